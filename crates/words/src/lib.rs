@@ -1,0 +1,83 @@
+//! Numbers and users' text as a person reads them.
+
+use std::borrow::Cow;
+
+use stats::Estimate;
+
+/// A fraction in percent with `decimals`, without the sign. Zero is never negative.
+fn points(fraction: f64, decimals: usize) -> String {
+    if fraction.is_infinite() {
+        return if fraction < 0.0 { "-inf" } else { "inf" }.into();
+    }
+    let scale = 10f64.powi(decimals as i32);
+    format!("{:.decimals$}", (100.0 * fraction * scale).round() / scale + 0.0)
+}
+
+/// "86.3%"
+pub fn percent(fraction: f64) -> String {
+    format!("{}%", points(fraction, 1))
+}
+
+/// "81.0 to 90.4"
+pub fn interval(estimate: Estimate) -> String {
+    format!("{} to {}", points(estimate.low, 1), points(estimate.high, 1))
+}
+
+/// "86.3% (81.0 to 90.4)"
+pub fn percent_with_interval(estimate: Estimate) -> String {
+    format!("{} ({})", percent(estimate.value), interval(estimate))
+}
+
+/// "86.3 (81 to 91)", rounded outwards, for narrow columns.
+pub fn compact(estimate: Estimate) -> String {
+    let (low, high) = ((100.0 * estimate.low).floor(), (100.0 * estimate.high).ceil());
+    format!(
+        "{} ({} to {})",
+        points(estimate.value, 1),
+        points(low / 100.0, 0),
+        points(high / 100.0, 0)
+    )
+}
+
+/// Characters that steer a terminal or reorder the text around them.
+pub fn is_steering(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The text with every steering character spelt out as an escape.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_steering) {
+        return text.into();
+    }
+    let spell = |c: char| if is_steering(c) { c.escape_default().to_string() } else { c.into() };
+    text.chars().map(spell).collect::<String>().into()
+}
+
+/// "1 image", "2,533 images", "3 classes".
+pub fn count(number: usize, noun: &str) -> String {
+    match number {
+        1 => format!("1 {noun}"),
+        _ if noun.ends_with(['s', 'x']) => format!("{} {noun}es", grouped(number)),
+        _ => format!("{} {noun}s", grouped(number)),
+    }
+}
+
+/// "2,533"
+pub fn grouped(number: usize) -> String {
+    let digits = number.to_string();
+    digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect::<Vec<_>>().join(",")
+}
+
+/// "a, b and c", naming at most `most` and counting the rest.
+pub fn list(items: impl IntoIterator<Item = impl std::fmt::Display>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let mut named: Vec<String> = items.by_ref().take(most).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => {}
+        rest => named.push(format!("{rest} more")),
+    }
+    match named.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => named.concat(),
+    }
+}
