@@ -1,0 +1,100 @@
+//! Logistic regression and the linear SVM, with scikit-learn's objectives.
+
+use faer::linalg::matmul::matmul;
+use faer::{Accum, MatMut, MatRef, Par};
+
+use crate::matrix::{add_scaled, dot};
+use crate::{Matrix, lbfgs};
+
+/// scikit-learn's default, on the gradient of the mean loss.
+const TOLERANCE: f32 = 1e-4;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Loss {
+    /// `LogisticRegression`: multinomial, with a free intercept.
+    Logistic,
+    /// `LinearSVC`: one class against the rest, with a penalised intercept.
+    SquaredHinge,
+}
+
+impl Loss {
+    /// Returns one row's loss, and replaces its `outputs` by the loss's slope along each.
+    fn differentiate(self, outputs: &mut [f32], label: usize) -> f32 {
+        match (self, outputs) {
+            (Self::Logistic, [output]) => {
+                let sign = if label == 1 { 1.0 } else { -1.0 };
+                let margin = sign * *output;
+                *output = -sign / (1.0 + margin.exp());
+                (-margin).max(0.0) + (-margin.abs()).exp().ln_1p()
+            }
+            (Self::Logistic, outputs) => {
+                let largest = outputs.iter().copied().fold(f32::MIN, f32::max);
+                let own = outputs[label] - largest;
+                outputs.iter_mut().for_each(|output| *output = (*output - largest).exp());
+                let total: f32 = outputs.iter().sum();
+                outputs.iter_mut().for_each(|output| *output /= total);
+                outputs[label] -= 1.0;
+                total.ln() - own
+            }
+            (Self::SquaredHinge, outputs) => {
+                let first_class = usize::from(outputs.len() == 1);
+                let mut loss = 0.0;
+                for (class, output) in (first_class..).zip(outputs) {
+                    let sign = if class == label { 1.0 } else { -1.0 };
+                    let shortfall = (1.0 - sign * *output).max(0.0);
+                    *output = -2.0 * sign * shortfall;
+                    loss += shortfall * shortfall;
+                }
+                loss
+            }
+        }
+    }
+}
+
+pub(crate) struct Linear {
+    /// One weight vector per output, then one intercept per output.
+    parameters: Vec<f32>,
+    /// One per class, but two classes share a single output.
+    outputs: usize,
+}
+
+impl Linear {
+    pub(crate) fn fit(x: &Matrix, labels: &[usize], classes: usize, loss: Loss, cost: f32) -> Self {
+        let outputs = if classes == 2 { 1 } else { classes };
+        let (rows, columns) = (x.row_count(), x.column_count());
+        let (share, weight_count) = (1.0 / rows as f32, outputs * columns);
+        let penalty = share / cost;
+        let penalised = if loss == Loss::Logistic { weight_count } else { weight_count + outputs };
+        let parameters = lbfgs::minimise(weight_count + outputs, TOLERANCE, |point, gradient| {
+            let mut slopes = evaluate(x, point, outputs);
+            let (weight_slopes, intercept_slopes) = gradient.split_at_mut(weight_count);
+            intercept_slopes.fill(0.0);
+            let mut total = 0.0;
+            for (row, &label) in slopes.rows_mut().zip(labels) {
+                total += f64::from(loss.differentiate(row, label));
+                add_scaled(intercept_slopes, share, row);
+            }
+            let out = MatMut::from_row_major_slice_mut(weight_slopes, outputs, columns);
+            matmul(out, Accum::Replace, slopes.view().transpose(), x.view(), share, Par::Seq);
+            let shrunk = &point[..penalised];
+            add_scaled(gradient, penalty, shrunk);
+            total * f64::from(share) + 0.5 * f64::from(penalty * dot(shrunk, shrunk))
+        });
+        Self { parameters, outputs }
+    }
+
+    pub(crate) fn scores(&self, x: &Matrix) -> Matrix {
+        let scores = evaluate(x, &self.parameters, self.outputs);
+        if self.outputs > 1 {
+            return scores;
+        }
+        Matrix::from_rows(scores.rows().map(|row| [-row[0] / 2.0, row[0] / 2.0]))
+    }
+}
+
+fn evaluate(x: &Matrix, parameters: &[f32], outputs: usize) -> Matrix {
+    let (weights, intercepts) = parameters.split_at(parameters.len() - outputs);
+    let mut values = x.dots(MatRef::from_row_major_slice(weights, outputs, x.column_count()));
+    values.rows_mut().for_each(|row| add_scaled(row, 1.0, intercepts));
+    values
+}
