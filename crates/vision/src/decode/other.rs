@@ -1,0 +1,64 @@
+//! Every format but JPEG, with deep and transparent pixels brought to plain RGB.
+
+use std::error::Error;
+use std::io::{Cursor, ErrorKind};
+
+use image::metadata::Orientation;
+use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, RgbImage};
+
+use super::{DecodeError, MOST_PIXELS, accept_size, corrupt, name};
+use crate::{Format, Header};
+
+/// Mid-grey, on which both black and white drawings show.
+const GROUND: u32 = 128;
+
+pub(super) fn decode(
+    bytes: &[u8],
+    codec: ImageFormat,
+    header: &mut Header,
+) -> Result<(RgbImage, Orientation), DecodeError> {
+    let format = header.format;
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), codec);
+    let mut limits = Limits::default();
+    limits.max_alloc = Some(MOST_PIXELS * 8);
+    reader.limits(limits);
+    let mut decoder = reader.into_decoder().map_err(|error| explain(format, error))?;
+    let (width, height) = decoder.dimensions();
+    accept_size(header, width, height)?;
+    header.grey = !decoder.color_type().has_color();
+    header.has_exif = matches!(decoder.exif_metadata(), Ok(Some(_)));
+    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
+    let mut image = DynamicImage::from_decoder(decoder).map_err(|error| explain(format, error))?;
+    if let DynamicImage::ImageRgb32F(floats) = &mut image {
+        let brightest = floats.iter().copied().filter(|v| v.is_finite()).fold(1.0, f32::max);
+        floats.iter_mut().for_each(|value| *value /= brightest);
+    }
+    if !image.has_alpha() {
+        return Ok((image.into_rgb8(), orientation));
+    }
+    let mut flat = RgbImage::new(width, height);
+    for (out, pixel) in flat.pixels_mut().zip(image.into_rgba8().pixels()) {
+        let alpha = u32::from(pixel[3]);
+        header.transparent |= alpha < 255;
+        let blend = |c: usize| (u32::from(pixel[c]) * alpha + GROUND * (255 - alpha) + 127) / 255;
+        out.0 = std::array::from_fn(|channel| blend(channel) as u8);
+    }
+    Ok((flat, orientation))
+}
+
+fn explain(format: Format, error: ImageError) -> DecodeError {
+    let mut causes = std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source());
+    let ended_early = causes.any(|cause| {
+        cause
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|io| io.kind() == ErrorKind::UnexpectedEof)
+    });
+    match error {
+        _ if ended_early => DecodeError::Truncated(name(format)),
+        ImageError::Unsupported(error) => {
+            DecodeError::Unsupported(format!("{}: {error}", name(format)))
+        }
+        ImageError::Limits(_) => corrupt(format, "it declares too many pixels to hold in memory"),
+        error => corrupt(format, error),
+    }
+}

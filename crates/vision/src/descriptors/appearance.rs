@@ -1,0 +1,62 @@
+//! Properties of an image that can be put in plain words.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::texture::edge_strength;
+use crate::Picture;
+use crate::picture::SMALL_SIDE;
+
+/// The border is the outer sixteenth of each side.
+const BORDER: usize = SMALL_SIDE / 16;
+
+/// Every field is on the scale of pixel values, 0 to 1.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Appearance {
+    pub brightness: f32,
+    /// The standard deviation of brightness.
+    pub contrast: f32,
+    /// The mean gap between a pixel's strongest and weakest channel.
+    pub colourfulness: f32,
+    /// Red minus blue.
+    pub warmth: f32,
+    /// The mean edge strength.
+    pub detail: f32,
+    pub border_brightness: f32,
+    pub border_detail: f32,
+}
+
+impl Appearance {
+    /// Reads the values of [`Descriptor::Appearance`](super::Descriptor::Appearance).
+    pub fn from_values(values: &[f32]) -> Self {
+        bytemuck::cast_slice(values)[0]
+    }
+
+    pub(super) fn of(picture: &Picture) -> Self {
+        let (grey, colours) = (picture.small_grey(), picture.small().as_chunks::<3>().0);
+        let edges = edge_strength(grey);
+        let brightness = mean(grey.values().iter().copied());
+        let gap = |&[r, g, b]: &[u8; 3]| f32::from(r.max(g).max(b) - r.min(g).min(b));
+        Self {
+            brightness,
+            contrast: mean(grey.values().iter().map(|value| (value - brightness).powi(2))).sqrt(),
+            colourfulness: mean(colours.iter().map(gap)) / 255.0,
+            warmth: mean(colours.iter().map(|&[r, _, b]| f32::from(r) - f32::from(b))) / 255.0,
+            detail: mean(edges.values().iter().copied()),
+            border_brightness: border_mean(grey.values()),
+            border_detail: border_mean(edges.values()),
+        }
+    }
+}
+
+fn mean(values: impl Iterator<Item = f32>) -> f32 {
+    let (sum, count) = values.fold((0.0, 0), |(sum, count), value| (sum + value, count + 1));
+    sum / count as f32
+}
+
+fn border_mean(values: &[f32]) -> f32 {
+    let inner = BORDER..SMALL_SIDE - BORDER;
+    let on_border =
+        |i: &usize| !inner.contains(&(i % SMALL_SIDE)) || !inner.contains(&(i / SMALL_SIDE));
+    mean((0..values.len()).filter(on_border).map(|i| values[i]))
+}

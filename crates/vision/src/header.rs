@@ -1,0 +1,64 @@
+//! What a file says about itself, apart from what it shows.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Format {
+    Jpeg,
+    Png,
+    WebP,
+    Tiff,
+    Bmp,
+    Gif,
+    Pnm,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    pub format: Format,
+    /// Upright, after any EXIF turn.
+    pub width: u32,
+    pub height: u32,
+    pub file_bytes: u64,
+    /// The libjpeg setting, 1 to 100, nearest to a JPEG's luminance table.
+    pub jpeg_quality: Option<u8>,
+    pub chroma_subsampled: bool,
+    pub progressive: bool,
+    pub grey: bool,
+    pub has_exif: bool,
+    /// Some pixel is not opaque.
+    pub transparent: bool,
+}
+
+impl Header {
+    pub fn pixels(&self) -> f64 {
+        f64::from(self.width) * f64::from(self.height)
+    }
+
+    /// Width over height.
+    pub fn aspect(&self) -> f64 {
+        f64::from(self.width) / f64::from(self.height)
+    }
+
+    pub fn bytes_per_pixel(&self) -> f64 {
+        self.file_bytes as f64 / self.pixels()
+    }
+
+    /// The header as a probe's input, on scales alike enough for plain distances.
+    pub fn features(&self) -> Vec<f32> {
+        let sizes = [
+            f64::from(self.width).ln(),
+            f64::from(self.height).ln(),
+            self.aspect().ln(),
+            self.aspect().ln().abs(),
+            (self.file_bytes as f64).ln(),
+            self.bytes_per_pixel().ln(),
+            f64::from(self.jpeg_quality.unwrap_or(100)) / 10.0,
+        ];
+        let flags =
+            [self.chroma_subsampled, self.progressive, self.grey, self.has_exif, self.transparent];
+        let formats = (0..=Format::Pnm as u8).map(|format| format == self.format as u8);
+        let flags = flags.into_iter().chain(formats).map(f32::from);
+        sizes.into_iter().map(|size| size as f32).chain(flags).collect()
+    }
+}

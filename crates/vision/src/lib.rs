@@ -1,0 +1,16 @@
+//! Decoding, descriptors and image transforms.
+//!
+//! Vector code is chosen at run time. It never fuses a multiplication with an addition, so every
+//! processor gives the same bits and caches can be shared between machines.
+
+mod decode;
+mod descriptors;
+mod header;
+mod picture;
+mod plane;
+
+pub use decode::{DecodeError, MOST_PIXELS, WORKING_SIDE, decode};
+pub use descriptors::{Appearance, Descriptor, Hog};
+pub use header::{Format, Header};
+pub use picture::Picture;
+pub use plane::Plane;

@@ -1,0 +1,90 @@
+//! A decoded image, and the small views of it that descriptors share.
+
+use std::cell::OnceCell;
+
+use fast_image_resize::images::{TypedImage, TypedImageRef};
+use fast_image_resize::pixels::U8x3;
+use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
+use image::codecs::jpeg::JpegEncoder;
+use image::codecs::png::PngEncoder;
+use image::{DynamicImage, GrayImage, RgbImage};
+
+use crate::Plane;
+
+/// The side of the square that classic descriptors see.
+pub(crate) const SMALL_SIDE: usize = 64;
+
+/// Upright 8-bit RGB pixels.
+pub struct Picture {
+    pixels: RgbImage,
+    small: OnceCell<RgbImage>,
+    small_grey: OnceCell<Plane>,
+}
+
+impl From<RgbImage> for Picture {
+    fn from(pixels: RgbImage) -> Self {
+        Self { pixels, small: OnceCell::new(), small_grey: OnceCell::new() }
+    }
+}
+
+impl Picture {
+    pub fn from_grey(plane: &Plane) -> Self {
+        DynamicImage::from(plane.to_bytes()).into_rgb8().into()
+    }
+
+    pub fn pixels(&self) -> &RgbImage {
+        &self.pixels
+    }
+
+    /// The whole image at this size, whatever its aspect, with bicubic filtering.
+    pub fn squeezed(&self, width: u32, height: u32) -> RgbImage {
+        resize(&self.pixels, width, height, FilterType::CatmullRom)
+    }
+
+    pub(crate) fn small(&self) -> &RgbImage {
+        let side = SMALL_SIDE as u32;
+        self.small.get_or_init(|| resize(&self.pixels, side, side, FilterType::Bilinear))
+    }
+
+    pub(crate) fn small_grey(&self) -> &Plane {
+        self.small_grey.get_or_init(|| Plane::luminance(self.small()))
+    }
+
+    /// A JPEG that fits a square of this side, for galleries. It carries no metadata.
+    pub fn preview(&self, side: u32) -> Vec<u8> {
+        let (width, height) = self.pixels.dimensions();
+        let scale = f64::from(side) / f64::from(width.max(height));
+        let fit = |length: u32| ((f64::from(length) * scale).round() as u32).max(1);
+        let mut jpeg = Vec::new();
+        self.squeezed(fit(width), fit(height))
+            .write_with_encoder(JpegEncoder::new_with_quality(&mut jpeg, 80))
+            .expect("a small image encodes into memory");
+        jpeg
+    }
+}
+
+impl Plane {
+    fn to_bytes(&self) -> GrayImage {
+        let level = |x: u32, y: u32| (self.row(y as usize)[x as usize] * 255.0).round() as u8;
+        GrayImage::from_fn(self.width() as u32, self.height() as u32, |x, y| [level(x, y)].into())
+    }
+
+    /// An 8-bit grey PNG of values between 0 and 1.
+    pub fn to_png(&self) -> Vec<u8> {
+        let mut png = Vec::new();
+        let encoded = self.to_bytes().write_with_encoder(PngEncoder::new(&mut png));
+        encoded.expect("a small image encodes into memory");
+        png
+    }
+}
+
+fn resize(source: &RgbImage, width: u32, height: u32, filter: FilterType) -> RgbImage {
+    const SIZED: &str = "an RgbImage holds three bytes for each of its pixels";
+    let mut resized = RgbImage::new(width, height);
+    let from =
+        TypedImageRef::<U8x3>::from_buffer(source.width(), source.height(), source).expect(SIZED);
+    let mut to = TypedImage::<U8x3>::from_buffer(width, height, &mut resized).expect(SIZED);
+    let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(filter));
+    Resizer::new().resize_typed(&from, &mut to, &options).expect("nothing is cropped");
+    resized
+}
