@@ -1,0 +1,103 @@
+//! Turns pictures into vectors, with the pretrained backbone or the user's own model.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use vision::{Picture, Plane, WORKING_SIDE};
+
+use crate::runtime::{self, Runtime};
+use crate::{Error, Weights, dinov2};
+
+/// What is taken from, and then divides, red, green and blue on a scale of 0 to 1.
+#[derive(Clone, Copy, Debug)]
+pub struct Normalisation {
+    pub mean: [f32; 3],
+    pub std: [f32; 3],
+}
+
+impl Normalisation {
+    pub const IMAGENET: Self = Self { mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225] };
+}
+
+type Load = Box<dyn FnOnce() -> Result<Runtime, Error> + Send>;
+
+pub struct Embedder {
+    /// Loaded on first use, which a run from a warm cache never reaches.
+    runtime: LazyLock<Result<Runtime, Error>, Load>,
+    path: PathBuf,
+    normalisation: Normalisation,
+    /// Names the cached vectors: it differs whenever they would.
+    pub version: String,
+    /// The longer side of the model's input.
+    pub side: u32,
+    /// What was assumed about a user's model.
+    pub assumptions: Option<String>,
+}
+
+impl Embedder {
+    pub fn dinov2(weights: Weights) -> Self {
+        let path = weights.path.clone();
+        let load = move || {
+            let graph =
+                dinov2::write_graph(&weights.read()?).map_err(|error| weights.fault(error))?;
+            let model = runtime::options().load(graph).map_err(|error| weights.fault(error))?;
+            Runtime::new(model).map_err(|cause| weights.fault(cause))
+        };
+        Self {
+            runtime: LazyLock::new(Box::new(load)),
+            path,
+            normalisation: Normalisation::IMAGENET,
+            version: format!("dinov2-small-{}-1", dinov2::weight_range()),
+            side: WORKING_SIDE,
+            assumptions: None,
+        }
+    }
+
+    /// Loads a model and tries it once, so that a fault shows before any image is read.
+    pub fn onnx(path: &Path, normalisation: Normalisation) -> Result<Self, Error> {
+        let fault = |cause: String| Error::Model { path: path.into(), cause };
+        let mut identity = blake3::Hasher::new();
+        let hashed =
+            std::fs::File::open(path).and_then(|file| identity.update_reader(file).map(drop));
+        hashed.map_err(|error| {
+            fault(format!("{error}. --features takes classic, dinov2 or an ONNX file"))
+        })?;
+        let model = runtime::options().load_file(path);
+        let model =
+            model.map_err(|error| fault(format!("cannot be loaded as an ONNX model: {error}")))?;
+        let runtime = Runtime::new(model).map_err(fault)?;
+        let ramp =
+            Picture::from_grey(&Plane::new(16, (0..256).map(|i| i as f32 / 255.0).collect()));
+        let trial = runtime.run(&ramp, normalisation).map_err(fault)?;
+        // Weights may lie in files beside the model, so the trial's output is part of its identity.
+        for values in [&trial[..], &normalisation.mean, &normalisation.std] {
+            identity.update(bytemuck::cast_slice(values));
+        }
+        let (input, Normalisation { mean, std }) = (runtime.input, normalisation);
+        let scaling = match input.bytes {
+            true => "as bytes".into(),
+            false => format!("with mean {mean:?} and std {std:?} (--mean, --std)"),
+        };
+        Ok(Self {
+            runtime: LazyLock::new(Box::new(move || Ok(runtime))),
+            path: path.into(),
+            normalisation,
+            version: format!("onnx-{}-1", &identity.finalize().to_hex()[..32]),
+            side: input.width.max(input.height) as u32,
+            assumptions: Some(format!(
+                "{} sees the whole image at {} x {}, {scaling}, and gives {} numbers.",
+                path.file_name().unwrap_or_default().display(),
+                input.width,
+                input.height,
+                trial.len()
+            )),
+        })
+    }
+
+    pub fn embed(&self, picture: &Picture) -> Result<Vec<f32>, Error> {
+        let runtime = self.runtime.as_ref().map_err(Error::clone)?;
+        runtime
+            .run(picture, self.normalisation)
+            .map_err(|cause| Error::Model { path: self.path.clone(), cause })
+    }
+}

@@ -1,0 +1,31 @@
+//! The ONNX runtime, the pretrained backbone and its download.
+
+mod dinov2;
+mod download;
+mod embedder;
+mod graph;
+mod runtime;
+mod weights;
+
+use std::path::PathBuf;
+
+pub use embedder::{Embedder, Normalisation};
+pub use weights::Weights;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "the dinov2 weights are not on this machine and could not be downloaded: {cause}. \
+         Either fetch {url} elsewhere and pass its folder with --backbone DIR, \
+         or use --features classic, which needs no download"
+    )]
+    Download { url: String, cause: String },
+    #[error(
+        "{}: {cause}. --backbone needs a folder with model.safetensors of facebook/dinov2-small; \
+         or use --features classic, which needs no weights",
+        path.display()
+    )]
+    Weights { path: PathBuf, cause: String },
+    #[error("{}: {cause}", path.display())]
+    Model { path: PathBuf, cause: String },
+}
