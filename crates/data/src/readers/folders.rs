@@ -1,0 +1,117 @@
+//! Images in class folders, with or without split folders, or loose and unlabelled.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use words::{count, list};
+
+use crate::dataset::ClassNames;
+use crate::walk::Listing;
+use crate::{Dataset, Error, Format, Image, Result, Split};
+
+pub(super) fn read(name: &str, root: &Path, listing: Listing) -> Result<Dataset> {
+    let mut dataset = Dataset::new(name, Format::Folders, root);
+    listing.report_gaps(&mut dataset);
+    if listing.images.is_empty() {
+        let others = count(listing.others.len(), "other file");
+        return Err(Error::new(
+            root,
+            format!("holds no images and {others}; give a folder of images, or a manifest"),
+        ));
+    }
+    if !listing.others.is_empty() {
+        let (number, names) =
+            (listing.others.len(), listing.others.iter().map(|path| path.display()));
+        dataset.notes.push(format!(
+            "Passed over {} without an image: {}.",
+            count(number, "file"),
+            list(names, 3)
+        ));
+    }
+    let layout = Layout::of(&listing.images);
+    let (mut classes, mut nested) = (ClassNames::default(), 0);
+    for (row, path) in listing.images.iter().enumerate() {
+        let place = &layout.places[folder_of(path)];
+        nested += usize::from(place.rest.len() > 1);
+        let labels = place.rest.first().map(|class| classes.place(class)).into_iter().collect();
+        dataset.images.push(Image {
+            path: path.clone(),
+            row,
+            labels,
+            split: place.split.clone(),
+            ..Image::default()
+        });
+    }
+    if nested > 0 {
+        let images = count(nested, "image");
+        dataset.notes.push(format!(
+            "Gave {images} in nested folders the outer folder's name as their class."
+        ));
+    }
+    dataset.rows = dataset.images.len();
+    dataset.classes = classes.names;
+    Ok(dataset)
+}
+
+fn folder_of(image: &Path) -> &Path {
+    image.parent().unwrap_or(image)
+}
+
+/// What each folder that holds images stands for.
+struct Layout<'a> {
+    places: BTreeMap<&'a Path, Place>,
+}
+
+struct Place {
+    split: Option<Split>,
+    /// The folder names that are not yet explained. The first is the class.
+    rest: Vec<String>,
+}
+
+impl<'a> Layout<'a> {
+    fn of(images: &'a [PathBuf]) -> Self {
+        let mut layout = Self { places: BTreeMap::new() };
+        for folder in images.iter().map(|image| folder_of(image)) {
+            let names = || folder.iter().map(|name| name.to_string_lossy().into_owned()).collect();
+            layout.places.entry(folder).or_insert_with(|| Place { split: None, rest: names() });
+        }
+        layout.drop_wrappers();
+        // Splits lie above the classes or, less often, within each.
+        if let Some(depth) = [0, 1].into_iter().find(|&depth| layout.holds_splits(depth)) {
+            for place in layout.places.values_mut().filter(|place| place.rest.len() > depth) {
+                place.split = Some(Split::named(&place.rest.remove(depth)));
+            }
+            layout.drop_wrappers();
+        }
+        layout
+    }
+
+    fn names_at(&self, depth: usize) -> BTreeSet<&str> {
+        self.places.values().filter_map(|place| Some(place.rest.get(depth)?.as_str())).collect()
+    }
+
+    /// A lone folder around other folders, or a lone `images`, is packaging and no class.
+    fn drop_wrappers(&mut self) {
+        while let [&lone] = self.names_at(0).iter().collect::<Vec<_>>()[..] {
+            let generic =
+                ["images", "image", "imgs", "img", "jpegimages", "photos", "pictures", "data"];
+            let wraps = generic.contains(&&*lone.to_lowercase()) || !self.names_at(1).is_empty();
+            if !wraps || Split::recognise(lone).is_some() {
+                break;
+            }
+            self.places
+                .values_mut()
+                .for_each(|place| drop(place.rest.drain(..place.rest.len().min(1))));
+        }
+    }
+
+    /// `train` among `bus` and `car` is a vehicle; beside `test`, or above classes, it is a split.
+    fn holds_splits(&self, depth: usize) -> bool {
+        let names = self.names_at(depth);
+        let is_split = |name: &str| Split::recognise(name).is_some();
+        let splits = names.iter().filter(|name| is_split(name)).count();
+        let above_folders =
+            self.places.values().any(|p| p.rest.len() > depth + 1 && is_split(&p.rest[depth]));
+        2 * splits > names.len() || (2 * splits == names.len() && (splits > 1 || above_folders))
+    }
+}

@@ -1,0 +1,108 @@
+//! Lists the files under a folder, without the litter of operating systems and editors.
+
+use std::collections::{HashSet, VecDeque};
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use words::list;
+
+use crate::{Dataset, Error, Result};
+
+/// Formats that are decoded, then those that are named as unsupported.
+const IMAGE_EXTENSIONS: &[&str] = &[
+    "jpg", "jpeg", "jpe", "jfif", "mpo", "png", "apng", "webp", "tif", "tiff", "bmp", "gif", "pnm",
+    "ppm", "pgm", "pbm", "pam", "heic", "heif", "avif", "dcm", "dicom", "jxl", "jp2", "exr", "hdr",
+    "psd", "svg", "tga", "cr2", "cr3",
+];
+const TEXT_EXTENSIONS: &[&str] =
+    &["txt", "json", "jsonl", "xml", "csv", "tsv", "yaml", "yml", "md"];
+
+/// Paths relative to the folder, sorted.
+#[derive(Default)]
+pub(crate) struct Listing {
+    pub(crate) images: Vec<PathBuf>,
+    pub(crate) others: Vec<PathBuf>,
+    unreadable: Vec<(PathBuf, std::io::Error)>,
+    /// Links to folders that are listed under another name, or that lead back above the root.
+    repeats: Vec<PathBuf>,
+}
+
+impl Listing {
+    pub(crate) fn of(root: &Path) -> Result<Self> {
+        let real_root = root.canonicalize().map_err(|error| Error::unreadable(root, error))?;
+        let (mut listing, mut seen) = (Self::default(), HashSet::new());
+        // Linked folders wait at the back, so that a folder is listed under its own name if it has one.
+        let mut folders = VecDeque::from([PathBuf::new()]);
+        while let Some(folder) = folders.pop_front() {
+            let real = root.join(&folder).canonicalize().unwrap_or_else(|_| root.join(&folder));
+            if (real != real_root && real_root.starts_with(&real)) || !seen.insert(real.clone()) {
+                listing.repeats.push(folder);
+                continue;
+            }
+            let mut entries: Vec<_> = match fs::read_dir(real).and_then(Iterator::collect) {
+                Ok(entries) => entries,
+                Err(error) if seen.len() == 1 => return Err(Error::unreadable(root, error)),
+                Err(error) => {
+                    listing.unreadable.push((folder, error));
+                    continue;
+                }
+            };
+            entries.sort_by_cached_key(fs::DirEntry::file_name);
+            for entry in entries.iter().filter(|entry| !is_litter(&entry.file_name())) {
+                let path = folder.join(entry.file_name());
+                let linked = entry.file_type().is_ok_and(|kind| kind.is_symlink());
+                let kind = if linked {
+                    entry.path().metadata().map(|m| m.file_type())
+                } else {
+                    entry.file_type()
+                };
+                match kind {
+                    Ok(kind) if kind.is_dir() && linked => folders.push_back(path),
+                    Ok(kind) if kind.is_dir() => folders.push_front(path),
+                    Ok(kind) if kind.is_file() && is_image(&entry.path()) => {
+                        listing.images.push(path)
+                    }
+                    Ok(_) => listing.others.push(path),
+                    Err(error) => listing.unreadable.push((path, error)),
+                }
+            }
+        }
+        listing.images.sort_unstable();
+        listing.others.sort_unstable();
+        Ok(listing)
+    }
+
+    /// Tells the dataset what could not be listed.
+    pub(crate) fn report_gaps(&self, dataset: &mut Dataset) {
+        for (path, error) in &self.unreadable {
+            dataset.skip(path, format!("cannot be read: {error}"));
+        }
+        if !self.repeats.is_empty() {
+            let links = list(self.repeats.iter().map(|link| link.display()), 3);
+            dataset.notes.push(format!("Did not follow {links}, which would list a folder twice."));
+        }
+    }
+}
+
+pub(crate) fn is_litter(name: &OsStr) -> bool {
+    let name = name.to_string_lossy().to_lowercase();
+    name.starts_with('.')
+        || ["thumbs.db", "desktop.ini", "__macosx", "__pycache__", "@eadir", "$recycle.bin"]
+            .contains(&&*name)
+}
+
+pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension()
+        .is_some_and(|own| extensions.iter().any(|known| own.eq_ignore_ascii_case(known)))
+}
+
+fn is_image(path: &Path) -> bool {
+    let by_content = || {
+        let kind = infer::get_from_path(path).ok().flatten();
+        kind.is_some_and(|kind| {
+            kind.matcher_type() == infer::MatcherType::Image || kind.extension() == "dcm"
+        })
+    };
+    has_extension(path, IMAGE_EXTENSIONS) || (!has_extension(path, TEXT_EXTENSIONS) && by_content())
+}
