@@ -1,0 +1,110 @@
+//! The few shapes in which checks show their evidence.
+
+use stats::Estimate;
+
+#[derive(Debug)]
+pub struct Block {
+    pub title: String,
+    /// How to read the figure, and how it was made.
+    pub caption: String,
+    pub figure: Figure,
+    /// The page shows every block; the terminal shows only the tables marked so.
+    pub on_screen: bool,
+}
+
+#[derive(Debug)]
+pub enum Figure {
+    Table(Table),
+    Curves(Curves),
+    Gallery(Gallery),
+}
+
+/// With shaded cells it is a heat map, and with plotted cells an interval plot.
+#[derive(Debug, Default)]
+pub struct Table {
+    pub header: Vec<String>,
+    pub rows: Vec<Vec<Cell>>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Cell {
+    Text(String),
+    /// Text that is aligned as numbers are.
+    Number(String),
+    /// A fraction and its interval, shown in percent.
+    Rate(Estimate),
+    /// A rate whose cell is shaded by its value.
+    Shaded(Estimate),
+    /// A rate that is also drawn on a scale from 0 to 1, beside its baseline.
+    Plotted(Estimate, f64),
+}
+
+/// Rates with their intervals, against a logarithmic axis.
+#[derive(Debug)]
+pub struct Curves {
+    pub x_label: String,
+    /// The label and level of a horizontal reference line.
+    pub baseline: (String, f64),
+    pub curves: Vec<Curve>,
+}
+
+#[derive(Debug)]
+pub struct Curve {
+    pub name: String,
+    pub points: Vec<(f64, Estimate)>,
+}
+
+/// Titled rows of images.
+#[derive(Debug, Default)]
+pub struct Gallery {
+    pub rows: Vec<(String, Vec<Tile>)>,
+}
+
+#[derive(Debug)]
+pub struct Tile {
+    /// The image's number in the run, by which `jpeg` is filled in when a page is wanted.
+    pub image: usize,
+    pub path: String,
+    pub caption: String,
+    pub jpeg: Option<Vec<u8>>,
+}
+
+impl Block {
+    pub fn new(title: impl Into<String>, caption: impl Into<String>, figure: Figure) -> Self {
+        Self { title: title.into(), caption: caption.into(), figure, on_screen: false }
+    }
+
+    pub fn on_screen(self) -> Self {
+        Self { on_screen: true, ..self }
+    }
+}
+
+impl Table {
+    pub fn figure(
+        header: impl IntoIterator<Item = impl Into<String>>,
+        rows: impl IntoIterator<Item = Vec<Cell>>,
+    ) -> Figure {
+        let header = header.into_iter().map(Into::into).collect();
+        Figure::Table(Self { header, rows: rows.into_iter().collect() })
+    }
+
+    /// Whether a column holds words, which are aligned left.
+    pub(crate) fn is_text(&self, column: usize) -> bool {
+        self.rows.iter().all(|row| matches!(row.get(column), None | Some(Cell::Text(_))))
+    }
+}
+
+impl Cell {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text(text.into())
+    }
+
+    pub fn number(number: impl ToString) -> Self {
+        Self::Number(number.to_string())
+    }
+
+    /// The rate in the given style, or a dash where there is none.
+    pub fn or_dash(rate: Option<Estimate>, style: fn(Estimate) -> Self) -> Self {
+        rate.map_or_else(|| Self::number("-"), style)
+    }
+}

@@ -1,0 +1,24 @@
+//! Rows of embedded images.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use maud::{Markup, html};
+use words::printable;
+
+use crate::Gallery;
+
+pub(super) fn draw(gallery: &Gallery) -> Markup {
+    html! {
+        @for (title, tiles) in gallery.rows.iter().filter(|(_, tiles)| !tiles.is_empty()) {
+            h4 { (printable(title)) }
+            ul.gallery { @for tile in tiles {
+                li {
+                    @if let Some(jpeg) = &tile.jpeg {
+                        img src={ "data:image/jpeg;base64," (BASE64_STANDARD.encode(jpeg)) } alt=(printable(&tile.path));
+                    }
+                    @if !tile.caption.is_empty() { span { (printable(&tile.caption)) } }
+                    small { (printable(&tile.path)) }
+                }
+            } }
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! One self-contained page, without scripts. `maud` escapes every piece of text put into it.
+
+mod curves;
+mod gallery;
+mod table;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use words::{count, grouped, list, printable};
+
+use crate::{Block, CheckReport, DatasetSummary, Figure, Report, Status};
+
+const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
+const LONGEST_LIST: usize = 200;
+
+impl Report {
+    pub fn to_html(&self) -> String {
+        let names = list(self.datasets.iter().map(|dataset| printable(&dataset.name)), 6);
+        let not_checked = self.not_checked();
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    meta http-equiv="Content-Security-Policy" content=(POLICY);
+                    title { "secondpoll " (self.command) ": " (names) }
+                    style { (PreEscaped(include_str!("style.css"))) }
+                }
+                body {
+                    header {
+                        p.brand { "secondpoll " (self.command) }
+                        h1 { (names) }
+                        p.muted { (self.reading()) }
+                        nav {
+                            a href="#findings" { "Findings" }
+                            @for check in self.ran() { a href={ "#" (check.name) } { (check.name) } }
+                            a href="#data" { "What was read" }
+                        }
+                    }
+                    main {
+                        (self.findings())
+                        @for check in self.ran() { (evidence(check)) }
+                        @if !not_checked.is_empty() {
+                            section {
+                                h2 { "Not checked" }
+                                ul { @for check in &not_checked {
+                                    li { code { (check.name) } " " (printable(&check.summary)) }
+                                } }
+                            }
+                        }
+                        section #data {
+                            h2 { "What was read" }
+                            @for note in &self.notes { p { (printable(note)) } }
+                            @for dataset in &self.datasets { (contents(dataset)) }
+                        }
+                    }
+                    footer.muted {
+                        "secondpoll " (self.version)
+                        @for (name, value) in &self.settings {
+                            " · " (name) " " (printable(&value.as_str().map_or(value.to_string(), String::from)))
+                        }
+                    }
+                }
+            }
+        };
+        page.into_string()
+    }
+
+    fn findings(&self) -> Markup {
+        html! {
+            section #findings {
+                h2 { "Findings" }
+                @for headline in self.headlines() {
+                    article.finding.(headline.status.word()) {
+                        (badge(headline.status))
+                        div {
+                            p { (printable(headline.summary)) }
+                            p.muted {
+                                @if let Some(action) = headline.action {
+                                    strong { "What to do: " } (printable(action)) " "
+                                }
+                                a.evidence href={ "#" (headline.check) } { "See the evidence" }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn badge(status: Status) -> Markup {
+    html! { span.badge.(status.word()) { (status.word()) } }
+}
+
+fn evidence(check: &CheckReport) -> Markup {
+    html! {
+        section id=(check.name) {
+            h2 { (check.question) " " (badge(check.status)) }
+            p.lead { code { (check.name) } " " (printable(&check.summary)) }
+            @for block in &check.blocks { (figure(block)) }
+        }
+    }
+}
+
+fn figure(block: &Block) -> Markup {
+    html! {
+        figure {
+            figcaption {
+                h3 { (printable(&block.title)) }
+                p.muted { (printable(&block.caption)) }
+            }
+            @match &block.figure {
+                Figure::Table(table) => (table::draw(table)),
+                Figure::Curves(curves) => (curves::draw(curves)),
+                Figure::Gallery(gallery) => (gallery::draw(gallery)),
+            }
+        }
+    }
+}
+
+fn contents(dataset: &DatasetSummary) -> Markup {
+    let classes =
+        dataset.classes.iter().map(|(class, &images)| format!("{class} ({})", grouped(images)));
+    html! {
+        h3 { (printable(&dataset.name)) }
+        p { (printable(&dataset.contents())) }
+        p.muted { (printable(&list(classes, LONGEST_LIST))) }
+        ul {
+            @for note in &dataset.notes { li { (printable(note)) } }
+            @for file in dataset.skipped.iter().take(LONGEST_LIST) {
+                li { "Skipped " code { (printable(&file.path)) } ": " (printable(&file.reason)) }
+            }
+            @if let Some(rest @ 1..) = dataset.skipped.len().checked_sub(LONGEST_LIST) {
+                li { "Skipped " (count(rest, "more file")) ", which the JSON report lists." }
+            }
+        }
+    }
+}

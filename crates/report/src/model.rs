@@ -1,0 +1,167 @@
+//! The report. Its serialised form is the JSON contract.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::Block;
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(title = "secondpoll report")]
+pub struct Report {
+    /// The version of this format. Keys are added within a version, never renamed or removed.
+    pub schema: u32,
+    pub command: String,
+    /// The release of secondpoll that wrote this.
+    pub version: String,
+    /// The options that the numbers depend on.
+    pub settings: Map<String, Value>,
+    pub datasets: Vec<DatasetSummary>,
+    /// What holds for the run as a whole.
+    pub notes: Vec<String>,
+    #[serde(serialize_with = "crate::json::by_name")]
+    #[schemars(with = "BTreeMap<String, CheckReport>")]
+    pub checks: Vec<CheckReport>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scan: Option<ScanSummary>,
+    /// A command worth running next.
+    #[serde(skip)]
+    pub next: Option<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct DatasetSummary {
+    pub name: String,
+    pub format: String,
+    /// The images that were read.
+    pub images: usize,
+    pub boxes: usize,
+    /// Images per class, or boxes where there are boxes.
+    pub classes: BTreeMap<String, usize>,
+    pub splits: BTreeMap<String, usize>,
+    pub attributes: Vec<String>,
+    pub notes: Vec<String>,
+    pub skipped: Vec<SkippedFile>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct SkippedFile {
+    pub path: String,
+    pub reason: String,
+}
+
+/// How much work the cache saved. This alone differs between equal runs.
+#[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
+pub struct ScanSummary {
+    pub decoded: usize,
+    pub cached: usize,
+}
+
+/// From the least to the most pressing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Skipped,
+    Ok,
+    Inconclusive,
+    Warn,
+    Fail,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Warn,
+    Fail,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct CheckReport {
+    #[serde(skip)]
+    pub name: &'static str,
+    /// The question that the check answers, in plain words.
+    #[serde(skip)]
+    pub question: &'static str,
+    pub status: Status,
+    /// The answer. A skipped check says here what it needs.
+    pub summary: String,
+    /// Rates are fractions. A value that cannot be given is left out.
+    pub values: Map<String, Value>,
+    pub findings: Vec<Finding>,
+    #[serde(skip)]
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Finding {
+    /// Stays the same when images are added or the wording changes.
+    pub id: String,
+    pub severity: Severity,
+    pub summary: String,
+    pub action: String,
+    /// The images concerned, relative to their dataset's root.
+    pub paths: Vec<String>,
+}
+
+impl From<Severity> for Status {
+    fn from(severity: Severity) -> Self {
+        match severity {
+            Severity::Warn => Self::Warn,
+            Severity::Fail => Self::Fail,
+        }
+    }
+}
+
+impl Status {
+    pub(crate) fn word(self) -> &'static str {
+        match self {
+            Self::Skipped => "skipped",
+            Self::Ok => "ok",
+            Self::Inconclusive => "unclear",
+            Self::Warn => "warn",
+            Self::Fail => "fail",
+        }
+    }
+}
+
+/// One line of the list that opens a report.
+pub(crate) struct Headline<'a> {
+    pub(crate) status: Status,
+    pub(crate) check: &'a str,
+    pub(crate) summary: &'a str,
+    pub(crate) action: Option<&'a str>,
+}
+
+impl Report {
+    pub const SCHEMA: u32 = 1;
+
+    /// Every finding, worst first, and the answer of each check that ran and found nothing.
+    pub(crate) fn headlines(&self) -> Vec<Headline<'_>> {
+        let mut headlines = Vec::new();
+        for CheckReport { name: check, status, summary, findings, .. } in self.ran() {
+            if findings.is_empty() {
+                headlines.push(Headline { status: *status, check, summary, action: None });
+            }
+            for Finding { severity, summary, action, .. } in findings {
+                headlines.push(Headline {
+                    status: (*severity).into(),
+                    check,
+                    summary,
+                    action: Some(action),
+                });
+            }
+        }
+        headlines.sort_by_key(|headline| std::cmp::Reverse(headline.status));
+        headlines
+    }
+
+    pub(crate) fn ran(&self) -> impl Iterator<Item = &CheckReport> {
+        self.checks.iter().filter(|check| check.status != Status::Skipped)
+    }
+
+    pub(crate) fn not_checked(&self) -> Vec<&CheckReport> {
+        self.checks.iter().filter(|check| check.status == Status::Skipped).collect()
+    }
+}
