@@ -1,0 +1,155 @@
+//! How much of its score does a model keep on the datasets that it was not trained on?
+
+mod classes;
+mod table;
+
+use report::{Finding, Severity};
+use schemars::JsonSchema;
+use serde::Serialize;
+use stats::Estimate;
+use words::{percent, percent_with_interval};
+
+use super::outcome::warning;
+use super::{Check, Outcome, Unmet};
+use crate::experiments::Transfer;
+use crate::features::FeatureSet;
+use crate::judge::{Judge, Ruling};
+use crate::pools::{Need, Pool};
+use crate::study::Study;
+use classes::ClassRow;
+use table::CrossTable;
+
+pub(super) const CHECK: Check = Check {
+    name: "cross-dataset",
+    question: "What does a change of dataset cost?",
+    manual: include_str!("../../../../../docs/checks/cross-dataset.md"),
+    smallest_effect: Some(0.02),
+    needs,
+    run,
+    values_schema: Values::json_schema,
+};
+
+/// A finding fails when even the low end of the drop's interval reaches this.
+const FAILING_DROP: f64 = 0.25;
+const ACTION: &str = "Quote the score on another dataset, not the one at home, and add training images from where the model will work.";
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "CrossDataset")]
+struct Values {
+    /// "accuracy", or "ap" with `--class`.
+    metric: &'static str,
+    #[serde(flatten)]
+    table: CrossTable,
+    /// Per class, the largest drop first.
+    classes: Vec<ClassRow>,
+    /// The same table with classic features, when others were chosen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    classic: Option<CrossTable>,
+    /// Training images from each dataset, in one repeat.
+    train_sizes: Vec<usize>,
+    /// Distinct images of each dataset that its own model was tested on.
+    test_sizes: Vec<usize>,
+}
+
+fn needs(study: &Study) -> Result<Vec<Need>, Unmet> {
+    Transfer::possible(study)?;
+    let features = [&study.settings.features.parts[..], &FeatureSet::classic().parts].concat();
+    Ok(vec![Need { pool: Pool::Task, features }])
+}
+
+fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
+    let (transfer, chosen, classic) =
+        (Transfer::draw(study), &study.settings.features, FeatureSet::classic());
+    let scores = transfer.chosen_matrix()?;
+    let table = CrossTable::of(study, scores);
+    let beside = (*chosen != classic && study.features.has(&classic.parts))
+        .then(|| transfer.matrix(&classic.parts));
+    let beside = beside.transpose()?.map(|scores| CrossTable::of(study, &scores));
+
+    let (metric, method) = (transfer.metric(), study.settings.method(chosen));
+    let (home, away) = (percent(table.mean_self.value), percent(table.mean_others.value));
+    let classic_drop =
+        beside.as_ref().and_then(|table| table.overall_drop).map_or_else(String::new, |drop| {
+            format!(
+                " The drop depends on the features: with classic ones it is {}.",
+                percent_with_interval(drop)
+            )
+        });
+    let drop = table.overall_drop.filter(|_| judge.finds(table.above_baseline()));
+    // Half of the budget goes to the overall drop, and the rows share the rest.
+    let ruling = drop.map_or(Ruling::Unclear, |drop| judge.among(2).rule(drop));
+    let summary = match drop {
+        None => format!(
+            "No drop can be judged: even at home the probe's {metric} is {}, too near the {} of guessing ({method}). It needs more images or stronger features.",
+            percent_with_interval(table.mean_self),
+            percent(table.mean_baseline()),
+        ),
+        Some(drop) => {
+            let verdict = match ruling {
+                Ruling::Found => "A model does worse on the other datasets than on its own",
+                Ruling::Absent => "No overall loss shows on the other datasets",
+                Ruling::Unclear => "Too few images to say what a change of dataset costs",
+            };
+            let drop = percent_with_interval(drop);
+            format!(
+                "{verdict}: {metric} is {home} at home and {away} elsewhere, a drop of {drop} ({method}).{classic_drop}"
+            )
+        }
+    };
+    let findings = match drop {
+        Some(drop) if ruling == Ruling::Found => {
+            vec![graded("drop", drop, format!("{summary} {}", table.worst_cell(study)))]
+        }
+        Some(_) => row_findings(study, &table, &metric, judge.among(2)),
+        None => Vec::new(),
+    };
+
+    let classes = classes::rows(study, scores);
+    let mut blocks = vec![
+        table.matrix_block(study, &transfer, chosen).on_screen(),
+        table.drop_block(study, beside.as_ref()).on_screen(),
+    ];
+    blocks.extend(beside.iter().map(|table| table.matrix_block(study, &transfer, &classic)));
+    blocks.extend(classes::block(study, &classes));
+    blocks.extend(classes::missed_elsewhere(study, scores));
+    let datasets = 0..study.datasets.len();
+    let values = Values {
+        metric: transfer.metric_key(),
+        table,
+        classes,
+        classic: beside,
+        train_sizes: datasets.clone().map(|dataset| transfer.training_size(dataset)).collect(),
+        test_sizes: datasets.map(|dataset| scores[dataset][dataset].distinct_images()).collect(),
+    };
+    Ok(Outcome::new(summary, values, blocks)
+        .inconclusive_if(ruling == Ruling::Unclear)
+        .with(findings))
+}
+
+fn graded(id: &str, drop: Estimate, summary: String) -> Finding {
+    let severity = if drop.low >= FAILING_DROP { Severity::Fail } else { Severity::Warn };
+    Finding { severity, ..warning(id, summary, ACTION) }
+}
+
+/// Datasets whose loss the overall drop hides behind another's gain.
+fn row_findings(study: &Study, table: &CrossTable, metric: &str, judge: Judge) -> Vec<Finding> {
+    let judge = judge.among(table.rows.len());
+    // Where guessing is easier at home, a row would drop without any bias in the pictures.
+    let rows = table
+        .rows
+        .iter()
+        .enumerate()
+        .filter(|&(row, _)| study.settings.class.is_none() || table.baselines_agree(row));
+    let finding = |(_, row): (usize, &table::Row)| {
+        let drop = row.relative_drop.filter(|&drop| judge.finds(drop))?;
+        let summary = format!(
+            "A model trained on {} does worse elsewhere: {metric} is {} at home and {} on the others, a drop of {}. The others may simply be harder: overall, no drop shows.",
+            row.dataset,
+            percent(row.home),
+            percent(row.others),
+            percent_with_interval(drop),
+        );
+        Some(graded(&format!("drop/{}", row.dataset), drop, summary))
+    };
+    rows.filter_map(finding).collect()
+}

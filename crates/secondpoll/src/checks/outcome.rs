@@ -1,0 +1,83 @@
+//! What a check returns.
+
+use report::{Block, Finding, Severity, Status};
+use serde::Serialize;
+use serde_json::{Map, Value};
+use words::count;
+
+use crate::experiments::FEWEST_GROUPS;
+
+/// Why a check has no answer.
+#[derive(Clone, Debug)]
+pub(crate) enum Unmet {
+    /// It does not apply to this input.
+    Needs(String),
+    TooLittleEvidence(String),
+}
+
+impl Unmet {
+    /// `kind` qualifies the images, as in "of the shared classes". It may be empty.
+    pub(crate) fn too_few(dataset: &str, have: usize, kind: &str) -> Self {
+        let images = format!("{} {kind}", count(have, "distinct image"));
+        Self::TooLittleEvidence(format!(
+            "Too few images: {dataset} has {}. At least {FEWEST_GROUPS} are needed, and about 100 for a firm answer.",
+            images.trim_end()
+        ))
+    }
+
+    pub(crate) fn reason(&self) -> &str {
+        let (Self::Needs(reason) | Self::TooLittleEvidence(reason)) = self;
+        reason
+    }
+}
+
+pub(crate) struct Outcome {
+    /// Stands unless there is a finding.
+    pub(super) status: Status,
+    pub(super) summary: String,
+    pub(super) values: Map<String, Value>,
+    pub(super) findings: Vec<Finding>,
+    pub(super) blocks: Vec<Block>,
+}
+
+impl Outcome {
+    pub(super) fn new(summary: String, values: impl Serialize, blocks: Vec<Block>) -> Self {
+        let Ok(Value::Object(values)) = serde_json::to_value(values) else {
+            unreachable!("a check's values are a struct with text keys")
+        };
+        Self { status: Status::Ok, summary, values, findings: Vec::new(), blocks }
+    }
+
+    pub(super) fn inconclusive_if(self, unclear: bool) -> Self {
+        Self { status: if unclear { Status::Inconclusive } else { self.status }, ..self }
+    }
+
+    pub(super) fn with(self, findings: impl IntoIterator<Item = Finding>) -> Self {
+        Self { findings: findings.into_iter().collect(), ..self }
+    }
+}
+
+impl From<Unmet> for Outcome {
+    fn from(unmet: Unmet) -> Self {
+        let (status, summary) = match unmet {
+            Unmet::Needs(reason) => (Status::Skipped, reason),
+            Unmet::TooLittleEvidence(reason) => (Status::Inconclusive, reason),
+        };
+        Self { status, ..Self::new(summary, Map::new(), Vec::new()) }
+    }
+}
+
+/// `id` names the subject within its check, and holds no number that could change.
+pub(super) fn warning(
+    id: impl Into<String>,
+    summary: String,
+    action: impl Into<String>,
+) -> Finding {
+    Finding {
+        id: id.into(),
+        severity: Severity::Warn,
+        summary,
+        action: action.into(),
+        paths: Vec::new(),
+    }
+}

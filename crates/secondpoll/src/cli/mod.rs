@@ -1,0 +1,168 @@
+//! The command line. Help and completions come from these definitions.
+
+mod values;
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::builder::TypedValueParser;
+use clap::{Args, Parser, Subcommand};
+use data::Format;
+use learn::Probe;
+use report::Status;
+use stats::Confidence;
+
+pub(crate) use values::Features;
+
+use crate::settings::{PROBES, TrainSize};
+
+const EXAMPLES: &str = "Examples:
+  secondpoll demo
+  secondpoll compare lab/ field/ --html report.html
+  secondpoll explain cross-dataset
+
+Exit status: 0 done, 1 a gate failed, 2 bad usage or input, 3 too little evidence for a gate.";
+
+const COMPARE_EXAMPLES: &str = "Examples:
+  secondpoll compare lab/ field/ --html report.html
+  secondpoll compare old=v1/images new=v2.csv --map synonyms.txt
+  secondpoll compare sources/* --features classic --class mug
+  secondpoll compare a.csv b.csv --embeddings a.npy --embeddings b.npy --json -";
+
+/// Finds how an image dataset is biased, and what that costs a model's score.
+#[derive(Parser)]
+#[command(name = "secondpoll", version, after_help = EXAMPLES, max_term_width = 100)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Show the checks on three generated datasets; needs no data and no network
+    #[command(
+        after_help = "Examples:\n  secondpoll demo --html demo.html\n  secondpoll demo --seeds 6\n  secondpoll demo --save shapes/"
+    )]
+    Demo(Demo),
+    /// Will this data transfer? Compare two or more datasets
+    #[command(after_help = COMPARE_EXAMPLES)]
+    Compare(Box<Compare>),
+    /// Say what a check means, or list the checks
+    #[command(
+        after_help = "Examples:\n  secondpoll explain\n  secondpoll explain name-that-dataset"
+    )]
+    Explain { check: Option<String> },
+    /// Print the JSON Schema of what --json writes
+    #[command(after_help = "Example:\n  secondpoll schema > report.schema.json")]
+    Schema,
+    /// Print completions for a shell
+    #[command(after_help = "Example:\n  source <(secondpoll completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub(crate) struct Demo {
+    /// Repeat the three experiments with N seeds, and show their spread
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=1000))]
+    pub(crate) seeds: u64,
+    /// Write the images as class folders into this new or empty folder
+    #[arg(long, value_name = "DIR")]
+    pub(crate) save: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) common: Common,
+}
+
+#[derive(Args)]
+pub(crate) struct Compare {
+    /// Folders of images or CSV/TSV manifests, each as PATH or NAME=PATH
+    #[arg(value_name = "DATA", required = true, value_hint = clap::ValueHint::AnyPath)]
+    pub(crate) data: Vec<OsString>,
+    /// Study one class: its images alone in name-that-dataset, its AP in the other checks
+    #[arg(long, value_name = "NAME")]
+    pub(crate) class: Option<String>,
+    /// Training images per dataset: equal, a number, or all
+    #[arg(long, value_name = "SIZE", default_value = "equal", value_parser = values::train_size)]
+    pub(crate) train_size: TrainSize,
+    #[command(flatten)]
+    pub(crate) input: Input,
+    #[command(flatten)]
+    pub(crate) probing: Probing,
+    #[command(flatten)]
+    pub(crate) common: Common,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Input")]
+pub(crate) struct Input {
+    /// Join synonyms among the classes, from lines such as `lawn = grass`
+    #[arg(long, value_name = "FILE")]
+    pub(crate) map: Option<PathBuf>,
+    /// The datasets' format, where it is not recognised
+    #[arg(long, ignore_case = true, value_parser = values::one_of(Format::READABLE.map(|format| (format.name(), format))))]
+    pub(crate) format: Option<Format>,
+    /// Where a manifest's paths start; once, or once per dataset
+    #[arg(long, value_name = "DIR")]
+    pub(crate) images: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Features and probes")]
+pub(crate) struct Probing {
+    /// dinov2 (the default; one 88 MB download), classic (no download), or your MODEL.onnx
+    #[arg(long, value_name = "KIND", value_parser = clap::builder::OsStringValueParser::new().map(Features::from))]
+    pub(crate) features: Option<Features>,
+    /// Your own vectors: once per dataset, rows in the order of its manifest
+    #[arg(long, value_name = "FILE.npy", conflicts_with = "features")]
+    pub(crate) embeddings: Vec<PathBuf>,
+    /// Read the dinov2 weights from this folder and download nothing
+    #[arg(long, value_name = "DIR")]
+    pub(crate) backbone: Option<PathBuf>,
+    /// What MODEL.onnx subtracts from RGB in 0-1 [default: ImageNet's]
+    #[arg(long, value_name = "R,G,B", value_parser = values::channels)]
+    pub(crate) mean: Option<[f32; 3]>,
+    /// What MODEL.onnx then divides by [default: ImageNet's]
+    #[arg(long, value_name = "R,G,B", value_parser = values::channels)]
+    pub(crate) std: Option<[f32; 3]>,
+    /// Logistic regression, linear SVM, Gaussian-kernel SVM or nearest neighbour
+    #[arg(long, default_value = "linear", ignore_case = true, value_parser = values::one_of(PROBES))]
+    pub(crate) probe: Probe,
+    /// The most images of each dataset that a probe draws from
+    #[arg(long, value_name = "N", default_value_t = 1500, value_parser = clap::value_parser!(u32).range(20..))]
+    pub(crate) sample: u32,
+    /// How often the images are dealt anew into training and test
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    pub(crate) repeats: u32,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output and run")]
+pub(crate) struct Common {
+    /// Write the report as one self-contained page
+    #[arg(long, value_name = "FILE")]
+    pub(crate) html: Option<PathBuf>,
+    /// Write the report as JSON; `-` puts it on standard output in place of the screen
+    #[arg(long, value_name = "FILE")]
+    pub(crate) json: Option<PathBuf>,
+    /// Exit with status 1 on a finding of this severity or worse
+    #[arg(long, value_name = "LEVEL", ignore_case = true, value_parser = values::one_of([("warn", Status::Warn), ("fail", Status::Fail)]))]
+    pub(crate) fail_on: Option<Status>,
+    /// Run only these checks
+    #[arg(long, value_name = "CHECK,...", value_delimiter = ',')]
+    pub(crate) only: Vec<String>,
+    /// Leave out these checks
+    #[arg(long, value_name = "CHECK,...", value_delimiter = ',')]
+    pub(crate) skip: Vec<String>,
+    /// The coverage of intervals
+    #[arg(long, value_name = "RATE", default_value = "95%", value_parser = values::confidence)]
+    pub(crate) confidence: Confidence,
+    /// The same input and seed give the same numbers
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub(crate) seed: u64,
+    /// Worker threads [default: one per core]
+    #[arg(long, value_name = "N")]
+    pub(crate) threads: Option<NonZeroUsize>,
+    /// Where scans are kept [default: secondpoll in the user's cache folder]
+    #[arg(long, value_name = "DIR", env = "SECONDPOLL_CACHE", hide_env_values = true)]
+    pub(crate) cache: Option<PathBuf>,
+}

@@ -1,0 +1,104 @@
+//! Carries out a parsed command line.
+
+mod compare;
+mod reference;
+
+use std::path::Path;
+
+use clap::CommandFactory;
+use report::{CheckReport, Figure, ScanSummary, Status, Tile};
+
+use crate::cli::{Cli, Command, Common};
+use crate::error::{Error, Result};
+use crate::study::Study;
+use crate::{Report, demo, output};
+
+const MOST_THREADS: usize = 1024;
+
+pub(crate) enum Product {
+    Text(String),
+    Report { report: Box<Report>, as_json: bool },
+}
+
+pub(crate) fn execute(command: &Command) -> Result<Product> {
+    match command {
+        Command::Demo(options) => reported(&options.common, || demo::run(options)),
+        Command::Compare(options) => reported(&options.common, || compare::run(options)),
+        Command::Explain { check } => reference::explain(check.as_deref()).map(Product::Text),
+        Command::Schema => Ok(Product::Text(reference::schema())),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Cli::command(), "secondpoll", &mut script);
+            Ok(Product::Text(String::from_utf8_lossy(&script).into()))
+        }
+    }
+}
+
+/// Runs a command on its own threads, writes its files and applies its gate.
+fn reported(
+    common: &Common,
+    run: impl FnOnce() -> Result<report::Report> + Send,
+) -> Result<Product> {
+    let as_json = common.json.as_deref() == Some(Path::new("-"));
+    let json_file = common.json.as_ref().filter(|_| !as_json);
+    if common.html.as_deref() == Some(Path::new("-"))
+        || common.html.is_some() && common.html.as_ref() == json_file
+    {
+        return Err(Error::new("--html needs a file of its own, such as report.html"));
+    }
+    json_file.into_iter().chain(&common.html).try_for_each(|path| output::ensure_writable(path))?;
+    let threads = common.threads.map_or(0, |threads| threads.get().min(MOST_THREADS));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    let content =
+        pool.map_err(|error| Error::new(format!("{error}; lower --threads")))?.install(run)?;
+    if let Some(path) = json_file {
+        output::save(path, content.to_json().as_bytes())?;
+    }
+    if let Some(path) = &common.html {
+        output::save(path, content.to_html().as_bytes())?;
+        output::tell(&format!("Wrote {}", path.display()));
+    }
+    let statuses = || content.checks.iter().map(|check| check.status);
+    let exit_status = match common.fail_on {
+        Some(gate) if statuses().any(|status| status >= gate) => 1,
+        Some(_)
+            if statuses()
+                .all(|status| matches!(status, Status::Inconclusive | Status::Skipped)) =>
+        {
+            3
+        }
+        _ => 0,
+    };
+    Ok(Product::Report { report: Box::new(Report { content, exit_status }), as_json })
+}
+
+pub(crate) fn assemble(
+    command: &str,
+    study: &Study,
+    checks: Vec<CheckReport>,
+    scan: Option<ScanSummary>,
+) -> report::Report {
+    report::Report {
+        schema: report::Report::SCHEMA,
+        command: command.into(),
+        version: env!("CARGO_PKG_VERSION").into(),
+        settings: study.settings.summary(study.classes()),
+        datasets: study.summaries(),
+        notes: study.notes.clone(),
+        checks,
+        scan,
+        next: None,
+    }
+}
+
+/// Every gallery tile, for its picture to be filled in.
+pub(crate) fn tiles(checks: &mut [CheckReport]) -> Vec<&mut Tile> {
+    let galleries =
+        checks.iter_mut().flat_map(|check| &mut check.blocks).filter_map(|block| match &mut block
+            .figure
+        {
+            Figure::Gallery(gallery) => Some(&mut gallery.rows),
+            _ => None,
+        });
+    galleries.flatten().flat_map(|(_, tiles)| tiles).collect()
+}

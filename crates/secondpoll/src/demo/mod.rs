@@ -1,0 +1,114 @@
+//! `demo`: the checks of `compare` on generated datasets whose bias is known.
+
+mod shapes;
+mod spread;
+
+use std::path::Path;
+
+use data::{Dataset, Format, Image};
+use learn::Probe;
+use rayon::prelude::*;
+use report::Report;
+use vision::{Picture, Plane};
+
+use crate::checks::Selection;
+use crate::cli::{Common, Demo};
+use crate::commands::{assemble, tiles};
+use crate::error::{Error, Result};
+use crate::features::{Feature, FeatureSet};
+use crate::output;
+use crate::scan::PREVIEW_SIDE;
+use crate::settings::{Settings, TrainSize};
+use crate::study::{ImageId, Study};
+use shapes::{SHAPES, Style};
+
+const TRAINING_IMAGES: usize = 1500;
+const TEST_IMAGES: usize = 600;
+const IMAGES: usize = TRAINING_IMAGES + TEST_IMAGES;
+
+pub(crate) fn run(Demo { seeds, save, common }: &Demo) -> Result<Report> {
+    let selection = Selection::new(&common.only, &common.skip)?;
+    let mut study = generate(common, common.seed);
+    if let Some(folder) = save {
+        write_images(&study, folder)?;
+    }
+    study.notes.push("These are generated images of the same three shapes. Only the photography differs: studio is large, light and centred on grey; catalog is dark on white; street is anywhere, in clutter.".into());
+    let mut checks = selection.run(&study);
+    if *seeds > 1 {
+        spread::add(&mut checks, &study, *seeds, |seed| generate(common, seed));
+    }
+    if common.html.is_some() {
+        for tile in tiles(&mut checks) {
+            tile.jpeg =
+                Some(Picture::from_grey(&render(common.seed, tile.image)).preview(PREVIEW_SIDE));
+        }
+    }
+    let next = match save.as_deref().and_then(|folder| shlex::try_quote(folder.to_str()?).ok()) {
+        Some(folder) => {
+            format!("secondpoll compare {folder}/* --features classic --html report.html")
+        }
+        None => "secondpoll compare YOUR_DATASET ANOTHER_DATASET --html report.html".into(),
+    };
+    Ok(Report { next: Some(next), ..assemble("demo", &study, checks, None) })
+}
+
+fn shape_of(image: ImageId) -> usize {
+    image % IMAGES % SHAPES.len()
+}
+
+/// Each image has its own random stream, so it can be drawn again alone, on any thread.
+fn render(seed: u64, image: ImageId) -> Plane {
+    let (_, style) = Style::ALL[image / IMAGES];
+    style.render(shape_of(image), &mut learn::random(seed, &image.to_string()))
+}
+
+fn generate(common: &Common, seed: u64) -> Study {
+    let image = |row| {
+        let path = format!("{}/{row:04}.png", SHAPES[shape_of(row)]).into();
+        Image { path, row, labels: vec![shape_of(row)], ..Image::default() }
+    };
+    let dataset = |(name, _)| Dataset {
+        classes: SHAPES.map(String::from).into(),
+        images: (0..IMAGES).map(image).collect(),
+        ..Dataset::new(name, Format::Generated, Path::new(name))
+    };
+    let settings = Settings {
+        features: FeatureSet::embedding("pooled HOG"),
+        probe: Probe::Logistic,
+        cost: Some(0.1),
+        seed,
+        confidence: common.confidence,
+        sample: IMAGES,
+        rounds: 1,
+        test_share: TEST_IMAGES as f64 / IMAGES as f64,
+        train_size: TrainSize::Equal,
+        class: None,
+    };
+    let mut study = Study::new(Style::ALL.map(dataset).into(), settings);
+    let vectors = (0..study.groups.len())
+        .into_par_iter()
+        .map(|image| shapes::pooled_hog(&render(seed, image)));
+    for (image, vector) in vectors.collect::<Vec<_>>().into_iter().enumerate() {
+        study.features.insert(image, Feature::Embedding, vector);
+    }
+    study
+}
+
+fn write_images(study: &Study, folder: &Path) -> Result<()> {
+    if let Some(dataset) = study.datasets.iter().find(|dataset| folder.join(&dataset.name).exists())
+    {
+        return Err(Error::about(
+            &folder.join(&dataset.name),
+            "exists already and is left as it is; give --save a new folder",
+        ));
+    }
+    let write = |image: ImageId| {
+        let path = folder.join(study.datasets[study.dataset_of(image)].file(study.image(image)));
+        std::fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        std::fs::write(path, render(study.settings.seed, image).to_png())
+    };
+    let written = (0..study.groups.len()).into_par_iter().try_for_each(write);
+    written.map_err(|error| Error::about(folder, format!("cannot be written: {error}")))?;
+    output::tell(&format!("Wrote the images to {}", folder.display()));
+    Ok(())
+}

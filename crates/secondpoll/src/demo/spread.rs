@@ -1,0 +1,81 @@
+//! The three experiments again with other seeds, to show how much their results move.
+
+use rayon::prelude::*;
+use report::{Block, Cell, CheckReport, Table};
+use serde_json::json;
+use words::percent;
+
+use crate::checks::Unmet;
+use crate::experiments::{Game, Mix, Transfer};
+use crate::pools::Pool;
+use crate::study::Study;
+
+/// One figure of one run: the check that it belongs to, its name, its value.
+type Figure = (&'static str, String, f64);
+
+/// Adds a table and a `seeds` value to each check. The first seed is that of `first`.
+pub(super) fn add(
+    checks: &mut [CheckReport],
+    first: &Study,
+    seeds: u64,
+    generate: impl Fn(u64) -> Study + Sync,
+) {
+    let start = first.settings.seed;
+    let run = |offset: u64| match offset {
+        0 => figures(first),
+        _ => figures(&generate(start.wrapping_add(offset))),
+    };
+    let runs: Vec<Vec<Figure>> =
+        (0..seeds).into_par_iter().filter_map(|offset| run(offset).ok()).collect();
+    for check in checks {
+        let own = runs[0].iter().enumerate().filter(|(_, figure)| figure.0 == check.name);
+        let series: Vec<(&String, Vec<f64>)> =
+            own.map(|(i, figure)| (&figure.1, runs.iter().map(|run| run[i].2).collect())).collect();
+        let row = |(name, values): &(&String, Vec<f64>)| {
+            let ends = [f64::min, f64::max].map(|end| values.iter().copied().fold(values[0], end));
+            [Cell::text(*name)]
+                .into_iter()
+                .chain(ends.map(|end| Cell::number(percent(end))))
+                .collect()
+        };
+        let (title, caption) = match check.name {
+            "name-that-dataset" => ("Source named", "Fresh images each time."),
+            "cross-dataset" => ("The drop", "By the dataset trained on."),
+            _ => ("Held-out accuracy", "By the dataset held out."),
+        };
+        let table = Table::figure(["", "lowest", "highest"], series.iter().map(row));
+        check
+            .blocks
+            .push(Block::new(format!("{title} over {seeds} seeds"), caption, table).on_screen());
+        let values: serde_json::Map<_, _> =
+            series.into_iter().map(|(name, values)| (name.clone(), json!(values))).collect();
+        check.values.insert("seeds".into(), values.into());
+    }
+}
+
+fn figures(study: &Study) -> Result<Vec<Figure>, Unmet> {
+    let (features, names) = (&study.settings.features.parts, study.names());
+    let game = Game::draw(
+        study,
+        study.pools.get(Pool::General),
+        &|image| study.class_stratum(image),
+        Mix::Own,
+        "name",
+    );
+    let accuracy = game
+        .map(|game| ("name-that-dataset", "accuracy".into(), game.play(features).accuracy().value));
+    let mut figures: Vec<Figure> = accuracy.into_iter().collect();
+    let transfer = Transfer::draw(study);
+    for (own, row) in transfer.chosen_matrix()?.iter().enumerate() {
+        let others: Vec<usize> = (0..names.len()).filter(|&dataset| dataset != own).collect();
+        let away = others.iter().map(|&dataset| row[dataset].score.value).sum::<f64>()
+            / others.len() as f64;
+        figures.push(("cross-dataset", names[own].into(), 1.0 - away / row[own].score.value));
+        figures.push((
+            "leave-one-out",
+            names[own].into(),
+            transfer.scores(features, &others, &[own])?[0].score.value,
+        ));
+    }
+    Ok(figures)
+}

@@ -1,0 +1,33 @@
+//! Bad usage or input.
+
+use std::fmt::Display;
+use std::path::Path;
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a command could not run. The message names the file, the cause and the next step.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+impl Error {
+    pub(crate) fn new(message: impl Display) -> Self {
+        Self(message.to_string())
+    }
+
+    pub(crate) fn about(path: &Path, message: impl Display) -> Self {
+        Self(format!("{}: {message}", path.display()))
+    }
+}
+
+impl From<data::Error> for Error {
+    fn from(error: data::Error) -> Self {
+        Self::new(error)
+    }
+}
+
+impl From<model::Error> for Error {
+    fn from(error: model::Error) -> Self {
+        Self::new(error)
+    }
+}

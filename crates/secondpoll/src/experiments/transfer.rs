@@ -1,0 +1,305 @@
+//! A probe learns the classes from some datasets and is scored on others.
+
+use std::collections::HashSet;
+
+use learn::{Probe, argmax};
+use rayon::prelude::*;
+use stats::{Estimate, average_precision, chance_average_precision, wilson};
+use words::{count, grouped, list};
+
+use super::draw::{Draw, FEWEST_GROUPS, MOST_TRAINING_IMAGES, Mix, deal, equalise};
+use crate::checks::Unmet;
+use crate::features::Feature;
+use crate::pools::Pool;
+use crate::settings::TrainSize;
+use crate::study::{ImageId, Study};
+
+const FOLDS: usize = 5;
+/// Its kernel matrix then takes 400 MB.
+const MOST_KERNEL_IMAGES: usize = 10_000;
+const IMAGES_SCORED_AT_ONCE: usize = 1024;
+
+pub(crate) struct Transfer<'a> {
+    study: &'a Study,
+    /// Draws of equal training size or, with `--train-size all`, the folds of a cross-validation.
+    draws: Vec<Draw>,
+}
+
+/// The answer for one test image.
+pub(crate) struct Prediction {
+    pub(crate) image: ImageId,
+    pub(crate) truth: usize,
+    pub(crate) answer: usize,
+    /// Higher for the class under study.
+    score: f32,
+    round: usize,
+}
+
+/// How one kind of training did on one dataset.
+pub(crate) struct Scores {
+    /// Accuracy, or with `--class` average precision.
+    pub(crate) score: Estimate,
+    /// What always naming the commonest class gets, or ranking at random.
+    pub(crate) baseline: f64,
+    pub(crate) predictions: Vec<Prediction>,
+}
+
+impl<'a> Transfer<'a> {
+    /// Whether the datasets pose one task, with enough images to attempt it.
+    pub(crate) fn possible(study: &Study) -> Result<(), Unmet> {
+        let (names, pools) = (study.names(), study.pools.get(Pool::Task));
+        let unlabelled =
+            list((0..names.len()).filter(|&d| study.classes_in(d).is_empty()).map(|d| names[d]), 4);
+        if !unlabelled.is_empty() {
+            return Err(Unmet::Needs(format!(
+                "needs class labels, and there are none in {unlabelled}. Sort the images into class folders, or give a manifest with a `label` column."
+            )));
+        }
+        let shared: Vec<usize> = study.shared_classes().into_iter().collect();
+        match (study.settings.class, &shared[..]) {
+            (None, []) => return Err(Unmet::Needs("needs shared classes, and no class is shared by all the datasets. Join synonyms with --map FILE.".into())),
+            (None, &[class]) => {
+                let name = &study.classes()[class];
+                return Err(Unmet::Needs(format!("needs two shared classes, and only {name} is shared. Study it alone with --class, or join synonyms with --map FILE.")));
+            }
+            _ => {}
+        }
+        for (name, pool) in names.iter().zip(pools) {
+            let needed = match study.settings.class {
+                None => vec![(None, "of the shared classes".into())],
+                Some(class) => [(1, "of"), (0, "that are not")]
+                    .map(|(label, of)| (Some(label), format!("{of} {}", study.classes()[class])))
+                    .into(),
+            };
+            for (wanted, kind) in needed {
+                let have = study.count_groups(
+                    pool.iter().copied().filter(|&i| wanted.is_none_or(|w| label(study, i) == w)),
+                );
+                if have < FEWEST_GROUPS {
+                    return Err(Unmet::too_few(name, have, &kind));
+                }
+            }
+        }
+        let sizes = pools.iter().map(Vec::len);
+        let largest_fit = match study.settings.train_size {
+            TrainSize::Equal => 0,
+            TrainSize::AtMost(size) => sizes.fold(size, usize::min) * (pools.len() - 1),
+            TrainSize::All => sizes.clone().sum::<usize>() - sizes.min().unwrap_or(0),
+        };
+        if study.settings.probe == Probe::KernelSvm && largest_fit > MOST_KERNEL_IMAGES {
+            let (limit, asked) = (grouped(MOST_KERNEL_IMAGES), grouped(largest_fit));
+            return Err(Unmet::Needs(format!(
+                "the kernel probe trains on at most {limit} images, not {asked}. Lower --train-size, or choose another --probe."
+            )));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn draw(study: &'a Study) -> Self {
+        let (pools, settings) = (study.pools.get(Pool::Task), &study.settings);
+        let (stratum, mut random) = (|image| label(study, image), study.random("transfer"));
+        let most = match settings.train_size {
+            TrainSize::Equal => MOST_TRAINING_IMAGES / pools.len(),
+            TrainSize::AtMost(size) => size,
+            TrainSize::All => {
+                let folds = deal(study, pools, &stratum, &[1.0 / FOLDS as f64; FOLDS], &mut random);
+                let rest = |fold: usize, dataset: usize| {
+                    (0..FOLDS)
+                        .filter(|&other| other != fold)
+                        .flat_map(|other| folds[other][dataset].clone())
+                        .collect()
+                };
+                let draw = |fold| Draw {
+                    train: (0..pools.len()).map(|d| rest(fold, d)).collect(),
+                    test: folds[fold].clone(),
+                };
+                return Self { study, draws: (0..FOLDS).map(draw).collect() };
+            }
+        };
+        // Chance AP is the share of positives, so every dataset is given the same share.
+        let mix = if settings.class.is_some() { Mix::Matched } else { Mix::Own };
+        let draw = |_| {
+            let mut draw = Draw::new(study, pools, &stratum, mix, &mut random);
+            equalise(&mut draw.train, most);
+            draw
+        };
+        Self { study, draws: (0..settings.rounds).map(draw).collect() }
+    }
+
+    fn is_whole(&self) -> bool {
+        self.study.settings.train_size == TrainSize::All
+    }
+
+    /// The mean number of training images that a dataset gives.
+    pub(crate) fn training_size(&self, dataset: usize) -> usize {
+        match self.is_whole() {
+            true => self.study.pools.get(Pool::Task)[dataset].len(),
+            false => {
+                self.draws.iter().map(|draw| draw.train[dataset].len()).sum::<usize>()
+                    / self.draws.len()
+            }
+        }
+    }
+
+    /// "accuracy" or "AP for mug"
+    pub(crate) fn metric(&self) -> String {
+        self.study
+            .settings
+            .class
+            .map_or("accuracy".into(), |c| format!("AP for {}", self.study.classes()[c]))
+    }
+
+    pub(crate) fn metric_key(&self) -> &'static str {
+        if self.study.settings.class.is_some() { "ap" } else { "accuracy" }
+    }
+
+    /// How the images were dealt, for a caption.
+    pub(crate) fn protocol(&self) -> String {
+        if self.is_whole() {
+            return format!(
+                "Trained on whole datasets and tested on whole others, less any copies of training images; a dataset's own score is from {FOLDS}-fold cross-validation"
+            );
+        }
+        let (size, repeats) =
+            (count(self.training_size(0), "training image"), count(self.draws.len(), "repeat"));
+        format!("{size} per dataset, {repeats}")
+    }
+
+    /// Trained on each dataset (rows) and tested on each (columns).
+    pub(crate) fn matrix(&self, features: &[Feature]) -> Result<Vec<Vec<Scores>>, Unmet> {
+        let all: Vec<usize> = (0..self.study.datasets.len()).collect();
+        all.par_iter().map(|&source| self.scores(features, &[source], &all)).collect()
+    }
+
+    /// The matrix with the run's chosen features, computed once for all checks.
+    pub(crate) fn chosen_matrix(&self) -> Result<&'a [Vec<Scores>], Unmet> {
+        let matrix =
+            self.study.transfer.get_or_init(|| self.matrix(&self.study.settings.features.parts));
+        matrix.as_deref().map_err(Unmet::clone)
+    }
+
+    /// Trained on all `sources` together, and scored on each of the `targets`.
+    pub(crate) fn scores(
+        &self,
+        features: &[Feature],
+        sources: &[usize],
+        targets: &[usize],
+    ) -> Result<Vec<Scores>, Unmet> {
+        let training = |lists: &[Vec<ImageId>]| {
+            sources.iter().flat_map(|&s| lists[s].clone()).collect::<Vec<_>>()
+        };
+        let drawn = |target: &usize| !self.is_whole() || sources.contains(target);
+        let mut fits: Vec<(usize, Vec<ImageId>, Vec<ImageId>)> = Vec::new();
+        for (round, draw) in self.draws.iter().enumerate() {
+            let test =
+                targets.iter().filter(|t| drawn(t)).flat_map(|&t| draw.test[t].clone()).collect();
+            fits.push((if self.is_whole() { 0 } else { round }, training(&draw.train), test));
+        }
+        let pools = self.study.pools.get(Pool::Task);
+        let whole = training(pools);
+        let seen: HashSet<usize> = whole.iter().map(|&image| self.study.groups[image]).collect();
+        let foreign = targets.iter().filter(|t| !drawn(t)).flat_map(|&t| pools[t].iter().copied());
+        fits.push((
+            0,
+            whole,
+            foreign.filter(|&image| !seen.contains(&self.study.groups[image])).collect(),
+        ));
+
+        fits.retain(|(_, train, test)| !train.is_empty() && !test.is_empty());
+        let predictions = fits
+            .par_iter()
+            .flat_map_iter(|(round, train, test)| self.predict(features, *round, train, test));
+        let mut by_dataset: Vec<Vec<Prediction>> =
+            self.study.datasets.iter().map(|_| Vec::new()).collect();
+        for prediction in predictions.collect::<Vec<_>>() {
+            by_dataset[self.study.dataset_of(prediction.image)].push(prediction);
+        }
+        let score = |&target: &usize| {
+            Scores::of(self.study, std::mem::take(&mut by_dataset[target])).ok_or_else(|| {
+                let name = &self.study.datasets[target].name;
+                Unmet::TooLittleEvidence(format!("Too few images of {name} are left to test on once copies of training images are set aside."))
+            })
+        };
+        targets.iter().map(score).collect()
+    }
+
+    fn predict(
+        &self,
+        features: &[Feature],
+        round: usize,
+        train: &[ImageId],
+        test: &[ImageId],
+    ) -> Vec<Prediction> {
+        let study = self.study;
+        let labels: Vec<usize> = train.iter().map(|&image| label(study, image)).collect();
+        let model = study.fit(features, train, &labels);
+        let label_count = if study.settings.class.is_some() { 2 } else { study.classes().len() };
+        let mut predictions = Vec::with_capacity(test.len());
+        for images in test.chunks(IMAGES_SCORED_AT_ONCE) {
+            let scores = model.scores(&study.features.matrix(features, images), label_count);
+            predictions.extend(images.iter().zip(scores.rows()).map(|(&image, scores)| {
+                Prediction {
+                    image,
+                    truth: label(study, image),
+                    answer: argmax(scores),
+                    score: scores[1] - scores[0],
+                    round,
+                }
+            }));
+        }
+        predictions
+    }
+}
+
+/// An image's class, or with `--class` 1 for that class and 0 for the rest.
+fn label(study: &Study, image: ImageId) -> usize {
+    let labels = &study.image(image).labels;
+    study.settings.class.map_or_else(|| labels[0], |class| labels.contains(&class).into())
+}
+
+impl Scores {
+    fn of(study: &Study, predictions: Vec<Prediction>) -> Option<Self> {
+        if study.settings.class.is_none() {
+            let mut counts = vec![0; study.classes().len()];
+            predictions.iter().for_each(|prediction| counts[prediction.truth] += 1);
+            let baseline = f64::from(counts.into_iter().max()?) / predictions.len() as f64;
+            return Some(Self {
+                score: accuracy(study, predictions.iter())?,
+                baseline,
+                predictions,
+            });
+        }
+        let rounds = predictions.chunk_by(|a, b| a.round == b.round).filter_map(|round| {
+            let scored: Vec<_> = round.iter().map(|p| (p.score, p.truth == 1)).collect();
+            let positives = scored.iter().filter(|(_, positive)| *positive).count();
+            Some((average_precision(&scored)?, chance_average_precision(positives, scored.len())))
+        });
+        let (precisions, baselines): (Vec<f64>, Vec<f64>) = rounds.unzip();
+        let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
+        // AP is a mean over the positives, so they are its trials (Boyd, Eng and Page 2013).
+        let trials =
+            study.effective_size(predictions.iter().filter(|p| p.truth == 1).map(|p| p.image));
+        let score =
+            (trials > 0.0).then(|| wilson(mean(&precisions), trials, study.settings.confidence))?;
+        Some(Self { score, baseline: mean(&baselines), predictions })
+    }
+
+    /// The accuracy on the images of one class.
+    pub(crate) fn of_class(&self, study: &Study, class: usize) -> Option<Estimate> {
+        accuracy(study, self.predictions.iter().filter(|prediction| prediction.truth == class))
+    }
+
+    pub(crate) fn distinct_images(&self) -> usize {
+        self.predictions.iter().map(|prediction| prediction.image).collect::<HashSet<_>>().len()
+    }
+}
+
+fn accuracy<'a>(
+    study: &Study,
+    predictions: impl Iterator<Item = &'a Prediction> + Clone,
+) -> Option<Estimate> {
+    let (hits, total) =
+        (predictions.clone().filter(|p| p.answer == p.truth).count(), predictions.clone().count());
+    let trials = study.effective_size(predictions.map(|prediction| prediction.image));
+    (total > 0).then(|| wilson(hits as f64 / total as f64, trials, study.settings.confidence))
+}

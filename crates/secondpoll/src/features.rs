@@ -1,0 +1,61 @@
+//! What can be computed from an image, and the table that holds it for a run.
+
+use std::collections::{BTreeMap, HashMap};
+
+use learn::Matrix;
+use vision::Descriptor;
+
+use crate::study::ImageId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Feature {
+    /// The file's header as numbers.
+    Header,
+    Described(Descriptor),
+    /// From the backbone, the user's model or the user's file.
+    Embedding,
+}
+
+/// Features that a probe sees side by side.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct FeatureSet {
+    pub(crate) name: String,
+    pub(crate) parts: Vec<Feature>,
+}
+
+impl FeatureSet {
+    pub(crate) fn classic() -> Self {
+        Self { name: "classic".into(), parts: Descriptor::CLASSIC.map(Feature::Described).into() }
+    }
+
+    pub(crate) fn embedding(name: &str) -> Self {
+        Self { name: name.into(), parts: vec![Feature::Embedding] }
+    }
+}
+
+/// Holds a feature only for the images that some check asked it for.
+#[derive(Default)]
+pub(crate) struct FeatureTable(BTreeMap<Feature, HashMap<ImageId, Vec<f32>>>);
+
+impl FeatureTable {
+    pub(crate) fn insert(&mut self, image: ImageId, feature: Feature, values: Vec<f32>) {
+        self.0.entry(feature).or_default().insert(image, values);
+    }
+
+    pub(crate) fn has(&self, features: &[Feature]) -> bool {
+        features.iter().all(|feature| self.0.contains_key(feature))
+    }
+
+    pub(crate) fn of(&self, image: ImageId, feature: Feature) -> &[f32] {
+        &self.0[&feature][&image]
+    }
+
+    /// One row per image.
+    pub(crate) fn matrix(&self, features: &[Feature], images: &[ImageId]) -> Matrix {
+        let parts = |&image: &ImageId| features.iter().map(move |&feature| self.of(image, feature));
+        let width = images.first().map_or(0, |image| parts(image).map(<[f32]>::len).sum());
+        let mut values = Vec::with_capacity(images.len() * width);
+        images.iter().flat_map(parts).for_each(|part| values.extend_from_slice(part));
+        Matrix::new(images.len(), width, values)
+    }
+}

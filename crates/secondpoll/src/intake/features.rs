@@ -1,0 +1,119 @@
+//! Where a run's chosen features come from.
+
+use std::path::PathBuf;
+
+use data::{Dataset, Embeddings};
+use model::{Embedder, Normalisation, Weights};
+use words::count;
+
+use super::Wanted;
+use crate::cache::{Key, key_of};
+use crate::cli::{Features, Probing};
+use crate::error::{Error, Result};
+use crate::features::{Feature, FeatureSet};
+use crate::output;
+use crate::study::{ImageId, Study};
+
+pub(crate) enum FeatureSource {
+    Classic,
+    /// With the user's folder of weights, if one was named.
+    Dinov2(Option<PathBuf>),
+    Onnx(PathBuf, Normalisation),
+    /// One per dataset.
+    Files(Vec<Embeddings>),
+}
+
+impl FeatureSource {
+    pub(crate) fn new(probing: &Probing, default: Features, datasets: &[Dataset]) -> Result<Self> {
+        if !probing.embeddings.is_empty() {
+            return open_embeddings(&probing.embeddings, datasets).map(Self::Files);
+        }
+        let usual = Normalisation::IMAGENET;
+        match probing.features.clone().unwrap_or(default) {
+            Features::Onnx(path) => Ok(Self::Onnx(
+                path,
+                Normalisation {
+                    mean: probing.mean.unwrap_or(usual.mean),
+                    std: probing.std.unwrap_or(usual.std),
+                },
+            )),
+            _ if probing.mean.or(probing.std).is_some() => {
+                Err(Error::new("--mean and --std apply only to --features MODEL.onnx"))
+            }
+            Features::Classic => Ok(Self::Classic),
+            Features::Dinov2 => Ok(Self::Dinov2(probing.backbone.clone())),
+        }
+    }
+
+    pub(crate) fn set(&self) -> FeatureSet {
+        match self {
+            Self::Classic => FeatureSet::classic(),
+            Self::Dinov2(_) => FeatureSet::embedding("dinov2"),
+            Self::Onnx(path, _) => {
+                FeatureSet::embedding(&path.file_name().unwrap_or_default().to_string_lossy())
+            }
+            Self::Files(_) => FeatureSet::embedding("supplied"),
+        }
+    }
+
+    pub(crate) fn is_slow(&self) -> bool {
+        matches!(self, Self::Dinov2(_) | Self::Onnx(..))
+    }
+
+    /// Nothing is downloaded unless embeddings are `wanted`; a path that the user named is checked.
+    pub(super) fn embedder(&self, wanted: bool) -> Result<Option<Embedder>> {
+        Ok(match self {
+            Self::Dinov2(Some(folder)) => Some(Embedder::dinov2(Weights::at(folder)?)),
+            Self::Dinov2(None) if wanted => {
+                Some(Embedder::dinov2(Weights::from_hub(output::tell)?))
+            }
+            Self::Onnx(path, normalisation) => Some(Embedder::onnx(path, *normalisation)?),
+            _ => None,
+        })
+    }
+}
+
+fn open_embeddings(paths: &[PathBuf], datasets: &[Dataset]) -> Result<Vec<Embeddings>> {
+    if paths.len() != datasets.len() {
+        let (files, datasets) = (count(paths.len(), "file"), count(datasets.len(), "dataset"));
+        return Err(Error::new(format!(
+            "--embeddings names {files} for {datasets}; give it once per dataset, in their order"
+        )));
+    }
+    let files = paths.iter().zip(datasets).map(|(path, dataset)| Embeddings::open(path, dataset));
+    let files = files.collect::<data::Result<Vec<_>>>()?;
+    match files.iter().zip(paths).find(|(file, _)| file.width != files[0].width) {
+        Some((file, path)) => Err(Error::about(
+            path,
+            format!(
+                "has {} columns, but {} has {}; embed every dataset with the same model",
+                file.width,
+                paths[0].display(),
+                files[0].width
+            ),
+        )),
+        None => Ok(files),
+    }
+}
+
+/// Reads the wanted rows into the study, and returns a key of each one's content.
+pub(super) fn load_embeddings(
+    study: &mut Study,
+    files: Vec<Embeddings>,
+    wanted: &Wanted,
+) -> Result<Vec<(ImageId, Key)>> {
+    let mut contents = Vec::new();
+    for (place, file) in files.into_iter().enumerate() {
+        let images: Vec<ImageId> = study.members[place]
+            .iter()
+            .copied()
+            .filter(|image| wanted.contains_key(image))
+            .collect();
+        let rows: Vec<usize> = images.iter().map(|&image| study.image(image).row).collect();
+        for (image, vector) in images.into_iter().zip(file.read(&rows)?) {
+            contents.push((image, key_of(bytemuck::cast_slice(&vector))));
+            study.features.insert(image, Feature::Embedding, vector);
+        }
+    }
+    Ok(contents)
+}

@@ -1,0 +1,67 @@
+//! `PATH` and `NAME=PATH` arguments, each with a name of its own.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::output::resolved;
+
+pub(crate) struct Source {
+    pub(crate) name: String,
+    pub(crate) path: PathBuf,
+}
+
+pub(crate) fn sources(arguments: &[OsString]) -> Result<Vec<Source>> {
+    let parsed: Vec<(Option<&str>, &Path)> =
+        arguments.iter().map(|argument| split(argument)).collect();
+    if let Some((_, path)) = parsed.iter().find(|(_, path)| matches!(path.try_exists(), Ok(false)))
+    {
+        return Err(Error::about(path, "no such file or folder; check the path"));
+    }
+    let name_at = |depth: usize, &(name, path): &(Option<&str>, &Path)| {
+        name.map_or_else(|| tail(path, depth), String::from)
+    };
+    let mut sources: Vec<Source> = Vec::new();
+    for (place, own) in parsed.iter().enumerate() {
+        // `a/train` and `b/train` take as much of their paths as tells them apart.
+        let is_unique = |&depth: &usize| {
+            (0..parsed.len()).all(|other| {
+                other == place || name_at(depth, &parsed[other]) != name_at(depth, own)
+            })
+        };
+        let Some(depth) = (0..=own.1.components().count() + 1).find(is_unique) else {
+            return Err(Error::about(
+                own.1,
+                "has the name of another dataset of this run; name each as NAME=PATH",
+            ));
+        };
+        sources.push(Source { name: name_at(depth, own), path: own.1.into() });
+    }
+    Ok(sources)
+}
+
+/// A path that exists is taken whole, even if it holds a `=`.
+fn split(argument: &OsStr) -> (Option<&str>, &Path) {
+    match argument.to_str().and_then(|text| text.split_once('=')) {
+        Some((name, path))
+            if !name.is_empty() && !name.contains('/') && !Path::new(argument).exists() =>
+        {
+            (Some(name), Path::new(path))
+        }
+        _ => (None, Path::new(argument)),
+    }
+}
+
+/// The path's last `depth` parts, or at depth 0 its name without an extension.
+fn tail(path: &Path, depth: usize) -> String {
+    let whole = if path.file_name().is_some() {
+        std::path::absolute(path).unwrap_or(path.into())
+    } else {
+        resolved(path)
+    };
+    let parts: Vec<_> = whole.iter().map(OsStr::to_string_lossy).collect();
+    match whole.file_stem() {
+        Some(stem) if depth == 0 && !path.is_dir() => stem.to_string_lossy().into(),
+        _ => parts[parts.len().saturating_sub(depth.max(1))..].join("/"),
+    }
+}

@@ -1,0 +1,89 @@
+//! Finds how an image dataset is biased, and what that costs a model's score.
+//!
+//! The API is the command line's: [`run`] takes the same arguments and returns the report.
+//!
+//! ```no_run
+//! let report = secondpoll::run(["compare", "lab", "field", "--features", "classic"])?;
+//! println!("{}", report.to_json());
+//! # Ok::<(), secondpoll::Error>(())
+//! ```
+
+mod cache;
+mod checks;
+mod cli;
+mod commands;
+mod demo;
+mod error;
+mod experiments;
+mod features;
+mod intake;
+mod judge;
+mod output;
+mod pools;
+mod scan;
+mod settings;
+mod study;
+
+use std::ffi::OsString;
+
+use clap::Parser;
+
+use cli::Cli;
+use commands::Product;
+pub use error::Error;
+
+/// What a command found.
+#[derive(Debug)]
+pub struct Report {
+    content: report::Report,
+    exit_status: u8,
+}
+
+impl Report {
+    /// The document that `--json` writes.
+    pub fn to_json(&self) -> String {
+        self.content.to_json()
+    }
+
+    /// The screen, without colours.
+    pub fn to_text(&self) -> String {
+        anstream::adapter::strip_str(&self.content.to_terminal()).to_string()
+    }
+
+    /// 0 when done, 1 when a gate failed, 3 when a gate had too little evidence.
+    pub fn exit_status(&self) -> u8 {
+        self.exit_status
+    }
+}
+
+/// Runs a command that makes a report, and writes the files that its arguments name.
+pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Report, Error> {
+    let arguments =
+        std::iter::once("secondpoll".into()).chain(arguments.into_iter().map(Into::into));
+    match commands::execute(&Cli::try_parse_from(arguments).map_err(Error::new)?.command)? {
+        Product::Report { report, .. } => Ok(*report),
+        Product::Text(_) => Err(Error::new("this command prints text and makes no report")),
+    }
+}
+
+/// The whole program, for arguments that begin with its name. Returns the exit status.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(usage) => {
+            usage.print().ok();
+            return usage.exit_code() as u8;
+        }
+    };
+    let shown = commands::execute(&cli.command).and_then(|product| match product {
+        Product::Text(text) => output::print(&text).map(|()| 0),
+        Product::Report { report, as_json } => {
+            let text = if as_json { report.to_json() } else { report.content.to_terminal() };
+            output::print(&text).map(|()| report.exit_status)
+        }
+    });
+    shown.unwrap_or_else(|error| {
+        output::tell(&format!("error: {error}"));
+        2
+    })
+}

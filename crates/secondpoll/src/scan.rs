@@ -1,0 +1,245 @@
+//! Decodes each image at most once, in parallel, and keeps what comes of it in the cache.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, UNIX_EPOCH};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use model::Embedder;
+use report::ScanSummary;
+use vision::{DecodeError, Descriptor, Header, Picture, WORKING_SIDE};
+
+use crate::cache::{Key, Shelf, key_of};
+use crate::error::Result;
+
+/// Raise this whenever decoding gives other pixels or headers: every cached value depends on it.
+const DECODER_VERSION: u32 = 1;
+const LARGEST_FILE: u64 = 2 << 30;
+pub(crate) const PREVIEW_SIDE: u32 = 176;
+/// Clocks of file systems are coarse: a file younger than this may change without a new time.
+const SETTLING_TIME: Duration = Duration::from_secs(2);
+
+/// Makes one cached value from a decoded image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Extractor {
+    /// Little-endian floats, as is the embedding.
+    Descriptor(Descriptor),
+    Embedding,
+    /// A small JPEG.
+    Preview,
+}
+
+pub(crate) struct Job {
+    pub(crate) file: PathBuf,
+    pub(crate) wanted: Vec<Extractor>,
+}
+
+pub(crate) struct Scanned {
+    /// Equal for identical files.
+    pub(crate) content: Key,
+    pub(crate) header: Header,
+    /// In the order of the job's `wanted`.
+    pub(crate) values: Vec<Vec<u8>>,
+}
+
+/// What one file gave, or why it is skipped.
+pub(crate) type Reading = Result<Scanned, String>;
+
+pub(crate) struct Scan {
+    pub(crate) readings: Vec<Reading>,
+    pub(crate) summary: ScanSummary,
+    /// The readings are whole even when the cache could not take them.
+    pub(crate) cache_failure: Option<std::io::Error>,
+}
+
+pub(crate) fn scan(jobs: &[Job], cache: &Path, embedder: Option<&Embedder>) -> Result<Scan> {
+    let scanner = Scanner::open(jobs, cache, embedder);
+    let style = ProgressStyle::with_template(
+        "Reading images {wide_bar} {human_pos}/{human_len}, {eta} left",
+    );
+    let progress =
+        ProgressBar::new(jobs.len() as u64).with_style(style.expect("the template is valid"));
+    let next = AtomicUsize::new(0);
+    let work = || -> Result<Vec<(usize, Reading)>> {
+        let turns =
+            std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&i| i < jobs.len());
+        let readings = turns.map(|i| Ok((i, scanner.read(&jobs[i])?))).inspect(|_| progress.inc(1));
+        readings.collect::<Result<_>>().inspect_err(|_| next.store(jobs.len(), Relaxed))
+    };
+    // Plain threads: a rayon worker that waits on the model would pile up further images meanwhile.
+    let shares: Vec<_> = std::thread::scope(|scope| {
+        let workers: Vec<_> =
+            (0..rayon::current_num_threads()).map(|_| scope.spawn(work)).collect();
+        workers
+            .into_iter()
+            .map(|w| w.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    });
+    progress.finish_and_clear();
+    let summary = ScanSummary {
+        decoded: scanner.decoded.load(Relaxed),
+        cached: scanner.cached.load(Relaxed),
+    };
+    let cache_failure = scanner.close().err();
+    let mut readings: Vec<_> =
+        shares.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    readings.sort_unstable_by_key(|&(job, _)| job);
+    Ok(Scan {
+        readings: readings.into_iter().map(|(_, reading)| reading).collect(),
+        summary,
+        cache_failure,
+    })
+}
+
+struct Scanner<'a> {
+    embedder: Option<&'a Embedder>,
+    /// From a file's path, size and times to its content's key, which saves reading it again.
+    contents: Shelf,
+    /// A header, or why there is none.
+    headers: Shelf,
+    values: BTreeMap<Extractor, Shelf>,
+    decoded: AtomicUsize,
+    cached: AtomicUsize,
+}
+
+impl<'a> Scanner<'a> {
+    fn open(jobs: &[Job], cache: &Path, embedder: Option<&'a Embedder>) -> Self {
+        let shelf =
+            |version: &str| Shelf::open(cache, &format!("{version}-decoder-{DECODER_VERSION}"));
+        let mut values = BTreeMap::new();
+        for &extractor in jobs.iter().flat_map(|job| &job.wanted) {
+            values.entry(extractor).or_insert_with(|| match extractor {
+                Extractor::Descriptor(descriptor) => shelf(descriptor.version()),
+                Extractor::Embedding => shelf(&embedder.expect(HAS_EMBEDDER).version),
+                Extractor::Preview => shelf("preview-1"),
+            });
+        }
+        let (contents, headers) = (Shelf::open(cache, "contents-1"), shelf("header-1"));
+        Self { embedder, contents, headers, values, decoded: 0.into(), cached: 0.into() }
+    }
+
+    fn close(self) -> std::io::Result<()> {
+        let shelves = self.values.into_values().chain([self.headers, self.contents]);
+        shelves.map(Shelf::close).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    /// Fails only when the model does. A bad file is a reading like any other.
+    fn read(&self, job: &Job) -> Result<Reading> {
+        let stamp = match stamp(&job.file) {
+            Ok(stamp) => stamp,
+            Err(reason) => return Ok(Err(reason)),
+        };
+        let known = stamp.and_then(|stamp| Key::try_from(self.contents.get(stamp)?).ok());
+        if let Some(reading) = known.and_then(|content| self.recall(content, job)) {
+            return Ok(reading);
+        }
+        let bytes = match fs::read(&job.file) {
+            Ok(bytes) => bytes,
+            Err(error) => return Ok(Err(unreadable(error))),
+        };
+        // Values are filed under the bytes that they came from, whatever the file holds by now.
+        let content = key_of(&bytes);
+        if let Some(stamp) =
+            stamp.filter(|_| known.is_none() && self::stamp(&job.file) == Ok(stamp))
+        {
+            self.contents.put(stamp, &content);
+        }
+        self.recall(content, job).map_or_else(|| self.decode(content, &bytes, job), Ok)
+    }
+
+    fn recall(&self, content: Key, job: &Job) -> Option<Reading> {
+        let header: Result<Header, DecodeError> =
+            postcard::from_bytes(&self.headers.get(content)?).ok()?;
+        let header = match header {
+            Ok(header) => header,
+            Err(error) => return Some(Err(error.to_string())),
+        };
+        let values = job
+            .wanted
+            .iter()
+            .map(|wanted| self.values[wanted].get(content))
+            .collect::<Option<_>>()?;
+        self.cached.fetch_add(1, Relaxed);
+        Some(Ok(Scanned { content, header, values }))
+    }
+
+    fn decode(&self, content: Key, bytes: &[u8], job: &Job) -> Result<Reading> {
+        let decoded = vision::decode(bytes, WORKING_SIDE);
+        if self.headers.get(content).is_none() {
+            let header = postcard::to_stdvec(&decoded.as_ref().map(|(header, _)| header));
+            self.headers.put(content, &header.expect("a header is plain data"));
+        }
+        let (header, picture) = match decoded {
+            Ok(decoded) => decoded,
+            Err(error) => return Ok(Err(error.to_string())),
+        };
+        self.decoded.fetch_add(1, Relaxed);
+        let value = |extractor: &Extractor| match self.values[extractor].get(content) {
+            Some(value) => Ok(value),
+            None => self
+                .extract(*extractor, &picture, bytes)
+                .inspect(|v| self.values[extractor].put(content, v)),
+        };
+        Ok(Ok(Scanned {
+            content,
+            header,
+            values: job.wanted.iter().map(value).collect::<Result<_>>()?,
+        }))
+    }
+
+    fn extract(&self, extractor: Extractor, picture: &Picture, bytes: &[u8]) -> Result<Vec<u8>> {
+        let floats = match extractor {
+            Extractor::Preview => return Ok(picture.preview(PREVIEW_SIDE)),
+            Extractor::Descriptor(descriptor) => descriptor.describe(picture),
+            Extractor::Embedding => {
+                // The shared picture is the same for every run, so a larger model gets its own.
+                let embedder = self.embedder.expect(HAS_EMBEDDER);
+                let finer = (embedder.side > WORKING_SIDE)
+                    .then(|| vision::decode(bytes, embedder.side).ok());
+                embedder.embed(finer.flatten().as_ref().map_or(picture, |(_, finer)| finer))?
+            }
+        };
+        Ok(floats.iter().flat_map(|value| value.to_le_bytes()).collect())
+    }
+}
+
+const HAS_EMBEDDER: &str = "embeddings are only asked of a scan that has an embedder";
+
+pub(crate) fn floats(value: &[u8]) -> Vec<f32> {
+    value.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect()
+}
+
+fn unreadable(error: std::io::Error) -> String {
+    match error.kind() {
+        std::io::ErrorKind::NotFound => "no such file".into(),
+        kind => format!("cannot be read: {kind}"),
+    }
+}
+
+/// A key that changes whenever the file does; `None` while the file is too fresh to tell.
+fn stamp(file: &Path) -> Result<Option<Key>, String> {
+    let metadata = file.metadata().map_err(unreadable)?;
+    if !metadata.is_file() {
+        return Err("not a file".into());
+    }
+    if metadata.len() > LARGEST_FILE {
+        return Err("too large: above the limit of 2 GiB for an image file".into());
+    }
+    let modified = metadata.modified().unwrap_or(UNIX_EPOCH);
+    // Tools can restore a modification time, but not the time of the last change to the inode.
+    #[cfg(unix)]
+    let (changed, inode) = {
+        use std::os::unix::fs::MetadataExt;
+        let since_epoch =
+            Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32);
+        (UNIX_EPOCH + since_epoch, metadata.ino())
+    };
+    #[cfg(not(unix))]
+    let (changed, inode) = (modified, 0);
+    let settled = changed.elapsed().is_ok_and(|age| age > SETTLING_TIME);
+    let facts =
+        (std::path::absolute(file).map_err(unreadable)?, metadata.len(), modified, changed, inode);
+    Ok(settled.then(|| key_of(format!("{facts:?}").as_bytes())))
+}
