@@ -1,7 +1,7 @@
 //! The Gaussian-kernel SVM: one machine per pair of classes, as in scikit-learn's `SVC`.
 
 use crate::Matrix;
-use crate::matrix::dot;
+use crate::vectors::dot;
 
 /// LIBSVM's default, on the largest violation of the optimality conditions.
 const TOLERANCE: f32 = 1e-3;

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::matrix::{add_scaled, dot};
+use crate::vectors::{add_scaled, dot};
 
 const MEMORY: usize = 10;
 const MOST_ITERATIONS: usize = 500;

@@ -10,6 +10,8 @@ mod matrix;
 mod nearest;
 mod probe;
 mod scaler;
+mod span;
+mod vectors;
 
 pub use folds::{Random, assign_parts, interleave, random};
 pub use matrix::{Matrix, argmax};

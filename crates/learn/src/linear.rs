@@ -1,10 +1,10 @@
 //! Logistic regression and the linear SVM, with scikit-learn's objectives.
 
 use faer::linalg::matmul::matmul;
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{Accum, MatMut, Par};
 
-use crate::matrix::{add_scaled, dot};
-use crate::{Matrix, lbfgs};
+use crate::vectors::{add_scaled, dot};
+use crate::{Matrix, lbfgs, span};
 
 /// scikit-learn's default, on the gradient of the mean loss.
 const TOLERANCE: f32 = 1e-4;
@@ -61,6 +61,16 @@ pub(crate) struct Linear {
 impl Linear {
     pub(crate) fn fit(x: &Matrix, labels: &[usize], classes: usize, loss: Loss, cost: f32) -> Self {
         let outputs = if classes == 2 { 1 } else { classes };
+        if x.column_count() > 2 * x.row_count()
+            && let Some(coordinates) = span::coordinates(x)
+        {
+            let mut parameters = Self::fit(&coordinates, labels, classes, loss, cost).parameters;
+            let (weights, intercepts) = parameters.split_at_mut(outputs * x.row_count());
+            return Self {
+                parameters: [&span::lift(weights, &coordinates, x)[..], intercepts].concat(),
+                outputs,
+            };
+        }
         let (rows, columns) = (x.row_count(), x.column_count());
         let (share, weight_count) = (1.0 / rows as f32, outputs * columns);
         let penalty = share / cost;
@@ -94,7 +104,7 @@ impl Linear {
 
 fn evaluate(x: &Matrix, parameters: &[f32], outputs: usize) -> Matrix {
     let (weights, intercepts) = parameters.split_at(parameters.len() - outputs);
-    let mut values = x.dots(MatRef::from_row_major_slice(weights, outputs, x.column_count()));
+    let mut values = x.dots(weights);
     values.rows_mut().for_each(|row| add_scaled(row, 1.0, intercepts));
     values
 }

@@ -3,6 +3,11 @@
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
+use crate::vectors::{dot, thin_product};
+
+const MOST_THIN_ROWS: usize = 12;
+const FEWEST_THIN_COLUMNS: usize = 128;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Matrix {
     rows: usize,
@@ -70,11 +75,17 @@ impl Matrix {
         MatRef::from_row_major_slice(&self.values, self.rows, self.columns)
     }
 
-    /// The dot product of each row with each row of `other`.
-    pub(crate) fn dots(&self, other: MatRef<'_, f32>) -> Self {
-        let mut dots = Self::filled(self.rows, other.nrows(), 0.0);
-        let out = MatMut::from_row_major_slice_mut(&mut dots.values, self.rows, other.nrows());
-        matmul(out, Accum::Replace, self.view(), other.transpose(), 1.0, Par::Seq);
+    /// The dot product of each row with each row of the row-major `other`, which is as wide.
+    pub(crate) fn dots(&self, other: &[f32]) -> Self {
+        let others = other.len() / self.columns;
+        let mut dots = Self::filled(self.rows, others, 0.0);
+        if others <= MOST_THIN_ROWS && self.columns >= FEWEST_THIN_COLUMNS {
+            thin_product(&self.values, other, self.columns, &mut dots.values);
+        } else {
+            let out = MatMut::from_row_major_slice_mut(&mut dots.values, self.rows, others);
+            let other = MatRef::from_row_major_slice(other, others, self.columns);
+            matmul(out, Accum::Replace, self.view(), other.transpose(), 1.0, Par::Seq);
+        }
         dots
     }
 
@@ -83,7 +94,7 @@ impl Matrix {
     /// Centre both first: far from the origin, the subtraction here loses precision.
     pub(crate) fn squared_distances(&self, other: &Self) -> Self {
         let other_norms: Vec<f32> = other.rows().map(|row| dot(row, row)).collect();
-        let mut distances = self.dots(other.view());
+        let mut distances = self.dots(&other.values);
         for (row, out) in self.rows().zip(distances.rows_mut()) {
             let norm = dot(row, row);
             for (value, other_norm) in out.iter_mut().zip(&other_norms) {
@@ -97,23 +108,4 @@ impl Matrix {
 /// The position of the first largest value.
 pub fn argmax(values: &[f32]) -> usize {
     (0..values.len()).fold(0, |best, i| if values[i] > values[best] { i } else { best })
-}
-
-/// Sums in separate lanes, which lets the compiler use vector instructions.
-pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
-    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
-    let mut lanes = [0.0; 16];
-    for (a, b) in a_chunks.iter().zip(b_chunks) {
-        for lane in 0..16 {
-            lanes[lane] += a[lane] * b[lane];
-        }
-    }
-    lanes.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
-}
-
-/// Adds `factor` times `source` to `target`.
-pub(crate) fn add_scaled(target: &mut [f32], factor: f32, source: &[f32]) {
-    for (target, source) in target.iter_mut().zip(source) {
-        *target += factor * source;
-    }
 }

@@ -28,14 +28,13 @@ pub fn percent_with_interval(estimate: Estimate) -> String {
     format!("{} ({})", percent(estimate.value), interval(estimate))
 }
 
-/// "86.3 (81 to 91)", rounded outwards, for narrow columns.
+/// "86.3 (81 to 90)", for narrow columns.
 pub fn compact(estimate: Estimate) -> String {
-    let (low, high) = ((100.0 * estimate.low).floor(), (100.0 * estimate.high).ceil());
     format!(
         "{} ({} to {})",
         points(estimate.value, 1),
-        points(low / 100.0, 0),
-        points(high / 100.0, 0)
+        points(estimate.low, 0),
+        points(estimate.high, 0)
     )
 }
 

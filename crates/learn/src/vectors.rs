@@ -1,0 +1,119 @@
+//! The inner loops of the probes, on the widest vector unit that the processor has.
+
+use pulp::{Arch, Simd, WithSimd};
+
+pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
+    Arch::new().dispatch(Dot(a, b))
+}
+
+/// Fills `out` with the dot product of each row of `left` with each of the few rows of `right`.
+///
+/// A general matrix product would spend most of its time repacking `left`.
+pub(crate) fn thin_product(left: &[f32], right: &[f32], columns: usize, out: &mut [f32]) {
+    Arch::new().dispatch(ThinProduct { left, right, columns, out });
+}
+
+/// Adds `factor` times `source` to `target`.
+pub(crate) fn add_scaled(target: &mut [f32], factor: f32, source: &[f32]) {
+    Arch::new().dispatch(
+        #[inline(always)]
+        || target.iter_mut().zip(source).for_each(|(target, source)| *target += factor * source),
+    );
+}
+
+struct Dot<'a>(&'a [f32], &'a [f32]);
+
+impl WithSimd for Dot<'_> {
+    type Output = f32;
+
+    /// Four quarters at once, so that no addition waits for the last.
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> f32 {
+        let (Self(a, b), length) = (&self, self.0.len() / 4);
+        let quarters =
+            [0, 1, 2, 3].map(|i| (&a[i * length..][..length], &b[i * length..][..length]));
+        four_dots(simd, quarters).iter().sum::<f32>()
+            + plain_dot(&a[4 * length..], &b[4 * length..])
+    }
+}
+
+struct ThinProduct<'a> {
+    left: &'a [f32],
+    right: &'a [f32],
+    columns: usize,
+    out: &'a mut [f32],
+}
+
+impl WithSimd for ThinProduct<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { left, right, columns, out } = self;
+        let outputs = right.len() / columns;
+        for (rows, out) in left.chunks(4 * columns).zip(out.chunks_mut(4 * outputs)) {
+            let last = rows.len() / columns - 1;
+            let [a, b, c, d] = [0, 1, 2, 3].map(|row| &rows[last.min(row) * columns..][..columns]);
+            for (output, weights) in right.chunks_exact(columns).enumerate() {
+                let products =
+                    four_dots(simd, [(a, weights), (b, weights), (c, weights), (d, weights)]);
+                for row in 0..=last {
+                    out[row * outputs + output] = products[row];
+                }
+            }
+        }
+    }
+}
+
+/// The dot products of four pairs of equally long vectors, computed side by side.
+#[inline(always)]
+fn four_dots<S: Simd>(simd: S, pairs: [(&[f32], &[f32]); 4]) -> [f32; 4] {
+    let (whole, rest) = S::as_simd_f32s(pairs[0].0);
+    let (registers, done) = (whole.len(), pairs[0].0.len() - rest.len());
+    let mut loaded = [(whole, whole); 4];
+    for (loaded, (a, b)) in loaded.iter_mut().zip(pairs) {
+        *loaded = (&S::as_simd_f32s(a).0[..registers], &S::as_simd_f32s(b).0[..registers]);
+    }
+    let mut sums = [simd.splat_f32s(0.0); 4];
+    for register in 0..registers {
+        for i in 0..4 {
+            sums[i] = simd.mul_add_e_f32s(loaded[i].0[register], loaded[i].1[register], sums[i]);
+        }
+    }
+    let mut products = [0.0; 4];
+    for i in 0..4 {
+        products[i] =
+            simd.reduce_sum_f32s(sums[i]) + plain_dot(&pairs[i].0[done..], &pairs[i].1[done..]);
+    }
+    products
+}
+
+#[inline(always)]
+fn plain_dot(a: &[f32], b: &[f32]) -> f32 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn vector_and_portable_paths_match_a_plain_sum() {
+        let ramp = |length: usize, step: usize| {
+            (0..length).map(|i| (i * step % 17) as f32 - 8.0).collect::<Vec<_>>()
+        };
+        for columns in [1, 7, 64, 133] {
+            let (left, right) = (ramp(6 * columns, 3), ramp(3 * columns, 5));
+            let expected: Vec<f32> = left
+                .chunks(columns)
+                .flat_map(|a| right.chunks(columns).map(|b| plain_dot(a, b)))
+                .collect();
+            for arch in [Arch::new(), Arch::Scalar] {
+                let mut out = vec![0.0; 18];
+                arch.dispatch(ThinProduct { left: &left, right: &right, columns, out: &mut out });
+                assert_eq!(out, expected);
+                assert_eq!(arch.dispatch(Dot(&left[..columns], &right[..columns])), expected[0]);
+            }
+        }
+    }
+}
