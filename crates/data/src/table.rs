@@ -9,6 +9,7 @@ use words::list;
 use crate::{Error, Result, text};
 
 const SEPARATORS: [u8; 4] = *b",\t;|";
+const UNCLOSED_QUOTE: &str = "a quote is not closed on this line; close or remove it";
 const ROWS_SEARCHED_FOR_HEADER: usize = 50;
 
 pub(crate) struct Table {
@@ -71,7 +72,11 @@ impl Table {
         let columns: Vec<String> = header.cells.iter().map(|name| name.trim().into()).collect();
         // Tables that were joined end to end repeat their header.
         let rows: Vec<Row> = rows.filter(|row| row.cells != header.cells).collect();
+        let separator = char::from(best.map_or(b',', |(_, separator, _)| separator));
         for row in &rows {
+            if row.cells.iter().any(|cell| swallows_rows(cell, separator, columns.len())) {
+                return Err(Error::at(path, row.line, UNCLOSED_QUOTE));
+            }
             if (columns.len()..row.cells.len()).any(|column| !row.cell(column).is_empty()) {
                 let (cells, names) = (row.cells.len(), columns.len());
                 let advice = "put quotes around any value that holds the separator";
@@ -105,11 +110,7 @@ impl Table {
     /// The value in a cell that must not run over several lines, as it does after a stray quote.
     pub(crate) fn single_line<'a>(&self, row: &'a Row, column: usize) -> Result<&'a str> {
         match row.cell(column) {
-            cell if cell.contains('\n') => Err(Error::at(
-                &self.path,
-                row.line,
-                "a quote is not closed on this line; close or remove it",
-            )),
+            cell if cell.contains('\n') => Err(Error::at(&self.path, row.line, UNCLOSED_QUOTE)),
             cell => Ok(cell),
         }
     }
@@ -118,6 +119,13 @@ impl Table {
         let present = list(&self.columns, 12);
         Error::new(&self.path, format!("has no column `{name}`, only {present}; add or rename one"))
     }
+}
+
+/// Whether a cell's further lines are whole rows, unlike those of a caption on several lines.
+fn swallows_rows(cell: &str, separator: char, columns: usize) -> bool {
+    let further = || cell.lines().skip(1).filter(|line| !line.trim().is_empty());
+    (further().count() > 1 || (further().count() == 1 && cell.ends_with('\n')))
+        && further().all(|line| line.split(separator).count() == columns)
 }
 
 /// The rows that hold anything.

@@ -105,7 +105,12 @@ impl Runtime {
         let values = output.to_vec();
         let first = &values[..values.len() / self.input.batch];
         let mean = |sum: f32, count: usize| sum / count as f32;
-        let vector: Vec<f32> = match (output.shape(), self.input.channels_last) {
+        // A model may change its layout within, so a square map's own shape is trusted first.
+        let channels_last = match *output.shape() {
+            [_, a, b, c] if a != c && (a == b || b == c) => a == b,
+            _ => self.input.channels_last,
+        };
+        let vector: Vec<f32> = match (output.shape(), channels_last) {
             _ if first.is_empty() => return Err("its output is empty".into()),
             (&[_, _, height, width], false) => {
                 first.chunks(height * width).map(|map| mean(map.iter().sum(), map.len())).collect()

@@ -95,7 +95,8 @@ impl<'a> Layout<'a> {
         while let [&lone] = self.names_at(0).iter().collect::<Vec<_>>()[..] {
             let generic =
                 ["images", "image", "imgs", "img", "jpegimages", "photos", "pictures", "data"];
-            let wraps = generic.contains(&&*lone.to_lowercase()) || !self.names_at(1).is_empty();
+            let wraps = generic.contains(&&*lone.to_lowercase())
+                || self.places.values().all(|place| place.rest.len() != 1);
             if !wraps || Split::recognise(lone).is_some() {
                 break;
             }

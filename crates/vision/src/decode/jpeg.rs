@@ -25,15 +25,31 @@ pub(super) fn decode(
     least_side: u32,
     header: &mut Header,
 ) -> Result<(RgbImage, Orientation), DecodeError> {
+    // Only strict decoding notices missing pixels: the lenient kind fills them with grey.
+    match attempt(bytes, least_side, true, header) {
+        Err(DecodeError::Corrupt { .. }) => attempt(bytes, least_side, false, header),
+        // Some cameras leave out the end marker of a picture that is otherwise whole.
+        Err(cut @ DecodeError::Truncated(_)) if !header.progressive => {
+            attempt(&[bytes, &[0xff, 0xd9]].concat(), least_side, true, header).map_err(|_| cut)
+        }
+        decoded => decoded,
+    }
+}
+
+fn attempt(
+    bytes: &[u8],
+    least_side: u32,
+    strict: bool,
+    header: &mut Header,
+) -> Result<(RgbImage, Orientation), DecodeError> {
     let options = DecoderOptions::default()
-        .set_strict_mode(false)
+        .set_strict_mode(strict)
         .set_max_width(usize::MAX)
         .set_max_height(usize::MAX)
         .jpeg_set_out_colorspace(ColorSpace::RGB);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options);
-    // Forgives the small faults that viewers forgive, yet reports a cut-off file
-    // instead of filling it with grey.
-    decoder.set_incremental_mode(true);
+    // Makes the end of the file an error for lenient decoding too.
+    decoder.set_incremental_mode(!strict);
     decoder.decode_headers().map_err(explain)?;
     let info = decoder.info().ok_or_else(|| corrupt(Format::Jpeg, "it has no frame"))?;
     accept_size(header, info.width.into(), info.height.into())?;
@@ -63,7 +79,9 @@ pub(super) fn decode(
 fn explain(error: DecodeErrors) -> DecodeError {
     match error {
         DecodeErrors::Unsupported(scheme) => DecodeError::Unsupported(format!("JPEG: {scheme:?}")),
-        error if error.is_recoverable_eof() => DecodeError::Truncated("JPEG".into()),
+        error if error.is_recoverable_eof() || error.to_string().contains("Premature marker") => {
+            DecodeError::Truncated("JPEG".into())
+        }
         error => corrupt(Format::Jpeg, error),
     }
 }

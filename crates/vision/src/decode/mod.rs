@@ -2,6 +2,7 @@
 
 mod jpeg;
 mod other;
+mod rare_tiff;
 
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageFormat, RgbImage};

@@ -1,12 +1,11 @@
 //! Every format but JPEG, with deep and transparent pixels brought to plain RGB.
 
-use std::error::Error;
-use std::io::{Cursor, ErrorKind};
+use std::io::Cursor;
 
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, RgbImage};
 
-use super::{DecodeError, MOST_PIXELS, accept_size, corrupt, name};
+use super::{DecodeError, MOST_PIXELS, accept_size, corrupt, name, rare_tiff};
 use crate::{Format, Header};
 
 /// Mid-grey, on which both black and white drawings show.
@@ -17,18 +16,18 @@ pub(super) fn decode(
     codec: ImageFormat,
     header: &mut Header,
 ) -> Result<(RgbImage, Orientation), DecodeError> {
-    let format = header.format;
-    let mut reader = ImageReader::with_format(Cursor::new(bytes), codec);
-    let mut limits = Limits::default();
-    limits.max_alloc = Some(MOST_PIXELS * 8);
-    reader.limits(limits);
-    let mut decoder = reader.into_decoder().map_err(|error| explain(format, error))?;
-    let (width, height) = decoder.dimensions();
+    let (mut image, orientation) = match read(bytes, codec, header) {
+        Err(refusal @ DecodeError::Unsupported(_)) if codec == ImageFormat::Tiff => {
+            (rare_tiff::decode(bytes).ok_or(refusal)?, Orientation::NoTransforms)
+        }
+        Err(DecodeError::Corrupt { .. }) if is_cut_riff(bytes) => {
+            return Err(DecodeError::Truncated(name(header.format)));
+        }
+        read => read?,
+    };
+    let (width, height) = (image.width(), image.height());
     accept_size(header, width, height)?;
-    header.grey = !decoder.color_type().has_color();
-    header.has_exif = matches!(decoder.exif_metadata(), Ok(Some(_)));
-    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-    let mut image = DynamicImage::from_decoder(decoder).map_err(|error| explain(format, error))?;
+    header.grey = !image.color().has_color();
     if let DynamicImage::ImageRgb32F(floats) = &mut image {
         let brightest = floats.iter().copied().filter(|v| v.is_finite()).fold(1.0, f32::max);
         floats.iter_mut().for_each(|value| *value /= brightest);
@@ -46,13 +45,34 @@ pub(super) fn decode(
     Ok((flat, orientation))
 }
 
+fn read(
+    bytes: &[u8],
+    codec: ImageFormat,
+    header: &mut Header,
+) -> Result<(DynamicImage, Orientation), DecodeError> {
+    let format = header.format;
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), codec);
+    let mut limits = Limits::default();
+    limits.max_alloc = Some(MOST_PIXELS * 8);
+    reader.limits(limits);
+    let mut decoder = reader.into_decoder().map_err(|error| explain(format, error))?;
+    let (width, height) = decoder.dimensions();
+    accept_size(header, width, height)?;
+    header.has_exif = matches!(decoder.exif_metadata(), Ok(Some(_)));
+    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
+    Ok((DynamicImage::from_decoder(decoder).map_err(|error| explain(format, error))?, orientation))
+}
+
+/// WebP's container states its length.
+fn is_cut_riff(bytes: &[u8]) -> bool {
+    matches!(*bytes, [b'R', b'I', b'F', b'F', a, b, c, d, ref rest @ ..] if u32::from_le_bytes([a, b, c, d]) as usize > rest.len())
+}
+
 fn explain(format: Format, error: ImageError) -> DecodeError {
-    let mut causes = std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source());
-    let ended_early = causes.any(|cause| {
-        cause
-            .downcast_ref::<std::io::Error>()
-            .is_some_and(|io| io.kind() == ErrorKind::UnexpectedEof)
-    });
+    // Each codec has its own error types, and only their wording tells a cut from other damage.
+    let wording = error.to_string().to_lowercase();
+    let signs = ["end of file", "end-of-file", "eof", "fill whole buffer", "truncated"];
+    let ended_early = signs.iter().any(|sign| wording.contains(sign));
     match error {
         _ if ended_early => DecodeError::Truncated(name(format)),
         ImageError::Unsupported(error) => {
