@@ -16,7 +16,7 @@ pub(super) fn draw(gallery: &Gallery) -> Markup {
                         img src={ "data:image/jpeg;base64," (BASE64_STANDARD.encode(jpeg)) } alt=(printable(&tile.path));
                     }
                     @if !tile.caption.is_empty() { span { (printable(&tile.caption)) } }
-                    small { (printable(&tile.path)) }
+                    small { @for part in tile.path.split_inclusive('/') { (printable(part)) wbr; } }
                 }
             } }
         }

@@ -74,7 +74,7 @@ impl Report {
                     article.finding.(headline.status.word()) {
                         (badge(headline.status))
                         div {
-                            p { (printable(headline.summary)) }
+                            p { (with_bold_lead(headline.summary)) }
                             p.muted {
                                 @if let Some(action) = headline.action {
                                     strong { "What to do: " } (printable(action)) " "
@@ -87,6 +87,14 @@ impl Report {
             }
         }
     }
+}
+
+/// A summary opens with its verdict, which is all that a reader who skims needs.
+fn with_bold_lead(summary: &str) -> Markup {
+    let end =
+        [". ", ": "].iter().filter_map(|stop| summary.find(stop)).min().map_or(0, |at| at + 1);
+    let (lead, rest) = summary.split_at(end);
+    html! { strong { (printable(lead)) } (printable(rest)) }
 }
 
 fn badge(status: Status) -> Markup {

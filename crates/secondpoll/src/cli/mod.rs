@@ -66,7 +66,7 @@ pub(crate) struct Demo {
     /// Repeat the three experiments with N seeds, and show their spread
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=1000))]
     pub(crate) seeds: u64,
-    /// Write the images as class folders into this new or empty folder
+    /// Write the images as class folders under this folder; nothing is overwritten
     #[arg(long, value_name = "DIR")]
     pub(crate) save: Option<PathBuf>,
     #[command(flatten)]

@@ -91,14 +91,16 @@ fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
                 Ruling::Unclear => "Too few images to say what a change of dataset costs",
             };
             let drop = percent_with_interval(drop);
+            let worst =
+                if ruling == Ruling::Found { table.worst_cell(study) } else { String::new() };
             format!(
-                "{verdict}: {metric} is {home} at home and {away} elsewhere, a drop of {drop} ({method}).{classic_drop}"
+                "{verdict}: {metric} is {home} at home and {away} elsewhere, a drop of {drop}; {method}.{worst}{classic_drop}"
             )
         }
     };
     let findings = match drop {
         Some(drop) if ruling == Ruling::Found => {
-            vec![graded("drop", drop, format!("{summary} {}", table.worst_cell(study)))]
+            vec![graded("drop", drop, summary.clone())]
         }
         Some(_) => row_findings(study, &table, &metric, judge.among(2)),
         None => Vec::new(),

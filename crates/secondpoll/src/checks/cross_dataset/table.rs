@@ -141,7 +141,7 @@ impl CrossTable {
             foreign.min_by(|a, b| score(a).value.total_cmp(&score(b).value)).unwrap_or_default();
         let (train, test) = (names[worst.0], names[worst.1]);
         format!(
-            "The worst case is training on {train} and testing on {test}: {}.",
+            " The worst case is training on {train} and testing on {test}: {}.",
             percent_with_interval(score(&worst))
         )
     }

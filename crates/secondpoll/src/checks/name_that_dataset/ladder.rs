@@ -168,11 +168,16 @@ impl Ladder {
             rows.push(row(format!("{same_files}: {a} or {b}"), *accuracy, 0.5));
         }
         let (train, test) = game.sizes();
+        let repeats = match game.round_count() {
+            rounds if rounds > SIDE_ROUNDS => {
+                format!("{rounds} repeats for {chosen} features and {SIDE_ROUNDS} for the rest")
+            }
+            rounds => count(rounds, "repeat"),
+        };
         let mut caption = format!(
-            "Each cue alone, with {} and {} for testing per dataset; {} of {chosen} features, up to {SIDE_ROUNDS} of the rest; {}.",
+            "Each cue alone, with {} and {} for testing per dataset; {repeats}; {}.",
             count(train, "training image"),
             grouped(test),
-            count(game.round_count(), "repeat"),
             study.settings.intervals(),
         );
         if self.matched.is_none() && study.features.has(&[Feature::Header]) {

@@ -195,7 +195,7 @@ fn cue_findings(ladder: &Ladder, told_apart: bool, judge: Judge) -> Vec<Finding>
         telling.into_iter().partition(|(cue, _)| cue.key == ladder::HEADERS);
     let headers = headers.first().map(|(_, played)| {
         let summary = format!(
-            "File headers alone (size, format, JPEG quality) name the source in {} of cases, against {} by chance, without a look at the picture. The datasets were saved differently, and resizing and compression leave traces in the pixels: telling them apart does not prove that their content differs.",
+            "The datasets were saved differently. File headers alone (size, format, JPEG quality) name the source in {} of cases, against {} by chance, without a look at the picture. Resizing and compression leave traces in the pixels, so telling the datasets apart does not prove that their content differs.",
             percent_with_interval(played.accuracy()),
             percent(played.chance()),
         );

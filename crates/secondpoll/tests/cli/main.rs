@@ -1,0 +1,89 @@
+//! The program as its users run it, on generated images and embeddings.
+
+mod cache;
+mod checks;
+mod demo;
+mod errors;
+mod output;
+mod scenes;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+/// A working folder with its own cache, and without the network.
+struct Sandbox(tempfile::TempDir);
+
+struct Run {
+    status: i32,
+    out: String,
+    err: String,
+}
+
+impl Sandbox {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_secondpoll"));
+        command.args(shlex::split(line).unwrap()).current_dir(self.0.path());
+        command.env("SECONDPOLL_CACHE", self.path("cache")).env("HF_HUB_CACHE", self.path("hub"));
+        command.env("HF_HUB_OFFLINE", "1").env_remove("CLICOLOR_FORCE");
+        command
+    }
+
+    fn run(&self, line: &str) -> Run {
+        let output = self.command(line).output().unwrap();
+        let [out, err] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(!err.contains("panicked"), "{err}");
+        Run { status: output.status.code().unwrap(), out, err }
+    }
+
+    fn report(&self, line: &str) -> Value {
+        let run = self.run(&format!("{line} --json -"));
+        assert_eq!(run.status, 0, "{}", run.err);
+        serde_json::from_str(&run.out).unwrap()
+    }
+}
+
+/// A plain number, or an estimate's value.
+fn number(value: &Value) -> f64 {
+    value.as_f64().or(value["value"].as_f64()).unwrap_or_else(|| panic!("{value} is no number"))
+}
+
+#[track_caller]
+fn assert_within(value: &Value, low: f64, high: f64) {
+    assert!((low..=high).contains(&number(value)), "{value} is not within {low} and {high}");
+}
+
+fn finding_ids(report: &Value) -> Vec<&str> {
+    let findings = report["checks"]
+        .as_object()
+        .unwrap()
+        .values()
+        .flat_map(|check| check["findings"].as_array().unwrap());
+    findings.map(|finding| finding["id"].as_str().unwrap()).collect()
+}
+
+fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let entries = folder.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> = entries
+        .flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] })
+        .collect();
+    files.sort();
+    files
+}
