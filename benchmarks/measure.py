@@ -1,0 +1,93 @@
+"""Measures secondpoll beside its peers in one run, and prints a Markdown table."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).parent
+PROGRAM = Path(os.environ.get("CARGO_TARGET_DIR", HERE.parent / "target")) / "release/secondpoll"
+
+# One thread gives the peers their lowest CPU time, and their BLAS picks its own kernels.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if "OPENBLAS" not in name}
+ENVIRONMENT["OMP_NUM_THREADS"] = "1"
+
+
+@dataclass
+class Cost:
+    seconds: float
+    megabytes: float
+    output: str
+
+
+@dataclass
+class Row:
+    work: str
+    ours: Cost
+    beside: str
+    their_seconds: float
+
+
+def measure(*command: str | Path) -> Cost:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=ENVIRONMENT) as process:
+        output = process.stdout.read() if process.stdout else ""
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {command}")
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
+
+
+def peer(name: str, *folders: Path) -> float:
+    return float(measure(sys.executable, HERE / "peers.py", name, *folders).output.split()[-1])
+
+
+def demo(reference: Path, scratch: Path) -> Iterator[Row]:
+    article = (reference / "background/dataset-bias.txt").read_text()
+    script = article[article.index("import numpy") : article.index("\nOutput:")]
+    theirs = measure(sys.executable, "-c", script).seconds
+    ours = measure(PROGRAM, "demo", "--seeds", "6")
+    yield Row("Demo, six seeds", ours, "the same in NumPy and scikit-learn", theirs)
+
+
+def dinov2(reference: Path, scratch: Path) -> Iterator[Row]:
+    """Our side is the whole command, with loading the model and fitting the probes."""
+    sources = [reference / "data/office-caltech" / name for name in ("dslr", "webcam")]
+    theirs = peer("pytorch-dinov2", *sources)
+    ours = measure(PROGRAM, "compare", *sources, "--only", "leave-one-out", "--cache", scratch)
+    yield Row("DINOv2 on 452 photos", ours, "PyTorch fp32", theirs)
+
+
+def cache(reference: Path, scratch: Path) -> Iterator[Row]:
+    sources = sorted((reference / "data/office-caltech").iterdir())
+    command = [PROGRAM, "compare", *sources, "--cache", scratch, "--html", scratch / "page.html"]
+    cold, warm = (measure(*map(str, command)) for _ in range(2))
+    yield Row("Office-Caltech, cold cache", cold, "itself", cold.seconds)
+    yield Row("Office-Caltech, warm cache", warm, "the cold run", cold.seconds)
+
+
+BENCHMARKS: list[Callable[[Path, Path], Iterator[Row]]] = [demo, dinov2, cache]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("reference", type=Path, help="the folder with background/ and data/")
+    parser.add_argument("--only", nargs="+", choices=[each.__name__ for each in BENCHMARKS])
+    arguments = parser.parse_args()
+    print("| Work | CPU s | Peak MB | Beside | Its CPU s | Ratio |")
+    print("| --- | --: | --: | --- | --: | --: |")
+    for benchmark in BENCHMARKS:
+        if arguments.only and benchmark.__name__ not in arguments.only:
+            continue
+        with tempfile.TemporaryDirectory() as scratch:
+            for row in benchmark(arguments.reference.resolve(), Path(scratch)):
+                ours, theirs = row.ours, row.their_seconds
+                cells = f"{ours.seconds:.1f} | {ours.megabytes:.0f} | {row.beside} | {theirs:.1f}"
+                print(f"| {row.work} | {cells} | {theirs / ours.seconds:.1f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

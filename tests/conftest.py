@@ -1,0 +1,58 @@
+"""The slower tests run the program that `cargo test --workspace` has built."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+ROOT = Path(__file__).parent.parent
+BUILD = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug"
+SCHEMA = json.loads((ROOT / "docs/report.schema.json").read_text())
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("SECONDPOLL_TEST_DATA", ROOT.parent / "shared/data"))
+    if not folder.is_dir():
+        pytest.skip("needs the real photos: set SECONDPOLL_TEST_DATA")
+    return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def hub(tmp_path_factory):
+    """An empty model cache, so that the download itself is tested."""
+    return tmp_path_factory.mktemp("hub")
+
+
+@pytest.fixture(scope="session")
+def secondpoll(tmp_path_factory, hub):
+    """Runs a command and returns its report, which must fit the published schema."""
+    cache = tmp_path_factory.mktemp("cache")
+    environment = {**os.environ, "SECONDPOLL_CACHE": str(cache), "HF_HUB_CACHE": str(hub)}
+
+    def run(*arguments):
+        command = [BUILD / "secondpoll", *map(str, arguments), "--json", "-"]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        report = json.loads(done.stdout)
+        jsonschema.validate(report, SCHEMA)
+        return report
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def shapes(secondpoll, tmp_path_factory):
+    """The demo's images."""
+    folder = tmp_path_factory.mktemp("shapes")
+    secondpoll("demo", "--save", folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def example():
+    """Runs one of the crates' examples and returns what it prints."""
+    return lambda name, *arguments: subprocess.check_output([BUILD / "examples" / name, *arguments])

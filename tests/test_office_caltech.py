@@ -1,0 +1,36 @@
+"""`compare` on Office-Caltech (Saenko et al. 2010, Griffin et al. 2007, Gong et al. 2012)."""
+
+import random
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("features", "named", "drop"),
+    [("dinov2", (0.80, 0.93), (0.0, 0.10)), ("classic", (0.72, 1.0), (0.35, 1.0))],
+)
+def test_the_known_biases_are_measured(secondpoll, data, features, named, drop):
+    sources = sorted((data / "office-caltech").iterdir())
+    report = secondpoll("compare", *sources, "--features", features)
+    assert [dataset["images"] for dataset in report["datasets"]] == [958, 1123, 157, 295]
+    game = report["checks"]["name-that-dataset"]
+    assert named[0] <= game["values"]["accuracy"]["value"] <= named[1]
+    assert abs(game["values"]["cues"]["shuffled"]["value"] - 0.25) < 0.04
+    assert game["values"]["cues"]["headers"]["value"] >= 0.70
+    assert "name-that-dataset/headers" in [finding["id"] for finding in game["findings"]]
+    assert drop[0] < report["checks"]["cross-dataset"]["values"]["drop"] < drop[1]
+
+
+@pytest.mark.parametrize("features", ["dinov2", "classic"])
+@pytest.mark.parametrize("source", ["amazon", "caltech10", "webcam"])
+def test_two_halves_of_one_source_are_indistinguishable(
+    secondpoll, data, tmp_path, source, features
+):
+    files = sorted((data / "office-caltech" / source).glob("*/*.jpg"))
+    random.Random(0).shuffle(files)
+    halves = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    for start, half in enumerate(halves):
+        half.write_text("file,label\n" + "".join(f"{f},{f.parent.name}\n" for f in files[start::2]))
+    checks = secondpoll("compare", *halves, "--features", features)["checks"]
+    assert "indistinguishable" in checks["name-that-dataset"]["summary"]
+    assert [check["findings"] for check in checks.values()] == [[], [], []]

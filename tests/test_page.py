@@ -1,0 +1,71 @@
+"""The HTML report in a real browser."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+HOSTILE = "<img src=x onerror=alert(1)>\"'&amp;"
+
+# The lowest WCAG contrast between any text and the layers of colour behind it.
+LOWEST_CONTRAST = """() => {
+  const channels = colour => colour.match(/[\\d.]+/g).map(Number);
+  const behind = node => {
+    if (!node) return [255, 255, 255];
+    const [r, g, b, alpha = 1] = channels(getComputedStyle(node).backgroundColor);
+    return behind(node.parentElement).map((under, i) => [r, g, b][i] * alpha + under * (1 - alpha));
+  };
+  const light = rgb => [0.2126, 0.7152, 0.0722].reduce(
+    (sum, weight, i) => sum + weight * ((rgb[i] / 255 + 0.055) / 1.055) ** 2.4, 0.05);
+  const texts = [...document.querySelectorAll("body *")].filter(
+    node => [...node.childNodes].some(child => child.nodeType == 3 && child.data.trim()));
+  return Math.min(...texts.map(node => {
+    const ratio = light(channels(getComputedStyle(node).color)) / light(behind(node));
+    return Math.max(ratio, 1 / ratio);
+  }));
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or pytest.skip("needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+
+
+@pytest.fixture(scope="module")
+def report(secondpoll, shapes, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("page")
+    for style in ("catalog", "street"):
+        shutil.copytree(shapes / style, folder / style)
+        (folder / style / "disc").rename(folder / style / HOSTILE)
+    datasets = [folder / "catalog", folder / "street"]
+    page = folder / "report.html"
+    secondpoll("compare", *datasets, "--features", "classic", "--sample", 300, "--html", page)
+    return page
+
+
+@pytest.mark.parametrize(
+    ("media", "scheme", "width"),
+    [("screen", "light", 1100), ("screen", "dark", 390), ("print", "dark", 700)],
+)
+def test_the_page_is_whole_and_readable(browser, report, media, scheme, width):
+    page = browser.new_page(viewport={"width": width, "height": 800})
+    page.emulate_media(media=media, color_scheme=scheme)
+    requests, complaints = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+    page.goto(report.as_uri())
+    assert ([url for url in requests if not url.startswith("data:")], complaints) == (
+        [report.as_uri()],
+        [],
+    )
+    assert page.locator("h2").first.inner_text() == "Findings"
+    assert HOSTILE in page.inner_text("body")
+    assert page.locator("script, [onerror]").count() == 0
+    widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+    assert len(widths) >= 16 and all(widths)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.evaluate(LOWEST_CONTRAST) >= 4.5
+    background = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    assert (background != "rgb(255, 255, 255)") == ((media, scheme) == ("screen", "dark"))
