@@ -69,7 +69,30 @@ def cache(reference: Path, scratch: Path) -> Iterator[Row]:
     yield Row("Office-Caltech, warm cache", warm, "the cold run", cold.seconds)
 
 
-BENCHMARKS: list[Callable[[Path, Path], Iterator[Row]]] = [demo, dinov2, cache]
+def audit(reference: Path, scratch: Path) -> Iterator[Row]:
+    photos, cache = scratch / "photos", scratch / "cache"
+    measure(sys.executable, HERE / "images.py", "photos", photos, reference / "data")
+    theirs = peer("cleanvision", photos)
+    ours = measure(PROGRAM, "audit", photos, "--cache", cache)
+    yield Row(
+        f"Cold audit of {len(list(photos.rglob('*.jpg'))):,} photos", ours, "CleanVision", theirs
+    )
+
+
+def scaling(reference: Path, scratch: Path) -> Iterator[Row]:
+    for small in (2_000, 10_000):
+        costs = []
+        for count in (small, 10 * small):
+            folder = scratch / str(count)
+            measure(sys.executable, HERE / "images.py", "generated", folder, str(count))
+            costs.append(measure(PROGRAM, "audit", folder, "--cache", f"{folder}-cache"))
+        beside = f"ten audits of {small:,}"
+        yield Row(
+            f"Cold audit of {10 * small:,} generated", costs[1], beside, 10 * costs[0].seconds
+        )
+
+
+BENCHMARKS: list[Callable[[Path, Path], Iterator[Row]]] = [demo, dinov2, cache, audit, scaling]
 
 
 def main() -> None:

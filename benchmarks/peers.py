@@ -25,6 +25,15 @@ def pytorch_dinov2(folders: list[Path]) -> float:
     return time.process_time() - start
 
 
+def cleanvision(folders: list[Path]) -> float:
+    """Its default `find_issues`, in one process so that all of its time is counted."""
+    from cleanvision import Imagelab
+
+    start = time.process_time()
+    Imagelab(data_path=str(folders[0])).find_issues(n_jobs=1)
+    return time.process_time() - start
+
+
 if __name__ == "__main__":
-    peer = {"pytorch-dinov2": pytorch_dinov2}[sys.argv[1]]
+    peer = {"pytorch-dinov2": pytorch_dinov2, "cleanvision": cleanvision}[sys.argv[1]]
     print(peer([Path(argument) for argument in sys.argv[2:]]))

@@ -10,12 +10,12 @@ use words::list;
 use crate::{Dataset, Error, Result, text};
 
 /// What is left of a name without its letter case, spacing and Unicode spelling. `3.0` is `3`.
-pub(crate) fn key(name: &str) -> String {
+pub fn key(name: &str) -> String {
     let name = without_zero_decimals(name.trim());
-    name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase().nfc().collect()
+    name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase().nfkc().collect()
 }
 
-fn without_zero_decimals(name: &str) -> &str {
+pub(crate) fn without_zero_decimals(name: &str) -> &str {
     let all =
         |text: &str, test: fn(&u8) -> bool| !text.is_empty() && text.as_bytes().iter().all(test);
     match name.split_once(['.', ',']) {
@@ -108,6 +108,7 @@ pub fn align_classes(datasets: &mut [Dataset], map: &ClassMap) {
         let places: Vec<usize> = dataset.classes.iter().map(place).collect();
         for image in &mut dataset.images {
             image.labels.iter_mut().for_each(|label| *label = places[*label]);
+            image.boxes.iter_mut().for_each(|object| object.class = places[object.class]);
             image.labels.sort_unstable();
             image.labels.dedup();
         }

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crate::{Format, Split};
+use crate::table::column_key;
+use crate::{BoundingBox, Format, Frame, Split};
 
 #[derive(Clone, Debug)]
 pub struct Dataset {
@@ -20,6 +21,30 @@ pub struct Dataset {
     /// What was assumed or left aside while reading.
     pub notes: Vec<String>,
     pub skipped: Vec<Skipped>,
+    /// Its labels come from boxes, so an image without any is a negative, not an unlabelled one.
+    pub has_boxes: bool,
+    /// False for annotations whose images are not on this machine.
+    pub has_images: bool,
+    /// What only the reader could see was wrong with the annotations.
+    pub faults: Vec<Fault>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fault {
+    pub kind: FaultKind,
+    /// The annotation file, as reports give paths.
+    pub path: String,
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FaultKind {
+    /// One class id has different names in different files.
+    IdChangesMeaning,
+    /// A class id that the list of classes lacks.
+    UndeclaredClass,
+    /// An annotation that names no listed image, or has no shape.
+    Unusable,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -33,22 +58,17 @@ pub struct Image {
     pub split: Option<Split>,
     /// One value for each of the dataset's attribute names; empty where it is unknown.
     pub attributes: Vec<String>,
+    pub boxes: Vec<BoundingBox>,
+    /// What the boxes' coordinates are measured against.
+    pub frame: Frame,
+    /// A negative only because its label file is absent, which may be an oversight.
+    pub lacks_label_file: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Skipped {
     pub path: String,
     pub reason: String,
-}
-
-impl Image {
-    /// Its class, if it has exactly one.
-    pub fn class(&self) -> Option<usize> {
-        match self.labels[..] {
-            [class] => Some(class),
-            _ => None,
-        }
-    }
 }
 
 impl Dataset {
@@ -63,6 +83,9 @@ impl Dataset {
             rows: 0,
             notes: Vec::new(),
             skipped: Vec::new(),
+            has_boxes: false,
+            has_images: true,
+            faults: Vec::new(),
         }
     }
 
@@ -76,6 +99,15 @@ impl Dataset {
         relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
     }
 
+    pub(crate) fn fault(&mut self, kind: FaultKind, file: &Path, detail: String) {
+        self.faults.push(Fault { kind, path: self.shown(file), detail });
+    }
+
+    /// The place of an attribute, by its name as a user types it.
+    pub fn attribute(&self, name: &str) -> Option<usize> {
+        self.attribute_names.iter().position(|own| column_key(own) == column_key(name))
+    }
+
     pub fn skip(&mut self, path: &Path, reason: impl ToString) {
         self.skipped.push(Skipped { path: self.shown(path), reason: reason.to_string() });
     }
@@ -86,6 +118,12 @@ impl Dataset {
 pub(crate) struct ClassNames {
     places: HashMap<String, usize>,
     pub(crate) names: Vec<String>,
+}
+
+impl From<Vec<String>> for ClassNames {
+    fn from(names: Vec<String>) -> Self {
+        Self { places: names.iter().cloned().zip(0..).collect(), names }
+    }
 }
 
 impl ClassNames {

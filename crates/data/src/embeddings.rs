@@ -9,7 +9,7 @@ use npyz::{DType, NpyFile, Order, TypeChar, half::f16};
 
 use words::count;
 
-use crate::{Dataset, Error, Result};
+use crate::{Dataset, Error, Format, Result};
 
 /// Larger values would overflow when distances square and sum them.
 const LARGEST_VALUE: f32 = 1e15;
@@ -23,6 +23,15 @@ pub struct Embeddings {
 impl Embeddings {
     /// Checks the file's shape against `dataset`, without reading its values.
     pub fn open(path: &Path, dataset: &Dataset) -> Result<Self> {
+        // Tools disagree on whether `cat/` sorts before `cat-toy/`, and a wrong order would go unseen.
+        let paths = dataset.images.iter().map(|image| image.path.as_os_str());
+        if dataset.format == Format::Folders && !paths.is_sorted() {
+            let problem = format!(
+                "its rows cannot be matched to the folder {}, whose paths sort in two ways; list the images in a manifest, in the order of the rows",
+                dataset.name
+            );
+            return Err(Error::new(path, problem));
+        }
         let file = File::open(path).map_err(|error| Error::unreadable(path, error))?;
         let bytes = file.metadata().map_or(0, |metadata| metadata.len());
         let file = NpyFile::new(BufReader::with_capacity(1 << 16, file)).map_err(|error| {

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub struct Error {
@@ -21,6 +21,22 @@ impl Error {
 
     pub(crate) fn at(path: &Path, line: u64, message: impl Display) -> Self {
         Self { line: Some(line), ..Self::new(path, message) }
+    }
+
+    pub(crate) fn json(path: &Path, error: &serde_json::Error) -> Self {
+        let message = error.to_string();
+        let cause = message.split(" at line ").next().unwrap_or_default();
+        Self::at(
+            path,
+            error.line() as u64,
+            format!("{cause} (column {}); mend it or export it again", error.column()),
+        )
+    }
+
+    /// The message without the path, for a list in which the path stands beside it.
+    pub(crate) fn reason(&self) -> String {
+        self.line
+            .map_or_else(|| self.message.clone(), |line| format!("line {line}: {}", self.message))
     }
 
     pub(crate) fn unreadable(path: &Path, error: io::Error) -> Self {

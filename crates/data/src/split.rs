@@ -1,6 +1,7 @@
 //! The parts of a dataset, and the names that people give them.
 
 use std::fmt;
+use std::path::Path;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Split {
@@ -11,20 +12,37 @@ pub enum Split {
 }
 
 impl Split {
-    /// Recognises `Training`, `val2017` and `test_set`, but not `bullet_train` or `test tube`.
-    pub(crate) fn recognise(name: &str) -> Option<Self> {
+    /// Recognises `Training`, `val2017` and `TestData`, but not `bullet_train` or `test tube`.
+    pub fn recognise(name: &str) -> Option<Self> {
         const FILLERS: [&str; 9] =
             ["", "set", "data", "dataset", "images", "imgs", "img", "seg", "split"];
         let name = name.to_lowercase();
         let mut words = name.split(|c: char| !c.is_alphabetic()).filter(|w| !FILLERS.contains(w));
-        match (words.next()?, words.next()) {
-            ("train" | "training" | "trainset" | "trainval", None) => Some(Self::Train),
-            ("val" | "valid" | "validation" | "validate" | "valset" | "dev" | "eval", None) => {
+        let word = words.next()?;
+        let bare = FILLERS[1..]
+            .iter()
+            .rev()
+            .find_map(|filler| word.strip_suffix(filler).filter(|rest| !rest.ends_with("data")));
+        match (bare.unwrap_or(word), words.next()) {
+            ("train" | "training" | "trainval", None) => Some(Self::Train),
+            ("val" | "valid" | "validation" | "validate" | "dev" | "eval", None) => {
                 Some(Self::Validation)
             }
-            ("test" | "testing" | "testset" | "holdout", None) => Some(Self::Test),
+            ("test" | "testing" | "holdout", None) => Some(Self::Test),
             _ => None,
         }
+    }
+
+    /// The split that an annotation file's name, or else its folder's, speaks of.
+    pub(crate) fn of_file(file: &Path) -> Option<Self> {
+        let stem = file.file_stem()?.to_string_lossy();
+        let by_name = stem.split(|c: char| !c.is_alphabetic()).find_map(Self::recognise);
+        by_name.or_else(|| Self::recognise(&file.parent()?.file_name()?.to_string_lossy()))
+    }
+
+    /// Whether a model is scored on it.
+    pub fn is_held_out(&self) -> bool {
+        matches!(self, Self::Validation | Self::Test)
     }
 
     /// The split for a name that is known to be one.

@@ -1,13 +1,47 @@
-//! Reads text files.
+//! Text files, and the numbers and paths in them as people write them.
 
-use std::path::Path;
+use std::io::Read;
+use std::path::{Component, Path, PathBuf};
 
 use crate::{Error, Result};
 
 const LARGEST_TEXT_FILE: u64 = 2 << 30;
 
+/// The start of a file, for recognising its format. Empty if it cannot be read.
+pub(crate) fn head(path: &Path) -> String {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path).and_then(|file| file.take(1 << 16).read_to_end(&mut bytes)).ok();
+    encoding_rs::UTF_8.decode(&bytes).0.into_owned()
+}
+
+/// A finite number, with a decimal point or a decimal comma.
+pub fn number(text: &str) -> Option<f64> {
+    let text = text.trim();
+    text.parse()
+        .or_else(|_| text.replace(',', ".").parse())
+        .ok()
+        .filter(|number: &f64| number.is_finite())
+}
+
+/// A path as written on any system, without its `./`.
+pub(crate) fn portable_path(text: &str) -> PathBuf {
+    Path::new(&text.trim().replace('\\', "/"))
+        .components()
+        .filter(|part| *part != Component::CurDir)
+        .collect()
+}
+
+/// A JSON value as a table would hold it: text as it is, nothing for null, and the rest as JSON.
+pub(crate) fn from_json(value: &serde_json::Value) -> String {
+    match value {
+        serde_json::Value::Null => String::new(),
+        serde_json::Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
 /// Reads UTF-8, or the encoding that a byte-order mark names.
-pub(crate) fn read(path: &Path) -> Result<String> {
+pub fn read(path: &Path) -> Result<String> {
     if path.metadata().is_ok_and(|metadata| metadata.len() > LARGEST_TEXT_FILE) {
         return Err(Error::new(path, "is above the limit of 2 GiB for a text file; split it"));
     }

@@ -10,7 +10,7 @@ use words::list;
 use crate::{Dataset, Error, Result};
 
 /// Formats that are decoded, then those that are named as unsupported.
-const IMAGE_EXTENSIONS: &[&str] = &[
+pub(crate) const IMAGE_EXTENSIONS: &[&str] = &[
     "jpg", "jpeg", "jpe", "jfif", "mpo", "png", "apng", "webp", "tif", "tiff", "bmp", "gif", "pnm",
     "ppm", "pgm", "pbm", "pam", "heic", "heif", "avif", "dcm", "dicom", "jxl", "jp2", "exr", "hdr",
     "psd", "svg", "tga", "cr2", "cr3",

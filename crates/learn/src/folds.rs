@@ -63,7 +63,9 @@ pub fn interleave<Item: Copy, Stratum: Ord>(
     }
     let mut turns = Vec::with_capacity(items.len());
     for positions in members.values() {
-        let turn = |(rank, &position)| ((rank as f64 + 0.5) / positions.len() as f64, position);
+        // Each stratum starts at a phase of its own, or all the small ones would come at once.
+        let phase = Random::seed_from_u64(positions[0] as u64).random::<f64>();
+        let turn = |(rank, &position)| ((rank as f64 + phase) / positions.len() as f64, position);
         turns.extend(positions.iter().enumerate().map(turn));
     }
     turns.sort_unstable_by(|a: &(f64, usize), b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));

@@ -1,18 +1,22 @@
-//! Probes and grouped folds. No I/O.
+//! Probes, grouped folds and nearest neighbours. No I/O.
 //!
 //! Every fit runs on one thread, so that its result does not depend on how many there are.
 
 mod folds;
+mod forest;
 mod kernel;
 mod lbfgs;
 mod linear;
 mod matrix;
 mod nearest;
 mod probe;
+mod reduce;
 mod scaler;
 mod span;
 mod vectors;
 
 pub use folds::{Random, assign_parts, interleave, random};
+pub use forest::Forest;
 pub use matrix::{Matrix, argmax};
 pub use probe::{Model, Probe};
+pub use reduce::{neighbours, reduce};

@@ -60,13 +60,17 @@ pub struct Gallery {
     pub rows: Vec<(String, Vec<Tile>)>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Tile {
     /// The image's number in the run, by which `jpeg` is filled in when a page is wanted.
-    pub image: usize,
+    pub image: Option<usize>,
     pub path: String,
     pub caption: String,
     pub jpeg: Option<Vec<u8>>,
+    /// Boxes to draw on it, as left, top, right and bottom shares.
+    pub outlines: Vec<[f32; 4]>,
+    /// The image's width over its height, which the outlines need.
+    pub aspect: f64,
 }
 
 impl Block {

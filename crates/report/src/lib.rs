@@ -1,13 +1,15 @@
-//! What a run found, as data, and its three renderings: terminal, JSON and HTML.
+//! What a run found, as data, and its renderings: terminal, JSON, HTML and a sheet of findings.
 
 mod blocks;
 mod html;
 mod json;
 mod model;
 mod overview;
+mod sheet;
 mod terminal;
 
 pub use blocks::{Block, Cell, Curve, Curves, Figure, Gallery, Table, Tile};
 pub use model::{
-    CheckReport, DatasetSummary, Finding, Report, ScanSummary, Severity, SkippedFile, Status,
+    Baseline, CheckReport, DatasetSummary, Finding, Report, ScanSummary, Severity, SkippedFile,
+    Status,
 };

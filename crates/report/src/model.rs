@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::Block;
@@ -26,6 +26,8 @@ pub struct Report {
     pub checks: Vec<CheckReport>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scan: Option<ScanSummary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Baseline>,
     /// A command worth running next.
     #[serde(skip)]
     pub next: Option<String>,
@@ -59,6 +61,13 @@ pub struct ScanSummary {
     pub cached: usize,
 }
 
+/// The ids of this run's findings, by whether the report given as `--baseline` had them.
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct Baseline {
+    pub new: Vec<String>,
+    pub known: Vec<String>,
+}
+
 /// From the least to the most pressing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -70,7 +79,9 @@ pub enum Status {
     Fail,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Warn,
@@ -132,6 +143,8 @@ pub(crate) struct Headline<'a> {
     pub(crate) check: &'a str,
     pub(crate) summary: &'a str,
     pub(crate) action: Option<&'a str>,
+    /// The baseline has it already.
+    pub(crate) known: bool,
 }
 
 impl Report {
@@ -142,19 +155,30 @@ impl Report {
         let mut headlines = Vec::new();
         for CheckReport { name: check, status, summary, findings, .. } in self.ran() {
             if findings.is_empty() {
-                headlines.push(Headline { status: *status, check, summary, action: None });
+                headlines.push(Headline {
+                    status: *status,
+                    check,
+                    summary,
+                    action: None,
+                    known: false,
+                });
             }
-            for Finding { severity, summary, action, .. } in findings {
+            for Finding { id, severity, summary, action, .. } in findings {
                 headlines.push(Headline {
                     status: (*severity).into(),
                     check,
                     summary,
                     action: Some(action),
+                    known: self.is_known(id),
                 });
             }
         }
-        headlines.sort_by_key(|headline| std::cmp::Reverse(headline.status));
+        headlines.sort_by_key(|headline| (headline.known, std::cmp::Reverse(headline.status)));
         headlines
+    }
+
+    pub fn is_known(&self, id: &String) -> bool {
+        self.baseline.as_ref().is_some_and(|baseline| baseline.known.contains(id))
     }
 
     pub(crate) fn ran(&self) -> impl Iterator<Item = &CheckReport> {

@@ -1,6 +1,6 @@
 //! The sentences with which both the screen and the page say what was read.
 
-use words::{count, grouped};
+use words::{count, grouped, list};
 
 use crate::{DatasetSummary, Report, ScanSummary};
 
@@ -24,11 +24,14 @@ impl DatasetSummary {
         parts.extend((self.boxes > 0).then(|| count(self.boxes, "box")));
         parts.push(match self.classes.len() {
             0 => "no labels".into(),
+            classes @ 1..=3 => {
+                format!("{} ({})", count(classes, "class"), list(self.classes.keys(), 3))
+            }
             classes => count(classes, "class"),
         });
         parts.extend(
             self.splits.iter().map(|(split, &images)| format!("{} in {split}", grouped(images))),
         );
-        format!("{} ({})", parts.join(", "), self.format)
+        format!("{}; read as {}", parts.join(", "), self.format)
     }
 }

@@ -20,7 +20,9 @@ impl Report {
         for headline in self.headlines() {
             screen.blank();
             screen.badged(headline.status, headline.summary);
-            if let Some(action) = headline.action {
+            if headline.known {
+                screen.paragraph(9, DIM, "Known from the baseline.");
+            } else if let Some(action) = headline.action {
                 screen.paragraph(9, PLAIN, &format!("What to do: {action}"));
             }
         }

@@ -14,6 +14,8 @@ pub(crate) enum Feature {
     Described(Descriptor),
     /// From the backbone, the user's model or the user's file.
     Embedding,
+    /// What lies outside the image's boxes.
+    Background,
 }
 
 /// Features that a probe sees side by side.
@@ -46,8 +48,12 @@ impl FeatureTable {
         features.iter().all(|feature| self.0.contains_key(feature))
     }
 
+    pub(crate) fn get(&self, image: ImageId, feature: Feature) -> Option<&[f32]> {
+        self.0.get(&feature)?.get(&image).map(Vec::as_slice)
+    }
+
     pub(crate) fn of(&self, image: ImageId, feature: Feature) -> &[f32] {
-        &self.0[&feature][&image]
+        self.get(image, feature).expect("a check asks only for the features that it declared")
     }
 
     /// One row per image.

@@ -19,7 +19,7 @@ mod features;
 mod intake;
 mod judge;
 mod output;
-mod pools;
+mod relations;
 mod scan;
 mod settings;
 mod study;

@@ -14,7 +14,34 @@ pub(crate) enum TrainSize {
     All,
 }
 
+/// What is told apart: datasets, or the splits of one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Mode {
+    Compare,
+    Audit,
+}
+
+impl Mode {
+    pub(crate) fn name(self) -> &'static str {
+        if self == Self::Audit { "audit" } else { "compare" }
+    }
+
+    pub(crate) fn source(self) -> &'static str {
+        if self == Self::Audit { "split" } else { "dataset" }
+    }
+}
+
+/// What stands for a dataset that has boxes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Unit {
+    /// Crops where each must have one class, and otherwise images.
+    Auto,
+    Images,
+    Crops,
+}
+
 pub(crate) struct Settings {
+    pub(crate) mode: Mode,
     pub(crate) features: FeatureSet,
     pub(crate) probe: Probe,
     /// The probe's cost, where it is not tuned on each training fold.
@@ -29,6 +56,11 @@ pub(crate) struct Settings {
     pub(crate) train_size: TrainSize,
     /// The one class under study.
     pub(crate) class: Option<usize>,
+    pub(crate) unit: Unit,
+    /// The attribute whose values tie images together.
+    pub(crate) cluster: Option<String>,
+    /// The features come from the user's files, so they need no pixels and allow no crops.
+    pub(crate) has_own_embeddings: bool,
 }
 
 /// Each probe under its name on the command line.
@@ -40,6 +72,26 @@ pub(crate) const PROBES: [(&str, Probe); 4] = [
 ];
 
 impl Settings {
+    pub(crate) fn usual(mode: Mode, features: FeatureSet) -> Self {
+        let (sample, rounds) = if mode == Mode::Audit { (5000, 3) } else { (1500, 10) };
+        Self {
+            mode,
+            features,
+            probe: Probe::Logistic,
+            cost: None,
+            seed: 0,
+            confidence: Confidence::default(),
+            sample,
+            rounds,
+            test_share: 0.3,
+            train_size: TrainSize::Equal,
+            class: None,
+            unit: Unit::Auto,
+            cluster: None,
+            has_own_embeddings: false,
+        }
+    }
+
     fn probe_name(&self) -> &'static str {
         PROBES.iter().find(|(_, probe)| *probe == self.probe).map_or("", |(name, _)| name)
     }
@@ -67,9 +119,16 @@ impl Settings {
             ("confidence", json!(self.confidence.0)),
             ("sample", json!(self.sample)),
             ("repeats", json!(self.rounds)),
-            ("train_size", train_size),
         ];
         let class = self.class.map(|class| ("class", json!(classes[class])));
-        always.into_iter().chain(class).map(|(name, value)| (name.into(), value)).collect()
+        let cluster = self.cluster.as_ref().map(|column| ("cluster", json!(column)));
+        let train_size = (self.mode == Mode::Compare).then_some(("train_size", train_size));
+        always
+            .into_iter()
+            .chain(train_size)
+            .chain(class)
+            .chain(cluster)
+            .map(|(name, value)| (name.into(), value))
+            .collect()
     }
 }

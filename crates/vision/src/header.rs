@@ -28,6 +28,8 @@ pub struct Header {
     pub has_exif: bool,
     /// Some pixel is not opaque.
     pub transparent: bool,
+    /// When it was taken, in seconds on the camera's clock.
+    pub taken: Option<i64>,
 }
 
 impl Header {
@@ -45,14 +47,14 @@ impl Header {
     }
 
     /// The header as a probe's input, on scales alike enough for plain distances.
+    ///
+    /// The file's length is left out, because it depends on what the picture shows.
     pub fn features(&self) -> Vec<f32> {
         let sizes = [
             f64::from(self.width).ln(),
             f64::from(self.height).ln(),
             self.aspect().ln(),
             self.aspect().ln().abs(),
-            (self.file_bytes as f64).ln(),
-            self.bytes_per_pixel().ln(),
             f64::from(self.jpeg_quality.unwrap_or(100)) / 10.0,
         ];
         let flags =

@@ -5,12 +5,16 @@
 
 mod decode;
 mod descriptors;
+mod fingerprint;
 mod header;
 mod picture;
 mod plane;
+mod time;
 
 pub use decode::{DecodeError, MOST_PIXELS, WORKING_SIDE, decode};
-pub use descriptors::{Appearance, Descriptor, Hog};
+pub use descriptors::{Appearance, BACKGROUND_VERSION, Descriptor, Hog, background};
+pub use fingerprint::{Fingerprint, KEY_LENGTH, Signatures};
 pub use header::{Format, Header};
 pub use picture::Picture;
 pub use plane::Plane;
+pub use time::seconds;

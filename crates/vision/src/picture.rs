@@ -32,6 +32,34 @@ impl Picture {
         DynamicImage::from(plane.to_bytes()).into_rgb8().into()
     }
 
+    /// A square of red, green and blue values from 0 to 1.
+    pub fn from_colours(values: &[f32]) -> Self {
+        let side = (values.len() / 3).isqrt() as u32;
+        let level = |x: u32, y: u32, channel: u32| {
+            (255.0 * values[(3 * (y * side + x) + channel) as usize]).round() as u8
+        };
+        RgbImage::from_fn(side, side, |x, y| [0, 1, 2].map(|channel| level(x, y, channel)).into())
+            .into()
+    }
+
+    /// The part between these left, top, right and bottom shares. It keeps at least one pixel.
+    pub fn cropped(&self, [left, top, right, bottom]: [f32; 4]) -> Self {
+        let span = |from: f32, to: f32, length: u32| {
+            let start = ((from * length as f32).round() as u32).min(length - 1);
+            (start, ((to * length as f32).round() as u32).clamp(start + 1, length) - start)
+        };
+        let ((x, width), (y, height)) =
+            (span(left, right, self.pixels.width()), span(top, bottom, self.pixels.height()));
+        let rows = self
+            .pixels
+            .chunks_exact(3 * self.pixels.width() as usize)
+            .skip(y as usize)
+            .take(height as usize);
+        let rows: Vec<&[u8]> =
+            rows.map(|row| &row[3 * x as usize..][..3 * width as usize]).collect();
+        RgbImage::from_raw(width, height, rows.concat()).expect("the rows make up the crop").into()
+    }
+
     pub fn pixels(&self) -> &RgbImage {
         &self.pixels
     }

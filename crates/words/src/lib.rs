@@ -52,6 +52,23 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(spell).collect::<String>().into()
 }
 
+/// Whether a spreadsheet would run this cell, or would once the quotes that guard it were gone.
+fn is_formula(cell: &str) -> bool {
+    cell.trim_start_matches('\'')
+        .trim_start_matches(' ')
+        .starts_with(['=', '+', '-', '@', '\t', '\r', '\n'])
+}
+
+/// The cell as a spreadsheet must get it to keep it as text.
+pub fn guard_cell(cell: &str) -> Cow<'_, str> {
+    if is_formula(cell) { format!("'{cell}").into() } else { cell.into() }
+}
+
+/// Undoes [`guard_cell`].
+pub fn unguard_cell(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(cell)
+}
+
 /// "1 image", "2,533 images", "3 classes".
 pub fn count(number: usize, noun: &str) -> String {
     match number {

@@ -6,10 +6,23 @@ use std::path::{Path, PathBuf};
 use words::{count, list};
 
 use crate::dataset::ClassNames;
-use crate::walk::Listing;
-use crate::{Dataset, Error, Format, Image, Result, Split};
+use crate::walk::{Listing, has_extension};
+use crate::{Dataset, Error, Format, Image, Result, Split, metadata};
 
-pub(super) fn read(name: &str, root: &Path, listing: Listing) -> Result<Dataset> {
+const IMAGE_FOLDERS: &[&str] =
+    &["images", "image", "imgs", "img", "jpegimages", "photos", "pictures", "data"];
+const MASK_FOLDERS: &[&str] = &[
+    "masks",
+    "mask",
+    "labels",
+    "annotations",
+    "gt",
+    "segmentations",
+    "segmentationclass",
+    "segmentationobject",
+];
+
+pub(super) fn read(name: &str, root: &Path, listing: &Listing) -> Result<Dataset> {
     let mut dataset = Dataset::new(name, Format::Folders, root);
     listing.report_gaps(&mut dataset);
     if listing.images.is_empty() {
@@ -19,18 +32,30 @@ pub(super) fn read(name: &str, root: &Path, listing: Listing) -> Result<Dataset>
             format!("holds no images and {others}; give a folder of images, or a manifest"),
         ));
     }
-    if !listing.others.is_empty() {
-        let (number, names) =
-            (listing.others.len(), listing.others.iter().map(|path| path.display()));
+    let others: Vec<_> = listing
+        .others
+        .iter()
+        .filter(|path| !is_metadata(path))
+        .map(|path| path.display())
+        .collect();
+    if !others.is_empty() {
         dataset.notes.push(format!(
             "Passed over {} without an image: {}.",
-            count(number, "file"),
-            list(names, 3)
+            count(others.len(), "file"),
+            list(others, 3)
         ));
     }
-    let layout = Layout::of(&listing.images);
+    let (masks, images) = without_masks(&listing.images);
+    if let Some(first) = masks.first() {
+        dataset.notes.push(format!(
+            "Passed over {} beside the images, such as {}.",
+            count(masks.len(), "mask"),
+            first.display()
+        ));
+    }
+    let layout = Layout::of(&images);
     let (mut classes, mut nested) = (ClassNames::default(), 0);
-    for (row, path) in listing.images.iter().enumerate() {
+    for (row, path) in images.iter().enumerate() {
         let place = &layout.places[folder_of(path)];
         nested += usize::from(place.rest.len() > 1);
         let labels = place.rest.first().map(|class| classes.place(class)).into_iter().collect();
@@ -51,6 +76,41 @@ pub(super) fn read(name: &str, root: &Path, listing: Listing) -> Result<Dataset>
     dataset.rows = dataset.images.len();
     dataset.classes = classes.names;
     Ok(dataset)
+}
+
+/// The table of a Hugging Face image folder.
+pub(super) fn is_metadata(path: &Path) -> bool {
+    path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("metadata"))
+        && has_extension(path, &["csv", "jsonl"])
+}
+
+/// Folders with a `metadata.csv` or `metadata.jsonl`, above the splits or in each.
+pub(super) fn read_with_metadata(name: &str, root: &Path, listing: &Listing) -> Result<Dataset> {
+    let mut dataset = Dataset { format: Format::ImageFolder, ..read(name, root, listing)? };
+    for table in listing.others.iter().filter(|path| is_metadata(path)) {
+        metadata::join(&mut dataset, &root.join(table), folder_of(table), true)?;
+    }
+    Ok(dataset)
+}
+
+fn is_one_of(name: &str, names: &[&str]) -> bool {
+    names.iter().any(|known| name.eq_ignore_ascii_case(known))
+}
+
+/// The files under a folder like `masks` that stands beside one like `images`, and the rest.
+fn without_masks(files: &[PathBuf]) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    fn holders<'a>(file: &'a Path, names: &'static [&str]) -> impl Iterator<Item = &'a Path> {
+        let named = move |folder: &&Path| {
+            folder.file_name().is_some_and(|name| is_one_of(&name.to_string_lossy(), names))
+        };
+        file.ancestors().skip(1).filter(named).filter_map(Path::parent)
+    }
+    let with_images: BTreeSet<&Path> =
+        files.iter().flat_map(|file| holders(file, IMAGE_FOLDERS)).collect();
+    files
+        .iter()
+        .cloned()
+        .partition(|file| holders(file, MASK_FOLDERS).any(|holder| with_images.contains(holder)))
 }
 
 fn folder_of(image: &Path) -> &Path {
@@ -93,9 +153,7 @@ impl<'a> Layout<'a> {
     /// A lone folder around other folders, or a lone `images`, is packaging and no class.
     fn drop_wrappers(&mut self) {
         while let [&lone] = self.names_at(0).iter().collect::<Vec<_>>()[..] {
-            let generic =
-                ["images", "image", "imgs", "img", "jpegimages", "photos", "pictures", "data"];
-            let wraps = generic.contains(&&*lone.to_lowercase())
+            let wraps = is_one_of(lone, IMAGE_FOLDERS)
                 || self.places.values().all(|place| place.rest.len() != 1);
             if !wraps || Split::recognise(lone).is_some() {
                 break;
@@ -109,7 +167,10 @@ impl<'a> Layout<'a> {
     /// `train` among `bus` and `car` is a vehicle; beside `test`, or above classes, it is a split.
     fn holds_splits(&self, depth: usize) -> bool {
         let names = self.names_at(depth);
-        let is_split = |name: &str| Split::recognise(name).is_some();
+        let is_split = |name: &str| {
+            Split::recognise(name).is_some()
+                || is_one_of(name, &["extra", "unlabeled", "unlabelled"])
+        };
         let splits = names.iter().filter(|name| is_split(name)).count();
         let above_folders =
             self.places.values().any(|p| p.rest.len() > depth + 1 && is_split(&p.rest[depth]));

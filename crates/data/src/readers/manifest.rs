@@ -1,13 +1,16 @@
 //! A table with one row per image: `file`, `label`, `split`, and any attributes.
 
-use std::path::{Component, Path, PathBuf};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use words::count;
 
 use crate::dataset::ClassNames;
-use crate::table::Table;
+use crate::table::{Row, Table, column_key};
 use crate::walk::is_litter;
-use crate::{Dataset, Error, Format, Image, ReadOptions, Result, Split};
+use crate::{Dataset, Error, Format, Image, ReadOptions, Result, Split, text};
 
-const FILE: &[&str] = &[
+pub(crate) const FILE: &[&str] = &[
     "file",
     "file_name",
     "file_path",
@@ -19,17 +22,17 @@ const FILE: &[&str] = &[
     "img",
     "img_path",
 ];
-const LABEL: &[&str] = &["label", "class", "class_name", "category", "labels", "target"];
-const SPLIT: &[&str] = &["split", "subset", "partition"];
+pub(crate) const LABEL: &[&str] =
+    &["label", "class", "class_name", "category", "labels", "target", "tags"];
+pub(crate) const SPLIT: &[&str] = &["split", "subset", "partition"];
 
 pub(super) fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset> {
     let table = Table::read(path, &[FILE, LABEL, SPLIT].concat())?;
     let root = options.images.as_deref().or(path.parent()).unwrap_or(path);
     let mut dataset = Dataset::new(name, Format::Manifest, root);
-    let (file, label, split) = (table.column(FILE)?, table.column(LABEL)?, table.column(SPLIT)?);
-    if file.is_none() && !options.without_images {
-        return Err(table.missing("file"));
-    }
+    let file =
+        if options.without_images { table.column(FILE)? } else { Some(table.required(FILE)?) };
+    let (label, split) = (table.column(LABEL)?, table.column(SPLIT)?);
     if table.rows.is_empty() {
         return Err(Error::new(path, "has a header but no rows; list the images under it"));
     }
@@ -40,20 +43,14 @@ pub(super) fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dat
             dataset.notes.push(format!("Read the column `{name}` as `{role}`."));
         }
     }
-    let is_attribute =
-        |&c: &usize| ![file, label, split].contains(&Some(c)) && !table.columns[c].is_empty();
-    let attributes: Vec<usize> = (0..table.columns.len()).filter(is_attribute).collect();
+    let attributes = table.other_columns(&[file, label, split]);
     dataset.attribute_names = attributes.iter().map(|&c| table.columns[c].clone()).collect();
 
     let mut classes = ClassNames::default();
     for (place, row) in table.rows.iter().enumerate() {
-        let cell = |column: Option<usize>| {
-            let text = column.map(|column| table.single_line(row, column)).transpose()?;
-            Ok(text.filter(|text| !text.is_empty()))
-        };
         let line = PathBuf::from(format!("line {}", row.line));
-        let path = match cell(file)? {
-            Some(file) => portable_path(file),
+        let path = match table.value(row, file)? {
+            Some(file) => text::portable_path(file),
             None if file.is_none() => line,
             None => {
                 dataset.skip(&line, "the row names no file");
@@ -67,20 +64,63 @@ pub(super) fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dat
         dataset.images.push(Image {
             path,
             row: place,
-            labels: cell(label)?.map(|name| classes.place(name)).into_iter().collect(),
-            split: cell(split)?.map(Split::named),
+            labels: split_labels(&table, row, label)?
+                .iter()
+                .map(|name| classes.place(name))
+                .collect(),
+            split: table.value(row, split)?.map(Split::named),
             attributes: attributes.iter().map(|&column| row.cell(column).into()).collect(),
+            ..Image::default()
         });
     }
+    join_rows_of_one_image(&mut dataset);
     dataset.rows = table.rows.len();
     dataset.classes = classes.names;
+    dataset.has_images = dataset.images.iter().any(|image| dataset.file(image).is_file());
     Ok(dataset)
 }
 
-/// A path as written on any system, without its `./`.
-pub(super) fn portable_path(text: &str) -> PathBuf {
-    Path::new(&text.replace('\\', "/"))
-        .components()
-        .filter(|part| *part != Component::CurDir)
-        .collect()
+/// The labels in a cell: a JSON or Python list, or names between `;` or `|`.
+///
+/// Commas separate only under a plural heading, since one name may hold them: "tench, Tinca tinca".
+pub(crate) fn split_labels<'a>(
+    table: &Table,
+    row: &'a Row,
+    column: Option<usize>,
+) -> Result<Vec<&'a str>> {
+    let (Some(cell), Some(column)) = (table.value(row, column)?, column) else {
+        return Ok(Vec::new());
+    };
+    let listed = cell.strip_prefix('[').and_then(|cell| cell.strip_suffix(']'));
+    let separators: &[char] = match column_key(&table.columns[column]).as_str() {
+        _ if listed.is_some() => &[','],
+        "tags" if !cell.contains([';', '|', ',']) => &[' '],
+        "labels" | "tags" => &[';', '|', ','],
+        _ => &[';', '|'],
+    };
+    let quotes: &[char] = if listed.is_some() { &['"', '\''] } else { &[] };
+    let names =
+        listed.unwrap_or(cell).split(separators).map(|name| name.trim().trim_matches(quotes));
+    Ok(names.filter(|name| !name.is_empty()).collect())
+}
+
+/// Rows that give one file further labels within a split are one image. A plain repeat stays a copy.
+fn join_rows_of_one_image(dataset: &mut Dataset) {
+    let (mut firsts, mut kept, rows) = (HashMap::new(), Vec::<Image>::new(), dataset.images.len());
+    for image in std::mem::take(&mut dataset.images) {
+        let first = *firsts.entry((image.path.clone(), image.split.clone())).or_insert(kept.len());
+        match kept.get_mut(first) {
+            Some(first) if image.labels.iter().any(|label| !first.labels.contains(label)) => {
+                first.labels.extend(image.labels)
+            }
+            _ => kept.push(image),
+        }
+    }
+    if kept.len() < rows {
+        dataset.notes.push(format!(
+            "Read {} as giving an earlier file one more label.",
+            count(rows - kept.len(), "row")
+        ));
+    }
+    dataset.images = kept;
 }

@@ -1,29 +1,63 @@
-//! Recognises a dataset's form from its path, and hands it to that form's reader.
+//! Hands a path to the reader of its format.
 
+mod annotated;
+mod coco;
+mod cvat;
 mod folders;
-mod manifest;
+mod locate;
+pub(crate) mod manifest;
+mod open_images;
+mod recognise;
+mod voc;
+mod xml;
+mod yolo;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::walk::{Listing, has_extension};
+use annotated::Annotated;
+use recognise::Source;
+
+use crate::walk::Listing;
 use crate::{Dataset, Error, Result};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Format {
     Folders,
     Manifest,
+    Coco,
+    Yolo,
+    Voc,
+    Cvat,
+    OpenImages,
+    /// Hugging Face's folders with a table of metadata.
+    ImageFolder,
     /// Made in memory, and never read.
     Generated,
 }
 
 impl Format {
-    pub const READABLE: [Self; 2] = [Self::Folders, Self::Manifest];
+    pub const READABLE: [Self; 8] = [
+        Self::Folders,
+        Self::Manifest,
+        Self::Coco,
+        Self::Yolo,
+        Self::Voc,
+        Self::Cvat,
+        Self::OpenImages,
+        Self::ImageFolder,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Folders => "folders",
             Self::Manifest => "manifest",
+            Self::Coco => "coco",
+            Self::Yolo => "yolo",
+            Self::Voc => "voc",
+            Self::Cvat => "cvat",
+            Self::OpenImages => "openimages",
+            Self::ImageFolder => "imagefolder",
             Self::Generated => "generated",
         }
     }
@@ -46,23 +80,30 @@ pub struct ReadOptions {
 }
 
 pub fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset> {
-    let is_folder = path.metadata().map_err(|error| Error::unreadable(path, error))?.is_dir();
     if let Some(images) = &options.images {
         images.read_dir().map_err(|error| Error::unreadable(images, error))?;
     }
-    let format = match options.format {
-        Some(format) => format,
-        None if is_folder => Format::Folders,
-        None if has_extension(path, &["csv", "tsv", "tab", "txt"]) => Format::Manifest,
-        None => {
-            return Err(Error::new(
-                path,
-                "is not a dataset; give a folder of images, or a CSV or TSV manifest",
-            ));
+    let source = Source::at(path, options.format)?;
+    let reader = match source.format {
+        Format::Manifest => return manifest::read(name, &source.files[0], options),
+        Format::Folders | Format::Generated => {
+            return folders::read(name, path, &source.into_listing()?);
         }
+        Format::ImageFolder => {
+            return folders::read_with_metadata(
+                name,
+                &source.folder.clone(),
+                &source.into_listing()?,
+            );
+        }
+        Format::Coco => coco::read,
+        Format::Yolo => yolo::read,
+        Format::Voc => voc::read,
+        Format::Cvat => cvat::read,
+        Format::OpenImages => open_images::read,
     };
-    match format {
-        Format::Folders | Format::Generated => folders::read(name, path, Listing::of(path)?),
-        Format::Manifest => manifest::read(name, path, options),
-    }
+    let mut annotated = Annotated::new(name, &source, options)?;
+    source.listing.iter().for_each(|listing: &Listing| listing.report_gaps(&mut annotated.dataset));
+    reader(&source, &mut annotated)?;
+    annotated.finish(path)
 }

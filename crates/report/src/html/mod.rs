@@ -76,6 +76,7 @@ impl Report {
                         div {
                             p { (with_bold_lead(headline.summary)) }
                             p.muted {
+                                @if headline.known { "Known from the baseline. " }
                                 @if let Some(action) = headline.action {
                                     strong { "What to do: " } (printable(action)) " "
                                 }

@@ -11,15 +11,17 @@ use words::{grouped, list, percent, percent_with_interval};
 use super::outcome::warning;
 use super::{Check, Outcome, Unmet};
 use crate::experiments::{Scores, Transfer};
-use crate::judge::{Judge, Ruling};
-use crate::pools::{Need, Pool};
+use crate::judge::{Judge, Ruling, Sensitivity};
+use crate::settings::Mode;
 use crate::study::Study;
+use crate::study::{Need, Pool};
 
 pub(super) const CHECK: Check = Check {
     name: "leave-one-out",
     question: "Does pooling the other datasets cover each one?",
     manual: include_str!("../../../../docs/checks/leave-one-out.md"),
-    smallest_effect: Some(0.02),
+    modes: &[Mode::Compare],
+    sensitivity: Some(Sensitivity { smallest: 0.02, largest_missed: 0.15 }),
     needs,
     run,
     values_schema: Values::json_schema,
@@ -101,7 +103,7 @@ fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
             "Pooling cannot be judged: the probe does no better than guessing, on any dataset ({method})."
         ),
         _ if unclear => format!(
-            "Too few images to say whether the other datasets cover each one. At worst, {widest} ({method})."
+            "Too little evidence to say whether the other datasets cover each one. At worst, {widest} ({method})."
         ),
         _ => format!(
             "No dataset is shown to need training images of its own. At worst, {widest} ({method})."

@@ -2,10 +2,19 @@
 //!
 //! A check declares what it needs and returns data. It neither prints nor opens files.
 
+mod annotations;
+mod capture;
+mod class_balance;
+mod co_occurrence;
 mod cross_dataset;
+mod duplicates;
+mod label_errors;
+mod leakage;
 mod leave_one_out;
 mod name_that_dataset;
 mod outcome;
+mod outliers;
+mod shortcuts;
 
 use report::{CheckReport, Status};
 use schemars::{Schema, SchemaGenerator};
@@ -14,21 +23,35 @@ use words::list;
 pub(crate) use outcome::{Outcome, Unmet};
 
 use crate::error::{Error, Result};
-use crate::judge::Judge;
-use crate::pools::Need;
+use crate::judge::{Judge, Sensitivity};
+use crate::settings::Mode;
+use crate::study::Need;
 use crate::study::Study;
 
 /// Every check, in the order of the report.
-pub(crate) const REGISTRY: &[Check] =
-    &[name_that_dataset::CHECK, cross_dataset::CHECK, leave_one_out::CHECK];
+pub(crate) const REGISTRY: &[Check] = &[
+    leakage::CHECK,
+    duplicates::CHECK,
+    annotations::CHECK,
+    shortcuts::CHECK,
+    name_that_dataset::CHECK,
+    cross_dataset::CHECK,
+    leave_one_out::CHECK,
+    co_occurrence::CHECK,
+    capture::CHECK,
+    class_balance::CHECK,
+    label_errors::CHECK,
+    outliers::CHECK,
+];
 
 pub(crate) struct Check {
     pub(crate) name: &'static str,
     pub(crate) question: &'static str,
     /// Its page of the manual, which `explain` prints.
     pub(crate) manual: &'static str,
-    /// The least effect worth a finding. A check that has one is statistical.
-    smallest_effect: Option<f64>,
+    pub(crate) modes: &'static [Mode],
+    /// A check that has one is statistical, and takes a share of the false-alarm budget.
+    sensitivity: Option<Sensitivity>,
     /// Asked before the scan, and again after it in case too many images were unreadable.
     needs: fn(&Study) -> Result<Vec<Need>, Unmet>,
     run: fn(&Study, Judge) -> Result<Outcome, Unmet>,
@@ -47,13 +70,24 @@ pub(crate) fn named(name: &str) -> Result<&'static Check> {
 pub(crate) struct Selection(Vec<&'static Check>);
 
 impl Selection {
-    pub(crate) fn new(only: &[String], skip: &[String]) -> Result<Self> {
+    pub(crate) fn new(mode: Mode, only: &[String], skip: &[String]) -> Result<Self> {
         let names = |typed: &[String]| {
             typed.iter().map(|name| Ok(named(name)?.name)).collect::<Result<Vec<_>>>()
         };
         let (only, skip) = (names(only)?, names(skip)?);
+        if let Some(check) =
+            REGISTRY.iter().find(|check| only.contains(&check.name) && !check.modes.contains(&mode))
+        {
+            return Err(Error::new(format!(
+                "{} is a check of `secondpoll {}`",
+                check.name,
+                check.modes[0].name()
+            )));
+        }
         let wanted = |check: &&Check| {
-            (only.is_empty() || only.contains(&check.name)) && !skip.contains(&check.name)
+            check.modes.contains(&mode)
+                && (only.is_empty() || only.contains(&check.name))
+                && !skip.contains(&check.name)
         };
         match REGISTRY.iter().filter(wanted).collect::<Vec<_>>() {
             checks if checks.is_empty() => {
@@ -77,9 +111,16 @@ impl Selection {
 
     pub(crate) fn run(&self, study: &Study) -> Vec<CheckReport> {
         // Shared among all that could be asked for, so that `--only` changes no ruling.
-        let statistical = REGISTRY.iter().filter(|check| check.smallest_effect.is_some()).count();
+        let statistical = REGISTRY
+            .iter()
+            .filter(|check| {
+                check.modes.contains(&study.settings.mode) && check.sensitivity.is_some()
+            })
+            .count();
         let run = |check: &&'static Check| {
-            let judge = Judge::new(check.smallest_effect.unwrap_or(0.0), study.settings.confidence);
+            let sensitivity =
+                check.sensitivity.unwrap_or(Sensitivity { smallest: 0.0, largest_missed: 1.0 });
+            let judge = Judge::new(sensitivity, study.settings.confidence);
             let outcome =
                 (check.needs)(study).and_then(|_| (check.run)(study, judge.among(statistical)));
             check.report(outcome.unwrap_or_else(Outcome::from))

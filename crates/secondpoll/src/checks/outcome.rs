@@ -1,11 +1,12 @@
 //! What a check returns.
 
-use report::{Block, Finding, Severity, Status};
+use report::{Block, Figure, Finding, Gallery, Severity, Status, Tile};
 use serde::Serialize;
 use serde_json::{Map, Value};
 use words::count;
 
 use crate::experiments::FEWEST_GROUPS;
+use crate::study::Study;
 
 /// Why a check has no answer.
 #[derive(Clone, Debug)]
@@ -23,6 +24,22 @@ impl Unmet {
             "Too few images: {dataset} has {}. At least {FEWEST_GROUPS} are needed, and about 100 for a firm answer.",
             images.trim_end()
         ))
+    }
+
+    pub(super) fn needs(what: &str) -> Self {
+        Self::Needs(format!("needs {what}."))
+    }
+
+    pub(super) fn unless_pixels(study: &Study) -> Result<(), Self> {
+        study
+            .has_pixels
+            .then_some(())
+            .ok_or_else(|| Self::needs("the images; say where they are with --images DIR"))
+    }
+
+    /// The chosen features come from pixels, unless they are the user's own.
+    pub(super) fn unless_features(study: &Study) -> Result<(), Self> {
+        if study.settings.has_own_embeddings { Ok(()) } else { Self::unless_pixels(study) }
     }
 
     pub(crate) fn reason(&self) -> &str {
@@ -81,3 +98,16 @@ pub(super) fn warning(
         paths: Vec::new(),
     }
 }
+
+/// A gallery of the rows that have any tiles, if there are such rows.
+pub(super) fn gallery(
+    title: &str,
+    caption: impl Into<String>,
+    rows: impl IntoIterator<Item = (String, Vec<Tile>)>,
+) -> Option<Block> {
+    let rows: Vec<_> = rows.into_iter().filter(|(_, tiles)| !tiles.is_empty()).collect();
+    (!rows.is_empty()).then(|| Block::new(title, caption, Figure::Gallery(Gallery { rows })))
+}
+
+/// Tiles in one row of a gallery.
+pub(super) const ROW_LENGTH: usize = 8;

@@ -15,12 +15,13 @@ use stats::Confidence;
 
 pub(crate) use values::Features;
 
-use crate::settings::{PROBES, TrainSize};
+use crate::settings::{PROBES, TrainSize, Unit};
 
 const EXAMPLES: &str = "Examples:
   secondpoll demo
   secondpoll compare lab/ field/ --html report.html
-  secondpoll explain cross-dataset
+  secondpoll audit data.yaml --html audit.html
+  secondpoll explain leakage
 
 Exit status: 0 done, 1 a gate failed, 2 bad usage or input, 3 too little evidence for a gate.";
 
@@ -29,6 +30,12 @@ const COMPARE_EXAMPLES: &str = "Examples:
   secondpoll compare old=v1/images new=v2.csv --map synonyms.txt
   secondpoll compare sources/* --features classic --class mug
   secondpoll compare a.csv b.csv --embeddings a.npy --embeddings b.npy --json -";
+
+const AUDIT_EXAMPLES: &str = "Examples:
+  secondpoll audit data.yaml --html audit.html
+  secondpoll audit annotations.json --images photos/ --features dinov2
+  secondpoll audit scans/ --metadata visits.xlsx --cluster patient --findings findings.csv
+  secondpoll audit data/ --baseline accepted.json --fail-on warn";
 
 /// Finds how an image dataset is biased, and what that costs a model's score.
 #[derive(Parser)]
@@ -48,6 +55,9 @@ pub(crate) enum Command {
     /// Will this data transfer? Compare two or more datasets
     #[command(after_help = COMPARE_EXAMPLES)]
     Compare(Box<Compare>),
+    /// What is wrong with this dataset? Find its copies, leaks, shortcuts and faults
+    #[command(after_help = AUDIT_EXAMPLES)]
+    Audit(Box<Audit>),
     /// Say what a check means, or list the checks
     #[command(
         after_help = "Examples:\n  secondpoll explain\n  secondpoll explain name-that-dataset"
@@ -75,7 +85,7 @@ pub(crate) struct Demo {
 
 #[derive(Args)]
 pub(crate) struct Compare {
-    /// Folders of images or CSV/TSV manifests, each as PATH or NAME=PATH
+    /// Folders, manifests or annotation files, each as PATH or NAME=PATH
     #[arg(value_name = "DATA", required = true, value_hint = clap::ValueHint::AnyPath)]
     pub(crate) data: Vec<OsString>,
     /// Study one class: its images alone in name-that-dataset, its AP in the other checks
@@ -84,6 +94,25 @@ pub(crate) struct Compare {
     /// Training images per dataset: equal, a number, or all
     #[arg(long, value_name = "SIZE", default_value = "equal", value_parser = values::train_size)]
     pub(crate) train_size: TrainSize,
+    /// What stands for a dataset with boxes: whole images, or the crops of its objects
+    #[arg(long, default_value = "auto", ignore_case = true, value_parser = values::one_of([("auto", Unit::Auto), ("images", Unit::Images), ("crops", Unit::Crops)]))]
+    pub(crate) unit: Unit,
+    #[command(flatten)]
+    pub(crate) input: Input,
+    #[command(flatten)]
+    pub(crate) probing: Probing,
+    #[command(flatten)]
+    pub(crate) common: Common,
+}
+
+#[derive(Args)]
+pub(crate) struct Audit {
+    /// A folder, a manifest, or a COCO, YOLO, VOC, CVAT or Open Images file
+    #[arg(value_name = "DATA", value_hint = clap::ValueHint::AnyPath)]
+    pub(crate) data: OsString,
+    /// Write a table with one row for each image and finding
+    #[arg(long, value_name = "FILE.csv")]
+    pub(crate) findings: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) input: Input,
     #[command(flatten)]
@@ -101,15 +130,21 @@ pub(crate) struct Input {
     /// The datasets' format, where it is not recognised
     #[arg(long, ignore_case = true, value_parser = values::one_of(Format::READABLE.map(|format| (format.name(), format))))]
     pub(crate) format: Option<Format>,
-    /// Where a manifest's paths start; once, or once per dataset
+    /// Where the images of a manifest or annotation file are; once, or once per dataset
     #[arg(long, value_name = "DIR")]
     pub(crate) images: Vec<PathBuf>,
+    /// Join attributes by file name, from CSV, TSV, JSON Lines or xlsx; once, or once per dataset
+    #[arg(long, value_name = "TABLE")]
+    pub(crate) metadata: Vec<PathBuf>,
+    /// Images with one value in this column, such as a patient or a video, are not independent
+    #[arg(long, value_name = "COLUMN")]
+    pub(crate) cluster: Option<String>,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Features and probes")]
 pub(crate) struct Probing {
-    /// dinov2 (the default; one 88 MB download), classic (no download), or your MODEL.onnx
+    /// dinov2 (one 88 MB download; compare's default), classic (audit's default), or your MODEL.onnx
     #[arg(long, value_name = "KIND", value_parser = clap::builder::OsStringValueParser::new().map(Features::from))]
     pub(crate) features: Option<Features>,
     /// Your own vectors: once per dataset, rows in the order of its manifest
@@ -127,12 +162,12 @@ pub(crate) struct Probing {
     /// Logistic regression, linear SVM, Gaussian-kernel SVM or nearest neighbour
     #[arg(long, default_value = "linear", ignore_case = true, value_parser = values::one_of(PROBES))]
     pub(crate) probe: Probe,
-    /// The most images of each dataset that a probe draws from
-    #[arg(long, value_name = "N", default_value_t = 1500, value_parser = clap::value_parser!(u32).range(20..))]
-    pub(crate) sample: u32,
-    /// How often the images are dealt anew into training and test
-    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..=1000))]
-    pub(crate) repeats: u32,
+    /// The most images of each dataset that a probe draws from [default: 1500; audit 5000]
+    #[arg(long, value_name = "N",  value_parser = clap::value_parser!(u32).range(20..))]
+    pub(crate) sample: Option<u32>,
+    /// How often the images are dealt anew into training and test [default: 10; audit 3]
+    #[arg(long, value_name = "N",  value_parser = clap::value_parser!(u32).range(1..=1000))]
+    pub(crate) repeats: Option<u32>,
 }
 
 #[derive(Args)]
@@ -147,6 +182,9 @@ pub(crate) struct Common {
     /// Exit with status 1 on a finding of this severity or worse
     #[arg(long, value_name = "LEVEL", ignore_case = true, value_parser = values::one_of([("warn", Status::Warn), ("fail", Status::Fail)]))]
     pub(crate) fail_on: Option<Status>,
+    /// An earlier --json report, whose findings do not count for --fail-on
+    #[arg(long, value_name = "OLD.json")]
+    pub(crate) baseline: Option<PathBuf>,
     /// Run only these checks
     #[arg(long, value_name = "CHECK,...", value_delimiter = ',')]
     pub(crate) only: Vec<String>,

@@ -1,6 +1,9 @@
 //! Carries out a parsed command line.
 
+mod audit;
+mod baseline;
 mod compare;
+mod pipeline;
 mod reference;
 
 use std::path::Path;
@@ -24,6 +27,7 @@ pub(crate) fn execute(command: &Command) -> Result<Product> {
     match command {
         Command::Demo(options) => reported(&options.common, || demo::run(options)),
         Command::Compare(options) => reported(&options.common, || compare::run(options)),
+        Command::Audit(options) => reported(&options.common, || audit::run(options)),
         Command::Explain { check } => reference::explain(check.as_deref()).map(Product::Text),
         Command::Schema => Ok(Product::Text(reference::schema())),
         Command::Completions { shell } => {
@@ -47,10 +51,12 @@ fn reported(
         return Err(Error::new("--html needs a file of its own, such as report.html"));
     }
     json_file.into_iter().chain(&common.html).try_for_each(|path| output::ensure_writable(path))?;
+    let earlier = common.baseline.as_deref().map(baseline::Earlier::read).transpose()?;
     let threads = common.threads.map_or(0, |threads| threads.get().min(MOST_THREADS));
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-    let content =
+    let mut content =
         pool.map_err(|error| Error::new(format!("{error}; lower --threads")))?.install(run)?;
+    content.baseline = earlier.map(|earlier| earlier.sort_findings(&content));
     if let Some(path) = json_file {
         output::save(path, content.to_json().as_bytes())?;
     }
@@ -59,8 +65,13 @@ fn reported(
         output::tell(&format!("Wrote {}", path.display()));
     }
     let statuses = || content.checks.iter().map(|check| check.status);
+    let mut new_findings = content
+        .checks
+        .iter()
+        .flat_map(|check| &check.findings)
+        .filter(|finding| !content.is_known(&finding.id));
     let exit_status = match common.fail_on {
-        Some(gate) if statuses().any(|status| status >= gate) => 1,
+        Some(gate) if new_findings.any(|finding| Status::from(finding.severity) >= gate) => 1,
         Some(_)
             if statuses()
                 .all(|status| matches!(status, Status::Inconclusive | Status::Skipped)) =>
@@ -87,6 +98,7 @@ pub(crate) fn assemble(
         notes: study.notes.clone(),
         checks,
         scan,
+        baseline: None,
         next: None,
     }
 }

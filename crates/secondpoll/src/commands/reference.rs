@@ -10,8 +10,17 @@ pub(super) fn explain(check: Option<&str>) -> Result<String> {
     if let Some(name) = check {
         return Ok(checks::named(name)?.manual.into());
     }
-    let lines: Vec<String> =
-        REGISTRY.iter().map(|check| format!("  {:<20}{}\n", check.name, check.question)).collect();
+    let lines: Vec<String> = REGISTRY
+        .iter()
+        .map(|check| {
+            format!(
+                "  {:<20}{:<16}{}\n",
+                check.name,
+                check.modes.iter().map(|mode| mode.name()).collect::<Vec<_>>().join(", "),
+                check.question
+            )
+        })
+        .collect();
     Ok(format!("The checks:\n{}\nNext: secondpoll explain {}\n", lines.concat(), REGISTRY[0].name))
 }
 

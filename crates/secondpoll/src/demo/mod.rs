@@ -6,7 +6,7 @@ mod spread;
 use std::path::Path;
 
 use data::{Dataset, Format, Image};
-use learn::Probe;
+
 use rayon::prelude::*;
 use report::Report;
 use vision::{Picture, Plane};
@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::features::{Feature, FeatureSet};
 use crate::output;
 use crate::scan::PREVIEW_SIDE;
-use crate::settings::{Settings, TrainSize};
+use crate::settings::{Mode, Settings};
 use crate::study::{ImageId, Study};
 use shapes::{SHAPES, Style};
 
@@ -27,7 +27,7 @@ const TEST_IMAGES: usize = 600;
 const IMAGES: usize = TRAINING_IMAGES + TEST_IMAGES;
 
 pub(crate) fn run(Demo { seeds, save, common }: &Demo) -> Result<Report> {
-    let selection = Selection::new(&common.only, &common.skip)?;
+    let selection = Selection::new(Mode::Compare, &common.only, &common.skip)?;
     let mut study = generate(common, common.seed);
     if let Some(folder) = save {
         write_images(&study, folder)?;
@@ -39,8 +39,9 @@ pub(crate) fn run(Demo { seeds, save, common }: &Demo) -> Result<Report> {
     }
     if common.html.is_some() {
         for tile in tiles(&mut checks) {
-            tile.jpeg =
-                Some(Picture::from_grey(&render(common.seed, tile.image)).preview(PREVIEW_SIDE));
+            tile.jpeg = tile
+                .image
+                .map(|image| Picture::from_grey(&render(common.seed, image)).preview(PREVIEW_SIDE));
         }
     }
     let next = match save.as_deref().and_then(|folder| shlex::try_quote(folder.to_str()?).ok()) {
@@ -73,19 +74,16 @@ fn generate(common: &Common, seed: u64) -> Study {
         ..Dataset::new(name, Format::Generated, Path::new(name))
     };
     let settings = Settings {
-        features: FeatureSet::embedding("pooled HOG"),
-        probe: Probe::Logistic,
         cost: Some(0.1),
         seed,
         confidence: common.confidence,
         sample: IMAGES,
         rounds: 1,
         test_share: TEST_IMAGES as f64 / IMAGES as f64,
-        train_size: TrainSize::Equal,
-        class: None,
+        ..Settings::usual(Mode::Compare, FeatureSet::embedding("pooled HOG"))
     };
     let mut study = Study::new(Style::ALL.map(dataset).into(), settings);
-    let vectors = (0..study.groups.len())
+    let vectors = (0..Style::ALL.len() * IMAGES)
         .into_par_iter()
         .map(|image| shapes::pooled_hog(&render(seed, image)));
     for (image, vector) in vectors.collect::<Vec<_>>().into_iter().enumerate() {
@@ -107,7 +105,7 @@ fn write_images(study: &Study, folder: &Path) -> Result<()> {
         std::fs::create_dir_all(path.parent().unwrap_or(folder))?;
         std::fs::write(path, render(study.settings.seed, image).to_png())
     };
-    let written = (0..study.groups.len()).into_par_iter().try_for_each(write);
+    let written = (0..Style::ALL.len() * IMAGES).into_par_iter().try_for_each(write);
     written.map_err(|error| Error::about(folder, format!("cannot be written: {error}")))?;
     output::tell(&format!("Wrote the images to {}", folder.display()));
     Ok(())

@@ -7,7 +7,7 @@ use words::percent;
 
 use crate::checks::Unmet;
 use crate::experiments::{Game, Mix, Transfer};
-use crate::pools::Pool;
+use crate::study::Pool;
 use crate::study::Study;
 
 /// One figure of one run: the check that it belongs to, its name, its value.
@@ -57,7 +57,7 @@ fn figures(study: &Study) -> Result<Vec<Figure>, Unmet> {
     let (features, names) = (&study.settings.features.parts, study.names());
     let game = Game::draw(
         study,
-        study.pools.get(Pool::General),
+        study.pools.get(Pool::Sources),
         &|image| study.class_stratum(image),
         Mix::Own,
         "name",

@@ -61,7 +61,7 @@ pub(super) fn deal(
     listed.shuffle(random);
     let strata: Vec<usize> =
         listed.iter().map(|&(list, image)| stratum(image) * lists.len() + list).collect();
-    let groups: Vec<usize> = listed.iter().map(|&(_, image)| study.groups[image]).collect();
+    let groups: Vec<usize> = listed.iter().map(|&(_, image)| study.group(image)).collect();
     let mut parts = vec![vec![Vec::new(); lists.len()]; shares.len()];
     for (&(list, image), part) in listed.iter().zip(assign_parts(&strata, &groups, shares, random))
     {

@@ -10,8 +10,8 @@ use words::{count, grouped, list};
 use super::draw::{Draw, FEWEST_GROUPS, MOST_TRAINING_IMAGES, Mix, deal, equalise};
 use crate::checks::Unmet;
 use crate::features::Feature;
-use crate::pools::Pool;
 use crate::settings::TrainSize;
+use crate::study::Pool;
 use crate::study::{ImageId, Study};
 
 const FOLDS: usize = 5;
@@ -55,7 +55,7 @@ impl<'a> Transfer<'a> {
                 "needs class labels, and there are none in {unlabelled}. Sort the images into class folders, or give a manifest with a `label` column."
             )));
         }
-        let shared: Vec<usize> = study.shared_classes().into_iter().collect();
+        let shared: Vec<usize> = study.by_class(&pools[0]).into_keys().collect();
         match (study.settings.class, &shared[..]) {
             (None, []) => return Err(Unmet::Needs("needs shared classes, and no class is shared by all the datasets. Join synonyms with --map FILE.".into())),
             (None, &[class]) => {
@@ -121,6 +121,16 @@ impl<'a> Transfer<'a> {
         let draw = |_| {
             let mut draw = Draw::new(study, pools, &stratum, mix, &mut random);
             equalise(&mut draw.train, most);
+            // A class that one dataset's training lacks would count against that dataset alone.
+            let learnt: Vec<HashSet<usize>> = draw
+                .train
+                .iter()
+                .map(|images| images.iter().map(|&image| stratum(image)).collect())
+                .collect();
+            draw.test.iter_mut().for_each(|images| {
+                images
+                    .retain(|&image| learnt.iter().all(|classes| classes.contains(&stratum(image))))
+            });
             draw
         };
         Self { study, draws: (0..settings.rounds).map(draw).collect() }
@@ -160,8 +170,10 @@ impl<'a> Transfer<'a> {
                 "Trained on whole datasets and tested on whole others, less any copies of training images; a dataset's own score is from {FOLDS}-fold cross-validation"
             );
         }
-        let (size, repeats) =
-            (count(self.training_size(0), "training image"), count(self.draws.len(), "repeat"));
+        let (size, repeats) = (
+            count(self.training_size(0), &format!("training {}", self.study.unit_of(Pool::Task))),
+            count(self.draws.len(), "repeat"),
+        );
         format!("{size} per dataset, {repeats}")
     }
 
@@ -197,12 +209,12 @@ impl<'a> Transfer<'a> {
         }
         let pools = self.study.pools.get(Pool::Task);
         let whole = training(pools);
-        let seen: HashSet<usize> = whole.iter().map(|&image| self.study.groups[image]).collect();
+        let seen: HashSet<usize> = whole.iter().map(|&image| self.study.group(image)).collect();
         let foreign = targets.iter().filter(|t| !drawn(t)).flat_map(|&t| pools[t].iter().copied());
         fits.push((
             0,
             whole,
-            foreign.filter(|&image| !seen.contains(&self.study.groups[image])).collect(),
+            foreign.filter(|&image| !seen.contains(&self.study.group(image))).collect(),
         ));
 
         fits.retain(|(_, train, test)| !train.is_empty() && !test.is_empty());
@@ -217,7 +229,7 @@ impl<'a> Transfer<'a> {
         let score = |&target: &usize| {
             Scores::of(self.study, std::mem::take(&mut by_dataset[target])).ok_or_else(|| {
                 let name = &self.study.datasets[target].name;
-                Unmet::TooLittleEvidence(format!("Too few images of {name} are left to test on once copies of training images are set aside."))
+                Unmet::TooLittleEvidence(format!("Too few images of {name} are left to test on: they need a class that every dataset has in training, and no copy there."))
             })
         };
         targets.iter().map(score).collect()
@@ -253,7 +265,7 @@ impl<'a> Transfer<'a> {
 
 /// An image's class, or with `--class` 1 for that class and 0 for the rest.
 fn label(study: &Study, image: ImageId) -> usize {
-    let labels = &study.image(image).labels;
+    let labels = study.labels(image);
     study.settings.class.map_or_else(|| labels[0], |class| labels.contains(&class).into())
 }
 

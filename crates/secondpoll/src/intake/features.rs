@@ -6,7 +6,7 @@ use data::{Dataset, Embeddings};
 use model::{Embedder, Normalisation, Weights};
 use words::count;
 
-use super::Wanted;
+use super::fill::Wanted;
 use crate::cache::{Key, key_of};
 use crate::cli::{Features, Probing};
 use crate::error::{Error, Result};

@@ -61,6 +61,7 @@ pub fn decode(bytes: &[u8], least_side: u32) -> Result<(Header, Picture), Decode
         grey: false,
         has_exif: false,
         transparent: false,
+        taken: None,
     };
     // A decoder's bug on one hostile file must not end a scan of a million.
     let decoded = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| match format {

@@ -58,7 +58,9 @@ fn read(
     let mut decoder = reader.into_decoder().map_err(|error| explain(format, error))?;
     let (width, height) = decoder.dimensions();
     accept_size(header, width, height)?;
-    header.has_exif = matches!(decoder.exif_metadata(), Ok(Some(_)));
+    let exif = decoder.exif_metadata().ok().flatten();
+    (header.has_exif, header.taken) =
+        (exif.is_some(), exif.as_deref().and_then(crate::time::taken));
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     Ok((DynamicImage::from_decoder(decoder).map_err(|error| explain(format, error))?, orientation))
 }

@@ -2,14 +2,12 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use super::surroundings::BORDER;
 use super::texture::edge_strength;
-use crate::Picture;
 use crate::picture::SMALL_SIDE;
+use crate::{Picture, Plane, WORKING_SIDE};
 
-/// The border is the outer sixteenth of each side.
-const BORDER: usize = SMALL_SIDE / 16;
-
-/// Every field is on the scale of pixel values, 0 to 1.
+/// Every field but `sharpness` is on the scale of pixel values, 0 to 1.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Appearance {
@@ -22,6 +20,8 @@ pub struct Appearance {
     pub warmth: f32,
     /// The mean edge strength.
     pub detail: f32,
+    /// How abruptly brightness changes, from the image at full working size.
+    pub sharpness: f32,
     pub border_brightness: f32,
     pub border_detail: f32,
 }
@@ -35,11 +35,12 @@ impl Appearance {
     pub(super) fn of(picture: &Picture) -> Self {
         let (grey, colours) = (picture.small_grey(), picture.small().as_chunks::<3>().0);
         let edges = edge_strength(grey);
-        let brightness = mean(grey.values().iter().copied());
+        let [brightness, contrast] = mean_and_spread(grey);
         let gap = |&[r, g, b]: &[u8; 3]| f32::from(r.max(g).max(b) - r.min(g).min(b));
         Self {
             brightness,
-            contrast: mean(grey.values().iter().map(|value| (value - brightness).powi(2))).sqrt(),
+            contrast,
+            sharpness: sharpness(picture),
             colourfulness: mean(colours.iter().map(gap)) / 255.0,
             warmth: mean(colours.iter().map(|&[r, _, b]| f32::from(r) - f32::from(b))) / 255.0,
             detail: mean(edges.values().iter().copied()),
@@ -47,6 +48,27 @@ impl Appearance {
             border_detail: border_mean(edges.values()),
         }
     }
+}
+
+pub(super) fn mean_and_spread(grey: &Plane) -> [f32; 2] {
+    let level = mean(grey.values().iter().copied());
+    [level, mean(grey.values().iter().map(|value| (value - level).powi(2))).sqrt()]
+}
+
+/// The size of second differences against that of first ones, in green along some rows.
+fn sharpness(picture: &Picture) -> f32 {
+    let (width, height) = (picture.pixels().width() as usize, picture.pixels().height() as usize);
+    let step = (width as f32 / WORKING_SIDE as f32).round().max(1.0) as usize;
+    let (mut slopes, mut bends) = (1u64, 0u64);
+    for row in picture.pixels().chunks_exact(3 * width).step_by(height.div_ceil(32)) {
+        let green: Vec<i32> =
+            row[1..].iter().step_by(3 * step).map(|&level| level.into()).collect();
+        for levels in green.windows(3) {
+            slopes += (levels[1] - levels[0]).pow(2) as u64;
+            bends += (levels[0] - 2 * levels[1] + levels[2]).pow(2) as u64;
+        }
+    }
+    (bends as f32 / slopes as f32).sqrt()
 }
 
 fn mean(values: impl Iterator<Item = f32>) -> f32 {

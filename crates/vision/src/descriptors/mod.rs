@@ -1,14 +1,17 @@
 //! Descriptors that need no download. All see the whole image squeezed to 64 x 64 pixels.
 
 mod appearance;
+mod asymmetry;
 mod colour;
 mod gist;
 mod hog;
+mod surroundings;
 mod texture;
 mod words;
 
 pub use appearance::Appearance;
 pub use hog::Hog;
+pub use surroundings::{BACKGROUND_VERSION, background};
 
 use crate::Picture;
 
@@ -29,6 +32,14 @@ pub enum Descriptor {
     Hog,
     Gist,
     HogWords,
+    /// 32 x 32 pixels in colour, for a class's mean image.
+    Miniature,
+    Hues,
+    /// The mean and spread of brightness.
+    Brightness,
+    Border,
+    /// What changes when the image is mirrored.
+    Asymmetry,
 }
 
 impl Descriptor {
@@ -55,6 +66,11 @@ impl Descriptor {
             Self::Hog => "hog-1",
             Self::Gist => "gist-1",
             Self::HogWords => "hog-words-1",
+            Self::Miniature => "miniature-1",
+            Self::Hues => "hues-1",
+            Self::Brightness => "brightness-1",
+            Self::Border => "border-1",
+            Self::Asymmetry => "asymmetry-1",
         }
     }
 
@@ -68,6 +84,11 @@ impl Descriptor {
             Self::Edges => texture::edge_strength(picture.small_grey()).pooled(8).into_values(),
             Self::Texture => texture::binary_patterns(picture.small_grey()),
             Self::Hog => Hog::new(picture.small_grey(), 8).blocks.into_flattened(),
+            Self::Miniature => colour::thumbnail(picture.small(), 32),
+            Self::Hues => surroundings::hues(picture),
+            Self::Brightness => appearance::mean_and_spread(picture.small_grey()).into(),
+            Self::Border => surroundings::border(picture),
+            Self::Asymmetry => asymmetry::asymmetry(picture.small_grey()),
             Self::Gist => gist::gist(picture.small_grey()),
             Self::HogWords => words::bag_of_words(picture.small_grey()),
         }

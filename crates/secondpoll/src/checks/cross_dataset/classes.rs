@@ -37,6 +37,14 @@ pub(super) fn rows(study: &Study, scores: &[Vec<Scores>]) -> Vec<ClassRow> {
     rows
 }
 
+/// The drop in the mean over classes, which no difference in their shares can cause.
+pub(super) fn balanced_drop(rows: &[ClassRow]) -> Option<Estimate> {
+    let (home, away): (Vec<_>, Vec<_>) =
+        rows.iter().map(|row| (row.mean_self, row.mean_others)).unzip();
+    rows.first()?;
+    Estimate::mean_of_independent(&home).relative_drop_to(Estimate::mean_of_independent(&away))
+}
+
 pub(super) fn block(study: &Study, rows: &[ClassRow]) -> Option<Block> {
     let line = |ClassRow { class, mean_self, mean_others, .. }: &ClassRow| {
         let drop = Cell::or_dash(mean_self.relative_drop_to(*mean_others), Cell::Rate);
@@ -101,7 +109,8 @@ pub(super) fn missed_elsewhere(study: &Study, scores: &[Vec<Scores>]) -> Option<
         )
     };
     let rows: Vec<_> = (0..scores.len()).map(row).filter(|(_, tiles)| !tiles.is_empty()).collect();
-    let caption = "Each is recognised by its own dataset's model and missed by most of the others. The other datasets lack images like these.";
+    let caption =
+        "Each is recognised by its own dataset's model and missed by most of the others. ";
     (!rows.is_empty()).then(|| {
         Block::new("The images behind the drop", caption, Figure::Gallery(Gallery { rows }))
     })

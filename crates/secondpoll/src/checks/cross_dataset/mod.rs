@@ -13,9 +13,10 @@ use super::outcome::warning;
 use super::{Check, Outcome, Unmet};
 use crate::experiments::Transfer;
 use crate::features::FeatureSet;
-use crate::judge::{Judge, Ruling};
-use crate::pools::{Need, Pool};
+use crate::judge::{Judge, Ruling, Sensitivity};
+use crate::settings::Mode;
 use crate::study::Study;
+use crate::study::{Need, Pool};
 use classes::ClassRow;
 use table::CrossTable;
 
@@ -23,7 +24,8 @@ pub(super) const CHECK: Check = Check {
     name: "cross-dataset",
     question: "What does a change of dataset cost?",
     manual: include_str!("../../../../../docs/checks/cross-dataset.md"),
-    smallest_effect: Some(0.02),
+    modes: &[Mode::Compare],
+    sensitivity: Some(Sensitivity { smallest: 0.02, largest_missed: 0.15 }),
     needs,
     run,
     values_schema: Values::json_schema,
@@ -88,7 +90,7 @@ fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
             let verdict = match ruling {
                 Ruling::Found => "A model does worse on the other datasets than on its own",
                 Ruling::Absent => "No overall loss shows on the other datasets",
-                Ruling::Unclear => "Too few images to say what a change of dataset costs",
+                Ruling::Unclear => "Too little evidence to say what a change of dataset costs",
             };
             let drop = percent_with_interval(drop);
             let worst =
@@ -98,15 +100,15 @@ fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
             )
         }
     };
+    let classes = classes::rows(study, scores);
     let findings = match drop {
         Some(drop) if ruling == Ruling::Found => {
-            vec![graded("drop", drop, summary.clone())]
+            vec![overall_finding(drop, &summary, classes::balanced_drop(&classes))]
         }
-        Some(_) => row_findings(study, &table, &metric, judge.among(2)),
+        Some(_) => row_findings(&table, &metric, judge.among(2)),
         None => Vec::new(),
     };
 
-    let classes = classes::rows(study, scores);
     let mut blocks = vec![
         table.matrix_block(study, &transfer, chosen).on_screen(),
         table.drop_block(study, beside.as_ref()).on_screen(),
@@ -128,24 +130,37 @@ fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
         .with(findings))
 }
 
+/// A drop that mostly vanishes when all classes weigh the same has another cause, and another cure.
+fn overall_finding(drop: Estimate, summary: &str, balanced: Option<Estimate>) -> Finding {
+    match balanced
+        .filter(|balanced| balanced.value < drop.value / 2.0 && balanced.high < drop.value)
+    {
+        None => graded("drop", drop, summary.into()),
+        Some(balanced) => warning(
+            "drop",
+            format!(
+                "{summary} Most of this comes from the class mix: with every class weighing the same, the drop is {}.",
+                percent_with_interval(balanced)
+            ),
+            "Train with class weights, or set the model's thresholds for the class shares where it will work.",
+        ),
+    }
+}
+
 fn graded(id: &str, drop: Estimate, summary: String) -> Finding {
     let severity = if drop.low >= FAILING_DROP { Severity::Fail } else { Severity::Warn };
     Finding { severity, ..warning(id, summary, ACTION) }
 }
 
 /// Datasets whose loss the overall drop hides behind another's gain.
-fn row_findings(study: &Study, table: &CrossTable, metric: &str, judge: Judge) -> Vec<Finding> {
+fn row_findings(table: &CrossTable, metric: &str, judge: Judge) -> Vec<Finding> {
     let judge = judge.among(table.rows.len());
-    // Where guessing is easier at home, a row would drop without any bias in the pictures.
-    let rows = table
-        .rows
-        .iter()
-        .enumerate()
-        .filter(|&(row, _)| study.settings.class.is_none() || table.baselines_agree(row));
+    // A row also drops where the others are merely harder, so their own models must do better.
+    let rows = table.rows.iter().enumerate().filter(|&(row, _)| judge.finds(table.shortfall(row)));
     let finding = |(_, row): (usize, &table::Row)| {
         let drop = row.relative_drop.filter(|&drop| judge.finds(drop))?;
         let summary = format!(
-            "A model trained on {} does worse elsewhere: {metric} is {} at home and {} on the others, a drop of {}. The others may simply be harder: overall, no drop shows.",
+            "A model trained on {} does worse elsewhere: {metric} is {} at home and {} on the others, a drop of {}. Their own models do better on them, although overall no drop shows.",
             row.dataset,
             percent(row.home),
             percent(row.others),

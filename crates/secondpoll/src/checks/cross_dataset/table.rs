@@ -126,9 +126,11 @@ impl CrossTable {
         self.mean_self.plus(-self.mean_baseline())
     }
 
-    /// Whether guessing scores about the same on this dataset as on the others.
-    pub(super) fn baselines_agree(&self, dataset: usize) -> bool {
-        self.baselines[dataset] <= 1.1 * self.mean_baseline()
+    /// How far this dataset's model lies below the others' own models, on their images.
+    pub(super) fn shortfall(&self, dataset: usize) -> Estimate {
+        let diagonal: Vec<Estimate> =
+            (0..self.matrix.len()).map(|own| self.matrix[own][own]).collect();
+        mean_of_others(&diagonal, dataset).minus(mean_of_others(&self.matrix[dataset], dataset))
     }
 
     pub(super) fn worst_cell(&self, study: &Study) -> String {

@@ -15,7 +15,8 @@ use crate::experiments::{Game, Mix, Played};
 use crate::features::Feature::{self, Described};
 use crate::features::FeatureSet;
 use crate::judge::Judge;
-use crate::pools::Pool;
+use crate::settings::Mode;
+use crate::study::Pool;
 use crate::study::{ImageId, Study};
 
 pub(super) const HEADERS: &str = "headers";
@@ -30,9 +31,9 @@ pub(super) struct Cue {
 }
 
 /// From what a file says of itself to what the picture shows.
-fn cues() -> Vec<Cue> {
+fn cues(study: &Study) -> Vec<Cue> {
     let cue = |key, label, descriptor| Cue { key, label, features: vec![Described(descriptor)] };
-    vec![
+    let mut cues = vec![
         Cue { key: HEADERS, label: "file headers", features: vec![Feature::Header] },
         cue("mean_colour", "mean colour", D::MeanColour),
         cue("thumbnail", "colour thumbnail", D::ColourThumbnail),
@@ -48,18 +49,30 @@ fn cues() -> Vec<Cue> {
             label: "all classic features",
             features: FeatureSet::classic().parts,
         },
-    ]
+    ];
+    // An audit has many checks to run, and stops after the two cheapest.
+    cues.truncate(if study.settings.mode == Mode::Audit { 2 } else { usize::MAX });
+    cues
 }
 
-pub(super) fn features() -> impl Iterator<Item = Feature> {
-    cues().into_iter().flat_map(|cue| cue.features)
+pub(super) fn features(study: &Study) -> impl Iterator<Item = Feature> {
+    cues(study).into_iter().flat_map(|cue| cue.features)
 }
 
 /// With one class in all, or none in common, there is no mix to match.
 pub(super) fn matches_classes(study: &Study) -> bool {
-    study.settings.class.is_none()
+    let is_like_headline = study.unit_of(Pool::Task) == study.unit_of(Pool::Sources)
+        && study.settings.mode == Mode::Compare;
+    is_like_headline
+        && study.settings.class.is_none()
         && study.classes().len() > 1
         && !study.shared_classes().is_empty()
+}
+
+fn matches_files(study: &Study) -> bool {
+    study.has_pixels
+        && study.settings.mode == Mode::Compare
+        && study.features.has(&[Feature::Header])
 }
 
 pub(super) struct Ladder {
@@ -73,12 +86,12 @@ pub(super) struct Ladder {
 
 impl Ladder {
     pub(super) fn climb(study: &Study, game: &Game, headline: &Played) -> Self {
-        let (chosen, pools) = (&study.settings.features.parts, study.pools.get(Pool::General));
+        let (chosen, pools) = (&study.settings.features.parts, study.pools.get(Pool::Sources));
         let by_class = |image| study.class_stratum(image);
         let play = |game: &Game, features: &[Feature], train| {
             game.play_within(features, SIDE_ROUNDS, train)
         };
-        let available = cues()
+        let available = cues(study)
             .into_par_iter()
             .filter(|cue| cue.features != *chosen && study.features.has(&cue.features));
         let cues = available
@@ -105,8 +118,8 @@ impl Ladder {
             matched: None,
             matched_pairs: Vec::new(),
         };
-        if study.features.has(&[Feature::Header]) {
-            let by_file = |image| file_stratum(&study.headers[&image]);
+        if matches_files(study) {
+            let by_file = |image| study.header(image).map_or(0, file_stratum);
             ladder.matched = matched_game(pools, &by_file);
             if ladder.matched.is_none() && pools.len() > 2 {
                 let pairs = Pair::all(pools.len()).filter_map(|(a, b)| {
@@ -167,7 +180,7 @@ impl Ladder {
         for Pair { datasets: [a, b], accuracy } in &self.matched_pairs {
             rows.push(row(format!("{same_files}: {a} or {b}"), *accuracy, 0.5));
         }
-        let (train, test) = game.sizes();
+        let ((train, test), source) = (game.sizes(), study.settings.mode.source());
         let repeats = match game.round_count() {
             rounds if rounds > SIDE_ROUNDS => {
                 format!("{rounds} repeats for {chosen} features and {SIDE_ROUNDS} for the rest")
@@ -175,29 +188,29 @@ impl Ladder {
             rounds => count(rounds, "repeat"),
         };
         let mut caption = format!(
-            "Each cue alone, with {} and {} for testing per dataset; {repeats}; {}.",
+            "Each cue alone, with {} and {} for testing per {source}; {repeats}; {}.",
             count(train, "training image"),
             grouped(test),
             study.settings.intervals(),
         );
-        if self.matched.is_none() && study.features.has(&[Feature::Header]) {
+        if self.matched.is_none() && matches_files(study) {
             caption += " Too few images are alike in size and JPEG quality across all the datasets to match them.";
         }
-        Block::new(
+        let block = Block::new(
             "What gives the source away",
             caption,
             Table::figure(["cue", "source named, %", "chance"], rows),
-        )
-        .on_screen()
+        );
+        Block { on_screen: study.settings.mode == Mode::Compare, ..block }
     }
 }
 
 /// Deals the groups of all datasets at random into made-up ones.
 fn shuffle_sources(study: &Study, sides: usize) -> Vec<Vec<ImageId>> {
-    let mut images = study.pools.get(Pool::General).concat();
-    images.sort_by_key(|&image| study.groups[image]);
+    let mut images = study.pools.get(Pool::Sources).concat();
+    images.sort_by_key(|&image| study.group(image));
     let mut groups: Vec<&[ImageId]> =
-        images.chunk_by(|&a, &b| study.groups[a] == study.groups[b]).collect();
+        images.chunk_by(|&a, &b| study.group(a) == study.group(b)).collect();
     groups.shuffle(&mut study.random("shuffled sources"));
     (0..sides)
         .map(|side| groups.iter().skip(side).step_by(sides).copied().flatten().copied().collect())

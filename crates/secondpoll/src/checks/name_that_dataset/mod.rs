@@ -1,7 +1,7 @@
 //! Can a probe tell which dataset an image came from, and by what?
 
+mod differences;
 mod ladder;
-mod properties;
 mod recognition;
 
 use std::collections::BTreeMap;
@@ -14,19 +14,21 @@ use words::{count, list, percent, percent_with_interval};
 
 use super::outcome::warning;
 use super::{Check, Outcome, Unmet};
-use crate::experiments::{FEWEST_GROUPS, Game, Mix, Played};
-use crate::judge::{Judge, Ruling};
-use crate::pools::{Need, Pool};
+use crate::experiments::{APPEARANCE, Difference, FEWEST_GROUPS, Game, Mix, Played};
+use crate::judge::{Judge, Ruling, Sensitivity};
+use crate::settings::Mode;
 use crate::study::Study;
+use crate::study::{Need, Pool};
 use ladder::Ladder;
-use properties::Difference;
+
 use recognition::{CurvePoint, Pair};
 
 pub(super) const CHECK: Check = Check {
     name: "name-that-dataset",
-    question: "Can the datasets be told apart?",
+    question: "Can the sources be told apart?",
     manual: include_str!("../../../../../docs/checks/name-that-dataset.md"),
-    smallest_effect: Some(0.05),
+    modes: &[Mode::Compare, Mode::Audit],
+    sensitivity: Some(Sensitivity { smallest: 0.05, largest_missed: 0.25 }),
     needs,
     run,
     values_schema: Values::json_schema,
@@ -59,7 +61,11 @@ struct Values {
 }
 
 fn needs(study: &Study) -> Result<Vec<Need>, Unmet> {
-    for (name, pool) in study.names().iter().zip(study.pools.get(Pool::General)) {
+    Unmet::unless_features(study)?;
+    if study.pools.sources.len() < 2 {
+        return Err(Unmet::needs(&format!("two splits of at least {FEWEST_GROUPS} images")));
+    }
+    for (name, pool) in study.pools.sources.iter().zip(study.pools.get(Pool::Sources)) {
         let have = study.count_groups(pool.iter().copied());
         if have < FEWEST_GROUPS {
             let kind = study
@@ -71,16 +77,16 @@ fn needs(study: &Study) -> Result<Vec<Need>, Unmet> {
     }
     let chosen = &study.settings.features.parts;
     let features =
-        chosen.iter().copied().chain(ladder::features()).chain([properties::FEATURE]).collect();
+        chosen.iter().copied().chain(ladder::features(study)).chain([APPEARANCE]).collect();
     let class_matched =
         ladder::matches_classes(study).then(|| Need { pool: Pool::Task, features: chosen.clone() });
-    Ok([Need { pool: Pool::General, features }].into_iter().chain(class_matched).collect())
+    Ok([Need { pool: Pool::Sources, features }].into_iter().chain(class_matched).collect())
 }
 
 fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
     let game = Game::draw(
         study,
-        study.pools.get(Pool::General),
+        study.pools.get(Pool::Sources),
         &|image| study.class_stratum(image),
         Mix::Own,
         "name",
@@ -94,28 +100,34 @@ fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
     let ladder = Ladder::climb(study, &game, &played);
     // Half of the budget goes to the headline, and the cues share the rest.
     let (judge, cue_judge) = (judge.among(2), judge.among(2).among(ladder.cues.len()));
-    let differences = properties::differences(study, &game.images(), judge);
+    let differences = differences::clearest(study, &game.images(), judge);
     let (pairs, learning_curve) =
         (recognition::pairs(study, &played), recognition::learning_curve(study, &game, &played));
 
     let (ruling, control_failed) =
         (judge.rule(played.above_chance()), ladder.control_failed(cue_judge));
     let score = score_in_words(study, &played, &ladder);
+    let (source, is_audit) = (study.settings.mode.source(), study.settings.mode == Mode::Audit);
     let summary = match ruling {
         _ if control_failed => format!(
             "No answer: even shuffled sources were told apart, so some images are tied to each other in a way that was not seen. {score}"
         ),
-        Ruling::Found => format!("The datasets can be told apart. {score}"),
+        Ruling::Found => format!("The {source}s can be told apart. {score}"),
+        Ruling::Absent if is_audit => format!(
+            "The splits are indistinguishable: the held-out images are only more of the training ones, so a score on them says nothing of other conditions. {score}"
+        ),
         Ruling::Absent => {
             format!("The datasets are indistinguishable with these features. {score}")
         }
-        Ruling::Unclear => format!("Too few images to say whether the datasets differ. {score}"),
+        Ruling::Unclear => {
+            format!("Too little evidence to say whether the {source}s differ. {score}")
+        }
     };
     let mut findings = Vec::new();
     if ruling == Ruling::Found {
         let why = [
-            class_mix(&played, &ladder, judge),
-            properties::in_words(&differences),
+            class_mix(study, &played, &ladder, judge),
+            differences::in_words(&differences),
             recognition::most_alike(&pairs),
         ];
         let summary = [summary.clone()]
@@ -123,17 +135,24 @@ fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
             .chain(why.into_iter().flatten())
             .collect::<Vec<_>>()
             .join(" ");
-        let action = "Do not take a score on one of them as a score on another. Test on images gathered as your real ones will be, and train on several sources.";
+        let action = match is_audit {
+            true => {
+                "If the held-out images were meant to come from elsewhere, this is as it should be. If not, find what went differently in making the splits."
+            }
+            false => {
+                "Do not take a score on one of them as a score on another. Test on images gathered as your real ones will be, and train on several sources."
+            }
+        };
         findings.push(Finding {
             paths: recognition::telling_paths(study, &played),
             ..warning("distinguishable", summary, action)
         });
     }
-    findings.extend(cue_findings(&ladder, ruling == Ruling::Found, cue_judge));
+    findings.extend(cue_findings(source, &ladder, ruling == Ruling::Found, cue_judge));
     findings.retain(|_| !control_failed);
 
     let mut blocks = vec![ladder.block(study, &game, &played)];
-    blocks.extend(properties::block(&differences));
+    blocks.extend(differences::block(study, &differences));
     blocks.extend(recognition::blocks(study, &played, &pairs, &learning_curve));
     let (train_per_dataset, test_per_dataset) = game.sizes();
     let values = Values {
@@ -160,9 +179,13 @@ fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
 
 fn score_in_words(study: &Study, played: &Played, ladder: &Ladder) -> String {
     let settings = &study.settings;
-    let subject = settings
-        .class
-        .map_or("an image".into(), |class| format!("an image of {}", study.classes()[class]));
+    let subject = settings.class.map_or("an image".into(), |class| {
+        format!(
+            "{} of {}",
+            if study.unit_of(Pool::Sources) == "crop" { "a crop" } else { "an image" },
+            study.classes()[class]
+        )
+    });
     let control = ladder.shuffled.as_ref().map_or_else(String::new, |control| {
         format!(" and {} with the sources shuffled", percent(control.accuracy().value))
     });
@@ -171,12 +194,18 @@ fn score_in_words(study: &Study, played: &Played, ladder: &Ladder) -> String {
         percent_with_interval(played.accuracy()),
         percent(played.chance()),
         settings.method(&settings.features),
-        count(played.trials.round() as usize, "test image"),
+        count(played.trials.round() as usize, "independent test image"),
     )
 }
 
 /// Says so when the class mix accounts for a real part of the score.
-fn class_mix(played: &Played, ladder: &Ladder, judge: Judge) -> Option<String> {
+fn class_mix(study: &Study, played: &Played, ladder: &Ladder, judge: Judge) -> Option<String> {
+    if !study.classes().is_empty()
+        && study.shared_classes().is_empty()
+        && (0..study.datasets.len()).all(|d| !study.classes_in(d).is_empty())
+    {
+        return Some("They share no class, which alone may tell them apart.".into());
+    }
     let matched = ladder.class_matched.as_ref()?.accuracy();
     judge.finds(played.accuracy().minus(matched)).then(|| {
         format!(
@@ -187,7 +216,7 @@ fn class_mix(played: &Played, ladder: &Ladder, judge: Judge) -> Option<String> {
 }
 
 /// Headers are a finding of their own. Other cues are one only where the headline missed them.
-fn cue_findings(ladder: &Ladder, told_apart: bool, judge: Judge) -> Vec<Finding> {
+fn cue_findings(source: &str, ladder: &Ladder, told_apart: bool, judge: Judge) -> Vec<Finding> {
     let mut telling: Vec<_> =
         ladder.cues.iter().filter(|(_, played)| judge.finds(played.above_chance())).collect();
     telling.sort_by(|a, b| b.1.accuracy().value.total_cmp(&a.1.accuracy().value));
@@ -195,7 +224,7 @@ fn cue_findings(ladder: &Ladder, told_apart: bool, judge: Judge) -> Vec<Finding>
         telling.into_iter().partition(|(cue, _)| cue.key == ladder::HEADERS);
     let headers = headers.first().map(|(_, played)| {
         let summary = format!(
-            "The datasets were saved differently. File headers alone (size, format, JPEG quality) name the source in {} of cases, against {} by chance, without a look at the picture. Resizing and compression leave traces in the pixels, so telling the datasets apart does not prove that their content differs.",
+            "The {source}s were saved differently. File headers alone (size, format, JPEG quality) name the source in {} of cases, against {} by chance, without a look at the picture. Resizing and compression leave traces in the pixels, so telling the {source}s apart does not prove that their content differs.",
             percent_with_interval(played.accuracy()),
             percent(played.chance()),
         );
@@ -203,7 +232,7 @@ fn cue_findings(ladder: &Ladder, told_apart: bool, judge: Judge) -> Vec<Finding>
     });
     let others = others.first().filter(|_| !told_apart).map(|(_, best)| {
         let summary = format!(
-            "The datasets differ in a way that the chosen features miss. Their source is named from {}: at best in {} of cases, against {} by chance.",
+            "The {source}s differ in a way that the chosen features miss. Their source is named from {}: at best in {} of cases, against {} by chance.",
             list(others.iter().map(|(cue, _)| cue.label), 3),
             percent_with_interval(best.accuracy()),
             percent(best.chance()),

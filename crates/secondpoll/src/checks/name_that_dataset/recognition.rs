@@ -29,7 +29,7 @@ impl Pair {
     }
 
     pub(super) fn new(study: &Study, a: usize, b: usize, accuracy: Estimate) -> Self {
-        Self { datasets: [a, b].map(|dataset| study.datasets[dataset].name.clone()), accuracy }
+        Self { datasets: [a, b].map(|dataset| study.pools.sources[dataset].clone()), accuracy }
     }
 }
 
@@ -92,7 +92,7 @@ fn most_recognisable(study: &Study, played: &Played) -> Vec<Vec<ImageId>> {
     let mut shown = vec![Vec::new(); played.sides];
     for (_, (side, image)) in ranked.into_iter().take_while(|&(margin, _)| margin > 0.0) {
         let is_copy =
-            shown[side].iter().any(|&other: &ImageId| study.groups[other] == study.groups[image]);
+            shown[side].iter().any(|&other: &ImageId| study.group(other) == study.group(image));
         if shown[side].len() < IMAGES_SHOWN && !is_copy {
             shown[side].push(image);
         }
@@ -110,7 +110,9 @@ pub(super) fn blocks(
     pairs: &[Pair],
     curve: &[CurvePoint],
 ) -> Vec<Block> {
-    let (names, method) = (study.names(), study.settings.method(&study.settings.features));
+    let names: Vec<&str> = study.pools.sources.iter().map(String::as_str).collect();
+    let (method, source) =
+        (study.settings.method(&study.settings.features), study.settings.mode.source());
     let tiles =
         |images: Vec<ImageId>| images.into_iter().map(|image| study.tile(image, "")).collect();
     let rows = names
@@ -119,15 +121,17 @@ pub(super) fn blocks(
         .zip(most_recognisable(study, played).into_iter().map(tiles));
     let mut blocks = vec![Block::new(
         "The most recognisable images",
-        "The test images that the probe placed with the widest margin: each dataset's signature.",
+        format!(
+            "The test images that the probe placed with the widest margin: each {source}'s signature."
+        ),
         Figure::Gallery(Gallery { rows: rows.collect() }),
     )];
     let rows = names.iter().zip(confusion(played)).map(|(&name, row)| {
         [Cell::text(name)].into_iter().chain(row.into_iter().map(Cell::Shaded)).collect()
     });
     blocks.push(Block::new(
-        "Which dataset is taken for which",
-        format!("The confusion matrix: each row shows where one dataset's test images were placed ({method})."),
+        format!("Which {source} is taken for which"),
+        format!("The confusion matrix: each row shows where one {source}'s test images were placed ({method})."),
         Table::figure(["from \\ taken for"].iter().chain(&names).copied(), rows),
     ));
     if pairs.len() > 1 {
@@ -135,8 +139,8 @@ pub(super) fn blocks(
             vec![Cell::Text(format!("{a} and {b}")), Cell::Plotted(*accuracy, 0.5)]
         };
         blocks.push(Block::new(
-            "Which datasets resemble each other",
-            "The probe's accuracy when it chooses between two datasets, the most alike first. Chance is 50%.",
+            format!("Which {source}s resemble each other"),
+            format!("The probe's accuracy when it chooses between two {source}s, the most alike first. Chance is 50%."),
             Table::figure(["pair", "told apart"], pairs.iter().take(PAIRS_SHOWN).map(row)),
         ));
     }
@@ -144,9 +148,9 @@ pub(super) fn blocks(
         curve.iter().map(|point| (point.train_per_dataset as f64, point.accuracy)).collect();
     blocks.push(Block::new(
         "The learning curve",
-        "A curve that still rises means that more images would tell the datasets apart even better.",
+        format!("A curve that still rises means that more images would tell the {source}s apart even better."),
         Figure::Curves(Curves {
-            x_label: "training images per dataset".into(),
+            x_label: format!("training images per {source}"),
             baseline: (format!("chance, {}", percent(played.chance())), played.chance()),
             curves: vec![Curve { name: method, points }],
         }),

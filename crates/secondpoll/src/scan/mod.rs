@@ -1,5 +1,7 @@
 //! Decodes each image at most once, in parallel, and keeps what comes of it in the cache.
 
+mod extract;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,7 +11,10 @@ use std::time::{Duration, UNIX_EPOCH};
 use indicatif::{ProgressBar, ProgressStyle};
 use model::Embedder;
 use report::ScanSummary;
-use vision::{DecodeError, Descriptor, Header, Picture, WORKING_SIDE};
+use vision::{DecodeError, Header, WORKING_SIDE};
+
+use extract::Workbench;
+pub(crate) use extract::{Extractor, PREVIEW_SIDE, Request, floats};
 
 use crate::cache::{Key, Shelf, key_of};
 use crate::error::Result;
@@ -17,23 +22,13 @@ use crate::error::Result;
 /// Raise this whenever decoding gives other pixels or headers: every cached value depends on it.
 const DECODER_VERSION: u32 = 1;
 const LARGEST_FILE: u64 = 2 << 30;
-pub(crate) const PREVIEW_SIDE: u32 = 176;
+
 /// Clocks of file systems are coarse: a file younger than this may change without a new time.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
 
-/// Makes one cached value from a decoded image.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Extractor {
-    /// Little-endian floats, as is the embedding.
-    Descriptor(Descriptor),
-    Embedding,
-    /// A small JPEG.
-    Preview,
-}
-
 pub(crate) struct Job {
     pub(crate) file: PathBuf,
-    pub(crate) wanted: Vec<Extractor>,
+    pub(crate) wanted: Vec<Request>,
 }
 
 pub(crate) struct Scanned {
@@ -109,12 +104,8 @@ impl<'a> Scanner<'a> {
         let shelf =
             |version: &str| Shelf::open(cache, &format!("{version}-decoder-{DECODER_VERSION}"));
         let mut values = BTreeMap::new();
-        for &extractor in jobs.iter().flat_map(|job| &job.wanted) {
-            values.entry(extractor).or_insert_with(|| match extractor {
-                Extractor::Descriptor(descriptor) => shelf(descriptor.version()),
-                Extractor::Embedding => shelf(&embedder.expect(HAS_EMBEDDER).version),
-                Extractor::Preview => shelf("preview-1"),
-            });
+        for Request { extractor, .. } in jobs.iter().flat_map(|job| &job.wanted) {
+            values.entry(*extractor).or_insert_with(|| shelf(extractor.version(embedder)));
         }
         let (contents, headers) = (Shelf::open(cache, "contents-1"), shelf("header-1"));
         Self { embedder, contents, headers, values, decoded: 0.into(), cached: 0.into() }
@@ -159,7 +150,7 @@ impl<'a> Scanner<'a> {
         let values = job
             .wanted
             .iter()
-            .map(|wanted| self.values[wanted].get(content))
+            .map(|wanted| self.values[&wanted.extractor].get(wanted.key(content)))
             .collect::<Option<_>>()?;
         self.cached.fetch_add(1, Relaxed);
         Some(Ok(Scanned { content, header, values }))
@@ -176,11 +167,13 @@ impl<'a> Scanner<'a> {
             Err(error) => return Ok(Err(error.to_string())),
         };
         self.decoded.fetch_add(1, Relaxed);
-        let value = |extractor: &Extractor| match self.values[extractor].get(content) {
-            Some(value) => Ok(value),
-            None => self
-                .extract(*extractor, &picture, bytes)
-                .inspect(|v| self.values[extractor].put(content, v)),
+        let mut workbench = Workbench::new(bytes, header, picture);
+        let value = |request: &Request| {
+            let (shelf, key) = (&self.values[&request.extractor], request.key(content));
+            shelf.get(key).map_or_else(
+                || workbench.extract(request, self.embedder).inspect(|value| shelf.put(key, value)),
+                Ok,
+            )
         };
         Ok(Ok(Scanned {
             content,
@@ -188,27 +181,6 @@ impl<'a> Scanner<'a> {
             values: job.wanted.iter().map(value).collect::<Result<_>>()?,
         }))
     }
-
-    fn extract(&self, extractor: Extractor, picture: &Picture, bytes: &[u8]) -> Result<Vec<u8>> {
-        let floats = match extractor {
-            Extractor::Preview => return Ok(picture.preview(PREVIEW_SIDE)),
-            Extractor::Descriptor(descriptor) => descriptor.describe(picture),
-            Extractor::Embedding => {
-                // The shared picture is the same for every run, so a larger model gets its own.
-                let embedder = self.embedder.expect(HAS_EMBEDDER);
-                let finer = (embedder.side > WORKING_SIDE)
-                    .then(|| vision::decode(bytes, embedder.side).ok());
-                embedder.embed(finer.flatten().as_ref().map_or(picture, |(_, finer)| finer))?
-            }
-        };
-        Ok(floats.iter().flat_map(|value| value.to_le_bytes()).collect())
-    }
-}
-
-const HAS_EMBEDDER: &str = "embeddings are only asked of a scan that has an embedder";
-
-pub(crate) fn floats(value: &[u8]) -> Vec<f32> {
-    value.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect()
 }
 
 fn unreadable(error: std::io::Error) -> String {

@@ -1,0 +1,52 @@
+"""Writes the benchmarks' datasets, as class folders within split folders."""
+
+import random
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+PHOTOS = 1_100
+LEAST_PIXELS = 0.9 * 500 * 375
+
+
+def place(root: Path, number: int, chance: random.Random) -> Path:
+    split = chance.choices(["train", "val", "test"], [8, 1, 1])[0]
+    folder = root / split / f"class-{chance.randrange(10)}"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / f"{number}.jpg"
+
+
+def photos(root: Path, data: Path) -> None:
+    """Every real photo of about 500 x 375 or more, and smaller ones enlarged to make up the count."""
+    chance = random.Random(0)
+    files = [
+        f
+        for name in ("coco128", "dashcam", "office-caltech", "voc100")
+        for f in sorted((data / name).rglob("*.jpg"))
+    ]
+    chance.shuffle(files)
+    small = {file for file in files if np.prod(Image.open(file).size) < LEAST_PIXELS}
+    for number, file in enumerate(sorted(files, key=small.__contains__)[:PHOTOS]):
+        if file in small:
+            Image.open(file).resize((500, 375)).save(place(root, number, chance), quality=90)
+        else:
+            shutil.copy(file, place(root, number, chance))
+
+
+def generated(root: Path, count: int) -> None:
+    """Smooth random colours, 96 pixels a side."""
+    chance, colours = random.Random(0), np.random.default_rng(0)
+    for number in range(count):
+        image = Image.fromarray(colours.integers(0, 256, (8, 8, 3), dtype=np.uint8))
+        image.resize((96, 96)).save(place(root, number, chance))
+
+
+if __name__ == "__main__":
+    kind, root, argument = sys.argv[1:]
+    if kind == "photos":
+        photos(Path(root), Path(argument))
+    else:
+        generated(Path(root), int(argument))

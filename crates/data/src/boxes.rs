@@ -1,0 +1,117 @@
+//! Boxes around objects, and the units that they come in.
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct BoundingBox {
+    pub class: usize,
+    pub rect: Rect,
+    /// It surrounds many objects, so its size and place say nothing about any one.
+    pub crowd: bool,
+}
+
+/// Kept as written, even where that is backwards or outside the image.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rect {
+    pub left: f32,
+    pub top: f32,
+    pub right: f32,
+    pub bottom: f32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Frame {
+    /// Pixels of the image, whatever its size turns out to be.
+    #[default]
+    Pixels,
+    /// Pixels of an image whose width and height the annotation states.
+    Declared(f32, f32),
+    /// Shares of the width and height.
+    Relative,
+}
+
+impl Frame {
+    /// A size of zero, as some tools write, is no size.
+    pub(crate) fn declared(width: Option<f64>, height: Option<f64>) -> Self {
+        match (width, height) {
+            (Some(width), Some(height)) if width > 0.0 && height > 0.0 => {
+                Self::Declared(width as f32, height as f32)
+            }
+            _ => Self::Pixels,
+        }
+    }
+
+    /// The whole image's extent in this frame's units, where the annotation alone tells it.
+    pub fn extent(self) -> Option<[f32; 2]> {
+        match self {
+            Self::Pixels => None,
+            Self::Declared(width, height) => Some([width, height]),
+            Self::Relative => Some([1.0, 1.0]),
+        }
+    }
+}
+
+impl Rect {
+    pub(crate) fn from_corners([left, top, right, bottom]: [f64; 4]) -> Self {
+        Self { left: left as f32, top: top as f32, right: right as f32, bottom: bottom as f32 }
+    }
+
+    pub(crate) fn from_corner_and_size([left, top, width, height]: [f64; 4]) -> Self {
+        Self::from_corners([left, top, left + width, top + height])
+    }
+
+    pub(crate) fn from_centre_and_size([x, y, width, height]: [f64; 4]) -> Self {
+        Self::from_corner_and_size([x - width / 2.0, y - height / 2.0, width, height])
+    }
+
+    /// The extent of points given as x, y, x, y and so on.
+    pub(crate) fn around(coordinates: &[f64]) -> Option<Self> {
+        let points = coordinates.as_chunks::<2>().0.iter().map(|&[x, y]| [x, y, x, y]);
+        points
+            .reduce(|a, b| [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])])
+            .map(Self::from_corners)
+    }
+
+    pub fn width(self) -> f32 {
+        self.right - self.left
+    }
+
+    pub fn height(self) -> f32 {
+        self.bottom - self.top
+    }
+
+    /// Zero for a box that is flat or backwards.
+    pub fn area(self) -> f32 {
+        self.width().max(0.0) * self.height().max(0.0)
+    }
+
+    pub fn centre(self) -> [f32; 2] {
+        [(self.left + self.right) / 2.0, (self.top + self.bottom) / 2.0]
+    }
+
+    /// Left, top, right and bottom.
+    pub fn edges(self) -> [f32; 4] {
+        [self.left, self.top, self.right, self.bottom]
+    }
+
+    /// As shares of an image of this extent.
+    pub fn relative_to(self, [width, height]: [f32; 2]) -> Self {
+        Self {
+            left: self.left / width,
+            top: self.top / height,
+            right: self.right / width,
+            bottom: self.bottom / height,
+        }
+    }
+
+    /// Intersection over union.
+    pub fn overlap(self, other: Self) -> f32 {
+        let (left, top) = (self.left.max(other.left), self.top.max(other.top));
+        let shared = Self {
+            left,
+            top,
+            right: self.right.min(other.right),
+            bottom: self.bottom.min(other.bottom),
+        }
+        .area();
+        if shared > 0.0 { shared / (self.area() + other.area() - shared) } else { 0.0 }
+    }
+}

@@ -1,0 +1,194 @@
+//! Joins a table to a dataset's images by file name.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use serde_json::Value;
+use words::{count, list};
+
+use crate::dataset::ClassNames;
+use crate::readers::manifest::{FILE, LABEL, SPLIT, split_labels};
+use crate::table::{Row, Table};
+use crate::{BoundingBox, Dataset, Error, Rect, Result, Split, text};
+
+/// Adds the table's columns as attributes. Its labels and splits count only where there are none.
+pub fn join_metadata(dataset: &mut Dataset, table: &Path) -> Result<()> {
+    let fills_labels =
+        !dataset.has_boxes && dataset.images.iter().all(|image| image.labels.is_empty());
+    join(dataset, table, Path::new(""), fills_labels)
+}
+
+/// Only images under `scope`, a folder of the dataset, are matched.
+pub(crate) fn join(
+    dataset: &mut Dataset,
+    path: &Path,
+    scope: &Path,
+    takes_labels: bool,
+) -> Result<()> {
+    let keys = [FILE, &["image_id", "id", "name"]].concat();
+    let table = Table::read(path, &[&keys, LABEL, SPLIT].concat())?;
+    let (file, label, split) = (table.required(&keys)?, table.column(LABEL)?, table.column(SPLIT)?);
+    let objects = table.column(&["objects"])?.filter(|_| takes_labels);
+    let columns = table.other_columns(&[Some(file), label, split, objects]);
+    let mut place_of = |name: &String| {
+        dataset.attribute(name).unwrap_or_else(|| {
+            dataset.attribute_names.push(name.clone());
+            dataset.attribute_names.len() - 1
+        })
+    };
+    let places: Vec<usize> =
+        columns.iter().map(|&column| place_of(&table.columns[column])).collect();
+    let width = dataset.attribute_names.len();
+    dataset.images.iter_mut().for_each(|image| image.attributes.resize(width, String::new()));
+
+    let names = Names::of(dataset, scope);
+    let mut classes = ClassNames::from(std::mem::take(&mut dataset.classes));
+    let (mut joined, mut unmatched): (HashMap<usize, &Row>, Vec<&str>) = Default::default();
+    for row in &table.rows {
+        let name = table.value(row, Some(file))?.unwrap_or_default();
+        let images = names.matching(name);
+        if images.iter().map(|&image| &dataset.images[image].path).collect::<HashSet<_>>().len() > 1
+        {
+            let some = list(images.iter().map(|&image| dataset.images[image].path.display()), 2);
+            return Err(Error::at(
+                path,
+                row.line,
+                format!("`{name}` could be {some}; write the folder too"),
+            ));
+        }
+        unmatched.extend(images.is_empty().then_some(name));
+        for &place in images {
+            let earlier = joined.insert(place, row);
+            if let Some(earlier) = earlier
+                && columns.iter().any(|&column| earlier.cell(column) != row.cell(column))
+            {
+                return Err(Error::at(
+                    path,
+                    row.line,
+                    format!(
+                        "`{name}` has other values on line {}; keep one row per image",
+                        earlier.line
+                    ),
+                ));
+            }
+            let image = &mut dataset.images[place];
+            places
+                .iter()
+                .zip(&columns)
+                .for_each(|(&place, &column)| image.attributes[place] = row.cell(column).into());
+            image.split = image.split.take().or(table.value(row, split)?.map(Split::named));
+            if takes_labels && (label.is_some() || objects.is_some()) {
+                // The first row of an image replaces the class of its folder; further rows add to it.
+                if earlier.is_none() {
+                    image.labels.clear();
+                }
+                image.labels.extend(
+                    split_labels(&table, row, label)?.iter().map(|name| classes.place(name)),
+                );
+                let cell = objects.map_or("", |column| row.cell(column));
+                image.boxes = read_objects(cell, &mut classes).ok_or_else(|| {
+                    Error::at(path, row.line, "`objects` needs a `bbox` of x, y, width and height, and a `category`, for each")
+                })?;
+                image.labels.extend(image.boxes.iter().map(|object| object.class));
+            }
+        }
+    }
+    dataset.classes = classes.names;
+    dataset.has_boxes |= objects.is_some();
+    let shown = dataset.shown(path);
+    if joined.is_empty() {
+        let example =
+            dataset.images.first().map(|image| dataset.shown(&image.path)).unwrap_or_default();
+        let problem = format!(
+            "no row names an image of the dataset: it has `{}` where the dataset has `{example}`",
+            unmatched.first().unwrap_or(&"")
+        );
+        return Err(Error::new(path, problem));
+    }
+    let mut note =
+        format!("Joined {shown} to {} of {}.", joined.len(), count(names.images, "image"));
+    if !unmatched.is_empty() {
+        note += &format!(
+            " No image matches {}: {}.",
+            count(unmatched.len(), "row"),
+            list(&unmatched, 3)
+        );
+    }
+    if let Some(label) = label.filter(|_| !takes_labels) {
+        note += &format!(
+            " Its column `{}` is not used, as the dataset has labels.",
+            table.columns[label]
+        );
+    }
+    dataset.notes.push(note);
+    Ok(())
+}
+
+/// Hugging Face's boxes: an object of lists, or a list of objects.
+fn read_objects(cell: &str, classes: &mut ClassNames) -> Option<Vec<BoundingBox>> {
+    let class_of = |object: &'_ Value| {
+        ["category", "categories", "label", "labels", "category_id"]
+            .iter()
+            .find_map(|key| object.get(key))
+            .cloned()
+    };
+    let pairs: Vec<(Value, Value)> = match serde_json::from_str(cell).unwrap_or_default() {
+        Value::Null if cell.is_empty() => Vec::new(),
+        Value::Array(objects) => objects
+            .iter()
+            .map(|o| Some((o.get("bbox")?.clone(), class_of(o)?)))
+            .collect::<Option<_>>()?,
+        lists => {
+            let (boxes, names) =
+                (lists.get("bbox")?.as_array()?.clone(), class_of(&lists)?.as_array()?.clone());
+            (boxes.len() == names.len()).then(|| boxes.into_iter().zip(names).collect())?
+        }
+    };
+    let read = |(bbox, class): (Value, Value)| {
+        let rect = Rect::from_corner_and_size(serde_json::from_value(bbox).ok()?);
+        Some(BoundingBox { class: classes.place(&text::from_json(&class)), rect, crowd: false })
+    };
+    pairs.into_iter().map(read).collect()
+}
+
+/// Each ending of each image's path, with and without its extension, in lower case.
+struct Names {
+    endings: HashMap<String, Vec<usize>>,
+    whole: HashMap<String, Vec<usize>>,
+    images: usize,
+}
+
+fn endings(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |rest| Some(rest.split_once('/')?.1))
+}
+
+impl Names {
+    fn of(dataset: &Dataset, scope: &Path) -> Self {
+        let mut names = Self { endings: HashMap::new(), whole: HashMap::new(), images: 0 };
+        for (place, image) in dataset.images.iter().enumerate() {
+            let Ok(path) = image.path.strip_prefix(scope) else { continue };
+            let (full, bare) = (dataset.shown(path), dataset.shown(&path.with_extension("")));
+            let mut spellings = vec![full.to_lowercase(), bare.to_lowercase()];
+            spellings.dedup();
+            for ending in spellings.iter().flat_map(|spelling| endings(spelling)) {
+                names.endings.entry(ending.into()).or_default().push(place);
+            }
+            names.whole.entry(full).or_default().push(place);
+            names.images += 1;
+        }
+        names
+    }
+
+    /// The images whose path is this one, ends with it, or is how it ends.
+    fn matching(&self, written: &str) -> &[usize] {
+        let path = text::portable_path(written).to_string_lossy().replace('\\', "/");
+        let exact = self.whole.get(&path).or_else(|| self.endings.get(&path.to_lowercase()));
+        let from_elsewhere = || endings(&path).find_map(|ending| self.whole.get(ending));
+        let by_name = || {
+            self.endings
+                .get(&endings(&path).last()?.to_lowercase())
+                .filter(|images| images.len() == 1 && path.starts_with('/'))
+        };
+        exact.or_else(from_elsewhere).or_else(by_name).map_or(&[], Vec::as_slice)
+    }
+}

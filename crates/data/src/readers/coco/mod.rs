@@ -1,0 +1,197 @@
+//! COCO JSON: one file, or one for each split.
+
+mod masks;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+use words::{count, list};
+
+use super::annotated::Annotated;
+use super::recognise::Source;
+use crate::{BoundingBox, Error, FaultKind, Frame, Image, Rect, Result, Split, classes, text};
+use masks::Extent;
+
+#[derive(Deserialize)]
+#[serde(expecting = "COCO annotations: an object with `images`, `annotations` and `categories`")]
+struct File {
+    images: Vec<ImageEntry>,
+    annotations: Option<Vec<Annotation>>,
+    categories: Option<Vec<Category>>,
+}
+
+#[derive(Deserialize)]
+struct ImageEntry {
+    id: Id,
+    #[serde(alias = "filename")]
+    file_name: Option<String>,
+    coco_url: Option<String>,
+    width: Option<Number>,
+    height: Option<Number>,
+}
+
+#[derive(Deserialize)]
+struct Annotation {
+    image_id: Id,
+    category_id: Option<Id>,
+    bbox: Option<Vec<Number>>,
+    segmentation: Option<Extent>,
+    iscrowd: Option<Number>,
+}
+
+#[derive(Deserialize)]
+struct Category {
+    id: Id,
+    name: Option<Value>,
+}
+
+/// `7`, `7.0` and `"7"` are one id.
+#[derive(Clone, Deserialize, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[serde(from = "Value")]
+struct Id(String);
+
+impl From<Value> for Id {
+    fn from(value: Value) -> Self {
+        Self(classes::without_zero_decimals(&text::from_json(&value)).into())
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Value")]
+struct Number(f64);
+
+impl TryFrom<Value> for Number {
+    type Error = String;
+
+    fn try_from(value: Value) -> std::result::Result<Self, String> {
+        let number = value
+            .as_f64()
+            .or_else(|| value.as_bool().map(f64::from))
+            .or_else(|| text::number(value.as_str()?));
+        number.map(Self).ok_or_else(|| format!("{value} is not a number"))
+    }
+}
+
+pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
+    let starts = |file: &PathBuf, prefix: &str| {
+        file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix))
+    };
+    // The official release repeats its images in files of captions, key points and stuff.
+    let official = source.files.iter().any(|file| starts(file, "instances"));
+    let (files, others): (Vec<_>, Vec<_>) =
+        source.files.iter().partition(|file| !official || starts(file, "instances"));
+    if !others.is_empty() {
+        let others = list(others.iter().map(|file| into.dataset.shown(file)), 4);
+        into.dataset.notes.push(format!("Read only the `instances` files, and not {others}."));
+    }
+    let mut meanings: BTreeMap<Id, (String, &Path)> = BTreeMap::new();
+    for &file in &files {
+        for (id, name) in read_file(file, into)? {
+            let (first, first_file) =
+                meanings.entry(id.clone()).or_insert_with(|| (name.clone(), file));
+            if classes::key(first) != classes::key(&name) {
+                let detail = format!(
+                    "id {} is {first} in {} and {name} in {}",
+                    id.0,
+                    into.dataset.shown(first_file),
+                    into.dataset.shown(file)
+                );
+                into.dataset.fault(FaultKind::IdChangesMeaning, file, detail);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Returns the name of each category that has a box.
+fn read_file(path: &Path, into: &mut Annotated) -> Result<BTreeMap<Id, String>> {
+    let content = text::read(path)?;
+    if content.trim_start().starts_with('[') {
+        return Err(Error::new(
+            path,
+            "is a list, as predictions are; give the COCO file with `images` and `annotations`",
+        ));
+    }
+    let file: File = serde_json::from_str(&content).map_err(|error| Error::json(path, &error))?;
+    drop(content);
+    let name_of = |category: Category| {
+        (category.id.clone(), category.name.as_ref().map_or(category.id.0, text::from_json))
+    };
+    let declared: HashMap<Id, String> =
+        file.categories.into_iter().flatten().map(name_of).collect();
+    let (mut places, mut images, split) = (HashMap::new(), Vec::new(), Split::of_file(path));
+    for entry in file.images {
+        let from_url = entry.coco_url.as_deref().and_then(|url| url.rsplit('/').next());
+        let name =
+            text::portable_path(entry.file_name.as_deref().or(from_url).unwrap_or(&entry.id.0));
+        if let Some(earlier) = places.insert(entry.id.clone(), images.len()) {
+            let earlier: &Image = &images[earlier];
+            let problem = format!(
+                "gives the image id {} to both {} and {}, so their boxes cannot be told apart; renumber them",
+                entry.id.0,
+                earlier.path.display(),
+                name.display()
+            );
+            if earlier.path != name {
+                return Err(Error::new(path, problem));
+            }
+        }
+        let by_folder =
+            || name.parent()?.iter().find_map(|folder| Split::recognise(&folder.to_string_lossy()));
+        let frame = Frame::declared(entry.width.map(|n| n.0), entry.height.map(|n| n.0));
+        images.push(Image {
+            split: split.clone().or_else(by_folder),
+            path: name,
+            frame,
+            ..Image::default()
+        });
+    }
+    let (mut used, mut orphans, mut shapeless) = (BTreeMap::new(), Vec::new(), 0);
+    for annotation in file.annotations.into_iter().flatten() {
+        let Some(&place) = places.get(&annotation.image_id) else {
+            orphans.push(annotation.image_id.0);
+            continue;
+        };
+        let stated = annotation
+            .bbox
+            .as_deref()
+            .and_then(|numbers| <[Number; 4]>::try_from(numbers.get(..4)?).ok());
+        let stated = stated.map(|numbers| Rect::from_corner_and_size(numbers.map(|n| n.0)));
+        let of_mask = annotation.segmentation.and_then(|extent| extent.0);
+        let Some(id) = annotation.category_id else {
+            shapeless += 1;
+            continue;
+        };
+        let name =
+            used.entry(id).or_insert_with_key(|id| declared.get(id).unwrap_or(&id.0).clone());
+        let (class, crowd) =
+            (into.classes.place(name), annotation.iscrowd.is_some_and(|flag| flag.0 != 0.0));
+        match stated.filter(|rect| rect.area() > 0.0).or(of_mask).or(stated) {
+            Some(rect) => images[place].boxes.push(BoundingBox { class, rect, crowd }),
+            None => images[place].labels.push(class),
+        }
+    }
+    let dataset = &mut into.dataset;
+    if !orphans.is_empty() {
+        let detail = format!(
+            "{} for an image id that is not listed, such as {}",
+            count(orphans.len(), "annotation"),
+            orphans[0]
+        );
+        dataset.fault(FaultKind::Unusable, path, detail);
+    }
+    if shapeless > 0 {
+        dataset.fault(
+            FaultKind::Unusable,
+            path,
+            format!("{} without a category", count(shapeless, "annotation")),
+        );
+    }
+    for id in used.keys().filter(|id| !declared.is_empty() && !declared.contains_key(id)) {
+        dataset.fault(FaultKind::UndeclaredClass, path, format!("category id {}", id.0));
+    }
+    into.add(path, images);
+    Ok(used)
+}

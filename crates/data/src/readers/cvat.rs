@@ -1,0 +1,124 @@
+//! CVAT's XML, for images or for video.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use roxmltree::Node;
+use words::count;
+
+use super::annotated::Annotated;
+use super::recognise::Source;
+use super::xml;
+use crate::{BoundingBox, FaultKind, Frame, Image, Rect, Result, Split, text};
+
+pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
+    source.files.iter().try_for_each(|file| read_file(file, into))
+}
+
+fn read_file(path: &Path, into: &mut Annotated) -> Result<()> {
+    let content = text::read(path)?;
+    let document = xml::parse(path, &content)?;
+    let (root, file_split) = (document.root_element(), Split::of_file(path));
+    let mut unusable = 0;
+    let mut annotate = |image: &mut Image, shape: Node, labelled: Node| -> Result<()> {
+        let label =
+            xml::value(labelled, "label").ok_or_else(|| xml::lacks(path, labelled, "label"))?;
+        let class = into.classes.place(label);
+        match extent(path, shape)? {
+            Some(rect) => image.boxes.push(BoundingBox { class, rect, crowd: false }),
+            None if shape.has_tag_name("tag") => image.labels.push(class),
+            None => unusable += 1,
+        }
+        Ok(())
+    };
+    let frame_of =
+        |node: Node| Frame::declared(xml::number(node, "width"), xml::number(node, "height"));
+    let mut by_split: BTreeMap<Option<Split>, Vec<Image>> = BTreeMap::new();
+    for node in xml::children(root, "image") {
+        let name = xml::value(node, "name").ok_or_else(|| xml::lacks(path, node, "name"))?;
+        let split = node.attribute("subset").and_then(Split::recognise).or(file_split.clone());
+        let mut image = Image {
+            path: text::portable_path(name),
+            frame: frame_of(node),
+            split,
+            ..Image::default()
+        };
+        node.children()
+            .filter(Node::is_element)
+            .try_for_each(|shape| annotate(&mut image, shape, shape))?;
+        by_split.entry(image.split.clone()).or_default().push(image);
+    }
+    let frame = root
+        .descendants()
+        .find(|node| node.has_tag_name("original_size"))
+        .map(frame_of)
+        .unwrap_or_default();
+    let mut frames: BTreeMap<u64, Image> = BTreeMap::new();
+    for track in xml::children(root, "track") {
+        for shape in track
+            .children()
+            .filter(|shape| shape.is_element() && shape.attribute("outside") != Some("1"))
+        {
+            let [number] = xml::numbers(path, shape, ["frame"])?.map(|number| number as u64);
+            let blank = || Image {
+                path: format!("frame_{number:06}").into(),
+                frame,
+                split: file_split.clone(),
+                ..Image::default()
+            };
+            annotate(frames.entry(number).or_insert_with(blank), shape, track)?;
+        }
+    }
+    if unusable > 0 {
+        into.dataset.fault(
+            FaultKind::Unusable,
+            path,
+            format!("{} of a kind that gives no box", count(unusable, "shape")),
+        );
+    }
+    by_split
+        .into_values()
+        .chain([frames.into_values().collect()])
+        .for_each(|images| into.add(path, images));
+    Ok(())
+}
+
+fn extent(path: &Path, shape: Node) -> Result<Option<Rect>> {
+    let rect = match shape.tag_name().name() {
+        "box" => Rect::from_corners(xml::numbers(path, shape, ["xtl", "ytl", "xbr", "ybr"])?),
+        "mask" => Rect::from_corner_and_size(xml::numbers(
+            path,
+            shape,
+            ["left", "top", "width", "height"],
+        )?),
+        "ellipse" => {
+            let [x, y, across, down] = xml::numbers(path, shape, ["cx", "cy", "rx", "ry"])?;
+            Rect::from_centre_and_size([x, y, 2.0 * across, 2.0 * down])
+        }
+        "polygon" | "polyline" | "points" | "skeleton" => {
+            let written = shape
+                .descendants()
+                .filter_map(|node| node.attribute("points"))
+                .flat_map(|points| points.split([',', ';']));
+            let coordinates: Option<Vec<f64>> = written.map(text::number).collect();
+            coordinates
+                .as_deref()
+                .and_then(Rect::around)
+                .ok_or_else(|| xml::lacks(path, shape, "readable points"))?
+        }
+        _ => return Ok(None),
+    };
+    // A turned shape is stored upright, with its angle in degrees.
+    let Some(degrees) = xml::number(shape, "rotation").filter(|&degrees| degrees != 0.0) else {
+        return Ok(Some(rect));
+    };
+    let [sine, cosine] = <[f64; 2]>::from(degrees.to_radians().sin_cos()).map(f64::abs);
+    let ([x, y], width, height) =
+        (rect.centre().map(f64::from), f64::from(rect.width()), f64::from(rect.height()));
+    Ok(Some(Rect::from_centre_and_size([
+        x,
+        y,
+        width * cosine + height * sine,
+        width * sine + height * cosine,
+    ])))
+}

@@ -1,0 +1,139 @@
+//! Finds the images that annotations name, in the places where tools and people put them.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::Split;
+use crate::walk::{IMAGE_EXTENSIONS, has_extension, is_litter};
+
+const IMAGE_FOLDERS: [&str; 7] = ["", "images", "JPEGImages", "Images", "img", "imgs", "data"];
+const NAMES_TRIED: usize = 40;
+
+#[derive(Default)]
+pub(super) struct Locator {
+    /// The folder that the user named, which replaces all guessing.
+    pub(super) stated: Option<PathBuf>,
+    /// The images of each folder looked into, by their lower-case stem.
+    listed: HashMap<PathBuf, HashMap<String, Vec<PathBuf>>>,
+}
+
+fn stem_key(name: &Path) -> Option<String> {
+    let stem =
+        if has_extension(name, IMAGE_EXTENSIONS) { name.file_stem() } else { name.file_name() };
+    Some(stem?.to_string_lossy().to_lowercase())
+}
+
+impl Locator {
+    pub(super) fn new(stated: Option<PathBuf>) -> Self {
+        Self { stated, ..Self::default() }
+    }
+
+    /// The file for each name, which may lack its extension or carry folders of another machine.
+    pub(super) fn find_all(
+        &mut self,
+        names: &[&Path],
+        annotation: &Path,
+        split: Option<&Split>,
+    ) -> Vec<Option<PathBuf>> {
+        let step = names.len().div_ceil(NAMES_TRIED).max(1);
+        let mut ranked = Vec::new();
+        for folder in self.candidates(annotation, split) {
+            let hits = names
+                .iter()
+                .step_by(step)
+                .filter(|name| self.find(name, &folder).is_some())
+                .count();
+            ranked.extend((hits > 0).then_some((hits, folder)));
+            if hits == names.len().div_ceil(step) {
+                break;
+            }
+        }
+        // Files of one name in two folders are two images, so the best folder is asked first.
+        ranked.sort_by_key(|(hits, _)| std::cmp::Reverse(*hits));
+        names
+            .iter()
+            .map(|name| ranked.iter().find_map(|(_, folder)| self.find(name, folder)))
+            .collect()
+    }
+
+    /// Beside the annotation file and one level up; a folder named after its split comes first.
+    fn candidates(&self, annotation: &Path, split: Option<&Split>) -> Vec<PathBuf> {
+        let bases: Vec<&Path> = self.stated.as_deref().map_or_else(
+            || annotation.ancestors().skip(1).take(3).collect(),
+            |stated| vec![stated],
+        );
+        let stem = annotation.file_stem().unwrap_or_default().to_string_lossy();
+        let named_like_file = stem.rsplit(['_', '-']).next().unwrap_or_default();
+        let mut folders = Vec::new();
+        for (level, base) in bases.into_iter().enumerate() {
+            // Two levels up lies only the root of a layout like `annotations/train/a.xml`.
+            if level == 2
+                && annotation
+                    .parent()
+                    .and_then(Path::file_name)
+                    .and_then(|name| Split::recognise(&name.to_string_lossy()))
+                    .is_none()
+            {
+                break;
+            }
+            for folder in IMAGE_FOLDERS
+                .map(|name| base.join(name))
+                .into_iter()
+                .filter(|folder| folder.is_dir())
+            {
+                let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
+                let mut of_split: Vec<PathBuf> = entries
+                    .filter(|entry| {
+                        split.is_some()
+                            && Split::recognise(&entry.file_name().to_string_lossy()).as_ref()
+                                == split
+                    })
+                    .map(|entry| entry.path())
+                    .collect();
+                of_split.sort();
+                for inner in [folder.join(named_like_file)]
+                    .into_iter()
+                    .chain(of_split)
+                    .filter(|inner| inner.is_dir())
+                {
+                    folders.extend([inner.join("images"), inner.join("data"), inner]);
+                }
+                folders.push(folder.components().collect());
+            }
+        }
+        folders
+    }
+
+    fn find(&mut self, name: &Path, folder: &Path) -> Option<PathBuf> {
+        let parts: Vec<_> = name.iter().collect();
+        let mut endings = (0..parts.len())
+            .map(|skipped| folder.join(parts[skipped..].iter().collect::<PathBuf>()));
+        endings.find_map(|path| {
+            if path.extension().is_some() && path.is_file() {
+                return Some(path);
+            }
+            self.images_in(path.parent()?).get(&stem_key(&path)?)?.first().cloned()
+        })
+    }
+
+    pub(super) fn images_in(&mut self, folder: &Path) -> &HashMap<String, Vec<PathBuf>> {
+        self.listed.entry(folder.into()).or_insert_with(|| {
+            let entries = fs::read_dir(folder)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .filter(|entry| !is_litter(&entry.file_name()));
+            let mut files: Vec<PathBuf> = entries
+                .map(|entry| entry.path())
+                .filter(|path| has_extension(path, IMAGE_EXTENSIONS))
+                .collect();
+            files.sort();
+            let mut by_stem: HashMap<String, Vec<PathBuf>> = HashMap::new();
+            files.into_iter().for_each(|file| {
+                by_stem.entry(stem_key(&file).unwrap_or_default()).or_default().push(file)
+            });
+            by_stem
+        })
+    }
+}

@@ -1,0 +1,109 @@
+//! Open Images CSV: one row for each box, or for each label of a whole image.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use words::count;
+
+use super::annotated::Annotated;
+use super::recognise::Source;
+use crate::table::Table;
+use crate::{BoundingBox, Error, Frame, Image, Rect, Result, Split, text};
+
+const EDGES: [&str; 4] = ["XMin", "YMin", "XMax", "YMax"];
+
+pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
+    let expected = [&["ImageID", "LabelName"][..], &EDGES].concat();
+    let tables =
+        source.files.iter().map(|file| Table::read(file, &expected)).collect::<Result<Vec<_>>>()?;
+    // A download has boxes and whole-image labels for the same images; the boxes say more.
+    let has_boxes = |table: &Table| matches!(table.column(&EDGES[..1]), Ok(Some(_)));
+    for table in &tables {
+        if has_boxes(table) || !tables.iter().any(has_boxes) {
+            read_table(table, has_boxes(table), into)?;
+        } else {
+            into.dataset.notes.push(format!(
+                "Read the boxes, and not the labels in {}.",
+                into.dataset.shown(&table.path)
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn read_table(table: &Table, has_boxes: bool, into: &mut Annotated) -> Result<()> {
+    let (id, label) = (table.required(&["ImageID"])?, table.required(&["LabelName"])?);
+    let (confidence, group) = (table.column(&["Confidence"])?, table.column(&["IsGroupOf"])?);
+    let edges = EDGES
+        .iter()
+        .filter(|_| has_boxes)
+        .map(|edge| table.required(&[edge]))
+        .collect::<Result<Vec<_>>>()?;
+    let (names, split) = (class_names(&table.path)?, Split::of_file(&table.path));
+    let (mut places, mut images, mut denied) = (HashMap::new(), Vec::new(), 0);
+    for row in &table.rows {
+        let fault = |column: usize, wanted: &str| {
+            Error::at(
+                &table.path,
+                row.line,
+                format!(
+                    "`{}` under {} is not {wanted}; mend or remove the row",
+                    row.cell(column),
+                    table.columns[column]
+                ),
+            )
+        };
+        let flag = |column: Option<usize>| text::number(row.cell(column?));
+        let name = table.value(row, Some(id))?.ok_or_else(|| fault(id, "an image"))?;
+        let place = *places.entry(name).or_insert(images.len());
+        if place == images.len() {
+            images.push(Image {
+                path: text::portable_path(name),
+                frame: Frame::Relative,
+                split: split.clone(),
+                ..Image::default()
+            });
+        }
+        let Some(label) = table.value(row, Some(label))? else { continue };
+        if flag(confidence) == Some(0.0) {
+            denied += 1;
+            continue;
+        }
+        let class = into.classes.place(names.get(label).map_or(label, String::as_str));
+        let corners = edges
+            .iter()
+            .map(|&edge| text::number(row.cell(edge)).ok_or_else(|| fault(edge, "a number")));
+        match corners.collect::<Result<Vec<_>>>()?.try_into() {
+            Ok(corners) => images[place].boxes.push(BoundingBox {
+                class,
+                rect: Rect::from_corners(corners),
+                crowd: flag(group) == Some(1.0),
+            }),
+            Err(_) => images[place].labels.push(class),
+        }
+    }
+    if denied > 0 {
+        into.dataset.notes.push(format!(
+            "Read {} with confidence 0 as saying that a class is absent.",
+            count(denied, "row")
+        ));
+    }
+    into.add(&table.path, images);
+    Ok(())
+}
+
+/// Names for ids such as `/m/01g317`, from a `class-descriptions` file beside the table.
+fn class_names(table: &Path) -> Result<HashMap<String, String>> {
+    let siblings =
+        table.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+    let files =
+        siblings.filter(|entry| entry.file_name().to_string_lossy().contains("class-descriptions"));
+    let Some(file) = files.map(|entry| entry.path()).min() else { return Ok(HashMap::new()) };
+    let content = text::read(&file)?;
+    let rows = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(content.as_bytes())
+        .into_records();
+    Ok(rows.flatten().filter_map(|row| Some((row.get(0)?.into(), row.get(1)?.into()))).collect())
+}

@@ -1,0 +1,159 @@
+//! Tells a dataset's format from its path alone.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use words::list;
+
+use super::{folders, yolo};
+use crate::table::{self, column_key};
+use crate::walk::{Listing, has_extension};
+use crate::{Error, Format, Result, text};
+
+/// So many files of one extension are opened to recognise a folder; the rest are taken to be alike.
+const FILES_OPENED: usize = 200;
+
+pub(super) struct Source {
+    pub(super) format: Format,
+    /// The folder that was named, or that holds the file that was.
+    pub(super) folder: PathBuf,
+    /// The annotation files.
+    pub(super) files: Vec<PathBuf>,
+    /// Present when a folder was named.
+    pub(super) listing: Option<Listing>,
+}
+
+impl Source {
+    pub(super) fn at(path: &Path, stated: Option<Format>) -> Result<Self> {
+        let path = std::path::absolute(path).map_err(|error| Error::unreadable(path, error))?;
+        let real = path.canonicalize().map_err(|error| Error::unreadable(&path, error))?;
+        if real.is_dir() {
+            return Self::in_folder(real, stated);
+        }
+        // A linked file belongs to the folder of the link, as in the Hugging Face cache.
+        let folder =
+            path.parent().and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
+        let file = folder.join(path.file_name().unwrap_or_default());
+        let by_extension = [
+            (&["json"][..], Format::Coco),
+            (&["yaml", "yml"], Format::Yolo),
+            (&["xml"], Format::Voc),
+            (table::EXTENSIONS, Format::Manifest),
+        ];
+        let fallback = || {
+            by_extension
+                .iter()
+                .find(|(extensions, _)| has_extension(&file, extensions))
+                .map(|&(_, format)| format)
+        };
+        let format = stated.or_else(|| by_content(&file)).or_else(fallback).ok_or_else(|| {
+            Error::new(&path, "is not a dataset; give a folder of images, a CSV manifest, or a COCO, YOLO, VOC, CVAT or Open Images file")
+        })?;
+        Ok(Self { format, folder, files: vec![file], listing: None })
+    }
+
+    fn in_folder(folder: PathBuf, stated: Option<Format>) -> Result<Self> {
+        let listing = Listing::of(&folder)?;
+        let mut found: BTreeMap<Format, Vec<PathBuf>> = BTreeMap::new();
+        let of_kind = |extensions: &'static [&str]| {
+            listing
+                .others
+                .iter()
+                .filter(|path| has_extension(path, extensions))
+                .map(|path| folder.join(path))
+        };
+        let kinds: [&[&str]; 4] =
+            [&["json"], &["yaml", "yml", "data"], &["xml"], &["csv", "jsonl"]];
+        for file in kinds.into_iter().flat_map(|kind| of_kind(kind).take(FILES_OPENED)) {
+            if let Some(format) = by_content(&file) {
+                found.entry(format).or_default().push(file);
+            }
+        }
+        if let Some(files) = found.get_mut(&Format::Voc) {
+            let others: HashSet<PathBuf> = of_kind(&["xml"])
+                .take(FILES_OPENED)
+                .filter(|f| by_content(f) == Some(Format::Cvat))
+                .collect();
+            *files = of_kind(&["xml"]).filter(|file| !others.contains(file)).collect();
+        }
+        if !found.contains_key(&Format::Yolo) && yolo::has_label_files(&folder, &listing) {
+            found.insert(Format::Yolo, Vec::new());
+        }
+        let format = match (stated, &found.keys().copied().collect::<Vec<_>>()[..]) {
+            (Some(format @ (Format::Folders | Format::Yolo)), _) => format,
+            (Some(format), _) if found.contains_key(&format) => format,
+            (Some(format), _) => {
+                return Err(Error::new(
+                    &folder,
+                    format!("holds no file in the {format} format; name the file itself"),
+                ));
+            }
+            (None, []) => Format::Folders,
+            (None, &[format]) => format,
+            (None, _) => {
+                let example = |(format, files): (&Format, &Vec<PathBuf>)| match files
+                    .first()
+                    .and_then(|file| file.strip_prefix(&folder).ok())
+                {
+                    Some(file) => format!("{format} ({})", file.display()),
+                    None => format.to_string(),
+                };
+                let formats = list(found.iter().map(example), 8);
+                return Err(Error::new(
+                    &folder,
+                    format!(
+                        "holds annotations in several formats: {formats}; name one file or folder, or choose with --format"
+                    ),
+                ));
+            }
+        };
+        Ok(Self {
+            format,
+            files: found.remove(&format).unwrap_or_default(),
+            folder,
+            listing: Some(listing),
+        })
+    }
+
+    pub(super) fn into_listing(self) -> Result<Listing> {
+        self.listing.map_or_else(|| Listing::of(&self.folder), Ok)
+    }
+}
+
+fn by_content(file: &Path) -> Option<Format> {
+    let (head, is) = (text::head(file), |extensions: &[&str]| has_extension(file, extensions));
+    let has_key = |key: &str, sign: char| {
+        head.lines().any(|line| {
+            line.trim_start()
+                .strip_prefix(key)
+                .is_some_and(|rest| rest.trim_start().starts_with(sign))
+        })
+    };
+    let first_lines = || column_key(&head.lines().take(8).collect::<String>());
+    let coco_keys = ["\"file_name\"", "\"categories\"", "\"category_id\""];
+    match () {
+        _ if folders::is_metadata(file) => Some(Format::ImageFolder),
+        _ if is(&["json"])
+            && (head.contains("\"images\"") || head.contains("\"annotations\""))
+            && coco_keys.iter().any(|key| head.contains(key)) =>
+        {
+            Some(Format::Coco)
+        }
+        _ if is(&["yaml", "yml"])
+            && (has_key("names", ':') || has_key("nc", ':'))
+            && yolo::SPLIT_KEYS.iter().any(|key| has_key(key, ':')) =>
+        {
+            Some(Format::Yolo)
+        }
+        _ if is(&["data"]) && has_key("names", '=') => Some(Format::Yolo),
+        _ if is(&["xml"]) && head.contains("<annotations") => Some(Format::Cvat),
+        _ if is(&["xml"]) && head.contains("<annotation") => Some(Format::Voc),
+        _ if is(&["csv", "tsv"])
+            && first_lines().contains("imageid")
+            && first_lines().contains("labelname") =>
+        {
+            Some(Format::OpenImages)
+        }
+        _ => None,
+    }
+}

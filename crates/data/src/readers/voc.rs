@@ -1,0 +1,97 @@
+//! Pascal VOC: one XML file for each image, paired by the file's stem.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use super::annotated::Annotated;
+use super::recognise::Source;
+use super::xml;
+use crate::dataset::ClassNames;
+use crate::{BoundingBox, Frame, Image, Rect, Result, Split, text};
+
+pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
+    let mut by_folder: BTreeMap<&Path, Vec<&PathBuf>> = BTreeMap::new();
+    source
+        .files
+        .iter()
+        .for_each(|file| by_folder.entry(file.parent().unwrap_or(file)).or_default().push(file));
+    for (folder, files) in by_folder {
+        let near = folder
+            .ancestors()
+            .take(2)
+            .filter_map(|folder| Split::recognise(&folder.file_name()?.to_string_lossy()))
+            .next();
+        let (sets, mut images, mut stated) = (image_sets(folder)?, Vec::new(), Vec::new());
+        for &file in &files {
+            let stem = file.file_stem().unwrap_or_default();
+            match read_file(file, &mut into.classes) {
+                Err(error) => into.skip(file, error),
+                Ok(image) => {
+                    // An image that two lists name is in both splits, which is a leak to be found.
+                    let listed = sets
+                        .get(&*stem.to_string_lossy())
+                        .map(|splits| splits.iter().cloned().map(Some).collect());
+                    for split in listed.unwrap_or_else(|| vec![near.clone()]) {
+                        stated.push(image.path.clone());
+                        images.push(Image { path: stem.into(), split, ..image.clone() });
+                    }
+                }
+            }
+        }
+        // `<filename>` is often wrong, so it serves only where no image has the file's own stem.
+        let names: Vec<&Path> = images.iter().map(|image| image.path.as_path()).collect();
+        let mut found = into.locator.find_all(&names, files[0], near.as_ref());
+        if found.iter().all(Option::is_none) {
+            found = into.locator.find_all(
+                &stated.iter().map(PathBuf::as_path).collect::<Vec<_>>(),
+                files[0],
+                near.as_ref(),
+            );
+        }
+        images.into_iter().zip(found).for_each(|(image, file)| into.add_located(image, file));
+    }
+    Ok(())
+}
+
+/// The splits that `ImageSets/Main` beside the annotations' folder gives each stem.
+fn image_sets(annotations: &Path) -> Result<HashMap<String, Vec<Split>>> {
+    let list = |name: &str| {
+        annotations.with_file_name("ImageSets").join("Main").join(format!("{name}.txt"))
+    };
+    let training = if list("train").is_file() { "train" } else { "trainval" };
+    let mut splits: HashMap<String, Vec<Split>> = HashMap::new();
+    for name in [training, "val", "test"].into_iter().filter(|&name| list(name).is_file()) {
+        for stem in text::read(&list(name))?.lines().map(str::trim).filter(|stem| !stem.is_empty())
+        {
+            splits.entry(stem.into()).or_default().push(Split::named(name));
+        }
+    }
+    Ok(splits)
+}
+
+fn read_file(path: &Path, classes: &mut ClassNames) -> Result<Image> {
+    let content = text::read(path)?;
+    let document = xml::parse(path, &content)?;
+    let root = document.root_element();
+    if !root.has_tag_name("annotation") {
+        return Err(xml::lacks(path, root, "place in a VOC file, which begins with <annotation>"));
+    }
+    let size = |name| xml::number(xml::children(root, "size").next()?, name);
+    let mut boxes = Vec::new();
+    for object in xml::children(root, "object") {
+        let name = xml::value(object, "name").ok_or_else(|| xml::lacks(path, object, "<name>"))?;
+        let own_box = xml::children(object, "bndbox")
+            .next()
+            .ok_or_else(|| xml::lacks(path, object, "<bndbox>"))?;
+        let rect =
+            Rect::from_corners(xml::numbers(path, own_box, ["xmin", "ymin", "xmax", "ymax"])?);
+        boxes.push(BoundingBox { class: classes.place(name), rect, crowd: false });
+    }
+    let path = text::portable_path(xml::value(root, "filename").unwrap_or_default());
+    Ok(Image {
+        path,
+        boxes,
+        frame: Frame::declared(size("width"), size("height")),
+        ..Image::default()
+    })
+}

@@ -1,0 +1,62 @@
+//! Reading XML by tag, with faults named by line.
+
+use std::path::Path;
+
+use roxmltree::{Document, Node, ParsingOptions};
+
+use crate::{Error, Result, text};
+
+pub(super) fn parse<'a>(path: &Path, content: &'a str) -> Result<Document<'a>> {
+    let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
+    // Some tools write empty lines before the declaration, which XML forbids.
+    let trimmed =
+        if content.trim_start().starts_with("<?xml") { content.trim_start() } else { content };
+    Document::parse_with_options(trimmed, options).map_err(|error| {
+        let line = match error {
+            roxmltree::Error::UnclosedRootNode | roxmltree::Error::UnexpectedEndOfStream => {
+                content.lines().count() as u64
+            }
+            _ => error.pos().row.into(),
+        };
+        Error::at(path, line, format!("is not valid XML ({error}); mend it or export it again"))
+    })
+}
+
+pub(super) fn children<'a, 'i>(
+    node: Node<'a, 'i>,
+    tag: &'static str,
+) -> impl Iterator<Item = Node<'a, 'i>> {
+    node.children().filter(move |child| child.tag_name().name().eq_ignore_ascii_case(tag))
+}
+
+/// The text of a node's attribute or, failing that, of its child of this name.
+pub(super) fn value<'a>(node: Node<'a, '_>, name: &'static str) -> Option<&'a str> {
+    let text = node.attribute(name).or_else(|| children(node, name).next()?.text())?;
+    Some(text.trim()).filter(|text| !text.is_empty())
+}
+
+pub(super) fn number(node: Node, name: &'static str) -> Option<f64> {
+    text::number(value(node, name)?)
+}
+
+pub(super) fn numbers<const N: usize>(
+    path: &Path,
+    node: Node,
+    names: [&'static str; N],
+) -> Result<[f64; N]> {
+    let mut numbers = [0.0; N];
+    for (slot, name) in numbers.iter_mut().zip(names) {
+        *slot =
+            number(node, name).ok_or_else(|| lacks(path, node, &format!("number for `{name}`")))?;
+    }
+    Ok(numbers)
+}
+
+pub(super) fn lacks(path: &Path, node: Node, what: &str) -> Error {
+    let line = node.document().text_pos_at(node.range().start).row;
+    Error::at(
+        path,
+        line.into(),
+        format!("<{}> has no {what}; mend it or export it again", node.tag_name().name()),
+    )
+}

@@ -1,0 +1,130 @@
+//! What an Ultralytics YAML or a Darknet `.data` file says: class names, and where each split is.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::SPLIT_KEYS;
+use crate::walk::has_extension;
+use crate::{Error, Result, Split, text};
+
+#[derive(Default)]
+pub(super) struct Config {
+    pub(super) names: BTreeMap<u64, String>,
+    /// Folders, lists of images or images, as written.
+    pub(super) splits: Vec<(Split, PathBuf)>,
+    /// The `path` key, which the splits start from.
+    pub(super) base: PathBuf,
+    /// How many numbers follow a box in a pose dataset.
+    pub(super) pose_numbers: Option<usize>,
+}
+
+/// Read as text, so that a class called `no` or `007` keeps its name.
+#[derive(Deserialize)]
+struct NameList {
+    names: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct NameMap {
+    names: BTreeMap<String, String>,
+}
+
+impl Config {
+    pub(super) fn read(path: &Path) -> Result<Self> {
+        let content = text::read(path)?;
+        let mut config = Self::default();
+        let settings: Value = if has_extension(path, &["data"]) {
+            let pairs = content.lines().filter_map(|line| line.split_once('='));
+            pairs.map(|(key, value)| (key.trim(), value.trim())).collect()
+        } else {
+            serde_saphyr::from_str(&content).map_err(|error| {
+                let line = error.location().map_or(1, |at| at.line());
+                let message = error.without_snippet().to_string();
+                Error::at(
+                    path,
+                    line,
+                    format!(
+                        "is not valid YAML ({}); mend it",
+                        message.lines().next().unwrap_or_default()
+                    ),
+                )
+            })?
+        };
+        config.base = settings["path"].as_str().map(text::portable_path).unwrap_or_default();
+        for key in SPLIT_KEYS {
+            let entries = settings[key]
+                .as_array()
+                .map_or(std::slice::from_ref(&settings[key]), Vec::as_slice);
+            let written =
+                entries.iter().filter_map(Value::as_str).filter(|entry| !entry.trim().is_empty());
+            config
+                .splits
+                .extend(written.map(|entry| (Split::named(key), text::portable_path(entry))));
+        }
+        if config.splits.is_empty() {
+            return Err(Error::new(
+                path,
+                "names no `train`, `val` or `test` images, as a YOLO dataset file does",
+            ));
+        }
+        let shape = &settings["kpt_shape"];
+        config.pose_numbers = shape[0]
+            .as_u64()
+            .zip(shape[1].as_u64())
+            .map(|(points, each)| points.saturating_mul(each) as usize);
+        let unreadable =
+            |_| Error::new(path, "`names` is neither a list of names nor a map from ids to names");
+        config.names = match &settings["names"] {
+            Value::Null => BTreeMap::new(),
+            Value::String(file) => {
+                let found = config.resolve(path, &text::portable_path(file));
+                names_in(&found.ok_or_else(|| {
+                    Error::new(path, format!("its list of names, {file}, was not found"))
+                })?)?
+            }
+            Value::Array(_) => (0..)
+                .zip(serde_saphyr::from_str::<NameList>(&content).map_err(unreadable)?.names)
+                .collect(),
+            _ => {
+                let names = serde_saphyr::from_str::<NameMap>(&content).map_err(unreadable)?.names;
+                let numbered = names
+                    .into_iter()
+                    .map(|(id, name)| Some((id.parse().ok()?, name)))
+                    .collect::<Option<_>>();
+                numbered.ok_or_else(|| {
+                    Error::new(path, "the keys under `names` must be class ids, as in `0: person`")
+                })?
+            }
+        };
+        Ok(config)
+    }
+
+    /// Where a written path leads from `file`'s folder: as it stands, or else by its longest ending.
+    pub(super) fn resolve(&self, file: &Path, written: &Path) -> Option<PathBuf> {
+        let (folder, whole) = (file.parent()?, self.base.join(written));
+        let parts: Vec<_> =
+            whole.components().filter(|part| matches!(part, Component::Normal(_))).collect();
+        let endings = (0..parts.len()).map(|skipped| parts[skipped..].iter().collect::<PathBuf>());
+        let found = [whole.clone()]
+            .into_iter()
+            .chain(endings)
+            .map(|path| folder.join(path))
+            .find(|path| path.exists())?;
+        // `..` is resolved, but links are kept: labels lie beside a linked `images`, not its target.
+        Some(found.components().fold(PathBuf::new(), |path, part| match (part, path.parent()) {
+            (Component::ParentDir, Some(parent)) => parent.into(),
+            _ => path.join(part),
+        }))
+    }
+}
+
+/// One name on each line.
+pub(super) fn names_in(file: &Path) -> Result<BTreeMap<u64, String>> {
+    let content = text::read(file)?;
+    Ok((0..)
+        .zip(content.lines().map(str::trim).filter(|name| !name.is_empty()).map(String::from))
+        .collect())
+}

@@ -1,0 +1,274 @@
+//! YOLO: a text file of boxes for each image, described by a YAML, a Darknet file or nothing.
+
+mod config;
+mod labels;
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use words::{count, list};
+
+use super::annotated::Annotated;
+use super::recognise::Source;
+use crate::walk::{Listing, has_extension};
+use crate::{BoundingBox, Error, FaultKind, Frame, Image, Result, Split, text};
+use config::Config;
+
+pub(super) const SPLIT_KEYS: [&str; 5] = ["train", "val", "valid", "validation", "test"];
+
+/// An image, or where it is absent its name, and the place of its label file.
+struct Pair {
+    image: Result<PathBuf, PathBuf>,
+    labels: PathBuf,
+    split: Option<Split>,
+}
+
+/// Whether a folder without a configuration file holds YOLO labels.
+pub(super) fn has_label_files(folder: &Path, listing: &Listing) -> bool {
+    let has_rows = |file: &PathBuf| {
+        labels::parse(file, &text::head(&folder.join(file)), None)
+            .is_ok_and(|rows| !rows.is_empty())
+    };
+    let stems: HashSet<_> = listing.images.iter().filter_map(|image| image.file_stem()).collect();
+    let is_paired = |file: &&PathBuf| {
+        stems.is_empty() || file.file_stem().is_some_and(|stem| stems.contains(stem))
+    };
+    label_files(listing).filter(is_paired).take(200).any(has_rows)
+}
+
+fn label_files(listing: &Listing) -> impl Iterator<Item = &PathBuf> {
+    let is_list = |file: &Path| {
+        file.file_stem().is_some_and(|stem| Split::recognise(&stem.to_string_lossy()).is_some())
+    };
+    listing
+        .others
+        .iter()
+        .filter(move |file| has_extension(file, &["txt"]) && !is_names(file) && !is_list(file))
+}
+
+fn is_names(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    has_extension(file, &["names", "labels"])
+        || ["classes.txt", "labels.txt", "_classes.txt"].contains(&&*name)
+}
+
+pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
+    let (config, pairs) = match &source.files[..] {
+        [] => undescribed(source, into)?,
+        [file] => described(file, into)?,
+        files => {
+            let files = list(files.iter().map(|file| into.dataset.shown(file)), 4);
+            return Err(Error::new(
+                &source.folder,
+                format!("holds several YOLO datasets: {files}; name one of these files"),
+            ));
+        }
+    };
+    let (mut undeclared, mut empty, mut absent) = (BTreeMap::new(), 0, 0);
+    for Pair { image, labels, split } in pairs {
+        let lacks_label_file = !labels.is_file();
+        let content = if lacks_label_file { Ok(String::new()) } else { text::read(&labels) };
+        let rows = match content
+            .and_then(|content| labels::parse(&labels, &content, config.pose_numbers))
+        {
+            Ok(rows) => rows,
+            Err(error) => {
+                into.skip(&labels, error);
+                continue;
+            }
+        };
+        *if lacks_label_file { &mut absent } else { &mut empty } += usize::from(rows.is_empty());
+        let mut boxes = Vec::new();
+        for (id, rect) in rows {
+            if !config.names.is_empty() && !config.names.contains_key(&id) {
+                undeclared.entry(id).or_insert_with(|| labels.clone());
+            }
+            let class = into
+                .classes
+                .place(&config.names.get(&id).cloned().unwrap_or_else(|| id.to_string()));
+            boxes.push(BoundingBox { class, rect, crowd: false });
+        }
+        let path = image.clone().unwrap_or_else(|name| name);
+        into.add_located(
+            Image {
+                path,
+                split,
+                boxes,
+                frame: Frame::Relative,
+                lacks_label_file,
+                ..Image::default()
+            },
+            image.ok(),
+        );
+    }
+    for (id, file) in undeclared {
+        into.dataset.fault(FaultKind::UndeclaredClass, &file, format!("class id {id}"));
+    }
+    if empty + absent > 0 {
+        into.dataset.notes.push(format!(
+            "Negative images: {empty} with an empty label file, {absent} without one."
+        ));
+    }
+    Ok(())
+}
+
+fn described(file: &Path, into: &mut Annotated) -> Result<(Config, Vec<Pair>)> {
+    let (config, mut pairs) = (Config::read(file)?, Vec::new());
+    let mut moved = Vec::new();
+    for (split, written) in &config.splits {
+        let found = config.resolve(file, written);
+        let as_written = file.with_file_name(&config.base).join(written);
+        if let Some(found) = found.as_ref().filter(|_| !as_written.exists()) {
+            moved.push(format!("{split} in {}", into.dataset.shown(found)));
+        }
+        let before = pairs.len();
+        match (found, config.resolve(file, &labels_folder(written))) {
+            (Some(list), _) if list.is_file() => pairs.extend(listed(&config, &list, split, into)?),
+            (Some(folder), _) => {
+                pairs.extend(in_folder(&folder, &labels_folder(&folder), Some(split), into)?)
+            }
+            (None, Some(labels)) => pairs.extend(in_folder(&labels, &labels, Some(split), into)?),
+            (None, None) => {}
+        }
+        if pairs.len() == before {
+            let problem = format!(
+                "its {split} images were not found at {}; correct that path",
+                config.base.join(written).display()
+            );
+            into.skip(&config.base.join(written), Error::new(file, problem));
+        }
+    }
+    if !moved.is_empty() {
+        into.dataset.notes.push(format!("The file's paths do not exist as written, so they were sought from its own folder: {}.", list(moved, 6)));
+    }
+    Ok((config, pairs))
+}
+
+fn undescribed(source: &Source, into: &mut Annotated) -> Result<(Config, Vec<Pair>)> {
+    let folder = &source.folder;
+    let inside =
+        source.listing.iter().flat_map(|listing| &listing.others).map(|file| folder.join(file));
+    let beside = folder
+        .parent()
+        .and_then(|parent| parent.read_dir().ok())
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    let names = inside
+        .filter(|file| is_names(file))
+        .min()
+        .or_else(|| beside.filter(|file| is_names(file)).min());
+    into.dataset.notes.push(names.as_ref().map_or(
+        "No list of class names was found, so classes go by their ids.".into(),
+        |file| {
+            format!("Read the class names from {}.", file.file_name().unwrap_or_default().display())
+        },
+    ));
+    let names = names.as_deref().map(config::names_in).transpose()?.unwrap_or_default();
+    Ok((Config { names, ..Config::default() }, in_folder(folder, folder, None, into)?))
+}
+
+/// The last `images` in a path becomes `labels`.
+fn labels_folder(images: &Path) -> PathBuf {
+    let mut parts: Vec<_> = images.iter().collect();
+    if let Some(part) = parts
+        .iter_mut()
+        .rev()
+        .find(|part| part.eq_ignore_ascii_case("images") || **part == "JPEGImages")
+    {
+        *part = "labels".as_ref();
+    }
+    parts.into_iter().collect()
+}
+
+/// In a `labels` folder or, as Darknet has it, beside the image.
+fn labels_of(image: &Path) -> PathBuf {
+    let (beside, apart) = (image.with_extension("txt"), labels_folder(image).with_extension("txt"));
+    if beside.is_file() && !apart.is_file() { beside } else { apart }
+}
+
+/// Every image under `images`, and every label file under `labels` that belongs to none of them.
+fn in_folder(
+    images: &Path,
+    labels: &Path,
+    split: Option<&Split>,
+    into: &mut Annotated,
+) -> Result<Vec<Pair>> {
+    let split_of = |path: &Path| {
+        split.cloned().or_else(|| {
+            path.parent()?.iter().find_map(|name| Split::recognise(&name.to_string_lossy()))
+        })
+    };
+    let listing = Listing::of(images)?;
+    let pair = |path: &PathBuf| Pair {
+        labels: labels_of(&images.join(path)),
+        image: Ok(images.join(path)),
+        split: split_of(path),
+    };
+    let mut pairs: Vec<Pair> = listing.images.iter().map(pair).collect();
+    let paired: HashSet<PathBuf> = pairs.iter().map(|pair| pair.labels.clone()).collect();
+    let label_listing = if labels.is_dir() { Listing::of(labels)? } else { Listing::default() };
+    let is_labels = |file: &Path| {
+        labels::parse(file, &text::head(file), None).is_ok()
+            || file.iter().any(|name| name == "labels")
+    };
+    let lone: Vec<&PathBuf> = label_files(&label_listing)
+        .filter(|file| !paired.contains(&labels.join(file)) && is_labels(&labels.join(file)))
+        .collect();
+    if !pairs.is_empty() {
+        if let Some(first) = lone.first() {
+            into.dataset.fault(
+                FaultKind::Unusable,
+                &labels.join(first),
+                format!("{} without an image", count(lone.len(), "label file")),
+            );
+        }
+        return Ok(pairs);
+    }
+    let names: Vec<PathBuf> = lone.iter().map(|file| file.with_extension("")).collect();
+    let found = into.locator.find_all(
+        &names.iter().map(PathBuf::as_path).collect::<Vec<_>>(),
+        &labels.join("labels.txt"),
+        split,
+    );
+    for (file, image) in lone.into_iter().zip(found) {
+        let name = PathBuf::from(into.dataset.shown(&labels.join(file)));
+        pairs.push(Pair {
+            image: image.ok_or(name),
+            labels: labels.join(file),
+            split: split_of(file),
+        });
+    }
+    Ok(pairs)
+}
+
+/// The images that a text file lists, one on each line.
+fn listed(config: &Config, list: &Path, split: &Split, into: &mut Annotated) -> Result<Vec<Pair>> {
+    let names: Vec<PathBuf> = text::read(list)?
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .map(text::portable_path)
+        .collect();
+    let found = into.locator.find_all(
+        &names.iter().map(PathBuf::as_path).collect::<Vec<_>>(),
+        list,
+        Some(split),
+    );
+    let pair = |(name, image): (PathBuf, Option<PathBuf>)| {
+        // The labels may have stayed where the list says, though the images have moved.
+        let as_listed = || {
+            [labels_folder(&name), name.clone()]
+                .into_iter()
+                .find_map(|path| config.resolve(list, &path.with_extension("txt")))
+        };
+        let labels = image
+            .as_deref()
+            .map(labels_of)
+            .filter(|labels| labels.is_file())
+            .or_else(as_listed)
+            .unwrap_or_default();
+        Pair { image: image.ok_or(name.clone()), labels, split: Some(split.clone()) }
+    };
+    Ok(names.into_iter().zip(found).map(pair).collect())
+}

@@ -1,0 +1,58 @@
+//! CSV and its kin, with whichever separator gives the best header.
+
+use std::path::Path;
+
+use super::{Row, Table, UNCLOSED_QUOTE, find_header};
+use crate::{Error, Result, text};
+
+const SEPARATORS: [u8; 4] = *b",\t;|";
+
+pub(super) fn read(path: &Path, expected: &[&str]) -> Result<Table> {
+    let text = text::read(path)?;
+    let readings = SEPARATORS.map(|separator| (separator, rows(&text, separator)));
+    let Some((separator, header)) = find_header(readings, expected) else {
+        let first: String =
+            text.trim().lines().next().unwrap_or_default().chars().take(80).collect();
+        let problem =
+            format!("no header row names a column `{}`; the file begins `{first}`", expected[0]);
+        return Err(Error::new(path, if first.is_empty() { "is empty" } else { &problem }));
+    };
+    let table = Table::from_rows(path, rows(&text, separator).skip(header));
+    let names = table.columns.len();
+    for row in &table.rows {
+        if row.cells.iter().any(|cell| swallows_rows(cell, separator.into(), names)) {
+            return Err(Error::at(path, row.line, UNCLOSED_QUOTE));
+        }
+        if (names..row.cells.len()).any(|column| !row.cell(column).is_empty()) {
+            let advice = "put quotes around any value that holds the separator";
+            return Err(Error::at(
+                path,
+                row.line,
+                format!("{} cells under {names} column names; {advice}", row.cells.len()),
+            ));
+        }
+    }
+    Ok(table)
+}
+
+/// Whether a cell's further lines are whole rows, unlike those of a caption on several lines.
+fn swallows_rows(cell: &str, separator: char, columns: usize) -> bool {
+    let further = || cell.lines().skip(1).filter(|line| !line.trim().is_empty());
+    (further().count() > 1 || (further().count() == 1 && cell.ends_with('\n')))
+        && further().all(|line| line.split(separator).count() == columns)
+}
+
+/// The rows that hold anything.
+fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
+    let mut builder = csv::ReaderBuilder::new();
+    let reader =
+        builder.delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    // With valid text in memory and rows of any length allowed, the parser cannot fail.
+    let records = reader.into_records().map_while(std::result::Result::ok);
+    records.filter(|cells| cells.iter().any(|cell| !cell.trim().is_empty())).map(|cells| {
+        // The parser's position lies before the blank lines that it passed over.
+        let (line, byte) = cells.position().map_or((0, 0), |at| (at.line(), at.byte() as usize));
+        let blank = text.as_bytes()[byte..].iter().take_while(|byte| b"\r\n".contains(byte));
+        Row { line: line + blank.filter(|&&byte| byte == b'\n').count() as u64, cells }
+    })
+}

@@ -1,0 +1,32 @@
+//! One JSON object per line, or one JSON array of them.
+
+use std::path::Path;
+
+use serde_json::{Deserializer, Value};
+
+use super::{Row, Table};
+use crate::{Error, Result, text};
+
+pub(super) fn read(path: &Path) -> Result<Table> {
+    let text = text::read(path)?;
+    let mut table = Table { path: path.into(), columns: Vec::new(), rows: Vec::new() };
+    let (mut values, mut line, mut counted) =
+        (Deserializer::from_str(&text).into_iter::<Value>(), 1, 0);
+    while let Some(value) = values.next() {
+        let value = value.map_err(|error| Error::json(path, &error))?;
+        line += text[counted..values.byte_offset()].matches('\n').count() as u64;
+        counted = values.byte_offset();
+        for record in value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice) {
+            let advice = r#"is no JSON object; write each row like {"file": "a.jpg"}"#;
+            let record = record.as_object().ok_or_else(|| Error::at(path, line, advice))?;
+            for name in record.keys() {
+                if !table.columns.contains(name) {
+                    table.columns.push(name.clone());
+                }
+            }
+            let cell = |name: &String| record.get(name).map(text::from_json).unwrap_or_default();
+            table.rows.push(Row { line, cells: table.columns.iter().map(cell).collect() });
+        }
+    }
+    if table.columns.is_empty() { Err(Error::new(path, "is empty")) } else { Ok(table) }
+}

@@ -1,0 +1,129 @@
+//! Boxes that cannot be right, and class ids that change their meaning between splits.
+
+mod boxes;
+mod class_ids;
+
+use std::collections::BTreeMap;
+
+use data::FaultKind;
+use report::{Finding, Severity};
+use schemars::JsonSchema;
+use serde::Serialize;
+use words::{count, list};
+
+use super::outcome::{ROW_LENGTH, gallery, warning};
+use super::{Check, Outcome, Unmet};
+use crate::judge::{Judge, Sensitivity};
+use crate::settings::Mode;
+use crate::study::{Need, Pool, Study};
+use boxes::Flaw;
+use class_ids::Mismatch;
+
+pub(super) const CHECK: Check = Check {
+    name: "annotations",
+    question: "Are the annotations sound?",
+    manual: include_str!("../../../../../docs/checks/annotations.md"),
+    modes: &[Mode::Audit],
+    sensitivity: Some(Sensitivity { smallest: 0.3, largest_missed: 1.0 }),
+    needs,
+    run,
+    values_schema: Values::json_schema,
+};
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Annotations")]
+struct Values {
+    boxes: usize,
+    /// For each kind of flaw, the boxes that have it; for `size` and `turned`, the images.
+    flaws: BTreeMap<&'static str, usize>,
+    class_id_mismatches: Vec<Mismatch>,
+    /// What was wrong in the files themselves.
+    faults: Vec<String>,
+}
+
+fn needs(study: &Study) -> Result<Vec<Need>, Unmet> {
+    let by_looks = class_ids::can_compare_looks(study);
+    if !study.datasets[0].has_boxes && study.datasets[0].faults.is_empty() && !by_looks {
+        return Err(Unmet::needs("boxes, or labels in several splits"));
+    }
+    Ok(by_looks
+        .then(|| Need { pool: Pool::Task, features: study.settings.features.parts.clone() })
+        .into_iter()
+        .collect())
+}
+
+fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
+    let (flaws, mismatches, faults) =
+        (boxes::flaws(study), class_ids::mismatches(study, judge), &study.datasets[0].faults);
+    let total: usize = study.members[0].iter().map(|&image| study.crops(image).len()).sum();
+    let mut findings: Vec<Finding> = class_ids::finding(study, &mismatches).into_iter().collect();
+    findings.extend(flaws.iter().map(|(flaw, found)| {
+        let (lead, action) = flaw.wording();
+        let of = if flaw.is_of_image() {
+            count(study.members[0].len(), "image")
+        } else {
+            count(total, "box")
+        };
+        let summary =
+            format!("{lead}: {} of {of}, such as in {}.", found.len(), study.path(found[0]));
+        Finding { paths: study.paths(found.iter().copied()), ..warning(flaw.id(), summary, action) }
+    }));
+    for (kind, id, severity, lead, action) in [
+        (
+            FaultKind::IdChangesMeaning,
+            "renumbered-classes",
+            Severity::Fail,
+            "Class ids change their meaning between files",
+            "Give every file the same list of categories. This report goes by the names, but training code goes by the ids.",
+        ),
+        (
+            FaultKind::UndeclaredClass,
+            "undeclared-class",
+            Severity::Warn,
+            "Boxes have a class that is not declared",
+            "Add the class to the list of names, or correct those boxes.",
+        ),
+        (
+            FaultKind::Unusable,
+            "unusable",
+            Severity::Warn,
+            "Some annotations could not be used",
+            "Restore what they refer to, or remove them.",
+        ),
+    ] {
+        let own: Vec<_> = faults.iter().filter(|fault| fault.kind == kind).collect();
+        let summary = format!(
+            "{lead}: {}.",
+            list(own.iter().map(|fault| format!("{} ({})", fault.detail, fault.path)), 3)
+        );
+        let mut paths: Vec<String> = own.iter().map(|fault| fault.path.clone()).collect();
+        paths.dedup();
+        findings.extend((!own.is_empty()).then(|| Finding {
+            severity,
+            paths,
+            ..warning(id, summary, action)
+        }));
+    }
+    let summary = match (findings.len(), total) {
+        (0, 0) => "No class changes its meaning between the splits.".into(),
+        (0, _) => format!("No faulty annotation among {}.", count(total, "box")),
+        (kinds, _) => format!("Found {} in the annotations.", count(kinds, "fault")),
+    };
+    let row = |(flaw, found): (&Flaw, &Vec<usize>)| {
+        (
+            flaw.wording().0.into(),
+            found.iter().take(ROW_LENGTH).map(|&image| boxes::outlined(study, image)).collect(),
+        )
+    };
+    let blocks = [
+        class_ids::block(study, &mismatches),
+        gallery("Faulty boxes", "The first of each kind.", flaws.iter().map(row)),
+    ];
+    let values = Values {
+        boxes: total,
+        flaws: flaws.iter().map(|(flaw, found)| (flaw.id(), found.len())).collect(),
+        class_id_mismatches: mismatches,
+        faults: faults.iter().map(|fault| format!("{}: {}", fault.path, fault.detail)).collect(),
+    };
+    Ok(Outcome::new(summary, values, blocks.into_iter().flatten().collect()).with(findings))
+}

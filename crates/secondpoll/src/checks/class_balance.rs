@@ -1,0 +1,325 @@
+//! Imbalance, classes too small to evaluate, a class mix that differs by split, and the negatives.
+
+use std::collections::BTreeMap;
+
+use data::Split;
+use report::{Block, Cell, Finding, Table};
+use schemars::JsonSchema;
+use serde::Serialize;
+use stats::{fisher_greater, wilson};
+use words::{count, grouped, list, percent};
+
+use super::outcome::{ROW_LENGTH, gallery, warning};
+use super::{Check, Outcome, Unmet};
+use crate::judge::{Judge, Sensitivity};
+use crate::settings::Mode;
+use crate::study::{ImageId, Need, Study};
+
+pub(super) const CHECK: Check = Check {
+    name: "class-balance",
+    question: "Are there enough images of each class, in each split?",
+    manual: include_str!("../../../../docs/checks/class-balance.md"),
+    modes: &[Mode::Audit],
+    sensitivity: Some(Sensitivity { smallest: 0.05, largest_missed: 1.0 }),
+    needs,
+    run,
+    values_schema: Values::json_schema,
+};
+
+const LARGEST_RATIO: f64 = 10.0;
+/// With fewer held-out images, a class's score could be anything. Without splits, twice this in all.
+const FEWEST_HELD_OUT: usize = 5;
+const LEAST_SHARE_GAP: f64 = 0.05;
+const LEAST_NEGATIVE_VARIETY: f64 = 0.5;
+const CLASSES_SHOWN: usize = 100;
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "ClassBalance")]
+struct Values {
+    /// The images of the largest class over those of the smallest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    imbalance: Option<f64>,
+    /// For each class, its images in each split, or in "all" where there are no splits.
+    images: BTreeMap<String, BTreeMap<String, usize>>,
+    too_small: Vec<String>,
+    /// The classes whose share of a split differs from their share of training.
+    uneven: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    negatives: Option<Negatives>,
+}
+
+/// Images without any box.
+#[derive(Serialize, JsonSchema)]
+struct Negatives {
+    images: usize,
+    /// Those among them that are negatives only because their label file is absent.
+    without_label_file: usize,
+    independent: usize,
+    /// How much they differ from each other, as a share of how much the other images do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    variety: Option<f64>,
+}
+
+type ByClass = BTreeMap<usize, Vec<ImageId>>;
+
+fn needs(study: &Study) -> Result<Vec<Need>, Unmet> {
+    if study.classes().is_empty() { Err(Unmet::needs("labels")) } else { Ok(vec![Need::GROUPS]) }
+}
+
+fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
+    let (members, name) = (&study.members[0], |class: usize| study.classes()[class].clone());
+    let mut splits: BTreeMap<Option<&Split>, Vec<ImageId>> = BTreeMap::new();
+    members.iter().for_each(|&image| {
+        splits.entry(study.image(image).split.as_ref()).or_default().push(image)
+    });
+    let classes = study.by_class(members);
+    let mut by_size: Vec<(usize, &Vec<ImageId>)> =
+        classes.iter().map(|(&class, images)| (class, images)).collect();
+    by_size.sort_by_key(|(_, images)| std::cmp::Reverse(images.len()));
+    let (Some(largest), Some(smallest)) = (by_size.first(), by_size.last()) else {
+        return Err(Unmet::needs("labels"));
+    };
+    let ratio = largest.1.len() as f64 / smallest.1.len() as f64;
+    let sized = |&(class, images): &(usize, &Vec<ImageId>)| {
+        format!("{} has {}", name(class), count(images.len(), "image"))
+    };
+    let range = if by_size.len() > 1 {
+        format!("{} and {}", sized(largest), sized(smallest))
+    } else {
+        sized(largest)
+    };
+
+    let mut findings = Vec::new();
+    if ratio >= LARGEST_RATIO {
+        let summary = format!("The classes are unbalanced by {ratio:.0} to 1: {range}.");
+        findings.push(warning(
+            "imbalance",
+            summary,
+            "Report a score for each class, and gather more of the rare ones or weight them.",
+        ));
+    }
+    let (too_small, finding) = too_small(study, &classes);
+    let (uneven, mix_finding) = uneven(study, &splits, judge);
+    let (negatives, negative_findings, negative_gallery) = negatives(study);
+    findings.extend(finding.into_iter().chain(mix_finding).chain(negative_findings));
+
+    let split_names: Vec<String> = splits
+        .keys()
+        .map(|split| {
+            split.map_or(
+                if splits.len() == 1 { "all" } else { "no split" }.into(),
+                ToString::to_string,
+            )
+        })
+        .collect();
+    let per_split: Vec<ByClass> = splits.values().map(|images| study.by_class(images)).collect();
+    let counts =
+        |class: usize| per_split.iter().map(move |own| own.get(&class).map_or(0, Vec::len));
+    let independent = study.effective_size(members.iter().copied());
+    let row = |&(class, images): &(usize, &Vec<ImageId>)| {
+        let share = wilson(
+            images.len() as f64 / members.len() as f64,
+            independent,
+            study.settings.confidence,
+        );
+        let cells = [Cell::Text(name(class)), Cell::Plotted(share, 1.0 / by_size.len() as f64)];
+        cells.into_iter().chain(counts(class).map(|images| Cell::number(grouped(images)))).collect()
+    };
+    let header =
+        ["class", "share of the images"].map(String::from).into_iter().chain(split_names.clone());
+    let caption = format!(
+        "The dashed line marks an even share. Showing {} of {}.",
+        by_size.len().min(CLASSES_SHOWN),
+        count(by_size.len(), "class")
+    );
+    let table = Block::new(
+        "Images of each class",
+        caption,
+        Table::figure(header, by_size.iter().take(CLASSES_SHOWN).map(row)),
+    );
+    let summary = format!(
+        "{}: {range}.",
+        if findings.is_empty() {
+            "The classes are fairly balanced"
+        } else {
+            "Some classes need attention"
+        }
+    );
+    let values = Values {
+        imbalance: (by_size.len() > 1).then_some(ratio),
+        images: classes
+            .keys()
+            .map(|&class| (name(class), split_names.iter().cloned().zip(counts(class)).collect()))
+            .collect(),
+        too_small,
+        uneven,
+        negatives,
+    };
+    Ok(Outcome::new(summary, values, [table].into_iter().chain(negative_gallery).collect())
+        .with(findings))
+}
+
+fn too_small(study: &Study, classes: &ByClass) -> (Vec<String>, Option<Finding>) {
+    let is_held_out =
+        |image: &ImageId| study.image(*image).split.as_ref().is_some_and(Split::is_held_out);
+    let has_splits =
+        study.members[0].iter().any(|image| is_held_out(image) && !study.labels(*image).is_empty());
+    let (fewest, kind) = if has_splits {
+        (FEWEST_HELD_OUT, "independent held-out images")
+    } else {
+        (2 * FEWEST_HELD_OUT, "independent images")
+    };
+    let usable = |images: &[ImageId]| {
+        study.count_groups(images.iter().copied().filter(|image| !has_splits || is_held_out(image)))
+    };
+    let small: Vec<(&String, usize, &Vec<ImageId>)> = classes
+        .iter()
+        .map(|(&class, images)| (&study.classes()[class], usable(images), images))
+        .filter(|entry| entry.1 < fewest)
+        .collect();
+    let named = list(small.iter().map(|(name, images, _)| format!("{name} ({images})")), 6);
+    let summary = format!(
+        "Some classes are too small to evaluate: {} of {} have fewer than {fewest} {kind}, namely {named}.",
+        small.len(),
+        classes.len()
+    );
+    let finding = warning(
+        "too-small",
+        summary,
+        "Gather more of them, or leave them out of any score that you quote. A score to within 10 points takes about 100.",
+    );
+    let finding = (!small.is_empty()).then(|| Finding {
+        paths: study.paths(small.iter().flat_map(|entry| entry.2.iter().copied())),
+        ..finding
+    });
+    (small.into_iter().map(|entry| entry.0.clone()).collect(), finding)
+}
+
+fn uneven(
+    study: &Study,
+    splits: &BTreeMap<Option<&Split>, Vec<ImageId>>,
+    judge: Judge,
+) -> (Vec<String>, Option<Finding>) {
+    // One labelled image of each group, so that a burst of frames counts once.
+    let independent = |images: &[ImageId]| {
+        let labelled = images
+            .iter()
+            .filter(|&&image| study.datasets[0].has_boxes || !study.labels(image).is_empty());
+        let firsts: Vec<ImageId> = labelled
+            .map(|&image| (study.group(image), image))
+            .collect::<BTreeMap<_, _>>()
+            .into_values()
+            .collect();
+        (study.by_class(&firsts), firsts.len())
+    };
+    let Some(training) = splits.get(&Some(&Split::Train)).map(|images| independent(images)) else {
+        return (Vec::new(), None);
+    };
+    let (judge, mut found) =
+        (judge.among(2 * study.classes().len() * (splits.len() - 1)), Vec::new());
+    for (split, images) in splits.iter().filter_map(|(split, images)| {
+        Some((split.filter(|split| **split != Split::Train)?, images))
+    }) {
+        let other = independent(images);
+        for (class, name) in
+            study.classes().iter().enumerate().filter(|_| other.1.min(training.1) > 0)
+        {
+            let [here, there] = [&other, &training]
+                .map(|(classes, total)| [classes.get(&class).map_or(0, Vec::len), *total]);
+            let [share, trained] = [here, there].map(|[hits, total]| hits as f64 / total as f64);
+            let is_large =
+                (share - trained).abs() >= LEAST_SHARE_GAP || (here[0] == 0) != (there[0] == 0);
+            if is_large
+                && judge.rejects(if share > trained {
+                    fisher_greater(here, there)
+                } else {
+                    fisher_greater(there, here)
+                })
+            {
+                found.push((
+                    (share - trained).abs(),
+                    name,
+                    format!(
+                        "{name} is in {} of {split} and {} of train",
+                        percent(share),
+                        percent(trained)
+                    ),
+                ));
+            }
+        }
+    }
+    found.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let summary = format!(
+        "The class mix differs between splits: {}.",
+        list(found.iter().map(|entry| &entry.2), 3)
+    );
+    let finding = (!found.is_empty()).then(|| {
+        warning("split-mix", summary, "Unless that is meant, split again within each class.")
+    });
+    let names: std::collections::BTreeSet<&String> = found.iter().map(|entry| entry.1).collect();
+    (names.into_iter().cloned().collect(), finding)
+}
+
+fn negatives(study: &Study) -> (Option<Negatives>, Vec<Finding>, Option<Block>) {
+    if !study.datasets[0].has_boxes {
+        return (None, Vec::new(), None);
+    }
+    let (negatives, positives): (Vec<ImageId>, Vec<ImageId>) =
+        study.members[0].iter().partition(|&&image| study.labels(image).is_empty());
+    let variety = spread(study, &negatives)
+        .zip(spread(study, &positives))
+        .filter(|&(_, others)| others > 0.0)
+        .map(|(own, others)| own / others);
+    let values = Negatives {
+        images: negatives.len(),
+        without_label_file: negatives
+            .iter()
+            .filter(|&&image| study.image(image).lacks_label_file)
+            .count(),
+        independent: study.count_groups(negatives.iter().copied()),
+        variety,
+    };
+    let action = "Add varied images without the objects, above all of the places and things that go with them.";
+    let mut findings = Vec::new();
+    // With several classes, the images of one are negatives for the others.
+    if negatives.is_empty()
+        && positives.iter().all(|&image| study.labels(image).len() == 1)
+        && study.classes_in(0).len() <= 2
+    {
+        findings.push(warning("no-negatives", format!("There are no negative images: all {} hold an object, so false alarms on empty scenes go untested.", grouped(positives.len())), action));
+    }
+    if let Some(variety) = variety.filter(|&variety| variety < LEAST_NEGATIVE_VARIETY) {
+        let summary = format!(
+            "The negative images are much alike: these {} differ from each other only {} as much as the others do.",
+            grouped(negatives.len()),
+            percent(variety)
+        );
+        findings.push(Finding {
+            paths: study.paths(negatives.iter().copied()),
+            ..warning("narrow-negatives", summary, action)
+        });
+    }
+    let tiles = negatives
+        .iter()
+        .step_by(negatives.len().div_ceil(2 * ROW_LENGTH).max(1))
+        .map(|&image| study.tile(image, ""))
+        .collect();
+    let caption = format!(
+        "{} without any box, {} of them independent.",
+        count(negatives.len(), "image"),
+        grouped(values.independent)
+    );
+    (Some(values), findings, gallery("Negative images", caption, [(String::new(), tiles)]))
+}
+
+/// The mean distance between the thumbnails of up to sixty of these images.
+fn spread(study: &Study, images: &[ImageId]) -> Option<f64> {
+    let prints: Vec<_> = images
+        .iter()
+        .step_by(images.len().div_ceil(60).max(1))
+        .filter_map(|image| study.fingerprints.get(image))
+        .collect();
+    let distances = prints.iter().flat_map(|a| prints.iter().map(|b| f64::from(a.distance(b))));
+    (prints.len() >= 2 * FEWEST_HELD_OUT)
+        .then(|| distances.sum::<f64>() / (prints.len() * (prints.len() - 1)) as f64)
+}

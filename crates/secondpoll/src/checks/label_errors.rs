@@ -1,0 +1,187 @@
+//! Labels that both a probe and the nearest images contradict.
+
+use learn::argmax;
+use report::Finding;
+use schemars::JsonSchema;
+use serde::Serialize;
+use stats::{Estimate, wilson};
+use words::{count, percent, percent_with_interval};
+
+use super::outcome::{ROW_LENGTH, gallery, warning};
+use super::{Check, Outcome, Unmet};
+use crate::experiments::{FEWEST_GROUPS, Space, out_of_fold};
+use crate::features::FeatureSet;
+use crate::judge::Judge;
+use crate::settings::Mode;
+use crate::study::{ImageId, Need, Pool, Study};
+
+pub(super) const CHECK: Check = Check {
+    name: "label-errors",
+    question: "Which labels look wrong?",
+    manual: include_str!("../../../../docs/checks/label-errors.md"),
+    modes: &[Mode::Audit],
+    sensitivity: None,
+    needs,
+    run,
+    values_schema: Values::json_schema,
+};
+
+/// How far the belief in another class must exceed that in the given one, to be listed.
+const SUSPECT_MARGIN: f32 = 0.4;
+/// And to be a finding.
+const STRONG_MARGIN: f32 = 0.75;
+/// A probe that is wrong more often than this accuses mostly the innocent.
+const LEAST_ACCURACY: f64 = 0.8;
+/// Strong shrinkage keeps the probe from learning the wrong labels themselves.
+const COST: f32 = 0.05;
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "LabelErrors")]
+struct Values {
+    /// The likeliest error first.
+    suspects: Vec<String>,
+    details: Vec<Suspect>,
+    /// How often the probe agrees with the label, out of fold.
+    agreement: Estimate,
+    /// What always naming the commonest class would get.
+    baseline: f64,
+    /// The images, or crops of boxes, that were examined.
+    examined: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Suspect {
+    path: String,
+    label: String,
+    suggestion: String,
+    /// The belief in the suggestion less that in the label, from the probe and the neighbours alike.
+    margin: f32,
+    #[serde(skip)]
+    image: ImageId,
+}
+
+/// The rows of the task's pool whose class has enough images to be learnt.
+fn learnable(study: &Study) -> Vec<usize> {
+    let images = study.pools.only(Pool::Task);
+    let mut classes = study.by_class(images);
+    classes.retain(|_, own| study.count_groups(own.iter().copied()) >= FEWEST_GROUPS);
+    let is_learnable =
+        |&row: &usize| classes.len() > 1 && classes.contains_key(&study.labels(images[row])[0]);
+    (0..images.len()).filter(is_learnable).collect()
+}
+
+fn needs(study: &Study) -> Result<Vec<Need>, Unmet> {
+    Unmet::unless_features(study)?;
+    if study.by_class(study.pools.only(Pool::Task)).len() < 2 {
+        return Err(Unmet::needs("two classes of boxes, or of images with a single label"));
+    }
+    if learnable(study).is_empty() {
+        return Err(Unmet::TooLittleEvidence(format!(
+            "Too few images to look for wrong labels: fewer than two classes have {FEWEST_GROUPS} independent ones."
+        )));
+    }
+    Ok(vec![Need { pool: Pool::Task, features: study.settings.features.parts.clone() }])
+}
+
+fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
+    let (space, rows, unit) =
+        (Space::of(study, Pool::Task), learnable(study), study.unit_of(Pool::Task));
+    let label = |row: usize| study.labels(space.images[row])[0];
+    let (images, labels): (Vec<ImageId>, Vec<usize>) =
+        rows.iter().map(|&row| (space.images[row], label(row))).unzip();
+    let answers = out_of_fold(study, &images, &space.points.select(&rows), &labels, COST);
+    let suspect = |(&row, answer): (&usize, &[f32])| {
+        let mut belief: Vec<f32> = (0..study.classes().len())
+            .map(|class| answer.get(class).unwrap_or(&0.0) / 2.0)
+            .collect();
+        space.neighbours[row]
+            .iter()
+            .for_each(|&(other, _)| belief[label(other)] += 0.5 / Space::NEIGHBOURS as f32);
+        let (suggestion, image) = (argmax(answer), space.images[row]);
+        let margin = belief[suggestion] - belief[label(row)];
+        let [label, suggestion] = [label(row), suggestion].map(|class| &study.classes()[class]);
+        (margin >= SUSPECT_MARGIN).then(|| Suspect {
+            path: study.path(image),
+            label: label.clone(),
+            suggestion: suggestion.clone(),
+            margin,
+            image,
+        })
+    };
+    let mut suspects: Vec<Suspect> = rows.iter().zip(answers.rows()).filter_map(suspect).collect();
+    suspects.sort_by(|a, b| b.margin.total_cmp(&a.margin));
+
+    let hits =
+        answers.rows().zip(&labels).filter(|&(answer, &label)| argmax(answer) == label).count();
+    let agreement = wilson(
+        hits as f64 / rows.len() as f64,
+        study.effective_size(images.iter().copied()),
+        study.settings.confidence,
+    );
+    let baseline = study.by_class(&images).values().map(Vec::len).max().unwrap_or(0) as f64
+        / rows.len() as f64;
+    // A probe that only guesses has no hints to give.
+    let classes = study.by_class(&images).len();
+    suspects.retain(|_| agreement.low > 1.0 / classes as f64);
+    let is_reliable = agreement.value >= LEAST_ACCURACY;
+    let strong: Vec<&Suspect> = suspects
+        .iter()
+        .take_while(|suspect| is_reliable && suspect.margin >= STRONG_MARGIN)
+        .collect();
+    let probe = format!(
+        "a probe agrees with {} of the labels, where guessing gets {} ({} features, {})",
+        percent_with_interval(agreement),
+        percent(baseline),
+        study.settings.features.name,
+        count(rows.len(), unit)
+    );
+    let stronger = if study.settings.features == FeatureSet::classic() {
+        " Try --features dinov2."
+    } else {
+        ""
+    };
+    let summary = match strong.first() {
+        _ if !is_reliable => format!(
+            "Wrong labels cannot be told from hard images: {probe}. Suspects listed as hints only: {}.{stronger}", suspects.len()
+        ),
+        None => {
+            format!("No label looks plainly wrong: {probe}. Weaker suspects: {}.", suspects.len())
+        }
+        Some(first) => format!(
+            "Some labels look wrong: {} strongly, such as {}, labelled {} but like {}. Overall {probe}.",
+            strong.len(),
+            first.path,
+            first.label,
+            first.suggestion
+        ),
+    };
+    let finding = warning(
+        "suspects",
+        summary.clone(),
+        "Look at these images, and correct the labels that are wrong; begin with validation and test.",
+    );
+    let finding = (!strong.is_empty()).then(|| Finding {
+        paths: study.paths(strong.iter().map(|suspect| suspect.image)),
+        ..finding
+    });
+    let tiles = suspects
+        .iter()
+        .take(3 * ROW_LENGTH)
+        .map(|s| study.tile(s.image, format!("labelled {}, like {}", s.label, s.suggestion)))
+        .collect();
+    let block = gallery(
+        "Suspects",
+        "The likeliest first. These are suspicions for a person to judge, not corrections.",
+        [(String::new(), tiles)],
+    );
+    let values = Values {
+        suspects: study.paths(suspects.iter().map(|suspect| suspect.image)),
+        details: suspects,
+        agreement,
+        baseline,
+        examined: rows.len(),
+    };
+    Ok(Outcome::new(summary, values, block.into_iter().collect())
+        .inconclusive_if(!is_reliable)
+        .with(finding))
+}

@@ -1,0 +1,280 @@
+//! Validation and test images that training has, in effect, already shown to the model.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use data::Split;
+use report::{Block, Cell, Finding, Severity, Table};
+use schemars::JsonSchema;
+use serde::Serialize;
+use words::{count, grouped, list, percent};
+
+use super::outcome::{ROW_LENGTH, gallery, warning};
+use super::{Check, Outcome, Unmet};
+use crate::judge::Judge;
+use crate::relations::Recording;
+use crate::settings::Mode;
+use crate::study::{ImageId, Need, Study};
+
+pub(super) const CHECK: Check = Check {
+    name: "leakage",
+    question: "Has the model already seen the held-out images?",
+    manual: include_str!("../../../../docs/checks/leakage.md"),
+    modes: &[Mode::Audit],
+    sensitivity: None,
+    needs,
+    run,
+    values_schema: Values::json_schema,
+};
+
+/// A leak of this share of the held-out images could move a score by as many points.
+const FAILING_SHARE: f64 = 0.01;
+const RECORDINGS_SHOWN: usize = 20;
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Leakage")]
+struct Values {
+    /// Validation and test images with a copy, a neighbouring frame or their cluster in training.
+    leaked: Vec<String>,
+    /// The leaked share of the validation and test images.
+    share: f64,
+    /// The share of them whose recording or cluster also has images in training.
+    same_recording: f64,
+    /// The number of validation and test images.
+    held_out: usize,
+    recordings: Vec<RecordingValues>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct RecordingValues {
+    name: String,
+    frames: usize,
+    splits: BTreeMap<String, usize>,
+    /// How far apart two frames still resemble each other, in `unit`.
+    gap: i64,
+    unit: &'static str,
+    /// How often a frame is more like its neighbour than like another image (AUC; chance is 0.5).
+    likeness: f64,
+}
+
+/// From each leaked image to a training image that gives it away.
+type Leaks = BTreeMap<ImageId, ImageId>;
+
+fn is_training(study: &Study, image: ImageId) -> bool {
+    study.image(image).split == Some(Split::Train)
+}
+
+fn is_held_out(study: &Study, image: ImageId) -> bool {
+    study.image(image).split.as_ref().is_some_and(Split::is_held_out)
+}
+
+fn needs(study: &Study) -> Result<Vec<Need>, Unmet> {
+    let any = |test: fn(&Study, ImageId) -> bool| {
+        study.members[0].iter().any(|&image| test(study, image))
+    };
+    if !any(is_training) || !any(is_held_out) {
+        return Err(Unmet::needs("a training split, and a validation or test split"));
+    }
+    if study.settings.cluster.is_none() {
+        Unmet::unless_pixels(study)?;
+    }
+    Ok(vec![Need::GROUPS])
+}
+
+fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
+    let relations = &study.relations;
+    let held_out = study.members[0].iter().filter(|&&image| is_held_out(study, image)).count();
+    let share = |images: usize| images as f64 / held_out as f64;
+    let of_all = |images: usize| {
+        format!(
+            "{} of {} ({})",
+            grouped(images),
+            count(held_out, "held-out image"),
+            percent(share(images))
+        )
+    };
+    let whole_recordings: Vec<Vec<ImageId>> = relations
+        .recordings
+        .iter()
+        .map(|r| r.frames.iter().map(|frame| frame.1).collect())
+        .collect();
+    let (copies, clustered, recorded) = (
+        sharing(study, &relations.copies),
+        sharing(study, &relations.clusters),
+        sharing(study, &whole_recordings),
+    );
+    let neighbours: Leaks =
+        relations.recordings.iter().flat_map(|recording| near_training(study, recording)).collect();
+    let leaked: BTreeSet<ImageId> =
+        [&copies, &neighbours, &clustered].into_iter().flat_map(Leaks::keys).copied().collect();
+    let same_recording = recorded.keys().chain(clustered.keys()).collect::<BTreeSet<_>>().len();
+
+    let finding = |id: &str, leaks: &Leaks, summary: String, action: &str| {
+        let severity =
+            if share(leaks.len()) >= FAILING_SHARE { Severity::Fail } else { Severity::Warn };
+        (!leaks.is_empty()).then(|| Finding {
+            severity,
+            paths: study.paths(leaks.keys().copied()),
+            ..warning(id, summary, action)
+        })
+    };
+    let column = study.settings.cluster.as_deref().unwrap_or_default();
+    let findings = [
+        finding(
+            "copies",
+            &copies,
+            format!(
+                "Held-out images have copies in training: {}. A score on them measures memory.",
+                of_all(copies.len())
+            ),
+            "Remove them from validation and test, and score again.",
+        ),
+        finding(
+            "neighbours",
+            &neighbours,
+            format!(
+                "Held-out images have a neighbouring frame in training: {}. The model has all but seen them.",
+                of_all(neighbours.len())
+            ),
+            "Split by recording, or cut a recording into blocks with gaps between them, and score again.",
+        ),
+        finding(
+            "clusters",
+            &clustered,
+            format!(
+                "Held-out images share their {column} with training: {}.",
+                of_all(clustered.len())
+            ),
+            "Split again, keeping each cluster on one side.",
+        ),
+        finding(
+            "same-recording",
+            &recorded,
+            same_recording_summary(study, &of_all(recorded.len())),
+            "Hold out whole recordings, made at other times and places.",
+        )
+        .map(|finding| Finding { severity: Severity::Warn, ..finding }),
+    ];
+    let sought = if study.has_pixels { "a copy or a neighbouring frame" } else { "its cluster" };
+    let summary = match leaked.len() {
+        0 => format!(
+            "No leak: none of {} has {sought} in training.",
+            count(held_out, "held-out image")
+        ),
+        leaked => format!("Leaked: {}.", of_all(leaked)),
+    };
+
+    let pairs = |(title, leaks): (&str, &Leaks)| {
+        let spread = leaks.iter().step_by(leaks.len().div_ceil(ROW_LENGTH).max(1));
+        (
+            title.into(),
+            spread
+                .flat_map(|(&held, &seen)| {
+                    [study.tile(held, "held out"), study.tile(seen, "in training")]
+                })
+                .collect(),
+        )
+    };
+    let rows =
+        [("Copies", &copies), ("Neighbouring frames", &neighbours), ("One cluster", &clustered)]
+            .map(pairs);
+    let recordings: Vec<RecordingValues> =
+        relations.recordings.iter().map(|recording| describe(study, recording)).collect();
+    let blocks = [
+        gallery(
+            "Leaked images",
+            "Each held-out image is followed by the training image that gives it away.",
+            rows,
+        ),
+        recordings_block(&recordings),
+    ];
+    let values = Values {
+        share: share(leaked.len()),
+        leaked: study.paths(leaked),
+        same_recording: share(same_recording),
+        held_out,
+        recordings,
+    };
+    Ok(Outcome::new(summary, values, blocks.into_iter().flatten().collect())
+        .with(findings.into_iter().flatten()))
+}
+
+/// The held-out members of the sets that also have a member in training.
+fn sharing(study: &Study, sets: &[Vec<ImageId>]) -> Leaks {
+    let seen = sets
+        .iter()
+        .filter_map(|set| Some((set, *set.iter().find(|&&image| is_training(study, image))?)));
+    seen.flat_map(|(set, seen)| {
+        set.iter().filter(|&&image| is_held_out(study, image)).map(move |&held| (held, seen))
+    })
+    .collect()
+}
+
+fn near_training(study: &Study, recording: &Recording) -> Leaks {
+    let training: Vec<_> =
+        recording.frames.iter().filter(|frame| is_training(study, frame.1)).collect();
+    let nearest = |&(position, held): &(i64, ImageId)| {
+        let after = training.partition_point(|frame| frame.0 < position);
+        let either_side = training.iter().take(after + 1).skip(after.saturating_sub(1));
+        let &&(found, seen) = either_side.min_by_key(|frame| frame.0.abs_diff(position))?;
+        ((found - position).abs() <= recording.gap).then_some((held, seen))
+    };
+    recording
+        .frames
+        .iter()
+        .filter(|frame| is_held_out(study, frame.1))
+        .filter_map(nearest)
+        .collect()
+}
+
+fn same_recording_summary(study: &Study, sharing: &str) -> String {
+    let total = study.members[0].len();
+    match &study.relations.recordings[..] {
+        [only] if 10 * only.frames.len() >= 9 * total => format!(
+            "This dataset is one recording across its splits: {} holds {} of {}. A score on it says nothing of another recording.",
+            only.name,
+            grouped(only.frames.len()),
+            count(total, "image")
+        ),
+        _ => format!("Held-out images come from the same recordings as training: {sharing}."),
+    }
+}
+
+fn describe(study: &Study, recording: &Recording) -> RecordingValues {
+    let mut splits = BTreeMap::new();
+    for split in recording.frames.iter().filter_map(|frame| study.image(frame.1).split.as_ref()) {
+        *splits.entry(split.to_string()).or_default() += 1;
+    }
+    let unit = if recording.timed { "seconds" } else { "frame numbers" };
+    RecordingValues {
+        name: recording.name.clone(),
+        frames: recording.frames.len(),
+        splits,
+        gap: recording.gap,
+        unit,
+        likeness: recording.likeness,
+    }
+}
+
+fn recordings_block(recordings: &[RecordingValues]) -> Option<Block> {
+    let row = |recording: &RecordingValues| {
+        let splits =
+            list(recording.splits.iter().map(|(split, frames)| format!("{frames} in {split}")), 4);
+        let gap = format!("{} {}", recording.gap, recording.unit);
+        vec![
+            Cell::text(&recording.name),
+            Cell::Text(splits),
+            Cell::number(percent(recording.likeness)),
+            Cell::Number(gap),
+        ]
+    };
+    let caption = format!(
+        "Likeness is how often a frame is more like its neighbour than like another image; without a recording it is 50%. Showing {} of {}.",
+        recordings.len().min(RECORDINGS_SHOWN),
+        recordings.len()
+    );
+    let table = Table::figure(
+        ["recording", "frames", "likeness", "alike up to"],
+        recordings.iter().take(RECORDINGS_SHOWN).map(row),
+    );
+    (!recordings.is_empty()).then(|| Block::new("Recordings", caption, table))
+}

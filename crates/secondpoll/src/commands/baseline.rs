@@ -1,0 +1,54 @@
+//! An earlier report, whose findings no longer trip the gate.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use report::{Baseline, Report, Severity};
+use serde::Deserialize;
+
+use crate::error::{Error, Result};
+
+/// Only the keys that every version of the format has.
+#[derive(Deserialize)]
+pub(super) struct Earlier {
+    schema: u32,
+    checks: BTreeMap<String, Check>,
+}
+
+#[derive(Deserialize)]
+struct Check {
+    findings: Vec<Finding>,
+}
+
+#[derive(Deserialize)]
+struct Finding {
+    id: String,
+    severity: Severity,
+}
+
+impl Earlier {
+    pub(super) fn read(path: &Path) -> Result<Self> {
+        let earlier: Self = serde_json::from_str(&data::read_text(path)?).map_err(|error| {
+            Error::about(
+                path,
+                format!("is not a report ({error}); write a baseline with --json FILE"),
+            )
+        })?;
+        if earlier.schema > Report::SCHEMA {
+            return Err(Error::about(path, "was written by a newer secondpoll; upgrade this one"));
+        }
+        Ok(earlier)
+    }
+
+    /// A finding is new if its id is, or if it has become more severe.
+    pub(super) fn sort_findings(&self, report: &Report) -> Baseline {
+        let mut baseline = Baseline::default();
+        for finding in report.checks.iter().flat_map(|check| &check.findings) {
+            let mut earlier = self.checks.values().flat_map(|check| &check.findings);
+            let is_known =
+                earlier.any(|old| old.id == finding.id && old.severity >= finding.severity);
+            if is_known { &mut baseline.known } else { &mut baseline.new }.push(finding.id.clone());
+        }
+        baseline
+    }
+}

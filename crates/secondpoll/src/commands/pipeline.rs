@@ -1,0 +1,113 @@
+//! The steps that `compare` and `audit` share, from their options to a report.
+
+use std::path::PathBuf;
+
+use report::{Report, Status};
+use words::{count, list};
+
+use super::{assemble, tiles};
+use crate::checks::{Selection, Unmet};
+use crate::cli::{Common, Input, Probing};
+use crate::error::{Error, Result};
+use crate::intake::{FeatureSource, Intake, Source};
+use crate::output;
+use crate::settings::{Mode, Settings};
+use crate::study::Study;
+
+pub(super) struct Pipeline<'a> {
+    pub(super) intake: Intake<'a>,
+    mode: Mode,
+    selection: Selection,
+    input: &'a Input,
+    probing: &'a Probing,
+    common: &'a Common,
+}
+
+impl<'a> Pipeline<'a> {
+    pub(super) fn new(
+        mode: Mode,
+        sources: &'a [Source],
+        input: &'a Input,
+        probing: &'a Probing,
+        common: &'a Common,
+        further_output: Option<&PathBuf>,
+    ) -> Result<Self> {
+        let selection = Selection::new(mode, &common.only, &common.skip)?;
+        let outputs: Vec<&PathBuf> =
+            common.json.iter().chain(&common.html).chain(further_output).collect();
+        let intake = Intake::new(sources, input, probing, common.cache.clone(), &outputs)?;
+        Ok(Self { intake, mode, selection, input, probing, common })
+    }
+
+    pub(super) fn settings(&self, features: &FeatureSource) -> Settings {
+        let usual = Settings::usual(self.mode, features.set());
+        Settings {
+            probe: self.probing.probe,
+            seed: self.common.seed,
+            confidence: self.common.confidence,
+            sample: self.probing.sample.map_or(usual.sample, |sample| sample as usize),
+            rounds: self.probing.repeats.map_or(usual.rounds, |repeats| repeats as usize),
+            cluster: self.input.cluster.clone(),
+            has_own_embeddings: !self.probing.embeddings.is_empty(),
+            ..usual
+        }
+    }
+
+    /// Scans, lets `add_notes` say what came of that, and runs the checks.
+    pub(super) fn finish(
+        &self,
+        mut study: Study,
+        features: FeatureSource,
+        add_notes: impl FnOnce(&mut Study),
+    ) -> Result<Report> {
+        let (needs, unmet) = self.selection.needs(&study);
+        for (check, reason) in &unmet {
+            if self.mode == Mode::Compare
+                && needs.is_empty()
+                && !self.common.only.is_empty()
+                && matches!(reason, Unmet::Needs(_))
+            {
+                return Err(Error::new(format!("{check} {}", reason.reason())));
+            }
+            if features.is_slow() && !needs.is_empty() {
+                output::tell(&format!("Leaving out {check}: {}", reason.reason()));
+            }
+        }
+        let scan = self.intake.fill(&mut study, features, &needs)?;
+        add_notes(&mut study);
+        study.notes.extend([recordings_note(&study), classes_note(&study)].into_iter().flatten());
+        let mut checks = self.selection.run(&study);
+        if self.common.html.is_some() && study.has_pixels {
+            self.intake.add_previews(&study, tiles(&mut checks))?;
+        }
+        let worst = checks
+            .iter()
+            .rev()
+            .max_by_key(|check| check.status)
+            .filter(|check| check.status > Status::Ok);
+        let hint = if self.common.html.is_none() && study.has_pixels {
+            "   # or add --html report.html to see the images"
+        } else {
+            ""
+        };
+        let next = worst.map(|check| format!("secondpoll explain {}{hint}", check.name));
+        Ok(Report { next, ..assemble(self.mode.name(), &study, checks, scan) })
+    }
+}
+
+fn recordings_note(study: &Study) -> Option<String> {
+    let recordings = &study.relations.recordings;
+    let frames = count(recordings.iter().map(|recording| recording.frames.len()).sum(), "image");
+    let (number, names) = (
+        count(recordings.len(), "recording"),
+        list(recordings.iter().map(|recording| &recording.name), 2),
+    );
+    (!recordings.is_empty()).then(|| format!("Found {number} with {frames} ({names}). Neighbouring frames that look alike stay in one fold."))
+}
+
+fn classes_note(study: &Study) -> Option<String> {
+    let classes = count(study.pools.sampled_classes?, "class");
+    Some(format!(
+        "The sample is too small for every class, so probes learn {classes} drawn at random (--sample)."
+    ))
+}

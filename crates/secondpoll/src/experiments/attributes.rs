@@ -1,0 +1,91 @@
+//! An attribute's values as a few categories.
+
+use std::collections::BTreeMap;
+
+use crate::study::{ImageId, Study};
+
+const MOST_CATEGORIES: usize = 40;
+/// A number with more distinct values than twice this is cut into this many bands.
+const BANDS: usize = 5;
+
+pub(crate) struct Categories {
+    pub(crate) attribute: String,
+    pub(crate) names: Vec<String>,
+    /// For each image, its place among the names; none if its value is unknown or rare.
+    pub(crate) of_image: Vec<Option<usize>>,
+}
+
+impl Categories {
+    /// Leaves out the cluster column, and columns that only restate the label.
+    pub(crate) fn of_all(study: &Study, images: &[ImageId]) -> Vec<Self> {
+        let dataset = &study.datasets[0];
+        let cluster = study.settings.cluster.as_ref().and_then(|name| dataset.attribute(name));
+        let restates_label = |name: &str| {
+            let name = name.to_lowercase();
+            let words = || name.split(|c: char| !c.is_alphabetic());
+            name == "y"
+                || words().any(|word| {
+                    ["label", "labels", "class", "classid", "category", "target", "synset"]
+                        .contains(&word)
+                })
+        };
+        let columns = dataset
+            .attribute_names
+            .iter()
+            .enumerate()
+            .filter(|&(column, name)| Some(column) != cluster && !restates_label(name));
+        let values = |column: usize| {
+            images
+                .iter()
+                .map(|&image| study.image(image).attributes[column].as_str())
+                .collect::<Vec<_>>()
+        };
+        columns
+            .map(|(column, name)| Self::of(name, &values(column)))
+            .filter(|categories| !categories.names.is_empty())
+            .collect()
+    }
+
+    fn of(attribute: &str, values: &[&str]) -> Self {
+        let mut numbers: Vec<f64> = values.iter().filter_map(|value| data::number(value)).collect();
+        numbers.sort_by(f64::total_cmp);
+        let is_numeric =
+            numbers.len() * 10 >= values.iter().filter(|value| !value.is_empty()).count() * 9;
+        if is_numeric && numbers.chunk_by(f64::eq).count() > 2 * BANDS {
+            let mut starts: Vec<f64> =
+                (0..BANDS).map(|band| numbers[band * numbers.len() / BANDS]).collect();
+            starts.dedup();
+            let name = |(band, start): (usize, &f64)| {
+                starts
+                    .get(band + 1)
+                    .map_or(format!("{start} or more"), |end| format!("{start} to under {end}"))
+            };
+            let band = |value: &&str| {
+                data::number(value)
+                    .map(|number| starts.partition_point(|&start| start <= number) - 1)
+            };
+            return Self {
+                attribute: attribute.into(),
+                names: starts.iter().enumerate().map(name).collect(),
+                of_image: values.iter().map(band).collect(),
+            };
+        }
+        let keys: Vec<String> = values.iter().map(|value| data::class_key(value)).collect();
+        let mut counts: BTreeMap<&str, (usize, &str)> = BTreeMap::new();
+        keys.iter()
+            .zip(values)
+            .filter(|(key, _)| !key.is_empty())
+            .for_each(|(key, value)| counts.entry(key).or_insert((0, value)).0 += 1);
+        let mut common: Vec<_> = counts.into_iter().filter(|&(_, (count, _))| count > 2).collect();
+        common.sort_by_key(|&(_, (count, _))| std::cmp::Reverse(count));
+        common.truncate(MOST_CATEGORIES);
+        Self {
+            attribute: attribute.into(),
+            names: common.iter().map(|(_, (_, spelling))| (*spelling).into()).collect(),
+            of_image: keys
+                .iter()
+                .map(|key| common.iter().position(|(own, _)| own == key))
+                .collect(),
+        }
+    }
+}

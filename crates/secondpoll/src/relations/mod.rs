@@ -1,0 +1,103 @@
+//! Which images are not independent of each other: copies, neighbouring frames, stated clusters.
+
+mod copies;
+mod recordings;
+mod series;
+
+use std::collections::{BTreeMap, HashMap};
+use std::hash::Hash;
+
+pub(crate) use recordings::Recording;
+
+use crate::cache::Key;
+use crate::study::{ImageId, Study};
+
+#[derive(Default)]
+pub(crate) struct Relations {
+    /// For each whole image, the first member of its group.
+    pub(crate) groups: Vec<ImageId>,
+    /// Sets of identical files.
+    pub(crate) identical: Vec<Vec<ImageId>>,
+    /// Sets of identical or near-identical images.
+    pub(crate) copies: Vec<Vec<ImageId>>,
+    pub(crate) recordings: Vec<Recording>,
+    /// Sets of images with one value of `--cluster`.
+    pub(crate) clusters: Vec<Vec<ImageId>>,
+}
+
+impl Relations {
+    pub(crate) fn none(images: usize) -> Self {
+        Self { groups: (0..images).collect(), ..Self::default() }
+    }
+
+    /// `contents` is equal for identical images. The rest is found among those with a fingerprint.
+    pub(crate) fn find(study: &Study, contents: &[(ImageId, Key)]) -> Self {
+        let mut joined = Joined((0..study.relations.groups.len()).collect());
+        let identical = sets(contents.iter().copied());
+        identical.iter().for_each(|set| joined.join_all(set));
+        let mut printed: Vec<ImageId> = study.fingerprints.keys().copied().collect();
+        printed.sort_unstable();
+        let mut seen = HashMap::new();
+        let distinct: Vec<ImageId> = printed
+            .iter()
+            .copied()
+            .filter(|&image| seen.insert(joined.first(image), ()).is_none())
+            .collect();
+        copies::pairs(study, &distinct).iter().for_each(|pair| joined.join_all(pair));
+        let copies = sets(contents.iter().map(|&(image, _)| (image, joined.first(image))));
+
+        let (recordings, clusters) = (recordings::find(study, &printed), clusters(study));
+        recordings
+            .iter()
+            .flat_map(|recording| &recording.runs)
+            .chain(&clusters)
+            .for_each(|set| joined.join_all(set));
+        let groups = (0..joined.0.len()).map(|image| joined.first(image)).collect();
+        Self { groups, identical, copies, recordings, clusters }
+    }
+}
+
+/// Datasets number their own clusters, so a value joins images within one only.
+fn clusters(study: &Study) -> Vec<Vec<ImageId>> {
+    let Some(name) = &study.settings.cluster else { return Vec::new() };
+    let columns: Vec<Option<usize>> =
+        study.datasets.iter().map(|dataset| dataset.attribute(name)).collect();
+    let value = |&image: &ImageId| {
+        let dataset = study.dataset_of(image);
+        let value = &study.image(image).attributes[columns[dataset]?];
+        (!value.is_empty()).then(|| (image, (dataset, data::class_key(value))))
+    };
+    sets(study.members.iter().flatten().filter_map(value))
+}
+
+/// The images that share a key with another, by key, in the order of their first members.
+fn sets<K: Hash + Eq>(keyed: impl Iterator<Item = (ImageId, K)>) -> Vec<Vec<ImageId>> {
+    let (mut firsts, mut sets) = (HashMap::new(), BTreeMap::new());
+    for (image, key) in keyed {
+        let first = *firsts.entry(key).or_insert(image);
+        if first != image {
+            sets.entry(first).or_insert_with(|| vec![first]).push(image);
+        }
+    }
+    sets.into_values().collect()
+}
+
+/// Union-find, in which each set is named by its smallest member.
+struct Joined(Vec<ImageId>);
+
+impl Joined {
+    fn first(&mut self, mut image: ImageId) -> ImageId {
+        while self.0[image] != image {
+            self.0[image] = self.0[self.0[image]];
+            image = self.0[image];
+        }
+        image
+    }
+
+    fn join_all(&mut self, images: &[ImageId]) {
+        for pair in images.windows(2) {
+            let (a, b) = (self.first(pair[0]), self.first(pair[1]));
+            self.0[a.max(b)] = a.min(b);
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! The capped, stratified samples that probes draw from.
+//!
+//! They are drawn before the scan, so that only they need features. An image's chance comes from
+//! its path, so a dataset that grows keeps most of its sample, and the cache stays useful.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use data::{Frame, Split};
+use learn::interleave;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::{ImageId, Study};
+use crate::experiments::FEWEST_GROUPS;
+use crate::features::Feature;
+use crate::settings::{Mode, TrainSize, Unit};
+
+/// Where the cap would leave a class fewer than this on average, the sample takes fewer classes.
+const FEWEST_PER_CLASS: usize = 10;
+/// A crop needs this many pixels a side, or this share of its image where the size is not declared.
+const SMALLEST_CROP: (f32, f32) = (12.0, 0.025);
+/// An audit looks at as many crops as images, but at no fewer than this.
+const FEWEST_CROPS: usize = 1000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Pool {
+    /// What is to be told apart: one list for each dataset, or in an audit for each split.
+    Sources,
+    /// What has a class to be learnt, for each dataset: images, or the crops of boxes.
+    Task,
+    /// Whole images of an audit, whatever their labels.
+    Sample,
+    /// All images of an audit.
+    Everything,
+}
+
+/// Features that a check needs, and for which images. Any need brings the images' groups with it.
+pub(crate) struct Need {
+    pub(crate) pool: Pool,
+    pub(crate) features: Vec<Feature>,
+}
+
+impl Need {
+    pub(crate) const GROUPS: Self = Self { pool: Pool::Everything, features: Vec::new() };
+}
+
+#[derive(Default)]
+pub(crate) struct Pools {
+    lists: BTreeMap<Pool, Vec<Vec<ImageId>>>,
+    /// The name of each list of [`Pool::Sources`].
+    pub(crate) sources: Vec<String>,
+    /// The classes of [`Pool::Task`], if they are only some of those shared.
+    pub(crate) sampled_classes: Option<usize>,
+}
+
+impl Pools {
+    pub(super) fn draw(study: &Study) -> Self {
+        let (settings, mut pools) = (&study.settings, Self::default());
+        let has = |class: usize| move |image: &ImageId| study.labels(*image).contains(&class);
+        let crops_unless = |unit: Unit| {
+            (0..study.datasets.len()).map(move |d| {
+                if settings.unit == unit { study.members[d].clone() } else { objects(study, d) }
+            })
+        };
+        let wholes_unless = |unit: Unit| {
+            (0..study.datasets.len()).map(move |d| {
+                if settings.unit == unit { objects(study, d) } else { study.members[d].clone() }
+            })
+        };
+        let cap = match settings.train_size {
+            TrainSize::Equal if settings.mode == Mode::Audit => {
+                settings.sample.min(study.members[0].len().max(FEWEST_CROPS))
+            }
+            TrainSize::Equal => settings.sample,
+            TrainSize::AtMost(size) => {
+                settings.sample.max((size as f64 / (0.99 - settings.test_share)) as usize)
+            }
+            TrainSize::All => usize::MAX,
+        };
+        let (sources, task): (Vec<_>, Vec<_>) = match settings.class {
+            None => (
+                wholes_unless(Unit::Crops).collect(),
+                pools.of_shared_classes(study, crops_unless(Unit::Images).collect(), cap),
+            ),
+            Some(class) => {
+                let both_kinds = |images: Vec<ImageId>| {
+                    let is_labelled = |&image: &ImageId| {
+                        !study.labels(image).is_empty()
+                            || study.datasets[study.dataset_of(image)].has_boxes
+                    };
+                    let (positives, negatives): (Vec<_>, Vec<_>) =
+                        images.into_iter().filter(is_labelled).partition(has(class));
+                    let positives = sample(study, positives, cap / 2);
+                    [sample(study, negatives, cap - positives.len()), positives].concat()
+                };
+                let of_class =
+                    |images: Vec<ImageId>| images.into_iter().filter(has(class)).collect();
+                (
+                    crops_unless(Unit::Images).map(of_class).collect(),
+                    wholes_unless(Unit::Crops).map(both_kinds).collect(),
+                )
+            }
+        };
+        pools.lists.insert(Pool::Task, task);
+        if settings.mode == Mode::Audit {
+            pools.draw_audit(study);
+        } else {
+            pools.sources = study.names().into_iter().map(String::from).collect();
+            pools.lists.insert(
+                Pool::Sources,
+                sources.into_iter().map(|images| sample(study, images, settings.sample)).collect(),
+            );
+        }
+        pools
+    }
+
+    fn of_shared_classes(
+        &mut self,
+        study: &Study,
+        lists: Vec<Vec<ImageId>>,
+        cap: usize,
+    ) -> Vec<Vec<ImageId>> {
+        let classes = lists.iter().map(|images| {
+            images.iter().filter_map(|&image| study.class(image)).collect::<BTreeSet<_>>()
+        });
+        let mut shared: Vec<usize> = classes
+            .reduce(|shared, next| &shared & &next)
+            .unwrap_or_default()
+            .into_iter()
+            .collect();
+        if shared.len() > cap / FEWEST_PER_CLASS && lists.iter().any(|images| images.len() > cap) {
+            shared.sort_by_cached_key(|&class| {
+                xxh3_64_with_seed(study.classes()[class].as_bytes(), study.settings.seed)
+            });
+            shared.truncate(cap / FEWEST_PER_CLASS);
+            shared.sort_unstable();
+            self.sampled_classes = Some(shared.len());
+        }
+        let is_shared = |image: &ImageId| {
+            study.class(*image).is_some_and(|class| shared.binary_search(&class).is_ok())
+        };
+        lists
+            .into_iter()
+            .map(|images| sample(study, images.into_iter().filter(is_shared).collect(), cap))
+            .collect()
+    }
+
+    fn draw_audit(&mut self, study: &Study) {
+        let (members, cap) = (&study.members[0], study.settings.sample);
+        let mut splits: BTreeMap<&Split, Vec<ImageId>> = BTreeMap::new();
+        for (&image, split) in
+            members.iter().filter_map(|image| Some((image, study.image(*image).split.as_ref()?)))
+        {
+            splits.entry(split).or_default().push(image);
+        }
+        splits.retain(|_, images| images.len() >= FEWEST_GROUPS);
+        self.sources = splits.keys().map(ToString::to_string).collect();
+        let each = cap / splits.len().max(4);
+        self.lists.insert(
+            Pool::Sources,
+            splits.into_values().map(|images| sample(study, images, each)).collect(),
+        );
+        self.lists.insert(Pool::Sample, vec![sample(study, members.clone(), cap)]);
+        self.lists.insert(Pool::Everything, vec![members.clone()]);
+    }
+
+    pub(crate) fn get(&self, pool: Pool) -> &[Vec<ImageId>] {
+        self.lists.get(&pool).map_or(&[], Vec::as_slice)
+    }
+
+    /// The single list that a pool has in an audit.
+    pub(crate) fn only(&self, pool: Pool) -> &[ImageId] {
+        self.get(pool).first().map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn all_images(&self) -> impl Iterator<Item = ImageId> {
+        self.lists.values().flatten().flatten().copied()
+    }
+
+    pub(super) fn lists_mut(&mut self) -> impl Iterator<Item = &mut Vec<ImageId>> {
+        self.lists.values_mut().flatten()
+    }
+}
+
+/// A dataset's usable crops. Without boxes, or without pixels to crop, an image is its own object.
+fn objects(study: &Study, dataset: usize) -> Vec<ImageId> {
+    let members = &study.members[dataset];
+    if !study.datasets[dataset].has_boxes || study.settings.has_own_embeddings {
+        return members.clone();
+    }
+    let is_usable = |&crop: &ImageId| {
+        let least = if study.image(crop).frame == Frame::Relative {
+            SMALLEST_CROP.1
+        } else {
+            SMALLEST_CROP.0
+        };
+        study.object(crop).is_some_and(|object| {
+            !object.crowd && object.rect.width().min(object.rect.height()) >= least
+        })
+    };
+    members.iter().flat_map(|&image| study.crops(image)).filter(is_usable).collect()
+}
+
+fn sample(study: &Study, mut images: Vec<ImageId>, cap: usize) -> Vec<ImageId> {
+    if images.len() > cap {
+        let place_in_image =
+            |image: ImageId| image.saturating_sub(study.crops(study.whole(image)).start) as u64;
+        images.sort_by_cached_key(|&image| {
+            xxh3_64_with_seed(
+                study.path(image).as_bytes(),
+                study.settings.seed.wrapping_add(place_in_image(image) << 32),
+            )
+        });
+        images = interleave(&images, |image| study.class(image));
+        images.truncate(cap);
+        images.sort_unstable();
+    }
+    images
+}

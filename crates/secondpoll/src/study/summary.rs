@@ -1,0 +1,48 @@
+//! What a report says about each dataset as it was read.
+
+use std::collections::BTreeMap;
+
+use data::Dataset;
+use report::{DatasetSummary, SkippedFile};
+
+use super::{ImageId, Study};
+
+impl Study {
+    pub(crate) fn summaries(&self) -> Vec<DatasetSummary> {
+        self.datasets
+            .iter()
+            .zip(&self.members)
+            .map(|(dataset, members)| self.summary(dataset, members))
+            .collect()
+    }
+
+    fn summary(&self, dataset: &Dataset, members: &[ImageId]) -> DatasetSummary {
+        let crops: Vec<ImageId> = members.iter().flat_map(|&image| self.crops(image)).collect();
+        let labelled = if dataset.has_boxes { &crops } else { members };
+        let skipped = dataset.skipped.iter().cloned();
+        DatasetSummary {
+            name: dataset.name.clone(),
+            format: dataset.format.to_string(),
+            images: members.len(),
+            boxes: crops.len(),
+            classes: tally(
+                labelled
+                    .iter()
+                    .flat_map(|&image| self.labels(image))
+                    .map(|&class| &dataset.classes[class]),
+            ),
+            splits: tally(members.iter().filter_map(|&image| self.image(image).split.as_ref())),
+            attributes: dataset.attribute_names.clone(),
+            notes: dataset.notes.clone(),
+            skipped: skipped
+                .map(|file| SkippedFile { path: file.path, reason: file.reason })
+                .collect(),
+        }
+    }
+}
+
+fn tally<Name: Ord + ToString>(names: impl Iterator<Item = Name>) -> BTreeMap<String, usize> {
+    let mut counts = BTreeMap::new();
+    names.for_each(|name| *counts.entry(name).or_default() += 1);
+    counts.into_iter().map(|(name, count)| (name.to_string(), count)).collect()
+}
