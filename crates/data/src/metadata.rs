@@ -8,7 +8,7 @@ use words::{count, list};
 
 use crate::dataset::ClassNames;
 use crate::readers::manifest::{FILE, LABEL, SPLIT, split_labels};
-use crate::table::{Row, Table};
+use crate::table::{Row, Table, column_key};
 use crate::{BoundingBox, Dataset, Error, Rect, Result, Split, text};
 
 /// Adds the table's columns as attributes. Its labels and splits count only where there are none.
@@ -60,7 +60,9 @@ pub(crate) fn join(
         for &place in images {
             let earlier = joined.insert(place, row);
             if let Some(earlier) = earlier
-                && columns.iter().any(|&column| earlier.cell(column) != row.cell(column))
+                && columns.iter().any(|&column| {
+                    earlier.cell(column) != row.cell(column) && !is_caption(&table.columns[column])
+                })
             {
                 return Err(Error::at(
                     path,
@@ -124,7 +126,12 @@ pub(crate) fn join(
     Ok(())
 }
 
-/// Hugging Face's boxes: an object of lists, or a list of objects.
+/// An image may have a row for each of its captions.
+fn is_caption(column: &str) -> bool {
+    ["text", "caption", "prompt"].contains(&column_key(column).as_str())
+}
+
+/// Hugging Face's boxes: an object of lists or a list of objects, as JSON or as pandas writes them.
 fn read_objects(cell: &str, classes: &mut ClassNames) -> Option<Vec<BoundingBox>> {
     let class_of = |object: &'_ Value| {
         ["category", "categories", "label", "labels", "category_id"]
@@ -132,7 +139,10 @@ fn read_objects(cell: &str, classes: &mut ClassNames) -> Option<Vec<BoundingBox>
             .find_map(|key| object.get(key))
             .cloned()
     };
-    let pairs: Vec<(Value, Value)> = match serde_json::from_str(cell).unwrap_or_default() {
+    let pairs: Vec<(Value, Value)> = match serde_json::from_str(cell)
+        .or_else(|_| serde_json::from_str(&cell.replace('\'', "\"")))
+        .unwrap_or_default()
+    {
         Value::Null if cell.is_empty() => Vec::new(),
         Value::Array(objects) => objects
             .iter()

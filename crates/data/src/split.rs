@@ -37,7 +37,10 @@ impl Split {
     pub(crate) fn of_file(file: &Path) -> Option<Self> {
         let stem = file.file_stem()?.to_string_lossy();
         let by_name = stem.split(|c: char| !c.is_alphabetic()).find_map(Self::recognise);
-        by_name.or_else(|| Self::recognise(&file.parent()?.file_name()?.to_string_lossy()))
+        let folders = file.parent()?.iter().rev().map(|name| name.to_string_lossy().to_lowercase());
+        let mut folders =
+            folders.skip_while(|name| ["annotations", "labels"].contains(&name.as_str()));
+        by_name.or_else(|| Self::recognise(&folders.next()?))
     }
 
     /// Whether a model is scored on it.

@@ -42,11 +42,15 @@ pub(crate) fn from_json(value: &serde_json::Value) -> String {
 
 /// Reads UTF-8, or the encoding that a byte-order mark names.
 pub fn read(path: &Path) -> Result<String> {
+    read_as(path, encoding_rs::UTF_8)
+}
+
+pub(crate) fn read_as(path: &Path, encoding: &'static encoding_rs::Encoding) -> Result<String> {
     if path.metadata().is_ok_and(|metadata| metadata.len() > LARGEST_TEXT_FILE) {
         return Err(Error::new(path, "is above the limit of 2 GiB for a text file; split it"));
     }
     let bytes = std::fs::read(path).map_err(|error| Error::unreadable(path, error))?;
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    let (text, _, malformed) = encoding.decode(&bytes);
     if malformed {
         let line = text.lines().take_while(|line| !line.contains('\u{fffd}')).count() + 1;
         let advice = "is not UTF-8 text; save it again as UTF-8 (\"CSV UTF-8\" in a spreadsheet)";

@@ -96,9 +96,8 @@ mod tests {
     #[test]
     fn a_slightly_moved_point_is_found_among_many() {
         let mut random = random(1, "points");
-        let points: Vec<[i8; 48]> = (0..20_000)
-            .map(|_| std::array::from_fn(|_| if random.random() { 18 } else { -18 }))
-            .collect();
+        let points: Vec<[i8; 48]> =
+            (0..20_000).map(|_| std::array::from_fn(|_| random.random_range(-30..=30))).collect();
         let forest = Forest::new(&points);
         let mut finds = |&point: &usize| {
             forest.search(&[points[point].map(|v| v + random.random_range(-4..=4))], 3)[0] == point

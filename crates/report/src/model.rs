@@ -114,6 +114,9 @@ pub struct Finding {
     pub action: String,
     /// The images concerned, relative to their dataset's root.
     pub paths: Vec<String>,
+    /// Each of its images is a fault of its own, so one more of them is news.
+    #[serde(skip)]
+    pub per_image: bool,
 }
 
 impl From<Severity> for Status {

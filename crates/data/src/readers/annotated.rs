@@ -8,7 +8,7 @@ use words::{count, list};
 use super::locate::Locator;
 use super::recognise::Source;
 use crate::dataset::ClassNames;
-use crate::{Dataset, Error, Image, ReadOptions, Result};
+use crate::{Dataset, Error, FaultKind, Image, ReadOptions, Result};
 
 pub(super) struct Annotated {
     /// Until `finish`, the path of an image that was found is absolute.
@@ -59,6 +59,12 @@ impl Annotated {
 
     /// Leaves out the image of one malformed file among many.
     pub(super) fn skip(&mut self, file: &Path, error: Error) {
+        self.dataset.fault(FaultKind::Unusable, file, error.reason());
+        self.miss(file, error);
+    }
+
+    /// Names something that the annotations promise and that is not there.
+    pub(super) fn miss(&mut self, file: &Path, error: Error) {
         self.dataset.skip(file, error.reason());
         self.first_failure.get_or_insert(error);
     }

@@ -11,12 +11,15 @@ use super::recognise::Source;
 use super::xml;
 use crate::{BoundingBox, FaultKind, Frame, Image, Rect, Result, Split, text};
 
+/// Nine hours of video. Beyond it, only frames with a shape are read.
+const MOST_FRAMES: usize = 1_000_000;
+
 pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
     source.files.iter().try_for_each(|file| read_file(file, into))
 }
 
 fn read_file(path: &Path, into: &mut Annotated) -> Result<()> {
-    let content = text::read(path)?;
+    let content = xml::read(path)?;
     let document = xml::parse(path, &content)?;
     let (root, file_split) = (document.root_element(), Split::of_file(path));
     let mut unusable = 0;
@@ -25,6 +28,9 @@ fn read_file(path: &Path, into: &mut Annotated) -> Result<()> {
             xml::value(labelled, "label").ok_or_else(|| xml::lacks(path, labelled, "label"))?;
         let class = into.classes.place(label);
         match extent(path, shape)? {
+            Some(rect) if shape.has_tag_name("points") && rect.area() == 0.0 => {
+                image.labels.push(class)
+            }
             Some(rect) => image.boxes.push(BoundingBox { class, rect, crowd: false }),
             None if shape.has_tag_name("tag") => image.labels.push(class),
             None => unusable += 1,
@@ -53,22 +59,48 @@ fn read_file(path: &Path, into: &mut Annotated) -> Result<()> {
         .find(|node| node.has_tag_name("original_size"))
         .map(frame_of)
         .unwrap_or_default();
-    let mut frames: BTreeMap<u64, Image> = BTreeMap::new();
+    // A project holds several videos, which may each count their frames from zero.
+    let mut frames: BTreeMap<(Option<&str>, u64), Image> = BTreeMap::new();
+    let blank = |number: u64, split: Option<Split>| Image {
+        path: format!("frame_{number:06}").into(),
+        frame,
+        split,
+        ..Image::default()
+    };
     for track in xml::children(root, "track") {
+        let split = track.attribute("subset").and_then(Split::recognise).or(file_split.clone());
         for shape in track
             .children()
             .filter(|shape| shape.is_element() && shape.attribute("outside") != Some("1"))
         {
             let [number] = xml::numbers(path, shape, ["frame"])?.map(|number| number as u64);
-            let blank = || Image {
-                path: format!("frame_{number:06}").into(),
-                frame,
-                split: file_split.clone(),
-                ..Image::default()
-            };
-            annotate(frames.entry(number).or_insert_with(blank), shape, track)?;
+            annotate(
+                frames
+                    .entry((track.attribute("task_id"), number))
+                    .or_insert_with(|| blank(number, split.clone())),
+                shape,
+                track,
+            )?;
         }
     }
+    // The other frames of a single video are its negatives.
+    let task = xml::children(root, "meta")
+        .flat_map(|meta| xml::children(meta, "task"))
+        .next()
+        .filter(|_| frames.keys().next().is_some_and(|key| key.0.is_none()));
+    if let Some([first, last]) =
+        task.and_then(|task| xml::numbers(path, task, ["start_frame", "stop_frame"]).ok())
+    {
+        let step = task
+            .and_then(|task| xml::value(task, "frame_filter")?.strip_prefix("step=")?.parse().ok())
+            .filter(|&step| step > 0);
+        for number in (first as u64..=last as u64).step_by(step.unwrap_or(1)).take(MOST_FRAMES) {
+            frames.entry((None, number)).or_insert_with(|| blank(number, file_split.clone()));
+        }
+    }
+    frames
+        .into_values()
+        .for_each(|image| by_split.entry(image.split.clone()).or_default().push(image));
     if unusable > 0 {
         into.dataset.fault(
             FaultKind::Unusable,
@@ -76,10 +108,7 @@ fn read_file(path: &Path, into: &mut Annotated) -> Result<()> {
             format!("{} of a kind that gives no box", count(unusable, "shape")),
         );
     }
-    by_split
-        .into_values()
-        .chain([frames.into_values().collect()])
-        .for_each(|images| into.add(path, images));
+    by_split.into_values().for_each(|images| into.add(path, images));
     Ok(())
 }
 

@@ -1,4 +1,5 @@
 //! Images in class folders, with or without split folders, or loose and unlabelled.
+//! As a Hugging Face image folder, they have a table of metadata above the splits or in each.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -22,8 +23,8 @@ const MASK_FOLDERS: &[&str] = &[
     "segmentationobject",
 ];
 
-pub(super) fn read(name: &str, root: &Path, listing: &Listing) -> Result<Dataset> {
-    let mut dataset = Dataset::new(name, Format::Folders, root);
+pub(super) fn read(name: &str, format: Format, root: &Path, listing: &Listing) -> Result<Dataset> {
+    let mut dataset = Dataset::new(name, format, root);
     listing.report_gaps(&mut dataset);
     if listing.images.is_empty() {
         let others = count(listing.others.len(), "other file");
@@ -35,7 +36,7 @@ pub(super) fn read(name: &str, root: &Path, listing: &Listing) -> Result<Dataset
     let others: Vec<_> = listing
         .others
         .iter()
-        .filter(|path| !is_metadata(path))
+        .filter(|path| !(format == Format::ImageFolder && is_metadata(path)))
         .map(|path| path.display())
         .collect();
     if !others.is_empty() {
@@ -75,6 +76,11 @@ pub(super) fn read(name: &str, root: &Path, listing: &Listing) -> Result<Dataset
     }
     dataset.rows = dataset.images.len();
     dataset.classes = classes.names;
+    for table in
+        listing.others.iter().filter(|path| format == Format::ImageFolder && is_metadata(path))
+    {
+        metadata::join(&mut dataset, &root.join(table), folder_of(table), true)?;
+    }
     Ok(dataset)
 }
 
@@ -82,15 +88,6 @@ pub(super) fn read(name: &str, root: &Path, listing: &Listing) -> Result<Dataset
 pub(super) fn is_metadata(path: &Path) -> bool {
     path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("metadata"))
         && has_extension(path, &["csv", "jsonl"])
-}
-
-/// Folders with a `metadata.csv` or `metadata.jsonl`, above the splits or in each.
-pub(super) fn read_with_metadata(name: &str, root: &Path, listing: &Listing) -> Result<Dataset> {
-    let mut dataset = Dataset { format: Format::ImageFolder, ..read(name, root, listing)? };
-    for table in listing.others.iter().filter(|path| is_metadata(path)) {
-        metadata::join(&mut dataset, &root.join(table), folder_of(table), true)?;
-    }
-    Ok(dataset)
 }
 
 fn is_one_of(name: &str, names: &[&str]) -> bool {

@@ -5,10 +5,13 @@ use std::path::{Path, PathBuf};
 
 use words::count;
 
+use super::locate::Locator;
 use crate::dataset::ClassNames;
 use crate::table::{Row, Table, column_key};
 use crate::walk::is_litter;
-use crate::{Dataset, Error, Format, Image, ReadOptions, Result, Split, text};
+use crate::{
+    BoundingBox, Dataset, Error, Format, Frame, Image, ReadOptions, Rect, Result, Split, text,
+};
 
 pub(crate) const FILE: &[&str] = &[
     "file",
@@ -43,7 +46,20 @@ pub(super) fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dat
             dataset.notes.push(format!("Read the column `{name}` as `{role}`."));
         }
     }
-    let attributes = table.other_columns(&[file, label, split]);
+    let corners = ["xmin", "ymin", "xmax", "ymax"].map(|name| table.column(&[name]).ok().flatten());
+    dataset.has_boxes = label.is_some() && corners.iter().all(Option::is_some);
+    let [width, height] = ["width", "height"].map(|name| table.column(&[name]).ok().flatten());
+    let of_boxes = corners.into_iter().chain([width, height]).filter(|_| dataset.has_boxes);
+    let mut attributes =
+        table.other_columns(&of_boxes.chain([file, label, split]).collect::<Vec<_>>());
+    let is_flag = |&column: &usize| {
+        table.rows.iter().all(|row| matches!(text::number(row.cell(column)), Some(0.0 | 1.0)))
+    };
+    let is_one_hot = label.is_none() && attributes.len() > 1 && attributes.iter().all(is_flag);
+    let flags = if is_one_hot { std::mem::take(&mut attributes) } else { Vec::new() };
+    dataset
+        .notes
+        .extend(is_one_hot.then(|| "Read its columns of 0 and 1 as one class each.".into()));
     dataset.attribute_names = attributes.iter().map(|&c| table.columns[c].clone()).collect();
 
     let mut classes = ClassNames::default();
@@ -61,13 +77,39 @@ pub(super) fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dat
             dataset.skip(&path, "a hidden or system file");
             continue;
         }
+        let number = |column: Option<usize>| text::number(row.cell(column?));
+        let flagged = flags
+            .iter()
+            .filter(|&&column| number(Some(column)) == Some(1.0))
+            .map(|&column| table.columns[column].clone());
+        let labels: Vec<usize> = split_labels(&table, row, label)?
+            .into_iter()
+            .chain(flagged)
+            .map(|name| classes.place(&name))
+            .collect();
+        let boxes =
+            labels.iter().filter(|_| dataset.has_boxes).map(|&class| match corners.map(number) {
+                [Some(left), Some(top), Some(right), Some(bottom)] => Ok(BoundingBox {
+                    class,
+                    rect: Rect::from_corners([left, top, right, bottom]),
+                    crowd: false,
+                }),
+                _ => Err(Error::at(
+                    &table.path,
+                    row.line,
+                    "xmin, ymin, xmax and ymax must be numbers; mend or remove the row",
+                )),
+            });
         dataset.images.push(Image {
             path,
             row: place,
-            labels: split_labels(&table, row, label)?
-                .iter()
-                .map(|name| classes.place(name))
-                .collect(),
+            boxes: boxes.collect::<Result<_>>()?,
+            frame: if dataset.has_boxes {
+                Frame::declared(number(width), number(height))
+            } else {
+                Frame::Pixels
+            },
+            labels,
             split: table.value(row, split)?.map(Split::named),
             attributes: attributes.iter().map(|&column| row.cell(column).into()).collect(),
             ..Image::default()
@@ -77,17 +119,36 @@ pub(super) fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dat
     dataset.rows = table.rows.len();
     dataset.classes = classes.names;
     dataset.has_images = dataset.images.iter().any(|image| dataset.file(image).is_file());
+    if !dataset.has_images && file.is_some() && !options.without_images {
+        seek_images(&mut dataset, path, options);
+    }
     Ok(dataset)
 }
 
-/// The labels in a cell: a JSON or Python list, or names between `;` or `|`.
+/// For names without an extension, or whose images lie in a usual folder.
+fn seek_images(dataset: &mut Dataset, manifest: &Path, options: &ReadOptions) {
+    let names: Vec<&Path> = dataset.images.iter().map(|image| image.path.as_path()).collect();
+    let stated = options.images.clone().unwrap_or_else(|| dataset.root.clone());
+    let found =
+        Locator::new(Some(stated)).find_all(&names, manifest, Split::of_file(manifest).as_ref());
+    for (image, file) in dataset.images.iter_mut().zip(found) {
+        if let Some(file) = file {
+            (image.path, dataset.has_images) =
+                (file.strip_prefix(&dataset.root).unwrap_or(&file).into(), true);
+        }
+    }
+    if let Some(first) = dataset.images.iter().find(|image| dataset.file(image).is_file()) {
+        dataset.notes.push(format!(
+            "Its paths do not exist as written; found them as in {}.",
+            first.path.display()
+        ));
+    }
+}
+
+/// The labels in a cell: a JSON or Python list of names or of flags, or names between `;` or `|`.
 ///
 /// Commas separate only under a plural heading, since one name may hold them: "tench, Tinca tinca".
-pub(crate) fn split_labels<'a>(
-    table: &Table,
-    row: &'a Row,
-    column: Option<usize>,
-) -> Result<Vec<&'a str>> {
+pub(crate) fn split_labels(table: &Table, row: &Row, column: Option<usize>) -> Result<Vec<String>> {
     let (Some(cell), Some(column)) = (table.value(row, column)?, column) else {
         return Ok(Vec::new());
     };
@@ -101,24 +162,36 @@ pub(crate) fn split_labels<'a>(
     let quotes: &[char] = if listed.is_some() { &['"', '\''] } else { &[] };
     let names =
         listed.unwrap_or(cell).split(separators).map(|name| name.trim().trim_matches(quotes));
-    Ok(names.filter(|name| !name.is_empty()).collect())
+    let names: Vec<&str> = names.filter(|name| !name.is_empty()).collect();
+    // Three or more of 0 and 1 must repeat one, which a list of names never does.
+    if names.len() > 2 && names.iter().all(|name| matches!(text::number(name), Some(0.0 | 1.0))) {
+        return Ok((0..names.len())
+            .filter(|&place| names[place].starts_with('1'))
+            .map(|place| place.to_string())
+            .collect());
+    }
+    Ok(names.into_iter().map(String::from).collect())
 }
 
-/// Rows that give one file further labels within a split are one image. A plain repeat stays a copy.
+/// Rows that give one file further labels or boxes within a split are one image. A plain repeat stays a copy.
 fn join_rows_of_one_image(dataset: &mut Dataset) {
     let (mut firsts, mut kept, rows) = (HashMap::new(), Vec::<Image>::new(), dataset.images.len());
     for image in std::mem::take(&mut dataset.images) {
         let first = *firsts.entry((image.path.clone(), image.split.clone())).or_insert(kept.len());
         match kept.get_mut(first) {
-            Some(first) if image.labels.iter().any(|label| !first.labels.contains(label)) => {
-                first.labels.extend(image.labels)
+            Some(first)
+                if dataset.has_boxes
+                    || image.labels.iter().any(|label| !first.labels.contains(label)) =>
+            {
+                first.labels.extend(image.labels);
+                first.boxes.extend(image.boxes);
             }
             _ => kept.push(image),
         }
     }
     if kept.len() < rows {
         dataset.notes.push(format!(
-            "Read {} as giving an earlier file one more label.",
+            "Read {} as giving an earlier file one more label or box.",
             count(rows - kept.len(), "row")
         ));
     }

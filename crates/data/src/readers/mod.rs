@@ -86,15 +86,9 @@ pub fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset> {
     let source = Source::at(path, options.format)?;
     let reader = match source.format {
         Format::Manifest => return manifest::read(name, &source.files[0], options),
-        Format::Folders | Format::Generated => {
-            return folders::read(name, path, &source.into_listing()?);
-        }
-        Format::ImageFolder => {
-            return folders::read_with_metadata(
-                name,
-                &source.folder.clone(),
-                &source.into_listing()?,
-            );
+        format @ (Format::Folders | Format::ImageFolder | Format::Generated) => {
+            let root = if path.is_dir() { path.into() } else { source.folder.clone() };
+            return folders::read(name, format, &root, &source.into_listing()?);
         }
         Format::Coco => coco::read,
         Format::Yolo => yolo::read,

@@ -98,7 +98,13 @@ fn class_names(table: &Path) -> Result<HashMap<String, String>> {
         table.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
     let files =
         siblings.filter(|entry| entry.file_name().to_string_lossy().contains("class-descriptions"));
-    let Some(file) = files.map(|entry| entry.path()).min() else { return Ok(HashMap::new()) };
+    let of_fiftyone =
+        table.parent().map(|folder| folder.with_file_name("metadata").join("classes.csv"));
+    let Some(file) =
+        files.map(|entry| entry.path()).min().or(of_fiftyone.filter(|file| file.is_file()))
+    else {
+        return Ok(HashMap::new());
+    };
     let content = text::read(&file)?;
     let rows = csv::ReaderBuilder::new()
         .has_headers(false)

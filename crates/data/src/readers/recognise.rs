@@ -76,6 +76,12 @@ impl Source {
                 .collect();
             *files = of_kind(&["xml"]).filter(|file| !others.contains(file)).collect();
         }
+        // A stray XML file among class folders does not make them VOC.
+        if stated.is_none()
+            && found.get(&Format::Voc).is_some_and(|files| 5 * files.len() < listing.images.len())
+        {
+            found.remove(&Format::Voc);
+        }
         if !found.contains_key(&Format::Yolo) && yolo::has_label_files(&folder, &listing) {
             found.insert(Format::Yolo, Vec::new());
         }
@@ -132,9 +138,16 @@ fn by_content(file: &Path) -> Option<Format> {
     let first_lines = || column_key(&head.lines().take(8).collect::<String>());
     let coco_keys = ["\"file_name\"", "\"categories\"", "\"category_id\""];
     match () {
-        _ if folders::is_metadata(file) => Some(Format::ImageFolder),
+        _ if folders::is_metadata(file)
+            && ["file", "image", "path"].iter().any(|name| first_lines().contains(name)) =>
+        {
+            Some(Format::ImageFolder)
+        }
         _ if is(&["json"])
-            && (head.contains("\"images\"") || head.contains("\"annotations\""))
+            && ["\"images\"", "\"annotations\"", "\"supercategory\"", "\"categories\""]
+                .iter()
+                .any(|key| head.contains(key))
+            && head.trim_start().starts_with('{')
             && coco_keys.iter().any(|key| head.contains(key)) =>
         {
             Some(Format::Coco)

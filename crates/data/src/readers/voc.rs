@@ -70,7 +70,7 @@ fn image_sets(annotations: &Path) -> Result<HashMap<String, Vec<Split>>> {
 }
 
 fn read_file(path: &Path, classes: &mut ClassNames) -> Result<Image> {
-    let content = text::read(path)?;
+    let content = xml::read(path)?;
     let document = xml::parse(path, &content)?;
     let root = document.root_element();
     if !root.has_tag_name("annotation") {

@@ -6,6 +6,16 @@ use roxmltree::{Document, Node, ParsingOptions};
 
 use crate::{Error, Result, text};
 
+/// In the encoding that the file declares.
+pub(super) fn read(path: &Path) -> Result<String> {
+    let head = text::head(path);
+    let declared = head.split_once("?>").and_then(|(declaration, _)| {
+        declaration.split_once("encoding=")?.1.split(['"', '\'']).nth(1)
+    });
+    let encoding = declared.and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()));
+    text::read_as(path, encoding.map_or(encoding_rs::UTF_8, encoding_rs::Encoding::output_encoding))
+}
+
 pub(super) fn parse<'a>(path: &Path, content: &'a str) -> Result<Document<'a>> {
     let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
     // Some tools write empty lines before the declaration, which XML forbids.

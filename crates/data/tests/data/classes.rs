@@ -10,7 +10,10 @@ fn map(text: &str) -> Result<ClassMap> {
 
 fn aligned(map: &ClassMap, labels: [&[&str]; 2]) -> Vec<String> {
     let table = |labels: &[&str]| {
-        format!("file;label\n{}", labels.iter().map(|l| format!("a;{l}\n")).collect::<String>())
+        format!(
+            "file;label\n{}",
+            labels.iter().map(|l| format!("{l}.jpg;{l}\n")).collect::<String>()
+        )
     };
     let mut datasets = labels.map(|labels| read_file("list.csv", table(labels)).unwrap());
     align_classes(&mut datasets, map);

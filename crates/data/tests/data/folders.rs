@@ -20,6 +20,8 @@ fn each_layout_gives_its_classes_and_splits() {
         &["export/images/cat/a.jpg:cat:", "export/images/dog/a.jpg:dog:"],
         &["train/images/a.jpg::train", "val2017/images/a.jpg::val"],
         &["cat/2020/a.jpg:cat:", "dog/2021/a.jpg:dog:"],
+        &["TestData/cat/a.jpg:cat:test", "TrainDataset/cat/a.jpg:cat:train"],
+        &["extra/a.jpg::extra", "train/cat/a.jpg:cat:train", "unlabeled/a.jpg::unlabeled"],
         &["cat/a.jpg:cat:", "cat/more/a.jpg:cat:"],
     ] {
         let files: Vec<&str> = layout.iter().map(|line| line.split(':').next().unwrap()).collect();
@@ -44,6 +46,15 @@ fn litter_is_no_image_and_other_files_are_counted() {
     let dataset = read("test", folder.path(), &ReadOptions::default()).unwrap();
     assert_eq!(listed(&dataset), ["cat/a.jpg:cat:", "dog/b.heic:dog:", "dog/download:dog:"]);
     assert_eq!(dataset.notes, ["Passed over 1 file without an image: notes.txt."]);
+}
+
+#[test]
+fn masks_beside_images_are_no_class_but_masks_alone_may_be() {
+    let read = |files: &[&str]| {
+        listed(&read("test", folder_of(files).path(), &ReadOptions::default()).unwrap())
+    };
+    assert_eq!(read(&["images/a.jpg", "masks/a.png"]), ["images/a.jpg::"]);
+    assert_eq!(read(&["bare/a.jpg", "mask/a.jpg"]), ["bare/a.jpg:bare:", "mask/a.jpg:mask:"]);
 }
 
 #[test]

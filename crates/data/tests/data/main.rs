@@ -1,3 +1,4 @@
+mod annotations;
 mod classes;
 mod folders;
 mod manifests;

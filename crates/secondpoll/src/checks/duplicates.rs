@@ -60,13 +60,20 @@ fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
     };
     let finding = |id: &str, sets: &[&Vec<ImageId>], lead: &str, action: &str| {
         let images = sets.iter().flat_map(|set| set.iter().copied());
-        let example = list(sets.first()?.iter().map(|&image| study.path(image)), 2);
+        let example = match &study.paths(sets.first()?.iter().copied())[..] {
+            [only] => format!("{only}, which is one file listed more than once"),
+            paths => list(paths, 2),
+        };
         let (number, members) = (count(sets.len(), "set"), images.clone().count());
         let summary = format!(
             "{lead}: {number} with {members} of {}, such as {example}.",
             count(total, "image")
         );
-        Some(Finding { paths: study.paths(images), ..warning(id, summary, action) })
+        Some(Finding {
+            per_image: true,
+            paths: study.paths(images),
+            ..warning(id, summary, action)
+        })
     };
     let findings = [
         finding(
@@ -128,8 +135,7 @@ fn labels_differ(study: &Study, set: &[ImageId]) -> bool {
 fn tiles(study: &Study, set: &[ImageId]) -> Vec<Tile> {
     let tile = |&image: &ImageId| {
         let classes = list(study.labels(image).iter().map(|&class| &study.classes()[class]), 3);
-        let size =
-            study.header(image).map(|header| format!("{} x {}", header.width, header.height));
+        let size = study.header(image).map(|header| format!("{}x{}", header.width, header.height));
         let split = study.image(image).split.as_ref().map(ToString::to_string);
         let parts: Vec<String> = [Some(classes), split, size]
             .into_iter()

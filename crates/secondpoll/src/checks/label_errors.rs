@@ -32,6 +32,8 @@ const SUSPECT_MARGIN: f32 = 0.4;
 const STRONG_MARGIN: f32 = 0.75;
 /// A probe that is wrong more often than this accuses mostly the innocent.
 const LEAST_ACCURACY: f64 = 0.8;
+/// Some of any probe's own mistakes are confident, but not this share of its disagreements.
+const LEAST_STRONG_SHARE: f64 = 0.2;
 /// Strong shrinkage keeps the probe from learning the wrong labels themselves.
 const COST: f32 = 0.05;
 
@@ -124,10 +126,9 @@ fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
     let classes = study.by_class(&images).len();
     suspects.retain(|_| agreement.low > 1.0 / classes as f64);
     let is_reliable = agreement.value >= LEAST_ACCURACY;
-    let strong: Vec<&Suspect> = suspects
-        .iter()
-        .take_while(|suspect| is_reliable && suspect.margin >= STRONG_MARGIN)
-        .collect();
+    let strong = suspects.partition_point(|suspect| suspect.margin >= STRONG_MARGIN);
+    let stands_out = strong > 0 && strong as f64 >= LEAST_STRONG_SHARE * (rows.len() - hits) as f64;
+    let strong = &suspects[..if stands_out { strong } else { 0 }];
     let probe = format!(
         "a probe agrees with {} of the labels, where guessing gets {} ({} features, {})",
         percent_with_interval(agreement),
@@ -141,11 +142,15 @@ fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
         ""
     };
     let summary = match strong.first() {
-        _ if !is_reliable => format!(
-            "Wrong labels cannot be told from hard images: {probe}. Suspects listed as hints only: {}.{stronger}", suspects.len()
+        None if !is_reliable => format!(
+            "Wrong labels cannot be told from hard images: {probe}. Suspects listed as hints only: {}.{stronger}",
+            suspects.len()
         ),
         None => {
-            format!("No label looks plainly wrong: {probe}. Weaker suspects: {}.", suspects.len())
+            format!(
+                "No more labels look wrong than the probe's own mistakes explain: {probe}. Suspects listed as hints only: {}.{stronger}",
+                suspects.len()
+            )
         }
         Some(first) => format!(
             "Some labels look wrong: {} strongly, such as {}, labelled {} but like {}. Overall {probe}.",

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use data::Split;
+use data::{Format, Split};
 use report::{Block, Cell, Finding, Severity, Table};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -74,7 +74,7 @@ fn needs(study: &Study) -> Result<Vec<Need>, Unmet> {
     if !any(is_training) || !any(is_held_out) {
         return Err(Unmet::needs("a training split, and a validation or test split"));
     }
-    if study.settings.cluster.is_none() {
+    if study.settings.cluster.is_none() && study.datasets[0].format != Format::Manifest {
         Unmet::unless_pixels(study)?;
     }
     Ok(vec![Need::GROUPS])
@@ -113,11 +113,20 @@ fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
             if share(leaks.len()) >= FAILING_SHARE { Severity::Fail } else { Severity::Warn };
         (!leaks.is_empty()).then(|| Finding {
             severity,
+            per_image: true,
             paths: study.paths(leaks.keys().copied()),
             ..warning(id, summary, action)
         })
     };
     let column = study.settings.cluster.as_deref().unwrap_or_default();
+    let place = study.datasets[0].attribute(column);
+    let values = list(
+        clustered
+            .keys()
+            .filter_map(|&image| Some(&study.image(image).attributes[place?]))
+            .collect::<BTreeSet<_>>(),
+        3,
+    );
     let findings = [
         finding(
             "copies",
@@ -141,7 +150,7 @@ fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
             "clusters",
             &clustered,
             format!(
-                "Held-out images share their {column} with training: {}.",
+                "Held-out images share their {column} with training: {}, such as {values}.",
                 of_all(clustered.len())
             ),
             "Split again, keeping each cluster on one side.",
@@ -152,10 +161,15 @@ fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
             same_recording_summary(study, &of_all(recorded.len())),
             "Hold out whole recordings, made at other times and places.",
         )
-        .map(|finding| Finding { severity: Severity::Warn, ..finding }),
+        .map(|finding| Finding { severity: Severity::Warn, per_image: false, ..finding }),
     ];
-    let sought = if study.has_pixels { "a copy or a neighbouring frame" } else { "its cluster" };
+    let sought =
+        if study.has_pixels { "a copy or a neighbouring frame" } else { "its path or cluster" };
     let summary = match leaked.len() {
+        0 if !study.has_pixels => format!(
+            "None of {} has {sought} in training. Copies cannot be sought without the images.",
+            count(held_out, "held-out image")
+        ),
         0 => format!(
             "No leak: none of {} has {sought} in training.",
             count(held_out, "held-out image")
@@ -195,6 +209,7 @@ fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
         recordings,
     };
     Ok(Outcome::new(summary, values, blocks.into_iter().flatten().collect())
+        .inconclusive_if(!study.has_pixels && study.settings.cluster.is_none())
         .with(findings.into_iter().flatten()))
 }
 

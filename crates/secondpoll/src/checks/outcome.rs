@@ -96,6 +96,7 @@ pub(super) fn warning(
         summary,
         action: action.into(),
         paths: Vec::new(),
+        per_image: false,
     }
 }
 

@@ -57,7 +57,7 @@ struct Exposed {
     auc: Estimate,
 }
 
-/// A cue from the file or its pixels, with the properties that can put it in words.
+/// A cue from the file or its pixels, with the properties that can put it in words, plainest first.
 struct PixelCue {
     key: &'static str,
     label: &'static str,
@@ -224,8 +224,9 @@ impl Trial {
             .map(|(&image, _)| image)
             .collect();
         let tried = properties(self.pixel_cue.map_or(&[], |cue| cue.properties));
-        let how = differences(study, class, [own, &others], &tried, 0.65, judge)
-            .first()
+        let how = tried
+            .chunks(1)
+            .find_map(|one| differences(study, class, [own, &others], one, 0.65, judge).pop())
             .map(|found| format!(" On the whole, {}.", found.in_words()));
         let summary = format!(
             "The label can be told from {} alone: balanced accuracy is {}, against {} by chance. Most exposed is {class}, ranked above other classes in {} of pairs.{}",

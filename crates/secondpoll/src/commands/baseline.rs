@@ -1,6 +1,6 @@
 //! An earlier report, whose findings no longer trip the gate.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use report::{Baseline, Report, Severity};
@@ -24,6 +24,7 @@ struct Check {
 struct Finding {
     id: String,
     severity: Severity,
+    paths: BTreeSet<String>,
 }
 
 impl Earlier {
@@ -40,13 +41,16 @@ impl Earlier {
         Ok(earlier)
     }
 
-    /// A finding is new if its id is, or if it has become more severe.
+    /// A finding is new if its id is, if it has become more severe, or if it has further faulty images.
     pub(super) fn sort_findings(&self, report: &Report) -> Baseline {
         let mut baseline = Baseline::default();
         for finding in report.checks.iter().flat_map(|check| &check.findings) {
             let mut earlier = self.checks.values().flat_map(|check| &check.findings);
-            let is_known =
-                earlier.any(|old| old.id == finding.id && old.severity >= finding.severity);
+            let is_known = earlier.any(|old| {
+                let has_its_images =
+                    !finding.per_image || finding.paths.iter().all(|path| old.paths.contains(path));
+                old.id == finding.id && old.severity >= finding.severity && has_its_images
+            });
             if is_known { &mut baseline.known } else { &mut baseline.new }.push(finding.id.clone());
         }
         baseline

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use data::Format;
 use model::Embedder;
 use report::{ScanSummary, Tile};
 use vision::Fingerprint;
 use words::{count, list};
 
 use super::{FeatureSource, Intake, features};
-use crate::cache::Key;
+use crate::cache::{Key, key_of};
 use crate::error::{Error, Result};
 use crate::features::Feature;
 use crate::output;
@@ -37,6 +38,12 @@ impl Intake<'_> {
         let (mut contents, mut embedder, mut summary) = (Vec::new(), None, None);
         if let FeatureSource::Files(files) = source {
             contents = features::load_embeddings(study, files, &wanted)?;
+        } else if !study.has_pixels && study.datasets[0].format == Format::Manifest {
+            // In a manifest one path is one file, even if it is not here.
+            contents = study.members[0]
+                .iter()
+                .map(|&image| (image, key_of(study.path(image).as_bytes())))
+                .collect();
         } else if study.has_pixels {
             embedder = source.embedder(
                 wanted.values().flatten().any(|&feature| feature == Feature::Embedding),

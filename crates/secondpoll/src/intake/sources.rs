@@ -61,9 +61,13 @@ fn tail(path: &Path, depth: usize) -> String {
     };
     let parts: Vec<_> = whole.iter().map(OsStr::to_string_lossy).collect();
     // Every YOLO dataset has a `data.yaml`; its folder is what people call it.
-    let is_configuration = whole.extension().is_some_and(|own| ["yaml", "yml", "data"].iter().any(|known| own == *known));
+    let is_configuration = whole
+        .extension()
+        .is_some_and(|own| ["yaml", "yml", "data"].iter().any(|known| own == *known));
     match whole.file_stem() {
-        _ if depth == 0 && is_configuration && parts.len() > 2 => parts[parts.len() - 2].to_string(),
+        _ if depth == 0 && is_configuration && parts.len() > 2 => {
+            parts[parts.len() - 2].to_string()
+        }
         Some(stem) if depth == 0 && !path.is_dir() => stem.to_string_lossy().into(),
         _ => parts[parts.len().saturating_sub(depth.max(1))..].join("/"),
     }

@@ -65,7 +65,10 @@ fn clusters(study: &Study) -> Vec<Vec<ImageId>> {
     let value = |&image: &ImageId| {
         let dataset = study.dataset_of(image);
         let value = &study.image(image).attributes[columns[dataset]?];
-        (!value.is_empty()).then(|| (image, (dataset, data::class_key(value))))
+        // Unknown patients are not one patient.
+        let is_known = !["", "na", "n/a", "nan", "null", "none", "unknown", "-", "?"]
+            .contains(&&*value.to_lowercase());
+        is_known.then(|| (image, (dataset, data::class_key(value))))
     };
     sets(study.members.iter().flatten().filter_map(value))
 }

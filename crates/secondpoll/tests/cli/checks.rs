@@ -145,9 +145,7 @@ fn a_large_dataset_is_sampled_and_says_so() {
     let [a, b] = ["a", "b"].map(|name| sandbox.gaussians(name, &[3000, 1000], either_side));
     let report = sandbox.report(&format!("compare {a} {b} --sample 400"));
     assert_eq!(report["datasets"][0]["images"], 4000);
-    assert!(
-        report["datasets"][0]["notes"][0].as_str().unwrap().contains("sample of 400 of its 4,000")
-    );
+    assert!(report["datasets"][0]["notes"].to_string().contains("sample of 400 of its 4,000"));
     let cross = &report["checks"]["cross-dataset"]["values"];
     assert_eq!(
         (&cross["train_sizes"], &cross["baselines"]),
@@ -155,4 +153,30 @@ fn a_large_dataset_is_sampled_and_says_so() {
     );
     let whole = sandbox.report(&format!("compare {a} {b} --sample 400 --train-size all"));
     assert_eq!(whole["checks"]["cross-dataset"]["values"]["train_sizes"], json!([4000, 4000]));
+}
+
+#[test]
+fn many_small_classes_show_no_drop_between_two_samples() {
+    let sandbox = Sandbox::new();
+    let on_a_grid = |class: usize| [(class % 20 * 8) as f32, (class / 20 * 8) as f32];
+    let [a, b] = ["a", "b"].map(|name| sandbox.gaussians(name, &[12; 400], on_a_grid));
+    let report = sandbox.report(&format!("compare {a} {b} --sample 600 --probe nearest"));
+    assert!(report["notes"][0].as_str().unwrap().contains("60 classes drawn at random"));
+    assert_within(&report["checks"]["cross-dataset"]["values"]["drop"], -0.02, 0.02);
+}
+
+#[test]
+fn a_merely_harder_dataset_is_no_finding_and_a_class_mix_is_named() {
+    let sandbox = Sandbox::new();
+    let easy = sandbox.gaussians("easy", &[600, 600], |class| [3.0 * either_side(class)[0], 0.0]);
+    let hard = sandbox.gaussians("hard", &[600, 600], either_side);
+    let cross = &sandbox.report(&format!("compare {easy} {hard}"))["checks"]["cross-dataset"];
+    assert!(number(&cross["values"]["rows"][0]["drop"]) > 0.1 && cross["status"] == "ok");
+    let (a, b) = (
+        sandbox.gaussians("a", &[900, 100], either_side),
+        sandbox.gaussians("b", &[100, 900], either_side),
+    );
+    let finding =
+        &sandbox.report(&format!("compare {a} {b}"))["checks"]["cross-dataset"]["findings"][0];
+    assert!(finding["summary"].as_str().unwrap().contains("comes from the class mix"));
 }

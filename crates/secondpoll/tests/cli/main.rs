@@ -1,5 +1,6 @@
 //! The program as its users run it, on generated images and embeddings.
 
+mod audit;
 mod cache;
 mod checks;
 mod demo;

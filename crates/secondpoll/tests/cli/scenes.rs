@@ -87,3 +87,24 @@ impl Sandbox {
 pub fn either_side(class: usize) -> [f32; 2] {
     [2.0 * class as f32 - 1.0, 0.0]
 }
+
+/// Overlapping discs of random colour, which have the edges and variety of a photo.
+pub fn landscape(seed: usize, width: u32, height: u32) -> RgbImage {
+    let mut random = random(seed as u64, "landscape");
+    let mut image = RgbImage::from_pixel(width, height, Rgb([128; 3]));
+    for _ in 0..90 * width.div_ceil(height) {
+        let (x0, y0) = (random.random_range(0..width), random.random_range(0..height));
+        let (radius, colour) = (
+            random.random_range(height / 16..height / 4),
+            Rgb(std::array::from_fn(|_| random.random_range(20..220))),
+        );
+        for x in x0.saturating_sub(radius)..width.min(x0 + radius) {
+            for y in (0..height)
+                .filter(|y| x.abs_diff(x0).pow(2) + y.abs_diff(y0).pow(2) < radius * radius)
+            {
+                image.put_pixel(x, y, colour);
+            }
+        }
+    }
+    image
+}

@@ -8,7 +8,9 @@ pub(super) const BYTES: usize = 2 * GRID * GRID;
 /// In the root mean square of 8-bit levels: below the first an image is grey, and below the second
 /// its colours are too faint to compare.
 const GREY: f32 = 0.5;
-const FAINT: f32 = 6.0;
+const FAINT: f32 = 4.0;
+/// Only a change of brightness can wash colours out by more than this.
+const LARGEST_RATIO: f32 = 3.0;
 /// Low enough for a crop to shift the cells, and for clipping to shift the hues.
 const LEAST_CORRELATION: f32 = 0.5;
 
@@ -20,7 +22,7 @@ pub(super) fn of(picture: &Picture) -> Vec<u8> {
     differences.map(|difference| (127.0 * difference).round() as i8 as u8).collect()
 }
 
-pub(super) fn agree(own: &[u8], other: &[u8], turn: Turn) -> bool {
+pub(super) fn agree(own: &[u8], other: &[u8], turn: Turn, is_retoned: bool) -> bool {
     let level = |byte: u8| 2.0 * f32::from(byte as i8);
     let (mut shared, mut squares) = (0.0, [0.0; 2]);
     for (place, &own) in own.iter().enumerate() {
@@ -30,7 +32,8 @@ pub(super) fn agree(own: &[u8], other: &[u8], turn: Turn) -> bool {
         squares = [squares[0] + own * own, squares[1] + other * other];
     }
     let [own, other] = squares.map(|sum| (sum / BYTES as f32).sqrt());
-    own.min(other) < GREY
-        || own.max(other) < FAINT
-        || shared / BYTES as f32 > LEAST_CORRELATION * own * other
+    let (weaker, stronger) = (own.min(other), own.max(other));
+    let is_alike = shared / BYTES as f32 > LEAST_CORRELATION * own * other
+        && (is_retoned || stronger < LARGEST_RATIO * weaker);
+    weaker < GREY || stronger < if is_retoned { 2.0 * FAINT } else { FAINT } || is_alike
 }

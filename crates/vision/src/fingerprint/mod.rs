@@ -70,8 +70,12 @@ impl Fingerprint {
 
     /// Whether `other` is this image or a crop of it. `signatures` are this image's own.
     pub fn contains(&self, signatures: &Signatures, other: &Self) -> bool {
-        let colours_agree =
-            |turn| colours::agree(&self.0[SIDE * SIDE..], &other.0[SIDE * SIDE..], turn);
+        let [own, others] = [self, other]
+            .map(|print| print.grey().iter().map(|&level| u32::from(level)).sum::<u32>());
+        let is_retoned = own.abs_diff(others) as usize > 4 * SIDE * SIDE;
+        let colours_agree = |turn| {
+            colours::agree(&self.0[SIDE * SIDE..], &other.0[SIDE * SIDE..], turn, is_retoned)
+        };
         let mut placements = signatures.placements(other).into_iter();
         placements
             .any(|placement| colours_agree(placement.turn) && overlay::fits(self, other, placement))

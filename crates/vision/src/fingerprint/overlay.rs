@@ -16,6 +16,8 @@ const NOISE: f32 = 16.0 * 2.0;
 const CLIPPING_LEVEL: f32 = 232.0;
 const WHITE: f32 = 250.0;
 const FEWEST_PATCHES: usize = 6;
+/// Any simple shape on a plain ground can be shifted onto another of its kind, so a crop needs more.
+const FEWEST_PATCHES_MOVED: usize = 16;
 /// Other shots of one object, and other objects of one outline, stay below this.
 const LEAST_AGREEMENT: f32 = 0.98;
 /// For a copy that is plainly brighter or darker yet has not moved at all, since clipping costs edges.
@@ -32,7 +34,10 @@ pub(super) fn fits(original: &Fingerprint, copy: &Fingerprint, placement: Placem
     let (brighter, darker) = if lead > 0.0 { (&original, &copy) } else { (&copy, &original) };
     let unmoved = windows.iter().all(|[start, end]| start.abs().max((1.0 - end).abs()) < 0.008);
     let least = if unmoved && lead.abs() > 8.0 { LEAST_AGREEMENT_RETONED } else { LEAST_AGREEMENT };
-    agreement(brighter, darker, lead.abs() > 4.0).is_some_and(|agreement| agreement >= least)
+    let reaches_white = brighter.as_flattened().iter().any(|&level| level > WHITE);
+    let may_clip = lead.abs() > if reaches_white { 4.0 } else { 12.0 };
+    let (agreement, patches) = agreement(brighter, darker, may_clip);
+    agreement >= least && patches >= if unmoved { FEWEST_PATCHES } else { FEWEST_PATCHES_MOVED }
 }
 
 #[inline(always)]
@@ -153,8 +158,8 @@ fn solve(mut matrix: [[f32; 6]; 6], mut targets: [f32; 6]) -> [f32; 6] {
     std::array::from_fn(|i| targets[i] / matrix[i][i])
 }
 
-/// The mean correlation of slopes over the patches that have any. Tone hardly changes it.
-fn agreement(brighter: &Grid, darker: &Grid, may_clip: bool) -> Option<f32> {
+/// The mean correlation of slopes over the patches that have any, and their number.
+fn agreement(brighter: &Grid, darker: &Grid, may_clip: bool) -> (f32, usize) {
     let ([a_down, a_across], [b_down, b_across]) = (slopes(brighter), slopes(darker));
     let clipped = |(y, x): (usize, usize)| brighter[y][x] > CLIPPING_LEVEL && darker[y][x] < WHITE;
     let corners = (MARGIN..SIDE - MARGIN).step_by(PATCH);
@@ -179,5 +184,5 @@ fn agreement(brighter: &Grid, darker: &Grid, may_clip: bool) -> Option<f32> {
             patches += 1;
         }
     }
-    (patches >= FEWEST_PATCHES).then(|| sum / patches as f32)
+    (sum / patches.max(1) as f32, patches)
 }

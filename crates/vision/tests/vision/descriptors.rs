@@ -75,3 +75,27 @@ fn a_single_pixel_gives_finite_descriptors() {
     let dot = Picture::from(RgbImage::new(1, 1));
     assert!(Descriptor::CLASSIC.iter().flat_map(|d| d.describe(&dot)).all(f32::is_finite));
 }
+
+/// Caches are keyed by these names. When a sum here changes, raise that descriptor's version too.
+#[test]
+fn cached_values_are_those_of_their_version() {
+    use Descriptor::*;
+    let picture = Picture::from(RgbImage::from_fn(90, 70, |x, y| {
+        Rgb([x * y, 3 * x + y * y, x * x].map(|v| (v / 9) as u8))
+    }));
+    let rest =
+        [Appearance, MeanColour, Edges, Texture, Miniature, Hues, Brightness, Border, Asymmetry];
+    let line = |descriptor: Descriptor| {
+        let values = descriptor.describe(&picture);
+        let sum: f64 = values
+            .iter()
+            .zip((1..8).cycle())
+            .map(|(&value, weight)| f64::from(value) * f64::from(weight))
+            .sum();
+        format!("{} {} {sum:.2}\n", descriptor.version(), values.len())
+    };
+    assert_eq!(
+        Descriptor::CLASSIC.into_iter().chain(rest).map(line).collect::<String>(),
+        include_str!("versions.txt")
+    );
+}

@@ -11,6 +11,7 @@ use words::{count, list};
 
 use super::annotated::Annotated;
 use super::recognise::Source;
+use crate::walk::has_extension;
 use crate::{BoundingBox, Error, FaultKind, Frame, Image, Rect, Result, Split, classes, text};
 use masks::Extent;
 
@@ -80,11 +81,33 @@ pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
     };
     // The official release repeats its images in files of captions, key points and stuff.
     let official = source.files.iter().any(|file| starts(file, "instances"));
-    let (files, others): (Vec<_>, Vec<_>) =
-        source.files.iter().partition(|file| !official || starts(file, "instances"));
-    if !others.is_empty() {
-        let others = list(others.iter().map(|file| into.dataset.shown(file)), 4);
-        into.dataset.notes.push(format!("Read only the `instances` files, and not {others}."));
+    let is_union = |file: &Path| {
+        file.to_string_lossy().rsplit('/').next().is_some_and(|name| name.contains("trainval"))
+    };
+    let has_parts = source
+        .files
+        .iter()
+        .any(|file| !is_union(file) && Split::of_file(file) == Some(Split::Train));
+    let is_repeat =
+        |file: &&PathBuf| (official && !starts(file, "instances")) || (has_parts && is_union(file));
+    let (repeats, files): (Vec<_>, Vec<_>) = source.files.iter().partition(is_repeat);
+    if !repeats.is_empty() {
+        let repeats = list(repeats.iter().map(|file| into.dataset.shown(file)), 4);
+        into.dataset
+            .notes
+            .push(format!("Passed over {repeats}, which would list the same images again."));
+    }
+    let beside = source
+        .listing
+        .iter()
+        .flat_map(|listing| &listing.others)
+        .map(|file| source.folder.join(file));
+    let is_named_alike = |file: &PathBuf| {
+        has_extension(file, &["json"])
+            && Split::of_file(file.file_name().unwrap_or_default().as_ref()).is_some()
+    };
+    for file in beside.filter(|file| is_named_alike(file) && !source.files.contains(file)) {
+        into.miss(&file, Error::new(&file, "is named like a split, but holds no COCO annotations"));
     }
     let mut meanings: BTreeMap<Id, (String, &Path)> = BTreeMap::new();
     for &file in &files {
@@ -114,6 +137,9 @@ fn read_file(path: &Path, into: &mut Annotated) -> Result<BTreeMap<Id, String>> 
             "is a list, as predictions are; give the COCO file with `images` and `annotations`",
         ));
     }
+    // Python writes NaN, which JSON lacks, for an unknown area.
+    let content =
+        if content.contains(": NaN") { content.replace(": NaN", ": null") } else { content };
     let file: File = serde_json::from_str(&content).map_err(|error| Error::json(path, &error))?;
     drop(content);
     let name_of = |category: Category| {

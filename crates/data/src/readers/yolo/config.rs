@@ -107,12 +107,19 @@ impl Config {
         let (folder, whole) = (file.parent()?, self.base.join(written));
         let parts: Vec<_> =
             whole.components().filter(|part| matches!(part, Component::Normal(_))).collect();
-        let endings = (0..parts.len()).map(|skipped| parts[skipped..].iter().collect::<PathBuf>());
-        let found = [whole.clone()]
-            .into_iter()
-            .chain(endings)
-            .map(|path| folder.join(path))
-            .find(|path| path.exists())?;
+        // Without the folder that names its split, a path would lead to another split's images.
+        let names_split =
+            |part: &Component| Split::recognise(&part.as_os_str().to_string_lossy()).is_some();
+        let most_skipped =
+            parts.iter().rposition(names_split).map_or(parts.len(), |split| split + 1);
+        let mut places: Vec<PathBuf> = (0..most_skipped)
+            .map(|skipped| folder.join(parts[skipped..].iter().collect::<PathBuf>()))
+            .collect();
+        // Roboflow writes `../train` for a folder beside the file; Darknet starts one level up.
+        let is_roboflow = self.base.as_os_str().is_empty() && written.starts_with("..");
+        places.insert(usize::from(is_roboflow).min(places.len()), folder.join(&whole));
+        places.extend(folder.parent().map(|parent| parent.join(&whole)));
+        let found = places.into_iter().find(|path| path.exists())?;
         // `..` is resolved, but links are kept: labels lie beside a linked `images`, not its target.
         Some(found.components().fold(PathBuf::new(), |path, part| match (part, path.parent()) {
             (Component::ParentDir, Some(parent)) => parent.into(),

@@ -44,6 +44,10 @@ fn parse_row(line: &str, pose_numbers: Option<usize>) -> Option<(u64, Rect)> {
     let (points, left_over) = rest.as_chunks::<3>();
     let has_visibility =
         left_over.len() <= 1 && points.iter().all(|point| [0.0, 1.0, 2.0].contains(&point[2]));
+    // A small polygon along the image's edge has zeros and ones in those places too.
+    let has_visibility = has_visibility
+        && (points.iter().any(|point| point[2] == 2.0)
+            || (left_over.is_empty() && points.len() != 2));
     let is_pose = pose_numbers.map_or(has_visibility, |expected| rest.len() >= expected);
     let rect = if rest.len() <= 1 || is_pose {
         Rect::from_centre_and_size(first_four)

@@ -65,7 +65,12 @@ pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
         }
     };
     let (mut undeclared, mut empty, mut absent) = (BTreeMap::new(), 0, 0);
+    let has_images = pairs.iter().any(|pair| pair.image.is_ok());
     for Pair { image, labels, split } in pairs {
+        if has_images && image.is_err() && labels.is_file() {
+            into.skip(&labels, Error::new(&labels, "no image was found for this label file"));
+            continue;
+        }
         let lacks_label_file = !labels.is_file();
         let content = if lacks_label_file { Ok(String::new()) } else { text::read(&labels) };
         let rows = match content
@@ -135,7 +140,7 @@ fn described(file: &Path, into: &mut Annotated) -> Result<(Config, Vec<Pair>)> {
                 "its {split} images were not found at {}; correct that path",
                 config.base.join(written).display()
             );
-            into.skip(&config.base.join(written), Error::new(file, problem));
+            into.miss(&config.base.join(written), Error::new(file, problem));
         }
     }
     if !moved.is_empty() {
@@ -171,15 +176,16 @@ fn undescribed(source: &Source, into: &mut Annotated) -> Result<(Config, Vec<Pai
 
 /// The last `images` in a path becomes `labels`.
 fn labels_folder(images: &Path) -> PathBuf {
-    let mut parts: Vec<_> = images.iter().collect();
-    if let Some(part) = parts
-        .iter_mut()
-        .rev()
-        .find(|part| part.eq_ignore_ascii_case("images") || **part == "JPEGImages")
-    {
-        *part = "labels".as_ref();
-    }
-    parts.into_iter().collect()
+    let is_images = |folder: &&Path| {
+        folder
+            .file_name()
+            .is_some_and(|name| name.eq_ignore_ascii_case("images") || name == "JPEGImages")
+    };
+    let Some(folder) = images.ancestors().find(is_images) else { return images.into() };
+    let capitalised = Some(folder.with_file_name("Labels"))
+        .filter(|labels| folder.ends_with("Images") && labels.is_dir());
+    let labels = capitalised.unwrap_or_else(|| folder.with_file_name("labels"));
+    labels.iter().chain(images.iter().skip(folder.iter().count())).collect()
 }
 
 /// In a `labels` folder or, as Darknet has it, beside the image.

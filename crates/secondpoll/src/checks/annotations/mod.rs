@@ -66,7 +66,11 @@ fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
         };
         let summary =
             format!("{lead}: {} of {of}, such as in {}.", found.len(), study.path(found[0]));
-        Finding { paths: study.paths(found.iter().copied()), ..warning(flaw.id(), summary, action) }
+        Finding {
+            per_image: true,
+            paths: study.paths(found.iter().copied()),
+            ..warning(flaw.id(), summary, action)
+        }
     }));
     for (kind, id, severity, lead, action) in [
         (
@@ -88,7 +92,7 @@ fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
             "unusable",
             Severity::Warn,
             "Some annotations could not be used",
-            "Restore what they refer to, or remove them.",
+            "Mend them, restore what they refer to, or remove them.",
         ),
     ] {
         let own: Vec<_> = faults.iter().filter(|fault| fault.kind == kind).collect();

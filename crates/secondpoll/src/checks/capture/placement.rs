@@ -16,6 +16,12 @@ use crate::study::{ImageId, Study};
 const BORDER: f32 = 0.005;
 /// Boxes are in one place or of one size when clearly more than this share are.
 const USUAL_SHARE: f64 = 0.7;
+/// "One place" is a ninth of the image around the median centre, of whichever shape holds most.
+const PLACES: [(&str, [f64; 2]); 3] = [
+    ("a vertical band", [1.0 / 9.0, 2.0]),
+    ("a horizontal band", [2.0, 1.0 / 9.0]),
+    ("a patch", [1.0 / 3.0; 2]),
+];
 /// "One size" is within this factor of the median side, either way.
 const SIZE_FACTOR: f32 = 1.2;
 
@@ -33,6 +39,8 @@ pub(super) struct Placement {
     one_place: Estimate,
     /// The share whose side is within a fifth of the median.
     one_size: Estimate,
+    #[serde(skip)]
+    place: &'static str,
     #[serde(skip)]
     pub(super) rects: Vec<Rect>,
     #[serde(skip)]
@@ -76,12 +84,17 @@ impl Placement {
                     * study.header(crop).map(|header| header.aspect()).or(declared)?,
             )
         };
-        let is_near_centre = |rect: Rect| {
-            rect.centre()
-                .iter()
-                .zip(centre)
-                .all(|(&own, usual)| (f64::from(own) - usual).abs() <= 1.0 / 6.0)
+        // A box that fills most of the image has nowhere else to be.
+        let lies_within = |rect: Rect, [width, height]: [f64; 2]| {
+            let [across, down] =
+                [0, 1].map(|axis| (f64::from(rect.centre()[axis]) - centre[axis]).abs());
+            let is_free =
+                (width < 1.0 && rect.width() < 0.55) || (height < 1.0 && rect.height() < 0.55);
+            is_free && across <= width / 2.0 && down <= height / 2.0
         };
+        let places = PLACES.map(|(name, extent)| (name, share(&|rect| lies_within(rect, extent))));
+        let (place, one_place) =
+            places.into_iter().max_by(|a, b| a.1.value.total_cmp(&b.1.value))?;
         Some(Self {
             boxes: rects.len(),
             centre,
@@ -90,10 +103,8 @@ impl Placement {
             touches_border: share(&|rect| {
                 rect.edges().iter().any(|edge| !(BORDER..=1.0 - BORDER).contains(edge))
             }),
-            // A box that fills most of the image has nowhere else to be.
-            one_place: share(&|rect| {
-                rect.width().min(rect.height()) < 0.55 && is_near_centre(rect)
-            }),
+            one_place,
+            place,
             one_size: share(&|rect| {
                 (1.0 / SIZE_FACTOR..=SIZE_FACTOR).contains(&(rect.area().sqrt() / side as f32))
             }),
@@ -131,7 +142,8 @@ pub(super) fn findings(study: &Study, classes: &[Class], judge: Judge) -> Vec<Fi
     };
     let place = |p: &Placement| {
         format!(
-            "are centred in the ninth of the image around {:.0}% across and {:.0}% down",
+            "are centred in {} that is a ninth of the image, around {:.0}% across and {:.0}% down",
+            p.place,
             100.0 * p.centre[0],
             100.0 * p.centre[1]
         )

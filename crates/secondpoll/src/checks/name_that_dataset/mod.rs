@@ -153,6 +153,7 @@ fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
 
     let mut blocks = vec![ladder.block(study, &game, &played)];
     blocks.extend(differences::block(study, &differences));
+    blocks.extend((ruling == Ruling::Found).then(|| recognition::gallery(study, &played)));
     blocks.extend(recognition::blocks(study, &played, &pairs, &learning_curve));
     let (train_per_dataset, test_per_dataset) = game.sizes();
     let values = Values {

@@ -104,6 +104,24 @@ pub(super) fn telling_paths(study: &Study, played: &Played) -> Vec<String> {
     most_recognisable(study, played).concat().into_iter().map(|image| study.path(image)).collect()
 }
 
+pub(super) fn gallery(study: &Study, played: &Played) -> Block {
+    let tiles =
+        |images: Vec<ImageId>| images.into_iter().map(|image| study.tile(image, "")).collect();
+    let rows = study
+        .pools
+        .sources
+        .iter()
+        .cloned()
+        .zip(most_recognisable(study, played).into_iter().map(tiles));
+    let caption =
+        "The test images that the probe placed with the widest margin: each source's signature.";
+    Block::new(
+        "The most recognisable images",
+        caption,
+        Figure::Gallery(Gallery { rows: rows.collect() }),
+    )
+}
+
 pub(super) fn blocks(
     study: &Study,
     played: &Played,
@@ -113,19 +131,7 @@ pub(super) fn blocks(
     let names: Vec<&str> = study.pools.sources.iter().map(String::as_str).collect();
     let (method, source) =
         (study.settings.method(&study.settings.features), study.settings.mode.source());
-    let tiles =
-        |images: Vec<ImageId>| images.into_iter().map(|image| study.tile(image, "")).collect();
-    let rows = names
-        .iter()
-        .map(|&name| name.into())
-        .zip(most_recognisable(study, played).into_iter().map(tiles));
-    let mut blocks = vec![Block::new(
-        "The most recognisable images",
-        format!(
-            "The test images that the probe placed with the widest margin: each {source}'s signature."
-        ),
-        Figure::Gallery(Gallery { rows: rows.collect() }),
-    )];
+    let mut blocks = Vec::new();
     let rows = names.iter().zip(confusion(played)).map(|(&name, row)| {
         [Cell::text(name)].into_iter().chain(row.into_iter().map(Cell::Shaded)).collect()
     });
