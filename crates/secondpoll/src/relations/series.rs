@@ -14,7 +14,7 @@ const TIME_COLUMNS: [&str; 6] =
 
 pub(super) struct Series {
     pub(super) name: String,
-    /// Series whose names differ only in their digits were made alike, and are judged together too.
+    /// Series side by side whose names differ only in digits were made alike, and are judged together.
     pub(super) family: String,
     pub(super) timed: bool,
     /// Each image with its number or time, in that order.
@@ -39,7 +39,7 @@ pub(super) fn by_name(study: &Study, images: &[ImageId]) -> Vec<Series> {
         members.entry((folder, pattern, class)).or_default().push((number, image));
     }
     let mut series = Vec::new();
-    for ((_, pattern, _), frames) in members {
+    for ((folder, pattern, _), frames) in members {
         for mut frames in apart_if_numbered_anew(study, frames) {
             frames.sort_unstable();
             let name = Path::new(&study.path(frames[0].1)).with_file_name(&pattern);
@@ -47,7 +47,10 @@ pub(super) fn by_name(study: &Study, images: &[ImageId]) -> Vec<Series> {
                 .iter()
                 .filter(|part| Split::recognise(&part.to_string_lossy()).is_none())
                 .collect();
-            let family = pattern.chars().filter(|c| !c.is_ascii_digit()).collect();
+            let family = folder
+                .with_file_name(pattern.replace(|c: char| c.is_ascii_digit(), ""))
+                .to_string_lossy()
+                .into();
             series.push(Series {
                 name: name.to_string_lossy().into(),
                 family,

@@ -15,6 +15,8 @@ const NOISE: f32 = 16.0 * 2.0;
 /// Brightening has begun to clip detail in a pixel of the thumbnail that is above this level.
 const CLIPPING_LEVEL: f32 = 232.0;
 const WHITE: f32 = 250.0;
+/// A change of mean level beyond this is a change of exposure.
+const RETONING: f32 = 10.0;
 const FEWEST_PATCHES: usize = 6;
 /// Any simple shape on a plain ground can be shifted onto another of its kind, so a crop needs more.
 const FEWEST_PATCHES_MOVED: usize = 16;
@@ -24,20 +26,40 @@ const LEAST_AGREEMENT: f32 = 0.98;
 const LEAST_AGREEMENT_RETONED: f32 = 0.95;
 
 pub(super) fn fits(original: &Fingerprint, copy: &Fingerprint, placement: Placement) -> bool {
-    let copy = smoothed(&placement.turn.apply(&copy.grid()));
-    let Some((original, windows)) = align(&smoothed(&original.grid()), &copy, placement) else {
-        return false;
-    };
-    let ones = [[1.0; SIDE]; SIDE];
-    let lead = (inner_product(&original, &ones) - inner_product(&copy, &ones))
-        / inner_product(&ones, &ones);
-    let (brighter, darker) = if lead > 0.0 { (&original, &copy) } else { (&copy, &original) };
-    let unmoved = windows.iter().all(|[start, end]| start.abs().max((1.0 - end).abs()) < 0.008);
-    let least = if unmoved && lead.abs() > 8.0 { LEAST_AGREEMENT_RETONED } else { LEAST_AGREEMENT };
-    let reaches_white = brighter.as_flattened().iter().any(|&level| level > WHITE);
-    let may_clip = lead.abs() > if reaches_white { 4.0 } else { 12.0 };
-    let (agreement, patches) = agreement(brighter, darker, may_clip);
-    agreement >= least && patches >= if unmoved { FEWEST_PATCHES } else { FEWEST_PATCHES_MOVED }
+    let (original, copy) =
+        (smoothed(&original.grid()), smoothed(&placement.turn.apply(&copy.grid())));
+    // Most copies have not moved, and clipped highlights would only mislead an alignment.
+    let in_place = Comparison::of(&original, &copy);
+    let least = if in_place.is_retoned { LEAST_AGREEMENT_RETONED } else { LEAST_AGREEMENT };
+    in_place.reaches(least, FEWEST_PATCHES)
+        || align(&original, &copy, placement).is_some_and(|part| {
+            Comparison::of(&part, &copy).reaches(LEAST_AGREEMENT, FEWEST_PATCHES_MOVED)
+        })
+}
+
+struct Comparison {
+    agreement: f32,
+    patches: usize,
+    /// One is plainly brighter than the other, where both are not white anyway.
+    is_retoned: bool,
+}
+
+impl Comparison {
+    fn of(a: &Grid, b: &Grid) -> Self {
+        let levels =
+            a.as_flattened().iter().zip(b.as_flattened()).filter(|(a, b)| a.min(**b) < WHITE);
+        let (sum, count) =
+            levels.fold((0.0, 1.0), |(sum, count), (a, b)| (sum + a - b, count + 1.0));
+        let lead: f32 = sum / count;
+        let (brighter, darker) = if lead > 0.0 { (a, b) } else { (b, a) };
+        let is_retoned = lead.abs() > RETONING;
+        let (agreement, patches) = agreement(brighter, darker, is_retoned);
+        Self { agreement, patches, is_retoned }
+    }
+
+    fn reaches(&self, agreement: f32, patches: usize) -> bool {
+        self.agreement >= agreement && self.patches >= patches
+    }
 }
 
 #[inline(always)]
@@ -98,9 +120,9 @@ fn inner_product(a: &Grid, b: &Grid) -> f32 {
     lanes[MARGIN..SIDE - MARGIN].iter().sum()
 }
 
-/// The part of `original` that `copy` shows and its windows, by regression on the copy's slopes.
+/// The part of `original` that `copy` shows, by regression on the copy's slopes.
 #[multiversion(targets("x86_64+avx2"))]
-fn align(original: &Grid, copy: &Grid, placement: Placement) -> Option<(Grid, [[f32; 2]; 2])> {
+fn align(original: &Grid, copy: &Grid, placement: Placement) -> Option<Grid> {
     let (ones, [down, across]) = ([[1.0; SIDE]; SIDE], slopes(copy));
     let mean = inner_product(copy, &ones) / inner_product(&ones, &ones);
     let offset = |place: usize| (place as f32 + 0.5) / SIDE as f32 - 0.5;
@@ -133,7 +155,7 @@ fn align(original: &Grid, copy: &Grid, placement: Placement) -> Option<(Grid, [[
             return None;
         }
         if step == MOST_STEPS || moves.iter().all(|pixels| pixels.abs() < 0.04 * gain) {
-            return Some((part, windows));
+            return Some(part);
         }
         for ([start, end], [shift, stretch]) in windows.iter_mut().zip(moves.as_chunks().0) {
             let share = (*end - *start) / (gain * SIDE as f32);

@@ -90,7 +90,7 @@ fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
             let verdict = match ruling {
                 Ruling::Found => "A model does worse on the other datasets than on its own",
                 Ruling::Absent => "No overall loss shows on the other datasets",
-                Ruling::Unclear => "Too little evidence to say what a change of dataset costs",
+                Ruling::Unclear => "A loss on the other datasets is neither shown nor ruled out",
             };
             let drop = percent_with_interval(drop);
             let worst =
