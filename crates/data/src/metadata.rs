@@ -89,7 +89,12 @@ pub(crate) fn join(
                 );
                 let cell = objects.map_or("", |column| row.cell(column));
                 image.boxes = read_objects(cell, &mut classes).ok_or_else(|| {
-                    Error::at(path, row.line, "`objects` needs a `bbox` of x, y, width and height, and a `category`, for each")
+                    Error::at(
+                        path,
+                        row.line,
+                        "`objects` needs a `bbox` of x, y, width and height, and a \
+                         `category`, for each",
+                    )
                 })?;
                 image.labels.extend(image.boxes.iter().map(|object| object.class));
             }

@@ -47,7 +47,11 @@ impl Source {
                 .map(|&(_, format)| format)
         };
         let format = stated.or_else(|| by_content(&file)).or_else(fallback).ok_or_else(|| {
-            Error::new(&path, "is not a dataset; give a folder of images, a CSV manifest, or a COCO, YOLO, VOC, CVAT or Open Images file")
+            Error::new(
+                &path,
+                "is not a dataset; give a folder of images, a CSV manifest, or a COCO, \
+                 YOLO, VOC, CVAT or Open Images file",
+            )
         })?;
         Ok(Self { format, folder, files: vec![file], listing: None })
     }
@@ -108,7 +112,8 @@ impl Source {
                 return Err(Error::new(
                     &folder,
                     format!(
-                        "holds annotations in several formats: {formats}; name one file or folder, or choose with --format"
+                        "holds annotations in several formats: {formats}; name one file \
+                         or folder, or choose with --format"
                     ),
                 ));
             }

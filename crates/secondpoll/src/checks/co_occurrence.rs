@@ -106,7 +106,8 @@ fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
     let pairs_tested = common(&totals[..study.classes().len()]) * common(&totals).saturating_sub(1);
     if pairs_tested == 0 {
         return Err(Unmet::TooLittleEvidence(format!(
-            "Too few images to look for co-occurrence: no class and context each have {FEWEST_GROUPS} independent ones."
+            "Too few images to look for co-occurrence: no class and context each have \
+             {FEWEST_GROUPS} independent ones."
         )));
     }
     let test = |((class, context), together): ((usize, usize), Vec<ImageId>)| {
@@ -202,7 +203,8 @@ fn finding(study: &Study, pairs: &[Pair], never_apart: bool) -> Option<Finding> 
         ("tied", "Some classes come with a context far more often than chance")
     };
     let summary = format!("{lead}: {}.", list(own.iter().map(clause), MOST_FINDINGS.min(3)));
-    let action = "Add images of the class without that context, and of the context without the class. Test on both.";
+    let action = "Add images of the class without that context, and of the context without the \
+         class. Test on both.";
     (!own.is_empty()).then(|| Finding {
         paths: study.paths(own.iter().flat_map(|pair| pair.together.iter().copied())),
         ..warning(id, summary, action)

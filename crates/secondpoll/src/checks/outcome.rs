@@ -21,7 +21,8 @@ impl Unmet {
     pub(crate) fn too_few(dataset: &str, have: usize, kind: &str) -> Self {
         let images = format!("{} {kind}", count(have, "distinct image"));
         Self::TooLittleEvidence(format!(
-            "Too few images: {dataset} has {}. At least {FEWEST_GROUPS} are needed, and about 100 for a firm answer.",
+            "Too few images: {dataset} has {}. At least {FEWEST_GROUPS} are needed, and \
+             about 100 for a firm answer.",
             images.trim_end()
         ))
     }

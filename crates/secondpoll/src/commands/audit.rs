@@ -30,6 +30,9 @@ fn note_sample(study: &mut Study) {
     let (images, drawn) = (study.members[0].len(), study.pools.only(Pool::Sample).len());
     if drawn < images {
         let (drawn, images) = (grouped(drawn), count(images, "image"));
-        study.notes.push(format!("Copies, leaks and annotations are sought in all {images}. The other checks use a sample of {drawn}, stratified by class (--sample)."));
+        study.notes.push(format!(
+            "Copies, leaks and annotations are sought in all {images}. The other checks use \
+             a sample of {drawn}, stratified by class (--sample)."
+        ));
     }
 }

@@ -17,7 +17,8 @@ pub(super) fn run(options: &Compare) -> Result<Report> {
     if let [only] = &sources[..] {
         return Err(Error::about(
             &only.path,
-            "compare needs at least two datasets, and this is one alone. Name a second, or look into this one with `secondpoll audit`",
+            "compare needs at least two datasets, and this is one alone. Name a second, \
+             or look into this one with `secondpoll audit`",
         ));
     }
     let pipeline = Pipeline::new(Mode::Compare, &sources, input, probing, common, None)?;
@@ -72,7 +73,8 @@ fn find_class(name: &str, map: &ClassMap, datasets: &[Dataset]) -> Result<usize>
     match list(datasets.iter().filter(lacks).map(|dataset| &dataset.name), 6) {
         lacking if lacking.is_empty() => Ok(class),
         lacking => Err(Error::new(format!(
-            "--class {name}: this class is not shared, as it is missing from {lacking}; join a synonym with --map FILE"
+            "--class {name}: this class is not shared, as it is missing from {lacking}; \
+             join a synonym with --map FILE"
         ))),
     }
 }
@@ -111,7 +113,10 @@ fn note_samples(study: &mut Study) {
     }
     if study.datasets.iter().any(|dataset| dataset.has_boxes) {
         let [named, scored] = [Pool::Sources, Pool::Task].map(|pool| study.unit_of(pool));
-        study.notes.push(format!("The source is named from {named}s, and class scores are on {scored}s (--unit). Crowds and tiny boxes give no crop."));
+        study.notes.push(format!(
+            "The source is named from {named}s, and class scores are on {scored}s (--unit). \
+             Crowds and tiny boxes give no crop."
+        ));
     }
 }
 

@@ -102,12 +102,18 @@ fn recordings_note(study: &Study) -> Option<String> {
         count(recordings.len(), "recording"),
         list(recordings.iter().map(|recording| &recording.name), 2),
     );
-    (!recordings.is_empty()).then(|| format!("Found {number} with {frames} ({names}). Neighbouring frames that look alike stay in one fold."))
+    (!recordings.is_empty()).then(|| {
+        format!(
+            "Found {number} with {frames} ({names}). Neighbouring frames that look alike stay \
+         in one fold."
+        )
+    })
 }
 
 fn classes_note(study: &Study) -> Option<String> {
     let classes = count(study.pools.sampled_classes?, "class");
     Some(format!(
-        "The sample is too small for every class, so probes learn {classes} drawn at random (--sample)."
+        "The sample is too small for every class, so probes learn {classes} drawn at \
+         random (--sample)."
     ))
 }

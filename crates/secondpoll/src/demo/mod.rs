@@ -32,7 +32,12 @@ pub(crate) fn run(Demo { seeds, save, common }: &Demo) -> Result<Report> {
     if let Some(folder) = save {
         write_images(&study, folder)?;
     }
-    study.notes.push("These are generated images of the same three shapes. Only the photography differs: studio is large, light and centred on grey; catalog is dark on white; street is anywhere, in clutter.".into());
+    study.notes.push(
+        "These are generated images of the same three shapes. Only the photography differs: \
+         studio is large, light and centred on grey; catalog is dark on white; street is \
+         anywhere, in clutter."
+            .into(),
+    );
     let mut checks = selection.run(&study);
     if *seeds > 1 {
         spread::add(&mut checks, &study, *seeds, |seed| generate(common, seed));

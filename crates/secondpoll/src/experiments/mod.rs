@@ -4,6 +4,7 @@ mod attributes;
 mod draw;
 mod game;
 mod properties;
+mod scores;
 mod space;
 mod transfer;
 
@@ -13,5 +14,6 @@ pub(crate) use game::{Game, Played};
 pub(crate) use properties::{
     APPEARANCE, Difference, PROPERTIES, Property, differences, properties,
 };
+pub(crate) use scores::Scores;
 pub(crate) use space::{Space, out_of_fold, probabilities};
-pub(crate) use transfer::{Scores, Transfer};
+pub(crate) use transfer::Transfer;

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use learn::{Probe, argmax};
 use rayon::prelude::*;
-use stats::{Estimate, average_precision, chance_average_precision, wilson};
 use words::{count, grouped, list};
 
 use super::draw::{Draw, FEWEST_GROUPS, MOST_TRAINING_IMAGES, Mix, deal, equalise};
+use super::scores::{Prediction, Scores};
 use crate::checks::Unmet;
 use crate::features::Feature;
 use crate::settings::TrainSize;
@@ -25,25 +25,6 @@ pub(crate) struct Transfer<'a> {
     draws: Vec<Draw>,
 }
 
-/// The answer for one test image.
-pub(crate) struct Prediction {
-    pub(crate) image: ImageId,
-    pub(crate) truth: usize,
-    pub(crate) answer: usize,
-    /// Higher for the class under study.
-    score: f32,
-    round: usize,
-}
-
-/// How one kind of training did on one dataset.
-pub(crate) struct Scores {
-    /// Accuracy, or with `--class` average precision.
-    pub(crate) score: Estimate,
-    /// What always naming the commonest class gets, or ranking at random.
-    pub(crate) baseline: f64,
-    pub(crate) predictions: Vec<Prediction>,
-}
-
 impl<'a> Transfer<'a> {
     /// Whether the datasets pose one task, with enough images to attempt it.
     pub(crate) fn possible(study: &Study) -> Result<(), Unmet> {
@@ -52,15 +33,25 @@ impl<'a> Transfer<'a> {
             list((0..names.len()).filter(|&d| study.classes_in(d).is_empty()).map(|d| names[d]), 4);
         if !unlabelled.is_empty() {
             return Err(Unmet::Needs(format!(
-                "needs class labels, and there are none in {unlabelled}. Sort the images into class folders, or give a manifest with a `label` column."
+                "needs class labels, and there are none in {unlabelled}. Sort the \
+                 images into class folders, or give a manifest with a `label` column."
             )));
         }
         let shared: Vec<usize> = study.by_class(&pools[0]).into_keys().collect();
         match (study.settings.class, &shared[..]) {
-            (None, []) => return Err(Unmet::Needs("needs shared classes, and no class is shared by all the datasets. Join synonyms with --map FILE.".into())),
+            (None, []) => {
+                return Err(Unmet::Needs(
+                    "needs shared classes, and no class is shared by all the datasets. Join \
+                 synonyms with --map FILE."
+                        .into(),
+                ));
+            }
             (None, &[class]) => {
                 let name = &study.classes()[class];
-                return Err(Unmet::Needs(format!("needs two shared classes, and only {name} is shared. Study it alone with --class, or join synonyms with --map FILE.")));
+                return Err(Unmet::Needs(format!(
+                    "needs two shared classes, and only {name} is shared. Study it alone \
+                     with --class, or join synonyms with --map FILE."
+                )));
             }
             _ => {}
         }
@@ -89,7 +80,8 @@ impl<'a> Transfer<'a> {
         if study.settings.probe == Probe::KernelSvm && largest_fit > MOST_KERNEL_IMAGES {
             let (limit, asked) = (grouped(MOST_KERNEL_IMAGES), grouped(largest_fit));
             return Err(Unmet::Needs(format!(
-                "the kernel probe trains on at most {limit} images, not {asked}. Lower --train-size, or choose another --probe."
+                "the kernel probe trains on at most {limit} images, not {asked}. Lower \
+                 --train-size, or choose another --probe."
             )));
         }
         Ok(())
@@ -167,7 +159,9 @@ impl<'a> Transfer<'a> {
     pub(crate) fn protocol(&self) -> String {
         if self.is_whole() {
             return format!(
-                "Trained on whole datasets and tested on whole others, less any copies of training images; a dataset's own score is from {FOLDS}-fold cross-validation"
+                "Trained on whole datasets and tested on whole others, less any copies \
+                 of training images; a dataset's own score is from {FOLDS}-fold \
+                 cross-validation"
             );
         }
         let (size, repeats) = (
@@ -229,7 +223,10 @@ impl<'a> Transfer<'a> {
         let score = |&target: &usize| {
             Scores::of(self.study, std::mem::take(&mut by_dataset[target])).ok_or_else(|| {
                 let name = &self.study.datasets[target].name;
-                Unmet::TooLittleEvidence(format!("Too few images of {name} are left to test on: they need a class that every dataset has in training, and no copy there."))
+                Unmet::TooLittleEvidence(format!(
+                    "Too few images of {name} are left to test on: they need a class that \
+                     every dataset has in training, and no copy there."
+                ))
             })
         };
         targets.iter().map(score).collect()
@@ -267,51 +264,4 @@ impl<'a> Transfer<'a> {
 fn label(study: &Study, image: ImageId) -> usize {
     let labels = study.labels(image);
     study.settings.class.map_or_else(|| labels[0], |class| labels.contains(&class).into())
-}
-
-impl Scores {
-    fn of(study: &Study, predictions: Vec<Prediction>) -> Option<Self> {
-        if study.settings.class.is_none() {
-            let mut counts = vec![0; study.classes().len()];
-            predictions.iter().for_each(|prediction| counts[prediction.truth] += 1);
-            let baseline = f64::from(counts.into_iter().max()?) / predictions.len() as f64;
-            return Some(Self {
-                score: accuracy(study, predictions.iter())?,
-                baseline,
-                predictions,
-            });
-        }
-        let rounds = predictions.chunk_by(|a, b| a.round == b.round).filter_map(|round| {
-            let scored: Vec<_> = round.iter().map(|p| (p.score, p.truth == 1)).collect();
-            let positives = scored.iter().filter(|(_, positive)| *positive).count();
-            Some((average_precision(&scored)?, chance_average_precision(positives, scored.len())))
-        });
-        let (precisions, baselines): (Vec<f64>, Vec<f64>) = rounds.unzip();
-        let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
-        // AP is a mean over the positives, so they are its trials (Boyd, Eng and Page 2013).
-        let trials =
-            study.effective_size(predictions.iter().filter(|p| p.truth == 1).map(|p| p.image));
-        let score =
-            (trials > 0.0).then(|| wilson(mean(&precisions), trials, study.settings.confidence))?;
-        Some(Self { score, baseline: mean(&baselines), predictions })
-    }
-
-    /// The accuracy on the images of one class.
-    pub(crate) fn of_class(&self, study: &Study, class: usize) -> Option<Estimate> {
-        accuracy(study, self.predictions.iter().filter(|prediction| prediction.truth == class))
-    }
-
-    pub(crate) fn distinct_images(&self) -> usize {
-        self.predictions.iter().map(|prediction| prediction.image).collect::<HashSet<_>>().len()
-    }
-}
-
-fn accuracy<'a>(
-    study: &Study,
-    predictions: impl Iterator<Item = &'a Prediction> + Clone,
-) -> Option<Estimate> {
-    let (hits, total) =
-        (predictions.clone().filter(|p| p.answer == p.truth).count(), predictions.clone().count());
-    let trials = study.effective_size(predictions.map(|prediction| prediction.image));
-    (total > 0).then(|| wilson(hits as f64 / total as f64, trials, study.settings.confidence))
 }

@@ -96,7 +96,8 @@ impl Intake<'_> {
         if let Some(error) = scan.cache_failure {
             let (cache, cause) = (self.cache.display(), error.kind());
             output::tell(&format!(
-                "warning: the cache in {cache} cannot be written ({cause}), so the next run will read the images again; choose another --cache"
+                "warning: the cache in {cache} cannot be written ({cause}), so the next \
+                 run will read the images again; choose another --cache"
             ));
         }
         let mut skipped = BTreeMap::new();

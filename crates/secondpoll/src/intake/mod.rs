@@ -120,7 +120,10 @@ impl<'a> Intake<'a> {
         {
             let (files, first) =
                 (count(missing().count(), "image file"), dataset.shown(&first.path));
-            dataset.notes.push(format!("No pixels are used: {files} not found, such as {first}. --images DIR says where they are."));
+            dataset.notes.push(format!(
+                "No pixels are used: {files} not found, such as {first}. --images DIR says \
+                 where they are."
+            ));
             dataset.has_images = false;
         }
         Ok(dataset)

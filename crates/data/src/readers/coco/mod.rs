@@ -155,7 +155,8 @@ fn read_file(path: &Path, into: &mut Annotated) -> Result<BTreeMap<Id, String>> 
         if let Some(earlier) = places.insert(entry.id.clone(), images.len()) {
             let earlier: &Image = &images[earlier];
             let problem = format!(
-                "gives the image id {} to both {} and {}, so their boxes cannot be told apart; renumber them",
+                "gives the image id {} to both {} and {}, so their boxes cannot be told \
+                 apart; renumber them",
                 entry.id.0,
                 earlier.path.display(),
                 name.display()

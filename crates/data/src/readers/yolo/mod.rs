@@ -144,7 +144,11 @@ fn described(file: &Path, into: &mut Annotated) -> Result<(Config, Vec<Pair>)> {
         }
     }
     if !moved.is_empty() {
-        into.dataset.notes.push(format!("The file's paths do not exist as written, so they were sought from its own folder: {}.", list(moved, 6)));
+        into.dataset.notes.push(format!(
+            "The file's paths do not exist as written, so they were sought from its own \
+             folder: {}.",
+            list(moved, 6)
+        ));
     }
     Ok((config, pairs))
 }

@@ -137,7 +137,10 @@ pub(super) fn blocks(
     });
     blocks.push(Block::new(
         format!("Which {source} is taken for which"),
-        format!("The confusion matrix: each row shows where one {source}'s test images were placed ({method})."),
+        format!(
+            "The confusion matrix: each row shows where one {source}'s test images were \
+             placed ({method})."
+        ),
         Table::figure(["from \\ taken for"].iter().chain(&names).copied(), rows),
     ));
     if pairs.len() > 1 {
@@ -146,7 +149,10 @@ pub(super) fn blocks(
         };
         blocks.push(Block::new(
             format!("Which {source}s resemble each other"),
-            format!("The probe's accuracy when it chooses between two {source}s, the most alike first. Chance is 50%."),
+            format!(
+                "The probe's accuracy when it chooses between two {source}s, the most alike \
+                 first. Chance is 50%."
+            ),
             Table::figure(["pair", "told apart"], pairs.iter().take(PAIRS_SHOWN).map(row)),
         ));
     }
@@ -154,7 +160,10 @@ pub(super) fn blocks(
         curve.iter().map(|point| (point.train_per_dataset as f64, point.accuracy)).collect();
     blocks.push(Block::new(
         "The learning curve",
-        format!("A curve that still rises means that more images would tell the {source}s apart even better."),
+        format!(
+            "A curve that still rises means that more images would tell the {source}s apart \
+             even better."
+        ),
         Figure::Curves(Curves {
             x_label: format!("training images per {source}"),
             baseline: (format!("chance, {}", percent(played.chance())), played.chance()),

@@ -1,6 +1,8 @@
 //! Imbalance, classes too small to evaluate, a class mix that differs by split, and the negatives.
 
-use std::collections::BTreeMap;
+mod negatives;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use data::Split;
 use report::{Block, Cell, Finding, Table};
@@ -9,16 +11,18 @@ use serde::Serialize;
 use stats::{fisher_greater, wilson};
 use words::{count, grouped, list, percent};
 
-use super::outcome::{ROW_LENGTH, gallery, warning};
+use super::outcome::warning;
 use super::{Check, Outcome, Unmet};
 use crate::judge::{Judge, Sensitivity};
 use crate::settings::Mode;
 use crate::study::{ImageId, Need, Study};
 
+use negatives::Negatives;
+
 pub(super) const CHECK: Check = Check {
     name: "class-balance",
     question: "Are there enough images of each class, in each split?",
-    manual: include_str!("../../../../docs/checks/class-balance.md"),
+    manual: include_str!("../../../../../docs/checks/class-balance.md"),
     modes: &[Mode::Audit],
     sensitivity: Some(Sensitivity { smallest: 0.05, largest_missed: 1.0 }),
     needs,
@@ -30,7 +34,6 @@ const LARGEST_RATIO: f64 = 10.0;
 /// With fewer held-out images, a class's score could be anything. Without splits, twice this in all.
 const FEWEST_HELD_OUT: usize = 5;
 const LEAST_SHARE_GAP: f64 = 0.05;
-const LEAST_NEGATIVE_VARIETY: f64 = 0.5;
 const CLASSES_SHOWN: usize = 100;
 
 #[derive(Serialize, JsonSchema)]
@@ -46,18 +49,6 @@ struct Values {
     uneven: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     negatives: Option<Negatives>,
-}
-
-/// Images without any box.
-#[derive(Serialize, JsonSchema)]
-struct Negatives {
-    images: usize,
-    /// Those among them that are negatives only because their label file is absent.
-    without_label_file: usize,
-    independent: usize,
-    /// How much they differ from each other, as a share of how much the other images do.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    variety: Option<f64>,
 }
 
 type ByClass = BTreeMap<usize, Vec<ImageId>>;
@@ -100,7 +91,7 @@ fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
     }
     let (too_small, finding) = too_small(study, &classes);
     let (uneven, mix_finding) = uneven(study, &splits, judge);
-    let (negatives, negative_findings, negative_gallery) = negatives(study);
+    let (negatives, negative_findings, negative_gallery) = negatives::describe(study);
     findings.extend(finding.into_iter().chain(mix_finding).chain(negative_findings));
 
     let split_names: Vec<String> = splits
@@ -179,14 +170,16 @@ fn too_small(study: &Study, classes: &ByClass) -> (Vec<String>, Option<Finding>)
         .collect();
     let named = list(small.iter().map(|(name, images, _)| format!("{name} ({images})")), 6);
     let summary = format!(
-        "Some classes are too small to evaluate: {} of {} have fewer than {fewest} {kind}, namely {named}.",
+        "Some classes are too small to evaluate: {} of {} have fewer than {fewest} \
+         {kind}, namely {named}.",
         small.len(),
         classes.len()
     );
     let finding = warning(
         "too-small",
         summary,
-        "Gather more of them, or leave them out of any score that you quote. A score to within 10 points takes about 100.",
+        "Gather more of them, or leave them out of any score that you quote. A score to \
+         within 10 points takes about 100.",
     );
     let finding = (!small.is_empty()).then(|| Finding {
         paths: study.paths(small.iter().flat_map(|entry| entry.2.iter().copied())),
@@ -256,70 +249,6 @@ fn uneven(
     let finding = (!found.is_empty()).then(|| {
         warning("split-mix", summary, "Unless that is meant, split again within each class.")
     });
-    let names: std::collections::BTreeSet<&String> = found.iter().map(|entry| entry.1).collect();
+    let names: BTreeSet<&String> = found.iter().map(|entry| entry.1).collect();
     (names.into_iter().cloned().collect(), finding)
-}
-
-fn negatives(study: &Study) -> (Option<Negatives>, Vec<Finding>, Option<Block>) {
-    if !study.datasets[0].has_boxes {
-        return (None, Vec::new(), None);
-    }
-    let (negatives, positives): (Vec<ImageId>, Vec<ImageId>) =
-        study.members[0].iter().partition(|&&image| study.labels(image).is_empty());
-    let variety = spread(study, &negatives)
-        .zip(spread(study, &positives))
-        .filter(|&(_, others)| others > 0.0)
-        .map(|(own, others)| own / others);
-    let values = Negatives {
-        images: negatives.len(),
-        without_label_file: negatives
-            .iter()
-            .filter(|&&image| study.image(image).lacks_label_file)
-            .count(),
-        independent: study.count_groups(negatives.iter().copied()),
-        variety,
-    };
-    let action = "Add varied images without the objects, above all of the places and things that go with them.";
-    let mut findings = Vec::new();
-    // With several classes, the images of one are negatives for the others.
-    if negatives.is_empty()
-        && positives.iter().all(|&image| study.labels(image).len() == 1)
-        && study.classes_in(0).len() <= 2
-    {
-        findings.push(warning("no-negatives", format!("There are no negative images: all {} hold an object, so false alarms on empty scenes go untested.", grouped(positives.len())), action));
-    }
-    if let Some(variety) = variety.filter(|&variety| variety < LEAST_NEGATIVE_VARIETY) {
-        let summary = format!(
-            "The negative images are much alike: these {} differ from each other only {} as much as the others do.",
-            grouped(negatives.len()),
-            percent(variety)
-        );
-        findings.push(Finding {
-            paths: study.paths(negatives.iter().copied()),
-            ..warning("narrow-negatives", summary, action)
-        });
-    }
-    let tiles = negatives
-        .iter()
-        .step_by(negatives.len().div_ceil(2 * ROW_LENGTH).max(1))
-        .map(|&image| study.tile(image, ""))
-        .collect();
-    let caption = format!(
-        "{} without any box, {} of them independent.",
-        count(negatives.len(), "image"),
-        grouped(values.independent)
-    );
-    (Some(values), findings, gallery("Negative images", caption, [(String::new(), tiles)]))
-}
-
-/// The mean distance between the thumbnails of up to sixty of these images.
-fn spread(study: &Study, images: &[ImageId]) -> Option<f64> {
-    let prints: Vec<_> = images
-        .iter()
-        .step_by(images.len().div_ceil(60).max(1))
-        .filter_map(|image| study.fingerprints.get(image))
-        .collect();
-    let distances = prints.iter().flat_map(|a| prints.iter().map(|b| f64::from(a.distance(b))));
-    (prints.len() >= 2 * FEWEST_HELD_OUT)
-        .then(|| distances.sum::<f64>() / (prints.len() * (prints.len() - 1)) as f64)
 }

@@ -1,0 +1,135 @@
+//! One cue tried alone: its score, the class that it exposes, and its finding.
+
+use super::cues::PixelCue;
+use super::task::Task;
+use crate::checks::outcome::warning;
+use crate::experiments::{differences, out_of_fold, properties};
+use crate::judge::Judge;
+use crate::study::{ImageId, Study};
+use learn::{Matrix, argmax};
+use report::Finding;
+use schemars::JsonSchema;
+use serde::Serialize;
+use stats::{Estimate, auc, wilson};
+use words::{percent, percent_with_interval};
+
+/// A cue that gives one class away is a finding even where the mean over many classes hides it.
+const LEAST_CLASS_AUC: f64 = 0.78;
+const COST: f32 = 0.1;
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub(super) struct Exposed {
+    pub(super) class: String,
+    /// How often an image of the class is ranked above one of another. Chance is 0.5.
+    pub(super) auc: Estimate,
+}
+
+pub(super) struct Trial {
+    pub(super) key: String,
+    pub(super) label: String,
+    pub(super) pixel_cue: Option<&'static PixelCue>,
+    pub(super) accuracy: Estimate,
+    pub(super) exposed: Exposed,
+    pub(super) exposed_label: usize,
+    /// The exposed class's images, those that the cue gives away most first.
+    pub(super) examples: Vec<ImageId>,
+}
+
+impl Trial {
+    pub(super) fn new(
+        study: &Study,
+        task: &Task,
+        [key, label]: [String; 2],
+        pixel_cue: Option<&'static PixelCue>,
+        features: &Matrix,
+    ) -> Self {
+        let answers = out_of_fold(study, &task.images, features, &task.labels, COST);
+        let rows = || answers.rows().zip(&task.labels);
+        let sizes: Vec<f64> = task
+            .members
+            .iter()
+            .map(|images| study.effective_size(images.iter().copied()))
+            .collect();
+        let recall = rows()
+            .filter(|&(answer, &label)| argmax(answer) == label)
+            .map(|(_, &label)| 1.0 / task.members[label].len() as f64);
+        // In cross-validation each image both teaches and is tested, which can double the variance.
+        let trials =
+            (sizes.len() as f64).powi(2) / sizes.iter().map(|size| size.recip()).sum::<f64>() / 2.0;
+        let accuracy = wilson(
+            (recall.sum::<f64>() * task.chance()).min(1.0),
+            trials,
+            study.settings.confidence,
+        );
+        let separation = |class: usize| {
+            let auc = auc(&rows()
+                .map(|(answer, &label)| (answer[class], label == class))
+                .collect::<Vec<_>>())
+            .unwrap_or(0.5);
+            (
+                class,
+                wilson(
+                    auc,
+                    sizes[class].min(sizes.iter().sum::<f64>() - sizes[class]),
+                    study.settings.confidence,
+                ),
+            )
+        };
+        let best =
+            (0..sizes.len()).rev().map(separation).max_by(|a, b| a.1.low.total_cmp(&b.1.low));
+        let (class, auc) = best.expect("a task has classes");
+        let mut own: Vec<(f32, ImageId)> = rows()
+            .zip(&task.images)
+            .filter(|((_, label), _)| **label == class)
+            .map(|((answer, _), &image)| (answer[class], image))
+            .collect();
+        own.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let (exposed, examples) = (
+            Exposed { class: task.names[class].clone(), auc },
+            own.into_iter().map(|(_, image)| image).collect(),
+        );
+        Self { key, label, pixel_cue, accuracy, exposed, exposed_label: class, examples }
+    }
+
+    pub(super) fn is_shortcut(&self, task: &Task, judge: Judge) -> bool {
+        let one_class = self.exposed.auc.value >= LEAST_CLASS_AUC
+            && judge.among(task.names.len()).finds(self.exposed.auc.plus(-0.5));
+        one_class || judge.finds(self.accuracy.plus(-task.chance()))
+    }
+
+    pub(super) fn finding(&self, study: &Study, task: &Task, judge: Judge) -> Finding {
+        let Exposed { class, auc } = &self.exposed;
+        let own = &task.members[self.exposed_label];
+        let others: Vec<ImageId> = task
+            .images
+            .iter()
+            .zip(&task.labels)
+            .filter(|(_, label)| **label != self.exposed_label)
+            .map(|(&image, _)| image)
+            .collect();
+        let tried = properties(self.pixel_cue.map_or(&[], |cue| cue.properties));
+        let how = tried
+            .chunks(1)
+            .find_map(|one| differences(study, class, [own, &others], one, 0.65, judge).pop())
+            .map(|found| format!(" On the whole, {}.", found.in_words()));
+        let summary = format!(
+            "The label can be told from {} alone: balanced accuracy is {}, against {} \
+             by chance. Most exposed is {class}, ranked above other classes in {} of \
+             pairs.{}",
+            self.label,
+            percent_with_interval(self.accuracy),
+            percent(task.chance()),
+            percent_with_interval(*auc),
+            how.unwrap_or_default(),
+        );
+        let action = self.pixel_cue.map_or(
+            "Gather each class under every value of this attribute, and report the score \
+             for each combination.",
+            |cue| cue.action,
+        );
+        Finding {
+            paths: study.paths(self.examples.iter().copied()),
+            ..warning(&self.key, summary, action)
+        }
+    }
+}
