@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-PHOTOS = 1_100
 LEAST_PIXELS = 0.9 * 500 * 375
 
 
@@ -20,19 +19,13 @@ def place(root: Path, number: int, chance: random.Random) -> Path:
 
 
 def photos(root: Path, data: Path) -> None:
-    """Every real photo of about 500 x 375 or more, and smaller ones enlarged to make up the count."""
+    """Every real photo of about 500 x 375 or more, under random classes and splits."""
     chance = random.Random(0)
-    files = [
-        f
-        for name in ("coco128", "dashcam", "office-caltech", "voc100")
-        for f in sorted((data / name).rglob("*.jpg"))
-    ]
+    names = ("coco128", "dashcam", "office-caltech", "voc100")
+    files = [file for name in names for file in sorted((data / name).rglob("*.jpg"))]
     chance.shuffle(files)
-    small = {file for file in files if np.prod(Image.open(file).size) < LEAST_PIXELS}
-    for number, file in enumerate(sorted(files, key=small.__contains__)[:PHOTOS]):
-        if file in small:
-            Image.open(file).resize((500, 375)).save(place(root, number, chance), quality=90)
-        else:
+    for number, file in enumerate(files):
+        if np.prod(Image.open(file).size) >= LEAST_PIXELS:
             shutil.copy(file, place(root, number, chance))
 
 

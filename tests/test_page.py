@@ -33,15 +33,15 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
 
 
-@pytest.fixture(scope="module")
-def report(secondpoll, shapes, tmp_path_factory):
+@pytest.fixture(scope="module", params=["compare", "audit"])
+def report(request, secondpoll, shapes, tmp_path_factory):
     folder = tmp_path_factory.mktemp("page")
     for style in ("catalog", "street"):
         shutil.copytree(shapes / style, folder / style)
         (folder / style / "disc").rename(folder / style / HOSTILE)
-    datasets = [folder / "catalog", folder / "street"]
+    datasets = [folder / "catalog", folder / "street"][: 2 if request.param == "compare" else 1]
     page = folder / "report.html"
-    secondpoll("compare", *datasets, "--features", "classic", "--sample", 300, "--html", page)
+    secondpoll(request.param, *datasets, "--features", "classic", "--sample", 300, "--html", page)
     return page
 
 

@@ -142,19 +142,17 @@ fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
     } else {
         ""
     };
+    let hints = match suspects.len() {
+        0 => stronger.into(),
+        listed => format!(" The report lists {} as hints.{stronger}", count(listed, "suspect")),
+    };
     let summary = match strong.first() {
-        None if !is_reliable => format!(
-            "Wrong labels cannot be told from hard images: {probe}. Suspects listed as \
-             hints only: {}.{stronger}",
-            suspects.len()
-        ),
-        None => {
-            format!(
-                "No more labels look wrong than the probe's own mistakes explain: \
-                 {probe}. Suspects listed as hints only: {}.{stronger}",
-                suspects.len()
-            )
+        None if !is_reliable => {
+            format!("Wrong labels cannot be told from hard images: {probe}.{hints}")
         }
+        None => format!(
+            "No more labels look wrong than a probe's own mistakes explain: {probe}.{hints}"
+        ),
         Some(first) => format!(
             "Some labels look wrong: {} strongly, such as {}, labelled {} but like {}. \
              Overall {probe}.",

@@ -165,6 +165,8 @@ fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
         )
         .map(|finding| Finding { severity: Severity::Warn, per_image: false, ..finding }),
     ];
+    let mut findings: Vec<Finding> = findings.into_iter().flatten().collect();
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.paths.len()));
     let sought =
         if study.has_pixels { "a copy or a neighbouring frame" } else { "its path or cluster" };
     let summary = match leaked.len() {
@@ -212,7 +214,7 @@ fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
     };
     Ok(Outcome::new(summary, values, blocks.into_iter().flatten().collect())
         .inconclusive_if(!study.has_pixels && study.settings.cluster.is_none())
-        .with(findings.into_iter().flatten()))
+        .with(findings))
 }
 
 /// The held-out members of the sets that also have a member in training.

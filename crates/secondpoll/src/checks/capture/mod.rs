@@ -206,16 +206,19 @@ fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
             )
         });
     }
-    let verdict = if findings.is_empty() {
-        "No narrow habit of capture shows"
-    } else {
-        "Some classes are photographed in one way"
+    let unclear = placement::is_unclear(&classes, judge);
+    let verdict = match (findings.is_empty(), unclear) {
+        (false, _) => "Some classes are photographed in one way",
+        (true, true) => "Some objects seem to keep to one place or size, on too little evidence",
+        (true, false) => "No narrow habit of capture shows",
     };
     let summary = format!("{verdict}, among {} with enough images.", count(classes.len(), "class"));
     let mut blocks: Vec<Block> = pictures::blocks(study, &classes, &facing);
     blocks.extend(placement::block(&classes));
     blocks.extend(study.has_pixels.then(|| table(study, &classes)));
-    Ok(Outcome::new(summary, Values { classes, differences }, blocks).with(findings))
+    Ok(Outcome::new(summary, Values { classes, differences }, blocks)
+        .inconclusive_if(unclear)
+        .with(findings))
 }
 
 fn table(study: &Study, classes: &[Class]) -> Block {

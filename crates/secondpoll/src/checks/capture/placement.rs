@@ -9,7 +9,7 @@ use words::{grouped, list, percent, percent_with_interval};
 
 use super::Class;
 use crate::checks::outcome::warning;
-use crate::judge::Judge;
+use crate::judge::{Judge, Ruling};
 use crate::study::{ImageId, Study};
 
 /// A box this near an edge, as a share of the image, touches it.
@@ -112,6 +112,15 @@ impl Placement {
             crops,
         })
     }
+}
+
+/// Whether some class seems to keep to one place or size, on too few independent images to be sure.
+pub(super) fn is_unclear(classes: &[Class], judge: Judge) -> bool {
+    let shares = classes
+        .iter()
+        .flat_map(|class| &class.placement)
+        .flat_map(|placement| [placement.one_place, placement.one_size]);
+    shares.map(|share| judge.rule(share.plus(-USUAL_SHARE))).any(|ruling| ruling == Ruling::Unclear)
 }
 
 pub(super) fn findings(study: &Study, classes: &[Class], judge: Judge) -> Vec<Finding> {
