@@ -11,6 +11,11 @@ pub fn normal_quantile(probability: f64) -> f64 {
     Normal::standard().inverse_cdf(probability)
 }
 
+/// The share of the standard normal that lies below `value`.
+pub fn normal_probability(value: f64) -> f64 {
+    Normal::standard().cdf(value)
+}
+
 /// The coverage of two-sided intervals, strictly between 0 and 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Confidence(pub f64);
@@ -22,6 +27,16 @@ impl Default for Confidence {
 }
 
 impl Confidence {
+    /// What lies beyond each end of an interval.
+    pub fn tail(self) -> f64 {
+        self.one_sided() / 2.0
+    }
+
+    /// What lies beyond a single bound, as a verdict uses.
+    pub fn one_sided(self) -> f64 {
+        1.0 - self.0
+    }
+
     /// Half the interval's width, in standard errors.
     pub fn z(self) -> f64 {
         normal_quantile(0.5 + self.0 / 2.0)
@@ -52,6 +67,17 @@ impl Estimate {
         Self { value: self.value + amount, low: self.low + amount, high: self.high + amount }
     }
 
+    /// Puts the value and both ends through a function that only rises or only falls.
+    pub fn map(self, function: impl Fn(f64) -> f64) -> Self {
+        let [value, a, b] = [self.value, self.low, self.high].map(function);
+        Self { value, low: a.min(b), high: a.max(b) }
+    }
+
+    /// One less the rate: accuracy for an error.
+    pub fn complement(self) -> Self {
+        self.map(|rate| 1.0 - rate)
+    }
+
     /// The mean of estimates from separate samples.
     pub fn mean_of_independent(estimates: &[Self]) -> Self {
         let count = estimates.len() as f64;
@@ -72,11 +98,20 @@ impl Estimate {
 
     /// The difference from an estimate of a separate sample.
     pub fn minus(self, other: Self) -> Self {
+        self.minus_correlated(other, 0.0)
+    }
+
+    /// The difference from an estimate whose error has this `correlation` with its own.
+    pub fn minus_correlated(self, other: Self, correlation: f64) -> Self {
         let value = self.value - other.value;
+        let joint = |a: f64, b: f64| match a.hypot(b) {
+            apart if correlation == 0.0 => apart,
+            apart => (apart * apart - 2.0 * correlation * a * b).max(0.0).sqrt(),
+        };
         Self {
             value,
-            low: value - self.below().hypot(other.above()),
-            high: value + self.above().hypot(other.below()),
+            low: value - joint(self.below(), other.above()),
+            high: value + joint(self.above(), other.below()),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Exact tests on counts.
 
+use statrs::function::beta::beta_reg;
 use statrs::function::factorial::ln_binomial;
 
 /// Fisher's one-sided p-value: that `hits` in `trials` is a higher rate than the other sample's.
@@ -12,9 +13,58 @@ pub fn fisher_greater([hits, trials]: [usize; 2], [other_hits, other_trials]: [u
     (hits..=all_hits.min(trials)).map(chance).sum::<f64>().min(1.0)
 }
 
+/// Fisher's two-sided p-value: the chance of a table that is no likelier than this one.
+pub fn fisher([hits, trials]: [usize; 2], [other_hits, other_trials]: [usize; 2]) -> f64 {
+    let all_hits = hits + other_hits;
+    let (fewest, most) = (all_hits.saturating_sub(other_trials), all_hits.min(trials));
+    let mode = ((all_hits + 1) * (trials + 1) / (trials + other_trials + 2)).clamp(fewest, most);
+    // The chance of one more hit, over that of `own` hits.
+    let step = |own: usize| {
+        ((trials - own) * (all_hits - own)) as f64
+            / ((own + 1) * (other_trials + own + 1 - all_hits)) as f64
+    };
+    let walk = |chance: &mut f64, (own, factor): (usize, f64)| {
+        *chance *= factor;
+        (*chance > 1e-300).then_some((own, *chance))
+    };
+    let above = (mode..most).map(|own| (own + 1, step(own))).scan(1.0, walk);
+    let below = (fewest..mode).rev().map(|own| (own, step(own).recip())).scan(1.0, walk);
+    let chances: Vec<(usize, f64)> = above.chain(below).chain([(mode, 1.0)]).collect();
+    let seen = chances.iter().find(|(own, _)| *own == hits).map_or(0.0, |table| table.1);
+    let up_to = |limit: f64| chances.iter().map(|t| t.1).filter(|&c| c <= limit).sum::<f64>();
+    up_to(seen * (1.0 + 1e-9)) / up_to(f64::INFINITY) + 0.0
+}
+
+/// McNemar's exact p-value, from the images that only the one or only the other model gets right.
+pub fn mcnemar(only_first: usize, only_second: usize) -> f64 {
+    let (fewer, more) = (only_first.min(only_second) as f64, only_first.max(only_second) as f64);
+    if fewer == more { 1.0 } else { (2.0 * beta_reg(more, fewer + 1.0, 0.5)).min(1.0) }
+}
+
+/// Holm's correction of p-values for their number.
+pub fn holm(p_values: &[f64]) -> Vec<f64> {
+    let mut order: Vec<usize> = (0..p_values.len()).collect();
+    order.sort_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));
+    let (mut corrected, mut largest) = (p_values.to_vec(), 0.0f64);
+    for (rank, &place) in order.iter().enumerate() {
+        largest = largest.max(p_values[place] * (order.len() - rank) as f64).min(1.0);
+        corrected[place] = largest;
+    }
+    corrected
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn two_sided_tests_match_scipy_and_statsmodels() {
+        assert!((fisher([28, 476], [67, 458]) / 1.146_981_815_501e-5 - 1.0).abs() < 1e-8);
+        assert!((fisher([3, 4], [1, 4]) - 34.0 / 70.0).abs() < 1e-12);
+        assert!((mcnemar(10, 25) - 0.016_673_847_800_12).abs() < 1e-12);
+        assert!((mcnemar(0, 6) - 0.03125).abs() < 1e-12);
+        assert_eq!(holm(&[0.25, 0.0625, 0.125]), [0.25, 0.1875, 0.25]);
+    }
 
     #[test]
     fn fisher_matches_the_hypergeometric_sum() {

@@ -1,11 +1,21 @@
-//! Intervals, tests and metrics. No I/O.
+//! Intervals, tests, survey estimators and metrics. No I/O.
 
+mod bootstrap;
+mod demonstration;
+pub mod detection;
 mod estimate;
 mod exact;
+mod line;
 mod proportion;
+mod quantiles;
 mod ranking;
+pub mod selection;
+pub mod survey;
 
-pub use estimate::{Confidence, Estimate, normal_quantile};
-pub use exact::fisher_greater;
-pub use proportion::{effective_size, wilson};
+pub use bootstrap::Resampled;
+pub use demonstration::{hours_needed, poisson_rate, trials_for_margin, trials_needed};
+pub use estimate::{Confidence, Estimate, normal_probability, normal_quantile};
+pub use exact::{fisher, fisher_greater, holm, mcnemar};
+pub use line::{Line, spearman};
+pub use proportion::{clopper_pearson, effective_size, stratified_upper_bound, wilson};
 pub use ranking::{auc, average_precision, chance_average_precision, median};

@@ -1,6 +1,37 @@
 //! Intervals for a share of trials.
 
+use crate::quantiles::beta_quantile;
 use crate::{Confidence, Estimate};
+
+/// The exact interval, with `tail` beyond each end. Both counts may be fractional.
+pub fn clopper_pearson(failures: f64, trials: f64, tail: f64) -> Estimate {
+    let successes = trials - failures;
+    let high = match failures {
+        _ if successes <= 0.0 => 1.0,
+        0.0 => -(tail.ln() / trials).exp_m1(),
+        _ => beta_quantile(1.0 - tail, failures + 1.0, successes),
+    };
+    Estimate { value: failures / trials, low: beta_quantile(tail, failures, successes + 1.0), high }
+}
+
+/// An exact upper bound for a sample drawn at random within strata, each given as its share of the
+/// population, its failures and its trials.
+///
+/// Two bounds are valid. The choice falls on the one that is lower at the `expected` rate, so that
+/// it does not depend on the labels.
+pub fn stratified_upper_bound(strata: &[[f64; 3]], expected: f64, tail: f64) -> f64 {
+    let trials: f64 = strata.iter().map(|stratum| stratum[2]).sum();
+    let heaviest = strata.iter().map(|[share, _, trials]| share / trials).fold(0.0, f64::max);
+    let bounds = |failures: &dyn Fn(&[f64; 3]) -> f64| {
+        let each = strata.iter().map(|stratum @ &[share, _, trials]| {
+            share * clopper_pearson(failures(stratum), trials, tail / strata.len() as f64).high
+        });
+        let pooled = clopper_pearson(strata.iter().map(failures).sum(), trials, tail).high;
+        [each.sum(), heaviest * trials * pooled]
+    };
+    let [by_stratum, pooled] = bounds(&|stratum| expected * stratum[2]);
+    bounds(&|stratum| stratum[1])[usize::from(pooled < by_stratum)].min(1.0)
+}
 
 /// Wilson's interval for a `rate` seen in `trials` independent trials, which may be fractional.
 pub fn wilson(rate: f64, trials: f64, confidence: Confidence) -> Estimate {
@@ -37,6 +68,14 @@ mod tests {
             assert!((estimate.low - low).abs() < 1e-6, "{estimate:?}");
             assert!((estimate.high - high).abs() < 1e-6, "{estimate:?}");
         }
+    }
+
+    #[test]
+    fn stratified_bounds_match_scipy() {
+        let strata = [[0.9, 0.0, 3000.0], [0.09, 0.0, 1000.0], [0.01, 0.0, 1000.0]];
+        assert!((stratified_upper_bound(&strata, 0.0, 0.05) - 0.000_898_450_503).abs() < 1e-11);
+        let strata = [[0.9, 0.0, 3000.0], [0.09, 1.0, 1000.0], [0.01, 4.0, 1000.0]];
+        assert!((stratified_upper_bound(&strata, 0.01, 0.05) - 0.001_878_484_166).abs() < 1e-11);
     }
 
     #[test]

@@ -1,0 +1,52 @@
+//! How much testing shows that a rate lies below a limit.
+
+use crate::quantiles::{gamma_quantile, least};
+use crate::{Confidence, Estimate, clopper_pearson};
+
+/// The fewest trials with `failures` among them whose upper bound is within `limit`.
+pub fn trials_needed(limit: f64, failures: f64, tail: f64) -> f64 {
+    let passes = |trials: f64| {
+        trials > failures && clopper_pearson(failures, trials, tail).high <= limit * (1.0 + 1e-12)
+    };
+    least(1e30, passes).ceil()
+}
+
+/// The exact bounds on a rate per hour, with `tail` beyond each.
+pub fn poisson_rate(failures: f64, hours: f64, tail: f64) -> Estimate {
+    Estimate {
+        value: failures / hours,
+        low: gamma_quantile(tail, failures) / hours,
+        high: gamma_quantile(1.0 - tail, failures + 1.0) / hours,
+    }
+}
+
+pub fn hours_needed(limit: f64, failures: f64, tail: f64) -> f64 {
+    poisson_rate(failures, 1.0, tail).high / limit
+}
+
+/// The independent trials that give an interval of about `margin` either side of `rate`.
+pub fn trials_for_margin(margin: f64, rate: f64, confidence: Confidence) -> f64 {
+    ((confidence.z() / margin).powi(2) * rate * (1.0 - rate)).ceil()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sample_sizes_match_mpmath_and_scipy() {
+        let clean = [0.1, 0.01, 1e-3, 1e-4].map(|limit| trials_needed(limit, 0.0, 0.05));
+        assert_eq!(clean, [29.0, 299.0, 2995.0, 29956.0]);
+        assert_eq!(trials_needed(1e-4, 10.0, 0.01), 201_442.0);
+        assert_eq!(trials_needed(1e-8, 0.0, 0.05), 299_573_226.0);
+        assert!((hours_needed(1e-7, 2.0, 0.05) / 62_957_936.218_719_885 - 1.0).abs() < 1e-9);
+        assert_eq!(trials_for_margin(0.002, 0.935, Confidence::default()), 58367.0);
+    }
+
+    #[test]
+    fn a_rate_per_hour_matches_r() {
+        let rate = poisson_rate(7.0, 2.5e6, 0.025);
+        assert!((rate.low / 1.12574522060795e-6 - 1.0).abs() < 1e-8);
+        assert!((rate.high / 5.76907014468095e-6 - 1.0).abs() < 1e-8);
+    }
+}

@@ -1,0 +1,171 @@
+//! How the rows of a sample were drawn, and the variance that follows from it.
+
+use std::sync::Arc;
+
+use rand::{Rng, RngExt};
+
+use super::Mean;
+use crate::quantiles::t_quantile;
+use crate::{Confidence, Estimate};
+
+#[derive(Clone)]
+pub struct Design {
+    weights: Vec<f64>,
+    units: Arc<Units>,
+}
+
+struct Units {
+    clusters: Vec<u32>,
+    strata: Vec<u32>,
+    /// For each stratum, its clusters and the share of its population that they are.
+    sizes: Vec<(f64, f64)>,
+}
+
+/// Some rows' totals over one cluster.
+#[derive(Default)]
+struct Totals {
+    stratum: usize,
+    weight: f64,
+    outcome: f64,
+    residual: f64,
+}
+
+impl Design {
+    pub fn simple(rows: usize) -> Self {
+        Self::new(vec![1.0; rows], (0..rows as u32).collect(), vec![0; rows], &[])
+    }
+
+    /// Clusters and strata are numbered from 0 without gaps, and each cluster lies in one stratum.
+    /// `populations` gives the clusters that each stratum of a finite pool has, or is empty.
+    pub fn new(
+        weights: Vec<f64>,
+        clusters: Vec<u32>,
+        strata: Vec<u32>,
+        populations: &[f64],
+    ) -> Self {
+        let mut counts = vec![0.0; strata.iter().max().map_or(0, |last| *last as usize + 1)];
+        let mut seen = vec![false; clusters.len()];
+        for (&cluster, &stratum) in clusters.iter().zip(&strata) {
+            if !std::mem::replace(&mut seen[cluster as usize], true) {
+                counts[stratum as usize] += 1.0;
+            }
+        }
+        let size = |(stratum, count): (usize, f64)| {
+            (count, populations.get(stratum).map_or(0.0, |all| (count / all).min(1.0)))
+        };
+        let sizes = counts.into_iter().enumerate().map(size).collect();
+        Self { weights, units: Arc::new(Units { clusters, strata, sizes }) }
+    }
+
+    pub fn reweighted(&self, weights: Vec<f64>) -> Self {
+        Self { weights, units: self.units.clone() }
+    }
+
+    pub fn weights(&self) -> &[f64] {
+        &self.weights
+    }
+
+    pub fn clusters(&self) -> &[u32] {
+        &self.units.clusters
+    }
+
+    pub fn strata(&self) -> &[u32] {
+        &self.units.strata
+    }
+
+    pub fn rows(&self) -> std::ops::Range<usize> {
+        0..self.weights.len()
+    }
+
+    pub fn cluster_count(&self) -> usize {
+        self.units.sizes.iter().map(|size| size.0 as usize).sum()
+    }
+
+    /// A stratum with one cluster, whose variance cannot be known.
+    pub fn lone_stratum(&self) -> Option<usize> {
+        let sizes = &self.units.sizes;
+        sizes.iter().position(|&(count, share)| sizes.len() > 1 && count == 1.0 && share < 1.0)
+    }
+
+    /// How often each row comes in a draw of as many clusters, with replacement.
+    pub fn resampled(&self, random: &mut impl Rng) -> Vec<f64> {
+        let mut draws = vec![0.0; self.cluster_count()];
+        for _ in 0..draws.len() {
+            let drawn = random.random_range(0..draws.len());
+            draws[drawn] += 1.0;
+        }
+        self.clusters().iter().map(|&cluster| draws[cluster as usize]).collect()
+    }
+
+    /// The weighted mean over some rows of an `outcome` from 0 to 1. `None` if they weigh nothing.
+    pub fn mean(
+        &self,
+        rows: impl IntoIterator<Item = usize>,
+        outcome: impl Fn(usize) -> f64,
+    ) -> Option<Mean> {
+        self.mean_around(rows, &outcome, &outcome)
+    }
+
+    /// As `mean`, but only the `residual` of each outcome varies from sample to sample.
+    pub fn mean_around(
+        &self,
+        rows: impl IntoIterator<Item = usize>,
+        outcome: impl Fn(usize) -> f64,
+        residual: impl Fn(usize) -> f64,
+    ) -> Option<Mean> {
+        let Units { clusters, strata, sizes } = &*self.units;
+        let mut rows: Vec<usize> = rows.into_iter().filter(|&r| self.weights[r] > 0.0).collect();
+        let first = self.weights[*rows.first()?];
+        rows.sort_by_key(|&row| clusters[row]);
+        let totals = |members: &[usize]| {
+            let stratum = strata[members[0]] as usize;
+            members.iter().fold(Totals { stratum, ..Totals::default() }, |sum, &row| Totals {
+                stratum,
+                weight: sum.weight + self.weights[row],
+                outcome: sum.outcome + self.weights[row] * outcome(row),
+                residual: sum.residual + self.weights[row] * residual(row),
+            })
+        };
+        let all = totals(&rows);
+        let (mut mean, mut sums) = (Mean::default(), vec![[0.0; 3]; sizes.len()]);
+        for own in rows.chunk_by(|&a, &b| clusters[a] == clusters[b]).map(totals) {
+            let share = own.weight / all.weight;
+            let z = (own.residual - share * all.residual) / all.weight;
+            let [count, sum, squares] = sums[own.stratum];
+            sums[own.stratum] = [count + 1.0, sum + z, squares + z * z];
+            mean.heaviest = mean.heaviest.max(share);
+            mean.weight_squares += share * share;
+            mean.outcome_squares += (own.outcome / all.weight).powi(2);
+        }
+        // Clusters without any of these rows count too, with totals of zero.
+        for (&[present, sum, squares], &(count, share)) in sums.iter().zip(sizes) {
+            let spread = (squares - sum * sum / count.max(1.0)).max(0.0);
+            mean.variance += (1.0 - share) * count / (count - 1.0).max(1.0) * spread;
+            mean.clusters += present;
+            mean.freedom += (present - 1.0).max(0.0);
+        }
+        mean.value = all.outcome / all.weight;
+        mean.rows = rows.len() as f64;
+        mean.is_simple = mean.clusters == mean.rows
+            && sizes.iter().all(|size| size.1 == 0.0)
+            && rows.iter().all(|&row| (self.weights[row] / first - 1.0).abs() < 1e-9)
+            && rows.iter().all(|&row| matches!(outcome(row), 0.0 | 1.0));
+        Some(mean)
+    }
+
+    /// Student's interval for a `value` that errs as the weighted mean of each row's `influence` does.
+    pub fn linearised(
+        &self,
+        value: f64,
+        influence: impl Fn(usize) -> f64,
+        confidence: Confidence,
+    ) -> Estimate {
+        let margin = self
+            .mean(self.rows(), influence)
+            .filter(|mean| mean.freedom > 0.0)
+            .map_or(f64::INFINITY, |mean| {
+                t_quantile(confidence.tail(), mean.freedom) * mean.variance.sqrt()
+            });
+        Estimate { value, low: value - margin, high: value + margin }
+    }
+}

@@ -1,0 +1,13 @@
+//! Means of samples with weights, clusters and strata, and their adjustment to another population.
+
+mod adjust;
+mod design;
+mod label_shift;
+mod mean;
+mod regression;
+
+pub use adjust::{Adjusted, Shift, post_stratify, rake};
+pub use design::Design;
+pub use label_shift::{shares_by_confusion, shares_by_likelihood};
+pub use mean::Mean;
+pub use regression::{Covariates, Variable};
