@@ -30,7 +30,7 @@ pub(crate) fn without_zero_decimals(name: &str) -> &str {
 }
 
 /// Synonyms to join, from lines such as `lawn = grass`.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct ClassMap {
     /// From a name's key to the name that stands for it.
     targets: BTreeMap<String, String>,
@@ -76,7 +76,7 @@ impl ClassMap {
         self.targets.insert(key(target), new);
     }
 
-    fn resolve<'a>(&'a self, name: &'a str) -> &'a str {
+    pub(crate) fn resolve<'a>(&'a self, name: &'a str) -> &'a str {
         self.targets.get(&key(name)).map_or(name, String::as_str)
     }
 

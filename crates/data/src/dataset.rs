@@ -1,6 +1,6 @@
 //! What every reader produces and every check starts from.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use crate::table::column_key;
@@ -14,6 +14,8 @@ pub struct Dataset {
     pub root: PathBuf,
     /// After [`align_classes`](crate::align_classes), the same list in every dataset of a run.
     pub classes: Vec<String>,
+    /// The name that the source declares for each class id.
+    pub class_ids: BTreeMap<u64, String>,
     pub attribute_names: Vec<String>,
     pub images: Vec<Image>,
     /// How many entries the source lists, with those that were skipped.
@@ -51,6 +53,8 @@ pub enum FaultKind {
 pub struct Image {
     /// Relative to the dataset's root, unless the source gave it whole.
     pub path: PathBuf,
+    /// What the source calls it, if not by its path.
+    pub id: Option<Box<str>>,
     /// Its place in the source, and so its row in a file of embeddings.
     pub row: usize,
     /// Places in the dataset's classes, ascending.
@@ -78,6 +82,7 @@ impl Dataset {
             format,
             root: root.into(),
             classes: Vec::new(),
+            class_ids: BTreeMap::new(),
             attribute_names: Vec::new(),
             images: Vec::new(),
             rows: 0,

@@ -7,9 +7,10 @@ use serde_json::Value;
 use words::{count, list};
 
 use crate::dataset::ClassNames;
+use crate::names::Names;
 use crate::readers::manifest::{FILE, LABEL, SPLIT, split_labels};
-use crate::table::{Row, Table, column_key};
-use crate::{BoundingBox, Dataset, Error, Rect, Result, Split, text};
+use crate::table::{KEY, Row, Table, column_key};
+use crate::{BoundingBox, Dataset, Error, Image, Rect, Result, Split, text};
 
 /// Adds the table's columns as attributes. Its labels and splits count only where there are none.
 pub fn join_metadata(dataset: &mut Dataset, table: &Path) -> Result<()> {
@@ -25,7 +26,7 @@ pub(crate) fn join(
     scope: &Path,
     takes_labels: bool,
 ) -> Result<()> {
-    let keys = [FILE, &["image_id", "id", "name"]].concat();
+    let keys = [FILE, KEY].concat();
     let table = Table::read(path, &[&keys, LABEL, SPLIT].concat())?;
     let (file, label, split) = (table.required(&keys)?, table.column(LABEL)?, table.column(SPLIT)?);
     let objects = table.column(&["objects"])?.filter(|_| takes_labels);
@@ -41,10 +42,13 @@ pub(crate) fn join(
     let width = dataset.attribute_names.len();
     dataset.images.iter_mut().for_each(|image| image.attributes.resize(width, String::new()));
 
-    let names = Names::of(dataset, scope);
+    let in_scope = |(place, image): (usize, &Image)| {
+        Some((place, dataset.shown(image.path.strip_prefix(scope).ok()?).into()))
+    };
+    let names = Names::new(dataset.images.iter().enumerate().filter_map(in_scope));
     let mut classes = ClassNames::from(std::mem::take(&mut dataset.classes));
-    let (mut joined, mut unmatched): (HashMap<usize, &Row>, Vec<&str>) = Default::default();
-    for row in &table.rows {
+    let (mut joined, mut unmatched): (HashMap<usize, Row>, Vec<&str>) = Default::default();
+    for row in table.rows() {
         let name = table.value(row, Some(file))?.unwrap_or_default();
         let images = names.matching(name);
         if images.iter().map(|&image| &dataset.images[image].path).collect::<HashSet<_>>().len() > 1
@@ -164,46 +168,4 @@ fn read_objects(cell: &str, classes: &mut ClassNames) -> Option<Vec<BoundingBox>
         Some(BoundingBox { class: classes.place(&text::from_json(&class)), rect, crowd: false })
     };
     pairs.into_iter().map(read).collect()
-}
-
-/// Each ending of each image's path, with and without its extension, in lower case.
-struct Names {
-    endings: HashMap<String, Vec<usize>>,
-    whole: HashMap<String, Vec<usize>>,
-    images: usize,
-}
-
-fn endings(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path), |rest| Some(rest.split_once('/')?.1))
-}
-
-impl Names {
-    fn of(dataset: &Dataset, scope: &Path) -> Self {
-        let mut names = Self { endings: HashMap::new(), whole: HashMap::new(), images: 0 };
-        for (place, image) in dataset.images.iter().enumerate() {
-            let Ok(path) = image.path.strip_prefix(scope) else { continue };
-            let (full, bare) = (dataset.shown(path), dataset.shown(&path.with_extension("")));
-            let mut spellings = vec![full.to_lowercase(), bare.to_lowercase()];
-            spellings.dedup();
-            for ending in spellings.iter().flat_map(|spelling| endings(spelling)) {
-                names.endings.entry(ending.into()).or_default().push(place);
-            }
-            names.whole.entry(full).or_default().push(place);
-            names.images += 1;
-        }
-        names
-    }
-
-    /// The images whose path is this one, ends with it, or is how it ends.
-    fn matching(&self, written: &str) -> &[usize] {
-        let path = text::portable_path(written).to_string_lossy().replace('\\', "/");
-        let exact = self.whole.get(&path).or_else(|| self.endings.get(&path.to_lowercase()));
-        let from_elsewhere = || endings(&path).find_map(|ending| self.whole.get(ending));
-        let by_name = || {
-            self.endings
-                .get(&endings(&path).last()?.to_lowercase())
-                .filter(|images| images.len() == 1 && path.starts_with('/'))
-        };
-        exact.or_else(from_elsewhere).or_else(by_name).map_or(&[], Vec::as_slice)
-    }
 }

@@ -49,7 +49,7 @@ impl Split {
     }
 
     /// The split for a name that is known to be one.
-    pub(crate) fn named(name: &str) -> Self {
+    pub fn named(name: &str) -> Self {
         Self::recognise(name).unwrap_or_else(|| Self::Other(name.to_lowercase().into()))
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::{Error, Result};
 
-const LARGEST_TEXT_FILE: u64 = 2 << 30;
+pub(crate) const LARGEST_TEXT_FILE: u64 = 2 << 30;
 
 /// The start of a file, for recognising its format. Empty if it cannot be read.
 pub(crate) fn head(path: &Path) -> String {
@@ -21,6 +21,23 @@ pub fn number(text: &str) -> Option<f64> {
         .or_else(|_| text.replace(',', ".").parse())
         .ok()
         .filter(|number: &f64| number.is_finite())
+}
+
+/// A number, or a percentage as its fraction.
+pub fn rate(text: &str) -> Option<f64> {
+    text.trim().strip_suffix('%').map_or_else(|| number(text), |text| Some(number(text)? / 100.0))
+}
+
+/// Whether a cell is what tools write for a value that is absent.
+pub fn is_missing(cell: &str) -> bool {
+    cell == "NA"
+        || ["", "nan", "null", "n/a", "#n/a", "<na>"].iter().any(|m| m.eq_ignore_ascii_case(cell))
+}
+
+/// Whether a cell fails to say which patient or video it is. Unknown patients are not one patient.
+pub fn is_unknown(cell: &str) -> bool {
+    is_missing(cell)
+        || ["na", "none", "unknown", "-", "?"].iter().any(|m| m.eq_ignore_ascii_case(cell))
 }
 
 /// A path as written on any system, without its `./`.
@@ -56,5 +73,9 @@ pub(crate) fn read_as(path: &Path, encoding: &'static encoding_rs::Encoding) -> 
         let advice = "is not UTF-8 text; save it again as UTF-8 (\"CSV UTF-8\" in a spreadsheet)";
         return Err(Error::at(path, line as u64, advice));
     }
-    Ok(text.into_owned())
+    if text.as_ptr() != bytes.as_ptr() {
+        return Ok(text.into_owned());
+    }
+    // The bytes are the text already, and a copy would double the memory.
+    String::from_utf8(bytes).map_err(|error| Error::new(path, error))
 }

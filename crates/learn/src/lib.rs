@@ -2,6 +2,7 @@
 //!
 //! Every fit runs on one thread, so that its result does not depend on how many there are.
 
+mod clumps;
 mod folds;
 mod forest;
 mod kernel;
@@ -15,6 +16,7 @@ mod scaler;
 mod span;
 mod vectors;
 
+pub use clumps::k_means;
 pub use folds::{Random, assign_parts, interleave, random};
 pub use forest::Forest;
 pub use matrix::{Matrix, argmax};

@@ -16,6 +16,7 @@ pub struct Block {
 pub enum Figure {
     Table(Table),
     Curves(Curves),
+    Plot(Plot),
     Gallery(Gallery),
 }
 
@@ -37,6 +38,33 @@ pub enum Cell {
     Shaded(Estimate),
     /// A rate that is also drawn on a scale from 0 to 1, beside its baseline.
     Plotted(Estimate, f64),
+    /// An estimate that is drawn on the scale that its column needs.
+    Ranged(Box<Ranged>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Ranged {
+    pub estimate: Estimate,
+    pub baseline: Option<f64>,
+    /// The value and the interval, in words.
+    pub spelt: [String; 2],
+}
+
+/// Points and lines. The vertical axis is in percent.
+#[derive(Debug)]
+pub struct Plot {
+    /// Of the horizontal and the vertical axis.
+    pub labels: [String; 2],
+    /// The horizontal axis holds counts on a logarithmic scale, and not percent.
+    pub is_of_counts: bool,
+    pub series: Vec<Series>,
+}
+
+#[derive(Debug)]
+pub struct Series {
+    pub name: String,
+    pub points: Vec<[f64; 2]>,
+    pub is_line: bool,
 }
 
 /// Rates with their intervals, against a logarithmic axis.

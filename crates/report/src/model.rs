@@ -33,12 +33,15 @@ pub struct Report {
     pub next: Option<String>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct DatasetSummary {
     pub name: String,
     pub format: String,
     /// The images that were read.
     pub images: usize,
+    /// What stands for an image where a table was read, such as "test prediction".
+    #[serde(skip)]
+    pub unit: Option<&'static str>,
     pub boxes: usize,
     /// Images per class, or boxes where there are boxes.
     pub classes: BTreeMap<String, usize>,
@@ -152,6 +155,23 @@ pub(crate) struct Headline<'a> {
 
 impl Report {
     pub const SCHEMA: u32 = 1;
+    /// The check that rules on a target, and so comes first.
+    pub const VERDICT: &str = "verdict";
+
+    pub fn new(command: &str, checks: Vec<CheckReport>) -> Self {
+        Self {
+            schema: Self::SCHEMA,
+            command: command.into(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            settings: Map::new(),
+            datasets: Vec::new(),
+            notes: Vec::new(),
+            checks,
+            scan: None,
+            baseline: None,
+            next: None,
+        }
+    }
 
     /// Every finding, worst first, and the answer of each check that ran and found nothing.
     pub(crate) fn headlines(&self) -> Vec<Headline<'_>> {
@@ -176,7 +196,9 @@ impl Report {
                 });
             }
         }
-        headlines.sort_by_key(|headline| (headline.known, std::cmp::Reverse(headline.status)));
+        headlines.sort_by_key(|own| {
+            (own.check != Self::VERDICT, own.known, std::cmp::Reverse(own.status))
+        });
         headlines
     }
 

@@ -6,28 +6,34 @@ use crate::{DatasetSummary, Report, ScanSummary};
 
 impl Report {
     pub(crate) fn reading(&self) -> String {
-        let images = count(self.datasets.iter().map(|dataset| dataset.images).sum(), "image");
+        let sizes = self.datasets.iter().map(|own| count(own.images, own.unit.unwrap_or("image")));
+        let read = match self.datasets.first() {
+            None => return String::new(),
+            Some(first) if first.unit.is_some() => list(sizes, usize::MAX),
+            Some(_) => {
+                let images =
+                    count(self.datasets.iter().map(|dataset| dataset.images).sum(), "image");
+                format!("{images} in {}", count(self.datasets.len(), "dataset"))
+            }
+        };
         let skipped = grouped(self.datasets.iter().map(|dataset| dataset.skipped.len()).sum());
         let cache = self.scan.map_or_else(String::new, |ScanSummary { decoded, cached }| {
             format!(" Decoded {}; {} came from the cache.", grouped(decoded), grouped(cached))
         });
-        format!(
-            "Read {images} in {}. Skipped {skipped}.{cache}",
-            count(self.datasets.len(), "dataset")
-        )
+        format!("Read {read}. Skipped {skipped}.{cache}")
     }
 }
 
 impl DatasetSummary {
     pub(crate) fn contents(&self) -> String {
-        let mut parts = vec![count(self.images, "image")];
+        let mut parts = vec![count(self.images, self.unit.unwrap_or("image"))];
         parts.extend((self.boxes > 0).then(|| count(self.boxes, "box")));
-        parts.push(match self.classes.len() {
-            0 => "no labels".into(),
+        parts.extend(match self.classes.len() {
+            0 => self.unit.is_none().then(|| "no labels".into()),
             classes @ 1..=3 => {
-                format!("{} ({})", count(classes, "class"), list(self.classes.keys(), 3))
+                Some(format!("{} ({})", count(classes, "class"), list(self.classes.keys(), 3)))
             }
-            classes => count(classes, "class"),
+            classes => Some(count(classes, "class")),
         });
         parts.extend(
             self.splits.iter().map(|(split, &images)| format!("{} in {split}", grouped(images))),

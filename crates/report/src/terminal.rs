@@ -46,7 +46,7 @@ impl Report {
         if let Some(next) = &self.next {
             screen.0 += &format!("\n{BOLD}Next:{BOLD:#} {}\n", printable(next));
         }
-        screen.0
+        screen.0.trim_start_matches('\n').into()
     }
 }
 
@@ -101,6 +101,7 @@ impl Screen {
         let spell = |cell: &Cell| match cell {
             Cell::Text(text) | Cell::Number(text) => printable(text).into_owned(),
             Cell::Rate(rate) | Cell::Shaded(rate) | Cell::Plotted(rate, _) => compact(*rate),
+            Cell::Ranged(ranged) => format!("{} ({})", ranged.spelt[0], ranged.spelt[1]),
         };
         let mut lines: Vec<Vec<String>> =
             vec![table.header.iter().map(|h| printable(h).into()).collect()];

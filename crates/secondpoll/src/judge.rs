@@ -55,6 +55,11 @@ impl Judge {
         }
     }
 
+    /// The tail to leave beyond a bound that is itself the test.
+    pub(crate) fn budget(self) -> f64 {
+        self.budget
+    }
+
     /// For a test with an exact p-value, whose effect the check has found large enough.
     pub(crate) fn rejects(self, p_value: f64) -> bool {
         p_value <= self.budget

@@ -16,13 +16,17 @@ mod demo;
 mod error;
 mod experiments;
 mod features;
+mod forecast;
 mod intake;
 mod judge;
 mod output;
 mod relations;
+mod sampling;
 mod scan;
 mod settings;
 mod study;
+mod target;
+mod trial;
 
 use std::ffi::OsString;
 

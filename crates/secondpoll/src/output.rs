@@ -50,6 +50,23 @@ pub(crate) fn ensure_writable(path: &Path) -> Result<()> {
     })
 }
 
+/// Refuses `outputs` that would write over an input.
+pub(crate) fn ensure_apart<'a>(
+    outputs: &[&PathBuf],
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    let inputs: Vec<PathBuf> = inputs.into_iter().map(|input| resolved(input)).collect();
+    match outputs.iter().find(|file| inputs.contains(&resolved(file))) {
+        Some(file) => Err(Error::about(file, "is an input of this run; write to another file")),
+        None => Ok(()),
+    }
+}
+
+/// A path as it is typed into a shell.
+pub(crate) fn quoted(path: &Path) -> String {
+    shlex::try_quote(&path.to_string_lossy()).map_or_else(|_| "FILE".into(), String::from)
+}
+
 fn is_stream(path: &Path) -> bool {
     path.metadata().is_ok_and(|metadata| !metadata.is_file())
 }

@@ -14,18 +14,28 @@ pub(crate) enum TrainSize {
     All,
 }
 
-/// What is told apart: datasets, or the splits of one.
+/// The command whose checks run.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Mode {
     Compare,
     Audit,
+    Trust,
+    Plan,
+    Replicate,
 }
 
 impl Mode {
     pub(crate) fn name(self) -> &'static str {
-        if self == Self::Audit { "audit" } else { "compare" }
+        match self {
+            Self::Compare => "compare",
+            Self::Audit => "audit",
+            Self::Trust => "trust",
+            Self::Plan => "plan",
+            Self::Replicate => "replicate",
+        }
     }
 
+    /// What is told apart: datasets, or the splits of one.
     pub(crate) fn source(self) -> &'static str {
         if self == Self::Audit { "split" } else { "dataset" }
     }

@@ -18,4 +18,5 @@ pub use estimate::{Confidence, Estimate, normal_probability, normal_quantile};
 pub use exact::{fisher, fisher_greater, holm, mcnemar};
 pub use line::{Line, spearman};
 pub use proportion::{clopper_pearson, effective_size, stratified_upper_bound, wilson};
+pub use quantiles::least;
 pub use ranking::{auc, average_precision, chance_average_precision, median};

@@ -38,6 +38,53 @@ pub fn compact(estimate: Estimate) -> String {
     )
 }
 
+/// Enough to show two digits of a rate's distance from 0 or 100%.
+fn decimals(fraction: f64) -> usize {
+    match 100.0 * fraction.abs().min((1.0 - fraction).abs()) {
+        distance @ 1e-10..0.995 => 1 + (-distance.log10()).ceil() as usize,
+        _ => 1,
+    }
+}
+
+/// "86.3%", or "0.0012%" where that is needed.
+pub fn rate(fraction: f64) -> String {
+    format!("{}%", points(fraction, decimals(fraction)))
+}
+
+/// "0.031 to 0.095"
+pub fn rate_interval(Estimate { low, high, .. }: Estimate) -> String {
+    let finest = [low, high].map(decimals);
+    let shared = finest[0].max(finest[1]).min(finest[0].min(finest[1]) + 1);
+    let shared = if low == 0.0 || high == 1.0 { finest[0].max(finest[1]) } else { shared };
+    format!("{} to {}", points(low, shared), points(high, shared))
+}
+
+/// "0.052% (0.031 to 0.095)"
+pub fn rate_with_interval(estimate: Estimate) -> String {
+    format!("{} ({})", rate(estimate.value), rate_interval(estimate))
+}
+
+/// "2.4 points (0.3 to 4.9)", for a difference of rates.
+pub fn gap(estimate: Estimate) -> String {
+    let value = points(estimate.value, decimals(estimate.value).min(3));
+    format!("{value} points ({})", rate_interval(estimate))
+}
+
+/// Any number to three digits: "1.84", "0.00938", "2,995", "1e-8".
+pub fn figure(number: f64) -> String {
+    let trimmed = |text: String| text.trim_end_matches('0').trim_end_matches('.').to_owned();
+    match number {
+        0.0 => "0".into(),
+        ..0.0 => format!("-{}", figure(-number)),
+        1e-3..100.0 => trimmed(format!("{number:.*}", (2.0 - number.log10().floor()) as usize)),
+        100.0..1e15 => grouped(number.round() as usize),
+        _ => match format!("{number:.2e}").split_once('e') {
+            Some((digits, power)) => format!("{}e{power}", trimmed(digits.into())),
+            None => "no end".into(),
+        },
+    }
+}
+
 /// Characters that steer a terminal or reorder the text around them.
 pub fn is_steering(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -95,5 +142,22 @@ pub fn list(items: impl IntoIterator<Item = impl std::fmt::Display>, most: usize
     match named.split_last() {
         Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
         _ => named.concat(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn small_rates_keep_their_digits() {
+        let rates = [0.0, 0.863, 0.005, 0.000_012, 0.999_7].map(rate);
+        assert_eq!(rates, ["0.0%", "86.3%", "0.50%", "0.0012%", "99.970%"]);
+        assert_eq!(
+            rate_interval(Estimate { value: 0.0, low: 0.0, high: 1.2e-4 }),
+            "0.000 to 0.012"
+        );
+        let figures = [1.8427, -0.009_381, 2995.0, 1e-8, 20.0].map(figure);
+        assert_eq!(figures, ["1.84", "-0.00938", "2,995", "1e-8", "20"]);
     }
 }

@@ -13,7 +13,7 @@ use crate::{
     BoundingBox, Dataset, Error, Format, Frame, Image, ReadOptions, Rect, Result, Split, text,
 };
 
-pub(crate) const FILE: &[&str] = &[
+pub const FILE: &[&str] = &[
     "file",
     "file_name",
     "file_path",
@@ -36,7 +36,7 @@ pub(super) fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dat
     let file =
         if options.without_images { table.column(FILE)? } else { Some(table.required(FILE)?) };
     let (label, split) = (table.column(LABEL)?, table.column(SPLIT)?);
-    if table.rows.is_empty() {
+    if table.is_empty() {
         return Err(Error::new(path, "has a header but no rows; list the images under it"));
     }
     for (column, role) in [(file, FILE[0]), (label, LABEL[0]), (split, SPLIT[0])] {
@@ -53,7 +53,7 @@ pub(super) fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dat
     let mut attributes =
         table.other_columns(&of_boxes.chain([file, label, split]).collect::<Vec<_>>());
     let is_flag = |&column: &usize| {
-        table.rows.iter().all(|row| matches!(text::number(row.cell(column)), Some(0.0 | 1.0)))
+        table.rows().all(|row| matches!(text::number(row.cell(column)), Some(0.0 | 1.0)))
     };
     let is_one_hot = label.is_none() && attributes.len() > 1 && attributes.iter().all(is_flag);
     let flags = if is_one_hot { std::mem::take(&mut attributes) } else { Vec::new() };
@@ -63,7 +63,7 @@ pub(super) fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dat
     dataset.attribute_names = attributes.iter().map(|&c| table.columns[c].clone()).collect();
 
     let mut classes = ClassNames::default();
-    for (place, row) in table.rows.iter().enumerate() {
+    for (place, row) in table.rows().enumerate() {
         let line = PathBuf::from(format!("line {}", row.line));
         let path = match table.value(row, file)? {
             Some(file) => text::portable_path(file),
@@ -116,19 +116,19 @@ pub(super) fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dat
         });
     }
     join_rows_of_one_image(&mut dataset);
-    dataset.rows = table.rows.len();
+    dataset.rows = table.len();
     dataset.classes = classes.names;
     dataset.has_images = dataset.images.iter().any(|image| dataset.file(image).is_file());
     if !dataset.has_images && file.is_some() && !options.without_images {
-        seek_images(&mut dataset, path, options);
+        seek_images(&mut dataset, path, options.images.as_deref());
     }
     Ok(dataset)
 }
 
 /// For names without an extension, or whose images lie in a usual folder.
-fn seek_images(dataset: &mut Dataset, manifest: &Path, options: &ReadOptions) {
+pub(crate) fn seek_images(dataset: &mut Dataset, manifest: &Path, folder: Option<&Path>) {
     let names: Vec<&Path> = dataset.images.iter().map(|image| image.path.as_path()).collect();
-    let stated = options.images.clone().unwrap_or_else(|| dataset.root.clone());
+    let stated = folder.unwrap_or(&dataset.root).to_owned();
     let found =
         Locator::new(Some(stated)).find_all(&names, manifest, Split::of_file(manifest).as_ref());
     for (image, file) in dataset.images.iter_mut().zip(found) {
@@ -148,7 +148,7 @@ fn seek_images(dataset: &mut Dataset, manifest: &Path, options: &ReadOptions) {
 /// The labels in a cell: a JSON or Python list of names or of flags, or names between `;` or `|`.
 ///
 /// Commas separate only under a plural heading, since one name may hold them: "tench, Tinca tinca".
-pub(crate) fn split_labels(table: &Table, row: &Row, column: Option<usize>) -> Result<Vec<String>> {
+pub(crate) fn split_labels(table: &Table, row: Row, column: Option<usize>) -> Result<Vec<String>> {
     let (Some(cell), Some(column)) = (table.value(row, column)?, column) else {
         return Ok(Vec::new());
     };

@@ -1,7 +1,7 @@
 //! Hands a path to the reader of its format.
 
 mod annotated;
-mod coco;
+pub(crate) mod coco;
 mod cvat;
 mod folders;
 mod locate;
@@ -10,7 +10,7 @@ mod open_images;
 mod recognise;
 mod voc;
 mod xml;
-mod yolo;
+pub(crate) mod yolo;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -77,6 +77,11 @@ pub struct ReadOptions {
     pub images: Option<PathBuf>,
     /// Embeddings stand in for the pixels, so a manifest need not name files.
     pub without_images: bool,
+}
+
+/// Whether a path is named as a table is.
+pub fn is_table(path: &Path) -> bool {
+    crate::walk::has_extension(path, crate::table::EXTENSIONS)
 }
 
 pub fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset> {

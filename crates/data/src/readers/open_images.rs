@@ -8,7 +8,7 @@ use words::count;
 use super::annotated::Annotated;
 use super::recognise::Source;
 use crate::table::Table;
-use crate::{BoundingBox, Error, Frame, Image, Rect, Result, Split, text};
+use crate::{BoundingBox, Frame, Image, Rect, Result, Split, text};
 
 const EDGES: [&str; 4] = ["XMin", "YMin", "XMax", "YMax"];
 
@@ -41,20 +41,9 @@ fn read_table(table: &Table, has_boxes: bool, into: &mut Annotated) -> Result<()
         .collect::<Result<Vec<_>>>()?;
     let (names, split) = (class_names(&table.path)?, Split::of_file(&table.path));
     let (mut places, mut images, mut denied) = (HashMap::new(), Vec::new(), 0);
-    for row in &table.rows {
-        let fault = |column: usize, wanted: &str| {
-            Error::at(
-                &table.path,
-                row.line,
-                format!(
-                    "`{}` under {} is not {wanted}; mend or remove the row",
-                    row.cell(column),
-                    table.columns[column]
-                ),
-            )
-        };
+    for row in table.rows() {
         let flag = |column: Option<usize>| text::number(row.cell(column?));
-        let name = table.value(row, Some(id))?.ok_or_else(|| fault(id, "an image"))?;
+        let name = table.value(row, Some(id))?.ok_or_else(|| row.refuse(id, "an image"))?;
         let place = *places.entry(name).or_insert(images.len());
         if place == images.len() {
             images.push(Image {
@@ -72,7 +61,7 @@ fn read_table(table: &Table, has_boxes: bool, into: &mut Annotated) -> Result<()
         let class = into.classes.place(names.get(label).map_or(label, String::as_str));
         let corners = edges
             .iter()
-            .map(|&edge| text::number(row.cell(edge)).ok_or_else(|| fault(edge, "a number")));
+            .map(|&edge| text::number(row.cell(edge)).ok_or_else(|| row.refuse(edge, "a number")));
         match corners.collect::<Result<Vec<_>>>()?.try_into() {
             Ok(corners) => images[place].boxes.push(BoundingBox {
                 class,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Row, Table, UNCLOSED_QUOTE, find_header};
+use super::{Record, Table, UNCLOSED_QUOTE, find_header};
 use crate::{Error, Result, text};
 
 const SEPARATORS: [u8; 4] = *b",\t;|";
@@ -17,22 +17,18 @@ pub(super) fn read(path: &Path, expected: &[&str]) -> Result<Table> {
             format!("no header row names a column `{}`; the file begins `{first}`", expected[0]);
         return Err(Error::new(path, if first.is_empty() { "is empty" } else { &problem }));
     };
-    let table = Table::from_rows(path, rows(&text, separator).skip(header));
-    let names = table.columns.len();
-    for row in &table.rows {
-        if row.cells.iter().any(|cell| swallows_rows(cell, separator.into(), names)) {
+    Table::from_records(path, rows(&text, separator).skip(header), |row, names| {
+        let is_broken = |cell| swallows_rows(cell, separator.into(), names);
+        if row.cells.as_slice().contains('\n') && row.cells.iter().any(is_broken) {
             return Err(Error::at(path, row.line, UNCLOSED_QUOTE));
         }
-        if (names..row.cells.len()).any(|column| !row.cell(column).is_empty()) {
+        if row.cells.iter().skip(names).any(|cell| !cell.trim().is_empty()) {
             let advice = "put quotes around any value that holds the separator";
-            return Err(Error::at(
-                path,
-                row.line,
-                format!("{} cells under {names} column names; {advice}", row.cells.len()),
-            ));
+            let problem = format!("{} cells under {names} column names; {advice}", row.cells.len());
+            return Err(Error::at(path, row.line, problem));
         }
-    }
-    Ok(table)
+        Ok(())
+    })
 }
 
 /// Whether a cell's further lines are whole rows, unlike those of a caption on several lines.
@@ -43,7 +39,7 @@ fn swallows_rows(cell: &str, separator: char, columns: usize) -> bool {
 }
 
 /// The rows that hold anything.
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
+fn rows(text: &str, separator: u8) -> impl Iterator<Item = Record> {
     let mut builder = csv::ReaderBuilder::new();
     let reader =
         builder.delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
@@ -53,6 +49,6 @@ fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
         // The parser's position lies before the blank lines that it passed over.
         let (line, byte) = cells.position().map_or((0, 0), |at| (at.line(), at.byte() as usize));
         let blank = text.as_bytes()[byte..].iter().take_while(|byte| b"\r\n".contains(byte));
-        Row { line: line + blank.filter(|&&byte| byte == b'\n').count() as u64, cells }
+        Record { line: line + blank.filter(|&&byte| byte == b'\n').count() as u64, cells }
     })
 }

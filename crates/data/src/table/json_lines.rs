@@ -4,12 +4,12 @@ use std::path::Path;
 
 use serde_json::{Deserializer, Value};
 
-use super::{Row, Table};
+use super::Table;
 use crate::{Error, Result, text};
 
 pub(super) fn read(path: &Path) -> Result<Table> {
     let text = text::read(path)?;
-    let mut table = Table { path: path.into(), columns: Vec::new(), rows: Vec::new() };
+    let mut table = Table::empty(path);
     let (mut values, mut line, mut counted) =
         (Deserializer::from_str(&text).into_iter::<Value>(), 1, 0);
     while let Some(value) = values.next() {
@@ -21,11 +21,12 @@ pub(super) fn read(path: &Path) -> Result<Table> {
             let record = record.as_object().ok_or_else(|| Error::at(path, line, advice))?;
             for name in record.keys() {
                 if !table.columns.contains(name) {
-                    table.columns.push(name.clone());
+                    table.add_column(name, [""; 0]);
                 }
             }
             let cell = |name: &String| record.get(name).map(text::from_json).unwrap_or_default();
-            table.rows.push(Row { line, cells: table.columns.iter().map(cell).collect() });
+            let cells: Vec<String> = table.columns.iter().map(cell).collect();
+            table.push(line, cells)?;
         }
     }
     if table.columns.is_empty() { Err(Error::new(path, "is empty")) } else { Ok(table) }

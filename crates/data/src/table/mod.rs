@@ -2,6 +2,7 @@
 //! and empty rows anywhere.
 
 mod delimited;
+mod join;
 mod json_lines;
 mod workbook;
 
@@ -11,45 +12,93 @@ use std::path::{Path, PathBuf};
 use csv::StringRecord;
 use words::{list, unguard_cell};
 
+use crate::text::{self, LARGEST_TEXT_FILE};
 use crate::walk::has_extension;
 use crate::{Error, Result};
+
+pub use join::KEY;
 
 pub(crate) const EXTENSIONS: &[&str] =
     &["csv", "tsv", "tab", "txt", "jsonl", "ndjson", "xlsx", "xlsm", "xls", "ods"];
 const UNCLOSED_QUOTE: &str = "a quote is not closed on this line; close or remove it";
 const ROWS_SEARCHED_FOR_HEADER: usize = 50;
 
-pub(crate) struct Table {
-    pub(crate) path: PathBuf,
-    pub(crate) columns: Vec<String>,
-    pub(crate) rows: Vec<Row>,
+/// Held by column, so that a million rows take little more memory than their text.
+pub struct Table {
+    pub path: PathBuf,
+    pub columns: Vec<String>,
+    cells: Vec<Cells>,
+    /// Each row's line in the file, and its place among the rows that were read.
+    origins: Vec<(u32, u32)>,
+    /// With those that were removed since.
+    rows_read: usize,
 }
 
-pub(crate) struct Row {
-    pub(crate) line: u64,
+#[derive(Default)]
+struct Cells {
+    text: String,
+    ends: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
+    table: &'a Table,
+    pub place: usize,
+    pub line: u64,
+}
+
+/// A row as it stands in the file.
+struct Record {
+    line: u64,
     cells: StringRecord,
 }
 
-impl Row {
-    /// Empty where the row ends early.
-    pub(crate) fn cell(&self, column: usize) -> &str {
-        unguard_cell(self.cells.get(column).unwrap_or_default().trim())
+impl Cells {
+    fn push(&mut self, cell: &str) {
+        self.text.push_str(cell);
+        self.ends.push(self.text.len() as u32);
     }
 
+    fn get(&self, row: usize) -> &str {
+        let start = row.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.text[start as usize..self.ends[row] as usize]
+    }
+}
+
+impl<'a> Row<'a> {
+    pub fn cell(self, column: usize) -> &'a str {
+        self.table.cells[column].get(self.place)
+    }
+
+    /// Its place among the rows that were read, and so its row in a file of embeddings.
+    pub fn origin(self) -> usize {
+        self.table.origins[self.place].1 as usize
+    }
+
+    /// The error for a cell that is not what is `wanted`.
+    pub fn refuse(self, column: usize, wanted: &str) -> Error {
+        let (Table { path, columns, .. }, cell) = (self.table, self.cell(column));
+        let found = if cell.is_empty() { "the empty cell".into() } else { format!("`{cell}`") };
+        let name = &columns[column];
+        Error::at(path, self.line, format!("{found} under `{name}` is not {wanted}; mend the row"))
+    }
+}
+
+impl Record {
     fn is_blank(&self) -> bool {
         self.cells.iter().all(|cell| cell.trim().is_empty())
     }
 }
 
 /// A column's name without its letter case, spaces and punctuation.
-pub(crate) fn column_key(name: &str) -> String {
+pub fn column_key(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// Of several readings of one file, the one with the best header, and that header's place in it.
 ///
 /// The best holds most of the `expected` names, then comes earliest, then has most cells.
-fn find_header<Reading: Copy, Rows: Iterator<Item = Row>>(
+fn find_header<Reading: Copy, Rows: Iterator<Item = Record>>(
     readings: impl IntoIterator<Item = (Reading, Rows)>,
     expected: &[&str],
 ) -> Option<(Reading, usize)> {
@@ -70,7 +119,7 @@ fn find_header<Reading: Copy, Rows: Iterator<Item = Row>>(
 
 impl Table {
     /// `expected` names columns that the table may have, the one that it must have first.
-    pub(crate) fn read(path: &Path, expected: &[&str]) -> Result<Self> {
+    pub fn read(path: &Path, expected: &[&str]) -> Result<Self> {
         if has_extension(path, &["jsonl", "ndjson", "json"]) {
             json_lines::read(path)
         } else if has_extension(path, &["xlsx", "xlsm", "xls", "ods"]) {
@@ -80,25 +129,130 @@ impl Table {
         }
     }
 
-    /// The first of the `rows` is the header.
-    fn from_rows(path: &Path, mut rows: impl Iterator<Item = Row>) -> Self {
-        let header = rows.next().map(|row| row.cells).unwrap_or_default();
-        // Tables that were joined end to end repeat their header.
-        let rows = rows.filter(|row| row.cells != header).collect();
+    fn empty(path: &Path) -> Self {
         Self {
             path: path.into(),
-            columns: header.iter().map(|name| name.trim().into()).collect(),
-            rows,
+            columns: Vec::new(),
+            cells: Vec::new(),
+            origins: Vec::new(),
+            rows_read: 0,
         }
     }
 
+    /// The first of the `records` is the header. `check` sees each other one, and the header's width.
+    fn from_records(
+        path: &Path,
+        mut records: impl Iterator<Item = Record>,
+        check: impl Fn(&Record, usize) -> Result<()>,
+    ) -> Result<Self> {
+        let (mut table, header) = (Self::empty(path), records.next().map(|row| row.cells));
+        let header = header.unwrap_or_default();
+        header.iter().for_each(|name| table.add_column(name.trim(), [""; 0]));
+        // Tables that were joined end to end repeat their header.
+        for record in records.filter(|record| record.cells != header) {
+            check(&record, header.len())?;
+            table.push(record.line, &record.cells)?;
+        }
+        Ok(table)
+    }
+
+    /// A row that ends early is filled with empty cells.
+    fn push(&mut self, line: u64, cells: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
+        let mut cells = cells.into_iter();
+        for column in &mut self.cells {
+            column
+                .push(cells.next().as_ref().map_or("", |cell| unguard_cell(cell.as_ref().trim())));
+            if column.text.len() as u64 > LARGEST_TEXT_FILE {
+                return Err(Error::new(
+                    &self.path,
+                    "is above the limit of 2 GiB of text; split it",
+                ));
+            }
+        }
+        self.origins.push((line as u32, self.rows_read as u32));
+        self.rows_read += 1;
+        Ok(())
+    }
+
+    /// Rows beyond the `cells` are left empty.
+    pub fn add_column(&mut self, name: &str, cells: impl IntoIterator<Item = impl AsRef<str>>) {
+        let mut column = Cells::default();
+        cells.into_iter().for_each(|cell| column.push(cell.as_ref()));
+        column.ends.resize(self.len(), column.text.len() as u32);
+        self.columns.push(name.into());
+        self.cells.push(column);
+    }
+
+    pub fn replace_column(
+        &mut self,
+        column: usize,
+        cells: impl IntoIterator<Item = impl AsRef<str>>,
+    ) {
+        self.add_column("", cells);
+        self.columns.pop();
+        self.cells.swap_remove(column);
+    }
+
+    pub fn remove_column(&mut self, column: usize) {
+        self.columns.remove(column);
+        self.cells.remove(column);
+    }
+
+    /// Keeps the rows that pass the test, and returns how many others there were.
+    pub fn retain(&mut self, test: impl Fn(Row) -> bool) -> usize {
+        let kept: Vec<usize> = self.rows().filter(|&row| test(row)).map(|row| row.place).collect();
+        let removed = self.len() - kept.len();
+        if removed > 0 {
+            for column in &mut self.cells {
+                let all = std::mem::take(column);
+                kept.iter().for_each(|&row| column.push(all.get(row)));
+            }
+            self.origins = kept.iter().map(|&row| self.origins[row]).collect();
+        }
+        removed
+    }
+
+    pub fn len(&self) -> usize {
+        self.origins.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.origins.is_empty()
+    }
+
+    pub fn row(&self, place: usize) -> Row<'_> {
+        Row { table: self, place, line: self.origins[place].0.into() }
+    }
+
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> + Clone {
+        (0..self.len()).map(|place| self.row(place))
+    }
+
+    pub fn cells(&self, column: usize) -> impl ExactSizeIterator<Item = &str> + Clone {
+        (0..self.len()).map(move |row| self.cells[column].get(row))
+    }
+
+    /// A column in which every cell must be a number that `is_valid`, which `wanted` puts in words.
+    pub fn numbers(
+        &self,
+        column: usize,
+        wanted: &str,
+        is_valid: impl Fn(f64) -> bool,
+    ) -> Result<Vec<f64>> {
+        let number = |row: Row| {
+            let number = text::rate(row.cell(column)).filter(|&number| is_valid(number));
+            number.ok_or_else(|| row.refuse(column, wanted))
+        };
+        self.rows().map(number).collect()
+    }
+
     /// The column under the first of these `names` that the table has.
-    pub(crate) fn column(&self, names: &[&str]) -> Result<Option<usize>> {
+    pub fn column(&self, names: &[&str]) -> Result<Option<usize>> {
         for name in names.iter().map(|name| column_key(name)) {
             let mut named =
                 (0..self.columns.len()).filter(|&c| column_key(&self.columns[c]) == name);
             let Some(first) = named.next() else { continue };
-            if named.any(|other| self.rows.iter().any(|row| row.cell(other) != row.cell(first))) {
+            if named.any(|other| self.cells(other).ne(self.cells(first))) {
                 return Err(Error::new(
                     &self.path,
                     format!("two different columns are named `{name}`; rename one"),
@@ -109,7 +263,7 @@ impl Table {
         Ok(None)
     }
 
-    pub(crate) fn required(&self, names: &[&str]) -> Result<usize> {
+    pub fn required(&self, names: &[&str]) -> Result<usize> {
         self.column(names)?.ok_or_else(|| {
             let (name, present) = (names[0], list(&self.columns, 12));
             Error::new(
@@ -120,7 +274,7 @@ impl Table {
     }
 
     /// A cell that holds something, and must not run over several lines as after a stray quote.
-    pub(crate) fn value<'a>(&self, row: &'a Row, column: Option<usize>) -> Result<Option<&'a str>> {
+    pub(crate) fn value<'a>(&self, row: Row<'a>, column: Option<usize>) -> Result<Option<&'a str>> {
         match column.map_or("", |column| row.cell(column)) {
             "" => Ok(None),
             cell if cell.contains('\n') => Err(Error::at(&self.path, row.line, UNCLOSED_QUOTE)),

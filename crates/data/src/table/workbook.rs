@@ -4,7 +4,7 @@ use std::path::Path;
 
 use calamine::{Data, Range, Reader};
 
-use super::{Row, Table, find_header};
+use super::{Record, Table, find_header};
 use crate::{Error, Result};
 
 pub(super) fn read(path: &Path, expected: &[&str]) -> Result<Table> {
@@ -25,14 +25,14 @@ pub(super) fn read(path: &Path, expected: &[&str]) -> Result<Table> {
     .ok_or_else(|| {
         Error::new(path, format!("no sheet has a header row that names a column `{}`", expected[0]))
     })?;
-    Ok(Table::from_rows(path, rows(sheet).skip(header)))
+    Table::from_records(path, rows(sheet).skip(header), |_, _| Ok(()))
 }
 
-fn rows(sheet: &Range<Data>) -> impl Iterator<Item = Row> {
+fn rows(sheet: &Range<Data>) -> impl Iterator<Item = Record> {
     let first = sheet.start().map_or(1, |(row, _)| u64::from(row) + 1);
     let rows = (first..)
         .zip(sheet.rows())
-        .map(|(line, cells)| Row { line, cells: cells.iter().map(spell).collect() });
+        .map(|(line, cells)| Record { line, cells: cells.iter().map(spell).collect() });
     rows.filter(|row| !row.is_blank())
 }
 

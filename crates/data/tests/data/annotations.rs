@@ -284,7 +284,7 @@ fn a_malformed_file_is_named_with_its_line() {
         ("a.xml <- <annotations>\n<image name=\"a\">\n</annotations>", "a.xml, line 3"),
         (
             "a.csv <- ImageID,LabelName,XMin,XMax,YMin,YMax\na,cat,0,1,0,1\nb,cat,0,x,0,1",
-            "a.csv, line 3: `x` under XMax",
+            "a.csv, line 3: `x` under `XMax`",
         ),
         ("a.jsonl <- {\"file\": \"a\"}\n{\"file\"}", "a.jsonl, line 2"),
     ] {

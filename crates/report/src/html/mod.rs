@@ -2,6 +2,7 @@
 
 mod curves;
 mod gallery;
+mod plot;
 mod table;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
@@ -15,6 +16,7 @@ const LONGEST_LIST: usize = 200;
 impl Report {
     pub fn to_html(&self) -> String {
         let names = list(self.datasets.iter().map(|dataset| printable(&dataset.name)), 6);
+        let names = if names.is_empty() { "How much to test".into() } else { names };
         let not_checked = self.not_checked();
         let page = html! {
             (DOCTYPE)
@@ -122,6 +124,7 @@ fn figure(block: &Block) -> Markup {
             @match &block.figure {
                 Figure::Table(table) => (table::draw(table)),
                 Figure::Curves(curves) => (curves::draw(curves)),
+                Figure::Plot(plot) => (plot::draw(plot)),
                 Figure::Gallery(gallery) => (gallery::draw(gallery)),
             }
         }

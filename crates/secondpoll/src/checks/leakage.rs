@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use data::{Format, Split};
+use data::Format;
 use report::{Block, Cell, Finding, Severity, Table};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -12,6 +12,7 @@ use super::outcome::{ROW_LENGTH, gallery, warning};
 use super::{Check, Outcome, Unmet};
 use crate::judge::Judge;
 use crate::relations::Recording;
+use crate::relations::leaks::{Leaked, Leaks, is_held_out, is_training};
 use crate::settings::Mode;
 use crate::study::{ImageId, Need, Study};
 
@@ -27,7 +28,7 @@ pub(super) const CHECK: Check = Check {
 };
 
 /// A leak of this share of the held-out images could move a score by as many points.
-const FAILING_SHARE: f64 = 0.01;
+pub(super) const FAILING_SHARE: f64 = 0.01;
 const RECORDINGS_SHOWN: usize = 20;
 
 #[derive(Serialize, JsonSchema)]
@@ -56,17 +57,6 @@ struct RecordingValues {
     likeness: f64,
 }
 
-/// From each leaked image to a training image that gives it away.
-type Leaks = BTreeMap<ImageId, ImageId>;
-
-fn is_training(study: &Study, image: ImageId) -> bool {
-    study.image(image).split == Some(Split::Train)
-}
-
-fn is_held_out(study: &Study, image: ImageId) -> bool {
-    study.image(image).split.as_ref().is_some_and(Split::is_held_out)
-}
-
 fn needs(study: &Study) -> Result<Vec<Need>, Unmet> {
     let any = |test: fn(&Study, ImageId) -> bool| {
         study.members[0].iter().any(|&image| test(study, image))
@@ -92,20 +82,8 @@ fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
             percent(share(images))
         )
     };
-    let whole_recordings: Vec<Vec<ImageId>> = relations
-        .recordings
-        .iter()
-        .map(|r| r.frames.iter().map(|frame| frame.1).collect())
-        .collect();
-    let (copies, clustered, recorded) = (
-        sharing(study, &relations.copies),
-        sharing(study, &relations.clusters),
-        sharing(study, &whole_recordings),
-    );
-    let neighbours: Leaks =
-        relations.recordings.iter().flat_map(|recording| near_training(study, recording)).collect();
-    let leaked: BTreeSet<ImageId> =
-        [&copies, &neighbours, &clustered].into_iter().flat_map(Leaks::keys).copied().collect();
+    let found = Leaked::find(study);
+    let (Leaked { copies, neighbours, clustered, recorded }, leaked) = (&found, found.all());
     let same_recording = recorded.keys().chain(clustered.keys()).collect::<BTreeSet<_>>().len();
 
     let finding = |id: &str, leaks: &Leaks, summary: String, action: &str| {
@@ -130,7 +108,7 @@ fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
     let findings = [
         finding(
             "copies",
-            &copies,
+            copies,
             format!(
                 "Held-out images have copies in training: {}. A score on them measures memory.",
                 of_all(copies.len())
@@ -139,7 +117,7 @@ fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
         ),
         finding(
             "neighbours",
-            &neighbours,
+            neighbours,
             format!(
                 "Held-out images have a neighbouring frame in training: {}. The model \
                  has all but seen them.",
@@ -150,7 +128,7 @@ fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
         ),
         finding(
             "clusters",
-            &clustered,
+            clustered,
             format!(
                 "Held-out images share their {column} with training: {}, such as {values}.",
                 of_all(clustered.len())
@@ -159,7 +137,7 @@ fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
         ),
         finding(
             "same-recording",
-            &recorded,
+            recorded,
             same_recording_summary(study, &of_all(recorded.len())),
             "Hold out whole recordings, made at other times and places.",
         )
@@ -181,30 +159,9 @@ fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
         leaked => format!("Leaked: {}.", of_all(leaked)),
     };
 
-    let pairs = |(title, leaks): (&str, &Leaks)| {
-        let spread = leaks.iter().step_by(leaks.len().div_ceil(ROW_LENGTH).max(1));
-        (
-            title.into(),
-            spread
-                .flat_map(|(&held, &seen)| {
-                    [study.tile(held, "held out"), study.tile(seen, "in training")]
-                })
-                .collect(),
-        )
-    };
-    let rows =
-        [("Copies", &copies), ("Neighbouring frames", &neighbours), ("One cluster", &clustered)]
-            .map(pairs);
     let recordings: Vec<RecordingValues> =
         relations.recordings.iter().map(|recording| describe(study, recording)).collect();
-    let blocks = [
-        gallery(
-            "Leaked images",
-            "Each held-out image is followed by the training image that gives it away.",
-            rows,
-        ),
-        recordings_block(&recordings),
-    ];
+    let blocks = [pairs_block(study, &found), recordings_block(&recordings)];
     let values = Values {
         share: share(leaked.len()),
         leaked: study.paths(leaked),
@@ -217,32 +174,21 @@ fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
         .with(findings))
 }
 
-/// The held-out members of the sets that also have a member in training.
-fn sharing(study: &Study, sets: &[Vec<ImageId>]) -> Leaks {
-    let seen = sets
-        .iter()
-        .filter_map(|set| Some((set, *set.iter().find(|&&image| is_training(study, image))?)));
-    seen.flat_map(|(set, seen)| {
-        set.iter().filter(|&&image| is_held_out(study, image)).map(move |&held| (held, seen))
-    })
-    .collect()
-}
-
-fn near_training(study: &Study, recording: &Recording) -> Leaks {
-    let training: Vec<_> =
-        recording.frames.iter().filter(|frame| is_training(study, frame.1)).collect();
-    let nearest = |&(position, held): &(i64, ImageId)| {
-        let after = training.partition_point(|frame| frame.0 < position);
-        let either_side = training.iter().take(after + 1).skip(after.saturating_sub(1));
-        let &&(found, seen) = either_side.min_by_key(|frame| frame.0.abs_diff(position))?;
-        ((found - position).abs() <= recording.gap).then_some((held, seen))
+pub(super) fn pairs_block(study: &Study, found: &Leaked) -> Option<Block> {
+    let pairs = |(title, leaks): (&str, &Leaks)| {
+        let spread = leaks.iter().step_by(leaks.len().div_ceil(ROW_LENGTH).max(1));
+        let tiles = spread.flat_map(|(&held, &seen)| {
+            [study.tile(held, "held out"), study.tile(seen, "in training")]
+        });
+        (title.into(), tiles.collect())
     };
-    recording
-        .frames
-        .iter()
-        .filter(|frame| is_held_out(study, frame.1))
-        .filter_map(nearest)
-        .collect()
+    let rows = [
+        ("Copies", &found.copies),
+        ("Neighbouring frames", &found.neighbours),
+        ("One cluster", &found.clustered),
+    ];
+    let caption = "Each held-out image is followed by the training image that gives it away.";
+    gallery("Leaked images", caption, rows.map(pairs))
 }
 
 fn same_recording_summary(study: &Study, sharing: &str) -> String {

@@ -14,94 +14,152 @@ mod leave_one_out;
 mod name_that_dataset;
 mod outcome;
 mod outliers;
+mod replication;
+mod sample_size;
 mod shortcuts;
+mod trust;
+
+use std::collections::BTreeSet;
 
 use report::{CheckReport, Status};
 use schemars::{Schema, SchemaGenerator};
+use stats::Confidence;
 use words::list;
 
 pub(crate) use outcome::{Outcome, Unmet};
+pub(crate) use replication::Replication;
+pub(crate) use sample_size::Sizing;
 
 use crate::error::{Error, Result};
 use crate::judge::{Judge, Sensitivity};
 use crate::settings::Mode;
-use crate::study::Need;
-use crate::study::Study;
+use crate::study::{Need, Study};
+use crate::trial::Trial;
 
-/// Every check, in the order of the report.
-pub(crate) const REGISTRY: &[Check] = &[
-    leakage::CHECK,
-    duplicates::CHECK,
-    annotations::CHECK,
-    shortcuts::CHECK,
-    name_that_dataset::CHECK,
-    cross_dataset::CHECK,
-    leave_one_out::CHECK,
-    co_occurrence::CHECK,
-    capture::CHECK,
-    class_balance::CHECK,
-    label_errors::CHECK,
-    outliers::CHECK,
-];
+/// What a command hands to its checks.
+pub(crate) trait Subject: Sized + 'static {
+    /// In the order of the report.
+    const CHECKS: &[Check<Self>];
+}
 
-pub(crate) struct Check {
-    pub(crate) name: &'static str,
-    pub(crate) question: &'static str,
+impl Subject for Study {
+    const CHECKS: &[Check] = &[
+        leakage::CHECK,
+        duplicates::CHECK,
+        annotations::CHECK,
+        shortcuts::CHECK,
+        name_that_dataset::CHECK,
+        cross_dataset::CHECK,
+        leave_one_out::CHECK,
+        co_occurrence::CHECK,
+        capture::CHECK,
+        class_balance::CHECK,
+        label_errors::CHECK,
+        outliers::CHECK,
+    ];
+}
+
+pub(crate) struct Check<S = Study> {
+    name: &'static str,
+    question: &'static str,
     /// Its page of the manual, which `explain` prints.
-    pub(crate) manual: &'static str,
-    pub(crate) modes: &'static [Mode],
+    manual: &'static str,
+    modes: &'static [Mode],
     /// A check that has one is statistical, and takes a share of the false-alarm budget.
     sensitivity: Option<Sensitivity>,
     /// Asked before the scan, and again after it in case too many images were unreadable.
-    needs: fn(&Study) -> Result<Vec<Need>, Unmet>,
-    run: fn(&Study, Judge) -> Result<Outcome, Unmet>,
+    needs: fn(&S) -> Result<Vec<Need>, Unmet>,
+    run: fn(&S, Judge) -> Result<Outcome, Unmet>,
+    values_schema: fn(&mut SchemaGenerator) -> Schema,
+}
+
+/// For a check that asks nothing of the scan.
+fn no_needs<S>(_: &S) -> Result<Vec<Need>, Unmet> {
+    Ok(Vec::new())
+}
+
+/// A check as the manual and the schema see it, whatever its subject.
+pub(crate) struct Entry {
+    pub(crate) name: &'static str,
+    pub(crate) question: &'static str,
+    pub(crate) manual: &'static str,
+    pub(crate) modes: &'static [Mode],
     pub(crate) values_schema: fn(&mut SchemaGenerator) -> Schema,
 }
 
-pub(crate) fn named(name: &str) -> Result<&'static Check> {
+/// Every check. Two commands may each have one of the same name.
+pub(crate) fn registry() -> impl Iterator<Item = Entry> {
+    fn of<S: Subject>() -> impl Iterator<Item = Entry> {
+        S::CHECKS.iter().map(|&Check { name, question, manual, modes, values_schema, .. }| Entry {
+            name,
+            question,
+            manual,
+            modes,
+            values_schema,
+        })
+    }
+    of::<Study>().chain(of::<Trial>()).chain(of::<Sizing>()).chain(of::<Replication>())
+}
+
+pub(crate) fn named(name: &str) -> Result<Entry> {
     let wanted = name.trim().to_lowercase().replace(['_', ' '], "-");
-    REGISTRY.iter().find(|check| check.name == wanted).ok_or_else(|| {
-        let known = list(REGISTRY.iter().map(|check| check.name), usize::MAX);
+    registry().find(|check| check.name == wanted).ok_or_else(|| {
+        let known = list(registry().map(|check| check.name).collect::<BTreeSet<_>>(), usize::MAX);
         Error::new(format!("there is no check called `{name}`; the checks are {known}"))
     })
 }
 
 /// The checks that a run was asked for.
-pub(crate) struct Selection(Vec<&'static Check>);
+pub(crate) struct Selection<S: Subject = Study> {
+    checks: Vec<&'static Check<S>>,
+    /// The statistical checks that could have been asked for, so that `--only` changes no ruling.
+    statistical: usize,
+}
 
-impl Selection {
+impl<S: Subject> Selection<S> {
     pub(crate) fn new(mode: Mode, only: &[String], skip: &[String]) -> Result<Self> {
-        let names = |typed: &[String]| {
-            typed.iter().map(|name| Ok(named(name)?.name)).collect::<Result<Vec<_>>>()
-        };
-        let (only, skip) = (names(only)?, names(skip)?);
-        if let Some(check) =
-            REGISTRY.iter().find(|check| only.contains(&check.name) && !check.modes.contains(&mode))
+        let entries =
+            |typed: &[String]| typed.iter().map(|name| named(name)).collect::<Result<Vec<_>>>();
+        let (only, skip) = (entries(only)?, entries(skip)?);
+        let offered = || S::CHECKS.iter().filter(|check| check.modes.contains(&mode));
+        if let Some(Entry { name, modes, .. }) =
+            only.iter().find(|own| offered().all(|c| c.name != own.name))
         {
             return Err(Error::new(format!(
-                "{} is a check of `secondpoll {}`",
-                check.name,
-                check.modes[0].name()
+                "{name} is a check of `secondpoll {}`",
+                modes[0].name()
             )));
         }
-        let wanted = |check: &&Check| {
-            check.modes.contains(&mode)
-                && (only.is_empty() || only.contains(&check.name))
-                && !skip.contains(&check.name)
+        let is_among = |entries: &[Entry], name| entries.iter().any(|entry| entry.name == name);
+        let is_wanted = |check: &&Check<S>| {
+            (only.is_empty() || is_among(&only, check.name)) && !is_among(&skip, check.name)
         };
-        match REGISTRY.iter().filter(wanted).collect::<Vec<_>>() {
-            checks if checks.is_empty() => {
-                Err(Error::new("--only and --skip leave no check to run"))
-            }
-            checks => Ok(Self(checks)),
+        let checks: Vec<_> = offered().filter(is_wanted).collect();
+        if checks.is_empty() {
+            return Err(Error::new("--only and --skip leave no check to run"));
+        }
+        Ok(Self {
+            checks,
+            statistical: offered().filter(|check| check.sensitivity.is_some()).count(),
+        })
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.checks.iter().any(|check| check.name == name)
+    }
+
+    /// Puts this check first, if it was not asked for.
+    pub(crate) fn insist_on(&mut self, name: &str) {
+        if !self.has(name) {
+            self.checks.splice(..0, S::CHECKS.iter().find(|check| check.name == name));
         }
     }
 
     /// What the checks need between them, and why any of them cannot run.
-    pub(crate) fn needs(&self, study: &Study) -> (Vec<Need>, Vec<(&'static str, Unmet)>) {
+    pub(crate) fn needs(&self, subject: &S) -> (Vec<Need>, Vec<(&'static str, Unmet)>) {
         let (mut needs, mut unmet) = (Vec::new(), Vec::new());
-        for check in &self.0 {
-            match (check.needs)(study) {
+        for check in &self.checks {
+            match (check.needs)(subject) {
                 Ok(own) => needs.extend(own),
                 Err(reason) => unmet.push((check.name, reason)),
             }
@@ -109,27 +167,19 @@ impl Selection {
         (needs, unmet)
     }
 
-    pub(crate) fn run(&self, study: &Study) -> Vec<CheckReport> {
-        // Shared among all that could be asked for, so that `--only` changes no ruling.
-        let statistical = REGISTRY
-            .iter()
-            .filter(|check| {
-                check.modes.contains(&study.settings.mode) && check.sensitivity.is_some()
-            })
-            .count();
-        let run = |check: &&'static Check| {
+    pub(crate) fn run(&self, subject: &S, confidence: Confidence) -> Vec<CheckReport> {
+        let run = |check: &&'static Check<S>| {
             let sensitivity =
                 check.sensitivity.unwrap_or(Sensitivity { smallest: 0.0, largest_missed: 1.0 });
-            let judge = Judge::new(sensitivity, study.settings.confidence);
-            let outcome =
-                (check.needs)(study).and_then(|_| (check.run)(study, judge.among(statistical)));
+            let judge = Judge::new(sensitivity, confidence).among(self.statistical);
+            let outcome = (check.needs)(subject).and_then(|_| (check.run)(subject, judge));
             check.report(outcome.unwrap_or_else(Outcome::from))
         };
-        self.0.iter().map(run).collect()
+        self.checks.iter().map(run).collect()
     }
 }
 
-impl Check {
+impl<S> Check<S> {
     fn report(
         &self,
         Outcome { status, summary, values, mut findings, blocks }: Outcome,

@@ -1,5 +1,6 @@
 //! The command line. Help and completions come from these definitions.
 
+mod trust;
 mod values;
 
 use std::ffi::OsString;
@@ -13,7 +14,8 @@ use learn::Probe;
 use report::Status;
 use stats::Confidence;
 
-pub(crate) use values::Features;
+pub(crate) use trust::{Goal, Plan, Replicate, Sampling, Trust};
+pub(crate) use values::{Features, RATE_ADVICE};
 
 use crate::settings::{PROBES, TrainSize, Unit};
 
@@ -21,9 +23,11 @@ const EXAMPLES: &str = "Examples:
   secondpoll demo
   secondpoll compare lab/ field/ --html report.html
   secondpoll audit data.yaml --html audit.html
+  secondpoll trust test.csv --by light --field field.csv --max-error 5%
+  secondpoll plan --target sil3
   secondpoll explain leakage
 
-Exit status: 0 done, 1 a gate failed, 2 bad usage or input, 3 too little evidence for a gate.";
+Exit status: 0 done, 1 a gate or target failed, 2 bad usage or input, 3 too little evidence for one.";
 
 const COMPARE_EXAMPLES: &str = "Examples:
   secondpoll compare lab/ field/ --html report.html
@@ -58,6 +62,15 @@ pub(crate) enum Command {
     /// What is wrong with this dataset? Find its copies, leaks, shortcuts and faults
     #[command(after_help = AUDIT_EXAMPLES)]
     Audit(Box<Audit>),
+    /// Can I believe this score? Bound it, forecast it for the field, and rule on a target
+    #[command(after_help = trust::TRUST_EXAMPLES)]
+    Trust(Box<Trust>),
+    /// How many images, and which? Size a test, or draw a random sample to label
+    #[command(after_help = trust::PLAN_EXAMPLES)]
+    Plan(Box<Plan>),
+    /// Did the scores of many models hold on a new test set?
+    #[command(after_help = trust::REPLICATE_EXAMPLES)]
+    Replicate(Box<Replicate>),
     /// Say what a check means, or list the checks
     #[command(
         after_help = "Examples:\n  secondpoll explain\n  secondpoll explain name-that-dataset"
@@ -142,9 +155,9 @@ pub(crate) struct Input {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Features and probes")]
-pub(crate) struct Probing {
-    /// dinov2 (one 88 MB download; compare's default), classic (audit's default), or your MODEL.onnx
+#[command(next_help_heading = "Features")]
+pub(crate) struct Featuring {
+    /// dinov2 (one 88 MB download), classic, or your MODEL.onnx [default: dinov2 to compare or forecast, else classic]
     #[arg(long, value_name = "KIND", value_parser = clap::builder::OsStringValueParser::new().map(Features::from))]
     pub(crate) features: Option<Features>,
     /// Your own vectors: once per dataset, rows in the order of its manifest
@@ -159,6 +172,11 @@ pub(crate) struct Probing {
     /// What MODEL.onnx then divides by [default: ImageNet's]
     #[arg(long, value_name = "R,G,B", value_parser = values::channels)]
     pub(crate) std: Option<[f32; 3]>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Probes")]
+pub(crate) struct Probing {
     /// Logistic regression, linear SVM, Gaussian-kernel SVM or nearest neighbour
     #[arg(long, default_value = "linear", ignore_case = true, value_parser = values::one_of(PROBES))]
     pub(crate) probe: Probe,
@@ -168,6 +186,8 @@ pub(crate) struct Probing {
     /// How often the images are dealt anew into training and test [default: 10; audit 3]
     #[arg(long, value_name = "N",  value_parser = clap::value_parser!(u32).range(1..=1000))]
     pub(crate) repeats: Option<u32>,
+    #[command(flatten)]
+    pub(crate) featuring: Featuring,
 }
 
 #[derive(Args)]

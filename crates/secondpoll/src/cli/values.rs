@@ -7,6 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use stats::Confidence;
 
 use crate::settings::TrainSize;
+use crate::target::HOURS_A_YEAR;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Features {
@@ -62,4 +63,43 @@ pub(super) fn channels(text: &str) -> Result<[f32; 3], &'static str> {
         Ok(&[red, green, blue]) => Ok([red, green, blue]),
         _ => Err("write one number, or three such as 0.485,0.456,0.406"),
     }
+}
+
+/// From 0 to 1, without either end.
+pub(super) fn rate(text: &str) -> Result<f64, &'static str> {
+    data::rate(text).filter(|rate| *rate > 0.0 && *rate < 1.0).ok_or(RATE_ADVICE)
+}
+
+pub(crate) const RATE_ADVICE: &str = "write a rate between 0 and 1, like 5%, 0.05 or 1e-4";
+
+pub(super) fn number(text: &str) -> Result<f64, &'static str> {
+    data::rate(text).ok_or("write a number")
+}
+
+/// Above zero, perhaps with its thousands set apart.
+pub(super) fn amount(text: &str) -> Result<f64, &'static str> {
+    let mut parts = text.split([',', '_', ' ', '\'']);
+    let is_grouped =
+        parts.next().is_some_and(|first| first != "0") && parts.all(|part| part.len() == 3);
+    let text = if is_grouped { text.replace([',', '_', ' ', '\''], "") } else { text.into() };
+    data::rate(&text).filter(|&number| number > 0.0).ok_or("write a number above zero")
+}
+
+pub(super) fn whole(text: &str) -> Result<usize, &'static str> {
+    let number = amount(text).ok().filter(|number| number.fract() == 0.0);
+    number.map(|number| number as usize).ok_or("write a whole number above zero")
+}
+
+pub(super) fn per_hour(text: &str) -> Result<f64, &'static str> {
+    const ADVICE: &str = "write a number an hour, or one like 30/s, 5/min or 2/day";
+    let (number, unit) = text.split_once('/').unwrap_or((text, "h"));
+    let hours = match unit.trim().to_lowercase().as_str() {
+        "s" | "sec" | "second" => 1.0 / 3600.0,
+        "min" | "minute" => 1.0 / 60.0,
+        "h" | "hr" | "hour" => 1.0,
+        "d" | "day" => 24.0,
+        "y" | "year" => HOURS_A_YEAR,
+        _ => return Err(ADVICE),
+    };
+    Ok(amount(number.trim()).map_err(|_| ADVICE)? / hours)
 }

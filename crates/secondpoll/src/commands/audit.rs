@@ -16,7 +16,7 @@ pub(super) fn run(Audit { data, findings, input, probing, common }: &Audit) -> R
     let sources = intake::sources(std::slice::from_ref(data))?;
     let pipeline = Pipeline::new(Mode::Audit, &sources, input, probing, common, findings.as_ref())?;
     let (datasets, _, notes) = pipeline.intake.read()?;
-    let features = FeatureSource::new(probing, Features::Classic, &datasets)?;
+    let features = FeatureSource::new(&probing.featuring, Features::Classic, &datasets)?;
     let mut study = Study::new(datasets, pipeline.settings(&features));
     study.notes = notes;
     let report = pipeline.finish(study, features, note_sample)?;

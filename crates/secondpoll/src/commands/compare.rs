@@ -26,7 +26,7 @@ pub(super) fn run(options: &Compare) -> Result<Report> {
     let lacking = datasets
         .iter()
         .zip(&sources)
-        .find(|(dataset, _)| !dataset.has_images && probing.embeddings.is_empty());
+        .find(|(dataset, _)| !dataset.has_images && probing.featuring.embeddings.is_empty());
     if let Some((dataset, source)) = lacking {
         let first = dataset
             .images
@@ -38,7 +38,7 @@ pub(super) fn run(options: &Compare) -> Result<Report> {
             format!("none of its images was found{first}; say where they are with --images DIR"),
         ));
     }
-    let features = FeatureSource::new(probing, Features::Dinov2, &datasets)?;
+    let features = FeatureSource::new(&probing.featuring, Features::Dinov2, &datasets)?;
     let settings = Settings {
         train_size: options.train_size,
         unit: options.unit,

@@ -4,12 +4,17 @@ mod audit;
 mod baseline;
 mod compare;
 mod pipeline;
+mod plan;
 mod reference;
+mod replicate;
+mod trust;
 
 use std::path::Path;
 
 use clap::CommandFactory;
 use report::{CheckReport, Figure, ScanSummary, Status, Tile};
+
+use serde_json::{Map, Value};
 
 use crate::cli::{Cli, Command, Common};
 use crate::error::{Error, Result};
@@ -28,6 +33,9 @@ pub(crate) fn execute(command: &Command) -> Result<Product> {
         Command::Demo(options) => reported(&options.common, || demo::run(options)),
         Command::Compare(options) => reported(&options.common, || compare::run(options)),
         Command::Audit(options) => reported(&options.common, || audit::run(options)),
+        Command::Trust(options) => reported(&options.common, || trust::run(options)),
+        Command::Plan(options) => reported(&options.common, || plan::run(options)),
+        Command::Replicate(options) => reported(&options.common, || replicate::run(options)),
         Command::Explain { check } => reference::explain(check.as_deref()).map(Product::Text),
         Command::Schema => Ok(Product::Text(reference::schema())),
         Command::Completions { shell } => {
@@ -70,8 +78,12 @@ fn reported(
         .iter()
         .flat_map(|check| &check.findings)
         .filter(|finding| !content.is_known(&finding.id));
+    let verdict = content.checks.iter().find(|check| check.name == report::Report::VERDICT);
+    let verdict = verdict.map(|check| check.status);
     let exit_status = match common.fail_on {
+        _ if verdict == Some(Status::Fail) => 1,
         Some(gate) if new_findings.any(|finding| Status::from(finding.severity) >= gate) => 1,
+        _ if verdict == Some(Status::Inconclusive) => 3,
         Some(_)
             if statuses()
                 .all(|status| matches!(status, Status::Inconclusive | Status::Skipped)) =>
@@ -90,17 +102,25 @@ pub(crate) fn assemble(
     scan: Option<ScanSummary>,
 ) -> report::Report {
     report::Report {
-        schema: report::Report::SCHEMA,
-        command: command.into(),
-        version: env!("CARGO_PKG_VERSION").into(),
         settings: study.settings.summary(study.classes()),
         datasets: study.summaries(),
         notes: study.notes.clone(),
-        checks,
         scan,
-        baseline: None,
-        next: None,
+        ..report::Report::new(command, checks)
     }
+}
+
+/// The settings that every command has, and those of `own` that were given.
+fn settings<'a>(
+    common: &Common,
+    own: impl IntoIterator<Item = (&'a str, Value)>,
+) -> Map<String, Value> {
+    let always = [("seed", common.seed.into()), ("confidence", common.confidence.0.into())];
+    let is_given = |value: &Value| {
+        !value.is_null() && value != false && value.as_array().is_none_or(|all| !all.is_empty())
+    };
+    let given = always.into_iter().chain(own).filter(|(_, value)| is_given(value));
+    given.map(|(name, value)| (name.into(), value)).collect()
 }
 
 /// Every gallery tile, for its picture to be filled in.

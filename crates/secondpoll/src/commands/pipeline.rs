@@ -35,7 +35,8 @@ impl<'a> Pipeline<'a> {
         let selection = Selection::new(mode, &common.only, &common.skip)?;
         let outputs: Vec<&PathBuf> =
             common.json.iter().chain(&common.html).chain(further_output).collect();
-        let intake = Intake::new(sources, input, probing, common.cache.clone(), &outputs)?;
+        let intake =
+            Intake::new(sources, input, &probing.featuring, common.cache.clone(), &outputs)?;
         Ok(Self { intake, mode, selection, input, probing, common })
     }
 
@@ -48,7 +49,7 @@ impl<'a> Pipeline<'a> {
             sample: self.probing.sample.map_or(usual.sample, |sample| sample as usize),
             rounds: self.probing.repeats.map_or(usual.rounds, |repeats| repeats as usize),
             cluster: self.input.cluster.clone(),
-            has_own_embeddings: !self.probing.embeddings.is_empty(),
+            has_own_embeddings: !self.probing.featuring.embeddings.is_empty(),
             ..usual
         }
     }
@@ -76,7 +77,7 @@ impl<'a> Pipeline<'a> {
         let scan = self.intake.fill(&mut study, features, &needs)?;
         add_notes(&mut study);
         study.notes.extend([recordings_note(&study), classes_note(&study)].into_iter().flatten());
-        let mut checks = self.selection.run(&study);
+        let mut checks = self.selection.run(&study, self.common.confidence);
         if self.common.html.is_some() && study.has_pixels {
             self.intake.add_previews(&study, tiles(&mut checks))?;
         }

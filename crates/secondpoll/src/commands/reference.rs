@@ -3,15 +3,14 @@
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, json};
 
-use crate::checks::{self, REGISTRY};
+use crate::checks::{self, registry};
 use crate::error::Result;
 
 pub(super) fn explain(check: Option<&str>) -> Result<String> {
     if let Some(name) = check {
         return Ok(checks::named(name)?.manual.into());
     }
-    let lines: Vec<String> = REGISTRY
-        .iter()
+    let lines: Vec<String> = registry()
         .map(|check| {
             format!(
                 "  {:<20}{:<16}{}\n",
@@ -21,21 +20,21 @@ pub(super) fn explain(check: Option<&str>) -> Result<String> {
             )
         })
         .collect();
-    Ok(format!("The checks:\n{}\nNext: secondpoll explain {}\n", lines.concat(), REGISTRY[0].name))
+    Ok(format!("The checks:\n{}\nNext: secondpoll explain leakage\n", lines.concat()))
 }
 
 pub(super) fn schema() -> String {
     let mut generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
-    let own_values = |check: &checks::Check| {
+    let mut checks = Map::new();
+    for check in registry() {
         // A check without an answer has no values.
-        let values =
-            json!({ "anyOf": [(check.values_schema)(&mut generator), { "maxProperties": 0 }] });
-        (
-            check.name.into(),
-            json!({ "$ref": "#/$defs/CheckReport", "properties": { "values": values } }),
-        )
-    };
-    let checks: Map<_, _> = REGISTRY.iter().map(own_values).collect();
+        let empty = json!({ "$ref": "#/$defs/CheckReport", "properties": { "values": { "anyOf": [{ "maxProperties": 0 }] } } });
+        let forms = &mut checks.entry(check.name).or_insert(empty)["properties"]["values"]["anyOf"];
+        forms
+            .as_array_mut()
+            .into_iter()
+            .for_each(|forms| forms.push((check.values_schema)(&mut generator).into()));
+    }
     let mut schema = generator.into_root_schema_for::<report::Report>().to_value();
     schema["properties"]["checks"]["properties"] = checks.into();
     format!("{schema:#}\n")

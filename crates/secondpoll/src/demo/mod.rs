@@ -38,7 +38,7 @@ pub(crate) fn run(Demo { seeds, save, common }: &Demo) -> Result<Report> {
          anywhere, in clutter."
             .into(),
     );
-    let mut checks = selection.run(&study);
+    let mut checks = selection.run(&study, common.confidence);
     if *seeds > 1 {
         spread::add(&mut checks, &study, *seeds, |seed| generate(common, seed));
     }

@@ -8,7 +8,7 @@ use words::count;
 
 use super::fill::Wanted;
 use crate::cache::{Key, key_of};
-use crate::cli::{Features, Probing};
+use crate::cli::{Features, Featuring};
 use crate::error::{Error, Result};
 use crate::features::{Feature, FeatureSet};
 use crate::output;
@@ -24,24 +24,28 @@ pub(crate) enum FeatureSource {
 }
 
 impl FeatureSource {
-    pub(crate) fn new(probing: &Probing, default: Features, datasets: &[Dataset]) -> Result<Self> {
-        if !probing.embeddings.is_empty() {
-            return open_embeddings(&probing.embeddings, datasets).map(Self::Files);
+    pub(crate) fn new(
+        options: &Featuring,
+        default: Features,
+        datasets: &[Dataset],
+    ) -> Result<Self> {
+        if !options.embeddings.is_empty() {
+            return open_embeddings(&options.embeddings, datasets).map(Self::Files);
         }
         let usual = Normalisation::IMAGENET;
-        match probing.features.clone().unwrap_or(default) {
+        match options.features.clone().unwrap_or(default) {
             Features::Onnx(path) => Ok(Self::Onnx(
                 path,
                 Normalisation {
-                    mean: probing.mean.unwrap_or(usual.mean),
-                    std: probing.std.unwrap_or(usual.std),
+                    mean: options.mean.unwrap_or(usual.mean),
+                    std: options.std.unwrap_or(usual.std),
                 },
             )),
-            _ if probing.mean.or(probing.std).is_some() => {
+            _ if options.mean.or(options.std).is_some() => {
                 Err(Error::new("--mean and --std apply only to --features MODEL.onnx"))
             }
             Features::Classic => Ok(Self::Classic),
-            Features::Dinov2 => Ok(Self::Dinov2(probing.backbone.clone())),
+            Features::Dinov2 => Ok(Self::Dinov2(options.backbone.clone())),
         }
     }
 

@@ -3,6 +3,7 @@
 mod features;
 mod fill;
 mod sources;
+pub(crate) mod trial;
 
 use std::path::PathBuf;
 
@@ -12,9 +13,9 @@ use words::{count, list};
 pub(crate) use features::FeatureSource;
 pub(crate) use sources::{Source, sources};
 
-use crate::cli::{Input, Probing};
+use crate::cli::{Featuring, Input};
 use crate::error::{Error, Result};
-use crate::output::resolved;
+use crate::output::{ensure_apart, resolved};
 
 pub(crate) struct Intake<'a> {
     sources: &'a [Source],
@@ -28,7 +29,7 @@ impl<'a> Intake<'a> {
     pub(crate) fn new(
         sources: &'a [Source],
         input: &'a Input,
-        probing: &Probing,
+        featuring: &Featuring,
         cache: Option<PathBuf>,
         outputs: &[&PathBuf],
     ) -> Result<Self> {
@@ -49,7 +50,7 @@ impl<'a> Intake<'a> {
                 .map(|source| &source.path)
                 .chain(&input.map)
                 .chain(&input.metadata)
-                .chain(&probing.embeddings)
+                .chain(&featuring.embeddings)
         };
         if let Some(dataset) =
             inputs().chain(&input.images).find(|path| resolved(&cache).starts_with(resolved(path)))
@@ -60,15 +61,8 @@ impl<'a> Intake<'a> {
             );
             return Err(Error::about(&cache, advice));
         }
-        if let Some(file) =
-            outputs.iter().find(|file| inputs().any(|input| resolved(input) == resolved(file)))
-        {
-            return Err(Error::about(
-                file,
-                "is an input of this run; write the report to another file",
-            ));
-        }
-        Ok(Self { sources, input, has_own_embeddings: !probing.embeddings.is_empty(), cache })
+        ensure_apart(outputs, inputs())?;
+        Ok(Self { sources, input, has_own_embeddings: !featuring.embeddings.is_empty(), cache })
     }
 
     /// The datasets with their classes aligned, the synonyms used for that, and notes on them.

@@ -1,6 +1,7 @@
 //! Which images are not independent of each other: copies, neighbouring frames, stated clusters.
 
 mod copies;
+pub(crate) mod leaks;
 mod recordings;
 mod series;
 
@@ -65,10 +66,7 @@ fn clusters(study: &Study) -> Vec<Vec<ImageId>> {
     let value = |&image: &ImageId| {
         let dataset = study.dataset_of(image);
         let value = &study.image(image).attributes[columns[dataset]?];
-        // Unknown patients are not one patient.
-        let is_known = !["", "na", "n/a", "nan", "null", "none", "unknown", "-", "?"]
-            .contains(&&*value.to_lowercase());
-        is_known.then(|| (image, (dataset, data::class_key(value))))
+        (!data::is_unknown(value)).then(|| (image, (dataset, data::class_key(value))))
     };
     sets(study.members.iter().flatten().filter_map(value))
 }
@@ -83,6 +81,24 @@ fn sets<K: Hash + Eq>(keyed: impl Iterator<Item = (ImageId, K)>) -> Vec<Vec<Imag
         }
     }
     sets.into_values().collect()
+}
+
+/// Numbers the rows from 0 so that rows which share a number in any of the `numberings` share one.
+pub(crate) fn join_numberings(rows: usize, numberings: &[Vec<u32>]) -> Vec<u32> {
+    let mut joined = Joined((0..rows).collect());
+    for numbers in numberings {
+        let mut firsts = vec![None; rows];
+        for (row, &number) in numbers.iter().enumerate() {
+            joined.join_all(&[*firsts[number as usize].get_or_insert(row), row]);
+        }
+    }
+    let (mut numbers, mut next) = (Vec::with_capacity(rows), 0);
+    for row in 0..rows {
+        let number = numbers.get(joined.first(row)).copied().unwrap_or(next);
+        next += u32::from(number == next);
+        numbers.push(number);
+    }
+    numbers
 }
 
 /// Union-find, in which each set is named by its smallest member.

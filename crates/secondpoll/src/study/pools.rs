@@ -27,9 +27,9 @@ pub(crate) enum Pool {
     Sources,
     /// What has a class to be learnt, for each dataset: images, or the crops of boxes.
     Task,
-    /// Whole images of an audit, whatever their labels.
+    /// Whole images, whatever their labels. For `trust`, those of the test and those of the field.
     Sample,
-    /// All images of an audit.
+    /// All images.
     Everything,
 }
 
@@ -55,6 +55,10 @@ pub(crate) struct Pools {
 impl Pools {
     pub(super) fn draw(study: &Study) -> Self {
         let (settings, mut pools) = (&study.settings, Self::default());
+        if settings.mode == Mode::Trust {
+            pools.draw_trust(study);
+            return pools;
+        }
         let has = |class: usize| move |image: &ImageId| study.labels(*image).contains(&class);
         let crops_unless = |unit: Unit| {
             (0..study.datasets.len()).map(move |d| {
@@ -142,6 +146,19 @@ impl Pools {
             .into_iter()
             .map(|images| sample(study, images.into_iter().filter(is_shared).collect(), cap))
             .collect()
+    }
+
+    fn draw_trust(&mut self, study: &Study) {
+        let scored = |members: &Vec<ImageId>| {
+            let is_scored = |&image: &ImageId| study.image(image).split != Some(Split::Train);
+            sample(
+                study,
+                members.iter().copied().filter(is_scored).collect(),
+                study.settings.sample,
+            )
+        };
+        self.lists.insert(Pool::Sample, study.members.iter().map(scored).collect());
+        self.lists.insert(Pool::Everything, study.members.clone());
     }
 
     fn draw_audit(&mut self, study: &Study) {

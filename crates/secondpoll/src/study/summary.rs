@@ -24,6 +24,7 @@ impl Study {
             name: dataset.name.clone(),
             format: dataset.format.to_string(),
             images: members.len(),
+            unit: None,
             boxes: crops.len(),
             classes: tally(
                 labelled

@@ -1,6 +1,7 @@
 //! COCO JSON: one file, or one for each split.
 
 mod masks;
+pub(crate) mod values;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ use super::recognise::Source;
 use crate::walk::has_extension;
 use crate::{BoundingBox, Error, FaultKind, Frame, Image, Rect, Result, Split, classes, text};
 use masks::Extent;
+use values::{Id, Number};
 
 #[derive(Deserialize)]
 #[serde(expecting = "COCO annotations: an object with `images`, `annotations` and `categories`")]
@@ -46,33 +48,6 @@ struct Annotation {
 struct Category {
     id: Id,
     name: Option<Value>,
-}
-
-/// `7`, `7.0` and `"7"` are one id.
-#[derive(Clone, Deserialize, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[serde(from = "Value")]
-struct Id(String);
-
-impl From<Value> for Id {
-    fn from(value: Value) -> Self {
-        Self(classes::without_zero_decimals(&text::from_json(&value)).into())
-    }
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "Value")]
-struct Number(f64);
-
-impl TryFrom<Value> for Number {
-    type Error = String;
-
-    fn try_from(value: Value) -> std::result::Result<Self, String> {
-        let number = value
-            .as_f64()
-            .or_else(|| value.as_bool().map(f64::from))
-            .or_else(|| text::number(value.as_str()?));
-        number.map(Self).ok_or_else(|| format!("{value} is not a number"))
-    }
 }
 
 pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
@@ -171,6 +146,7 @@ fn read_file(path: &Path, into: &mut Annotated) -> Result<BTreeMap<Id, String>> 
         images.push(Image {
             split: split.clone().or_else(by_folder),
             path: name,
+            id: Some(entry.id.0.into()),
             frame,
             ..Image::default()
         });
@@ -201,6 +177,9 @@ fn read_file(path: &Path, into: &mut Annotated) -> Result<BTreeMap<Id, String>> 
         }
     }
     let dataset = &mut into.dataset;
+    let numbered =
+        declared.iter().filter_map(|(id, name)| Some((id.0.parse().ok()?, name.clone())));
+    dataset.class_ids.extend(numbered);
     if !orphans.is_empty() {
         let detail = format!(
             "{} for an image id that is not listed, such as {}",

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use crate::{Error, Rect, Result, text};
 
-/// The class id and extent of each row.
-pub(super) fn parse(
+/// The class id, extent and any confidence of each row.
+pub(crate) fn parse(
     path: &Path,
     content: &str,
     pose_numbers: Option<usize>,
-) -> Result<Vec<(u64, Rect)>> {
+) -> Result<Vec<(u64, Rect, Option<f64>)>> {
     let lines = (1..)
         .zip(content.lines().flat_map(|line| line.split('\r')))
         .map(|(number, line)| (number, line.trim()));
@@ -29,7 +29,7 @@ pub(super) fn parse(
     lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')).map(row).collect()
 }
 
-fn parse_row(line: &str, pose_numbers: Option<usize>) -> Option<(u64, Rect)> {
+fn parse_row(line: &str, pose_numbers: Option<usize>) -> Option<(u64, Rect, Option<f64>)> {
     // A comma is a decimal sign where something else separates the numbers.
     let separators: &[char] =
         if line.contains([' ', '\t', ';']) { &[' ', '\t', ';'] } else { &[','] };
@@ -49,10 +49,10 @@ fn parse_row(line: &str, pose_numbers: Option<usize>) -> Option<(u64, Rect)> {
         && (points.iter().any(|point| point[2] == 2.0)
             || (left_over.is_empty() && points.len() != 2));
     let is_pose = pose_numbers.map_or(has_visibility, |expected| rest.len() >= expected);
-    let rect = if rest.len() <= 1 || is_pose {
-        Rect::from_centre_and_size(first_four)
-    } else {
-        Rect::around(numbers)?
+    let (rect, beyond) = match pose_numbers {
+        Some(expected) if is_pose => (Rect::from_centre_and_size(first_four), &rest[expected..]),
+        _ if rest.len() <= 1 || is_pose => (Rect::from_centre_and_size(first_four), left_over),
+        _ => (Rect::around(numbers)?, numbers.as_chunks::<2>().1),
     };
-    Some((class as u64, rect))
+    Some((class as u64, rect, beyond.first().copied()))
 }

@@ -1,7 +1,7 @@
 //! YOLO: a text file of boxes for each image, described by a YAML, a Darknet file or nothing.
 
 mod config;
-mod labels;
+pub(crate) mod labels;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -36,7 +36,7 @@ pub(super) fn has_label_files(folder: &Path, listing: &Listing) -> bool {
     label_files(listing).filter(is_paired).take(200).any(has_rows)
 }
 
-fn label_files(listing: &Listing) -> impl Iterator<Item = &PathBuf> {
+pub(crate) fn label_files(listing: &Listing) -> impl Iterator<Item = &PathBuf> {
     let is_list = |file: &Path| {
         file.file_stem().is_some_and(|stem| Split::recognise(&stem.to_string_lossy()).is_some())
     };
@@ -65,6 +65,7 @@ pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
         }
     };
     let (mut undeclared, mut empty, mut absent) = (BTreeMap::new(), 0, 0);
+    into.dataset.class_ids.clone_from(&config.names);
     let has_images = pairs.iter().any(|pair| pair.image.is_ok());
     for Pair { image, labels, split } in pairs {
         if has_images && image.is_err() && labels.is_file() {
@@ -84,7 +85,7 @@ pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
         };
         *if lacks_label_file { &mut absent } else { &mut empty } += usize::from(rows.is_empty());
         let mut boxes = Vec::new();
-        for (id, rect) in rows {
+        for (id, rect, _) in rows {
             if !config.names.is_empty() && !config.names.contains_key(&id) {
                 undeclared.entry(id).or_insert_with(|| labels.clone());
             }

@@ -1,0 +1,131 @@
+//! Which rows of a table of predictions are scored.
+
+use std::collections::{BTreeSet, HashMap};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+
+use words::{count, list};
+
+use super::Columns;
+use crate::readers::manifest::{FILE, SPLIT};
+use crate::{Error, Result, Row, Skipped, Split, Table, is_missing};
+
+/// What did not pair off as one prediction for one labelled image.
+#[derive(Default)]
+pub struct Counts {
+    /// Rows without a label.
+    pub unlabelled: usize,
+    /// Predictions for images that the dataset lacks.
+    pub unmatched: usize,
+    /// Further predictions for one image.
+    pub doubled: usize,
+    /// Images without a prediction.
+    pub missing: usize,
+    pub notes: Vec<String>,
+    pub skipped: Vec<Skipped>,
+}
+
+/// Numbers values from 0 in the order met. Each `None` gets a number of its own.
+pub fn number_distinct(values: impl Iterator<Item = Option<impl Hash>>) -> Vec<u32> {
+    // Only hashes are kept, since a million names would outweigh the table.
+    let (hasher, mut numbers, mut next) =
+        (BuildHasherDefault::<DefaultHasher>::new(), HashMap::new(), 0);
+    let number = |value: Option<_>| {
+        let number =
+            value.map_or(next, |value| *numbers.entry(hasher.hash_one(value)).or_insert(next));
+        next += u32::from(number == next);
+        number
+    };
+    values.map(number).collect()
+}
+
+impl Table {
+    /// The same number for rows that name one image, if a column names images.
+    pub fn image_numbers(&self) -> Result<Option<Vec<u32>>> {
+        let names =
+            |column| self.cells(column).map(|cell| Some(cell).filter(|cell| !is_missing(cell)));
+        Ok(self
+            .column(&[FILE, &["image_id"]].concat())?
+            .map(|column| number_distinct(names(column))))
+    }
+
+    /// Keeps the `wanted` split, or else leaves out training rows if there are others.
+    pub fn keep_split(&mut self, wanted: Option<&str>) -> Result<Option<String>> {
+        let Some(column) =
+            wanted.map_or_else(|| self.column(SPLIT), |_| self.required(SPLIT).map(Some))?
+        else {
+            return Ok(None);
+        };
+        let present: BTreeSet<String> =
+            self.cells(column).collect::<BTreeSet<_>>().into_iter().map(String::from).collect();
+        let is_kept = |name: &&String| match wanted {
+            Some(wanted) => Split::named(name) == Split::named(wanted),
+            None => Split::named(name) != Split::Train,
+        };
+        let kept: BTreeSet<&str> = present.iter().filter(is_kept).map(String::as_str).collect();
+        match wanted {
+            Some(wanted) if kept.is_empty() => Err(Error::new(
+                &self.path,
+                format!("--split {wanted}: it has only {}", list(&present, 8)),
+            )),
+            None if kept.is_empty() => {
+                Ok(Some("All of it is marked as training data, which a model has seen.".into()))
+            }
+            _ => {
+                let others = self.retain(|row| kept.contains(row.cell(column)));
+                Ok((others > 0).then(|| {
+                    format!(
+                        "Scored {}, and left out {} of other splits (--split).",
+                        list(kept, 4),
+                        count(others, "row")
+                    )
+                }))
+            }
+        }
+    }
+}
+
+impl Counts {
+    /// Removes the rows that fail the test, and names each under `skipped`.
+    pub fn keep(&mut self, table: &mut Table, reason: &str, test: impl Fn(Row) -> bool) -> usize {
+        let key = table.key_column().ok();
+        let skipped = |row: Row| {
+            let name = key.map(|key| row.cell(key)).filter(|name| !name.is_empty());
+            Skipped {
+                path: name.map_or_else(|| format!("line {}", row.line), String::from),
+                reason: reason.into(),
+            }
+        };
+        self.skipped.extend(table.rows().filter(|&row| !test(row)).map(skipped));
+        table.retain(test)
+    }
+}
+
+/// Leaves out rows without a label, and rows that repeat an earlier one for the same image.
+pub fn keep_scored_rows(table: &mut Table, columns: &Columns, counts: &mut Counts) -> Result<()> {
+    let deciding = columns.deciding_column(table)?;
+    let reason = format!("nothing under `{}`", table.columns[deciding]);
+    counts.unlabelled += counts.keep(table, &reason, |row| !is_missing(row.cell(deciding)));
+    let Some(images) = table.image_numbers()? else { return Ok(()) };
+    counts.doubled = images.len() - images.iter().max().map_or(0, |last| *last as usize + 1);
+    if counts.doubled > 0 {
+        // The unnamed column is the index that pandas writes.
+        let named = table.other_columns(&[]);
+        let whole = |row: Row<'_>| {
+            Some((
+                images[row.place],
+                named.iter().map(|&c| row.cell(c).to_owned()).collect::<Vec<_>>(),
+            ))
+        };
+        let (numbers, mut next) = (number_distinct(table.rows().map(whole)), 0);
+        let is_first: Vec<bool> =
+            numbers.iter().map(|&n| (n == next).then(|| next += 1).is_some()).collect();
+        let repeats = counts.keep(table, "repeats an earlier row", |row| is_first[row.place]);
+        counts.notes.extend((counts.doubled > repeats).then(|| {
+            format!(
+                "Scored {} for an image that already has another; an image's rows count as one trial.",
+                count(counts.doubled - repeats, "row")
+            )
+        }));
+    }
+    Ok(())
+}

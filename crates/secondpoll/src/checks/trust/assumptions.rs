@@ -1,0 +1,180 @@
+//! The conditions under which a sample that is not random still speaks for the field.
+
+use report::{Block, Cell, Table};
+use schemars::JsonSchema;
+use serde::Serialize;
+use words::{count, list, rate};
+
+use super::selection_bias::is_contradicted;
+use crate::checks::{Check, Outcome, Unmet, no_needs};
+use crate::forecast::Forecast;
+use crate::judge::Judge;
+use crate::settings::Mode;
+use crate::trial::Trial;
+
+pub(super) const CHECK: Check<Trial> = Check {
+    name: "assumptions",
+    question: "What must be true for the score to carry over?",
+    manual: include_str!("../../../../../docs/checks/assumptions.md"),
+    modes: &[Mode::Trust],
+    sensitivity: None,
+    needs: no_needs,
+    run,
+    values_schema: Values::json_schema,
+};
+
+const CHECKED: &str = "checked";
+const VIOLATED: &str = "violated";
+const UNTESTABLE: &str = "untestable";
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Assumptions")]
+struct Values {
+    rows: Vec<Row>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Assumption")]
+struct Row {
+    /// `quota-1` to `quota-4`, and `inference-1` to `inference-4`.
+    id: &'static str,
+    assumption: &'static str,
+    /// `checked`, `violated` or `untestable`.
+    status: &'static str,
+    reason: String,
+}
+
+/// A status and its reason.
+type Mark = (&'static str, String);
+
+fn run(trial: &Trial, _: Judge) -> Result<Outcome, Unmet> {
+    let forecast = trial.forecasts().first().and_then(|own| own.forecast.as_ref().ok());
+    let is_random = trial.test.is_random && trial.forecasts().is_empty();
+    let unless_random = |own: Mark| {
+        if is_random && own.0 != VIOLATED {
+            (CHECKED, "it is a probability sample".into())
+        } else {
+            own
+        }
+    };
+    let (explained, outside) =
+        (unless_random(explained(trial, forecast)), unless_random(outside(trial)));
+    let within = match explained.0 {
+        VIOLATED => (VIOLATED, "something besides the groups decides what is collected".into()),
+        _ => unless_random((UNTESTABLE, "nothing records how the images were picked".into())),
+    };
+    let unreachable = match trial.counts.unlabelled {
+        0 => unless_random((UNTESTABLE, "such images are never seen".into())),
+        rows => (
+            UNTESTABLE,
+            format!("{} could not be labelled, and may be the hard ones", count(rows, "row")),
+        ),
+    };
+    let rows = [
+        ("quota-1", "The groups of a quota explain which images get in", explained.clone()),
+        ("quota-2", "Within a group, images get in as if at random", within),
+        ("quota-3", "Each group's share is known from a sound source", outside.clone()),
+        ("quota-4", "Images that never get in are like those that do", unreachable),
+        ("inference-1", "The known attributes fix an image's chance to get in", explained),
+        ("inference-2", "Every kind of field image could get in", unless_random(covered(forecast))),
+        ("inference-3", "Images get in independently of each other", independent(trial)),
+        ("inference-4", "A sample of the field has those attributes", outside),
+    ];
+    let rows: Vec<Row> = rows
+        .into_iter()
+        .map(|(id, assumption, (status, reason))| Row { id, assumption, status, reason })
+        .collect();
+    let with = |status| rows.iter().filter(move |row| row.status == status);
+    let tally =
+        [CHECKED, VIOLATED, UNTESTABLE].map(|status| format!("{} {status}", with(status).count()));
+    let mut reasons: Vec<&String> =
+        with(VIOLATED).filter(|row| row.id != "quota-2").map(|row| &row.reason).collect();
+    reasons.sort();
+    reasons.dedup();
+    let mut summary =
+        format!("Of 8 conditions for carrying a score over to the field: {}.", list(tally, 3));
+    summary.extend(reasons.into_iter().map(|reason| format!(" Violated: {reason}.")));
+    let line = |row: &Row| [row.id, row.assumption, row.status, &row.reason].map(Cell::text).into();
+    let caption = "Four conditions for quota samples, and four for inference from samples that are not random (Wu 2022).";
+    let block = Block::new(
+        "Assumptions",
+        caption,
+        Table::figure(["", "assumption", "status", "why"], rows.iter().map(line)),
+    );
+    let is_open = with(CHECKED).count() < rows.len();
+    Ok(Outcome::new(summary, Values { rows }, vec![block]).inconclusive_if(is_open))
+}
+
+fn explained(trial: &Trial, forecast: Option<&Forecast>) -> Mark {
+    let estimate =
+        forecast.map_or(trial.overall().interval(trial.confidence), |forecast| forecast.error);
+    match (is_contradicted(trial, estimate), forecast.and_then(|forecast| forecast.imbalance)) {
+        (Some(true), _) => {
+            (VIOLATED, "the population's known error lies apart from the estimate".into())
+        }
+        (_, Some(_)) => {
+            (VIOLATED, "reweighting does not explain the model's confidence in the field".into())
+        }
+        (Some(false), _) => {
+            (CHECKED, "the estimate agrees with the population's known error".into())
+        }
+        _ => (UNTESTABLE, "it takes a labelled random sample (--reference)".into()),
+    }
+}
+
+fn outside(trial: &Trial) -> Mark {
+    let field = trial.outlook.field.as_ref();
+    match (
+        field.filter(|_| trial.forecasts()[0].forecast.is_ok()),
+        trial.outlook.margins.is_empty(),
+    ) {
+        (_, false) => (CHECKED, "the shares are stated in --margins".into()),
+        (Some(field), _) => (
+            CHECKED,
+            format!(
+                "from {}, taken to be typical of it",
+                count(field.sample.table.len(), "field row")
+            ),
+        ),
+        _ if field.is_some() => {
+            (UNTESTABLE, "the field's table does not show how it differs".into())
+        }
+        _ => (UNTESTABLE, "nothing describes the field (--field)".into()),
+    }
+}
+
+fn covered(forecast: Option<&Forecast>) -> Mark {
+    match forecast {
+        Some(Forecast { uncovered, .. }) if uncovered.share > 0.0 => (
+            VIOLATED,
+            format!("the test set has nothing like {} of the field", rate(uncovered.share)),
+        ),
+        Some(Forecast { weights: Some(_), .. }) => {
+            (CHECKED, "as far as the adjusted columns show".into())
+        }
+        _ => (UNTESTABLE, "it takes --field and --adjust".into()),
+    }
+}
+
+fn independent(trial: &Trial) -> Mark {
+    let (clusters, has_pixels) = (
+        trial.test.design.cluster_count(),
+        trial.pictures.as_ref().is_some_and(|study| study.has_pixels),
+    );
+    match (clusters < trial.len(), trial.test.is_random) {
+        (true, true) => (
+            CHECKED,
+            format!("{} were drawn at random, and count as the trials", count(clusters, "cluster")),
+        ),
+        (true, false) => (
+            VIOLATED,
+            format!(
+                "the images come in {}, which the intervals allow for",
+                count(clusters, "cluster")
+            ),
+        ),
+        (false, true) => (CHECKED, "it is a probability sample".into()),
+        _ if has_pixels => (CHECKED, "no copies or neighbouring frames were found".into()),
+        _ => (UNTESTABLE, "it takes the images, or --cluster".into()),
+    }
+}

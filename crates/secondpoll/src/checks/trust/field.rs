@@ -1,0 +1,236 @@
+//! The error to expect in the field.
+
+use std::collections::BTreeMap;
+
+use report::{Block, Cell, Table};
+use schemars::JsonSchema;
+use serde::Serialize;
+use stats::Estimate;
+use words::{count, figure, grouped, list, percent, rate, rate_with_interval};
+
+use crate::checks::outcome::warning;
+use crate::checks::{Check, Outcome, Unmet, no_needs};
+use crate::forecast::{Attempt, Forecast, Opinion, Weights, imbalance_in_words};
+use crate::judge::Judge;
+use crate::settings::Mode;
+use crate::trial::Trial;
+
+pub(super) const CHECK: Check<Trial> = Check {
+    name: "field",
+    question: "What will the error be in the field?",
+    manual: include_str!("../../../../../docs/checks/field.md"),
+    modes: &[Mode::Trust],
+    sensitivity: None,
+    needs: no_needs,
+    run,
+    values_schema: Values::json_schema,
+};
+
+/// Of the error itself, as is the uncovered share: a smaller rise is not worth a finding.
+const SMALLEST_RISE: f64 = 0.1;
+/// Weights are unhealthy if they leave less than this share of the test, or give one image more.
+const WEIGHT_LIMIT: f64 = 0.1;
+
+#[derive(Default, Serialize, JsonSchema)]
+#[schemars(rename = "Field")]
+struct Values {
+    /// Left out when the forecast is withheld.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Estimate>,
+    method: &'static str,
+    /// The field's rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    n: Option<usize>,
+    /// The share of the field that the test set has nothing like. The interval allows it any error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    uncovered: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    weights: Option<Weights>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    second_opinion: Option<Opinion>,
+    /// Each forecast that could be made, by its method.
+    estimates: BTreeMap<&'static str, Estimate>,
+    /// The field's share of each class, by the method that inferred it.
+    class_shares: BTreeMap<&'static str, BTreeMap<String, f64>>,
+}
+
+fn run(trial: &Trial, _: Judge) -> Result<Outcome, Unmet> {
+    let attempts = trial.forecasts();
+    let Attempt { method, forecast } =
+        attempts.first().ok_or_else(|| Unmet::needs("images from deployment: --field TABLE"))?;
+    let made =
+        || attempts.iter().filter_map(|own| Some((own.method.name(), own.forecast.as_ref().ok()?)));
+    let values = Values {
+        method: method.name(),
+        n: trial.outlook.field.as_ref().map(|field| field.sample.table.len()),
+        estimates: made().map(|(name, own)| (name, trial.unscaled(own.error))).collect(),
+        class_shares: made()
+            .filter(|own| !own.1.class_shares.is_empty())
+            .map(|(name, own)| (name, own.class_shares.iter().cloned().collect()))
+            .collect(),
+        ..Values::default()
+    };
+    let forecast = match forecast {
+        Ok(forecast) => forecast,
+        Err(reason) => {
+            let blocks = made().next().map(|_| methods_block(trial)).into_iter().collect();
+            return Ok(Outcome::new(
+                format!("Cannot forecast the field. {reason}"),
+                values,
+                blocks,
+            )
+            .inconclusive_if(true));
+        }
+    };
+    let Forecast { error, uncovered, weights, imbalance, opinion, notes, .. } = forecast;
+    let tested = trial.overall().value;
+    let comparison = format!(
+        "{} against {} on the test set, going by {} ({})",
+        trial.in_words(*error),
+        trial.spell(tested),
+        method.basis(trial),
+        method.name()
+    );
+    let summary = [format!("The {} in the field is probably {comparison}.", trial.measure())]
+        .iter()
+        .chain(notes)
+        .cloned()
+        .collect::<Vec<_>>()
+        .join(" ");
+    let findings = [
+        (error.low > tested && error.value >= (1.0 + SMALLEST_RISE) * tested).then(|| {
+            let summary = format!("Expect a higher {} in the field: {comparison}.", trial.measure());
+            warning("higher", summary, "Quote the forecast, not the test score, and confirm it on a random sample from `secondpoll plan`.")
+        }),
+        (uncovered.share > 0.0 && uncovered.share >= (SMALLEST_RISE * error.value).min(0.01)).then(|| {
+            let summary = format!("The test set has nothing like {} of the field: {}. The interval allows any error there.", rate(uncovered.share), list(&uncovered.names, 4));
+            warning("uncovered", summary, "Label images of these kinds, and add them to the test set.")
+        }),
+        weights.filter(|own| own.kish_n < WEIGHT_LIMIT * trial.len() as f64 || (own.heaviest > WEIGHT_LIMIT && own.kish_n < 0.5 * trial.len() as f64)).map(|own| {
+            let summary = format!(
+                "The forecast rests on few test images: reweighted, {} count as {}, and one carries {} of the weight.",
+                grouped(trial.len()), figure(own.kish_n.round()), percent(own.heaviest)
+            );
+            warning("weights", summary, "Label more images of the kinds that are common in the field.")
+        }),
+        imbalance.map(|imbalance| {
+            let summary = format!("The forecast misses part of the shift: {}.", imbalance_in_words(imbalance));
+            warning("unexplained", summary, "Adjust on further columns, or give the images and leave out --adjust for a second opinion.")
+        }),
+    ];
+    let blocks =
+        [Some(methods_block(trial)), opinion.as_ref().map(opinion_block), mix_block(trial)]
+            .into_iter()
+            .flatten()
+            .collect();
+    let values = Values {
+        error: Some(trial.unscaled(*error)),
+        uncovered: Some(uncovered.share),
+        weights: *weights,
+        second_opinion: opinion.clone(),
+        ..values
+    };
+    let is_said = findings[0].is_some();
+    let lead = |(place, mut finding): (usize, report::Finding)| {
+        // The findings stand in for the summary, so the first of them gives the forecast.
+        finding.summary.extend((place == 0 && !is_said).then(|| format!(" {summary}")));
+        finding
+    };
+    let findings: Vec<_> = findings.into_iter().flatten().enumerate().map(lead).collect();
+    Ok(Outcome::new(summary, values, blocks).with(findings))
+}
+
+fn methods_block(trial: &Trial) -> Block {
+    let row = |Attempt { method, forecast }: &Attempt| {
+        let name = Cell::text(method.name());
+        let Ok(Forecast { error, weights, uncovered, .. }) = forecast else {
+            return vec![
+                name,
+                Cell::number("withheld"),
+                Cell::number("-"),
+                Cell::number("-"),
+                Cell::number("-"),
+            ];
+        };
+        let health = weights.map_or(["-".into(), "-".into()], |own| {
+            [figure(own.kish_n.round()), rate(own.heaviest)]
+        });
+        [name, trial.cell(*error)]
+            .into_iter()
+            .chain(health.map(Cell::Number))
+            .chain([Cell::Number(rate(uncovered.share))])
+            .collect()
+    };
+    let caption = "The verdict rests on the first (--estimator). Each assumes that nothing else changes the error.";
+    let table = Table::figure(
+        ["method", trial.measure(), "test counts as", "heaviest image", "not covered"],
+        trial.forecasts().iter().map(row),
+    );
+    Block { on_screen: trial.forecasts().len() > 1, ..Block::new("Forecasts", caption, table) }
+}
+
+fn opinion_block(opinion: &Opinion) -> Block {
+    let rows = [
+        (
+            format!("its own error on {}, held out", count(opinion.test_images, "test image")),
+            rate_with_interval(opinion.probe_error),
+        ),
+        (
+            "its likely error in the field, which widens the interval".into(),
+            rate(opinion.probe_field_error),
+        ),
+        (
+            format!(
+                "its disagreement with the model on {}",
+                count(opinion.field_images, "field image")
+            ),
+            rate_with_interval(opinion.field_disagreement),
+        ),
+        ("how often the model sides with it where it is in doubt".into(), rate(opinion.likeness)),
+    ];
+    let caption =
+        format!("A linear probe on {} features of the labelled test images.", opinion.features);
+    Block::new(
+        "The second model",
+        caption,
+        Table::figure(
+            ["", ""],
+            rows.map(|(name, value)| vec![Cell::Text(name), Cell::Number(value)]),
+        ),
+    )
+    .on_screen()
+}
+
+/// Each adjusted level's share on both sides.
+fn mix_block(trial: &Trial) -> Option<Block> {
+    let field = trial.outlook.field.as_ref().filter(|field| !field.shared.is_empty())?;
+    let mut rows = Vec::new();
+    for attribute in &field.shared {
+        let (of_test, of_field) = attribute.codes.split_at(trial.len());
+        let shares = [(of_test, &trial.test.design), (of_field, &field.sample.design)].map(
+            |(codes, design)| {
+                let (mut shares, all) =
+                    (vec![0.0; attribute.levels.len()], design.weights().iter().sum::<f64>());
+                codes
+                    .iter()
+                    .zip(design.weights())
+                    .for_each(|(&code, weight)| shares[code as usize] += weight / all);
+                shares
+            },
+        );
+        let row = |(level, name): (usize, &String)| {
+            vec![
+                Cell::text(&attribute.name),
+                Cell::text(name),
+                Cell::Number(rate(shares[0][level])),
+                Cell::Number(rate(shares[1][level])),
+            ]
+        };
+        rows.extend(attribute.levels.iter().enumerate().map(row));
+    }
+    Some(Block::new(
+        "How the field differs",
+        "",
+        Table::figure(["column", "value", "in the test", "in the field"], rows),
+    ))
+}

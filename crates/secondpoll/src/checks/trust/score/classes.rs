@@ -1,0 +1,103 @@
+//! The scores that need each image's class: balanced accuracy, top-k, and the error of each class.
+
+use std::collections::BTreeMap;
+
+use report::{Block, Cell, Table};
+use schemars::JsonSchema;
+use serde::Serialize;
+use stats::Estimate;
+use stats::survey::post_stratify;
+use words::grouped;
+
+use crate::checks::trust::ranged;
+use crate::trial::Trial;
+
+const CLASSES_SHOWN: usize = 20;
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "ClassScores")]
+pub(super) struct Values {
+    /// The error of always naming the commonest class.
+    pub(super) baseline: f64,
+    balanced_accuracy: Estimate,
+    /// The accuracy when any of the first k answers may be right, by k.
+    top_k: BTreeMap<usize, Estimate>,
+    /// Where a single score became a yes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    threshold: Option<f64>,
+}
+
+pub(super) fn measure(trial: &Trial) -> Option<(Values, Vec<Block>)> {
+    let (design, answers) = (&trial.test.design, &trial.answers);
+    let classes = *answers.labels.iter().max().filter(|_| trial.ceiling.is_none())? as usize + 1;
+    let (mut members, mut shares) = (vec![Vec::new(); classes], vec![0.0; classes]);
+    for (row, &label) in answers.labels.iter().enumerate() {
+        members[label as usize].push(row as u32);
+        shares[label as usize] += design.weights()[row];
+    }
+    let commonest = shares.iter().copied().fold(0.0, f64::max) / shares.iter().sum::<f64>();
+    let (balanced, errors) =
+        post_stratify(design, &answers.outcomes, &answers.labels, &vec![1.0; classes])?;
+    let balanced_accuracy = balanced.mean.interval(trial.confidence).complement();
+    let top_k = top_k(trial);
+
+    let chance = 1.0 / classes as f64;
+    let accuracy =
+        ("accuracy".into(), trial.overall().interval(trial.confidence).complement(), commonest);
+    let of_k =
+        top_k.iter().map(|(k, &score)| (format!("top-{k} accuracy"), score, *k as f64 * chance));
+    let scores =
+        [accuracy, ("balanced accuracy".into(), balanced_accuracy, chance)].into_iter().chain(of_k);
+    let rows = scores.map(|(name, score, baseline)| {
+        vec![
+            Cell::Text(name),
+            ranged(score, Some(baseline.min(1.0))),
+            Cell::Number(words::rate(baseline.min(1.0))),
+        ]
+    });
+    let scores = Table::figure(["".into(), trial.interval_name(), "by guessing".into()], rows);
+
+    let mut worst: Vec<usize> = (0..classes).collect();
+    worst.sort_by(|&a, &b| errors[b].total_cmp(&errors[a]));
+    let row = |&class: &usize| {
+        let error =
+            trial.mean(members[class].iter().map(|&row| row as usize))?.interval(trial.confidence);
+        Some(vec![
+            Cell::text(&trial.classes.names[class]),
+            Cell::Number(grouped(members[class].len())),
+            trial.cell(error),
+        ])
+    };
+    let caption = format!(
+        "The worst {} of {classes}, without a correction for their number.",
+        classes.min(CLASSES_SHOWN)
+    );
+    let blocks = vec![
+        Block::new("Accuracy", "Balanced accuracy gives each class the same weight.", scores)
+            .on_screen(),
+        Block::new(
+            "Error by class",
+            caption,
+            Table::figure(
+                ["class", "images", "error"],
+                worst.iter().take(CLASSES_SHOWN).filter_map(row),
+            ),
+        ),
+    ];
+    let threshold = answers.replies.cut.map(|cut| cut.threshold);
+    Some((Values { baseline: 1.0 - commonest, balanced_accuracy, top_k, threshold }, blocks))
+}
+
+fn top_k(trial: &Trial) -> BTreeMap<usize, Estimate> {
+    let Some(all) = &trial.answers.replies.probabilities else { return BTreeMap::new() };
+    let wanted: Vec<usize> =
+        trial.top_k.iter().copied().filter(|&k| k < all.classes.len()).collect();
+    let rank = |(row, &label)| all.rank(row, label).unwrap_or(usize::MAX);
+    let rows = trial.test.table.rows().zip(&trial.answers.labels);
+    let ranks: Vec<usize> = if wanted.is_empty() { Vec::new() } else { rows.map(rank).collect() };
+    let score = |k: usize| {
+        let misses = trial.test.design.mean(0..trial.len(), |row| f64::from(ranks[row] >= k))?;
+        Some((k, misses.interval(trial.confidence).complement()))
+    };
+    wanted.into_iter().filter_map(score).collect()
+}

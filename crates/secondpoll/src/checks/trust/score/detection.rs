@@ -1,0 +1,111 @@
+//! COCO's scores, and recall and precision at one threshold.
+
+use report::{Block, Cell, Table};
+use schemars::JsonSchema;
+use serde::Serialize;
+use stats::Estimate;
+use stats::detection::OVERLAPS;
+use words::{count, figure, grouped, percent, rate_with_interval};
+
+use crate::checks::trust::ranged;
+use crate::trial::{ROUNDS, Trial};
+
+const CLASSES_SHOWN: usize = 20;
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "BoxScores")]
+pub(super) struct Values {
+    map: Estimate,
+    map50: Estimate,
+    map75: Estimate,
+    /// At `score_threshold` and an overlap of 0.5, as is precision.
+    recall: Estimate,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    precision: Option<Estimate>,
+    score_threshold: f64,
+    objects: usize,
+}
+
+impl Values {
+    pub(super) fn in_words(&self, trial: &Trial) -> String {
+        format!(
+            "The mAP on the test set is {}: {} in {}. AP50 is {}, and recall at a score of {} is {}.",
+            rate_with_interval(self.map),
+            count(self.objects, "object"),
+            count(trial.len(), "image"),
+            rate_with_interval(self.map50),
+            figure(self.score_threshold),
+            rate_with_interval(self.recall)
+        )
+    }
+}
+
+pub(super) fn measure(trial: &Trial) -> Option<(Values, Vec<Block>)> {
+    let (boxes, design) = (trial.boxes.as_ref()?, &trial.test.design);
+    let scores = boxes.resample(trial, design.rows(), |weights| boxes.scores(weights))?;
+    let [map, map50, map75] = scores.map(|score| score.bounds(trial.confidence.tail(), [0.0, 1.0]));
+    let said = |row: usize| boxes.tallies[row].found + boxes.tallies[row].false_alarms;
+    let by_detections =
+        design.reweighted(design.rows().map(|row| boxes.weights[row] * said(row)).collect());
+    let false_alarms =
+        by_detections.mean(design.rows(), |row| boxes.tallies[row].false_alarms / said(row));
+    let precision = false_alarms.map(|mean| mean.interval(trial.confidence).complement());
+    let recall = trial.overall().interval(trial.confidence).complement();
+
+    let least =
+        trial.target.as_ref().filter(|target| target.is_map).map(|target| 1.0 - target.limit);
+    let named = [
+        ("mAP", Some(map), least),
+        ("AP50", Some(map50), None),
+        ("AP75", Some(map75), None),
+        ("recall", Some(recall), None),
+        ("precision", precision, None),
+    ];
+    let rows = named.into_iter().filter_map(|(name, score, baseline)| {
+        Some(vec![Cell::text(name), ranged(score?, baseline)])
+    });
+    let caption = format!(
+        "Intervals of AP come from {} bootstrap rounds over {}. Recall and precision are at a score of {} (--threshold).",
+        grouped(ROUNDS),
+        count(design.cluster_count(), "cluster"),
+        figure(boxes.threshold)
+    );
+    let each = boxes
+        .classes
+        .iter()
+        .zip(boxes.matches.objects_by_class())
+        .zip(boxes.matches.by_class(&boxes.weights));
+    let mut each: Vec<_> = each.filter_map(|(class, levels)| Some((class, levels?))).collect();
+    each.sort_by_key(|((_, objects), _)| std::cmp::Reverse(*objects));
+    let row = |((name, objects), levels): &((&String, usize), [f64; OVERLAPS])| {
+        let scores = [levels.iter().sum::<f64>() / OVERLAPS as f64, levels[0]]
+            .map(|score| Cell::Number(percent(score)));
+        [Cell::text(*name), Cell::Number(grouped(*objects))].into_iter().chain(scores).collect()
+    };
+    let of_classes = format!(
+        "The commonest {} of {}, as scored on this test set.",
+        each.len().min(CLASSES_SHOWN),
+        each.len()
+    );
+    let blocks = vec![
+        Block::new(
+            "Detection scores",
+            caption,
+            Table::figure(["".into(), trial.interval_name()], rows),
+        )
+        .on_screen(),
+        Block::new(
+            "What the mAP is made of",
+            of_classes,
+            Table::figure(
+                ["class", "objects", "AP", "AP50"],
+                each.iter().take(CLASSES_SHOWN).map(row),
+            ),
+        ),
+    ];
+    let objects = boxes.matches.objects_by_class().sum();
+    Some((
+        Values { map, map50, map75, recall, precision, score_threshold: boxes.threshold, objects },
+        blocks,
+    ))
+}

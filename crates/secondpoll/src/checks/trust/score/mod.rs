@@ -1,0 +1,214 @@
+//! The score on the test set, with the sampling error that its design gives it.
+
+mod classes;
+mod detection;
+mod versus;
+
+use report::{Block, Cell, Table};
+use schemars::JsonSchema;
+use serde::Serialize;
+use stats::Estimate;
+use stats::survey::Mean;
+use words::{count, figure, grouped, list, rate};
+
+use crate::checks::outcome::warning;
+use crate::checks::{Check, Outcome, Unmet, no_needs};
+use crate::experiments::FEWEST_GROUPS;
+use crate::judge::Judge;
+use crate::settings::Mode;
+use crate::trial::Trial;
+
+pub(super) const CHECK: Check<Trial> = Check {
+    name: "score",
+    question: "What is the score, and how sure is it?",
+    manual: include_str!("../../../../../../docs/checks/score.md"),
+    modes: &[Mode::Trust],
+    sensitivity: None,
+    needs: no_needs,
+    run,
+    values_schema: Values::json_schema,
+};
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Score")]
+struct Values {
+    /// With `--loss` the mean loss, and for boxes the share of objects missed.
+    error: Estimate,
+    standard_error: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    accuracy: Option<Estimate>,
+    n: usize,
+    /// The independent images that the test set is worth (Korn and Graubard).
+    effective_n: f64,
+    /// Kish's number of equal images that the weights are worth.
+    kish_n: f64,
+    clusters: usize,
+    /// Wrong rows, or missed objects.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    errors: Option<usize>,
+    /// Predictions for images that the dataset lacks.
+    unmatched: usize,
+    /// Further predictions for one image.
+    doubled: usize,
+    /// Images without a prediction.
+    missing: usize,
+    /// Rows without a label.
+    unlabelled: usize,
+    #[serde(flatten)]
+    classes: Option<classes::Values>,
+    #[serde(flatten)]
+    boxes: Option<detection::Values>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    versus: Option<versus::Values>,
+}
+
+/// How many of these rows are wrong, or how many of their objects were missed.
+pub(super) fn errors(trial: &Trial, rows: impl Iterator<Item = usize>) -> Option<usize> {
+    let of_row = |row: usize| match &trial.boxes {
+        Some(boxes) => boxes.tallies[row].objects - boxes.tallies[row].found,
+        None => trial.answers.outcomes[row],
+    };
+    trial.ceiling.is_none().then(|| rows.map(of_row).sum::<f64>() as usize)
+}
+
+fn run(trial: &Trial, _: Judge) -> Result<Outcome, Unmet> {
+    let (mean, counts, rows) = (trial.overall(), &trial.counts, trial.len());
+    let (error, effective_n) =
+        (mean.interval(trial.confidence), mean.effective_size(trial.confidence.tail()));
+    let (classes, class_blocks) = classes::measure(trial).unzip();
+    let (boxes, box_blocks) = detection::measure(trial).unzip();
+    let (versus, versus_block) = versus::measure(trial).unzip();
+    let mut summary = match &boxes {
+        Some(boxes) => boxes.in_words(trial),
+        None => format!(
+            "The {} on the test set is {}: {}",
+            trial.measure(),
+            trial.in_words(error),
+            count(rows, "image")
+        ),
+    };
+    if boxes.is_none() {
+        summary += &if effective_n < 0.95 * rows as f64 {
+            format!(", which count as about {}.", figure(effective_n.round()))
+        } else {
+            ".".into()
+        };
+    }
+    let baseline = classes.as_ref().map(|classes| classes.baseline);
+    summary.extend(
+        baseline.map(|baseline| {
+            format!(" Always naming the commonest class errs on {}.", rate(baseline))
+        }),
+    );
+    summary.extend(versus.as_ref().map(|versus| format!(" {}", versus.summary)));
+    let is_thin = (mean.clusters as usize) < FEWEST_GROUPS;
+    summary.extend(is_thin.then(|| {
+        format!(
+            " That is too little to go by: {}.",
+            count(mean.clusters as usize, "independent trial")
+        )
+    }));
+
+    let findings = [
+        (counts.unmatched > 0).then(|| {
+            let summary = format!("Some predictions are for images that the dataset lacks: {} are not scored.", grouped(counts.unmatched));
+            warning("unmatched", summary, "Check that --data is the dataset that the model was run on.")
+        }),
+        // A detector may rightly find nothing in an image.
+        (counts.missing > 0 && (trial.boxes.is_none() || 10 * counts.missing > rows)).then(|| {
+            let fate = if trial.boxes.is_some() { "Their objects count as missed" } else { "An empty prediction counts as an error, and an image without a row is not scored" };
+            let summary = format!("Predictions are missing for {}. {fate}.", count(counts.missing, "image"));
+            warning("missing", summary, "Run the model on them too: images on which it gave up are seldom easy ones.")
+        }),
+        baseline.filter(|&baseline| error.low > baseline && baseline > 0.0).map(|baseline| {
+            let summary = format!("The model errs more than a constant answer: {} against {}.", trial.in_words(error), rate(baseline));
+            warning("below-baseline", summary, "Check that labels and predictions name the classes alike. With rare classes, go by balanced accuracy.")
+        }),
+    ];
+    let blocks = [sampling_block(trial, mean)]
+        .into_iter()
+        .chain(box_blocks.into_iter().chain(class_blocks).flatten())
+        .chain(versus_block)
+        .collect();
+    let values = Values {
+        error: trial.unscaled(error),
+        standard_error: mean.variance.sqrt() * trial.ceiling.unwrap_or(1.0),
+        accuracy: (trial.ceiling.is_none() && boxes.is_none()).then(|| error.complement()),
+        n: rows,
+        effective_n,
+        kish_n: stats::effective_size(trial.test.design.weights().iter().copied()),
+        clusters: trial.test.design.cluster_count(),
+        errors: errors(trial, 0..rows),
+        unmatched: counts.unmatched,
+        doubled: counts.doubled,
+        missing: counts.missing,
+        unlabelled: counts.unlabelled,
+        classes,
+        boxes,
+        versus,
+    };
+    Ok(Outcome::new(summary, values, blocks)
+        .inconclusive_if(is_thin)
+        .with(findings.into_iter().flatten()))
+}
+
+/// The score as it is usually reported, and then with each thing that is known of the sample and the field.
+fn sampling_block(trial: &Trial, mean: Mean) -> Block {
+    let row = |name: &str, estimate, remark: String| {
+        vec![Cell::text(name), trial.cell(estimate), Cell::Text(remark)]
+    };
+    let trials = trial
+        .boxes
+        .as_ref()
+        .map_or(trial.len() as f64, |boxes| boxes.tallies.iter().map(|own| own.objects).sum());
+    let plain = errors(trial, 0..trial.len()).filter(|_| !mean.is_simple).map(|errors| {
+        let remark = format!(
+            "treats {} as equal and independent",
+            if trial.boxes.is_some() { "objects" } else { "images" }
+        );
+        row(
+            "as usually reported",
+            Mean::of_trials(errors as f64, trials).interval(trial.confidence),
+            remark,
+        )
+    });
+    let ties = (!trial.test.ties.is_empty()).then(|| {
+        format!(
+            "{} by {}",
+            count(trial.test.design.cluster_count(), "cluster"),
+            list(&trial.test.ties, 3)
+        )
+    });
+    let remark = list(ties.into_iter().chain(trial.test.is_weighted.then(|| "weights".into())), 2);
+    let own = row(
+        "on the test set",
+        mean.interval(trial.confidence),
+        if remark.is_empty() {
+            "sampling error alone".into()
+        } else {
+            format!("allows for {remark}")
+        },
+    );
+    let forecast = trial.forecasts().first().and_then(|attempt| {
+        Some(row(
+            "forecast for the field",
+            attempt.forecast.as_ref().ok()?.error,
+            attempt.method.name().into(),
+        ))
+    });
+    let rows: Vec<Vec<Cell>> = plain.into_iter().chain([own]).chain(forecast).collect();
+    let (on_screen, header) = (
+        rows.len() > 1,
+        ["".into(), format!("{} ({})", trial.measure(), trial.interval_name()), "".into()],
+    );
+    let caption = trial.boxes.as_ref().map_or(String::new(), |boxes| {
+        format!(
+            "Objects without a box that scores {} or more, at an overlap of 0.5.",
+            figure(boxes.threshold)
+        )
+    });
+    Block {
+        on_screen,
+        ..Block::new(format!("The {}", trial.measure()), caption, Table::figure(header, rows))
+    }
+}

@@ -1,0 +1,246 @@
+//! The options of `trust`, `plan` and `replicate`.
+
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args};
+
+use super::{Common, Featuring, Input, values};
+use crate::forecast::Method;
+use crate::target::Standard;
+
+pub(super) const TRUST_EXAMPLES: &str = "Examples:
+  secondpoll trust test.csv --by light --cluster recording --field field.csv --max-error 5%
+  secondpoll trust test.csv --images photos/ --field field.csv --html trust.html
+  secondpoll trust results.json --data instances_val.json --min-map 40%
+  secondpoll trust test.csv --train data/train --versus old-model.csv
+  secondpoll trust labelled-plan.csv --target sil2
+
+Exit status: 0 done, demonstrated or conditional; 1 failed; 2 bad usage or input; 3 inconclusive.";
+
+pub(super) const PLAN_EXAMPLES: &str = "Examples:
+  secondpoll plan --target sil3 --failures 1
+  secondpoll plan --margin 1% --expect 5%
+  secondpoll plan --from field.csv --count 400 --strata light --out to-label.csv";
+
+pub(super) const REPLICATE_EXAMPLES: &str = "Example:
+  secondpoll replicate scores.csv --original top1 --new top1_v2 --html replication.html";
+
+#[derive(Args)]
+pub(crate) struct Trust {
+    /// A table with a row for each test image; for detection, COCO results or a folder of YOLO text
+    #[arg(value_name = "PREDICTIONS", value_hint = clap::ValueHint::AnyPath)]
+    pub(crate) predictions: PathBuf,
+    /// Give each value of these columns, and each intersection, its own error
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
+    pub(crate) by: Vec<String>,
+    /// Compare with another model: a column of this table, or a file like it
+    #[arg(long, value_name = "COLUMN|FILE")]
+    pub(crate) versus: Option<PathBuf>,
+    /// The model's training data, to score without the test images that it gives away
+    #[arg(long, value_name = "DATA")]
+    pub(crate) train: Option<PathBuf>,
+    /// The dataset with the true boxes, or with the labels and attributes that the table lacks
+    #[arg(long, value_name = "DATA")]
+    pub(crate) data: Option<PathBuf>,
+    /// Score only this split
+    #[arg(long, value_name = "NAME")]
+    pub(crate) split: Option<String>,
+    #[command(flatten)]
+    pub(crate) columns: Columns,
+    #[command(flatten)]
+    pub(crate) sampling: Sampling,
+    #[command(flatten)]
+    pub(crate) outlook: Outlook,
+    #[command(flatten)]
+    pub(crate) goal: Goal,
+    /// The lowest mAP that is acceptable
+    #[arg(long, value_name = "RATE", group = "limit", value_parser = values::rate)]
+    pub(crate) min_map: Option<f64>,
+    /// The hours of operation that the rows cover, for a target per hour
+    #[arg(long, value_name = "N", requires = "target", conflicts_with = "demand_rate", value_parser = values::amount)]
+    pub(crate) hours: Option<f64>,
+    /// Exit with status 3 when a conditional verdict tips below this Γ
+    #[arg(long, value_name = "GAMMA", requires = "limit", value_parser = values::amount)]
+    pub(crate) min_gamma: Option<f64>,
+    #[command(flatten)]
+    pub(crate) bias: Bias,
+    #[command(flatten)]
+    pub(crate) input: Input,
+    #[command(flatten)]
+    pub(crate) featuring: Featuring,
+    /// The most images of the test, and of the field, that get features
+    #[arg(long, value_name = "N", default_value_t = 2000, value_parser = clap::value_parser!(u32).range(20..))]
+    pub(crate) sample: u32,
+    #[command(flatten)]
+    pub(crate) common: Common,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Columns")]
+pub(crate) struct Columns {
+    /// The true class [default: label, y_true and the like]
+    #[arg(long, value_name = "COLUMN")]
+    label: Option<String>,
+    /// The model's class or score [default: prediction, y_pred and the like]
+    #[arg(long, value_name = "COLUMN")]
+    prediction: Option<String>,
+    /// A graded loss of 0 or more, in place of right and wrong
+    #[arg(long, value_name = "COLUMN")]
+    pub(crate) loss: Option<String>,
+    /// The largest that the loss can be [default: 1, or the largest seen]
+    #[arg(long, value_name = "N", requires = "loss", value_parser = values::amount)]
+    pub(crate) max_loss: Option<f64>,
+    /// The class that false positives and false negatives refer to
+    #[arg(long, value_name = "CLASS")]
+    positive: Option<String>,
+    /// Where a score becomes a yes [default: 0.5; for boxes 0.25]
+    #[arg(long, value_name = "SCORE", allow_negative_numbers = true, value_parser = values::number)]
+    pub(crate) threshold: Option<f64>,
+    /// For pair scores, set the threshold at this share of false matches [default: 1%]
+    #[arg(long, value_name = "RATE", conflicts_with = "threshold", value_parser = values::rate)]
+    false_match_rate: Option<f64>,
+    /// With class probabilities, count an answer as right among the first K
+    #[arg(long, value_name = "K,...", value_delimiter = ',', default_value = "2,3,5", value_parser = values::whole)]
+    pub(crate) top_k: Vec<usize>,
+}
+
+impl Columns {
+    pub(crate) fn stated(&self) -> data::predictions::Columns {
+        let Self { threshold, false_match_rate, .. } = *self;
+        let [label, prediction, loss, positive] =
+            [&self.label, &self.prediction, &self.loss, &self.positive].map(Clone::clone);
+        data::predictions::Columns {
+            label,
+            prediction,
+            loss,
+            positive,
+            threshold,
+            false_match_rate,
+        }
+    }
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "How the test set was drawn")]
+pub(crate) struct Sampling {
+    /// It was drawn at random from where the model will work
+    #[arg(long)]
+    pub(crate) random_sample: bool,
+    /// How much of the population each row stands for
+    #[arg(long, value_name = "COLUMN")]
+    pub(crate) weight: Option<String>,
+    /// It was drawn separately within each value of these columns
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
+    pub(crate) strata: Vec<String>,
+    /// How many images, or clusters, the row's stratum has in a finite pool
+    #[arg(long, value_name = "COLUMN")]
+    pub(crate) stratum_size: Option<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "The field")]
+pub(crate) struct Outlook {
+    /// A table of images from deployment. Its labels are never read
+    #[arg(long, value_name = "TABLE")]
+    pub(crate) field: Option<PathBuf>,
+    /// Reweight the test set to the field on these columns; `label` corrects the class mix
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', requires = "field")]
+    pub(crate) adjust: Vec<String>,
+    /// Reweight to stated shares, from a table with the columns column, value and share
+    #[arg(long, value_name = "TABLE")]
+    pub(crate) margins: Option<PathBuf>,
+    /// Forecast from how many of these other models' predictions agree
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', requires = "field")]
+    pub(crate) opinions: Vec<String>,
+    /// The forecast that the verdict rests on [default: the one that suits the input]
+    #[arg(long, value_name = "METHOD", ignore_case = true, value_parser = values::one_of(Method::ALL.map(|method| (method.name(), method))))]
+    pub(crate) estimator: Option<Method>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Target", group = ArgGroup::new("limit"))]
+pub(crate) struct Goal {
+    /// The highest error that is acceptable, such as 5%, 0.05 or 1e-4
+    #[arg(long, value_name = "RATE", group = "limit", value_parser = values::amount)]
+    pub(crate) max_error: Option<f64>,
+    /// sil1 to sil4, sil1-hourly to sil4-hourly, or an industry's: see `explain verdict`
+    #[arg(long, value_name = "NAME", group = "limit", value_parser = Standard::named)]
+    pub(crate) target: Option<Standard>,
+    /// Images judged in an hour of operation, or a rate like 30/s, for a target per hour
+    #[arg(long, value_name = "N", requires = "target", value_parser = values::per_hour)]
+    pub(crate) demand_rate: Option<f64>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Selection bias")]
+pub(crate) struct Bias {
+    /// How many images the population has
+    #[arg(long, value_name = "N", value_parser = values::amount)]
+    pub(crate) population: Option<f64>,
+    /// The population's true error, where it is known
+    #[arg(long, value_name = "RATE", value_parser = values::rate)]
+    pub(crate) truth: Option<f64>,
+    /// A labelled random sample of the population, in the form of the predictions
+    #[arg(long, value_name = "TABLE", conflicts_with = "truth")]
+    pub(crate) reference: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("question").required(true).multiple(true).args(["max_error", "target", "margin", "from"]))]
+pub(crate) struct Plan {
+    /// Draw a random sample from this table or dataset of field images
+    #[arg(long, value_name = "FIELD", requires = "out")]
+    pub(crate) from: Option<PathBuf>,
+    /// How many images to draw [default: as many as the target or margin needs]
+    #[arg(long, value_name = "N", requires = "from", value_parser = values::whole)]
+    pub(crate) count: Option<usize>,
+    /// The table to label, which `trust` reads back
+    #[arg(long, value_name = "FILE.csv", requires = "from")]
+    pub(crate) out: Option<PathBuf>,
+    /// Write over an existing --out
+    #[arg(long)]
+    pub(crate) force: bool,
+    /// Draw separately within each value of these columns
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', requires = "from")]
+    pub(crate) strata: Vec<String>,
+    /// Draw values of this column, such as recordings, and then images within them
+    #[arg(long, value_name = "COLUMN", requires = "from")]
+    pub(crate) cluster: Option<String>,
+    /// Favour images by this chance of error, from 0 to 1; a `confidence` counts as its opposite
+    #[arg(long, value_name = "COLUMN", requires = "from")]
+    pub(crate) risk: Option<String>,
+    /// Where the images of the table are
+    #[arg(long, value_name = "DIR", requires = "from")]
+    pub(crate) images: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) goal: Goal,
+    /// The failures that the test may show and still pass
+    #[arg(long, value_name = "K", default_value_t = 0, requires = "limit")]
+    pub(crate) failures: u32,
+    /// Size an interval that reaches this far to either side
+    #[arg(long, value_name = "RATE", conflicts_with = "limit", value_parser = values::rate)]
+    pub(crate) margin: Option<f64>,
+    /// The error that you expect, for --margin [default: 50%, the worst case]
+    #[arg(long, value_name = "RATE", requires = "margin", value_parser = values::rate)]
+    pub(crate) expect: Option<f64>,
+    #[command(flatten)]
+    pub(crate) common: Common,
+}
+
+#[derive(Args)]
+pub(crate) struct Replicate {
+    /// A table with a row for each model
+    #[arg(value_name = "SCORES")]
+    pub(crate) scores: PathBuf,
+    /// Accuracy on the original test set, as a fraction, in percent or as a count
+    #[arg(long, value_name = "COLUMN")]
+    pub(crate) original: String,
+    /// Accuracy on the new test set
+    #[arg(long, value_name = "COLUMN")]
+    pub(crate) new: String,
+    /// For counts, the sizes of the two test sets [default: `n_x` beside `correct_x`]
+    #[arg(long, value_name = "COLUMN|N,COLUMN|N", value_delimiter = ',')]
+    pub(crate) sizes: Vec<String>,
+    #[command(flatten)]
+    pub(crate) common: Common,
+}

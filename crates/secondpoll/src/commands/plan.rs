@@ -1,0 +1,234 @@
+//! `plan`: how many images, and which?
+
+use std::path::Path;
+
+use data::predictions::{Columns, number_distinct};
+use data::{ReadOptions, Table};
+use report::{DatasetSummary, Report};
+use words::{count, grouped, list};
+
+use crate::checks::{Selection, Sizing};
+use crate::cli::Plan;
+use crate::error::{Error, Result};
+use crate::intake::trial::read_strata;
+use crate::output::{self, quoted, resolved};
+use crate::sampling::Frame;
+use crate::sampling::file::{CLUSTER, Recorded, STRATUM};
+use crate::settings::Mode;
+
+pub(super) fn run(options: &Plan) -> Result<Report> {
+    let Plan { goal, common, .. } = options;
+    let selection = Selection::new(Mode::Plan, &common.only, &common.skip)?;
+    let mut sizing = Sizing {
+        target: goal.in_words(true).map(|name| (name, goal.target.map(|own| own.origin))),
+        per_image: goal.per_image(goal.demand_rate, 1.0)?,
+        per_hour: goal.target.and_then(|own| own.per_hour()),
+        failures: options.failures.into(),
+        margin: options.margin.map(|margin| [margin, options.expect.unwrap_or(0.5)]),
+        confidence: common.confidence,
+        drawn: None,
+    };
+    let datasets = options
+        .from
+        .as_ref()
+        .zip(options.out.as_ref())
+        .map(|(from, out)| draw(options, from, out, &mut sizing))
+        .transpose()?;
+    let target = goal
+        .target
+        .map(|own| format!("--target {}", own.name))
+        .or(goal.max_error.map(|limit| format!("--max-error {limit}")));
+    let target = target.unwrap_or("--max-error RATE".into())
+        + &goal.demand_rate.map_or(String::new(), |rate| format!(" --demand-rate {rate}"));
+    let next = match (&options.out, sizing.trials(sizing.failures)) {
+        (Some(out), _) => {
+            format!("secondpoll trust {} {target}   # once every row is labelled", quoted(out))
+        }
+        (None, Some(trials)) => {
+            format!("secondpoll plan --from FIELD --count {trials} --out to-label.csv")
+        }
+        (None, None) => format!("secondpoll trust PREDICTIONS {target} --hours N"),
+    };
+    let settings = [
+        ("max_error", goal.max_error.into()),
+        ("target", goal.target.map(|own| own.name).into()),
+        ("demand_rate", goal.demand_rate.into()),
+        ("margin", options.margin.into()),
+    ];
+    Ok(Report {
+        settings: super::settings(common, settings),
+        datasets: datasets.into_iter().collect(),
+        next: Some(next),
+        ..Report::new(Mode::Plan.name(), selection.run(&sizing, common.confidence))
+    })
+}
+
+/// Writes the sample, and returns what was read.
+fn draw(options: &Plan, from: &Path, out: &Path, sizing: &mut Sizing) -> Result<DatasetSummary> {
+    let separator = match out.extension().map(|own| own.to_ascii_lowercase()) {
+        Some(own) if own == "csv" => b',',
+        Some(own) if own == "tsv" => b'\t',
+        _ => {
+            return Err(Error::about(
+                out,
+                "a plan is written as CSV or TSV; name it like to-label.csv",
+            ));
+        }
+    };
+    let (input, sample) = (from.to_owned(), out.to_owned());
+    let reports: Vec<_> = options.common.json.iter().chain(&options.common.html).collect();
+    output::ensure_apart(&reports, [&input, &sample])?;
+    output::ensure_apart(&[&sample], [&input])?;
+    output::ensure_writable(out)?;
+    if out.exists() && !options.force {
+        return Err(Error::about(
+            out,
+            "exists already and may hold labels; name another --out, or give --force",
+        ));
+    }
+    let (mut table, notes) = read_frame(options, from, out)?;
+    let wanted = options.count.or(sizing.trials(sizing.failures).map(|trials| trials as usize));
+    let wanted = wanted.ok_or_else(|| {
+        Error::new("say how many images to draw with --count N, or give a target or --margin")
+    })?;
+    if wanted > table.len() {
+        return Err(Error::about(
+            from,
+            format!(
+                "has {}, and {} are wanted; collect more, or lower --count",
+                count(table.len(), "image"),
+                grouped(wanted)
+            ),
+        ));
+    }
+    let strata =
+        read_strata(&table, &options.strata.iter().map(String::as_str).collect::<Vec<_>>())?;
+    if 2 * strata.levels.len() > wanted.max(2) {
+        return Err(Error::new(format!(
+            "--strata makes {} strata, and each needs two images; raise --count, or name fewer columns",
+            strata.levels.len()
+        )));
+    }
+    let cluster = options.cluster.as_ref().map(|name| table.required(&[name])).transpose()?;
+    // The part of a cluster in each stratum is drawn on its own.
+    let key = |row: data::Row| {
+        let cell = Some(row.cell(cluster?)).filter(|cell| !data::is_unknown(cell))?;
+        Some((strata.codes[row.place], data::class_key(cell)))
+    };
+    let clusters = number_distinct(table.rows().map(key));
+    let risks = options.risk.as_deref().map(|name| read_risks(&table, name)).transpose()?;
+    let frame = Frame { strata: &strata.codes, clusters: &clusters, risks: risks.as_deref() };
+    let drawn = frame.draw(wanted, &mut learn::random(options.common.seed, "plan"));
+
+    let kinds = [
+        (!options.strata.is_empty(), "stratified"),
+        (cluster.is_some(), "clustered"),
+        (risks.is_some(), "risk-weighted"),
+    ];
+    let design = Some(list(kinds.iter().filter(|own| own.0).map(|own| own.1), 3))
+        .filter(|own| !own.is_empty())
+        .unwrap_or("simple".into());
+    if !options.strata.is_empty() {
+        table.add_column(STRATUM, strata.codes.iter().map(|&code| &strata.levels[code as usize]));
+    }
+    if cluster.is_some() {
+        table.add_column(CLUSTER, clusters.iter().map(u32::to_string));
+    }
+    let has_replies = Columns::default().has_replies(&table)?;
+    let blanks: &[&str] = if has_replies { &["label"] } else { &["label", "prediction", "error"] };
+    let recorded = Recorded { design, seed: options.common.seed.to_string(), count: drawn.len() };
+    output::save(out, &recorded.write(&table, &drawn, blanks, separator))?;
+
+    let mut weights = std::collections::BTreeMap::<u32, f64>::new();
+    drawn
+        .iter()
+        .for_each(|&(row, chance)| *weights.entry(clusters[row]).or_default() += 1.0 / chance);
+    let within =
+        cluster.map_or(String::new(), |_| format!(" from {}", count(weights.len(), "cluster")));
+    let task = if has_replies { "`label`" } else { "`label` and `prediction`, or else `error`," };
+    let summary = format!(
+        "Drew {}{within} into {}: a {} random sample, seed {}. Fill in {task} for every row.",
+        count(drawn.len(), "image"),
+        out.display(),
+        recorded.design,
+        recorded.seed
+    );
+    sizing.drawn = Some((summary, drawn.len(), stats::effective_size(weights.into_values())));
+    let name = from.file_stem().unwrap_or_default().to_string_lossy().into();
+    Ok(DatasetSummary {
+        name,
+        format: "table".into(),
+        images: table.len(),
+        unit: Some("field image"),
+        notes,
+        ..DatasetSummary::default()
+    })
+}
+
+/// One row for each image, without any label, and with paths that hold from `out`.
+fn read_frame(options: &Plan, from: &Path, out: &Path) -> Result<(Table, Vec<String>)> {
+    let (columns, mut notes) = (Columns::default(), Vec::new());
+    let (mut table, root) = if data::is_table(from) {
+        let named: Vec<&str> = options
+            .strata
+            .iter()
+            .chain(&options.cluster)
+            .chain(&options.risk)
+            .map(String::as_str)
+            .collect();
+        (columns.read_table(from, &named)?, options.images.clone())
+    } else {
+        let dataset = data::read(
+            "field",
+            from,
+            &ReadOptions { images: options.images.clone(), ..ReadOptions::default() },
+        )?;
+        if from.is_dir() && resolved(out).starts_with(resolved(from)) {
+            return Err(Error::about(
+                out,
+                "lies inside the dataset, which is never written to; name another --out",
+            ));
+        }
+        notes.extend(dataset.notes.clone());
+        (Table::of_dataset(&dataset, from)?, Some(dataset.root))
+    };
+    if let Some(images) = table.image_numbers()? {
+        let mut next = 0;
+        let is_first: Vec<bool> =
+            images.iter().map(|&image| (image == next).then(|| next += 1).is_some()).collect();
+        let repeats = table.retain(|row| is_first[row.place]);
+        notes.extend((repeats > 0).then(|| {
+            format!("Left out {} for an image that an earlier one names.", count(repeats, "row"))
+        }));
+    }
+    if table.key_column().is_err() {
+        let lines: Vec<String> = table.rows().map(|row| row.line.to_string()).collect();
+        table.add_column("line", lines);
+    }
+    Recorded::remove_from(&mut table);
+    columns.remove_truth(&mut table, None);
+    if let Some(file) =
+        table.file_column()?.filter(|_| table.has_images(root.as_deref()).unwrap_or(false))
+    {
+        let images = table.images(&(0..table.len()).collect::<Vec<_>>(), root.as_deref())?;
+        let root = resolved(&images.root.join("."));
+        if Some(&*root) != resolved(out).parent() {
+            table.replace_column(
+                file,
+                images
+                    .images
+                    .iter()
+                    .map(|image| root.join(&image.path).to_string_lossy().into_owned()),
+            );
+        }
+    }
+    Ok((table, notes))
+}
+
+fn read_risks(table: &Table, name: &str) -> Result<Vec<f64>> {
+    let risks = table.numbers(table.required(&[name])?, "a chance from 0 to 1", |risk| {
+        (0.0..=1.0).contains(&risk)
+    })?;
+    let is_confidence = data::predictions::is_confidence(name);
+    Ok(risks.into_iter().map(|risk| if is_confidence { 1.0 - risk } else { risk }).collect())
+}

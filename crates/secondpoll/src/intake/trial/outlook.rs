@@ -1,0 +1,225 @@
+//! What is known of the field, and which forecasts that allows.
+
+use std::path::Path;
+
+use data::predictions::{Answers, refuse_other_numbering};
+use data::{Levels, Table};
+use rand::seq::index;
+use words::{list, percent};
+
+use super::{Reading, design, named_columns};
+use crate::cli::Trust;
+use crate::error::{Error, Result};
+use crate::forecast::Method;
+use crate::trial::{Attribute, Field, Outlook};
+
+/// The regressions take time by the cube of this.
+const MOST_LEVELS: usize = 500;
+
+pub(super) fn read(reading: &Reading, answers: &Answers, classes: &mut Levels) -> Result<Outlook> {
+    let Trust { outlook: asked, featuring, .. } = reading.options;
+    let margins = asked
+        .margins
+        .as_deref()
+        .map(|path| read_margins(path, reading))
+        .transpose()?
+        .unwrap_or_default();
+    let mut methods: Vec<Method> =
+        (!margins.is_empty()).then_some(Method::Margins).into_iter().collect();
+    let Some(path) = &asked.field else {
+        return Ok(Outlook { margins, methods, ..Outlook::default() });
+    };
+
+    let label = reading.columns.label_column(&reading.table)?;
+    let is_label = |name: &&String| {
+        name.eq_ignore_ascii_case("label")
+            || (label.is_some() && reading.column(name).ok() == label)
+    };
+    let mut field = read_field(path, reading, answers, classes, &is_label)?;
+    let has_replies = !answers.replies.classes.is_empty() && !field.replies.classes.is_empty();
+    let of_labels = [Method::LabelShift, Method::LabelShiftEm];
+    let of_labels = &of_labels[..1 + usize::from(field.replies.probabilities.is_some())];
+    let wants_labels = asked.adjust.iter().any(|name| is_label(&name))
+        || asked.estimator.is_some_and(|own| of_labels.contains(&own));
+    if !has_replies && (wants_labels || !asked.opinions.is_empty()) {
+        return Err(Error::about(
+            path,
+            "this forecast needs the model's predictions in the test and in the field; add them, or name their column with --prediction",
+        ));
+    }
+    let of_columns: &[Method] = match &field.shared[..] {
+        [] => &[],
+        shared if shared.iter().any(|own| own.numbers.is_some()) => &[
+            Method::DoublyRobust,
+            Method::ModelBased,
+            Method::Propensity,
+            Method::Raking,
+            Method::PostStratification,
+        ],
+        _ => &[
+            Method::PostStratification,
+            Method::Raking,
+            Method::Propensity,
+            Method::ModelBased,
+            Method::DoublyRobust,
+        ],
+    };
+    methods.extend((!asked.opinions.is_empty()).then_some(Method::Opinions));
+    methods.extend(of_columns.iter().filter(|_| !asked.adjust.is_empty()));
+    methods.extend(of_labels.iter().filter(|_| wants_labels));
+    let may_ask = has_replies
+        && asked.estimator.map_or(methods.is_empty(), |own| own == Method::SecondOpinion);
+    let has_images = || {
+        Ok::<_, Error>(
+            reading.has_images()? && field.sample.table.has_images(reading.field_folder())?,
+        )
+    };
+    if may_ask && (featuring.embeddings.len() == 2 || has_images()?) {
+        let (rows, most) = (field.sample.table.len(), reading.options.sample as usize);
+        field.pictured = index::sample(
+            &mut learn::random(reading.options.common.seed, "field"),
+            rows,
+            most.min(rows),
+        )
+        .into_vec();
+        field.pictured.sort_unstable();
+        methods.push(Method::SecondOpinion);
+    }
+    let is_guess = methods.is_empty() && asked.estimator.is_none();
+    methods.extend(of_columns.iter().filter(|_| asked.adjust.is_empty()));
+    if methods.is_empty() {
+        methods.extend(if has_replies { of_labels } else { &[Method::PostStratification] });
+    }
+    Ok(Outlook { field: Some(field), margins, methods, is_guess })
+}
+
+/// Puts the `--estimator` first.
+pub(super) fn check_estimator(outlook: &mut Outlook, options: &Trust) -> Result<()> {
+    let Some(method) = options.outlook.estimator else { return Ok(()) };
+    let place = outlook.methods.iter().position(|&own| own == method);
+    let place = place.ok_or_else(|| {
+        Error::new(format!("--estimator {} needs {}", method.name(), method.needs()))
+    })?;
+    outlook.methods[..=place].rotate_right(1);
+    Ok(())
+}
+
+fn read_field(
+    path: &Path,
+    reading: &Reading,
+    answers: &Answers,
+    classes: &mut Levels,
+    is_label: &dyn Fn(&&String) -> bool,
+) -> Result<Field> {
+    let Reading { options, columns, table: test, .. } = reading;
+    let expected: Vec<&str> = named_columns(options)
+        .into_iter()
+        .chain(test.columns.iter().map(String::as_str))
+        .filter(|name| !name.is_empty())
+        .collect();
+    let mut table = columns.read_table(path, &expected)?;
+    columns
+        .remove_truth(&mut table, columns.label_column(test)?.map(|column| &*test.columns[column]));
+    let replies = match answers.replies.classes.is_empty() {
+        true => Default::default(),
+        false => columns.further_replies(&table, classes, answers.replies.cut)?,
+    };
+    let in_field = |name: &&String| matches!(table.column(&[name]), Ok(Some(_)));
+    let names: Vec<&String> = match &options.outlook.adjust[..] {
+        [] => options.by.iter().filter(in_field).collect(),
+        adjust => adjust.iter().collect(),
+    };
+    let mut shared = Vec::new();
+    for name in names.into_iter().filter(|name| !is_label(name)) {
+        let (own, theirs) = (test.required(&[name])?, table.required(&[name])?);
+        shared.push(Attribute::new(&test.columns[own], test.cells(own).chain(table.cells(theirs))));
+    }
+    if shared.iter().map(|own| own.levels.len()).sum::<usize>() > MOST_LEVELS {
+        return Err(Error::new(format!(
+            "the columns to adjust on have more than {MOST_LEVELS} values; give --adjust coarser ones"
+        )));
+    }
+    let mut agreement =
+        vec![0; if options.outlook.opinions.is_empty() { 0 } else { test.len() + table.len() }];
+    for name in &options.outlook.opinions {
+        let (own, theirs) = (test.required(&[name])?, table.required(&[name])?);
+        let opinions = classes.codes(test.cells(own).chain(table.cells(theirs)));
+        refuse_other_numbering(&test.path, &answers.labels, &opinions[..test.len()], classes)?;
+        let said = answers.replies.classes.iter().chain(&replies.classes);
+        agreement
+            .iter_mut()
+            .zip(said.zip(opinions))
+            .for_each(|(count, (&a, b))| *count += u32::from(a == b));
+    }
+    Ok(Field {
+        sample: design::of_further(table, options)?,
+        replies,
+        shared,
+        agreement,
+        pictured: Vec::new(),
+    })
+}
+
+/// Shares may be fractions, percent or counts.
+fn read_margins(path: &Path, reading: &Reading) -> Result<Vec<(Attribute, Vec<f64>)>> {
+    const NAMES: [&[&str]; 3] = [
+        &["column", "attribute", "variable"],
+        &["value", "level", "group"],
+        &["share", "percent", "proportion", "fraction", "count", "total"],
+    ];
+    let table = Table::read(path, &NAMES.concat())?;
+    let (column, value, share) =
+        (table.required(NAMES[0])?, table.required(NAMES[1])?, table.required(NAMES[2])?);
+    let (shares, mut margins) =
+        (table.numbers(share, "a share of 0 or more", |share| share >= 0.0)?, Vec::new());
+    let columns = Attribute::named("", table.cells(column));
+    for (name, rows) in columns.levels.iter().zip(columns.members()) {
+        let (tested, rows) =
+            (reading.column(name)?, rows.iter().map(|&row| table.row(row as usize)));
+        let (own, mut levels) =
+            (Attribute::named(name, reading.table.cells(tested)), Levels::default());
+        let mut stated: Vec<Option<f64>> =
+            own.levels.iter().map(|level| levels.code(level)).map(|_| None).collect();
+        for row in rows {
+            let level = Some(levels.code(row.cell(value)))
+                .filter(|&code| code != Levels::MISSING)
+                .unwrap_or_else(|| levels.code("(blank)"));
+            stated.resize(levels.names.len(), None);
+            if stated[level as usize].replace(shares[row.place]).is_some() {
+                return Err(row.refuse(value, "new; give each value one row").into());
+            }
+        }
+        let unstated = list(
+            levels
+                .names
+                .iter()
+                .zip(&stated)
+                .filter(|(_, share)| share.is_none())
+                .map(|level| level.0),
+            4,
+        );
+        if !unstated.is_empty() {
+            return Err(Error::about(
+                path,
+                format!(
+                    "gives no share for {unstated} of `{name}`, which the test set has; add a row, if only with 0"
+                ),
+            ));
+        }
+        let total: f64 = stated.iter().flatten().sum();
+        if total < 1.5 && (total - 1.0).abs() > 0.02 {
+            return Err(Error::about(
+                path,
+                format!("the shares of `{name}` add up to {}; add the rest", percent(total)),
+            ));
+        }
+        margins.push((
+            Attribute { levels: levels.names, ..own },
+            stated.iter().flatten().map(|share| share / total).collect(),
+        ));
+    }
+    if margins.is_empty() {
+        return Err(Error::about(path, "has no rows; add some such as `light,night,30%`"));
+    }
+    Ok(margins)
+}

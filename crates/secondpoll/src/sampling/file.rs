@@ -1,0 +1,109 @@
+//! The table that `plan` writes and `trust` reads back. Its design stands in every row, so that it
+//! survives sorting and a spreadsheet.
+
+use data::Table;
+use words::guard_cell;
+
+use crate::error::{Error, Result};
+
+const VERSION: f64 = 1.0;
+const RECORD: [&str; 4] = ["plan_version", "plan_design", "plan_seed", "plan_count"];
+pub(crate) const STRATUM: &str = "plan_stratum";
+pub(crate) const CLUSTER: &str = "plan_cluster";
+pub(crate) const PROBABILITY: &str = "inclusion_probability";
+
+pub(crate) struct Recorded {
+    pub(crate) design: String,
+    pub(crate) seed: String,
+    /// The rows that were drawn.
+    pub(crate) count: usize,
+}
+
+impl Recorded {
+    pub(crate) fn read(table: &Table) -> Result<Option<Self>> {
+        let Some(version) = table.column(&RECORD[..1])? else { return Ok(None) };
+        let wanted = "a plan's version that this secondpoll knows (upgrade it, or remove rows that were added)";
+        table.numbers(version, wanted, |version| version <= VERSION)?;
+        table.required(&[PROBABILITY])?;
+        let [design, seed, count] = [1, 2, 3].map(|place| {
+            let column = table.required(&[RECORD[place]])?;
+            let first = table.row(0).cell(column);
+            match table.cells(column).all(|cell| cell == first) {
+                true => Ok(first.to_owned()),
+                false => Err(Error::about(
+                    &table.path,
+                    "mixes the rows of several plans; score each on its own",
+                )),
+            }
+        });
+        Ok(Some(Self {
+            design: design?,
+            seed: seed?,
+            count: data::number(&count?).unwrap_or(0.0) as usize,
+        }))
+    }
+
+    /// Takes the columns of an earlier plan out of a table that is drawn from again.
+    pub(crate) fn remove_from(table: &mut Table) {
+        for name in RECORD.into_iter().chain([STRATUM, CLUSTER, PROBABILITY]) {
+            table
+                .column(&[name])
+                .ok()
+                .flatten()
+                .into_iter()
+                .for_each(|column| table.remove_column(column));
+        }
+    }
+
+    /// `drawn` gives rows of the table with their chances, and `blanks` the columns to fill in.
+    pub(crate) fn write(
+        &self,
+        table: &Table,
+        drawn: &[(usize, f64)],
+        blanks: &[&str],
+        separator: u8,
+    ) -> Vec<u8> {
+        const IN_MEMORY: &str = "writing to memory succeeds";
+        let mut sheet = csv::WriterBuilder::new().delimiter(separator).from_writer(Vec::new());
+        let mut write = |cells: Vec<&str>| {
+            let guarded = |cell| {
+                if data::number(cell).is_some() { cell.to_owned() } else { guard_cell(cell).into() }
+            };
+            sheet.write_record(cells.into_iter().map(guarded)).expect(IN_MEMORY);
+        };
+        let (names, first) = (
+            table.columns.iter().map(String::as_str),
+            table.columns.iter().take_while(|name| !name.starts_with("plan_")).count(),
+        );
+        write(
+            names
+                .clone()
+                .take(first)
+                .chain(blanks.iter().copied())
+                .chain(names.skip(first))
+                .chain([PROBABILITY])
+                .chain(RECORD)
+                .collect(),
+        );
+        for &(row, chance) in drawn {
+            let cells = (0..table.columns.len()).map(|column| table.row(row).cell(column));
+            let record = [
+                (chance as f32).to_string(),
+                VERSION.to_string(),
+                self.design.clone(),
+                self.seed.clone(),
+                self.count.to_string(),
+            ];
+            write(
+                cells
+                    .clone()
+                    .take(first)
+                    .chain(blanks.iter().map(|_| ""))
+                    .chain(cells.skip(first))
+                    .chain(record.iter().map(String::as_str))
+                    .collect(),
+            );
+        }
+        sheet.into_inner().expect(IN_MEMORY)
+    }
+}

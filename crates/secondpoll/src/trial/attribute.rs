@@ -1,0 +1,101 @@
+//! A column's values as levels, and as numbers where they are those.
+
+use data::Levels;
+use words::figure;
+
+const BANDS: usize = 5;
+/// Whole numbers may name sites or cameras, so it takes more of them to be a measurement.
+const MOST_NAMING_NUMBERS: (usize, usize) = (10, 50);
+const BLANK: &str = "(blank)";
+
+#[derive(Clone)]
+pub(crate) struct Attribute {
+    pub(crate) name: String,
+    /// Sorted. A measurement is cut into bands of equal size.
+    pub(crate) levels: Vec<String>,
+    pub(crate) codes: Vec<u32>,
+    /// For a measurement. Not a number where the cell is empty.
+    pub(crate) numbers: Option<Vec<f64>>,
+}
+
+impl Attribute {
+    pub(crate) fn new<'a>(name: &str, cells: impl Iterator<Item = &'a str> + Clone) -> Self {
+        let number = |cell| data::rate(cell).or(data::is_unknown(cell).then_some(f64::NAN));
+        let numbers: Option<Vec<f64>> = cells.clone().map(number).collect();
+        numbers
+            .and_then(|numbers| Self::measured(name, numbers))
+            .unwrap_or_else(|| Self::named(name, cells))
+    }
+
+    pub(crate) fn named<'a>(name: &str, cells: impl Iterator<Item = &'a str>) -> Self {
+        let mut met = Levels::default();
+        let mut codes =
+            met.codes(cells.map(|cell| if data::is_missing(cell) { BLANK } else { cell }));
+        let mut order: Vec<usize> = (0..met.names.len()).collect();
+        order.sort_by_cached_key(|&code| {
+            let name = &met.names[code];
+            (name == BLANK, name.parse::<i64>().ok(), name.to_lowercase())
+        });
+        let mut places = vec![0; order.len()];
+        (0..).zip(&order).for_each(|(place, &code)| places[code] = place);
+        codes.iter_mut().for_each(|code| *code = places[*code as usize]);
+        let levels = order.iter().map(|&code| met.names[code].clone()).collect();
+        Self { name: name.into(), levels, codes, numbers: None }
+    }
+
+    fn measured(name: &str, numbers: Vec<f64>) -> Option<Self> {
+        let mut sorted: Vec<f64> = numbers.iter().copied().filter(|n| !n.is_nan()).collect();
+        sorted.sort_unstable_by(f64::total_cmp);
+        let is_whole = sorted.iter().all(|number| number.fract() == 0.0);
+        let most = if is_whole { MOST_NAMING_NUMBERS.1 } else { MOST_NAMING_NUMBERS.0 };
+        sorted.chunk_by(f64::eq).nth(most)?;
+        let mut starts: Vec<f64> =
+            (0..BANDS).map(|band| sorted[band * sorted.len() / BANDS]).collect();
+        starts.dedup();
+        let spell = |number: f64| if is_whole { number.to_string() } else { figure(number) };
+        let band_name = |band: usize| match (band, starts.get(band + 1)) {
+            (0, Some(&end)) => format!("{name} under {}", spell(end)),
+            (_, Some(&end)) => format!("{name} {} to under {}", spell(starts[band]), spell(end)),
+            (_, None) => format!("{name} {} or more", spell(starts[band])),
+        };
+        let mut levels: Vec<String> = (0..starts.len()).map(band_name).collect();
+        levels.extend((sorted.len() < numbers.len()).then(|| BLANK.into()));
+        let band = |&number: &f64| {
+            starts.partition_point(|&start| start <= number).checked_sub(1).unwrap_or(starts.len())
+                as u32
+        };
+        Some(Self {
+            name: name.into(),
+            levels,
+            codes: numbers.iter().map(band).collect(),
+            numbers: Some(numbers),
+        })
+    }
+
+    /// The combinations of levels that occur, named like `night/a`. There must be some `parts`.
+    pub(crate) fn crossed(parts: &[&Self]) -> Self {
+        let cross = |first: Self, second: &&Self| {
+            let pairs = || first.codes.iter().copied().zip(second.codes.iter().copied());
+            let mut met: Vec<(u32, u32)> =
+                pairs().collect::<std::collections::HashSet<_>>().into_iter().collect();
+            met.sort_unstable();
+            let name = |&(a, b): &(u32, u32)| {
+                format!("{}/{}", first.levels[a as usize], second.levels[b as usize])
+            };
+            Self {
+                name: format!("{}/{}", first.name, second.name),
+                levels: met.iter().map(name).collect(),
+                codes: pairs().map(|pair| met.partition_point(|&own| own < pair) as u32).collect(),
+                numbers: None,
+            }
+        };
+        parts[1..].iter().fold(Self { numbers: None, ..parts[0].clone() }, cross)
+    }
+
+    /// The rows of each level.
+    pub(crate) fn members(&self) -> Vec<Vec<u32>> {
+        let mut members = vec![Vec::new(); self.levels.len()];
+        (0..).zip(&self.codes).for_each(|(row, &code)| members[code as usize].push(row));
+        members
+    }
+}

@@ -1,0 +1,70 @@
+//! The groups that `--by` names, and their intersections.
+
+use super::Attribute;
+use crate::error::{Error, Result};
+
+const MOST_COLUMNS: usize = 4;
+const MOST_GROUPS: usize = 2000;
+
+pub(crate) struct Group {
+    pub(crate) name: String,
+    /// The columns that it is a value of, such as `light/camera`.
+    pub(crate) family: String,
+    /// How many groups that family has.
+    pub(crate) peers: usize,
+    members: Vec<u32>,
+}
+
+impl Group {
+    pub(crate) fn all(by: &[Attribute]) -> Result<Vec<Self>> {
+        if by.len() > MOST_COLUMNS {
+            return Err(Error::new(format!(
+                "--by takes at most {MOST_COLUMNS} columns; name fewer"
+            )));
+        }
+        let mut choices: Vec<u32> = (1..1 << by.len()).collect();
+        choices.sort_by_key(|choice| choice.count_ones());
+        let mut groups = Vec::new();
+        for choice in choices {
+            let parts: Vec<&Attribute> =
+                (0..by.len()).filter(|c| choice >> c & 1 == 1).map(|c| &by[c]).collect();
+            let family = Attribute::crossed(&parts);
+            if groups.len() + family.levels.len() > MOST_GROUPS {
+                return Err(Error::new(format!(
+                    "--by {} makes more than {MOST_GROUPS} groups; name columns with fewer values, \
+                     and give one such as a patient to --cluster",
+                    family.name.replace('/', ",")
+                )));
+            }
+            let peers = family.levels.len();
+            let group = |(name, members): (&String, Vec<u32>)| Self {
+                name: name.clone(),
+                family: family.name.clone(),
+                peers,
+                members,
+            };
+            groups.extend(family.levels.iter().zip(family.members()).map(group));
+        }
+        let is_shared = |own: &Self| {
+            groups.iter().any(|other| other.name == own.name && other.family != own.family)
+        };
+        let shared: Vec<String> =
+            groups.iter().filter(|own| is_shared(own)).map(|own| own.family.clone()).collect();
+        for group in groups.iter_mut().filter(|group| shared.contains(&group.family)) {
+            group.name = format!("{}={}", group.family, group.name);
+        }
+        Ok(groups)
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.members.len()
+    }
+
+    pub(crate) fn rows(&self) -> impl Iterator<Item = usize> + Clone {
+        self.members.iter().map(|&row| row as usize)
+    }
+
+    pub(crate) fn has(&self, row: usize) -> bool {
+        self.members.binary_search(&(row as u32)).is_ok()
+    }
+}
