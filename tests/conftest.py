@@ -22,6 +22,11 @@ def data():
 
 
 @pytest.fixture(scope="session")
+def oracles(data):
+    return data.parent / "oracles"
+
+
+@pytest.fixture(scope="session")
 def hub(tmp_path_factory):
     """An empty model cache, so that the download itself is tested."""
     return tmp_path_factory.mktemp("hub")
@@ -33,10 +38,10 @@ def secondpoll(tmp_path_factory, hub):
     cache = tmp_path_factory.mktemp("cache")
     environment = {**os.environ, "SECONDPOLL_CACHE": str(cache), "HF_HUB_CACHE": str(hub)}
 
-    def run(*arguments):
+    def run(*arguments, status=0):
         command = [BUILD / "secondpoll", *map(str, arguments), "--json", "-"]
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
+        assert done.returncode == status, done.stderr
         report = json.loads(done.stdout)
         jsonschema.validate(report, SCHEMA)
         return report

@@ -212,7 +212,9 @@ impl Ready {
                 None if is(["true", "yes", "y"]) => true,
                 None if is(["false", "no", "n"]) => false,
                 _ => {
-                    return Err(row.refuse(self.0, "0 or 1 (for a graded loss, give --loss COLUMN)"));
+                    return Err(
+                        row.refuse(self.0, "0 or 1 (for a graded loss, give --loss COLUMN)")
+                    );
                 }
             };
             Ok(f64::from(flag == self.1))

@@ -32,6 +32,9 @@ pub(super) fn to_field(trial: &Trial, field: &Field, method: Method) -> Result<F
         covariates: &covariates,
     };
     let adjusted = match method {
+        Method::PredictionPowered => {
+            field.shared[0].numbers.as_ref().and_then(|risks| shift.prediction_powered(risks))
+        }
         Method::Raking => shift.raked(),
         Method::Propensity => shift.propensity(),
         Method::ModelBased => shift.model_based(),

@@ -27,6 +27,7 @@ pub(crate) enum Method {
     Propensity,
     ModelBased,
     DoublyRobust,
+    PredictionPowered,
     LabelShift,
     LabelShiftEm,
     Opinions,
@@ -35,9 +36,10 @@ pub(crate) enum Method {
 
 impl Method {
     #[rustfmt::skip]
-    pub(crate) const ALL: [Self; 10] = [
+    pub(crate) const ALL: [Self; 11] = [
         Self::PostStratification, Self::Raking, Self::Margins, Self::Propensity, Self::ModelBased,
-        Self::DoublyRobust, Self::LabelShift, Self::LabelShiftEm, Self::Opinions, Self::SecondOpinion,
+        Self::DoublyRobust, Self::PredictionPowered, Self::LabelShift, Self::LabelShiftEm,
+        Self::Opinions, Self::SecondOpinion,
     ];
 
     pub(crate) fn name(self) -> &'static str {
@@ -48,6 +50,7 @@ impl Method {
             Self::Propensity => "propensity",
             Self::ModelBased => "model-based",
             Self::DoublyRobust => "doubly-robust",
+            Self::PredictionPowered => "prediction-powered",
             Self::LabelShift => "label-shift",
             Self::LabelShiftEm => "label-shift-em",
             Self::Opinions => "opinions",
@@ -58,6 +61,9 @@ impl Method {
     pub(crate) fn needs(self) -> &'static str {
         match self {
             Self::Margins => "--margins TABLE",
+            Self::PredictionPowered => {
+                "--random-sample, --field TABLE and --adjust with one column of numbers"
+            }
             Self::LabelShift => "--field TABLE with predictions",
             Self::LabelShiftEm => "--field TABLE with class probabilities",
             Self::Opinions => "--field TABLE and --opinions COLUMN,...",

@@ -5,8 +5,12 @@ mod cache;
 mod checks;
 mod demo;
 mod errors;
+mod field;
 mod output;
+mod plan;
+mod predictions;
 mod scenes;
+mod trust;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -54,10 +58,29 @@ impl Sandbox {
         Run { status: output.status.code().unwrap(), out, err }
     }
 
+    #[track_caller]
     fn report(&self, line: &str) -> Value {
+        self.report_with_status(line, 0)
+    }
+
+    #[track_caller]
+    fn report_with_status(&self, line: &str, status: i32) -> Value {
         let run = self.run(&format!("{line} --json -"));
-        assert_eq!(run.status, 0, "{}", run.err);
+        assert_eq!(run.status, status, "{line}: {}{}", run.err, run.out);
         serde_json::from_str(&run.out).unwrap()
+    }
+
+    /// Writes a table in which each line comes as often as stated.
+    fn table(&self, name: &str, header: &str, lines: &[(&str, usize)]) {
+        let body: String =
+            lines.iter().map(|(line, times)| format!("{line}\n").repeat(*times)).collect();
+        self.write(name, format!("{header}\n{body}"));
+    }
+
+    #[track_caller]
+    fn assert_refused(&self, line: &str, cause: &str) {
+        let run = self.run(line);
+        assert!(run.status == 2 && run.err.contains(cause), "{line}: {}{}", run.err, run.out);
     }
 }
 
@@ -69,6 +92,23 @@ fn number(value: &Value) -> f64 {
 #[track_caller]
 fn assert_within(value: &Value, low: f64, high: f64) {
     assert!((low..=high).contains(&number(value)), "{value} is not within {low} and {high}");
+}
+
+#[track_caller]
+fn assert_near(value: &Value, expected: f64) {
+    assert_within(value, expected - 1e-6, expected + 1e-6);
+}
+
+#[track_caller]
+fn assert_covers(estimate: &Value, truth: f64) {
+    assert!(
+        (number(&estimate["low"])..=number(&estimate["high"])).contains(&truth),
+        "{estimate} lacks {truth}"
+    );
+}
+
+fn values<'a>(report: &'a Value, check: &str) -> &'a Value {
+    &report["checks"][check]["values"]
 }
 
 fn finding_ids(report: &Value) -> Vec<&str> {

@@ -24,7 +24,8 @@ impl Adjusted {
         fitted: impl Fn(usize) -> f64,
     ) -> Option<Self> {
         let design = test.reweighted(weights.clone());
-        let mean = design.mean_around(test.rows(), |r| outcomes[r], |r| outcomes[r] - fitted(r))?;
+        let mean =
+            design.mean_around(test.rows(), |r| outcomes[r], |r| outcomes[r] - fitted(r), None)?;
         Some(Self { mean, weights })
     }
 
@@ -83,8 +84,15 @@ pub fn rake(
     let weights = test.rows().map(|row| start(row) * covariates.predictor(&tilt, row).exp());
     let totals = covariates.totals(test.rows().map(|row| (row, start(row) * outcomes[row])));
     let line = covariates.linear(&rows, start, &totals);
-    let fitted = |row| covariates.predictor(&line, row);
-    Some((Adjusted::new(test, weights.collect(), outcomes, fitted)?, line))
+    let (weights, residual): (Vec<f64>, _) =
+        (weights.collect(), |row: usize| outcomes[row] - covariates.predictor(&line, row));
+    let mean = test.reweighted(weights.clone()).mean_around(
+        test.rows(),
+        |row| outcomes[row],
+        residual,
+        Some(0.0),
+    )?;
+    Some((Adjusted { mean, weights }, line))
 }
 
 /// A test set with outcomes from 0 to 1, and a sample of the field without any.
@@ -170,6 +178,24 @@ impl Shift<'_> {
         let mut adjusted = self.propensity()?;
         adjusted.mean.variance = variance + field.variance;
         Some(adjusted.moved_to(field.value, 0.0))
+    }
+
+    /// For a random test set: its mean, corrected by how far its mean `risk` is from the field's
+    /// (Angelopoulos, Duchi and Zrnic 2023). The risks run over the test rows and then the field's.
+    pub fn prediction_powered(&self, risks: &[f64]) -> Option<Adjusted> {
+        let of_test =
+            |term: &dyn Fn(usize) -> f64| Some(self.test.mean(self.test.rows(), term)?.value);
+        let (error, risk) = (of_test(&|row| self.outcomes[row])?, of_test(&|row| risks[row])?);
+        let covariance = of_test(&|row| (self.outcomes[row] - error) * (risks[row] - risk))?;
+        let field = self.field.mean(self.field.rows(), |row| risks[self.tested() + row])?;
+        let all = Design::simple(risks.len()).mean(self.all_rows(), |row| risks[row])?;
+        let slope =
+            covariance / ((1.0 + self.tested() as f64 / field.rows) * all.variance * all.rows);
+        let weights = self.test.weights().to_vec();
+        let adjusted = Adjusted::new(self.test, weights, self.outcomes, |row| slope * risks[row])?;
+        Some(
+            adjusted.moved_to(error + slope * (field.value - risk), slope * slope * field.variance),
+        )
     }
 
     /// Cross-fitted: each row's weight and chance of error come from the other `folds`, which

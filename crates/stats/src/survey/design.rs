@@ -103,15 +103,17 @@ impl Design {
         rows: impl IntoIterator<Item = usize>,
         outcome: impl Fn(usize) -> f64,
     ) -> Option<Mean> {
-        self.mean_around(rows, &outcome, &outcome)
+        self.mean_around(rows, &outcome, &outcome, None)
     }
 
-    /// As `mean`, but only the `residual` of each outcome varies from sample to sample.
-    pub fn mean_around(
+    /// As `mean`, but only the `residual` of each outcome varies from sample to sample, about
+    /// `centre` or else about its own mean.
+    pub(super) fn mean_around(
         &self,
         rows: impl IntoIterator<Item = usize>,
         outcome: impl Fn(usize) -> f64,
         residual: impl Fn(usize) -> f64,
+        centre: Option<f64>,
     ) -> Option<Mean> {
         let Units { clusters, strata, sizes } = &*self.units;
         let mut rows: Vec<usize> = rows.into_iter().filter(|&r| self.weights[r] > 0.0).collect();
@@ -127,10 +129,11 @@ impl Design {
             })
         };
         let all = totals(&rows);
+        let centre = centre.unwrap_or(all.residual / all.weight);
         let (mut mean, mut sums) = (Mean::default(), vec![[0.0; 3]; sizes.len()]);
         for own in rows.chunk_by(|&a, &b| clusters[a] == clusters[b]).map(totals) {
             let share = own.weight / all.weight;
-            let z = (own.residual - share * all.residual) / all.weight;
+            let z = own.residual / all.weight - share * centre;
             let [count, sum, squares] = sums[own.stratum];
             sums[own.stratum] = [count + 1.0, sum + z, squares + z * z];
             mean.heaviest = mean.heaviest.max(share);

@@ -66,6 +66,11 @@ pub(super) fn read(reading: &Reading, answers: &Answers, classes: &mut Levels) -
     };
     methods.extend((!asked.opinions.is_empty()).then_some(Method::Opinions));
     methods.extend(of_columns.iter().filter(|_| !asked.adjust.is_empty()));
+    let is_one_risk = matches!(&field.shared[..], [Attribute { numbers: Some(all), .. }] if all.iter().all(|risk| !risk.is_nan()));
+    methods.extend(
+        (is_one_risk && reading.options.sampling.random_sample)
+            .then_some(Method::PredictionPowered),
+    );
     methods.extend(of_labels.iter().filter(|_| wants_labels));
     let may_ask = has_replies
         && asked.estimator.map_or(methods.is_empty(), |own| own == Method::SecondOpinion);

@@ -1,0 +1,98 @@
+//! 95% intervals must hold the truth in at least 94% of seeded samples.
+
+use rand::rngs::Xoshiro256PlusPlus as Random;
+use rand::{RngExt, SeedableRng};
+use secondpoll_stats::survey::{Covariates, Design, Shift, Variable, post_stratify};
+use secondpoll_stats::{Confidence, Estimate};
+
+const SAMPLES: u64 = 1000;
+
+/// The share of samples in which each interval holds the truth.
+fn coverage<const N: usize>(
+    truth: f64,
+    intervals: impl Fn(&mut Random) -> [Estimate; N],
+) -> [f64; N] {
+    let mut hits = [0.0; N];
+    for seed in 0..SAMPLES {
+        for (hit, own) in hits.iter_mut().zip(intervals(&mut Random::seed_from_u64(seed))) {
+            *hit += f64::from((own.low..=own.high).contains(&truth));
+        }
+    }
+    println!("{hits:?} of {SAMPLES}");
+    hits.map(|hits| hits / SAMPLES as f64)
+}
+
+fn interval(design: &Design, errors: &[f64]) -> Estimate {
+    design.mean(design.rows(), |row| errors[row]).unwrap().interval(Confidence::default())
+}
+
+#[test]
+fn clusters_are_covered_where_independent_trials_are_not() {
+    for recordings in [10, 40, 200] {
+        let [ours, naive] = coverage(0.1 * 0.6 + 0.9 * 0.02, |random| {
+            let (mut clusters, mut errors) = (Vec::new(), Vec::new());
+            for recording in 0..recordings {
+                let risk = if random.random_bool(0.1) { 0.6 } else { 0.02 };
+                for _ in 0..random.random_range(5..60) {
+                    clusters.push(recording);
+                    errors.push(f64::from(random.random_bool(risk)));
+                }
+            }
+            let rows = errors.len();
+            [Design::new(vec![1.0; rows], clusters, vec![0; rows], &[]), Design::simple(rows)]
+                .map(|design| interval(&design, &errors))
+        });
+        assert!(ours >= 0.94 && naive < 0.7, "{recordings} recordings: {ours}, {naive}");
+    }
+}
+
+#[test]
+fn rare_failures_among_heavy_rows_are_covered() {
+    for [light, heavy] in [[0.001, 0.001], [0.002, 0.02], [0.02, 0.002]] {
+        let weights: Vec<f64> = (0..1000).map(|row| if row < 900 { 1.0 } else { 9.0 }).collect();
+        let design = Design::simple(1000).reweighted(weights);
+        let [ours] = coverage((light + heavy) / 2.0, |random| {
+            let fails = |row| f64::from(random.random_bool(if row < 900 { light } else { heavy }));
+            [interval(&design, &design.rows().map(fails).collect::<Vec<_>>())]
+        });
+        assert!(ours >= 0.94, "{light} and {heavy}: {ours}");
+    }
+}
+
+#[test]
+fn every_adjustment_covers_under_selection_on_its_variables() {
+    const TESTED: usize = 600;
+    const SEEN: usize = 400;
+    // Night is 10% of the test and 40% of the field; the second camera 30% and 50%.
+    let risk =
+        |night: u32, camera: u32| [[0.03, 0.07], [0.20, 0.38]][night as usize][camera as usize];
+    let truth = 0.6 * (risk(0, 0) + risk(0, 1)) / 2.0 + 0.4 * (risk(1, 0) + risk(1, 1)) / 2.0;
+    let (test, field) = (Design::simple(TESTED), Design::simple(SEEN));
+    let [unadjusted, adjusted @ ..] = coverage(truth, |random| {
+        let [night, camera] = [[0.1, 0.4], [0.3, 0.5]].map(|shares| {
+            let level = |row| u32::from(random.random_bool(shares[usize::from(row >= TESTED)]));
+            (0..TESTED + SEEN).map(level).collect::<Vec<_>>()
+        });
+        let fails = |row: usize| f64::from(random.random_bool(risk(night[row], camera[row])));
+        let outcomes: Vec<f64> = test.rows().map(fails).collect();
+        let cells: Vec<u32> = night.iter().zip(&camera).map(|(a, b)| 2 * a + b).collect();
+        let mut shares = [0.0; 4];
+        cells[TESTED..].iter().for_each(|&cell| shares[cell as usize] += 1.0);
+        let (by_cells, means) = post_stratify(&test, &outcomes, &cells[..TESTED], &shares).unwrap();
+        let by_cells = by_cells.in_field(&field, |row| means[cells[TESTED + row] as usize]);
+        let covariates = Covariates([night, camera].map(|own| Variable::Category(own, 2)).into());
+        let shift =
+            Shift { test: &test, outcomes: &outcomes, field: &field, covariates: &covariates };
+        let folds: Vec<usize> = (0..TESTED + SEEN).map(|row| row % 5).collect();
+        let [a, b, c, d, e] = [
+            Some(by_cells),
+            shift.raked(),
+            shift.propensity(),
+            shift.model_based(),
+            shift.doubly_robust(&folds),
+        ]
+        .map(|own| own.unwrap().mean.interval(Confidence::default()));
+        [interval(&test, &outcomes), a, b, c, d, e]
+    });
+    assert!(unadjusted < 0.05 && adjusted.iter().all(|&own| own >= 0.94), "{adjusted:?}");
+}

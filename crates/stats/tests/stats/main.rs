@@ -1,0 +1,4 @@
+//! The estimators in simulations, and on inputs whose results other tools have given.
+
+mod coverage;
+mod oracles;

@@ -1,0 +1,44 @@
+//! What the command line cannot be asked for: folds that are stated.
+
+use std::path::PathBuf;
+
+use secondpoll_stats::survey::{Covariates, Design, Shift, Variable};
+
+/// The cells of `id,light,camera,blur,...`.
+fn rows(name: &str) -> Vec<Vec<String>> {
+    let folder = PathBuf::from(std::env::var_os("SECONDPOLL_TEST_DATA").unwrap());
+    let text = std::fs::read_to_string(folder.join("../oracles").join(name)).unwrap();
+    text.lines().skip(1).map(|line| line.split(',').map(String::from).collect()).collect()
+}
+
+#[test]
+#[ignore = "needs the reference tables beside SECONDPOLL_TEST_DATA"]
+fn doubly_robust_estimates_match_statsmodels() {
+    let (tested, seen) = (rows("sample.csv"), rows("reference_unlabelled.csv"));
+    let column = |place: usize| tested.iter().chain(&seen).map(move |row| row[place].as_str());
+    let category = |place, levels: &[&str]| {
+        let code = |cell| levels.iter().position(|&level| level == cell).unwrap() as u32;
+        Variable::Category(column(place).map(code).collect(), levels.len())
+    };
+    let blur = Variable::Number(column(3).map(|cell| cell.parse().unwrap()).collect());
+    let shift = Shift {
+        test: &Design::simple(tested.len()),
+        outcomes: &tested.iter().map(|row| row[4].parse().unwrap()).collect::<Vec<_>>(),
+        field: &Design::simple(seen.len()),
+        covariates: &Covariates(vec![
+            category(1, &["day", "dusk", "night"]),
+            category(2, &["a", "b"]),
+            blur,
+        ]),
+    };
+    let with_folds = |count: usize| {
+        let folds: Vec<usize> =
+            (0..tested.len()).chain(0..seen.len()).map(|row| row % count).collect();
+        shift.doubly_robust(&folds).unwrap().mean
+    };
+    let (whole, crossed) = (with_folds(1), with_folds(5));
+    assert!((whole.value - 0.1669475064098188).abs() < 1e-7, "{whole:?}");
+    // The reference lacks the factor n / (n - 1).
+    assert!((whole.variance.sqrt() / 0.016343380908370172 - 1.0).abs() < 1e-3, "{whole:?}");
+    assert!((crossed.value - 0.16546443799167293).abs() < 1e-7, "{crossed:?}");
+}
