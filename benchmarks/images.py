@@ -1,4 +1,4 @@
-"""Writes the benchmarks' datasets, as class folders within split folders."""
+"""Writes the benchmarks' datasets, as class folders within split folders or as a table."""
 
 import random
 import shutil
@@ -37,9 +37,22 @@ def generated(root: Path, count: int) -> None:
         image.resize((96, 96)).save(place(root, number, chance))
 
 
+def predictions(file: Path, count: int) -> None:
+    """A table with a row for each image, in recordings of 25 frames."""
+    chance = random.Random(0)
+    with file.open("w") as table:
+        table.write("file,recording,light,camera,label,prediction\n")
+        for row in range(count):
+            light, label = chance.choice(["day", "dusk", "night"]), chance.randrange(2)
+            prediction = label ^ (chance.random() < 0.05)
+            table.write(f"frames/{row:07}.jpg,{row // 25},{light},{row % 4},{label},{prediction}\n")
+
+
 if __name__ == "__main__":
     kind, root, argument = sys.argv[1:]
     if kind == "photos":
         photos(Path(root), Path(argument))
+    elif kind == "predictions":
+        predictions(Path(root), int(argument))
     else:
         generated(Path(root), int(argument))

@@ -56,7 +56,7 @@ def demo(reference: Path, scratch: Path) -> Iterator[Row]:
 def dinov2(reference: Path, scratch: Path) -> Iterator[Row]:
     """Our side is the whole command, with loading the model and fitting the probes."""
     sources = [reference / "data/office-caltech" / name for name in ("dslr", "webcam")]
-    theirs = peer("pytorch-dinov2", *sources)
+    theirs = peer("pytorch_dinov2", *sources)
     ours = measure(PROGRAM, "compare", *sources, "--only", "leave-one-out", "--cache", scratch)
     yield Row("DINOv2 on 452 photos", ours, "PyTorch fp32", theirs)
 
@@ -92,7 +92,22 @@ def scaling(reference: Path, scratch: Path) -> Iterator[Row]:
         )
 
 
-BENCHMARKS: list[Callable[[Path, Path], Iterator[Row]]] = [demo, dinov2, cache, audit, scaling]
+def trust(reference: Path, scratch: Path) -> Iterator[Row]:
+    table = scratch / "predictions.csv"
+    measure(sys.executable, HERE / "images.py", "predictions", table, "1000000")
+    ours = measure(PROGRAM, "trust", table, "--by", "light,camera", "--cluster", "recording")
+    yield Row("`trust` on a million rows", ours, "pandas with Fairlearn", peer("fairlearn", table))
+
+    truth = next((reference / "data/coco128").rglob("*.json"))
+    found = reference / "data/predictions/coco128-yolov5s.json"
+    command = [PROGRAM, "trust", found, "--data", truth, "--only", "score", "--cache", scratch]
+    theirs = peer("pycocotools", truth, found)
+    ours = measure(*map(str, command))
+    yield Row("mAP of coco128, 1,000 bootstrap rounds", ours, "pycocotools, once", theirs)
+
+
+BENCHMARKS: list[Callable[[Path, Path], Iterator[Row]]]
+BENCHMARKS = [demo, dinov2, cache, audit, scaling, trust]
 
 
 def main() -> None:
@@ -108,7 +123,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             for row in benchmark(arguments.reference.resolve(), Path(scratch)):
                 ours, theirs = row.ours, row.their_seconds
-                cells = f"{ours.seconds:.1f} | {ours.megabytes:.0f} | {row.beside} | {theirs:.1f}"
+                cells = f"{ours.seconds:.2f} | {ours.megabytes:.0f} | {row.beside} | {theirs:.2f}"
                 print(f"| {row.work} | {cells} | {theirs / ours.seconds:.1f} |", flush=True)
 
 

@@ -34,6 +34,40 @@ def cleanvision(folders: list[Path]) -> float:
     return time.process_time() - start
 
 
+def fairlearn(files: list[Path]) -> float:
+    """Reads the table and gives three rates for each group, without intervals."""
+    import pandas as pd
+    from fairlearn.metrics import MetricFrame, false_negative_rate, false_positive_rate
+    from sklearn.metrics import zero_one_loss
+
+    start = time.process_time()
+    table = pd.read_csv(files[0])
+    rates = {"error": zero_one_loss, "fpr": false_positive_rate, "fnr": false_negative_rate}
+    groups = table[["light", "camera"]]
+    MetricFrame(
+        metrics=rates, y_true=table.label, y_pred=table.prediction, sensitive_features=groups
+    )
+    return time.process_time() - start
+
+
+def pycocotools(files: list[Path]) -> float:
+    """Reads both files and evaluates once."""
+    import json
+
+    from pycocotools.coco import COCO
+    from pycocotools.cocoeval import COCOeval
+
+    start = time.process_time()
+    truth, found = COCO(files[0]), json.loads(files[1].read_text())
+    ids = sorted(truth.getCatIds())
+    found = [{**each, "category_id": ids[each["category_id"]]} for each in found]
+    evaluation = COCOeval(truth, truth.loadRes(found), "bbox")
+    evaluation.evaluate()
+    evaluation.accumulate()
+    return time.process_time() - start
+
+
 if __name__ == "__main__":
-    peer = {"pytorch-dinov2": pytorch_dinov2, "cleanvision": cleanvision}[sys.argv[1]]
+    peers = (pytorch_dinov2, cleanvision, fairlearn, pycocotools)
+    peer = {each.__name__: each for each in peers}[sys.argv[1]]
     print(peer([Path(argument) for argument in sys.argv[2:]]))

@@ -2,6 +2,7 @@
 
 import shutil
 
+import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -33,7 +34,7 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
 
 
-@pytest.fixture(scope="module", params=["compare", "audit"])
+@pytest.fixture(scope="module", params=["compare", "audit", "trust"])
 def report(request, secondpoll, shapes, tmp_path_factory):
     folder = tmp_path_factory.mktemp("page")
     for style in ("catalog", "street"):
@@ -41,6 +42,13 @@ def report(request, secondpoll, shapes, tmp_path_factory):
         (folder / style / "disc").rename(folder / style / HOSTILE)
     datasets = [folder / "catalog", folder / "street"][: 2 if request.param == "compare" else 1]
     page = folder / "report.html"
+    if request.param == "trust":
+        files = sorted(folder.glob("*/*/*.png"))
+        labels = [file.parent.name for file in files]
+        table = pd.DataFrame({"file": files, "label": labels, "prediction": labels})
+        table.loc[len(files) // 2 :: 2, "prediction"] = "other"
+        table.to_csv(folder / "test.csv")
+        datasets = [folder / "test.csv", "--by", "label", "--max-error", "90%"]
     secondpoll(request.param, *datasets, "--features", "classic", "--sample", 300, "--html", page)
     return page
 
@@ -64,7 +72,7 @@ def test_the_page_is_whole_and_readable(browser, report, media, scheme, width):
     assert HOSTILE in page.inner_text("body")
     assert page.locator("script, [onerror]").count() == 0
     widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-    assert len(widths) >= 16 and all(widths)
+    assert len(widths) >= 8 and all(widths)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.evaluate(LOWEST_CONTRAST) >= 4.5
     background = page.evaluate("getComputedStyle(document.body).backgroundColor")

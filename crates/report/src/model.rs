@@ -157,6 +157,8 @@ impl Report {
     pub const SCHEMA: u32 = 1;
     /// The check that rules on a target, and so comes first.
     pub const VERDICT: &str = "verdict";
+    /// These checks give the figure that was asked for, so they follow the findings whatever their status.
+    const ANSWERS: [&str; 2] = ["score", "field"];
 
     pub fn new(command: &str, checks: Vec<CheckReport>) -> Self {
         Self {
@@ -197,7 +199,8 @@ impl Report {
             }
         }
         headlines.sort_by_key(|own| {
-            (own.check != Self::VERDICT, own.known, std::cmp::Reverse(own.status))
+            let is_aside = own.action.is_none() && !Self::ANSWERS.contains(&own.check);
+            (own.check != Self::VERDICT, own.known, is_aside, std::cmp::Reverse(own.status))
         });
         headlines
     }

@@ -16,6 +16,9 @@ use crate::sampling::Frame;
 use crate::sampling::file::{CLUSTER, Recorded, STRATUM};
 use crate::settings::Mode;
 
+/// Beyond this, drawing a sample to label is no useful advice.
+const MOST_TO_LABEL: f64 = 1e6;
+
 pub(super) fn run(options: &Plan) -> Result<Report> {
     let Plan { goal, common, .. } = options;
     let selection = Selection::new(Mode::Plan, &common.only, &common.skip)?;
@@ -44,9 +47,10 @@ pub(super) fn run(options: &Plan) -> Result<Report> {
         (Some(out), _) => {
             format!("secondpoll trust {} {target}   # once every row is labelled", quoted(out))
         }
-        (None, Some(trials)) => {
+        (None, Some(trials)) if trials <= MOST_TO_LABEL => {
             format!("secondpoll plan --from FIELD --count {trials} --out to-label.csv")
         }
+        (None, Some(_)) => format!("secondpoll trust PREDICTIONS {target}"),
         (None, None) => format!("secondpoll trust PREDICTIONS {target} --hours N"),
     };
     let settings = [

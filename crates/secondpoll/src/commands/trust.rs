@@ -127,7 +127,7 @@ fn next(options: &Trust, trial: &Trial) -> String {
     let whole = ruling
         .map(|ruling| &ruling.conditions[0])
         .filter(|own| own.is_forecast && own.standing != Standing::Fails);
-    let count = whole.and_then(|own| own.needed).unwrap_or(USUAL_COUNT);
+    let count = whole.and_then(|own| own.needed).unwrap_or(0.0).max(USUAL_COUNT);
     match (&trial.outlook.field, ruling) {
         (Some(field), _) => {
             let (from, count) = (quoted(&field.sample.table.path), count.min(field.sample.table.len() as f64));

@@ -1,14 +1,17 @@
 //! Asks a second model, learnt from the test images, whether it agrees with this one in the field.
 //!
 //! The field's error is the disagreement there, corrected by how far disagreement is off on the test
-//! set. The correction need not carry over, but it cannot exceed the second model's own error.
+//! set. The correction need not carry over, but the second model's own errors bound it: those on
+//! which the two agree hide errors, and the others invent some.
+
+use std::collections::BTreeSet;
 
 use data::predictions::number_distinct;
-use learn::{Matrix, Probe, argmax};
+use learn::{Probe, argmax};
 use schemars::JsonSchema;
 use serde::Serialize;
-use stats::Estimate;
 use stats::survey::{Design, Mean};
+use stats::{Estimate, clopper_pearson};
 use words::{count, percent};
 
 use super::{Forecast, Uncovered};
@@ -18,7 +21,9 @@ use crate::trial::{Field, Trial};
 
 const COST: f32 = 1.0;
 /// A second model that errs more often in the field leaves an interval too wide to be of use.
-const WEAKEST: f64 = 0.25;
+const WEAKEST: f64 = 1.0 / 3.0;
+const TOO_ALIKE: &str = "The two disagree less often than the second model errs, so they share \
+    mistakes: the forecast is probably optimistic, and its interval is widened upwards.";
 
 #[derive(Clone, Serialize, JsonSchema)]
 pub(crate) struct Opinion {
@@ -32,6 +37,8 @@ pub(crate) struct Opinion {
     pub(crate) field_disagreement: Estimate,
     /// The share of the second model's doubt in the field on which the model sides with it.
     pub(crate) likeness: f64,
+    /// The two must share mistakes.
+    too_alike: bool,
 }
 
 pub(super) fn forecast(trial: &Trial, field: &Field) -> Result<Forecast, String> {
@@ -42,60 +49,45 @@ pub(super) fn forecast(trial: &Trial, field: &Field) -> Result<Forecast, String>
     };
     let labels: Vec<usize> = tested.iter().map(|&row| answers.labels[row] as usize).collect();
     let (classes, groups) = (trial.classes.names.len(), study.count_groups(tested.iter().copied()));
-    if groups < FEWEST_GROUPS || labels.iter().all(|&label| label == labels[0]) {
-        return Err(format!(
+    let too_few = || {
+        format!(
             "A second model cannot be learnt from {}; label more, of every class.",
             count(groups, "independent test image")
-        ));
+        )
+    };
+    if groups < FEWEST_GROUPS || labels.iter().all(|&label| label == labels[0]) {
+        return Err(too_few());
     }
     let [of_test, of_field] =
         [tested, seen].map(|images| study.features.matrix(&study.settings.features.parts, images));
     let held_out: Vec<usize> =
         out_of_fold(study, tested, &of_test, &labels, COST).rows().map(argmax).collect();
     let nearest = Probe::Nearest.fit(of_test.clone(), &labels, COST).predict(&of_field);
-    let chances: Matrix = probabilities(of_test, &labels, &of_field, classes, COST);
+    let chances = probabilities(of_test, &labels, &of_field, classes, COST);
     let opinions: Vec<usize> = chances.rows().map(argmax).collect();
 
-    let first = seen.first().map_or(0, |_| study.datasets[0].images.len());
-    let rows: Vec<usize> = seen.iter().map(|image| field.pictured[image - first]).collect();
-    let (test, in_field) = (
-        part(&trial.test.design, tested, tested, study),
-        part(&field.sample.design, &rows, seen, study),
-    );
+    let rows: Vec<usize> =
+        seen.iter().map(|image| field.pictured[image - study.datasets[0].images.len()]).collect();
+    let test = learnable(&part(&trial.test.design, tested, tested, study), &labels, classes);
+    let in_field = part(&field.sample.design, &rows, seen, study);
     let mean = |design: &Design, outcome: &dyn Fn(usize) -> f64| {
-        design.mean(design.rows(), outcome).ok_or("The images that were read have no weight.")
+        design.mean(design.rows(), outcome).ok_or_else(too_few)
     };
     let share =
         |design: &Design, test: &dyn Fn(usize) -> bool| mean(design, &|row| f64::from(test(row)));
-    let (said, said_in_field) = (
-        |row: usize| answers.replies.classes[tested[row]] as usize,
-        |row: usize| field.replies.classes[rows[row]] as usize,
-    );
+    let said = |row: usize| answers.replies.classes[tested[row]] as usize;
+    let said_in_field = |row: usize| field.replies.classes[rows[row]] as usize;
     let probe_error = share(&test, &|row| held_out[row] != labels[row])?;
-    let wrong_together =
-        share(&test, &|row| held_out[row] == said(row) && said(row) != labels[row])?;
-    let right_alone = share(&test, &|row| held_out[row] != said(row) && said(row) == labels[row])?;
+    let correction = mean(&test, &|row| {
+        f64::from(said(row) != labels[row]) - f64::from(said(row) != held_out[row])
+    })?;
     let disagreement = share(&in_field, &|row| opinions[row] != said_in_field(row))?;
 
     let doubt = |row: usize| 1.0 - f64::from(chances.row(row)[opinions[row]]);
-    let (doubted, quarrels) = (
-        mean(&in_field, &doubt)?.value,
-        share(&in_field, &|row| opinions[row] != nearest[row])?.value,
-    );
-    let likeness =
-        mean(&in_field, &|row| doubt(row) * f64::from(opinions[row] == said_in_field(row)))?.value
-            / doubted.max(1e-9);
-    eprintln!(
-        "DIAG {} {} {} {} {} {} {} {}",
-        probe_error.value,
-        wrong_together.value,
-        right_alone.value,
-        disagreement.value,
-        doubted,
-        quarrels,
-        likeness,
-        disagreement.effective_size(0.025)
-    );
+    let doubted = mean(&in_field, &doubt)?.value;
+    let quarrels = share(&in_field, &|row| opinions[row] != nearest[row])?.value;
+    let shared =
+        mean(&in_field, &|row| doubt(row) * f64::from(opinions[row] == said_in_field(row)))?;
     let probe_field_error = probe_error.value.max(doubted).max(quarrels);
     if probe_field_error > WEAKEST {
         return Err(format!(
@@ -104,18 +96,19 @@ pub(super) fn forecast(trial: &Trial, field: &Field) -> Result<Forecast, String>
             percent(probe_field_error)
         ));
     }
-    let value = (disagreement.value + wrong_together.value - right_alone.value).clamp(0.0, 1.0);
-    let bounds = |tail| {
-        let Estimate { value: centre, low, high } = disagreement.bounds(tail);
-        Estimate {
-            value,
-            low: (centre - (centre - low).hypot(probe_field_error)).min(value),
-            high: (centre + (high - centre).hypot(probe_field_error)).max(value),
-        }
+    let opinion = Opinion {
+        features: study.settings.features.name.clone(),
+        test_images: tested.len(),
+        field_images: seen.len(),
+        probe_error: probe_error.interval(trial.confidence),
+        probe_field_error,
+        field_disagreement: sampling_bounds(disagreement, trial.confidence.tail()),
+        likeness: shared.value / doubted.max(f64::MIN_POSITIVE),
+        too_alike: disagreement.value < probe_field_error,
     };
     let untested =
         |row: usize| said_in_field(row) < classes && !labels.contains(&said_in_field(row));
-    let names: std::collections::BTreeSet<&String> = (0..rows.len())
+    let names: BTreeSet<&String> = (0..rows.len())
         .filter(|&row| untested(row))
         .map(|row| &trial.classes.names[said_in_field(row)])
         .collect();
@@ -123,17 +116,42 @@ pub(super) fn forecast(trial: &Trial, field: &Field) -> Result<Forecast, String>
         share: share(&in_field, &untested)?.value,
         names: names.into_iter().cloned().collect(),
     };
-    let interval = |mean: Mean| mean.interval(trial.confidence);
-    let opinion = Opinion {
-        features: study.settings.features.name.clone(),
-        test_images: tested.len(),
-        field_images: seen.len(),
-        probe_error: interval(probe_error),
-        probe_field_error,
-        field_disagreement: interval(disagreement),
-        likeness,
-    };
-    Ok(Forecast { opinion: Some(opinion), ..Forecast::new(trial, uncovered, bounds) })
+    let value = (disagreement.value + correction.value).clamp(0.0, 1.0);
+    let forecast = Forecast::new(trial, uncovered, |tail| {
+        opinion.widen(value, sampling_bounds(disagreement, tail))
+    });
+    let notes = opinion.too_alike.then(|| TOO_ALIKE.into()).into_iter().collect();
+    Ok(Forecast { opinion: Some(opinion), notes, ..forecast })
+}
+
+impl Opinion {
+    /// From the bounds of the `disagreement` to those of the error.
+    fn widen(&self, value: f64, disagreement: Estimate) -> Estimate {
+        let (Estimate { value: centre, low, high }, error) = (disagreement, self.probe_field_error);
+        let low = centre - (centre - low).hypot((1.0 - self.likeness) * error);
+        // Mistakes that both make are often confident ones, which doubt does not show.
+        let high = match self.too_alike {
+            true => high + error,
+            false => centre + (high - centre).hypot(self.likeness * error),
+        };
+        Estimate { value, low: low.min(value), high: high.max(value) }
+    }
+}
+
+/// Korn and Graubard's alone. Rare disagreement needs no guard, as it makes the two too alike.
+fn sampling_bounds(mean: Mean, tail: f64) -> Estimate {
+    let trials = mean.effective_size(tail);
+    clopper_pearson(mean.value * trials, trials, tail)
+}
+
+/// Without the classes that lie in one cluster: held out, they are unknown to the second model.
+fn learnable(design: &Design, labels: &[usize], classes: usize) -> Design {
+    let mut clusters = vec![BTreeSet::new(); classes];
+    for (&label, &cluster) in labels.iter().zip(design.clusters()) {
+        clusters[label].insert(cluster);
+    }
+    let weight = |row: usize| design.weights()[row] * f64::from(clusters[labels[row]].len() > 1);
+    design.reweighted(design.rows().map(weight).collect())
 }
 
 /// The design of some rows, whose `images` may tie further ones together.

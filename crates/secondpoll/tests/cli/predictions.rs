@@ -64,7 +64,8 @@ fn what_would_be_misread_is_refused_with_its_cause() {
     for (header, lines, options, cause) in [
         ("label,prediction", ["cat,0", "dog,1"], "", "--map"),
         ("label,prediction", ["0,1", "1,2"], "", "--map"),
-        ("a,b", ["0,1", "1,2"], "", "--label"),
+        ("a,b", ["0,1", "1,2"], "", "`label`"),
+        ("file,b", ["0,1", "1,2"], "", "--label"),
         ("error", ["0.3", "0"], "", "--loss"),
         ("error,w", ["1,-1", "0,1"], "--weight w", "line 2"),
         ("error", ["1", "0"], "--by light", "light"),

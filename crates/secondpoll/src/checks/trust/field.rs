@@ -137,7 +137,8 @@ fn run(trial: &Trial, _: Judge) -> Result<Outcome, Unmet> {
         finding
     };
     let findings: Vec<_> = findings.into_iter().flatten().enumerate().map(lead).collect();
-    Ok(Outcome::new(summary, values, blocks).with(findings))
+    let may_miss = trial.error_target().is_some_and(|target| forecast.bounds.high > target.limit);
+    Ok(Outcome::new(summary, values, blocks).inconclusive_if(may_miss).with(findings))
 }
 
 fn methods_block(trial: &Trial) -> Block {
@@ -163,7 +164,7 @@ fn methods_block(trial: &Trial) -> Block {
     };
     let caption = "The verdict rests on the first (--estimator). Each assumes that nothing else changes the error.";
     let table = Table::figure(
-        ["method", trial.measure(), "test counts as", "heaviest image", "not covered"],
+        ["method", trial.measure(), "weights leave", "heaviest image", "not covered"],
         trial.forecasts().iter().map(row),
     );
     Block { on_screen: trial.forecasts().len() > 1, ..Block::new("Forecasts", caption, table) }
@@ -194,7 +195,7 @@ fn opinion_block(opinion: &Opinion) -> Block {
         "The second model",
         caption,
         Table::figure(
-            ["", ""],
+            ["", "share"],
             rows.map(|(name, value)| vec![Cell::Text(name), Cell::Number(value)]),
         ),
     )

@@ -240,8 +240,12 @@ fn defect_block(trial: &Trial, values: &Values) -> Option<Block> {
     let caption =
         if trial.population.size.is_some() { "" } else { "The correlation needs --population N." };
     (!rows.is_empty()).then(|| {
-        Block::new("The test set against the population", caption, Table::figure(["", ""], rows))
-            .on_screen()
+        Block::new(
+            "The test set against the population",
+            caption,
+            Table::figure(["", "value"], rows),
+        )
+        .on_screen()
     })
 }
 

@@ -143,7 +143,7 @@ fn excess(trial: &Trial, group: &Group, kind: &Kind, judge: Judge) -> Option<[Es
 
 fn run(trial: &Trial, judge: Judge) -> Result<Outcome, Unmet> {
     if trial.groups.is_empty() {
-        return Err(Unmet::needs("the columns that make groups: --by COLUMN,..."));
+        return Err(Unmet::needs("the columns that make groups: --by COLUMN"));
     }
     let (positive, kinds) = Kind::all(trial);
     let all_errors = errors(trial, 0..trial.len())
@@ -208,10 +208,14 @@ fn blocks(trial: &Trial, rows: &[Row], kinds: &[Kind], positive: Option<&str>) -
             "measured" => String::new(),
             "holds" => "holds on this test set".into(),
             "fails" => "fails".into(),
-            open => format!(
-                "{open}: needs {more} more{}",
-                if is_clean { " without an error" } else { "" }
-            ),
+            open => {
+                let clusters = row
+                    .mean
+                    .filter(|mean| mean.clusters < mean.rows)
+                    .map(|mean| format!("{}, ", count(mean.clusters as usize, "cluster")));
+                let proviso = if is_clean { " without an error" } else { "" };
+                format!("{open}: {}needs {more} more images{proviso}", clusters.unwrap_or_default())
+            }
         };
         let error =
             row.error.map_or(Cell::number("-"), |error| trial.cell(error.map(|end| end / scale)));

@@ -4,13 +4,15 @@ use report::{Block, Cell, Table};
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::Estimate;
-use stats::detection::OVERLAPS;
+use stats::detection::{OVERLAPS, Tally};
 use words::{count, figure, grouped, percent, rate_with_interval};
 
 use crate::checks::trust::ranged;
-use crate::trial::{ROUNDS, Trial};
+use crate::trial::{Boxes, ROUNDS, Trial};
 
 const CLASSES_SHOWN: usize = 20;
+/// A bootstrap cannot show what few clusters do, so rarer outcomes get the exact default.
+const FEWEST_TO_RESAMPLE: f64 = 10.0;
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "BoxScores")]
@@ -19,7 +21,7 @@ pub(super) struct Values {
     map50: Estimate,
     map75: Estimate,
     /// At `score_threshold` and an overlap of 0.5, as is precision.
-    recall: Estimate,
+    pub(super) recall: Estimate,
     #[serde(skip_serializing_if = "Option::is_none")]
     precision: Option<Estimate>,
     score_threshold: f64,
@@ -40,17 +42,33 @@ impl Values {
     }
 }
 
+/// The objects found, as a share of what `whole` counts in each image.
+fn share_found(trial: &Trial, boxes: &Boxes, whole: fn(&Tally) -> f64) -> Option<Estimate> {
+    let (design, tallies) = (&trial.test.design, &boxes.tallies);
+    let weighted = design
+        .reweighted(boxes.weights.iter().zip(tallies).map(|(w, own)| w * whole(own)).collect());
+    let rest =
+        weighted.mean(design.rows(), |row| 1.0 - tallies[row].found / whole(&tallies[row]))?;
+    if rest.value.min(1.0 - rest.value) * rest.kish() < FEWEST_TO_RESAMPLE {
+        return Some(rest.interval(trial.confidence).complement());
+    }
+    let share = |weights: &[f64]| {
+        let total = |part: fn(&Tally) -> f64| {
+            weights.iter().zip(tallies).map(|(w, own)| w * part(own)).sum::<f64>()
+        };
+        Some([total(|own| own.found) / total(whole)]).filter(|share| share[0].is_finite())
+    };
+    Some(
+        boxes.resample(trial, design.rows(), share)?[0].bounds(trial.confidence.tail(), [0.0, 1.0]),
+    )
+}
+
 pub(super) fn measure(trial: &Trial) -> Option<(Values, Vec<Block>)> {
     let (boxes, design) = (trial.boxes.as_ref()?, &trial.test.design);
     let scores = boxes.resample(trial, design.rows(), |weights| boxes.scores(weights))?;
     let [map, map50, map75] = scores.map(|score| score.bounds(trial.confidence.tail(), [0.0, 1.0]));
-    let said = |row: usize| boxes.tallies[row].found + boxes.tallies[row].false_alarms;
-    let by_detections =
-        design.reweighted(design.rows().map(|row| boxes.weights[row] * said(row)).collect());
-    let false_alarms =
-        by_detections.mean(design.rows(), |row| boxes.tallies[row].false_alarms / said(row));
-    let precision = false_alarms.map(|mean| mean.interval(trial.confidence).complement());
-    let recall = trial.overall().interval(trial.confidence).complement();
+    let precision = share_found(trial, boxes, |own| own.found + own.false_alarms);
+    let recall = share_found(trial, boxes, |own| own.objects)?;
 
     let least =
         trial.target.as_ref().filter(|target| target.is_map).map(|target| 1.0 - target.limit);
@@ -65,7 +83,7 @@ pub(super) fn measure(trial: &Trial) -> Option<(Values, Vec<Block>)> {
         Some(vec![Cell::text(name), ranged(score?, baseline)])
     });
     let caption = format!(
-        "Intervals of AP come from {} bootstrap rounds over {}. Recall and precision are at a score of {} (--threshold).",
+        "Intervals come from {} bootstrap rounds over {}. Recall and precision are at a score of {} (--threshold).",
         grouped(ROUNDS),
         count(design.cluster_count(), "cluster"),
         figure(boxes.threshold)

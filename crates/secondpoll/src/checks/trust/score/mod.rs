@@ -73,10 +73,11 @@ pub(super) fn errors(trial: &Trial, rows: impl Iterator<Item = usize>) -> Option
 
 fn run(trial: &Trial, _: Judge) -> Result<Outcome, Unmet> {
     let (mean, counts, rows) = (trial.overall(), &trial.counts, trial.len());
-    let (error, effective_n) =
-        (mean.interval(trial.confidence), mean.effective_size(trial.confidence.tail()));
+    let effective_n = mean.effective_size(trial.confidence.tail());
     let (classes, class_blocks) = classes::measure(trial).unzip();
     let (boxes, box_blocks) = detection::measure(trial).unzip();
+    let error =
+        boxes.as_ref().map_or(mean.interval(trial.confidence), |own| own.recall.complement());
     let (versus, versus_block) = versus::measure(trial).unzip();
     let mut summary = match &boxes {
         Some(boxes) => boxes.in_words(trial),
@@ -125,7 +126,7 @@ fn run(trial: &Trial, _: Judge) -> Result<Outcome, Unmet> {
             warning("below-baseline", summary, "Check that labels and predictions name the classes alike. With rare classes, go by balanced accuracy.")
         }),
     ];
-    let blocks = [sampling_block(trial, mean)]
+    let blocks = [sampling_block(trial, mean, error)]
         .into_iter()
         .chain(box_blocks.into_iter().chain(class_blocks).flatten())
         .chain(versus_block)
@@ -153,7 +154,7 @@ fn run(trial: &Trial, _: Judge) -> Result<Outcome, Unmet> {
 }
 
 /// The score as it is usually reported, and then with each thing that is known of the sample and the field.
-fn sampling_block(trial: &Trial, mean: Mean) -> Block {
+fn sampling_block(trial: &Trial, mean: Mean, error: Estimate) -> Block {
     let row = |name: &str, estimate, remark: String| {
         vec![Cell::text(name), trial.cell(estimate), Cell::Text(remark)]
     };
@@ -182,7 +183,7 @@ fn sampling_block(trial: &Trial, mean: Mean) -> Block {
     let remark = list(ties.into_iter().chain(trial.test.is_weighted.then(|| "weights".into())), 2);
     let own = row(
         "on the test set",
-        mean.interval(trial.confidence),
+        error,
         if remark.is_empty() {
             "sampling error alone".into()
         } else {
