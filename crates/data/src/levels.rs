@@ -25,12 +25,12 @@ impl Levels {
         Self { synonyms, ..Self::default() }
     }
 
-    /// `True` is `1`, and the order within a list such as `cat;dog` does not count.
+    /// `True` and `yes` are `1`, `_` is a space, and the order within a list such as `cat;dog` does not count.
     fn key(&self, name: &str) -> String {
         let part = |name: &str| match key(self.synonyms.resolve(name)) {
-            key if key == "true" => "1".into(),
-            key if key == "false" => "0".into(),
-            key => key,
+            key if key == "true" || key == "yes" => "1".into(),
+            key if key == "false" || key == "no" => "0".into(),
+            key => key.replace('_', " "),
         };
         let mut parts: Vec<String> = name.split([';', '|']).map(part).collect();
         parts.sort();

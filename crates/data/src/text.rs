@@ -31,7 +31,9 @@ pub fn rate(text: &str) -> Option<f64> {
 /// Whether a cell is what tools write for a value that is absent.
 pub fn is_missing(cell: &str) -> bool {
     cell == "NA"
-        || ["", "nan", "null", "n/a", "#n/a", "<na>"].iter().any(|m| m.eq_ignore_ascii_case(cell))
+        || ["", "nan", "null", "n/a", "#n/a", "<na>", "#div/0!", "#value!", "#num!", "#ref!"]
+            .iter()
+            .any(|m| m.eq_ignore_ascii_case(cell))
 }
 
 /// Whether a cell fails to say which patient or video it is. Unknown patients are not one patient.

@@ -26,7 +26,14 @@ pub fn hours_needed(limit: f64, failures: f64, tail: f64) -> f64 {
 
 /// The independent trials that give an interval of about `margin` either side of `rate`.
 pub fn trials_for_margin(margin: f64, rate: f64, confidence: Confidence) -> f64 {
-    ((confidence.z() / margin).powi(2) * rate * (1.0 - rate)).ceil()
+    let (rare, spread) = (rate.min(1.0 - rate), rate * (1.0 - rate));
+    let normal = (confidence.z() / margin).powi(2) * spread;
+    // With few failures the interval is lopsided, and its long side decides.
+    let reaches = |trials: f64| {
+        trials >= 1.0
+            && clopper_pearson(rare * trials, trials, confidence.tail()).high <= rare + margin
+    };
+    if normal * spread < 50.0 { least(1e30, reaches) } else { normal }.ceil()
 }
 
 #[cfg(test)]

@@ -31,7 +31,7 @@ pub struct Detections {
     pub is_relative: bool,
     /// Detections on images that the dataset lacks.
     pub unmatched: usize,
-    /// Detections that repeat another exactly, and are left out.
+    /// Detections that repeat another exactly. As in COCO, they count as false alarms.
     pub doubled: usize,
     pub notes: Vec<String>,
     categories: Vec<String>,
@@ -93,9 +93,10 @@ impl Detections {
             places[detection.image].map(|place| detection.image = place).is_some()
         });
         let unmatched = all - found.len();
-        found.retain(|d| {
+        let is_new = |d: &&Detection| {
             seen.insert((d.image, d.category, d.rect.edges().map(f32::to_bits), d.score.to_bits()))
-        });
+        };
+        let doubled = found.len() - found.iter().filter(is_new).count();
         let mut note = format!(
             "Joined {} of its {} by {rule}.",
             grouped(joined),
@@ -110,7 +111,7 @@ impl Detections {
         }
         let is_relative = path.is_dir()
             || found.iter().all(|d| d.rect.edges().iter().all(|edge| edge.abs() < 1.5));
-        let doubled = all - unmatched - found.len();
+
         Ok(Self {
             found,
             is_relative,

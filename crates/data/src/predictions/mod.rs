@@ -36,6 +36,7 @@ pub struct Columns {
     pub prediction: Option<String>,
     pub loss: Option<String>,
     pub positive: Option<String>,
+    pub cluster: Option<String>,
     pub threshold: Option<f64>,
     pub false_match_rate: Option<f64>,
 }
@@ -184,7 +185,8 @@ fn is_among(name: &str, names: &[&str]) -> bool {
 
 fn no_outcome(table: &Table, lacking: &str) -> Error {
     let problem = format!(
-        "has no column with {lacking}, only {}; name them with --label and --prediction, or give \
+        "has no column with {lacking}, only {}; name them with --label and --prediction (one class's \
+         score also needs --positive), or give \
          an `error` or `correct` column of 0 and 1, or --loss COLUMN",
         list(&table.columns, 12)
     );

@@ -14,6 +14,7 @@ pub(super) const PREDICTION: &[&str] = &[
 pub(super) const SCORE: &[&str] = &[
     "similarity", "cosine", "cosine_similarity", "sim", "match_score", "distance", "dist",
     "score", "y_score", "probability", "prob", "proba", "y_prob", "y_proba", "pred_prob", "p", "p1",
+    "logit",
 ];
 /// How many of those compare two images.
 const OF_PAIRS: usize = 7;
@@ -50,11 +51,16 @@ impl Cut {
     }
 }
 
+/// Keras writes it as a list of one.
+fn one_score(cell: &str) -> Option<f64> {
+    text::rate(cell.trim_matches(['[', ']']))
+}
+
 /// Not a number where the cell is empty.
 fn scores(table: &Table, column: usize) -> Result<Vec<f64>> {
     let score = |row: crate::Row| match row.cell(column) {
         cell if is_missing(cell) => Ok(f64::NAN),
-        cell => text::rate(cell).ok_or_else(|| row.refuse(column, "a number")),
+        cell => one_score(cell).ok_or_else(|| row.refuse(column, "a number")),
     };
     table.rows().map(score).collect()
 }
@@ -87,7 +93,7 @@ impl Columns {
             Some(name) => Some(table.required(&[name])?),
             None => table.column(PREDICTION)?.filter(|&c| !table.cells(c).all(is_missing)),
         };
-        let is_fraction = |cell| text::rate(cell).is_some_and(|number| number.fract() != 0.0);
+        let is_fraction = |cell| one_score(cell).is_some_and(|number| number.fract() != 0.0);
         let score = table.column(SCORE)?.map(|column| (column, true));
         Ok(match named {
             Some(column) if table.cells(column).take(1000).any(is_fraction) => Some((column, true)),

@@ -40,9 +40,15 @@ pub fn number_distinct(values: impl Iterator<Item = Option<impl Hash>>) -> Vec<u
 
 impl Table {
     /// The same number for rows that name one image, if a column names images.
-    pub fn image_numbers(&self) -> Result<Option<Vec<u32>>> {
-        let names =
-            |column| self.cells(column).map(|cell| Some(cell).filter(|cell| !is_missing(cell)));
+    /// Videos may each count their frames from zero, so a name holds only `within` its cluster.
+    pub fn image_numbers(&self, within: Option<&str>) -> Result<Option<Vec<u32>>> {
+        let within = within.map_or(Ok(None), |name| self.column(&[name]))?;
+        let names = |column| {
+            self.rows().map(move |row| {
+                (!is_missing(row.cell(column)))
+                    .then(|| (row.cell(column), within.map(|own| row.cell(own))))
+            })
+        };
         Ok(self
             .column(&[FILE, &["image_id"]].concat())?
             .map(|column| number_distinct(names(column))))
@@ -104,8 +110,9 @@ impl Counts {
 pub fn keep_scored_rows(table: &mut Table, columns: &Columns, counts: &mut Counts) -> Result<()> {
     let deciding = columns.deciding_column(table)?;
     let reason = format!("nothing under `{}`", table.columns[deciding]);
-    counts.unlabelled += counts.keep(table, &reason, |row| !is_missing(row.cell(deciding)));
-    let Some(images) = table.image_numbers()? else { return Ok(()) };
+    counts.unlabelled += counts
+        .keep(table, &reason, |row| !is_missing(row.cell(deciding)) && row.cell(deciding) != "?");
+    let Some(images) = table.image_numbers(columns.cluster.as_deref())? else { return Ok(()) };
     counts.doubled = images.len() - images.iter().max().map_or(0, |last| *last as usize + 1);
     if counts.doubled > 0 {
         // The unnamed column is the index that pandas writes.
@@ -119,7 +126,14 @@ pub fn keep_scored_rows(table: &mut Table, columns: &Columns, counts: &mut Count
         let (numbers, mut next) = (number_distinct(table.rows().map(whole)), 0);
         let is_first: Vec<bool> =
             numbers.iter().map(|&n| (n == next).then(|| next += 1).is_some()).collect();
-        let repeats = counts.keep(table, "repeats an earlier row", |row| is_first[row.place]);
+        // Where a name often comes with several labels, its rows are objects or other images, and no repeats.
+        let labelled = number_distinct(images.iter().zip(table.cells(deciding)).map(Some));
+        let further_labels = labelled.iter().max().map_or(0, |last| *last as usize + 1)
+            + counts.doubled
+            - images.len();
+        let are_objects = further_labels >= 10 && 10 * further_labels > counts.doubled;
+        let repeats =
+            counts.keep(table, "repeats an earlier row", |row| are_objects || is_first[row.place]);
         counts.notes.extend((counts.doubled > repeats).then(|| {
             format!(
                 "Scored {} for an image that already has another; an image's rows count as one trial.",

@@ -47,10 +47,22 @@ fn rows(text: &str, separator: u8) -> impl Iterator<Item = Record> {
         builder.delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
     // With valid text in memory and rows of any length allowed, the parser cannot fail.
     let records = reader.into_records().map_while(std::result::Result::ok);
-    records.filter(|cells| cells.iter().any(|cell| !cell.trim().is_empty())).map(|cells| {
-        // The parser's position lies before the blank lines that it passed over.
-        let (line, byte) = cells.position().map_or((0, 0), |at| (at.line(), at.byte() as usize));
-        let blank = text.as_bytes()[byte..].iter().take_while(|byte| b"\r\n".contains(byte));
-        Record { line: line + blank.filter(|&&byte| byte == b'\n').count() as u64, cells }
-    })
+    // A lone `""` is how a table of one column writes a missing value.
+    let is_lone_blank = move |cells: &csv::StringRecord| {
+        cells.len() == 1
+            && cells
+                .position()
+                .is_some_and(|at| text[at.byte() as usize..].trim_start().starts_with("\"\""))
+    };
+    records
+        .filter(move |cells| {
+            cells.iter().any(|cell| !cell.trim().is_empty()) || is_lone_blank(cells)
+        })
+        .map(|cells| {
+            // The parser's position lies before the blank lines that it passed over.
+            let (line, byte) =
+                cells.position().map_or((0, 0), |at| (at.line(), at.byte() as usize));
+            let blank = text.as_bytes()[byte..].iter().take_while(|byte| b"\r\n".contains(byte));
+            Record { line: line + blank.filter(|&&byte| byte == b'\n').count() as u64, cells }
+        })
 }

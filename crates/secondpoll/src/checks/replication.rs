@@ -29,6 +29,7 @@ impl Subject for Replication {
 const FEWEST_MODELS: usize = 5;
 /// A smaller drop may be the luck of one test set, which all models share.
 const SMALLEST_DROP: f64 = 0.01;
+const LARGEST_GAIN: f64 = 0.2;
 const MODELS_SHOWN: usize = 10;
 
 pub(crate) struct Replication {
@@ -130,6 +131,10 @@ fn run(
         .filter(|_| scores.len() >= FEWEST_MODELS)
         .map(|(a, b)| [a.slope, b.slope]);
     let (pattern, meaning) = match slopes {
+        _ if drop.value < -LARGEST_GAIN => (
+            "unclear",
+            "So large a gain is seldom real: check that both columns hold the same measure.",
+        ),
         _ if drop.high < SMALLEST_DROP => ("no-drop", "The scores held."),
         None => ("unclear", "It takes five models of different strength to say why scores fall."),
         _ if drop.low <= 0.0 || drop.value < SMALLEST_DROP => {
@@ -149,9 +154,11 @@ fn run(
             "The models scatter too much to tell reuse from a gap between the distributions.",
         ),
     };
+    let (way, change) =
+        if drop.value < 0.0 { ("rises", drop.map(|end| -end)) } else { ("drops", drop) };
     let mut summary = format!(
-        "Accuracy drops by {} on average, over {}. {meaning}",
-        gap(drop),
+        "Accuracy {way} by {} on average, over {}. {meaning}",
+        gap(change),
         count(scores.len(), "model")
     );
     summary.extend(linear.map(|Line { slope, .. }| {

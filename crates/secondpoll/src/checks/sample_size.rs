@@ -50,7 +50,7 @@ struct Values {
     /// The images that were written to `--out`.
     #[serde(skip_serializing_if = "Option::is_none")]
     drawn: Option<usize>,
-    /// Kish's number of equal clusters that they are worth.
+    /// The independent images that they are worth if none fails.
     #[serde(skip_serializing_if = "Option::is_none")]
     effective_n: Option<f64>,
 }
@@ -106,7 +106,11 @@ fn run(sizing: &Sizing, _: Judge) -> Result<Outcome, Unmet> {
         let best = rate(stats::clopper_pearson(0.0, *worth, tail).high);
         let reach = format!(
             "At best, with no failure, that shows an error below about {best}{}.",
-            if is_short { ", which falls short" } else { "" }
+            if is_short {
+                ", which falls short; raise --count, or simplify the design"
+            } else {
+                ""
+            }
         );
         sentences.splice(..0, [design.clone(), reach]);
     }

@@ -105,7 +105,7 @@ pub(crate) struct Columns {
 }
 
 impl Columns {
-    pub(crate) fn stated(&self) -> data::predictions::Columns {
+    pub(crate) fn stated(&self, cluster: Option<String>) -> data::predictions::Columns {
         let Self { threshold, false_match_rate, .. } = *self;
         let [label, prediction, loss, positive] =
             [&self.label, &self.prediction, &self.loss, &self.positive].map(Clone::clone);
@@ -114,6 +114,7 @@ impl Columns {
             prediction,
             loss,
             positive,
+            cluster,
             threshold,
             false_match_rate,
         }

@@ -18,6 +18,7 @@ use crate::settings::Mode;
 
 /// Beyond this, drawing a sample to label is no useful advice.
 const MOST_TO_LABEL: f64 = 1e6;
+const MOST_GROWTH: usize = 5;
 
 pub(super) fn run(options: &Plan) -> Result<Report> {
     let Plan { goal, common, .. } = options;
@@ -121,8 +122,25 @@ fn draw(options: &Plan, from: &Path, out: &Path, sizing: &mut Sizing) -> Result<
     };
     let clusters = number_distinct(table.rows().map(key));
     let risks = options.risk.as_deref().map(|name| read_risks(&table, name)).transpose()?;
-    let frame = Frame { strata: &strata.codes, clusters: &clusters, risks: risks.as_deref() };
-    let drawn = frame.draw(wanted, &mut learn::random(options.common.seed, "plan"));
+    let trials = sizing.trials(sizing.failures).unwrap_or(0.0);
+    let frame = Frame {
+        strata: &strata.codes,
+        clusters: &clusters,
+        risks: risks.as_deref(),
+        trials: trials as usize,
+    };
+    let draw = |count: usize| frame.draw(count, &mut learn::random(options.common.seed, "plan"));
+    // Uneven chances make a draw worth less, so a count that the user left open grows until it serves.
+    let larger = |&count: &usize| {
+        (options.count.is_none() && count < MOST_GROWTH * wanted && count < table.len())
+            .then(|| (count + count.div_ceil(20)).min(table.len()))
+    };
+    let is_simple = options.strata.is_empty() && cluster.is_none() && risks.is_none();
+    let mut draws = std::iter::successors(Some(wanted), larger).map(draw);
+    let drawn = draws
+        .find(|own| is_simple || frame.worth(own) >= trials + 1.0)
+        .unwrap_or_else(|| draw(wanted));
+    let worth = frame.worth(&drawn);
 
     let kinds = [
         (!options.strata.is_empty(), "stratified"),
@@ -143,12 +161,10 @@ fn draw(options: &Plan, from: &Path, out: &Path, sizing: &mut Sizing) -> Result<
     let recorded = Recorded { design, seed: options.common.seed.to_string(), count: drawn.len() };
     output::save(out, &recorded.write(&table, &drawn, blanks, separator))?;
 
-    let mut weights = std::collections::BTreeMap::<u32, f64>::new();
-    drawn
-        .iter()
-        .for_each(|&(row, chance)| *weights.entry(clusters[row]).or_default() += 1.0 / chance);
+    let reached: std::collections::HashSet<u32> =
+        drawn.iter().map(|&(row, _)| clusters[row]).collect();
     let within =
-        cluster.map_or(String::new(), |_| format!(" from {}", count(weights.len(), "cluster")));
+        cluster.map_or(String::new(), |_| format!(" from {}", count(reached.len(), "cluster")));
     let task = if has_replies { "`label`" } else { "`label` and `prediction`, or else `error`," };
     let summary = format!(
         "Drew {}{within} into {}: a {} random sample, seed {}. Fill in {task} for every row.",
@@ -157,7 +173,7 @@ fn draw(options: &Plan, from: &Path, out: &Path, sizing: &mut Sizing) -> Result<
         recorded.design,
         recorded.seed
     );
-    sizing.drawn = Some((summary, drawn.len(), stats::effective_size(weights.into_values())));
+    sizing.drawn = Some((summary, drawn.len(), worth));
     let name = from.file_stem().unwrap_or_default().to_string_lossy().into();
     Ok(DatasetSummary {
         name,
@@ -196,7 +212,7 @@ fn read_frame(options: &Plan, from: &Path, out: &Path) -> Result<(Table, Vec<Str
         notes.extend(dataset.notes.clone());
         (Table::of_dataset(&dataset, from)?, Some(dataset.root))
     };
-    if let Some(images) = table.image_numbers()? {
+    if let Some(images) = table.image_numbers(options.cluster.as_deref())? {
         let mut next = 0;
         let is_first: Vec<bool> =
             images.iter().map(|&image| (image == next).then(|| next += 1).is_some()).collect();

@@ -26,8 +26,8 @@ pub(super) fn run(
     if table.is_empty() {
         return Err(Error::about(path, "has no model with both scores; add a row for each"));
     }
-    let before = accuracies(&table, columns[0], sizes.first(), &mut counts.notes)?;
-    let after = accuracies(&table, columns[1], sizes.last(), &mut counts.notes)?;
+    let before = accuracies(&table, columns, sizes.first(), &mut counts.notes)?;
+    let after = accuracies(&table, [columns[1], columns[0]], sizes.last(), &mut counts.notes)?;
     let name = table.column(NAME)?.or((0..table.columns.len()).find(|&column| {
         table.cells(column).all(|cell| !cell.is_empty() && data::rate(cell).is_none())
     }));
@@ -72,7 +72,7 @@ pub(super) fn run(
 /// From fractions, percent or counts, and from errors if the column is named so.
 fn accuracies(
     table: &Table,
-    column: usize,
+    [column, other]: [usize; 2],
     size: Option<&String>,
     notes: &mut Vec<String>,
 ) -> Result<Vec<f64>> {
@@ -80,7 +80,13 @@ fn accuracies(
         &table.columns[column],
         table.numbers(column, "a score of 0 or more", |score| score >= 0.0)?,
     );
-    let (largest, lower) = (scores.iter().copied().fold(0.0, f64::max), name.to_lowercase());
+    let (lower, is_error) = (name.to_lowercase(), is_of_errors(name));
+    // Errors in percent may all lie below 1, so the other column tells their unit too.
+    let kin = table
+        .cells(other)
+        .filter(|_| is_error && is_of_errors(&table.columns[other]))
+        .filter_map(data::rate);
+    let largest = scores.iter().copied().chain(kin).fold(0.0, f64::max);
     let beside = table.column(&[&lower.replace("correct", "n")])?.filter(|&own| own != column);
     let (sizes, reading) = match (size, beside) {
         (Some(size), _) if data::number(size).is_some() => (
@@ -88,7 +94,14 @@ fn accuracies(
             format!("a count out of {size}"),
         ),
         (None, None) if largest <= 1.0 => (vec![1.0; scores.len()], String::new()),
-        (None, None) if largest <= 100.0 => (vec![100.0; scores.len()], "percent".into()),
+        (None, None) if largest <= 100.0 => {
+            if let Some(row) =
+                scores.iter().position(|&score| !is_error && (0.2..=1.0).contains(&score))
+            {
+                return Err(table.row(row).refuse(column, "in percent, as the others are").into());
+            }
+            (vec![100.0; scores.len()], "percent".into())
+        }
         (None, None) => {
             return Err(Error::about(
                 &table.path,
@@ -110,9 +123,6 @@ fn accuracies(
     {
         return Err(table.row(row).refuse(column, "within the size of its test set").into());
     }
-    let is_error = lower
-        .split(|c: char| !c.is_alphabetic())
-        .any(|word| ["err", "error", "errors"].contains(&word));
     notes.extend((!reading.is_empty()).then(|| format!("Read `{name}` as {reading}.")));
     notes.extend(
         is_error.then(|| format!("Read `{name}` as the error, and turned it into accuracy.")),
@@ -122,4 +132,11 @@ fn accuracies(
         .zip(sizes)
         .map(|(score, size)| if is_error { 1.0 - score / size } else { score / size })
         .collect())
+}
+
+fn is_of_errors(name: &str) -> bool {
+    let words = name.to_lowercase();
+    words
+        .split(|c: char| !c.is_alphabetic())
+        .any(|word| word.ends_with("err") || word.contains("error"))
 }

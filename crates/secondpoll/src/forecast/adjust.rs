@@ -22,7 +22,9 @@ pub(super) fn to_field(trial: &Trial, field: &Field, method: Method) -> Result<F
         let (adjusted, uncovered) = by_cells(trial, field, &cells)?;
         return Ok(Forecast::reweighted(trial, &adjusted, uncovered));
     }
-    let (covered, uncovered) = covered_part(trial, field, &field.shared)?;
+    // A random sample of the field covers all of it.
+    let to_cover = if method == Method::PredictionPowered { &[] } else { &field.shared[..] };
+    let (covered, uncovered) = covered_part(trial, field, to_cover)?;
     let covariates =
         Covariates(field.shared.iter().flat_map(|own| variables(own, trial.len())).collect());
     let shift = Shift {

@@ -36,11 +36,13 @@ impl Recorded {
                 )),
             }
         });
-        Ok(Some(Self {
-            design: design?,
-            seed: seed?,
-            count: data::number(&count?).unwrap_or(0.0) as usize,
-        }))
+        let design = design?;
+        for (kind, column) in [("clustered", CLUSTER), ("stratified", STRATUM)] {
+            if design.contains(kind) {
+                table.required(&[column])?;
+            }
+        }
+        Ok(Some(Self { design, seed: seed?, count: data::number(&count?).unwrap_or(0.0) as usize }))
     }
 
     /// Takes the columns of an earlier plan out of a table that is drawn from again.

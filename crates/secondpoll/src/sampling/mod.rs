@@ -17,6 +17,8 @@ pub(crate) struct Frame<'a> {
     pub(crate) clusters: &'a [u32],
     /// Each row's guessed chance of error.
     pub(crate) risks: Option<&'a [f64]>,
+    /// The independent trials that a target needs.
+    pub(crate) trials: usize,
 }
 
 impl Frame<'_> {
@@ -27,7 +29,7 @@ impl Frame<'_> {
         rows.sort_by_key(|&row| (self.strata[row], self.clusters[row]));
         let clusters: Vec<&[usize]> =
             rows.chunk_by(|&a, &b| self.clusters[a] == self.clusters[b]).collect();
-        let each = count.div_ceil(CLUSTERS_WANTED.min(clusters.len()));
+        let each = count.div_ceil(CLUSTERS_WANTED.max(self.trials).min(clusters.len()));
         let taken = clusters.iter().map(|own| own.len() * own.len().min(each)).sum::<usize>()
             as f64
             / rows.len() as f64;
@@ -57,6 +59,15 @@ impl Frame<'_> {
         }
         drawn.shuffle(random);
         drawn
+    }
+
+    /// The equal trials that a draw is worth if none fails, which its heaviest cluster decides.
+    pub(crate) fn worth(&self, drawn: &[(usize, f64)]) -> f64 {
+        let mut weights = std::collections::BTreeMap::<u32, f64>::new();
+        drawn.iter().for_each(|&(row, chance)| {
+            *weights.entry(self.clusters[row]).or_default() += 1.0 / chance
+        });
+        weights.values().sum::<f64>() / weights.into_values().fold(0.0, f64::max)
     }
 
     /// Each set's size, weighted towards the spread of its errors (Neyman) if risks are known.
@@ -135,7 +146,7 @@ mod tests {
             (&one, &single, Some(&*risks)),
             (&two, &uneven, None),
         ] {
-            let (frame, mut totals) = (Frame { strata, clusters, risks }, [0.0; 200]);
+            let (frame, mut totals) = (Frame { strata, clusters, risks, trials: 0 }, [0.0; 200]);
             for seed in 0..4000 {
                 let drawn = frame.draw(70, &mut learn::random(seed, "test"));
                 assert!(drawn.len() == 70 || clusters == &uneven);

@@ -4,8 +4,23 @@ use data::Levels;
 use words::figure;
 
 const BANDS: usize = 5;
-/// Whole numbers may name sites or cameras, so it takes more of them to be a measurement.
-const MOST_NAMING_NUMBERS: (usize, usize) = (10, 50);
+const MOST_UNBANDED: usize = 10;
+/// Whole numbers that repeat name sites or cameras, unless their column is called one of these.
+const MEASURES: [&str; 12] = [
+    "age",
+    "year",
+    "income",
+    "width",
+    "height",
+    "size",
+    "area",
+    "count",
+    "distance",
+    "speed",
+    "brightness",
+    "time",
+];
+const FEWEST_REPEATS: usize = 5;
 const BLANK: &str = "(blank)";
 
 #[derive(Clone)]
@@ -20,7 +35,9 @@ pub(crate) struct Attribute {
 
 impl Attribute {
     pub(crate) fn new<'a>(name: &str, cells: impl Iterator<Item = &'a str> + Clone) -> Self {
-        let number = |cell| data::rate(cell).or(data::is_unknown(cell).then_some(f64::NAN));
+        let is_blank =
+            |cell: &str| data::is_unknown(cell) || cell.parse().is_ok_and(f64::is_infinite);
+        let number = |cell| data::rate(cell).or(is_blank(cell).then_some(f64::NAN));
         let numbers: Option<Vec<f64>> = cells.clone().map(number).collect();
         numbers
             .and_then(|numbers| Self::measured(name, numbers))
@@ -47,8 +64,12 @@ impl Attribute {
         let mut sorted: Vec<f64> = numbers.iter().copied().filter(|n| !n.is_nan()).collect();
         sorted.sort_unstable_by(f64::total_cmp);
         let is_whole = sorted.iter().all(|number| number.fract() == 0.0);
-        let most = if is_whole { MOST_NAMING_NUMBERS.1 } else { MOST_NAMING_NUMBERS.0 };
-        sorted.chunk_by(f64::eq).nth(most)?;
+        let is_measure = name
+            .to_lowercase()
+            .split(|c: char| !c.is_alphabetic())
+            .any(|word| MEASURES.contains(&word));
+        let most = if is_whole && !is_measure { sorted.len() / FEWEST_REPEATS } else { 0 };
+        sorted.chunk_by(f64::eq).nth(most.max(MOST_UNBANDED))?;
         let mut starts: Vec<f64> =
             (0..BANDS).map(|band| sorted[band * sorted.len() / BANDS]).collect();
         starts.dedup();

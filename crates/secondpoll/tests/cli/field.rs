@@ -142,3 +142,18 @@ fn a_second_opinion_that_shares_the_mistakes_widens_the_forecast() {
     assert_eq!(values(&report, "field")["second_opinion"]["too_alike"], true);
     assert_covers(&values(&report, "field")["error"], truth);
 }
+
+#[test]
+fn a_shared_column_is_used_unasked_and_unclear_shares_are_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.table("t.csv", "light,error", &TESTED);
+    sandbox.table("f.csv", "light", &[("day", 500), ("night", 500)]);
+    assert_near(&values(&sandbox.report("trust t.csv --field f.csv"), "field")["error"], 0.16);
+    sandbox.write("f.csv", "light,count\nday,500\nnight,500\n");
+    sandbox.assert_refused("trust t.csv --field f.csv", "--margins");
+    for (day, night) in [("\"7,000\"", "900"), ("70", "30%")] {
+        sandbox
+            .write("m.csv", format!("column,value,share\nlight,day,{day}\nlight,night,{night}\n"));
+        sandbox.assert_refused("trust t.csv --margins m.csv", "line 2");
+    }
+}

@@ -104,3 +104,28 @@ fn a_plan_of_version_1_opens_and_a_later_one_is_refused() {
     sandbox.table("plan.csv", header, &[("a,a,day,0.01,2,stratified,0,200", 200)]);
     sandbox.assert_refused("trust plan.csv", "upgrade");
 }
+
+#[test]
+fn a_plan_without_a_count_can_demonstrate_its_target() {
+    let sandbox = Sandbox::new();
+    field(&sandbox);
+    sandbox.write(
+        "field.csv",
+        fs::read_to_string(sandbox.path("field.csv")).unwrap().replace("dog", "cat"),
+    );
+    for design in ["", "--strata light", "--risk risk", "--cluster video"] {
+        sandbox.report(&format!(
+            "plan --from field.csv --max-error 2% --out plan.csv --force {design}"
+        ));
+        label(&sandbox);
+        sandbox.report("trust plan.csv --max-error 2%");
+    }
+    sandbox.write("plan.csv", label(&sandbox).replace("plan_cluster", "other"));
+    sandbox.assert_refused("trust plan.csv", "plan_cluster");
+    // With hardly any failure, the interval's upper end is about 3.7 / n.
+    assert_within(
+        &values(&sandbox.report("plan --margin 1% --expect 0.1%"), "sample-size")["trials"],
+        370.0,
+        450.0,
+    );
+}

@@ -13,6 +13,9 @@ fn every_form_of_one_result_gives_one_score() {
         ("c.tsv", "y_true\ty_pred", ["0\t0.0", "1\t1.0", "1\t0.0"]),
         ("d.csv", "label;p_cat;p_dog", ["cat;0,9;0,1", "dog;0,2;0,8", "dog;0,6;0,4"]),
         ("e.csv", "label,score", ["0,0.1", "1,0.8", "1,0.4"]),
+        ("i.csv", "label,prediction", ["no,False", "yes,True", "yes,False"]),
+        ("j.csv", "label,prediction", ["a b,a_b", "c,c", "c,a_b"]),
+        ("k.csv", "label,prediction", ["0,[0.1]", "1,[0.8]", "1,[0.4]"]),
         ("f.csv", "Correct", ["TRUE", "True", "false"]),
         ("g.csv", "error", ["0", "0.0", "1"]),
         (
@@ -93,7 +96,11 @@ fn detections_score_alike_as_coco_results_and_as_yolo_text() {
     (0..20)
         .chain([77])
         .for_each(|id| sandbox.write(format!("found/{id}.txt"), "0 0.3 0.3 0.4 0.4 0.9\n"));
-    for found in ["found.json", "found"] {
+    sandbox.write(
+        "corners.json",
+        fs::read_to_string(sandbox.path("found.json")).unwrap().replace("40,40", "50,50"),
+    );
+    for found in ["found.json", "found", "corners.json"] {
         let report = sandbox
             .report_with_status(&format!("trust {found} --data truth.json --min-map 80%"), 1);
         let score = values(&report, "score");
@@ -105,4 +112,13 @@ fn detections_score_alike_as_coco_results_and_as_yolo_text() {
         assert_within(&score["map"]["low"], 0.3, 0.4);
         assert!(report["datasets"][0]["notes"].to_string().contains("Renumbered"));
     }
+}
+
+#[test]
+fn a_table_of_columns_is_read_and_a_stray_label_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.json", r#"{"label":{"0":"a","1":"b"},"prediction":{"0":"a","1":"a"}}"#);
+    assert_near(&values(&sandbox.report("trust t.json"), "score")["error"], 0.5);
+    sandbox.table("t.csv", "label,prediction", &[("0,0", 50), ("1,1", 50), ("-1,0", 20)]);
+    assert_eq!(finding_ids(&sandbox.report("trust t.csv")), ["score/never-predicted"]);
 }

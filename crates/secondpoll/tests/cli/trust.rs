@@ -71,12 +71,9 @@ fn a_small_group_is_neither_hidden_nor_passed() {
 #[test]
 fn forty_clean_recordings_are_forty_trials() {
     let sandbox = Sandbox::new();
-    let lines: Vec<String> = (0..40).map(|video| format!("{video},0")).collect();
-    sandbox.table(
-        "t.csv",
-        "video,error",
-        &lines.iter().map(|line| (&**line, 100)).collect::<Vec<_>>(),
-    );
+    let lines: Vec<String> =
+        (0..4000).map(|row| format!("{},frame{}.jpg,0\n", row / 100, row % 100)).collect();
+    sandbox.write("t.csv", format!("video,file,error\n{}", lines.concat()));
     let report = sandbox.report_with_status("trust t.csv --cluster video --max-error 5%", 3);
     assert_near(&values(&report, "score")["effective_n"], 40.0);
 }
@@ -206,8 +203,8 @@ fn a_known_truth_exposes_a_biased_test_set() {
 #[test]
 fn a_replication_tells_reuse_from_a_gap() {
     let sandbox = Sandbox::new();
-    let patterns: [(&str, fn(f64) -> f64); 3] = [
-        ("no-drop", |score| score),
+    let patterns = [
+        ("no-drop", (|score| score) as fn(f64) -> f64),
         ("distribution-gap", |score| 1.0 - 1.8 * (1.0 - score)),
         ("test-set-reuse", |score| 0.75 + 0.4 * (score - 0.75)),
     ];
@@ -221,4 +218,34 @@ fn a_replication_tells_reuse_from_a_gap() {
         let report = sandbox.report("replicate s.csv --original old --new new");
         assert_eq!(values(&report, "replication")["pattern"], pattern);
     }
+}
+
+#[test]
+fn numbered_cameras_are_groups_and_ages_are_bands() {
+    let sandbox = Sandbox::new();
+    let rows: String = (0..4000)
+        .map(|row| format!("{0},{0},{1}\n", row % 100, u8::from(row % 100 == 37)))
+        .collect();
+    sandbox.write("t.csv", format!("cam,age,error\n{rows}"));
+    let report = sandbox.report_with_status("trust t.csv --by cam --max-error 10%", 1);
+    assert_eq!(group(&report, "37")["status"], "fails");
+    assert_eq!(group(&sandbox.report("trust t.csv --by age"), "age under 20")["n"], 800);
+}
+
+#[test]
+fn a_random_sample_with_holes_demonstrates_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.table("t.csv", "error", &[("0", 300), ("\"\"", 30)]);
+    let report = sandbox.report("trust t.csv --random-sample --max-error 5%");
+    assert_eq!(values(&report, "score")["unlabelled"], 30);
+    assert_eq!(values(&report, "verdict")["verdict"], "conditional");
+}
+
+#[test]
+fn replicated_scores_share_their_unit() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.csv", "TestError,new_err,mixed\n0.3,0.6,80\n0.9,1.8,0.8\n");
+    let report = sandbox.report("replicate s.csv --original TestError --new new_err");
+    assert_near(&values(&report, "replication")["drop"], 0.006);
+    sandbox.assert_refused("replicate s.csv --original mixed --new new_err", "line 3");
 }

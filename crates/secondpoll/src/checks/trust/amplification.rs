@@ -28,6 +28,9 @@ pub(super) const CHECK: Check<Trial> = Check {
     values_schema: Values::json_schema,
 };
 
+/// Each group weighs the same, so one of a few images would swing the mean.
+const SMALLEST_GROUP: usize = 20;
+
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Amplification")]
 struct Values {
@@ -115,7 +118,8 @@ fn measure(trial: &Trial, attribute: &Attribute) -> Row {
         &attribute.codes,
         &trial.test.design,
     );
-    let mut levels = Levels::default();
+    let (mut levels, sizes): (_, Vec<usize>) =
+        (Levels::default(), attribute.members().iter().map(Vec::len).collect());
     levels.codes(attribute.levels.iter().map(String::as_str));
     let of_test =
         Counts::of(design.rows().map(|row| ((groups[row], labels[row]), design.weights()[row])));
@@ -126,9 +130,13 @@ fn measure(trial: &Trial, attribute: &Attribute) -> Row {
     };
     let (tasks, present) = (
         known.sides[1].keys().filter(|&&class| is_task(class)).count().max(1) as f64,
-        of_test.sides[0].len() as f64,
+        sizes.iter().filter(|&&size| size >= SMALLEST_GROUP).count().max(1) as f64,
     );
-    let tie = |group, class| if is_task(class) { known.tie(group, class) } else { 0.0 };
+    let is_large =
+        |group: u32| sizes.get(group as usize).is_some_and(|&size| size >= SMALLEST_GROUP);
+    let tie = |group, class| {
+        if is_task(class) && is_large(group) { known.tie(group, class) } else { 0.0 }
+    };
     let estimate = |(sum, sways): (f64, Vec<f64>), pairs: f64| {
         design.linearised(sum / pairs, |row| sways[row] / pairs, trial.confidence)
     };

@@ -131,13 +131,16 @@ fn run(trial: &Trial, _: Judge) -> Result<Outcome, Unmet> {
         }
     }
     let tips = values.tipping_gamma.filter(|&gamma| gamma >= 1.0).map(|gamma| {
+        if gamma < 1.005 {
+            return format!("The target holds only without any bias (the tipping point, Γ, is 1). {REPLICATIONS}");
+        }
         format!("The target holds unless right answers were over {} times as likely as errors to get into the test set (the tipping point, Γ). {REPLICATIONS}", figure(gamma))
     });
     sentences.push(match (&tips, trial.test.is_random) {
         (_, true) => "A probability sample has no selection bias, for the field that it was drawn from.".into(),
         (Some(tips), _) => tips.clone(),
-        (None, _) => format!(
-            "No test set shows its own bias. As much as real replications found would put the {} at {} to {}.",
+        (None, _) if population.error.is_some() => String::new(),
+(None, _) => format!("No test set shows its own bias. As much as real replications found would put the {} at {} to {}.",
             trial.measure(), trial.spell(biased[0].1.value), trial.spell(biased[2].1.value)
         ),
     });
@@ -157,7 +160,9 @@ fn run(trial: &Trial, _: Judge) -> Result<Outcome, Unmet> {
     let is_open = !trial.test.is_random
         && population.error.is_none()
         && values.tipping_gamma.is_none_or(|gamma| gamma < 1.0);
-    Ok(Outcome::new(sentences.join(" "), values, blocks).inconclusive_if(is_open).with(findings))
+    Ok(Outcome::new(sentences.join(" ").trim_end().into(), values, blocks)
+        .inconclusive_if(is_open)
+        .with(findings))
 }
 
 /// `share` is the part of the population that was tested.

@@ -130,7 +130,13 @@ fn need_in_words(target: &Target, condition: &Condition) -> String {
     };
     let proviso =
         if condition.needs_no_errors { "without an error" } else { "if they score as these do" };
-    format!(" It needs {} {kind}{hours}, {proviso}.", figure(needed))
+    let is_above = condition.bounds.is_some_and(|bounds| bounds.value > target.limit);
+    let lead = if is_above {
+        " As it stands it is likelier to fail than to pass. To pass, it"
+    } else {
+        " It"
+    };
+    format!("{lead} needs {} {kind}{hours}, {proviso}.", figure(needed))
 }
 
 fn run(trial: &Trial, _: Judge) -> Result<Outcome, Unmet> {

@@ -100,6 +100,9 @@ pub(super) fn judge(
     };
     let mut found: Vec<(Object, f64)> = detections.found.iter().filter_map(placed).collect();
     found.sort_by_key(|(object, _)| object.image);
+    if mend_corners(&truths, &mut found) {
+        reading.counts.notes.push("Read each `bbox` as two corners, which fit the objects; COCO has x, y, width and height.".into());
+    }
     let (numbering, classes) =
         numbering(path, &truths, &found, detections.numberings(dataset, &reading.map))?;
     let (all, notes) = (found.len(), &mut reading.counts.notes);
@@ -125,6 +128,32 @@ pub(super) fn judge(
     Ok(Boxes { matches, threshold, tallies, weights: Vec::new(), classes: dataset.classes.clone() })
 }
 
+/// The surest detection that lies on an object. `found` is sorted by image.
+fn surest<'a>(truth: &Object, found: &'a [(Object, f64)]) -> Option<&'a Object> {
+    let own = found[found.partition_point(|d| d.0.image < truth.image)..]
+        .iter()
+        .take_while(|d| d.0.image == truth.image);
+    own.filter(|d| overlap(&d.0, truth) >= 0.5).max_by(|a, b| a.1.total_cmp(&b.1)).map(|d| &d.0)
+}
+
+/// Takes width and height for the far corner, if they can be that and then fit clearly better.
+fn mend_corners(truths: &[Object], found: &mut Vec<(Object, f64)>) -> bool {
+    let as_corners = |&(own, score): &(Object, f64)| {
+        let [left, top, right, bottom] = own.edges;
+        let edges = [left, top, right - left, bottom - top];
+        (edges[2] >= left && edges[3] >= top).then_some((Object { edges, ..own }, score))
+    };
+    let fit = |found: &[(Object, f64)]| {
+        truths.iter().filter_map(|truth| Some(overlap(surest(truth, found)?, truth))).sum::<f64>()
+    };
+    let mended = found
+        .iter()
+        .map(as_corners)
+        .collect::<Option<Vec<_>>>()
+        .filter(|own| fit(own) > 1.1 * fit(found));
+    mended.map(|mended| *found = mended).is_some()
+}
+
 type Numbering = (&'static str, Vec<Option<usize>>);
 
 /// Chooses by the surest detection on each object. Returns a note if the numbers are not as written.
@@ -136,11 +165,9 @@ fn numbering(
 ) -> Result<(Option<String>, Vec<Option<usize>>)> {
     let (mut pairs, mut objects): (BTreeMap<(usize, usize), usize>, usize) = Default::default();
     for truth in truths.iter().filter(|truth| !truth.crowd) {
-        let own = found[found.partition_point(|d| d.0.image < truth.image)..]
-            .iter()
-            .take_while(|d| d.0.image == truth.image);
-        let surest = own.filter(|d| overlap(&d.0, truth) >= 0.5).max_by(|a, b| a.1.total_cmp(&b.1));
-        surest.into_iter().for_each(|d| *pairs.entry((d.0.class, truth.class)).or_default() += 1);
+        surest(truth, found)
+            .into_iter()
+            .for_each(|own| *pairs.entry((own.class, truth.class)).or_default() += 1);
         objects += 1;
     }
     let covered: usize = pairs.values().sum();

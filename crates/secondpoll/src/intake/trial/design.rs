@@ -130,7 +130,7 @@ fn clusters(
         }
         None => None,
     };
-    let repeats = table.image_numbers()?.map(|numbers| (numbers, "one file".into()));
+    let repeats = table.image_numbers(column)?.map(|numbers| (numbers, "one file".into()));
     let seen = seen.map(|groups| {
         (number_distinct(groups.into_iter().map(Some)), "copies and neighbouring frames".into())
     });

@@ -80,6 +80,16 @@ pub(crate) fn read(
     let mut test =
         design::of_test(table, &options.sampling, options.input.cluster.as_deref(), groups_seen)?;
     test.notes.splice(..0, answers.notes.drain(..).chain(counts.notes.drain(..)));
+    if test.is_random
+        && (counts.unlabelled > 0
+            || (boxes.is_none() && options.data.is_some() && counts.missing > 0))
+    {
+        test.is_random = false;
+        test.notes.push(
+            "Some of the sample is not scored, so it is no longer a random one. Complete it."
+                .into(),
+        );
+    }
     let boxes = boxes.map(|own| boxes::weigh(own, &mut test, &mut answers)).transpose()?;
     let training = training.zip(pictures.as_ref().map(Leaked::find));
     outlook::check_estimator(&mut outlook, options)?;
@@ -112,8 +122,11 @@ pub(crate) fn read(
 
 impl<'a> Reading<'a> {
     fn new(options: &'a Trust) -> Result<(Self, Option<Detections>)> {
-        let (path, columns, mut counts) =
-            (&options.predictions, options.columns.stated(), Counts::default());
+        let (path, columns, mut counts) = (
+            &options.predictions,
+            options.columns.stated(options.input.cluster.clone()),
+            Counts::default(),
+        );
         let map = options.input.map.as_deref().map(ClassMap::read).transpose()?.unwrap_or_default();
         let mut folder = options.input.images.first().cloned();
         let mut dataset = match &options.data {

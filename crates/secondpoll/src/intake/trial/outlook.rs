@@ -1,5 +1,6 @@
 //! What is known of the field, and which forecasts that allows.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use data::predictions::{Answers, refuse_other_numbering};
@@ -15,6 +16,8 @@ use crate::trial::{Attribute, Field, Outlook};
 
 /// The regressions take time by the cube of this.
 const MOST_LEVELS: usize = 500;
+const MOST_GUESSED_LEVELS: usize = 20;
+const SHARE: &[&str] = &["share", "percent", "proportion", "fraction", "count", "total"];
 
 pub(super) fn read(reading: &Reading, answers: &Answers, classes: &mut Levels) -> Result<Outlook> {
     let Trust { outlook: asked, featuring, .. } = reading.options;
@@ -90,8 +93,14 @@ pub(super) fn read(reading: &Reading, answers: &Answers, classes: &mut Levels) -
         field.pictured.sort_unstable();
         methods.push(Method::SecondOpinion);
     }
+    if wants_labels && !field.shared.is_empty() && !asked.adjust.is_empty() {
+        field.sample.notes.push("The mix of classes and the other columns give separate forecasts, which are not combined.".into());
+    }
     let is_guess = methods.is_empty() && asked.estimator.is_none();
-    methods.extend(of_columns.iter().filter(|_| asked.adjust.is_empty()));
+    methods.extend(of_columns.iter().filter(|_| {
+        asked.adjust.is_empty()
+            && (is_guess || asked.estimator.is_some() || !reading.options.by.is_empty())
+    }));
     if methods.is_empty() {
         methods.extend(if has_replies { of_labels } else { &[Method::PostStratification] });
     }
@@ -125,13 +134,32 @@ fn read_field(
     let mut table = columns.read_table(path, &expected)?;
     columns
         .remove_truth(&mut table, columns.label_column(test)?.map(|column| &*test.columns[column]));
+    if table.len() <= MOST_GUESSED_LEVELS
+        && options.sampling.weight.is_none()
+        && let Some(column) = table.column(SHARE)?
+    {
+        return Err(Error::about(
+            path,
+            format!(
+                "has a column `{}`, but needs a row for each image; give shares of the field with --margins",
+                table.columns[column]
+            ),
+        ));
+    }
     let replies = match answers.replies.classes.is_empty() {
         true => Default::default(),
         false => columns.further_replies(&table, classes, answers.replies.cut)?,
     };
     let in_field = |name: &&String| matches!(table.column(&[name]), Ok(Some(_)));
+    let is_named =
+        |name: &str| options.by.iter().any(|own| data::column_key(own) == data::column_key(name));
     let names: Vec<&String> = match &options.outlook.adjust[..] {
-        [] => options.by.iter().filter(in_field).collect(),
+        [] => test
+            .columns
+            .iter()
+            .filter(in_field)
+            .filter(|name| is_named(name) || may_explain(name, [test, &table], classes))
+            .collect(),
         adjust => adjust.iter().collect(),
     };
     let mut shared = Vec::new();
@@ -165,13 +193,33 @@ fn read_field(
     })
 }
 
+/// Whether a column that nobody named holds a few conditions, and neither classes nor its table's name.
+fn may_explain(name: &str, tables: [&Table; 2], classes: &Levels) -> bool {
+    let [tested, seen] = tables.map(|table| {
+        let mut values = BTreeSet::new();
+        let cells =
+            table.column(&[name]).ok().flatten().into_iter().flat_map(|column| table.cells(column));
+        for cell in cells {
+            if values.insert(cell) && values.len() > MOST_GUESSED_LEVELS {
+                break;
+            }
+        }
+        values
+    });
+    let is_class = |value: &&str| classes.find(value).is_some();
+    let is_answer = tested.iter().all(is_class)
+        && ["pred", "class", "label", "hat", "output", "top"]
+            .iter()
+            .any(|word| name.to_lowercase().contains(word));
+    !name.is_empty()
+        && !is_answer
+        && (2..=MOST_GUESSED_LEVELS).contains(&tested.len().max(seen.len()))
+}
+
 /// Shares may be fractions, percent or counts.
 fn read_margins(path: &Path, reading: &Reading) -> Result<Vec<(Attribute, Vec<f64>)>> {
-    const NAMES: [&[&str]; 3] = [
-        &["column", "attribute", "variable"],
-        &["value", "level", "group"],
-        &["share", "percent", "proportion", "fraction", "count", "total"],
-    ];
+    const NAMES: [&[&str]; 3] =
+        [&["column", "attribute", "variable"], &["value", "level", "group"], SHARE];
     let table = Table::read(path, &NAMES.concat())?;
     let (column, value, share) =
         (table.required(NAMES[0])?, table.required(NAMES[1])?, table.required(NAMES[2])?);
@@ -183,9 +231,19 @@ fn read_margins(path: &Path, reading: &Reading) -> Result<Vec<(Attribute, Vec<f6
             (reading.column(name)?, rows.iter().map(|&row| table.row(row as usize)));
         let (own, mut levels) =
             (Attribute::named(name, reading.table.cells(tested)), Levels::default());
+        let is_percent = |row: &data::Row| row.cell(share).ends_with('%');
+        let has_percent = rows.clone().any(|row| is_percent(&row));
         let mut stated: Vec<Option<f64>> =
             own.levels.iter().map(|level| levels.code(level)).map(|_| None).collect();
         for row in rows {
+            if has_percent && !is_percent(&row) && shares[row.place] > 1.0 {
+                return Err(row.refuse(share, "in percent, as the others are").into());
+            }
+            if shares[row.place] >= 1.0
+                && row.cell(share).split_once(',').is_some_and(|(_, rest)| rest.len() == 3)
+            {
+                return Err(row.refuse(share, "a number without a mark for thousands").into());
+            }
             let level = Some(levels.code(row.cell(value)))
                 .filter(|&code| code != Levels::MISSING)
                 .unwrap_or_else(|| levels.code("(blank)"));

@@ -214,7 +214,15 @@ fn blocks(trial: &Trial, rows: &[Row], kinds: &[Kind], positive: Option<&str>) -
                     .filter(|mean| mean.clusters < mean.rows)
                     .map(|mean| format!("{}, ", count(mean.clusters as usize, "cluster")));
                 let proviso = if is_clean { " without an error" } else { "" };
-                format!("{open}: {}needs {more} more images{proviso}", clusters.unwrap_or_default())
+                let is_above = row
+                    .mean
+                    .zip(trial.error_target())
+                    .is_some_and(|(mean, target)| mean.value > target.limit);
+                let lead = if is_above { "above it so far, " } else { "" };
+                format!(
+                    "{open}: {}{lead}needs {more} more images{proviso}",
+                    clusters.unwrap_or_default()
+                )
             }
         };
         let error =

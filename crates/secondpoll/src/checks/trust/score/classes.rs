@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use report::{Block, Cell, Table};
+use report::{Block, Cell, Finding, Table};
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::Estimate;
 use stats::survey::post_stratify;
-use words::grouped;
+use words::{count, grouped, list};
 
+use crate::checks::outcome::warning;
 use crate::checks::trust::ranged;
 use crate::trial::Trial;
 
 const CLASSES_SHOWN: usize = 20;
+const FEWEST_NEVER_PREDICTED: usize = 10;
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "ClassScores")]
@@ -86,6 +88,26 @@ pub(super) fn measure(trial: &Trial) -> Option<(Values, Vec<Block>)> {
     ];
     let threshold = answers.replies.cut.map(|cut| cut.threshold);
     Some((Values { baseline: 1.0 - commonest, balanced_accuracy, top_k, threshold }, blocks))
+}
+
+/// Such a label is more often a spelling or a mark for "unlabelled" than a class.
+pub(super) fn never_predicted(trial: &Trial) -> Option<Finding> {
+    let (answers, mut sizes) = (&trial.answers, vec![0; trial.classes.names.len()]);
+    answers.replies.classes.first()?;
+    answers.labels.iter().for_each(|&label| sizes[label as usize] += 1);
+    for &reply in &answers.replies.classes {
+        sizes.get_mut(reply as usize).into_iter().for_each(|size| *size = 0);
+    }
+    let lone =
+        || trial.classes.names.iter().zip(&sizes).filter(|own| *own.1 >= FEWEST_NEVER_PREDICTED);
+    let rows: usize = lone().map(|own| own.1).sum();
+    let summary = format!(
+        "The model never answers {}, which makes {} of its {}.",
+        list(lone().map(|own| format!("`{}`", own.0)), 4),
+        grouped(rows),
+        count(answers.outcomes.iter().sum::<f64>() as usize, "error")
+    );
+    (rows > 0).then(|| warning("never-predicted", summary, "If it is another spelling, join it with --map FILE. If it marks unlabelled rows, empty those cells."))
 }
 
 fn top_k(trial: &Trial) -> BTreeMap<usize, Estimate> {

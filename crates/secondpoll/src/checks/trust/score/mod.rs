@@ -29,6 +29,9 @@ pub(super) const CHECK: Check<Trial> = Check {
     values_schema: Values::json_schema,
 };
 
+/// So few set the interval's width, whatever their images are worth.
+const FEW_CLUSTERS: f64 = 30.0;
+
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Score")]
 struct Values {
@@ -89,7 +92,9 @@ fn run(trial: &Trial, _: Judge) -> Result<Outcome, Unmet> {
         ),
     };
     if boxes.is_none() {
-        summary += &if effective_n < 0.95 * rows as f64 {
+        summary += &if mean.clusters < FEW_CLUSTERS.min(mean.rows) {
+            format!(" in only {}.", count(mean.clusters as usize, "cluster"))
+        } else if effective_n < 0.95 * rows as f64 {
             format!(", which count as about {}.", figure(effective_n.round()))
         } else {
             ".".into()
@@ -121,6 +126,11 @@ fn run(trial: &Trial, _: Judge) -> Result<Outcome, Unmet> {
             let summary = format!("Predictions are missing for {}. {fate}.", count(counts.missing, "image"));
             warning("missing", summary, "Run the model on them too: images on which it gave up are seldom easy ones.")
         }),
+        (counts.doubled > 0 && trial.boxes.is_some()).then(|| {
+            let summary = format!("Some detections repeat another exactly: {}. As in COCO, they count as false alarms.", grouped(counts.doubled));
+            warning("doubled", summary, "If results were appended to the file twice, write it anew.")
+        }),
+        classes::never_predicted(trial),
         baseline.filter(|&baseline| error.low > baseline && baseline > 0.0).map(|baseline| {
             let summary = format!("The model errs more than a constant answer: {} against {}.", trial.in_words(error), rate(baseline));
             warning("below-baseline", summary, "Check that labels and predictions name the classes alike. With rare classes, go by balanced accuracy.")
