@@ -16,6 +16,8 @@ pub(crate) enum Feature {
     Embedding,
     /// What lies outside the image's boxes.
     Background,
+    /// For a window detector. The study keeps it apart from the table.
+    Pyramid,
 }
 
 /// Features that a probe sees side by side.
@@ -28,6 +30,10 @@ pub(crate) struct FeatureSet {
 impl FeatureSet {
     pub(crate) fn classic() -> Self {
         Self { name: "classic".into(), parts: Descriptor::CLASSIC.map(Feature::Described).into() }
+    }
+
+    pub(crate) fn windows() -> Self {
+        Self { name: "HOG window".into(), parts: vec![Feature::Pyramid] }
     }
 
     pub(crate) fn embedding(name: &str) -> Self {

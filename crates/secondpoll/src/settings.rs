@@ -67,6 +67,8 @@ pub(crate) struct Settings {
     /// The one class under study.
     pub(crate) class: Option<usize>,
     pub(crate) unit: Unit,
+    /// The matrix and leave-one-out score a window detector of that class.
+    pub(crate) detects: bool,
     /// The attribute whose values tie images together.
     pub(crate) cluster: Option<String>,
     /// The features come from the user's files, so they need no pixels and allow no crops.
@@ -97,6 +99,7 @@ impl Settings {
             train_size: TrainSize::Equal,
             class: None,
             unit: Unit::Auto,
+            detects: false,
             cluster: None,
             has_own_embeddings: false,
         }
@@ -108,6 +111,9 @@ impl Settings {
 
     /// "dinov2 features, linear probe"
     pub(crate) fn method(&self, features: &FeatureSet) -> String {
+        if *features == FeatureSet::windows() {
+            return "HOG windows, linear SVM with hard negatives".into();
+        }
         format!("{} features, {} probe", features.name, self.probe_name())
     }
 
@@ -137,6 +143,7 @@ impl Settings {
             .into_iter()
             .chain(train_size)
             .chain(class)
+            .chain(self.detects.then_some(("task", json!("detection"))))
             .chain(cluster)
             .map(|(name, value)| (name.into(), value))
             .collect()

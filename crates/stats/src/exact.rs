@@ -53,9 +53,27 @@ pub fn holm(p_values: &[f64]) -> Vec<f64> {
     corrected
 }
 
+/// Pearson's p-value for two samples having the same shares. Each has `sizes` independent trials.
+pub fn chi_squared(shares: [&[f64]; 2], sizes: [f64; 2]) -> f64 {
+    use statrs::distribution::{ChiSquared, ContinuousCDF};
+    let term = |(a, b): (&f64, &f64)| {
+        let pooled = (a * sizes[0] + b * sizes[1]) / (sizes[0] + sizes[1]);
+        (pooled > 0.0).then(|| (a - b).powi(2) / pooled / (sizes[0].recip() + sizes[1].recip()))
+    };
+    let terms: Vec<f64> = shares[0].iter().zip(shares[1]).filter_map(term).collect();
+    ChiSquared::new(terms.len() as f64 - 1.0).map_or(1.0, |own| own.sf(terms.iter().sum()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn three_shares_have_two_degrees_of_freedom() {
+        // The statistic is 2 x 0.2² / 0.4 / 0.02 = 10, and the tail of two degrees is exp(-x / 2).
+        let p = chi_squared([&[0.5, 0.3, 0.2], &[0.3, 0.5, 0.2]], [100.0; 2]);
+        assert!((p - (-5.0f64).exp()).abs() < 1e-9);
+    }
 
     #[test]
     fn two_sided_tests_match_scipy_and_statsmodels() {

@@ -9,6 +9,7 @@ mod fingerprint;
 mod header;
 mod picture;
 mod plane;
+mod pyramid;
 mod time;
 
 pub use decode::{DecodeError, MOST_PIXELS, WORKING_SIDE, decode};
@@ -17,4 +18,5 @@ pub use fingerprint::{Fingerprint, KEY_LENGTH, Signatures};
 pub use header::{Format, Header};
 pub use picture::Picture;
 pub use plane::Plane;
+pub use pyramid::{Pyramid, Window};
 pub use time::seconds;

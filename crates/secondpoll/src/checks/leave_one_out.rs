@@ -13,8 +13,7 @@ use super::{Check, Outcome, Unmet};
 use crate::experiments::{Scores, Transfer};
 use crate::judge::{Judge, Ruling, Sensitivity};
 use crate::settings::Mode;
-use crate::study::Study;
-use crate::study::{Need, Pool};
+use crate::study::{Need, Study};
 
 pub(super) const CHECK: Check = Check {
     name: "leave-one-out",
@@ -63,13 +62,12 @@ impl HeldOut<'_> {
 }
 
 fn needs(study: &Study) -> Result<Vec<Need>, Unmet> {
-    Transfer::possible(study)?;
-    Ok(vec![Need { pool: Pool::Task, features: study.settings.features.parts.clone() }])
+    Ok(vec![Transfer::need(study)?])
 }
 
 fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
     let (transfer, names, features) =
-        (Transfer::draw(study), study.names(), &study.settings.features);
+        (Transfer::draw(study)?, study.names(), &Transfer::features(study));
     let matrix = transfer.chosen_matrix()?;
     let hold_out = |held: usize| {
         let others: Vec<usize> = (0..names.len()).filter(|&dataset| dataset != held).collect();

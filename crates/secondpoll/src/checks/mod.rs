@@ -6,16 +6,21 @@ mod annotations;
 mod capture;
 mod class_balance;
 mod co_occurrence;
+mod collect;
 mod cross_dataset;
+mod dataset_value;
 mod duplicates;
+mod label_agreement;
 mod label_errors;
 mod leakage;
 mod leave_one_out;
 mod name_that_dataset;
+mod negative_set;
 mod outcome;
 mod outliers;
 mod replication;
 mod sample_size;
+mod shift;
 mod shortcuts;
 mod trust;
 
@@ -51,6 +56,11 @@ impl Subject for Study {
         name_that_dataset::CHECK,
         cross_dataset::CHECK,
         leave_one_out::CHECK,
+        negative_set::CHECK,
+        dataset_value::CHECK,
+        shift::CHECK,
+        label_agreement::CHECK,
+        collect::CHECK,
         co_occurrence::CHECK,
         capture::CHECK,
         class_balance::CHECK,

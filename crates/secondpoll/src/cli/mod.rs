@@ -33,6 +33,8 @@ const COMPARE_EXAMPLES: &str = "Examples:
   secondpoll compare lab/ field/ --html report.html
   secondpoll compare old=v1/images new=v2.csv --map synonyms.txt
   secondpoll compare sources/* --features classic --class mug
+  secondpoll compare coco.json voc/ --task detection --class person
+  
   secondpoll compare a.csv b.csv --embeddings a.npy --embeddings b.npy --json -";
 
 const AUDIT_EXAMPLES: &str = "Examples:
@@ -104,6 +106,12 @@ pub(crate) struct Compare {
     /// Study one class: its images alone in name-that-dataset, its AP in the other checks
     #[arg(long, value_name = "NAME")]
     pub(crate) class: Option<String>,
+    /// What the matrix and leave-one-out score: a probe, or a window detector of one class
+    #[arg(long = "task", value_name = "TASK", default_value = "classification", action = clap::ArgAction::Set, ignore_case = true, value_parser = values::one_of([("classification", false), ("detection", true)]))]
+    pub(crate) detects: bool,
+    /// Write the classes that look like synonyms, as a file for --map
+    #[arg(long, value_name = "FILE")]
+    pub(crate) write_map: Option<PathBuf>,
     /// Training images per dataset: equal, a number, or all
     #[arg(long, value_name = "SIZE", default_value = "equal", value_parser = values::train_size)]
     pub(crate) train_size: TrainSize,

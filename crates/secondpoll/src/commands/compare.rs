@@ -8,6 +8,7 @@ use super::pipeline::Pipeline;
 use crate::cli::{Compare, Features};
 use crate::error::{Error, Result};
 use crate::intake::{self, FeatureSource};
+use crate::output;
 use crate::settings::{Mode, Settings, TrainSize};
 use crate::study::{Pool, Study};
 
@@ -21,8 +22,10 @@ pub(super) fn run(options: &Compare) -> Result<Report> {
              or look into this one with `secondpoll audit`",
         ));
     }
-    let pipeline = Pipeline::new(Mode::Compare, &sources, input, probing, common, None)?;
-    let (datasets, map, notes) = pipeline.intake.read()?;
+    options.write_map.iter().try_for_each(|path| output::ensure_writable(path))?;
+    let pipeline =
+        Pipeline::new(Mode::Compare, &sources, input, probing, common, options.write_map.as_ref())?;
+    let (datasets, map, mut notes) = pipeline.intake.read()?;
     let lacking = datasets
         .iter()
         .zip(&sources)
@@ -39,26 +42,74 @@ pub(super) fn run(options: &Compare) -> Result<Report> {
         ));
     }
     let features = FeatureSource::new(&probing.featuring, Features::Dinov2, &datasets)?;
+    let class =
+        options.class.as_deref().map(|name| find_class(name, &map, &datasets)).transpose()?;
+    let class = if options.detects {
+        Some(class_to_detect(options, class, &datasets, &mut notes)?)
+    } else {
+        class
+    };
     let settings = Settings {
         train_size: options.train_size,
         unit: options.unit,
-        class: options
-            .class
-            .as_deref()
-            .map(|name| find_class(name, &map, &datasets))
-            .transpose()?,
+        detects: options.detects,
+        class,
         ..pipeline.settings(&features)
     };
     let mut study = Study::new(datasets, settings);
     study.notes = notes;
-    pipeline.finish(study, features, |study| {
+    let report = pipeline.finish(study, features, |study| {
         note_samples(study);
         note_unshared_classes(study);
         note_copies(study);
-    })
+    })?;
+    if let Some(path) = &options.write_map {
+        let found = report
+            .checks
+            .iter()
+            .find_map(|check| check.values.get("map")?.as_str())
+            .unwrap_or_default();
+        let kept = input.map.as_deref().map(data::read_text).transpose()?.unwrap_or_default();
+        output::save(path, format!("{kept}\n# Classes that look like synonyms. Remove the lines that are wrong.\n{found}").trim_start().as_bytes())?;
+    }
+    Ok(report)
 }
 
-fn find_class(name: &str, map: &ClassMap, datasets: &[Dataset]) -> Result<usize> {
+/// The `stated` one, or else that of which every dataset has the most images.
+fn class_to_detect(
+    options: &Compare,
+    stated: Option<usize>,
+    datasets: &[Dataset],
+    notes: &mut Vec<String>,
+) -> Result<usize> {
+    if let Some(dataset) = datasets.iter().find(|dataset| !dataset.has_boxes || !dataset.has_images)
+    {
+        return Err(Error::new(format!(
+            "--task detection needs boxes and their images, which {} lacks; give its annotation file",
+            dataset.name
+        )));
+    }
+    if options.train_size == TrainSize::All {
+        return Err(Error::new(
+            "--task detection gives every dataset the same counts; give --train-size a number",
+        ));
+    }
+    let fewest = |class: &usize| {
+        datasets
+            .iter()
+            .map(|own| own.images.iter().filter(|image| image.labels.contains(class)).count())
+            .min()
+    };
+    let commonest =
+        (0..datasets[0].classes.len()).max_by_key(fewest).filter(|class| fewest(class) > Some(0));
+    let class = stated.or(commonest).ok_or_else(|| {
+        Error::new("the datasets share no class to detect; join synonyms with --map FILE")
+    })?;
+    notes.push(format!("The matrix and leave-one-out detect {} (--class). The other checks classify whole images by it.", datasets[0].classes[class]));
+    Ok(class)
+}
+
+pub(super) fn find_class(name: &str, map: &ClassMap, datasets: &[Dataset]) -> Result<usize> {
     let classes = &datasets[0].classes;
     let Some(class) = map.find(name, classes) else {
         let known = if classes.is_empty() {

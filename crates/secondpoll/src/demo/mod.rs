@@ -22,12 +22,18 @@ use crate::settings::{Mode, Settings};
 use crate::study::{ImageId, Study};
 use shapes::{SHAPES, Style};
 
+const USUAL_CHECKS: [&str; 3] = ["name-that-dataset", "cross-dataset", "leave-one-out"];
 const TRAINING_IMAGES: usize = 1500;
 const TEST_IMAGES: usize = 600;
 const IMAGES: usize = TRAINING_IMAGES + TEST_IMAGES;
 
 pub(crate) fn run(Demo { seeds, save, common }: &Demo) -> Result<Report> {
-    let selection = Selection::new(Mode::Compare, &common.only, &common.skip)?;
+    let usual = USUAL_CHECKS.map(String::from);
+    let selection = Selection::new(
+        Mode::Compare,
+        if common.only.is_empty() { &usual } else { &common.only },
+        &common.skip,
+    )?;
     let mut study = generate(common, common.seed);
     if let Some(folder) = save {
         write_images(&study, folder)?;

@@ -65,7 +65,7 @@ fn figures(study: &Study) -> Result<Vec<Figure>, Unmet> {
     let accuracy = game
         .map(|game| ("name-that-dataset", "accuracy".into(), game.play(features).accuracy().value));
     let mut figures: Vec<Figure> = accuracy.into_iter().collect();
-    let transfer = Transfer::draw(study);
+    let transfer = Transfer::draw(study)?;
     for (own, row) in transfer.chosen_matrix()?.iter().enumerate() {
         let others: Vec<usize> = (0..names.len()).filter(|&dataset| dataset != own).collect();
         let away = others.iter().map(|&dataset| row[dataset].score.value).sum::<f64>()

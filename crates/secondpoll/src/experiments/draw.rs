@@ -21,13 +21,13 @@ pub(crate) enum Mix {
 }
 
 /// Training and test images per list. Every prefix of a list is a stratified sample of it.
-pub(super) struct Draw {
-    pub(super) train: Vec<Vec<ImageId>>,
-    pub(super) test: Vec<Vec<ImageId>>,
+pub(crate) struct Draw {
+    pub(crate) train: Vec<Vec<ImageId>>,
+    pub(crate) test: Vec<Vec<ImageId>>,
 }
 
 impl Draw {
-    pub(super) fn new(
+    pub(crate) fn new(
         study: &Study,
         lists: &[Vec<ImageId>],
         stratum: &dyn Fn(ImageId) -> usize,
@@ -48,7 +48,7 @@ impl Draw {
 }
 
 /// For each part, each list's images in it, shuffled.
-pub(super) fn deal(
+pub(crate) fn deal(
     study: &Study,
     lists: &[Vec<ImageId>],
     stratum: &dyn Fn(ImageId) -> usize,
@@ -78,7 +78,7 @@ pub(super) fn equalise(lists: &mut [Vec<ImageId>], most: usize) -> usize {
 }
 
 /// Keeps as many of each stratum in every list as the list with fewest has.
-fn match_strata(lists: &mut [Vec<ImageId>], stratum: &dyn Fn(ImageId) -> usize) {
+pub(crate) fn match_strata(lists: &mut [Vec<ImageId>], stratum: &dyn Fn(ImageId) -> usize) {
     let mut members: BTreeMap<usize, Vec<Vec<ImageId>>> = BTreeMap::new();
     let list_count = lists.len();
     for (list, images) in lists.iter_mut().enumerate() {

@@ -1,19 +1,24 @@
 //! The protocols that checks are built from.
 
 mod attributes;
+mod contest;
+mod detector;
 mod draw;
 mod game;
 mod properties;
+mod ranking;
 mod scores;
 mod space;
 mod transfer;
 
 pub(crate) use attributes::Categories;
-pub(crate) use draw::{FEWEST_GROUPS, Mix};
+pub(crate) use contest::{Contest, Loss, Replayed};
+pub(crate) use draw::{Draw, FEWEST_GROUPS, Mix, deal, match_strata};
 pub(crate) use game::{Game, Played};
 pub(crate) use properties::{
     APPEARANCE, Difference, PROPERTIES, Property, differences, properties,
 };
+pub(crate) use ranking::{Ranking, Redraws};
 pub(crate) use scores::Scores;
 pub(crate) use space::{Space, out_of_fold, probabilities};
 pub(crate) use transfer::Transfer;

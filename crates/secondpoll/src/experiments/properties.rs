@@ -67,6 +67,10 @@ impl Property {
         }
     }
 
+    pub(crate) fn is_of_pixels(&self) -> bool {
+        matches!(self.measure, Measure::Pixels(_))
+    }
+
     pub(crate) fn median(&self, study: &Study, images: &[ImageId]) -> Option<f64> {
         median(images.iter().filter_map(|&image| self.of(study, image)))
     }

@@ -6,13 +6,13 @@ use learn::{Probe, argmax};
 use rayon::prelude::*;
 use words::{count, grouped, list};
 
+use super::detector::{Detection, MINING_ROUNDS, TEST_NEGATIVES};
 use super::draw::{Draw, FEWEST_GROUPS, MOST_TRAINING_IMAGES, Mix, deal, equalise};
 use super::scores::{Prediction, Scores};
 use crate::checks::Unmet;
-use crate::features::Feature;
+use crate::features::{Feature, FeatureSet};
 use crate::settings::TrainSize;
-use crate::study::Pool;
-use crate::study::{ImageId, Study};
+use crate::study::{ImageId, Need, Pool, Study};
 
 const FOLDS: usize = 5;
 /// Its kernel matrix then takes 400 MB.
@@ -23,6 +23,8 @@ pub(crate) struct Transfer<'a> {
     study: &'a Study,
     /// Draws of equal training size or, with `--train-size all`, the folds of a cross-validation.
     draws: Vec<Draw>,
+    /// Takes their place with `--task detection`.
+    detection: Option<Detection<'a>>,
 }
 
 impl<'a> Transfer<'a> {
@@ -64,7 +66,9 @@ impl<'a> Transfer<'a> {
             };
             for (wanted, kind) in needed {
                 let have = study.count_groups(
-                    pool.iter().copied().filter(|&i| wanted.is_none_or(|w| label(study, i) == w)),
+                    pool.iter()
+                        .copied()
+                        .filter(|&i| wanted.is_none_or(|w| study.task_label(i) == w)),
                 );
                 if have < FEWEST_GROUPS {
                     return Err(Unmet::too_few(name, have, &kind));
@@ -87,9 +91,29 @@ impl<'a> Transfer<'a> {
         Ok(())
     }
 
-    pub(crate) fn draw(study: &'a Study) -> Self {
+    /// What it learns from.
+    pub(crate) fn features(study: &Study) -> FeatureSet {
+        if study.settings.detects { FeatureSet::windows() } else { study.settings.features.clone() }
+    }
+
+    pub(crate) fn need(study: &Study) -> Result<Need, Unmet> {
+        let features = Self::features(study).parts;
+        match study.settings.detects {
+            true => Ok(Need { pool: Pool::Scenes, features }),
+            false => Self::possible(study).map(|()| Need { pool: Pool::Task, features }),
+        }
+    }
+
+    pub(crate) fn draw(study: &'a Study) -> Result<Self, Unmet> {
+        Ok(match study.settings.detects {
+            true => Self { study, draws: Vec::new(), detection: Some(Detection::draw(study)?) },
+            false => Self { study, draws: Self::draws(study), detection: None },
+        })
+    }
+
+    fn draws(study: &Study) -> Vec<Draw> {
         let (pools, settings) = (study.pools.get(Pool::Task), &study.settings);
-        let (stratum, mut random) = (|image| label(study, image), study.random("transfer"));
+        let (stratum, mut random) = (|image| study.task_label(image), study.random("transfer"));
         let most = match settings.train_size {
             TrainSize::Equal => MOST_TRAINING_IMAGES / pools.len(),
             TrainSize::AtMost(size) => size,
@@ -105,7 +129,7 @@ impl<'a> Transfer<'a> {
                     train: (0..pools.len()).map(|d| rest(fold, d)).collect(),
                     test: folds[fold].clone(),
                 };
-                return Self { study, draws: (0..FOLDS).map(draw).collect() };
+                return (0..FOLDS).map(draw).collect();
             }
         };
         // Chance AP is the share of positives, so every dataset is given the same share.
@@ -125,7 +149,7 @@ impl<'a> Transfer<'a> {
             });
             draw
         };
-        Self { study, draws: (0..settings.rounds).map(draw).collect() }
+        (0..settings.rounds).map(draw).collect()
     }
 
     fn is_whole(&self) -> bool {
@@ -134,6 +158,9 @@ impl<'a> Transfer<'a> {
 
     /// The mean number of training images that a dataset gives.
     pub(crate) fn training_size(&self, dataset: usize) -> usize {
+        if let Some(detection) = &self.detection {
+            return detection.size().0;
+        }
         match self.is_whole() {
             true => self.study.pools.get(Pool::Task)[dataset].len(),
             false => {
@@ -157,6 +184,13 @@ impl<'a> Transfer<'a> {
 
     /// How the images were dealt, for a caption.
     pub(crate) fn protocol(&self) -> String {
+        if let Some((objects, repeats)) = self.detection.as_ref().map(Detection::size) {
+            return format!(
+                "{} per dataset and {MINING_ROUNDS} rounds of hard negatives; tested on {TEST_NEGATIVES} other windows for each object; {}",
+                count(objects, "training object"),
+                count(repeats, "repeat")
+            );
+        }
         if self.is_whole() {
             return format!(
                 "Trained on whole datasets and tested on whole others, less any copies \
@@ -180,7 +214,7 @@ impl<'a> Transfer<'a> {
     /// The matrix with the run's chosen features, computed once for all checks.
     pub(crate) fn chosen_matrix(&self) -> Result<&'a [Vec<Scores>], Unmet> {
         let matrix =
-            self.study.transfer.get_or_init(|| self.matrix(&self.study.settings.features.parts));
+            self.study.transfer.get_or_init(|| self.matrix(&Self::features(self.study).parts));
         matrix.as_deref().map_err(Unmet::clone)
     }
 
@@ -191,6 +225,33 @@ impl<'a> Transfer<'a> {
         sources: &[usize],
         targets: &[usize],
     ) -> Result<Vec<Scores>, Unmet> {
+        let predictions = match &self.detection {
+            Some(detection) => detection.predictions(sources, targets),
+            None => self.predictions(features, sources, targets),
+        };
+        let mut by_dataset: Vec<Vec<Prediction>> =
+            self.study.datasets.iter().map(|_| Vec::new()).collect();
+        for prediction in predictions {
+            by_dataset[self.study.dataset_of(prediction.image)].push(prediction);
+        }
+        let score = |&target: &usize| {
+            Scores::of(self.study, std::mem::take(&mut by_dataset[target])).ok_or_else(|| {
+                let name = &self.study.datasets[target].name;
+                Unmet::TooLittleEvidence(format!(
+                    "Too few images of {name} are left to test on: they need a class that \
+                     every dataset has in training, and no copy there."
+                ))
+            })
+        };
+        targets.iter().map(score).collect()
+    }
+
+    fn predictions(
+        &self,
+        features: &[Feature],
+        sources: &[usize],
+        targets: &[usize],
+    ) -> Vec<Prediction> {
         let training = |lists: &[Vec<ImageId>]| {
             sources.iter().flat_map(|&s| lists[s].clone()).collect::<Vec<_>>()
         };
@@ -212,24 +273,9 @@ impl<'a> Transfer<'a> {
         ));
 
         fits.retain(|(_, train, test)| !train.is_empty() && !test.is_empty());
-        let predictions = fits
-            .par_iter()
-            .flat_map_iter(|(round, train, test)| self.predict(features, *round, train, test));
-        let mut by_dataset: Vec<Vec<Prediction>> =
-            self.study.datasets.iter().map(|_| Vec::new()).collect();
-        for prediction in predictions.collect::<Vec<_>>() {
-            by_dataset[self.study.dataset_of(prediction.image)].push(prediction);
-        }
-        let score = |&target: &usize| {
-            Scores::of(self.study, std::mem::take(&mut by_dataset[target])).ok_or_else(|| {
-                let name = &self.study.datasets[target].name;
-                Unmet::TooLittleEvidence(format!(
-                    "Too few images of {name} are left to test on: they need a class that \
-                     every dataset has in training, and no copy there."
-                ))
-            })
-        };
-        targets.iter().map(score).collect()
+        fits.par_iter()
+            .flat_map_iter(|(round, train, test)| self.predict(features, *round, train, test))
+            .collect()
     }
 
     fn predict(
@@ -240,7 +286,7 @@ impl<'a> Transfer<'a> {
         test: &[ImageId],
     ) -> Vec<Prediction> {
         let study = self.study;
-        let labels: Vec<usize> = train.iter().map(|&image| label(study, image)).collect();
+        let labels: Vec<usize> = train.iter().map(|&image| study.task_label(image)).collect();
         let model = study.fit(features, train, &labels);
         let label_count = if study.settings.class.is_some() { 2 } else { study.classes().len() };
         let mut predictions = Vec::with_capacity(test.len());
@@ -249,7 +295,7 @@ impl<'a> Transfer<'a> {
             predictions.extend(images.iter().zip(scores.rows()).map(|(&image, scores)| {
                 Prediction {
                     image,
-                    truth: label(study, image),
+                    truth: study.task_label(image),
                     answer: argmax(scores),
                     score: scores[1] - scores[0],
                     round,
@@ -258,10 +304,4 @@ impl<'a> Transfer<'a> {
         }
         predictions
     }
-}
-
-/// An image's class, or with `--class` 1 for that class and 0 for the rest.
-fn label(study: &Study, image: ImageId) -> usize {
-    let labels = study.labels(image);
-    study.settings.class.map_or_else(|| labels[0], |class| labels.contains(&class).into())
 }

@@ -79,6 +79,7 @@ impl Intake<'_> {
             Feature::Described(descriptor) => Some(Extractor::Descriptor(descriptor)),
             Feature::Embedding => embedder.map(|_| Extractor::Embedding),
             Feature::Background => Some(Extractor::Background),
+            Feature::Pyramid => Some(Extractor::Pyramid),
             Feature::Header => None,
         };
         let wants = |study: &Study, whole: ImageId| {
@@ -116,7 +117,12 @@ impl Intake<'_> {
                 if feature == Feature::Header {
                     study.features.insert(image, feature, scanned.header.features());
                 } else if let Some(value) = extractor(feature).and_then(|_| values.next()) {
-                    study.features.insert(image, feature, scan::floats(&value));
+                    match feature {
+                        Feature::Pyramid => study
+                            .pyramids
+                            .extend(postcard::from_bytes(&value).map(|own| (image, own))),
+                        _ => study.features.insert(image, feature, scan::floats(&value)),
+                    }
                 }
             }
             study

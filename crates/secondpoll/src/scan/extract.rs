@@ -1,7 +1,7 @@
 //! What a scan can make from a decoded image, and under which name each is cached.
 
 use model::Embedder;
-use vision::{BACKGROUND_VERSION, Descriptor, Fingerprint, Header, Picture, WORKING_SIDE};
+use vision::{BACKGROUND_VERSION, Descriptor, Fingerprint, Header, Picture, Pyramid, WORKING_SIDE};
 
 use crate::cache::{Key, key_of};
 use crate::error::Result;
@@ -11,13 +11,14 @@ pub(crate) const PREVIEW_SIDE: u32 = 176;
 const CROP_DETAIL: u32 = 4;
 const HAS_EMBEDDER: &str = "embeddings are only asked of a scan that has an embedder";
 
-/// All but the last two give little-endian floats.
+/// All but the last three give little-endian floats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Extractor {
     Descriptor(Descriptor),
     Embedding,
     /// Looks at what lies outside its boxes.
     Background,
+    Pyramid,
     Fingerprint,
     /// A small JPEG.
     Preview,
@@ -38,6 +39,7 @@ impl Extractor {
             Self::Descriptor(descriptor) => descriptor.version(),
             Self::Embedding => &embedder.expect(HAS_EMBEDDER).version,
             Self::Background => BACKGROUND_VERSION,
+            Self::Pyramid => Pyramid::VERSION,
             Self::Fingerprint => Fingerprint::VERSION,
             Self::Preview => "preview-1",
         }
@@ -83,6 +85,11 @@ impl<'a> Workbench<'a> {
             .collect();
         let floats = match request.extractor {
             Extractor::Fingerprint => return Ok(Fingerprint::of(&self.picture).into_bytes()),
+            Extractor::Pyramid => {
+                return Ok(
+                    postcard::to_stdvec(&Pyramid::of(&self.picture)).expect("it is plain data")
+                );
+            }
             Extractor::Preview => return Ok(self.view(boxes.first()).preview(PREVIEW_SIDE)),
             Extractor::Background => vision::background(&self.picture, &boxes),
             Extractor::Descriptor(descriptor) => descriptor.describe(self.view(boxes.first())),

@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::OnceLock;
 
 use data::{BoundingBox, Dataset, Frame, Image, Rect};
-use learn::{Model, Random};
+use learn::{Matrix, Model, Random};
 use report::Tile;
-use vision::{Fingerprint, Header};
+use vision::{Fingerprint, Header, Pyramid};
 
 pub(crate) use pools::{Need, Pool, Pools};
 
@@ -33,6 +33,7 @@ pub(crate) struct Study {
     pub(crate) has_pixels: bool,
     pub(crate) headers: HashMap<ImageId, Header>,
     pub(crate) fingerprints: HashMap<ImageId, Fingerprint>,
+    pub(crate) pyramids: HashMap<ImageId, Pyramid>,
     pub(crate) features: FeatureTable,
     pub(crate) relations: Relations,
     /// Results that several checks use, computed by the first.
@@ -66,6 +67,7 @@ impl Study {
             pools: Pools::default(),
             headers: HashMap::new(),
             fingerprints: HashMap::new(),
+            pyramids: HashMap::new(),
             features: FeatureTable::default(),
             relations: Relations::none(total),
             transfer: OnceLock::new(),
@@ -134,6 +136,21 @@ impl Study {
             [class] => Some(class),
             _ => None,
         }
+    }
+
+    /// What a probe learns of it: its class, or with `--class` 1 for that class and 0 for the rest.
+    pub(crate) fn task_label(&self, image: ImageId) -> usize {
+        let labels = self.labels(image);
+        self.settings.class.map_or_else(|| labels[0], |class| labels.contains(&class).into())
+    }
+
+    /// The name of each such label.
+    pub(crate) fn task_names(&self) -> Vec<String> {
+        let name = |class: usize| &self.classes()[class];
+        self.settings.class.map_or_else(
+            || self.classes().into(),
+            |class| vec![format!("not {}", name(class)), name(class).clone()],
+        )
     }
 
     /// The same number for images of one class, and another for all without a single class.
@@ -232,6 +249,23 @@ impl Study {
         let cost =
             self.settings.cost.unwrap_or_else(|| probe.tune(&matrix, labels, &self.groups(images)));
         probe.fit(matrix, labels, cost)
+    }
+
+    /// Fits the run's probe without tuning it, and scores each of `labels` labels for the `tested`.
+    pub(crate) fn quick_scores(
+        &self,
+        training: &[ImageId],
+        label: impl Fn(ImageId) -> usize,
+        tested: &[ImageId],
+        labels: usize,
+    ) -> Matrix {
+        let [known, tested] = [training, tested]
+            .map(|images| self.features.matrix(&self.settings.features.parts, images));
+        let truths: Vec<usize> = training.iter().map(|&image| label(image)).collect();
+        self.settings
+            .probe
+            .fit(known, &truths, self.settings.cost.unwrap_or(1.0))
+            .scores(&tested, labels)
     }
 
     /// Leaves these whole images out of everything, and names them under `skipped`.

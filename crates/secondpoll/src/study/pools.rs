@@ -20,6 +20,9 @@ const FEWEST_PER_CLASS: usize = 10;
 const SMALLEST_CROP: (f32, f32) = (12.0, 0.025);
 /// An audit looks at as many crops as images, but at no fewer than this.
 const FEWEST_CROPS: usize = 1000;
+const MOST_OTHERS: usize = 500;
+/// With and without the class. Each takes about 200 kB.
+const MOST_SCENES: [usize; 2] = [200, 100];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Pool {
@@ -27,6 +30,10 @@ pub(crate) enum Pool {
     Sources,
     /// What has a class to be learnt, for each dataset: images, or the crops of boxes.
     Task,
+    /// For each dataset, what has a class that is not among those of the task.
+    Others,
+    /// For each dataset, whole images with and without the class to detect.
+    Scenes,
     /// Whole images, whatever their labels. For `trust`, those of the test and those of the field.
     Sample,
     /// All images.
@@ -104,6 +111,24 @@ impl Pools {
                 )
             }
         };
+        if settings.mode == Mode::Compare && settings.class.is_none() {
+            let learnt: BTreeSet<usize> =
+                task[0].iter().filter_map(|&image| study.class(image)).collect();
+            let is_other =
+                |image: &ImageId| study.class(*image).is_some_and(|class| !learnt.contains(&class));
+            let others = |images: Vec<ImageId>| {
+                sample(study, images.into_iter().filter(is_other).collect(), MOST_OTHERS)
+            };
+            pools.lists.insert(Pool::Others, crops_unless(Unit::Images).map(others).collect());
+        }
+        if let Some(class) = settings.class.filter(|_| settings.detects) {
+            let scenes = |members: &Vec<ImageId>| {
+                let (with, without) = members.iter().copied().partition(has(class));
+                [sample(study, with, MOST_SCENES[0]), sample(study, without, MOST_SCENES[1])]
+                    .concat()
+            };
+            pools.lists.insert(Pool::Scenes, study.members.iter().map(scenes).collect());
+        }
         pools.lists.insert(Pool::Task, task);
         if settings.mode == Mode::Audit {
             pools.draw_audit(study);
@@ -182,6 +207,17 @@ impl Pools {
 
     pub(crate) fn get(&self, pool: Pool) -> &[Vec<ImageId>] {
         self.lists.get(&pool).map_or(&[], Vec::as_slice)
+    }
+
+    /// Each dataset's images of the task, and then those of its other classes.
+    pub(crate) fn labelled(&self) -> Vec<Vec<ImageId>> {
+        let others =
+            |dataset: usize| self.get(Pool::Others).get(dataset).map_or(&[][..], Vec::as_slice);
+        self.get(Pool::Task)
+            .iter()
+            .enumerate()
+            .map(|(dataset, own)| [own, others(dataset)].concat())
+            .collect()
     }
 
     /// The single list that a pool has in an audit.

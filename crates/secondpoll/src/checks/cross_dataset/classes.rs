@@ -67,15 +67,14 @@ pub(super) fn block(study: &Study, rows: &[ClassRow]) -> Option<Block> {
 
 /// Images that their own dataset's model always gets right and most foreign models get wrong.
 pub(super) fn missed_elsewhere(study: &Study, scores: &[Vec<Scores>]) -> Option<Block> {
-    let name = |label: usize| match study.settings.class {
-        Some(class) if label == 0 => format!("not {}", study.classes()[class]),
-        Some(class) => study.classes()[class].clone(),
-        None => study.classes()[label].clone(),
-    };
+    let names = study.task_names();
     let row = |test: usize| {
         let mut answers: BTreeMap<(ImageId, usize), [Vec<usize>; 2]> = BTreeMap::new();
         for (train, row) in scores.iter().enumerate() {
-            for p in &row[test].predictions {
+            // A detector's negatives are windows, which have no tile of their own.
+            for p in
+                row[test].predictions.iter().filter(|p| p.truth == 1 || !study.settings.detects)
+            {
                 answers.entry((p.image, p.truth)).or_default()[usize::from(train != test)]
                     .push(p.answer);
             }
@@ -101,7 +100,7 @@ pub(super) fn missed_elsewhere(study: &Study, scores: &[Vec<Scores>]) -> Option<
         }
         missed.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
         let tile = |&(_, _, image, truth, usual): &(f64, _, _, _, _)| {
-            study.tile(image, format!("{}, taken for {}", name(truth), name(usual)))
+            study.tile(image, format!("{}, taken for {}", names[truth], names[usual]))
         };
         (
             study.datasets[test].name.clone(),

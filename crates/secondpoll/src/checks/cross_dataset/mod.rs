@@ -55,18 +55,19 @@ struct Values {
 }
 
 fn needs(study: &Study) -> Result<Vec<Need>, Unmet> {
-    Transfer::possible(study)?;
-    let features = [&study.settings.features.parts[..], &FeatureSet::classic().parts].concat();
-    Ok(vec![Need { pool: Pool::Task, features }])
+    let beside = (!study.settings.detects)
+        .then(|| Need { pool: Pool::Task, features: FeatureSet::classic().parts });
+    Ok([Transfer::need(study)?].into_iter().chain(beside).collect())
 }
 
 fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
     let (transfer, chosen, classic) =
-        (Transfer::draw(study), &study.settings.features, FeatureSet::classic());
+        (Transfer::draw(study)?, &Transfer::features(study), FeatureSet::classic());
     let scores = transfer.chosen_matrix()?;
     let table = CrossTable::of(study, scores);
-    let beside = (*chosen != classic && study.features.has(&classic.parts))
-        .then(|| transfer.matrix(&classic.parts));
+    let beside =
+        (*chosen != classic && !study.settings.detects && study.features.has(&classic.parts))
+            .then(|| transfer.matrix(&classic.parts));
     let beside = beside.transpose()?.map(|scores| CrossTable::of(study, &scores));
 
     let (metric, method) = (transfer.metric(), study.settings.method(chosen));

@@ -208,7 +208,7 @@ impl CrossTable {
             .into_iter()
             .chain(classic.map(|_| "drop, classic"));
         let features = list(
-            [study.settings.features.name.as_str()].into_iter().chain(classic.map(|_| "classic")),
+            [Transfer::features(study).name].into_iter().chain(classic.map(|_| "classic".into())),
             2,
         );
         Block::new(

@@ -1,0 +1,244 @@
+//! Do the datasets call the same things by the same names?
+
+mod likeness;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use report::{Finding, Tile};
+use schemars::JsonSchema;
+use serde::Serialize;
+use words::{count, list};
+
+use super::outcome::{ROW_LENGTH, gallery, warning};
+use super::{Check, Outcome, Unmet};
+use crate::judge::Judge;
+use crate::settings::Mode;
+use crate::study::{ImageId, Need, Pool, Study};
+
+pub(super) const CHECK: Check = Check {
+    name: "label-agreement",
+    question: "Do the datasets name the same things alike?",
+    manual: include_str!("../../../../../docs/checks/label-agreement.md"),
+    modes: &[Mode::Compare],
+    sensitivity: None,
+    needs,
+    run,
+    values_schema: Values::json_schema,
+};
+
+const FEWEST_COPIES: usize = 3;
+const ROWS_SHOWN: usize = 8;
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "LabelAgreement")]
+struct Values {
+    /// Pairs of copies that lie in two datasets.
+    matching_images: usize,
+    /// Those of them that share no label.
+    conflicts: Vec<Conflict>,
+    synonyms: Vec<Match>,
+    /// Classes that both datasets have, but under each other's name.
+    swapped: Vec<Match>,
+    /// The synonyms, as the text of a file for `--map`.
+    map: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "LabelConflict")]
+struct Conflict {
+    datasets: [String; 2],
+    paths: [String; 2],
+    labels: [String; 2],
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "ClassMatch")]
+struct Match {
+    datasets: [String; 2],
+    classes: [String; 2],
+    /// `names`, `copies` or `looks`.
+    evidence: &'static str,
+    #[serde(skip)]
+    places: [[usize; 2]; 2],
+}
+
+fn needs(study: &Study) -> Result<Vec<Need>, Unmet> {
+    if (0..study.datasets.len()).filter(|&own| !study.classes_in(own).is_empty()).count() < 2 {
+        return Err(Unmet::needs("class labels in two datasets"));
+    }
+    Ok([Pool::Task, Pool::Others]
+        .map(|pool| Need { pool, features: study.settings.features.parts.clone() })
+        .into())
+}
+
+/// `Back_packs` is `backpack`.
+fn stem(name: &str) -> String {
+    let letters: String = name
+        .to_lowercase()
+        .chars()
+        .filter(|c| c.is_alphanumeric() || !c.is_ascii() || "+#.".contains(*c))
+        .collect();
+    let singular = letters.strip_suffix('s').filter(|rest| rest.len() > 2 && !rest.ends_with('s'));
+    singular.unwrap_or(&letters).into()
+}
+
+fn matching_images(study: &Study) -> Vec<[ImageId; 2]> {
+    let across = |set: &Vec<ImageId>| {
+        let labelled: Vec<ImageId> =
+            set.iter().copied().filter(|&image| !study.labels(image).is_empty()).collect();
+        let is_abroad =
+            |image: &&ImageId| study.dataset_of(**image) != study.dataset_of(labelled[0]);
+        labelled.iter().filter(is_abroad).map(|&image| [labelled[0], image]).collect::<Vec<_>>()
+    };
+    study.relations.copies.iter().flat_map(across).collect()
+}
+
+/// The synonyms, and the swapped classes.
+fn matches(study: &Study, copies: &[[ImageId; 2]]) -> (Vec<Match>, Vec<Match>) {
+    let (centres, size) = (likeness::centres(study), study.datasets.len());
+    let (mut synonyms, mut swapped, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
+    for datasets in (0..size).flat_map(|a| (a + 1..size).map(move |b| [a, b])) {
+        let [first, second] = datasets.map(|own| study.classes_in(own));
+        let stems: BTreeMap<String, usize> =
+            (&first - &second).into_iter().map(|own| (stem(&study.classes()[own]), own)).collect();
+        let by_name = (&second - &first)
+            .into_iter()
+            .filter_map(|own| Some([*stems.get(&stem(&study.classes()[own]))?, own]));
+        let mut votes: BTreeMap<[usize; 2], usize> = BTreeMap::new();
+        for [a, b] in
+            copies.iter().filter(|pair| pair.map(|image| study.dataset_of(image)) == datasets)
+        {
+            study
+                .class(*a)
+                .zip(study.class(*b))
+                .into_iter()
+                .for_each(|own| *votes.entry(own.into()).or_default() += 1);
+        }
+        let rivals = |pair: &[usize; 2]| {
+            votes
+                .iter()
+                .filter(|own| own.0 != pair && own.0[1] == pair[1])
+                .map(|own| own.1)
+                .sum::<usize>()
+        };
+        let by_copies = votes
+            .iter()
+            .filter(|&(pair, &count)| {
+                pair[0] != pair[1] && count >= FEWEST_COPIES.max(4 * rivals(pair))
+            })
+            .map(|own| *own.0);
+        let by_looks = likeness::matches(datasets.map(|own| &centres[own]))
+            .into_iter()
+            .map(|own| (own.0, "looks"));
+        for (classes, evidence) in by_name
+            .map(|own| (own, "names"))
+            .chain(by_copies.map(|own| (own, "copies")))
+            .chain(by_looks)
+        {
+            let is_shared = classes.iter().all(|own| first.contains(own) && second.contains(own));
+            let found = Match {
+                datasets: datasets.map(|own| study.names()[own].into()),
+                classes: classes.map(|own| study.classes()[own].clone()),
+                evidence,
+                places: [datasets, classes],
+            };
+            if seen.insert(BTreeSet::from(classes)) {
+                if is_shared { swapped.push(found) } else { synonyms.push(found) }
+            }
+        }
+    }
+    (synonyms, swapped)
+}
+
+impl Match {
+    fn in_words(&self) -> String {
+        format!(
+            "{} in {} and {} in {} (by {})",
+            self.classes[0], self.datasets[0], self.classes[1], self.datasets[1], self.evidence
+        )
+    }
+
+    /// The name that both datasets have, if one is such, stands last and so is kept.
+    fn line(&self, study: &Study) -> String {
+        let [datasets, classes] = self.places;
+        let kept = usize::from(study.classes_in(datasets[0]).contains(&classes[1]));
+        format!("{} = {}\n", self.classes[1 - kept], self.classes[kept])
+    }
+
+    fn tiles(&self, study: &Study) -> Vec<Tile> {
+        let ([datasets, classes], lists) = (self.places, study.pools.labelled());
+        let of_side = |side: usize| {
+            let own = lists[datasets[side]]
+                .iter()
+                .filter(|&&image| study.class(image) == Some(classes[side]));
+            own.take(ROW_LENGTH / 2)
+                .map(|&image| study.tile(image, &self.classes[side]))
+                .collect::<Vec<_>>()
+        };
+        [0, 1].into_iter().flat_map(of_side).collect()
+    }
+}
+
+fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
+    let copies = matching_images(study);
+    let (synonyms, swapped) = matches(study, &copies);
+    let is_explained = |pair: &[ImageId; 2]| {
+        let [first, second] = pair.map(|image| study.labels(image));
+        let joins = |own: &Match| {
+            own.places[1].iter().all(|class| first.contains(class) || second.contains(class))
+        };
+        first.iter().any(|class| second.contains(class)) || synonyms.iter().any(joins)
+    };
+    let conflicting: Vec<[ImageId; 2]> =
+        copies.iter().copied().filter(|pair| !is_explained(pair)).collect();
+    let labels =
+        |image: ImageId| list(study.labels(image).iter().map(|&class| &study.classes()[class]), 4);
+    let conflict = |pair: &[ImageId; 2]| Conflict {
+        datasets: pair.map(|own| study.names()[study.dataset_of(own)].into()),
+        paths: pair.map(|own| study.path(own)),
+        labels: pair.map(labels),
+    };
+    let conflicts: Vec<Conflict> = conflicting.iter().map(conflict).collect();
+    let named = |matches: &[Match]| {
+        Some(list(matches.iter().map(Match::in_words), 4)).filter(|own| !own.is_empty())
+    };
+    let findings = [
+        conflicts.first().map(|Conflict { datasets, paths, labels }| {
+            let summary = format!("The same images have different labels: {} of {} across the datasets. For one, {} is {} in {} and {} in {}.", conflicts.len(), count(copies.len(), "matching pair"), paths[0], labels[0], datasets[0], labels[1], datasets[1]);
+            Finding { paths: study.paths(conflicting.concat()), per_image: true, ..warning("conflicts", summary, "Decide which label is right, and write down what each class means.") }
+        }),
+        named(&synonyms).map(|named| warning("synonyms", format!("Some classes look like synonyms: {named}."), "Write them down with --write-map FILE, check the lines, and give the file to --map.")),
+        named(&swapped).map(|named| warning("swapped", format!("Some classes seem to go by each other's name: {named}."), "Look at them with --html, and rename one side.")),
+    ];
+    let pairs = conflicting
+        .iter()
+        .take(ROW_LENGTH)
+        .flatten()
+        .map(|&image| study.tile(image, labels(image)))
+        .collect();
+    let rows = synonyms
+        .iter()
+        .chain(&swapped)
+        .take(ROWS_SHOWN)
+        .map(|own| (own.in_words(), own.tiles(study)));
+    let block = gallery(
+        "One thing under two names",
+        "Each row should show one kind of thing.",
+        [("Copies with other labels".into(), pairs)].into_iter().chain(rows),
+    );
+    let summary = format!(
+        "Labels across the datasets: {} among {}, and {} under two names.",
+        count(conflicts.len(), "conflict"),
+        count(copies.len(), "matching image"),
+        count(synonyms.len() + swapped.len(), "class")
+    );
+    let values = Values {
+        matching_images: copies.len(),
+        map: synonyms.iter().map(|own| own.line(study)).collect(),
+        conflicts,
+        synonyms,
+        swapped,
+    };
+    Ok(Outcome::new(summary, values, block.into_iter().collect())
+        .with(findings.into_iter().flatten()))
+}

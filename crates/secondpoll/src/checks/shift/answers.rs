@@ -1,0 +1,67 @@
+//! What each dataset's probe says of every image, without having seen its group.
+
+use std::collections::HashMap;
+
+use learn::{argmax, interleave};
+use rayon::prelude::*;
+use stats::{Estimate, wilson};
+
+use crate::experiments::deal;
+use crate::study::{ImageId, Pool, Study};
+
+const FOLDS: usize = 4;
+const MOST_TRAINING_IMAGES: usize = 600;
+
+pub(super) struct Answers<'a> {
+    study: &'a Study,
+    /// By the dataset that the probe learnt from, and the image.
+    said: HashMap<(usize, ImageId), usize>,
+}
+
+impl<'a> Answers<'a> {
+    pub(super) fn of(study: &'a Study) -> Self {
+        let (pools, label) = (study.pools.get(Pool::Task), |image| study.task_label(image));
+        let folds =
+            deal(study, pools, &label, &[1.0 / FOLDS as f64; FOLDS], &mut study.random("answers"));
+        let fit = |job: usize| {
+            let (source, fold) = (job / FOLDS, job % FOLDS);
+            let rest: Vec<ImageId> = (0..FOLDS)
+                .filter(|&own| own != fold)
+                .flat_map(|own| folds[own][source].clone())
+                .collect();
+            let mut training = interleave(&rest, label);
+            training.truncate(MOST_TRAINING_IMAGES.max(10 * study.task_names().len()));
+            let tested = if training.is_empty() { Vec::new() } else { folds[fold].concat() };
+            let scores = study.quick_scores(&training, label, &tested, study.task_names().len());
+            tested
+                .into_iter()
+                .map(|image| (source, image))
+                .zip(scores.rows().map(argmax))
+                .collect::<Vec<_>>()
+        };
+        Self { study, said: (0..FOLDS * pools.len()).into_par_iter().flat_map_iter(fit).collect() }
+    }
+
+    pub(super) fn said(&self, source: usize, image: ImageId) -> Option<usize> {
+        self.said.get(&(source, image)).copied()
+    }
+
+    /// The share of some images for which the `source`'s answer and the label pass a test.
+    pub(super) fn share(
+        &self,
+        source: usize,
+        images: &[ImageId],
+        test: impl Fn(usize, usize) -> bool,
+    ) -> Option<Estimate> {
+        let passes = |&&image: &&ImageId| {
+            self.said(source, image).is_some_and(|said| test(said, self.study.task_label(image)))
+        };
+        images.first()?;
+        let share = images.iter().filter(passes).count() as f64 / images.len() as f64;
+        Some(wilson(
+            share,
+            self.study.effective_size(images.iter().copied()),
+            self.study.settings.confidence,
+        ))
+    }
+}

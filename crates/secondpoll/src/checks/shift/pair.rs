@@ -1,0 +1,253 @@
+//! The kinds of shift between two datasets, and what each costs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use stats::{Estimate, chi_squared};
+
+use super::answers::Answers;
+use super::separation::Separation;
+use crate::judge::{Judge, Ruling};
+use crate::study::{ImageId, Pool, Study};
+
+/// The share of the images that would have to change class to make the mixes equal.
+const SMALLEST_PRIOR_GAP: f64 = 0.1;
+const SMALLEST_LABEL_GAP: f64 = 0.1;
+const SMALLEST_FOREIGN_SHARE: f64 = 0.1;
+/// From this AUC on, even the images that both datasets have are told apart.
+const SEPARATE: f64 = 0.6;
+/// With this share foreign on both sides, too little is shared to look into.
+const DISJOINT: f64 = 0.7;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Kind {
+    Prior,
+    Covariate,
+    Domain,
+    Label,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "ShiftPair")]
+pub(super) struct Pair {
+    pub(super) datasets: [String; 2],
+    pub(super) kinds: BTreeSet<Kind>,
+    /// Those that the data can neither show nor rule out.
+    pub(super) unresolved: BTreeSet<Kind>,
+    /// The accuracy lost from the first dataset to the second, and the other way.
+    pub(super) costs: BTreeMap<Kind, [Estimate; 2]>,
+    /// The share of the images that would have to change class to make the mixes equal.
+    pub(super) prior_gap: f64,
+    /// The AUC of telling the two apart at an equal mix of classes. Chance is 0.5.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) separation: Option<Estimate>,
+    /// The classes whose like images are labelled differently.
+    pub(super) relabelled: Vec<String>,
+    /// The images of each that were looked at.
+    n: [usize; 2],
+    #[serde(skip)]
+    pub(super) looks: Option<Separation>,
+}
+
+/// Stands for all relabelled classes together.
+const MERGED: usize = usize::MAX / 4;
+
+type Strata = BTreeMap<usize, Vec<ImageId>>;
+
+struct Sides<'a> {
+    study: &'a Study,
+    answers: &'a Answers<'a>,
+    places: [usize; 2],
+    lists: [&'a [ImageId]; 2],
+    judge: Judge,
+}
+
+impl Pair {
+    pub(super) fn of(study: &Study, answers: &Answers, places: [usize; 2], judge: Judge) -> Self {
+        let lists = places.map(|place| &study.pools.get(Pool::Task)[place][..]);
+        let (sides, none) = (Sides { study, answers, places, lists, judge }, BTreeSet::new());
+        let separation = |merged: &BTreeSet<usize>| {
+            Separation::of(study, lists, &|image| sides.stratum(merged, image))
+        };
+        // A probe's errors abroad show other labels only if the images themselves are alike.
+        let doubted = sides.contradicted();
+        let alike = (!doubted.is_empty())
+            .then(|| separation(&doubted))
+            .flatten()
+            .filter(|own| own.auc.low < 0.5 || own.auc.value < 0.55);
+        let relabelled = if alike.is_some() { doubted.clone() } else { sides.swapped() };
+        let looks = alike.or_else(|| separation(&relabelled));
+
+        let (mut kinds, mut unresolved) = (BTreeSet::new(), BTreeSet::new());
+        let shares = sides.shares(&relabelled);
+        let [first, second] =
+            shares.each_ref().map(|own| own.values().copied().collect::<Vec<_>>());
+        let prior_gap = first.iter().zip(&second).map(|(a, b)| (a - b).abs()).sum::<f64>() / 2.0;
+        let p_value = chi_squared(
+            [&first, &second],
+            lists.map(|own| study.effective_size(own.iter().copied())),
+        );
+        match prior_gap >= SMALLEST_PRIOR_GAP {
+            true if judge.rejects(p_value) => kinds.extend([Kind::Prior]),
+            true if p_value < 0.05 => unresolved.extend([Kind::Prior]),
+            _ => {}
+        }
+        match looks.as_ref().map(|own| (own, judge.rule(own.auc.plus(-0.5)))) {
+            Some((looks, Ruling::Found)) => {
+                let (kind, rival) = kind_of(looks);
+                kinds.insert(kind);
+                unresolved
+                    .extend(rival.into_iter().chain((doubted != none).then_some(Kind::Label)));
+            }
+            Some((_, Ruling::Absent)) => {}
+            _ => unresolved.extend([Kind::Covariate, Kind::Domain]),
+        }
+        kinds.extend((relabelled != none).then_some(Kind::Label));
+        let cost = |&kind: &Kind| {
+            Some((kind, [sides.cost(kind, 0, &relabelled)?, sides.cost(kind, 1, &relabelled)?]))
+        };
+        Self {
+            datasets: places.map(|place| study.names()[place].into()),
+            costs: kinds.iter().filter_map(cost).collect(),
+            unresolved: &unresolved - &kinds,
+            kinds,
+            prior_gap,
+            separation: looks.as_ref().map(|own| own.auc),
+            relabelled: relabelled
+                .iter()
+                .map(|&label| study.task_names().swap_remove(label))
+                .collect(),
+            n: lists.map(<[_]>::len),
+            looks,
+        }
+    }
+}
+
+/// Selection leaves a part that is the same on both sides. Capture changes that part too, and then
+/// hides whether there is selection as well. Also returns the kind that stays open.
+fn kind_of(looks: &Separation) -> (Kind, Option<Kind>) {
+    let [least, most] = [f64::min, f64::max].map(|pick| pick(looks.foreign[0], looks.foreign[1]));
+    match looks.shared_auc {
+        Some(shared)
+            if shared.value < SEPARATE && least < DISJOINT && most >= SMALLEST_FOREIGN_SHARE =>
+        {
+            (Kind::Covariate, (shared.high > SEPARATE + 0.05).then_some(Kind::Domain))
+        }
+        _ => (Kind::Domain, Some(Kind::Covariate)),
+    }
+}
+
+impl Sides<'_> {
+    fn stratum(&self, merged: &BTreeSet<usize>, image: ImageId) -> usize {
+        Some(self.study.task_label(image)).filter(|label| !merged.contains(label)).unwrap_or(MERGED)
+    }
+
+    fn strata(&self, images: &[ImageId], merged: &BTreeSet<usize>) -> Strata {
+        let mut strata = Strata::new();
+        images
+            .iter()
+            .for_each(|&image| strata.entry(self.stratum(merged, image)).or_default().push(image));
+        strata
+    }
+
+    /// Of the same strata on both sides. With `--class` the sample favours positives, so all images count.
+    fn shares(&self, merged: &BTreeSet<usize>) -> [BTreeMap<usize, f64>; 2] {
+        let study = self.study;
+        let is_capped = |side: usize| {
+            study.settings.class.is_some()
+                && study.unit_of(Pool::Task) == "image"
+                && study.members[self.places[side]].len() > study.settings.sample / 2
+        };
+        let images = [0, 1].map(|side| {
+            if is_capped(side) { &study.members[self.places[side]] } else { self.lists[side] }
+        });
+        let strata = images.map(|images| self.strata(images, merged));
+        let share = |side: usize, key: &usize| {
+            (*key, strata[side].get(key).map_or(0, Vec::len) as f64 / images[side].len() as f64)
+        };
+        [0, 1]
+            .map(|side| strata.iter().flat_map(Strata::keys).map(|key| share(side, key)).collect())
+    }
+
+    /// The answer that a side's probe wrongly gives most often for these images.
+    fn usual_mistake(&self, side: usize, label: usize, images: &[ImageId]) -> Option<usize> {
+        let mut said: Vec<usize> = images
+            .iter()
+            .filter_map(|&image| self.answers.said(self.places[side], image))
+            .filter(|&own| own != label)
+            .collect();
+        said.sort_unstable();
+        Some(said.chunk_by(usize::eq).max_by_key(|same| same.len())?[0])
+    }
+
+    /// The labels whose images a probe misses far more often on one side, with what it takes them for.
+    fn contradicted(&self) -> BTreeSet<usize> {
+        let strata = self.lists.map(|images| self.strata(images, &BTreeSet::new()));
+        let (judge, mut labels) = (self.judge.among(2 * strata[0].len() + 2), BTreeSet::new());
+        for side in [0, 1] {
+            let is_worse = |home: &[ImageId], away: &[ImageId]| {
+                let [home, away] = [home, away].map(|own| {
+                    self.answers.share(self.places[side], own, |said, label| said != label)
+                });
+                home.zip(away)
+                    .map(|(home, away)| away.minus(home))
+                    .is_some_and(|gap| gap.value >= SMALLEST_LABEL_GAP && judge.finds(gap))
+            };
+            let before = labels.len();
+            for (&label, away) in &strata[1 - side] {
+                if strata[side].get(&label).is_some_and(|home| is_worse(home, away)) {
+                    labels.extend([label].into_iter().chain(self.usual_mistake(side, label, away)));
+                }
+            }
+            // Noise that is spread over all classes shows only in their sum.
+            let mut matched = self.lists.map(Vec::from);
+            crate::experiments::match_strata(&mut matched, &|image| self.study.task_label(image));
+            if labels.len() == before && is_worse(&matched[side], &matched[1 - side]) {
+                labels.extend(strata[side].keys());
+            }
+        }
+        labels
+    }
+
+    /// Pairs of labels that each side's probe takes for each other, which no change of camera does.
+    fn swapped(&self) -> BTreeSet<usize> {
+        let strata = self.lists.map(|images| self.strata(images, &BTreeSet::new()));
+        let is_taken_for = |side: usize, label: usize, other: usize| {
+            let share = strata[1 - side].get(&label).and_then(|away| {
+                self.answers.share(self.places[side], away, |said, _| said == other)
+            });
+            share.is_some_and(|share| share.low > 0.5)
+        };
+        let swap = |(&label, away): (&usize, &Vec<ImageId>)| {
+            let other = self.usual_mistake(0, label, away)?;
+            (is_taken_for(0, label, other)
+                && is_taken_for(1, other, label)
+                && !is_taken_for(0, other, other))
+            .then_some([label, other])
+        };
+        strata[1].iter().filter_map(swap).flatten().collect()
+    }
+
+    /// A probe's loss of accuracy abroad is the sum of a term for the mix and one for each class.
+    fn cost(&self, kind: Kind, side: usize, merged: &BTreeSet<usize>) -> Option<Estimate> {
+        let (shares, strata) =
+            (self.shares(merged), self.lists.map(|images| self.strata(images, merged)));
+        let term = |key: &usize| {
+            let accuracy = |of: usize| {
+                self.answers
+                    .share(self.places[side], strata[of].get(key)?, |said, label| said == label)
+            };
+            let [home, away] = [side, 1 - side].map(|of| shares[of][key]);
+            match kind {
+                Kind::Prior => Some(accuracy(side)?.map(|own| own * (home - away))),
+                _ if (kind == Kind::Label) != (*key == MERGED) => None,
+                _ => Some(accuracy(side)?.minus(accuracy(1 - side)?).map(|own| own * away)),
+            }
+        };
+        let terms: Vec<Estimate> = shares[0].keys().filter_map(term).collect();
+        (!terms.is_empty())
+            .then(|| Estimate::mean_of_independent(&terms).map(|own| own * terms.len() as f64))
+    }
+}
