@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::table::column_key;
 use crate::{BoundingBox, Format, Frame, Split};
@@ -16,6 +17,8 @@ pub struct Dataset {
     pub classes: Vec<String>,
     /// The name that the source declares for each class id.
     pub class_ids: BTreeMap<u64, String>,
+    /// The lines of a YOLO configuration that describe key points.
+    pub pose_settings: String,
     pub attribute_names: Vec<String>,
     pub images: Vec<Image>,
     /// How many entries the source lists, with those that were skipped.
@@ -67,6 +70,8 @@ pub struct Image {
     pub frame: Frame,
     /// A negative only because its label file is absent, which may be an oversight.
     pub lacks_label_file: bool,
+    /// The YOLO, VOC or COCO file that annotates it, which may say more than the boxes do.
+    pub annotation: Option<Arc<Path>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -83,6 +88,7 @@ impl Dataset {
             root: root.into(),
             classes: Vec::new(),
             class_ids: BTreeMap::new(),
+            pose_settings: String::new(),
             attribute_names: Vec::new(),
             images: Vec::new(),
             rows: 0,

@@ -113,3 +113,18 @@ impl Embeddings {
         Ok(vectors)
     }
 }
+
+/// The bytes of a NumPy file with these rows.
+pub fn to_npy(width: usize, values: &[f32]) -> std::io::Result<Vec<u8>> {
+    use npyz::WriterBuilder;
+    let (mut bytes, shape) =
+        (Vec::new(), [values.len() / width.max(1), width].map(|own| own as u64));
+    let mut writer = npyz::WriteOptions::<f32>::new()
+        .default_dtype()
+        .shape(&shape)
+        .writer(&mut bytes)
+        .begin_nd()?;
+    writer.extend(values.iter().copied())?;
+    writer.finish()?;
+    Ok(bytes)
+}

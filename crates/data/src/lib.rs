@@ -1,4 +1,4 @@
-//! The dataset model, and one reader for each form that a dataset takes.
+//! The dataset model, and one reader and one writer for each form that a dataset takes.
 
 mod boxes;
 mod classes;
@@ -15,11 +15,12 @@ mod split;
 mod table;
 mod text;
 mod walk;
+mod writers;
 
 pub use boxes::{BoundingBox, Frame, Rect};
 pub use classes::{ClassMap, align_classes, key as class_key};
 pub use dataset::{Dataset, Fault, FaultKind, Image, Skipped};
-pub use embeddings::Embeddings;
+pub use embeddings::{Embeddings, to_npy};
 pub use error::{Error, Result};
 pub use levels::Levels;
 pub use metadata::join_metadata;
@@ -28,3 +29,4 @@ pub use readers::{Format, ReadOptions, is_table, read};
 pub use split::Split;
 pub use table::{KEY, Row, Table, column_key};
 pub use text::{is_missing, is_unknown, number, rate, read as read_text};
+pub use writers::{Written, sheet, write};

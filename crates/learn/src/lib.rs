@@ -3,6 +3,7 @@
 //! Every fit runs on one thread, so that its result does not depend on how many there are.
 
 mod clumps;
+mod coral;
 mod folds;
 mod forest;
 mod kernel;
@@ -14,11 +15,15 @@ mod probe;
 mod reduce;
 mod scaler;
 mod span;
+mod undo_bias;
 mod vectors;
 
 pub use clumps::k_means;
+pub use coral::align;
 pub use folds::{Random, assign_parts, interleave, random};
 pub use forest::Forest;
 pub use matrix::{Matrix, argmax};
 pub use probe::{Model, Probe};
 pub use reduce::{neighbours, reduce};
+pub use scaler::Scaler;
+pub use undo_bias::{UndoBias, Weights};

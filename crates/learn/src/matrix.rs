@@ -76,7 +76,7 @@ impl Matrix {
     }
 
     /// The dot product of each row with each row of the row-major `other`, which is as wide.
-    pub(crate) fn dots(&self, other: &[f32]) -> Self {
+    pub fn dots(&self, other: &[f32]) -> Self {
         let others = other.len() / self.columns;
         let mut dots = Self::filled(self.rows, others, 0.0);
         if others <= MOST_THIN_ROWS && self.columns >= FEWEST_THIN_COLUMNS {

@@ -2,9 +2,9 @@
 
 use crate::Matrix;
 
-pub(crate) struct Scaler {
-    means: Vec<f32>,
-    factors: Vec<f32>,
+pub struct Scaler {
+    pub means: Vec<f32>,
+    pub factors: Vec<f32>,
 }
 
 impl Scaler {
@@ -19,7 +19,7 @@ impl Scaler {
     }
 
     /// Also gives each column that varies a variance of one.
-    pub(crate) fn standardising(training: &Matrix) -> Self {
+    pub fn standardising(training: &Matrix) -> Self {
         let Self { means, .. } = Self::centring(training);
         let mut squares = vec![0.0f64; means.len()];
         for row in training.rows() {
@@ -34,7 +34,7 @@ impl Scaler {
         Self { means, factors: squares.iter().map(factor).collect() }
     }
 
-    pub(crate) fn apply(&self, mut features: Matrix) -> Matrix {
+    pub fn apply(&self, mut features: Matrix) -> Matrix {
         for row in features.rows_mut() {
             for ((value, mean), factor) in row.iter_mut().zip(&self.means).zip(&self.factors) {
                 *value = (*value - mean) * factor;

@@ -25,8 +25,16 @@ pub(crate) fn weight_range() -> f32 {
 }
 
 pub(crate) fn write_graph(safetensors: &[u8]) -> Result<Vec<u8>> {
-    let mut writer =
-        Writer { graph: Graph::default(), weights: SafeTensors::deserialize(safetensors)? };
+    Ok(embed(safetensors, true)?.0.finish(&[1, WIDTH], &[]))
+}
+
+/// A graph up to the embedding. In floats it is slower, but gives the same on every runtime.
+pub(crate) fn embed(safetensors: &[u8], is_quantised: bool) -> Result<(Graph, Tensor)> {
+    let mut writer = Writer {
+        graph: Graph::default(),
+        weights: SafeTensors::deserialize(safetensors)?,
+        is_quantised,
+    };
     let mut tokens = writer.embed_patches()?;
     for block in 0..BLOCKS {
         tokens = writer.block(tokens, block)?;
@@ -34,12 +42,13 @@ pub(crate) fn write_graph(safetensors: &[u8]) -> Result<Vec<u8>> {
     let normed = writer.norm(tokens, "layernorm")?;
     let shape = writer.graph.integers(&[1, WIDTH as i64]);
     let embedding = writer.graph.apply("Reshape", &[normed, shape]);
-    Ok(writer.graph.finish(embedding, &[1, WIDTH]))
+    Ok((writer.graph, embedding))
 }
 
 struct Writer<'a> {
     graph: Graph,
     weights: SafeTensors<'a>,
+    is_quantised: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -130,7 +139,14 @@ impl Writer<'_> {
     }
 
     fn quantise(&mut self, tensor: Tensor) -> Activations {
-        Activations::Quantised(self.graph.apply_with("DynamicQuantizeLinear", &[tensor], &[]))
+        match self.is_quantised {
+            true => Activations::Quantised(self.graph.apply_with(
+                "DynamicQuantizeLinear",
+                &[tensor],
+                &[],
+            )),
+            false => Activations::Float(tensor),
+        }
     }
 
     /// A linear layer, with the `layer_scale` that follows it folded in.

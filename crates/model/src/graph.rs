@@ -2,19 +2,26 @@
 
 use rten_onnx::onnx::{
     AttributeProto, AttributeType, DataType, Dimension, GraphProto, ModelProto, NodeProto,
-    OperatorSetIdProto, TensorProto, TensorShapeProto, TypeProto, TypeProtoTensor, ValueInfoProto,
+    OperatorSetIdProto, StringStringEntryProto, TensorProto, TensorShapeProto, TypeProto,
+    TypeProtoTensor, ValueInfoProto,
 };
 
 /// The first with `Attention`.
 const OPERATOR_SET: i64 = 23;
 
 /// Names a tensor in a [`Graph`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Tensor(usize);
 
 impl Tensor {
+    const INPUT: Self = Self(0);
+    const OUTPUT: Self = Self(usize::MAX);
     fn name(self) -> String {
-        format!("t{}", self.0)
+        match self {
+            Self::INPUT => "input".into(),
+            Self::OUTPUT => "output".into(),
+            Self(number) => format!("t{number}"),
+        }
     }
 }
 
@@ -56,10 +63,10 @@ impl Graph {
         Tensor(self.tensors)
     }
 
+    /// A length of 0 stands for any.
     pub(crate) fn input(&mut self, shape: &[usize]) -> Tensor {
-        let tensor = self.fresh();
-        self.proto.input.push(declare(tensor, shape));
-        tensor
+        self.proto.input.push(declare(Tensor::INPUT, shape));
+        Tensor::INPUT
     }
 
     pub(crate) fn floats(&mut self, shape: &[usize], values: &[f32]) -> Tensor {
@@ -108,10 +115,20 @@ impl Graph {
         outputs
     }
 
-    /// The bytes of a model file with this one output.
-    pub(crate) fn finish(mut self, output: Tensor, shape: &[usize]) -> Vec<u8> {
-        self.proto.output.push(declare(output, shape));
+    /// The bytes of a model file whose output is that of the last operator.
+    pub(crate) fn finish(mut self, shape: &[usize], metadata: &[(&str, String)]) -> Vec<u8> {
+        self.proto
+            .node
+            .last_mut()
+            .into_iter()
+            .for_each(|node| node.output = vec![Tensor::OUTPUT.name()]);
+        self.proto.output.push(declare(Tensor::OUTPUT, shape));
+        let entry = |(key, value): &(&str, String)| StringStringEntryProto {
+            key: Some((*key).into()),
+            value: Some(value.clone()),
+        };
         let model = ModelProto {
+            metadata_props: metadata.iter().map(entry).collect(),
             ir_version: Some(10),
             graph: Some(self.proto),
             opset_import: vec![OperatorSetIdProto { domain: None, version: Some(OPERATOR_SET) }],
@@ -122,7 +139,10 @@ impl Graph {
 }
 
 fn declare(tensor: Tensor, shape: &[usize]) -> ValueInfoProto {
-    let dimension = |&length: &usize| Dimension { dim_value: Some(length as i64), dim_param: None };
+    let dimension = |&length: &usize| Dimension {
+        dim_value: (length > 0).then_some(length as i64),
+        dim_param: (length == 0).then(|| "n".into()),
+    };
     let shape = Some(TensorShapeProto { dim: shape.iter().map(dimension).collect() });
     let tensor_type = Some(TypeProtoTensor { elem_type: Some(DataType::FLOAT), shape });
     ValueInfoProto {

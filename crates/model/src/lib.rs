@@ -3,6 +3,7 @@
 mod dinov2;
 mod download;
 mod embedder;
+mod export;
 mod graph;
 mod runtime;
 mod weights;
@@ -10,6 +11,7 @@ mod weights;
 use std::path::PathBuf;
 
 pub use embedder::{Embedder, Normalisation};
+pub use export::Classifier;
 pub use weights::Weights;
 
 #[derive(Clone, Debug, thiserror::Error)]

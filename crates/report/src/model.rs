@@ -179,9 +179,10 @@ impl Report {
     pub(crate) fn headlines(&self) -> Vec<Headline<'_>> {
         let mut headlines = Vec::new();
         for CheckReport { name: check, status, summary, findings, .. } in self.ran() {
-            if findings.is_empty() {
+            // What a remedy did is news, whatever it warns of.
+            if findings.is_empty() || self.command.starts_with("fix") {
                 headlines.push(Headline {
-                    status: *status,
+                    status: if findings.is_empty() { *status } else { Status::Ok },
                     check,
                     summary,
                     action: None,

@@ -22,6 +22,8 @@ pub(crate) enum Mode {
     Trust,
     Plan,
     Replicate,
+    Fix,
+    Train,
 }
 
 impl Mode {
@@ -32,6 +34,8 @@ impl Mode {
             Self::Trust => "trust",
             Self::Plan => "plan",
             Self::Replicate => "replicate",
+            Self::Fix => "fix",
+            Self::Train => "train",
         }
     }
 
@@ -50,6 +54,7 @@ pub(crate) enum Unit {
     Crops,
 }
 
+#[derive(Clone)]
 pub(crate) struct Settings {
     pub(crate) mode: Mode,
     pub(crate) features: FeatureSet,
@@ -85,7 +90,10 @@ pub(crate) const PROBES: [(&str, Probe); 4] = [
 
 impl Settings {
     pub(crate) fn usual(mode: Mode, features: FeatureSet) -> Self {
-        let (sample, rounds) = if mode == Mode::Audit { (5000, 3) } else { (1500, 10) };
+        let (sample, rounds) = match mode {
+            Mode::Audit | Mode::Fix | Mode::Train => (5000, 3),
+            _ => (1500, 10),
+        };
         Self {
             mode,
             features,

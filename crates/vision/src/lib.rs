@@ -3,6 +3,7 @@
 //! Vector code is chosen at run time. It never fuses a multiplication with an addition, so every
 //! processor gives the same bits and caches can be shared between machines.
 
+mod augment;
 mod decode;
 mod descriptors;
 mod fingerprint;
@@ -12,6 +13,7 @@ mod plane;
 mod pyramid;
 mod time;
 
+pub use augment::Variation;
 pub use decode::{DecodeError, MOST_PIXELS, WORKING_SIDE, decode};
 pub use descriptors::{Appearance, BACKGROUND_VERSION, Descriptor, Hog, background};
 pub use fingerprint::{Fingerprint, KEY_LENGTH, Signatures};

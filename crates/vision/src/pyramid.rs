@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::descriptors::BLOCK;
 use crate::{Hog, Picture, Plane};
 
 const LONGER_SIDE: f32 = 320.0;
@@ -21,9 +22,19 @@ struct Level {
     values: Vec<u8>,
 }
 
-/// A level, and the block at the window's top left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Window(usize, [usize; 2]);
+pub struct Window {
+    level: usize,
+    /// The block at its top left.
+    corner: [usize; 2],
+    is_mirrored: bool,
+}
+
+impl Window {
+    pub fn mirrored(self) -> Self {
+        Self { is_mirrored: !self.is_mirrored, ..self }
+    }
+}
 
 impl Pyramid {
     pub const VERSION: &str = "pyramid-1";
@@ -49,12 +60,16 @@ impl Pyramid {
         self.0.iter().enumerate().flat_map(move |(level, own)| {
             let [across, down] =
                 [0, 1].map(|axis| (own.size[axis] + 1).saturating_sub(shape[axis]));
-            (0..across * down).map(move |place| Window(level, [place % across, place / across]))
+            (0..across * down).map(move |place| Window {
+                level,
+                corner: [place % across, place / across],
+                is_mirrored: false,
+            })
         })
     }
 
     /// Left, top, right and bottom, as shares of the image.
-    pub fn edges(&self, Window(level, corner): Window, shape: [usize; 2]) -> [f32; 4] {
+    pub fn edges(&self, Window { level, corner, .. }: Window, shape: [usize; 2]) -> [f32; 4] {
         std::array::from_fn(|edge| {
             let axis = edge % 2;
             (corner[axis] + edge / 2 * (shape[axis] + 1)) as f32
@@ -62,14 +77,51 @@ impl Pyramid {
         })
     }
 
-    pub fn describe(&self, Window(level, [x, y]): Window, shape: [usize; 2]) -> Vec<f32> {
-        let Level { size, values } = &self.0[level];
-        let depth = values.len() / (size[0] * size[1]);
-        let mut described = Vec::with_capacity(shape[0] * shape[1] * depth);
-        for row in y..y + shape[1] {
-            let blocks = &values[(row * size[0] + x) * depth..][..shape[0] * depth];
-            described.extend(blocks.iter().map(|&value| f32::from(value) / STEPS));
+    /// Its blocks and one more all round, as an outline lies at the edge of a box. Zero outside the image.
+    pub fn describe(
+        &self,
+        Window { level, corner: [x, y], is_mirrored }: Window,
+        shape: [usize; 2],
+    ) -> Vec<f32> {
+        let (Level { size, values }, across) = (&self.0[level], shape[0] + 2);
+        let mut described = vec![[0.0; BLOCK]; across * (shape[1] + 2)];
+        for (place, block) in described.iter_mut().enumerate() {
+            let column = if is_mirrored { across - 1 - place % across } else { place % across };
+            let (column, row) =
+                ((x + column).wrapping_sub(1), (y + place / across).wrapping_sub(1));
+            if column < size[0] && row < size[1] {
+                *block = values.as_chunks::<BLOCK>().0[row * size[0] + column]
+                    .map(|value| f32::from(value) / STEPS);
+            }
+            if is_mirrored {
+                // Reversing a row of two cells swaps them, and mirrors each one's orientations.
+                block.chunks_exact_mut(BLOCK / 2).for_each(<[f32]>::reverse);
+            }
         }
-        described
+        described.into_flattened()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mirrored_window_is_that_of_the_mirror_image() {
+        let level = |x: usize, y: usize| {
+            (0.03 * (x + 2 * y) as f32).sin() * 0.25 + (0.0004 * (x * y) as f32).cos() * 0.25 + 0.5
+        };
+        let [own, mirror] = [false, true].map(|flip| {
+            let values =
+                (0..320 * 320).map(|i| level(if flip { 319 - i % 320 } else { i % 320 }, i / 320));
+            Pyramid::of(&Picture::from_grey(&Plane::new(320, values.collect())))
+        });
+        let window = |x| Window { level: 0, corner: [x, 9], is_mirrored: false };
+        let (ours, theirs) = (
+            own.describe(window(5).mirrored(), [4, 6]),
+            mirror.describe(window(52 - 5 - 4), [4, 6]),
+        );
+        let gap: f32 = ours.iter().zip(&theirs).map(|(a, b)| (a - b).abs()).sum();
+        assert!(gap < 0.1 * ours.iter().sum::<f32>(), "{gap}");
     }
 }

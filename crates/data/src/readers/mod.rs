@@ -9,7 +9,7 @@ pub(crate) mod manifest;
 mod open_images;
 mod recognise;
 mod voc;
-mod xml;
+pub(crate) mod xml;
 pub(crate) mod yolo;
 
 use std::fmt;

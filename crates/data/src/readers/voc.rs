@@ -87,9 +87,9 @@ fn read_file(path: &Path, classes: &mut ClassNames) -> Result<Image> {
             Rect::from_corners(xml::numbers(path, own_box, ["xmin", "ymin", "xmax", "ymax"])?);
         boxes.push(BoundingBox { class: classes.place(name), rect, crowd: false });
     }
-    let path = text::portable_path(xml::value(root, "filename").unwrap_or_default());
     Ok(Image {
-        path,
+        annotation: Some(path.into()),
+        path: text::portable_path(xml::value(root, "filename").unwrap_or_default()),
         boxes,
         frame: Frame::declared(size("width"), size("height")),
         ..Image::default()

@@ -7,7 +7,7 @@ use roxmltree::{Document, Node, ParsingOptions};
 use crate::{Error, Result, text};
 
 /// In the encoding that the file declares.
-pub(super) fn read(path: &Path) -> Result<String> {
+pub(crate) fn read(path: &Path) -> Result<String> {
     let head = text::head(path);
     let declared = head.split_once("?>").and_then(|(declaration, _)| {
         declaration.split_once("encoding=")?.1.split(['"', '\'']).nth(1)
@@ -16,7 +16,7 @@ pub(super) fn read(path: &Path) -> Result<String> {
     text::read_as(path, encoding.map_or(encoding_rs::UTF_8, encoding_rs::Encoding::output_encoding))
 }
 
-pub(super) fn parse<'a>(path: &Path, content: &'a str) -> Result<Document<'a>> {
+pub(crate) fn parse<'a>(path: &Path, content: &'a str) -> Result<Document<'a>> {
     let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
     // Some tools write empty lines before the declaration, which XML forbids.
     let trimmed =
@@ -32,7 +32,7 @@ pub(super) fn parse<'a>(path: &Path, content: &'a str) -> Result<Document<'a>> {
     })
 }
 
-pub(super) fn children<'a, 'i>(
+pub(crate) fn children<'a, 'i>(
     node: Node<'a, 'i>,
     tag: &'static str,
 ) -> impl Iterator<Item = Node<'a, 'i>> {
@@ -40,16 +40,16 @@ pub(super) fn children<'a, 'i>(
 }
 
 /// The text of a node's attribute or, failing that, of its child of this name.
-pub(super) fn value<'a>(node: Node<'a, '_>, name: &'static str) -> Option<&'a str> {
+pub(crate) fn value<'a>(node: Node<'a, '_>, name: &'static str) -> Option<&'a str> {
     let text = node.attribute(name).or_else(|| children(node, name).next()?.text())?;
     Some(text.trim()).filter(|text| !text.is_empty())
 }
 
-pub(super) fn number(node: Node, name: &'static str) -> Option<f64> {
+pub(crate) fn number(node: Node, name: &'static str) -> Option<f64> {
     text::number(value(node, name)?)
 }
 
-pub(super) fn numbers<const N: usize>(
+pub(crate) fn numbers<const N: usize>(
     path: &Path,
     node: Node,
     names: [&'static str; N],
@@ -62,7 +62,7 @@ pub(super) fn numbers<const N: usize>(
     Ok(numbers)
 }
 
-pub(super) fn lacks(path: &Path, node: Node, what: &str) -> Error {
+pub(crate) fn lacks(path: &Path, node: Node, what: &str) -> Error {
     let line = node.document().text_pos_at(node.range().start).row;
     Error::at(
         path,

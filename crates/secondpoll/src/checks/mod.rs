@@ -16,7 +16,7 @@ mod leakage;
 mod leave_one_out;
 mod name_that_dataset;
 mod negative_set;
-mod outcome;
+pub(crate) mod outcome;
 mod outliers;
 mod replication;
 mod sample_size;
@@ -88,7 +88,7 @@ fn no_needs<S>(_: &S) -> Result<Vec<Need>, Unmet> {
     Ok(Vec::new())
 }
 
-/// A check as the manual and the schema see it, whatever its subject.
+/// A check or a remedy as the manual and the schema see it.
 pub(crate) struct Entry {
     pub(crate) name: &'static str,
     pub(crate) question: &'static str,
@@ -100,15 +100,13 @@ pub(crate) struct Entry {
 /// Every check. Two commands may each have one of the same name.
 pub(crate) fn registry() -> impl Iterator<Item = Entry> {
     fn of<S: Subject>() -> impl Iterator<Item = Entry> {
-        S::CHECKS.iter().map(|&Check { name, question, manual, modes, values_schema, .. }| Entry {
-            name,
-            question,
-            manual,
-            modes,
-            values_schema,
-        })
+        S::CHECKS.iter().map(Check::entry)
     }
-    of::<Study>().chain(of::<Trial>()).chain(of::<Sizing>()).chain(of::<Replication>())
+    of::<Study>()
+        .chain(of::<Trial>())
+        .chain(of::<Sizing>())
+        .chain(of::<Replication>())
+        .chain(crate::remedies::ENTRIES)
 }
 
 pub(crate) fn named(name: &str) -> Result<Entry> {
@@ -183,14 +181,21 @@ impl<S: Subject> Selection<S> {
                 check.sensitivity.unwrap_or(Sensitivity { smallest: 0.0, largest_missed: 1.0 });
             let judge = Judge::new(sensitivity, confidence).among(self.statistical);
             let outcome = (check.needs)(subject).and_then(|_| (check.run)(subject, judge));
-            check.report(outcome.unwrap_or_else(Outcome::from))
+            check.entry().report(outcome.unwrap_or_else(Outcome::from))
         };
         self.checks.iter().map(run).collect()
     }
 }
 
 impl<S> Check<S> {
-    fn report(
+    fn entry(&self) -> Entry {
+        let Self { name, question, manual, modes, values_schema, .. } = *self;
+        Entry { name, question, manual, modes, values_schema }
+    }
+}
+
+impl Entry {
+    pub(crate) fn report(
         &self,
         Outcome { status, summary, values, mut findings, blocks }: Outcome,
     ) -> CheckReport {

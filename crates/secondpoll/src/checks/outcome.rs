@@ -59,18 +59,18 @@ pub(crate) struct Outcome {
 }
 
 impl Outcome {
-    pub(super) fn new(summary: String, values: impl Serialize, blocks: Vec<Block>) -> Self {
+    pub(crate) fn new(summary: String, values: impl Serialize, blocks: Vec<Block>) -> Self {
         let Ok(Value::Object(values)) = serde_json::to_value(values) else {
             unreachable!("a check's values are a struct with text keys")
         };
         Self { status: Status::Ok, summary, values, findings: Vec::new(), blocks }
     }
 
-    pub(super) fn inconclusive_if(self, unclear: bool) -> Self {
+    pub(crate) fn inconclusive_if(self, unclear: bool) -> Self {
         Self { status: if unclear { Status::Inconclusive } else { self.status }, ..self }
     }
 
-    pub(super) fn with(self, findings: impl IntoIterator<Item = Finding>) -> Self {
+    pub(crate) fn with(self, findings: impl IntoIterator<Item = Finding>) -> Self {
         Self { findings: findings.into_iter().collect(), ..self }
     }
 }
@@ -86,7 +86,7 @@ impl From<Unmet> for Outcome {
 }
 
 /// `id` names the subject within its check, and holds no number that could change.
-pub(super) fn warning(
+pub(crate) fn warning(
     id: impl Into<String>,
     summary: String,
     action: impl Into<String>,
@@ -102,7 +102,7 @@ pub(super) fn warning(
 }
 
 /// A gallery of the rows that have any tiles, if there are such rows.
-pub(super) fn gallery(
+pub(crate) fn gallery(
     title: &str,
     caption: impl Into<String>,
     rows: impl IntoIterator<Item = (String, Vec<Tile>)>,
@@ -112,4 +112,4 @@ pub(super) fn gallery(
 }
 
 /// Tiles in one row of a gallery.
-pub(super) const ROW_LENGTH: usize = 8;
+pub(crate) const ROW_LENGTH: usize = 8;

@@ -1,5 +1,6 @@
 //! The command line. Help and completions come from these definitions.
 
+pub(crate) mod remedies;
 mod trust;
 mod values;
 
@@ -25,6 +26,7 @@ const EXAMPLES: &str = "Examples:
   secondpoll audit data.yaml --html audit.html
   secondpoll trust test.csv --by light --field field.csv --max-error 5%
   secondpoll plan --target sil3
+  secondpoll fix split data.yaml --out fixed/
   secondpoll explain leakage
 
 Exit status: 0 done, 1 a gate or target failed, 2 bad usage or input, 3 too little evidence for one.";
@@ -34,7 +36,6 @@ const COMPARE_EXAMPLES: &str = "Examples:
   secondpoll compare old=v1/images new=v2.csv --map synonyms.txt
   secondpoll compare sources/* --features classic --class mug
   secondpoll compare coco.json voc/ --task detection --class person
-  
   secondpoll compare a.csv b.csv --embeddings a.npy --embeddings b.npy --json -";
 
 const AUDIT_EXAMPLES: &str = "Examples:
@@ -73,6 +74,12 @@ pub(crate) enum Command {
     /// Did the scores of many models hold on a new test set?
     #[command(after_help = trust::REPLICATE_EXAMPLES)]
     Replicate(Box<Replicate>),
+    /// Mend it: split, balance, add negatives or augment, into a new folder
+    #[command(subcommand)]
+    Fix(Box<remedies::Fix>),
+    /// Train a classifier that is less tied to its datasets, and export it as ONNX
+    #[command(after_help = remedies::TRAIN_EXAMPLES)]
+    Train(Box<remedies::Train>),
     /// Say what a check means, or list the checks
     #[command(
         after_help = "Examples:\n  secondpoll explain\n  secondpoll explain name-that-dataset"
@@ -162,10 +169,10 @@ pub(crate) struct Input {
     pub(crate) cluster: Option<String>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Features")]
 pub(crate) struct Featuring {
-    /// dinov2 (one 88 MB download), classic, or your MODEL.onnx [default: dinov2 to compare or forecast, else classic]
+    /// dinov2 (one 88 MB download), classic, or your MODEL.onnx [default: dinov2, but classic to audit or to seek slices]
     #[arg(long, value_name = "KIND", value_parser = clap::builder::OsStringValueParser::new().map(Features::from))]
     pub(crate) features: Option<Features>,
     /// Your own vectors: once per dataset, rows in the order of its manifest

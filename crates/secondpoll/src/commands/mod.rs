@@ -3,10 +3,12 @@
 mod audit;
 mod baseline;
 mod compare;
+mod fix;
 mod pipeline;
 mod plan;
 mod reference;
 mod replicate;
+mod train;
 mod trust;
 
 use std::path::Path;
@@ -36,6 +38,8 @@ pub(crate) fn execute(command: &Command) -> Result<Product> {
         Command::Trust(options) => reported(&options.common, || trust::run(options)),
         Command::Plan(options) => reported(&options.common, || plan::run(options)),
         Command::Replicate(options) => reported(&options.common, || replicate::run(options)),
+        Command::Fix(options) => reported(&options.mending().common, || fix::run(options)),
+        Command::Train(options) => reported(&options.common, || train::run(options)),
         Command::Explain { check } => reference::explain(check.as_deref()).map(Product::Text),
         Command::Schema => Ok(Product::Text(reference::schema())),
         Command::Completions { shell } => {

@@ -14,16 +14,16 @@ use crate::checks::Unmet;
 use crate::settings::TrainSize;
 use crate::study::{ImageId, Pool, Study};
 
-const CELLS_IN_WINDOW: f64 = 48.0;
+const CELLS_IN_WINDOW: f64 = 36.0;
 /// A window shows an object from this overlap on, and none up to the second.
 const OVERLAPS: (f32, f32) = (0.5, 0.2);
 const MOST_POSITIVES: usize = 100;
 /// For each positive in training: at first, and searched in each round for hard ones.
 const NEGATIVES: (usize, usize) = (10, 200);
-pub(super) const TEST_NEGATIVES: usize = 200;
+pub(super) const TEST_NEGATIVES: usize = 50;
 pub(super) const MINING_ROUNDS: usize = 2;
 const MOST_REPEATS: usize = 5;
-const COST: f32 = 0.001;
+const COST: f32 = 1e-4;
 const WINDOWS_SCORED_AT_ONCE: usize = 512;
 
 type Placed = (ImageId, Window);
@@ -163,8 +163,11 @@ impl<'a> Detection<'a> {
     }
 
     fn train(&self, sources: &[&Windows]) -> Model {
-        let mut windows: Vec<Placed> =
-            sources.iter().flat_map(|own| own.positives.clone()).collect();
+        let mut windows: Vec<Placed> = sources
+            .iter()
+            .flat_map(|own| &own.positives)
+            .flat_map(|&(image, window)| [(image, window), (image, window.mirrored())])
+            .collect();
         let positives = windows.len();
         windows.extend(
             sources
@@ -191,7 +194,7 @@ impl<'a> Detection<'a> {
             windows.extend(
                 ranked
                     .into_iter()
-                    .take(NEGATIVES.0 * positives / 2)
+                    .take(NEGATIVES.0 * positives / 4)
                     .filter(|own| own.0 > -1.0)
                     .map(|own| own.1),
             );

@@ -60,6 +60,12 @@ impl FeatureSource {
         }
     }
 
+    /// The weights of `dinov2`, if those are the features.
+    pub(crate) fn backbone(&self) -> Result<Option<Weights>> {
+        let Self::Dinov2(folder) = self else { return Ok(None) };
+        Ok(Some(folder.as_deref().map_or_else(|| Weights::from_hub(output::tell), Weights::at)?))
+    }
+
     pub(crate) fn is_slow(&self) -> bool {
         matches!(self, Self::Dinov2(_) | Self::Onnx(..))
     }
@@ -67,9 +73,8 @@ impl FeatureSource {
     /// Nothing is downloaded unless embeddings are `wanted`; a path that the user named is checked.
     pub(super) fn embedder(&self, wanted: bool) -> Result<Option<Embedder>> {
         Ok(match self {
-            Self::Dinov2(Some(folder)) => Some(Embedder::dinov2(Weights::at(folder)?)),
-            Self::Dinov2(None) if wanted => {
-                Some(Embedder::dinov2(Weights::from_hub(output::tell)?))
+            Self::Dinov2(folder) if wanted || folder.is_some() => {
+                self.backbone()?.map(Embedder::dinov2)
             }
             Self::Onnx(path, normalisation) => Some(Embedder::onnx(path, *normalisation)?),
             _ => None,

@@ -152,6 +152,28 @@ impl Intake<'_> {
         Ok(scan.summary)
     }
 
+    /// A model's output for each of these images.
+    pub(crate) fn outputs(
+        &self,
+        study: &Study,
+        images: &[ImageId],
+        model: &Embedder,
+    ) -> Result<Vec<Vec<f32>>> {
+        let job = |&image: &ImageId| Job {
+            file: file(study, image),
+            wanted: vec![request(study, image, Extractor::Embedding)],
+        };
+        let readings =
+            scan::scan(&images.iter().map(job).collect::<Vec<_>>(), &self.cache, Some(model))?
+                .readings;
+        let output = |(reading, &image): (scan::Reading, _)| {
+            reading
+                .map(|own| scan::floats(&own.values[0]))
+                .map_err(|reason| Error::about(&file(study, image), reason))
+        };
+        readings.into_iter().zip(images).map(output).collect()
+    }
+
     pub(crate) fn add_previews(&self, study: &Study, tiles: Vec<&mut Tile>) -> Result<()> {
         let (tiles, jobs): (Vec<_>, Vec<_>) = tiles
             .into_iter()

@@ -36,26 +36,37 @@ impl Relations {
         let mut joined = Joined((0..study.relations.groups.len()).collect());
         let identical = sets(contents.iter().copied());
         identical.iter().for_each(|set| joined.join_all(set));
-        let mut printed: Vec<ImageId> = study.fingerprints.keys().copied().collect();
-        printed.sort_unstable();
+
         let mut seen = HashMap::new();
-        let distinct: Vec<ImageId> = printed
-            .iter()
-            .copied()
+        let distinct: Vec<ImageId> = printed(study)
+            .into_iter()
             .filter(|&image| seen.insert(joined.first(image), ()).is_none())
             .collect();
         copies::pairs(study, &distinct).iter().for_each(|pair| joined.join_all(pair));
         let copies = sets(contents.iter().map(|&(image, _)| (image, joined.first(image))));
 
-        let (recordings, clusters) = (recordings::find(study, &printed), clusters(study));
+        Self { identical, ..Self::with_copies(study, copies) }
+    }
+
+    /// Adds recordings and clusters to `copies` that are known.
+    pub(crate) fn with_copies(study: &Study, copies: Vec<Vec<ImageId>>) -> Self {
+        let mut joined = Joined((0..study.relations.groups.len()).collect());
+        let (recordings, clusters) = (recordings::find(study, &printed(study)), clusters(study));
         recordings
             .iter()
             .flat_map(|recording| &recording.runs)
             .chain(&clusters)
+            .chain(&copies)
             .for_each(|set| joined.join_all(set));
         let groups = (0..joined.0.len()).map(|image| joined.first(image)).collect();
-        Self { groups, identical, copies, recordings, clusters }
+        Self { groups, identical: Vec::new(), copies, recordings, clusters }
     }
+}
+
+fn printed(study: &Study) -> Vec<ImageId> {
+    let mut printed: Vec<ImageId> = study.fingerprints.keys().copied().collect();
+    printed.sort_unstable();
+    printed
 }
 
 /// Datasets number their own clusters, so a value joins images within one only.

@@ -2,7 +2,6 @@
 //! survives sorting and a spreadsheet.
 
 use data::Table;
-use words::guard_cell;
 
 use crate::error::{Error, Result};
 
@@ -65,30 +64,19 @@ impl Recorded {
         blanks: &[&str],
         separator: u8,
     ) -> Vec<u8> {
-        const IN_MEMORY: &str = "writing to memory succeeds";
-        let mut sheet = csv::WriterBuilder::new().delimiter(separator).from_writer(Vec::new());
-        let mut write = |cells: Vec<&str>| {
-            let guarded = |cell| {
-                if data::number(cell).is_some() { cell.to_owned() } else { guard_cell(cell).into() }
-            };
-            sheet.write_record(cells.into_iter().map(guarded)).expect(IN_MEMORY);
+        let first = table.columns.iter().take_while(|name| !name.starts_with("plan_")).count();
+        let line = |mut cells: Vec<String>, blanks: Vec<String>, record: [String; 5]| {
+            cells.splice(first..first, blanks);
+            cells.into_iter().chain(record)
         };
-        let (names, first) = (
-            table.columns.iter().map(String::as_str),
-            table.columns.iter().take_while(|name| !name.starts_with("plan_")).count(),
+        let [version, design, seed, count] = RECORD;
+        let header = line(
+            table.columns.clone(),
+            blanks.iter().map(|&name| name.into()).collect(),
+            [PROBABILITY, version, design, seed, count].map(String::from),
         );
-        write(
-            names
-                .clone()
-                .take(first)
-                .chain(blanks.iter().copied())
-                .chain(names.skip(first))
-                .chain([PROBABILITY])
-                .chain(RECORD)
-                .collect(),
-        );
-        for &(row, chance) in drawn {
-            let cells = (0..table.columns.len()).map(|column| table.row(row).cell(column));
+        let rows = drawn.iter().map(|&(row, chance)| {
+            let cells = (0..table.columns.len()).map(|column| table.row(row).cell(column).into());
             let record = [
                 (chance as f32).to_string(),
                 VERSION.to_string(),
@@ -96,16 +84,8 @@ impl Recorded {
                 self.seed.clone(),
                 self.count.to_string(),
             ];
-            write(
-                cells
-                    .clone()
-                    .take(first)
-                    .chain(blanks.iter().map(|_| ""))
-                    .chain(cells.skip(first))
-                    .chain(record.iter().map(String::as_str))
-                    .collect(),
-            );
-        }
-        sheet.into_inner().expect(IN_MEMORY)
+            line(cells.collect(), vec![String::new(); blanks.len()], record)
+        });
+        data::sheet(separator, [header].into_iter().chain(rows))
     }
 }

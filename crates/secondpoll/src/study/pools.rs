@@ -34,7 +34,7 @@ pub(crate) enum Pool {
     Others,
     /// For each dataset, whole images with and without the class to detect.
     Scenes,
-    /// Whole images, whatever their labels. For `trust`, those of the test and those of the field.
+    /// Whole images, whatever their labels. For `trust`, `fix` and `train`, one list for each dataset.
     Sample,
     /// All images.
     Everything,
@@ -64,6 +64,12 @@ impl Pools {
         let (settings, mut pools) = (&study.settings, Self::default());
         if settings.mode == Mode::Trust {
             pools.draw_trust(study);
+            return pools;
+        }
+        if matches!(settings.mode, Mode::Fix | Mode::Train) {
+            let samples =
+                study.members.iter().map(|members| sample(study, members.clone(), settings.sample));
+            pools.lists.insert(Pool::Sample, samples.collect());
             return pools;
         }
         let has = |class: usize| move |image: &ImageId| study.labels(*image).contains(&class);

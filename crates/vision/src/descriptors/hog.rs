@@ -6,7 +6,7 @@ use multiversion::multiversion;
 use crate::Plane;
 
 const ORIENTATIONS: usize = 9;
-pub(super) const BLOCK: usize = 4 * ORIENTATIONS;
+pub(crate) const BLOCK: usize = 4 * ORIENTATIONS;
 
 /// The cosine and sine of 20, 40, 60 and 80 degrees, where one orientation ends and the next begins.
 const BOUNDARIES: [(f32, f32); 4] = [

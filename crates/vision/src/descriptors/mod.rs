@@ -10,6 +10,7 @@ mod texture;
 mod words;
 
 pub use appearance::Appearance;
+pub(crate) use hog::BLOCK;
 pub use hog::Hog;
 pub use surroundings::{BACKGROUND_VERSION, background};
 

@@ -123,6 +123,7 @@ fn read_file(path: &Path, into: &mut Annotated) -> Result<BTreeMap<Id, String>> 
     let declared: HashMap<Id, String> =
         file.categories.into_iter().flatten().map(name_of).collect();
     let (mut places, mut images, split) = (HashMap::new(), Vec::new(), Split::of_file(path));
+    let annotation: Option<std::sync::Arc<Path>> = Some(path.into());
     for entry in file.images {
         let from_url = entry.coco_url.as_deref().and_then(|url| url.rsplit('/').next());
         let name =
@@ -147,6 +148,7 @@ fn read_file(path: &Path, into: &mut Annotated) -> Result<BTreeMap<Id, String>> 
             split: split.clone().or_else(by_folder),
             path: name,
             id: Some(entry.id.0.into()),
+            annotation: annotation.clone(),
             frame,
             ..Image::default()
         });

@@ -19,6 +19,7 @@ pub(super) struct Config {
     pub(super) base: PathBuf,
     /// How many numbers follow a box in a pose dataset.
     pub(super) pose_numbers: Option<usize>,
+    pub(super) pose_settings: String,
 }
 
 /// Read as text, so that a class called `no` or `007` keeps its name.
@@ -54,6 +55,8 @@ impl Config {
             })?
         };
         config.base = settings["path"].as_str().map(text::portable_path).unwrap_or_default();
+        let setting = |key: &&str| Some(format!("{key}: {}\n", settings.get(key)?));
+        config.pose_settings = ["kpt_shape", "flip_idx"].iter().filter_map(setting).collect();
         for key in SPLIT_KEYS {
             let entries = settings[key]
                 .as_array()

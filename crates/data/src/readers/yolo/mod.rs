@@ -66,6 +66,7 @@ pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
     };
     let (mut undeclared, mut empty, mut absent) = (BTreeMap::new(), 0, 0);
     into.dataset.class_ids.clone_from(&config.names);
+    into.dataset.pose_settings.clone_from(&config.pose_settings);
     let has_images = pairs.iter().any(|pair| pair.image.is_ok());
     for Pair { image, labels, split } in pairs {
         if has_images && image.is_err() && labels.is_file() {
@@ -102,6 +103,7 @@ pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
                 boxes,
                 frame: Frame::Relative,
                 lacks_label_file,
+                annotation: (!lacks_label_file).then(|| labels.into()),
                 ..Image::default()
             },
             image.ok(),

@@ -1,0 +1,128 @@
+//! COCO JSON, one file for each split. Masks, key points and other fields are carried over.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::{Output, corner_and_size, spelt};
+use crate::classes::without_zero_decimals;
+use crate::{Error, Image, Result, classes, text};
+
+/// A file as it was read.
+struct Original {
+    /// All but its images and annotations.
+    rest: Value,
+    /// By its id, each image's entry and annotations.
+    images: HashMap<String, (Value, Vec<Value>)>,
+}
+
+fn id_of(value: &Value) -> String {
+    without_zero_decimals(&text::from_json(value)).into()
+}
+
+impl Original {
+    fn read(path: &Path) -> Result<Self> {
+        let content = text::read(path)?.replace(": NaN", ": null");
+        let mut rest: Value =
+            serde_json::from_str(&content).map_err(|error| Error::json(path, &error))?;
+        let [images, annotations] = ["images", "annotations"].map(|key| match rest[key].take() {
+            Value::Array(entries) => entries,
+            _ => Vec::new(),
+        });
+        let mut images: HashMap<_, _> =
+            images.into_iter().map(|own| (id_of(&own["id"]), (own, Vec::new()))).collect();
+        for annotation in annotations.into_iter().filter(|own| !own["category_id"].is_null()) {
+            images
+                .get_mut(&id_of(&annotation["image_id"]))
+                .into_iter()
+                .for_each(|own| own.1.push(annotation.clone()));
+        }
+        Ok(Self { rest, images })
+    }
+}
+
+pub(super) fn write(output: &Output) -> Result<()> {
+    let (dataset, (names, ids)) = (output.dataset, output.numbering(1));
+    let files: BTreeSet<&Path> =
+        dataset.images.iter().filter_map(|image| image.annotation.as_deref()).collect();
+    let originals = files
+        .iter()
+        .map(|&file| Ok((file, Original::read(file)?)))
+        .collect::<Result<HashMap<_, _>>>()?;
+    let original = |image: &Image| {
+        originals.get(image.annotation.as_deref()?)?.images.get(image.id.as_deref()?)
+    };
+    let rest = files.first().map_or(json!({ "info": {} }), |file| originals[file].rest.clone());
+    let category = |(&id, name): (&u64, &String)| {
+        let declared = rest["categories"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .find(|own| classes::key(&text::from_json(&own["name"])) == classes::key(name));
+        let mut entry = declared.cloned().unwrap_or(json!({ "name": name }));
+        entry["id"] = id.into();
+        entry
+    };
+    let categories: Value = names.iter().map(category).collect();
+    // Predictions name images by their ids, so those are kept unless two files gave out the same.
+    let stated: Vec<Option<u64>> =
+        dataset.images.iter().map(|image| image.id.as_deref()?.parse().ok()).collect();
+    let (mut taken, mut last) =
+        (BTreeSet::new(), stated.iter().flatten().max().copied().unwrap_or(0));
+    let mut annotation_count = 0;
+    for (split, members) in output.splits() {
+        let (mut images, mut annotations) = (Vec::new(), Vec::new());
+        for (image, place) in members {
+            let id = image
+                .id
+                .as_deref()
+                .and_then(|id| id.parse().ok())
+                .filter(|&id: &u64| taken.insert(id))
+                .unwrap_or_else(|| {
+                    last += 1;
+                    last
+                });
+            let mut entry = original(image).map_or(json!({}), |own| own.0.clone());
+            (entry["id"], entry["file_name"]) =
+                (id.into(), spelt(&place.iter().skip(1).collect::<std::path::PathBuf>()).into());
+            if let Some([width, height]) = image.frame.extent() {
+                (entry["width"], entry["height"]) = ((width as u32).into(), (height as u32).into());
+            }
+            images.push(entry);
+            // The reader made one box of each annotation, in order, unless some had no shape.
+            let carried =
+                original(image).map(|own| &own.1).filter(|own| own.len() == image.boxes.len());
+            for (place, object) in image.boxes.iter().enumerate() {
+                let (mut entry, bbox) = (
+                    carried.map_or(json!({}), |own| own[place].clone()),
+                    corner_and_size(object.rect),
+                );
+                annotation_count += 1;
+                (entry["id"], entry["image_id"]) = (annotation_count.into(), id.into());
+                (entry["category_id"], entry["iscrowd"]) =
+                    (ids[object.class].into(), u8::from(object.crowd).into());
+                if !entry["bbox"][3].is_number() {
+                    entry["bbox"] = bbox.into();
+                }
+                if !entry["area"].is_number() {
+                    entry["area"] = (bbox[2] * bbox[3]).into();
+                }
+                annotations.push(entry);
+            }
+            for class in output.tags(image) {
+                annotation_count += 1;
+                annotations.push(
+                    json!({ "id": annotation_count, "image_id": id, "category_id": ids[class] }),
+                );
+            }
+        }
+        let mut file = rest.clone();
+        (file["images"], file["annotations"], file["categories"]) =
+            (images.into(), annotations.into(), categories.clone());
+        let name = format!("instances_{split}");
+        output
+            .save(format!("annotations/{}.json", name.trim_end_matches('_')), file.to_string())?;
+    }
+    Ok(())
+}

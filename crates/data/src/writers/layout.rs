@@ -1,0 +1,86 @@
+//! Where each image lies in a written dataset. File names are kept wherever the format allows.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::path::{Component, Path, PathBuf};
+
+use words::count;
+
+use crate::{Dataset, Format, Image, Split};
+
+pub(super) fn split_name(image: &Image) -> String {
+    image.split.as_ref().map_or(String::new(), |split| as_folder(&split.to_string()))
+}
+
+fn as_folder(name: &str) -> String {
+    name.replace(['/', '\\'], "_").trim_start_matches('.').into()
+}
+
+/// Also says if names had to change.
+pub(super) fn places(dataset: &Dataset) -> (Vec<PathBuf>, Vec<String>) {
+    let is_flat = matches!(dataset.format, Format::Voc | Format::OpenImages);
+    let folders: Vec<Vec<&OsStr>> =
+        dataset.images.iter().map(|image| own_folders(dataset, image)).collect();
+    let first = folders.first().cloned().unwrap_or_default();
+    let shared = folders
+        .iter()
+        .map(|own| own.iter().zip(&first).take_while(|(a, b)| a == b).count())
+        .min()
+        .unwrap_or(0);
+    let (mut taken, mut moved) = (HashSet::new(), 0);
+    let place = |(image, folders): (&Image, &Vec<&OsStr>)| {
+        let split = split_name(image);
+        let class =
+            image.labels.first().map_or(String::new(), |&class| as_folder(&dataset.classes[class]));
+        let home: PathBuf = match dataset.format {
+            Format::Folders | Format::Generated => [split, class].iter().collect(),
+            Format::Voc => "JPEGImages".into(),
+            Format::Manifest => "images".into(),
+            Format::Coco | Format::OpenImages | Format::ImageFolder if !split.is_empty() => {
+                split.into()
+            }
+            _ => Path::new("images").join(split),
+        };
+        let home: PathBuf =
+            home.iter().chain(folders[shared..].iter().copied().filter(|_| !is_flat)).collect();
+        let name = image.path.file_name().unwrap_or_default();
+        let attempt = |number: usize| match number {
+            1 => home.join(name),
+            _ if is_flat => home.join(format!("{number}-{}", name.display())),
+            _ => home.join(format!("same-name-{number}")).join(name),
+        };
+        // Label files go by the stem, and some file systems ignore the letter case.
+        let is_free = |&number: &usize| {
+            taken.insert(attempt(number).with_extension("").to_string_lossy().to_lowercase())
+        };
+        let number = (1..).find(is_free).unwrap_or(1);
+        moved += usize::from(number > 1);
+        attempt(number)
+    };
+    let places = dataset.images.iter().zip(&folders).map(place).collect();
+    let fate = if is_flat { "got a number in front" } else { "lie in folders called same-name" };
+    (
+        places,
+        (moved > 0)
+            .then(|| format!("Names that came twice {fate}: {}.", count(moved, "image")))
+            .into_iter()
+            .collect(),
+    )
+}
+
+/// The folders of its path that are no part of the old layout, such as a recording's.
+fn own_folders<'a>(dataset: &Dataset, image: &'a Image) -> Vec<&'a OsStr> {
+    let is_layout = |name: &OsStr| {
+        let name = name.to_string_lossy();
+        Split::recognise(&name).is_some()
+            || ["images", "jpegimages"].contains(&&*name.to_lowercase())
+    };
+    let folders =
+        image.path.parent().into_iter().flat_map(Path::components).filter_map(|part| match part {
+            Component::Normal(name) if !is_layout(name) => Some(name),
+            _ => None,
+        });
+    folders
+        .skip(usize::from(dataset.format == Format::Folders && !image.labels.is_empty()))
+        .collect()
+}

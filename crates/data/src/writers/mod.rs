@@ -1,0 +1,141 @@
+//! Writes a dataset's annotations in its own format, and says where its images belong.
+
+mod coco;
+mod layout;
+mod tables;
+mod xml;
+mod yolo;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+pub use tables::sheet;
+
+use crate::{BoundingBox, Dataset, Error, Format, Image, Rect, Result, classes};
+
+pub struct Written {
+    /// What names the new dataset, from its folder.
+    pub entry: PathBuf,
+    /// Where each image must be put, from that folder. A manifest lists most where they are.
+    pub places: Vec<Option<PathBuf>>,
+    pub notes: Vec<String>,
+}
+
+/// A dataset on its way into a folder.
+struct Output<'a> {
+    dataset: &'a Dataset,
+    folder: &'a Path,
+    places: &'a [PathBuf],
+}
+
+/// `is_held` tells the images that even a manifest must have in its folder.
+pub fn write(dataset: &Dataset, folder: &Path, is_held: impl Fn(usize) -> bool) -> Result<Written> {
+    let (places, mut notes) = layout::places(dataset);
+    let is_held = |image: usize| dataset.format != Format::Manifest || is_held(image);
+    let listed = |(image, own): (usize, &Image)| match is_held(image) {
+        true => places[image].clone(),
+        false if dataset.has_images => std::path::absolute(dataset.file(own)).unwrap_or_default(),
+        false => own.path.clone(),
+    };
+    let output = Output {
+        dataset,
+        folder,
+        places: &dataset.images.iter().enumerate().map(listed).collect::<Vec<_>>(),
+    };
+    let (entry, writer): (_, fn(&Output) -> Result<()>) = match dataset.format {
+        Format::Folders | Format::Generated => ("", |_| Ok(())),
+        Format::Manifest => (tables::MANIFEST, tables::manifest),
+        Format::ImageFolder => ("", tables::image_folder),
+        Format::OpenImages => ("", tables::open_images),
+        Format::Coco => ("", coco::write),
+        Format::Yolo => (yolo::CONFIGURATION, yolo::write),
+        Format::Voc => ("", xml::voc),
+        Format::Cvat => ("", xml::cvat),
+    };
+    writer(&output)?;
+    if matches!(dataset.format, Format::Cvat | Format::OpenImages | Format::ImageFolder)
+        && dataset.has_boxes
+    {
+        notes.push(
+            "Of each object, the class and the box are written; other shapes and flags are not."
+                .into(),
+        );
+    }
+    if !dataset.attribute_names.is_empty()
+        && !matches!(dataset.format, Format::Manifest | Format::ImageFolder)
+    {
+        tables::attributes(&output)?;
+        notes.push(format!("The attributes are in {}, for --metadata.", tables::ATTRIBUTES));
+    }
+    let places =
+        places.iter().enumerate().map(|(image, place)| is_held(image).then(|| place.clone()));
+    Ok(Written { entry: entry.into(), places: places.collect(), notes })
+}
+
+type Placed<'a> = (&'a Image, &'a Path);
+
+impl Output<'_> {
+    fn images(&self) -> impl Iterator<Item = Placed<'_>> {
+        self.dataset.images.iter().zip(self.places.iter().map(PathBuf::as_path))
+    }
+
+    /// By the name of their split, which is empty without one.
+    fn splits(&self) -> BTreeMap<String, Vec<Placed<'_>>> {
+        let mut splits: BTreeMap<String, Vec<_>> = BTreeMap::new();
+        self.images()
+            .for_each(|own| splits.entry(layout::split_name(own.0)).or_default().push(own));
+        splits
+    }
+
+    fn save(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<()> {
+        let path = self.folder.join(&name);
+        let saved = fs::create_dir_all(path.parent().unwrap_or(self.folder))
+            .and_then(|()| fs::write(&path, content));
+        saved.map_err(|error| Error::new(name.as_ref(), format!("cannot be written: {error}")))
+    }
+
+    fn class(&self, object: &BoundingBox) -> &str {
+        &self.dataset.classes[object.class]
+    }
+
+    /// The classes that an image has without a box.
+    fn tags<'a>(&'a self, image: &'a Image) -> impl Iterator<Item = usize> + 'a {
+        image
+            .labels
+            .iter()
+            .copied()
+            .filter(|&class| image.boxes.iter().all(|own| own.class != class))
+    }
+
+    /// The name of each id, and the id of each class. Ids that the source declared are kept.
+    fn numbering(&self, first: u64) -> (BTreeMap<u64, String>, Vec<u64>) {
+        let mut names = self.dataset.class_ids.clone();
+        let is_undeclared = names.is_empty();
+        let bare = |name: &String| name.parse().ok().filter(|&id| is_undeclared && id < 1 << 16);
+        names.extend(
+            self.dataset.classes.iter().filter_map(|name| Some((bare(name)?, name.clone()))),
+        );
+        let id = |name: &String| {
+            let known = names
+                .iter()
+                .find(|own| classes::key(own.1) == classes::key(name))
+                .map(|own| *own.0);
+            let id = known.unwrap_or(names.keys().last().map_or(first, |last| last + 1));
+            names.entry(id).or_insert_with(|| name.clone());
+            id
+        };
+        let ids = self.dataset.classes.iter().map(id).collect();
+        (names, ids)
+    }
+}
+
+/// With forward slashes.
+fn spelt(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+fn corner_and_size(rect: Rect) -> [f64; 4] {
+    [rect.left, rect.top, rect.width(), rect.height()]
+        .map(|own| (f64::from(own) * 1e3).round() / 1e3)
+}

@@ -1,0 +1,169 @@
+//! The formats that are tables: manifests, Open Images and Hugging Face's metadata.
+
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+use words::guard_cell;
+
+use super::{Output, corner_and_size, layout, spelt};
+use crate::{Image, Result, text};
+
+pub(super) const MANIFEST: &str = "manifest.csv";
+pub(super) const ATTRIBUTES: &str = "attributes.csv";
+
+/// CSV in which no cell is a formula.
+pub fn sheet(
+    separator: u8,
+    rows: impl IntoIterator<Item = impl IntoIterator<Item = impl AsRef<str>>>,
+) -> Vec<u8> {
+    const IN_MEMORY: &str = "rows of equal length can be written to memory";
+    let mut sheet = csv::WriterBuilder::new().delimiter(separator).from_writer(Vec::new());
+    for row in rows {
+        let guarded = |cell: &str| {
+            if text::number(cell).is_some() { cell.to_owned() } else { guard_cell(cell).into() }
+        };
+        sheet.write_record(row.into_iter().map(|cell| guarded(cell.as_ref()))).expect(IN_MEMORY);
+    }
+    sheet.into_inner().expect(IN_MEMORY)
+}
+
+fn save(
+    output: &Output,
+    name: &str,
+    header: Vec<&str>,
+    rows: impl Iterator<Item = Vec<String>>,
+) -> Result<()> {
+    output.save(
+        name,
+        sheet(b',', [header.into_iter().map(String::from).collect()].into_iter().chain(rows)),
+    )
+}
+
+fn labels(output: &Output, image: &Image) -> String {
+    output.tags(image).map(|class| &*output.dataset.classes[class]).collect::<Vec<_>>().join(";")
+}
+
+pub(super) fn manifest(output: &Output) -> Result<()> {
+    let dataset = output.dataset;
+    let of_boxes = ["xmin", "ymin", "xmax", "ymax", "width", "height"]
+        .into_iter()
+        .filter(|_| dataset.has_boxes);
+    let has_splits = dataset.images.iter().any(|image| image.split.is_some());
+    let header = ["file", "label"]
+        .into_iter()
+        .chain(has_splits.then_some("split"))
+        .chain(dataset.attribute_names.iter().map(String::as_str));
+    let rows = output.images().flat_map(|(image, place)| {
+        let row = |label: String, numbers: Vec<String>| {
+            [spelt(place), label]
+                .into_iter()
+                .chain(has_splits.then(|| layout::split_name(image)))
+                .chain(image.attributes.clone())
+                .chain(numbers)
+                .collect()
+        };
+        let size =
+            image.frame.extent().map_or(Default::default(), |own| own.map(|side| side.to_string()));
+        let boxes = image.boxes.iter().map(|own| {
+            row(
+                output.class(own).into(),
+                [&own.rect.edges().map(|edge| edge.to_string())[..], &size].concat(),
+            )
+        });
+        let whole = image
+            .boxes
+            .is_empty()
+            .then(|| row(labels(output, image), of_boxes.clone().map(|_| String::new()).collect()));
+        boxes.chain(whole).collect::<Vec<_>>()
+    });
+    save(output, MANIFEST, header.chain(of_boxes.clone()).collect(), rows)
+}
+
+pub(super) fn attributes(output: &Output) -> Result<()> {
+    let header =
+        ["file"].into_iter().chain(output.dataset.attribute_names.iter().map(String::as_str));
+    let rows =
+        output.images().map(|(image, place)| [&[spelt(place)], &image.attributes[..]].concat());
+    save(output, ATTRIBUTES, header.collect(), rows)
+}
+
+pub(super) fn open_images(output: &Output) -> Result<()> {
+    let has_boxes = output.dataset.has_boxes;
+    let of_boxes = ["XMin", "XMax", "YMin", "YMax", "IsGroupOf"].into_iter().filter(|_| has_boxes);
+    let header: Vec<&str> =
+        ["ImageID", "LabelName", "Confidence"].into_iter().chain(of_boxes).collect();
+    for (split, members) in output.splits() {
+        let rows = members.into_iter().flat_map(|(image, place)| {
+            let boxes = image.boxes.iter().map(|own| {
+                let [left, top, right, bottom] = own.rect.edges();
+                (
+                    output.class(own),
+                    [left, right, top, bottom, own.crowd.into()].map(|own| own.to_string()).into(),
+                )
+            });
+            let tags = output
+                .tags(image)
+                .filter(|_| !has_boxes)
+                .map(|class| (&*output.dataset.classes[class], Vec::new()));
+            // An image without objects has a row without a class.
+            let objects =
+                boxes.chain(tags).chain(image.labels.is_empty().then_some(("", Vec::new())));
+            let row = |(class, numbers): (&str, Vec<String>)| {
+                let cells = [
+                    place.file_stem().unwrap_or_default().to_string_lossy().into(),
+                    class.into(),
+                    "1".into(),
+                ];
+                cells
+                    .into_iter()
+                    .chain(numbers)
+                    .chain(std::iter::repeat(String::new()))
+                    .take(header.len())
+                    .collect()
+            };
+            objects.map(row).collect::<Vec<_>>()
+        });
+        let name =
+            format!("{split}-annotations-{}.csv", if has_boxes { "bbox" } else { "imagelabels" });
+        save(output, name.trim_start_matches('-'), header.clone(), rows)?;
+    }
+    Ok(())
+}
+
+pub(super) fn image_folder(output: &Output) -> Result<()> {
+    for (split, members) in output.splits() {
+        let line = |(image, place): (&Image, &Path)| {
+            let mut row = Map::from_iter([(
+                "file_name".into(),
+                spelt(place.strip_prefix(&split).unwrap_or(place)).into(),
+            )]);
+            row.extend(
+                Some(labels(output, image))
+                    .filter(|own| !own.is_empty())
+                    .map(|own| ("label".into(), own.into())),
+            );
+            if output.dataset.has_boxes {
+                let (boxes, classes): (Vec<_>, Vec<_>) = image
+                    .boxes
+                    .iter()
+                    .map(|own| (corner_and_size(own.rect), output.class(own)))
+                    .unzip();
+                row.insert("objects".into(), json!({ "bbox": boxes, "category": classes }));
+            }
+            row.extend(
+                output
+                    .dataset
+                    .attribute_names
+                    .iter()
+                    .cloned()
+                    .zip(image.attributes.iter().map(|own| Value::from(&**own))),
+            );
+            format!("{}\n", Value::from(row))
+        };
+        output.save(
+            Path::new(&split).join("metadata.jsonl"),
+            members.into_iter().map(line).collect::<String>(),
+        )?;
+    }
+    Ok(())
+}

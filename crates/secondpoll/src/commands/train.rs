@@ -1,0 +1,154 @@
+//! `train`: a classifier as ONNX, with its predictions in the form that `trust` reads.
+
+use std::path::PathBuf;
+
+use learn::argmax;
+use model::{Classifier, Embedder, Normalisation};
+use report::Report;
+use words::count;
+
+use super::assemble;
+use crate::cli::Features;
+use crate::cli::remedies::Train;
+use crate::draft::Draft;
+use crate::error::{Error, Result};
+use crate::intake::{self, FeatureSource, Intake};
+use crate::output::{quoted, resolved};
+use crate::remedies::training::{self, Answers, Trained, label};
+use crate::settings::{Mode, Settings};
+use crate::study::{ImageId, Need, Pool, Study};
+
+const MODEL: &str = "model.onnx";
+const PREDICTIONS: &str = "predictions.csv";
+
+pub(super) fn run(options: &Train) -> Result<Report> {
+    let Train { destination, input, featuring, common, .. } = options;
+    let sources = intake::sources(&[&options.data[..], options.adapt.as_slice()].concat())?;
+    let reports: Vec<&PathBuf> = common.json.iter().chain(&common.html).collect();
+    let intake = Intake::new(&sources, input, featuring, common.cache.clone(), &reports)?;
+    let inputs =
+        sources.iter().map(|own| &own.path).chain(&input.images).chain(&featuring.embeddings);
+    let draft = Draft::new(&destination.out, destination.force, inputs)?;
+    let (datasets, _, notes) = intake.read()?;
+    draft.spare(
+        datasets.iter().flat_map(|dataset| dataset.images.iter().map(|image| dataset.file(image))),
+    )?;
+    let has_own_embeddings = !featuring.embeddings.is_empty();
+    if let Some(lacking) = datasets.iter().position(|own| !own.has_images && !has_own_embeddings) {
+        return Err(Error::about(
+            &sources[lacking].path,
+            "none of its images was found; say where they are with --images DIR",
+        ));
+    }
+    let features = FeatureSource::new(featuring, Features::Dinov2, &datasets)?;
+    let (seed, confidence, cluster) = (common.seed, common.confidence, input.cluster.clone());
+    let settings = Settings {
+        seed,
+        confidence,
+        cluster,
+        sample: options.sample,
+        has_own_embeddings,
+        ..Settings::usual(Mode::Train, features.set())
+    };
+    let (backbone, need) =
+        (features.backbone()?, Need { pool: Pool::Sample, features: features.set().parts });
+    let mut study = Study::new(datasets, settings);
+    study.notes = notes;
+    let scan = intake.fill(&mut study, features, &[need])?;
+    note_unused(&mut study, options.data.len());
+
+    let Trained { classes, rows, held_out, field, left_out, outcome } =
+        training::train(&study, options)?;
+    let names: Vec<&String> = classes.iter().map(|&own| &study.classes()[own]).collect();
+    draft.save(
+        MODEL,
+        Classifier { classes: serde_json::json!(names).to_string(), rows: &rows }
+            .to_onnx(backbone.as_ref())?,
+    )?;
+    let exported = backbone
+        .map(|_| Embedder::onnx(&draft.folder().join(MODEL), Normalisation::IMAGENET))
+        .transpose()?;
+    for (name, mut answers) in
+        [(PREDICTIONS, held_out), ("field.csv", field)].into_iter().filter(|own| !own.1.is_empty())
+    {
+        let images: Vec<ImageId> = answers.iter().map(|own| own.0).collect();
+        match &exported {
+            // Training saw 8-bit embeddings, so the answers of the exported floats may differ.
+            Some(model) => answers
+                .iter_mut()
+                .zip(intake.outputs(&study, &images, model)?)
+                .for_each(|(own, scores)| own.1 = classes[argmax(&scores)]),
+            None => {
+                let features = study.features.matrix(&study.settings.features.parts, &images);
+                let values: Vec<f32> = features.rows().flatten().copied().collect();
+                draft.make(name.replace(".csv", ".npy").as_ref(), |path| {
+                    std::fs::write(path, data::to_npy(features.column_count(), &values)?)
+                })?;
+            }
+        }
+        draft.save(name, sheet(&study, &answers))?;
+    }
+    if !left_out.is_empty() {
+        draft.save("leave-one-out.csv", sheet(&study, &left_out))?;
+    }
+    draft.publish()?;
+    let input = if exported.is_some() {
+        "an image"
+    } else {
+        "rows of features, such as those in predictions.npy"
+    };
+    study
+        .notes
+        .push(format!("Wrote {}, which takes {input}.", destination.out.join(MODEL).display()));
+    let next = Some(format!(
+        "secondpoll trust {} --by source",
+        quoted(&destination.out.join(PREDICTIONS))
+    ));
+    Ok(Report {
+        next,
+        ..assemble(Mode::Train.name(), &study, vec![training::ENTRY.report(outcome)], scan)
+    })
+}
+
+fn note_unused(study: &mut Study, sources: usize) {
+    for dataset in 0..study.datasets.len() {
+        let (all, sample) = (study.members[dataset].len(), &study.pools.get(Pool::Sample)[dataset]);
+        let unlabelled =
+            sample.iter().filter(|&&own| dataset < sources && label(study, own).is_none()).count();
+        let notes = [
+            (sample.len() < all)
+                .then(|| format!("Used a sample of {} (--sample).", count(sample.len(), "image"))),
+            (unlabelled > 0).then(|| {
+                format!("Left out {} without a label, or with several.", count(unlabelled, "image"))
+            }),
+            study.datasets[dataset]
+                .has_boxes
+                .then(|| "An image's label is the class of its largest box.".into()),
+        ];
+        study.datasets[dataset].notes.extend(notes.into_iter().flatten());
+    }
+}
+
+fn sheet(study: &Study, answers: &Answers) -> Vec<u8> {
+    let row = |&(image, answer): &(ImageId, usize)| {
+        let (dataset, name) = (&study.datasets[study.dataset_of(image)], |class: usize| {
+            study.classes()[class].clone()
+        });
+        let file = match dataset.has_images {
+            true => resolved(&dataset.file(study.image(image))).to_string_lossy().into(),
+            false => format!("{}/{}", dataset.name, study.path(image)),
+        };
+        [
+            file,
+            dataset.name.clone(),
+            label(study, image).map(name).unwrap_or_default(),
+            name(answer),
+        ]
+    };
+    data::sheet(
+        b',',
+        [["file", "source", "label", "prediction"].map(String::from)]
+            .into_iter()
+            .chain(answers.iter().map(row)),
+    )
+}

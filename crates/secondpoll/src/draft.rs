@@ -1,0 +1,100 @@
+//! A folder of results that appears whole or not at all.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use tempfile::TempDir;
+
+use crate::error::{Error, Result};
+use crate::output::{DRAFT_PREFIX, resolved};
+
+pub(crate) struct Draft {
+    /// Beside the destination, so that a rename moves it there. It also takes what is replaced.
+    scratch: TempDir,
+    destination: PathBuf,
+}
+
+impl Draft {
+    /// Refuses a destination that exists without `force`, or lies inside one of the `inputs`.
+    pub(crate) fn new<'a>(
+        out: &Path,
+        force: bool,
+        inputs: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> Result<Self> {
+        let (destination, inputs): (_, Vec<_>) = (resolved(out), inputs.into_iter().collect());
+        if let Some(input) = inputs.iter().find(|input| destination.starts_with(resolved(input))) {
+            return Err(Error::about(
+                out,
+                format!(
+                    "lies inside {}, and datasets are never written to; name another --out",
+                    input.display()
+                ),
+            ));
+        }
+        let is_empty = destination.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+        if destination.exists() && !is_empty && !force {
+            return Err(Error::about(
+                out,
+                "exists already; name another --out, or give --force to replace it",
+            ));
+        }
+        let beside = destination.parent().unwrap_or(&destination);
+        let scratch = fs::create_dir_all(beside)
+            .and_then(|()| tempfile::Builder::new().prefix(DRAFT_PREFIX).tempdir_in(beside));
+        let draft = Self { scratch: scratch.map_err(|error| unwritable(out, error))?, destination };
+        draft.spare(inputs.into_iter().cloned().chain([".".into()]))?;
+        fs::create_dir(draft.folder()).map_err(|error| unwritable(out, error))?;
+        Ok(draft)
+    }
+
+    /// Refuses to replace a folder that holds any of these files, or what they link to.
+    pub(crate) fn spare(&self, files: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+        let is_inside = |file: &PathBuf| {
+            [file, file.parent().unwrap_or(file)]
+                .iter()
+                .any(|own| resolved(own).starts_with(&self.destination))
+        };
+        match self.destination.exists().then(|| files.into_iter().find(is_inside)).flatten() {
+            Some(file) => Err(Error::about(
+                &self.destination,
+                format!("holds {}, which this run needs; name another --out", file.display()),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn folder(&self) -> PathBuf {
+        self.scratch.path().join("new")
+    }
+
+    /// Lets `write` make a file at this place.
+    pub(crate) fn make(
+        &self,
+        name: &Path,
+        write: impl FnOnce(&Path) -> io::Result<()>,
+    ) -> Result<()> {
+        let path = self.folder().join(name);
+        let made = fs::create_dir_all(path.parent().unwrap_or(&path)).and_then(|()| write(&path));
+        made.map_err(|error| unwritable(&self.destination.join(name), error))
+    }
+
+    pub(crate) fn save(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<()> {
+        self.make(name.as_ref(), |path| fs::write(path, content))
+    }
+
+    pub(crate) fn publish(self) -> Result<()> {
+        let (old, fault) =
+            (self.scratch.path().join("old"), |error| unwritable(&self.destination, error));
+        if self.destination.exists() {
+            fs::rename(&self.destination, &old).map_err(fault)?;
+        }
+        fs::rename(self.folder(), &self.destination).map_err(|error| {
+            fs::rename(&old, &self.destination).ok();
+            fault(error)
+        })
+    }
+}
+
+fn unwritable(path: &Path, error: io::Error) -> Error {
+    Error::about(path, format!("cannot be written: {error}; check --out"))
+}

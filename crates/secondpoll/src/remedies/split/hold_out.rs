@@ -1,0 +1,63 @@
+//! The images that `--hold-out` names.
+
+use std::cmp::Ordering;
+
+use words::list;
+
+use crate::error::{Error, Result};
+use crate::remedies::column;
+use crate::study::{ImageId, Study};
+
+const SIGNS: [(&str, &[Ordering]); 5] = [
+    (">=", &[Ordering::Greater, Ordering::Equal]),
+    ("<=", &[Ordering::Less, Ordering::Equal]),
+    (">", &[Ordering::Greater]),
+    ("<", &[Ordering::Less]),
+    ("=", &[]),
+];
+
+/// A number, or a time from the year down.
+fn parts(text: &str) -> Option<Vec<f64>> {
+    let groups = || text.split(|c: char| !c.is_ascii_digit()).filter(|own| !own.is_empty());
+    let is_time = || groups().next().is_some_and(|year| year.len() == 4 && text.starts_with(year));
+    data::number(text)
+        .map(|own| vec![own])
+        .or_else(|| is_time().then(|| groups().filter_map(data::number).collect()))
+}
+
+pub(super) fn select(study: &Study, rule: &str) -> Result<Vec<ImageId>> {
+    let refuse = |problem: String| Error::new(format!("--hold-out {rule}: {problem}"));
+    let parsed = SIGNS.iter().find_map(|(sign, orders)| Some((rule.split_once(sign)?, *orders)));
+    let ((name, wanted), orders) = parsed.ok_or_else(|| refuse("write it like site=north or 'date>=2024-06'; to keep each value on one side, give --cluster".into()))?;
+    let place = column(&study.datasets[0], "--hold-out", name.trim())?;
+    let cell = |image: ImageId| study.image(image).attributes[place].as_str();
+    let keys: Vec<String> = wanted.split(',').map(data::class_key).collect();
+    let ordered = |text: &str| {
+        parts(text.trim()).ok_or_else(|| refuse(format!("`{text}` is no number, and no date that starts with its year; write it like 2024-06-30")))
+    };
+    let mut held = Vec::new();
+    for &image in study.members[0].iter().filter(|&&image| !data::is_missing(cell(image))) {
+        let is_held = match orders {
+            [] => keys.contains(&data::class_key(cell(image))),
+            // Only as many parts count as the limit has, so June is not after 2024-06.
+            _ => {
+                let (own, limit) = (ordered(cell(image))?, ordered(wanted)?);
+                own[..own.len().min(limit.len())]
+                    .partial_cmp(&limit)
+                    .is_some_and(|order| orders.contains(&order))
+            }
+        };
+        held.extend(is_held.then_some(image));
+    }
+    let values: std::collections::BTreeSet<&str> =
+        study.members[0].iter().map(|&image| cell(image)).collect();
+    let is_absent =
+        |key: &String| orders.is_empty() && values.iter().all(|own| data::class_key(own) != *key);
+    if held.is_empty() || held.len() == study.members[0].len() || keys.iter().any(is_absent) {
+        return Err(refuse(format!(
+            "it must name some images, and not all; the values are {}",
+            list(values, 8)
+        )));
+    }
+    Ok(held)
+}

@@ -1,0 +1,208 @@
+//! A stratified split in which no group crosses sides.
+
+mod deal;
+mod hold_out;
+
+use std::collections::BTreeMap;
+
+use data::Split;
+use report::{Block, Cell, Table};
+use schemars::JsonSchema;
+use serde::Serialize;
+use words::{count, grouped, list};
+
+use super::Mended;
+use crate::checks::outcome::warning;
+use crate::checks::{Entry, Outcome};
+use crate::cli::remedies as options;
+use crate::error::{Error, Result};
+use crate::relations::Relations;
+use crate::relations::leaks::{Leaked, is_held_out};
+use crate::settings::Mode;
+use crate::study::{ImageId, Study};
+use deal::{Dealer, Sides};
+
+pub(crate) const ENTRY: Entry = Entry {
+    name: "split",
+    question: "Split again, without leaks",
+    manual: include_str!("../../../../../docs/remedies/split.md"),
+    modes: &[Mode::Fix],
+    values_schema: Values::json_schema,
+};
+
+const USUAL_SHARES: [f64; 3] = [70.0, 15.0, 15.0];
+/// Fewer independent test images leave a class's score too loose to mean anything.
+const FEWEST_TO_TEST: usize = 10;
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "FixSplit")]
+struct Values {
+    before: State,
+    after: State,
+    /// The images that would have tied two sides together.
+    left_out: Vec<String>,
+    /// The recordings that were cut into blocks.
+    cut: Vec<String>,
+    /// The classes that training lacks or that have too few independent test images.
+    untestable: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "SplitState")]
+struct State {
+    splits: BTreeMap<String, usize>,
+    held_out: usize,
+    leaked: usize,
+}
+
+impl State {
+    fn of(study: &Study) -> Self {
+        let (images, mut splits) = (|| study.members[0].iter().copied(), BTreeMap::new());
+        images()
+            .filter_map(|image| study.image(image).split.as_ref())
+            .for_each(|own| *splits.entry(own.to_string()).or_default() += 1);
+        Self {
+            splits,
+            held_out: images().filter(|&image| is_held_out(study, image)).count(),
+            leaked: Leaked::find(study).all().len(),
+        }
+    }
+}
+
+pub(crate) fn plan(study: &Study, options: &options::Split) -> Result<(Mended, Outcome)> {
+    let (mut shares, names) = match options.shares[..] {
+        [] => (USUAL_SHARES.into(), vec![Split::Train, Split::Validation, Split::Test]),
+        [_, _] => (options.shares.clone(), vec![Split::Train, Split::Test]),
+        [_, _, _] => (options.shares.clone(), vec![Split::Train, Split::Validation, Split::Test]),
+        _ => {
+            return Err(Error::new(
+                "--shares takes two or three numbers, such as 80,20 or 70,15,15",
+            ));
+        }
+    };
+    let held = options.hold_out.as_deref().map(|rule| hold_out::select(study, rule)).transpose()?;
+    shares.truncate(shares.len() - usize::from(held.is_some()));
+    let (total, test): (f64, _) = (shares.iter().sum(), names.len() - 1);
+    shares.iter_mut().for_each(|share| *share /= total);
+    let fixed: Sides = held.into_iter().flatten().map(|image| (image, test)).collect();
+    let dealer = Dealer::new(
+        study,
+        study.members[0].iter().copied().filter(|image| !fixed.contains_key(image)).collect(),
+    );
+    let (mut sides, cut) = (
+        dealer.deal(&shares, &fixed),
+        dealer.long.iter().map(|own| own.name.clone()).collect::<Vec<_>>(),
+    );
+    let (before, is_one_recording) = (
+        State::of(study),
+        study
+            .relations
+            .recordings
+            .iter()
+            .any(|own| 10 * own.frames.len() >= 9 * study.members[0].len()),
+    );
+    let result = settle(study, &mut sides, &names);
+    if let Some(empty) = (0..names.len()).find(|side| sides.values().all(|own| own != side)) {
+        return Err(Error::new(format!(
+            "nothing is left for {}: there are too few independent groups ({}); collect more, or give fewer --shares",
+            names[empty],
+            study.count_groups(study.members[0].iter().copied())
+        )));
+    }
+    let after = State::of(&result);
+
+    let left_out: Vec<ImageId> =
+        study.members[0].iter().copied().filter(|image| !sides.contains_key(image)).collect();
+    let on_side = |images: &[ImageId], side: usize| {
+        result.count_groups(images.iter().copied().filter(|image| sides.get(image) == Some(&side)))
+    };
+    let thin: Vec<(&String, usize)> = study
+        .by_class(&study.members[0])
+        .into_iter()
+        .filter(|(_, images)| on_side(images, 0) == 0 || on_side(images, test) < FEWEST_TO_TEST)
+        .map(|(class, images)| (&study.classes()[class], on_side(&images, test)))
+        .collect();
+    let was = if before.held_out > 0 {
+        format!("{} of {} before, and ", grouped(before.leaked), grouped(before.held_out))
+    } else {
+        String::new()
+    };
+    let mut summary = format!(
+        "Split anew. Leaked held-out images: {was}{} of {} now.",
+        after.leaked,
+        grouped(after.held_out)
+    );
+    summary.extend((!cut.is_empty()).then(|| format!(" Cut {} into blocks.", list(&cut, 3))));
+    summary.extend((!left_out.is_empty()).then(|| {
+        format!(" Left out {} that would tie two sides together.", count(left_out.len(), "image"))
+    }));
+    summary.extend(
+        (!study.has_pixels)
+            .then_some(" Without the images, copies and recordings could not be sought."),
+    );
+    let findings = [
+        is_one_recording.then(|| warning("one-recording", "It is still one recording, so a score on it says nothing of another.".into(), "Record at other times and places, and hold those out.")),
+        (!thin.is_empty()).then(|| {
+            let classes = list(thin.iter().map(|(name, groups)| format!("{name} ({groups})")), 12);
+            let summary = format!("Some classes cannot be tested fairly, with no training image or under {FEWEST_TO_TEST} independent test images: {classes}.");
+            warning("untestable", summary, "Collect more of them, or report no score for them.")
+        }),
+    ];
+    let mut mended = Mended::keeping(study, sides.keys().copied().collect());
+    mended
+        .dataset
+        .images
+        .iter_mut()
+        .zip(sides.values())
+        .for_each(|(image, &side)| image.split = Some(names[side].clone()));
+    let block = table(&before, &after);
+    let values = Values {
+        before,
+        after,
+        left_out: study.paths(left_out),
+        cut,
+        untestable: thin.iter().map(|own| own.0.clone()).collect(),
+    };
+    Ok((mended, Outcome::new(summary, values, vec![block]).with(findings.into_iter().flatten())))
+}
+
+/// The study that an audit of the result would make. It measures recordings anew, so `sides` may
+/// lose further images.
+fn settle(study: &Study, sides: &mut Sides, names: &[Split]) -> Study {
+    let mut result = Study::new(study.datasets.clone(), study.settings.clone());
+    for (image, own) in result.datasets[0].images.iter_mut().enumerate() {
+        own.split = sides.get(&image).map(|&side| names[side].clone());
+    }
+    (result.headers, result.fingerprints) = (study.headers.clone(), study.fingerprints.clone());
+    loop {
+        result.members[0] = sides.keys().copied().collect();
+        result.fingerprints.retain(|image, _| sides.contains_key(image));
+        let copies = study
+            .relations
+            .copies
+            .iter()
+            .map(|set| set.iter().copied().filter(|own| sides.contains_key(own)).collect());
+        result.relations =
+            Relations::with_copies(&result, copies.filter(|set: &Vec<_>| set.len() > 1).collect());
+        if Leaked::find(&result).all().is_empty() {
+            return result;
+        }
+        deal::part(&result, sides);
+    }
+}
+
+fn table(before: &State, after: &State) -> Block {
+    let names: std::collections::BTreeSet<Split> =
+        before.splits.keys().chain(after.splits.keys()).map(|own| Split::named(own)).collect();
+    let line = |name: String, sizes: [usize; 2]| {
+        [Cell::Text(name)].into_iter().chain(sizes.map(|own| Cell::Number(grouped(own)))).collect()
+    };
+    let splits = names.iter().map(Split::to_string).map(|name| {
+        line(name.clone(), [before, after].map(|own| own.splits.get(&name).map_or(0, |&own| own)))
+    });
+    let table = Table::figure(
+        ["images", "before", "after"],
+        splits.chain([line("leaked".into(), [before.leaked, after.leaked])]),
+    );
+    Block::new("Before and after", "", table).on_screen()
+}

@@ -1,0 +1,181 @@
+//! One SVM for each class against the rest, tuned on its training datasets alone.
+
+use std::collections::BTreeSet;
+
+use learn::{Matrix, Scaler, UndoBias, Weights, align, argmax, assign_parts, interleave};
+use rayon::prelude::*;
+
+use crate::study::{ImageId, Study};
+
+/// For rows of about unit length. The first wins a tie.
+const COSTS: [f32; 3] = [1.0, 10.0, 0.1];
+const LAMBDAS: [f32; 3] = [1.0, 10.0, 0.1];
+const MOST_TUNING_IMAGES: usize = 300;
+
+pub(super) struct Classifier {
+    pub(super) settings: UndoBias,
+    pub(super) classes: Vec<usize>,
+    /// For the images that it will be asked about.
+    scaler: Scaler,
+    weights: Vec<Weights>,
+}
+
+/// An image's label, or the class of its largest box.
+pub(crate) fn label(study: &Study, image: ImageId) -> Option<usize> {
+    let largest = study
+        .image(image)
+        .boxes
+        .iter()
+        .filter(|own| !own.crowd)
+        .max_by(|a, b| a.rect.area().total_cmp(&b.rect.area()));
+    largest.map(|own| own.class).or(study.class(image))
+}
+
+pub(super) fn features(study: &Study, images: &[ImageId]) -> Matrix {
+    study.features.matrix(&study.settings.features.parts, images)
+}
+
+/// Standardised rows get about unit length, and a constant for the intercept.
+fn with_constant(x: &Matrix) -> Matrix {
+    let factor = (x.column_count() as f32).sqrt().recip();
+    Matrix::from_rows(
+        x.rows().map(|row| row.iter().map(|value| value * factor).chain([1.0]).collect::<Vec<_>>()),
+    )
+}
+
+impl Classifier {
+    /// With a `target`, it is for images like those.
+    pub(super) fn fit(
+        study: &Study,
+        images: &[ImageId],
+        settings: UndoBias,
+        target: Option<&[ImageId]>,
+    ) -> Self {
+        let standardised = |images| {
+            let x = features(study, images);
+            let scaler = Scaler::standardising(&x);
+            (scaler.apply(x), scaler)
+        };
+        let (x, scaler) = match (standardised(images), target.map(standardised)) {
+            ((source, _), Some((target, scaler))) => (align(&source, &target), scaler),
+            (own, None) => own,
+        };
+        let (x, sources): (_, Vec<usize>) =
+            (with_constant(&x), images.iter().map(|&own| study.dataset_of(own)).collect());
+        let classes: Vec<usize> = images
+            .iter()
+            .filter_map(|&own| label(study, own))
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect();
+        let fit = |&class: &usize| {
+            settings.fit(
+                &x,
+                &images.iter().map(|&own| label(study, own) == Some(class)).collect::<Vec<_>>(),
+                &sources,
+            )
+        };
+        Self { settings, weights: classes.par_iter().map(fit).collect(), classes, scaler }
+    }
+
+    /// For each class, a weight for each feature as it comes, and the intercept.
+    pub(super) fn rows(&self) -> Vec<Vec<f32>> {
+        let Scaler { means, factors } = &self.scaler;
+        let row = |Weights { shared, .. }: &Weights| {
+            let weights: Vec<f32> = shared
+                .iter()
+                .zip(factors)
+                .map(|(own, factor)| own * factor / (means.len() as f32).sqrt())
+                .collect();
+            let shift: f64 =
+                weights.iter().zip(means).map(|(own, mean)| f64::from(own * mean)).sum();
+            [weights, vec![shared[means.len()] - shift as f32]].concat()
+        };
+        self.weights.iter().map(row).collect()
+    }
+
+    fn prepared(&self, study: &Study, images: &[ImageId]) -> Matrix {
+        with_constant(&self.scaler.apply(features(study, images)))
+    }
+
+    pub(super) fn predict(&self, study: &Study, images: &[ImageId]) -> Vec<usize> {
+        if images.is_empty() {
+            return Vec::new();
+        }
+        let shared: Vec<f32> = self.weights.iter().flat_map(|own| own.shared.clone()).collect();
+        self.prepared(study, images)
+            .dots(&shared)
+            .rows()
+            .map(|scores| self.classes[argmax(scores)])
+            .collect()
+    }
+
+    /// The dataset whose bias vector for an image's own class scores it highest.
+    pub(super) fn name_dataset(&self, study: &Study, image: ImageId) -> Option<usize> {
+        let class = self.classes.binary_search(&label(study, image)?).ok()?;
+        Some(argmax(
+            self.prepared(study, &[image]).dots(&self.weights[class].biases.concat()).row(0),
+        ))
+    }
+}
+
+/// The settings of a pooled SVM and of undo-bias. Each dataset is left out in turn; a lone one leaves out a part.
+pub(super) fn tune(
+    study: &Study,
+    lists: &[Vec<ImageId>],
+    cost: Option<f32>,
+    lambda: Option<f32>,
+) -> [UndoBias; 2] {
+    let stratum = |image: ImageId| label(study, image).unwrap_or_default();
+    let most = MOST_TUNING_IMAGES.max(4 * study.classes().len());
+    let mut parts: Vec<Vec<ImageId>> =
+        lists.iter().map(|own| interleave(own, stratum).into_iter().take(most).collect()).collect();
+    if let [only] = &parts[..] {
+        let halves = assign_parts(
+            &only.iter().map(|&own| stratum(own)).collect::<Vec<_>>(),
+            &study.groups(only),
+            &[0.5; 2],
+            &mut study.random("tuning"),
+        );
+        parts = (0..2)
+            .map(|half| {
+                only.iter().zip(&halves).filter(|own| *own.1 == half).map(|own| *own.0).collect()
+            })
+            .collect();
+    }
+    parts.retain(|own| !own.is_empty());
+    let accuracy = |settings: UndoBias| {
+        let of_part = |held: usize| {
+            let training: Vec<ImageId> = (0..parts.len())
+                .filter(|&own| own != held)
+                .flat_map(|own| parts[own].clone())
+                .collect();
+            let answers =
+                Classifier::fit(study, &training, settings, None).predict(study, &parts[held]);
+            parts[held].iter().zip(answers).filter(|own| stratum(*own.0) == own.1).count() as f64
+                / parts[held].len() as f64
+        };
+        (0..parts.len()).map(of_part).sum::<f64>()
+    };
+    let best = |tried: Vec<UndoBias>| match tried[..] {
+        [first, ..] if tried.len() == 1 || parts.len() < 2 => first,
+        _ => tried
+            .iter()
+            .rev()
+            .map(|&own| (accuracy(own), own))
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+            .map_or(tried[0], |own| own.1),
+    };
+    let pooled = best(
+        cost.map_or(COSTS.into(), |own| vec![own])
+            .into_iter()
+            .map(|cost| UndoBias { cost, lambda: None })
+            .collect(),
+    );
+    let lambdas =
+        lambda.or((lists.len() < 2).then_some(LAMBDAS[0])).map_or(LAMBDAS.into(), |own| vec![own]);
+    [
+        pooled,
+        best(lambdas.into_iter().map(|own| UndoBias { lambda: Some(own), ..pooled }).collect()),
+    ]
+}
