@@ -1,7 +1,9 @@
 """Writes the benchmarks' datasets, as class folders within split folders or as a table."""
 
+import json
 import random
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -48,10 +50,27 @@ def predictions(file: Path, count: int) -> None:
             table.write(f"frames/{row:07}.jpg,{row // 25},{light},{row % 4},{label},{prediction}\n")
 
 
+def embeddings(file: Path, data: Path) -> None:
+    """Office-Caltech as secondpoll's backbone sees it, for a peer to fit."""
+    from huggingface_hub import hf_hub_download
+    from measure import PROGRAM
+
+    files = sorted((data / "office-caltech").glob("*/*/*.jpg"))
+    weights = Path(hf_hub_download("facebook/dinov2-small", "model.safetensors")).parent
+    lines = subprocess.check_output([PROGRAM.parent / "examples/embed", weights, *files])
+    features = np.array([json.loads(line) for line in lines.splitlines()], dtype=np.float32)
+    classes, sources = (
+        np.unique([f.parents[up].name for f in files], return_inverse=True)[1] for up in (0, 1)
+    )
+    np.savez(file, features=features, classes=classes, sources=sources)
+
+
 if __name__ == "__main__":
     kind, root, argument = sys.argv[1:]
-    if kind == "photos":
+if kind == "photos":
         photos(Path(root), Path(argument))
+    elif kind == "embeddings":
+        embeddings(Path(root), Path(argument))
     elif kind == "predictions":
         predictions(Path(root), int(argument))
     else:

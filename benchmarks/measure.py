@@ -63,10 +63,14 @@ def dinov2(reference: Path, scratch: Path) -> Iterator[Row]:
 
 def cache(reference: Path, scratch: Path) -> Iterator[Row]:
     sources = sorted((reference / "data/office-caltech").iterdir())
-    command = [PROGRAM, "compare", *sources, "--cache", scratch, "--html", scratch / "page.html"]
+    report, stored = scratch / "report.json", scratch / "features.npz"
+    command = [PROGRAM, "compare", *sources, "--cache", scratch, "--json", report]
     cold, warm = (measure(*map(str, command)) for _ in range(2))
     yield Row("Office-Caltech, cold cache", cold, "itself", cold.seconds)
     yield Row("Office-Caltech, warm cache", warm, "the cold run", cold.seconds)
+    measure(sys.executable, HERE / "images.py", "embeddings", stored, reference / "data")
+    theirs = peer("scikit_learn", report, stored)
+    yield Row("Office-Caltech, warm cache", warm, "its main fits in scikit-learn", theirs)
 
 
 def audit(reference: Path, scratch: Path) -> Iterator[Row]:

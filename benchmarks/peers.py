@@ -67,7 +67,45 @@ def pycocotools(files: list[Path]) -> float:
     return time.process_time() - start
 
 
+def scikit_learn(files: list[Path]) -> float:
+    """The main fits of `compare`, as many and as large as in its report, on its embeddings."""
+    import json
+
+    import numpy as np
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    checks, stored = json.loads(files[0].read_text())["checks"], np.load(files[1])
+    features, classes, sources = stored["features"], stored["classes"], stored["sources"]
+    game, matrix = (checks[name]["values"] for name in ("name-that-dataset", "cross-dataset"))
+    random, datasets = np.random.default_rng(0), range(sources.max() + 1)
+
+    def fit(sizes: dict[int, int], labels: np.ndarray, times: int, cost: float = 1.0) -> None:
+        for _ in range(times):
+            drawn = [random.permutation(np.flatnonzero(sources == d))[:n] for d, n in sizes.items()]
+            train, test = np.concatenate(drawn), random.choice(len(labels), len(labels) * 3 // 10)
+            model = make_pipeline(StandardScaler(), LogisticRegression(C=cost))
+            model.fit(features[train], labels[train]).decision_function(features[test])
+
+    start, repeats, sizes = time.process_time(), game["repeats"], np.bincount(sources)
+    each = dict.fromkeys(datasets, game["train_per_dataset"])
+    fit(each, sources, repeats)
+    fit(each, random.permutation(sources), 3)
+    for own in datasets:
+        fit({own: matrix["train_sizes"][own]}, classes, repeats)
+        fit({d: matrix["train_sizes"][d] for d in datasets if d != own}, classes, repeats)
+        fit({own: min(600, sizes[own] * 7 // 10)}, classes, 5)  # negative-set
+        for point in checks["dataset-value"]["values"]["curves"][own][own]:
+            fit({own: point["n"]}, classes, 6)
+        fit({own: min(600, sizes[own] * 3 // 4)}, classes, 4)  # shift
+        for other in range(own):
+            matched = min(400, sizes[own], sizes[other]) * 3 // 4
+            fit({own: matched, other: matched}, sources, 4, cost=0.01)
+    return time.process_time() - start
+
+
 if __name__ == "__main__":
-    peers = (pytorch_dinov2, cleanvision, fairlearn, pycocotools)
+    peers = (pytorch_dinov2, cleanvision, fairlearn, pycocotools, scikit_learn)
     peer = {each.__name__: each for each in peers}[sys.argv[1]]
     print(peer([Path(argument) for argument in sys.argv[2:]]))

@@ -33,4 +33,5 @@ def test_two_halves_of_one_source_are_indistinguishable(
         half.write_text("file,label\n" + "".join(f"{f},{f.parent.name}\n" for f in files[start::2]))
     checks = secondpoll("compare", *halves, "--features", features)["checks"]
     assert "indistinguishable" in checks["name-that-dataset"]["summary"]
-    assert [check["findings"] for check in checks.values()] == [[], [], []]
+    assert [finding for check in checks.values() for finding in check["findings"]] == []
+    assert checks["shift"]["values"]["kinds"] == []

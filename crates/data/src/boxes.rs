@@ -6,6 +6,8 @@ pub struct BoundingBox {
     pub rect: Rect,
     /// It surrounds many objects, so its size and place say nothing about any one.
     pub crowd: bool,
+    /// Pascal VOC's flag, which is only carried along.
+    pub difficult: bool,
 }
 
 /// Kept as written, even where that is backwards or outside the image.

@@ -122,3 +122,14 @@ pub fn align_classes(datasets: &mut [Dataset], map: &ClassMap) {
         dataset.classes.clone_from(&classes);
     }
 }
+
+/// `Back_packs` is `backpack`.
+pub fn stem(name: &str) -> String {
+    let letters: String = name
+        .to_lowercase()
+        .chars()
+        .filter(|c| c.is_alphanumeric() || !c.is_ascii() || "+#.".contains(*c))
+        .collect();
+    let singular = letters.strip_suffix('s').filter(|rest| rest.len() > 2 && !rest.ends_with('s'));
+    singular.unwrap_or(&letters).into()
+}

@@ -18,7 +18,7 @@ mod walk;
 mod writers;
 
 pub use boxes::{BoundingBox, Frame, Rect};
-pub use classes::{ClassMap, align_classes, key as class_key};
+pub use classes::{ClassMap, align_classes, key as class_key, stem as class_stem};
 pub use dataset::{Dataset, Fault, FaultKind, Image, Skipped};
 pub use embeddings::{Embeddings, to_npy};
 pub use error::{Error, Result};
@@ -29,4 +29,4 @@ pub use readers::{Format, ReadOptions, is_table, read};
 pub use split::Split;
 pub use table::{KEY, Row, Table, column_key};
 pub use text::{is_missing, is_unknown, number, rate, read as read_text};
-pub use writers::{Written, sheet, write};
+pub use writers::{Detail, Written, sheet, write};

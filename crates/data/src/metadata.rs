@@ -165,7 +165,12 @@ fn read_objects(cell: &str, classes: &mut ClassNames) -> Option<Vec<BoundingBox>
     };
     let read = |(bbox, class): (Value, Value)| {
         let rect = Rect::from_corner_and_size(serde_json::from_value(bbox).ok()?);
-        Some(BoundingBox { class: classes.place(&text::from_json(&class)), rect, crowd: false })
+        Some(BoundingBox {
+            class: classes.place(&text::from_json(&class)),
+            rect,
+            crowd: false,
+            difficult: false,
+        })
     };
     pairs.into_iter().map(read).collect()
 }

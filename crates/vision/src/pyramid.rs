@@ -108,9 +108,8 @@ mod tests {
 
     #[test]
     fn a_mirrored_window_is_that_of_the_mirror_image() {
-        let level = |x: usize, y: usize| {
-            (0.03 * (x + 2 * y) as f32).sin() * 0.25 + (0.0004 * (x * y) as f32).cos() * 0.25 + 0.5
-        };
+        // Rough, because an exactly level gradient has no mirror image among the orientations.
+        let level = |x: usize, y: usize| ((x * x + 7 * x * y + 3 * y * y) % 251) as f32 / 251.0;
         let [own, mirror] = [false, true].map(|flip| {
             let values =
                 (0..320 * 320).map(|i| level(if flip { 319 - i % 320 } else { i % 320 }, i / 320));

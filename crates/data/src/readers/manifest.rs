@@ -93,6 +93,7 @@ pub(super) fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dat
                     class,
                     rect: Rect::from_corners([left, top, right, bottom]),
                     crowd: false,
+                    difficult: false,
                 }),
                 _ => Err(Error::at(
                     &table.path,

@@ -67,6 +67,7 @@ fn read_table(table: &Table, has_boxes: bool, into: &mut Annotated) -> Result<()
                 class,
                 rect: Rect::from_corners(corners),
                 crowd: flag(group) == Some(1.0),
+                difficult: false,
             }),
             Err(_) => images[place].labels.push(class),
         }

@@ -85,7 +85,8 @@ fn read_file(path: &Path, classes: &mut ClassNames) -> Result<Image> {
             .ok_or_else(|| xml::lacks(path, object, "<bndbox>"))?;
         let rect =
             Rect::from_corners(xml::numbers(path, own_box, ["xmin", "ymin", "xmax", "ymax"])?);
-        boxes.push(BoundingBox { class: classes.place(name), rect, crowd: false });
+        let difficult = xml::value(object, "difficult") == Some("1");
+        boxes.push(BoundingBox { class: classes.place(name), rect, crowd: false, difficult });
     }
     Ok(Image {
         annotation: Some(path.into()),

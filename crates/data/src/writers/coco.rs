@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Output, corner_and_size, spelt};
+use super::{Detail, Output, corner_and_size, spelt};
 use crate::classes::without_zero_decimals;
 use crate::{Error, Image, Result, classes, text};
 
@@ -40,6 +40,19 @@ impl Original {
         }
         Ok(Self { rest, images })
     }
+}
+
+fn in_detail(annotation: &Value, detail: Detail) -> Value {
+    const FIELDS: [&str; 5] = ["bbox", "area", "segmentation", "keypoints", "num_keypoints"];
+    let is_kept = |key: &str| match detail {
+        Detail::Boxes => key == FIELDS[0],
+        Detail::Shapes => FIELDS.contains(&key),
+        Detail::Everything => true,
+    };
+    let fields = annotation.as_object().into_iter().flatten();
+    Value::Object(
+        fields.filter(|own| is_kept(own.0)).map(|(key, own)| (key.clone(), own.clone())).collect(),
+    )
 }
 
 pub(super) fn write(output: &Output) -> Result<()> {
@@ -83,7 +96,9 @@ pub(super) fn write(output: &Output) -> Result<()> {
                     last += 1;
                     last
                 });
-            let mut entry = original(image).map_or(json!({}), |own| own.0.clone());
+            let mut entry = original(image)
+                .filter(|_| output.detail != Detail::Shapes)
+                .map_or(json!({}), |own| own.0.clone());
             (entry["id"], entry["file_name"]) =
                 (id.into(), spelt(&place.iter().skip(1).collect::<std::path::PathBuf>()).into());
             if let Some([width, height]) = image.frame.extent() {
@@ -95,7 +110,7 @@ pub(super) fn write(output: &Output) -> Result<()> {
                 original(image).map(|own| &own.1).filter(|own| own.len() == image.boxes.len());
             for (place, object) in image.boxes.iter().enumerate() {
                 let (mut entry, bbox) = (
-                    carried.map_or(json!({}), |own| own[place].clone()),
+                    carried.map_or(json!({}), |own| in_detail(&own[place], output.detail)),
                     corner_and_size(object.rect),
                 );
                 annotation_count += 1;

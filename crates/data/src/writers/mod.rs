@@ -22,15 +22,30 @@ pub struct Written {
     pub notes: Vec<String>,
 }
 
+/// How much of the original annotations is carried over.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Detail {
+    Boxes,
+    /// With masks and key points, but no field that could hold an attribute.
+    Shapes,
+    Everything,
+}
+
 /// A dataset on its way into a folder.
 struct Output<'a> {
     dataset: &'a Dataset,
     folder: &'a Path,
     places: &'a [PathBuf],
+    detail: Detail,
 }
 
 /// `is_held` tells the images that even a manifest must have in its folder.
-pub fn write(dataset: &Dataset, folder: &Path, is_held: impl Fn(usize) -> bool) -> Result<Written> {
+pub fn write(
+    dataset: &Dataset,
+    folder: &Path,
+    detail: Detail,
+    is_held: impl Fn(usize) -> bool,
+) -> Result<Written> {
     let (places, mut notes) = layout::places(dataset);
     let is_held = |image: usize| dataset.format != Format::Manifest || is_held(image);
     let listed = |(image, own): (usize, &Image)| match is_held(image) {
@@ -41,6 +56,7 @@ pub fn write(dataset: &Dataset, folder: &Path, is_held: impl Fn(usize) -> bool) 
     let output = Output {
         dataset,
         folder,
+        detail,
         places: &dataset.images.iter().enumerate().map(listed).collect::<Vec<_>>(),
     };
     let (entry, writer): (_, fn(&Output) -> Result<()>) = match dataset.format {
@@ -54,14 +70,17 @@ pub fn write(dataset: &Dataset, folder: &Path, is_held: impl Fn(usize) -> bool) 
         Format::Cvat => ("", xml::cvat),
     };
     writer(&output)?;
-    if matches!(dataset.format, Format::Cvat | Format::OpenImages | Format::ImageFolder)
-        && dataset.has_boxes
-    {
-        notes.push(
-            "Of each object, the class and the box are written; other shapes and flags are not."
-                .into(),
-        );
-    }
+    let lost = match (dataset.format, detail) {
+        (Format::Cvat | Format::OpenImages | Format::ImageFolder, _) => "any other shape or flag",
+        (Format::Coco | Format::Yolo, Detail::Boxes) => "any mask or key point",
+        (Format::Coco, Detail::Shapes) => "any field beyond their shapes",
+        (Format::Voc, Detail::Shapes) => "any flag but `difficult`",
+        _ => "",
+    };
+    notes.extend(
+        (dataset.has_boxes && !lost.is_empty())
+            .then(|| format!("Objects are written without {lost}.")),
+    );
     if !dataset.attribute_names.is_empty()
         && !matches!(dataset.format, Format::Manifest | Format::ImageFolder)
     {

@@ -130,23 +130,44 @@ pub(super) fn open_images(output: &Output) -> Result<()> {
     Ok(())
 }
 
+/// Text is spelt as in the file that it came from, so numbers, flags and lists can go back to what they were.
+fn retyper<'a>(mut column: impl Iterator<Item = &'a String>) -> fn(&str) -> Value {
+    fn parsed(cell: &str) -> Value {
+        serde_json::from_str(cell).unwrap_or_default()
+    }
+    let is_typed = column.all(|own| {
+        own.is_empty() || !parsed(own).is_string() && text::from_json(&parsed(own)) == **own
+    });
+    if is_typed { parsed } else { |own| own.into() }
+}
+
 pub(super) fn image_folder(output: &Output) -> Result<()> {
+    let (class, attributes) =
+        (retyper(output.dataset.classes.iter()), 0..output.dataset.attribute_names.len());
+    let types: Vec<_> = attributes
+        .map(|column| retyper(output.dataset.images.iter().map(|own| &own.attributes[column])))
+        .collect();
     for (split, members) in output.splits() {
         let line = |(image, place): (&Image, &Path)| {
             let mut row = Map::from_iter([(
                 "file_name".into(),
                 spelt(place.strip_prefix(&split).unwrap_or(place)).into(),
             )]);
-            row.extend(
-                Some(labels(output, image))
-                    .filter(|own| !own.is_empty())
-                    .map(|own| ("label".into(), own.into())),
-            );
+            row.extend(Some(labels(output, image)).filter(|own| !own.is_empty()).map(|own| {
+                (
+                    "label".into(),
+                    if own.contains(';') {
+                        own.split(';').map(class).collect()
+                    } else {
+                        class(&own)
+                    },
+                )
+            }));
             if output.dataset.has_boxes {
                 let (boxes, classes): (Vec<_>, Vec<_>) = image
                     .boxes
                     .iter()
-                    .map(|own| (corner_and_size(own.rect), output.class(own)))
+                    .map(|own| (corner_and_size(own.rect), class(output.class(own))))
                     .unzip();
                 row.insert("objects".into(), json!({ "bbox": boxes, "category": classes }));
             }
@@ -156,7 +177,7 @@ pub(super) fn image_folder(output: &Output) -> Result<()> {
                     .attribute_names
                     .iter()
                     .cloned()
-                    .zip(image.attributes.iter().map(|own| Value::from(&**own))),
+                    .zip(image.attributes.iter().zip(&types).map(|(own, retype)| retype(own))),
             );
             format!("{}\n", Value::from(row))
         };

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use quick_xml::escape::escape;
 
-use super::{Output, spelt};
+use super::{Detail, Output, spelt};
 use crate::readers::xml;
 use crate::{BoundingBox, Image, Result};
 
@@ -12,14 +12,19 @@ pub(super) fn voc(output: &Output) -> Result<()> {
     let stem = |place: &Path| place.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     for (image, place) in output.images() {
         let name = escape(place.file_name().unwrap_or_default().to_string_lossy());
-        let content = match &image.annotation {
+        let content = match image
+            .annotation
+            .as_ref()
+            .filter(|_| output.detail == Detail::Everything)
+        {
             Some(file) => renamed(output, image, file, &name)?,
             None => {
                 let object = |own: &BoundingBox| {
                     let [left, top, right, bottom] = own.rect.edges().map(f32::round);
                     format!(
-                        "  <object><name>{}</name><difficult>0</difficult><bndbox><xmin>{left}</xmin><ymin>{top}</ymin><xmax>{right}</xmax><ymax>{bottom}</ymax></bndbox></object>\n",
-                        escape(output.class(own))
+                        "  <object><name>{}</name><difficult>{}</difficult><bndbox><xmin>{left}</xmin><ymin>{top}</ymin><xmax>{right}</xmax><ymax>{bottom}</ymax></bndbox></object>\n",
+                        escape(output.class(own)),
+                        u8::from(own.difficult)
                     )
                 };
                 let ([width, height], objects) = (

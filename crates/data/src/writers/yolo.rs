@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::Output;
+use super::{Detail, Output};
 use crate::{BoundingBox, Result, text};
 
 pub(super) const CONFIGURATION: &str = "data.yaml";
@@ -12,7 +12,13 @@ pub(super) const CONFIGURATION: &str = "data.yaml";
 pub(super) fn write(output: &Output) -> Result<()> {
     let (names, ids) = output.numbering(0);
     for (image, place) in output.images() {
-        let original = image.annotation.as_deref().map(text::read).transpose()?.unwrap_or_default();
+        let original = image
+            .annotation
+            .as_deref()
+            .filter(|_| output.detail > Detail::Boxes)
+            .map(text::read)
+            .transpose()?
+            .unwrap_or_default();
         let mut lines = original
             .split(['\n', '\r'])
             .map(str::trim)
@@ -43,5 +49,6 @@ pub(super) fn write(output: &Output) -> Result<()> {
     };
     let names: String = (0..names.keys().last().map_or(0, |last| last + 1)).map(name).collect();
     let splits: String = output.splits().keys().map(split).collect();
-    output.save(CONFIGURATION, format!("{splits}{}names:\n{names}", output.dataset.pose_settings))
+    let poses = if output.detail > Detail::Boxes { &output.dataset.pose_settings } else { "" };
+    output.save(CONFIGURATION, format!("{splits}{poses}names:\n{names}"))
 }

@@ -60,6 +60,7 @@ struct Row {
 }
 
 fn needs(study: &Study) -> Result<Vec<Need>, Unmet> {
+    Unmet::unless_enough_of_each(study)?;
     Ok(vec![Need {
         pool: Pool::Sources,
         features: [&study.settings.features.parts[..], &[APPEARANCE]].concat(),

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use words::count;
 
 use crate::experiments::FEWEST_GROUPS;
-use crate::study::Study;
+use crate::study::{Pool, Study};
 
 /// Why a check has no answer.
 #[derive(Clone, Debug)]
@@ -41,6 +41,21 @@ impl Unmet {
     /// The chosen features come from pixels, unless they are the user's own.
     pub(super) fn unless_features(study: &Study) -> Result<(), Self> {
         if study.settings.has_own_embeddings { Ok(()) } else { Self::unless_pixels(study) }
+    }
+
+    /// Of each dataset, or in an audit of each split.
+    pub(super) fn unless_enough_of_each(study: &Study) -> Result<(), Self> {
+        let kind = study
+            .settings
+            .class
+            .map_or_else(String::new, |own| format!("of {}", study.classes()[own]));
+        for (name, pool) in study.pools.sources.iter().zip(study.pools.get(Pool::Sources)) {
+            let have = study.count_groups(pool.iter().copied());
+            if have < FEWEST_GROUPS {
+                return Err(Self::too_few(name, have, &kind));
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn reason(&self) -> &str {

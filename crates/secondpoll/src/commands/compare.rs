@@ -22,6 +22,12 @@ pub(super) fn run(options: &Compare) -> Result<Report> {
              or look into this one with `secondpoll audit`",
         ));
     }
+    if let Some(path) = options.write_map.as_ref().filter(|own| own.is_file()) {
+        return Err(Error::about(
+            path,
+            "exists already, and may have been edited; name another file for --write-map",
+        ));
+    }
     options.write_map.iter().try_for_each(|path| output::ensure_writable(path))?;
     let pipeline =
         Pipeline::new(Mode::Compare, &sources, input, probing, common, options.write_map.as_ref())?;

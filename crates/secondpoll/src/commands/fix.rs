@@ -33,9 +33,9 @@ struct Workshop<'a> {
 pub(super) fn run(fix: &Fix) -> Result<Report> {
     let (options, usual) = (fix.mending(), Featuring::default());
     let Mending { data, destination, input, common, .. } = options;
-    let (pool, featuring) = match fix {
-        Fix::Negatives(own) => (&own.pool[..], &own.featuring),
-        _ => (&[][..], &usual),
+    let (pool, featuring, reviewed) = match fix {
+        Fix::Negatives(own) => (&own.pool[..], &own.featuring, &own.reviewed),
+        _ => (&[][..], &usual, &None),
     };
     let sources = intake::sources(&[std::slice::from_ref(data), pool].concat())?;
     let reports: Vec<&PathBuf> = common.json.iter().chain(&common.html).collect();
@@ -45,7 +45,9 @@ pub(super) fn run(fix: &Fix) -> Result<Report> {
         .map(|own| &own.path)
         .chain(&input.images)
         .chain(&input.metadata)
-        .chain(&input.map);
+        .chain(&input.map)
+        .chain(&featuring.embeddings)
+        .chain(reviewed);
     let draft = Draft::new(&destination.out, destination.force, inputs)?;
     let (datasets, map, notes) = intake.read()?;
     draft.spare(
@@ -180,7 +182,7 @@ impl Workshop<'_> {
     }
 
     fn write(&mut self, study: &Study, mended: Mended) -> Result<()> {
-        let (Mended { mut dataset, origins, variations, sheets }, copy) =
+        let (Mended { mut dataset, origins, variations, detail, sheets }, copy) =
             (mended, self.options.copy);
         for (image, &origin) in
             dataset.images.iter_mut().zip(&origins).filter(|own| own.0.frame == Frame::Pixels)
@@ -191,22 +193,16 @@ impl Workshop<'_> {
         }
         let is_held =
             |image: usize| dataset.has_images && (copy || variations.contains_key(&image));
-        let written = data::write(&dataset, &self.draft.folder(), is_held)?;
+        let written = data::write(&dataset, &self.draft.folder(), detail, is_held)?;
         let put = |(image, place): (usize, &Option<PathBuf>)| {
             let source =
                 study.datasets[study.dataset_of(origins[image])].file(study.image(origins[image]));
             let Some(place) = place.as_deref().filter(|_| source.is_file()) else { return Ok(()) };
             self.draft.make(place, |path| match variations.get(&image) {
-                Some(variation) => {
-                    let (header, picture) = vision::decode(&std::fs::read(&source)?, u32::MAX)
-                        .map_err(std::io::Error::other)?;
-                    std::fs::write(
-                        path,
-                        variation
-                            .apply(&picture, header.format == vision::Format::Jpeg)
-                            .map_err(std::io::Error::other)?,
-                    )
-                }
+                Some(variation) => std::fs::write(
+                    path,
+                    variation.apply(&std::fs::read(&source)?).map_err(std::io::Error::other)?,
+                ),
                 None if copy => std::fs::copy(&source, path).map(drop),
                 None => link(&resolved(&source), path),
             })

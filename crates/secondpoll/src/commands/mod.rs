@@ -38,8 +38,14 @@ pub(crate) fn execute(command: &Command) -> Result<Product> {
         Command::Trust(options) => reported(&options.common, || trust::run(options)),
         Command::Plan(options) => reported(&options.common, || plan::run(options)),
         Command::Replicate(options) => reported(&options.common, || replicate::run(options)),
-        Command::Fix(options) => reported(&options.mending().common, || fix::run(options)),
-        Command::Train(options) => reported(&options.common, || train::run(options)),
+        Command::Fix(options) => reported_beside(
+            Some(&options.mending().destination.out),
+            &options.mending().common,
+            || fix::run(options),
+        ),
+        Command::Train(options) => {
+            reported_beside(Some(&options.destination.out), &options.common, || train::run(options))
+        }
         Command::Explain { check } => reference::explain(check.as_deref()).map(Product::Text),
         Command::Schema => Ok(Product::Text(reference::schema())),
         Command::Completions { shell } => {
@@ -50,8 +56,17 @@ pub(crate) fn execute(command: &Command) -> Result<Product> {
     }
 }
 
-/// Runs a command on its own threads, writes its files and applies its gate.
 fn reported(
+    common: &Common,
+    run: impl FnOnce() -> Result<report::Report> + Send,
+) -> Result<Product> {
+    reported_beside(None, common, run)
+}
+
+/// Runs a command on its own threads, writes its files and applies its gate. They may lie in a folder
+/// `out` that it will make.
+fn reported_beside(
+    out: Option<&Path>,
     common: &Common,
     run: impl FnOnce() -> Result<report::Report> + Send,
 ) -> Result<Product> {
@@ -62,7 +77,11 @@ fn reported(
     {
         return Err(Error::new("--html needs a file of its own, such as report.html"));
     }
-    json_file.into_iter().chain(&common.html).try_for_each(|path| output::ensure_writable(path))?;
+    json_file
+        .into_iter()
+        .chain(&common.html)
+        .filter(|path| out.is_none() || path.parent() != out)
+        .try_for_each(|path| output::ensure_writable(path))?;
     let earlier = common.baseline.as_deref().map(baseline::Earlier::read).transpose()?;
     let threads = common.threads.map_or(0, |threads| threads.get().min(MOST_THREADS));
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();

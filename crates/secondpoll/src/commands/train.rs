@@ -26,8 +26,13 @@ pub(super) fn run(options: &Train) -> Result<Report> {
     let sources = intake::sources(&[&options.data[..], options.adapt.as_slice()].concat())?;
     let reports: Vec<&PathBuf> = common.json.iter().chain(&common.html).collect();
     let intake = Intake::new(&sources, input, featuring, common.cache.clone(), &reports)?;
-    let inputs =
-        sources.iter().map(|own| &own.path).chain(&input.images).chain(&featuring.embeddings);
+    let inputs = sources
+        .iter()
+        .map(|own| &own.path)
+        .chain(&input.images)
+        .chain(&input.metadata)
+        .chain(&input.map)
+        .chain(&featuring.embeddings);
     let draft = Draft::new(&destination.out, destination.force, inputs)?;
     let (datasets, _, notes) = intake.read()?;
     draft.spare(
@@ -100,10 +105,9 @@ pub(super) fn run(options: &Train) -> Result<Report> {
     study
         .notes
         .push(format!("Wrote {}, which takes {input}.", destination.out.join(MODEL).display()));
-    let next = Some(format!(
-        "secondpoll trust {} --by source",
-        quoted(&destination.out.join(PREDICTIONS))
-    ));
+    let next = options.adapt.is_none().then(|| {
+        format!("secondpoll trust {} --by source", quoted(&destination.out.join(PREDICTIONS)))
+    });
     Ok(Report {
         next,
         ..assemble(Mode::Train.name(), &study, vec![training::ENTRY.report(outcome)], scan)

@@ -4,11 +4,13 @@ mod copies;
 pub(crate) mod leaks;
 mod recordings;
 mod series;
+mod variants;
 
 use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 
 pub(crate) use recordings::Recording;
+pub(crate) use variants::VARIANT;
 
 use crate::cache::Key;
 use crate::study::{ImageId, Study};
@@ -43,6 +45,9 @@ impl Relations {
             .filter(|&image| seen.insert(joined.first(image), ()).is_none())
             .collect();
         copies::pairs(study, &distinct).iter().for_each(|pair| joined.join_all(pair));
+        variants::pairs(study, contents.iter().map(|own| own.0))
+            .iter()
+            .for_each(|pair| joined.join_all(pair));
         let copies = sets(contents.iter().map(|&(image, _)| (image, joined.first(image))));
 
         Self { identical, ..Self::with_copies(study, copies) }

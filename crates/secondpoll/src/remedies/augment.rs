@@ -14,6 +14,7 @@ use super::Mended;
 use crate::checks::outcome::warning;
 use crate::checks::{Entry, Outcome};
 use crate::cli::remedies::Augment;
+use crate::relations::VARIANT;
 use crate::settings::Mode;
 use crate::study::{ImageId, Study};
 
@@ -82,6 +83,10 @@ pub(crate) fn plan(study: &Study, options: &Augment, capture: &CheckReport) -> M
         [if has("position") || has("size") { 2 } else { usize::from(study.datasets[0].has_boxes) }];
     let (jitter, mut mended) =
         (JITTERS[usize::from(has("look"))], Mended::keeping(study, study.members[0].clone()));
+    // Trainers refuse a mix of objects with masks and without.
+    if study.datasets[0].format != data::Format::Voc {
+        mended.detail = data::Detail::Boxes;
+    }
     for &origin in study.members[0].iter().filter(|&&own| is_for_training(study.image(own))) {
         let Some(boxes) =
             study.crops(origin).map(|crop| study.place(crop)).collect::<Option<Vec<Rect>>>()
@@ -180,7 +185,7 @@ fn variant(
     );
     let path = original
         .path
-        .with_file_name(format!("{stem}-variant-{}.{extension}", char::from(b'a' + copy - 1)));
+        .with_file_name(format!("{stem}{VARIANT}{}.{extension}", char::from(b'a' + copy - 1)));
     Image { path, labels, boxes, frame, id: None, annotation: None, ..original.clone() }
 }
 

@@ -216,14 +216,16 @@ pub(crate) fn plan(study: &Study, options: &Balance) -> Result<(Mended, Outcome)
         (1..).zip(&mut rows).for_each(|(number, row)| row.group = format!("group {number}"));
     }
     let weight = |image: &ImageId| images.binary_search(image).map_or(1.0, |row| weights[row]);
-    let mut mended = Mended::keeping(
-        study,
-        study.members[0]
-            .iter()
-            .copied()
-            .filter(|own| options.weights || weight(own) > 0.0)
-            .collect(),
-    );
+    let mut kept: Vec<ImageId> = study.members[0]
+        .iter()
+        .copied()
+        .filter(|own| options.weights || weight(own) > 0.0)
+        .collect();
+    if options.private {
+        // The input may be sorted by group.
+        kept.shuffle(&mut study.random("order"));
+    }
+    let mut mended = Mended::keeping(study, kept);
     if options.weights {
         let column = mended.dataset.attribute("weight");
         mended.dataset.attribute_names.push(column.map_or("weight", |_| "balance_weight").into());
@@ -236,12 +238,8 @@ pub(crate) fn plan(study: &Study, options: &Balance) -> Result<(Mended, Outcome)
     }
     if options.private {
         mended.dataset.attribute_names.clear();
-        // An annotation file may hold attributes of its own.
-        mended
-            .dataset
-            .images
-            .iter_mut()
-            .for_each(|image| (image.attributes, image.annotation) = Default::default());
+        mended.dataset.images.iter_mut().for_each(|image| image.attributes.clear());
+        mended.detail = data::Detail::Shapes;
     }
     let values = Values {
         rows,
@@ -277,9 +275,9 @@ fn outcome(options: &Balance, values: Values) -> Outcome {
     let mut summary = format!(
         "Balanced: the largest gap from the target went from {was:.1} to {is:.1} points. {loss}."
     );
-    summary.extend(
-        (*unknown > 0).then(|| format!(" Kept {} without a value.", count(*unknown, "image"))),
-    );
+    summary.extend((*unknown > 0).then(|| {
+        format!(" Kept {} without a single value, unbalanced.", count(*unknown, "image"))
+    }));
     summary += " Balancing does not change how a group was photographed.";
     summary.extend(
         options

@@ -8,7 +8,7 @@ pub(crate) mod training;
 
 use std::collections::HashMap;
 
-use data::{Dataset, Image};
+use data::{Dataset, Detail, Image};
 use vision::Variation;
 use words::list;
 
@@ -26,6 +26,7 @@ pub(crate) struct Mended {
     pub(crate) origins: Vec<ImageId>,
     /// By their place, the images that have to be made.
     pub(crate) variations: HashMap<usize, Variation>,
+    pub(crate) detail: Detail,
     /// Further files, by name.
     pub(crate) sheets: Vec<(&'static str, Vec<u8>)>,
 }
@@ -35,7 +36,13 @@ impl Mended {
     fn keeping(study: &Study, origins: Vec<ImageId>) -> Self {
         let images = origins.iter().map(|&image| study.image(image).clone()).collect();
         let dataset = Dataset { images, ..study.datasets[0].clone() };
-        Self { dataset, origins, variations: HashMap::new(), sheets: Vec::new() }
+        Self {
+            dataset,
+            origins,
+            variations: HashMap::new(),
+            detail: Detail::Everything,
+            sheets: Vec::new(),
+        }
     }
 
     fn add(&mut self, origin: ImageId, image: Image) {

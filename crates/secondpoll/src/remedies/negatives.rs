@@ -1,6 +1,6 @@
 //! Hard negatives for one class, from other datasets or an unlabelled pool.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use data::{Format, Frame, Image, Split, Table as Sheet};
@@ -36,7 +36,8 @@ const DOUBTFUL: f32 = -1.1;
 /// A pool whose easy images are told from the dataset's negatives this well was photographed otherwise.
 const OTHER_CAPTURE: f64 = 0.75;
 /// An image is unlike the class when it lies below all but this share of it.
-const UNLIKE: f64 = 0.02;
+const UNLIKE: f64 = 0.01;
+const MOST_MISSED: f64 = 0.05;
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "FixNegatives")]
@@ -46,6 +47,9 @@ struct Values {
     set_aside: Vec<String>,
     /// The images of the pool that were looked at.
     pool: usize,
+    /// Those added that only the probe vouches for, and the share of the class that it would let pass.
+    unscreened: usize,
+    missed: f64,
     /// Cross-validated, against the dataset's own negatives and against the pool's.
     #[serde(skip_serializing_if = "Option::is_none")]
     before: Option<Loss>,
@@ -54,7 +58,7 @@ struct Values {
 }
 
 /// Whether each file that a person has looked at shows the class.
-pub(crate) type Review = HashMap<PathBuf, bool>;
+pub(crate) type Review = BTreeMap<PathBuf, bool>;
 
 pub(crate) fn read_review(path: &Path) -> Result<Review> {
     let sheet = Sheet::read(path, &["file", ANSWER])?;
@@ -170,6 +174,15 @@ pub(crate) fn plan(
         (study.pools.get(Pool::Sample).to_vec(), study.random("negatives"));
     lists.iter_mut().for_each(|images| images.shuffle(&mut random));
     let all = lists.concat();
+    let mut pooled = study.members[1..].iter().flatten();
+    if let Some(first) =
+        review.keys().next().filter(|_| pooled.all(|&own| !review.contains_key(&file(study, own))))
+    {
+        return Err(Error::new(format!(
+            "--reviewed names no image of the pool, but such as {}; if the pool has moved, change its paths",
+            first.display()
+        )));
+    }
     let strata: Vec<usize> =
         all.iter().map(|own| 2 * study.dataset_of(*own) + usize::from(has(own))).collect();
     let folds =
@@ -197,7 +210,8 @@ pub(crate) fn plan(
         .filter(|own| study.dataset_of(**own) == 0 || has(own))
         .map(|&own| study.group(own))
         .collect();
-    let (mut candidates, mut doubtful) = (Vec::new(), HashSet::new());
+    let (mut candidates, mut doubtful, mut unvouched) =
+        (Vec::new(), HashSet::new(), HashSet::<ImageId>::new());
     for pool in &lists[1..] {
         let fresh: Vec<ImageId> =
             pool.iter().copied().filter(|&own| seen.insert(study.group(own))).collect();
@@ -215,6 +229,11 @@ pub(crate) fn plan(
             &unlabelled,
             &before,
         )));
+        let is_akin = |own: &usize| {
+            data::class_stem(&study.classes()[*own]) == data::class_stem(&study.classes()[class])
+        };
+        doubtful.extend(fresh.iter().filter(|&&own| study.labels(own).iter().any(is_akin)));
+        unvouched.extend(unlabelled);
         candidates.extend(fresh);
     }
     candidates.retain(|&own| review.get(&file(study, own)) != Some(&true));
@@ -233,29 +252,39 @@ pub(crate) fn plan(
         [&before, &after].map(|scores| miner.loss(own, &foreign, scores));
 
     let mut mended = with_negatives(study, class, &added);
-    let sheet = |images: &[ImageId], last: &[&str]| {
-        let row = |(rank, &image): (usize, &ImageId)| {
-            let cells = [
-                file(study, image).to_string_lossy().into(),
-                study.names()[study.dataset_of(image)].into(),
-                rank.to_string(),
-                format!("{:.2}", before[&image]),
-            ];
-            cells.into_iter().chain(last.iter().map(|_| String::new())).collect()
-        };
-        let header: Vec<String> = ["file", "source", "rank", "log_odds"]
-            .iter()
-            .chain(last)
-            .map(|&own| own.into())
-            .collect();
-        data::sheet(b',', [header].into_iter().chain((1..).zip(images).map(row)))
+    let row = |(rank, &image): (usize, &ImageId)| {
+        let (file, source) = (
+            file(study, image).to_string_lossy().into(),
+            study.names()[study.dataset_of(image)].into(),
+        );
+        [file, source, rank.to_string(), format!("{:.2}", before[&image]), String::new()]
     };
-    mended.sheets =
-        vec![("negatives.csv", sheet(&added, &[])), ("review.csv", sheet(&aside, &[ANSWER]))];
+    let header = ["file", "source", "rank", "log_odds", ANSWER].map(String::from);
+    // Earlier answers stay on the sheet, so that the next round has them too.
+    let answered = review.iter().map(|(file, &has)| {
+        [&*file.to_string_lossy(), "", "", "", if has { "yes" } else { "no" }].map(String::from)
+    });
+    let listed = [header.clone()].into_iter().chain((1..).zip(&added).map(row));
+    mended.sheets = vec![
+        ("negatives.csv", data::sheet(b',', listed.map(|own| own.into_iter().take(4)))),
+        (
+            "review.csv",
+            data::sheet(
+                b',',
+                [header].into_iter().chain((1..).zip(&aside).map(row)).chain(answered),
+            ),
+        ),
+    ];
+    let is_unscreened =
+        |own: &&ImageId| unvouched.contains(own) && !review.contains_key(&file(study, **own));
+    let missed = positives.iter().filter(|own| before[own] <= DOUBTFUL).count() as f64
+        / positives.len() as f64;
     let values = Values {
         added: study.paths(added.clone()),
         set_aside: study.paths(aside.clone()),
         pool: all.len() - lists[0].len(),
+        unscreened: added.iter().filter(is_unscreened).count(),
+        missed,
         before: loss_before,
         after: loss_after,
     };
@@ -321,7 +350,17 @@ fn outcome(study: &Study, class: &str, [added, aside]: [&[ImageId]; 2], values: 
     );
     let finding = (!aside.is_empty()).then(|| {
         let summary = format!("Set aside {} that may show {class}.", count(aside.len(), "image"));
-        warning("review", summary, format!("Write yes or no under `{ANSWER}` in review.csv, and give a copy of it to --reviewed."))
+        warning("review", summary, format!("Write yes or no under `{ANSWER}` in review.csv, and give it to --reviewed with another --out."))
+    });
+    summary.extend(
+        added
+            .is_empty()
+            .then_some(" All others have the class, are set aside, or are in the dataset already."),
+    );
+    let weak = (values.unscreened > 0 && values.missed > MOST_MISSED).then(|| {
+        let (added, missed) = (count(values.unscreened, "added image"), words::percent(values.missed));
+        let summary = format!("Some of {added} may show {class}: no label says otherwise, and the probe misses {missed} of the class.");
+        warning("unscreened", summary, "Look through negatives.csv before you train, or use stronger --features.")
     });
     let line = |(name, loss): (&str, Option<Loss>)| {
         loss.map(|own| {
@@ -350,5 +389,7 @@ fn outcome(study: &Study, class: &str, [added, aside]: [&[ImageId]; 2], values: 
         .into_iter()
         .chain(gallery("The hardest", format!("None that was added should show {class}."), rows))
         .collect();
-    Outcome::new(summary, values, blocks).inconclusive_if(added.is_empty()).with(finding)
+    Outcome::new(summary, values, blocks)
+        .inconclusive_if(added.is_empty())
+        .with(weak.into_iter().chain(finding))
 }

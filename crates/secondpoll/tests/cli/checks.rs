@@ -45,7 +45,7 @@ fn the_drop_and_the_held_out_score_follow_from_a_shifted_boundary() {
             < 1e-12
     );
     assert_eq!(
-        finding_ids(&report),
+        finding_ids(&report)[..3],
         ["name-that-dataset/distinguishable", "cross-dataset/drop", "leave-one-out/uncovered"]
     );
     assert_eq!(
@@ -127,7 +127,10 @@ fn the_ladder_names_the_planted_cause() {
         |other: &str| sandbox.report(&format!("compare {other} usual --features classic"));
 
     let clean = against("again");
-    assert!(clean["checks"].as_object().unwrap().values().all(|check| check["status"] == "ok"));
+    assert!(finding_ids(&clean).is_empty());
+    for check in ["name-that-dataset", "cross-dataset", "leave-one-out"] {
+        assert_eq!(clean["checks"][check]["status"], "ok");
+    }
     let dim = &against("dim")["checks"]["name-that-dataset"];
     assert_within(&dim["values"]["cues"]["mean_colour"], 0.95, 1.0);
     assert!(dim["findings"][0]["summary"].as_str().unwrap().contains("darker"));

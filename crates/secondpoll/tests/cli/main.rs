@@ -1,15 +1,18 @@
 //! The program as its users run it, on generated images and embeddings.
 
 mod audit;
+mod battery;
 mod cache;
 mod checks;
 mod demo;
 mod errors;
 mod field;
+mod fix;
 mod output;
 mod plan;
 mod predictions;
 mod scenes;
+mod train;
 mod trust;
 
 use std::fs;
@@ -118,6 +121,10 @@ fn finding_ids(report: &Value) -> Vec<&str> {
         .values()
         .flat_map(|check| check["findings"].as_array().unwrap());
     findings.map(|finding| finding["id"].as_str().unwrap()).collect()
+}
+
+fn length(list: &Value) -> usize {
+    list.as_array().unwrap_or_else(|| panic!("{list} is no list")).len()
 }
 
 fn files_under(folder: &Path) -> Vec<PathBuf> {

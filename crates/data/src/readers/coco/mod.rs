@@ -174,7 +174,9 @@ fn read_file(path: &Path, into: &mut Annotated) -> Result<BTreeMap<Id, String>> 
         let (class, crowd) =
             (into.classes.place(name), annotation.iscrowd.is_some_and(|flag| flag.0 != 0.0));
         match stated.filter(|rect| rect.area() > 0.0).or(of_mask).or(stated) {
-            Some(rect) => images[place].boxes.push(BoundingBox { class, rect, crowd }),
+            Some(rect) => {
+                images[place].boxes.push(BoundingBox { class, rect, crowd, difficult: false })
+            }
             None => images[place].labels.push(class),
         }
     }

@@ -93,7 +93,7 @@ pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
             let class = into
                 .classes
                 .place(&config.names.get(&id).cloned().unwrap_or_else(|| id.to_string()));
-            boxes.push(BoundingBox { class, rect, crowd: false });
+            boxes.push(BoundingBox { class, rect, crowd: false, difficult: false });
         }
         let path = image.clone().unwrap_or_else(|name| name);
         into.add_located(

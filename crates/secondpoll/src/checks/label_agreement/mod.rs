@@ -66,20 +66,10 @@ fn needs(study: &Study) -> Result<Vec<Need>, Unmet> {
     if (0..study.datasets.len()).filter(|&own| !study.classes_in(own).is_empty()).count() < 2 {
         return Err(Unmet::needs("class labels in two datasets"));
     }
+    Unmet::unless_enough_of_each(study)?;
     Ok([Pool::Task, Pool::Others]
         .map(|pool| Need { pool, features: study.settings.features.parts.clone() })
         .into())
-}
-
-/// `Back_packs` is `backpack`.
-fn stem(name: &str) -> String {
-    let letters: String = name
-        .to_lowercase()
-        .chars()
-        .filter(|c| c.is_alphanumeric() || !c.is_ascii() || "+#.".contains(*c))
-        .collect();
-    let singular = letters.strip_suffix('s').filter(|rest| rest.len() > 2 && !rest.ends_with('s'));
-    singular.unwrap_or(&letters).into()
 }
 
 fn matching_images(study: &Study) -> Vec<[ImageId; 2]> {
@@ -99,11 +89,13 @@ fn matches(study: &Study, copies: &[[ImageId; 2]]) -> (Vec<Match>, Vec<Match>) {
     let (mut synonyms, mut swapped, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
     for datasets in (0..size).flat_map(|a| (a + 1..size).map(move |b| [a, b])) {
         let [first, second] = datasets.map(|own| study.classes_in(own));
-        let stems: BTreeMap<String, usize> =
-            (&first - &second).into_iter().map(|own| (stem(&study.classes()[own]), own)).collect();
+        let stems: BTreeMap<String, usize> = (&first - &second)
+            .into_iter()
+            .map(|own| (data::class_stem(&study.classes()[own]), own))
+            .collect();
         let by_name = (&second - &first)
             .into_iter()
-            .filter_map(|own| Some([*stems.get(&stem(&study.classes()[own]))?, own]));
+            .filter_map(|own| Some([*stems.get(&data::class_stem(&study.classes()[own]))?, own]));
         let mut votes: BTreeMap<[usize; 2], usize> = BTreeMap::new();
         for [a, b] in
             copies.iter().filter(|pair| pair.map(|image| study.dataset_of(image)) == datasets)

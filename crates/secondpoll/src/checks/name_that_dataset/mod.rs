@@ -65,16 +65,7 @@ fn needs(study: &Study) -> Result<Vec<Need>, Unmet> {
     if study.pools.sources.len() < 2 {
         return Err(Unmet::needs(&format!("two splits of at least {FEWEST_GROUPS} images")));
     }
-    for (name, pool) in study.pools.sources.iter().zip(study.pools.get(Pool::Sources)) {
-        let have = study.count_groups(pool.iter().copied());
-        if have < FEWEST_GROUPS {
-            let kind = study
-                .settings
-                .class
-                .map_or_else(String::new, |c| format!("of {}", study.classes()[c]));
-            return Err(Unmet::too_few(name, have, &kind));
-        }
-    }
+    Unmet::unless_enough_of_each(study)?;
     let chosen = &study.settings.features.parts;
     let features =
         chosen.iter().copied().chain(ladder::features(study)).chain([APPEARANCE]).collect();

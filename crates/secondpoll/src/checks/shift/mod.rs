@@ -174,7 +174,7 @@ fn blocks(study: &Study, pairs: &[Pair]) -> Vec<Block> {
         lines,
     );
     let caption = format!(
-        "Points of accuracy that a probe loses on the other dataset; {}.",
+        "Each kind's part, in points, of what a probe loses abroad; luck makes up the rest; {}.",
         study.settings.intervals()
     );
     let table = pairs

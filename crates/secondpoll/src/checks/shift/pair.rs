@@ -241,9 +241,14 @@ impl Sides<'_> {
             };
             let [home, away] = [side, 1 - side].map(|of| shares[of][key]);
             match kind {
-                Kind::Prior => Some(accuracy(side)?.map(|own| own * (home - away))),
+                Kind::Prior => {
+                    let both: Vec<Estimate> = [0, 1].into_iter().filter_map(accuracy).collect();
+                    Some(Estimate::mean_of_independent(&both).map(|own| own * (home - away)))
+                }
                 _ if (kind == Kind::Label) != (*key == MERGED) => None,
-                _ => Some(accuracy(side)?.minus(accuracy(1 - side)?).map(|own| own * away)),
+                _ => Some(
+                    accuracy(side)?.minus(accuracy(1 - side)?).map(|own| own * (home + away) / 2.0),
+                ),
             }
         };
         let terms: Vec<Estimate> = shares[0].keys().filter_map(term).collect();

@@ -25,7 +25,8 @@ fn parts(text: &str) -> Option<Vec<f64>> {
         .or_else(|| is_time().then(|| groups().filter_map(data::number).collect()))
 }
 
-pub(super) fn select(study: &Study, rule: &str) -> Result<Vec<ImageId>> {
+/// Also counts the images without a value.
+pub(super) fn select(study: &Study, rule: &str) -> Result<(Vec<ImageId>, usize)> {
     let refuse = |problem: String| Error::new(format!("--hold-out {rule}: {problem}"));
     let parsed = SIGNS.iter().find_map(|(sign, orders)| Some((rule.split_once(sign)?, *orders)));
     let ((name, wanted), orders) = parsed.ok_or_else(|| refuse("write it like site=north or 'date>=2024-06'; to keep each value on one side, give --cluster".into()))?;
@@ -59,5 +60,5 @@ pub(super) fn select(study: &Study, rule: &str) -> Result<Vec<ImageId>> {
             list(values, 8)
         )));
     }
-    Ok(held)
+    Ok((held, study.members[0].iter().filter(|&&image| data::is_missing(cell(image))).count()))
 }

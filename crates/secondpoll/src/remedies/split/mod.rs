@@ -80,7 +80,8 @@ pub(crate) fn plan(study: &Study, options: &options::Split) -> Result<(Mended, O
             ));
         }
     };
-    let held = options.hold_out.as_deref().map(|rule| hold_out::select(study, rule)).transpose()?;
+    let (held, blank) =
+        options.hold_out.as_deref().map(|rule| hold_out::select(study, rule)).transpose()?.unzip();
     shares.truncate(shares.len() - usize::from(held.is_some()));
     let (total, test): (f64, _) = (shares.iter().sum(), names.len() - 1);
     shares.iter_mut().for_each(|share| *share /= total);
@@ -103,6 +104,11 @@ pub(crate) fn plan(study: &Study, options: &options::Split) -> Result<(Mended, O
     );
     let result = settle(study, &mut sides, &names);
     if let Some(empty) = (0..names.len()).find(|side| sides.values().all(|own| own != side)) {
+        if !fixed.is_empty() && sides.len() == fixed.len() {
+            return Err(Error::new(
+                "every other image shares a cluster, copy or recording with one that is held out; hold out less, or drop --cluster",
+            ));
+        }
         return Err(Error::new(format!(
             "nothing is left for {}: there are too few independent groups ({}); collect more, or give fewer --shares",
             names[empty],
@@ -141,6 +147,9 @@ pub(crate) fn plan(study: &Study, options: &options::Split) -> Result<(Mended, O
             .then_some(" Without the images, copies and recordings could not be sought."),
     );
     let findings = [
+        blank.filter(|&own| own > 0).map(|own| {
+            warning("unknown", format!("No value says whether {} should be held out, so they are not.", count(own, "image")), "Fill in their values, or remove them.")
+        }),
         is_one_recording.then(|| warning("one-recording", "It is still one recording, so a score on it says nothing of another.".into(), "Record at other times and places, and hold those out.")),
         (!thin.is_empty()).then(|| {
             let classes = list(thin.iter().map(|(name, groups)| format!("{name} ({groups})")), 12);

@@ -296,7 +296,12 @@ fn outcome(study: &Study, sources: usize, values: Values) -> Outcome {
         )),
         values.held_out.map(|own| {
             format!(
-                "It gets {} of {} right, against {} by guessing.",
+                "{} gets {} of {} right, against {} by guessing.",
+                if study.datasets.len() > sources {
+                    "Once adapted it is no longer meant for its training datasets, where it"
+                } else {
+                    "It"
+                },
                 percent_with_interval(own.accuracy),
                 count(own.n, "held-out image"),
                 percent(own.baseline)
