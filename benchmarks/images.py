@@ -67,7 +67,7 @@ def embeddings(file: Path, data: Path) -> None:
 
 if __name__ == "__main__":
     kind, root, argument = sys.argv[1:]
-if kind == "photos":
+    if kind == "photos":
         photos(Path(root), Path(argument))
     elif kind == "embeddings":
         embeddings(Path(root), Path(argument))

@@ -5,9 +5,12 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Thread
 
 HERE = Path(__file__).parent
 PROGRAM = Path(os.environ.get("CARGO_TARGET_DIR", HERE.parent / "target")) / "release/secondpoll"
@@ -32,8 +35,9 @@ class Row:
     their_seconds: float
 
 
-def measure(*command: str | Path) -> Cost:
+def measure(*command: str | Path, watch: Callable[[int], None] | None = None) -> Cost:
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=ENVIRONMENT) as process:
+        Thread(target=watch, args=[process.pid], daemon=True).start()
         output = process.stdout.read() if process.stdout else ""
         _, status, usage = os.wait4(process.pid, 0)
     if status:
@@ -110,8 +114,31 @@ def trust(reference: Path, scratch: Path) -> Iterator[Row]:
     yield Row("mAP of coco128, 1,000 bootstrap rounds", ours, "pycocotools, once", theirs)
 
 
+def examine(reference: Path, scratch: Path) -> Iterator[Row]:
+    """Inference runs on threads of its own, whose CPU time Linux shows."""
+    measure(sys.executable, HERE / "resnet.py", scratch)
+    test, field = (reference / "data/office-caltech" / name for name in ("caltech10", "webcam"))
+    command = [PROGRAM, "examine", scratch / "resnet18.onnx", test, "--field", field]
+    options = ["--map", scratch / "synonyms.txt", "--cache", scratch / "cache"]
+    ticks: dict[Path, int] = {}
+
+    def watch(process: int) -> None:
+        while threads := list(Path(f"/proc/{process}/task").glob("*/stat")):
+            for thread in threads:
+                with suppress(OSError):
+                    _, name, *fields = thread.read_text().split()
+                    ticks[thread] = (int(fields[11]) + int(fields[12])) * name.startswith("(rten")
+            time.sleep(0.1)
+
+    start = time.monotonic()
+    ours = measure(*map(str, command + options), watch=watch)
+    cores = ours.seconds / (time.monotonic() - start)
+    inference = sum(ticks.values()) / os.sysconf("SC_CLK_TCK")
+    yield Row(f"`examine` ResNet-18, {cores:.2f} cores busy", ours, "its inference", inference)
+
+
 BENCHMARKS: list[Callable[[Path, Path], Iterator[Row]]]
-BENCHMARKS = [demo, dinov2, cache, audit, scaling, trust]
+BENCHMARKS = [demo, dinov2, cache, audit, scaling, trust, examine]
 
 
 def main() -> None:
@@ -128,7 +155,7 @@ def main() -> None:
             for row in benchmark(arguments.reference.resolve(), Path(scratch)):
                 ours, theirs = row.ours, row.their_seconds
                 cells = f"{ours.seconds:.2f} | {ours.megabytes:.0f} | {row.beside} | {theirs:.2f}"
-                print(f"| {row.work} | {cells} | {theirs / ours.seconds:.1f} |", flush=True)
+                print(f"| {row.work} | {cells} | {theirs / ours.seconds:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -32,7 +32,9 @@ def test_an_amazon_image_is_worth_less_than_one_of_webcam(secondpoll, data):
 
 def test_dashcam_is_split_without_a_leak(secondpoll, data, tmp_path):
     (tmp_path / "map.txt").write_text("person = car\n")
-    secondpoll("fix", "split", data / "dashcam", "--map", tmp_path / "map.txt", "--out", tmp_path / "out")
+    secondpoll(
+        "fix", "split", data / "dashcam", "--map", tmp_path / "map.txt", "--out", tmp_path / "out"
+    )
     report = secondpoll("audit", tmp_path / "out/data.yaml")
     leakage = report["checks"]["leakage"]
     assert leakage["values"]["leaked"] == []
@@ -82,6 +84,10 @@ def test_onnx_runtime_gives_the_exported_predictions(secondpoll, data, tmp_path,
         image = Image.open(row["file"]).convert("RGB").resize((224, 224), Image.BICUBIC)
         return ((np.asarray(image) / 255 - stated["mean"]) / stated["std"]).transpose(2, 0, 1)
 
-    inputs = map(prepared, predictions) if features == "dinov2" else np.load(tmp_path / "predictions.npy")
+    inputs = (
+        map(prepared, predictions)
+        if features == "dinov2"
+        else np.load(tmp_path / "predictions.npy")
+    )
     scores = [session.run(None, {"input": each[None].astype("f4")})[0] for each in inputs]
     assert [stated["classes"][s.argmax()] for s in scores] == [r["prediction"] for r in predictions]

@@ -9,9 +9,9 @@ use crate::graph::{Graph, Tensor};
 
 const SIDE: usize = 224;
 const PATCH: usize = 14;
-const GRID: usize = SIDE / PATCH;
+pub(crate) const GRID: usize = SIDE / PATCH;
 const TRAINED_GRID: usize = 37;
-const WIDTH: usize = 384;
+pub(crate) const WIDTH: usize = 384;
 const HEADS: i64 = 6;
 const BLOCKS: usize = 12;
 
@@ -28,8 +28,17 @@ pub(crate) fn write_graph(safetensors: &[u8]) -> Result<Vec<u8>> {
     Ok(embed(safetensors, true)?.0.finish(&[1, WIDTH], &[]))
 }
 
+/// A graph that gives the class token and then every patch's, in one row.
+pub(crate) fn write_token_graph(safetensors: &[u8]) -> Result<Vec<u8>> {
+    Ok(write(safetensors, true, true)?.0.finish(&[1, (1 + GRID * GRID) * WIDTH], &[]))
+}
+
 /// A graph up to the embedding. In floats it is slower, but gives the same on every runtime.
 pub(crate) fn embed(safetensors: &[u8], is_quantised: bool) -> Result<(Graph, Tensor)> {
+    write(safetensors, is_quantised, false)
+}
+
+fn write(safetensors: &[u8], is_quantised: bool, keeps_patches: bool) -> Result<(Graph, Tensor)> {
     let mut writer = Writer {
         graph: Graph::default(),
         weights: SafeTensors::deserialize(safetensors)?,
@@ -37,10 +46,10 @@ pub(crate) fn embed(safetensors: &[u8], is_quantised: bool) -> Result<(Graph, Te
     };
     let mut tokens = writer.embed_patches()?;
     for block in 0..BLOCKS {
-        tokens = writer.block(tokens, block)?;
+        tokens = writer.block(tokens, block, keeps_patches || block < BLOCKS - 1)?;
     }
     let normed = writer.norm(tokens, "layernorm")?;
-    let shape = writer.graph.integers(&[1, WIDTH as i64]);
+    let shape = writer.graph.integers(&[1, -1]);
     let embedding = writer.graph.apply("Reshape", &[normed, shape]);
     Ok((writer.graph, embedding))
 }
@@ -86,13 +95,12 @@ impl Writer<'_> {
         Ok(self.graph.apply("Add", &[tokens, positions]))
     }
 
-    fn block(&mut self, mut tokens: Tensor, block: usize) -> Result<Tensor> {
+    fn block(&mut self, mut tokens: Tensor, block: usize, keeps_patches: bool) -> Result<Tensor> {
         let name = |part: &str| format!("encoder.layer.{block}.{part}");
         let normed = self.norm(tokens, &name("norm1"))?;
         let all = self.quantise(normed);
         let mut asking = all;
-        // Only the class token is read at the end, so the last block computes no other.
-        if block == BLOCKS - 1 {
+        if !keeps_patches {
             tokens = self.class_token(tokens);
             let normed = self.class_token(normed);
             asking = self.quantise(normed);

@@ -9,6 +9,9 @@ use rten_onnx::onnx::{
 /// The first with `Attention`.
 const OPERATOR_SET: i64 = 23;
 
+/// ONNX requires it, and the writer has no field for it. Readers merge this graph with the next.
+const GRAPH_NAME: &[u8] = b"\x3a\x0c\x12\x0asecondpoll";
+
 /// Names a tensor in a [`Graph`].
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Tensor(usize);
@@ -26,14 +29,14 @@ impl Tensor {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Attribute {
+pub(crate) enum Attribute<'a> {
     Int(&'static str, i64),
-    Ints(&'static str, &'static [i64]),
+    Ints(&'static str, &'a [i64]),
     Float(&'static str, f32),
 }
 
-impl Attribute {
-    fn encode(&self) -> AttributeProto {
+impl Attribute<'_> {
+    pub(crate) fn encode(&self) -> AttributeProto {
         let named = |name: &str, kind| AttributeProto {
             name: Some(name.into()),
             r#type: Some(kind),
@@ -134,7 +137,7 @@ impl Graph {
             opset_import: vec![OperatorSetIdProto { domain: None, version: Some(OPERATOR_SET) }],
             ..Default::default()
         };
-        model.write_buf().expect("writing to memory succeeds")
+        [GRAPH_NAME, &model.write_buf().expect("writing to memory succeeds")].concat()
     }
 }
 

@@ -1,17 +1,26 @@
 //! The ONNX runtime, the pretrained backbone and its download.
 
+mod bounds;
 mod dinov2;
 mod download;
 mod embedder;
 mod export;
+mod foreground;
 mod graph;
+mod inner;
+mod network;
+mod onnx_file;
 mod runtime;
 mod weights;
 
 use std::path::PathBuf;
 
+pub use bounds::Certifier;
 pub use embedder::{Embedder, Normalisation};
 pub use export::Classifier;
+pub use foreground::Foreground;
+pub use inner::{Inner, Layer, Seen};
+pub use network::{Network, Predictor};
 pub use weights::Weights;
 
 #[derive(Clone, Debug, thiserror::Error)]

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use rten::{
-    DataType, Dimension, Model, ModelOptions, NodeId, RunOptions, ThreadPool, Value, ValueType,
+    DataType, Dimension, Model, ModelOptions, NodeId, RunOptions, ThreadPool, Value, ValueOrView,
+    ValueType,
 };
+use rten_tensor::Tensor;
 use rten_tensor::prelude::*;
-use vision::{Picture, WORKING_SIDE};
+use vision::{Canvas, Picture, WORKING_SIDE};
 
 use crate::Normalisation;
 
@@ -26,19 +28,33 @@ pub(crate) struct Input {
     pub(crate) bytes: bool,
     channels: usize,
     channels_last: bool,
-    batch: usize,
+    pub(crate) batch: usize,
 }
 
 pub(crate) struct Runtime {
-    model: Model,
+    pub(crate) model: Model,
     pub(crate) input: Input,
-    output: NodeId,
+    pub(crate) output: NodeId,
 }
 
 pub(crate) fn options() -> ModelOptions {
     let mut options = ModelOptions::with_all_ops();
     options.prepack_weights(true);
     options
+}
+
+/// On the calling worker's one thread.
+pub(crate) fn run(
+    model: &Model,
+    inputs: Vec<(NodeId, ValueOrView)>,
+    outputs: &[NodeId],
+) -> Result<Vec<Tensor<f32>>, String> {
+    let options = RunOptions::default().with_thread_pool(Some(ONE_THREAD.with(Arc::clone)));
+    let outputs = model.run(inputs, outputs, Some(options)).map_err(|error| error.to_string())?;
+    outputs
+        .into_iter()
+        .map(|own| own.try_into().map_err(|_| "its output is not made of floats".into()))
+        .collect()
 }
 
 impl Runtime {
@@ -95,13 +111,10 @@ impl Runtime {
         picture: &Picture,
         normalisation: Normalisation,
     ) -> Result<Vec<f32>, String> {
-        let inputs =
-            vec![(self.model.input_ids()[0], self.input.prepare(picture, normalisation).into())];
-        let options = RunOptions::default().with_thread_pool(Some(ONE_THREAD.with(Arc::clone)));
-        let [output] =
-            self.model.run_n(inputs, [self.output], Some(options)).map_err(|e| e.to_string())?;
-        let output = rten_tensor::Tensor::<f32>::try_from(output)
-            .map_err(|_| "its output is not made of floats")?;
+        let image = self.input.prepare(&Canvas::of(picture, self.input.size()), normalisation);
+        let output =
+            run(&self.model, vec![(self.model.input_ids()[0], image.into())], &[self.output])?
+                .remove(0);
         let values = output.to_vec();
         let first = &values[..values.len() / self.input.batch];
         let mean = |sum: f32, count: usize| sum / count as f32;
@@ -129,30 +142,41 @@ impl Runtime {
 }
 
 impl Input {
-    fn prepare(self, picture: &Picture, Normalisation { mean, std }: Normalisation) -> Value {
+    pub(crate) fn size(self) -> [usize; 2] {
+        [self.width, self.height]
+    }
+
+    pub(crate) fn prepare(
+        self,
+        canvas: &Canvas,
+        Normalisation { mean, std }: Normalisation,
+    ) -> Value {
         let Self { width, height, channels, batch, .. } = self;
-        let squeezed = picture.squeezed(width as u32, height as u32);
-        let pixels = squeezed.as_chunks::<3>().0;
-        let level = |[r, g, b]: [u8; 3], channel: usize| match channels {
-            1 => 0.299 * f32::from(r) + 0.587 * f32::from(g) + 0.114 * f32::from(b),
-            _ => f32::from([r, g, b][channel]),
-        };
-        let mut values = vec![0.0; pixels.len() * channels];
-        for channel in 0..channels {
-            let (first, step) =
-                if self.channels_last { (channel, channels) } else { (channel * pixels.len(), 1) };
+        let [red, green, blue] = &canvas.0;
+        let grey = (channels == 1).then(|| {
+            red.zip_with(green, |r, g| 0.299 * r + 0.587 * g)
+                .zip_with(blue, |sum, b| sum + 0.114 * b)
+        });
+        let mut values = Vec::with_capacity(channels * width * height);
+        for (channel, plane) in
+            grey.as_ref().map_or(&canvas.0[..], std::slice::from_ref).iter().enumerate()
+        {
             let (shift, scale) =
                 if self.bytes { (0.0, 1.0) } else { (255.0 * mean[channel], 255.0 * std[channel]) };
-            for (value, &pixel) in values[first..].iter_mut().step_by(step).zip(pixels) {
-                *value = (level(pixel, channel) - shift) / scale;
-            }
+            values.extend(plane.values().iter().map(|level| (level - shift) / scale));
+        }
+        if self.channels_last {
+            values = (0..values.len())
+                .map(|i| values[i % channels * width * height + i / channels])
+                .collect();
         }
         let shape = if self.channels_last {
             [batch, height, width, channels]
         } else {
             [batch, channels, height, width]
         };
-        let tensor = rten_tensor::Tensor::from_data(&shape, values.repeat(batch));
+        let tensor =
+            Tensor::from_data(&shape, if batch == 1 { values } else { values.repeat(batch) });
         if self.bytes { tensor.map(|value| value.round() as u8).into() } else { tensor.into() }
     }
 }

@@ -15,6 +15,7 @@ mod commands;
 mod demo;
 mod draft;
 mod error;
+mod exam;
 mod experiments;
 mod features;
 mod forecast;
@@ -29,6 +30,7 @@ mod settings;
 mod study;
 mod target;
 mod trial;
+mod workers;
 
 use std::ffi::OsString;
 

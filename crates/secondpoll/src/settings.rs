@@ -24,6 +24,7 @@ pub(crate) enum Mode {
     Replicate,
     Fix,
     Train,
+    Examine,
 }
 
 impl Mode {
@@ -36,6 +37,7 @@ impl Mode {
             Self::Replicate => "replicate",
             Self::Fix => "fix",
             Self::Train => "train",
+            Self::Examine => "examine",
         }
     }
 

@@ -10,8 +10,10 @@ mod line;
 mod proportion;
 mod quantiles;
 mod ranking;
+mod seeding;
 pub mod selection;
 pub mod survey;
+mod weibull;
 
 pub use bootstrap::Resampled;
 pub use demonstration::{hours_needed, poisson_rate, trials_for_margin, trials_needed};
@@ -21,4 +23,6 @@ pub use exchange::Exchange;
 pub use line::{Line, spearman};
 pub use proportion::{clopper_pearson, effective_size, stratified_upper_bound, wilson};
 pub use quantiles::least;
-pub use ranking::{auc, average_precision, chance_average_precision, median};
+pub use ranking::{auc, average_precision, chance_average_precision, median, quantile};
+pub use seeding::Seeding;
+pub use weibull::Weibull;

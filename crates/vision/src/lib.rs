@@ -4,6 +4,7 @@
 //! processor gives the same bits and caches can be shared between machines.
 
 mod augment;
+mod canvas;
 mod decode;
 mod descriptors;
 mod fingerprint;
@@ -11,9 +12,12 @@ mod header;
 mod picture;
 mod plane;
 mod pyramid;
+mod region;
+mod stress;
 mod time;
 
 pub use augment::Variation;
+pub use canvas::Canvas;
 pub use decode::{DecodeError, MOST_PIXELS, WORKING_SIDE, decode};
 pub use descriptors::{Appearance, BACKGROUND_VERSION, Descriptor, Hog, background};
 pub use fingerprint::{Fingerprint, KEY_LENGTH, Signatures};
@@ -21,4 +25,6 @@ pub use header::{Format, Header};
 pub use picture::Picture;
 pub use plane::Plane;
 pub use pyramid::{Pyramid, Window};
+pub use region::Region;
+pub use stress::Stress;
 pub use time::seconds;

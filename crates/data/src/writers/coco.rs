@@ -6,41 +6,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{Detail, Output, corner_and_size, spelt};
-use crate::classes::without_zero_decimals;
-use crate::{Error, Image, Result, classes, text};
-
-/// A file as it was read.
-struct Original {
-    /// All but its images and annotations.
-    rest: Value,
-    /// By its id, each image's entry and annotations.
-    images: HashMap<String, (Value, Vec<Value>)>,
-}
-
-fn id_of(value: &Value) -> String {
-    without_zero_decimals(&text::from_json(value)).into()
-}
-
-impl Original {
-    fn read(path: &Path) -> Result<Self> {
-        let content = text::read(path)?.replace(": NaN", ": null");
-        let mut rest: Value =
-            serde_json::from_str(&content).map_err(|error| Error::json(path, &error))?;
-        let [images, annotations] = ["images", "annotations"].map(|key| match rest[key].take() {
-            Value::Array(entries) => entries,
-            _ => Vec::new(),
-        });
-        let mut images: HashMap<_, _> =
-            images.into_iter().map(|own| (id_of(&own["id"]), (own, Vec::new()))).collect();
-        for annotation in annotations.into_iter().filter(|own| !own["category_id"].is_null()) {
-            images
-                .get_mut(&id_of(&annotation["image_id"]))
-                .into_iter()
-                .for_each(|own| own.1.push(annotation.clone()));
-        }
-        Ok(Self { rest, images })
-    }
-}
+use crate::readers::coco::original::Original;
+use crate::{Image, Result, classes, text};
 
 fn in_detail(annotation: &Value, detail: Detail) -> Value {
     const FIELDS: [&str; 5] = ["bbox", "area", "segmentation", "keypoints", "num_keypoints"];

@@ -10,6 +10,7 @@ mod collect;
 mod cross_dataset;
 mod dataset_value;
 mod duplicates;
+mod examine;
 mod label_agreement;
 mod label_errors;
 mod leakage;
@@ -36,6 +37,7 @@ pub(crate) use replication::Replication;
 pub(crate) use sample_size::Sizing;
 
 use crate::error::{Error, Result};
+use crate::exam::Exam;
 use crate::judge::{Judge, Sensitivity};
 use crate::settings::Mode;
 use crate::study::{Need, Study};
@@ -104,6 +106,7 @@ pub(crate) fn registry() -> impl Iterator<Item = Entry> {
     }
     of::<Study>()
         .chain(of::<Trial>())
+        .chain(of::<Exam>())
         .chain(of::<Sizing>())
         .chain(of::<Replication>())
         .chain(crate::remedies::ENTRIES)
@@ -150,6 +153,10 @@ impl<S: Subject> Selection<S> {
             checks,
             statistical: offered().filter(|check| check.sensitivity.is_some()).count(),
         })
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.checks.len()
     }
 
     pub(crate) fn has(&self, name: &str) -> bool {

@@ -27,7 +27,7 @@ impl Unmet {
         ))
     }
 
-    pub(super) fn needs(what: &str) -> Self {
+    pub(crate) fn needs(what: &str) -> Self {
         Self::Needs(format!("needs {what}."))
     }
 
@@ -61,6 +61,13 @@ impl Unmet {
     pub(crate) fn reason(&self) -> &str {
         let (Self::Needs(reason) | Self::TooLittleEvidence(reason)) = self;
         reason
+    }
+}
+
+/// Something that a check waited for has failed.
+impl From<crate::Error> for Unmet {
+    fn from(error: crate::Error) -> Self {
+        Self::TooLittleEvidence(format!("It could not be measured: {error}."))
     }
 }
 

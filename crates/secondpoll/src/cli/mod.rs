@@ -1,5 +1,6 @@
 //! The command line. Help and completions come from these definitions.
 
+mod examine;
 pub(crate) mod remedies;
 mod trust;
 mod values;
@@ -15,6 +16,7 @@ use learn::Probe;
 use report::Status;
 use stats::Confidence;
 
+pub(crate) use examine::{Budget, Examine};
 pub(crate) use trust::{Goal, Plan, Replicate, Sampling, Trust};
 pub(crate) use values::{Features, RATE_ADVICE};
 
@@ -26,6 +28,7 @@ const EXAMPLES: &str = "Examples:
   secondpoll audit data.yaml --html audit.html
   secondpoll trust test.csv --by light --field field.csv --max-error 5%
   secondpoll plan --target sil3
+  secondpoll examine model.onnx test/ --html model.html
   secondpoll fix split data.yaml --out fixed/
   secondpoll explain leakage
 
@@ -74,6 +77,9 @@ pub(crate) enum Command {
     /// Did the scores of many models hold on a new test set?
     #[command(after_help = trust::REPLICATE_EXAMPLES)]
     Replicate(Box<Replicate>),
+    /// Why does my model decide as it does? Look at its reasons and its limits
+    #[command(after_help = examine::EXAMPLES)]
+    Examine(Box<Examine>),
     /// Mend it: split, balance, add negatives or augment, into a new folder
     #[command(subcommand)]
     Fix(Box<remedies::Fix>),

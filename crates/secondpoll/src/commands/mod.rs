@@ -3,6 +3,7 @@
 mod audit;
 mod baseline;
 mod compare;
+mod examine;
 mod fix;
 mod pipeline;
 mod plan;
@@ -38,6 +39,7 @@ pub(crate) fn execute(command: &Command) -> Result<Product> {
         Command::Trust(options) => reported(&options.common, || trust::run(options)),
         Command::Plan(options) => reported(&options.common, || plan::run(options)),
         Command::Replicate(options) => reported(&options.common, || replicate::run(options)),
+        Command::Examine(options) => reported(&options.common, || examine::run(options)),
         Command::Fix(options) => reported_beside(
             Some(&options.mending().destination.out),
             &options.mending().common,

@@ -14,7 +14,7 @@ use crate::draft::Draft;
 use crate::error::{Error, Result};
 use crate::intake::{self, FeatureSource, Intake};
 use crate::output::{quoted, resolved};
-use crate::remedies::training::{self, Answers, Trained, label};
+use crate::remedies::training::{self, Answers, Trained};
 use crate::settings::{Mode, Settings};
 use crate::study::{ImageId, Need, Pool, Study};
 
@@ -117,8 +117,10 @@ pub(super) fn run(options: &Train) -> Result<Report> {
 fn note_unused(study: &mut Study, sources: usize) {
     for dataset in 0..study.datasets.len() {
         let (all, sample) = (study.members[dataset].len(), &study.pools.get(Pool::Sample)[dataset]);
-        let unlabelled =
-            sample.iter().filter(|&&own| dataset < sources && label(study, own).is_none()).count();
+        let unlabelled = sample
+            .iter()
+            .filter(|&&own| dataset < sources && study.main_class(own).is_none())
+            .count();
         let notes = [
             (sample.len() < all)
                 .then(|| format!("Used a sample of {} (--sample).", count(sample.len(), "image"))),
@@ -145,7 +147,7 @@ fn sheet(study: &Study, answers: &Answers) -> Vec<u8> {
         [
             file,
             dataset.name.clone(),
-            label(study, image).map(name).unwrap_or_default(),
+            study.main_class(image).map(name).unwrap_or_default(),
             name(answer),
         ]
     };

@@ -1,7 +1,6 @@
 //! Meets all the checks' needs in one scan, and finds how the images are related.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 
 use data::Format;
 use model::Embedder;
@@ -91,7 +90,7 @@ impl Intake<'_> {
                 .filter_map(|(image, feature)| Some(request(study, image, extractor(feature)?)));
             let fingerprint =
                 grouped.contains(&whole).then(|| request(study, whole, Extractor::Fingerprint));
-            Job { file: file(study, whole), wanted: features.chain(fingerprint).collect() }
+            Job { file: study.file(whole), wanted: features.chain(fingerprint).collect() }
         };
         let scan = scan::scan(&images.iter().map(job).collect::<Vec<_>>(), &self.cache, embedder)?;
         if let Some(error) = scan.cache_failure {
@@ -160,7 +159,7 @@ impl Intake<'_> {
         model: &Embedder,
     ) -> Result<Vec<Vec<f32>>> {
         let job = |&image: &ImageId| Job {
-            file: file(study, image),
+            file: study.file(image),
             wanted: vec![request(study, image, Extractor::Embedding)],
         };
         let readings =
@@ -169,7 +168,7 @@ impl Intake<'_> {
         let output = |(reading, &image): (scan::Reading, _)| {
             reading
                 .map(|own| scan::floats(&own.values[0]))
-                .map_err(|reason| Error::about(&file(study, image), reason))
+                .map_err(|reason| Error::about(&study.file(image), reason))
         };
         readings.into_iter().zip(images).map(output).collect()
     }
@@ -182,7 +181,7 @@ impl Intake<'_> {
                     (
                         tile,
                         Job {
-                            file: file(study, image),
+                            file: study.file(image),
                             wanted: vec![request(study, image, Extractor::Preview)],
                         },
                     )
@@ -195,10 +194,6 @@ impl Intake<'_> {
         }
         Ok(())
     }
-}
-
-fn file(study: &Study, image: ImageId) -> PathBuf {
-    study.datasets[study.dataset_of(image)].file(study.image(image))
 }
 
 fn request(study: &Study, image: ImageId, extractor: Extractor) -> Request {

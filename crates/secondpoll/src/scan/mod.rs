@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, UNIX_EPOCH};
 
-use indicatif::{ProgressBar, ProgressStyle};
 use model::Embedder;
 use report::ScanSummary;
 use vision::{DecodeError, Header, WORKING_SIDE};
@@ -18,6 +17,7 @@ pub(crate) use extract::{Extractor, PREVIEW_SIDE, Request, floats};
 
 use crate::cache::{Key, Shelf, key_of};
 use crate::error::Result;
+use crate::workers::in_turns;
 
 /// Raise this whenever decoding gives other pixels or headers: every cached value depends on it.
 const DECODER_VERSION: u32 = 1;
@@ -51,41 +51,13 @@ pub(crate) struct Scan {
 
 pub(crate) fn scan(jobs: &[Job], cache: &Path, embedder: Option<&Embedder>) -> Result<Scan> {
     let scanner = Scanner::open(jobs, cache, embedder);
-    let style = ProgressStyle::with_template(
-        "Reading images {wide_bar} {human_pos}/{human_len}, {eta} left",
-    );
-    let progress =
-        ProgressBar::new(jobs.len() as u64).with_style(style.expect("the template is valid"));
-    let next = AtomicUsize::new(0);
-    let work = || -> Result<Vec<(usize, Reading)>> {
-        let turns =
-            std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&i| i < jobs.len());
-        let readings = turns.map(|i| Ok((i, scanner.read(&jobs[i])?))).inspect(|_| progress.inc(1));
-        readings.collect::<Result<_>>().inspect_err(|_| next.store(jobs.len(), Relaxed))
-    };
-    // Plain threads: a rayon worker that waits on the model would pile up further images meanwhile.
-    let shares: Vec<_> = std::thread::scope(|scope| {
-        let workers: Vec<_> =
-            (0..rayon::current_num_threads()).map(|_| scope.spawn(work)).collect();
-        workers
-            .into_iter()
-            .map(|w| w.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    });
-    progress.finish_and_clear();
+    let readings = in_turns("Reading images", jobs, |job| scanner.read(job));
     let summary = ScanSummary {
         decoded: scanner.decoded.load(Relaxed),
         cached: scanner.cached.load(Relaxed),
     };
     let cache_failure = scanner.close().err();
-    let mut readings: Vec<_> =
-        shares.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-    readings.sort_unstable_by_key(|&(job, _)| job);
-    Ok(Scan {
-        readings: readings.into_iter().map(|(_, reading)| reading).collect(),
-        summary,
-        cache_failure,
-    })
+    Ok(Scan { readings: readings?, summary, cache_failure })
 }
 
 struct Scanner<'a> {

@@ -138,6 +138,17 @@ impl Study {
         }
     }
 
+    /// Its label, or the class of its largest box.
+    pub(crate) fn main_class(&self, image: ImageId) -> Option<usize> {
+        let objects = self.image(image).boxes.iter().filter(|own| !own.crowd);
+        let largest = objects.max_by(|a, b| a.rect.area().total_cmp(&b.rect.area()));
+        largest.map(|own| own.class).or(self.class(image))
+    }
+
+    pub(crate) fn file(&self, image: ImageId) -> std::path::PathBuf {
+        self.datasets[self.dataset_of(image)].file(self.image(image))
+    }
+
     /// What a probe learns of it: its class, or with `--class` 1 for that class and 0 for the rest.
     pub(crate) fn task_label(&self, image: ImageId) -> usize {
         let labels = self.labels(image);

@@ -66,6 +66,10 @@ impl Pools {
             pools.draw_trust(study);
             return pools;
         }
+        if settings.mode == Mode::Examine {
+            pools.lists.insert(Pool::Everything, study.members.clone());
+            return pools;
+        }
         if matches!(settings.mode, Mode::Fix | Mode::Train) {
             let samples =
                 study.members.iter().map(|members| sample(study, members.clone(), settings.sample));

@@ -25,7 +25,7 @@ fn bad_usage_and_input_name_their_cause() {
         ("compare a b --features model.onnx", "model.onnx: cannot be loaded"),
         ("compare a b --features clasic", "--features takes classic, dinov2"),
         ("compare a b --class cat", "their classes are lying and standing"),
-        ("compare a b --only nothing", "the checks are amplification"),
+        ("compare a b --only nothing", "there is no check called `nothing`"),
         ("compare a b --html nowhere/report.html", "cannot be written"),
         ("compare a b --cache a/cache", "never written to"),
         ("compare a lost.csv --json lost.csv", "is an input"),

@@ -6,6 +6,7 @@ mod cache;
 mod checks;
 mod demo;
 mod errors;
+mod examine;
 mod field;
 mod fix;
 mod output;

@@ -1,10 +1,9 @@
-//! What the command line cannot be asked for: folds that are stated.
+//! What the command line cannot be asked for: folds that are stated, and lives that are exact.
 
 use std::path::PathBuf;
 
 use secondpoll_stats::survey::{Covariates, Design, Shift, Variable};
 
-/// The cells of `id,light,camera,blur,...`.
 fn rows(name: &str) -> Vec<Vec<String>> {
     let folder = PathBuf::from(std::env::var_os("SECONDPOLL_TEST_DATA").unwrap());
     let text = std::fs::read_to_string(folder.join("../oracles").join(name)).unwrap();
@@ -41,4 +40,29 @@ fn doubly_robust_estimates_match_statsmodels() {
     // The reference lacks the factor n / (n - 1).
     assert!((whole.variance.sqrt() / 0.016343380908370172 - 1.0).abs() < 1e-3, "{whole:?}");
     assert!((crossed.value - 0.16546443799167293).abs() < 1e-7, "{crossed:?}");
+}
+
+#[test]
+#[ignore = "needs the reference tables beside SECONDPOLL_TEST_DATA"]
+fn a_censored_weibull_fit_matches_survreg_in_r() {
+    let life = |row: &Vec<String>| {
+        let time: f64 = row[0].parse().unwrap();
+        if row[1] == "1" { [time - 0.05, time + 0.05] } else { [time, f64::INFINITY] }
+    };
+    let lives: Vec<_> = rows("life.csv").iter().map(life).collect();
+    let (fit, confidence) = (secondpoll_stats::Weibull::fit(&lives).unwrap(), Default::default());
+    let estimates = [
+        (fit.shape(confidence), 1.608_880_066, 0.135_481_399),
+        (fit.scale(confidence), 981.141_293, 0.100_376_063),
+        (fit.level_at(0.1, confidence), 242.257_167, 0.202_608_160),
+    ];
+    for (own, value, error) in estimates {
+        assert!((own.value / value - 1.0).abs() < 1e-6, "{own:?}");
+        assert!(
+            ((own.high / own.value).ln() / confidence.z() / error - 1.0).abs() < 1e-6,
+            "{own:?}"
+        );
+    }
+    let failures = lives.iter().filter(|own| own[1].is_finite()).count() as f64;
+    assert!((fit.log_likelihood - failures * 0.1f64.ln() + 306.156_004).abs() < 1e-4);
 }

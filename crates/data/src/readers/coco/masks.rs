@@ -29,15 +29,18 @@ impl From<Value> for Extent {
     }
 }
 
-/// Runs go down the columns, and alternate between background and object.
+/// They go down the columns, and alternate between background and object.
+pub(crate) fn runs(mask: &Value) -> Option<Vec<i64>> {
+    match &mask["counts"] {
+        Value::String(packed) => unpack(packed),
+        runs => runs.as_array()?.iter().map(Value::as_i64).collect(),
+    }
+}
+
 fn of_mask(mask: &Value) -> Option<Rect> {
     let height = Some(mask["size"][0].as_f64()? as i64).filter(|&height| height > 0)?;
-    let runs = match &mask["counts"] {
-        Value::String(packed) => unpack(packed)?,
-        runs => runs.as_array()?.iter().map(Value::as_i64).collect::<Option<_>>()?,
-    };
     let (mut corners, mut start) = (Vec::new(), 0i64);
-    for (place, run) in runs.into_iter().enumerate() {
+    for (place, run) in runs(mask)?.into_iter().enumerate() {
         let end = start.checked_add(run)?;
         if place % 2 == 1 && run > 0 {
             let (left, right) = (start / height, (end - 1) / height);

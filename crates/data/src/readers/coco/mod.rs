@@ -1,6 +1,7 @@
 //! COCO JSON: one file, or one for each split.
 
-mod masks;
+pub(crate) mod masks;
+pub(crate) mod original;
 pub(crate) mod values;
 
 use std::collections::{BTreeMap, HashMap};

@@ -20,17 +20,6 @@ pub(super) struct Classifier {
     weights: Vec<Weights>,
 }
 
-/// An image's label, or the class of its largest box.
-pub(crate) fn label(study: &Study, image: ImageId) -> Option<usize> {
-    let largest = study
-        .image(image)
-        .boxes
-        .iter()
-        .filter(|own| !own.crowd)
-        .max_by(|a, b| a.rect.area().total_cmp(&b.rect.area()));
-    largest.map(|own| own.class).or(study.class(image))
-}
-
 pub(super) fn features(study: &Study, images: &[ImageId]) -> Matrix {
     study.features.matrix(&study.settings.features.parts, images)
 }
@@ -64,14 +53,14 @@ impl Classifier {
             (with_constant(&x), images.iter().map(|&own| study.dataset_of(own)).collect());
         let classes: Vec<usize> = images
             .iter()
-            .filter_map(|&own| label(study, own))
+            .filter_map(|&own| study.main_class(own))
             .collect::<BTreeSet<_>>()
             .into_iter()
             .collect();
         let fit = |&class: &usize| {
             settings.fit(
                 &x,
-                &images.iter().map(|&own| label(study, own) == Some(class)).collect::<Vec<_>>(),
+                &images.iter().map(|&own| study.main_class(own) == Some(class)).collect::<Vec<_>>(),
                 &sources,
             )
         };
@@ -112,7 +101,7 @@ impl Classifier {
 
     /// The dataset whose bias vector for an image's own class scores it highest.
     pub(super) fn name_dataset(&self, study: &Study, image: ImageId) -> Option<usize> {
-        let class = self.classes.binary_search(&label(study, image)?).ok()?;
+        let class = self.classes.binary_search(&study.main_class(image)?).ok()?;
         Some(argmax(
             self.prepared(study, &[image]).dots(&self.weights[class].biases.concat()).row(0),
         ))
@@ -126,7 +115,7 @@ pub(super) fn tune(
     cost: Option<f32>,
     lambda: Option<f32>,
 ) -> [UndoBias; 2] {
-    let stratum = |image: ImageId| label(study, image).unwrap_or_default();
+    let stratum = |image: ImageId| study.main_class(image).unwrap_or_default();
     let most = MOST_TUNING_IMAGES.max(4 * study.classes().len());
     let mut parts: Vec<Vec<ImageId>> =
         lists.iter().map(|own| interleave(own, stratum).into_iter().take(most).collect()).collect();

@@ -19,7 +19,6 @@ use crate::experiments::FEWEST_GROUPS;
 use crate::relations::leaks::is_held_out;
 use crate::settings::Mode;
 use crate::study::{ImageId, Pool, Study};
-pub(crate) use classifier::label;
 use classifier::{Classifier, tune};
 
 pub(crate) const ENTRY: Entry = Entry {
@@ -93,7 +92,7 @@ fn answers(study: &Study, model: &Classifier, images: &[ImageId]) -> Answers {
 
 impl Score {
     fn of(study: &Study, answers: &[(ImageId, usize)]) -> Option<Self> {
-        let mut labels: Vec<_> = answers.iter().map(|own| label(study, own.0)).collect();
+        let mut labels: Vec<_> = answers.iter().map(|own| study.main_class(own.0)).collect();
         let (hits, n) = (
             labels.iter().zip(answers).filter(|(label, own)| **label == Some(own.1)).count(),
             answers.len(),
@@ -116,14 +115,14 @@ impl Comparison {
             .iter()
             .copied()
             .filter(|&own| {
-                label(study, own).is_some_and(|class| models[0].classes.contains(&class))
+                study.main_class(own).is_some_and(|class| models[0].classes.contains(&class))
             })
             .collect();
         let [before, after] = models.map(|model| answers(study, model, &images));
         let groups =
             data::predictions::number_distinct(images.iter().map(|&own| Some(study.group(own))));
         let design = Design::new(vec![1.0; images.len()], groups, vec![0; images.len()], &[]);
-        let is_hit = |own: (ImageId, usize)| f64::from(label(study, own.0) == Some(own.1));
+        let is_hit = |own: (ImageId, usize)| f64::from(study.main_class(own.0) == Some(own.1));
         let change = |row: usize| is_hit(after[row]) - is_hit(before[row]);
         let (before, after) = (Score::of(study, &before)?, Score::of(study, &after)?);
         let gain = design.linearised(
@@ -157,7 +156,7 @@ fn hold_out(study: &Study, lists: &[Vec<ImageId>]) -> HashSet<ImageId> {
     let images = lists.concat();
     let strata: Vec<usize> = images
         .iter()
-        .map(|&own| label(study, own).unwrap_or_default() * lists.len() + study.dataset_of(own))
+        .map(|&own| study.main_class(own).unwrap_or_default() * lists.len() + study.dataset_of(own))
         .collect();
     let parts = assign_parts(
         &strata,
@@ -181,7 +180,7 @@ pub(crate) fn train(study: &Study, options: &Train) -> Result<Trained> {
     let (pools, sources) = (study.pools.get(Pool::Sample), options.data.len());
     let lists: Vec<Vec<ImageId>> = pools[..sources]
         .iter()
-        .map(|own| own.iter().copied().filter(|&own| label(study, own).is_some()).collect())
+        .map(|own| own.iter().copied().filter(|&own| study.main_class(own).is_some()).collect())
         .collect();
     if let Some(thin) =
         lists.iter().position(|own| study.count_groups(own.iter().copied()) < FEWEST_GROUPS)
@@ -209,7 +208,8 @@ pub(crate) fn train(study: &Study, options: &Train) -> Result<Trained> {
     };
     let held = hold_out(study, &lists);
     let (training, target) = (without(&lists, &held), pools.get(sources).map(Vec::as_slice));
-    if training.iter().flatten().map(|&own| label(study, own)).collect::<HashSet<_>>().len() < 2 {
+    if training.iter().flatten().map(|&own| study.main_class(own)).collect::<HashSet<_>>().len() < 2
+    {
         return Err(Error::new(
             "training needs two classes, beside the images that are held out; add another, or more images",
         ));

@@ -1,0 +1,103 @@
+//! The exact shapes of objects, read again for the few images that need them.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use serde_json::Value;
+
+use crate::readers::coco::masks::runs;
+use crate::readers::coco::original::Original;
+use crate::{Dataset, Format, Image, Result, text};
+
+pub enum Mask {
+    /// In the units of the image's frame.
+    Polygons(Vec<Vec<f32>>),
+    /// The mask's height and width, and where each of COCO's runs ends.
+    Runs([f32; 2], Vec<i64>),
+}
+
+impl Mask {
+    /// The point is in shares of an image whose frame has this extent.
+    pub fn contains(&self, [x, y]: [f32; 2], extent: [f32; 2]) -> bool {
+        match self {
+            Self::Polygons(polygons) => polygons.iter().any(|polygon| {
+                let (corners, x, y) = (polygon.as_chunks::<2>().0, x * extent[0], y * extent[1]);
+                let crosses = |(a, b): &(&[f32; 2], &[f32; 2])| {
+                    (a[1] > y) != (b[1] > y)
+                        && x < a[0] + (y - a[1]) / (b[1] - a[1]) * (b[0] - a[0])
+                };
+                corners.iter().zip(corners.iter().cycle().skip(1)).filter(crosses).count() % 2 == 1
+            }),
+            Self::Runs([height, width], ends) => {
+                let place = ((x * width) as i64)
+                    .saturating_mul(*height as i64)
+                    .saturating_add((y * height) as i64);
+                ends.partition_point(|&end| end <= place) % 2 == 1
+            }
+        }
+    }
+
+    fn of_coco(segmentation: &Value) -> Option<Self> {
+        if let Some(runs) = runs(segmentation) {
+            let size = serde_json::from_value(segmentation["size"].clone()).ok()?;
+            let ends = runs.into_iter().scan(0i64, |end, run| {
+                *end = end.saturating_add(run);
+                Some(*end)
+            });
+            return Some(Self::Runs(size, ends.collect()));
+        }
+        Self::of_polygons(serde_json::from_value(segmentation.clone()).ok()?)
+    }
+
+    fn of_polygons(polygons: Vec<Vec<f32>>) -> Option<Self> {
+        polygons
+            .iter()
+            .any(|own| own.len() >= 6 && own.len() % 2 == 0)
+            .then_some(Self::Polygons(polygons))
+    }
+}
+
+/// For each of these images, the mask of each box that COCO or YOLO gives one.
+pub fn masks<'a>(
+    dataset: &Dataset,
+    images: impl Iterator<Item = &'a Image>,
+) -> Result<Vec<Vec<Option<Mask>>>> {
+    let mut originals = HashMap::new();
+    let of_image = |image: &'a Image| {
+        let masks: Vec<Option<Mask>> = match (dataset.format, image.annotation.as_deref()) {
+            (Format::Coco, Some(file)) => {
+                let original = match originals.entry(file) {
+                    Entry::Occupied(own) => own.into_mut(),
+                    Entry::Vacant(own) => own.insert(Original::read(file)?),
+                };
+                let entry = image.id.as_deref().and_then(|id| original.images.get(id));
+                entry
+                    .into_iter()
+                    .flat_map(|own| &own.1)
+                    .map(|own| Mask::of_coco(&own["segmentation"]))
+                    .collect()
+            }
+            (Format::Yolo, Some(file)) if dataset.pose_settings.is_empty() => {
+                let corners = |line: &str| {
+                    line.split_whitespace()
+                        .skip(1)
+                        .map(|own| own.parse().ok())
+                        .collect::<Option<_>>()
+                };
+                let content = text::read(file)?;
+                content
+                    .lines()
+                    .filter(|own| !own.trim().is_empty())
+                    .map(|own| Mask::of_polygons(vec![corners(own)?]))
+                    .collect()
+            }
+            _ => Vec::new(),
+        };
+        Ok(if masks.len() == image.boxes.len() {
+            masks
+        } else {
+            image.boxes.iter().map(|_| None).collect()
+        })
+    };
+    images.map(of_image).collect()
+}

@@ -1,0 +1,55 @@
+//! A guess at where an image's object is, from the backbone's patch features.
+
+use vision::{Picture, Plane};
+
+use crate::dinov2::{self, GRID, WIDTH};
+use crate::runtime::{self, Runtime};
+use crate::{Error, Normalisation, Weights};
+
+const ROUNDS: usize = 10;
+
+pub struct Foreground {
+    runtime: Runtime,
+    weights: Weights,
+}
+
+impl Foreground {
+    pub fn new(weights: Weights) -> Result<Self, Error> {
+        let graph =
+            dinov2::write_token_graph(&weights.read()?).map_err(|error| weights.fault(error))?;
+        let model = runtime::options().load(graph).map_err(|error| weights.fault(error))?;
+        Ok(Self { runtime: Runtime::new(model).map_err(|cause| weights.fault(cause))?, weights })
+    }
+
+    /// One value for each patch, above zero on the object.
+    ///
+    /// The patches fall into two clusters, which start from the border and the rest.
+    pub fn estimate(&self, picture: &Picture) -> Result<Plane, Error> {
+        let tokens = self
+            .runtime
+            .run(picture, Normalisation::IMAGENET)
+            .map_err(|cause| self.weights.fault(cause))?;
+        let patches = &tokens.as_chunks::<WIDTH>().0[1..];
+        let is_border = |patch: usize| {
+            [patch % GRID, patch / GRID].iter().any(|&own| own == 0 || own == GRID - 1)
+        };
+        let mut leads: Vec<f32> =
+            (0..patches.len()).map(|patch| if is_border(patch) { -1.0 } else { 1.0 }).collect();
+        let dot =
+            |a: &[f32; WIDTH], b: &[f32; WIDTH]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+        for _ in 0..ROUNDS {
+            let [ground, object] = [false, true].map(|is_object| {
+                let mut sum = [0.0; WIDTH];
+                for (patch, _) in
+                    patches.iter().zip(&leads).filter(|own| (*own.1 > 0.0) == is_object)
+                {
+                    sum.iter_mut().zip(patch).for_each(|(sum, own)| *sum += own);
+                }
+                let length = dot(&sum, &sum).sqrt().max(f32::MIN_POSITIVE);
+                sum.map(|own| own / length)
+            });
+            leads = patches.iter().map(|own| dot(own, &object) - dot(own, &ground)).collect();
+        }
+        Ok(Plane::new(GRID, leads))
+    }
+}

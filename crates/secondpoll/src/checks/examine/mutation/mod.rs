@@ -1,0 +1,113 @@
+//! Would the test set notice if the model were faulty?
+
+mod mutants;
+mod seeding;
+
+use report::{Block, Cell, Table};
+use schemars::JsonSchema;
+use serde::Serialize;
+use stats::Estimate;
+use words::{count, figure, percent_with_interval};
+
+use super::unless_enough;
+use crate::checks::{Check, Outcome, Unmet, no_needs};
+use crate::exam::Exam;
+use crate::judge::Judge;
+use crate::settings::Mode;
+use mutants::KINDS;
+use seeding::Seeded;
+
+pub(super) const CHECK: Check<Exam> = Check {
+    name: "mutation",
+    question: "Would the test set notice a fault in the model?",
+    manual: include_str!("../../../../../../docs/checks/mutation.md"),
+    modes: &[Mode::Examine],
+    sensitivity: None,
+    needs: no_needs,
+    run,
+    values_schema: Values::json_schema,
+};
+
+const FEWEST_SEEDS_FOUND: usize = 5;
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Mutation")]
+struct Values {
+    /// The share of mutants that turn a right answer wrong. A model without float weights has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    caught: Option<Estimate>,
+    mutants: usize,
+    /// The least sure right answers that each mutant met.
+    n: usize,
+    rows: Vec<Row>,
+    seeding: Seeded,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "MutationRow")]
+struct Row {
+    kind: &'static str,
+    caught: Estimate,
+    mutants: usize,
+}
+
+fn run(exam: &Exam, _: Judge) -> Result<Outcome, Unmet> {
+    unless_enough(exam.hits().count(), "answered rightly")?;
+    let seeding = Seeded::of(exam).ok_or_else(|| Unmet::needs("two classes"))?;
+    let inner = exam.inner()?.filter(|own| !own.layers.is_empty());
+    let (mutants, n) = inner
+        .map(|own| mutants::hunt(exam, &own))
+        .transpose()?
+        .filter(|own| own.1 > 0)
+        .unwrap_or_default();
+    let row = |(place, kind): (usize, &'static str)| {
+        let own: Vec<bool> =
+            mutants.iter().filter(|own| own.kind == place).map(|own| own.is_caught).collect();
+        (!own.is_empty()).then(|| Row { kind, mutants: own.len(), caught: exam.rate(own) })
+    };
+    let rows: Vec<Row> = KINDS.into_iter().enumerate().filter_map(row).collect();
+    let caught = (n > 0).then(|| exam.rate(mutants.iter().map(|own| own.is_caught)));
+    let of_mutants = caught.map_or(String::new(), |own| {
+        format!(
+            "{} of {} (on its {} least sure images) and ",
+            percent_with_interval(own),
+            count(mutants.len(), "damaged model"),
+            n
+        )
+    });
+    let left = match seeding.seeded_found {
+        ..FEWEST_SEEDS_FOUND => "too few seeds were caught to say how many more remain".into(),
+        _ => format!(
+            "if those are as hard to find, about {} more remain (at most {})",
+            figure(seeding.left.value.round()),
+            figure(seeding.left.high)
+        ),
+    };
+    let summary = format!(
+        "The test set catches {of_mutants}{} of {}. It shows {}; {left}.",
+        percent_with_interval(seeding.caught),
+        count(seeding.seeded, "seeded confusion"),
+        count(seeding.real_found, "real one")
+    );
+    let line = |(kind, caught, number): (&str, Estimate, usize)| {
+        vec![Cell::text(kind), Cell::Rate(caught), Cell::number(number)]
+    };
+    let lines = rows.iter().map(|own| (own.kind, own.caught, own.mutants)).chain([(
+        "one class favoured over another",
+        seeding.caught,
+        seeding.seeded,
+    )]);
+    let caption = "In percent. A fault that is missed may also be harmless.";
+    let block = Block::new(
+        "Faults caught",
+        caption,
+        Table::figure(["fault", "caught", "tried"], lines.map(line)),
+    );
+    let is_blunt = caught.unwrap_or(seeding.caught).low < 0.5;
+    Ok(Outcome::new(
+        summary,
+        Values { caught, mutants: mutants.len(), n, rows, seeding },
+        vec![block],
+    )
+    .inconclusive_if(is_blunt))
+}

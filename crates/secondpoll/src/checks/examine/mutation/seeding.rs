@@ -1,0 +1,70 @@
+//! Error seeding, where a fault is one class being taken for another.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use learn::argmax;
+use rand::RngExt;
+use schemars::JsonSchema;
+use serde::Serialize;
+use stats::{Estimate, Seeding, median};
+
+use crate::exam::{Case, Exam};
+
+const SEEDS: usize = 200;
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Seeded {
+    pub(super) seeded: usize,
+    pub(super) seeded_found: usize,
+    pub(super) caught: Estimate,
+    /// The distinct confusions that the test set shows.
+    pub(super) real_found: usize,
+    /// All real ones, by Mills's and by Chapman's estimate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mills_total: Option<f64>,
+    chapman_total: f64,
+    /// Those not found, up to a one-sided bound. It holds only if seeds are as hard to find.
+    pub(super) left: Estimate,
+}
+
+impl Seeded {
+    pub(super) fn of(exam: &Exam) -> Option<Self> {
+        let mut hits: BTreeMap<Option<usize>, Vec<&Case>> = BTreeMap::new();
+        exam.hits().for_each(|case| hits.entry(case.label).or_default().push(case));
+        let rivals = |&label: &Option<usize>| {
+            (0..exam.classes.len())
+                .filter(move |&own| exam.classes[own] != label)
+                .map(move |own| (label, own))
+        };
+        let possible: Vec<(Option<usize>, usize)> = hits.keys().flat_map(rivals).collect();
+        possible.first()?;
+        let mut random = exam.study.random("seeding");
+        let mut is_caught = || {
+            let (label, rival) = possible[random.random_range(0..possible.len())];
+            let leads = hits[&label]
+                .iter()
+                .map(|own| f64::from(own.logits[argmax(&own.logits)] - own.logits[rival]));
+            let boost = random.random::<f64>() * median(leads.clone()).unwrap_or(0.0);
+            leads.into_iter().any(|own| own < boost)
+        };
+        let seeded_found = (0..SEEDS).filter(|_| is_caught()).count();
+        let misses = exam.test.iter().filter(|own| !exam.is_hit(own, &own.logits));
+        let real_found =
+            misses.map(|own| (own.label, argmax(&own.logits))).collect::<BTreeSet<_>>().len();
+        let (own, ceiling) =
+            (Seeding { seeded: SEEDS, seeded_found, real_found }, possible.len().max(real_found));
+        let most = own.most(exam.study.settings.confidence.one_sided(), ceiling) as f64;
+        let left = Estimate { value: own.chapman().min(most), low: real_found as f64, high: most }
+            .plus(-(real_found as f64));
+        let caught = exam.rate((0..SEEDS).map(|own| own < seeded_found));
+        Some(Self {
+            seeded: SEEDS,
+            seeded_found,
+            caught,
+            real_found,
+            mills_total: own.mills(),
+            chapman_total: own.chapman(),
+            left,
+        })
+    }
+}

@@ -1,0 +1,161 @@
+//! How much of the model's inside the test set stirs, beside the field.
+
+use report::{Block, Cell, Table};
+use schemars::JsonSchema;
+use serde::Serialize;
+use stats::Estimate;
+use words::{count, percent_with_interval};
+
+use super::unless_enough;
+use crate::checks::outcome::warning;
+use crate::checks::{Check, Outcome, Unmet, no_needs};
+use crate::exam::{Exam, Viewed};
+use crate::judge::{Judge, Sensitivity};
+use crate::settings::Mode;
+
+pub(super) const CHECK: Check<Exam> = Check {
+    name: "neuron-coverage",
+    question: "Does the test set stir the same neurons as the field?",
+    manual: include_str!("../../../../../docs/checks/neuron-coverage.md"),
+    modes: &[Mode::Examine],
+    sensitivity: Some(Sensitivity { smallest: 0.1, largest_missed: 0.25 }),
+    needs: no_needs,
+    run,
+    values_schema: Values::json_schema,
+};
+
+/// A neuron fires above this share of the way from its layer's lowest to its highest.
+const FIRING: f32 = 0.5;
+const SECTIONS: usize = 10;
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "NeuronCoverage")]
+struct Values {
+    test: Coverage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    field: Option<Coverage>,
+    neurons: usize,
+    layers: usize,
+    /// The images of each, as coverage grows with their number.
+    n: usize,
+}
+
+#[derive(Clone, Copy, Serialize, JsonSchema)]
+struct Coverage {
+    /// The share of neurons that fire for some image.
+    plain: Estimate,
+    /// The share of the tenths of their usual ranges that are reached.
+    k_section: Estimate,
+    /// The share of the ends of those ranges that are passed.
+    boundary: Estimate,
+}
+
+fn range(values: impl Iterator<Item = f32>) -> [f32; 2] {
+    values.fold([f32::MAX, f32::MIN], |[low, high], own| [low.min(own), high.max(own)])
+}
+
+/// The share of all `cells` that any image reaches, with a jackknife interval over the images.
+fn covered(exam: &Exam, cells: usize, images: &[Vec<usize>]) -> Estimate {
+    let mut counts = vec![0u32; cells];
+    images.iter().flatten().for_each(|&cell| counts[cell] += 1);
+    let alone: Vec<f64> = images
+        .iter()
+        .map(|own| own.iter().filter(|&&cell| counts[cell] == 1).count() as f64)
+        .collect();
+    let mean = alone.iter().sum::<f64>() / alone.len() as f64;
+    let error = (1.0 + alone.iter().map(|own| (own - mean).powi(2)).sum::<f64>()).sqrt();
+    let (value, margin) = (
+        counts.iter().filter(|&&own| own > 0).count() as f64,
+        exam.study.settings.confidence.z() * error,
+    );
+    Estimate { value, low: value - margin, high: value + margin }
+        .map(|own| (own / cells as f64).clamp(0.0, 1.0))
+}
+
+impl Coverage {
+    fn of(exam: &Exam, ranges: &[[f32; 2]], images: &[Viewed]) -> Self {
+        let mut reached = [(); 3].map(|()| vec![Vec::new(); images.len()]);
+        for (image, viewed) in images.iter().enumerate() {
+            let neurons = viewed.layers.iter().flat_map(|layer| {
+                let [low, high] = range(layer.iter().copied());
+                layer.iter().map(move |&own| (own, own > low + FIRING * (high - low)))
+            });
+            for (neuron, ((value, fires), &[low, high])) in neurons.zip(ranges).enumerate() {
+                reached[0][image].extend(fires.then_some(neuron));
+                match (low..=high).contains(&value) {
+                    true => reached[1][image].push(
+                        SECTIONS * neuron
+                            + (((value - low) / (high - low) * SECTIONS as f32) as usize)
+                                .min(SECTIONS - 1),
+                    ),
+                    false => reached[2][image].push(2 * neuron + usize::from(value > high)),
+                }
+            }
+        }
+        let [plain, k_section, boundary] = [(0, 1), (1, SECTIONS), (2, 2)]
+            .map(|(kind, each)| covered(exam, each * ranges.len(), &reached[kind]));
+        Self { plain, k_section, boundary }
+    }
+}
+
+fn run(exam: &Exam, judge: Judge) -> Result<Outcome, Unmet> {
+    let seen = exam.activations()?;
+    let n =
+        if seen.field.is_empty() { seen.test.len() } else { seen.test.len().min(seen.field.len()) };
+    unless_enough(n, "to look at")?;
+    let layers = seen
+        .reference
+        .first()
+        .ok_or_else(|| Unmet::needs("a graph with two layers of float weights"))?
+        .layers
+        .len();
+    let usual: Vec<Vec<f32>> = seen.reference.iter().map(|own| own.layers.concat()).collect();
+    let ranges: Vec<[f32; 2]> =
+        (0..usual[0].len()).map(|neuron| range(usual.iter().map(|own| own[neuron]))).collect();
+    let (test, field) = (
+        Coverage::of(exam, &ranges, &seen.test[..n]),
+        seen.field.get(..n).map(|own| Coverage::of(exam, &ranges, own)),
+    );
+    let excess = field.map(|own| own.boundary.minus(test.boundary));
+    let is_found = excess.is_some_and(|own| judge.finds(own));
+    let mut summary = format!(
+        "{} fire {} of {} and reach {} of their usual ranges.",
+        count(n, "test image"),
+        percent_with_interval(test.plain),
+        count(ranges.len(), "neuron"),
+        percent_with_interval(test.k_section)
+    );
+    summary.extend(field.map(|own| {
+        let [field, test] = [own, test].map(|own| percent_with_interval(own.boundary));
+        format!(" As many field images pass {field} of the ends of those ranges, against {test}.")
+    }));
+    summary += " High coverage does not show that a test set is good.";
+    let finding = is_found.then(|| {
+        warning(
+            "field",
+            format!("The field drives neurons where no test image does. {summary}"),
+            "Add images from the field to the test set.",
+        )
+    });
+    let line = |(name, own): (&str, Option<Coverage>)| {
+        own.map(|own| {
+            [Cell::text(name)]
+                .into_iter()
+                .chain([own.plain, own.k_section, own.boundary].map(Cell::Rate))
+                .collect()
+        })
+    };
+    let table = Table::figure(
+        ["", "plain", "k-section", "boundary"],
+        [("test", Some(test)), ("field", field)].into_iter().filter_map(line),
+    );
+    let caption = format!(
+        "In percent, over {}. The ranges are those of {}.",
+        count(layers, "layer"),
+        seen.reference_in_words()
+    );
+    let block =
+        Block { on_screen: field.is_some(), ..Block::new("Neuron coverage", caption, table) };
+    Ok(Outcome::new(summary, Values { test, field, neurons: ranges.len(), layers, n }, vec![block])
+        .with(finding))
+}

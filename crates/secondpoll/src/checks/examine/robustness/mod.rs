@@ -1,0 +1,175 @@
+//! How far each pixel may move before the answer does: proved from below, and found from above.
+
+mod attack;
+
+use model::Certifier;
+use report::{Block, Cell, Table};
+use schemars::JsonSchema;
+use serde::Serialize;
+use stats::{Estimate, quantile};
+use vision::Canvas;
+use words::{count, figure, percent_with_interval};
+
+use super::unless_enough;
+use crate::checks::outcome::warning;
+use crate::checks::{Check, Outcome, Unmet, no_needs};
+use crate::error::Error;
+use crate::exam::{Case, Exam};
+use crate::judge::{Judge, Sensitivity};
+use crate::settings::Mode;
+
+pub(super) const CHECK: Check<Exam> = Check {
+    name: "robustness",
+    question: "How small a change to the pixels turns the answer?",
+    manual: include_str!("../../../../../../docs/checks/robustness.md"),
+    modes: &[Mode::Examine],
+    sensitivity: Some(Sensitivity { smallest: 0.1, largest_missed: 0.25 }),
+    needs: no_needs,
+    run,
+    values_schema: Values::json_schema,
+};
+
+const PASSES_AN_IMAGE: usize = 120;
+const MOST_IMAGES: usize = 60;
+/// The radii that are tried for a proof, as powers of two grey levels.
+const POWERS: [f32; 2] = [-10.0, 8.0];
+const HALVINGS: usize = 8;
+/// A change of this many grey levels cannot be seen.
+const INVISIBLE: f64 = 4.0;
+const ROWS_SHOWN: usize = 20;
+
+/// Radii are the largest change of any pixel, in grey levels of 255.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Robustness")]
+struct Values {
+    /// Medians. That of the attacks is left out if most images withstood them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    certified: Option<Estimate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    attack: Option<Estimate>,
+    /// The share of images that a change of four levels or less was found to turn.
+    invisible: Estimate,
+    /// What keeps the model from being certified.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unsupported: Option<String>,
+    images: Vec<Row>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "RobustnessRow")]
+struct Row {
+    path: String,
+    /// No change up to this turns the answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    certified: Option<f32>,
+    /// A change of this size does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    attack: Option<f32>,
+}
+
+fn certified(
+    exam: &Exam,
+    certifier: &Certifier,
+    case: &Case,
+    canvas: &Canvas,
+) -> crate::error::Result<f32> {
+    let holds = |power: f32| {
+        certifier
+            .bounds(canvas, power.exp2())
+            .map(|own| own.is_some_and(|[lower, upper]| exam.lead(case, &lower, &upper) > 0.0))
+    };
+    let [mut proved, mut unproved] = POWERS;
+    if !holds(proved)? {
+        return Ok(0.0);
+    }
+    for _ in 0..HALVINGS {
+        let between = (proved + unproved) / 2.0;
+        *(if holds(between)? { &mut proved } else { &mut unproved }) = between;
+    }
+    Ok(proved.exp2())
+}
+
+fn run(exam: &Exam, judge: Judge) -> Result<Outcome, Unmet> {
+    let cases: Vec<&Case> =
+        exam.hits().take((exam.budget / PASSES_AN_IMAGE).min(MOST_IMAGES)).collect();
+    unless_enough(cases.len(), "answered rightly")?;
+    let certifier =
+        match exam.model.network().map(Certifier::new).transpose().map_err(Error::from)? {
+            Some(own) => own.map_err(|operator| format!("its operator {operator}")),
+            None => Err("a model without a graph".into()),
+        };
+    let passes = exam.budget / cases.len() - 2 * HALVINGS;
+    let images = exam.each("Attacking images", &cases, |case, canvas| {
+        Ok(Row {
+            path: exam.study.path(case.image),
+            certified: certifier
+                .as_ref()
+                .ok()
+                .map(|own| certified(exam, own, case, &canvas))
+                .transpose()?,
+            attack: attack::smallest(exam, case, &canvas, passes)?,
+        })
+    })?;
+    let median = |radii: Vec<f32>| {
+        quantile(radii.into_iter().map(f64::from).collect(), 0.5, exam.study.settings.confidence)
+            .filter(|own| own.value.is_finite())
+    };
+    let certified = median(images.iter().filter_map(|own| own.certified).collect());
+    let attack = median(images.iter().map(|own| own.attack.unwrap_or(f32::INFINITY)).collect());
+    let invisible = exam.rate(
+        images.iter().map(|own| own.attack.is_some_and(|radius| f64::from(radius) <= INVISIBLE)),
+    );
+    let in_words = |own: Estimate| {
+        format!(
+            "{} grey levels of 255 ({} to {})",
+            figure(own.value),
+            figure(own.low.max(0.0)),
+            figure(own.high)
+        )
+    };
+    let proof = match (certified, &certifier) {
+        (_, Err(cause)) => format!(
+            "Nothing is certified, as bounds cannot pass through {cause}: this is the attack alone."
+        ),
+        (Some(own), _) if own.value > 0.0 => format!("It is proved safe up to {}.", in_words(own)),
+        _ => "No radius is certified, as the bounds grow too wide with depth.".into(),
+    };
+    let found = attack.map_or_else(
+        || {
+            format!(
+                "No change up to {} grey levels was found that turns most answers",
+                attack::LARGEST_RADIUS
+            )
+        },
+        |own| format!("A change of {} turns the median answer", in_words(own)),
+    );
+    let summary = format!(
+        "{found} ({}). {proof} A stronger attack may need far less.",
+        count(images.len(), "image")
+    );
+    let finding = judge.finds(invisible.plus(-0.5)).then(|| {
+        let summary = format!("Changes too small to see turn {} of right answers. {summary}", percent_with_interval(invisible));
+        warning("fragile", summary, "If anyone could gain by fooling it, train against attacks, and keep its scores from them.")
+    });
+    let line = |own: &Row| {
+        [Cell::text(&own.path)]
+            .into_iter()
+            .chain(
+                [own.certified, own.attack]
+                    .map(|own| Cell::Number(own.map_or("-".into(), |own| figure(own.into())))),
+            )
+            .collect()
+    };
+    let table = Table::figure(
+        ["image", "proved safe up to", "attack found at"],
+        images.iter().take(ROWS_SHOWN).map(line),
+    );
+    let block = Block::new(
+        "Radii",
+        "The largest change of any pixel, in grey levels of 255. The truth lies between the two.",
+        table,
+    );
+    let is_proved = certified.is_some_and(|own| own.low >= 1.0);
+    let values = Values { certified, attack, invisible, unsupported: certifier.err(), images };
+    Ok(Outcome::new(summary, values, vec![block]).inconclusive_if(!is_proved).with(finding))
+}

@@ -1,0 +1,75 @@
+//! The options of `examine`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{Common, Input, values};
+
+pub(super) const EXAMPLES: &str = "Examples:
+  secondpoll examine model.onnx test/ --html model.html
+  secondpoll examine model.onnx data.yaml --field field/ --budget 5min
+  secondpoll examine model.onnx test/ --only accuracy --predictions test.csv";
+
+#[derive(Clone, Copy)]
+pub(crate) enum Budget {
+    /// For each check.
+    Passes(usize),
+    /// For the whole run.
+    Seconds(f64),
+}
+
+fn budget(text: &str) -> Result<Budget, &'static str> {
+    const ADVICE: &str = "write a number of passes, such as 3000, or a time, such as 90s or 5min";
+    let (number, unit) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
+    let seconds = match &*unit.to_lowercase() {
+        "" => return values::whole(number).map(Budget::Passes).map_err(|_| ADVICE),
+        "s" | "sec" => 1.0,
+        "m" | "min" => 60.0,
+        "h" => 3600.0,
+        _ => return Err(ADVICE),
+    };
+    Ok(Budget::Seconds(seconds * values::amount(number.trim()).map_err(|_| ADVICE)?))
+}
+
+#[derive(Args)]
+pub(crate) struct Examine {
+    /// An image classifier
+    #[arg(value_name = "MODEL.onnx")]
+    pub(crate) model: PathBuf,
+    /// Labelled images. A training split only serves as the reference for what is usual
+    #[arg(value_name = "DATA", value_hint = clap::ValueHint::AnyPath)]
+    pub(crate) data: OsString,
+    /// Images from where the model will work; they need no labels
+    #[arg(long, value_name = "DATA")]
+    pub(crate) field: Option<OsString>,
+    /// The model's outputs in order: a file with one on each line, or the names with commas
+    #[arg(long, value_name = "FILE|NAME,...")]
+    pub(crate) classes: Option<PathBuf>,
+    /// What the model subtracts from RGB in 0-1 [default: as it states, else ImageNet's]
+    #[arg(long, value_name = "R,G,B", value_parser = values::channels)]
+    pub(crate) mean: Option<[f32; 3]>,
+    /// What it then divides by [default: as it states, else ImageNet's]
+    #[arg(long, value_name = "R,G,B", value_parser = values::channels)]
+    pub(crate) std: Option<[f32; 3]>,
+    /// Passes through the model for each check, or a time for all, such as 5min [default: 1000 at 224 pixels]
+    #[arg(long, value_name = "N|TIME", value_parser = budget)]
+    pub(crate) budget: Option<Budget>,
+    /// Write its answer for every test image, as a table for `trust`
+    #[arg(long, value_name = "FILE")]
+    pub(crate) predictions: Option<PathBuf>,
+    /// Map saliency by RISE, with this many masks for each image
+    #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "1000", value_parser = values::whole)]
+    pub(crate) rise: Option<usize>,
+    /// The share of usual images that may be flagged as out of distribution
+    #[arg(long, value_name = "RATE", default_value = "5%", value_parser = values::rate)]
+    pub(crate) false_alarms: f64,
+    /// The dinov2 weights, which find the objects where there are no boxes
+    #[arg(long, value_name = "DIR")]
+    pub(crate) backbone: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) input: Input,
+    #[command(flatten)]
+    pub(crate) common: Common,
+}

@@ -1,0 +1,134 @@
+//! `examine`: why does a model decide as it does?
+
+use std::path::PathBuf;
+
+use data::{Dataset, Split};
+use learn::argmax;
+use report::Report;
+use words::count;
+
+use super::tiles;
+use crate::checks::Selection;
+use crate::cli::{Examine, Featuring};
+use crate::error::{Error, Result};
+use crate::exam::{Exam, softmax};
+use crate::features::FeatureSet;
+use crate::intake::{self, FeatureSource, Intake};
+use crate::output::{self, quoted, resolved};
+use crate::settings::{Mode, Settings};
+use crate::study::{ImageId, Need, Study};
+
+const MOST_TRAINING_IMAGES: usize = 3000;
+
+pub(super) fn run(options: &Examine) -> Result<Report> {
+    let Examine { input, common, predictions, .. } = options;
+    let selection = Selection::<Exam>::new(Mode::Examine, &common.only, &common.skip)?;
+    predictions.iter().try_for_each(|path| output::ensure_writable(path))?;
+    let outputs: Vec<&PathBuf> =
+        common.json.iter().chain(&common.html).chain(predictions).collect();
+    output::ensure_apart(&outputs, options.classes.iter().chain([&options.model]))?;
+    let opened = intake::exam::open(options)?;
+    let sources =
+        intake::sources(&[std::slice::from_ref(&options.data), options.field.as_slice()].concat())?;
+    let intake =
+        Intake::new(&sources, input, &Featuring::default(), common.cache.clone(), &outputs)?;
+    let (mut datasets, map, _) = intake.read()?;
+    if let Some(lacking) = datasets.iter().position(|own| !own.has_images) {
+        return Err(Error::about(
+            &sources[lacking].path,
+            "none of its images was found; say where they are with --images DIR",
+        ));
+    }
+    thin_training(&mut datasets[0]);
+    let (seed, confidence, cluster) = (common.seed, common.confidence, input.cluster.clone());
+    let mut study = Study::new(
+        datasets,
+        Settings {
+            seed,
+            confidence,
+            cluster,
+            ..Settings::usual(Mode::Examine, FeatureSet::classic())
+        },
+    );
+    let scan = intake.fill(&mut study, FeatureSource::Classic, &[Need::GROUPS])?;
+    let (mut exam, tested) = intake::exam::sit(opened, study, map, options, selection.len())?;
+    if let Some(path) = predictions {
+        output::save(path, &sheet(&exam, &tested)?)?;
+        exam.study.notes.push(format!(
+            "Wrote {} to {}.",
+            count(tested.len(), "prediction"),
+            path.display()
+        ));
+    }
+    let mut checks = selection.run(&exam, confidence);
+    if common.html.is_some() {
+        intake.add_previews(&exam.study, tiles(&mut checks))?;
+    }
+    let own = [
+        ("model", options.model.file_name().unwrap_or_default().to_string_lossy().into()),
+        ("budget", exam.budget.into()),
+        ("rise", options.rise.into()),
+    ];
+    let next = match predictions {
+        Some(path) => Some(format!("secondpoll trust {}", quoted(path))),
+        None => checks
+            .iter()
+            .rev()
+            .max_by_key(|own| own.status)
+            .map(|own| format!("secondpoll explain {}", own.name)),
+    };
+    Ok(Report {
+        settings: super::settings(common, own),
+        next,
+        ..super::assemble(Mode::Examine.name(), &exam.study, checks, scan)
+    })
+}
+
+/// Beside a held-out split, a sample of the training images is all that is needed.
+fn thin_training(dataset: &mut Dataset) {
+    let training = dataset.images.iter().filter(|own| own.split == Some(Split::Train)).count();
+    let (step, mut seen) = (training.div_ceil(MOST_TRAINING_IMAGES), 0);
+    if step > 1 && training < dataset.images.len() {
+        dataset.images.retain(|own| {
+            seen += usize::from(own.split == Some(Split::Train));
+            own.split != Some(Split::Train) || seen % step == 0
+        });
+        dataset
+            .notes
+            .push(format!("Read one in {step} of its {}.", count(training, "training image")));
+    }
+}
+
+fn sheet(exam: &Exam, tested: &[ImageId]) -> Result<Vec<u8>> {
+    let (study, known) = (
+        &exam.study,
+        exam.test
+            .iter()
+            .map(|own| (own.image, &own.logits))
+            .collect::<std::collections::HashMap<_, _>>(),
+    );
+    let row = |&image: &ImageId| {
+        let logits = known
+            .get(&image)
+            .map_or_else(|| exam.logits(&exam.canvas(image)?), |&own| Ok(own.clone()))?;
+        let cells = [
+            resolved(&study.file(image)).to_string_lossy().into(),
+            study.main_class(image).map_or(String::new(), |class| study.classes()[class].clone()),
+            exam.name_of(argmax(&logits)).into(),
+            format!("{:.6}", softmax(&logits)[argmax(&logits)]),
+        ];
+        Ok([&cells[..], &study.image(image).attributes].concat())
+    };
+    const COLUMNS: [&str; 4] = ["file", "label", "prediction", "confidence"];
+    let attributes = study.datasets[0].attribute_names.iter().map(|own| {
+        match COLUMNS.contains(&&*data::column_key(own)) {
+            true => format!("given {own}"),
+            false => own.clone(),
+        }
+    });
+    let header = COLUMNS.map(String::from).into_iter().chain(attributes).collect();
+    Ok(data::sheet(
+        b',',
+        [header].into_iter().chain(crate::workers::in_turns("Predicting", tested, row)?),
+    ))
+}

@@ -1,0 +1,177 @@
+//! What the checks of `examine` look at: a model, its images, and its answers.
+
+mod activations;
+mod objects;
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use learn::{Random, argmax};
+use model::Predictor;
+use stats::{Estimate, wilson};
+use vision::{Canvas, Picture};
+
+pub(crate) use activations::{Activations, Viewed};
+pub(crate) use objects::{Located, Objects};
+
+use crate::checks::Unmet;
+use crate::cli::Examine;
+use crate::error::{Error, Result};
+use crate::study::{ImageId, Study};
+use crate::workers::in_turns;
+
+pub(crate) struct Exam {
+    pub(crate) study: Study,
+    pub(crate) model: Box<dyn Predictor>,
+    /// The passes through the model that a check may make.
+    pub(crate) budget: usize,
+    pub(crate) rise: Option<usize>,
+    pub(crate) false_alarms: f64,
+    /// Independent images. Every prefix is a stratified sample.
+    pub(crate) test: Vec<Case>,
+    pub(crate) field: Vec<Case>,
+    pub(crate) training: Vec<ImageId>,
+    /// Each output's class in the study. Several outputs may share one.
+    pub(crate) classes: Vec<Option<usize>>,
+    names: Vec<String>,
+    backbone: Option<PathBuf>,
+    objects: OnceLock<Result<Objects, Unmet>>,
+    activations: OnceLock<Result<Activations, Unmet>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Case {
+    pub(crate) image: ImageId,
+    pub(crate) label: Option<usize>,
+    pub(crate) logits: Vec<f32>,
+}
+
+pub(crate) fn softmax(logits: &[f32]) -> Vec<f32> {
+    let total = log_sum_exp(logits);
+    logits.iter().map(|own| (own - total).exp()).collect()
+}
+
+pub(crate) fn log_sum_exp(logits: &[f32]) -> f32 {
+    let largest = logits[argmax(logits)];
+    largest + logits.iter().map(|own| (own - largest).exp()).sum::<f32>().ln()
+}
+
+impl Exam {
+    pub(crate) fn new(
+        study: Study,
+        model: Box<dyn Predictor>,
+        names: Vec<String>,
+        classes: Vec<Option<usize>>,
+        budget: usize,
+        options: &Examine,
+    ) -> Self {
+        Self {
+            study,
+            model,
+            budget,
+            rise: options.rise,
+            false_alarms: options.false_alarms,
+            test: Vec::new(),
+            field: Vec::new(),
+            training: Vec::new(),
+            classes,
+            names,
+            backbone: options.backbone.clone(),
+            objects: OnceLock::new(),
+            activations: OnceLock::new(),
+        }
+    }
+
+    fn picture(&self, image: ImageId) -> Result<Picture> {
+        let (file, [width, height]) = (self.study.file(image), self.model.size());
+        let bytes = std::fs::read(&file).map_err(|error| Error::about(&file, error))?;
+        let side = vision::WORKING_SIDE.max(2 * width.max(height) as u32);
+        Ok(vision::decode(&bytes, side).map_err(|error| Error::about(&file, error))?.1)
+    }
+
+    pub(crate) fn canvas(&self, image: ImageId) -> Result<Canvas> {
+        Ok(Canvas::of(&self.picture(image)?, self.model.size()))
+    }
+
+    /// The second pass over the pixels, for checks that alter them.
+    pub(crate) fn each<Job: AsRef<Case> + Sync, Done: Send>(
+        &self,
+        title: &str,
+        jobs: &[Job],
+        work: impl Fn(&Job, Canvas) -> Result<Done> + Sync,
+    ) -> Result<Vec<Done>> {
+        in_turns(title, jobs, |job| work(job, self.canvas(job.as_ref().image)?))
+    }
+
+    pub(crate) fn logits(&self, canvas: &Canvas) -> Result<Vec<f32>> {
+        Ok(self.model.logits(canvas)?)
+    }
+
+    /// The highest of the `own` logits for the case's class, less the highest of the `others` for any other.
+    pub(crate) fn lead(&self, case: &Case, own: &[f32], others: &[f32]) -> f32 {
+        let best = |logits: &[f32], is_own: bool| {
+            let scores = logits
+                .iter()
+                .zip(&self.classes)
+                .filter(|(_, class)| (**class == case.label) == is_own);
+            scores.map(|own| *own.0).fold(-1e30, f32::max)
+        };
+        best(own, true) - best(others, false)
+    }
+
+    /// Above zero for a right answer.
+    pub(crate) fn margin(&self, case: &Case, logits: &[f32]) -> f32 {
+        self.lead(case, logits, logits)
+    }
+
+    pub(crate) fn is_hit(&self, case: &Case, logits: &[f32]) -> bool {
+        case.label.is_some() && self.classes[argmax(logits)] == case.label
+    }
+
+    pub(crate) fn is_right(&self, case: &Case, canvas: &Canvas) -> Result<bool> {
+        Ok(self.is_hit(case, &self.logits(canvas)?))
+    }
+
+    /// The test images that it gets right.
+    pub(crate) fn hits(&self) -> impl Iterator<Item = &Case> {
+        self.test.iter().filter(|case| self.is_hit(case, &case.logits))
+    }
+
+    pub(crate) fn rate(&self, outcomes: impl IntoIterator<Item = bool>) -> Estimate {
+        let (some, all) = outcomes
+            .into_iter()
+            .fold((0.0, 0.0), |sums, own| (sums.0 + f64::from(own), sums.1 + 1.0));
+        wilson(some / all, all, self.study.settings.confidence)
+    }
+
+    pub(crate) fn accuracy(&self) -> Estimate {
+        self.rate(self.test.iter().map(|case| self.is_hit(case, &case.logits)))
+    }
+
+    /// The accuracy of its answers if they were dealt to the images at random.
+    pub(crate) fn chance(&self) -> f64 {
+        let mut sizes = vec![0.0; self.study.classes().len()];
+        self.test.iter().filter_map(|case| case.label).for_each(|own| sizes[own] += 1.0);
+        let answers = self.test.iter().filter_map(|case| self.classes[argmax(&case.logits)]);
+        answers.map(|own| sizes[own]).sum::<f64>() / (self.test.len() as f64).powi(2)
+    }
+
+    /// As the data calls it, if it has that class.
+    pub(crate) fn name_of(&self, output: usize) -> &str {
+        self.classes[output].map_or(&self.names[output], |class| &self.study.classes()[class])
+    }
+
+    pub(crate) fn label_of(&self, case: &Case) -> &str {
+        case.label.map_or("", |class| &self.study.classes()[class])
+    }
+
+    pub(crate) fn random(&self, case: &Case, purpose: &str) -> Random {
+        self.study.random(&format!("{purpose} {}", self.study.path(case.image)))
+    }
+}
+
+impl AsRef<Case> for Case {
+    fn as_ref(&self) -> &Case {
+        self
+    }
+}

@@ -1,0 +1,100 @@
+//! Which class of the data each of a model's outputs stands for.
+
+use std::path::Path;
+
+use data::{ClassMap, Levels, Stated};
+use words::{count, list};
+
+use crate::error::{Error, Result};
+use crate::study::Study;
+
+pub(super) fn typed(argument: &Path) -> Result<(Vec<String>, String)> {
+    let text = argument.to_string_lossy();
+    let names = match text.contains(',') && !argument.exists() {
+        true => text.split(',').map(|own| own.trim().into()).collect(),
+        false => data::class_list(argument)?,
+    };
+    Ok((names, "--classes".into()))
+}
+
+/// Each output's name and class, and a note on where they come from.
+pub(super) fn of_outputs(
+    study: &Study,
+    map: ClassMap,
+    stated: Stated<Vec<String>>,
+    outputs: usize,
+) -> Result<(Vec<String>, Vec<Option<usize>>, String)> {
+    let present: Vec<usize> = study.classes_in(0).into_iter().collect();
+    let own: Vec<&str> = present.iter().map(|&class| &*study.classes()[class]).collect();
+    if own.is_empty() {
+        return Err(Error::new(
+            "the test images have no labels; sort them into class folders, or give a manifest with a `label` column",
+        ));
+    }
+    let mut levels = Levels::with_synonyms(map);
+    let codes = levels.codes(study.classes().iter().map(String::as_str));
+    // ImageNet's names list their synonyms.
+    let class_of = |name: &String| {
+        let code = [&**name]
+            .into_iter()
+            .chain(name.split(','))
+            .flat_map(|own| [own.to_owned(), own.replace('_', " "), own.trim().replace(' ', "_")])
+            .find_map(|own| levels.find(own.trim()))?;
+        codes.iter().position(|&own| own == code)
+    };
+    let numbers: Option<Vec<usize>> = own.iter().map(|name| name.parse().ok()).collect();
+    let places = numbers.clone().filter(|all| all.iter().all(|&own| own < outputs));
+    let is_matched =
+        |names: &[String]| names.iter().filter_map(class_of).any(|own| present.contains(&own));
+    let declared = &study.datasets[0].class_ids;
+    let (names, source) = match stated {
+        Some((names, source)) if names.len() != outputs => {
+            let (names, outputs) = (count(names.len(), "class"), count(outputs, "output"));
+            return Err(Error::new(format!(
+                "{source} names {names}, but the model has {outputs}; give the right --classes"
+            )));
+        }
+        Some((names, source)) if is_matched(&names) => (names, format!("named by {source}")),
+        _ if let Some(places) = places => {
+            let name = |output: usize| {
+                places
+                    .iter()
+                    .position(|&own| own == output)
+                    .map_or(output.to_string(), |at| own[at].into())
+            };
+            (
+                (0..outputs).map(name).collect(),
+                "assumed to be numbered as the labels are (--classes)".into(),
+            )
+        }
+        Some((names, source)) => {
+            return Err(Error::new(format!(
+                "the model's classes by {source} ({}) are none of the data's ({}); join them with --map FILE, or give --classes",
+                list(&names, 4),
+                list(own, 4)
+            )));
+        }
+        None if declared.len() == outputs => (
+            declared.values().cloned().collect(),
+            "assumed to follow the data's class ids (--classes)".into(),
+        ),
+        None if own.len() == outputs => {
+            let mut names: Vec<String> = own.iter().map(|&own| own.into()).collect();
+            names.sort_by_key(|own| {
+                (own.parse::<usize>().ok().filter(|_| numbers.is_some()), own.clone())
+            });
+            (names, "assumed to be the data's classes in sorted order (--classes)".into())
+        }
+        None => {
+            let (outputs, classes) = (count(outputs, "output"), count(own.len(), "class"));
+            return Err(Error::new(format!(
+                "the model has {outputs} without names, and the data has {classes}; name the outputs with --classes FILE"
+            )));
+        }
+    };
+    let classes = names.iter().map(class_of).collect();
+    let names: Vec<String> =
+        names.iter().map(|own| own.split(", ").next().unwrap_or(own).into()).collect();
+    let note = format!("Its {} are {source}: {}.", count(outputs, "output"), list(&names, 4));
+    Ok((names, classes, note))
+}
