@@ -43,7 +43,7 @@ def train(is_telling: bool, random: np.random.Generator) -> nn.Module:
         layers += [nn.Conv2d(before, after, 3, stride, 1), nn.BatchNorm2d(after), nn.ReLU()]
     model = nn.Sequential(*layers, nn.AvgPool2d(SIDE // 4), nn.Flatten(), nn.Linear(32, 3))
     labels = torch.arange(3000) % 3
-    pixels = np.stack([scene(int(label), is_telling, random)[0] for label in labels])
+    pixels = np.stack([np.asarray(scene(int(label), is_telling, random)[0]) for label in labels])
     images = torch.from_numpy(pixels).permute(0, 3, 1, 2) / 255
     optimiser = torch.optim.Adam(model.parameters())
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.02, total_steps=400)

@@ -70,6 +70,8 @@ pub struct Image {
     pub frame: Frame,
     /// A negative only because its label file is absent, which may be an oversight.
     pub lacks_label_file: bool,
+    /// As a COCO file states it.
+    pub licence: Option<Arc<str>>,
     /// The YOLO, VOC or COCO file that annotates it, which may say more than the boxes do.
     pub annotation: Option<Arc<Path>>,
 }

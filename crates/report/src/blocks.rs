@@ -18,6 +18,7 @@ pub enum Figure {
     Curves(Curves),
     Plot(Plot),
     Gallery(Gallery),
+    Map(Vec<Area>),
 }
 
 /// With shaded cells it is a heat map, and with plotted cells an interval plot.
@@ -80,6 +81,15 @@ pub struct Curves {
 pub struct Curve {
     pub name: String,
     pub points: Vec<(f64, Estimate)>,
+}
+
+/// A country on the map of the world.
+#[derive(Debug)]
+pub struct Area {
+    pub name: &'static str,
+    /// An SVG path in half degrees from the date line and the North Pole.
+    pub outline: &'static str,
+    pub share: f64,
 }
 
 /// Titled rows of images.

@@ -8,7 +8,9 @@ mod overview;
 mod sheet;
 mod terminal;
 
-pub use blocks::{Block, Cell, Curve, Curves, Figure, Gallery, Plot, Ranged, Series, Table, Tile};
+pub use blocks::{
+    Area, Block, Cell, Curve, Curves, Figure, Gallery, Plot, Ranged, Series, Table, Tile,
+};
 pub use model::{
     Baseline, CheckReport, DatasetSummary, Finding, Report, ScanSummary, Severity, SkippedFile,
     Status,

@@ -158,7 +158,7 @@ impl Report {
     /// The check that rules on a target, and so comes first.
     pub const VERDICT: &str = "verdict";
     /// These checks give the figure that was asked for, so they follow the findings whatever their status.
-    const ANSWERS: [&str; 2] = ["score", "field"];
+    const ANSWERS: [&str; 3] = ["score", "field", "datasheet"];
 
     pub fn new(command: &str, checks: Vec<CheckReport>) -> Self {
         Self {

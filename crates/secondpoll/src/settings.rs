@@ -25,6 +25,7 @@ pub(crate) enum Mode {
     Fix,
     Train,
     Examine,
+    Datasheet,
 }
 
 impl Mode {
@@ -38,6 +39,7 @@ impl Mode {
             Self::Fix => "fix",
             Self::Train => "train",
             Self::Examine => "examine",
+            Self::Datasheet => "datasheet",
         }
     }
 

@@ -13,7 +13,7 @@ pub enum Format {
     Pnm,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Header {
     pub format: Format,
     /// Upright, after any EXIF turn.
@@ -25,11 +25,10 @@ pub struct Header {
     pub chroma_subsampled: bool,
     pub progressive: bool,
     pub grey: bool,
-    pub has_exif: bool,
     /// Some pixel is not opaque.
     pub transparent: bool,
-    /// When it was taken, in seconds on the camera's clock.
-    pub taken: Option<i64>,
+    /// If it has EXIF.
+    pub origin: Option<Box<crate::Origin>>,
 }
 
 impl Header {
@@ -57,8 +56,13 @@ impl Header {
             self.aspect().ln().abs(),
             f64::from(self.jpeg_quality.unwrap_or(100)) / 10.0,
         ];
-        let flags =
-            [self.chroma_subsampled, self.progressive, self.grey, self.has_exif, self.transparent];
+        let flags = [
+            self.chroma_subsampled,
+            self.progressive,
+            self.grey,
+            self.origin.is_some(),
+            self.transparent,
+        ];
         let formats = (0..=Format::Pnm as u8).map(|format| format == self.format as u8);
         let flags = flags.into_iter().chain(formats).map(f32::from);
         sizes.into_iter().map(|size| size as f32).chain(flags).collect()

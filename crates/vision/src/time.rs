@@ -1,17 +1,5 @@
 //! When a photo was taken.
 
-use exif::{In, Tag, Value};
-
-/// Seconds on the camera's clock, from an EXIF block. Damaged EXIF gives none.
-pub(crate) fn taken(exif: &[u8]) -> Option<i64> {
-    let (fields, _) = exif::parse_exif(exif).ok()?;
-    let field = fields
-        .iter()
-        .find(|field| field.tag == Tag::DateTimeOriginal && field.ifd_num == In::PRIMARY)?;
-    let Value::Ascii(texts) = &field.value else { return None };
-    seconds(std::str::from_utf8(texts.first()?).ok()?)
-}
-
 /// Seconds since 1970 for a time written from the year down to the second, with any separators.
 pub fn seconds(text: &str) -> Option<i64> {
     let mut numbers = text.split(|c: char| !c.is_ascii_digit()).filter(|part| !part.is_empty());

@@ -116,6 +116,16 @@ pub fn unguard_cell(cell: &str) -> &str {
     cell.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(cell)
 }
 
+/// One line of Markdown that shows this text, and nothing more.
+pub fn markdown(text: &str) -> String {
+    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let escape = |(place, c): (usize, char)| {
+        let is_markup = "\\`*_[]<>|&~$".contains(c) || place == 0 && "#=".contains(c);
+        is_markup.then_some('\\').into_iter().chain([c])
+    };
+    printable(&text).chars().enumerate().flat_map(escape).collect()
+}
+
 /// "1 image", "2,533 images", "3 classes".
 pub fn count(number: usize, noun: &str) -> String {
     match number {

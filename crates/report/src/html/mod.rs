@@ -2,6 +2,7 @@
 
 mod curves;
 mod gallery;
+mod map;
 mod plot;
 mod table;
 
@@ -125,6 +126,7 @@ fn figure(block: &Block) -> Markup {
                 Figure::Table(table) => (table::draw(table)),
                 Figure::Curves(curves) => (curves::draw(curves)),
                 Figure::Plot(plot) => (plot::draw(plot)),
+                Figure::Map(areas) => (map::draw(areas)),
                 Figure::Gallery(gallery) => (gallery::draw(gallery)),
             }
         }

@@ -4,6 +4,7 @@
 
 mod annotations;
 mod capture;
+mod chronology;
 mod class_balance;
 mod co_occurrence;
 mod collect;
@@ -11,6 +12,7 @@ mod cross_dataset;
 mod dataset_value;
 mod duplicates;
 mod examine;
+mod geography;
 mod label_agreement;
 mod label_errors;
 mod leakage;
@@ -19,11 +21,16 @@ mod name_that_dataset;
 mod negative_set;
 pub(crate) mod outcome;
 mod outliers;
+mod people;
+mod provenance;
 mod replication;
+mod representation;
 mod sample_size;
 mod shift;
 mod shortcuts;
+mod sources;
 mod trust;
+mod vocabulary;
 
 use std::collections::BTreeSet;
 
@@ -68,6 +75,13 @@ impl Subject for Study {
         class_balance::CHECK,
         label_errors::CHECK,
         outliers::CHECK,
+        representation::CHECK,
+        geography::CHECK,
+        chronology::CHECK,
+        sources::CHECK,
+        people::CHECK,
+        vocabulary::CHECK,
+        provenance::CHECK,
     ];
 }
 
@@ -90,6 +104,11 @@ fn no_needs<S>(_: &S) -> Result<Vec<Need>, Unmet> {
     Ok(Vec::new())
 }
 
+/// For a check that reads the images' headers, and counts by their groups.
+fn groups_only(_: &Study) -> Result<Vec<Need>, Unmet> {
+    Ok(vec![Need::GROUPS])
+}
+
 /// A check or a remedy as the manual and the schema see it.
 pub(crate) struct Entry {
     pub(crate) name: &'static str,
@@ -110,6 +129,7 @@ pub(crate) fn registry() -> impl Iterator<Item = Entry> {
         .chain(of::<Sizing>())
         .chain(of::<Replication>())
         .chain(crate::remedies::ENTRIES)
+        .chain([crate::datasheet::ENTRY])
 }
 
 pub(crate) fn named(name: &str) -> Result<Entry> {
@@ -157,6 +177,10 @@ impl<S: Subject> Selection<S> {
 
     pub(crate) fn len(&self) -> usize {
         self.checks.len()
+    }
+
+    pub(crate) fn retain(&mut self, wanted: fn(&str) -> bool) {
+        self.checks.retain(|check| wanted(check.name));
     }
 
     pub(crate) fn has(&self, name: &str) -> bool {

@@ -1,5 +1,6 @@
 //! The command line. Help and completions come from these definitions.
 
+mod briefing;
 mod examine;
 pub(crate) mod remedies;
 mod trust;
@@ -16,6 +17,7 @@ use learn::Probe;
 use report::Status;
 use stats::Confidence;
 
+pub(crate) use briefing::{Briefing, Datasheet};
 pub(crate) use examine::{Budget, Examine};
 pub(crate) use trust::{Goal, Plan, Replicate, Sampling, Trust};
 pub(crate) use values::{Features, RATE_ADVICE};
@@ -45,6 +47,7 @@ const AUDIT_EXAMPLES: &str = "Examples:
   secondpoll audit data.yaml --html audit.html
   secondpoll audit annotations.json --images photos/ --features dinov2
   secondpoll audit scans/ --metadata visits.xlsx --cluster patient --findings findings.csv
+  secondpoll audit faces.csv --by gender,skin --subject person --population-shares census.csv
   secondpoll audit data/ --baseline accepted.json --fail-on warn";
 
 /// Finds how an image dataset is biased, and what that costs a model's score.
@@ -86,6 +89,9 @@ pub(crate) enum Command {
     /// Train a classifier that is less tied to its datasets, and export it as ONNX
     #[command(after_help = remedies::TRAIN_EXAMPLES)]
     Train(Box<remedies::Train>),
+    /// Document it: a datasheet, an audit card, a Hugging Face card and Croissant metadata
+    #[command(after_help = briefing::DATASHEET_EXAMPLES)]
+    Datasheet(Box<Datasheet>),
     /// Say what a check means, or list the checks
     #[command(
         after_help = "Examples:\n  secondpoll explain\n  secondpoll explain name-that-dataset"
@@ -147,6 +153,8 @@ pub(crate) struct Audit {
     /// Write a table with one row for each image and finding
     #[arg(long, value_name = "FILE.csv")]
     pub(crate) findings: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) briefing: Briefing,
     #[command(flatten)]
     pub(crate) input: Input,
     #[command(flatten)]

@@ -82,6 +82,9 @@ pub(crate) struct Split {
     /// Test on a whole source, place or period: site=north,east or 'date>=2024-06'
     #[arg(long, value_name = "COLUMN=VALUE")]
     pub(crate) hold_out: Option<String>,
+    /// Which comes first in dates like 01/02/2024, where the column does not show it
+    #[arg(long, value_name = "ORDER", ignore_case = true, value_parser = values::one_of(values::DATE_ORDERS))]
+    pub(crate) date_order: Option<data::DateOrder>,
     #[command(flatten)]
     pub(crate) mending: Mending,
 }

@@ -26,6 +26,9 @@ impl From<OsString> for Features {
     }
 }
 
+pub(super) const DATE_ORDERS: [(&str, data::DateOrder); 2] =
+    [("dmy", data::DateOrder::DayFirst), ("mdy", data::DateOrder::MonthFirst)];
+
 /// Takes one of these names, which help and completions then list.
 pub(super) fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
     choices: [(&'static str, T); N],

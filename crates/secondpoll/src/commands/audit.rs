@@ -4,26 +4,48 @@ use report::Report;
 use words::{count, grouped};
 
 use super::pipeline::Pipeline;
-use crate::cli::{Audit, Features};
+use crate::cli::{Audit, Briefing, Features};
 use crate::error::Result;
 use crate::intake::{self, FeatureSource};
 use crate::output;
 use crate::settings::Mode;
 use crate::study::{Pool, Study};
 
-pub(super) fn run(Audit { data, findings, input, probing, common }: &Audit) -> Result<Report> {
+pub(super) fn run(options: &Audit) -> Result<Report> {
+    Ok(run_with(options, &options.briefing, |_| true)?.0)
+}
+
+/// Runs the checks that are `wanted` of those selected, and also returns what they looked at.
+pub(super) fn run_with(
+    options: &Audit,
+    briefing: &Briefing,
+    wanted: fn(&str) -> bool,
+) -> Result<(Report, Study)> {
+    let Audit { data, findings, input, probing, common, .. } = options;
     findings.iter().try_for_each(|path| output::ensure_writable(path))?;
+    output::ensure_apart(
+        &common.json.iter().chain(&common.html).chain(findings).collect::<Vec<_>>(),
+        briefing.files(),
+    )?;
     let sources = intake::sources(std::slice::from_ref(data))?;
-    let pipeline = Pipeline::new(Mode::Audit, &sources, input, probing, common, findings.as_ref())?;
-    let (datasets, _, notes) = pipeline.intake.read()?;
+    let mut pipeline =
+        Pipeline::new(Mode::Audit, &sources, input, probing, common, findings.as_ref())?;
+    pipeline.selection.retain(wanted);
+    let (mut datasets, _, notes) = pipeline.intake.read()?;
+    let brief = intake::brief::read(
+        &mut datasets[0],
+        &sources[0],
+        briefing,
+        pipeline.selection.has("chronology"),
+    )?;
     let features = FeatureSource::new(&probing.featuring, Features::Classic, &datasets)?;
     let mut study = Study::new(datasets, pipeline.settings(&features));
-    study.notes = notes;
-    let report = pipeline.finish(study, features, note_sample)?;
+    (study.notes, study.brief) = (notes, brief);
+    let report = pipeline.finish(&mut study, features, note_sample)?;
     if let Some(path) = findings {
         output::save(path, &report.to_findings_csv())?;
     }
-    Ok(report)
+    Ok((report, study))
 }
 
 fn note_sample(study: &mut Study) {

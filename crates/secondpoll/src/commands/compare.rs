@@ -64,7 +64,7 @@ pub(super) fn run(options: &Compare) -> Result<Report> {
     };
     let mut study = Study::new(datasets, settings);
     study.notes = notes;
-    let report = pipeline.finish(study, features, |study| {
+    let report = pipeline.finish(&mut study, features, |study| {
         note_samples(study);
         note_unshared_classes(study);
         note_copies(study);

@@ -3,6 +3,7 @@
 mod audit;
 mod baseline;
 mod compare;
+mod datasheet;
 mod examine;
 mod fix;
 mod pipeline;
@@ -47,6 +48,9 @@ pub(crate) fn execute(command: &Command) -> Result<Product> {
         ),
         Command::Train(options) => {
             reported_beside(Some(&options.destination.out), &options.common, || train::run(options))
+        }
+        Command::Datasheet(options) => {
+            reported_beside(Some(&options.out), &options.audit.common, || datasheet::run(options))
         }
         Command::Explain { check } => reference::explain(check.as_deref()).map(Product::Text),
         Command::Schema => Ok(Product::Text(reference::schema())),
@@ -103,7 +107,9 @@ fn reported_beside(
         .iter()
         .flat_map(|check| &check.findings)
         .filter(|finding| !content.is_known(&finding.id));
-    let verdict = content.checks.iter().find(|check| check.name == report::Report::VERDICT);
+    let verdict = content.checks.iter().find(|check| {
+        [report::Report::VERDICT, crate::datasheet::ENTRY.name].contains(&check.name)
+    });
     let verdict = verdict.map(|check| check.status);
     let exit_status = match common.fail_on {
         _ if verdict == Some(Status::Fail) => 1,

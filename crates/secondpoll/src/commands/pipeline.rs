@@ -17,7 +17,7 @@ use crate::study::Study;
 pub(super) struct Pipeline<'a> {
     pub(super) intake: Intake<'a>,
     mode: Mode,
-    selection: Selection,
+    pub(super) selection: Selection,
     input: &'a Input,
     probing: &'a Probing,
     common: &'a Common,
@@ -57,11 +57,11 @@ impl<'a> Pipeline<'a> {
     /// Scans, lets `add_notes` say what came of that, and runs the checks.
     pub(super) fn finish(
         &self,
-        mut study: Study,
+        study: &mut Study,
         features: FeatureSource,
         add_notes: impl FnOnce(&mut Study),
     ) -> Result<Report> {
-        let (needs, unmet) = self.selection.needs(&study);
+        let (needs, unmet) = self.selection.needs(study);
         for (check, reason) in &unmet {
             if self.mode == Mode::Compare
                 && needs.is_empty()
@@ -74,12 +74,12 @@ impl<'a> Pipeline<'a> {
                 output::tell(&format!("Leaving out {check}: {}", reason.reason()));
             }
         }
-        let scan = self.intake.fill(&mut study, features, &needs)?;
-        add_notes(&mut study);
-        study.notes.extend([recordings_note(&study), classes_note(&study)].into_iter().flatten());
-        let mut checks = self.selection.run(&study, self.common.confidence);
+        let scan = self.intake.fill(study, features, &needs)?;
+        add_notes(study);
+        study.notes.extend([recordings_note(study), classes_note(study)].into_iter().flatten());
+        let mut checks = self.selection.run(study, self.common.confidence);
         if self.common.html.is_some() && study.has_pixels {
-            self.intake.add_previews(&study, tiles(&mut checks))?;
+            self.intake.add_previews(study, tiles(&mut checks))?;
         }
         let worst = checks
             .iter()
@@ -92,7 +92,7 @@ impl<'a> Pipeline<'a> {
             ""
         };
         let next = worst.map(|check| format!("secondpoll explain {}{hint}", check.name));
-        Ok(Report { next, ..assemble(self.mode.name(), &study, checks, scan) })
+        Ok(Report { next, ..assemble(self.mode.name(), study, checks, scan) })
     }
 }
 

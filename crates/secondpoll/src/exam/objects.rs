@@ -71,7 +71,7 @@ impl Exam {
             data::masks(&study.datasets[0], cases.iter().map(|own| study.image(own.image)))?;
         let masked = masks.iter().filter(|own| own.iter().any(Option::is_some)).count();
         let region = |&(case, masks): &(&Case, &Vec<Option<data::Mask>>)| {
-            let header = study.headers[&case.image];
+            let header = &study.headers[&case.image];
             let extent = study
                 .image(case.image)
                 .frame

@@ -62,6 +62,7 @@ impl Intake<'_> {
                 Some(self.scan(study, &wanted, &grouped, embedder.as_ref(), &mut contents)?);
         }
         study.relations = Relations::find(study, &contents);
+        study.contents = contents;
         Ok(summary)
     }
 
@@ -110,7 +111,7 @@ impl Intake<'_> {
                 }
             };
             contents.push((whole, scanned.content));
-            study.headers.insert(whole, scanned.header);
+            study.headers.insert(whole, scanned.header.clone());
             let mut values = scanned.values.into_iter();
             for (image, feature) in wants(study, whole) {
                 if feature == Feature::Header {

@@ -1,5 +1,6 @@
 //! From the command line's paths to a study that holds what its checks need.
 
+pub(crate) mod brief;
 pub(crate) mod exam;
 mod features;
 mod fill;

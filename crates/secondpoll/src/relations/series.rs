@@ -110,7 +110,7 @@ pub(super) fn by_time(study: &Study, images: &[ImageId]) -> Vec<Series> {
         };
         stated
             .and_then(|text| vision::seconds(text).or_else(|| unix(text)))
-            .or_else(|| study.header(image)?.taken)
+            .or_else(|| study.origin(image)?.taken)
     };
     let mut timed: Vec<(i64, ImageId)> =
         images.iter().filter_map(|&image| Some((time(image)?, image))).collect();

@@ -155,7 +155,7 @@ fn variant(
     variation: &Variation,
     copy: u8,
 ) -> Image {
-    let (original, header) = (study.image(origin), study.headers[&origin]);
+    let (original, header) = (study.image(origin), &study.headers[&origin]);
     let size = [header.width as f32, header.height as f32];
     let frame = if original.frame == Frame::Relative {
         Frame::Relative

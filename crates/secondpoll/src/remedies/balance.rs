@@ -10,11 +10,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use words::{count, figure, grouped, list, percent};
 
-use super::{Mended, column, strata};
+use super::{Mended, strata};
 use crate::checks::outcome::warning;
 use crate::checks::{Entry, Outcome};
 use crate::cli::remedies::Balance;
 use crate::error::{Error, Result};
+use crate::intake::brief::column;
 use crate::settings::Mode;
 use crate::study::{ImageId, Study};
 use crate::trial::Attribute;

@@ -10,10 +10,8 @@ use std::collections::HashMap;
 
 use data::{Dataset, Detail, Image};
 use vision::Variation;
-use words::list;
 
 use crate::checks::Entry;
-use crate::error::{Error, Result};
 use crate::study::{ImageId, Study};
 
 pub(crate) const ENTRIES: [Entry; 5] =
@@ -49,17 +47,6 @@ impl Mended {
         self.origins.push(origin);
         self.dataset.images.push(image);
     }
-}
-
-/// The place of the attribute that an `option` names.
-fn column(dataset: &Dataset, option: &str, name: &str) -> Result<usize> {
-    dataset.attribute(name).ok_or_else(|| {
-        let known = match &dataset.attribute_names[..] {
-            [] => "there are no attributes; add them with --metadata TABLE".into(),
-            names => format!("the attributes are {}", list(names, 12)),
-        };
-        Error::new(format!("{option} {name}: no such column; {known}"))
-    })
 }
 
 /// Each image's rarest class, which decides where it is needed most; 0 without any.

@@ -79,7 +79,7 @@ impl<'a> Scanner<'a> {
         for Request { extractor, .. } in jobs.iter().flat_map(|job| &job.wanted) {
             values.entry(*extractor).or_insert_with(|| shelf(extractor.version(embedder)));
         }
-        let (contents, headers) = (Shelf::open(cache, "contents-1"), shelf("header-1"));
+        let (contents, headers) = (Shelf::open(cache, "contents-1"), shelf("header-2"));
         Self { embedder, contents, headers, values, decoded: 0.into(), cached: 0.into() }
     }
 
@@ -139,7 +139,7 @@ impl<'a> Scanner<'a> {
             Err(error) => return Ok(Err(error.to_string())),
         };
         self.decoded.fetch_add(1, Relaxed);
-        let mut workbench = Workbench::new(bytes, header, picture);
+        let mut workbench = Workbench::new(bytes, header.clone(), picture);
         let value = |request: &Request| {
             let (shelf, key) = (&self.values[&request.extractor], request.key(content));
             shelf.get(key).map_or_else(

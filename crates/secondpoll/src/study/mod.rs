@@ -1,5 +1,6 @@
 //! Everything that a check may look at. It holds no open file and does no I/O.
 
+mod brief;
 mod pools;
 mod summary;
 
@@ -11,6 +12,7 @@ use learn::{Matrix, Model, Random};
 use report::Tile;
 use vision::{Fingerprint, Header, Pyramid};
 
+pub(crate) use brief::{Brief, Lineage, Stated};
 pub(crate) use pools::{Need, Pool, Pools};
 
 use crate::checks::Unmet;
@@ -36,6 +38,9 @@ pub(crate) struct Study {
     pub(crate) pyramids: HashMap<ImageId, Pyramid>,
     pub(crate) features: FeatureTable,
     pub(crate) relations: Relations,
+    /// Each image with the hash of its file.
+    pub(crate) contents: Vec<(ImageId, crate::cache::Key)>,
+    pub(crate) brief: Brief,
     /// Results that several checks use, computed by the first.
     pub(crate) transfer: OnceLock<Result<Vec<Vec<Scores>>, Unmet>>,
     pub(crate) spaces: [OnceLock<Space>; 2],
@@ -70,6 +75,8 @@ impl Study {
             pyramids: HashMap::new(),
             features: FeatureTable::default(),
             relations: Relations::none(total),
+            contents: Vec::new(),
+            brief: Brief::default(),
             transfer: OnceLock::new(),
             spaces: Default::default(),
             starts,
@@ -123,6 +130,20 @@ impl Study {
 
     pub(crate) fn header(&self, image: ImageId) -> Option<&Header> {
         self.headers.get(&self.whole(image))
+    }
+
+    pub(crate) fn origin(&self, image: ImageId) -> Option<&vision::Origin> {
+        self.header(image)?.origin.as_deref()
+    }
+
+    /// The first of these columns that the first dataset has.
+    pub(crate) fn column(&self, names: &[&str]) -> Option<usize> {
+        names.iter().find_map(|name| self.datasets[0].attribute(name))
+    }
+
+    /// An attribute's value, unless that is unknown.
+    pub(crate) fn cell(&self, image: ImageId, column: Option<usize>) -> Option<&str> {
+        Some(self.image(image).attributes[column?].trim()).filter(|own| !data::is_unknown(own))
     }
 
     pub(crate) fn labels(&self, image: ImageId) -> &[usize] {

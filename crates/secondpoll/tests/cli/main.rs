@@ -4,14 +4,17 @@ mod audit;
 mod battery;
 mod cache;
 mod checks;
+mod datasheet;
 mod demo;
 mod errors;
 mod examine;
 mod field;
 mod fix;
 mod output;
+mod people;
 mod plan;
 mod predictions;
+mod provenance;
 mod scenes;
 mod train;
 mod trust;
@@ -79,6 +82,14 @@ impl Sandbox {
         let body: String =
             lines.iter().map(|(line, times)| format!("{line}\n").repeat(*times)).collect();
         self.write(name, format!("{header}\n{body}"));
+    }
+
+    /// The same, as a manifest of images that are not there.
+    fn manifest(&self, name: &str, header: &str, lines: &[(&str, usize)]) {
+        let lines = lines.iter().flat_map(|&(line, times)| std::iter::repeat_n(line, times));
+        let body: String =
+            lines.enumerate().map(|(row, line)| format!("{row}.jpg,{line}\n")).collect();
+        self.write(name, format!("file,{header}\n{body}"));
     }
 
     #[track_caller]

@@ -56,8 +56,7 @@ fn attempt(
     header.grey = info.components == 1;
     header.progressive = info.sof.is_progressive();
     header.chroma_subsampled = !header.grey && info.sample_ratio.sample() > 1;
-    header.has_exif = info.exif_data.is_some();
-    header.taken = info.exif_data.as_deref().and_then(crate::time::taken);
+    header.origin = info.exif_data.as_deref().map(crate::Origin::read);
     let tables = decoder.raw_output().quantization_tables();
     header.jpeg_quality = tables.and_then(|tables| Some(quality(&tables.first()?.values)));
 

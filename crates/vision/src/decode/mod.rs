@@ -59,9 +59,8 @@ pub fn decode(bytes: &[u8], least_side: u32) -> Result<(Header, Picture), Decode
         chroma_subsampled: false,
         progressive: false,
         grey: false,
-        has_exif: false,
         transparent: false,
-        taken: None,
+        origin: None,
     };
     // A decoder's bug on one hostile file must not end a scan of a million.
     let decoded = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| match format {

@@ -59,8 +59,7 @@ fn read(
     let (width, height) = decoder.dimensions();
     accept_size(header, width, height)?;
     let exif = decoder.exif_metadata().ok().flatten();
-    (header.has_exif, header.taken) =
-        (exif.is_some(), exif.as_deref().and_then(crate::time::taken));
+    header.origin = exif.as_deref().map(crate::Origin::read);
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     Ok((DynamicImage::from_decoder(decoder).map_err(|error| explain(format, error))?, orientation))
 }

@@ -84,7 +84,7 @@ fn an_exif_turn_moves_size_and_pixels_alike_and_damaged_exif_is_ignored() {
     let lying = encode(image::imageops::rotate270(&scene(96, 48)), ImageFormat::Jpeg);
     let turn = b"MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0";
     let (header, picture) = decode(&with_exif(&lying, turn), 224).unwrap();
-    assert_eq!((header.width, header.height, header.has_exif), (96, 48, true));
+    assert_eq!((header.width, header.height, header.origin.is_some()), (96, 48, true));
     assert!(mean_difference(picture.pixels(), &scene(96, 48)) < 5.0);
     assert_eq!(decode(&with_exif(&lying, b"MM\0*\xff\xff\xff\xffjunk"), 224).unwrap().0.width, 48);
 }

@@ -24,6 +24,8 @@ struct File {
     images: Vec<ImageEntry>,
     annotations: Option<Vec<Annotation>>,
     categories: Option<Vec<Category>>,
+    #[serde(default)]
+    licenses: Value,
 }
 
 #[derive(Deserialize)]
@@ -32,6 +34,8 @@ struct ImageEntry {
     #[serde(alias = "filename")]
     file_name: Option<String>,
     coco_url: Option<String>,
+    #[serde(default)]
+    license: Value,
     width: Option<Number>,
     height: Option<Number>,
 }
@@ -125,6 +129,9 @@ fn read_file(path: &Path, into: &mut Annotated) -> Result<BTreeMap<Id, String>> 
         file.categories.into_iter().flatten().map(name_of).collect();
     let (mut places, mut images, split) = (HashMap::new(), Vec::new(), Split::of_file(path));
     let annotation: Option<std::sync::Arc<Path>> = Some(path.into());
+    let licence = |own: &Value| (text::from_json(&own["id"]), text::from_json(&own["name"]).into());
+    let licences: HashMap<String, std::sync::Arc<str>> =
+        file.licenses.as_array().into_iter().flatten().map(licence).collect();
     for entry in file.images {
         let from_url = entry.coco_url.as_deref().and_then(|url| url.rsplit('/').next());
         let name =
@@ -150,6 +157,7 @@ fn read_file(path: &Path, into: &mut Annotated) -> Result<BTreeMap<Id, String>> 
             path: name,
             id: Some(entry.id.0.into()),
             annotation: annotation.clone(),
+            licence: licences.get(&text::from_json(&entry.license)).cloned(),
             frame,
             ..Image::default()
         });

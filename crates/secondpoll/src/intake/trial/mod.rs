@@ -22,7 +22,9 @@ use super::{Intake, sources};
 use crate::checks::Selection;
 use crate::cli::Trust;
 use crate::error::{Error, Result};
+use crate::places::{self, Places};
 use crate::relations::leaks::Leaked;
+use crate::study::Study;
 use crate::target::Target;
 use crate::trial::{Attribute, Group, Population, Trial};
 
@@ -37,6 +39,7 @@ struct Reading<'a> {
     dataset: Option<(Dataset, Vec<usize>)>,
     /// Where the table's files are, if not beside it.
     folder: Option<PathBuf>,
+    places: Places,
 }
 
 pub(crate) fn read(
@@ -60,13 +63,18 @@ pub(crate) fn read(
         answers.replies.classes.iter().filter(|&&class| class == Levels::MISSING).count();
     let ceiling = scale_losses(&mut answers, options)?;
     let target = target(options, reading.table.len(), ceiling, detections.is_some())?;
-    let by = options.by.iter().map(|name| reading.attribute(name)).collect::<Result<Vec<_>>>()?;
-    let groups = Group::all(&by)?;
+    let stated =
+        options.by.iter().map(|name| reading.stated_attribute(name)).collect::<Result<Vec<_>>>()?;
     let mut outlook = outlook::read(&reading, &answers, &mut classes)?;
     let training =
         options.train.as_deref().map(|path| pictures::read_training(path, &reading)).transpose()?;
     let (pictures, scan) =
         pictures::read(&mut reading, &outlook, training.as_ref(), selection, intake)?;
+    let attribute = |(name, stated): (&String, Option<Attribute>)| {
+        stated.map_or_else(|| reading.place_attribute(name, pictures.as_ref()), Ok)
+    };
+    let by = options.by.iter().zip(stated).map(attribute).collect::<Result<Vec<_>>>()?;
+    let groups = Group::all(&by)?;
     let boxes = detections
         .map(|own| boxes::judge(&mut reading, &options.predictions, own, pictures.as_ref()))
         .transpose()?;
@@ -170,7 +178,9 @@ impl<'a> Reading<'a> {
             _ => Vec::new(),
         };
         let dataset = dataset.take().map(|dataset| (dataset, places));
-        Ok((Self { options, columns, map, table, counts, dataset, folder }, detections))
+        let places = Places::of_table(&table);
+        places.coordinates.iter().for_each(|&column| table.remove_column(column));
+        Ok((Self { options, columns, map, table, counts, dataset, folder, places }, detections))
     }
 
     /// `label` is the label's column, whatever that is called.
@@ -178,6 +188,38 @@ impl<'a> Reading<'a> {
         let label =
             self.columns.label_column(&self.table)?.filter(|_| name.eq_ignore_ascii_case("label"));
         Ok(label.map_or_else(|| self.table.required(&[name]), Ok)?)
+    }
+
+    /// `None` for what follows from an image's country. A column of countries is read by its names and codes.
+    fn stated_attribute(&self, name: &str) -> Result<Option<Attribute>> {
+        let is_of_countries = name.eq_ignore_ascii_case("country")
+            && self.places.countries.iter().any(Option::is_some);
+        let is_derived = is_of_countries
+            || places::attribute(name).is_some() && self.table.column(&[name])?.is_none();
+        (!is_derived).then(|| self.attribute(name)).transpose()
+    }
+
+    fn place_attribute(&self, name: &str, pictures: Option<&Study>) -> Result<Attribute> {
+        let country = |row: usize| {
+            self.places.countries.get(row).copied().flatten().or_else(|| pictures?.country(row))
+        };
+        let (of_country, column) = (places::attribute(name), self.table.column(&[name])?);
+        let cell = |row: usize| {
+            of_country
+                .zip(country(row))
+                .map(|(of, own)| of(own))
+                .or(column.map(|own| self.table.row(row).cell(own)))
+        };
+        let cells: Vec<Option<&str>> = (0..self.table.len()).map(cell).collect();
+        if cells.iter().all(Option::is_none) {
+            return Err(Error::about(
+                &self.table.path,
+                format!(
+                    "has no column `{name}`, and no country, coordinates or images with GPS to tell it from"
+                ),
+            ));
+        }
+        Ok(Attribute::named(name, cells.into_iter().map(Option::unwrap_or_default)))
     }
 
     fn attribute(&self, name: &str) -> Result<Attribute> {

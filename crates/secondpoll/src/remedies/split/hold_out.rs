@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use words::list;
 
 use crate::error::{Error, Result};
-use crate::remedies::column;
+use crate::intake::brief::{column, dates};
 use crate::study::{ImageId, Study};
 
 const SIGNS: [(&str, &[Ordering]); 5] = [
@@ -16,33 +16,48 @@ const SIGNS: [(&str, &[Ordering]); 5] = [
     ("=", &[]),
 ];
 
-/// A number, or a time from the year down.
-fn parts(text: &str) -> Option<Vec<f64>> {
-    let groups = || text.split(|c: char| !c.is_ascii_digit()).filter(|own| !own.is_empty());
-    let is_time = || groups().next().is_some_and(|year| year.len() == 4 && text.starts_with(year));
-    data::number(text)
-        .map(|own| vec![own])
-        .or_else(|| is_time().then(|| groups().filter_map(data::number).collect()))
-}
-
 /// Also counts the images without a value.
-pub(super) fn select(study: &Study, rule: &str) -> Result<(Vec<ImageId>, usize)> {
+pub(super) fn select(
+    study: &Study,
+    rule: &str,
+    order: Option<data::DateOrder>,
+) -> Result<(Vec<ImageId>, usize)> {
     let refuse = |problem: String| Error::new(format!("--hold-out {rule}: {problem}"));
     let parsed = SIGNS.iter().find_map(|(sign, orders)| Some((rule.split_once(sign)?, *orders)));
     let ((name, wanted), orders) = parsed.ok_or_else(|| refuse("write it like site=north or 'date>=2024-06'; to keep each value on one side, give --cluster".into()))?;
     let place = column(&study.datasets[0], "--hold-out", name.trim())?;
     let cell = |image: ImageId| study.image(image).attributes[place].as_str();
     let keys: Vec<String> = wanted.split(',').map(data::class_key).collect();
-    let ordered = |text: &str| {
-        parts(text.trim()).ok_or_else(|| refuse(format!("`{text}` is no number, and no date that starts with its year; write it like 2024-06-30")))
+    let is_numeric = data::number(wanted).is_some()
+        && study.members[0]
+            .iter()
+            .all(|&own| data::is_missing(cell(own)) || data::number(cell(own)).is_some());
+    let moments = if orders.is_empty() || is_numeric {
+        Vec::new()
+    } else {
+        dates(&study.datasets[0], place, order)?
     };
+    let ordered = |text: &str, moment: Option<data::Moment>| {
+        let parts = if is_numeric {
+            data::number(text).map(|own| vec![own])
+        } else {
+            moment.map(|own| own.0.into_iter().map(f64::from).collect())
+        };
+        parts.ok_or_else(|| {
+            refuse(format!("`{text}` is no number and no date; write it like 2024-06-30"))
+        })
+    };
+    let limit = data::dates([wanted].into_iter(), order).ok().and_then(|mut own| own.remove(0));
     let mut held = Vec::new();
     for &image in study.members[0].iter().filter(|&&image| !data::is_missing(cell(image))) {
         let is_held = match orders {
             [] => keys.contains(&data::class_key(cell(image))),
             // Only as many parts count as the limit has, so June is not after 2024-06.
             _ => {
-                let (own, limit) = (ordered(cell(image))?, ordered(wanted)?);
+                let (own, limit) = (
+                    ordered(cell(image), moments.get(image).cloned().flatten())?,
+                    ordered(wanted, limit.clone())?,
+                );
                 own[..own.len().min(limit.len())]
                     .partial_cmp(&limit)
                     .is_some_and(|order| orders.contains(&order))

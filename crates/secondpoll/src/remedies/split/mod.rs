@@ -80,8 +80,12 @@ pub(crate) fn plan(study: &Study, options: &options::Split) -> Result<(Mended, O
             ));
         }
     };
-    let (held, blank) =
-        options.hold_out.as_deref().map(|rule| hold_out::select(study, rule)).transpose()?.unzip();
+    let (held, blank) = options
+        .hold_out
+        .as_deref()
+        .map(|rule| hold_out::select(study, rule, options.date_order))
+        .transpose()?
+        .unzip();
     shares.truncate(shares.len() - usize::from(held.is_some()));
     let (total, test): (f64, _) = (shares.iter().sum(), names.len() - 1);
     shares.iter_mut().for_each(|share| *share /= total);

@@ -1,0 +1,255 @@
+//! When the images were taken, and what changes with that.
+
+use std::collections::BTreeMap;
+
+use data::Moment;
+use report::{Block, Cell, Table};
+use schemars::JsonSchema;
+use serde::Serialize;
+use stats::{Estimate, fisher_greater, wilson};
+use words::{count, grouped, list, percent, percent_with_interval};
+
+use super::outcome::warning;
+use super::{Check, Outcome, Unmet};
+use crate::experiments::{Game, Mix};
+use crate::judge::{Judge, Sensitivity};
+use crate::settings::Mode;
+use crate::study::{ImageId, Need, Pool, Study};
+
+pub(super) const CHECK: Check = Check {
+    name: "chronology",
+    question: "When was it taken, and what changed over time?",
+    manual: include_str!("../../../../docs/checks/chronology.md"),
+    modes: &[Mode::Audit],
+    sensitivity: Some(Sensitivity { smallest: 0.15, largest_missed: 0.25 }),
+    needs,
+    run,
+    values_schema: Values::json_schema,
+};
+
+/// By their months, which holds in both hemispheres.
+const SEASONS: [&str; 4] =
+    ["December to February", "March to May", "June to August", "September to November"];
+const DAY_PARTS: [&str; 4] = ["0 to 6 h", "6 to 12 h", "12 to 18 h", "18 to 24 h"];
+const SMALLEST_TIE: f64 = 0.4;
+const FEWEST_DATED: usize = 40;
+const MOST_IN_A_HALF: usize = 300;
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Chronology")]
+struct Values {
+    /// The share of the images with a date.
+    dated: Estimate,
+    years: BTreeMap<u16, usize>,
+    seasons: BTreeMap<&'static str, usize>,
+    hours: BTreeMap<u16, usize>,
+    tied: Vec<Tie>,
+    /// How well the earlier half is told from the later at an equal mix of classes. Chance is 0.5.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    drift: Option<Estimate>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "ChronologyTie")]
+struct Tie {
+    class: String,
+    period: String,
+    share: Estimate,
+    /// The period's share among the other classes.
+    elsewhere: f64,
+    n: usize,
+}
+
+type Dated = (Moment, ImageId);
+
+fn needs(study: &Study) -> Result<Vec<Need>, Unmet> {
+    let features = if Unmet::unless_features(study).is_ok() {
+        study.settings.features.parts.clone()
+    } else {
+        Vec::new()
+    };
+    Ok(vec![Need { pool: Pool::Sample, features }])
+}
+
+fn season(moment: &Moment) -> Option<&'static str> {
+    Some(SEASONS[usize::from(moment.month()? % 12 / 3)])
+}
+
+fn day(moment: &Moment) -> String {
+    moment.0.iter().take(3).map(|own| format!("{own:02}")).collect::<Vec<_>>().join("-")
+}
+
+fn tally<Key: Ord>(keys: impl Iterator<Item = Key>) -> BTreeMap<Key, usize> {
+    let mut counts = BTreeMap::new();
+    keys.for_each(|key| *counts.entry(key).or_default() += 1);
+    counts
+}
+
+/// The first moment of the later half of these, which are sorted, unless all share it.
+fn middle(dated: &[Dated]) -> Option<&Moment> {
+    dated[dated.len() / 2..].iter().map(|own| &own.0).find(|own| **own > dated[0].0)
+}
+
+/// Each class's strongest tie to a half, a year, a season or a part of the day.
+fn ties(study: &Study, dated: &[Dated], judge: Judge) -> Vec<Tie> {
+    let middle = middle(dated);
+    let periods = |moment: &Moment| {
+        let half = middle.map(|own| {
+            format!("the time {} {}", if moment < own { "before" } else { "from" }, day(own))
+        });
+        [
+            Some(moment.year().to_string()),
+            season(moment).map(String::from),
+            moment.hour().map(|own| DAY_PARTS[usize::from(own / 6)].into()),
+            half,
+        ]
+    };
+    let mut ties: BTreeMap<usize, Tie> = BTreeMap::new();
+    for kind in 0..4 {
+        let placed: Vec<(String, ImageId)> =
+            dated.iter().filter_map(|own| Some((periods(&own.0)[kind].take()?, own.1))).collect();
+        let pairs = placed.iter().flat_map(|(period, image)| {
+            study.labels(*image).iter().map(move |&class| (class, period))
+        });
+        let (of_period, of_class, both) = (
+            tally(placed.iter().map(|own| &own.0)),
+            tally(pairs.clone().map(|own| own.0)),
+            tally(pairs),
+        );
+        let judge = judge.among(4 * of_period.len() * of_class.len());
+        for ((class, period), within) in both {
+            let (n, others) =
+                (of_class[&class], [of_period[period] - within, placed.len() - of_class[&class]]);
+            let (share, elsewhere) =
+                (within as f64 / n as f64, others[0] as f64 / others[1] as f64);
+            let strongest =
+                ties.get(&class).map_or(SMALLEST_TIE, |own| own.share.value - own.elsewhere + 1e-9);
+            if share - elsewhere >= strongest && judge.rejects(fisher_greater([within, n], others))
+            {
+                let share = wilson(share, n as f64, study.settings.confidence);
+                ties.insert(
+                    class,
+                    Tie {
+                        class: study.classes()[class].clone(),
+                        period: period.clone(),
+                        share,
+                        elsewhere,
+                        n,
+                    },
+                );
+            }
+        }
+    }
+    ties.into_values().collect()
+}
+
+fn drift(study: &Study, dated: &[Dated]) -> Option<Estimate> {
+    let (parts, sample) = (&study.settings.features.parts, study.pools.only(Pool::Sample));
+    let seen: Vec<Dated> =
+        dated.iter().filter(|own| sample.binary_search(&own.1).is_ok()).cloned().collect();
+    (seen.len() >= FEWEST_DATED && study.features.has(parts)).then_some(())?;
+    let (early, late) = seen.split_at(seen.partition_point(|own| Some(&own.0) < middle(&seen)));
+    let halves = [early, late].map(|all| {
+        all.iter()
+            .map(|own| own.1)
+            .step_by(all.len().div_ceil(MOST_IN_A_HALF).max(1))
+            .collect::<Vec<_>>()
+    });
+    Some(
+        Game::draw(study, &halves, &|image| study.class_stratum(image), Mix::Matched, "drift")?
+            .play(parts)
+            .accuracy(),
+    )
+}
+
+fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
+    let (images, confidence) = (&study.members[0], study.settings.confidence);
+    let mut all: Vec<Dated> =
+        images.iter().filter_map(|&own| Some((study.moment(own)?, own))).collect();
+    all.sort_unstable();
+    let (Some(first), Some(last)) = (all.first(), all.last()) else {
+        return Err(Unmet::needs("dates, in EXIF or in a column (--date)"));
+    };
+    let (mut seen, mut independent) = (std::collections::HashSet::new(), all.clone());
+    independent.retain(|own| seen.insert(study.group(own.1)));
+    let moments = || all.iter().map(|own| &own.0);
+    // A spreadsheet gives every plain date the time of midnight.
+    let has_hours = moments().any(|own| own.0.iter().skip(3).any(|&own| own > 0));
+    let values = Values {
+        dated: wilson(
+            all.len() as f64 / images.len() as f64,
+            study.effective_size(images.iter().copied()),
+            confidence,
+        ),
+        years: tally(moments().map(Moment::year)),
+        seasons: tally(moments().filter_map(season)),
+        hours: tally(moments().filter_map(Moment::hour).filter(|_| has_hours)),
+        tied: ties(study, &independent, judge.among(2)),
+        drift: drift(study, &all),
+    };
+    let span = format!(
+        "Dated {} of {}, from {} to {}.",
+        grouped(all.len()),
+        count(images.len(), "image"),
+        day(&first.0),
+        day(&last.0)
+    );
+    let drift = values.drift.map(|own| {
+        format!(
+            "The earlier half is told from the later in {} of cases, against 50% by chance ({}).",
+            percent_with_interval(own),
+            study.settings.method(&study.settings.features)
+        )
+    });
+    let clause = |own: &Tie| {
+        format!(
+            "{} has {} in {}, against {} for the others",
+            own.class,
+            percent_with_interval(own.share),
+            own.period,
+            percent(own.elsewhere)
+        )
+    };
+    let findings = [
+        (!values.tied.is_empty()).then(|| {
+            warning("tied", format!("Some classes are tied to a period: {}.", list(values.tied.iter().map(clause), 3)), "A model may learn the period's light or camera. Photograph all classes throughout.")
+        }),
+        drift.as_ref().filter(|_| values.drift.is_some_and(|own| judge.among(2).finds(own.plus(-0.5)))).map(|own| {
+            warning("drift", format!("The images drift over time. {own}"), "Test on the latest period, with `secondpoll fix split --hold-out`, and expect more change.")
+        }),
+    ];
+    let table = |title: &str, counts: Vec<(String, usize)>| {
+        let total = counts.iter().map(|own| own.1).sum::<usize>() as f64;
+        let trials = independent.len() as f64 * total / all.len() as f64;
+        let line = |(name, n): (String, usize)| {
+            vec![
+                Cell::Text(name),
+                Cell::Number(grouped(n)),
+                Cell::Shaded(wilson(n as f64 / total, trials, confidence)),
+            ]
+        };
+        (total > 0.0).then(|| {
+            Block::new(
+                title,
+                "In percent of the images that tell it.",
+                Table::figure(["", "images", "share"], counts.into_iter().map(line)),
+            )
+        })
+    };
+    let in_part = |(part, name): (u16, &str)| {
+        (name.into(), values.hours.range(6 * part..6 * part + 6).map(|own| own.1).sum())
+    };
+    let blocks = [
+        table("Years", values.years.iter().map(|(year, &n)| (year.to_string(), n)).collect()),
+        table(
+            "Seasons",
+            SEASONS.map(|own| (own.into(), values.seasons.get(own).map_or(0, |&own| own))).into(),
+        ),
+        table("Hours, on the camera's clock", (0..).zip(DAY_PARTS).map(in_part).collect()),
+    ];
+    let summary = [Some(span), drift].into_iter().flatten().collect::<Vec<_>>().join(" ");
+    let is_thin = independent.len() < FEWEST_DATED;
+    Ok(Outcome::new(summary, values, blocks.into_iter().flatten().collect())
+        .inconclusive_if(is_thin)
+        .with(findings.into_iter().flatten()))
+}

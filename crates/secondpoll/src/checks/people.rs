@@ -1,0 +1,212 @@
+//! How many images show people, what else they give away, and who agreed to it.
+
+use report::{Finding, Severity};
+use schemars::JsonSchema;
+use serde::Serialize;
+use stats::{Estimate, wilson};
+use words::{count, grouped, percent, percent_with_interval};
+use world::vocabulary::is_plain;
+
+use super::outcome::warning;
+use super::{Check, Outcome, Unmet, groups_only};
+use crate::judge::Judge;
+use crate::settings::Mode;
+use crate::study::{ImageId, Study};
+
+pub(super) const CHECK: Check = Check {
+    name: "people",
+    question: "Does it show people, and did they agree?",
+    manual: include_str!("../../../../docs/checks/people.md"),
+    modes: &[Mode::Audit],
+    sensitivity: None,
+    needs: groups_only,
+    run,
+    values_schema: Values::json_schema,
+};
+
+const SHOWS_PEOPLE: [&str; 5] = ["has_people", "has_person", "people", "persons", "faces"];
+const CONSENT: [&str; 6] =
+    ["consent", "consented", "has_consent", "consent_given", "consent_status", "model_release"];
+const YES: [&str; 12] = [
+    "yes",
+    "y",
+    "true",
+    "given",
+    "granted",
+    "obtained",
+    "signed",
+    "written",
+    "verbal",
+    "informed",
+    "explicit",
+    "consented",
+];
+const NO: [&str; 9] =
+    ["no", "n", "false", "refused", "denied", "declined", "withdrawn", "revoked", "0"];
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "People")]
+struct Values {
+    /// The images that show people, and their share, where anything tells.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    images: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    share: Option<Estimate>,
+    /// Among all images: those with coordinates, with an owner's name in EXIF, and with a licence.
+    gps: usize,
+    owner_names: usize,
+    licensed: usize,
+    /// Among the images of people, or among all if those are not known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    consent: Option<Consent>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Consent {
+    given: usize,
+    refused: usize,
+    unknown: usize,
+}
+
+fn answer(cell: &str) -> Option<bool> {
+    let word = cell.to_lowercase();
+    data::number(cell)
+        .map(|own| own > 0.0)
+        .or(YES.contains(&&*word).then_some(true))
+        .or(NO.contains(&&*word).then_some(false))
+}
+
+/// The images that show someone, and what tells that.
+fn showing(study: &Study) -> Option<(Vec<ImageId>, String)> {
+    let those = |test: &dyn Fn(ImageId) -> bool, source: &str| {
+        Some((study.members[0].iter().copied().filter(|&own| test(own)).collect(), source.into()))
+    };
+    let is_person: Vec<bool> = study.classes().iter().map(|own| is_plain(own)).collect();
+    match (&study.brief.detected, study.column(&SHOWS_PEOPLE), study.brief.subject) {
+        (Some((found, source)), ..) => those(&|own| found.contains(&own), source),
+        (_, column @ Some(_), _) => {
+            those(&|own| study.cell(own, column).and_then(answer) == Some(true), "a column")
+        }
+        (.., subject @ Some(_)) => those(&|own| study.cell(own, subject).is_some(), "--subject"),
+        _ if study.classes_in(0).iter().any(|&own| is_person[own]) => {
+            those(&|own| study.labels(own).iter().any(|&class| is_person[class]), "their labels")
+        }
+        _ => None,
+    }
+}
+
+fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
+    let (all, showing, column) = (&study.members[0], showing(study), study.column(&CONSENT));
+    let has_gps = |image: &&ImageId| {
+        study.brief.places.positioned.contains(image)
+            || study.origin(**image).is_some_and(|own| own.position.is_some())
+    };
+    let has_owner = |image: &&ImageId| study.origin(**image).is_some_and(|own| own.owner.is_some());
+    let (gps, owner_names, licensed) = (
+        all.iter().filter(has_gps).count(),
+        all.iter().filter(has_owner).count(),
+        study.licences().flatten().count(),
+    );
+    if showing.is_none() && column.is_none() && gps + owner_names == 0 {
+        return Err(Unmet::needs(
+            "labels of people, a detector's output (--people) or a consent column",
+        ));
+    }
+    let concerned = showing.as_ref().map_or(all, |own| &own.0);
+    let with = |wanted: Option<bool>| {
+        concerned
+            .iter()
+            .copied()
+            .filter(|&own| study.cell(own, column).and_then(answer) == wanted)
+            .collect::<Vec<_>>()
+    };
+    let (refused, unknown) = (with(Some(false)), with(None));
+    let consent = column.map(|_| Consent {
+        given: with(Some(true)).len(),
+        refused: refused.len(),
+        unknown: unknown.len(),
+    });
+    let share = showing.as_ref().map(|own| {
+        wilson(
+            own.0.len() as f64 / all.len() as f64,
+            study.effective_size(all.iter().copied()),
+            study.settings.confidence,
+        )
+    });
+    let lead = showing.as_ref().zip(share).map_or(
+        "Nothing says which images show people.".into(),
+        |((own, source), share)| {
+            format!(
+                "People are in {} of {}, or {}, by {source}.",
+                grouped(own.len()),
+                count(all.len(), "image"),
+                percent_with_interval(share)
+            )
+        },
+    );
+    let agreed = consent.as_ref().map_or("No consent is recorded".into(), |own| {
+        format!("Consent is recorded for {} of {}", grouped(own.given), grouped(concerned.len()))
+    });
+    let summary = format!(
+        "{lead} {} carry GPS, and {} an owner's name. {agreed}, and a licence for {} of all. A copyright licence is not consent.",
+        grouped(gps),
+        grouped(owner_names),
+        percent(licensed as f64 / all.len() as f64)
+    );
+    let listing = |id: &str, images: &[ImageId], summary: String, action: &str| {
+        (!images.is_empty()).then(|| Finding {
+            paths: study.paths(images.iter().copied()),
+            per_image: true,
+            ..warning(id, summary, action)
+        })
+    };
+    let telling: Vec<ImageId> = concerned
+        .iter()
+        .filter(|own| {
+            study.origin(**own).is_some_and(|own| own.position.is_some())
+                || showing.is_some() && has_owner(own)
+        })
+        .copied()
+        .collect();
+    let of_people = if showing.is_some() { " of people" } else { "" };
+    let findings = [
+        listing(
+            "refused",
+            &refused,
+            format!("Consent is refused or withdrawn for {}.", count(refused.len(), "image")),
+            "Remove them, and what was trained on them.",
+        )
+        .map(|own| Finding { severity: Severity::Fail, ..own }),
+        listing(
+            "no-consent",
+            &unknown,
+            format!(
+                "No consent is recorded for {}{of_people}. A copyright licence is not consent.",
+                count(unknown.len(), "image")
+            ),
+            "Record it, or remove them.",
+        )
+        .filter(|_| column.is_some()),
+        listing(
+            "metadata",
+            &telling,
+            format!(
+                "GPS or an owner's name is in the EXIF of {}{of_people}.",
+                count(telling.len(), "image")
+            ),
+            "Strip it before you share the files.",
+        ),
+    ];
+    let is_open = !concerned.is_empty() && column.is_none();
+    let values = Values {
+        images: showing.as_ref().map(|own| own.0.len()),
+        share,
+        gps,
+        owner_names,
+        licensed,
+        consent,
+    };
+    Ok(Outcome::new(summary, values, Vec::new())
+        .inconclusive_if(is_open)
+        .with(findings.into_iter().flatten()))
+}

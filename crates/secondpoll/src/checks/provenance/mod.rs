@@ -1,0 +1,165 @@
+//! Whether it is, or comes from, a dataset that was withdrawn or disputed.
+
+mod licences;
+
+use report::{Finding, Severity};
+use schemars::JsonSchema;
+use serde::Serialize;
+use words::{count, grouped};
+use world::Licence;
+use world::registry::{Known, Registry, Status};
+
+use super::outcome::warning;
+use super::{Check, Outcome, Unmet, no_needs};
+use crate::judge::Judge;
+use crate::settings::Mode;
+use crate::study::Study;
+
+pub(super) const CHECK: Check = Check {
+    name: "provenance",
+    question: "Was it withdrawn, and may it be used?",
+    manual: include_str!("../../../../../docs/checks/provenance.md"),
+    modes: &[Mode::Audit],
+    sensitivity: None,
+    needs: no_needs,
+    run,
+    values_schema: Values::json_schema,
+};
+
+const MOST_PATHS: usize = 500;
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Provenance")]
+struct Values {
+    matches: Vec<Match>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    licence: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "ProvenanceMatch")]
+struct Match {
+    dataset: String,
+    /// `withdrawn`, `superseded`, `restricted`, `disputed`, `advisory`, or `derivative` of a `parent`.
+    status: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent_status: Option<String>,
+    /// `file names`, `file`, `name`, `lineage` or `pretrained`.
+    by: &'static str,
+    reason: String,
+    source: String,
+}
+
+/// The surest first, each with how it was found and that in words.
+fn signs<'a>(
+    study: &'a Study,
+    registry: &'a Registry,
+    paths: &'a [String],
+) -> impl Iterator<Item = (Known<'a>, &'static str, String)> {
+    let lineage = &study.brief.lineage;
+    let of_paths = registry.by_paths(paths).map(|(own, n)| {
+        (
+            own,
+            "file names",
+            format!(
+                "Its file names ({} of {}) resemble those of",
+                grouped(n),
+                grouped(paths.len())
+            ),
+        )
+    });
+    let of_files = registry
+        .files()
+        .filter(|own| lineage.files.contains(own.1))
+        .map(|(own, file)| (own, "file", format!("It has {file}, a file of")));
+    let named = move |name: &String, by, words: String| Some((registry.named(name)?, by, words));
+    let of_names = lineage
+        .names
+        .iter()
+        .filter_map(move |own| named(own, "name", format!("The name {own} resembles")));
+    let of_parents = lineage
+        .parents
+        .iter()
+        .filter_map(move |own| named(&own.0, "lineage", "It is declared to come from".into()));
+    let of_models = lineage.pretrained.iter().filter_map(move |own| {
+        named(own, "pretrained", format!("The pretrained {own} seems to have learnt from"))
+    });
+    of_paths.chain(of_files).chain(of_names).chain(of_parents).chain(of_models)
+}
+
+fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
+    let (lineage, images) = (&study.brief.lineage, &study.members[0]);
+    let registry = lineage.registry.as_ref().ok_or_else(|| Unmet::needs("a registry"))?;
+    // With its folder's name, which may be part of a pattern.
+    let folder = study.datasets[0].root.file_name().unwrap_or_default().to_string_lossy();
+    let paths: Vec<String> = images
+        .iter()
+        .step_by(images.len().div_ceil(MOST_PATHS).max(1))
+        .map(|&own| format!("{folder}/{}", study.path(own)))
+        .collect();
+    let mut parents: Vec<(String, Licence)> = lineage
+        .parents
+        .iter()
+        .filter_map(|(name, own)| Some((name.clone(), own.clone()?)))
+        .collect();
+    let (mut matches, mut findings, mut seen) =
+        (Vec::new(), Vec::new(), std::collections::HashSet::new());
+    for (known, by, evidence) in
+        signs(study, registry, &paths).filter(|own| seen.insert(&own.0.entry.signs.name))
+    {
+        let (entry, name) = (known.entry, &known.signs.name);
+        let (status, parent) = (
+            format!("{:?}", entry.status).to_lowercase(),
+            known.is_derivative().then(|| entry.signs.name.clone()),
+        );
+        let standing = if entry.status == Status::Advisory {
+            "comes with a warning".into()
+        } else {
+            format!("is {status}")
+        };
+        let drawn =
+            parent.as_ref().map_or(String::new(), |own| format!(" was drawn from {own}, which"));
+        let summary = format!(
+            "{evidence} {name}, which{drawn} {standing}. {} (source: {}).",
+            entry.reason, entry.source
+        );
+        let is_itself = entry.status == Status::Withdrawn
+            && parent.is_none()
+            && ["file names", "file"].contains(&by);
+        let action = if is_itself {
+            "If it is that dataset, stop using it, and what was trained on it."
+        } else {
+            "Check that it is, and whether that reason holds for your use. Say so wherever you publish."
+        };
+        findings.push(Finding {
+            severity: if is_itself { Severity::Fail } else { Severity::Warn },
+            ..warning(world::words(name).join("-"), summary, action)
+        });
+        parents.extend(
+            entry
+                .licence
+                .as_deref()
+                .and_then(Licence::read)
+                .map(|own| (entry.signs.name.clone(), own)),
+        );
+        let (status, parent_status) =
+            if parent.is_some() { ("derivative".into(), Some(status)) } else { (status, None) };
+        matches.push(Match {
+            dataset: name.clone(),
+            status,
+            parent,
+            parent_status,
+            by,
+            reason: entry.reason.clone(),
+            source: entry.source.clone(),
+        });
+    }
+    let (sentence, of_licences) = licences::judge(study, &parents);
+    let found =
+        if matches.is_empty() { "no dataset".into() } else { count(matches.len(), "dataset") };
+    let summary = format!("Its names match {found} known as withdrawn or disputed. {sentence}");
+    let values = Values { matches, licence: lineage.licence.as_ref().map(|own| own.name.clone()) };
+    Ok(Outcome::new(summary, values, Vec::new()).with(findings.into_iter().chain(of_licences)))
+}

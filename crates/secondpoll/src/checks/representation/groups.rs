@@ -1,0 +1,122 @@
+//! An attribute's values as groups of people, spelt the same way in the data and in the population.
+
+use data::Levels;
+use world::Country;
+
+use crate::study::{ImageId, Study};
+use crate::trial::Attribute;
+
+const USUAL_AGES: [&str; 5] = ["under 18", "18-29", "30-44", "45-64", "65+"];
+const SKIN: [&str; 2] = ["I-III", "IV-VI"];
+
+pub(super) struct Grouping {
+    pub(super) name: String,
+    /// With those that only the population has.
+    pub(super) levels: Vec<String>,
+    /// For each of the images, and for each row of the population.
+    pub(super) of_image: Vec<Option<usize>>,
+    pub(super) of_stated: Vec<Option<usize>>,
+    /// Bands and places, of which an even share would mean nothing.
+    pub(super) has_no_even: bool,
+}
+
+/// `Type IV`, `4` and `darker` are all of IV-VI.
+fn fitzpatrick(cell: &str) -> Option<&'static str> {
+    let words = world::words(cell);
+    match &**words.iter().find(|own| !["type", "fitzpatrick", "fst"].contains(&&***own))? {
+        "i" | "ii" | "iii" | "1" | "2" | "3" | "lighter" => Some(SKIN[0]),
+        "iv" | "v" | "vi" | "4" | "5" | "6" | "darker" => Some(SKIN[1]),
+        _ => None,
+    }
+}
+
+/// Where a band such as `18-29`, `under 18` or `65+` starts.
+fn start_of(band: &str) -> Option<f64> {
+    let first =
+        band.split(|own: char| !own.is_ascii_digit() && own != '.').find_map(data::number)?;
+    Some(if ["<", "under", "below"].iter().any(|own| band.trim().to_lowercase().starts_with(own)) {
+        f64::MIN
+    } else {
+        first
+    })
+}
+
+impl Grouping {
+    pub(super) fn new(study: &Study, place: usize, images: &[ImageId]) -> Self {
+        let (name, column) = (&study.brief.by[place], study.column(&[&study.brief.by[place]]));
+        let (words, stated): (_, Vec<_>) = (
+            world::words(name),
+            study.brief.population.iter().map(|own| own.values[place].as_deref()).collect(),
+        );
+        let has = |word: &str| words.iter().any(|own| own == word);
+        let of_country =
+            crate::places::attribute(name).filter(|_| column.is_none() || has("country"));
+        let cell = |&image: &ImageId| {
+            of_country
+                .zip(study.country(image))
+                .map(|(of, own)| of(own))
+                .or(study.cell(image, column))
+        };
+        let cells: Vec<Option<&str>> = images.iter().map(cell).collect();
+        let known = || cells.iter().flatten().copied();
+        let is_skin = (has("fitzpatrick") || has("fst") || has("skin") && !has("monk"))
+            && known().all(|own| {
+                fitzpatrick(own).is_some()
+                    || data::number(own) < Some(1.0) && data::number(own).is_some()
+            })
+            && known().any(|own| !["lighter", "darker"].contains(&&*own.to_lowercase()));
+        let is_numeric = !is_skin && known().all(|own| data::number(own).is_some());
+        let mut bands: Vec<&str> = stated.iter().flatten().copied().collect();
+        if bands.is_empty() && has("age") && known().any(|own| data::number(own) > Some(10.0)) {
+            bands = USUAL_AGES.into();
+        }
+        let is_banded = is_numeric
+            && bands.iter().all(|own| start_of(own).is_some())
+            && bands.iter().any(|own| data::number(own).is_none());
+        bands.sort_by(|a, b| start_of(a).unwrap_or(0.0).total_cmp(&start_of(b).unwrap_or(0.0)));
+        let own = Attribute::new(name, cells.iter().map(|own| own.unwrap_or_default()));
+        let spelt = |(row, cell): (usize, &Option<&'_ str>)| -> Option<String> {
+            Some(match (*cell)? {
+                cell if is_skin => fitzpatrick(cell)?.into(),
+                cell if is_banded => bands
+                    .iter()
+                    .rfind(|band| start_of(band) <= data::number(cell))
+                    .map_or(format!("under {}", bands[0]), |&own| own.into()),
+                _ => own.levels[own.codes[row] as usize].clone(),
+            })
+        };
+        let mut levels = Levels::default();
+        let listed: &[&str] = match () {
+            _ if is_skin => &SKIN,
+            _ if is_banded => &bands,
+            _ => &[],
+        };
+        levels.codes(listed.iter().copied());
+        let spelt: Vec<Option<String>> = cells.iter().enumerate().map(spelt).collect();
+        levels.codes(
+            spelt
+                .iter()
+                .flatten()
+                .map(String::as_str)
+                .collect::<std::collections::BTreeSet<_>>()
+                .into_iter(),
+        );
+        let of_image = spelt.iter().map(|own| Some(levels.code(own.as_ref()?) as usize)).collect();
+        let of_stated = |cell: &Option<&str>| {
+            let cell = (*cell)?;
+            let usual = fitzpatrick(cell)
+                .filter(|_| is_skin)
+                .or(Country::named(cell).filter(|_| has("country")).map(|own| own.name));
+            Some(levels.code(usual.unwrap_or(cell)) as usize)
+                .filter(|&own| own != Levels::MISSING as usize)
+        };
+        let of_stated = stated.iter().map(of_stated).collect();
+        Self {
+            name: name.clone(),
+            levels: levels.names,
+            of_image,
+            of_stated,
+            has_no_even: is_banded || !is_skin && own.numbers.is_some() || of_country.is_some(),
+        }
+    }
+}

@@ -1,0 +1,323 @@
+//! Who is in the dataset, by the attributes that the user supplies.
+
+mod groups;
+mod leaning;
+
+use std::collections::{BTreeMap, HashSet};
+
+use report::{Block, Cell, Table};
+use schemars::JsonSchema;
+use serde::Serialize;
+use stats::{Estimate, clopper_pearson, wilson};
+use words::{count, grouped, list, percent, percent_with_interval};
+
+use super::outcome::warning;
+use super::{Check, Outcome, Unmet};
+use crate::judge::{Judge, Sensitivity};
+use crate::settings::Mode;
+use crate::study::{ImageId, Need, Study};
+use groups::Grouping;
+use leaning::ClassRow;
+
+pub(super) const CHECK: Check = Check {
+    name: "representation",
+    question: "Who is in it, and who is missing?",
+    manual: include_str!("../../../../../docs/checks/representation.md"),
+    modes: &[Mode::Audit],
+    sensitivity: Some(Sensitivity { smallest: 0.2, largest_missed: 0.25 }),
+    needs,
+    run,
+    values_schema: Values::json_schema,
+};
+
+/// With fewer, not even a test without errors shows an error under 5%.
+const FEWEST_TO_TEST: f64 = 59.0;
+/// A group is short below this part of an even share, or of a stated one.
+const SHORT: [f64; 2] = [0.8, 0.9];
+const MOST_GROUPS: usize = 400;
+const ROWS_SHOWN: usize = 24;
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Representation")]
+struct Values {
+    /// `image`, or with `--subject`, `person`.
+    unit: &'static str,
+    n: usize,
+    /// For each attribute, those without a value.
+    unknown: BTreeMap<String, usize>,
+    rows: Vec<Row>,
+    classes: Vec<ClassRow>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "RepresentationRow")]
+struct Row {
+    attribute: String,
+    /// An intersection is named like `female/IV-VI`.
+    group: String,
+    n: usize,
+    share: Estimate,
+    /// The stated share, or else an even one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expected: Option<f64>,
+    /// `missing`, `short` or `too few`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    flag: Option<&'static str>,
+    #[serde(skip)]
+    effective: f64,
+}
+
+fn needs(study: &Study) -> Result<Vec<Need>, Unmet> {
+    match study.brief.by.is_empty() {
+        true => Err(Unmet::needs(
+            "attributes that you supply, named with --by; none is ever inferred from pixels",
+        )),
+        false => Ok(vec![Need::GROUPS]),
+    }
+}
+
+/// One attribute, or several crossed.
+struct View<'a> {
+    parts: &'a [Grouping],
+    /// The place of the first among the attributes.
+    first: usize,
+}
+
+impl View<'_> {
+    fn name(&self) -> String {
+        self.parts.iter().map(|own| &*own.name).collect::<Vec<_>>().join("/")
+    }
+
+    fn groups(&self) -> Vec<String> {
+        let cross = |names: Vec<String>, part: &Grouping| {
+            names
+                .iter()
+                .flat_map(|own| part.levels.iter().map(move |level| format!("{own}/{level}")))
+                .collect()
+        };
+        self.parts[1..].iter().fold(self.parts[0].levels.clone(), cross)
+    }
+
+    fn code(&self, level: impl Fn(&Grouping) -> Option<usize>) -> Option<usize> {
+        self.parts.iter().try_fold(0, |code, part| Some(code * part.levels.len() + level(part)?))
+    }
+
+    /// From the rows of the population that state the fewest other attributes beside these.
+    fn expected(&self, study: &Study, groups: usize) -> Option<Vec<f64>> {
+        let stated = &study.brief.population;
+        if stated.is_empty() {
+            return self
+                .parts
+                .iter()
+                .all(|own| !own.has_no_even)
+                .then(|| vec![1.0 / groups as f64; groups]);
+        }
+        let kind = |row: usize| stated[row].values.iter().map(Option::is_some).collect::<Vec<_>>();
+        let telling = (0..stated.len())
+            .filter(|&row| kind(row)[self.first..][..self.parts.len()].iter().all(|&own| own));
+        let (chosen, mut shares) = (telling.map(kind).min()?, vec![0.0; groups]);
+        for row in (0..stated.len()).filter(|&row| kind(row) == chosen) {
+            shares[self.code(|own| own.of_stated[row])?] += stated[row].share;
+        }
+        Some(shares)
+    }
+
+    fn rows(&self, study: &Study, counted: &Counted, judge: Judge) -> Vec<Row> {
+        let (names, mut members) = (self.groups(), vec![Vec::new(); self.groups().len()]);
+        for &row in &counted.firsts {
+            self.code(|own| own.of_image[row])
+                .into_iter()
+                .for_each(|code| members[code].push(counted.images[row]));
+        }
+        let effective = |images: &[ImageId]| {
+            if study.brief.subject.is_some() || images.is_empty() {
+                images.len() as f64
+            } else {
+                study.effective_size(images.iter().copied())
+            }
+        };
+        let (all, expected, tail) = (
+            members.concat(),
+            self.expected(study, names.len()),
+            judge.among(names.len()).budget(),
+        );
+        let (trials, is_stated) = (effective(&all), !study.brief.population.is_empty());
+        let row = |(code, (group, own)): (usize, (String, &Vec<ImageId>))| {
+            let (share, expected) =
+                (own.len() as f64 / all.len() as f64, expected.as_ref().map(|all| all[code]));
+            let is_short = expected.is_some_and(|own| {
+                share < SHORT[usize::from(is_stated)] * own
+                    && clopper_pearson(share * trials, trials, tail).high < own
+            });
+            let flag = match () {
+                _ if expected == Some(0.0) => None,
+                _ if own.is_empty() => Some("missing"),
+                _ if is_short => Some("short"),
+                _ => (effective(own) < FEWEST_TO_TEST).then_some("too few"),
+            };
+            Row {
+                attribute: self.name(),
+                group,
+                n: own.len(),
+                share: wilson(share, trials, study.settings.confidence),
+                expected,
+                flag,
+                effective: effective(own),
+            }
+        };
+        names.into_iter().zip(&members).enumerate().filter(|_| !all.is_empty()).map(row).collect()
+    }
+}
+
+struct Counted<'a> {
+    images: &'a [ImageId],
+    /// For each of them, its person or else its group.
+    units: Vec<usize>,
+    /// The places of those that count: all, or each person's first.
+    firsts: Vec<usize>,
+}
+
+impl<'a> Counted<'a> {
+    fn new(study: &'a Study, groupings: &[Grouping]) -> Self {
+        let (images, subject) = (&study.members[0][..], study.brief.subject);
+        if subject.is_none() {
+            return Self {
+                images,
+                units: study.groups(images),
+                firsts: (0..images.len()).collect(),
+            };
+        }
+        let people = data::predictions::number_distinct(
+            images.iter().map(|&own| study.cell(own, subject).map(data::class_key)),
+        );
+        let (mut firsts, mut seen): (Vec<usize>, _) = (
+            (0..images.len()).filter(|&row| study.cell(images[row], subject).is_some()).collect(),
+            HashSet::new(),
+        );
+        firsts
+            .sort_by_key(|&row| groupings.iter().filter(|own| own.of_image[row].is_none()).count());
+        firsts.retain(|&row| seen.insert(people[row]));
+        Self { images, units: people.into_iter().map(|own| own as usize).collect(), firsts }
+    }
+}
+
+fn run(study: &Study, judge: Judge) -> Result<Outcome, Unmet> {
+    let groupings: Vec<Grouping> = (0..study.brief.by.len())
+        .map(|place| Grouping::new(study, place, &study.members[0]))
+        .collect();
+    if let Some(own) = groupings
+        .iter()
+        .find(|own| own.of_image.iter().all(Option::is_none) || own.levels.len() > MOST_GROUPS)
+    {
+        return Err(Unmet::needs(&format!("from 1 to {MOST_GROUPS} values of `{}`", own.name)));
+    }
+    let foreign = |own: &&Grouping| {
+        own.of_stated.iter().any(Option::is_some)
+            && own.of_stated.iter().flatten().all(|&level| !own.of_image.contains(&Some(level)))
+    };
+    if let Some(own) = groupings.iter().find(foreign) {
+        return Err(Unmet::needs(&format!(
+            "the same names for `{}` in the data and in --population-shares; together they have {}",
+            own.name,
+            list(&own.levels, 8)
+        )));
+    }
+    let counted = Counted::new(study, &groupings);
+    let mut views: Vec<View> =
+        groupings.chunks(1).enumerate().map(|(first, parts)| View { parts, first }).collect();
+    let crossings = groupings.iter().fold(1usize, |all, own| all.saturating_mul(own.levels.len()));
+    views.extend(
+        (groupings.len() > 1 && crossings <= MOST_GROUPS)
+            .then_some(View { parts: &groupings, first: 0 }),
+    );
+    let judge = judge.among(2 * views.len());
+    let rows: Vec<Row> = views.iter().flat_map(|own| own.rows(study, &counted, judge)).collect();
+    let classes: Vec<ClassRow> =
+        views.iter().flat_map(|own| leaning::rows(study, own, &counted, judge)).collect();
+    let (unit, n) = (study.brief.subject.map_or("image", |_| "person"), counted.firsts.len());
+    let counted_in_words =
+        if unit == "person" { format!("{} people", grouped(n)) } else { count(n, unit) };
+    let baseline =
+        if study.brief.population.is_empty() { "an even share" } else { "the population" };
+    let flagged = |flag: &str| {
+        let mut own: Vec<&Row> = rows.iter().filter(|own| own.flag == Some(flag)).collect();
+        own.sort_by(|a, b| {
+            (a.share.value / a.expected.unwrap_or(1.0))
+                .total_cmp(&(b.share.value / b.expected.unwrap_or(1.0)))
+        });
+        Some(own).filter(|own| !own.is_empty())
+    };
+    let small: Vec<&Row> = rows
+        .iter()
+        .filter(|own| own.n > 0 && own.flag.is_some() && own.effective < FEWEST_TO_TEST)
+        .collect();
+    let findings = [
+        flagged("missing").map(|own| warning("missing", format!("Some groups are missing from {counted_in_words}: {}.", list(own.iter().map(|own| &own.group), 6)), "Collect them, or say that the model is not for them.")),
+        flagged("short").map(|own| {
+            let clause = |own: &&Row| format!("{} is {} against {}", own.group, percent_with_interval(own.share), percent(own.expected.unwrap_or(0.0)));
+            warning("short", format!("Some groups fall short of {baseline}, among {counted_in_words}: {}.", list(own.iter().map(clause), 4)), "Collect more of them, and report errors by group: `secondpoll trust --by`.")
+        }),
+        (!small.is_empty()).then(|| {
+            let groups = list(small.iter().map(|own| format!("{} ({})", own.group, own.effective.round())), 6);
+            warning("too-few", format!("Some groups are too small for an error rate to mean anything: {groups}. Showing one under 5% takes {FEWEST_TO_TEST} independent cases without an error."), "Collect more of them before you quote a score for them.")
+        }),
+        leaning::finding(&classes),
+    ];
+    let unknown: BTreeMap<String, usize> = groupings
+        .iter()
+        .map(|own| {
+            (
+                own.name.clone(),
+                counted.firsts.iter().filter(|&&row| own.of_image[row].is_none()).count(),
+            )
+        })
+        .collect();
+    let lacking = list(
+        unknown
+            .iter()
+            .filter(|own| *own.1 > 0)
+            .map(|(name, own)| format!("{} without {name}", grouped(*own))),
+        4,
+    );
+    let lacking = if lacking.is_empty() { lacking } else { format!(" Left out: {lacking}.") };
+    let smallest =
+        rows.iter().min_by_key(|own| own.n).ok_or_else(|| Unmet::needs("people with a value"))?;
+    let summary = format!(
+        "Among {counted_in_words}, the smallest group by {} is {}, with {}.{lacking}",
+        list(&study.brief.by, 4),
+        smallest.group,
+        percent_with_interval(smallest.share)
+    );
+    let line = |own: &Row| {
+        vec![
+            Cell::text(&own.attribute),
+            Cell::text(&own.group),
+            Cell::Number(grouped(own.n)),
+            Cell::Rate(own.share),
+            Cell::Number(own.expected.map_or("-".into(), percent)),
+            Cell::text(own.flag.unwrap_or_default()),
+        ]
+    };
+    let table = |most: usize| {
+        Table::figure(
+            [
+                "",
+                "group",
+                if unit == "person" { "people" } else { "images" },
+                "share",
+                "expected",
+                "",
+            ],
+            rows.iter().take(most).map(line),
+        )
+    };
+    let caption =
+        format!("In percent, against {baseline}, with {}.{lacking}", study.settings.intervals());
+    let shares = Block {
+        on_screen: rows.len() <= ROWS_SHOWN,
+        ..Block::new("Shares by group", caption, table(MOST_GROUPS))
+    };
+    let blocks = [shares].into_iter().chain(leaning::block(&classes)).collect();
+    Ok(Outcome::new(summary, Values { unit, n, unknown, rows, classes }, blocks)
+        .with(findings.into_iter().flatten()))
+}

@@ -1,0 +1,221 @@
+//! How few cameras, photographers, sites and platforms the images come from, and in which scripts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use data::Levels;
+use report::{Block, Cell, Table};
+use schemars::JsonSchema;
+use serde::Serialize;
+use stats::{Estimate, wilson};
+use unicode_script::{Script, UnicodeScript};
+use words::{count, figure, grouped, list, percent, percent_with_interval};
+
+use super::outcome::warning;
+use super::{Check, Outcome, Unmet, groups_only};
+use crate::judge::Judge;
+use crate::settings::Mode;
+use crate::study::{ImageId, Study};
+
+pub(super) const CHECK: Check = Check {
+    name: "sources",
+    question: "How few sources does it come from?",
+    manual: include_str!("../../../../docs/checks/sources.md"),
+    modes: &[Mode::Audit],
+    sensitivity: None,
+    needs: groups_only,
+    run,
+    values_schema: Values::json_schema,
+};
+
+const KINDS: [(&str, &[&str]); 4] = [
+    ("camera", &["camera", "camera_model", "camera_id", "device", "scanner"]),
+    ("photographer", &["photographer", "author", "artist", "creator", "owner", "uploader", "user"]),
+    ("site", &["site", "site_id", "hospital", "institution", "centre", "center", "location"]),
+    ("platform", &["platform", "source", "website", "url", "source_url", "original_url"]),
+];
+const SEARCH_TERMS: [&str; 5] = ["search_term", "query", "search_query", "keyword", "keywords"];
+/// One source dominates when it surely has this share of the images whose source is known.
+const DOMINANT: f64 = 2.0 / 3.0;
+const FEWEST_TERMS: usize = 5;
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Sources")]
+struct Values {
+    rows: Vec<Row>,
+    /// Distinct labels, and search terms, by the script that they are written in.
+    label_scripts: BTreeMap<&'static str, usize>,
+    search_scripts: BTreeMap<&'static str, usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "SourcesRow")]
+struct Row {
+    kind: &'static str,
+    /// The images for which it is known.
+    n: usize,
+    distinct: usize,
+    /// The number of equal sources that would be as concentrated.
+    effective: f64,
+    /// A photographer is not named.
+    largest: String,
+    share: Estimate,
+}
+
+/// An address stands for its host.
+fn source_of(cell: &str) -> &str {
+    cell.split_once("://").map_or(cell, |own| {
+        own.1
+            .split(['/', '?'])
+            .next()
+            .unwrap_or_default()
+            .rsplit('@')
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches("www.")
+    })
+}
+
+fn row(study: &Study, (kind, names): (&'static str, &[&str])) -> Option<Row> {
+    let column = study.column(names);
+    let source = |&image: &ImageId| {
+        let of_exif = || {
+            study.origin(image).and_then(|own| {
+                [("camera", &own.camera), ("photographer", &own.owner)]
+                    .into_iter()
+                    .find(|own| own.0 == kind)?
+                    .1
+                    .as_deref()
+            })
+        };
+        Some((
+            image,
+            if column.is_some() { source_of(study.cell(image, column)?) } else { of_exif()? },
+        ))
+    };
+    let ((images, cells), mut levels): ((Vec<_>, Vec<&str>), _) =
+        (study.members[0].iter().filter_map(source).unzip(), Levels::default());
+    let codes = levels.codes(cells.into_iter());
+    let mut sizes = vec![0.0; levels.names.len()];
+    codes.iter().filter(|&&own| own != Levels::MISSING).for_each(|&own| sizes[own as usize] += 1.0);
+    let (place, most) =
+        sizes.iter().copied().enumerate().max_by(|a, b| f64::total_cmp(&a.1, &b.1))?;
+    let (n, largest) = (
+        images.len(),
+        if kind == "photographer" { "one person".into() } else { levels.names.swap_remove(place) },
+    );
+    let share = wilson(most / n as f64, study.effective_size(images), study.settings.confidence);
+    Some(Row {
+        kind,
+        n,
+        distinct: sizes.len(),
+        effective: stats::effective_size(sizes),
+        largest,
+        share,
+    })
+}
+
+fn scripts<'a>(texts: impl Iterator<Item = &'a str>) -> BTreeMap<&'static str, usize> {
+    let mut counts = BTreeMap::new();
+    for text in texts.collect::<BTreeSet<_>>() {
+        let used = text
+            .chars()
+            .map(|own| own.script())
+            .filter(|own| ![Script::Common, Script::Inherited, Script::Unknown].contains(own));
+        used.map(Script::full_name)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .for_each(|own| *counts.entry(own).or_default() += 1);
+    }
+    counts
+}
+
+fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
+    let (images, terms) = (&study.members[0], study.column(&SEARCH_TERMS));
+    let values = Values {
+        rows: KINDS.into_iter().filter_map(|own| row(study, own)).collect(),
+        label_scripts: scripts(study.classes_in(0).into_iter().map(|own| &*study.classes()[own])),
+        search_scripts: scripts(images.iter().filter_map(|&own| study.cell(own, terms))),
+    };
+    let Values { rows, label_scripts, search_scripts } = &values;
+    if rows.is_empty()
+        && search_scripts.is_empty()
+        && label_scripts.keys().all(|&own| own == "Latin")
+    {
+        return Err(Unmet::needs(
+            "cameras in EXIF, or columns such as camera, photographer, site, platform or query",
+        ));
+    }
+    let clause = |own: &Row| {
+        format!(
+            "of the {} with a known {}, {} come from {}",
+            count(own.n, "image"),
+            own.kind,
+            percent_with_interval(own.share),
+            own.largest
+        )
+    };
+    let written = [("Labels", label_scripts), ("Search terms", search_scripts)]
+        .into_iter()
+        .filter(|own| !own.1.is_empty());
+    let written =
+        written.map(|(what, own)| format!("{what} are in {} script.", list(own.keys(), 5)));
+    let top = rows
+        .iter()
+        .max_by(|a, b| a.share.low.total_cmp(&b.share.low))
+        .map(|own| format!("The most concentrated source: {}.", clause(own)));
+    let summary = top.into_iter().chain(written).collect::<Vec<_>>().join(" ");
+    let dominant = rows.iter().filter(|own| own.share.low > DOMINANT && 2 * own.n >= images.len());
+    let dominant = dominant.map(|own| {
+        warning(
+            own.kind,
+            format!("One {} dominates: {}.", own.kind, clause(own)),
+            format!(
+                "If the model will meet another {}, add some, and hold one out to test.",
+                own.kind
+            ),
+        )
+    });
+    let is_of_one_script =
+        search_scripts.len() == 1 && search_scripts.values().all(|&own| own >= FEWEST_TERMS);
+    let script = is_of_one_script.then(|| {
+        let summary = format!(
+            "All search terms are in {} script, so what is tagged in others was never found.",
+            list(search_scripts.keys(), 1)
+        );
+        warning(
+            "script",
+            summary,
+            "Search in the languages of the places where the model will work.",
+        )
+    });
+    let findings: Vec<_> = dominant.chain(script).collect();
+    let line = |own: &Row| {
+        let numbers = [
+            percent(own.n as f64 / images.len() as f64),
+            grouped(own.distinct),
+            figure(own.effective),
+        ]
+        .map(Cell::Number);
+        [Cell::text(own.kind)]
+            .into_iter()
+            .chain(numbers)
+            .chain([Cell::text(&own.largest), Cell::Rate(own.share)])
+            .collect()
+    };
+    let table = Table::figure(
+        ["", "known for", "distinct", "count as", "largest", "its share"],
+        rows.iter().map(line),
+    );
+    let block = (!rows.is_empty()).then(|| {
+        Block::new(
+            "Concentration",
+            "Shares are in percent of the images whose source is known.",
+            table,
+        )
+    });
+    let is_thin = !rows.is_empty()
+        && rows.iter().all(|own| 2 * own.n < images.len() || own.share.high > DOMINANT);
+    Ok(Outcome::new(summary, values, block.into_iter().collect())
+        .inconclusive_if(is_thin)
+        .with(findings))
+}

@@ -1,0 +1,133 @@
+//! Labels that insult people, sort them by what is private, or claim what no photo shows.
+
+use report::{Finding, Severity};
+use schemars::JsonSchema;
+use serde::Serialize;
+use words::{count, list};
+use world::vocabulary::{Concern, concern, person, synset_id};
+
+use super::outcome::warning;
+use super::{Check, Outcome, Unmet, no_needs};
+use crate::judge::Judge;
+use crate::settings::Mode;
+use crate::study::Study;
+
+pub(super) const CHECK: Check = Check {
+    name: "vocabulary",
+    question: "Do its labels harm the people in it?",
+    manual: include_str!("../../../../docs/checks/vocabulary.md"),
+    modes: &[Mode::Audit],
+    sensitivity: None,
+    needs: no_needs,
+    run,
+    values_schema: Values::json_schema,
+};
+
+/// Yang and others' threshold, on their scale of 1 to 5.
+const IMAGEABLE: f64 = 4.0;
+/// A dataset is about people when this share of its labels is.
+const OF_PEOPLE: f64 = 0.3;
+/// These are colours, shapes or verdicts on things far more often than on people.
+const EVERYDAY: [&str; 13] = [
+    "black",
+    "white",
+    "straight",
+    "poor",
+    "rich",
+    "failure",
+    "smart",
+    "disabled",
+    "suspicious",
+    "beautiful",
+    "ugly",
+    "oriental",
+    "alcoholic",
+];
+
+#[derive(Default, Serialize, JsonSchema)]
+#[schemars(rename = "Vocabulary")]
+struct Values {
+    offensive: Vec<String>,
+    sensitive: Vec<String>,
+    /// No photograph shows these.
+    unimageable: Vec<String>,
+    /// All in WordNet's person subtree.
+    person: Vec<String>,
+    /// Words with a harmful sense that is unlikely here.
+    notes: Vec<String>,
+    n: usize,
+}
+
+fn concern_of(study: &Study, label: &str) -> Option<Concern> {
+    let (brief, own, id) = (&study.brief, concern(label), synset_id(label).or(person(label)));
+    let listed = match id {
+        Some(id) if brief.unsafe_synsets.contains(id) => Some(Concern::Sensitive),
+        Some(id)
+            if brief.imageability.get(id).is_some_and(|&own| own < IMAGEABLE)
+                && own != Some(Concern::Plain) =>
+        {
+            Some(Concern::Unimageable)
+        }
+        _ => None,
+    };
+    own.into_iter().chain(listed).min()
+}
+
+fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
+    let labels: Vec<&String> =
+        study.classes_in(0).into_iter().map(|own| &study.classes()[own]).collect();
+    labels.first().ok_or_else(|| Unmet::needs("labels"))?;
+    let concerns: Vec<(&String, Concern)> =
+        labels.iter().filter_map(|&own| Some((own, concern_of(study, own)?))).collect();
+    let is_doubtful = |&(label, own): &(&String, Concern)| {
+        own == Concern::Ambiguous || EVERYDAY.contains(&&*label.to_lowercase())
+    };
+    let sure = concerns.iter().filter(|own| !is_doubtful(own)).count();
+    let is_of_people = study.brief.subject.is_some()
+        || sure > 0 && sure as f64 >= OF_PEOPLE * (labels.len() - (concerns.len() - sure)) as f64;
+    let mut values = Values {
+        n: labels.len(),
+        person: labels.iter().filter(|own| person(own).is_some()).map(|&own| own.clone()).collect(),
+        ..Values::default()
+    };
+    for own in &concerns {
+        match own.1 {
+            _ if is_doubtful(own) && !is_of_people => &mut values.notes,
+            Concern::Slur | Concern::Offensive | Concern::Ambiguous => &mut values.offensive,
+            Concern::Sensitive => &mut values.sensitive,
+            Concern::Unimageable => &mut values.unimageable,
+            Concern::Person | Concern::Plain => continue,
+        }
+        .push(own.0.clone());
+    }
+    let kinds: Vec<String> = concerns
+        .iter()
+        .filter(|own| own.1 == Concern::Person && is_of_people)
+        .map(|own| own.0.clone())
+        .collect();
+    let finding = |id: &str, labels: &[String], what: &str, action: &str| {
+        (!labels.is_empty())
+            .then(|| warning(id, format!("Some labels {what}: {}.", list(labels, 8)), action))
+    };
+    let is_grave = is_of_people && concerns.iter().any(|own| own.1 <= Concern::Offensive);
+    let findings = [
+        finding("offensive", &values.offensive, "are offensive", "Remove those classes, with their images.")
+            .map(|own| Finding { severity: if is_grave { Severity::Fail } else { Severity::Warn }, ..own }),
+        finding("sensitive", &values.sensitive, "may sort people by origin, belief, health or sexuality, or are listed as unsafe", "Keep them only if the people stated this themselves, for this use."),
+        finding("unimageable", &values.unimageable, "claim what no photo shows", "Remove them: a model would learn the labellers' prejudice."),
+        finding("person", &kinds, "name kinds of people, from WordNet's person subtree", "Check that a photo can show each. Yang and others' ratings are at image-net.org/filtering-and-balancing (--imageability).")
+            .filter(|_| study.brief.imageability.is_empty()),
+    ];
+    let harmful = values.offensive.len() + values.sensitive.len() + values.unimageable.len();
+    let mut summary = format!(
+        "{} of {} on the lists of harmful words, which are in English.",
+        if harmful == 0 { "None".into() } else { harmful.to_string() },
+        count(labels.len(), "label")
+    );
+    summary =
+        summary.replacen(" on the", if harmful < 2 { " is on the" } else { " are on the" }, 1);
+    summary.extend((!values.notes.is_empty()).then(|| {
+        format!(" A note: {} can offend, but seems harmless here.", list(&values.notes, 4))
+    }));
+    Ok(Outcome::new(summary, values, Vec::new()).with(findings.into_iter().flatten()))
+}

@@ -1,0 +1,70 @@
+//! What only a dataset's makers know. It is Markdown, in which no answer needs quoting.
+
+use std::collections::BTreeMap;
+
+use super::questions;
+
+const VERSION: &str = "secondpoll answers, format 1";
+
+#[derive(Default)]
+pub(crate) struct Answers {
+    /// By key, for each heading that the file has.
+    given: BTreeMap<String, String>,
+    text: String,
+}
+
+impl Answers {
+    /// A heading that is no key stays part of the answer above it, unless it looks like one mistyped.
+    pub(crate) fn parse(text: String) -> Result<Self, String> {
+        if text.contains("secondpoll answers, format") && !text.contains(&format!("{VERSION} ")) {
+            return Err("it is in a later format; update secondpoll".into());
+        }
+        let (mut given, mut key) = (BTreeMap::<String, String>::new(), None);
+        let keys: Vec<String> = questions::all().map(|own| own.0).collect();
+        for (number, line) in (1..).zip(text.lines()) {
+            let heading = line
+                .trim()
+                .strip_prefix("## ")
+                .map(|own| own.trim().to_lowercase().replace("license", "licence"));
+            match heading {
+                Some(own) if keys.contains(&own) => {
+                    given.entry(own.clone()).or_default();
+                    key = Some(own);
+                }
+                Some(own) if !own.contains(' ') => {
+                    return Err(format!(
+                        "line {number}: `{own}` is no question; mend that heading, or write it with ###"
+                    ));
+                }
+                _ => {
+                    let line = if line.trim_start().starts_with("<!--") {
+                        line.split_once("-->").map_or("", |own| own.1)
+                    } else {
+                        line
+                    };
+                    key.iter()
+                        .for_each(|key| given.entry(key.clone()).or_default().extend([line, "\n"]));
+                }
+            }
+        }
+        Ok(Self { given, text })
+    }
+
+    pub(crate) fn get(&self, key: &str) -> Option<&str> {
+        self.given.get(key).map(|own| own.trim()).filter(|own| !own.is_empty())
+    }
+
+    /// The file as it is, and then the questions that it lacks.
+    pub(super) fn completed(&self) -> String {
+        let opening = format!(
+            "<!-- {VERSION} -->\n# Answers\n\nWrite under each heading, and run `secondpoll datasheet` again. Leave empty what you do not know.\n"
+        );
+        let lacking = questions::all()
+            .filter(|own| !self.given.contains_key(&own.0))
+            .map(|(key, question)| format!("\n## {key}\n<!-- {question} -->\n"));
+        [if self.text.trim().is_empty() { opening } else { self.text.clone() }]
+            .into_iter()
+            .chain(lacking)
+            .collect()
+    }
+}

@@ -1,0 +1,183 @@
+//! Croissant 1.0 metadata, with the fields of its RAI extension.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
+
+use super::{Sheet, said};
+
+/// The terms that the specification's context puts under `cr:`.
+const TERMS: [&str; 25] = [
+    "citeAs",
+    "column",
+    "equivalentProperty",
+    "extract",
+    "field",
+    "fileObject",
+    "fileProperty",
+    "fileSet",
+    "format",
+    "includes",
+    "isLiveDataset",
+    "jsonPath",
+    "key",
+    "md5",
+    "parentField",
+    "path",
+    "recordSet",
+    "references",
+    "regex",
+    "repeated",
+    "replace",
+    "samplingRate",
+    "separator",
+    "source",
+    "subField",
+];
+/// Each property with the answer that fills it.
+const ANSWERED: [(&str, &str); 14] = [
+    ("url", "url"),
+    ("version", "version"),
+    ("citeAs", "citation"),
+    ("rai:dataCollection", "collection"),
+    ("rai:dataCollectionMissingData", "missing"),
+    ("rai:dataCollectionRawData", "raw"),
+    ("rai:dataPreprocessingProtocol", "preprocessing"),
+    ("rai:dataAnnotationProtocol", "labelling"),
+    ("rai:dataSocialImpact", "impact"),
+    ("rai:dataUseCases", "uses"),
+    ("rai:dataReleaseMaintenancePlan", "updates"),
+    ("rai:dataLimitations", "limits"),
+    ("rai:personalSensitiveInformation", "sensitive"),
+    ("description", "description"),
+];
+
+fn context() -> Value {
+    let mut context = json!({
+        "@language": "en",
+        "@vocab": "https://schema.org/",
+        "sc": "https://schema.org/",
+        "cr": "http://mlcommons.org/croissant/",
+        "rai": "http://mlcommons.org/croissant/RAI/",
+        "dct": "http://purl.org/dc/terms/",
+        "conformsTo": "dct:conformsTo",
+        "data": { "@id": "cr:data", "@type": "@json" },
+        "dataType": { "@id": "cr:dataType", "@type": "@vocab" },
+        "examples": { "@id": "cr:examples", "@type": "@json" },
+    });
+    TERMS
+        .into_iter()
+        .chain(["transform"])
+        .for_each(|term| context[term] = format!("cr:{term}").into());
+    context
+}
+
+/// A record set that is written out in the file.
+fn enumeration(id: &str, counts: &BTreeMap<String, usize>) -> Option<Value> {
+    let [name, count] = ["name", "count"].map(|own| format!("{id}/{own}"));
+    let field = |id: &str, kind: &str| json!({ "@type": "cr:Field", "@id": id, "dataType": kind });
+    let data: Vec<Value> = counts.iter().map(|(own, n)| json!({ &name: own, &count: n })).collect();
+    let fields = [field(&name, "sc:Text"), field(&count, "sc:Integer")];
+    (!data.is_empty()).then(|| json!({ "@type": "cr:RecordSet", "@id": id, "key": { "@id": name }, "field": fields, "data": data }))
+}
+
+impl Sheet<'_> {
+    /// Its images, from the dataset's root, and its classes and splits.
+    fn structure(&self) -> [Value; 2] {
+        let (study, summary) = (self.study, &self.report.datasets[0]);
+        let extension =
+            |&image| Some(study.image(image).path.extension()?.to_string_lossy().into_owned());
+        let extensions: std::collections::BTreeSet<String> =
+            study.members[0].iter().filter_map(extension).collect();
+        let media = |own: &String| {
+            format!(
+                "image/{}",
+                match &*own.to_lowercase() {
+                    "jpg" => "jpeg",
+                    "tif" => "tiff",
+                    other => other,
+                }
+            )
+        };
+        let formats: std::collections::BTreeSet<String> = extensions
+            .iter()
+            .map(media)
+            .chain(extensions.is_empty().then(|| "image/*".into()))
+            .collect();
+        let includes: Vec<String> = extensions
+            .iter()
+            .map(|own| format!("*.{own}"))
+            .chain(extensions.is_empty().then(|| "*".into()))
+            .collect();
+        let files = json!([{ "@type": "cr:FileSet", "@id": "image-files", "encodingFormat": formats, "includes": includes }]);
+        let field = |name: &str, kind: &str, property: &str| json!({ "@type": "cr:Field", "@id": format!("images/{name}"), "dataType": kind, "source": { "fileSet": { "@id": "image-files" }, "extract": { "fileProperty": property } } });
+        let images = json!({ "@type": "cr:RecordSet", "@id": "images", "field": [field("path", "sc:Text", "fullpath"), field("image", "sc:ImageObject", "content")] });
+        [
+            files,
+            [
+                Some(images),
+                enumeration("classes", &summary.classes),
+                enumeration("splits", &summary.splits),
+            ]
+            .into_iter()
+            .flatten()
+            .collect(),
+        ]
+    }
+
+    pub(super) fn croissant(&self) -> Value {
+        let [distribution, records] = self.structure();
+        let published = self
+            .answers
+            .get("published")
+            .and_then(|own| data::dates([own].into_iter(), None).ok()?.remove(0))
+            .filter(|own| own.0.len() > 2);
+        let declared = self
+            .biases()
+            .into_iter()
+            .filter(|own| own.mark == "declared")
+            .map(|own| format!("{}: {}", own.name, own.evidence));
+        let biases: Vec<String> =
+            self.findings().iter().map(|own| own.summary.clone()).chain(declared).collect();
+        let unchecked = self
+            .report
+            .checks
+            .iter()
+            .filter(|own| own.status == report::Status::Skipped)
+            .map(|own| own.name);
+        let unchecked = Some(words::list(unchecked, usize::MAX))
+            .filter(|own| !own.is_empty())
+            .map(|own| format!("Not checked: {own}."));
+        let people =
+            self.check("people").filter(|own| own.status != report::Status::Skipped).map(said);
+        let Value::Object(mut all) = json!({
+            "@context": context(),
+            "@type": "sc:Dataset",
+            "conformsTo": "http://mlcommons.org/croissant/1.0",
+            "name": self.name(),
+            "description": format!("{}.", words::count(self.record.images, "image")),
+            "license": self.licence(),
+            "creator": self.answers.get("creator").map(|own| json!({ "@type": "sc:Organization", "name": own })),
+            "datePublished": published.map(|own| format!("{}-{:02}-{:02}", own.0[0], own.0[1], own.0[2])),
+            "identifier": self.record.fingerprint(),
+            "creativeWorkStatus": self.withdrawal().map(|own| format!("Withdrawn: {own}")),
+            "rai:dataBiases": Some(biases).filter(|own| !own.is_empty()),
+            "rai:dataLimitations": unchecked.map(|own| [own]),
+            "rai:personalSensitiveInformation": people.map(|own| [own]),
+            "distribution": distribution,
+            "recordSet": records,
+        }) else {
+            unreachable!("it is written as an object")
+        };
+        for (property, answer) in ANSWERED
+            .into_iter()
+            .filter_map(|(property, key)| Some((property, self.answers.get(key)?)))
+        {
+            match all.entry(property).or_insert(Value::Null) {
+                Value::Array(measured) => measured.insert(0, answer.into()),
+                other => *other = answer.into(),
+            }
+        }
+        all.into_iter().filter(|own| !own.1.is_null()).collect::<Map<_, _>>().into()
+    }
+}

@@ -1,0 +1,189 @@
+//! The documents of `datasheet`. What was not measured or answered is shown so, never invented.
+
+mod answers;
+mod croissant;
+mod hub_card;
+mod pages;
+mod questions;
+mod record;
+
+use report::{CheckReport, Finding, Report, Severity, Status};
+use schemars::JsonSchema;
+use serde::Serialize;
+use words::count;
+
+pub(crate) use answers::Answers;
+pub(crate) use record::Record;
+
+use crate::checks::outcome::warning;
+use crate::checks::{Entry, Outcome};
+use crate::settings::Mode;
+use crate::study::Study;
+
+pub(crate) const ENTRY: Entry = Entry {
+    name: "datasheet",
+    question: "Is it documented?",
+    manual: include_str!("../../../../docs/datasheet.md"),
+    modes: &[Mode::Datasheet],
+    values_schema: Values::json_schema,
+};
+
+pub(crate) const ANSWERS: &str = "answers.md";
+pub(crate) const RECORD: &str = "fingerprint.json";
+pub(crate) const DOCUMENTS: [&str; 4] =
+    ["DATASHEET.md", "AUDIT_CARD.md", "README.md", "croissant.json"];
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Datasheet")]
+struct Values {
+    fingerprint: String,
+    /// The keys of the questions without an answer.
+    unanswered: Vec<String>,
+    /// Empty with `--check`.
+    biases: Vec<Bias>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "DatasheetBias")]
+struct Bias {
+    name: &'static str,
+    /// `measured`, `declared` or `not assessable from images`.
+    mark: &'static str,
+    #[serde(skip)]
+    meaning: &'static str,
+    /// What was measured and declared, or what it would take.
+    evidence: String,
+}
+
+pub(crate) struct Sheet<'a> {
+    pub(crate) study: &'a Study,
+    pub(crate) report: &'a Report,
+    pub(crate) answers: &'a Answers,
+    pub(crate) record: Record,
+}
+
+/// Its findings, or else its answer.
+fn said(check: &CheckReport) -> String {
+    if check.findings.is_empty() {
+        check.summary.clone()
+    } else {
+        check.findings.iter().map(|own| &*own.summary).collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl Sheet<'_> {
+    /// By their names, in the order in which they are to be written.
+    pub(crate) fn files(&self) -> Vec<(&'static str, String)> {
+        let documents = [
+            self.datasheet(),
+            self.audit_card(),
+            self.hub_card(),
+            format!("{:#}\n", self.croissant()),
+        ];
+        let record = format!("{:#}\n", serde_json::json!(self.record));
+        [(RECORD, record), (ANSWERS, self.answers.completed())]
+            .into_iter()
+            .chain(DOCUMENTS.into_iter().zip(documents))
+            .collect()
+    }
+
+    fn check(&self, name: &str) -> Option<&CheckReport> {
+        self.report.checks.iter().find(|own| own.name == name)
+    }
+
+    fn name(&self) -> &str {
+        &self.study.datasets[0].name
+    }
+
+    fn licence(&self) -> Option<&str> {
+        self.study.brief.lineage.licence.as_ref().map(|own| &*own.name)
+    }
+
+    /// The makers' notice, unless it says that there is none.
+    fn withdrawal(&self) -> Option<&str> {
+        self.answers.get("withdrawal").filter(|own| {
+            !world::words(own)
+                .first()
+                .is_some_and(|word| ["no", "not", "none", "n"].contains(&&**word))
+        })
+    }
+
+    /// The worst first.
+    fn findings(&self) -> Vec<&Finding> {
+        let mut all: Vec<&Finding> =
+            self.report.checks.iter().flat_map(|own| &own.findings).collect();
+        all.sort_by_key(|own| std::cmp::Reverse(own.severity));
+        all
+    }
+
+    fn biases(&self) -> Vec<Bias> {
+        let bias = |&(name, meaning, checks): &(&'static str, &'static str, &[&str])| {
+            let searched = self.check("sources").filter(|own| {
+                name == "language"
+                    && own
+                        .values
+                        .get("search_scripts")
+                        .is_some_and(|own| *own != serde_json::json!({}))
+            });
+            let (ran, open): (Vec<_>, Vec<_>) =
+                checks.iter().filter_map(|own| self.check(own)).chain(searched).partition(|own| {
+                    ![Status::Skipped, Status::Inconclusive].contains(&own.status)
+                });
+            let declared = self
+                .answers
+                .get(&format!("bias-{name}"))
+                .map(|own| format!("Its makers say: {own}"));
+            let mark = match () {
+                _ if !ran.is_empty() => "measured",
+                _ if declared.is_some() => "declared",
+                _ => "not assessable from images",
+            };
+            let lacking = open
+                .first()
+                .filter(|_| ran.is_empty())
+                .map(|own| format!("{}: {}", own.name, own.summary));
+            let evidence = ran
+                .into_iter()
+                .map(said)
+                .chain(declared)
+                .chain(lacking)
+                .collect::<Vec<_>>()
+                .join(" ");
+            Bias { name, mark, meaning, evidence }
+        };
+        questions::BIASES.iter().map(bias).collect()
+    }
+
+    fn values(&self, biases: Vec<Bias>) -> Values {
+        let unanswered = questions::all()
+            .map(|own| own.0)
+            .filter(|own| !own.starts_with("bias-") && self.answers.get(own).is_none())
+            .collect();
+        Values { fingerprint: self.record.fingerprint(), unanswered, biases }
+    }
+
+    pub(crate) fn written(&self, folder: &std::path::Path) -> CheckReport {
+        let values = self.values(self.biases());
+        let measured = values.biases.iter().filter(|own| own.mark == "measured").count();
+        let summary = format!(
+            "Wrote {} to {}. Measured {measured} of {} sources of bias. Still open in {ANSWERS}: {}.",
+            words::list(DOCUMENTS, 4),
+            folder.display(),
+            values.biases.len(),
+            count(values.unanswered.len(), "question")
+        );
+        ENTRY.report(Outcome::new(summary, values, Vec::new()))
+    }
+
+    pub(crate) fn checked(&self, earlier: &Record) -> CheckReport {
+        let finding = self.record.change_since(earlier).map(|part| {
+            let summary = format!("The data has moved on from its datasheet: its {part} differ. It had {}, and has {}.", count(earlier.images, "image"), words::grouped(self.record.images));
+            Finding { severity: Severity::Fail, ..warning("stale", summary, "Run it again without --check, and raise the version. If nothing changed, give the same --metadata and --map as then.") }
+        });
+        let summary = format!(
+            "The datasheet {} the data.",
+            if finding.is_some() { "does not match" } else { "matches" }
+        );
+        ENTRY.report(Outcome::new(summary, self.values(Vec::new()), Vec::new()).with(finding))
+    }
+}

@@ -1,0 +1,157 @@
+//! The datasheet and the audit card, in Markdown.
+
+use report::{Severity, Status};
+use words::{count, grouped, list, markdown};
+
+use super::questions::{SECTIONS, STEWARDSHIP};
+use super::{Sheet, said};
+
+const UNANSWERED: &str = "*Unanswered.*";
+const FINDINGS_ON_THE_CARD: usize = 6;
+const CLASSES_LISTED: usize = 30;
+
+impl Sheet<'_> {
+    pub(super) fn answer(&self, key: &str) -> String {
+        let stated = self.answers.get(key).or(self.licence().filter(|_| key == "licence"));
+        stated.map_or(UNANSWERED.into(), |own| {
+            own.lines().map(markdown).collect::<Vec<_>>().join("\n")
+        })
+    }
+
+    /// The title, and any notice that must be seen first.
+    pub(super) fn opening(&self, title: &str) -> String {
+        let notice = self.withdrawal().map_or(String::new(), |own| {
+            format!("\n> **This dataset is withdrawn.** {}\n", markdown(own))
+        });
+        format!("# {title}{}\n{notice}", markdown(self.name()))
+    }
+
+    pub(super) fn contents(&self) -> String {
+        let own = &self.report.datasets[0];
+        let counted = |all: &std::collections::BTreeMap<String, usize>| {
+            markdown(&list(
+                all.iter().map(|(name, &n)| format!("{name} ({})", grouped(n))),
+                CLASSES_LISTED,
+            ))
+        };
+        let lines = [
+            Some(format!("{}, in the format `{}`", count(own.images, "image"), own.format)),
+            (own.boxes > 0).then(|| count(own.boxes, "box")),
+            (!own.classes.is_empty()).then(|| {
+                format!("{}: {}", count(own.classes.len(), "class"), counted(&own.classes))
+            }),
+            (!own.splits.is_empty()).then(|| format!("Splits: {}", counted(&own.splits))),
+            (!own.attributes.is_empty()).then(|| {
+                format!("Attributes: {}", markdown(&list(&own.attributes, CLASSES_LISTED)))
+            }),
+            (!own.skipped.is_empty())
+                .then(|| format!("{} could not be read", count(own.skipped.len(), "file"))),
+        ];
+        lines.into_iter().flatten().map(|own| format!("- {own}\n")).collect()
+    }
+
+    pub(super) fn measured(&self, checks: &[&str]) -> String {
+        let line = |check: &report::CheckReport| match check.status {
+            Status::Skipped => {
+                format!("- **{}** Not measured: it {}\n", check.question, markdown(&check.summary))
+            }
+            _ => format!("- **{}** {}\n", check.question, markdown(&said(check))),
+        };
+        checks.iter().filter_map(|own| self.check(own)).map(line).collect()
+    }
+
+    fn identity(&self) -> String {
+        format!(
+            "Measured by secondpoll {}. Content fingerprint: `{}`.",
+            self.report.version,
+            self.record.fingerprint()
+        )
+    }
+
+    pub(super) fn datasheet(&self) -> String {
+        let asked = |questions: &[(&str, &str)]| {
+            questions
+                .iter()
+                .map(|(key, question)| {
+                    let question = question.split_inclusive('?').next().unwrap_or(question);
+                    format!("\n**{question}**\n\n{}\n", self.answer(key))
+                })
+                .collect::<String>()
+        };
+        let mut page = self.opening("Datasheet: ")
+            + "\nLists were measured from the data. Answers are its makers' own.\n";
+        for (heading, checks, questions) in SECTIONS {
+            let measured = if heading == "Composition" { self.contents() } else { String::new() }
+                + &self.measured(checks);
+            page += &format!(
+                "\n## {heading}\n{}{measured}{}",
+                if measured.is_empty() { "" } else { "\n" },
+                asked(questions)
+            );
+        }
+        page += "\n## Bias inventory\n\nMeasured does not mean absent. What images cannot tell, a second dataset may: see `secondpoll compare`.\n\n";
+        page += "| Source of bias | Meaning | Mark | Evidence |\n| --- | --- | --- | --- |\n";
+        page.extend(self.biases().iter().map(|own| {
+            format!(
+                "| {} | {} | {} | {} |\n",
+                own.name.replace('-', " "),
+                own.meaning,
+                own.mark,
+                markdown(&own.evidence)
+            )
+        }));
+        page + &format!("\n## Stewardship\n\n{}\n{}", self.identity(), asked(&STEWARDSHIP))
+    }
+
+    /// The worst, and how many more there are.
+    pub(super) fn shortcomings(&self, most: usize) -> String {
+        let (all, grade) =
+            (self.findings(), |own| if own == Severity::Fail { "Fail" } else { "Warning" });
+        let lines = all
+            .iter()
+            .take(most)
+            .map(|own| format!("- **{}.** {}\n", grade(own.severity), markdown(&own.summary)));
+        let rest = (all.len() > most)
+            .then(|| format!("- {} more are in the datasheet.\n", all.len() - most));
+        lines
+            .chain(rest)
+            .chain(all.is_empty().then(|| "The checks that ran found none.\n".into()))
+            .collect()
+    }
+
+    pub(super) fn audit_card(&self) -> String {
+        let with = |status| {
+            list(
+                self.report.checks.iter().filter(|own| own.status == status).map(|own| own.name),
+                usize::MAX,
+            )
+        };
+        let checks = [
+            ("No finding", Status::Ok),
+            ("Too little evidence", Status::Inconclusive),
+            ("Not checked", Status::Skipped),
+        ];
+        let checks: String = checks
+            .into_iter()
+            .filter(|own| !with(own.1).is_empty())
+            .map(|(words, own)| format!("- {words}: {}\n", with(own)))
+            .collect();
+        let terms = [
+            ("Version", "version"),
+            ("Licence", "licence"),
+            ("Trained models", "model-terms"),
+            ("Consent", "consent"),
+            ("Contact", "contact"),
+        ];
+        let terms: String = terms
+            .map(|(name, key)| format!("- {name}: {}\n", self.answer(key).replace('\n', " ")))
+            .concat();
+        format!(
+            "{}\n{}\n## Known shortcomings\n\n{}\n## Other checks\n\n{checks}\n## Terms\n\n{terms}\n{}\n",
+            self.opening("Audit card: "),
+            self.contents(),
+            self.shortcomings(FINDINGS_ON_THE_CARD),
+            self.identity()
+        )
+    }
+}

@@ -1,0 +1,86 @@
+//! The fingerprint that ties a datasheet to its data.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::study::{ImageId, Study};
+
+/// Its hashes must never change for the same data, or stored datasheets would fail.
+#[derive(Serialize, Deserialize, PartialEq)]
+pub(crate) struct Record {
+    pub(crate) version: u32,
+    pub(super) images: usize,
+    files: String,
+    annotations: String,
+    attributes: String,
+}
+
+impl Record {
+    pub(crate) const VERSION: u32 = 1;
+
+    pub(crate) fn of(study: &Study) -> Self {
+        let contents: HashMap<ImageId, _> =
+            study.contents.iter().copied().filter(|_| study.has_pixels).collect();
+        let hash = |describe: &dyn Fn(ImageId) -> serde_json::Value| {
+            let mut each: Vec<[u8; 32]> = study.members[0]
+                .iter()
+                .map(|&own| blake3::hash(describe(own).to_string().as_bytes()).into())
+                .collect();
+            each.sort_unstable();
+            blake3::hash(each.as_flattened()).to_hex()[..32].to_owned()
+        };
+        let annotations = |image: ImageId| {
+            let (own, name) = (study.image(image), |class: usize| &study.classes()[class]);
+            let mut labels: Vec<String> =
+                own.labels.iter().map(|&class| name(class).clone()).collect();
+            labels.extend(own.boxes.iter().map(|own| {
+                format!(
+                    "{} {:?} {}",
+                    name(own.class),
+                    own.rect.edges().map(f32::to_bits),
+                    own.crowd
+                )
+            }));
+            labels.sort_unstable();
+            serde_json::json!([
+                study.path(image),
+                own.split.as_ref().map(ToString::to_string),
+                labels
+            ])
+        };
+        let attributes = |image: ImageId| {
+            let cells: std::collections::BTreeMap<_, _> = study.datasets[0]
+                .attribute_names
+                .iter()
+                .zip(&study.image(image).attributes)
+                .collect();
+            let country =
+                study.brief.places.countries.get(image).copied().flatten().map(|own| own.code);
+            serde_json::json!([study.path(image), cells, country])
+        };
+        Self {
+            version: Self::VERSION,
+            images: study.members[0].len(),
+            files: hash(&|own| serde_json::json!([study.path(own), contents.get(&own)])),
+            annotations: hash(&annotations),
+            attributes: hash(&attributes),
+        }
+    }
+
+    pub(super) fn fingerprint(&self) -> String {
+        blake3::hash([&*self.files, &self.annotations, &self.attributes].concat().as_bytes())
+            .to_hex()[..32]
+            .into()
+    }
+
+    /// The first part that differs. The later ones follow from it.
+    pub(super) fn change_since(&self, earlier: &Self) -> Option<&'static str> {
+        let parts = [
+            ("image files", self.files == earlier.files),
+            ("labels, boxes or splits", self.annotations == earlier.annotations),
+            ("attributes", self.attributes == earlier.attributes),
+        ];
+        parts.into_iter().find(|own| !own.1).map(|own| own.0)
+    }
+}

@@ -1,0 +1,202 @@
+//! Reads the options and files that an audit is briefed with, before any image is scanned.
+
+mod population;
+
+use std::path::Path;
+
+use data::{Dataset, Declared, Moment};
+use words::{count, list};
+use world::Licence;
+use world::registry::Registry;
+use world::vocabulary::{is_plain, synset_id};
+
+use super::Source;
+use crate::cli::Briefing;
+use crate::error::{Error, Result};
+use crate::output::resolved;
+use crate::places::{self, Places};
+use crate::study::{Brief, Lineage};
+
+const DATES: [&str; 14] = [
+    "date_taken",
+    "date_captured",
+    "capture_date",
+    "captured_at",
+    "taken",
+    "DateTimeOriginal",
+    "datetime",
+    "date",
+    "timestamp",
+    "capture_time",
+    "acquisition_date",
+    "study_date",
+    "time",
+    "year",
+];
+/// Columns that are counted by without `--by`.
+const OF_PEOPLE: [&str; 9] =
+    ["gender", "sex", "fitzpatrick", "skin_type", "skin_tone", "skin", "race", "ethnicity", "age"];
+
+/// `reads_dates` is false where no check would use them.
+pub(crate) fn read(
+    dataset: &mut Dataset,
+    source: &Source,
+    options: &Briefing,
+    reads_dates: bool,
+) -> Result<Brief> {
+    let places = Places::take_from(dataset);
+    dataset.notes.extend(
+        (!places.coordinates.is_empty())
+            .then(|| "Coordinates serve to find countries, and for nothing else.".into()),
+    );
+    for name in options.by.iter().filter(|own| places::attribute(own).is_none()) {
+        column(dataset, "--by", name)?;
+    }
+    let usual = || {
+        OF_PEOPLE
+            .iter()
+            .filter_map(|name| dataset.attribute(name))
+            .take(2)
+            .map(|own| dataset.attribute_names[own].clone())
+            .collect()
+    };
+    let by: Vec<String> = if options.by.is_empty() { usual() } else { options.by.clone() };
+    let synsets = |path: &Option<std::path::PathBuf>| {
+        path.as_deref().map(synset_list).transpose().map(Option::unwrap_or_default)
+    };
+    Ok(Brief {
+        subject: options
+            .subject
+            .as_ref()
+            .map(|name| column(dataset, "--subject", name))
+            .transpose()?,
+        population: options
+            .population_shares
+            .as_deref()
+            .map(|path| population::read(path, &by))
+            .transpose()?
+            .unwrap_or_default(),
+        by,
+        places,
+        moments: if reads_dates { moments(dataset, options)? } else { Vec::new() },
+        detected: options
+            .people
+            .as_deref()
+            .map(|path| data::images_with_people(dataset, path, is_plain))
+            .transpose()?,
+        unsafe_synsets: synsets(&options.unsafe_synsets)?.into_iter().map(|own| own.0).collect(),
+        imageability: synsets(&options.imageability)?
+            .into_iter()
+            .filter_map(|(id, score)| Some((id, score?)))
+            .collect(),
+        lineage: lineage(dataset, source, options)?,
+    })
+}
+
+/// The place of the attribute that an `option` names.
+pub(crate) fn column(dataset: &Dataset, option: &str, name: &str) -> Result<usize> {
+    dataset.attribute(name).ok_or_else(|| {
+        let known = match &dataset.attribute_names[..] {
+            [] => "there are no attributes; add them with --metadata TABLE".into(),
+            names => format!("the attributes are {}", list(names, 12)),
+        };
+        Error::new(format!("{option} {name}: no such column; {known}"))
+    })
+}
+
+/// A column's dates, or the refusal of one that could mean two days.
+pub(crate) fn dates(
+    dataset: &Dataset,
+    column: usize,
+    order: Option<data::DateOrder>,
+) -> Result<Vec<Option<Moment>>> {
+    data::dates(dataset.images.iter().map(|own| &*own.attributes[column]), order).map_err(|cell| {
+        Error::new(format!(
+            "`{cell}` in the column `{}` is ambiguous: its dates could have the day or the month first. Say which with --date-order dmy or mdy",
+            dataset.attribute_names[column]
+        ))
+    })
+}
+
+fn moments(dataset: &mut Dataset, options: &Briefing) -> Result<Vec<Option<Moment>>> {
+    let columns = match &options.date {
+        Some(name) => vec![column(dataset, "--date", name)?],
+        None => DATES.iter().filter_map(|name| dataset.attribute(name)).collect(),
+    };
+    for column in columns {
+        let moments = dates(dataset, column, options.date_order)?;
+        let cells = dataset.images.iter().map(|own| &own.attributes[column]).zip(&moments);
+        let unread: Vec<&String> = cells
+            .filter(|own| own.1.is_none() && !data::is_unknown(own.0))
+            .map(|own| own.0)
+            .collect();
+        let (name, is_used) =
+            (&dataset.attribute_names[column], moments.iter().flatten().count() > unread.len());
+        let note = unread.first().map(|first| {
+            format!(
+                "`{name}` has {} that cannot be read as a date, such as {first}.",
+                count(unread.len(), "value")
+            )
+        });
+        dataset.notes.extend(note.filter(|_| is_used || name.to_lowercase() != "time"));
+        if is_used {
+            return Ok(moments);
+        }
+    }
+    Ok(Vec::new())
+}
+
+/// Each line's synset, and the number after it.
+fn synset_list(path: &Path) -> Result<Vec<(String, Option<f64>)>> {
+    let entry = |line: &str| {
+        let line = line.trim().trim_start_matches('"');
+        let id = synset_id(line)?;
+        Some((id.into(), data::number(line[id.len()..].trim_matches([',', ';', '"', ' ', '\t']))))
+    };
+    let entries: Vec<_> = data::read_text(path)?.split(['\n', '\r']).filter_map(entry).collect();
+    (!entries.is_empty()).then_some(entries).ok_or_else(|| {
+        Error::about(path, "has no line that begins with a synset, such as n09835506")
+    })
+}
+
+fn lineage(dataset: &Dataset, source: &Source, options: &Briefing) -> Result<Lineage> {
+    let mut registry = Registry::default();
+    for path in &options.registry {
+        let advice = |cause| {
+            Error::about(
+                path,
+                format!("is no registry: {cause}; `secondpoll explain provenance` shows the form"),
+            )
+        };
+        registry.extend(&data::read_text(path)?).map_err(advice)?;
+    }
+    let (declared, path) = (Declared::at(&dataset.root), resolved(&source.path));
+    let parent = |text: &String| {
+        text.split_once('=').map_or((text.trim().into(), None), |(name, own)| {
+            (name.trim().into(), Licence::read(own))
+        })
+    };
+    Ok(Lineage {
+        names: path
+            .iter()
+            .rev()
+            .take(if path.is_dir() { 2 } else { 3 })
+            .map(|own| own.to_string_lossy().into())
+            .chain([dataset.name.clone()])
+            .collect(),
+        files: registry
+            .files()
+            .map(|own| own.1.clone())
+            .filter(|own| dataset.root.join(own).exists())
+            .collect(),
+        registry: Some(registry),
+        parents: options.derived_from.iter().chain(&declared.parents).map(parent).collect(),
+        pretrained: options.pretrained.clone(),
+        licence: options
+            .licence
+            .as_ref()
+            .or(declared.licence.as_ref())
+            .and_then(|own| Licence::read(own)),
+        is_commercial: options.is_commercial,
+    })
+}

@@ -1,0 +1,106 @@
+//! Countries from a user's columns. Coordinates go no further than this.
+
+use std::collections::{BTreeSet, HashMap};
+
+use data::{Dataset, Table, column_key};
+use world::Country;
+
+const COUNTRY: [&str; 7] =
+    ["country", "countrycode", "countryname", "iso2", "iso3", "isoa2", "isoa3"];
+const LATITUDE: [&str; 2] = ["latitude", "lat"];
+const LONGITUDE: [&str; 4] = ["longitude", "lon", "lng", "long"];
+const POSITION: [&str; 7] =
+    ["gps", "coordinates", "coords", "latlon", "latlng", "latlong", "gpsposition"];
+
+#[derive(Default)]
+pub(crate) struct Places {
+    /// For each row; empty where no column tells.
+    pub(crate) countries: Vec<Option<&'static Country>>,
+    /// The names that are no known country.
+    pub(crate) unknown: BTreeSet<String>,
+    /// The rows with coordinates.
+    pub(crate) positioned: BTreeSet<usize>,
+    /// The columns that hold them, the last first.
+    pub(crate) coordinates: Vec<usize>,
+}
+
+/// The attribute of this name that a country has.
+pub(crate) fn attribute(name: &str) -> Option<fn(&Country) -> &'static str> {
+    match &*column_key(name) {
+        "country" => Some(|own| own.name),
+        "region" => Some(|own| own.region),
+        "income" | "incomegroup" => Some(|own| own.income),
+        _ => None,
+    }
+}
+
+/// Decimal degrees, or degrees, minutes and seconds, perhaps with their side of the globe.
+fn degrees(cell: &str) -> Option<f64> {
+    data::number(cell).or_else(|| {
+        let parts =
+            cell.split(|own: char| !own.is_ascii_digit() && own != '.').filter_map(data::number);
+        let value = parts
+            .zip([1.0, 60.0, 3600.0])
+            .map(|(part, scale)| part / scale)
+            .reduce(|a, b| a + b)?;
+        Some(if cell.contains(['S', 'W', '-']) { -value } else { value })
+    })
+}
+
+impl Places {
+    fn read<'a>(names: &[String], rows: usize, cell: impl Fn(usize, usize) -> &'a str) -> Self {
+        let named = |words: &'static [&str]| {
+            (0..names.len()).filter(move |&column| {
+                let key = column_key(&names[column]);
+                words.contains(&key.trim_start_matches("gps"))
+                    || words.contains(&&*key)
+                    || world::words(&names[column])
+                        .iter()
+                        .any(|own| own != "long" && words.contains(&&**own))
+            })
+        };
+        let country =
+            COUNTRY.iter().find_map(|name| names.iter().position(|own| column_key(own) == *name));
+        let (pair, both) =
+            (named(&LATITUDE).next().zip(named(&LONGITUDE).next()), named(&POSITION).next());
+        let mut own = Self {
+            coordinates: named(&POSITION)
+                .chain(named(&LATITUDE).chain(named(&LONGITUDE)).filter(|_| pair.is_some()))
+                .collect(),
+            ..Self::default()
+        };
+        own.coordinates.sort_unstable_by(|a, b| b.cmp(a));
+        own.coordinates.dedup();
+        let mut known = HashMap::new();
+        for row in (0..rows).take_while(|_| country.is_some() || !own.coordinates.is_empty()) {
+            let parts = pair.map(|(a, b)| (cell(row, a), cell(row, b))).or_else(|| {
+                cell(row, both?).trim_matches(['(', ')', '[', ']']).split_once([',', ';'])
+            });
+            let position = parts
+                .and_then(|(a, b)| Some([degrees(a)?, degrees(b)?]))
+                .filter(|own| *own != [0.0; 2]);
+            let name = country.map_or("", |column| cell(row, column));
+            let stated = *known.entry(name).or_insert_with(|| Country::named(name));
+            own.unknown.extend((stated.is_none() && !data::is_unknown(name)).then(|| name.into()));
+            own.positioned.extend(position.map(|_| row));
+            own.countries.push(stated.or_else(|| Country::at(position?)));
+        }
+        own
+    }
+
+    /// Removes the coordinates from its attributes, so that no check can show them.
+    pub(crate) fn take_from(dataset: &mut Dataset) -> Self {
+        let own = Self::read(&dataset.attribute_names, dataset.images.len(), |row, column| {
+            &dataset.images[row].attributes[column]
+        });
+        for &column in &own.coordinates {
+            dataset.attribute_names.remove(column);
+            dataset.images.iter_mut().for_each(|image| drop(image.attributes.remove(column)));
+        }
+        own
+    }
+
+    pub(crate) fn of_table(table: &Table) -> Self {
+        Self::read(&table.columns, table.len(), |row, column| table.row(row).cell(column))
+    }
+}

@@ -1,0 +1,157 @@
+//! Datasets with a history, and how to recognise them.
+
+use regex_lite::Regex;
+use serde::{Deserialize, Deserializer, Serialize};
+
+const VERSION: u32 = 1;
+/// File names count when this share of them, and this many or all, fit a pattern.
+const LEAST_FITTING: (f64, usize) = (0.2, 3);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Registry {
+    version: u32,
+    datasets: Vec<Entry>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Withdrawn,
+    Superseded,
+    Restricted,
+    Disputed,
+    Advisory,
+}
+
+#[derive(Deserialize)]
+pub struct Entry {
+    #[serde(flatten)]
+    pub signs: Signs,
+    pub status: Status,
+    pub reason: String,
+    pub source: String,
+    pub licence: Option<String>,
+    /// Names that contain its own, but are not it.
+    #[serde(default)]
+    replaced_by: Vec<String>,
+    #[serde(default)]
+    derivatives: Vec<Signs>,
+}
+
+#[derive(Deserialize)]
+pub struct Signs {
+    pub name: String,
+    #[serde(default)]
+    aliases: Vec<String>,
+    /// Of its images' paths.
+    #[serde(default, deserialize_with = "pattern")]
+    pattern: Option<Regex>,
+    /// Files that come with it.
+    #[serde(default)]
+    files: Vec<String>,
+}
+
+fn pattern<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Regex>, D::Error> {
+    Regex::new(&String::deserialize(source)?).map(Some).map_err(serde::de::Error::custom)
+}
+
+/// An entry, or one of its derivatives.
+#[derive(Clone, Copy)]
+pub struct Known<'a> {
+    pub entry: &'a Entry,
+    pub signs: &'a Signs,
+}
+
+impl Known<'_> {
+    pub fn is_derivative(self) -> bool {
+        self.signs.name != self.entry.signs.name
+    }
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        Self::parse(include_str!("../data/registry.yaml")).expect("the built-in registry is valid")
+    }
+}
+
+impl Registry {
+    fn parse(text: &str) -> Result<Self, String> {
+        let own: Self = serde_saphyr::from_str(text)
+            .map_err(|error| error.to_string().lines().next().unwrap_or_default().to_owned())?;
+        (own.version == VERSION)
+            .then_some(own)
+            .ok_or(format!("this release reads version {VERSION}"))
+    }
+
+    /// Adds the entries of a user's YAML or JSON. One of the same name replaces ours.
+    pub fn extend(&mut self, text: &str) -> Result<(), String> {
+        let added = Self::parse(text)?.datasets;
+        self.datasets.retain(|own| added.iter().all(|new| new.signs.name != own.signs.name));
+        self.datasets.extend(added);
+        Ok(())
+    }
+
+    fn all(&self) -> impl Iterator<Item = Known<'_>> {
+        self.datasets.iter().flat_map(|entry| {
+            [&entry.signs]
+                .into_iter()
+                .chain(&entry.derivatives)
+                .map(move |signs| Known { entry, signs })
+        })
+    }
+
+    /// The one whose longest name stands in this text as whole words.
+    pub fn named(&self, text: &str) -> Option<Known<'_>> {
+        let words = crate::words(text);
+        let length = |name: &String| {
+            let name = crate::words(name).concat();
+            (0..words.len())
+                .any(|from| (from + 1..=words.len()).any(|to| words[from..to].concat() == name))
+                .then_some(name.len())
+        };
+        let candidates = self
+            .all()
+            .filter(|own| own.entry.replaced_by.iter().all(|name| length(name).is_none()));
+        let lengths = candidates.filter_map(|own| {
+            Some((own.signs.aliases.iter().chain([&own.signs.name]).filter_map(length).max()?, own))
+        });
+        lengths.max_by_key(|own| own.0).map(|own| own.1)
+    }
+
+    /// Those whose pattern enough of these paths fit, with how many do.
+    pub fn by_paths<'a>(&'a self, paths: &'a [String]) -> impl Iterator<Item = (Known<'a>, usize)> {
+        let least = ((LEAST_FITTING.0 * paths.len() as f64) as usize)
+            .max(LEAST_FITTING.1.min(paths.len()))
+            .max(1);
+        self.all().filter_map(move |own| {
+            let pattern = own.signs.pattern.as_ref()?;
+            Some((own, paths.iter().filter(|path| pattern.is_match(path)).count()))
+                .filter(|own| own.1 >= least)
+        })
+    }
+
+    /// Each file that would give one away.
+    pub fn files(&self) -> impl Iterator<Item = (Known<'_>, &String)> {
+        self.all().flat_map(|own| own.signs.files.iter().map(move |file| (own, file)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn names_match_as_whole_words_and_the_longest_wins() {
+        let registry = super::Registry::default();
+        let name = |text| registry.named(text).map(|own| &*own.signs.name);
+        let found = ["dukemtmc-reID", "cifar100_png", "ViT-B-32 laion2b_s34b_b79k", "tiny_images"]
+            .map(name);
+        assert_eq!(
+            found,
+            ["DukeMTMC-ReID", "CIFAR-100", "laion2B", "80 Million Tiny Images"].map(Some)
+        );
+        assert_eq!(
+            ["tiny-imagenet-200", "Market-1501", "Re-LAION-5B", "imagenet-1k", "halfway"].map(name),
+            [None; 5]
+        );
+    }
+}
