@@ -1,16 +1,19 @@
 """Writes the benchmarks' datasets, as class folders within split folders or as a table."""
 
+import io
 import json
 import random
 import shutil
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 LEAST_PIXELS = 0.9 * 500 * 375
+PLANTED = 1000
 
 
 def place(root: Path, number: int, chance: random.Random) -> Path:
@@ -32,11 +35,38 @@ def photos(root: Path, data: Path) -> None:
 
 
 def generated(root: Path, count: int) -> None:
-    """Smooth random colours, 96 pixels a side."""
-    chance, colours = random.Random(0), np.random.default_rng(0)
-    for number in range(count):
-        image = Image.fromarray(colours.integers(0, 256, (8, 8, 3), dtype=np.uint8))
-        image.resize((96, 96)).save(place(root, number, chance))
+    """WebDataset shards of smooth random colours, 64 pixels a side.
+
+    The first each have a cropped and resized copy, and those pairs also lie in small folders.
+    """
+    colours = np.random.default_rng(0)
+    root.mkdir()
+    for first in range(0, count, 10_000):
+        split = {0: "test", 1: "val"}.get(first // 10_000 % 10, "train")
+        with tarfile.open(root / f"{split}-{first}.tar", "w", format=tarfile.USTAR_FORMAT) as shard:
+            for number in range(first, first + 10_000):
+                image = Image.fromarray(colours.integers(0, 256, (8, 8, 3), dtype=np.uint8)).resize(
+                    (64, 64)
+                )
+                versions = {f"{number}": image}
+                if number < PLANTED:
+                    left, top, right, bottom = colours.uniform(0, 3.2, 4)
+                    versions[f"{number}-copy"] = image.resize(
+                        (56, 56), box=(left, top, 64 - right, 64 - bottom)
+                    )
+                for key, version in versions.items():
+                    version.save(jpeg := io.BytesIO(), "jpeg")
+                    for suffix, content in [
+                        ("jpg", jpeg.getvalue()),
+                        ("cls", b"%d" % (number % 10)),
+                    ]:
+                        member = tarfile.TarInfo(f"{key}.{suffix}")
+                        member.size = len(content)
+                        shard.addfile(member, io.BytesIO(content))
+                    if number < PLANTED:
+                        folder = root.parent / f"pairs/{number // 20}"
+                        folder.mkdir(parents=True, exist_ok=True)
+                        (folder / f"{key}.jpg").write_bytes(jpeg.getvalue())
 
 
 def predictions(file: Path, count: int) -> None:

@@ -1,7 +1,9 @@
 """Measures secondpoll beside its peers in one run, and prints a Markdown table."""
 
 import argparse
+import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -88,15 +90,59 @@ def audit(reference: Path, scratch: Path) -> Iterator[Row]:
 
 
 def scaling(reference: Path, scratch: Path) -> Iterator[Row]:
-    for small in (2_000, 10_000):
-        costs = []
-        for count in (small, 10 * small):
-            folder = scratch / str(count)
-            measure(sys.executable, HERE / "images.py", "generated", folder, str(count))
-            costs.append(measure(PROGRAM, "audit", folder, "--cache", f"{folder}-cache"))
-        beside = f"ten audits of {small:,}"
+    """The index searches up to 48 images exactly, so small folders show what can be found."""
+
+    def copies(report: str) -> set[str]:
+        groups = json.loads(report)["checks"]["duplicates"]["values"]["groups"]
+        return {
+            path
+            for group in groups
+            for path in group
+            if path.replace("-copy", "") in group and "-copy" in path
+        }
+
+    costs, page, cache = [], scratch / "page.html", scratch / "cache"
+    for count in (100_000, 1_000_000):
+        measure(sys.executable, HERE / "images.py", "generated", scratch / "shards", str(count))
+        costs.append(
+            measure(
+                PROGRAM,
+                "audit",
+                scratch / "shards",
+                "--cache",
+                cache,
+                "--html",
+                page,
+                "--json",
+                "-",
+            )
+        )
+        stored = sum(file.stat().st_size for file in cache.rglob("*.segment")) / 1e6
+        shutil.rmtree(scratch / "shards")
+        shutil.rmtree(cache)
+        small = (
+            measure(
+                PROGRAM,
+                "audit",
+                each,
+                "--only",
+                "duplicates",
+                "--cache",
+                scratch / "exact",
+                "--json",
+                "-",
+            )
+            for each in (scratch / "pairs").iterdir()
+        )
+        exact = set().union(*(copies(each.output) for each in small))
+        found = f"{len(copies(costs[-1].output) & exact)} of {len(exact)} copies"
+        sizes = f"page {page.stat().st_size / 1e6:.1f} MB, cache {stored:,.0f} MB"
+        beside = "itself" if count == 100_000 else "ten audits of 100,000"
         yield Row(
-            f"Cold audit of {10 * small:,} generated", costs[1], beside, 10 * costs[0].seconds
+            f"Cold audit of {count:,} generated: {found}, {sizes}",
+            costs[-1],
+            beside,
+            costs[0].seconds * count / 100_000,
         )
 
 

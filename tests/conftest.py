@@ -10,6 +10,8 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 BUILD = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug"
+# Ray reads these when it is imported. The second keeps it on loopback.
+os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
 SCHEMA = json.loads((ROOT / "docs/report.schema.json").read_text())
 
 

@@ -56,9 +56,7 @@ def test_croissant_validates_and_the_card_parses(secondpoll, shapes, tmp_path, a
     report = secondpoll("datasheet", shapes / "studio", "--out", tmp_path)
     dataset = mlcroissant.Dataset(tmp_path / "croissant.json")
     assert not dataset.metadata.issues.errors
-    classes = {
-        row["classes/name"]: row["classes/count"] for row in dataset.records("classes")
-    }
+    classes = {row["classes/name"]: row["classes/count"] for row in dataset.records("classes")}
     assert classes == report["datasets"][0]["classes"]
     assert dataset.metadata.data_biases
     card = DatasetCard.load(tmp_path / "README.md").data

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::table::column_key;
-use crate::{BoundingBox, Format, Frame, Split};
+use crate::{Blob, BoundingBox, Format, Frame, Slot, Split};
 
 #[derive(Clone, Debug)]
 pub struct Dataset {
@@ -13,6 +13,10 @@ pub struct Dataset {
     pub format: Format,
     /// The folder that image paths start from.
     pub root: PathBuf,
+    /// The archives or Parquet files that hold its images, if any do.
+    pub shards: Vec<PathBuf>,
+    /// An archive's annotation files, for as long as the dataset lives.
+    pub unpacked: Option<Arc<tempfile::TempDir>>,
     /// After [`align_classes`](crate::align_classes), the same list in every dataset of a run.
     pub classes: Vec<String>,
     /// The name that the source declares for each class id.
@@ -56,6 +60,7 @@ pub enum FaultKind {
 pub struct Image {
     /// Relative to the dataset's root, unless the source gave it whole.
     pub path: PathBuf,
+    pub slot: Option<Slot>,
     /// What the source calls it, if not by its path.
     pub id: Option<Box<str>>,
     /// Its place in the source, and so its row in a file of embeddings.
@@ -88,6 +93,8 @@ impl Dataset {
             name: name.into(),
             format,
             root: root.into(),
+            shards: Vec::new(),
+            unpacked: None,
             classes: Vec::new(),
             class_ids: BTreeMap::new(),
             pose_settings: String::new(),
@@ -104,6 +111,15 @@ impl Dataset {
 
     pub fn file(&self, image: &Image) -> PathBuf {
         self.root.join(&image.path)
+    }
+
+    pub fn blob(&self, image: &Image) -> Blob {
+        Blob {
+            file: image
+                .slot
+                .map_or_else(|| self.file(image), |own| self.shards[own.shard as usize].clone()),
+            slot: image.slot,
+        }
     }
 
     /// A path as reports give it: from the root, with forward slashes.

@@ -16,6 +16,7 @@ pub struct Moment(pub Vec<u16>);
 pub enum DateOrder {
     DayFirst,
     MonthFirst,
+    YearFirst,
 }
 
 impl Moment {
@@ -49,7 +50,8 @@ impl Moment {
     pub fn read(cell: &str, order: DateOrder) -> Option<Self> {
         match (cell.trim(), text::number(cell)) {
             (own, _)
-                if [8, 14].contains(&own.len()) && own.bytes().all(|own| own.is_ascii_digit()) =>
+                if [6, 8, 14].contains(&own.len())
+                    && own.bytes().all(|own| own.is_ascii_digit()) =>
             {
                 let cuts = [0, 4, 6, 8, 10, 12, 14];
                 Self::checked(
@@ -66,6 +68,7 @@ impl Moment {
             (_, Some(seconds @ 1e8..1e13)) => {
                 Self::at(if seconds > 1e11 { seconds / 1e3 } else { seconds } as i64)
             }
+            (_, Some(nanoseconds @ 1e17..1e19)) => Self::at((nanoseconds / 1e9) as i64),
             (own, _) => Self::spelt(&own.to_lowercase(), order),
         }
     }
@@ -79,7 +82,7 @@ impl Moment {
             cell.split(|own: char| !own.is_ascii_digit()).filter(|own| !own.is_empty()).collect();
         let numbers: Vec<u16> = digits.iter().map_while(|own| own.parse().ok()).take(6).collect();
         let whole =
-            |year: u16| if year < 100 { year + if year < 70 { 2000 } else { 1900 } } else { year };
+            |year: u16| if year < 100 { year + if year < 40 { 2000 } else { 1900 } } else { year };
         let is_year_first = digits.first()?.len() == 4;
         let (mut parts, clock) = match (month, &numbers[..]) {
             (Some(month), &[year]) => (vec![whole(year), month], &[][..]),
@@ -98,14 +101,12 @@ impl Moment {
             (None, &[a, b, year, ref clock @ ..])
                 if !cell.trim_start_matches(|own: char| own.is_ascii_digit()).starts_with(':') =>
             {
-                (
-                    if order == DateOrder::DayFirst {
-                        vec![whole(year), b, a]
-                    } else {
-                        vec![whole(year), a, b]
-                    },
-                    clock,
-                )
+                let parts = match order {
+                    DateOrder::DayFirst => [whole(year), b, a],
+                    DateOrder::MonthFirst => [whole(year), a, b],
+                    DateOrder::YearFirst => [whole(a), b, year],
+                };
+                (parts.into(), clock)
             }
             _ => return None,
         };
@@ -128,6 +129,15 @@ pub fn dates<'a>(
     let read = |order| cells.clone().map(|cell| Moment::read(cell, order)).collect::<Vec<_>>();
     if let Some(order) = stated {
         return Ok(read(order));
+    }
+    // With dashes, a short year may as well come first.
+    let is_short = |cell: &&str| {
+        cell.split([' ', 'T']).next().is_some_and(|own| {
+            own.split('-').map(|own| own.len() == 2 && own.parse::<u8>().is_ok()).eq([true; 3])
+        })
+    };
+    if let Some(cell) = cells.clone().find(is_short) {
+        return Err(cell);
     }
     let [by_day, by_month] = [DateOrder::DayFirst, DateOrder::MonthFirst].map(read);
     let settles = |own: &[Option<Moment>], other: &[Option<Moment>]| {
@@ -201,6 +211,7 @@ mod tests {
         assert_eq!(read(&["01/02/2024", "13/02/2024"]).unwrap()[0], [2024, 2, 1]);
         assert_eq!(read(&["01/02/2024", "02/13/2024"]).unwrap()[0], [2024, 1, 2]);
         assert_eq!(read(&["03/03/2024", "01/02/2024"]), Err("01/02/2024"));
+        assert_eq!(read(&["21-03-01"]), Err("21-03-01"));
         assert_eq!(read(&["13/02/2024", "02/13/2024"]), Err("13/02/2024"));
     }
 }

@@ -1,5 +1,6 @@
 //! The dataset model, and one reader and one writer for each form that a dataset takes.
 
+mod blob;
 mod boxes;
 mod classes;
 mod dataset;
@@ -22,6 +23,7 @@ mod text;
 mod walk;
 mod writers;
 
+pub use blob::{Blob, LARGEST_IMAGE, Slot};
 pub use boxes::{BoundingBox, Frame, Rect};
 pub use classes::{ClassMap, align_classes, key as class_key, stem as class_stem};
 pub use dataset::{Dataset, Fault, FaultKind, Image, Skipped};

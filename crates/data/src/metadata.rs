@@ -141,7 +141,7 @@ fn is_caption(column: &str) -> bool {
 }
 
 /// Hugging Face's boxes: an object of lists or a list of objects, as JSON or as pandas writes them.
-fn read_objects(cell: &str, classes: &mut ClassNames) -> Option<Vec<BoundingBox>> {
+pub(crate) fn read_objects(cell: &str, classes: &mut ClassNames) -> Option<Vec<BoundingBox>> {
     let class_of = |object: &'_ Value| {
         ["category", "categories", "label", "labels", "category_id"]
             .iter()

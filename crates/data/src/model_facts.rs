@@ -84,7 +84,8 @@ fn names(value: &Value) -> Option<Vec<String>> {
             .into_values()
             .collect(),
     };
-    (!names.is_empty()).then_some(names)
+    // Transformers numbers the classes that nobody named.
+    names.iter().any(|own| !own.starts_with("LABEL_")).then_some(names)
 }
 
 /// A model's classes in the order of its outputs: one on each line, a table's column, or JSON.
@@ -98,12 +99,20 @@ pub fn class_list(file: &Path) -> Result<Vec<String>> {
     }
     let content = text::read(file)?;
     if !content.trim_start().starts_with(['[', '{']) {
-        return Ok(content
-            .split(['\n', '\r'])
-            .map(str::trim)
-            .filter(|own| !own.is_empty())
-            .map(String::from)
-            .collect());
+        let lines = || content.split(['\n', '\r']).map(str::trim).filter(|own| !own.is_empty());
+        let unnumbered = |(number, line): (usize, &str)| {
+            Some(
+                line.strip_prefix(&number.to_string())?
+                    .strip_prefix([' ', '\t', ':', ','])?
+                    .trim()
+                    .to_owned(),
+            )
+        };
+        return Ok(lines()
+            .enumerate()
+            .map(unnumbered)
+            .collect::<Option<_>>()
+            .unwrap_or_else(|| lines().map(String::from).collect()));
     }
     let value = parse(&content);
     let found = CLASSES.iter().find_map(|key| names(&value[key])).or(names(&value));

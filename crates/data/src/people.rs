@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::names::Names;
 use crate::readers::manifest::{FILE, LABEL};
-use crate::{Dataset, Error, KEY, Result, Table, text};
+use crate::{Dataset, Error, KEY, Result, Table, column_key, text};
 
 const LEAST_SCORE: f64 = 0.5;
 
@@ -21,10 +21,33 @@ pub fn images_with_people(
         table.required(&keys)?,
         table.column(&[LABEL, &["category_id", "class_id", "category_name"]].concat())?,
     );
-    let score = table.column(&["score", "confidence", "people", "persons", "faces", "count"])?;
-    let scores = score
+    let containing = |parts: &[&str]| {
+        (0..table.columns.len()).find(|&own| {
+            own != file && parts.iter().any(|part| column_key(&table.columns[own]).contains(part))
+        })
+    };
+    let (rated, counted) = (
+        containing(&["score", "conf", "prob"]),
+        containing(&["people", "person", "face", "count"]).filter(|&own| Some(own) != class),
+    );
+    let class = class.filter(|&own| table.cells(own).any(|cell| !cell.is_empty()));
+    let scores = rated
+        .or(counted)
         .map(|column| table.numbers(column, "a score or a count", |own| own >= 0.0))
         .transpose()?;
+    if table.is_empty()
+        || scores.is_none()
+            && class.is_none()
+            && table.columns.len() > 1
+            && containing(&["box", "xmin"]).is_none()
+    {
+        return Err(Error::new(
+            path,
+            "has no rows, or no `label`, `score` or `count` that says who was found; add one",
+        ));
+    }
+    let is_in_percent = rated.is_some() && scores.iter().flatten().any(|&own| own > 1.0);
+    let least = if is_in_percent { 100.0 * LEAST_SCORE } else { LEAST_SCORE };
     // Both of COCO's numberings begin with `person`, as a face detector's does with its only class.
     let first = class
         .and_then(|column| table.cells(column).filter_map(text::number).reduce(f64::min))
@@ -54,7 +77,7 @@ pub fn images_with_people(
         found.extend(images.iter().filter(|_| {
             images.len() == 1
                 && is_someone
-                && scores.as_ref().is_none_or(|all| all[row.place] >= LEAST_SCORE)
+                && scores.as_ref().is_none_or(|all| all[row.place] >= least)
         }));
     }
     if unmatched == table.len() && unmatched > 0 {
@@ -64,7 +87,7 @@ pub fn images_with_people(
     Ok((
         found,
         format!(
-            "detections{class} that score {LEAST_SCORE} or more; {} named no single image",
+            "detections{class} that score {least} or more; {} named no single image",
             words::count(unmatched, "row")
         ),
     ))

@@ -73,6 +73,16 @@ impl Listing {
         Ok(listing)
     }
 
+    /// Of files that are known by their names alone.
+    pub(crate) fn of_paths(paths: impl Iterator<Item = PathBuf>) -> Self {
+        let (mut images, mut others): (Vec<_>, Vec<_>) =
+            paths.partition(|own| has_extension(own, IMAGE_EXTENSIONS));
+        images.sort_unstable();
+        images.dedup();
+        others.sort_unstable();
+        Self { images, others, ..Self::default() }
+    }
+
     /// Tells the dataset what could not be listed.
     pub(crate) fn report_gaps(&self, dataset: &mut Dataset) {
         for (path, error) in &self.unreadable {

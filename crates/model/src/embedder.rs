@@ -1,12 +1,12 @@
 //! Turns pictures into vectors, with the pretrained backbone or the user's own model.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use vision::{Picture, Plane, WORKING_SIDE};
+use vision::{Canvas, Picture, Plane, WORKING_SIDE};
 
 use crate::runtime::{self, Runtime};
-use crate::{Error, Weights, dinov2};
+use crate::{Callable, Error, Predictor, Weights, dinov2};
 
 /// What is taken from, and then divides, red, green and blue on a scale of 0 to 1.
 #[derive(Clone, Copy, Debug)]
@@ -19,13 +19,10 @@ impl Normalisation {
     pub const IMAGENET: Self = Self { mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225] };
 }
 
-type Load = Box<dyn FnOnce() -> Result<Runtime, Error> + Send>;
+type Embed = Box<dyn Fn(&Picture) -> Result<Vec<f32>, Error> + Send + Sync>;
 
 pub struct Embedder {
-    /// Loaded on first use, which a run from a warm cache never reaches.
-    runtime: LazyLock<Result<Runtime, Error>, Load>,
-    path: PathBuf,
-    normalisation: Normalisation,
+    embed: Embed,
     /// Names the cached vectors: it differs whenever they would.
     pub version: String,
     /// The longer side of the model's input.
@@ -36,17 +33,20 @@ pub struct Embedder {
 
 impl Embedder {
     pub fn dinov2(weights: Weights) -> Self {
-        let path = weights.path.clone();
-        let load = move || {
+        let (path, load) = (weights.path.clone(), move || {
             let graph =
                 dinov2::write_graph(&weights.read()?).map_err(|error| weights.fault(error))?;
             let model = runtime::options().load(graph).map_err(|error| weights.fault(error))?;
             Runtime::new(model).map_err(|cause| weights.fault(cause))
-        };
+        });
+        // Loaded on first use, which a run from a warm cache never reaches.
+        let runtime = LazyLock::new(load);
         Self {
-            runtime: LazyLock::new(Box::new(load)),
-            path,
-            normalisation: Normalisation::IMAGENET,
+            embed: Box::new(move |picture| {
+                let own =
+                    runtime.as_ref().map_err(Error::clone)?.run(picture, Normalisation::IMAGENET);
+                own.map_err(|cause| Error::Model { path: path.clone(), cause })
+            }),
             version: format!("dinov2-small-{}-1", dinov2::weight_range()),
             side: WORKING_SIDE,
             assumptions: None,
@@ -66,22 +66,23 @@ impl Embedder {
         let model =
             model.map_err(|error| fault(format!("cannot be loaded as an ONNX model: {error}")))?;
         let runtime = Runtime::new(model).map_err(fault)?;
-        let ramp =
-            Picture::from_grey(&Plane::new(16, (0..256).map(|i| i as f32 / 255.0).collect()));
-        let trial = runtime.run(&ramp, normalisation).map_err(fault)?;
+        let trial = runtime.run(&ramp(), normalisation).map_err(fault)?;
         // Weights may lie in files beside the model, so the trial's output is part of its identity.
         for values in [&trial[..], &normalisation.mean, &normalisation.std] {
             identity.update(bytemuck::cast_slice(values));
         }
         let (input, Normalisation { mean, std }) = (runtime.input, normalisation);
+        let file = PathBuf::from(path);
         let scaling = match input.bytes {
             true => "as bytes".into(),
             false => format!("with mean {mean:?} and std {std:?} (--mean, --std)"),
         };
         Ok(Self {
-            runtime: LazyLock::new(Box::new(move || Ok(runtime))),
-            path: path.into(),
-            normalisation,
+            embed: Box::new(move |picture| {
+                runtime
+                    .run(picture, normalisation)
+                    .map_err(|cause| Error::Model { path: file.clone(), cause })
+            }),
             version: format!("onnx-{}-1", &identity.finalize().to_hex()[..32]),
             side: input.width.max(input.height) as u32,
             assumptions: Some(format!(
@@ -94,10 +95,31 @@ impl Embedder {
         })
     }
 
-    pub fn embed(&self, picture: &Picture) -> Result<Vec<f32>, Error> {
-        let runtime = self.runtime.as_ref().map_err(Error::clone)?;
-        runtime
-            .run(picture, self.normalisation)
-            .map_err(|cause| Error::Model { path: self.path.clone(), cause })
+    /// Its name and what it makes of a trial picture stand for its weights in the cache.
+    pub fn callable(callable: Arc<Callable>) -> Result<Self, Error> {
+        let (size, name) = (callable.size(), callable.name.clone());
+        let embed = move |picture: &Picture| callable.logits(&Canvas::of(picture, size));
+        let trial = embed(&ramp())?;
+        let identity = blake3::hash(format!("{name} {size:?} {trial:?}").as_bytes());
+        Ok(Self {
+            embed: Box::new(move |picture| {
+                let own = Some(embed(picture)?).filter(|own| own.len() == trial.len());
+                own.ok_or_else(|| Error::Model {
+                    path: name.clone().into(),
+                    cause: "its rows change their length".into(),
+                })
+            }),
+            version: format!("callable-{}-1", &identity.to_hex()[..32]),
+            side: size[0].max(size[1]) as u32,
+            assumptions: None,
+        })
     }
+
+    pub fn embed(&self, picture: &Picture) -> Result<Vec<f32>, Error> {
+        (self.embed)(picture)
+    }
+}
+
+fn ramp() -> Picture {
+    Picture::from_grey(&Plane::new(16, (0..256).map(|i| i as f32 / 255.0).collect()))
 }

@@ -1,6 +1,7 @@
 //! The ONNX runtime, the pretrained backbone and its download.
 
 mod bounds;
+mod callable;
 mod dinov2;
 mod download;
 mod embedder;
@@ -16,6 +17,7 @@ mod weights;
 use std::path::PathBuf;
 
 pub use bounds::Certifier;
+pub use callable::{Callable, Function};
 pub use embedder::{Embedder, Normalisation};
 pub use export::Classifier;
 pub use foreground::Foreground;

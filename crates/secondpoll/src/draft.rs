@@ -83,6 +83,7 @@ impl Draft {
     }
 
     pub(crate) fn publish(self) -> Result<()> {
+        crate::host::Host::current().go_on()?;
         let (old, fault) =
             (self.scratch.path().join("old"), |error| unwritable(&self.destination, error));
         if self.destination.exists() {

@@ -20,6 +20,8 @@ mod exam;
 mod experiments;
 mod features;
 mod forecast;
+#[doc(hidden)]
+pub mod host;
 mod intake;
 mod judge;
 mod output;
@@ -66,11 +68,15 @@ impl Report {
     }
 }
 
+fn parse(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Cli, clap::Error> {
+    Cli::try_parse_from(
+        std::iter::once("secondpoll".into()).chain(arguments.into_iter().map(Into::into)),
+    )
+}
+
 /// Runs a command that makes a report, and writes the files that its arguments name.
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Report, Error> {
-    let arguments =
-        std::iter::once("secondpoll".into()).chain(arguments.into_iter().map(Into::into));
-    match commands::execute(&Cli::try_parse_from(arguments).map_err(Error::new)?.command)? {
+    match commands::execute(&parse(arguments).map_err(Error::new)?.command)? {
         Product::Report { report, .. } => Ok(*report),
         Product::Text(_) => Err(Error::new("this command prints text and makes no report")),
     }

@@ -47,24 +47,48 @@ fn degrees(cell: &str) -> Option<f64> {
     })
 }
 
+/// Two degrees to at least three decimals, of which one lies beyond what probabilities could be.
+fn is_position(cell: &str) -> bool {
+    let part = |own: &str| {
+        data::number(own).filter(|_| own.trim().split_once('.').is_some_and(|own| own.1.len() >= 3))
+    };
+    let parts = cell
+        .trim_matches(['(', ')'])
+        .split_once([',', ';'])
+        .and_then(|(a, b)| part(a).zip(part(b)));
+    parts.is_some_and(|(a, b)| a.abs() <= 90.0 && b.abs() <= 180.0 && a.abs().max(b.abs()) > 1.0)
+}
+
 impl Places {
     fn read<'a>(names: &[String], rows: usize, cell: impl Fn(usize, usize) -> &'a str) -> Self {
         let named = |words: &'static [&str]| {
             (0..names.len()).filter(move |&column| {
                 let key = column_key(&names[column]);
-                words.contains(&key.trim_start_matches("gps"))
-                    || words.contains(&&*key)
-                    || world::words(&names[column])
-                        .iter()
-                        .any(|own| own != "long" && words.contains(&&**own))
+                let is_spelt_out = words[0].len() > 3 && key.contains(words[0]);
+                is_spelt_out
+                    || words.contains(&key.trim_start_matches("gps"))
+                    || world::words(&names[column]).iter().any(|own| words.contains(&&**own))
             })
         };
+        let holds_pairs = |&column: &usize| {
+            (0..rows)
+                .map(|row| cell(row, column))
+                .find(|own| !data::is_unknown(own))
+                .is_some_and(is_position)
+        };
+        let positions: Vec<usize> =
+            named(&POSITION).chain((0..names.len()).filter(holds_pairs)).collect();
         let country =
             COUNTRY.iter().find_map(|name| names.iter().position(|own| column_key(own) == *name));
-        let (pair, both) =
-            (named(&LATITUDE).next().zip(named(&LONGITUDE).next()), named(&POSITION).next());
+        let (pair, both) = (
+            named(&LATITUDE).next().zip(
+                named(&LONGITUDE).min_by_key(|&own| !column_key(&names[own]).contains("longitude")),
+            ),
+            positions.iter().copied().find(holds_pairs).or(positions.first().copied()),
+        );
         let mut own = Self {
-            coordinates: named(&POSITION)
+            coordinates: positions
+                .into_iter()
                 .chain(named(&LATITUDE).chain(named(&LONGITUDE)).filter(|_| pair.is_some()))
                 .collect(),
             ..Self::default()

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::error::Result;
+use crate::host::Host;
 
 /// The results in the order of their jobs. The first error stops the rest.
 pub(crate) fn in_turns<Job: Sync, Done: Send>(
@@ -17,11 +18,13 @@ pub(crate) fn in_turns<Job: Sync, Done: Send>(
     let progress = ProgressBar::new(jobs.len() as u64)
         .with_style(style.expect("the template is valid"))
         .with_message(title.to_owned());
-    let next = AtomicUsize::new(0);
+    let (next, host) = (AtomicUsize::new(0), Host::current());
     let worker = || -> Result<Vec<(usize, Done)>> {
         let turns =
             std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&i| i < jobs.len());
-        let done = turns.map(|i| Ok((i, work(&jobs[i])?))).inspect(|_| progress.inc(1));
+        let done = turns
+            .map(|i| host.go_on().and_then(|()| Ok((i, work(&jobs[i])?))))
+            .inspect(|_| progress.inc(1));
         done.collect::<Result<_>>().inspect_err(|_| next.store(jobs.len(), Relaxed))
     };
     // Plain threads: a rayon worker that waits on the model would pile up further images meanwhile.

@@ -17,6 +17,7 @@ NAMES = ["NAME", "NAME_LONG", "ADMIN", "FORMAL_EN", "NAME_CIAWF", "NAME_SORT", "
 NAMES += [f"NAME_{language}" for language in ("EN", "DE", "ES", "FR", "IT", "NL", "PT")]
 # Common spellings, and territories that Natural Earth counts with their state.
 FURTHER = {
+    "AE": ["UAE"],
     "AU": ["CC", "CX"],
     "BO": ["Bolivia, Plurinational State of"],
     "CD": ["DRC", "DR Congo", "Congo, The Democratic Republic of the"],
@@ -25,6 +26,7 @@ FURTHER = {
     "GB": ["UK", "Great Britain", "England", "Scotland", "Wales", "Northern Ireland"],
     "IR": ["Iran, Islamic Republic of"],
     "KR": ["Korea, Republic of"],
+    "MK": ["Macedonia"],
     "MM": ["Burma"],
     "NL": ["BQ", "Holland"],
     "NO": ["BV", "SJ"],
@@ -61,7 +63,11 @@ def countries(folder: Path) -> None:
     for record in sorted(records, key=lambda own: own["POP_EST"]):
         own = {key: str(value).strip("\0 ") for key, value in record.as_dict().items()}
         code, income = own["ISO_A2_EH"], own["INCOME_GRP"][3:].split(":")[0].lower()
-        names = sorted({*(own[key] for key in NAMES), *FURTHER.get(code, [])} - {"", "-99"})
+        number = own["ISO_N3_EH"]
+        names = sorted(
+            {*(own[key] for key in NAMES), number, number.lstrip("0"), *FURTHER.get(code, [])}
+            - {"", "-99"}
+        )
         facts = [int(record["POP_EST"]), own["REGION_WB"], income, "|".join(names), outlines[code]]
         rows[code] = [code, own["NAME_EN"], *facts]
     save("countries.tsv", (row for code, row in sorted(rows.items()) if code != "-99"))

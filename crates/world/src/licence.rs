@@ -9,7 +9,10 @@ pub struct Licence {
     pub mentions_models: bool,
 }
 
-const FORBIDDING: [&str; 10] = [
+const FORBIDDING: [&str; 13] = [
+    "commercial use is not",
+    "commercial use is prohibited",
+    "commercial use prohibited",
     "nc",
     "non commercial",
     "noncommercial",
@@ -21,7 +24,8 @@ const FORBIDDING: [&str; 10] = [
     "not for commercial",
     "no commercial",
 ];
-const ALLOWING: [&str; 17] = [
+const ALLOWING: [&str; 18] = [
+    "any use",
     "cc by",
     "cc 0",
     "mit",
@@ -45,7 +49,9 @@ const OF_MODELS: [&str; 4] = ["model", "models", "weights", "machine learning"];
 impl Licence {
     /// `None` where the text says that there is none.
     pub fn read(text: &str) -> Option<Self> {
-        let words = format!(" {} ", crate::words(text).join(" "));
+        let words = format!(" {} ", crate::words(text).join(" "))
+            .replace("commercial or non", "commercial and non")
+            .replace("commercial and non commercial", "any use");
         let has = |phrases: &[&str]| phrases.iter().any(|own| words.contains(&format!(" {own} ")));
         (!["", "unknown", "none", "n a", "na", "null", "nan"].contains(&words.trim())).then(|| {
             Self {
@@ -58,7 +64,7 @@ impl Licence {
                     .chars()
                     .take(120)
                     .collect(),
-                allows_commerce: if has(&FORBIDDING) {
+                allows_commerce: if has(&FORBIDDING) || words.trim() == "all rights reserved" {
                     Some(false)
                 } else {
                     has(&ALLOWING).then_some(true)

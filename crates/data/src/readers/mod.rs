@@ -8,6 +8,7 @@ mod locate;
 pub(crate) mod manifest;
 mod open_images;
 mod recognise;
+pub(crate) mod shards;
 mod voc;
 pub(crate) mod xml;
 pub(crate) mod yolo;
@@ -32,12 +33,14 @@ pub enum Format {
     OpenImages,
     /// Hugging Face's folders with a table of metadata.
     ImageFolder,
+    Parquet,
+    WebDataset,
     /// Made in memory, and never read.
     Generated,
 }
 
 impl Format {
-    pub const READABLE: [Self; 8] = [
+    pub const READABLE: [Self; 10] = [
         Self::Folders,
         Self::Manifest,
         Self::Coco,
@@ -46,6 +49,8 @@ impl Format {
         Self::Cvat,
         Self::OpenImages,
         Self::ImageFolder,
+        Self::Parquet,
+        Self::WebDataset,
     ];
 
     pub fn name(self) -> &'static str {
@@ -58,6 +63,8 @@ impl Format {
             Self::Cvat => "cvat",
             Self::OpenImages => "openimages",
             Self::ImageFolder => "imagefolder",
+            Self::Parquet => "parquet",
+            Self::WebDataset => "webdataset",
             Self::Generated => "generated",
         }
     }
@@ -88,6 +95,9 @@ pub fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset> {
     if let Some(images) = &options.images {
         images.read_dir().map_err(|error| Error::unreadable(images, error))?;
     }
+    if let Some(dataset) = shards::read_archive(name, path, options) {
+        return dataset;
+    }
     let source = Source::at(path, options.format)?;
     let reader = match source.format {
         Format::Manifest => return manifest::read(name, &source.files[0], options),
@@ -95,6 +105,7 @@ pub fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset> {
             let root = if path.is_dir() { path.into() } else { source.folder.clone() };
             return folders::read(name, format, &root, &source.into_listing()?);
         }
+        Format::Parquet | Format::WebDataset => return shards::read(name, path, &source),
         Format::Coco => coco::read,
         Format::Yolo => yolo::read,
         Format::Voc => voc::read,

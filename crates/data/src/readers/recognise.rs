@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use words::list;
 
-use super::{folders, yolo};
+use super::{folders, shards, yolo};
 use crate::table::{self, column_key};
 use crate::walk::{Listing, has_extension};
 use crate::{Error, Format, Result, text};
 
 /// So many files of one extension are opened to recognise a folder; the rest are taken to be alike.
 const FILES_OPENED: usize = 200;
+const FEWEST_LOOSE_IMAGES: usize = 10;
 
 pub(super) struct Source {
     pub(super) format: Format,
@@ -46,10 +47,10 @@ impl Source {
                 .find(|(extensions, _)| has_extension(&file, extensions))
                 .map(|&(_, format)| format)
         };
-        let format = stated.or_else(|| by_content(&file)).or_else(fallback).ok_or_else(|| {
+        let format = stated.or_else(|| shards::format_of(&file)).or_else(|| by_content(&file)).or_else(fallback).ok_or_else(|| {
             Error::new(
                 &path,
-                "is not a dataset; give a folder of images, a CSV manifest, or a COCO, \
+                "is not a dataset; give a folder or archive of images, a manifest, or a Parquet, COCO, \
                  YOLO, VOC, CVAT or Open Images file",
             )
         })?;
@@ -72,6 +73,14 @@ impl Source {
             if let Some(format) = by_content(&file) {
                 found.entry(format).or_default().push(file);
             }
+        }
+        // Beside many loose images, shards are what those were unpacked from.
+        for file in of_kind(&["parquet", "tar"])
+            .filter(|_| stated.is_some() || listing.images.len() < FEWEST_LOOSE_IMAGES)
+        {
+            shards::format_of(&file)
+                .into_iter()
+                .for_each(|format| found.entry(format).or_default().push(file.clone()));
         }
         if let Some(files) = found.get_mut(&Format::Voc) {
             let others: HashSet<PathBuf> = of_kind(&["xml"])

@@ -20,14 +20,7 @@ pub(super) fn read(path: &Path) -> Result<Table> {
         for record in value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice) {
             let advice = r#"is no JSON object; write each row like {"file": "a.jpg"}"#;
             let record = record.as_object().ok_or_else(|| Error::at(path, line, advice))?;
-            for name in record.keys() {
-                if !table.columns.contains(name) {
-                    table.add_column(name, [""; 0]);
-                }
-            }
-            let cell = |name: &String| record.get(name).map(text::from_json).unwrap_or_default();
-            let cells: Vec<String> = table.columns.iter().map(cell).collect();
-            table.push(line, cells)?;
+            table.push_named(line, record)?;
         }
     }
     if table.columns.is_empty() { Err(Error::new(path, "is empty")) } else { Ok(table) }

@@ -4,6 +4,7 @@
 mod delimited;
 mod join;
 mod json_lines;
+pub(crate) mod parquet;
 mod workbook;
 
 use std::cmp::Reverse;
@@ -19,7 +20,7 @@ use crate::{Error, Result};
 pub use join::KEY;
 
 pub(crate) const EXTENSIONS: &[&str] =
-    &["csv", "tsv", "tab", "txt", "jsonl", "ndjson", "xlsx", "xlsm", "xls", "ods"];
+    &["csv", "tsv", "tab", "txt", "jsonl", "ndjson", "xlsx", "xlsm", "xls", "ods", "parquet"];
 const UNCLOSED_QUOTE: &str = "a quote is not closed on this line; close or remove it";
 const ROWS_SEARCHED_FOR_HEADER: usize = 50;
 
@@ -124,12 +125,14 @@ impl Table {
             json_lines::read(path)
         } else if has_extension(path, &["xlsx", "xlsm", "xls", "ods"]) {
             workbook::read(path, expected)
+        } else if has_extension(path, &["parquet"]) {
+            parquet::read(path)
         } else {
             delimited::read(path, expected)
         }
     }
 
-    fn empty(path: &Path) -> Self {
+    pub(crate) fn empty(path: &Path) -> Self {
         Self {
             path: path.into(),
             columns: Vec::new(),
@@ -154,6 +157,22 @@ impl Table {
             table.push(record.line, &record.cells)?;
         }
         Ok(table)
+    }
+
+    /// A row by the names of its columns, which are added as they come.
+    pub(crate) fn push_named(
+        &mut self,
+        line: u64,
+        record: &serde_json::Map<String, serde_json::Value>,
+    ) -> Result<()> {
+        for name in record.keys() {
+            if !self.columns.contains(name) {
+                self.add_column(name, [""; 0]);
+            }
+        }
+        let cell = |name: &String| record.get(name).map(crate::text::from_json).unwrap_or_default();
+        let cells: Vec<String> = self.columns.iter().map(cell).collect();
+        self.push(line, cells)
     }
 
     /// A row that ends early is filled with empty cells.

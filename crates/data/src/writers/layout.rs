@@ -36,7 +36,13 @@ pub(super) fn places(dataset: &Dataset) -> (Vec<PathBuf>, Vec<String>) {
             Format::Folders | Format::Generated => [split, class].iter().collect(),
             Format::Voc => "JPEGImages".into(),
             Format::Manifest => "images".into(),
-            Format::Coco | Format::OpenImages | Format::ImageFolder if !split.is_empty() => {
+            Format::Coco
+            | Format::OpenImages
+            | Format::ImageFolder
+            | Format::Parquet
+            | Format::WebDataset
+                if !split.is_empty() =>
+            {
                 split.into()
             }
             _ => Path::new("images").join(split),

@@ -62,7 +62,7 @@ pub fn write(
     let (entry, writer): (_, fn(&Output) -> Result<()>) = match dataset.format {
         Format::Folders | Format::Generated => ("", |_| Ok(())),
         Format::Manifest => (tables::MANIFEST, tables::manifest),
-        Format::ImageFolder => ("", tables::image_folder),
+        Format::ImageFolder | Format::Parquet | Format::WebDataset => ("", tables::image_folder),
         Format::OpenImages => ("", tables::open_images),
         Format::Coco => ("", coco::write),
         Format::Yolo => (yolo::CONFIGURATION, yolo::write),
@@ -70,8 +70,14 @@ pub fn write(
         Format::Cvat => ("", xml::cvat),
     };
     writer(&output)?;
+    notes.extend(
+        (!dataset.shards.is_empty())
+            .then(|| "The images are copied out of their shards, into folders.".into()),
+    );
     let lost = match (dataset.format, detail) {
-        (Format::Cvat | Format::OpenImages | Format::ImageFolder, _) => "any other shape or flag",
+        (Format::Cvat | Format::OpenImages | Format::ImageFolder | Format::Parquet, _) => {
+            "any other shape or flag"
+        }
         (Format::Coco | Format::Yolo, Detail::Boxes) => "any mask or key point",
         (Format::Coco, Detail::Shapes) => "any field beyond their shapes",
         (Format::Voc, Detail::Shapes) => "any flag but `difficult`",
@@ -82,7 +88,10 @@ pub fn write(
             .then(|| format!("Objects are written without {lost}.")),
     );
     if !dataset.attribute_names.is_empty()
-        && !matches!(dataset.format, Format::Manifest | Format::ImageFolder)
+        && !matches!(
+            dataset.format,
+            Format::Manifest | Format::ImageFolder | Format::Parquet | Format::WebDataset
+        )
     {
         tables::attributes(&output)?;
         notes.push(format!("The attributes are in {}, for --metadata.", tables::ATTRIBUTES));

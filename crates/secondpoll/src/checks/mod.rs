@@ -214,7 +214,11 @@ impl<S: Subject> Selection<S> {
             let outcome = (check.needs)(subject).and_then(|_| (check.run)(subject, judge));
             check.entry().report(outcome.unwrap_or_else(Outcome::from))
         };
-        self.checks.iter().map(run).collect()
+        self.checks
+            .iter()
+            .take_while(|_| crate::host::Host::current().go_on().is_ok())
+            .map(run)
+            .collect()
     }
 }
 

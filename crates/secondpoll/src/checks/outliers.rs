@@ -125,7 +125,7 @@ fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
     }
     let blank = study.members[0]
         .iter()
-        .filter(|image| study.fingerprints.get(image).is_some_and(|print| print.is_blank()));
+        .filter(|image| study.fingerprints.get(**image).is_some_and(|print| print.is_blank()));
     worst.extend(blank.map(|&image| (image, (f64::INFINITY, "blank"))));
     let mut ranked: Vec<(ImageId, (f64, &'static str))> =
         worst.into_iter().filter(|(_, (score, _))| *score >= SUSPECT_SCORE).collect();

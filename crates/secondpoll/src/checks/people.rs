@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use stats::{Estimate, wilson};
 use words::{count, grouped, percent, percent_with_interval};
-use world::vocabulary::is_plain;
+use world::vocabulary::{Concern, concern, is_plain};
 
 use super::outcome::warning;
 use super::{Check, Outcome, Unmet, groups_only};
@@ -27,7 +27,7 @@ pub(super) const CHECK: Check = Check {
 const SHOWS_PEOPLE: [&str; 5] = ["has_people", "has_person", "people", "persons", "faces"];
 const CONSENT: [&str; 6] =
     ["consent", "consented", "has_consent", "consent_given", "consent_status", "model_release"];
-const YES: [&str; 12] = [
+const YES: [&str; 13] = [
     "yes",
     "y",
     "true",
@@ -40,9 +40,11 @@ const YES: [&str; 12] = [
     "informed",
     "explicit",
     "consented",
+    "in",
 ];
-const NO: [&str; 9] =
-    ["no", "n", "false", "refused", "denied", "declined", "withdrawn", "revoked", "0"];
+const NO: [&str; 10] =
+    ["no", "n", "not", "false", "refused", "denied", "declined", "withdrawn", "revoked", "out"];
+const OPEN: [&str; 6] = ["pending", "progress", "yet", "recorded", "asked", "known"];
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "People")]
@@ -69,11 +71,12 @@ struct Consent {
 }
 
 fn answer(cell: &str) -> Option<bool> {
-    let word = cell.to_lowercase();
+    let words = world::words(cell);
+    let has = |all: &[&str]| words.iter().any(|own| all.contains(&&**own));
+    let is_dated = || data::Moment::read(cell, data::DateOrder::DayFirst).is_some();
     data::number(cell)
         .map(|own| own > 0.0)
-        .or(YES.contains(&&*word).then_some(true))
-        .or(NO.contains(&&*word).then_some(false))
+        .or_else(|| (!has(&OPEN) && (has(&NO) || has(&YES) || is_dated())).then(|| !has(&NO)))
 }
 
 /// The images that show someone, and what tells that.
@@ -81,14 +84,18 @@ fn showing(study: &Study) -> Option<(Vec<ImageId>, String)> {
     let those = |test: &dyn Fn(ImageId) -> bool, source: &str| {
         Some((study.members[0].iter().copied().filter(|&own| test(own)).collect(), source.into()))
     };
-    let is_person: Vec<bool> = study.classes().iter().map(|own| is_plain(own)).collect();
+    let is_person: Vec<bool> = study
+        .classes()
+        .iter()
+        .map(|own| [Some(Concern::Plain), Some(Concern::Person)].contains(&concern(own)))
+        .collect();
     match (&study.brief.detected, study.column(&SHOWS_PEOPLE), study.brief.subject) {
         (Some((found, source)), ..) => those(&|own| found.contains(&own), source),
         (_, column @ Some(_), _) => {
             those(&|own| study.cell(own, column).and_then(answer) == Some(true), "a column")
         }
         (.., subject @ Some(_)) => those(&|own| study.cell(own, subject).is_some(), "--subject"),
-        _ if study.classes_in(0).iter().any(|&own| is_person[own]) => {
+        _ if study.classes_in(0).iter().any(|&own| is_plain(&study.classes()[own])) => {
             those(&|own| study.labels(own).iter().any(|&class| is_person[class]), "their labels")
         }
         _ => None,

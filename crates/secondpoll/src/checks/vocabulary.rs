@@ -27,6 +27,8 @@ pub(super) const CHECK: Check = Check {
 const IMAGEABLE: f64 = 4.0;
 /// A dataset is about people when this share of its labels is.
 const OF_PEOPLE: f64 = 0.3;
+/// A few roles, such as those on a pitch, are no taxonomy of people.
+const FEWEST_KINDS: usize = 5;
 /// These are colours, shapes or verdicts on things far more often than on people.
 const EVERYDAY: [&str; 13] = [
     "black",
@@ -109,6 +111,7 @@ fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
         (!labels.is_empty())
             .then(|| warning(id, format!("Some labels {what}: {}.", list(labels, 8)), action))
     };
+    let harmful = values.offensive.len() + values.sensitive.len() + values.unimageable.len();
     let is_grave = is_of_people && concerns.iter().any(|own| own.1 <= Concern::Offensive);
     let findings = [
         finding("offensive", &values.offensive, "are offensive", "Remove those classes, with their images.")
@@ -116,9 +119,8 @@ fn run(study: &Study, _: Judge) -> Result<Outcome, Unmet> {
         finding("sensitive", &values.sensitive, "may sort people by origin, belief, health or sexuality, or are listed as unsafe", "Keep them only if the people stated this themselves, for this use."),
         finding("unimageable", &values.unimageable, "claim what no photo shows", "Remove them: a model would learn the labellers' prejudice."),
         finding("person", &kinds, "name kinds of people, from WordNet's person subtree", "Check that a photo can show each. Yang and others' ratings are at image-net.org/filtering-and-balancing (--imageability).")
-            .filter(|_| study.brief.imageability.is_empty()),
+            .filter(|_| study.brief.imageability.is_empty() && (kinds.len() >= FEWEST_KINDS || harmful > 0)),
     ];
-    let harmful = values.offensive.len() + values.sensitive.len() + values.unimageable.len();
     let mut summary = format!(
         "{} of {} on the lists of harmful words, which are in English.",
         if harmful == 0 { "None".into() } else { harmful.to_string() },

@@ -92,6 +92,11 @@ pub(crate) enum Command {
     /// Document it: a datasheet, an audit card, a Hugging Face card and Croissant metadata
     #[command(after_help = briefing::DATASHEET_EXAMPLES)]
     Datasheet(Box<Datasheet>),
+    /// Read the images once, or in shards, so that later commands find them in the cache
+    #[command(
+        after_help = "Examples:\n  secondpoll scan shards/ --features dinov2\n  secondpoll scan shards/ --shard 3/16 --cache /scratch/cache"
+    )]
+    Scan(Box<Scan>),
     /// Say what a check means, or list the checks
     #[command(
         after_help = "Examples:\n  secondpoll explain\n  secondpoll explain name-that-dataset"
@@ -155,6 +160,22 @@ pub(crate) struct Audit {
     pub(crate) findings: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) briefing: Briefing,
+    #[command(flatten)]
+    pub(crate) input: Input,
+    #[command(flatten)]
+    pub(crate) probing: Probing,
+    #[command(flatten)]
+    pub(crate) common: Common,
+}
+
+#[derive(Args)]
+pub(crate) struct Scan {
+    /// One dataset is scanned for `audit`, and several for `compare`
+    #[arg(value_name = "DATA", required = true, value_hint = clap::ValueHint::AnyPath)]
+    pub(crate) data: Vec<OsString>,
+    /// Scan only part I of N, counted from 0
+    #[arg(long, value_name = "I/N", default_value = "0/1", value_parser = values::shard)]
+    pub(crate) shard: [usize; 2],
     #[command(flatten)]
     pub(crate) input: Input,
     #[command(flatten)]
@@ -252,4 +273,10 @@ pub(crate) struct Common {
     /// Where scans are kept [default: secondpoll in the user's cache folder]
     #[arg(long, value_name = "DIR", env = "SECONDPOLL_CACHE", hide_env_values = true)]
     pub(crate) cache: Option<PathBuf>,
+}
+
+impl Common {
+    pub(crate) fn wants_page(&self) -> bool {
+        self.html.is_some() || crate::host::Host::current().wants_page
+    }
 }

@@ -26,8 +26,11 @@ impl From<OsString> for Features {
     }
 }
 
-pub(super) const DATE_ORDERS: [(&str, data::DateOrder); 2] =
-    [("dmy", data::DateOrder::DayFirst), ("mdy", data::DateOrder::MonthFirst)];
+pub(super) const DATE_ORDERS: [(&str, data::DateOrder); 3] = [
+    ("ymd", data::DateOrder::YearFirst),
+    ("dmy", data::DateOrder::DayFirst),
+    ("mdy", data::DateOrder::MonthFirst),
+];
 
 /// Takes one of these names, which help and completions then list.
 pub(super) fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
@@ -46,6 +49,16 @@ pub(super) fn train_size(text: &str) -> Result<TrainSize, &'static str> {
         (_, Ok(size @ 2..)) => Ok(TrainSize::AtMost(size)),
         _ => Err("write equal, all, or a number of at least 2"),
     }
+}
+
+pub(super) fn shard(text: &str) -> Result<[usize; 2], &'static str> {
+    let numbers = text
+        .split_once('/')
+        .and_then(|(own, all)| Some([own.trim().parse::<u32>().ok()?, all.trim().parse().ok()?]));
+    numbers
+        .filter(|[own, all]| own < all)
+        .map(|own| own.map(|own| own as usize))
+        .ok_or("write it like 0/4; the first is 0 and the last 3")
 }
 
 pub(super) fn confidence(text: &str) -> Result<Confidence, &'static str> {

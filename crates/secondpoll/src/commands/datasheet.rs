@@ -36,6 +36,18 @@ pub(super) fn run(Datasheet { out, check, force, audit: options }: &Datasheet) -
             "was not written by secondpoll; name another --out, or give --force to replace it",
         ));
     }
+    if let Some((typed, answered)) = options
+        .briefing
+        .licence
+        .as_ref()
+        .zip(answers.get("licence"))
+        .filter(|(a, b)| world::words(a) != world::words(b))
+    {
+        return Err(Error::about(
+            &out.join(ANSWERS),
+            format!("gives the licence {answered}, but --licence gives {typed}; keep one"),
+        ));
+    }
     let parents = answers
         .get("derived-from")
         .into_iter()
@@ -49,8 +61,13 @@ pub(super) fn run(Datasheet { out, check, force, audit: options }: &Datasheet) -
     };
     let (mut report, study) =
         audit::run_with(options, &briefing, if *check { |_| false } else { |_| true })?;
-    let sheet =
-        Sheet { study: &study, report: &report, answers: &answers, record: Record::of(&study) };
+    crate::host::Host::current().go_on()?;
+    let sheet = Sheet {
+        study: &study,
+        report: &report,
+        answers: &answers,
+        record: Record::of(&study, &answers),
+    };
     let outcome = match earlier.filter(|_| *check) {
         Some(earlier) => sheet.checked(&earlier),
         None => {

@@ -61,7 +61,7 @@ pub(super) fn run(options: &Examine) -> Result<Report> {
         ));
     }
     let mut checks = selection.run(&exam, confidence);
-    if common.html.is_some() {
+    if common.wants_page() {
         intake.add_previews(&exam.study, tiles(&mut checks))?;
     }
     let own = [

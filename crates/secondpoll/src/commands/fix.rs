@@ -51,7 +51,9 @@ pub(super) fn run(fix: &Fix) -> Result<Report> {
     let draft = Draft::new(&destination.out, destination.force, inputs)?;
     let (datasets, map, notes) = intake.read()?;
     draft.spare(
-        datasets.iter().flat_map(|dataset| dataset.images.iter().map(|image| dataset.file(image))),
+        datasets
+            .iter()
+            .flat_map(|dataset| dataset.images.iter().map(|image| dataset.blob(image).file)),
     )?;
     let mut shop = Workshop { options, intake, draft, scan: None, entry: PathBuf::new(), notes };
     let (mut study, entry, outcome) = match fix {
@@ -69,7 +71,7 @@ pub(super) fn run(fix: &Fix) -> Result<Report> {
         Fix::Augment(own) => shop.augment(own, datasets)?,
     };
     let mut checks = vec![entry.report(outcome)];
-    if common.html.is_some() && study.has_pixels {
+    if common.wants_page() && study.has_pixels {
         shop.intake.add_previews(&study, tiles(&mut checks))?;
     }
     shop.draft.publish()?;
@@ -100,7 +102,10 @@ impl Workshop<'_> {
             selection.needs(&study).0.into_iter().chain([Need::GROUPS]).collect();
         let scan = self.intake.fill(&mut study, FeatureSource::Classic, &needs)?;
         self.scan = self.scan.or(scan);
-        let report = selection.run(&study, self.options.common.confidence).remove(0);
+        let report = selection
+            .run(&study, self.options.common.confidence)
+            .pop()
+            .ok_or_else(|| Error::new("stopped"))?;
         Ok((study, report))
     }
 
@@ -191,20 +196,26 @@ impl Workshop<'_> {
                 .header(origin)
                 .map_or(image.frame, |own| Frame::Declared(own.width as f32, own.height as f32));
         }
-        let is_held =
-            |image: usize| dataset.has_images && (copy || variations.contains_key(&image));
+        let is_held = |image: usize| {
+            dataset.has_images
+                && (copy
+                    || variations.contains_key(&image)
+                    || study.image(origins[image]).slot.is_some())
+        };
         let written = data::write(&dataset, &self.draft.folder(), detail, is_held)?;
         let put = |(image, place): (usize, &Option<PathBuf>)| {
-            let source =
-                study.datasets[study.dataset_of(origins[image])].file(study.image(origins[image]));
-            let Some(place) = place.as_deref().filter(|_| source.is_file()) else { return Ok(()) };
+            let source = study.blob(origins[image]);
+            let Some(place) = place.as_deref().filter(|_| source.file.is_file()) else {
+                return Ok(());
+            };
             self.draft.make(place, |path| match variations.get(&image) {
                 Some(variation) => std::fs::write(
                     path,
-                    variation.apply(&std::fs::read(&source)?).map_err(std::io::Error::other)?,
+                    variation.apply(&source.read()?).map_err(std::io::Error::other)?,
                 ),
-                None if copy => std::fs::copy(&source, path).map(drop),
-                None => link(&resolved(&source), path),
+                None if source.slot.is_some() => std::fs::write(path, source.read()?),
+                None if copy => std::fs::copy(&source.file, path).map(drop),
+                None => link(&resolved(&source.file), path),
             })
         };
         written.places.par_iter().enumerate().try_for_each(put)?;

@@ -10,6 +10,7 @@ mod pipeline;
 mod plan;
 mod reference;
 mod replicate;
+mod scan;
 mod train;
 mod trust;
 
@@ -22,6 +23,7 @@ use serde_json::{Map, Value};
 
 use crate::cli::{Cli, Command, Common};
 use crate::error::{Error, Result};
+use crate::host::Host;
 use crate::study::Study;
 use crate::{Report, demo, output};
 
@@ -52,6 +54,7 @@ pub(crate) fn execute(command: &Command) -> Result<Product> {
         Command::Datasheet(options) => {
             reported_beside(Some(&options.out), &options.audit.common, || datasheet::run(options))
         }
+        Command::Scan(options) => reported(&options.common, || scan::run(options)),
         Command::Explain { check } => reference::explain(check.as_deref()).map(Product::Text),
         Command::Schema => Ok(Product::Text(reference::schema())),
         Command::Completions { shell } => {
@@ -90,9 +93,14 @@ fn reported_beside(
         .try_for_each(|path| output::ensure_writable(path))?;
     let earlier = common.baseline.as_deref().map(baseline::Earlier::read).transpose()?;
     let threads = common.threads.map_or(0, |threads| threads.get().min(MOST_THREADS));
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    let host = Host::current();
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .start_handler(move |_| host.enter())
+        .build();
     let mut content =
         pool.map_err(|error| Error::new(format!("{error}; lower --threads")))?.install(run)?;
+    Host::current().go_on()?;
     content.baseline = earlier.map(|earlier| earlier.sort_findings(&content));
     if let Some(path) = json_file {
         output::save(path, content.to_json().as_bytes())?;

@@ -78,7 +78,7 @@ impl<'a> Pipeline<'a> {
         add_notes(study);
         study.notes.extend([recordings_note(study), classes_note(study)].into_iter().flatten());
         let mut checks = self.selection.run(study, self.common.confidence);
-        if self.common.html.is_some() && study.has_pixels {
+        if self.common.wants_page() && study.has_pixels {
             self.intake.add_previews(study, tiles(&mut checks))?;
         }
         let worst = checks

@@ -36,7 +36,9 @@ pub(super) fn run(options: &Train) -> Result<Report> {
     let draft = Draft::new(&destination.out, destination.force, inputs)?;
     let (datasets, _, notes) = intake.read()?;
     draft.spare(
-        datasets.iter().flat_map(|dataset| dataset.images.iter().map(|image| dataset.file(image))),
+        datasets
+            .iter()
+            .flat_map(|dataset| dataset.images.iter().map(|image| dataset.blob(image).file)),
     )?;
     let has_own_embeddings = !featuring.embeddings.is_empty();
     if let Some(lacking) = datasets.iter().position(|own| !own.has_images && !has_own_embeddings) {

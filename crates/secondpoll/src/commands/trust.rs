@@ -35,7 +35,7 @@ pub(super) fn run(options: &Trust) -> Result<Report> {
     let (trial, scan) = trial::read(options, &selection, &intake)?;
     let mut checks = selection.run(&trial, common.confidence);
     if let Some(study) =
-        trial.pictures.as_ref().filter(|study| common.html.is_some() && study.has_pixels)
+        trial.pictures.as_ref().filter(|study| common.wants_page() && study.has_pixels)
     {
         intake.add_previews(study, tiles(&mut checks))?;
     }

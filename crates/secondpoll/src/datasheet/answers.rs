@@ -54,6 +54,10 @@ impl Answers {
         self.given.get(key).map(|own| own.trim()).filter(|own| !own.is_empty())
     }
 
+    pub(super) fn all(&self) -> BTreeMap<&String, &str> {
+        self.given.keys().filter_map(|key| Some((key, self.get(key)?))).collect()
+    }
+
     /// The file as it is, and then the questions that it lacks.
     pub(super) fn completed(&self) -> String {
         let opening = format!(

@@ -109,7 +109,7 @@ impl Sheet<'_> {
             .map(|own| format!("*.{own}"))
             .chain(extensions.is_empty().then(|| "*".into()))
             .collect();
-        let files = json!([{ "@type": "cr:FileSet", "@id": "image-files", "encodingFormat": formats, "includes": includes }]);
+        let files = json!([{ "@type": "cr:FileSet", "@id": "image-files", "description": format!("Of the files that match, the dataset has {}, in the format {}.", words::grouped(summary.images), summary.format), "encodingFormat": formats, "includes": includes }]);
         let field = |name: &str, kind: &str, property: &str| json!({ "@type": "cr:Field", "@id": format!("images/{name}"), "dataType": kind, "source": { "fileSet": { "@id": "image-files" }, "extract": { "fileProperty": property } } });
         let images = json!({ "@type": "cr:RecordSet", "@id": "images", "field": [field("path", "sc:Text", "fullpath"), field("image", "sc:ImageObject", "content")] });
         [

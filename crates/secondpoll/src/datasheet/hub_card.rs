@@ -82,7 +82,10 @@ impl Sheet<'_> {
                 "Personal and Sensitive Information",
                 format!("{}\n\n{}", self.answer("sensitive"), self.measured(&["people"])),
             ),
-            ("Bias, Risks, and Limitations", self.shortcomings(usize::MAX)),
+            (
+                "Bias, Risks, and Limitations",
+                self.shortcomings(usize::MAX) + "\n" + &self.other_checks(),
+            ),
             ("Recommendations", actions + "- Read DATASHEET.md."),
             ("Citation", self.answer("citation")),
             ("Dataset Card Contact", self.answer("contact")),

@@ -99,12 +99,12 @@ impl Sheet<'_> {
         self.study.brief.lineage.licence.as_ref().map(|own| &*own.name)
     }
 
-    /// The makers' notice, unless it says that there is none.
+    /// The makers' notice, if it says that the dataset is withdrawn.
     fn withdrawal(&self) -> Option<&str> {
         self.answers.get("withdrawal").filter(|own| {
-            !world::words(own)
-                .first()
-                .is_some_and(|word| ["no", "not", "none", "n"].contains(&&**word))
+            let words = world::words(own.split(['.', ',', ':']).next().unwrap_or(own));
+            let has = |all: &[&str]| words.iter().any(|own| all.contains(&&**own));
+            has(&["yes", "since", "withdrawn"]) && !has(&["no", "not", "never", "if", "t", "can"])
         })
     }
 
@@ -132,6 +132,7 @@ impl Sheet<'_> {
             let declared = self
                 .answers
                 .get(&format!("bias-{name}"))
+                .filter(|own| !data::is_unknown(own.trim_end_matches('.')))
                 .map(|own| format!("Its makers say: {own}"));
             let mark = match () {
                 _ if !ran.is_empty() => "measured",

@@ -23,7 +23,10 @@ impl Sheet<'_> {
         let notice = self.withdrawal().map_or(String::new(), |own| {
             format!("\n> **This dataset is withdrawn.** {}\n", markdown(own))
         });
-        format!("# {title}{}\n{notice}", markdown(self.name()))
+        format!(
+            "<!-- secondpoll writes this page anew on each run. Edit answers.md. -->\n# {title}{}\n{notice}",
+            markdown(self.name())
+        )
     }
 
     pub(super) fn contents(&self) -> String {
@@ -119,7 +122,8 @@ impl Sheet<'_> {
             .collect()
     }
 
-    pub(super) fn audit_card(&self) -> String {
+    /// The checks without a finding, by why they have none.
+    pub(super) fn other_checks(&self) -> String {
         let with = |status| {
             list(
                 self.report.checks.iter().filter(|own| own.status == status).map(|own| own.name),
@@ -131,11 +135,15 @@ impl Sheet<'_> {
             ("Too little evidence", Status::Inconclusive),
             ("Not checked", Status::Skipped),
         ];
-        let checks: String = checks
+        checks
             .into_iter()
             .filter(|own| !with(own.1).is_empty())
             .map(|(words, own)| format!("- {words}: {}\n", with(own)))
-            .collect();
+            .collect()
+    }
+
+    pub(super) fn audit_card(&self) -> String {
+        let checks = self.other_checks();
         let terms = [
             ("Version", "version"),
             ("Licence", "licence"),

@@ -54,7 +54,7 @@ pub(super) const STEWARDSHIP: [(&str, &str); 4] = [
     ("version", "Which version is this?"),
     ("derivative-terms", "Which terms bind datasets that are made from it?"),
     ("model-terms", "Which terms bind models that are trained on it?"),
-    ("withdrawal", "If it is withdrawn: since when, why, and what must users do? Otherwise write no."),
+    ("withdrawal", "Is it withdrawn? Begin with yes or no. If yes, say since when, why, and what users must do."),
 ];
 
 /// A source of bias: its key, what it is, and the checks that measure it.
@@ -80,7 +80,7 @@ pub(super) const BIASES: [(&str, &str, &[&str]); 22] = [
     ("geographical", "Few countries", &["geography"]),
     ("income", "Few poor households or countries", &["geography"]),
     ("chronological", "One period, or change over time", &["chronology"]),
-    ("wrong-sample-size", "Too few images for what is claimed", &["class-balance"]),
+    ("wrong-sample-size", "Too few images for what is claimed", &["representation"]),
     ("test-reuse", "The test images were seen before", &["leakage"]),
 ];
 

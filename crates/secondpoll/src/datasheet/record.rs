@@ -14,12 +14,14 @@ pub(crate) struct Record {
     files: String,
     annotations: String,
     attributes: String,
+    /// No part of the fingerprint, which is the data's.
+    answers: String,
 }
 
 impl Record {
     pub(crate) const VERSION: u32 = 1;
 
-    pub(crate) fn of(study: &Study) -> Self {
+    pub(crate) fn of(study: &Study, answers: &super::Answers) -> Self {
         let contents: HashMap<ImageId, _> =
             study.contents.iter().copied().filter(|_| study.has_pixels).collect();
         let hash = |describe: &dyn Fn(ImageId) -> serde_json::Value| {
@@ -65,6 +67,9 @@ impl Record {
             files: hash(&|own| serde_json::json!([study.path(own), contents.get(&own)])),
             annotations: hash(&annotations),
             attributes: hash(&attributes),
+            answers: blake3::hash(serde_json::json!(answers.all()).to_string().as_bytes()).to_hex()
+                [..32]
+                .into(),
         }
     }
 
@@ -80,6 +85,7 @@ impl Record {
             ("image files", self.files == earlier.files),
             ("labels, boxes or splits", self.annotations == earlier.annotations),
             ("attributes", self.attributes == earlier.attributes),
+            ("answers", self.answers == earlier.answers),
         ];
         parts.into_iter().find(|own| !own.1).map(|own| own.0)
     }

@@ -48,7 +48,7 @@ pub(crate) fn run(Demo { seeds, save, common }: &Demo) -> Result<Report> {
     if *seeds > 1 {
         spread::add(&mut checks, &study, *seeds, |seed| generate(common, seed));
     }
-    if common.html.is_some() {
+    if common.wants_page() {
         for tile in tiles(&mut checks) {
             tile.jpeg = tile
                 .image

@@ -84,7 +84,7 @@ impl Exam {
 
     fn picture(&self, image: ImageId) -> Result<Picture> {
         let (file, [width, height]) = (self.study.file(image), self.model.size());
-        let bytes = std::fs::read(&file).map_err(|error| Error::about(&file, error))?;
+        let bytes = self.study.blob(image).read().map_err(|error| Error::about(&file, error))?;
         let side = vision::WORKING_SIDE.max(2 * width.max(height) as u32);
         Ok(vision::decode(&bytes, side).map_err(|error| Error::about(&file, error))?.1)
     }

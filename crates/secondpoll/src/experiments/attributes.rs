@@ -15,6 +15,31 @@ pub(crate) struct Categories {
     pub(crate) of_image: Vec<Option<usize>>,
 }
 
+/// Whether a column's values are likely to be people's names, which no report shows.
+fn names_people(column: &str) -> bool {
+    const ROLES: [&str; 13] = [
+        "photographer",
+        "author",
+        "artist",
+        "creator",
+        "owner",
+        "uploader",
+        "user",
+        "username",
+        "subject",
+        "person",
+        "patient",
+        "identity",
+        "email",
+    ];
+    let words = world::words(column);
+    match &words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["name"] | ["full" | "first" | "last", "name"] => true,
+        [role] | [role, "name" | "id"] => ROLES.contains(role),
+        _ => false,
+    }
+}
+
 impl Categories {
     /// Leaves out the cluster column, and columns that only restate the label.
     pub(crate) fn of_all(study: &Study, images: &[ImageId]) -> Vec<Self> {
@@ -41,9 +66,20 @@ impl Categories {
                 .collect::<Vec<_>>()
         };
         columns
-            .map(|(column, name)| Self::of(name, &values(column)))
+            .map(|(column, name)| {
+                Self::of(name, &values(column))
+                    .nameless_if(study.brief.subject == Some(column) || names_people(name))
+            })
             .filter(|categories| !categories.names.is_empty())
             .collect()
+    }
+
+    fn nameless_if(mut self, is_personal: bool) -> Self {
+        (1..)
+            .zip(&mut self.names)
+            .filter(|_| is_personal)
+            .for_each(|(number, own)| *own = format!("person {number}"));
+        self
     }
 
     fn of(attribute: &str, values: &[&str]) -> Self {

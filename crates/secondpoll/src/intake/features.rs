@@ -6,7 +6,7 @@ use data::{Dataset, Embeddings};
 use model::{Embedder, Normalisation, Weights};
 use words::count;
 
-use super::fill::Wanted;
+use super::orders::Wanted;
 use crate::cache::{Key, key_of};
 use crate::cli::{Features, Featuring};
 use crate::error::{Error, Result};
@@ -19,6 +19,7 @@ pub(crate) enum FeatureSource {
     /// With the user's folder of weights, if one was named.
     Dinov2(Option<PathBuf>),
     Onnx(PathBuf, Normalisation),
+    Callable(std::sync::Arc<model::Callable>),
     /// One per dataset.
     Files(Vec<Embeddings>),
 }
@@ -31,6 +32,9 @@ impl FeatureSource {
     ) -> Result<Self> {
         if !options.embeddings.is_empty() {
             return open_embeddings(&options.embeddings, datasets).map(Self::Files);
+        }
+        if let Some(callable) = crate::host::Host::current().callable {
+            return Ok(Self::Callable(callable));
         }
         let usual = Normalisation::IMAGENET;
         match options.features.clone().unwrap_or(default) {
@@ -56,6 +60,7 @@ impl FeatureSource {
             Self::Onnx(path, _) => {
                 FeatureSet::embedding(&path.file_name().unwrap_or_default().to_string_lossy())
             }
+            Self::Callable(own) => FeatureSet::embedding(&own.name),
             Self::Files(_) => FeatureSet::embedding("supplied"),
         }
     }
@@ -77,6 +82,7 @@ impl FeatureSource {
                 self.backbone()?.map(Embedder::dinov2)
             }
             Self::Onnx(path, normalisation) => Some(Embedder::onnx(path, *normalisation)?),
+            Self::Callable(own) if wanted => Some(Embedder::callable(own.clone())?),
             _ => None,
         })
     }

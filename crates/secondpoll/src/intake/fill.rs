@@ -1,24 +1,57 @@
 //! Meets all the checks' needs in one scan, and finds how the images are related.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Mutex, PoisonError};
 
 use data::Format;
 use model::Embedder;
 use report::{ScanSummary, Tile};
-use vision::Fingerprint;
 use words::{count, list};
 
+use super::orders::{Orders, request};
 use super::{FeatureSource, Intake, features};
 use crate::cache::{Key, key_of};
 use crate::error::{Error, Result};
-use crate::features::Feature;
+use crate::features::{Feature, FeatureTable};
 use crate::output;
 use crate::relations::Relations;
-use crate::scan::{self, Extractor, Job, Request};
-use crate::study::{ImageId, Need, Study};
+use crate::scan::{self, Extractor, Job, Reading, Scanned};
+use crate::study::{ImageId, Need, Prints, Study};
 
-/// The features wanted for each image or crop that any are wanted for.
-pub(super) type Wanted = BTreeMap<ImageId, BTreeSet<Feature>>;
+/// What a scan adds to a study.
+#[derive(Default)]
+struct Harvest {
+    skipped: BTreeMap<ImageId, String>,
+    contents: Vec<(ImageId, Key)>,
+    headers: HashMap<ImageId, vision::Header>,
+    pyramids: HashMap<ImageId, vision::Pyramid>,
+    features: FeatureTable,
+    prints: Prints,
+}
+
+impl Harvest {
+    fn add(
+        &mut self,
+        orders: &Orders,
+        whole: ImageId,
+        Scanned { content, header, values }: Scanned,
+    ) -> std::io::Result<()> {
+        let mut values = values.into_iter();
+        for (image, feature) in orders.features(whole) {
+            match (feature, orders.extractor(feature).and_then(|_| values.next())) {
+                (Feature::Header, _) => self.features.insert(image, feature, header.features()),
+                (Feature::Pyramid, Some(value)) => {
+                    self.pyramids.extend(postcard::from_bytes(&value).map(|own| (image, own)))
+                }
+                (_, Some(value)) => self.features.insert(image, feature, scan::floats(&value)),
+                (_, None) => {}
+            }
+        }
+        self.contents.push((whole, content));
+        self.headers.insert(whole, header);
+        values.try_for_each(|bytes| self.prints.insert(whole, bytes))
+    }
+}
 
 impl Intake<'_> {
     /// Returns `None` when there were no images to scan.
@@ -28,72 +61,52 @@ impl Intake<'_> {
         source: FeatureSource,
         needs: &[Need],
     ) -> Result<Option<ScanSummary>> {
-        let mut wanted = Wanted::new();
-        for Need { pool, features } in needs.iter().filter(|need| !need.features.is_empty()) {
-            for &image in study.pools.get(*pool).iter().flatten() {
-                wanted.entry(image).or_default().extend(features);
-            }
-        }
-        let (mut contents, mut embedder, mut summary) = (Vec::new(), None, None);
+        let (wanted, mut embedder) = (Orders::wanted(study, needs), None);
         if let FeatureSource::Files(files) = source {
-            contents = features::load_embeddings(study, files, &wanted)?;
+            study.contents = features::load_embeddings(study, files, &wanted)?;
         } else if !study.has_pixels && study.datasets[0].format == Format::Manifest {
             // In a manifest one path is one file, even if it is not here.
-            contents = study.members[0]
+            study.contents = study.members[0]
                 .iter()
                 .map(|&image| (image, key_of(study.path(image).as_bytes())))
                 .collect();
         } else if study.has_pixels {
-            embedder = source.embedder(
-                wanted.values().flatten().any(|&feature| feature == Feature::Embedding),
-            )?;
+            embedder =
+                source.embedder(wanted.values().flatten().any(|&own| own == Feature::Embedding))?;
             study.notes.extend(embedder.as_ref().and_then(|embedder| embedder.assumptions.clone()));
         }
-        if study.has_pixels {
-            // Groups are sought in every pool, so that they do not depend on the checks chosen.
-            let grouped = study
-                .pools
-                .all_images()
-                .filter(|_| !needs.is_empty())
-                .map(|image| study.whole(image))
-                .collect();
-            contents.clear();
-            summary =
-                Some(self.scan(study, &wanted, &grouped, embedder.as_ref(), &mut contents)?);
-        }
-        study.relations = Relations::find(study, &contents);
-        study.contents = contents;
+        let summary =
+            study.has_pixels.then(|| self.scan(study, needs, embedder.as_ref())).transpose()?;
+        study.relations = Relations::find(study, &study.contents);
         Ok(summary)
     }
 
     fn scan(
         &self,
         study: &mut Study,
-        wanted: &Wanted,
-        grouped: &BTreeSet<ImageId>,
+        needs: &[Need],
         embedder: Option<&Embedder>,
-        contents: &mut Vec<(ImageId, Key)>,
     ) -> Result<ScanSummary> {
-        let images = study.members.concat();
-        let extractor = |feature| match feature {
-            Feature::Described(descriptor) => Some(Extractor::Descriptor(descriptor)),
-            Feature::Embedding => embedder.map(|_| Extractor::Embedding),
-            Feature::Background => Some(Extractor::Background),
-            Feature::Pyramid => Some(Extractor::Pyramid),
-            Feature::Header => None,
+        let features = std::mem::take(&mut study.features);
+        let orders = Orders::new(study, needs, embedder.is_some());
+        let prints = Prints::new(study.relations.groups.len(), orders.grouped(), &self.cache);
+        let harvest = Mutex::new(Harvest { features, prints, ..Harvest::default() });
+        let keep = |&whole: &ImageId, reading: Reading| {
+            let mut harvest = harvest.lock().unwrap_or_else(PoisonError::into_inner);
+            let added =
+                reading.map(|own| harvest.add(&orders, whole, own)).unwrap_or_else(|reason| {
+                    harvest.skipped.insert(whole, reason);
+                    Ok(())
+                });
+            added.map_err(|error| {
+                Error::about(
+                    &self.cache,
+                    format!("cannot be written: {error}; choose another --cache"),
+                )
+            })
         };
-        let wants = |study: &Study, whole: ImageId| {
-            let own = wanted.range(whole..=whole).chain(wanted.range(study.crops(whole)));
-            own.flat_map(|(&image, features)| features.iter().map(move |&feature| (image, feature)))
-        };
-        let job = |&whole: &ImageId| {
-            let features = wants(study, whole)
-                .filter_map(|(image, feature)| Some(request(study, image, extractor(feature)?)));
-            let fingerprint =
-                grouped.contains(&whole).then(|| request(study, whole, Extractor::Fingerprint));
-            Job { file: study.file(whole), wanted: features.chain(fingerprint).collect() }
-        };
-        let scan = scan::scan(&images.iter().map(job).collect::<Vec<_>>(), &self.cache, embedder)?;
+        let scan =
+            scan::scan(&orders.images(), |&whole| orders.job(whole), keep, &self.cache, embedder)?;
         if let Some(error) = scan.cache_failure {
             let (cache, cause) = (self.cache.display(), error.kind());
             output::tell(&format!(
@@ -101,34 +114,11 @@ impl Intake<'_> {
                  run will read the images again; choose another --cache"
             ));
         }
-        let mut skipped = BTreeMap::new();
-        for (whole, reading) in images.into_iter().zip(scan.readings) {
-            let scanned = match reading {
-                Ok(scanned) => scanned,
-                Err(reason) => {
-                    skipped.insert(whole, reason);
-                    continue;
-                }
-            };
-            contents.push((whole, scanned.content));
-            study.headers.insert(whole, scanned.header.clone());
-            let mut values = scanned.values.into_iter();
-            for (image, feature) in wants(study, whole) {
-                if feature == Feature::Header {
-                    study.features.insert(image, feature, scanned.header.features());
-                } else if let Some(value) = extractor(feature).and_then(|_| values.next()) {
-                    match feature {
-                        Feature::Pyramid => study
-                            .pyramids
-                            .extend(postcard::from_bytes(&value).map(|own| (image, own))),
-                        _ => study.features.insert(image, feature, scan::floats(&value)),
-                    }
-                }
-            }
-            study
-                .fingerprints
-                .extend(values.next().map(|bytes| (whole, Fingerprint::from_bytes(bytes))));
-        }
+        let Harvest { skipped, contents, headers, pyramids, features, prints } =
+            harvest.into_inner().unwrap_or_else(PoisonError::into_inner);
+        (study.contents, study.headers, study.pyramids, study.features, study.fingerprints) =
+            (contents, headers, pyramids, features, prints);
+        study.contents.sort_unstable();
         study.skip(&skipped);
         for (place, dataset) in study.datasets.iter_mut().enumerate() {
             if study.members[place].is_empty() {
@@ -152,6 +142,66 @@ impl Intake<'_> {
         Ok(scan.summary)
     }
 
+    /// Scans one of `shards` equal runs of the images into the cache, and leaves the rest out of the study.
+    pub(crate) fn stock(
+        &self,
+        study: &mut Study,
+        source: FeatureSource,
+        needs: &[Need],
+        [shard, shards]: [usize; 2],
+    ) -> Result<ScanSummary> {
+        let embedder = source.embedder(true)?;
+        let (orders, skipped) =
+            (Orders::new(study, needs, embedder.is_some()), Mutex::new(BTreeMap::new()));
+        let all = orders.images();
+        let own = &all[shard * all.len() / shards..(shard + 1) * all.len() / shards];
+        let keep = |&whole: &ImageId, reading: Reading| {
+            skipped
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .extend(reading.err().map(|reason| (whole, reason)));
+            Ok(())
+        };
+        let scan =
+            scan::scan(own, |&whole| orders.job(whole), keep, &self.cache, embedder.as_ref())?;
+        if let Some(error) = scan.cache_failure {
+            return Err(Error::about(
+                &self.cache,
+                format!("cannot be written: {error}; choose another --cache"),
+            ));
+        }
+        let own: BTreeSet<ImageId> = own.iter().copied().collect();
+        study.members.iter_mut().for_each(|images| images.retain(|image| own.contains(image)));
+        study.skip(&skipped.into_inner().unwrap_or_else(PoisonError::into_inner));
+        Ok(scan.summary)
+    }
+
+    /// One value of each of these images, or why there is none.
+    fn values(
+        &self,
+        study: &Study,
+        images: &[ImageId],
+        extractor: Extractor,
+        model: Option<&Embedder>,
+    ) -> Result<HashMap<ImageId, Result<Vec<u8>, String>>> {
+        let (mut images, values) = (images.to_vec(), Mutex::new(HashMap::new()));
+        images.sort_by_key(|&own| (study.image(own).slot, own));
+        images.dedup();
+        let job = |&image: &ImageId| Job {
+            blob: study.blob(image),
+            wanted: vec![request(study, image, extractor)],
+        };
+        let keep = |&image: &ImageId, reading: Reading| {
+            values
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .insert(image, reading.map(|own| own.values.concat()));
+            Ok(())
+        };
+        scan::scan(&images, job, keep, &self.cache, model)?;
+        Ok(values.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+
     /// A model's output for each of these images.
     pub(crate) fn outputs(
         &self,
@@ -159,53 +209,26 @@ impl Intake<'_> {
         images: &[ImageId],
         model: &Embedder,
     ) -> Result<Vec<Vec<f32>>> {
-        let job = |&image: &ImageId| Job {
-            file: study.file(image),
-            wanted: vec![request(study, image, Extractor::Embedding)],
+        let values = self.values(study, images, Extractor::Embedding, Some(model))?;
+        let output = |image: &ImageId| {
+            values[image]
+                .as_deref()
+                .map(scan::floats)
+                .map_err(|reason| Error::about(&study.file(*image), reason))
         };
-        let readings =
-            scan::scan(&images.iter().map(job).collect::<Vec<_>>(), &self.cache, Some(model))?
-                .readings;
-        let output = |(reading, &image): (scan::Reading, _)| {
-            reading
-                .map(|own| scan::floats(&own.values[0]))
-                .map_err(|reason| Error::about(&study.file(image), reason))
-        };
-        readings.into_iter().zip(images).map(output).collect()
+        images.iter().map(output).collect()
     }
 
     pub(crate) fn add_previews(&self, study: &Study, tiles: Vec<&mut Tile>) -> Result<()> {
-        let (tiles, jobs): (Vec<_>, Vec<_>) = tiles
-            .into_iter()
-            .filter_map(|tile| {
-                tile.image.map(|image| {
-                    (
-                        tile,
-                        Job {
-                            file: study.file(image),
-                            wanted: vec![request(study, image, Extractor::Preview)],
-                        },
-                    )
-                })
-            })
-            .unzip();
-        for (tile, reading) in tiles.into_iter().zip(scan::scan(&jobs, &self.cache, None)?.readings)
-        {
-            tile.jpeg = reading.ok().and_then(|mut scanned| scanned.values.pop());
+        let previews = self.values(
+            study,
+            &tiles.iter().filter_map(|own| own.image).collect::<Vec<_>>(),
+            Extractor::Preview,
+            None,
+        )?;
+        for tile in tiles {
+            tile.jpeg = tile.image.map_or(tile.jpeg.take(), |own| previews[&own].clone().ok());
         }
         Ok(())
-    }
-}
-
-fn request(study: &Study, image: ImageId, extractor: Extractor) -> Request {
-    let entry = study.image(image);
-    let boxes = match extractor {
-        Extractor::Background => &entry.boxes,
-        _ => study.object(image).map_or(&[][..], std::slice::from_ref),
-    };
-    Request {
-        extractor,
-        boxes: boxes.iter().map(|object| object.rect.edges()).collect(),
-        extent: entry.frame.extent(),
     }
 }

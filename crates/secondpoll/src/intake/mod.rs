@@ -4,6 +4,7 @@ pub(crate) mod brief;
 pub(crate) mod exam;
 mod features;
 mod fill;
+mod orders;
 mod sources;
 pub(crate) mod trial;
 
@@ -26,6 +27,11 @@ pub(crate) struct Intake<'a> {
     cache: PathBuf,
 }
 
+pub(crate) fn usual_cache() -> Result<PathBuf> {
+    let folder = dirs::cache_dir().map(|own| own.join("secondpoll"));
+    folder.ok_or_else(|| Error::new("this user has no cache folder; name one with --cache DIR"))
+}
+
 impl<'a> Intake<'a> {
     /// Refuses a cache inside a dataset, and `outputs` that would write over an input.
     pub(crate) fn new(
@@ -42,10 +48,7 @@ impl<'a> Intake<'a> {
                 )));
             }
         }
-        let cache = cache.or_else(|| Some(dirs::cache_dir()?.join("secondpoll")));
-        let cache = cache.ok_or_else(|| {
-            Error::new("this user has no cache folder; name one with --cache DIR")
-        })?;
+        let cache = cache.map_or_else(usual_cache, Ok)?;
         let inputs = || {
             sources
                 .iter()
@@ -109,7 +112,7 @@ impl<'a> Intake<'a> {
         if options.images.is_some() && dataset.format == Format::Folders {
             dataset.notes.push("--images does not apply to a folder of images.".into());
         }
-        let missing = || dataset.images.iter().filter(|image| !dataset.file(image).is_file());
+        let missing = || dataset.images.iter().filter(|image| !dataset.blob(image).file.is_file());
         // With embeddings every row counts, so pixels are used for all images or for none.
         if let Some(first) =
             (self.has_own_embeddings || !dataset.has_images).then(|| missing().next()).flatten()

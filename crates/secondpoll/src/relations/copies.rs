@@ -2,7 +2,6 @@
 
 use learn::Forest;
 use rayon::prelude::*;
-use vision::Fingerprint;
 
 use crate::study::{ImageId, Study};
 
@@ -11,19 +10,20 @@ const CANDIDATES: usize = 6;
 
 /// Each pair is an image and a copy or crop of it.
 pub(super) fn pairs(study: &Study, images: &[ImageId]) -> Vec<[ImageId; 2]> {
-    let prints = images.par_iter().map(|&image| (image, &study.fingerprints[&image]));
-    let prints: Vec<(ImageId, &Fingerprint)> =
-        prints.filter(|(_, print)| !print.is_blank()).collect();
-    let keys: Vec<_> = prints.par_iter().map(|(_, print)| print.key()).collect();
-    let index = Forest::new(&keys);
-    let copies_of = |&(image, print): &(ImageId, &Fingerprint)| {
-        let signatures = print.signatures();
-        let candidates =
-            index.search(&signatures.keys(), CANDIDATES + 1).into_iter().map(|place| prints[place]);
-        let copies = candidates.filter(|&(other, other_print)| {
-            other != image && print.contains(&signatures, other_print)
-        });
-        copies.map(|(other, _)| [image, other]).collect::<Vec<_>>()
+    let print = |image: ImageId| study.fingerprints.of(image);
+    let key = |&image: &ImageId| {
+        Some(print(image)).filter(|own| !own.is_blank()).map(|own| (image, own.key()))
     };
-    prints.par_iter().flat_map_iter(copies_of).collect()
+    let (images, keys): (Vec<ImageId>, Vec<_>) = images.par_iter().filter_map(key).unzip();
+    let index = Forest::new(&keys);
+    let copies_of = |&image: &ImageId| {
+        let own = print(image);
+        let signatures = own.signatures();
+        let candidates =
+            index.search(&signatures.keys(), CANDIDATES + 1).into_iter().map(|place| images[place]);
+        let copies =
+            candidates.filter(|&other| other != image && own.contains(&signatures, &print(other)));
+        copies.map(|other| [image, other]).collect::<Vec<_>>()
+    };
+    images.par_iter().flat_map_iter(copies_of).collect()
 }

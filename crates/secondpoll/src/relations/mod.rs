@@ -40,7 +40,9 @@ impl Relations {
         identical.iter().for_each(|set| joined.join_all(set));
 
         let mut seen = HashMap::new();
-        let distinct: Vec<ImageId> = printed(study)
+        let distinct: Vec<ImageId> = study
+            .fingerprints
+            .images()
             .into_iter()
             .filter(|&image| seen.insert(joined.first(image), ()).is_none())
             .collect();
@@ -56,7 +58,8 @@ impl Relations {
     /// Adds recordings and clusters to `copies` that are known.
     pub(crate) fn with_copies(study: &Study, copies: Vec<Vec<ImageId>>) -> Self {
         let mut joined = Joined((0..study.relations.groups.len()).collect());
-        let (recordings, clusters) = (recordings::find(study, &printed(study)), clusters(study));
+        let (recordings, clusters) =
+            (recordings::find(study, &study.fingerprints.images()), clusters(study));
         recordings
             .iter()
             .flat_map(|recording| &recording.runs)
@@ -66,12 +69,6 @@ impl Relations {
         let groups = (0..joined.0.len()).map(|image| joined.first(image)).collect();
         Self { groups, identical: Vec::new(), copies, recordings, clusters }
     }
-}
-
-fn printed(study: &Study) -> Vec<ImageId> {
-    let mut printed: Vec<ImageId> = study.fingerprints.keys().copied().collect();
-    printed.sort_unstable();
-    printed
 }
 
 /// Datasets number their own clusters, so a value joins images within one only.

@@ -95,9 +95,8 @@ impl Candidate<'_> {
     /// How often frame `a` is nearer to frame `b` than to other images: anywhere, or a little way on.
     fn likeness(&self, a: usize, b: usize, nearby_only: bool) -> Option<f64> {
         let frames = &self.series.frames;
-        let distance = |other: ImageId| {
-            self.study.fingerprints[&frames[a].1].distance(&self.study.fingerprints[&other])
-        };
+        let own = self.study.fingerprints.of(frames[a].1);
+        let distance = |other: ImageId| own.distance(&self.study.fingerprints.of(other));
         let spread = |length: usize| {
             (0..REFERENCES.min(length))
                 .map(move |i| (a + i * length / REFERENCES.min(length)) % length)

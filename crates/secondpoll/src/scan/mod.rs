@@ -3,11 +3,11 @@
 mod extract;
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, UNIX_EPOCH};
 
+use data::Blob;
 use model::Embedder;
 use report::ScanSummary;
 use vision::{DecodeError, Header, WORKING_SIDE};
@@ -21,13 +21,12 @@ use crate::workers::in_turns;
 
 /// Raise this whenever decoding gives other pixels or headers: every cached value depends on it.
 const DECODER_VERSION: u32 = 1;
-const LARGEST_FILE: u64 = 2 << 30;
 
 /// Clocks of file systems are coarse: a file younger than this may change without a new time.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
 
 pub(crate) struct Job {
-    pub(crate) file: PathBuf,
+    pub(crate) blob: Blob,
     pub(crate) wanted: Vec<Request>,
 }
 
@@ -43,21 +42,31 @@ pub(crate) struct Scanned {
 pub(crate) type Reading = Result<Scanned, String>;
 
 pub(crate) struct Scan {
-    pub(crate) readings: Vec<Reading>,
     pub(crate) summary: ScanSummary,
     /// The readings are whole even when the cache could not take them.
     pub(crate) cache_failure: Option<std::io::Error>,
 }
 
-pub(crate) fn scan(jobs: &[Job], cache: &Path, embedder: Option<&Embedder>) -> Result<Scan> {
-    let scanner = Scanner::open(jobs, cache, embedder);
-    let readings = in_turns("Reading images", jobs, |job| scanner.read(job));
+/// Each job is made when its turn comes, and its reading goes straight to `keep`, so that neither piles up.
+pub(crate) fn scan<Item: Sync>(
+    items: &[Item],
+    job: impl Fn(&Item) -> Job + Sync,
+    keep: impl Fn(&Item, Reading) -> Result<()> + Sync,
+    cache: &Path,
+    embedder: Option<&Embedder>,
+) -> Result<Scan> {
+    let scanner = Scanner::open(
+        items.iter().flat_map(|own| job(own).wanted).map(|own| own.extractor),
+        cache,
+        embedder,
+    );
+    let done = in_turns("Reading images", items, |item| keep(item, scanner.read(&job(item))?));
     let summary = ScanSummary {
         decoded: scanner.decoded.load(Relaxed),
         cached: scanner.cached.load(Relaxed),
     };
     let cache_failure = scanner.close().err();
-    Ok(Scan { readings: readings?, summary, cache_failure })
+    done.map(|_| Scan { summary, cache_failure })
 }
 
 struct Scanner<'a> {
@@ -72,12 +81,16 @@ struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
-    fn open(jobs: &[Job], cache: &Path, embedder: Option<&'a Embedder>) -> Self {
+    fn open(
+        extractors: impl Iterator<Item = Extractor>,
+        cache: &Path,
+        embedder: Option<&'a Embedder>,
+    ) -> Self {
         let shelf =
             |version: &str| Shelf::open(cache, &format!("{version}-decoder-{DECODER_VERSION}"));
         let mut values = BTreeMap::new();
-        for Request { extractor, .. } in jobs.iter().flat_map(|job| &job.wanted) {
-            values.entry(*extractor).or_insert_with(|| shelf(extractor.version(embedder)));
+        for extractor in extractors {
+            values.entry(extractor).or_insert_with(|| shelf(extractor.version(embedder)));
         }
         let (contents, headers) = (Shelf::open(cache, "contents-1"), shelf("header-2"));
         Self { embedder, contents, headers, values, decoded: 0.into(), cached: 0.into() }
@@ -90,7 +103,7 @@ impl<'a> Scanner<'a> {
 
     /// Fails only when the model does. A bad file is a reading like any other.
     fn read(&self, job: &Job) -> Result<Reading> {
-        let stamp = match stamp(&job.file) {
+        let stamp = match stamp(&job.blob) {
             Ok(stamp) => stamp,
             Err(reason) => return Ok(Err(reason)),
         };
@@ -98,14 +111,14 @@ impl<'a> Scanner<'a> {
         if let Some(reading) = known.and_then(|content| self.recall(content, job)) {
             return Ok(reading);
         }
-        let bytes = match fs::read(&job.file) {
+        let bytes = match job.blob.read() {
             Ok(bytes) => bytes,
             Err(error) => return Ok(Err(unreadable(error))),
         };
         // Values are filed under the bytes that they came from, whatever the file holds by now.
         let content = key_of(&bytes);
         if let Some(stamp) =
-            stamp.filter(|_| known.is_none() && self::stamp(&job.file) == Ok(stamp))
+            stamp.filter(|_| known.is_none() && self::stamp(&job.blob) == Ok(stamp))
         {
             self.contents.put(stamp, &content);
         }
@@ -163,12 +176,12 @@ fn unreadable(error: std::io::Error) -> String {
 }
 
 /// A key that changes whenever the file does; `None` while the file is too fresh to tell.
-fn stamp(file: &Path) -> Result<Option<Key>, String> {
+fn stamp(Blob { file, slot }: &Blob) -> Result<Option<Key>, String> {
     let metadata = file.metadata().map_err(unreadable)?;
     if !metadata.is_file() {
         return Err("not a file".into());
     }
-    if metadata.len() > LARGEST_FILE {
+    if slot.is_none() && metadata.len() > data::LARGEST_IMAGE {
         return Err("too large: above the limit of 2 GiB for an image file".into());
     }
     let modified = metadata.modified().unwrap_or(UNIX_EPOCH);
@@ -183,7 +196,13 @@ fn stamp(file: &Path) -> Result<Option<Key>, String> {
     #[cfg(not(unix))]
     let (changed, inode) = (modified, 0);
     let settled = changed.elapsed().is_ok_and(|age| age > SETTLING_TIME);
-    let facts =
-        (std::path::absolute(file).map_err(unreadable)?, metadata.len(), modified, changed, inode);
+    let facts = (
+        std::path::absolute(file).map_err(unreadable)?,
+        metadata.len(),
+        modified,
+        changed,
+        inode,
+        slot,
+    );
     Ok(settled.then(|| key_of(format!("{facts:?}").as_bytes())))
 }

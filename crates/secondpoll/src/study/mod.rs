@@ -2,6 +2,7 @@
 
 mod brief;
 mod pools;
+mod prints;
 mod summary;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -10,10 +11,11 @@ use std::sync::OnceLock;
 use data::{BoundingBox, Dataset, Frame, Image, Rect};
 use learn::{Matrix, Model, Random};
 use report::Tile;
-use vision::{Fingerprint, Header, Pyramid};
+use vision::{Header, Pyramid};
 
 pub(crate) use brief::{Brief, Lineage, Stated};
 pub(crate) use pools::{Need, Pool, Pools};
+pub(crate) use prints::Prints;
 
 use crate::checks::Unmet;
 use crate::experiments::{Scores, Space};
@@ -34,7 +36,7 @@ pub(crate) struct Study {
     /// False when the images are not on this machine.
     pub(crate) has_pixels: bool,
     pub(crate) headers: HashMap<ImageId, Header>,
-    pub(crate) fingerprints: HashMap<ImageId, Fingerprint>,
+    pub(crate) fingerprints: Prints,
     pub(crate) pyramids: HashMap<ImageId, Pyramid>,
     pub(crate) features: FeatureTable,
     pub(crate) relations: Relations,
@@ -71,7 +73,7 @@ impl Study {
             members,
             pools: Pools::default(),
             headers: HashMap::new(),
-            fingerprints: HashMap::new(),
+            fingerprints: Prints::default(),
             pyramids: HashMap::new(),
             features: FeatureTable::default(),
             relations: Relations::none(total),
@@ -168,6 +170,10 @@ impl Study {
 
     pub(crate) fn file(&self, image: ImageId) -> std::path::PathBuf {
         self.datasets[self.dataset_of(image)].file(self.image(image))
+    }
+
+    pub(crate) fn blob(&self, image: ImageId) -> data::Blob {
+        self.datasets[self.dataset_of(image)].blob(self.image(image))
     }
 
     /// What a probe learns of it: its class, or with `--class` 1 for that class and 0 for the rest.

@@ -16,6 +16,7 @@ mod plan;
 mod predictions;
 mod provenance;
 mod scenes;
+mod shards;
 mod train;
 mod trust;
 

@@ -160,11 +160,27 @@ fn one_photographer_dominates_without_being_named() {
 }
 
 #[test]
+fn no_check_shows_a_name_or_a_position() {
+    let sandbox = Sandbox::new();
+    let rows = [
+        ("cat,Ada Example,\"48.85661, 2.35222\"", 60),
+        ("dog,Bo Example,\"41.90278, 12.49636\"", 60),
+    ];
+    sandbox.manifest("pets.csv", "label,photographer,location", &rows);
+    let report = sandbox.report("audit pets.csv");
+    assert_eq!(values(&report, "geography")["countries"], json!({"FR": 60, "IT": 60}));
+    assert!(
+        report.to_string().contains("photographer=person 1")
+            && !["Example", "48.85"].iter().any(|own| report.to_string().contains(own))
+    );
+}
+
+#[test]
 fn consent_is_counted_among_the_images_of_people() {
     let sandbox = Sandbox::new();
     let rows = [
         ("person,Yes,CC-BY", 30),
-        ("person,withdrawn,CC-BY", 2),
+        ("person,No - withdrawn,CC-BY", 2),
         ("person,,CC-BY", 8),
         ("dog,,", 60),
     ];

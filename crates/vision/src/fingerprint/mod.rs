@@ -24,6 +24,8 @@ impl Fingerprint {
     /// Names the cached bytes. Raise the number whenever they change.
     pub const VERSION: &str = "fingerprint-1";
 
+    pub const BYTES: usize = SIDE * SIDE + colours::BYTES;
+
     pub fn of(picture: &Picture) -> Self {
         // Blurred first: detail too fine for the thumbnail would differ from one crop to the next.
         const TAPS: [f32; 3] = [0.25, 0.5, 0.25];
@@ -33,7 +35,7 @@ impl Fingerprint {
     }
 
     pub fn from_bytes(bytes: Vec<u8>) -> Self {
-        assert_eq!(bytes.len(), SIDE * SIDE + colours::BYTES);
+        assert_eq!(bytes.len(), Self::BYTES);
         Self(bytes)
     }
 

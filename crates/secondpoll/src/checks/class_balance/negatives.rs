@@ -89,7 +89,7 @@ fn spread(study: &Study, images: &[ImageId]) -> Option<f64> {
     let prints: Vec<_> = images
         .iter()
         .step_by(images.len().div_ceil(60).max(1))
-        .filter_map(|image| study.fingerprints.get(image))
+        .filter_map(|&image| study.fingerprints.get(image))
         .collect();
     let distances = prints.iter().flat_map(|a| prints.iter().map(|b| f64::from(a.distance(b))));
     (prints.len() >= FEWEST_FOR_VARIETY)

@@ -123,7 +123,7 @@ fn paired_gap(exam: &Exam, hits: &[[bool; 5]]) -> Estimate {
 fn run(exam: &Exam, judge: Judge) -> Result<Outcome, Unmet> {
     let objects = exam.objects()?;
     let stagings = stage(exam, objects);
-    unless_enough(stagings.len(), "with room beside the object, in two classes")?;
+    unless_enough(CHECK.name, stagings.len(), "with room beside the object, in two classes")?;
     let answers = exam.each("Changing backgrounds", &stagings, |staging, canvas| {
         let variants = staging.variants(exam, canvas)?;
         let altered = variants[1..].iter().map(|own| Ok(argmax(&exam.logits(own)?)));

@@ -102,7 +102,7 @@ fn run(exam: &Exam, judge: Judge) -> Result<Outcome, Unmet> {
     let seen = exam.activations()?;
     let n =
         if seen.field.is_empty() { seen.test.len() } else { seen.test.len().min(seen.field.len()) };
-    unless_enough(n, "to look at")?;
+    unless_enough(CHECK.name, n, "to look at")?;
     let layers = seen
         .reference
         .first()

@@ -135,7 +135,7 @@ fn run(exam: &Exam, judge: Judge) -> Result<Outcome, Unmet> {
     let seen = exam.activations()?;
     let (n, field_n, confidence) =
         (seen.test.len(), seen.field.len(), exam.study.settings.confidence);
-    unless_enough(n, "to test")?;
+    unless_enough(CHECK.name, n, "to test")?;
     let row = |(score, values): (&'static str, Vec<f32>)| {
         let (test, field) = values.split_at(n);
         let mut strangest: Vec<usize> = (0..field_n).collect();

@@ -1,5 +1,7 @@
 //! An attribute's values as groups of people, spelt the same way in the data and in the population.
 
+use std::borrow::Cow;
+
 use data::Levels;
 use world::Country;
 
@@ -8,6 +10,10 @@ use crate::trial::Attribute;
 
 const USUAL_AGES: [&str; 5] = ["under 18", "18-29", "30-44", "45-64", "65+"];
 const SKIN: [&str; 2] = ["I-III", "IV-VI"];
+
+const SEXES: [[&str; 4]; 2] = [["f", "female", "woman", "women"], ["m", "male", "man", "men"]];
+const WITHHELD: [&str; 5] =
+    ["prefer not", "not stated", "not specified", "undisclosed", "declined"];
 
 pub(super) struct Grouping {
     pub(super) name: String,
@@ -28,6 +34,12 @@ fn fitzpatrick(cell: &str) -> Option<&'static str> {
         "iv" | "v" | "vi" | "4" | "5" | "6" | "darker" => Some(SKIN[1]),
         _ => None,
     }
+}
+
+/// `$1,000` is 1000.
+fn without_currency(cell: &str) -> Cow<'_, str> {
+    let amount = cell.strip_prefix(['$', '£']).map(|own| own.replace(',', ""));
+    amount.filter(|own| data::number(own).is_some()).map_or(cell.into(), Cow::Owned)
 }
 
 /// Where a band such as `18-29`, `under 18` or `65+` starts.
@@ -57,7 +69,27 @@ impl Grouping {
                 .map(|(of, own)| of(own))
                 .or(study.cell(image, column))
         };
-        let cells: Vec<Option<&str>> = images.iter().map(cell).collect();
+        let is_scale = ["age", "fitzpatrick", "fst", "skin"].into_iter().any(has);
+        let is_withheld = |own: &str| {
+            is_scale && data::number(own).is_some_and(|own| own < 0.0)
+                || WITHHELD.iter().any(|start| own.to_lowercase().starts_with(start))
+        };
+        let cells: Vec<Option<Cow<str>>> = images
+            .iter()
+            .map(|image| cell(image).filter(|own| !is_withheld(own)).map(without_currency))
+            .collect();
+        let mut cells: Vec<Option<&str>> = cells.iter().map(Option::as_deref).collect();
+        let spellings = SEXES.map(|all| {
+            (
+                all,
+                cells.iter().flatten().copied().find(|own| {
+                    (has("sex") || has("gender")) && all.contains(&&*own.to_lowercase())
+                }),
+            )
+        });
+        let as_first_spelt =
+            |cell: &str| spellings.iter().find(|own| own.0.contains(&&*cell.to_lowercase()))?.1;
+        cells.iter_mut().flatten().for_each(|own| *own = as_first_spelt(own).unwrap_or(own));
         let known = || cells.iter().flatten().copied();
         let is_skin = (has("fitzpatrick") || has("fst") || has("skin") && !has("monk"))
             && known().all(|own| {
@@ -107,7 +139,7 @@ impl Grouping {
             let usual = fitzpatrick(cell)
                 .filter(|_| is_skin)
                 .or(Country::named(cell).filter(|_| has("country")).map(|own| own.name));
-            Some(levels.code(usual.unwrap_or(cell)) as usize)
+            Some(levels.code(usual.or(as_first_spelt(cell)).unwrap_or(cell)) as usize)
                 .filter(|&own| own != Levels::MISSING as usize)
         };
         let of_stated = stated.iter().map(of_stated).collect();

@@ -112,7 +112,7 @@ pub(crate) fn dates(
 ) -> Result<Vec<Option<Moment>>> {
     data::dates(dataset.images.iter().map(|own| &*own.attributes[column]), order).map_err(|cell| {
         Error::new(format!(
-            "`{cell}` in the column `{}` is ambiguous: its dates could have the day or the month first. Say which with --date-order dmy or mdy",
+            "`{cell}` in the column `{}` is ambiguous: the order of its day, month and year is open. State it with --date-order dmy, mdy or ymd",
             dataset.attribute_names[column]
         ))
     })
@@ -138,6 +138,12 @@ fn moments(dataset: &mut Dataset, options: &Briefing) -> Result<Vec<Option<Momen
                 count(unread.len(), "value")
             )
         });
+        if !is_used && options.date.is_some() {
+            return Err(Error::new(format!(
+                "--date {name}: {} Write them like 2024-06-30",
+                note.as_deref().unwrap_or("It is empty.")
+            )));
+        }
         dataset.notes.extend(note.filter(|_| is_used || name.to_lowercase() != "time"));
         if is_used {
             return Ok(moments);

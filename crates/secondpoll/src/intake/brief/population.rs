@@ -72,7 +72,10 @@ pub(super) fn read(path: &Path, by: &[String]) -> Result<Vec<Stated>> {
         .zip(amounts)
         .map(|(row, share)| Ok(Stated { values: values(row)?, share }))
         .collect::<Result<Vec<_>>>()?;
-    let is_total = |own: &String| ["total", "all", "sum"].contains(&&*own.to_lowercase());
+    let is_total = |own: &String| {
+        ["total", "all", "sum", "both", "both sexes", "all ages", "overall"]
+            .contains(&&*own.to_lowercase())
+    };
     rows.retain(|own| {
         own.values.iter().any(Option::is_some) && !own.values.iter().flatten().any(is_total)
     });

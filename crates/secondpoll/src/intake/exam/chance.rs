@@ -41,7 +41,7 @@ pub(super) fn refuse_near(exam: &Exam) -> Result<()> {
     };
     let images = count(exam.test.len(), "image");
     Err(Error::new(format!(
-        "gets {} of {images} right, which is near the {} of chance. {cause}",
+        "gets {} of {images} right, which is not clearly above the {} of chance. {cause}",
         percent(accuracy),
         percent(chance)
     )))

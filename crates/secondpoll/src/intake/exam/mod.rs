@@ -32,8 +32,29 @@ pub(crate) struct Opened {
     input: String,
 }
 
-/// Loads the model and tries it, so that a fault shows before any image is read.
+/// Tries the model, so that a fault shows before any image is read.
 pub(crate) fn open(options: &Examine) -> Result<Opened> {
+    let (model, stated, scaling): (Box<dyn Predictor>, _, _) =
+        match crate::host::Host::current().callable {
+            Some(callable) => (Box::new(callable), None, "as RGB in 0-1".into()),
+            None => load(options)
+                .map(|(network, names, scaling)| (Box::new(network) as _, names, scaling))?,
+        };
+    let [width, height] = model.size();
+    let grey = Canvas([(); 3].map(|()| Plane::new(width, vec![Canvas::GREY; width * height])));
+    let (outputs, start) = (model.logits(&grey)?.len(), Instant::now());
+    model.logits(&grey)?;
+    Ok(Opened {
+        seconds_a_pass: start.elapsed().as_secs_f64() / rayon::current_num_threads() as f64,
+        names: options.classes.as_deref().map(classes::typed).transpose()?.or(stated),
+        model,
+        outputs,
+        input: format!("The model sees the whole image at {width} x {height}, {scaling}."),
+    })
+}
+
+/// With the names that it states for its classes, and how its input is scaled.
+fn load(options: &Examine) -> Result<(Network, Stated<Vec<String>>, String)> {
     let mut network = Network::open(&options.model)?;
     let facts = ModelFacts::read(&options.model, &network.metadata)?;
     let chosen = |typed: Option<[f32; 3]>, flag: &str, stated: Stated<[f32; 3]>, usual| {
@@ -50,21 +71,11 @@ pub(crate) fn open(options: &Examine) -> Result<Opened> {
         )));
     }
     network.normalisation = Normalisation { mean, std };
-    let [width, height] = network.size();
     let scaling = match network.takes_bytes() {
         true => "as bytes".into(),
         false => format!("as RGB in 0-1 with mean {mean:?} ({of_mean}) and std {std:?} ({of_std})"),
     };
-    let grey = Canvas([(); 3].map(|()| Plane::new(width, vec![Canvas::GREY; width * height])));
-    let (outputs, start) = (network.logits(&grey)?.len(), Instant::now());
-    network.logits(&grey)?;
-    Ok(Opened {
-        seconds_a_pass: start.elapsed().as_secs_f64() / rayon::current_num_threads() as f64,
-        names: options.classes.as_deref().map(classes::typed).transpose()?.or(facts.classes),
-        model: Box::new(network),
-        outputs,
-        input: format!("The model sees the whole image at {width} x {height}, {scaling}."),
-    })
+    Ok((network, facts.classes, scaling))
 }
 
 /// Runs the model on its samples. Also returns all the images that it could be tested on.

@@ -189,7 +189,7 @@ fn settle(study: &Study, sides: &mut Sides, names: &[Split]) -> Study {
     (result.headers, result.fingerprints) = (study.headers.clone(), study.fingerprints.clone());
     loop {
         result.members[0] = sides.keys().copied().collect();
-        result.fingerprints.retain(|image, _| sides.contains_key(image));
+        result.fingerprints.retain(|image| sides.contains_key(&image));
         let copies = study
             .relations
             .copies

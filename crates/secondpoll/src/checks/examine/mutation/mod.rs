@@ -52,7 +52,7 @@ struct Row {
 }
 
 fn run(exam: &Exam, _: Judge) -> Result<Outcome, Unmet> {
-    unless_enough(exam.hits().count(), "answered rightly")?;
+    unless_enough(CHECK.name, exam.hits().count(), "answered rightly")?;
     let seeding = Seeded::of(exam).ok_or_else(|| Unmet::needs("two classes"))?;
     let inner = exam.inner()?.filter(|own| !own.layers.is_empty());
     let (mutants, n) = inner

@@ -92,7 +92,7 @@ fn certified(
 fn run(exam: &Exam, judge: Judge) -> Result<Outcome, Unmet> {
     let cases: Vec<&Case> =
         exam.hits().take((exam.budget / PASSES_AN_IMAGE).min(MOST_IMAGES)).collect();
-    unless_enough(cases.len(), "answered rightly")?;
+    unless_enough(CHECK.name, cases.len(), "answered rightly")?;
     let certifier =
         match exam.model.network().map(Certifier::new).transpose().map_err(Error::from)? {
             Some(own) => own.map_err(|operator| format!("its operator {operator}")),

@@ -113,7 +113,7 @@ fn run(exam: &Exam, judge: Judge) -> Result<Outcome, Unmet> {
         exam.is_hit(&own.case, &own.case.logits) && own.region.area() <= LARGEST_AREA
     };
     let cases: Vec<&Located> = objects.found.iter().filter(is_telling).take(most).collect();
-    unless_enough(cases.len(), "answered rightly whose object leaves room")?;
+    unless_enough(CHECK.name, cases.len(), "answered rightly whose object leaves room")?;
     let mut mapped =
         exam.each("Mapping evidence", &cases, |own, canvas| Mapped::of(exam, own, &canvas))?;
     mapped.sort_by(|a, b| a.preference().total_cmp(&b.preference()));
@@ -131,12 +131,15 @@ fn run(exam: &Exam, judge: Judge) -> Result<Outcome, Unmet> {
     let (is_found, is_clear) = (judge.finds(wrong_reason.plus(-0.5)), wrong_reason.high < 0.5);
     let method = exam.rise.map_or("occlusion", |_| "rise");
     let lead = match () {
+        _ if is_found && objects.is_estimate() => {
+            "If the estimated objects are the real ones, the model is mostly right for the wrong reason"
+        }
         _ if is_found => "The model is mostly right for the wrong reason",
         _ if is_clear => "The evidence mostly lies on the object",
         _ => "Whether the evidence lies on the object is unclear",
     };
     let summary = format!(
-        "{lead}. The object holds {} of it, against {} of the area and {} for always pointing at the centre. In {} of {}, it does not favour the object ({method} maps; {}).",
+        "{lead}. The object holds {} of the evidence, against {} of the area and {} for always pointing at the centre. In {} of {}, it does not favour the object ({method} maps; {}).",
         percent_with_interval(on_object),
         percent(area.value),
         percent(centre.value),

@@ -204,7 +204,7 @@ fn in_words(level: Estimate) -> String {
 fn run(exam: &Exam, judge: Judge) -> Result<Outcome, Unmet> {
     let cases: Vec<&Case> =
         exam.hits().take((exam.budget / PASSES_AN_IMAGE).min(MOST_IMAGES)).collect();
-    unless_enough(cases.len(), "answered rightly")?;
+    unless_enough(CHECK.name, cases.len(), "answered rightly")?;
     let lives = exam.each("Stressing images", &cases, |case, canvas| {
         Stress::ALL
             .iter()

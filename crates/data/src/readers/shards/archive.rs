@@ -1,0 +1,192 @@
+//! A zip or tar archive of a dataset in any other format.
+//!
+//! The readers see a scratch folder with its annotation files and an empty file for each image.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, BufReader};
+use std::path::{Component, Path, PathBuf};
+
+use crate::blob::Place;
+use crate::readers::folders;
+use crate::walk::{IMAGE_EXTENSIONS, Listing, has_extension, is_litter};
+use crate::{Blob, Dataset, Error, Format, ReadOptions, Result, Slot, text};
+
+const ANNOTATIONS: [&str; 11] =
+    ["json", "jsonl", "xml", "yaml", "yml", "txt", "csv", "tsv", "names", "data", "labels"];
+/// An archive may grow to this size, or by this factor. Photos hardly grow, and text twentyfold.
+const MOST_EXPANSION: (u64, u64) = (1 << 30, 200);
+const DEEPEST: usize = 64;
+
+pub(super) struct Member {
+    pub(super) path: PathBuf,
+    pub(super) place: Place,
+}
+
+impl Member {
+    /// `None` for litter, and for a name that leads out of the archive.
+    fn new(name: &Path, place: Place) -> Option<Self> {
+        let path: PathBuf = text::portable_path(&name.to_string_lossy())
+            .components()
+            .filter(|own| *own != Component::RootDir)
+            .collect();
+        let is_plain =
+            path.components().all(|own| matches!(own, Component::Normal(name) if !is_litter(name)));
+        (is_plain && (1..=DEEPEST).contains(&path.components().count()))
+            .then_some(Self { path, place })
+    }
+
+    pub(super) fn is_image(&self) -> bool {
+        has_extension(&self.path, IMAGE_EXTENSIONS)
+    }
+
+    pub(super) fn read(&self, archive: &Path) -> Result<Vec<u8>> {
+        let blob = Blob { file: archive.into(), slot: Some(Slot { shard: 0, place: self.place }) };
+        blob.read().map_err(|error| damaged(&archive.join(&self.path), error))
+    }
+}
+
+fn damaged(path: &Path, error: impl std::fmt::Display) -> Error {
+    Error::new(
+        path,
+        format!(
+            "is damaged or cut off ({}); download or pack it again",
+            words::printable(&error.to_string().chars().take(80).collect::<String>())
+        ),
+    )
+}
+
+pub(super) fn tar_members(path: &Path) -> Result<Vec<Member>> {
+    let list = || {
+        let (mut archive, mut members) = (tar::Archive::new(File::open(path)?), Vec::new());
+        for entry in archive.entries_with_seek()? {
+            let entry = entry?;
+            let place = Place::Span {
+                start: entry.raw_file_position(),
+                size: entry.size(),
+                is_deflated: false,
+            };
+            members.extend(
+                Member::new(&entry.path()?, place)
+                    .filter(|_| entry.header().entry_type().is_file()),
+            );
+        }
+        io::Result::Ok(members)
+    };
+    list().map_err(|error| damaged(path, error))
+}
+
+pub(super) fn zip_members(path: &Path) -> Result<Vec<Member>> {
+    let file = File::open(path).map_err(|error| Error::unreadable(path, error))?;
+    let packed = file.metadata().map_or(0, |own| own.len());
+    let (mut archive, mut members) = (
+        zip::ZipArchive::new(BufReader::new(file)).map_err(|error| damaged(path, error))?,
+        Vec::new(),
+    );
+    if archive
+        .decompressed_size()
+        .is_some_and(|own| own > u128::from(MOST_EXPANSION.0.max(MOST_EXPANSION.1 * packed)))
+    {
+        return Err(Error::new(
+            path,
+            format!(
+                "would grow over {} times, which is the limit; if you trust it, unpack it",
+                MOST_EXPANSION.1
+            ),
+        ));
+    }
+    for number in 0..archive.len() {
+        let entry = archive.by_index_raw(number).map_err(|error| damaged(path, error))?;
+        let is_deflated = entry.compression() == zip::CompressionMethod::Deflated;
+        if entry.encrypted()
+            || !is_deflated && entry.compression() != zip::CompressionMethod::Stored
+        {
+            return Err(Error::new(
+                path,
+                "is encrypted, or packed by another method than deflate; unpack it",
+            ));
+        }
+        let place = Place::Span {
+            start: entry.data_start().unwrap_or_default(),
+            size: entry.size(),
+            is_deflated,
+        };
+        members.extend(
+            Member::new(Path::new(&*entry.name().map_err(|error| damaged(path, error))?), place)
+                .filter(|_| entry.is_file()),
+        );
+    }
+    Ok(members)
+}
+
+pub(super) fn read(
+    name: &str,
+    archive: &Path,
+    members: Vec<Member>,
+    options: &ReadOptions,
+) -> Result<Dataset> {
+    let archive =
+        &std::path::absolute(archive).map_err(|error| Error::unreadable(archive, error))?;
+    let (mut dataset, unpacked) =
+        match members.iter().any(|own| has_extension(&own.path, &ANNOTATIONS)) {
+            true => read_annotated(name, archive, &members, options)?,
+            false => (
+                folders::read(
+                    name,
+                    Format::Folders,
+                    archive,
+                    &Listing::of_paths(members.iter().map(|own| own.path.clone())),
+                )?,
+                archive.clone(),
+            ),
+        };
+    let places: HashMap<PathBuf, Place> =
+        members.into_iter().map(|own| (own.path, own.place)).collect();
+    let moved =
+        |path: &Path| path.strip_prefix(&unpacked).map_or(path.into(), |own| archive.join(own));
+    for image in &mut dataset.images {
+        let place = dataset
+            .root
+            .join(&image.path)
+            .strip_prefix(&unpacked)
+            .ok()
+            .and_then(|own| places.get(own));
+        (image.slot, image.path) =
+            (place.map(|&place| Slot { shard: 0, place }), moved(&image.path));
+    }
+    dataset.notes.retain(|own| !own.starts_with("Found its images in"));
+    Ok(Dataset { root: moved(&dataset.root), shards: vec![archive.clone()], ..dataset })
+}
+
+/// Also returns the scratch folder's path.
+fn read_annotated(
+    name: &str,
+    archive: &Path,
+    members: &[Member],
+    options: &ReadOptions,
+) -> Result<(Dataset, PathBuf)> {
+    let unwritable = |error: io::Error| {
+        Error::new(
+            archive,
+            format!("its annotations cannot be unpacked: {error}; free some temporary space"),
+        )
+    };
+    let scratch = tempfile::tempdir().map_err(unwritable)?;
+    let folder = scratch.path().canonicalize().map_err(unwritable)?;
+    for member in members {
+        let (path, bytes) = (
+            folder.join(&member.path),
+            if has_extension(&member.path, &ANNOTATIONS) {
+                member.read(archive)?
+            } else {
+                Vec::new()
+            },
+        );
+        fs::create_dir_all(path.parent().unwrap_or(&folder))
+            .and_then(|()| fs::write(path, bytes))
+            .map_err(unwritable)?;
+    }
+    let dataset =
+        crate::read(name, &folder, options).map_err(|error| error.moved(&folder, archive))?;
+    Ok((Dataset { unpacked: Some(scratch.into()), ..dataset }, folder))
+}

@@ -1,0 +1,101 @@
+//! Parquet in Hugging Face's layout: a column whose cells hold an image's bytes, its path, or a list of those.
+
+use std::path::{Path, PathBuf};
+
+use parquet::basic::Type as Physical;
+use parquet::file::reader::FileReader;
+
+use super::Samples;
+use super::cells::Cursor;
+use crate::blob::Place;
+use crate::readers::manifest::FILE;
+use crate::table::column_key;
+use crate::table::parquet::{Reader, fault, is_bytes, open, records};
+use crate::{Error, Result, Slot, text};
+
+const NAMES: [&str; 7] = ["image", "images", "img", "jpg", "png", "imagebytes", "bytes"];
+
+/// The leaves with the images' bytes and with their paths.
+fn image_columns(reader: &Reader) -> Option<(usize, Option<usize>)> {
+    let columns = reader.metadata().file_metadata().schema_descr().columns();
+    let field = |leaf: usize| &columns[leaf].path().parts()[0];
+    let bytes = (0..columns.len())
+        .filter(|&own| is_bytes(&columns[own]))
+        .min_by_key(|&own| !NAMES.contains(&&*column_key(field(own))))?;
+    let is_path = |&own: &usize| {
+        field(own) == field(bytes)
+            && columns[own].name() == "path"
+            && columns[own].physical_type() == Physical::BYTE_ARRAY
+    };
+    Some((bytes, (0..columns.len()).find(is_path)))
+}
+
+/// One that cannot be opened is said to, so that reading it names the fault.
+pub(super) fn holds_images(file: &Path) -> bool {
+    open(file).ok().is_none_or(|reader| image_columns(&reader).is_some())
+}
+
+pub(super) fn add(file: &Path, samples: &mut Samples) -> Result<()> {
+    let (reader, fault) = (open(file)?, |error| fault(file, error));
+    let (bytes, paths) = image_columns(&reader).ok_or_else(|| {
+        Error::new(file, "has no column of images; read it with --format manifest")
+    })?;
+    let (mut records, shard, mut number) =
+        (records(file, &reader)?, samples.dataset.shards.len() as u32 - 1, 0);
+    for (group, metadata) in reader.metadata().row_groups().iter().enumerate() {
+        let chunk = metadata.column(bytes);
+        // Where each row is known to have one image, the images themselves need not be read yet.
+        let is_full = chunk.column_descr().max_rep_level() == 0
+            && chunk.statistics().and_then(|own| own.null_count_opt()) == Some(0);
+        let cursor = |column: Option<usize>| {
+            column.map(|own| Cursor::new(&reader, group, own)).transpose().map_err(fault)
+        };
+        let (mut of_bytes, mut of_paths) = (cursor((!is_full).then_some(bytes))?, cursor(paths)?);
+        for (row, record) in (0..metadata.num_rows() as usize).zip(records.by_ref()) {
+            let (record, items) = (record?, |cursor: &mut Option<Cursor>| {
+                cursor.as_mut().map(|own| own.items(row)).transpose().map_err(fault)
+            });
+            let held: Vec<bool> = items(&mut of_bytes)?
+                .map_or(vec![true], |all| all.iter().map(Option::is_some).collect());
+            let (names, unnamed) = (
+                items(&mut of_paths)?.unwrap_or_default(),
+                samples.shard().join(number.to_string()),
+            );
+            let beside = record
+                .iter()
+                .find(|own| FILE.iter().any(|name| column_key(name) == column_key(own.0)))
+                .and_then(|own| own.1.as_str());
+            for (item, &is_held) in held.iter().enumerate() {
+                let name = names
+                    .get(item)
+                    .and_then(|own| own.as_ref()?.as_utf8().ok())
+                    .or(beside)
+                    .filter(|own| !own.is_empty())
+                    .map(text::portable_path);
+                let place = Place::Cell {
+                    group: group as u32,
+                    row: row as u32,
+                    column: bytes as u32,
+                    item: item as u32,
+                };
+                let numbered = || {
+                    if held.len() > 1 {
+                        unnamed.join(item.to_string())
+                    } else {
+                        PathBuf::clone(&unnamed)
+                    }
+                };
+                match name {
+                    None if !is_held => samples.dataset.skip(&numbered(), "the row has no image"),
+                    name => samples.add(
+                        name.unwrap_or_else(numbered),
+                        is_held.then_some(Slot { shard, place }),
+                        &record,
+                    )?,
+                }
+            }
+            number += 1;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,85 @@
+//! A model that lives in the calling program, and is fed in batches.
+
+use std::collections::VecDeque;
+use std::sync::mpsc::{Sender, channel};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use vision::Canvas;
+
+use crate::{Error, Predictor};
+
+/// From N x 3 x H x W values between 0 and 1, to N rows of equal length, one after another.
+pub type Function = Box<dyn Fn(&[f32]) -> Result<Vec<f32>, String> + Send + Sync>;
+
+const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(2);
+
+type Waiting = (Vec<f32>, Sender<Result<Vec<f32>, String>>);
+
+/// Whichever worker finds the model free takes along all the images that wait for it.
+pub struct Callable {
+    pub name: String,
+    size: [usize; 2],
+    batch: usize,
+    function: Mutex<Function>,
+    waiting: Mutex<VecDeque<Waiting>>,
+}
+
+impl Callable {
+    pub fn new(name: String, size: [usize; 2], batch: usize, function: Function) -> Arc<Self> {
+        Arc::new(Self {
+            name,
+            size,
+            batch: batch.max(1),
+            function: function.into(),
+            waiting: Mutex::default(),
+        })
+    }
+
+    fn serve(&self, function: &Function) {
+        let (images, replies): (Vec<_>, Vec<_>) = {
+            let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
+            let count = waiting.len().min(self.batch);
+            waiting.drain(..count).unzip()
+        };
+        if images.is_empty() {
+            return;
+        }
+        let rows = function(&images.concat()).and_then(|all| match all.len() {
+            length if length == 0 || length % images.len() != 0 => {
+                Err("it must return one row of numbers for each image".into())
+            }
+            _ if !all.iter().all(|own| own.is_finite()) => Err("its output is not finite".into()),
+            _ => Ok(all),
+        });
+        for (place, reply) in replies.iter().enumerate() {
+            let row = |all: &Vec<f32>| {
+                all[place * all.len() / images.len()..][..all.len() / images.len()].to_vec()
+            };
+            reply.send(rows.as_ref().map(row).map_err(String::clone)).ok();
+        }
+    }
+}
+
+impl Predictor for Arc<Callable> {
+    fn size(&self) -> [usize; 2] {
+        self.size
+    }
+
+    fn logits(&self, image: &Canvas) -> Result<Vec<f32>, Error> {
+        let ((sender, reply), values) = (
+            channel(),
+            image.0.iter().flat_map(|own| own.values()).map(|own| own / 255.0).collect(),
+        );
+        self.waiting.lock().unwrap_or_else(PoisonError::into_inner).push_back((values, sender));
+        // A worker that has its answer must not queue for the model, or the next batch would lack its image.
+        let mut patience = Duration::ZERO;
+        loop {
+            if let Ok(row) = reply.recv_timeout(std::mem::replace(&mut patience, LOOK_AGAIN_AFTER))
+            {
+                return row.map_err(|cause| Error::Model { path: self.name.clone().into(), cause });
+            }
+            self.function.try_lock().into_iter().for_each(|function| self.serve(&function));
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! `scan`: fills the cache with what `audit` or `compare` would ask of it.
+
+use report::Report;
+
+use super::pipeline::Pipeline;
+use crate::cli::{Features, Scan};
+use crate::error::{Error, Result};
+use crate::intake::{self, FeatureSource};
+use crate::settings::Mode;
+use crate::study::{Need, Pool, Study};
+
+pub(super) fn run(Scan { data, shard, input, probing, common }: &Scan) -> Result<Report> {
+    let sources = intake::sources(data)?;
+    let (mode, usual) = if sources.len() > 1 {
+        (Mode::Compare, Features::Dinov2)
+    } else {
+        (Mode::Audit, Features::Classic)
+    };
+    let pipeline = Pipeline::new(mode, &sources, input, probing, common, None)?;
+    let (datasets, _, notes) = pipeline.intake.read()?;
+    if let Some(lacking) = datasets.iter().position(|own| !own.has_images) {
+        return Err(Error::about(
+            &sources[lacking].path,
+            "none of its images was found; say where they are with --images DIR",
+        ));
+    }
+    let features = FeatureSource::new(&probing.featuring, usual, &datasets)?;
+    let mut study = Study::new(datasets, pipeline.settings(&features));
+    // Any other command that samples this dataset then finds its features too.
+    let sample = Need {
+        pool: Pool::Sample,
+        features: [&features.set().parts[..], &[crate::experiments::APPEARANCE]].concat(),
+    };
+    let needs: Vec<Need> = pipeline.selection.needs(&study).0.into_iter().chain([sample]).collect();
+    let scan = pipeline.intake.stock(&mut study, features, &needs, *shard)?;
+    study.notes = notes;
+    study.notes.push(format!(
+        "Scanned shard {} of 0 to {}. `{}` with the same options will decode none of it again.",
+        shard[0],
+        shard[1] - 1,
+        mode.name()
+    ));
+    Ok(super::assemble("scan", &study, Vec::new(), Some(scan)))
+}

@@ -1,0 +1,88 @@
+//! The bridge from Python. Everything but converting values happens in the `secondpoll` crate.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+use pyo3::exceptions::{PyOSError, PyRuntimeError};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use secondpoll::host::{self, Answer, Callable, Function, Host};
+
+const LOOK_FOR_SIGNALS_EVERY: Duration = Duration::from_millis(50);
+
+/// Its name, its width and height, its batch size, and a function from bytes of floats to the same.
+type Model = (String, [usize; 2], usize, Py<PyAny>);
+
+fn function(model: Py<PyAny>) -> Function {
+    Box::new(move |images| {
+        let call = |py: Python| {
+            let rows = model.bind(py).call1((PyBytes::new(py, bytemuck::cast_slice(images)),))?;
+            PyResult::Ok(bytemuck::pod_collect_to_vec(rows.cast::<PyBytes>()?.as_bytes()))
+        };
+        Python::attach(|py| call(py).map_err(|error| error.to_string()))
+    })
+}
+
+/// The kind of answer, an exit status, and its texts.
+#[pyfunction]
+fn run(
+    py: Python,
+    arguments: Vec<OsString>,
+    model: Option<Model>,
+) -> PyResult<(&'static str, u8, Vec<String>)> {
+    let callable =
+        model.map(|(name, size, batch, own)| Callable::new(name, size, batch, function(own)));
+    let (host, (sender, mut receiver)) =
+        (Host { callable, wants_page: true, ..Host::default() }, channel());
+    let (stop, calls_back) = (host.stop.clone(), host.callable.is_some());
+    let worker = std::thread::spawn(move || {
+        let answer = match host.run(arguments) {
+            Answer::Report(own) => {
+                ("report", own.exit_status(), vec![own.to_json(), own.to_text(), host::page(&own)])
+            }
+            Answer::Text(text) => ("text", 0, vec![text]),
+            Answer::Usage(text) => ("usage", 2, vec![text]),
+            Answer::Failure(error) => ("failure", 2, vec![error.to_string()]),
+        };
+        sender.send(answer).ok();
+    });
+    loop {
+        let waiting = &mut receiver;
+        match py.detach(move || waiting.recv_timeout(LOOK_FOR_SIGNALS_EVERY)) {
+            Ok(answer) => return Ok(answer),
+            Err(RecvTimeoutError::Disconnected) => {
+                return Err(PyRuntimeError::new_err(
+                    "secondpoll failed; please report the message above",
+                ));
+            }
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+        if let Err(signal) = py.check_signals() {
+            stop.store(true, Relaxed);
+            // The run winds down by itself, but must not call into an interpreter that is closing.
+            py.detach(|| calls_back.then(|| worker.join()));
+            return Err(signal);
+        }
+    }
+}
+
+#[pyfunction(name = "main")]
+fn command_line(py: Python, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| secondpoll::main(arguments))
+}
+
+#[pyfunction]
+fn usual_cache() -> PyResult<PathBuf> {
+    host::usual_cache().map_err(|error| PyOSError::new_err(error.to_string()))
+}
+
+#[pymodule]
+mod _core {
+    #[pymodule_export]
+    use super::{command_line, run, usual_cache};
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,16 @@
+"""The `secondpoll` command."""
+
+import signal
+import sys
+
+from . import _core
+
+
+def main() -> None:
+    # Python's own handler would wait until the run is over.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    sys.exit(_core.main(["secondpoll", *sys.argv[1:]]))
+
+
+if __name__ == "__main__":
+    main()

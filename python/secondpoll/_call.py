@@ -1,0 +1,127 @@
+"""From a function's arguments to the command line's, and back to a report."""
+
+import json
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+from ._errors import InputError, UsageError
+from ._inputs import as_file, plain
+from ._report import Report
+
+Model = Callable[[NDArray[np.float32]], ArrayLike]
+"""From N x 3 x H x W, RGB in 0-1, to N rows of features or of class scores."""
+
+WITH_COMMAS = {"mean", "std", "shares", "sizes"}
+
+
+class Bridge:
+    """Calls the user's model with bytes from the core, and keeps what it raises."""
+
+    def __init__(self, model: Model, size: int | tuple[int, int], gives_scores: bool) -> None:
+        self.model, self.gives_scores = model, gives_scores
+        self.height, self.width = (size, size) if isinstance(size, int) else size
+        self.name = getattr(model, "__name__", type(model).__name__)
+        self.error: BaseException | None = None
+
+    def __call__(self, pixels: bytes) -> bytes:
+        try:
+            images = np.frombuffer(bytearray(pixels), np.float32).reshape(
+                -1, 3, self.height, self.width
+            )
+            output: Any = self.model(images)
+            rows = np.asarray(
+                output.detach().cpu().float() if hasattr(output, "detach") else output, np.float32
+            )
+            if rows.shape[:1] != images.shape[:1]:
+                raise InputError(
+                    f"{self.name} returned the shape {rows.shape} for {len(images)} images"
+                )
+        except BaseException as error:
+            self.error = self.error or error
+            raise
+        rows = rows.reshape(len(images), -1)
+        if self.gives_scores and rows.shape[1] == 1:
+            raise InputError(f"{self.name} must return a score for each class, not one number")
+        if self.gives_scores and rows.min() >= 0 and np.allclose(rows.sum(1), 1, atol=1e-3):
+            rows = np.log(np.maximum(rows, np.float32(1e-30)))
+        return rows.tobytes()
+
+
+def is_simple(value: Any) -> bool:
+    return isinstance(value, str | int | float | np.generic | os.PathLike)
+
+
+def spell(value: Any, stem: Path) -> str:
+    if isinstance(value, Report):
+        value.save(file := stem.with_suffix(".json"))
+        return str(file)
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    return str(value if is_simple(value) else as_file(value, stem))
+
+
+def flags(name: str, value: Any, scratch: Path) -> Iterator[str]:
+    flag = "--" + name.rstrip("_").replace("_", "-")
+    if value is None or isinstance(value, bool):
+        yield from [flag] if value else []
+    elif name == "classes" and not is_simple(value):
+        (file := scratch / "classes.json").write_text(json.dumps(plain(value)))
+        yield f"{flag}={file}"
+    elif name in WITH_COMMAS and not is_simple(value):
+        yield f"{flag}={','.join(map(str, value))}"
+    elif name == "to" and isinstance(value, Mapping):
+        yield from (f"{flag}={group}={share}" for group, share in value.items())
+    else:
+        is_several = isinstance(value, list | tuple) and (
+            name == "embeddings" or all(map(is_simple, value))
+        )
+        for number, each in enumerate(value if is_several else [value]):
+            yield f"{flag}={spell(each, scratch / f'{name}-{number}'.removesuffix('-0'))}"
+
+
+def answer(
+    arguments: list[str], bridge: Bridge | None = None, batch: int = 1
+) -> tuple[int, list[str]]:
+    model = (bridge.name, (bridge.width, bridge.height), batch, bridge) if bridge else None
+    kind, status, texts = _core.run(arguments, model)
+    if bridge and bridge.error:
+        raise bridge.error
+    if kind == "usage":
+        raise UsageError(
+            texts[0].removeprefix("error: ").split("\nUsage:")[0].split("\nFor more")[0].strip()
+        )
+    if kind == "failure":
+        raise InputError(texts[0])
+    return status, texts
+
+
+def call(command: str, inputs: Sequence[tuple[str | None, Any]], options: dict[str, Any]) -> Report:
+    """`inputs` are the positional arguments, each perhaps with a name."""
+    size, batch, bridge = options.pop("image_size", 224), options.pop("batch_size", 32), None
+    if command == "examine" and callable(inputs[0][1]):
+        bridge = Bridge(inputs[0][1], size, gives_scores=True)
+        inputs = [(None, bridge.name), *inputs[1:]]
+    elif callable(options.get("features")):
+        bridge = Bridge(options.pop("features"), size, gives_scores=False)
+    if bridge:
+        if min(bridge.width, bridge.height, batch) < 1:
+            raise UsageError("image_size and batch_size must be above zero")
+        # Each worker holds one image, and the next batch fills while this one runs.
+        options["threads"] = options.get("threads") or max(2 * batch, os.cpu_count() or 1)
+    with tempfile.TemporaryDirectory() as folder:
+        scratch, arguments = Path(folder), command.split()
+        arguments += [
+            flag for name, value in options.items() for flag in flags(name, value, scratch)
+        ]
+        for number, (name, value) in enumerate(inputs):
+            path = spell(value, scratch / (f"data-{number + 1}" if len(inputs) > 1 else "data"))
+            arguments += [*["--"] * (number == 0), f"{name}={path}" if name else path]
+        status, texts = answer(arguments, bridge, batch)
+    return Report(status, *texts)

@@ -1,0 +1,11 @@
+from collections.abc import Callable
+from pathlib import Path
+
+VERSION: str
+
+def run(
+    arguments: list[str],
+    model: tuple[str, tuple[int, int], int, Callable[[bytes], bytes]] | None,
+) -> tuple[str, int, list[str]]: ...
+def main(arguments: list[str]) -> int: ...
+def usual_cache() -> Path: ...

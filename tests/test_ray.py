@@ -1,0 +1,56 @@
+"""A real Ray cluster of two nodes on loopback."""
+
+import os
+import signal
+
+import pytest
+import ray
+import secondpoll as sp
+import secondpoll.ray
+from ray.cluster_utils import Cluster
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 100 << 20}
+    cluster = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
+    cluster.add_node(**node)
+    assert cluster.address.startswith("127.0.0.1:")
+    ray.init(address=cluster.address, _node_ip_address="127.0.0.1")
+    assert len(ray.nodes()) == 2
+    yield
+    ray.shutdown()
+    cluster.shutdown()
+
+
+def test_one_process_four_shards_and_ray_give_the_same_checks(cluster, shapes, tmp_path):
+    folder = shapes / "street"
+    expected = sp.audit(folder, cache=tmp_path / "one").to_dict()
+    for shard in range(4):
+        sp.scan(folder, shard=f"{shard}/4", cache=tmp_path / "four")
+    reports = secondpoll.ray.scan(folder, shards=4, cache=tmp_path / "ray")
+    assert (
+        sum(each["datasets"][0]["images"] for each in reports) == expected["datasets"][0]["images"]
+    )
+    for cache in ("four", "ray"):
+        report = sp.audit(folder, cache=tmp_path / cache).to_dict()
+        assert (report["scan"]["decoded"], report["checks"]) == (0, expected["checks"])
+
+
+def test_a_worker_that_is_killed_midway_changes_nothing(cluster, shapes, tmp_path):
+    folder, driver, calls, mark = shapes / "street", os.getpid(), [], tmp_path / "killed"
+
+    def corners(images):
+        calls.append(len(images))
+        if os.getpid() != driver and sum(calls) > 40 and not mark.exists():
+            mark.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return images[:, 0, ::4, ::4]
+
+    options = {"features": corners, "image_size": 32, "batch_size": 4}
+    secondpoll.ray.scan(folder, shards=4, cache=tmp_path / "ray", **options)
+    report, expected = (
+        sp.audit(folder, cache=tmp_path / c, **options).to_dict() for c in ("ray", "one")
+    )
+    assert mark.exists()
+    assert (report["scan"]["decoded"], report["checks"]) == (0, expected["checks"])
