@@ -76,7 +76,7 @@ def cache(reference: Path, scratch: Path) -> Iterator[Row]:
     yield Row("Office-Caltech, warm cache", warm, "the cold run", cold.seconds)
     measure(sys.executable, HERE / "images.py", "embeddings", stored, reference / "data")
     theirs = peer("scikit_learn", report, stored)
-    yield Row("Office-Caltech, warm cache", warm, "its fits in scikit-learn", theirs)
+    yield Row("Office-Caltech, warm cache", warm, "its main fits in scikit-learn", theirs)
 
 
 def audit(reference: Path, scratch: Path) -> Iterator[Row]:

@@ -68,7 +68,7 @@ def pycocotools(files: list[Path]) -> float:
 
 
 def scikit_learn(files: list[Path]) -> float:
-    """The fits of `compare` on its embeddings, as many and as large as in its report."""
+    """The main fits of `compare`, as many and as large as in its report, on its embeddings."""
     import json
 
     import numpy as np
@@ -81,32 +81,24 @@ def scikit_learn(files: list[Path]) -> float:
     game, matrix = (checks[name]["values"] for name in ("name-that-dataset", "cross-dataset"))
     random, datasets = np.random.default_rng(0), range(sources.max() + 1)
 
-    def scores(train: np.ndarray, test: np.ndarray, labels: np.ndarray, cost: float) -> None:
-        model = make_pipeline(StandardScaler(), LogisticRegression(C=cost, max_iter=500))
-        model.fit(features[train], labels[train]).decision_function(features[test])
-
-    def fit(sizes: dict[int, int], labels: np.ndarray, times: int, cost: float = 0.0) -> None:
-        """Without a `cost`, two are first tried on a quarter of 200 rows or more, as ours are."""
+    def fit(sizes: dict[int, int], labels: np.ndarray, times: int, cost: float = 1.0) -> None:
         for _ in range(times):
             drawn = [random.permutation(np.flatnonzero(sources == d))[:n] for d, n in sizes.items()]
-            train = random.permutation(np.concatenate(drawn))
-            for tried in (1.0, 0.01) if not cost and len(train) >= 200 else ():
-                scores(train[len(train) // 4 :], train[: len(train) // 4], labels, tried)
-            scores(train, random.choice(len(labels), len(labels) * 3 // 10), labels, cost or 1.0)
+            train, test = np.concatenate(drawn), random.choice(len(labels), len(labels) * 3 // 10)
+            model = make_pipeline(StandardScaler(), LogisticRegression(C=cost))
+            model.fit(features[train], labels[train]).decision_function(features[test])
 
     start, repeats, sizes = time.process_time(), game["repeats"], np.bincount(sources)
     each = dict.fromkeys(datasets, game["train_per_dataset"])
-    fit(each, sources, repeats + 3)  # with the class-matched game
+    fit(each, sources, repeats)
     fit(each, random.permutation(sources), 3)
-    for point in game["learning_curve"][:-1]:
-        fit(dict.fromkeys(datasets, point["train_per_dataset"]), sources, 3)
     for own in datasets:
         fit({own: matrix["train_sizes"][own]}, classes, repeats)
         fit({d: matrix["train_sizes"][d] for d in datasets if d != own}, classes, repeats)
-        fit({own: min(600, sizes[own] * 7 // 10)}, classes, 5, cost=1.0)  # negative-set
+        fit({own: min(600, sizes[own] * 7 // 10)}, classes, 5)  # negative-set
         for point in checks["dataset-value"]["values"]["curves"][own][own]:
-            fit({own: point["n"]}, classes, 6, cost=1.0)
-        fit({own: min(600, sizes[own] * 3 // 4)}, classes, 4, cost=1.0)  # shift
+            fit({own: point["n"]}, classes, 6)
+        fit({own: min(600, sizes[own] * 3 // 4)}, classes, 4)  # shift
         for other in range(own):
             matched = min(400, sizes[own], sizes[other]) * 3 // 4
             fit({own: matched, other: matched}, sources, 4, cost=0.01)

@@ -9,26 +9,26 @@ use crate::random;
 const TREES: usize = 8;
 const LEAF: usize = 48;
 
-pub struct Forest<const N: usize> {
+pub struct Forest<'a, const N: usize> {
+    points: &'a [[i8; N]],
     trees: Vec<Tree<N>>,
 }
 
 struct Tree<const N: usize> {
     /// The points, in an order where each node's are together and its first child has the first half.
-    /// Each tree has its own copy, so that a leaf is read in one sweep of memory.
-    order: Vec<(u32, [i8; N])>,
+    order: Vec<u32>,
     /// Node `i` has the children `2i + 1` and `2i + 2`.
     splits: Vec<([i8; N], i32)>,
 }
 
-#[inline(always)]
+#[inline]
 fn dot<const N: usize>(a: &[i8; N], b: &[i8; N]) -> i32 {
     a.iter().zip(b).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum()
 }
 
-impl<const N: usize> Forest<N> {
+impl<'a, const N: usize> Forest<'a, N> {
     /// The points should be equally long, so that the nearest has the largest dot product.
-    pub fn new(points: &[[i8; N]]) -> Self {
+    pub fn new(points: &'a [[i8; N]]) -> Self {
         let mut random = random(0, "forest");
         let depth = points.len().div_ceil(LEAF).next_power_of_two().ilog2();
         let grow = |_| {
@@ -51,27 +51,13 @@ impl<const N: usize> Forest<N> {
                     })
                     .collect();
             }
-            Tree {
-                order: keyed
-                    .into_iter()
-                    .map(|(_, point)| (point, points[point as usize]))
-                    .collect(),
-                splits,
-            }
+            Tree { order: keyed.into_iter().map(|(_, point)| point).collect(), splits }
         };
-        Self { trees: (0..if depth == 0 { 1 } else { TREES }).map(grow).collect() }
+        Self { points, trees: (0..if depth == 0 { 1 } else { TREES }).map(grow).collect() }
     }
 
     /// The `count` points most like any of the `queries`, the most alike first.
     pub fn search(&self, queries: &[[i8; N]], count: usize) -> Vec<usize> {
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || self.best(queries, count),
-        )
-    }
-
-    #[inline(always)]
-    fn best(&self, queries: &[[i8; N]], count: usize) -> Vec<usize> {
         let mut best: Vec<(i32, u32)> = Vec::with_capacity(count + 1);
         for (query, tree) in
             queries.iter().flat_map(|query| self.trees.iter().map(move |tree| (query, tree)))
@@ -85,8 +71,8 @@ impl<const N: usize> Forest<N> {
                     (2 * node + 2, high)
                 };
             }
-            for &(point, ref values) in leaf {
-                let likeness = dot(query, values);
+            for &point in leaf {
+                let likeness = dot(query, &self.points[point as usize]);
                 if (best.len() < count || likeness > best[count - 1].0)
                     && !best.iter().any(|&(l, p)| p == point && l >= likeness)
                 {
