@@ -12,6 +12,8 @@ ROOT = Path(__file__).parent.parent
 BUILD = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug"
 # Ray reads these when it is imported. The second keeps it on loopback.
 os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+# PyTorch's threads spin while they wait, which is very slow on busy cores.
+os.environ["OMP_NUM_THREADS"] = "1"
 SCHEMA = json.loads((ROOT / "docs/report.schema.json").read_text())
 
 
