@@ -177,8 +177,11 @@ impl Workshop<'_> {
         let mended = augment::plan(&study, options, &before);
         let variants = mended.variations.len();
         self.write(&study, mended)?;
-        let read =
-            data::ReadOptions { format: Some(study.datasets[0].format), ..Default::default() };
+        let format = match study.datasets[0].format {
+            data::Format::Parquet | data::Format::WebDataset => data::Format::ImageFolder,
+            own => own,
+        };
+        let read = data::ReadOptions { format: Some(format), ..Default::default() };
         let mut written = [data::read("augmented", &self.draft.folder().join(&self.entry), &read)?];
         data::align_classes(&mut written, &Default::default());
         let [written] = written;

@@ -58,6 +58,8 @@ fn a_packed_folder_and_its_webdataset_give_the_folders_checks() {
             (&expected["checks"], Some(format))
         );
     }
+    let augmented = sandbox.report("fix augment shards --out varied");
+    assert_eq!(values(&augmented, "augment")["added"], 80);
     sandbox.report("fix split shards --out fixed");
     assert_eq!(
         sandbox.report("audit fixed")["datasets"][0]["classes"],
