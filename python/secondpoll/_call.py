@@ -11,15 +11,16 @@ from types import CodeType
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from . import _core
 from ._errors import InputError, UsageError
 from ._inputs import as_file, plain
+from ._outputs import arrays, is_dense, packed
 from ._report import Report
 
-Model = Callable[[NDArray[np.float32]], ArrayLike]
-"""From N x 3 x H x W, RGB in 0-1, to N rows of features or of class scores."""
+Model = Callable[[NDArray[np.float32]], Any]
+"""From N x 3 x H x W, RGB in 0-1, to features, class scores, detections or masks."""
 
 WITH_COMMAS = {"mean", "std", "shares", "sizes"}
 FLAG = re.compile(r"--([a-z][a-z-]*)")
@@ -66,10 +67,10 @@ class Bridge:
             images = np.frombuffer(bytearray(pixels), np.float32).reshape(
                 -1, 3, self.height, self.width
             )
-            output: Any = self.model(images)
-            rows = np.asarray(
-                output.detach().cpu().float() if hasattr(output, "detach") else output, np.float32
-            )
+            parts = arrays(self.model(images))
+            if not parts:
+                raise InputError(f"{self.name} returned no `logits`, `out` or `boxes`")
+            rows = parts[0]
             if rows.shape[:1] != images.shape[:1]:
                 raise InputError(
                     f"{self.name} returned the shape {rows.shape} for {len(images)} images"
@@ -77,6 +78,8 @@ class Bridge:
         except BaseException as error:
             self.error = self.error or error
             raise
+        if self.gives_scores and is_dense(parts):
+            return packed(parts).tobytes()
         rows = rows.reshape(len(images), -1)
         if self.gives_scores and rows.shape[1] == 1:
             raise InputError(f"{self.name} must return a score for each class, not one number")

@@ -11,6 +11,10 @@ pub const FEWEST_CLUSTERS: usize = 8;
 pub enum SkipReason {
     /// It does not apply to this input.
     Needs(String),
+    /// It is for another kind of model, so it is not even listed unless it was asked for by name.
+    OtherTask(String),
+    /// Another check of the same name serves this kind of model.
+    Replaced,
     TooLittleEvidence(String),
     /// Something that it depends on went wrong, such as the model.
     Error(String),
@@ -31,9 +35,18 @@ impl SkipReason {
         Self::Needs(format!("needs {what}."))
     }
 
+    pub fn other_task(needs: &str) -> Self {
+        Self::OtherTask(format!("needs {needs}."))
+    }
+
     pub fn reason(&self) -> &str {
-        let (Self::Needs(reason) | Self::TooLittleEvidence(reason) | Self::Error(reason)) = self;
-        reason
+        match self {
+            Self::Needs(reason)
+            | Self::OtherTask(reason)
+            | Self::TooLittleEvidence(reason)
+            | Self::Error(reason) => reason,
+            Self::Replaced => "",
+        }
     }
 }
 

@@ -13,6 +13,8 @@ pub struct BoundingBox {
     pub crowd: bool,
     /// Pascal VOC's flag for an object that a detector need not find.
     pub difficult: bool,
+    /// In square pixels, as COCO states it: that of the mask.
+    pub area: Option<f32>,
 }
 
 /// What annotators established about an image's classes, by name. Nothing is known of a class that is
@@ -46,8 +48,8 @@ pub enum CoordinateSpace {
 }
 
 impl BoundingBox {
-    pub(crate) fn new(class: usize, rect: Rect) -> Self {
-        Self { class, rect, crowd: false, difficult: false }
+    pub fn new(class: usize, rect: Rect) -> Self {
+        Self { class, rect, crowd: false, difficult: false, area: None }
     }
 }
 

@@ -53,7 +53,7 @@ impl ClassMap {
         self.targets.insert(class_key(target), new);
     }
 
-    pub(crate) fn resolve<'a>(&'a self, name: &'a str) -> &'a str {
+    pub fn resolve<'a>(&'a self, name: &'a str) -> &'a str {
         self.targets.get(&class_key(name)).map_or(name, String::as_str)
     }
 

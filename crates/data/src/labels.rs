@@ -86,7 +86,7 @@ pub(crate) fn read_objects(cell: &str, classes: &mut ClassNames) -> Option<Vec<B
         let flag = |key: &str| text::flag(&text::from_json(&object[key])) == Some(true);
         let class = classes.place(&text::from_json(class_of(object)?));
         let (crowd, difficult) = (flag("iscrowd") || flag("is_crowd"), flag("difficult"));
-        Some(BoundingBox { class, rect: rect(bbox), crowd, difficult })
+        Some(BoundingBox { area: None, class, rect: rect(bbox), crowd, difficult })
     };
     objects.iter().zip(boxes).map(read).collect()
 }

@@ -54,6 +54,7 @@ pub use outlines::{Mask, masks};
 pub use people::images_with_people;
 pub use world::{DateOrder, Moment};
 
+pub use readers::coco::masks::run_lengths;
 pub use readers::{ReadOptions, holds_images, is_table, read};
 pub use split::Split;
 pub use table::{FILE, KEY, Row, Table};

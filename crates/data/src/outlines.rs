@@ -4,17 +4,19 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::path::Path;
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::readers::coco::masks::runs;
 use crate::readers::coco::original::Original;
 use crate::readers::exports::{items, label_studio, labelme, ndjson, read_json};
 use crate::readers::yolo::{labels, pose_numbers};
-use crate::{Dataset, Format, Image, Result, text};
+use crate::{Dataset, Format, Image, Rect, Result, text};
 
+#[derive(Clone)]
 pub enum Mask {
     /// In the units of the image's frame.
-    Polygons(Vec<Vec<f32>>),
+    Polygons(Vec<Vec<f64>>),
     /// The mask's height and width, and where each of COCO's runs ends.
     Runs([f32; 2], Vec<i64>),
 }
@@ -24,8 +26,9 @@ impl Mask {
     pub fn contains(&self, [x, y]: [f32; 2], extent: [f32; 2]) -> bool {
         match self {
             Self::Polygons(polygons) => polygons.iter().any(|polygon| {
-                let (corners, x, y) = (polygon.as_chunks::<2>().0, x * extent[0], y * extent[1]);
-                let crosses = |(a, b): &(&[f32; 2], &[f32; 2])| {
+                let (corners, [x, y]) =
+                    (polygon.as_chunks::<2>().0, [x * extent[0], y * extent[1]].map(f64::from));
+                let crosses = |(a, b): &(&[f64; 2], &[f64; 2])| {
                     (a[1] > y) != (b[1] > y)
                         && x < a[0] + (y - a[1]) / (b[1] - a[1]) * (b[0] - a[0])
                 };
@@ -40,7 +43,44 @@ impl Mask {
         }
     }
 
-    fn of_coco(segmentation: &Value) -> Option<Self> {
+    /// Its pixels in an image of this size, whose frame has this extent. `None` for runs of another size.
+    pub fn drawn(&self, size: [u32; 2], extent: [f32; 2]) -> Option<stats::detection::Mask> {
+        match self {
+            Self::Polygons(polygons) => {
+                let scales = [0, 1].map(|axis| f64::from(size[axis]) / f64::from(extent[axis]));
+                let scaled = |polygon: &Vec<f64>| {
+                    polygon
+                        .iter()
+                        .zip(scales.iter().cycle())
+                        .map(|(at, scale)| at * scale)
+                        .collect()
+                };
+                let polygons: Vec<Vec<f64>> = polygons.iter().map(scaled).collect();
+                Some(stats::detection::Mask::from_polygons(&polygons, size))
+            }
+            Self::Runs([height, width], ends) => {
+                ([*width as u32, *height as u32] == size).then(|| {
+                    let pixels = i64::from(size[0]) * i64::from(size[1]);
+                    let changes = ends.iter().map(|&end| end.clamp(0, pixels) as u32);
+                    stats::detection::Mask::from_changes(changes)
+                })
+            }
+        }
+    }
+
+    pub fn of_rect(rect: Rect) -> Self {
+        let [left, top, right, bottom] = rect.edges().map(f64::from);
+        Self::Polygons(vec![vec![left, top, right, top, right, bottom, left, bottom]])
+    }
+
+    /// Its corners, if it is one polygon of four.
+    pub fn corners(&self) -> Option<[[f64; 2]; 4]> {
+        let Self::Polygons(polygons) = self else { return None };
+        let [polygon] = &polygons[..] else { return None };
+        polygon.as_chunks().0.try_into().ok()
+    }
+
+    pub(crate) fn of_coco(segmentation: &Value) -> Option<Self> {
         if let Some(runs) = runs(segmentation) {
             let size = serde_json::from_value(segmentation["size"].clone()).ok()?;
             let ends = runs.into_iter().scan(0i64, |end, run| {
@@ -49,10 +89,13 @@ impl Mask {
             });
             return Some(Self::Runs(size, ends.collect()));
         }
-        Self::of_polygons(serde_json::from_value(segmentation.clone()).ok()?)
+        let flat = || Vec::<f64>::deserialize(segmentation).map(|polygon| vec![polygon]);
+        Self::of_polygons(Vec::<Vec<f64>>::deserialize(segmentation).or_else(|_| flat()).ok()?)
     }
 
-    fn of_polygons(polygons: Vec<Vec<f32>>) -> Option<Self> {
+    pub(crate) fn of_polygons(polygons: Vec<Vec<impl Into<f64>>>) -> Option<Self> {
+        let widened = |polygon: Vec<_>| polygon.into_iter().map(Into::into).collect();
+        let polygons: Vec<Vec<f64>> = polygons.into_iter().map(widened).collect();
         polygons
             .iter()
             .any(|own| own.len() >= 6 && own.len() % 2 == 0)
@@ -83,9 +126,7 @@ pub fn masks<'a>(
             (Format::Yolo, Some(file)) => {
                 let rows =
                     labels::parse(file, &text::read(file)?, pose_numbers(&dataset.pose_settings))?;
-                let corners =
-                    |row: &labels::Row| row.polygon.iter().map(|&own| own as f32).collect();
-                rows.iter().map(|row| Mask::of_polygons(vec![corners(row)])).collect()
+                rows.into_iter().map(|row| Mask::of_polygons(vec![row.polygon])).collect()
             }
             (Format::LabelMe, Some(file)) => {
                 let document = read_json(file)?;

@@ -1,5 +1,7 @@
 //! What masks show, once they are read.
 
+use std::collections::BTreeMap;
+
 /// Masks are compared with each other on a grid of this many cells along each side.
 pub const GRID: usize = 64;
 /// In the place of a class, for pixels that no score counts.
@@ -13,6 +15,8 @@ pub struct Segmentation {
     pub background: Option<u16>,
     /// The dataset's boxes and labels were derived from the masks, and are not written out.
     pub gives_boxes: bool,
+    /// The class of each value in its mask files. Void values are among them.
+    pub values: BTreeMap<u32, u16>,
 }
 
 /// Where the classes lie in one image.

@@ -19,6 +19,9 @@ pub struct TrustConfig {
     pub data: Option<PathBuf>,
     pub split: Option<String>,
     pub min_map: Option<f64>,
+    pub min_miou: Option<f64>,
+    pub min_recall: Option<f64>,
+    pub min_precision: Option<f64>,
     pub max_detections: Option<usize>,
     pub hours: Option<f64>,
     pub min_gamma: Option<f64>,
@@ -48,7 +51,9 @@ impl TrustConfig {
     }
 
     pub fn has_target(&self) -> bool {
-        self.goal.max_error.is_some() || self.goal.target.is_some() || self.min_map.is_some()
+        self.goal.max_error.is_some()
+            || self.goal.target.is_some()
+            || self.min_map.or(self.min_miou).is_some()
     }
 
     /// The columns of the table of predictions, as far as they are stated.

@@ -12,10 +12,10 @@ use words::{figure, rate_interval};
 
 use crate::attribute::Attribute;
 use crate::method::Method;
-use crate::metric::{MeanLoss, Metric, Scorer};
+use crate::metric::{MeanLoss, Metric, Score, Scorer};
 use crate::subgroups::Subgroup;
 use crate::target::{Target, TargetMetric};
-use crate::task::Task;
+use crate::task::{Counts as Counted, Task};
 
 pub struct Evaluation {
     pub test: Sample,
@@ -33,8 +33,16 @@ pub struct Evaluation {
     pub deployment: Deployment,
     pub target: Option<Target>,
     pub population: Population,
+    /// What a detector's threshold must reach.
+    pub requirement: Option<Requirement>,
     pub confidence: Confidence,
     pub seed: u64,
+}
+
+#[derive(Clone, Copy)]
+pub enum Requirement {
+    Recall(f64),
+    Precision(f64),
 }
 
 /// A table's rows, and how they were drawn.
@@ -122,6 +130,11 @@ impl Evaluation {
         }
     }
 
+    /// The design with each image weighing as a whole, whatever its objects.
+    pub(crate) fn image_design(&self) -> Design {
+        self.test.design.reweighted(self.weights.clone())
+    }
+
     /// The metric that a target is set on.
     pub fn metric_of(&self, target: &Target) -> &dyn Metric {
         self.task
@@ -132,6 +145,48 @@ impl Evaluation {
 
     pub fn mean(&self, rows: impl IntoIterator<Item = usize>) -> Option<Mean> {
         self.loss().mean(&self.test.design, rows)
+    }
+
+    /// The errors of some rows, as a share of their trials.
+    pub fn ratio(
+        &self,
+        rows: impl IntoIterator<Item = usize>,
+        counts: impl Fn(usize) -> Counted,
+    ) -> Option<Mean> {
+        let (mut weights, rows) = (vec![0.0; self.size()], Vec::from_iter(rows));
+        rows.iter().for_each(|&row| weights[row] = self.weights[row] * counts(row).trials);
+        self.test
+            .design
+            .reweighted(weights)
+            .mean(rows, |row| counts(row).errors / counts(row).trials)
+    }
+
+    /// The mean loss of a subgroup, which may be one class of objects or pixels.
+    pub fn mean_of(&self, group: &Subgroup) -> Option<Mean> {
+        match group.class.and_then(|class| self.task.tallies(Some(class))) {
+            Some(tallies) => self.ratio(group.rows(), |row| Counted::misses(&tallies[row])),
+            None => self.mean(group.rows()),
+        }
+    }
+
+    pub fn score_of(&self, metric: &dyn Metric, group: &Subgroup) -> Option<Score> {
+        match metric.as_mean() {
+            Some(_) => self.mean_of(group).map(Score::Mean),
+            None => self
+                .scorer()
+                .resampled(metric, group.class, &Vec::from_iter(group.rows()))
+                .map(Score::Resampled),
+        }
+    }
+
+    /// As the table of predictions names the image.
+    pub fn path(&self, row: usize) -> String {
+        let table = &self.test.table;
+        match (table.file_column().ok().flatten(), &self.corpus) {
+            (Some(file), _) => table.row(row).cell(file).into(),
+            (None, Some(corpus)) => corpus.path(row),
+            (None, None) => format!("line {}", table.row(row).line),
+        }
     }
 
     pub fn error(&self, rows: impl IntoIterator<Item = usize>) -> Option<Estimate> {

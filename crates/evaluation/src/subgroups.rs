@@ -14,6 +14,8 @@ pub struct Subgroup {
     /// How many subgroups that family has.
     pub peers: usize,
     pub is_intersection: bool,
+    /// It is one class of the objects or pixels in its rows.
+    pub class: Option<usize>,
     members: Vec<u32>,
 }
 
@@ -49,6 +51,7 @@ impl Subgroup {
                 family: family.name.clone(),
                 peers,
                 is_intersection: parts.len() > 1,
+                class: None,
                 members,
             };
             groups.extend(family.levels.iter().zip(family.members()).map(group));
@@ -65,6 +68,30 @@ impl Subgroup {
             group.name = format!("{}={}", group.family, group.name);
         }
         Ok(groups)
+    }
+
+    /// Each class of objects or pixels among all `rows`, and then within each of the `others`.
+    pub(crate) fn of_classes(
+        classes: &[(usize, &String)],
+        rows: usize,
+        others: &[Self],
+    ) -> Result<Vec<Self>> {
+        if classes.len() * (others.len() + 1) > MOST_GROUPS {
+            return Err(Error::new(format!(
+                "--by label makes more than {MOST_GROUPS} groups here; give it alone. The check `score` lists every class anyway"
+            )));
+        }
+        let within = |other: Option<&Self>, &(class, name): &(usize, &String)| Self {
+            name: other.map_or(name.clone(), |other| format!("{name}/{}", other.name)),
+            family: other.map_or("label".into(), |other| format!("label/{}", other.family)),
+            peers: classes.len() * other.map_or(1, |other| other.peers),
+            is_intersection: other.is_some(),
+            class: Some(class),
+            members: other
+                .map_or_else(|| (0..rows as u32).collect(), |other| other.members.clone()),
+        };
+        let others = [None].into_iter().chain(others.iter().map(Some));
+        Ok(others.flat_map(|other| classes.iter().map(move |class| within(other, class))).collect())
     }
 
     pub fn len(&self) -> usize {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use stats::survey::{Mean, growth_needed};
 use stats::{Estimate, Resampled, stratified_upper_bound, trials_needed};
 
-use crate::forecast::ForecastAttempt;
+use crate::forecast::{ForecastAttempt, SetForecast};
 use crate::input::Evaluation;
 use crate::metric::Score;
 use crate::target::{ConditionStatus, Target};
@@ -73,19 +73,21 @@ impl Verdict {
     ) -> Self {
         // The whole takes half of the chance of a false failure, and the subgroups share the rest.
         let halves = if evaluation.subgroups.is_empty() { 1 } else { 2 };
-        let of_rows =
-            |scope: Scope, rows, tests| Condition::of_rows(evaluation, target, scope, rows, tests);
+        let (metric, scorer) = (evaluation.metric_of(target), evaluation.scorer());
+        let of_rows = |scope: Scope, rows: Vec<usize>, tests| {
+            let unknown = Condition::unknown(evaluation, target, scope, rows.len());
+            unknown.with_score(evaluation, target, scorer.score(metric, &rows), tests)
+        };
         let whole = match forecast {
             Some(attempt) => Condition::of_forecast(evaluation, target, attempt),
             None => of_rows(Scope::Test, (0..evaluation.size()).collect(), halves),
         };
         let unseen = evaluation.unseen_rows().map(|rows| of_rows(Scope::Unseen, rows, halves));
         let groups = evaluation.subgroups.par_iter().map(|group| {
-            of_rows(
-                Scope::Subgroup(group.name.clone()),
-                group.rows().collect(),
-                2 * evaluation.subgroups.len(),
-            )
+            let (scope, score) =
+                (Scope::Subgroup(group.name.clone()), evaluation.score_of(metric, group));
+            let unknown = Condition::unknown(evaluation, target, scope, group.len());
+            unknown.with_score(evaluation, target, score, 2 * evaluation.subgroups.len())
         });
         let conditions: Vec<Condition> =
             [whole].into_iter().chain(unseen).chain(groups.collect::<Vec<_>>()).collect();
@@ -133,15 +135,15 @@ impl Condition {
     /// What would settle it is a random sample of the field, which no forecast's doubts attach to.
     fn of_forecast(evaluation: &Evaluation, target: &Target, attempt: &ForecastAttempt) -> Self {
         let unknown = Self::unknown(evaluation, target, Scope::Field, evaluation.size());
-        let Some(forecast) = attempt
-            .forecast
-            .as_ref()
-            .ok()
-            .filter(|_| evaluation.metric_of(target).as_mean().is_some())
-        else {
-            return unknown;
-        };
-        let (bounds, tail) = (forecast.bounds, evaluation.confidence.one_sided());
+        let Ok(forecast) = &attempt.forecast else { return unknown };
+        let (metric, tail) = (evaluation.metric_of(target), evaluation.confidence.one_sided());
+        if metric.as_mean().is_none() {
+            let Some(SetForecast { bounds, .. }) = forecast.of_set else { return unknown };
+            let bounds = bounds.map(|end| metric.oriented(end));
+            let standing = target.standing(|_| bounds, tail, 1);
+            return Self { bounds: Some(bounds), standing, needs_no_errors: false, ..unknown };
+        }
+        let bounds = forecast.bounds;
         let after_one = Mean::of_trials(bounds.value, 1.0)
             .more_needed(target.limit, |mean| mean.bounds(tail).high);
         Self {
@@ -153,21 +155,17 @@ impl Condition {
         }
     }
 
-    fn of_rows(
+    fn with_score(
+        self,
         evaluation: &Evaluation,
         target: &Target,
-        scope: Scope,
-        rows: Vec<usize>,
+        score: Option<Score>,
         tests: usize,
     ) -> Self {
-        let unknown = Self::unknown(evaluation, target, scope, rows.len());
-        let metric = evaluation.metric_of(target);
-        match evaluation.scorer().score(metric, &rows) {
-            Some(Score::Mean(mean)) => unknown.with_mean(evaluation, target, mean, tests),
-            Some(Score::Resampled(score)) => {
-                unknown.with_resampled(evaluation, target, score, tests)
-            }
-            None => unknown,
+        match score {
+            Some(Score::Mean(mean)) => self.with_mean(evaluation, target, mean, tests),
+            Some(Score::Resampled(score)) => self.with_resampled(evaluation, target, score, tests),
+            None => self,
         }
     }
 

@@ -7,11 +7,14 @@ use std::time::Duration;
 
 use vision::Canvas;
 
+use crate::heads::{Array, Outputs};
 use crate::{Error, Predictor, Preprocessing};
 
 /// From N x 3 x H x W values between 0 and 1, to N rows of equal length, one after another.
 pub type Function = Box<dyn Fn(&[f32]) -> Result<Vec<f32>, String> + Send + Sync>;
 
+/// A row that begins with this holds arrays, each as its rank, its shape and its values.
+const ARRAYS_FOLLOW: f32 = f32::MIN;
 const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(2);
 
 type Waiting = (Vec<f32>, Sender<Result<Vec<f32>, String>>);
@@ -110,5 +113,17 @@ impl Predictor for CallableModel {
         let levels =
             preprocessing.colours().into_iter().flat_map(|colour| image.0[colour].values());
         self.callable.call(levels.map(|level| level / 255.0).collect())
+    }
+
+    fn outputs(&self, image: &Canvas, preprocessing: &Preprocessing) -> Result<Outputs, Error> {
+        let row = self.logits_with(image, preprocessing)?;
+        let mut rest = row.strip_prefix(&[ARRAYS_FOLLOW]).unwrap_or_default();
+        let next = || {
+            let rank = *rest.split_off_first()? as usize;
+            let shape: Vec<usize> =
+                rest.split_off(..rank)?.iter().map(|&side| side as usize).collect();
+            Some(Array { values: rest.split_off(..shape.iter().product())?.into(), shape })
+        };
+        Ok(Outputs { arrays: std::iter::from_fn(next).collect(), features: Vec::new() })
     }
 }

@@ -2,12 +2,14 @@
 
 mod bounds;
 mod callable;
+mod cost;
 mod dinov2;
 mod download;
 mod embedder;
 mod export;
 mod foreground;
 mod graph;
+pub mod heads;
 mod inner;
 mod network;
 mod onnx_file;

@@ -7,11 +7,12 @@ use rten_tensor::Tensor;
 use rten_tensor::prelude::*;
 use vision::Canvas;
 
-use crate::onnx_file::OnnxFile;
+use crate::heads::{Array, Outputs};
+use crate::onnx_file::{FEATURES, OnnxFile};
 use crate::runtime::{self, NOT_FINITE, Runtime};
 use crate::{Error, Normalisation, Preprocessing};
 
-/// Anything that classifies an image.
+/// Anything that classifies an image, or finds or segments its objects.
 pub trait Predictor: Sync {
     fn preprocessing(&self) -> &Preprocessing;
 
@@ -22,6 +23,9 @@ pub trait Predictor: Sync {
     fn logits(&self, image: &Canvas) -> Result<Vec<f32>, Error> {
         self.logits_with(image, self.preprocessing())
     }
+
+    /// Those of a detector or a segmenter. A classifier has none.
+    fn outputs(&self, image: &Canvas, preprocessing: &Preprocessing) -> Result<Outputs, Error>;
 
     /// The width and height that it takes.
     fn size(&self) -> [usize; 2] {
@@ -46,6 +50,14 @@ impl Network {
     /// As a classifier, which ends at its logits.
     pub fn open(path: &Path) -> Result<Self, Error> {
         Self::new(path, OnnxFile::read_classifier(path))
+    }
+
+    /// As a detector or a segmenter, unless it declares a score for each class.
+    pub fn open_dense(path: &Path) -> Result<Option<Self>, Error> {
+        let file =
+            OnnxFile::read(path).map_err(|cause| Error::Model { path: path.into(), cause })?;
+        let dense = (!file.is_classifier()).then(|| Self::new(path, Ok(file.with_features())));
+        dense.transpose()
     }
 
     /// With its output as it is.
@@ -130,25 +142,39 @@ impl Predictor for Network {
         image: &Canvas,
         preprocessing: &Preprocessing,
     ) -> Result<Vec<f32>, Error> {
-        let Runtime { model, input, output } = &self.runtime;
-        let outputs = runtime::run(
-            model,
-            vec![(model.input_ids()[0], input.prepare(image, preprocessing).into())],
-            &[*output],
-        );
+        let outputs = self.runtime.outputs(image, preprocessing, &[self.runtime.output]);
         let output = outputs.map_err(|cause| self.fault(cause))?.remove(0);
         if output.is_empty()
             || output.shape().iter().skip(1).filter(|&&length| length > 1).count() > 1
         {
             let shape = output.shape();
             return Err(self.fault(format!(
-                "its output of shape {shape:?} is no score for each class; examine takes \
-                 classifiers"
+                "its output of shape {shape:?} is no score for each class, nor that of a known \
+                 detector or segmenter; write its predictions yourself, and give them to `trust`"
             )));
         }
         let logits = self.per_class(output);
         let is_finite = logits.iter().all(|logit| logit.is_finite());
         is_finite.then_some(logits).ok_or_else(|| self.fault(NOT_FINITE))
+    }
+
+    fn outputs(&self, image: &Canvas, preprocessing: &Preprocessing) -> Result<Outputs, Error> {
+        let (model, mut outputs) = (&self.runtime.model, Outputs::default());
+        let tensors = self.runtime.outputs(image, preprocessing, model.output_ids());
+        for (tensor, &node) in
+            tensors.map_err(|cause| self.fault(cause))?.into_iter().zip(model.output_ids())
+        {
+            let (shape, values) =
+                (tensor.shape().iter().skip(1).copied().collect(), self.first(tensor));
+            if !values.iter().all(|value| value.is_finite()) {
+                return Err(self.fault(NOT_FINITE));
+            }
+            match model.find_node(FEATURES) == Some(node) {
+                true => outputs.features = values,
+                false => outputs.arrays.push(Array { shape, values }),
+            }
+        }
+        Ok(outputs)
     }
 
     fn network(&self) -> Option<&Network> {

@@ -18,6 +18,9 @@ const SQUASHING: [&str; 3] = ["LogSoftmax", "Sigmoid", "Softmax"];
 const REPACKING: [&str; 7] =
     ["Cast", "DequantizeLinear", "Flatten", "Identity", "QuantizeLinear", "Reshape", "Squeeze"];
 
+/// The output that [`OnnxFile::with_features`] adds.
+pub(crate) const FEATURES: &str = "secondpoll_features";
+
 pub(crate) struct OnnxFile {
     /// All but the graph.
     pub(crate) rest: ModelProto,
@@ -37,6 +40,10 @@ fn has_subgraph(node: &NodeProto) -> bool {
 
 pub(crate) fn named(name: &str) -> ValueInfoProto {
     ValueInfoProto { name: Some(name.into()), r#type: None }
+}
+
+fn rank(output: &ValueInfoProto) -> Option<usize> {
+    Some(output.r#type.as_ref()?.tensor_type.as_ref()?.shape.as_ref()?.dim.len())
 }
 
 impl OnnxFile {
@@ -88,11 +95,35 @@ impl OnnxFile {
         Ok(file)
     }
 
+    /// It declares an output with a row of scores for each image.
+    pub(crate) fn is_classifier(&self) -> bool {
+        self.graph.output.iter().any(|output| rank(output).is_some_and(|rank| rank <= 2))
+    }
+
+    /// Also gives the mean of each channel of its middle convolution. That is about where the
+    /// backbone of a detector ends, and where a U-Net is narrowest.
+    pub(crate) fn with_features(mut self) -> Self {
+        let convolutions = self.graph.node.iter().filter(|node| operator(node) == "Conv");
+        let names: Vec<String> =
+            convolutions.filter_map(|node| node.output.first().cloned()).collect();
+        if let Some(middle) = names.get(names.len() / 2) {
+            self.add_output("GlobalAveragePool", middle, FEATURES);
+        }
+        self
+    }
+
+    pub(crate) fn add_output(&mut self, operator: &str, of: &str, name: &str) {
+        self.graph.node.push(NodeProto {
+            op_type: Some(operator.into()),
+            input: vec![of.into()],
+            output: vec![name.into()],
+            ..NodeProto::default()
+        });
+        self.graph.output.push(named(name));
+    }
+
     /// The output with a score for each class, or what feeds its softmax.
     fn logits(&self) -> Option<&String> {
-        let rank = |output: &ValueInfoProto| {
-            Some(output.r#type.as_ref()?.tensor_type.as_ref()?.shape.as_ref()?.dim.len())
-        };
         let outputs = &self.graph.output;
         let scores = outputs.iter().find(|output| rank(output) == Some(2)).or(outputs.first())?;
         let mut logits = scores.name.as_ref()?;

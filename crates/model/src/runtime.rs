@@ -36,6 +36,9 @@ pub(crate) struct Runtime {
     pub(crate) model: Model,
     pub(crate) input: Input,
     pub(crate) output: NodeId,
+    /// DETR's second input, which marks padding, with any sides that the graph fixes.
+    pixel_mask: Option<(NodeId, [Option<usize>; 2])>,
+    image: NodeId,
 }
 
 pub(crate) fn options() -> ModelOptions {
@@ -54,7 +57,11 @@ pub(crate) fn run(
     let outputs = model.run(inputs, outputs, Some(options)).map_err(|error| error.to_string())?;
     outputs
         .into_iter()
-        .map(|output| output.try_into().map_err(|_| "its output is not made of floats".into()))
+        .map(|output| match output {
+            Value::Int32Tensor(whole) => Ok(whole.map(|&value| value as f32)),
+            Value::UInt8Tensor(bytes) => Ok(bytes.map(|&value| f32::from(value))),
+            other => other.try_into().map_err(|_| "its output is not made of floats".into()),
+        })
         .collect()
 }
 
@@ -64,7 +71,12 @@ pub(crate) fn usual_size(fixed: [Option<usize>; 2]) -> [usize; 2] {
 
 impl Runtime {
     pub(crate) fn new(model: Model) -> Result<Self, String> {
-        let &[input] = model.input_ids() else {
+        let is_mask = |&node: &NodeId| {
+            model.node_info(node).and_then(|info| info.name()) == Some("pixel_mask")
+        };
+        let (masks, images): (Vec<NodeId>, Vec<NodeId>) =
+            model.input_ids().iter().copied().partition(is_mask);
+        let [input] = images[..] else {
             let count = model.input_ids().len();
             return Err(format!("it has {count} inputs; export it with the image as its only one"));
         };
@@ -112,11 +124,31 @@ impl Runtime {
         let outputs = model.output_ids();
         let vector = outputs.iter().find(|&&output| shape_of(output).len() == 2);
         let output = *vector.or(outputs.first()).ok_or("it has no output")?;
+        let pixel_mask = masks
+            .first()
+            .map(|&mask| (mask, [2, 1].map(|axis| shape_of(mask).get(axis).and_then(fixed))));
         Ok(Self {
+            pixel_mask,
+            image: input,
             model,
             input: Input { fixed_size, bytes, channels, channels_last, batch },
             output,
         })
+    }
+
+    /// For a canvas that is already framed.
+    pub(crate) fn outputs(
+        &self,
+        canvas: &Canvas,
+        preprocessing: &Preprocessing,
+        wanted: &[NodeId],
+    ) -> Result<Vec<Tensor<f32>>, String> {
+        let mut inputs = vec![(self.image, self.input.prepare(canvas, preprocessing).into())];
+        inputs.extend(self.pixel_mask.map(|(mask, fixed)| {
+            let [width, height] = [0, 1].map(|axis| fixed[axis].unwrap_or(canvas.size()[axis]));
+            (mask, Value::from(Tensor::full(&[self.input.batch, height, width], 1i32)).into())
+        }));
+        run(&self.model, inputs, wanted)
     }
 
     /// On the whole image, normalised as for ImageNet.
@@ -132,10 +164,7 @@ impl Runtime {
         canvas: &Canvas,
         preprocessing: &Preprocessing,
     ) -> Result<Vec<f32>, String> {
-        let image = self.input.prepare(canvas, preprocessing);
-        let output =
-            run(&self.model, vec![(self.model.input_ids()[0], image.into())], &[self.output])?
-                .remove(0);
+        let output = self.outputs(canvas, preprocessing, &[self.output])?.remove(0);
         let values = output.to_vec();
         let first = &values[..values.len() / self.input.batch];
         let mean = |sum: f32, count: usize| sum / count as f32;

@@ -107,6 +107,8 @@ pub struct Tile {
     pub jpeg: Option<Vec<u8>>,
     /// Boxes to draw on it, as left, top, right and bottom shares.
     pub outlines: Vec<[f32; 4]>,
+    /// A model's boxes, which are drawn dashed and in another colour.
+    pub predicted: Vec<[f32; 4]>,
     /// The image's width over its height, which the outlines need.
     pub aspect: f64,
 }

@@ -269,7 +269,7 @@ impl Report {
     /// The check of what was read, which answers no question about the data.
     pub const FILES: &str = "files";
     /// These checks give the figure that was asked for, so they follow the findings whatever their status.
-    const ANSWERS: [&str; 3] = ["score", "field", "datasheet"];
+    const ANSWERS: [&str; 4] = ["score", "field", "threshold", "datasheet"];
 
     pub fn new(command: &str, checks: Vec<CheckReport>) -> Self {
         Self {

@@ -12,7 +12,7 @@ pub struct Resampled {
     /// The rounds' mean less the value.
     bias: f64,
     clusters: f64,
-    /// For a mean average precision.
+    /// For a mean over classes.
     sparsity: Option<Sparsity>,
     /// How much higher the score may be for a reason other than sampling.
     headroom: f64,
@@ -28,7 +28,7 @@ impl Resampled {
         Self { value, variance, bias, clusters, sparsity: None, headroom: 0.0 }
     }
 
-    /// As a mean average precision, whose bounds allow for what its rare classes hide from a bootstrap.
+    /// As a mean over classes, whose bounds allow for what its rare classes hide from a bootstrap.
     pub fn with_sparsity(self, sparsity: Sparsity) -> Self {
         Self { sparsity: Some(sparsity), ..self }
     }

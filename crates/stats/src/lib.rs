@@ -12,6 +12,7 @@ mod proportion;
 mod quantiles;
 mod ranking;
 mod seeding;
+pub mod segmentation;
 pub mod selection;
 pub mod survey;
 mod weibull;

@@ -26,6 +26,17 @@ impl Canvas {
         Self::from(&picture.squeezed(width as u32, height as u32))
     }
 
+    /// Grey with a dark and a bright patch, for a first try of a model.
+    pub fn trial([width, height]: [usize; 2]) -> Self {
+        let level = |place: usize| match [4 * (place % width) / width, 4 * (place / width) / height]
+        {
+            [1, 1] => 0.0,
+            [2, 2] => 255.0,
+            _ => Self::GREY,
+        };
+        Self([(); 3].map(|()| Plane::new(width, (0..width * height).map(level).collect())))
+    }
+
     pub fn size(&self) -> [usize; 2] {
         [self.0[0].width(), self.0[0].height()]
     }
@@ -45,6 +56,11 @@ impl Canvas {
     /// Fades each pixel to grey, but for the share of it that is `kept`.
     pub fn faded(&self, kept: &[f32]) -> Self {
         self.map(|_, place, level| Self::GREY + kept[place] * (level - Self::GREY))
+    }
+
+    pub fn mirrored(&self) -> Self {
+        let width = self.0[0].width();
+        self.map(|channel, place, _| self.0[channel].row(place / width)[width - 1 - place % width])
     }
 
     pub fn to_picture(&self) -> Picture {
@@ -69,6 +85,12 @@ impl Plane {
             mix(row[left], row[last_x.min(left + 1)], x - left as f32)
         });
         mix(upper, lower, y - top as f32)
+    }
+
+    /// The same, at a point given as shares of its width and height.
+    #[inline(always)]
+    pub fn at_share(&self, [x, y]: [f32; 2]) -> f32 {
+        self.between(x * self.width() as f32 - 0.5, y * self.height() as f32 - 0.5)
     }
 
     /// At another size, with each pixel taken from the one that covers it.

@@ -69,6 +69,18 @@ impl Fingerprint {
         self.grey().iter().map(|&level| u32::from(level)).sum::<u32>() as f32 / (SIDE * SIDE) as f32
     }
 
+    /// The mean level, from 0 to 1, within a box whose edges are shares of the image.
+    pub fn brightness_within(&self, edges: [f32; 4]) -> f32 {
+        let side = Self::DETAIL_SIDE;
+        let [left, top, right, bottom] =
+            edges.map(|edge| ((edge * side as f32) as usize).min(side - 1));
+        let rows =
+            (top..=bottom.max(top)).map(|y| &self.detail()[y * side..][left..=right.max(left)]);
+        let (sum, cells) =
+            rows.flatten().fold((0, 0), |(sum, cells), &own| (sum + u32::from(own), cells + 1));
+        sum as f32 / (255 * cells) as f32
+    }
+
     /// The mean difference between the thumbnails, in 8-bit levels.
     pub fn distance(&self, other: &Self) -> f32 {
         let sum: u32 =

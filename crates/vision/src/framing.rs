@@ -151,6 +151,15 @@ impl Framing {
         Canvas::from(&padded)
     }
 
+    /// Where a picture of this size lies on the input: its left, top, right and bottom as shares.
+    pub fn placement(&self, source: [u32; 2]) -> [f32; 4] {
+        let spans = self.spans(source);
+        std::array::from_fn(|edge| {
+            let Span { length, offset } = spans[edge % 2];
+            ((if edge < 2 { 0.0 } else { length } - offset) / self.size[edge % 2] as f64) as f32
+        })
+    }
+
     /// From a point of the input to that of a picture of this size, both as shares. Padding has none.
     pub fn to_source(self, source: [u32; 2]) -> impl Fn([f32; 2]) -> Option<[f32; 2]> {
         let spans = self.spans(source);

@@ -84,6 +84,86 @@ fn packed([red, green, blue]: [u8; 3]) -> u32 {
     }
 }
 
+/// Every value of a mask, row by row.
+pub struct LabelPixels {
+    pub size: [u32; 2],
+    pub values: Vec<u32>,
+    pub palette: Vec<[u8; 3]>,
+}
+
+impl LabelPixels {
+    pub fn decode(bytes: &[u8]) -> Result<Self, DecodeError> {
+        fn widened(levels: &[impl Copy + Into<u32>]) -> Vec<u32> {
+            levels.iter().map(|&level| level.into()).collect()
+        }
+        if let Some(Indexed { size, indices, palette }) = indexed(bytes) {
+            return Ok(Self {
+                size,
+                values: widened(&indices),
+                palette: palette.as_chunks().0.into(),
+            });
+        }
+        let image = load(bytes)?;
+        let size = [image.width(), image.height()];
+        let values = match image {
+            _ if size.contains(&0) => return Err(DecodeError::Empty),
+            DynamicImage::ImageLuma8(levels) => widened(&levels),
+            DynamicImage::ImageLuma16(levels) => widened(&levels),
+            image => image.into_rgba8().as_chunks().0.iter().copied().map(unless_clear).collect(),
+        };
+        Ok(Self { size, values, palette: Vec::new() })
+    }
+
+    /// At another size, with each pixel taken from the one under its centre.
+    pub fn resized(self, size: [u32; 2]) -> Self {
+        if size == self.size {
+            return self;
+        }
+        let source = |axis: usize| {
+            let (old, new) = (self.size[axis] as usize, size[axis] as usize);
+            (0..new).map(move |at| (2 * at + 1) * old / (2 * new))
+        };
+        let row = |y: usize| source(0).map(move |x| y * self.size[0] as usize + x);
+        let values = source(1).flat_map(row).map(|place| self.values[place]).collect();
+        Self { size, values, palette: self.palette }
+    }
+
+    /// As a PNG of 8 bits, of 16 bits or of colours, whichever its values need.
+    pub fn encode(&self) -> Vec<u8> {
+        let ([width, height], mut bytes) = (self.size, Vec::new());
+        let at = |x: u32, y: u32| self.values[y as usize * width as usize + x as usize];
+        let image: DynamicImage = match self.values.iter().max() {
+            Some(COLOUR..) => {
+                image::RgbImage::from_fn(width, height, |x, y| unpacked(at(x, y)).into()).into()
+            }
+            Some(256..) => {
+                image::ImageBuffer::from_fn(width, height, |x, y| image::Luma([at(x, y) as u16]))
+                    .into()
+            }
+            _ => image::GrayImage::from_fn(width, height, |x, y| [at(x, y) as u8].into()).into(),
+        };
+        image.write_to(Cursor::new(&mut bytes), ImageFormat::Png).expect("it encodes into memory");
+        bytes
+    }
+
+    /// The value that this index of its palette has in a mask of colours.
+    pub fn colour_of(palette: &[[u8; 3]], index: u32) -> Option<u32> {
+        palette.get(index as usize).copied().map(packed)
+    }
+}
+
+fn unpacked(value: u32) -> [u8; 3] {
+    if value & COLOUR == 0 {
+        [value as u8; 3]
+    } else {
+        [16, 8, 0].map(|shift| (value >> shift) as u8)
+    }
+}
+
+fn unless_clear([red, green, blue, alpha]: [u8; 4]) -> u32 {
+    if alpha == 0 { 0 } else { packed([red, green, blue]) }
+}
+
 impl LabelMap {
     pub const VERSION: &str = "mask-1";
 
@@ -100,10 +180,7 @@ impl LabelMap {
             DynamicImage::ImageLuma8(levels) => Self::of(size, &levels, u32::from, grid),
             DynamicImage::ImageLuma16(levels) => Self::of(size, &levels, u32::from, grid),
             image if image.has_alpha() => {
-                let value = |[red, green, blue, alpha]: [u8; 4]| {
-                    if alpha == 0 { 0 } else { packed([red, green, blue]) }
-                };
-                Self::of(size, image.into_rgba8().as_chunks().0, value, grid)
+                Self::of(size, image.into_rgba8().as_chunks().0, unless_clear, grid)
             }
             image => Self::of(size, image.into_rgb8().as_chunks().0, packed, grid),
         };

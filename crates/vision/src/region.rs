@@ -84,6 +84,26 @@ impl Region {
         width as f32 >= NARROWEST_STRIP * self.size[axis] as f32
     }
 
+    /// Fills the object's whole extent from the pixels around it, the nearest counting most. Unlike
+    /// tiling, this cannot copy a neighbouring object into its place.
+    pub fn inpainted(&self, canvas: &Canvas) -> Canvas {
+        let ([left, top, right, bottom], [width, height]) = (self.padded(), self.size);
+        canvas.map(|channel, place, level| {
+            let (x, y) = (place % width, place / width);
+            if !(left..right).contains(&x) || !(top..bottom).contains(&y) {
+                return level;
+            }
+            let around =
+                [[left.wrapping_sub(1), y], [right, y], [x, top.wrapping_sub(1)], [x, bottom]];
+            let inside = around.into_iter().filter(|&[x, y]| x < width && y < height);
+            let (sum, total) = inside.fold((0.0, 0.0), |(sum, total), [across, down]| {
+                let weight = 1.0 / (across.abs_diff(x) + down.abs_diff(y)) as f32;
+                (sum + weight * canvas.0[channel].row(down)[across], total + weight)
+            });
+            if total > 0.0 { sum / total } else { Canvas::GREY }
+        })
+    }
+
     /// Tiles the object's whole extent with that strip, so that not even its outline is left.
     pub fn removed_from(&self, canvas: &Canvas) -> Canvas {
         let ((axis, start, width), [left, top, right, bottom]) = (self.strip(), self.padded());

@@ -77,7 +77,7 @@ impl From<SkipReason> for Outcome {
     fn from(skipped: SkipReason) -> Self {
         let outcome = Self::new(skipped.reason().into(), Map::new(), Vec::new());
         match skipped {
-            SkipReason::Needs(_) => {
+            SkipReason::Needs(_) | SkipReason::OtherTask(_) | SkipReason::Replaced => {
                 Self { status: Status::Skipped, ..outcome }.covering(Coverage::default())
             }
             SkipReason::TooLittleEvidence(_) => outcome.inconclusive_if(true),

@@ -1,5 +1,7 @@
 //! The checks that a run was asked for.
 
+use std::collections::BTreeSet;
+
 use corpus::images::Input;
 use corpus::workers::CancelToken;
 use corpus::{AlphaBudget, EffectThresholds, Error, Mode, Need, Result, SkipReason};
@@ -13,6 +15,8 @@ pub struct Selection<S: Subject> {
     checks: Vec<&'static dyn Runnable<S>>,
     /// The statistical checks that could have been asked for, so that `--only` changes no decision.
     statistical: usize,
+    /// They were named one by one.
+    is_named: bool,
 }
 
 impl<S: Subject> Selection<S> {
@@ -36,9 +40,11 @@ impl<S: Subject> Selection<S> {
         if checks.is_empty() {
             return Err(Error::new("--only and --skip leave no check to run"));
         }
+        let statistical = offered().filter(|check| check.thresholds().is_some());
         Ok(Self {
             checks,
-            statistical: offered().filter(|check| check.thresholds().is_some()).count(),
+            is_named: !only.is_empty(),
+            statistical: BTreeSet::from_iter(statistical.map(|check| check.info().name)).len(),
         })
     }
 
@@ -105,13 +111,19 @@ impl<S: Subject> Selection<S> {
             let alpha = AlphaBudget::new(thresholds, confidence).among(self.statistical);
             let needs = check.needs(subject);
             let usual = subject.coverage(needs.as_deref().unwrap_or_default());
-            let mut outcome =
-                needs.and_then(|_| check.run(subject, alpha)).unwrap_or_else(Outcome::from);
+            let mut outcome = match needs.and_then(|_| check.run(subject, alpha)) {
+                Err(SkipReason::Replaced) => return Ok(None),
+                Err(SkipReason::OtherTask(_)) if !self.is_named => return Ok(None),
+                measured => measured.unwrap_or_else(Outcome::from),
+            };
             causes.append(&mut outcome.causes);
             let usual = if outcome.has_error { Coverage { used: 0, ..usual } } else { usual };
             let coverage = outcome.coverage.unwrap_or(usual);
-            Ok(check.info().report_in(S::UNIT, outcome.covering(coverage)))
+            Ok(Some(check.info().report_in(S::UNIT, outcome.covering(coverage))))
         };
-        Ok((self.checks.iter().map(run).collect::<Result<_>>()?, causes))
+        Ok((
+            self.checks.iter().map(run).filter_map(Result::transpose).collect::<Result<_>>()?,
+            causes,
+        ))
     }
 }

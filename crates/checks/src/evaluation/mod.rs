@@ -2,17 +2,21 @@
 
 mod amplification;
 mod assumptions;
+mod confusion;
 mod field;
 mod groups;
+mod label_errors;
 mod leakage;
 mod score;
 mod selection_bias;
 mod slices;
+mod threshold;
 mod verdict;
 
 use corpus::{AlphaBudget, Need};
 use evaluation::{Assessment, Evaluation};
-use report::{Cell, Coverage, Ranged};
+use report::{Cell, Coverage, Ranged, Tile};
+use stats::detection::Object;
 use stats::survey::Mean;
 use stats::{Estimate, fisher_greater};
 use words::{rate, rate_interval};
@@ -31,6 +35,9 @@ impl Subject for Assessment {
         &leakage::CHECK,
         &groups::CHECK,
         &slices::CHECK,
+        &threshold::CHECK,
+        &confusion::CHECK,
+        &label_errors::CHECK,
         &amplification::CHECK,
         &selection_bias::CHECK,
         &assumptions::CHECK,
@@ -57,6 +64,32 @@ fn is_clearly_higher(alpha: AlphaBudget, mean: Mean, other: Mean) -> bool {
         alpha.rejects(fisher_greater(counts(mean), counts(other)))
     } else {
         mean.bounds(alpha.budget()).minus(other.bounds(alpha.budget())).low > 0.0
+    }
+}
+
+/// An image with some true and some detected objects drawn on it. `None` without its pixels.
+fn tile_with_objects<'a>(
+    evaluation: &Evaluation,
+    row: usize,
+    caption: String,
+    truths: impl IntoIterator<Item = &'a Object>,
+    detected: impl IntoIterator<Item = &'a Object>,
+) -> Option<Tile> {
+    let corpus = evaluation.corpus.as_ref()?;
+    let place = |object: &Object| evaluation.task.detection()?.place(object);
+    Some(Tile {
+        outlines: truths.into_iter().filter_map(place).collect(),
+        predicted: detected.into_iter().filter_map(place).collect(),
+        aspect: corpus.header(row)?.aspect(),
+        ..corpus.tile(row, caption)
+    })
+}
+
+/// What hidden bias lets into a test set, and what it keeps out.
+fn outcomes_in_words(evaluation: &Evaluation) -> [&'static str; 2] {
+    match evaluation.task.set_metric() {
+        Some(_) => ["images that it does well on", "others"],
+        None => ["right answers", "errors"],
     }
 }
 

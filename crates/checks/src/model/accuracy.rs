@@ -4,6 +4,7 @@ use corpus::images::tally;
 use corpus::{AlphaBudget, EffectThresholds, Mode, SkipReason};
 use evaluation::ModelUnderTest;
 use evaluation::inference::Alternative;
+use evaluation::inference::dense::Scores;
 use report::Finding;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -40,7 +41,16 @@ pub(crate) struct Measurement {
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Accuracy")]
 struct Values {
+    /// For a detector or a segmenter, the share of the images' main objects that it finds.
     accuracy: Estimate,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    map: Option<Estimate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    map50: Option<Estimate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mask_map: Option<Estimate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    miou: Option<Estimate>,
     /// That of its answers, dealt to the images at random.
     chance: f64,
     n: usize,
@@ -97,13 +107,41 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
     };
     let promising = under_test.alternatives.promising().map(row);
     let alternatives: Vec<Row> = promising.filter(|row| row.gain.value >= SMALLEST_GAIN).collect();
-    let (n, left_out) = (under_test.test.len(), under_test.left_out);
+    let (dense, left_out) = (under_test.dense.as_ref(), under_test.left_out);
+    let n = dense.map_or(under_test.test.len(), |dense| dense.predictions.len());
+    let [map, map50, mask_map, miou] = match dense.map(|dense| dense.scores) {
+        Some(Some(Scores::Detection { map, map50, mask_map, .. })) => {
+            [Some(map), Some(map50), mask_map, None]
+        }
+        Some(Some(Scores::Segmentation { miou })) => [None, None, None, Some(miou)],
+        Some(None) => {
+            return Err(SkipReason::TooLittleEvidence(
+                "The test images have no object to score.".into(),
+            ));
+        }
+        None => [None; 4],
+    };
     // A model that is fed wrongly may fail on any class.
     let is_fed_wrongly = alternatives.iter().any(|row| row.is_significant);
     Ok(Measurement {
-        weak_classes: if is_fed_wrongly { Vec::new() } else { weak(under_test, for_classes) },
+        weak_classes: if is_fed_wrongly || dense.is_some() {
+            Vec::new()
+        } else {
+            weak(under_test, for_classes)
+        },
         is_inconclusive: accuracy.low <= chance || !alternatives.is_empty(),
-        values: Values { accuracy, chance, n, left_out, alternatives_tried, alternatives },
+        values: Values {
+            accuracy,
+            map,
+            map50,
+            mask_map,
+            miou,
+            chance,
+            n,
+            left_out,
+            alternatives_tried,
+            alternatives,
+        },
     })
 }
 
@@ -126,12 +164,27 @@ fn weak(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Vec<ClassErrors> {
 fn present(under_test: &ModelUnderTest, measurement: Measurement) -> Outcome {
     let Measurement { values, is_inconclusive, weak_classes } = measurement;
     let Values { accuracy, chance, n, left_out, ref alternatives, .. } = values;
-    let mut sentences = vec![format!(
-        "It gets {} of {} right, against {} by chance.",
-        percent_with_interval(accuracy),
-        count(n, "test image"),
-        percent(chance)
-    )];
+    let images = count(n, "test image");
+    let mut sentences = vec![match under_test.dense.as_ref().and_then(|dense| dense.scores) {
+        Some(Scores::Detection { map, map50, mask_map, objects }) => format!(
+            "Its mAP is {} and its AP50 {}, on {} in {images}.{}",
+            percent_with_interval(map),
+            percent_with_interval(map50),
+            count(objects, "object"),
+            mask_map.map_or(String::new(), |own| format!(
+                " Its mask mAP is {}.",
+                percent_with_interval(own)
+            ))
+        ),
+        Some(Scores::Segmentation { miou }) => {
+            format!("Its mIoU is {}, on {images}.", percent_with_interval(miou))
+        }
+        None => format!(
+            "It gets {} of {images} right, against {} by chance.",
+            percent_with_interval(accuracy),
+            percent(chance)
+        ),
+    }];
     sentences.extend((left_out > 0).then(|| {
         format!("That leaves out {} without a class of the model.", count(left_out, "image"))
     }));

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod background;
+mod context;
 mod mutation;
 mod neuron_coverage;
 mod out_of_distribution;
@@ -27,6 +28,7 @@ impl Subject for ModelUnderTest {
         &files::CHECK,
         &accuracy::CHECK,
         &background::CHECK,
+        &context::CHECK,
         &saliency::CHECK,
         &stress::CHECK,
         &out_of_distribution::CHECK,
@@ -44,6 +46,15 @@ impl Subject for ModelUnderTest {
 /// A share above this is a majority.
 const MAJORITY: f64 = 0.5;
 const CHANCE_AUC: f64 = 0.5;
+
+fn classifier_only(under_test: &ModelUnderTest) -> Result<Vec<Need>, SkipReason> {
+    under_test.require_classifier().map(|()| Vec::new())
+}
+
+/// "right answer", or what stands for one in a detector or a segmenter.
+fn success(under_test: &ModelUnderTest) -> &'static str {
+    if under_test.dense.is_some() { "found object" } else { "right answer" }
+}
 
 /// `kind` qualifies the images.
 fn ensure_enough(check: &str, images: usize, kind: &str) -> Result<(), SkipReason> {

@@ -9,8 +9,9 @@ use serde::Serialize;
 use stats::{Confidence, Estimate};
 use words::{count, decimal_with_interval, percent_with_interval};
 
+use super::classifier_only;
 use super::{CHANCE_AUC, ensure_enough, field_auc, reference_in_words};
-use crate::engine::{Check, CheckInfo, Outcome, no_needs};
+use crate::engine::{Check, CheckInfo, Outcome};
 
 pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
     info: CheckInfo {
@@ -22,7 +23,7 @@ pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
     },
     thresholds: Some(EffectThresholds { smallest: 0.1, largest_missed: 0.25 }),
     inputs: &[],
-    needs: no_needs,
+    needs: classifier_only,
     measure,
     present,
 };

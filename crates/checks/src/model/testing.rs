@@ -76,7 +76,8 @@ pub(super) fn examined(test: Scenes, field: Option<Scenes>) -> Fixture {
     let (datasets, map, _) = loader.read().unwrap();
     let mut corpus = Corpus::new(datasets, loader.settings(Mode::Examine, &FeatureSource::Classic));
     loader.fill(&mut corpus, FeatureSource::Classic, &[Need::CLUSTERS]).unwrap();
-    let workload = Workload { offered: 1, selected: 1, inputs: vec![Input::ObjectRegions] };
+    let workload =
+        Workload { wants_all: false, offered: 1, selected: 1, inputs: vec![Input::ObjectRegions] };
     let opened = open(&config, &context).unwrap();
     let (under_test, _) = prepare(opened, corpus, map, &config, workload, &context).unwrap();
     Fixture { under_test, _folder: folder }

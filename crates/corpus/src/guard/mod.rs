@@ -190,10 +190,14 @@ impl Output {
 /// Whether a file begins as our reports and tables do. An empty one holds nothing to lose, unless
 /// it marks a YOLO image as a negative.
 pub fn is_own_output(file: &Path) -> bool {
-    const TABLES: [&str; 2] = ["file,check,finding,severity,", "file,label,prediction,confidence"];
+    const TABLES: [&str; 3] =
+        ["file,check,finding,severity,", "file,outcome,class,", "file,label,prediction,confidence"];
     let head = data::head(file);
     let is_page = head.starts_with("<!DOCTYPE html>") && head.contains("<title>secondpoll ");
-    let is_json = head.starts_with("{\n  \"schema\": ") && head.contains("\"command\": ");
+    let is_json = head.starts_with("{\n  \"schema\": ") && head.contains("\"command\": ")
+        || head.starts_with("[{\"file_name\":\"")
+            && head.contains("\",\"bbox\":[")
+            && head.contains("\"category_name\":");
     let is_blank = head.is_empty() && file.extension().is_none_or(|extension| extension != "txt");
     is_page || is_json || is_blank || TABLES.iter().any(|header| head.starts_with(header))
 }

@@ -20,7 +20,7 @@ use crate::guard::{ensure_outside, is_own_output, resolved};
 use crate::settings::{Mode, Settings};
 
 pub use features::FeatureSource;
-pub use masks::add_polygons;
+pub use masks::{ClassPixels, add_polygons, read_label_pixels};
 pub use sources::{Source, path_of, sources};
 
 pub struct Loader<'a> {

@@ -54,7 +54,7 @@ impl<T> Setting<T> {
     }
 }
 
-/// Sets the network's preprocessing.
+/// Sets the network's preprocessing. What it has so far is the usual one.
 pub fn configure(
     network: &mut Network,
     path: &Path,
@@ -65,11 +65,15 @@ pub fn configure(
     let read = |part: &_| stated::read(part, fixed);
     let (size, resize) = (
         size(network, options, facts.first(|part| read(part).size)),
-        resize(options, facts.first(|part| read(part).resize)),
+        resize(
+            options,
+            facts.first(|part| read(part).resize),
+            network.preprocessing.framing.resize,
+        ),
     );
     let (size, resize) =
         size.and_then(|size| Ok((size, resize?))).map_err(|cause| Error::about(path, cause))?;
-    let usual = Normalisation::IMAGENET;
+    let usual = network.preprocessing.normalisation;
     let mean =
         Setting::new("--mean", options.mean, facts.first(|part| read(part).mean), usual.mean);
     let std = Setting::new("--std", options.std, facts.first(|part| read(part).std), usual.std);
@@ -123,7 +127,8 @@ pub fn of_callable(
     callable: Arc<Callable>,
     options: &PreprocessingConfig,
 ) -> Result<(CallableModel, PreprocessingSummary)> {
-    let (resize, bgr) = (resize(options, None).map_err(Error::new)?, channel_order(options, None));
+    let (resize, bgr) =
+        (resize(options, None, Resize::SQUEEZE).map_err(Error::new)?, channel_order(options, None));
     let framing = Framing { size: callable.size, resize: resize.value };
     let preprocessing =
         Preprocessing { framing, normalisation: Normalisation::NONE, bgr: bgr.value };
@@ -178,10 +183,11 @@ fn size(
 fn resize(
     options: &PreprocessingConfig,
     stated: Stated<Resize>,
+    usual: Resize,
 ) -> Result<Setting<Resize>, String> {
-    let untyped = stated.as_ref().map_or(Resize::SQUEEZE, |(resize, _)| *resize);
+    let untyped = stated.as_ref().map_or(usual, |(resize, _)| *resize);
     let typed = options.resize.map(|fit| untyped.with_fit(fit));
-    let resize = Setting::new("--resize", typed, stated, Resize::SQUEEZE);
+    let resize = Setting::new("--resize", typed, stated, usual);
     match resize.value.crop_share.into_iter().find(|share| !CROP_SHARES.contains(share)) {
         Some(share) => Err(format!(
             "its centre crop would be {share} times the resized image; mend the sizes in {}",

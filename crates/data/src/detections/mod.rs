@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use words::{count, grouped, list};
 
-use crate::{Dataset, Error, Rect, Result};
+use crate::{Dataset, Error, Mask, Rect, Result};
 use joins::Join;
 use layout::{Layout, Order, Unit};
 pub use numbering::ClassIndex;
@@ -26,6 +26,8 @@ pub struct Detection {
     pub category: usize,
     pub rect: Rect,
     pub score: f64,
+    /// Its place in the file.
+    row: usize,
 }
 
 #[derive(Default)]
@@ -57,6 +59,10 @@ struct Written {
     order: Order,
     /// Text files do not name their numbers, so the score may stand before the box.
     is_text: bool,
+    /// The masks and polygons, by their rows.
+    outlines: HashMap<usize, Mask>,
+    has_segmentations: bool,
+    has_stated_boxes: bool,
 }
 
 struct Row {
@@ -104,6 +110,10 @@ impl Written {
         self.rows.push(Row { image, category, numbers: [a, b, c, d, score] });
     }
 
+    fn outline_last(&mut self, outline: Option<Mask>) {
+        self.outlines.extend(outline.map(|outline| (self.rows.len() - 1, outline)));
+    }
+
     /// The layout that the format states, in the unit that the numbers' size suggests.
     fn plain_layout(&self) -> Layout {
         let is_small = |row: &&Row| row.numbers[..4].iter().all(|number| number.abs() < 1.5);
@@ -143,13 +153,38 @@ impl Detections {
         &self.written.categories.all[place].name
     }
 
+    pub fn outline(&self, detection: &Detection) -> Option<&Mask> {
+        self.written.outlines.get(&detection.row)
+    }
+
+    /// Most of them have a mask or a polygon.
+    pub fn are_outlined(&self) -> bool {
+        2 * self.written.outlines.len() > self.written.rows.len()
+    }
+
+    pub fn are_oriented(&self) -> bool {
+        let Written { outlines, has_segmentations, .. } = &self.written;
+        !has_segmentations && outlines.values().all(|outline| outline.corners().is_some())
+    }
+
+    /// The file gives boxes of their own, and not only the outlines.
+    pub fn have_stated_boxes(&self) -> bool {
+        self.written.has_stated_boxes
+    }
+
     fn apply(&mut self, join: &Join, layout: Layout) {
         let Written { images, rows, .. } = &self.written;
-        let joined = |row: &Row| {
+        let joined = |(place, row): (usize, &Row)| {
             let (rect, score) = layout.read(row.numbers);
-            Some(Detection { image: join.places[row.image]?, category: row.category, rect, score })
+            Some(Detection {
+                image: join.places[row.image]?,
+                category: row.category,
+                rect,
+                score,
+                row: place,
+            })
         };
-        self.found = rows.iter().filter_map(joined).collect();
+        self.found = rows.iter().enumerate().filter_map(joined).collect();
         let mut seen = HashSet::new();
         let is_repeat = |d: &&Detection| {
             !seen.insert((d.image, d.category, d.rect.edges().map(f32::to_bits), d.score.to_bits()))

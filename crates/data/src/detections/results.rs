@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::layout::Order;
 use super::{Key, Written};
@@ -12,7 +13,7 @@ use crate::readers::coco::masks::Extent;
 use crate::readers::coco::rect_of;
 use crate::readers::coco::values::{Id, Number};
 use crate::walk::has_extension;
-use crate::{Error, Result, json, text};
+use crate::{Error, Mask, Result, json, text};
 
 #[derive(Deserialize)]
 struct Entry {
@@ -21,11 +22,21 @@ struct Entry {
     category_id: Option<Id>,
     category_name: Option<Id>,
     bbox: Option<Vec<Number>>,
-    /// An oriented box of Ultralytics has its four corners as `poly`.
-    #[serde(alias = "poly")]
-    segmentation: Option<Extent>,
+    segmentation: Option<Box<Outline>>,
+    /// The four corners of an oriented box, as Ultralytics writes them.
+    poly: Option<Box<Outline>>,
     #[serde(alias = "confidence", alias = "conf")]
     score: Number,
+}
+
+#[derive(Deserialize)]
+#[serde(from = "Value")]
+struct Outline(Option<Mask>, Extent);
+
+impl From<Value> for Outline {
+    fn from(value: Value) -> Self {
+        Self(Mask::of_coco(&value), value.into())
+    }
 }
 
 /// Its ids are its own, and may differ from the dataset's.
@@ -92,6 +103,7 @@ pub(super) fn read(path: &Path) -> Result<Written> {
     };
     let File { annotations, images, categories } =
         file.map_err(|error| Error::json(path, &error))?;
+    drop(content);
     let [images, categories] = [images, categories].map(|list| {
         let pair = |own: Named| own.id.zip(own.file_name.or(own.name));
         list.into_iter().flatten().filter_map(pair).collect::<HashMap<_, _>>()
@@ -108,13 +120,17 @@ pub(super) fn read(path: &Path) -> Result<Written> {
         let category = key(&entry.category_name, &entry.category_id, &categories)?;
         // A mask without a pixel is a detection that touches nothing.
         let blank = entry.segmentation.is_some().then_some([0.0; 4]);
-        let numbers = rect_of(entry.bbox, entry.segmentation).map(|rect| {
+        written.has_segmentations |= entry.segmentation.is_some();
+        written.has_stated_boxes |= entry.bbox.as_ref().is_some_and(|own| !own.is_empty());
+        let (mask, extent) = entry.segmentation.or(entry.poly).map(|own| (own.0, own.1)).unzip();
+        let numbers = rect_of(entry.bbox, extent).map(|rect| {
             let [left, top, right, bottom] = rect.edges().map(f64::from);
             [left, top, right - left, bottom - top]
         });
         let advice = "a detection lacks a `bbox` of four numbers, or a `segmentation`; add it";
         let numbers = numbers.or(blank).ok_or_else(|| Error::new(path, advice))?;
         written.add(image, category, numbers, entry.score.0);
+        written.outline_last(mask.flatten());
     }
     Ok(written)
 }

@@ -5,10 +5,10 @@ use std::path::Path;
 use super::{Key, Order, Written};
 use crate::readers::yolo::{self, labels};
 use crate::walk::{Listing, has_extension};
-use crate::{Dataset, Error, Result, Split, text};
+use crate::{Dataset, Error, Mask, Result, Split, text};
 
-/// The class as written, four numbers of the box, and the score.
-type Row = (String, [f64; 4], Option<f64>);
+/// The class as written, four numbers of the box, the score, and any polygon.
+type Row = (String, [f64; 4], Option<f64>, Option<Mask>);
 
 pub(super) fn read(folder: &Path, dataset: &Dataset) -> Result<Written> {
     let pose_numbers = yolo::pose_numbers(&dataset.pose_settings);
@@ -22,13 +22,14 @@ pub(super) fn read(folder: &Path, dataset: &Dataset) -> Result<Written> {
             rows => rows?,
         };
         let own = text::spelt(&name.with_extension(""));
-        for (first, numbers, score) in rows {
+        for (first, numbers, score, polygon) in rows {
             let advice = "has boxes without a confidence; predict again with save_conf=True";
             let score = score.ok_or_else(|| Error::new(&file, advice))?;
             match class_of_voc_file(&stem) {
                 Some(class) => written.add(Key::of(&first), Key::of(class), numbers, score),
                 None => written.add(Key::of(&own), Key::of(&first), numbers, score),
             }
+            written.outline_last(polygon);
         }
     }
     Ok(written)
@@ -56,7 +57,7 @@ fn rows(file: &Path, pose_numbers: Option<usize>) -> Result<Vec<Row>> {
         let [x, y] = row.rect.centre();
         let extent = [x, y, row.rect.width(), row.rect.height()].map(f64::from);
         let numbers = if row.polygon.is_empty() { row.first_four } else { extent };
-        (row.class.to_string(), numbers, row.confidence)
+        (row.class.to_string(), numbers, row.confidence, Mask::of_polygons(vec![row.polygon]))
     };
     match labels::parse_detected(file, &content, pose_numbers) {
         Ok(rows) => Ok(rows.into_iter().map(row).collect()),
@@ -69,5 +70,5 @@ fn named_row(line: &str) -> Option<Row> {
     let words: Vec<&str> = line.split_whitespace().collect();
     let (name, numbers) = words.split_last_chunk::<5>().filter(|own| !own.0.is_empty())?;
     let [a, b, c, d, last] = numbers.map(text::number);
-    Some((name.join(" "), [a?, b?, c?, d?], Some(last?)))
+    Some((name.join(" "), [a?, b?, c?, d?], Some(last?), None))
 }

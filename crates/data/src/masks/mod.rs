@@ -4,7 +4,7 @@ mod legend;
 mod pairing;
 
 pub use legend::{Legend, legend};
-pub use pairing::is_companion;
+pub use pairing::{is_companion, is_folder_of_masks, predicted};
 pub(crate) use pairing::{pair, pairs_with};
 
 pub use crate::regions::{GRID, Regions, Segmentation, VOID, cell_at, centre_of};

@@ -128,6 +128,7 @@ fn read_table(
                 rect: Rect::from_corners(corners),
                 crowd: flag(group) == Some(1.0),
                 difficult: false,
+                area: None,
             }),
             Err(_) => images[place].labels.push(class),
         }

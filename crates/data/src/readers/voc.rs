@@ -101,7 +101,13 @@ fn read_file(path: &Path, classes: &mut ClassNames) -> Result<Image> {
         let rect =
             Rect::from_corners(xml::numbers(path, own_box, ["xmin", "ymin", "xmax", "ymax"])?);
         let difficult = xml::value(object, "difficult").and_then(text::flag) == Some(true);
-        boxes.push(BoundingBox { class: classes.place(name), rect, crowd: false, difficult });
+        boxes.push(BoundingBox {
+            area: None,
+            class: classes.place(name),
+            rect,
+            crowd: false,
+            difficult,
+        });
     }
     Ok(Image {
         annotation: Some(path.into()),

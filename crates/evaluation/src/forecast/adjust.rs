@@ -82,7 +82,7 @@ fn folds(evaluation: &Evaluation, field: &Design) -> Vec<usize> {
 }
 
 pub(super) fn to_margins(evaluation: &Evaluation) -> Result<Forecast, String> {
-    let (design, margins) = (&evaluation.test.design, &evaluation.deployment.margins);
+    let (design, margins) = (&evaluation.image_design(), &evaluation.deployment.margins);
     let is_wanted = |row: usize| {
         margins.iter().all(|(attribute, shares)| shares[attribute.codes[row] as usize] > 0.0)
     };

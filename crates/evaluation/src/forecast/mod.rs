@@ -5,6 +5,7 @@ mod label_shift;
 mod numbers;
 mod opinions;
 mod overlap;
+mod reweighting;
 mod second_opinion;
 
 use schemars::JsonSchema;
@@ -50,6 +51,8 @@ pub struct Forecast {
     pub error: Estimate,
     /// With a verdict's one-sided tail beyond each end.
     pub bounds: Estimate,
+    /// Of the task's metric of the whole set, where the method gives one.
+    pub of_set: Option<SetForecast>,
     pub uncovered: Uncovered,
     pub weights: Option<Weights>,
     /// How much less sure the model is in the field than on the reweighted test, if clearly so.
@@ -60,6 +63,13 @@ pub struct Forecast {
     pub class_shares: Vec<(String, f64)>,
     pub opinion: Option<Opinion>,
     pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+pub struct SetForecast {
+    pub score: Estimate,
+    /// With a verdict's one-sided tail beyond each end.
+    pub bounds: Estimate,
 }
 
 /// The part of the field that the test set has nothing like. Its error may be anything.
@@ -90,6 +100,7 @@ impl Forecast {
         Self {
             error,
             bounds,
+            of_set: None,
             uncovered,
             weights: None,
             imbalance: None,
@@ -101,7 +112,10 @@ impl Forecast {
     }
 
     fn reweighted(evaluation: &Evaluation, adjusted: &Adjusted, uncovered: Uncovered) -> Self {
+        let (adjusted, of_set) = reweighting::of_task(evaluation, adjusted, uncovered.share);
+        let adjusted = &adjusted;
         Self {
+            of_set,
             weights: Some(Weights { kish_n: adjusted.kish(), heaviest: adjusted.heaviest_row() }),
             imbalance: imbalance(evaluation, adjusted)
                 .filter(|gap| gap.value.abs() > uncovered.share),
@@ -113,10 +127,17 @@ impl Forecast {
     /// lacks it.
     fn allowing_for(self, mismatches: Vec<(String, f64)>) -> Self {
         let misplaced = mismatches.iter().map(|mismatch| mismatch.1).fold(0.0, f64::max);
-        let [error, bounds] = [self.error, self.bounds].map(|Estimate { value, low, high }| {
-            Estimate { value, low: (low - misplaced).max(0.0), high: (high + misplaced).min(1.0) }
+        let widened = |Estimate { value, low, high }| Estimate {
+            value,
+            low: (low - misplaced).max(0.0),
+            high: (high + misplaced).min(1.0),
+        };
+        let [error, bounds] = [self.error, self.bounds].map(widened);
+        let of_set = self.of_set.map(|SetForecast { score, bounds }| SetForecast {
+            score: widened(score),
+            bounds: widened(bounds),
         });
-        Self { error, bounds, mismatches, ..self }
+        Self { error, bounds, of_set, mismatches, ..self }
     }
 }
 

@@ -33,7 +33,7 @@ impl Overlap {
         field: &Field,
         attributes: &[Attribute],
     ) -> Result<Self, String> {
-        let (test, field) = (evaluation.test.design.clone(), field.sample.design.clone());
+        let (test, field) = (evaluation.image_design(), field.sample.design.clone());
         let mut weights = test.weights().to_vec();
         for numbers in attributes.iter().filter_map(|attribute| attribute.numbers.as_ref()) {
             let (of_test, of_field) = numbers.split_at(weights.len());

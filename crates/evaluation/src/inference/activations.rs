@@ -3,6 +3,7 @@
 use corpus::{Error, Result, SkipReason};
 use model::Inner;
 
+use super::dense::Dense;
 use super::{Case, ModelUnderTest};
 
 /// With fewer training images, half of the test images are the reference.
@@ -45,12 +46,45 @@ impl ModelUnderTest {
             .map_err(SkipReason::clone)
     }
 
+    /// A detector's or a segmenter's features came with its predictions.
+    fn recall_activations(&self, dense: &Dense) -> Result<Activations> {
+        let viewed = |cases: &[Case]| {
+            let view = |case: &Case| Viewed {
+                case: case.clone(),
+                layers: case.scene.iter().map(|own| own.features.clone()).collect(),
+            };
+            cases.iter().map(view).collect()
+        };
+        let has_features =
+            self.test.iter().flat_map(|case| &case.scene).any(|own| !own.features.is_empty());
+        let training = &self.training[..self.training.len().min(self.budget / 3)];
+        let is_of_training = has_features && training.len() >= FEWEST_TRAINING_IMAGES;
+        let (test, others) = self
+            .test
+            .split_at(self.test.len() / if has_features && !is_of_training { 2 } else { 1 });
+        let reference =
+            if is_of_training { viewed(&self.scenes(dense, training)?) } else { viewed(others) };
+        Ok(Activations {
+            reference,
+            test: viewed(test),
+            field: viewed(&self.field),
+            is_of_training,
+        })
+    }
+
     fn record_activations(&self) -> Result<Activations> {
+        if let Some(dense) = &self.dense {
+            return self.recall_activations(dense);
+        }
         let inner = self.inner()?.filter(Inner::has_activations);
         let most = (self.budget / if self.field.is_empty() { 2 } else { 3 }).min(MOST_IMAGES);
         let view = |cases: &[Case]| self.view(inner.as_ref(), &cases[..cases.len().min(most)]);
-        let without_logits =
-            |&image| Case { image, label: self.corpus.main_class(image), logits: Vec::new() };
+        let without_logits = |&image| Case {
+            image,
+            label: self.corpus.main_class(image),
+            logits: Vec::new(),
+            scene: None,
+        };
         let training: Vec<Case> = self.training.iter().map(without_logits).collect();
         let is_of_training = training.len() >= FEWEST_TRAINING_IMAGES;
         let (test, reference) = match inner {
@@ -77,7 +111,7 @@ impl ModelUnderTest {
         self.each("Looking inside", cases, |case, canvas| {
             let seen = inner.see(&canvas)?;
             let layers = seen.activations.iter().map(thinned).collect();
-            Ok(Viewed { case: Case { logits: seen.logits, ..*case }, layers })
+            Ok(Viewed { case: Case { logits: seen.logits, ..case.clone() }, layers })
         })
     }
 }

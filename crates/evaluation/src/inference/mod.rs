@@ -2,16 +2,17 @@
 
 mod activations;
 mod alternatives;
+pub mod dense;
 pub mod loading;
 mod objects;
 
 use std::borrow::Borrow;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use corpus::workers::{CancelToken, map_with_progress};
 use corpus::{Corpus, Error, ImageId, Result, SkipReason};
 use learn::{Random, argmax};
-use model::Predictor;
+use model::{Predictor, Preprocessing};
 use report::Coverage;
 use stats::{Estimate, wilson};
 use vision::{Canvas, Framing, Picture};
@@ -20,11 +21,14 @@ use crate::config::ExamineConfig;
 
 pub use activations::{Activations, Viewed};
 pub use alternatives::{Alternative, Alternatives};
+use dense::{Dense, Scene, Target};
 pub use objects::{Located, Objects};
 
 pub struct ModelUnderTest {
     pub corpus: Corpus,
     pub model: Box<dyn Predictor>,
+    /// For a detector or a segmenter.
+    pub dense: Option<Dense>,
     /// The passes through the model that a check may make.
     pub budget: usize,
     /// The number of masks, if saliency maps are by RISE.
@@ -53,6 +57,14 @@ pub struct Case {
     pub image: ImageId,
     pub label: Option<usize>,
     pub logits: Vec<f32>,
+    /// For a detector or a segmenter, whose `label` and `logits` are its target's.
+    pub scene: Option<Arc<Scene>>,
+}
+
+impl Case {
+    pub fn target(&self) -> Option<&Target> {
+        self.scene.as_ref()?.target.as_ref()
+    }
 }
 
 pub fn softmax(logits: &[f32]) -> Vec<f32> {
@@ -78,6 +90,7 @@ impl ModelUnderTest {
         Self {
             corpus,
             model,
+            dense: None,
             budget,
             rise: options.rise,
             false_alarms: options.false_alarms,
@@ -97,8 +110,19 @@ impl ModelUnderTest {
         }
     }
 
-    fn framing(&self) -> Framing {
-        self.model.preprocessing().framing
+    /// For the checks that look at a classifier's one decision.
+    pub fn require_classifier(&self) -> Result<(), SkipReason> {
+        match self.dense {
+            Some(_) => Err(SkipReason::needs(
+                "a classifier; it is not defined for a detector or a segmenter",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn framing(&self, image: ImageId) -> Framing {
+        let usual = self.model.preprocessing().framing;
+        self.dense.as_ref().map_or(usual, |dense| dense.framing(usual, self.image_size(image)))
     }
 
     fn image_size(&self, image: ImageId) -> [u32; 2] {
@@ -107,14 +131,14 @@ impl ModelUnderTest {
     }
 
     fn picture(&self, image: ImageId) -> Result<Picture> {
-        let (file, [width, height]) = (self.corpus.file(image), self.framing().uncropped());
+        let (file, [width, height]) = (self.corpus.file(image), self.framing(image).uncropped());
         let bytes = self.corpus.blob(image).image().map_err(|error| Error::about(&file, error))?;
         let side = vision::WORKING_SIDE.max(2 * width.max(height) as u32);
         Ok(vision::decode(&bytes, side).map_err(|error| Error::about(&file, error))?.1)
     }
 
     pub fn canvas(&self, image: ImageId) -> Result<Canvas> {
-        Ok(self.framing().apply(&self.picture(image)?))
+        Ok(self.framing(image).apply(&self.picture(image)?))
     }
 
     /// Long work with the model, under a progress bar.
@@ -147,6 +171,29 @@ impl ModelUnderTest {
         })
     }
 
+    /// For an altered image of the case.
+    pub fn logits_of(&self, case: &Case, canvas: &Canvas) -> Result<Vec<f32>> {
+        match &self.dense {
+            Some(dense) => self.target_logits(dense, case, canvas, self.model.preprocessing()),
+            None => self.logits(canvas),
+        }
+    }
+
+    /// With another preprocessing.
+    fn logits_with(
+        &self,
+        case: &Case,
+        picture: &Picture,
+        other: &Preprocessing,
+    ) -> Result<Vec<f32>> {
+        match &self.dense {
+            Some(dense) => {
+                self.target_logits(dense, case, &self.framing(case.image).apply(picture), other)
+            }
+            None => Ok(self.model.logits_with(&other.framing.apply(picture), other)?),
+        }
+    }
+
     /// For an image as it is. A failure names the image.
     pub fn answer(&self, image: ImageId) -> Result<Vec<f32>> {
         self.logits(&self.canvas(image)?)
@@ -171,11 +218,19 @@ impl ModelUnderTest {
     }
 
     pub fn is_hit(&self, case: &Case, logits: &[f32]) -> bool {
-        case.label.is_some() && self.classes[argmax(logits)] == case.label
+        match (&self.dense, logits.last()) {
+            // A second class on the same object does not undo the first.
+            (Some(_), Some(&nothing)) => {
+                let mut outputs = logits.iter().zip(&self.classes);
+                case.label.is_some()
+                    && outputs.any(|(&logit, &class)| class == case.label && logit > nothing)
+            }
+            _ => case.label.is_some() && self.classes[argmax(logits)] == case.label,
+        }
     }
 
     pub fn is_right(&self, case: &Case, canvas: &Canvas) -> Result<bool> {
-        Ok(self.is_hit(case, &self.logits(canvas)?))
+        Ok(self.is_hit(case, &self.logits_of(case, canvas)?))
     }
 
     /// The test images that it classifies correctly.
@@ -208,11 +263,15 @@ impl ModelUnderTest {
     }
 
     pub fn accuracy(&self) -> Estimate {
-        self.rate(self.test.iter().map(|case| self.is_hit(case, &case.logits)))
+        let labelled = self.test.iter().filter(|case| case.label.is_some());
+        self.rate(labelled.map(|case| self.is_hit(case, &case.logits)))
     }
 
     /// The accuracy of its predictions if they were shuffled among the images.
     pub fn chance(&self) -> f64 {
+        if self.dense.is_some() {
+            return 0.0;
+        }
         let mut sizes = vec![0.0; self.corpus.classes().len()];
         self.test.iter().filter_map(|case| case.label).for_each(|class| sizes[class] += 1.0);
         let predicted = self.test.iter().filter_map(|case| self.classes[argmax(&case.logits)]);
@@ -221,7 +280,10 @@ impl ModelUnderTest {
 
     /// As the data calls it, if it has that class.
     pub fn name_of(&self, output: usize) -> &str {
-        self.classes[output].map_or(&self.names[output], |class| &self.corpus.classes()[class])
+        match self.classes.get(output) {
+            Some(Some(class)) => &self.corpus.classes()[*class],
+            _ => self.names.get(output).map_or("nothing", String::as_str),
+        }
     }
 
     pub fn label_of(&self, case: &Case) -> &str {

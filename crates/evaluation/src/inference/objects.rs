@@ -56,6 +56,7 @@ impl ModelUnderTest {
         let cases =
             &self.test[..self.test.len().min(MOST_IMAGES).min(self.budget / PASSES_AN_IMAGE)];
         let (regions, source) = match &self.corpus.datasets[0] {
+            _ if self.dense.is_some() => self.targeted(cases)?,
             Dataset { segmentation: Some(masks), .. } => (self.masked(cases, masks)?, "masks"),
             Dataset { has_boxes: true, .. } => self.annotated(cases)?,
             _ => (self.estimated(cases, backbone)?, "estimate"),
@@ -69,8 +70,19 @@ impl ModelUnderTest {
 
     /// On the model's input, from a test of points that are shares of the whole image.
     fn region(&self, case: &Case, contains: impl Fn([f32; 2]) -> bool) -> Option<Region> {
-        let to_source = self.framing().to_source(self.image_size(case.image));
-        Region::new(self.model.size(), |point| to_source(point).is_some_and(&contains))
+        let framing = self.framing(case.image);
+        let to_source = framing.to_source(self.image_size(case.image));
+        Region::new(framing.size, |point| to_source(point).is_some_and(&contains))
+    }
+
+    fn targeted(&self, cases: &[Case]) -> Result<(Vec<Option<Region>>, &'static str)> {
+        let regions = self.map("Finding objects", cases, |case| {
+            let target = case.target().filter(|target| target.leaves_room);
+            Ok(target.and_then(|target| self.region(case, |point| target.contains(point))))
+        })?;
+        let masked =
+            cases.iter().filter_map(Case::target).filter(|target| target.has_mask()).count();
+        Ok((regions, if 2 * masked > cases.len() { "masks" } else { "boxes" }))
     }
 
     /// The regions of the image's class, or all objects where the masks do not name that.

@@ -7,14 +7,14 @@ use data::{BoundingBox, Dataset, Format, Image};
 use stats::detection::{Annotation, Kind, Limit};
 use words::count;
 
-pub(super) struct Protocol {
+pub(crate) struct Protocol {
     format: Format,
     /// For each row where only some classes were looked for, how each of those was annotated.
     verified: Vec<Option<HashMap<usize, Annotation>>>,
 }
 
 impl Protocol {
-    pub(super) fn new(dataset: &Dataset, images: &[&Image], index: &ClassIndex) -> Self {
+    pub(crate) fn new(dataset: &Dataset, images: &[&Image], index: &ClassIndex) -> Self {
         let of_image = |image: &&Image| {
             let verified = image.verified.as_ref()?;
             let listed =
@@ -39,17 +39,17 @@ impl Protocol {
     }
 
     /// Open Images verifies only some classes in each image, and its boxes alone do not say which.
-    pub(super) fn assumes_exhaustive_boxes(&self) -> bool {
+    pub(crate) fn assumes_exhaustive_boxes(&self) -> bool {
         self.format == Format::OpenImages && !self.is_federated()
     }
 
-    pub(super) fn annotation(&self, row: usize, class: usize) -> Annotation {
+    pub(crate) fn annotation(&self, row: usize, class: usize) -> Annotation {
         self.verified[row].as_ref().map_or(Annotation::Exhaustive, |classes| {
             classes.get(&class).copied().unwrap_or(Annotation::Unverified)
         })
     }
 
-    pub(super) fn kind(&self, object: &BoundingBox) -> Kind {
+    pub(crate) fn kind(&self, object: &BoundingBox) -> Kind {
         match *object {
             BoundingBox { crowd: true, .. } if self.format == Format::OpenImages => Kind::Group,
             BoundingBox { crowd: true, .. } => Kind::Crowd,
@@ -58,7 +58,7 @@ impl Protocol {
         }
     }
 
-    pub(super) fn limit(&self, stated: Option<usize>) -> Limit {
+    pub(crate) fn limit(&self, stated: Option<usize>) -> Limit {
         match self.is_lvis() {
             true => stated.map_or(Limit::LVIS, Limit::PerImage),
             false => stated.map_or(Limit::COCO, Limit::PerClass),
@@ -66,7 +66,7 @@ impl Protocol {
     }
 
     /// What differs from COCO's rules for these images.
-    pub(super) fn notes(&self, images: &[&Image]) -> Vec<String> {
+    pub(crate) fn notes(&self, images: &[&Image]) -> Vec<String> {
         let of_kind = |kind: Kind| {
             images
                 .iter()

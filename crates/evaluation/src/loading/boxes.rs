@@ -7,19 +7,19 @@ use corpus::{Corpus, Error, Result};
 use data::detections::{ClassIndex, Detections};
 use data::predictions::Counts;
 use data::{CoordinateSpace, Dataset, Image, Rect, Split, Table};
-use stats::detection::{Kind, Matches, Object};
+use stats::detection::{Matches, Object, Rules};
 use words::{count, list};
 
 use super::TestSetReader;
 use super::box_caveats::{self, Caveat, add_possible_hits, cost_of_limit, limit_in_words};
 use super::box_classes::{self, Classes};
 use super::box_protocol::Protocol;
+use super::box_shapes::{Geometry, Shapes};
 use crate::config::TrustConfig;
-use crate::input::Sample;
 use crate::metric::MeanLoss;
-use crate::task::{Detection, MeanAveragePrecision};
+use crate::task::{Detection, MeanAveragePrecision, Scoring};
 
-const USUAL_THRESHOLD: f64 = 0.25;
+pub(crate) const USUAL_THRESHOLD: f64 = 0.25;
 
 type Found = Vec<(Object, f64)>;
 
@@ -33,12 +33,33 @@ pub(super) fn fit(
     Ok(detections.fit(dataset, split.as_ref(), &|image| size_of(dataset, image))?)
 }
 
-fn size_of(dataset: &Dataset, image: &Image) -> Option<[f32; 2]> {
+pub(super) fn size_of(dataset: &Dataset, image: &Image) -> Option<[f32; 2]> {
     let (header, _) = vision::decode(&dataset.blob(image).image().ok()?, 1).ok()?;
     Some([header.width as f32, header.height as f32])
 }
 
-/// One row for each image to score: those of `--split`, or else of the splits that have detections.
+/// One row for each image to score: those of `--split`, or else of the splits that have predictions.
+pub(super) fn answered_rows(
+    dataset: &Dataset,
+    answered: &BTreeSet<usize>,
+    predictions: &str,
+    options: &TrustConfig,
+    counts: &mut Counts,
+) -> Result<Table> {
+    let mut table = Table::of_dataset(dataset, &options.predictions)?;
+    let splits: BTreeSet<Option<&Split>> =
+        answered.iter().map(|&image| dataset.images[image].split.as_ref()).collect();
+    if options.split.is_none()
+        && table.retain(|row| splits.contains(&dataset.images[row.place].split.as_ref())) > 0
+    {
+        let splits = list(splits.iter().flatten(), 4);
+        counts.notes.push(format!("Its {predictions} are for {splits} (--split)."));
+    }
+    counts.notes.extend(table.keep_split(options.split.as_deref())?);
+    counts.missing = table.rows().filter(|row| !answered.contains(&row.origin())).count();
+    Ok(table)
+}
+
 pub(super) fn rows(
     dataset: &Dataset,
     detections: &Detections,
@@ -51,20 +72,8 @@ pub(super) fn rows(
             "has no boxes to score detections on; give --data the annotation file",
         ));
     }
-    let mut table = Table::of_dataset(dataset, &options.predictions)?;
-    let answered: BTreeSet<usize> = detections.found.iter().map(|found| found.image).collect();
-    let splits: BTreeSet<Option<&Split>> =
-        answered.iter().map(|&image| dataset.images[image].split.as_ref()).collect();
-    if options.split.is_none()
-        && table.retain(|row| splits.contains(&dataset.images[row.place].split.as_ref())) > 0
-    {
-        counts.notes.push(format!(
-            "Its detections are for {} (--split).",
-            list(splits.iter().flatten(), 4)
-        ));
-    }
-    counts.notes.extend(table.keep_split(options.split.as_deref())?);
-    counts.missing = table.rows().filter(|row| !answered.contains(&row.origin())).count();
+    let answered = detections.found.iter().map(|found| found.image).collect();
+    let table = answered_rows(dataset, &answered, "detections", options, counts)?;
     (counts.unmatched, counts.doubled) = (detections.unmatched, detections.doubled);
     Ok(table)
 }
@@ -82,8 +91,13 @@ pub(super) fn match_detections(
     fit(&mut detections, dataset, options)?;
     let images: Vec<&Image> = places.iter().map(|&place| &dataset.images[place]).collect();
     let protocol = Protocol::new(dataset, &images, &index);
-    let truths = truths(path, dataset, &images, &detections, &protocol, corpus)?;
-    let written = on_rows(&detections, places);
+    let sizes = sizes(dataset, &images, corpus);
+    let mut truths = truths(path, dataset, &images, &sizes, &detections, &protocol)?;
+    let (sources, mut written) = on_rows(&detections, places, &sizes);
+    let mut shapes = Shapes::new(path, dataset, &images, &sizes, &detections)?;
+    shapes.add(&mut truths, &mut written, &sources)?;
+    let Shapes { geometry, shapes, note: shape_note, .. } = shapes;
+    drop(sources);
     let Classes { chosen, suspected, note, mut caveats } =
         box_classes::settle(reader, dataset, path, &detections, &truths, &written)?;
     let of_classes = |classes: &[Option<usize>]| -> Found {
@@ -94,14 +108,15 @@ pub(super) fn match_detections(
             .map(|&(own, score)| (Object { class: class(own.class), ..own }, score))
             .collect()
     };
-    let matched = |found: Found| {
-        let annotation = |row, class| protocol.annotation(row, class);
-        Matches::new(truths.clone(), found, dataset.classes.len(), annotation)
-    };
+    let annotation = |row, class| protocol.annotation(row, class);
+    let rules = Rules { classes: dataset.classes.len(), shapes: &shapes, annotation: &annotation };
+    let matched = |found: &[(Object, f64)]| Matches::new(&truths, found, rules);
     let (found, limit) = (of_classes(&chosen), protocol.limit(options.max_detections));
     let counted = limit.apply(&found);
-    let (surplus, matches) = (found.len() - counted.len(), matched(counted));
-    let unlimited = (surplus > 0).then(|| matched(found.clone()));
+    let (surplus, matches) = (found.len() - counted.len(), matched(&counted));
+    let unlimited = (surplus > 0).then(|| matched(&found));
+    let unknown = found.iter().filter(|own| own.0.class >= dataset.classes.len()).count();
+    drop(found);
     let threshold = options.columns.threshold.unwrap_or(USUAL_THRESHOLD);
     let tallies = unlimited.as_ref().unwrap_or(&matches).tallies(places.len(), threshold);
 
@@ -113,12 +128,33 @@ pub(super) fn match_detections(
         caveats.push(Caveat::Exhaustive);
     }
     let cost = unlimited.as_ref().and_then(|all| cost_of_limit(limit, &matches, all, places.len()));
-    let best_case = if caveats.is_empty() { unlimited } else { Some(matched(at_best)) };
+    let best_case = if caveats.is_empty() { unlimited } else { Some(matched(&at_best)) };
+    drop((at_best, written));
     caveats.extend(cost);
-
-    let unknown = found.iter().filter(|own| own.0.class >= dataset.classes.len()).count();
+    let map = |name, matches, best_case| MeanAveragePrecision {
+        name,
+        matches,
+        best_case,
+        known_classes: index.known(dataset),
+        declares_classes: !dataset.class_ids.is_empty(),
+    };
+    let own = map(geometry.metric_name(), matches, best_case);
+    let (scoring, judgements) = Scoring::new(own, &truths, &counted, rules, threshold);
+    let of_boxes = (geometry == Geometry::Masks).then(|| {
+        let rules = Rules { shapes: &[], ..rules };
+        let own = map("box mAP", Matches::new(&truths, &counted, rules), None);
+        Scoring::new(own, &truths, &counted, rules, threshold).0
+    });
+    let others = (0..chosen.len()).map(|category| detections.category(category).to_owned());
+    let classes = dataset.classes.iter().cloned().chain(others).collect();
+    let in_unit = |size: &Option<[f32; 2]>| {
+        if detections.is_relative { Some([1.0; 2]) } else { size.map(|size| size.map(f64::from)) }
+    };
+    let extents = sizes.iter().map(in_unit).collect();
     let notes = &mut reader.counts.notes;
-    notes.extend(detections.notes.into_iter().chain(note).chain(protocol.notes(&images)));
+    notes.extend(
+        detections.notes.into_iter().chain(note).chain(shape_note).chain(protocol.notes(&images)),
+    );
     notes.extend((unknown > 0).then(|| {
         format!(
             "Left aside {} of classes that the dataset has no box of.",
@@ -132,20 +168,32 @@ pub(super) fn match_detections(
             limit_in_words(limit)
         )
     }));
-    let losses = tallies.iter().map(|tally| (tally.objects - tally.found) / tally.objects.max(1.0));
     Ok(Detection {
-        miss_rate: MeanLoss { name: "miss rate", losses: losses.collect(), ceiling: None },
-        map: MeanAveragePrecision {
-            matches,
-            best_case,
-            known_classes: index.known(dataset),
-            declares_classes: !dataset.class_ids.is_empty(),
-        },
+        miss_rate: MeanLoss::of_misses("miss rate", &tallies),
+        scoring,
+        of_boxes,
         tallies,
         threshold,
-        classes: dataset.classes.clone(),
+        classes,
+        truths,
+        judgements,
+        extents,
         findings: caveats.iter().map(box_caveats::finding).collect(),
     })
+}
+
+/// Each image's width and height in pixels, where the annotations or the file tell them.
+fn sizes(dataset: &Dataset, images: &[&Image], corpus: Option<&Corpus>) -> Vec<Option<[f32; 2]>> {
+    let size = |(row, image): (usize, &&Image)| match image.space {
+        CoordinateSpace::Declared(width, height) => Some([width, height]),
+        _ => {
+            let header = corpus.and_then(|corpus| corpus.header(row));
+            header
+                .map(|own| [own.width as f32, own.height as f32])
+                .or_else(|| size_of(dataset, image))
+        }
+    };
+    images.iter().enumerate().map(size).collect()
 }
 
 fn edges(rect: Rect) -> [f64; 4] {
@@ -157,18 +205,13 @@ fn truths(
     path: &Path,
     dataset: &Dataset,
     images: &[&Image],
+    sizes: &[Option<[f32; 2]>],
     detections: &Detections,
     protocol: &Protocol,
-    corpus: Option<&Corpus>,
 ) -> Result<Vec<Object>> {
     let mut truths = Vec::new();
     for (row, image) in images.iter().enumerate().filter(|own| !own.1.boxes.is_empty()) {
-        let size = || {
-            let header = corpus.and_then(|corpus| corpus.header(row));
-            header
-                .map(|own| [own.width as f32, own.height as f32])
-                .or_else(|| size_of(dataset, image))
-        };
+        let size = || sizes[row];
         let extent = match (image.space, detections.is_relative) {
             (CoordinateSpace::Relative, false) => size().map(|size| size.map(f32::recip)),
             (CoordinateSpace::Pixels | CoordinateSpace::Declared(..), true) => {
@@ -190,40 +233,38 @@ fn truths(
             } else {
                 object.rect
             };
-            let edges = edges(rect.relative_to(extent));
-            Object { image: row, class: object.class, edges, kind: protocol.kind(object) }
+            let rect = rect.relative_to(extent);
+            let area = object.area.unwrap_or(area(rect, detections, size()));
+            let (class, kind) = (object.class, protocol.kind(object));
+            Object { image: row, class, edges: edges(rect), kind, area, shape: None }
         }));
     }
     Ok(truths)
 }
 
-/// The detections on the images at these `places`, sorted by row, with their categories as written.
-fn on_rows(detections: &Detections, places: &[usize]) -> Found {
-    let rows: HashMap<usize, usize> = places.iter().copied().zip(0..).collect();
-    let placed = |found: &data::detections::Detection| {
-        let (image, edges) = (*rows.get(&found.image)?, edges(found.rect));
-        Some((Object { image, class: found.category, edges, kind: Kind::Single }, found.score))
-    };
-    let mut found: Found = detections.found.iter().filter_map(placed).collect();
-    found.sort_by_key(|(object, _)| object.image);
-    found
+/// In square pixels, of a box in the detections' unit.
+fn area(rect: Rect, detections: &Detections, size: Option<[f32; 2]>) -> f32 {
+    match (detections.is_relative, size) {
+        (false, _) => rect.area(),
+        (true, size) => size.map_or(f32::NAN, |[width, height]| rect.area() * width * height),
+    }
 }
 
-/// Lets each image weigh as much as its objects.
-pub(super) fn weigh(detection: &Detection, test: &mut Sample) -> Result<()> {
-    let weights = test.design.weights();
-    test.design = test.design.reweighted(
-        weights
-            .iter()
-            .zip(&detection.tallies)
-            .map(|(weight, tally)| weight * tally.objects)
-            .collect(),
-    );
-    if test.design.weights().iter().all(|&weight| weight == 0.0) {
-        return Err(Error::about(
-            &test.table.path,
-            "the images to score have no boxes; choose another --split",
-        ));
-    }
-    Ok(())
+/// The detections on the images at these `places`, sorted by row, with their categories as written.
+fn on_rows<'a>(
+    detections: &'a Detections,
+    places: &[usize],
+    sizes: &[Option<[f32; 2]>],
+) -> (Vec<&'a data::detections::Detection>, Found) {
+    let rows: HashMap<usize, usize> = places.iter().copied().zip(0..).collect();
+    let mut sources: Vec<_> =
+        detections.found.iter().filter(|own| rows.contains_key(&own.image)).collect();
+    sources.sort_by_cached_key(|found| rows[&found.image]);
+    let placed = |found: &&data::detections::Detection| {
+        let (image, class, edges) = (rows[&found.image], found.category, edges(found.rect));
+        let area = area(found.rect, detections, sizes[image]);
+        (Object { image, class, edges, area, ..Object::default() }, found.score)
+    };
+    let found = sources.iter().map(placed).collect();
+    (sources, found)
 }

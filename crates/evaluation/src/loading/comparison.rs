@@ -2,40 +2,58 @@
 
 use std::path::Path;
 
+use corpus::loading::Loader;
 use corpus::{Corpus, Error, Result};
 use data::Levels;
 use data::detections::Detections;
 use data::predictions::{Columns, ready_outcomes};
 
-use super::{TestSetReader, boxes};
+use super::{TestSetReader, boxes, masks};
 use crate::input::ComparisonModel;
-use crate::metric::MeanLoss;
+use crate::metric::{MeanLoss, Metric};
 use crate::task::{Classification, Task};
 
 pub(super) fn read(
     reader: &mut TestSetReader,
     task: &mut Task,
     corpus: Option<&Corpus>,
+    loader: &Loader,
 ) -> Result<Option<ComparisonModel>> {
     let Some(path) = &reader.options.versus else { return Ok(None) };
     let name = path.to_string_lossy().into_owned();
-    Ok(Some(match task {
-        Task::Classification(task) => {
-            let losses = losses(reader, task, path, &name)?;
-            ComparisonModel { name, loss: MeanLoss { losses, ..task.loss }, set_metric: None }
+    let (first_note, metric) = (reader.counts.notes.len(), task.set_metric().map(Metric::name));
+    let (loss, set_metric): (_, Box<dyn Metric + Send>) = match (task, &mut reader.dataset) {
+        (Task::Classification(task), _) => {
+            let loss = MeanLoss { losses: losses(reader, task, path, &name)?, ..task.loss };
+            return Ok(Some(ComparisonModel { name, loss, set_metric: None }));
         }
-        Task::Detection(_) => {
-            let (dataset, _) =
-                reader.dataset.as_ref().expect("detections are read against a dataset");
-            let (detections, first_note) =
-                (Detections::read(path, dataset)?, reader.counts.notes.len());
+        (Task::Detection(_), Some((dataset, _))) => {
+            let detections = Detections::read(path, dataset)?;
             let theirs = boxes::match_detections(reader, path, detections, corpus)?;
-            reader.counts.notes[first_note..]
-                .iter_mut()
-                .for_each(|note| *note = format!("{name}: {note}"));
-            ComparisonModel { name, loss: theirs.miss_rate, set_metric: Some(Box::new(theirs.map)) }
+            if theirs.scoring.map.name() != metric.unwrap_or_default() {
+                return Err(Error::about(
+                    path,
+                    "only one of the two models has masks; compare two with masks, or two without",
+                ));
+            }
+            (theirs.miss_rate, Box::new(theirs.scoring.map))
         }
-    }))
+        (Task::Segmentation(_), Some((dataset, _))) => {
+            let mut bare = dataset.bare_images(0..dataset.images.len());
+            let (files, _) = data::masks::predicted(&mut bare, path)?;
+            if files.len() != dataset.images.len() {
+                return Err(Error::about(
+                    path,
+                    "lies among the dataset's images; move it beside them",
+                ));
+            }
+            let theirs = masks::compare(reader, path, &files, loader)?;
+            (theirs.pixel_error, Box::new(theirs.miou))
+        }
+        (_, None) => unreachable!("detections and masks are read against a dataset"),
+    };
+    reader.counts.notes[first_note..].iter_mut().for_each(|note| *note = format!("{name}: {note}"));
+    Ok(Some(ComparisonModel { name, loss, set_metric: Some(set_metric) }))
 }
 
 /// Of another classifier on each test row, from its file or its column.

@@ -4,6 +4,7 @@ use corpus::relations::join_numberings;
 use corpus::{Error, Result};
 use data::Table;
 use data::predictions::number_distinct;
+use stats::detection::Tally;
 use stats::survey::Design;
 use words::{count, grouped};
 
@@ -271,4 +272,16 @@ fn stratum_sizes(
         *pool = size;
     }
     Ok(sizes)
+}
+
+/// Lets each image weigh as much as its objects or pixels.
+pub(super) fn weigh(tallies: &[Tally], test: &mut Sample) -> Result<()> {
+    let weights = test.design.weights().iter().zip(tallies);
+    test.design =
+        test.design.reweighted(weights.map(|(weight, tally)| weight * tally.objects).collect());
+    if test.design.weights().iter().all(|&weight| weight == 0.0) {
+        let advice = "the images to score have no boxes or masks; choose another --split";
+        return Err(Error::about(&test.table.path, advice));
+    }
+    Ok(())
 }

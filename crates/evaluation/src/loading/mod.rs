@@ -4,6 +4,7 @@ mod audited;
 mod box_caveats;
 mod box_classes;
 mod box_protocol;
+mod box_shapes;
 mod boxes;
 mod classification;
 mod comparison;
@@ -11,6 +12,8 @@ mod deployment;
 mod design;
 mod images;
 mod margins;
+mod mask_values;
+mod masks;
 mod population;
 mod reader;
 mod target;
@@ -23,26 +26,34 @@ use report::ScanSummary;
 
 use crate::attribute::Attribute;
 use crate::config::TrustConfig;
-use crate::input::Evaluation;
+use crate::input::{Evaluation, Requirement};
 use crate::subgroups::Subgroup;
 use crate::task::Task;
-use reader::{TestSetReader, named_columns, read_dataset};
+use reader::{Outputs, Predicted, TestSetReader, named_columns, read_dataset};
 
 pub use audited::read_audited;
+pub(crate) use box_protocol::Protocol;
+pub(crate) use boxes::USUAL_THRESHOLD;
 pub use design::read_strata;
+pub(crate) use masks::{count_pairs, true_pixels};
 
 pub fn read(
     options: &TrustConfig,
     inputs: &[Input],
     loader: &Loader,
 ) -> Result<(Evaluation, Option<ScanSummary>)> {
-    let (mut reader, detections) = TestSetReader::new(options)?;
+    let (mut reader, outputs) = TestSetReader::new(options, loader)?;
+    let kind = outputs.kind();
     let mut classification =
-        detections.is_none().then(|| classification::read(&mut reader)).transpose()?;
+        (kind == Predicted::Classes).then(|| classification::read(&mut reader)).transpose()?;
     let ceiling = classification.as_ref().and_then(|task| task.loss.ceiling);
-    let target = target::read(options, reader.table.len(), ceiling, detections.is_some())?;
+    let target = target::read(options, reader.table.len(), ceiling, kind)?;
+    // An image has several classes of objects or pixels, so those are no column of it.
+    let (by_class, columns): (Vec<&String>, Vec<&String>) = options.by.iter().partition(|name| {
+        kind != Predicted::Classes && ["label", "class"].contains(&&*data::column_key(name))
+    });
     let stated =
-        options.by.iter().map(|name| reader.stated_attribute(name)).collect::<Result<Vec<_>>>()?;
+        columns.iter().map(|name| reader.stated_attribute(name)).collect::<Result<Vec<_>>>()?;
     let mut deployment = deployment::read(&reader, classification.as_mut())?;
 
     let training = images::read_training(&mut reader)?;
@@ -52,21 +63,27 @@ pub fn read(
     let attribute = |(name, stated): (&String, Option<Attribute>)| {
         stated.map_or_else(|| reader.place_attribute(name, corpus.as_ref()), Ok)
     };
-    let by = options.by.iter().zip(stated).map(attribute).collect::<Result<Vec<_>>>()?;
-    let subgroups = Subgroup::all(&by)?;
+    let by = columns.into_iter().zip(stated).map(attribute).collect::<Result<Vec<_>>>()?;
+    let mut subgroups = Subgroup::all(&by)?;
 
     // Boxes are matched only now, as that may take the images' sizes.
-    let mut task = match (classification, detections) {
-        (Some(task), _) => Task::Classification(task),
-        (_, Some(found)) => Task::Detection(boxes::match_detections(
-            &mut reader,
-            &options.predictions,
-            found,
-            corpus.as_ref(),
-        )?),
-        (None, None) => unreachable!("what holds no detections is read as a classifier's table"),
+    let path = &options.predictions;
+    let mut task = match outputs {
+        Outputs::Table => Task::Classification(classification.expect("a table was read as one")),
+        Outputs::Detections(found) => {
+            Task::Detection(boxes::match_detections(&mut reader, path, found, corpus.as_ref())?)
+        }
+        Outputs::Masks(files) => {
+            Task::Segmentation(masks::compare(&mut reader, path, &files, loader)?)
+        }
     };
-    let comparison = comparison::read(&mut reader, &mut task, corpus.as_ref())?;
+    if !by_class.is_empty() {
+        let sizes = task.class_sizes().into_iter().enumerate();
+        let classes: Vec<_> =
+            sizes.filter(|own| own.1.1 > 0).map(|(class, own)| (class, own.0)).collect();
+        subgroups.extend(Subgroup::of_classes(&classes, reader.table.len(), &subgroups)?);
+    }
+    let comparison = comparison::read(&mut reader, &mut task, corpus.as_ref(), loader)?;
     let population = population::read(&reader, &mut task)?;
 
     let TestSetReader { table, mut counts, .. } = reader;
@@ -76,7 +93,7 @@ pub fn read(
         design::of_test(table, &options.sampling, options.input.cluster.as_deref(), clusters)?;
     test.notes.splice(..0, counts.notes.drain(..));
     // A detector may rightly have nothing to say of an image.
-    let lacks_rows = task.detection().is_none() && options.data.is_some() && counts.missing > 0;
+    let lacks_rows = kind == Predicted::Classes && options.data.is_some() && counts.missing > 0;
     if test.is_random && (counts.unlabelled > 0 || lacks_rows) {
         test.is_random = false;
         test.notes.push(
@@ -85,7 +102,7 @@ pub fn read(
         );
     }
     let weights = test.design.weights().to_vec();
-    task.detection().map_or(Ok(()), |detection| boxes::weigh(detection, &mut test))?;
+    task.tallies(None).map_or(Ok(()), |tallies| design::weigh(&tallies, &mut test))?;
     deployment::check_estimator(&mut deployment, options)?;
     let evaluation = Evaluation {
         training: training.zip(corpus.as_ref().map(Leaked::find)),
@@ -102,6 +119,10 @@ pub fn read(
         deployment,
         target,
         population,
+        requirement: options
+            .min_recall
+            .map(Requirement::Recall)
+            .or(options.min_precision.map(Requirement::Precision)),
     };
     Ok((evaluation, scan))
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use corpus::loading::sources;
+use corpus::loading::{Loader, sources};
 use corpus::places::{self, Places};
 use corpus::{Corpus, Error, Result};
 use data::detections::{Detections, is_detections};
@@ -11,9 +11,36 @@ use data::predictions::{Columns, Counts, keep_scored_rows};
 use data::{ClassMap, Dataset, ReadOptions, Split, Table};
 use words::count;
 
-use super::boxes;
+use super::{boxes, masks};
 use crate::attribute::Attribute;
 use crate::config::TrustConfig;
+
+/// What a model gives for an image.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Predicted {
+    Classes,
+    Objects,
+    Pixels,
+}
+
+/// The predictions, as far as they are not in the table.
+#[expect(clippy::large_enum_variant, reason = "a run has one")]
+pub(super) enum Outputs {
+    Table,
+    Detections(Detections),
+    /// The predicted mask of each of the dataset's images.
+    Masks(Vec<Option<PathBuf>>),
+}
+
+impl Outputs {
+    pub(super) fn kind(&self) -> Predicted {
+        match self {
+            Self::Table => Predicted::Classes,
+            Self::Detections(_) => Predicted::Objects,
+            Self::Masks(_) => Predicted::Pixels,
+        }
+    }
+}
 
 /// The test set as it is being read.
 pub(super) struct TestSetReader<'a> {
@@ -32,23 +59,34 @@ pub(super) struct TestSetReader<'a> {
 }
 
 impl<'a> TestSetReader<'a> {
-    pub(super) fn new(options: &'a TrustConfig) -> Result<(Self, Option<Detections>)> {
+    pub(super) fn new(options: &'a TrustConfig, loader: &Loader) -> Result<(Self, Outputs)> {
         let (path, columns, mut counts) =
             (&options.predictions, options.stated_columns(), Counts::default());
         let map = options.input.map.as_deref().map(ClassMap::read).transpose()?.unwrap_or_default();
         let mut folder = options.input.images.first().cloned();
-        let dataset = match &options.data {
+        let mut dataset = match &options.data {
             Some(path) => Some(read_dataset(path, options, &map, folder.take())?),
             None => None,
         };
         // A classifier's table may say where each of its crops lies.
         let is_of_crops =
             path.is_file() && (columns.prediction.is_some() || columns.loss.is_some());
-        let has_boxes = !is_of_crops && is_detections(path);
+        let has_masks = data::masks::is_folder_of_masks(path);
+        let has_boxes = !is_of_crops && !has_masks && is_detections(path);
         if !has_boxes && options.max_detections.is_some() {
             return Err(Error::about(path, "holds no detections; leave out --max-detections"));
         }
-        let (mut table, detections) = match (&dataset, has_boxes) {
+        let (mut table, outputs) = match (&mut dataset, has_boxes) {
+            (None, _) if has_masks => {
+                return Err(Error::about(
+                    path,
+                    "if this holds predicted masks, name the dataset with the true ones: --data DATA",
+                ));
+            }
+            (Some(dataset), _) if has_masks => {
+                let (table, files) = masks::rows(dataset, options, loader, &mut counts)?;
+                (table, Outputs::Masks(files))
+            }
             (None, true) => {
                 return Err(Error::about(
                     path,
@@ -59,11 +97,14 @@ impl<'a> TestSetReader<'a> {
             (Some(dataset), true) => {
                 let mut detections = Detections::read(path, dataset)?;
                 boxes::fit(&mut detections, dataset, options)?;
-                (boxes::rows(dataset, &detections, options, &mut counts)?, Some(detections))
+                (
+                    boxes::rows(dataset, &detections, options, &mut counts)?,
+                    Outputs::Detections(detections),
+                )
             }
-            (_, false) => (columns.read_table(path, &named_columns(options))?, None),
+            (_, false) => (columns.read_table(path, &named_columns(options))?, Outputs::Table),
         };
-        if let (Some(dataset), None) = (&dataset, &detections) {
+        if let (Some(dataset), Outputs::Table) = (&dataset, &outputs) {
             join_dataset(&mut table, dataset, &columns, &mut counts)?;
         }
         for path in &options.input.metadata {
@@ -74,28 +115,28 @@ impl<'a> TestSetReader<'a> {
             counts.notes.push(format!("Joined {} to {joined} of {rows}.", path.display()));
         }
         let mut training_rows = None;
-        if detections.is_none() {
+        if outputs.kind() == Predicted::Classes {
             if dataset.is_none() && options.train.is_none() {
                 training_rows = images_for_training(&table, options, folder.as_deref())?;
             }
             counts.notes.extend(table.keep_split(options.split.as_deref())?);
             keep_scored_rows(&mut table, &columns, &mut counts)?;
         }
-        let places = match (&dataset, &detections) {
-            (Some(_), Some(_)) => table.rows().map(|row| row.origin()).collect(),
-            (Some(dataset), None) => table
+        let places = match (&dataset, &outputs) {
+            (Some(dataset), Outputs::Table) => table
                 .places_in(&Table::of_dataset(dataset, &dataset.root)?)?
                 .into_iter()
                 .flatten()
                 .collect(),
-            _ => Vec::new(),
+            (Some(_), _) => table.rows().map(|row| row.origin()).collect(),
+            (None, _) => Vec::new(),
         };
         let dataset = dataset.map(|dataset| (dataset, places));
         let places = Places::of_table(&table);
         places.coordinates.iter().for_each(|&column| table.remove_column(column));
         Ok((
             Self { options, columns, map, table, counts, dataset, folder, places, training_rows },
-            detections,
+            outputs,
         ))
     }
 
@@ -165,10 +206,12 @@ pub(super) fn read_dataset(
     let source = &sources(&[path.into()])?[0];
     let format =
         options.input.format.filter(|_| options.data.as_deref().is_none_or(|data| data == path));
+    let masks =
+        options.input.masks.first().filter(|_| options.data.as_deref() == Some(path)).cloned();
     let mut datasets = [data::read(
         &source.name,
         &source.path,
-        &ReadOptions { format, images, fps: options.input.fps, ..ReadOptions::default() },
+        &ReadOptions { format, images, masks, fps: options.input.fps, ..ReadOptions::default() },
     )?];
     data::align_classes(&mut datasets, map);
     let [dataset] = datasets;

@@ -8,6 +8,8 @@ use stats::Resampled;
 use super::Scorer;
 
 pub const ROUNDS: usize = 1000;
+/// For a breakdown that no verdict rests on. Its standard errors are within about 5%.
+const FEWER_ROUNDS: usize = 200;
 
 pub struct Bootstrap<'a> {
     scorer: Scorer<'a>,
@@ -15,6 +17,7 @@ pub struct Bootstrap<'a> {
     weights: Vec<f64>,
     /// Those that have anything to score.
     clusters: usize,
+    rounds: usize,
 }
 
 impl<'a> Scorer<'a> {
@@ -25,7 +28,7 @@ impl<'a> Scorer<'a> {
             clusters
                 .extend((self.design.weights()[row] > 0.0).then(|| self.design.clusters()[row]));
         }
-        Bootstrap { scorer: self, weights, clusters: clusters.len() }
+        Bootstrap { scorer: self, weights, clusters: clusters.len(), rounds: ROUNDS }
     }
 }
 
@@ -34,19 +37,35 @@ impl Bootstrap<'_> {
         &self.weights
     }
 
+    pub fn with_fewer_rounds(self) -> Self {
+        Self { rounds: FEWER_ROUNDS, ..self }
+    }
+
     pub fn resample<const N: usize>(
         &self,
         figures: impl Fn(&[f64]) -> Option<[f64; N]> + Sync,
     ) -> Option<[Resampled; N]> {
-        let (Scorer { design, seed, .. }, values) = (self.scorer, figures(&self.weights)?);
+        let each = |weights: &[f64]| figures(weights).map_or([None; N], |all| all.map(Some)).into();
+        self.resample_each(each).into_iter().collect::<Option<Vec<_>>>()?.try_into().ok()
+    }
+
+    /// For figures of which some may be absent from a round, as a rare class's is.
+    pub fn resample_each(
+        &self,
+        figures: impl Fn(&[f64]) -> Vec<Option<f64>> + Sync,
+    ) -> Vec<Option<Resampled>> {
+        let (Scorer { design, seed, .. }, values) = (self.scorer, figures(&self.weights));
         let round = |round: usize| {
             let mut drawn = design.resampled(&mut learn::random(seed, &format!("round {round}")));
             drawn.iter_mut().zip(&self.weights).for_each(|(draws, weight)| *draws *= weight);
             figures(&drawn)
         };
-        let rounds: Vec<[f64; N]> = (0..ROUNDS).into_par_iter().filter_map(round).collect();
-        Some(std::array::from_fn(|figure| {
-            Resampled::new(values[figure], rounds.iter().map(|round| round[figure]), self.clusters)
-        }))
+        let count = if values.iter().any(Option::is_some) { self.rounds } else { 0 };
+        let rounds: Vec<_> = (0..count).into_par_iter().map(round).collect();
+        let resampled = |(figure, value): (usize, Option<f64>)| {
+            let rounds = rounds.iter().filter_map(|round| round[figure]);
+            Some(Resampled::new(value?, rounds, self.clusters))
+        };
+        values.into_iter().enumerate().map(resampled).collect()
     }
 }

@@ -1,6 +1,7 @@
 //! The mean of each image's loss: an error rate, a graded loss, or a detector's miss rate.
 
 use stats::Estimate;
+use stats::detection::Tally;
 use stats::selection::{Losses, under_gamma};
 use stats::survey::{Design, Mean};
 use words::{figure, rate};
@@ -16,6 +17,12 @@ pub struct MeanLoss {
 }
 
 impl MeanLoss {
+    /// The share of each image's objects, or pixels, that was not found.
+    pub(crate) fn of_misses(name: &'static str, tallies: &[Tally]) -> Self {
+        let missed = |tally: &Tally| (tally.objects - tally.found) / tally.objects.max(1.0);
+        Self { name, losses: tallies.iter().map(missed).collect(), ceiling: None }
+    }
+
     pub fn mean(&self, design: &Design, rows: impl IntoIterator<Item = usize>) -> Option<Mean> {
         Some(self.graded(design.mean(rows, |row| self.losses[row])?))
     }

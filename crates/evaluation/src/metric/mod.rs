@@ -32,6 +32,11 @@ pub trait Metric: Sync {
         None
     }
 
+    /// The metric of one class or of all, on the images that have any weight. A mean has no parts.
+    fn part(&self, _class: Option<usize>, _weights: &[f64]) -> Option<Box<dyn Metric>> {
+        None
+    }
+
     /// Allows for what no redraw of these weighted images could show.
     fn widened(&self, score: Resampled, _weights: &[f64], _clusters: &[u32]) -> Resampled {
         score
@@ -77,9 +82,21 @@ impl Scorer<'_> {
         if let Some(loss) = metric.as_mean() {
             return loss.mean(self.design, rows.iter().copied()).map(Score::Mean);
         }
+        self.resampled(metric, None, rows).map(Score::Resampled)
+    }
+
+    /// A metric of the whole set, or its part for one class.
+    pub fn resampled(
+        self,
+        metric: &dyn Metric,
+        class: Option<usize>,
+        rows: &[usize],
+    ) -> Option<Resampled> {
         let bootstrap = self.bootstrap(rows.iter().copied());
+        let part = metric.part(class, bootstrap.weights());
+        let metric = part.as_deref().unwrap_or(metric);
         let [score] = bootstrap.resample(|weights| Some([metric.value(weights)?]))?;
-        Some(Score::Resampled(metric.widened(score, bootstrap.weights(), self.design.clusters())))
+        Some(metric.widened(score, bootstrap.weights(), self.design.clusters()))
     }
 
     pub fn interval(self, metric: &dyn Metric, rows: &[usize]) -> Option<Estimate> {

@@ -27,7 +27,7 @@ fn picture(tile: &Tile) -> Markup {
         @if let Some(jpeg) = &tile.jpeg {
             @let name = if tile.path.is_empty() { &tile.caption } else { &tile.path };
             img src={ "data:image/jpeg;base64," (BASE64_STANDARD.encode(jpeg)) } alt=(printable(name));
-            @if !tile.outlines.is_empty() { (outlines(tile)) }
+            @if !(tile.outlines.is_empty() && tile.predicted.is_empty()) { (outlines(tile)) }
         }
     }
 }
@@ -49,6 +49,7 @@ fn outlines(tile: &Tile) -> Markup {
     html! {
         svg.outlines viewBox={ "0 0 " (width) " 100" } aria-hidden="true" {
             @for edges in &tile.outlines { path d=(outline(edges)) {} }
+            @for edges in &tile.predicted { path.predicted d=(outline(edges)) {} }
         }
     }
 }

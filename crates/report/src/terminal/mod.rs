@@ -8,10 +8,13 @@ mod text;
 use words::{count, list, printable};
 
 use crate::model::Headline;
-use crate::{Block, Figure, Report, Status};
+use crate::{Block, Figure, Report, Status, Table};
 use text::{BADGE, BOLD, DIM, PLAIN, Text, clipped};
 
 const MOST_LINES: usize = 40;
+/// A detector's or a segmenter's score comes with its classes, sizes and kinds of error.
+const MOST_LINES_WITH_CLASSES: usize = 70;
+const ROWS_OF_FOLDED_TABLE: usize = 10;
 const SKIPPED_FILES_SHOWN: usize = 5;
 /// With no more checks than this, each one's answer was asked for.
 const FEW_CHECKS: usize = 4;
@@ -85,7 +88,11 @@ impl Report {
             Part::fixed(|text| text.0 = format!("\n{BOLD}Next:{BOLD:#} {}\n", printable(next)))
         }));
         if is_brief {
-            fold(&mut parts);
+            let is_dense = self
+                .datasets
+                .first()
+                .is_some_and(|own| own.unit.is_some() && own.boxes + own.masks > 0);
+            fold(&mut parts, if is_dense { MOST_LINES_WITH_CLASSES } else { MOST_LINES });
         }
         String::from_iter(parts.iter().map(|part| &*part.forms[0])).trim_start_matches('\n').into()
     }
@@ -186,35 +193,45 @@ fn headline_part(headline: &Headline, is_first: bool, is_last: bool) -> Part {
 
 fn table_part(check: &str, place: usize, block: &Block) -> Option<Part> {
     let Figure::Table(table) = &block.figure else { return None };
-    let with = |caption: &str| {
+    let with = |caption: &str, rows: usize| {
         Text::of(|text| {
             text.blank();
             text.paragraph(0, BOLD, &format!("{} ({check})", block.title));
             text.paragraph(0, DIM, caption);
-            text.table(table);
+            text.table(&Table {
+                header: table.header.clone(),
+                rows: table.rows.iter().take(rows).cloned().collect(),
+            });
+            if let Some(rest @ 1..) = table.rows.len().checked_sub(rows) {
+                text.paragraph(2, DIM, &format!("and {}, with --verbose", count(rest, "more row")));
+            }
         })
     };
     let is_key = place == 0 && KEY_TABLES.contains(&check);
     let importance = if is_key { Importance::KeyTable } else { Importance::Table };
-    Some(Part::new(
-        importance,
-        [with(&block.caption), with(&clipped(&block.caption, 0, 1)), String::new()],
-    ))
+    let (short, all) = (clipped(&block.caption, 0, 1), table.rows.len());
+    let forms = [
+        with(&block.caption, all),
+        with(&short, all),
+        with(&short, ROWS_OF_FOLDED_TABLE),
+        String::new(),
+    ];
+    Some(Part::new(importance, forms))
 }
 
 /// Shortens the least important parts, the last first, and gives back what then turns out to fit.
-fn fold(parts: &mut [Part]) {
+fn fold(parts: &mut [Part], most_lines: usize) {
     let lines =
         |parts: &[Part]| parts.iter().map(|part| part.forms[0].lines().count()).sum::<usize>();
     let mut folded = Vec::new();
-    while lines(parts) > MOST_LINES {
+    while lines(parts) > most_lines {
         let foldable = (0..parts.len()).rev().filter(|&place| parts[place].forms.len() > 1);
         let Some(place) = foldable.min_by_key(|&place| parts[place].importance) else { break };
         folded.push((place, parts[place].forms.remove(0)));
     }
     for (place, longer) in folded.into_iter().rev() {
         parts[place].forms.insert(0, longer);
-        if lines(parts) > MOST_LINES {
+        if lines(parts) > most_lines {
             parts[place].forms.remove(0);
         }
     }

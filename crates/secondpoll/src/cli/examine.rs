@@ -12,11 +12,12 @@ use super::{Common, Input, values};
 pub(super) const EXAMPLES: &str = "Examples:
   secondpoll examine model.onnx test/ --html model.html
   secondpoll examine model.onnx data.yaml --field field/ --budget 5min
-  secondpoll examine model.onnx test/ --only accuracy --predictions test.csv";
+  secondpoll examine model.onnx test/ --only accuracy --predictions test.csv
+  secondpoll examine yolo.onnx data.yaml --predictions results.json";
 
 #[derive(Args)]
 pub(crate) struct Examine {
-    /// An image classifier
+    /// A classifier, a detector or a segmenter
     #[arg(value_name = "MODEL.onnx")]
     pub(crate) model: PathBuf,
     /// Labelled images. A training split only serves as the reference for what is usual
@@ -30,11 +31,11 @@ pub(crate) struct Examine {
     pub(crate) classes: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) preprocessing: PreprocessingOptions,
-    /// Passes through the model for each check, or a time for all checks, such as 5min [default: 1000 at 224 pixels]
+    /// Passes through the model for each check, or a time for all checks, such as 5min [default: about two minutes on two cores]
     #[arg(long, value_name = "N|TIME", value_parser = values::budget)]
     pub(crate) budget: Option<Budget>,
-    /// Write its answer for every test image, as a table for `trust`
-    #[arg(long, value_name = "FILE")]
+    /// Write its answer for every test image, for `trust`: a table, COCO results, or for a segmenter a folder of masks
+    #[arg(long, value_name = "FILE|DIR/")]
     pub(crate) predictions: Option<PathBuf>,
     /// Map saliency by RISE, with this many masks for each image
     #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "1000", value_parser = values::masks)]

@@ -13,6 +13,7 @@ pub(super) const TRUST_EXAMPLES: &str = "Examples:
   secondpoll trust test.csv --by light --cluster recording --field field.csv --max-error 5%
   secondpoll trust test.csv --images photos/ --field field.csv --html trust.html
   secondpoll trust results.json --data instances_val.json --min-map 40%
+  secondpoll trust predicted-masks/ --data scenes/ --min-miou 60%
   secondpoll trust test.csv --train data/train --versus old-model.csv
   secondpoll trust labelled-plan.csv --target sil2
 
@@ -28,10 +29,10 @@ pub(super) const REPLICATE_EXAMPLES: &str = "Example:
 
 #[derive(Args)]
 pub(crate) struct Trust {
-    /// A table with a row for each test image; for detection, COCO results, YOLO text or a table of boxes
+    /// A table with a row for each test image; COCO results, YOLO text or a table of boxes; or a folder of masks
     #[arg(value_name = "PREDICTIONS", value_hint = clap::ValueHint::AnyPath)]
     pub(crate) predictions: PathBuf,
-    /// Give each value of these columns, and each intersection, its own error
+    /// Give each value of these columns, and each intersection, its own score; `label` means each class
     #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
     pub(crate) by: Vec<String>,
     /// Compare with another model: a column of this table, or a file like it
@@ -40,7 +41,7 @@ pub(crate) struct Trust {
     /// The model's training data, to score without the test images that it gives away
     #[arg(long, value_name = "DATA")]
     pub(crate) train: Option<PathBuf>,
-    /// The dataset with the true boxes, or with the labels and attributes that the table lacks
+    /// The dataset with the true boxes or masks, or with the labels and attributes that the table lacks
     #[arg(long, value_name = "DATA")]
     pub(crate) data: Option<PathBuf>,
     /// Score only this split
@@ -57,6 +58,18 @@ pub(crate) struct Trust {
     /// The lowest mAP that is acceptable
     #[arg(long, value_name = "RATE", group = "limit", value_parser = values::rate)]
     pub(crate) min_map: Option<f64>,
+    /// The lowest mIoU that is acceptable
+    #[arg(long, value_name = "RATE", group = "limit", value_parser = values::rate)]
+    pub(crate) min_miou: Option<f64>,
+    /// Choose the score threshold at which a detector finds this share of the objects
+    #[arg(long, value_name = "RATE", value_parser = values::rate)]
+    pub(crate) min_recall: Option<f64>,
+    /// Choose the score threshold at which this share of its detections is right
+    #[arg(long, value_name = "RATE", conflicts_with = "min_recall", value_parser = values::rate)]
+    pub(crate) min_precision: Option<f64>,
+    /// Write a table with a row for each true object and each false detection
+    #[arg(long, value_name = "FILE.csv", requires = "data")]
+    pub(crate) objects: Option<PathBuf>,
     /// The detections that count towards mAP in an image [default: 100 of each class; for LVIS 300 in all]
     #[arg(long, value_name = "N", requires = "data", value_parser = values::whole)]
     pub(crate) max_detections: Option<usize>,

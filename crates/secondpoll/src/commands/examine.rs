@@ -1,12 +1,14 @@
 //! `examine`: why does a model decide as it does?
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use checks::Subject;
 use corpus::guard::resolved;
 use corpus::loading::{self, FeatureSource, Loader};
 use corpus::output::quoted;
-use corpus::{Corpus, ImageId, Mode, Need, Result, RunContext};
+use corpus::staging::StagingDir;
+use corpus::{Corpus, Error, ImageId, Mode, Need, Result, RunContext};
 use data::{Dataset, Split};
 use evaluation::ModelUnderTest;
 use evaluation::inference::loading::Workload;
@@ -15,6 +17,7 @@ use learn::argmax;
 use report::Report;
 use words::count;
 
+use super::paths::names_folder;
 use crate::catalogue;
 use crate::cli::{Examine, FeatureOptions};
 use crate::reporting::{self, assemble, tiles};
@@ -35,17 +38,40 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
     let (mut datasets, map, _) = loader.read()?;
     loader.ensure_images(&datasets)?;
     thin_training(&mut datasets[0]);
+    if opened.is_segmenter() {
+        loading::add_polygons(&mut datasets[0])?;
+    }
+    let destination = predictions
+        .as_deref()
+        .map(|path| Destination::new(path, opened.is_segmenter(), context))
+        .transpose()?;
     let mut corpus = Corpus::new(datasets, loader.settings(Mode::Examine, &FeatureSource::Classic));
     let scan = loader.fill(&mut corpus, FeatureSource::Classic, &[Need::CLUSTERS])?;
     let workload = Workload {
-        offered: ModelUnderTest::CHECKS.len(),
+        offered: HashSet::<_>::from_iter(
+            ModelUnderTest::CHECKS.iter().map(|check| check.info().name),
+        )
+        .len(),
         selected: selection.count(),
         inputs: selection.inputs(),
+        wants_all: predictions.is_some(),
     };
     let (mut under_test, tested) =
         inference::loading::prepare(opened, corpus, map, &config, workload, context)?;
-    if let Some(path) = predictions {
-        context.guard.save(path, &sheet(&under_test, &tested)?)?;
+    if let Some((path, destination)) = predictions.as_ref().zip(destination) {
+        match (destination, &under_test.dense) {
+            (Destination::Folder(folder), Some(dense)) => {
+                dense
+                    .predictions
+                    .masks(&under_test.corpus)
+                    .try_for_each(|(name, mask)| folder.save(name, mask))?;
+                folder.publish(&context.cancel)?;
+            }
+            (_, Some(dense)) => {
+                context.guard.save(path, &dense.predictions.results(&under_test))?
+            }
+            (_, None) => context.guard.save(path, &sheet(&under_test, &tested)?)?,
+        }
         under_test.corpus.notes.push(format!(
             "Wrote {} to {}.",
             count(tested.len(), "prediction"),
@@ -69,6 +95,14 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
         ("rise", options.rise.into()),
     ];
     let next = match predictions {
+        Some(path) if under_test.dense.is_some() => {
+            let data = [quoted(&config.data)].into_iter().chain(loader.reading_options());
+            Some(format!(
+                "secondpoll trust {} --data {}",
+                quoted(path),
+                Vec::from_iter(data).join(" ")
+            ))
+        }
         Some(path) => Some(format!("secondpoll trust {}", quoted(path))),
         None => checks
             .iter()
@@ -81,6 +115,29 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
         next,
         ..assemble(Mode::Examine.name(), &under_test.corpus, checks, scan)
     })
+}
+
+/// What `--predictions` names.
+enum Destination {
+    File,
+    Folder(StagingDir),
+}
+
+impl Destination {
+    fn new(path: &Path, is_segmenter: bool, context: &RunContext) -> Result<Self> {
+        match (is_segmenter, names_folder(path)) {
+            (true, true) if path.read_dir().is_ok_and(|mut files| files.next().is_some()) => {
+                Err(Error::about(path, "exists already; remove it, or name another --predictions"))
+            }
+            (true, true) => Ok(Self::Folder(StagingDir::new(&context.guard, path, false)?)),
+            (false, false) => Ok(Self::File),
+            (true, false) => Err(Error::about(
+                path,
+                "a segmenter's predictions are a folder of masks; end its name with /",
+            )),
+            (false, true) => Err(Error::about(path, "is a folder; name a file to write")),
+        }
+    }
 }
 
 /// Beside a held-out split, a sample of the training images is all that is needed.

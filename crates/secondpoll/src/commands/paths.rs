@@ -42,12 +42,20 @@ pub(super) fn guard(command: &Command, common: &Common) -> Result<WriteGuard> {
     Ok(guard)
 }
 
+pub(super) fn names_folder(path: &Path) -> bool {
+    path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator)
+}
+
 fn own_output(command: &Command) -> Option<(&'static str, Kind, &Path)> {
     let (flag, kind, path) = match command {
         Command::Compare(options) => ("--write-map", Kind::Report, options.write_map.as_ref()?),
         Command::Audit(options) => ("--findings", Kind::Report, options.findings.as_ref()?),
         Command::Datasheet(sheet) => ("--findings", Kind::Report, sheet.audit.findings.as_ref()?),
-        Command::Examine(options) => ("--predictions", Kind::Report, options.predictions.as_ref()?),
+        Command::Examine(options) => {
+            let path = options.predictions.as_ref()?;
+            ("--predictions", if names_folder(path) { Kind::Folder } else { Kind::Report }, path)
+        }
+        Command::Trust(options) => ("--objects", Kind::Report, options.objects.as_ref()?),
         Command::Plan(options) => ("--out", Kind::Report, options.out.as_ref()?),
         Command::Fix(fix) => ("--out", Kind::Folder, &fix.fix().destination.out),
         Command::Train(options) => ("--out", Kind::Folder, &options.destination.out),

@@ -1,10 +1,11 @@
 //! `trust`: can I believe this score?
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use corpus::loading::{Loader, Source};
-use corpus::output::quoted;
-use corpus::{Mode, Result, RunContext};
+use corpus::output::{self, quoted};
+use corpus::{Error, Mode, Result, RunContext};
 use evaluation::config::TrustConfig;
 use evaluation::input::Sample;
 use evaluation::target::ConditionStatus;
@@ -38,6 +39,15 @@ pub(super) fn run(flags: &Trust, context: &RunContext) -> Result<Report> {
     )?;
     let (evaluation, scan) = evaluation::loading::read(options, &selection.inputs(), &loader)?;
     let evaluation = Assessment::new(evaluation);
+    if let Some(path) = &flags.objects {
+        let sheet = evaluation::objects_sheet(&evaluation);
+        context.guard.save(
+            path,
+            &sheet
+                .ok_or_else(|| Error::new("--objects is for a detector's results; leave it out"))?,
+        )?;
+        output::tell(&format!("Wrote {}", path.display()));
+    }
     let mut checks = selection.run(&evaluation, common.confidence, &context.cancel)?;
     if let Some(corpus) =
         evaluation.corpus.as_ref().filter(|corpus| context.wants_page && corpus.has_pixels)
@@ -94,19 +104,23 @@ fn test_summary(evaluation: &Evaluation) -> DatasetSummary {
                 .collect();
             DatasetSummary { classes, skipped, ..summary(&evaluation.test, "test prediction") }
         }
-        Task::Detection(task) => DatasetSummary {
-            format: "detections".into(),
-            boxes: task.map.matches.objects_by_class().sum(),
-            classes: task
-                .classes
-                .iter()
-                .cloned()
-                .zip(task.map.matches.objects_by_class())
-                .filter(|&(_, size)| size > 0)
-                .collect(),
-            skipped,
-            ..summary(&evaluation.test, "test image")
-        },
+        task => {
+            let sizes = task.class_sizes().into_iter().filter(|&(_, size)| size > 0);
+            let classes: BTreeMap<_, _> = sizes.map(|(name, size)| (name.clone(), size)).collect();
+            let (format, boxes, masks) = match task.detection() {
+                Some(_) => ("detections", classes.values().sum(), 0),
+                None => ("masks", 0, evaluation.size()),
+            };
+            let format = format.into();
+            DatasetSummary {
+                format,
+                boxes,
+                masks,
+                classes,
+                skipped,
+                ..summary(&evaluation.test, "test image")
+            }
+        }
     }
 }
 
@@ -123,6 +137,9 @@ fn settings(options: &TrustConfig, evaluation: &Evaluation) -> Vec<(&'static str
         ("opinions", deployment.opinions.clone().into()),
         ("max_error", goal.max_error.into()),
         ("min_map", options.min_map.into()),
+        ("min_miou", options.min_miou.into()),
+        ("min_recall", options.min_recall.into()),
+        ("min_precision", options.min_precision.into()),
         ("target", goal.target.map(|standard| standard.name).into()),
         ("hours", options.hours.into()),
         ("demand_rate", goal.demand_rate.into()),
@@ -148,7 +165,7 @@ fn next(options: &TrustConfig, evaluation: &Assessment) -> String {
             format!("secondpoll plan --from {from} --count {count} --out to-label.csv")
         }
         (None, Some(verdict))
-            if options.min_map.is_none()
+            if evaluation.error_target().is_some()
                 && (verdict.standing == ConditionStatus::Open
                     || verdict.standing == ConditionStatus::Holds
                         && !evaluation.test.is_random) =>
@@ -166,6 +183,17 @@ fn next(options: &TrustConfig, evaluation: &Assessment) -> String {
             )
         }
         (None, Some(_)) => "secondpoll explain verdict".into(),
-        (None, None) => "secondpoll explain field   # or add --max-error RATE for a verdict".into(),
+        (None, None) => match evaluation.task {
+            Task::Classification(_) => {
+                "secondpoll explain field   # or add --max-error RATE for a verdict"
+            }
+            Task::Detection(_) => {
+                "secondpoll explain score   # or add --min-map RATE for a verdict"
+            }
+            Task::Segmentation(_) => {
+                "secondpoll explain score   # or add --min-miou RATE for a verdict"
+            }
+        }
+        .into(),
     }
 }

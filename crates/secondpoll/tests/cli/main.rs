@@ -9,6 +9,7 @@ mod contract;
 mod copies;
 mod datasheet;
 mod demo;
+mod dense;
 mod detections;
 mod errors;
 mod evidence;

@@ -1,4 +1,4 @@
-//! Bounds on mean average precision that hold when classes have few objects.
+//! Bounds on a mean over classes, such as mAP, that hold when classes have few objects.
 //!
 //! A bootstrap misses three things there: each hit counts towards its own precision, a class whose
 //! few objects all fare alike shows no variance, and a class without objects drops out of the mean.
@@ -6,7 +6,7 @@
 use std::array::from_fn;
 use std::collections::BTreeMap;
 
-use super::{Class, Matches, OVERLAPS, summarised};
+use super::matches::{Class, Matches, OVERLAPS, summarised};
 use crate::quantiles::t_quantile;
 use crate::{Estimate, clopper_pearson, effective_size, normal_quantile};
 
@@ -40,12 +40,12 @@ struct Guard {
     overall: [f64; 2],
 }
 
-/// A class with objects.
-struct Seen {
+/// A class with objects, and `N` scores of it.
+pub(crate) struct Seen<const N: usize> {
     /// The weight of its objects in each cluster.
-    clusters: BTreeMap<u32, f64>,
-    scores: [f64; 3],
-    debiased: [f64; 3],
+    pub(crate) clusters: BTreeMap<u32, f64>,
+    pub(crate) scores: [f64; N],
+    pub(crate) debiased: [f64; N],
 }
 
 impl Matches {
@@ -58,10 +58,30 @@ impl Matches {
         known: usize,
         is_complete: bool,
     ) -> [Sparsity; 3] {
-        let seen: Vec<Seen> =
+        let seen: Vec<Seen<3>> =
             self.classes.iter().filter_map(|class| Seen::of(class, weights, clusters)).collect();
+        Sparsity::of(&seen, known, is_complete)
+    }
+
+    /// The same for each class alone, if it has an object.
+    pub fn sparsity_by_class(
+        &self,
+        weights: &[f64],
+        clusters: &[u32],
+    ) -> Vec<Option<[Sparsity; 3]>> {
+        let of_class = |class| Some(Sparsity::of(&[Seen::of(class, weights, clusters)?], 1, true));
+        self.classes.iter().map(of_class).collect()
+    }
+}
+
+impl Sparsity {
+    pub(crate) fn of<const N: usize>(
+        seen: &[Seen<N>],
+        known: usize,
+        is_complete: bool,
+    ) -> [Self; N] {
         let mut shares: BTreeMap<u32, f64> = BTreeMap::new();
-        for class in &seen {
+        for class in seen {
             let all: f64 = class.clusters.values().sum();
             for (&cluster, weight) in &class.clusters {
                 *shares.entry(cluster).or_default() += weight / all;
@@ -81,9 +101,9 @@ impl Matches {
                     overall: step(mean, clusters),
                 }
             };
-            Sparsity {
+            Self {
                 seen: seen.len(),
-                unseen: unseen_classes(&seen, known, is_complete),
+                unseen: unseen_classes(seen, known, is_complete),
                 debiased: seen.iter().map(|class| class.debiased[figure]).sum::<f64>() / count,
                 clusters,
                 guard: guard(step),
@@ -105,7 +125,7 @@ fn step_unless_many(score: f64, clusters: f64) -> [f64; 2] {
 
 /// A small sample may miss any known class. In a larger one, the classes that were barely seen tell
 /// how many were missed (Chao's estimate), so that an unused category does not count for ever.
-fn unseen_classes(seen: &[Seen], known: usize, is_complete: bool) -> usize {
+fn unseen_classes<const N: usize>(seen: &[Seen<N>], known: usize, is_complete: bool) -> usize {
     let sightings = || seen.iter().map(|class| class.clusters.len());
     let [once, twice, thrice] =
         [1, 2, 3].map(|times| sightings().filter(|&own| own == times).count());
@@ -118,7 +138,7 @@ fn unseen_classes(seen: &[Seen], known: usize, is_complete: bool) -> usize {
     if is_complete { absent } else { absent.max(chao) }
 }
 
-impl Seen {
+impl Seen<3> {
     fn of(class: &Class, weights: &[f64], clusters: &[u32]) -> Option<Self> {
         let scores = summarised(class.average_precisions(weights)?);
         let mut own: BTreeMap<u32, f64> = BTreeMap::new();

@@ -3,7 +3,7 @@
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::{RngExt, SeedableRng};
 use secondpoll_stats::Resampled;
-use secondpoll_stats::detection::{Annotation, Kind, Matches, Object};
+use secondpoll_stats::detection::{Matches, Object, Rules};
 use secondpoll_stats::survey::{Design, growth_needed};
 
 const TAIL: f64 = 0.05;
@@ -59,10 +59,9 @@ impl World {
     /// One image's objects and detections, side by side.
     fn frame(self, effect: f64, random: &mut Random) -> (Vec<Object>, Vec<(Object, f64)>) {
         let at = |class, left: f64| Object {
-            image: 0,
             class,
             edges: [left, 0.0, left + 1.0, 1.0],
-            kind: Kind::Single,
+            ..Object::default()
         };
         let (mut truths, mut found) = (Vec::new(), Vec::new());
         for place in 0..random.random_range(1..5) {
@@ -99,7 +98,7 @@ impl World {
         }
         let images = clusters.len();
         Sample {
-            matches: Matches::new(truths, found, self.classes, |_, _| Annotation::Exhaustive),
+            matches: Matches::new(&truths, &found, Rules::for_boxes(self.classes)),
             design: Design::new(vec![1.0; images], clusters, vec![0; images], &[]),
         }
     }

@@ -14,6 +14,7 @@ pub(crate) fn with_boxes(images: &[Vec<(usize, [f32; 4])>]) -> Corpus {
         rect: Rect { left, top, right, bottom },
         crowd: false,
         difficult: false,
+        area: None,
     };
     for (image, boxes) in datasets[0].images.iter_mut().zip(images) {
         image.space = CoordinateSpace::Relative;

@@ -70,6 +70,11 @@ struct Values {
     /// Left out when the forecast is withheld.
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<Estimate>,
+    /// A detector's and a segmenter's own metric in the field, where the method gives it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    map: Option<Estimate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    miou: Option<Estimate>,
     method: &'static str,
     /// The field's rows.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -96,7 +101,10 @@ fn measure(assessment: &Assessment, _: AlphaBudget) -> Result<Measurement, SkipR
         .iter()
         .filter_map(|attempt| Some((attempt.method.name(), attempt.forecast.as_ref().ok()?)));
     let (forecast, tested) = (assessment.forecast(), assessment.overall().value);
+    let [map, miou] = assessment.task.keyed(forecast.and_then(|own| Some(own.of_set?.score)));
     let values = Values {
+        map,
+        miou,
         error: forecast.map(|forecast| assessment.unscaled(forecast.error)),
         method: first.method.name(),
         n: assessment.deployment.field.as_ref().map(|field| field.sample.table.len()),

@@ -1,7 +1,9 @@
 //! The forecasts in words and tables.
 
 use evaluation::Assessment;
-use evaluation::forecast::{Forecast, ForecastAttempt, Opinion, Weights, imbalance_in_words};
+use evaluation::forecast::{
+    Forecast, ForecastAttempt, Opinion, SetForecast, Weights, imbalance_in_words,
+};
 use evaluation::metric::Metric;
 use report::{Block, Cell, Finding, Table};
 use words::{count, figure, grouped, list, percent, rate, rate_with_interval};
@@ -21,13 +23,23 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
             return Outcome::new(summary, values, blocks).inconclusive_if(true);
         }
     };
-    let comparison = format!(
+    let mut comparison = format!(
         "{} against {} on the test set, going by {} ({})",
         assessment.in_words(forecast.error),
         assessment.spell(assessment.overall().value),
         method.basis(assessment),
         method.name()
     );
+    if let Some((metric, SetForecast { score, .. })) =
+        assessment.task.set_metric().zip(forecast.of_set)
+    {
+        let tested = rate(metric.value(assessment.scorer().weights).unwrap_or(0.0));
+        comparison += &format!(
+            ". The {} there is probably {}, against {tested}",
+            metric.name(),
+            rate_with_interval(score)
+        );
+    }
     let name = assessment.loss().name();
     let mut summary = format!("The {name} in the field is probably {comparison}.");
     summary.extend(forecast.notes.iter().map(|note| format!(" {note}")));

@@ -7,6 +7,7 @@ mod weak;
 use std::collections::HashSet;
 
 use corpus::{AlphaBudget, EffectThresholds, Mode, SkipReason};
+use evaluation::metric::Score;
 use evaluation::sampling::file::CERTAIN;
 use evaluation::subgroups::Subgroup;
 use evaluation::target::ConditionStatus;
@@ -15,6 +16,7 @@ use evaluation::{Assessment, Evaluation};
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
+use stats::detection::Tally;
 use stats::survey::Mean;
 use stats::{Estimate, fisher, holm, trials_needed};
 use words::list;
@@ -89,6 +91,14 @@ struct Row {
     error_alone: Option<Estimate>,
     #[serde(flatten)]
     rates: Rates,
+    /// A detector's or a segmenter's own metric, corrected as `error` is. For a class, its AP or IoU.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    map: Option<Estimate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    miou: Option<Estimate>,
+    /// Detections that reach the threshold and find nothing, in images without objects too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    false_positives: Option<usize>,
     /// Fisher's exact test against all other images, for independent images of equal weight.
     #[serde(skip_serializing_if = "Option::is_none")]
     p_value: Option<f64>,
@@ -118,11 +128,8 @@ fn row(
     kinds: &[Kind],
     all_errors: Option<usize>,
 ) -> Row {
-    let (mean, tail, target) = (
-        evaluation.mean(group.rows()),
-        evaluation.confidence.one_sided(),
-        evaluation.error_target(),
-    );
+    let (mean, tail, target) =
+        (evaluation.mean_of(group), evaluation.confidence.one_sided(), evaluation.error_target());
     let limit = target.map_or(USUAL_LIMIT, |target| target.limit.min(0.999));
     let effective_n = mean.map_or(0.0, |mean| mean.effective_size(evaluation.confidence.tail()));
     let alone = mean.map(|mean| mean.interval(evaluation.confidence));
@@ -148,16 +155,33 @@ fn row(
             condition.and_then(|condition| condition.needed),
         ),
     };
-    let (wrong, rest) = (error_count(evaluation, group.rows()), evaluation.size() - group.len());
+    let tallies = evaluation.task.tallies(group.class);
+    let total = |part: fn(&Tally) -> f64| {
+        let tallies = tallies.as_ref().filter(|_| evaluation.task.detection().is_some())?;
+        Some(group.rows().map(|row| part(&tallies[row])).sum::<f64>() as usize)
+    };
+    let wrong =
+        total(|own| own.objects - own.found).or_else(|| error_count(evaluation, group.rows()));
+    let rest = evaluation.size() - group.len();
     let p_value = wrong
         .zip(all_errors)
         .filter(|_| rest > 0)
         .map(|(wrong, all)| fisher([wrong, group.len()], [all - wrong, rest]));
     let corrected = corrected_tail(evaluation, group);
+    let of_set = evaluation.task.set_metric().and_then(|metric| {
+        match evaluation.score_of(metric, group)? {
+            Score::Resampled(score) => Some(score.interval(corrected)),
+            Score::Mean(mean) => Some(mean.bounds(corrected)),
+        }
+    });
+    let [map, miou] = evaluation.task.keyed(of_set);
     Row {
+        map,
+        miou,
+        false_positives: total(|own| own.false_alarms),
         group: group.name.clone(),
         by: group.family.clone(),
-        n: group.len(),
+        n: group.class.and(mean).map_or(group.len(), |mean| mean.rows as usize),
         effective_n,
         errors: wrong,
         error: mean.map(|mean| evaluation.unscaled(mean.bounds(corrected))),
@@ -201,8 +225,7 @@ fn measure(evaluation: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
     let (positive, kinds) = Kind::all(evaluation);
     let all_errors = error_count(evaluation, 0..evaluation.size())
         .filter(|_| evaluation.overall().is_simple && evaluation.task.is_binary());
-    let conditions =
-        evaluation.error_target().and_then(|_| evaluation.verdict().map(Verdict::of_subgroups));
+    let conditions = evaluation.verdict().map(Verdict::of_subgroups);
     let row = |(place, group)| {
         row(evaluation, group, conditions.map(|all| &all[place]), &kinds, all_errors)
     };

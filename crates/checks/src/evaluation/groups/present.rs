@@ -9,7 +9,7 @@ use super::rates::Kind;
 use super::weak::Weak;
 use super::{GroupStatus, Measurement, Row, corrected_tail};
 use crate::engine::Outcome;
-use crate::evaluation::rate_or_dash;
+use crate::evaluation::{ranged, rate_or_dash};
 
 const MOST_FINDINGS: usize = 8;
 const MOST_ON_SCREEN: usize = 30;
@@ -72,35 +72,52 @@ fn status_in_words(evaluation: &Evaluation, row: &Row) -> String {
         Some(more) => {
             format!("{open}: {clusters}needs {} more images{proviso}", figure(more))
         }
+        None if evaluation.error_target().is_none() => format!("{open}: {clusters}not met so far"),
         None => format!("{open}: {clusters}not below it so far"),
     }
 }
 
 /// Of many groups, the screen shows the worst.
 fn of_errors(evaluation: &Evaluation, rows: &[Row]) -> Vec<Block> {
+    let (metric, has_boxes) = (evaluation.task.set_metric(), evaluation.task.detection().is_some());
+    let set_target = evaluation.target.as_ref().filter(|_| evaluation.error_target().is_none());
+    let set_limit = set_target.map(|target| 1.0 - target.limit);
     let line = |row: &Row| {
-        vec![
-            Cell::text(&row.group),
-            Cell::Number(grouped(row.n)),
-            Cell::number_or_dash(row.errors.map(grouped)),
-            row.error.map_or(Cell::number("-"), |error| {
-                evaluation.cell(error.map(|end| end / evaluation.scale()))
-            }),
-            Cell::Text(status_in_words(evaluation, row)),
-        ]
+        let error =
+            row.error.map(|error| evaluation.cell(error.map(|end| end / evaluation.scale())));
+        let of_set = row.map.or(row.miou).map(|score| ranged(score, set_limit));
+        let cells = [
+            Some(Cell::text(&row.group)),
+            Some(Cell::Number(grouped(row.n))),
+            metric.map(|_| of_set.unwrap_or(Cell::number("-"))),
+            (metric.is_none() || has_boxes).then(|| Cell::number_or_dash(row.errors.map(grouped))),
+            Some(error.unwrap_or(Cell::number("-"))),
+            row.false_positives.map(|count| Cell::Number(grouped(count))),
+            Some(Cell::Text(status_in_words(evaluation, row))),
+        ];
+        cells.into_iter().flatten().collect()
     };
     let against = evaluation
-        .error_target()
+        .target
+        .as_ref()
         .map_or(String::new(), |target| format!("against {}", target.name));
-    let errors = if evaluation.task.detection().is_some() { "missed" } else { "errors" };
-    let header = ["group", "images", errors, evaluation.loss().name(), &against];
+    let header = [
+        Some("group"),
+        Some("images"),
+        metric.map(Metric::name),
+        metric.map_or(Some("errors"), |_| has_boxes.then_some("missed")),
+        Some(evaluation.loss().name()),
+        has_boxes.then_some("false"),
+        Some(&against),
+    ];
+    let header = || header.into_iter().flatten();
     let caption = format!(
         "The {}s of each column hold together, so they are wider than one alone. A target is judged by the \
          verdict's one-sided bound.{}",
         evaluation.interval_name(),
         if evaluation.test.is_weighted { " Rates are weighted, and counts are not." } else { "" }
     );
-    let all = Block::new("Groups", &caption, Table::figure(header, rows.iter().map(line)));
+    let all = Block::new("Groups", &caption, Table::figure(header(), rows.iter().map(line)));
     if rows.len() <= MOST_ON_SCREEN {
         return vec![all.on_screen()];
     }
@@ -108,7 +125,7 @@ fn of_errors(evaluation: &Evaluation, rows: &[Row]) -> Vec<Block> {
     let mut worst: Vec<&Row> = rows.iter().collect();
     worst.sort_by(|a, b| least(b).total_cmp(&least(a)));
     let title = format!("The {MOST_ON_SCREEN} worst of {}", count(rows.len(), "group"));
-    let table = Table::figure(header, worst.into_iter().take(MOST_ON_SCREEN).map(line));
+    let table = Table::figure(header(), worst.into_iter().take(MOST_ON_SCREEN).map(line));
     vec![Block::new(title, caption, table).on_screen(), all]
 }
 

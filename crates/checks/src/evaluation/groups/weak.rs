@@ -46,13 +46,12 @@ pub(super) fn all(evaluation: &Evaluation, kinds: &[Kind], alpha: AlphaBudget) -
 impl Weak {
     fn of(evaluation: &Evaluation, place: usize, kind: Kind, alpha: AlphaBudget) -> Option<Self> {
         let group = &evaluation.subgroups[place];
-        let inside = kind.mean(evaluation, group.rows())?;
+        let inside = kind.inside(evaluation, group)?;
         // This spares most groups a pass over all other rows.
         if inside.interval(evaluation.confidence).low <= kind.overall {
             return None;
         }
-        let outside =
-            kind.mean(evaluation, (0..evaluation.size()).filter(|&row| !group.has(row)))?;
+        let outside = kind.outside(evaluation, group)?;
         is_worse(alpha, inside, outside).then_some(Self { place, kind, inside, outside })
     }
 
@@ -62,7 +61,12 @@ impl Weak {
         let group = |weak: &Self| &evaluation.subgroups[weak.place];
         let (inner, outer) =
             if group(self).len() < group(other).len() { (self, other) } else { (other, self) };
-        if self.kind.side != other.kind.side || !group(inner).lies_in(group(outer)) {
+        if group(inner).class.is_some() || group(outer).class.is_some() {
+            return group(self).is_intersection
+                && !group(other).is_intersection
+                && group(self).class == group(other).class;
+        }
+        if self.kind.name != other.kind.name || !group(inner).lies_in(group(outer)) {
             return false;
         }
         let between = group(outer).rows().filter(|&row| !group(inner).has(row));

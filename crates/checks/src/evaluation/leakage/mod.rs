@@ -66,6 +66,11 @@ struct Values {
     /// The mAP with the leaked images, less that without them.
     #[serde(skip_serializing_if = "Option::is_none")]
     map_price: Option<Estimate>,
+    /// The same two for a segmenter.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    miou: Option<Estimate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    miou_price: Option<Estimate>,
 }
 
 /// The scores on either side of the leak.
@@ -101,19 +106,9 @@ pub(super) fn searched(evaluation: &Evaluation) -> Option<Coverage> {
     evaluation.training.as_ref().and(evaluation.corpus.as_ref()).map(coverage)
 }
 
-/// As the table of predictions names it.
-fn path(evaluation: &Evaluation, row: usize) -> String {
-    let table = &evaluation.test.table;
-    match (table.file_column().ok().flatten(), &evaluation.corpus) {
-        (Some(file), _) => table.row(row).cell(file).into(),
-        (None, Some(corpus)) => corpus.path(row),
-        (None, None) => format!("line {}", table.row(row).line),
-    }
-}
-
 fn measure(evaluation: &Evaluation, _: AlphaBudget) -> Result<Measurement, SkipReason> {
     if evaluation.is_marked_as_training() {
-        let leaked = (0..evaluation.size()).map(|row| path(evaluation, row)).collect();
+        let leaked = (0..evaluation.size()).map(|row| evaluation.path(row)).collect();
         let values = Values { leaked, share: 1.0, ..Values::default() };
         return Ok(Measurement { values, search: None });
     }
@@ -127,9 +122,10 @@ fn measure(evaluation: &Evaluation, _: AlphaBudget) -> Result<Measurement, SkipR
     let share = |images: usize| images as f64 / evaluation.size() as f64;
     let related: BTreeSet<_> = found.recorded.keys().chain(found.clustered.keys()).collect();
     let unscaled = |estimate| evaluation.unscaled(estimate);
-    let (map, map_price) = price.of_set.unzip();
+    let [(map, map_price), (miou, miou_price)] =
+        evaluation.task.keyed(price.of_set).map(Option::unzip);
     let values = Values {
-        leaked: leaked.iter().map(|&row| path(evaluation, row)).collect(),
+        leaked: leaked.iter().map(|&row| evaluation.path(row)).collect(),
         share: share(leaked.len()),
         same_recording: share(related.len()),
         error: price.unseen_error.map(unscaled),
@@ -137,6 +133,8 @@ fn measure(evaluation: &Evaluation, _: AlphaBudget) -> Result<Measurement, SkipR
         leaked_error: price.leaked_error.map(unscaled),
         price: price.points.map(unscaled),
         map_price,
+        miou,
+        miou_price,
     };
     let severity = if values.share >= FAILING_SHARE { Severity::Fail } else { Severity::Warn };
     let search = Search {

@@ -89,7 +89,8 @@ impl Price {
         let others = grouped(self.unseen);
         match (self.of_set, self.unseen_error, self.points) {
             (Some((map, price)), ..) => format!(
-                "On the other {others} the mAP is {}, so the leak is worth {}.",
+                "On the other {others} the {} is {}, so the leak is worth {}.",
+                evaluation.task.set_metric().map(Metric::name).unwrap_or_default(),
                 rate_with_interval(map),
                 gap(price)
             ),

@@ -1,11 +1,16 @@
-//! COCO's scores, and recall and precision at one threshold.
+//! COCO's scores with their breakdowns, and recall and precision at one threshold.
+
+use std::collections::BTreeMap;
 
 use evaluation::Evaluation;
-use evaluation::task::Detection;
+use evaluation::task::{Detection, Precisions, Scoring};
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::Estimate;
-use stats::detection::{OVERLAPS, Tally};
+use stats::detection::Tally;
+use stats::detection::errors::ErrorKind;
+
+use super::class_row::ClassRow;
 
 /// A bootstrap cannot show what few clusters do, so rarer outcomes get the exact default.
 const FEWEST_TO_RESAMPLE: f64 = 10.0;
@@ -13,10 +18,17 @@ const FEWEST_TO_RESAMPLE: f64 = 10.0;
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "BoxScores")]
 pub(super) struct Values {
-    pub(super) map: Estimate,
-    pub(super) map50: Estimate,
-    pub(super) map75: Estimate,
-    /// At `score_threshold` and an overlap of 0.5, as is precision.
+    map: Estimate,
+    map50: Estimate,
+    map75: Estimate,
+    /// The mAP of `small`, `medium` and `large` objects, over the classes that have any.
+    sizes: BTreeMap<&'static str, Estimate>,
+    /// The AP50 that each of TIDE's kinds of error costs.
+    error_kinds: BTreeMap<&'static str, f64>,
+    error_kinds_interval: BTreeMap<&'static str, [f64; 2]>,
+    #[serde(flatten)]
+    masks: Option<MaskValues>,
+    /// At `score_threshold` and an overlap of 0.5, as is precision. By masks, where there are any.
     pub(super) recall: Estimate,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) precision: Option<Estimate>,
@@ -24,34 +36,104 @@ pub(super) struct Values {
     pub(super) objects: usize,
     /// Classes without an object here, for which the interval of mAP allows any score.
     pub(super) unseen_classes: usize,
-    /// The commonest first.
+    /// By the task's own overlap.
     #[serde(skip)]
-    pub(super) by_class: Vec<ClassAp>,
+    pub(super) own: Breakdown,
+    /// Beside that by masks.
+    #[serde(skip)]
+    pub(super) box_map: Option<Estimate>,
 }
 
-pub(super) struct ClassAp {
-    pub(super) name: String,
-    pub(super) objects: usize,
-    /// The mean over the IoU thresholds.
-    pub(super) ap: f64,
-    pub(super) ap50: f64,
+/// The same as for boxes, by the overlap of masks.
+#[derive(Serialize, JsonSchema)]
+struct MaskValues {
+    mask_map: Estimate,
+    mask_map50: Estimate,
+    mask_map75: Estimate,
+    mask_sizes: BTreeMap<&'static str, Estimate>,
+    mask_error_kinds: BTreeMap<&'static str, f64>,
+    mask_error_kinds_interval: BTreeMap<&'static str, [f64; 2]>,
 }
 
-pub(super) fn measure(evaluation: &Evaluation) -> Option<Values> {
+pub(super) struct Breakdown {
+    pub(super) precisions: Precisions,
+    /// Each with its objects.
+    pub(super) sizes: Vec<(&'static str, usize, Estimate)>,
+    pub(super) costs: Vec<(ErrorKind, Estimate)>,
+}
+
+impl Breakdown {
+    fn of(evaluation: &Evaluation, scoring: &Scoring) -> Option<Self> {
+        let scorer = evaluation.scorer();
+        Some(Self {
+            precisions: scoring.map.precisions(scorer)?,
+            sizes: scoring.by_size(scorer),
+            costs: ErrorKind::ALL.into_iter().zip(scoring.error_costs(scorer)?).collect(),
+        })
+    }
+
+    fn sizes(&self) -> BTreeMap<&'static str, Estimate> {
+        self.sizes.iter().map(|&(size, _, map)| (size, map)).collect()
+    }
+
+    fn costs<T>(&self, part: fn(Estimate) -> T) -> BTreeMap<&'static str, T> {
+        self.costs.iter().map(|&(kind, cost)| (kind.name(), part(cost))).collect()
+    }
+}
+
+/// Also gives the classes that have objects, the commonest first.
+pub(super) fn measure(evaluation: &Evaluation) -> Option<(Values, Vec<ClassRow>)> {
     let task = evaluation.task.detection()?;
-    let scores = task.map.at_each_iou(evaluation.scorer())?;
-    let [map, map50, map75] = scores.map(|score| score.interval(evaluation.confidence.tail()));
-    Some(Values {
+    let own = Breakdown::of(evaluation, &task.scoring)?;
+    let beside = task.of_boxes.as_ref().and_then(|scoring| Breakdown::of(evaluation, scoring));
+    let (boxes, masks) = (beside.as_ref().unwrap_or(&own), beside.as_ref().map(|_| &own));
+    let row = |(class, (name, n)): (usize, (&String, usize))| {
+        let [ap, ap50] = boxes.precisions.classes[class]?.map(Some);
+        let [mask_ap, mask_ap50] =
+            [0, 1].map(|figure| Some(masks?.precisions.classes[class]?[figure]));
+        Some(ClassRow {
+            class: name.clone(),
+            n,
+            ap,
+            ap50,
+            mask_ap,
+            mask_ap50,
+            ..ClassRow::default()
+        })
+    };
+    let sizes = evaluation.task.class_sizes();
+    let mut classes: Vec<ClassRow> = sizes.into_iter().enumerate().filter_map(row).collect();
+    classes.sort_by_key(|class| std::cmp::Reverse(class.n));
+    let ([map, map50, map75], ends) =
+        (boxes.precisions.means, |cost: Estimate| [cost.low, cost.high]);
+    let of_masks = |masks: &Breakdown| {
+        let [mask_map, mask_map50, mask_map75] = masks.precisions.means;
+        MaskValues {
+            mask_map,
+            mask_map50,
+            mask_map75,
+            mask_sizes: masks.sizes(),
+            mask_error_kinds: masks.costs(|cost| cost.value),
+            mask_error_kinds_interval: masks.costs(ends),
+        }
+    };
+    let values = Values {
         map,
         map50,
         map75,
+        sizes: boxes.sizes(),
+        error_kinds: boxes.costs(|cost| cost.value),
+        error_kinds_interval: boxes.costs(ends),
+        masks: masks.map(of_masks),
         recall: share_found(evaluation, task, |tally| tally.objects)?,
         precision: share_found(evaluation, task, |tally| tally.found + tally.false_alarms),
         score_threshold: task.threshold,
-        objects: task.map.matches.objects_by_class().sum(),
-        unseen_classes: task.map.unseen_classes(evaluation.scorer()),
-        by_class: by_class(evaluation, task),
-    })
+        objects: classes.iter().map(|class| class.n).sum(),
+        unseen_classes: task.scoring.map.unseen_classes(evaluation.scorer()),
+        box_map: masks.map(|_| map),
+        own,
+    };
+    Some((values, classes))
 }
 
 /// The objects found, as a share of what `whole` counts in each image.
@@ -77,18 +159,4 @@ fn share_found(
         Some([total(|tally| tally.found) / total(whole)]).filter(|share| share[0].is_finite())
     };
     Some(bootstrap.resample(share)?[0].bounds(evaluation.confidence.tail(), [0.0, 1.0]))
-}
-
-fn by_class(evaluation: &Evaluation, task: &Detection) -> Vec<ClassAp> {
-    let matches = &task.map.matches;
-    let of_class = |((name, objects), at_each_iou): ((&String, usize), Option<[f64; OVERLAPS]>)| {
-        let at_each_iou = at_each_iou?;
-        let ap = at_each_iou.iter().sum::<f64>() / OVERLAPS as f64;
-        Some(ClassAp { name: name.clone(), objects, ap, ap50: at_each_iou[0] })
-    };
-    let named = task.classes.iter().zip(matches.objects_by_class());
-    let mut classes: Vec<ClassAp> =
-        named.zip(matches.by_class(evaluation.scorer().weights)).filter_map(of_class).collect();
-    classes.sort_by_key(|class| std::cmp::Reverse(class.objects));
-    classes
 }

@@ -1,8 +1,11 @@
 //! The score on the test set, with the sampling error that its design gives it.
 
+mod class_row;
 mod classes;
 mod detection;
+mod detection_blocks;
 mod present;
+mod segmentation;
 mod versus;
 
 use corpus::{AlphaBudget, EffectThresholds, FEWEST_CLUSTERS, Mode, SkipReason};
@@ -73,7 +76,7 @@ enum Problem {
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Score")]
 struct Values {
-    /// With `--loss` the mean loss, and for boxes the share of objects missed.
+    /// With `--loss` the mean loss, for boxes the share of objects missed, and for masks that of wrong pixels.
     error: Estimate,
     standard_error: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -99,6 +102,11 @@ struct Values {
     classes: Option<classes::Values>,
     #[serde(flatten)]
     boxes: Option<detection::Values>,
+    #[serde(flatten)]
+    masks: Option<segmentation::Values>,
+    /// Of a detector or a segmenter.
+    #[serde(rename = "classes", skip_serializing_if = "Option::is_none")]
+    class_rows: Option<Vec<class_row::ClassRow>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     versus: Option<versus::Values>,
 }
@@ -107,7 +115,8 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
     let (mean, counts, design) =
         (assessment.overall(), &assessment.counts, &assessment.test.design);
     let effective_n = mean.effective_size(assessment.confidence.tail());
-    let boxes = detection::measure(assessment);
+    let (boxes, of_objects) = detection::measure(assessment).unzip();
+    let (masks, of_pixels) = segmentation::measure(assessment).unzip();
     let error = boxes
         .as_ref()
         .map_or(mean.interval(assessment.confidence), |boxes| boxes.recall.complement());
@@ -137,6 +146,8 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
             unlabelled: counts.unlabelled,
             classes,
             boxes,
+            masks,
+            class_rows: of_objects.or(of_pixels),
             versus: versus::measure(assessment),
         },
     })

@@ -1,36 +1,38 @@
 //! The scores in words and tables.
 
-use evaluation::metric::{Metric, ROUNDS};
-use evaluation::target::TargetMetric;
+use evaluation::metric::Metric;
+use evaluation::task::Task;
 use evaluation::{Assessment, Evaluation};
 use report::{Block, Cell, Finding, Table};
 use stats::Estimate;
-use words::{count, figure, gap, grouped, list, percent, rate, rate_with_interval};
+use words::{count, figure, gap, grouped, list, percent, rate};
 
 use super::classes::{ClassError, NeverPredicted};
-use super::detection::ClassAp;
 use super::versus::Better;
-use super::{Measurement, Problem, SizeCaveat, Values, classes, detection, versus};
+use super::{
+    Measurement, Problem, SizeCaveat, Values, classes, detection_blocks, segmentation, versus,
+};
 use crate::engine::Outcome;
 use crate::evaluation::ranged;
 
-const CLASSES_SHOWN: usize = 20;
-
 pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
-    let Values { classes, boxes, versus, .. } = &found.values;
+    let Values { classes, boxes, masks, class_rows, versus, .. } = &found.values;
+    let rows = class_rows.as_deref().unwrap_or_default();
     let boxes = boxes.as_ref().zip(assessment.task.set_metric());
-    let mut summary = match boxes {
-        Some((boxes, metric)) => boxes_in_words(assessment, metric, boxes),
-        None => loss_in_words(assessment, &found),
+    let mut summary = match (boxes, masks) {
+        (Some((boxes, metric)), _) => detection_blocks::in_words(assessment, metric, boxes),
+        (_, Some(masks)) => segmentation::in_words(assessment, masks, rows),
+        (None, None) => loss_in_words(assessment, &found),
     };
     let mut blocks = vec![sampling_block(assessment, &found)];
     let mut findings: Vec<Finding> =
         found.problems.iter().map(|problem| finding(assessment, problem)).collect();
-    findings.extend(assessment.task.detection().iter().flat_map(|task| task.findings.clone()));
+    findings.extend(assessment.task.findings().iter().cloned());
     findings.extend(crate::weak_classes::finding(&found.weak_classes));
     if let Some((boxes, metric)) = boxes {
-        blocks.extend([boxes_block(assessment, metric, boxes), class_ap_block(metric, boxes)]);
+        blocks.extend(detection_blocks::all(assessment, metric, boxes, rows));
     }
+    blocks.extend(masks.as_ref().map(|masks| segmentation::block(assessment, masks, rows)));
     if let Some(classes) = classes {
         let baseline = classes.baseline;
         summary += &format!(" Always naming the commonest class errs on {}.", rate(baseline));
@@ -68,41 +70,17 @@ fn loss_in_words(evaluation: &Evaluation, found: &Measurement) -> String {
     )
 }
 
-fn boxes_in_words(
-    evaluation: &Evaluation,
-    metric: &dyn Metric,
-    boxes: &detection::Values,
-) -> String {
-    let unseen = match boxes.unseen_classes {
-        0 => String::new(),
-        classes => format!(
-            " The interval allows any AP for {} without an object here.",
-            count(classes, "class")
-        ),
-    };
-    format!(
-        "The {} on the test set is {}: {} in {}. AP50 is {}, and recall at a score of {} is \
-         {}.{unseen}",
-        metric.name(),
-        rate_with_interval(boxes.map),
-        count(boxes.objects, "object"),
-        count(evaluation.size(), "image"),
-        rate_with_interval(boxes.map50),
-        figure(boxes.score_threshold),
-        rate_with_interval(boxes.recall)
-    )
-}
-
 fn versus_in_words(evaluation: &Evaluation, versus: &versus::Values) -> String {
     let relation = match versus.better {
         Better::This => "is better than",
         Better::Other => "is worse than",
         Better::Unclear => "cannot be told from",
     };
-    let (metric, difference) = match evaluation.task.set_metric().zip(versus.map_difference) {
-        Some((metric, difference)) => (metric.name(), gap(difference)),
-        None => (evaluation.loss().name(), evaluation.gap_in_words(versus.losses.difference)),
-    };
+    let (metric, difference) =
+        match evaluation.task.set_metric().zip(versus.map_difference.or(versus.miou_difference)) {
+            Some((metric, difference)) => (metric.name(), gap(difference)),
+            None => (evaluation.loss().name(), evaluation.gap_in_words(versus.losses.difference)),
+        };
     let test = versus.p_value.map_or(String::new(), |p| format!(", p = {}", figure(p)));
     let (name, shared) = (&versus.name, count(versus.n, "shared image"));
     format!(" It {relation} {name}: its {metric} differs by {difference} on {shared}{test}.")
@@ -120,10 +98,12 @@ fn finding(evaluation: &Evaluation, problem: &Problem) -> Finding {
             "Check that --data is the dataset that the model was run on.",
         ),
         Problem::Missing => {
-            let fate = if evaluation.task.detection().is_some() {
-                "Their objects count as missed"
-            } else {
-                "An empty prediction counts as an error, and an image without a row is not scored"
+            let fate = match evaluation.task {
+                Task::Detection(_) => "Their objects count as missed",
+                Task::Segmentation(_) => "All their pixels count as wrong",
+                Task::Classification(_) => {
+                    "An empty prediction counts as an error, and an image without a row is not scored"
+                }
             };
             Finding::warning(
                 "missing",
@@ -182,7 +162,7 @@ fn sampling_block(assessment: &Assessment, found: &Measurement) -> Block {
         let method = assessment.forecasts()[0].method;
         line("forecast for the field", forecast.error, method.name().into())
     });
-    let has_more = naive.is_some() || forecast.is_some();
+    let has_more = naive.is_some() && detection.is_none() || forecast.is_some();
     let header = ["".into(), format!("{name} ({})", assessment.interval_name()), "".into()];
     let caption = detection.map_or(String::new(), |task| {
         format!(
@@ -235,52 +215,17 @@ fn class_error_block(evaluation: &Evaluation, classes: &classes::Values) -> Bloc
     Block::new("Error by class", caption, table)
 }
 
-fn boxes_block(evaluation: &Evaluation, metric: &dyn Metric, boxes: &detection::Values) -> Block {
-    let target = evaluation.target.as_ref().filter(|target| target.metric == TargetMetric::OfSet);
-    let scores = [
-        (metric.name(), Some(boxes.map), target.map(|target| metric.oriented(target.limit))),
-        ("AP50", Some(boxes.map50), None),
-        ("AP75", Some(boxes.map75), None),
-        ("recall", Some(boxes.recall), None),
-        ("precision", boxes.precision, None),
-    ];
-    let lines = scores.into_iter().filter_map(|(name, score, baseline)| {
-        Some(vec![Cell::text(name), ranged(score?, baseline)])
-    });
-    let caption = format!(
-        "Intervals come from {} bootstrap rounds over {}, and those of AP allow for rare classes. \
-         Recall and precision are at a score of {} (--threshold).",
-        grouped(ROUNDS),
-        count(evaluation.test.design.cluster_count(), "cluster"),
-        figure(boxes.score_threshold)
-    );
-    let table = Table::figure(["".into(), evaluation.interval_name()], lines);
-    Block::new("Detection scores", caption, table).on_screen()
-}
-
-fn class_ap_block(metric: &dyn Metric, boxes: &detection::Values) -> Block {
-    let line = |class: &ClassAp| {
-        let numbers = [grouped(class.objects), percent(class.ap), percent(class.ap50)];
-        [Cell::text(&class.name)].into_iter().chain(numbers.map(Cell::Number)).collect()
-    };
-    let shown = boxes.by_class.iter().take(CLASSES_SHOWN);
-    let caption = format!(
-        "The commonest {} of {}, as scored on this test set.",
-        shown.len(),
-        boxes.by_class.len()
-    );
-    let table = Table::figure(["class", "objects", "AP", "AP50"], shown.map(line));
-    Block::new(format!("What the {} is made of", metric.name()), caption, table)
-}
-
 fn versus_block(evaluation: &Evaluation, versus: &versus::Values) -> Block {
     let line = |name: &str, loss, only_right: Option<usize>| {
         vec![Cell::text(name), evaluation.cell(loss), Cell::number_or_dash(only_right.map(grouped))]
     };
-    let lead = evaluation.task.set_metric().zip(versus.map_difference).map(|(metric, lead)| {
-        let name = format!("lead in {}", metric.name());
-        vec![Cell::Text(name), ranged(lead, Some(0.0)), Cell::number("-")]
-    });
+    let lead =
+        evaluation.task.set_metric().zip(versus.map_difference.or(versus.miou_difference)).map(
+            |(metric, lead)| {
+                let name = format!("lead in {}", metric.name());
+                vec![Cell::Text(name), ranged(lead, Some(0.0)), Cell::number("-")]
+            },
+        );
     let models = [
         line("this model", versus.losses.ours, versus.only_this_right),
         line(&versus.name, versus.losses.theirs, versus.only_other_right),

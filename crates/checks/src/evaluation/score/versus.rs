@@ -27,6 +27,8 @@ pub(super) struct Values {
     /// This model's mAP less the other's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) map_difference: Option<Estimate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) miou_difference: Option<Estimate>,
     /// `this`, `other` or `unclear`.
     #[schemars(with = "String")]
     pub(super) better: Better,
@@ -80,6 +82,7 @@ pub(super) fn measure(evaluation: &Evaluation) -> Option<Values> {
         evaluation.task.set_metric().zip(set_difference).unwrap_or((ours, losses.difference));
     let is_significant =
         p_value.map_or(difference.excludes_zero(), |p| p <= confidence.one_sided());
+    let [map_difference, miou_difference] = evaluation.task.keyed(set_difference);
     Some(Values {
         name: name.clone(),
         n: shared().count(),
@@ -88,7 +91,8 @@ pub(super) fn measure(evaluation: &Evaluation) -> Option<Values> {
         only_this_right,
         only_other_right,
         p_value,
-        map_difference: set_difference,
+        map_difference,
+        miou_difference,
         better: if is_significant { leader(metric, difference.value) } else { Better::Unclear },
         losses,
     })

@@ -9,6 +9,7 @@ use words::{count, figure, grouped};
 
 use super::{Conclusion, Ends, Measurement, REPLICATED_GAMMAS, Values};
 use crate::engine::Outcome;
+use crate::evaluation::outcomes_in_words;
 
 const REPLICATIONS: &str =
     "New test sets showed Γ of 1.5 to 2.1 for ImageNet and 2.1 to 3.3 for CIFAR-10.";
@@ -31,7 +32,7 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
                 .into(),
         ),
         Conclusion::TippingPoint { gamma, is_fragile } => {
-            let sentence = tipping_in_words(gamma);
+            let sentence = tipping_in_words(assessment, gamma);
             if is_fragile {
                 let summary =
                     format!("An ordinary amount of bias would overturn the result. {sentence}");
@@ -41,6 +42,17 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
             sentences.push(sentence);
         }
         Conclusion::KnownPopulation => {}
+        Conclusion::Unknown if let Some(metric) = assessment.task.set_metric() => {
+            let score = metric.value(assessment.scorer().weights).unwrap_or(0.0);
+            let [most, _, least] =
+                REPLICATED_GAMMAS.map(|gamma| metric.spell(1.0 - under_gamma(1.0 - score, gamma)));
+            sentences.push(format!(
+                "No test set shows its own bias. As much as careful replications found would lower \
+                 its {} from {} to between about {least} and {most}; a change of setting can cost far more.",
+                metric.name(),
+                metric.spell(score)
+            ));
+        }
         Conclusion::Unknown => {
             let [least, _, most] = biased.map(|(_, error)| assessment.spell(error.value));
             sentences.push(format!(
@@ -84,14 +96,15 @@ fn gap_in_words(evaluation: &Evaluation, found: &Measurement, truth: Estimate) -
     sentence
 }
 
-fn tipping_in_words(gamma: f64) -> String {
+fn tipping_in_words(evaluation: &Evaluation, gamma: f64) -> String {
+    let [good, bad] = outcomes_in_words(evaluation);
     if gamma < 1.005 {
         return format!(
             "The target holds only without any bias (the tipping point, Γ, is 1). {REPLICATIONS}"
         );
     }
     format!(
-        "The target holds unless right answers were over {} times as likely as errors to get into \
+        "The target holds unless {good} were over {} times as likely as {bad} to get into \
          the test set (the tipping point, Γ). {REPLICATIONS}",
         figure(gamma)
     )
@@ -110,7 +123,8 @@ fn gamma_block(evaluation: &Evaluation, start: Estimate, biased: &[(f64, Estimat
     let rows = rows.map(|((gamma, error), source)| {
         vec![Cell::Number(figure(gamma)), evaluation.cell(error), Cell::text(source)]
     });
-    let caption = "If right answers were Γ times as likely as errors to get into the test set.";
+    let [good, bad] = outcomes_in_words(evaluation);
+    let caption = format!("If {good} were Γ times as likely as {bad} to get into the test set.");
     Block::new(
         "The score under hidden bias",
         caption,

@@ -95,7 +95,7 @@ fn like_errors(
     halves: &[usize],
 ) -> Slice {
     let searched: Vec<usize> = (0..images.len()).filter(|&image| halves[image] == 0).collect();
-    let outcome = |&image: &usize| evaluation.loss().losses[images[image]];
+    let outcome = |&image: &usize| evaluation.task.image_error(images[image]);
     let mean = searched.iter().map(outcome).sum::<f64>() / searched.len() as f64;
     let is_wrong: Vec<usize> =
         searched.iter().map(|image| usize::from(outcome(image) > mean)).collect();

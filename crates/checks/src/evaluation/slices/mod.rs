@@ -1,11 +1,13 @@
 //! Weak kinds of image that nobody named, sought in one half of the test set and confirmed on the other.
 
 mod candidates;
+mod objects;
 mod present;
 
 use corpus::images::Input;
 use corpus::{AlphaBudget, EffectThresholds, ImageId, Mode, Pool, SkipReason};
 use evaluation::Evaluation;
+use evaluation::task::Counts;
 use learn::assign_parts;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -47,6 +49,8 @@ pub(crate) struct Measurement {
     tried: Vec<Tried>,
     /// The weakest have too few images in the held-out half.
     is_untested: bool,
+    /// Why a detector's images could not be searched, though its objects were.
+    unsearched: Option<SkipReason>,
 }
 
 /// A slice on the held-out half.
@@ -60,7 +64,7 @@ struct Tried {
     confirmed_members: Option<Vec<ImageId>>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Default, Serialize, JsonSchema)]
 #[schemars(rename = "Slices")]
 struct Values {
     /// The weakest of the half that was searched, measured on the other half.
@@ -68,6 +72,10 @@ struct Values {
     candidates: usize,
     searched: usize,
     held_out: usize,
+    /// A detector's kinds of object, measured on the whole test set.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Option<Vec<objects::Row>>")]
+    objects: Vec<objects::Row>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -94,7 +102,13 @@ impl Halves<'_> {
         let mean = |inside: bool| {
             let places = (0..self.images.len())
                 .filter(|&i| self.halves[i] == half && slice.has[i] == inside);
-            self.evaluation.mean(places.map(|i| self.images[i]))
+            let rows = places.map(|i| self.images[i]);
+            match self.evaluation.task.detection() {
+                Some(task) => {
+                    self.evaluation.ratio(rows, |row| Counts::all_errors(&task.tallies[row]))
+                }
+                None => self.evaluation.mean(rows),
+            }
         };
         Some([mean(true).filter(|inside| inside.rows >= FEWEST_IN_HALF)?, mean(false)?])
     }
@@ -135,15 +149,31 @@ impl Halves<'_> {
 
     /// Of both halves, the worst first.
     fn members(&self, slice: &Slice) -> Vec<ImageId> {
-        let outcomes = &self.evaluation.loss().losses;
+        let outcome = |row: usize| self.evaluation.task.image_error(row);
         let mut members: Vec<ImageId> =
             (0..self.images.len()).filter(|&i| slice.has[i]).map(|i| self.images[i]).collect();
-        members.sort_by(|&a, &b| outcomes[b].total_cmp(&outcomes[a]));
+        members.sort_by(|&a, &b| outcome(b).total_cmp(&outcome(a)));
         members
     }
 }
 
 fn measure(evaluation: &Evaluation, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
+    let Some(task) = evaluation.task.detection() else { return of_images(evaluation, alpha) };
+    let objects = objects::search(evaluation, task, alpha.among(2));
+    let mut found = match of_images(evaluation, alpha.among(2)) {
+        Err(reason) if !objects.is_empty() => Measurement {
+            values: Values::default(),
+            tried: Vec::new(),
+            is_untested: false,
+            unsearched: Some(reason),
+        },
+        found => found?,
+    };
+    found.values.objects = objects;
+    Ok(found)
+}
+
+fn of_images(evaluation: &Evaluation, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
     let corpus = evaluation
         .corpus
         .as_ref()
@@ -177,9 +207,19 @@ fn measure(evaluation: &Evaluation, alpha: AlphaBudget) -> Result<Measurement, S
         confirmed: tried.confirmed_members.is_some(),
     };
     let rows = tried.iter().map(row).collect();
-    let values =
-        Values { rows, candidates: all.len(), searched: images.len() - held_out, held_out };
-    Ok(Measurement { values, is_untested: tried.is_empty() && !chosen.is_empty(), tried })
+    let values = Values {
+        rows,
+        candidates: all.len(),
+        searched: images.len() - held_out,
+        held_out,
+        objects: Vec::new(),
+    };
+    Ok(Measurement {
+        values,
+        is_untested: tried.is_empty() && !chosen.is_empty(),
+        tried,
+        unsearched: None,
+    })
 }
 
 #[cfg(test)]

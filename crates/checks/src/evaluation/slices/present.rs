@@ -1,21 +1,30 @@
 //! The slices that were tried, and pictures of those that were confirmed.
 
-use corpus::Corpus;
+use corpus::{Corpus, SkipReason};
 use evaluation::Evaluation;
 use evaluation::metric::Metric;
-use report::{Block, Cell, Finding, Table};
+use report::{Block, Cell, Coverage, Finding, Table};
 use words::{count, grouped};
 
-use super::{Measurement, Tried};
+use super::{Measurement, Tried, objects};
 use crate::engine::Outcome;
 use crate::engine::outcome::{ROW_LENGTH, gallery};
 
 pub(super) fn present(evaluation: &Evaluation, found: Measurement) -> Outcome {
-    let Measurement { values, tried, is_untested } = found;
-    let corpus = evaluation.corpus.as_ref().expect("slices are sought in images");
+    let Measurement { values, tried, is_untested, unsearched } = found;
+    let corpus = evaluation.corpus.as_ref().filter(|_| unsearched.is_none());
     let (mut findings, mut pictures) = (Vec::new(), Vec::new());
+    for (row, task) in values
+        .objects
+        .iter()
+        .filter(|row| row.confirmed)
+        .zip(evaluation.task.detection().into_iter().cycle())
+    {
+        findings.push(row.finding(evaluation, task));
+        pictures.push(row.pictures(evaluation));
+    }
     for slice in &tried {
-        let Some(members) = &slice.confirmed_members else { continue };
+        let (Some(members), Some(corpus)) = (&slice.confirmed_members, corpus) else { continue };
         let tiles =
             members.iter().take(ROW_LENGTH).map(|&row| corpus.tile(row, mistake(evaluation, row)));
         pictures.push((slice.name.clone(), tiles.collect()));
@@ -24,24 +33,41 @@ pub(super) fn present(evaluation: &Evaluation, found: Measurement) -> Outcome {
             ..finding(evaluation, slice)
         });
     }
-    let candidates = count(values.candidates, "candidate");
+    let candidates = count(values.candidates + values.objects.len(), "candidate");
+    let images = corpus.map_or(evaluation.size(), |_| values.searched + values.held_out);
     let summary = match findings.len() {
         0 => format!(
             "No weak slice was confirmed, of {candidates} sought in {}.",
-            count(values.searched + values.held_out, "image")
+            count(images, "image")
         ),
         found => format!("Confirmed {} of {candidates}.", count(found, "weak slice")),
     };
     let blocks = [
-        (!tried.is_empty()).then(|| block(evaluation, corpus, &tried)),
+        (!values.objects.is_empty()).then(|| objects::block(&values.objects)),
+        corpus.filter(|_| !tried.is_empty()).map(|corpus| block(evaluation, corpus, &tried)),
         gallery("Where it fails", "Errors in each confirmed slice.", pictures),
     ];
     let untested = is_untested
         .then(|| "The weakest have too few images in the other half to be tested.".into());
+    let unsearched = unsearched.map(|reason| match reason {
+        SkipReason::Needs(needs) => {
+            format!("Only kinds of object were tried; the search in whole images {needs}")
+        }
+        other => format!("Only kinds of object were tried. {}", other.reason()),
+    });
     Outcome::new(summary, values, blocks.into_iter().flatten().collect())
-        .covering(evaluation.sample_coverage(corpus))
-        .lacking(untested)
+        .covering(
+            corpus.map_or(Coverage::whole(images), |corpus| evaluation.sample_coverage(corpus)),
+        )
+        .lacking(untested.or(unsearched))
         .with(findings)
+}
+
+fn error_name(evaluation: &Evaluation) -> &'static str {
+    match evaluation.task.detection() {
+        Some(_) => "share of misses and false detections",
+        None => evaluation.loss().name(),
+    }
 }
 
 fn finding(evaluation: &Evaluation, slice: &Tried) -> Finding {
@@ -49,7 +75,7 @@ fn finding(evaluation: &Evaluation, slice: &Tried) -> Finding {
         "The model is weak on {}: its {} is {} against {} elsewhere, on {} that the search did \
          not see.",
         slice.name,
-        evaluation.loss().name(),
+        error_name(evaluation),
         evaluation.in_words(slice.error),
         evaluation.spell(slice.others_error.value),
         count(slice.n, "image")
@@ -78,7 +104,7 @@ fn block(evaluation: &Evaluation, corpus: &Corpus, tried: &[Tried]) -> Block {
          features.",
         corpus.settings.features.name
     );
-    let header = ["slice", "images", evaluation.loss().name(), "elsewhere", ""];
+    let header = ["slice", "images", error_name(evaluation), "elsewhere", ""];
     Block::new("Slices", caption, Table::figure(header, tried.iter().map(line)))
 }
 

@@ -64,7 +64,9 @@ pub(super) fn target_and_verdict(assessment: &Assessment) -> Option<(&Target, &V
 
 pub(super) fn measure(assessment: &Assessment, _: AlphaBudget) -> Result<Measurement, SkipReason> {
     let (target, verdict) = target_and_verdict(assessment).ok_or_else(|| {
-        SkipReason::needs("a target: --max-error RATE, --min-map RATE or --target NAME")
+        SkipReason::needs(
+            "a target: --max-error RATE, --min-map RATE, --min-miou RATE or --target NAME",
+        )
     })?;
     let lack_of_evidence = lack_of_evidence(assessment, target, verdict)
         .filter(|_| verdict.standing == ConditionStatus::Holds);

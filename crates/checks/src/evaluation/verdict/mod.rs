@@ -35,7 +35,7 @@ struct Values {
     /// `demonstrated`, `conditional`, `failed` or `inconclusive`.
     #[schemars(with = "String")]
     verdict: Category,
-    /// The highest error, the lowest mAP, or the most failures an hour. Bounds are in the same unit.
+    /// The highest error, the lowest mAP or mIoU, or the most failures an hour. Bounds are in the same unit.
     target: f64,
     /// `test` or `forecast`.
     #[schemars(with = "String")]

@@ -11,7 +11,7 @@ use words::{count, figure, grouped, list};
 use super::measure::{Category, LackOfEvidence, Measurement, target_and_verdict};
 use super::{ConditionValues, Values};
 use crate::engine::Outcome;
-use crate::evaluation::leakage;
+use crate::evaluation::{leakage, outcomes_in_words};
 
 const CONDITIONS_SHOWN: usize = 40;
 
@@ -89,6 +89,7 @@ impl Presenter<'_> {
         let deciding = &self.verdict.conditions[self.found.deciding];
         let (name, sure) = (&self.target.name, words::confidence(self.evaluation.confidence));
         let (reason, bound) = (self.score_in_words(deciding), self.bound_in_words(deciding));
+        let [good, bad] = outcomes_in_words(self.evaluation);
         let parts = match self.verdict.conditions.len() - 1 {
             0 => String::new(),
             more => format!(" So it does under each of {}.", count(more, "further condition")),
@@ -117,8 +118,8 @@ impl Presenter<'_> {
                  only if it did not learn from them.{parts} With {sure} {reason}.{bound}"
             ),
             (Category::Conditional, _) => format!(
-                "Conditional: the model meets {name} unless right answers were over {} times as \
-                 likely as errors to get into the test set (hidden bias, Γ).{parts} With {sure} \
+                "Conditional: the model meets {name} unless {good} were over {} times as \
+                 likely as {bad} to get into the test set (hidden bias, Γ).{parts} With {sure} \
                  {reason}; but only a random sample of the field can demonstrate that.{bound}",
                 figure(self.verdict.tipping_gamma.unwrap_or(1.0))
             ),
@@ -144,13 +145,12 @@ impl Presenter<'_> {
 
     /// "the error for night is 12.5%, and at least 7.6%"
     fn score_in_words(&self, condition: &Condition) -> String {
-        let Self { evaluation, target, metric, .. } = self;
+        let Self { target, metric, .. } = self;
         let name = if target.demand_rate.is_some() { "failure rate" } else { metric.name() };
         let Some(Estimate { value, low, high }) = condition.bounds else {
             return match (condition.is_forecast(), metric.as_mean()) {
                 (true, None) => format!(
-                    "{name} cannot be forecast for the field; a target on the {} can (--max-error)",
-                    evaluation.loss().name()
+                    "nothing forecasts the {name} in the field; name the columns in which that differs (--adjust)"
                 ),
                 (true, Some(_)) => "the forecast for the field is withheld".into(),
                 _ => format!("nothing is left to score {}", scope_in_words(condition)),

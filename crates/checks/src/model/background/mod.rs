@@ -29,7 +29,10 @@ pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
     },
     thresholds: Some(EffectThresholds { smallest: 0.05, largest_missed: 0.15 }),
     inputs: &[Input::ObjectRegions],
-    needs: no_needs,
+    needs: |under_test| match under_test.dense {
+        Some(_) => Err(SkipReason::Replaced),
+        None => no_needs(under_test),
+    },
     measure,
     present: present::present,
 };

@@ -11,8 +11,9 @@ use serde::Serialize;
 use stats::Estimate;
 use words::{count, figure, percent_with_interval};
 
+use super::classifier_only;
 use super::{MAJORITY, ensure_enough};
-use crate::engine::{Check, CheckInfo, Outcome, no_needs};
+use crate::engine::{Check, CheckInfo, Outcome};
 use mutants::{Kind, MutationTest};
 use seeding::Seeded;
 
@@ -26,7 +27,7 @@ pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
     },
     thresholds: None,
     inputs: &[],
-    needs: no_needs,
+    needs: classifier_only,
     measure,
     present,
 };

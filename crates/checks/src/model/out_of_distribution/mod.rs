@@ -69,7 +69,7 @@ struct Values {
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "OutOfDistributionRow")]
 struct Row {
-    /// `softmax`, `energy`, `mahalanobis` or `nearest`.
+    /// `softmax`, `energy`, `confidence`, `mahalanobis` or `nearest`.
     #[schemars(with = "String")]
     score: Score,
     /// The test error at each of the coverages.
@@ -95,6 +95,9 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
         .into_iter()
         .filter_map(|(score, values)| Row::new(under_test, activations, score, &values))
         .collect();
+    if rows.is_empty() {
+        return Err(SkipReason::needs("a model that gives scores, and test images with objects"));
+    }
     let alpha = alpha.among(rows.len());
     let decide = |detection: Detection| detection.decide(under_test.false_alarms, alpha);
     let (strongest, field_scores) = rows

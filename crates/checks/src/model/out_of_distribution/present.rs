@@ -24,8 +24,10 @@ pub(super) fn present(under_test: &ModelUnderTest, measurement: Measurement) -> 
         paths: under_test.corpus.paths(most_atypical.iter().map(|case| case.image)),
         ..Finding::warning("field", summary.clone(), action)
     });
-    let tile =
-        |case: &Case| under_test.corpus.tile(case.image, under_test.name_of(argmax(&case.logits)));
+    let tile = |case: &Case| {
+        let answer = under_test.dense.is_none().then(|| under_test.name_of(argmax(&case.logits)));
+        under_test.corpus.tile(case.image, answer.unwrap_or_default())
+    };
     let tiles = most_atypical.iter().map(tile).collect();
     let blocks = [
         strongest.map(|_| scores_block(under_test, &values)),
@@ -80,6 +82,7 @@ fn name(score: Score) -> &'static str {
     match score {
         Score::Softmax => "softmax",
         Score::Energy => "energy",
+        Score::Confidence => "confidence",
         Score::Mahalanobis => "mahalanobis",
         Score::Nearest => "nearest",
     }

@@ -14,6 +14,8 @@ const FEWEST_PER_CLASS: usize = 3;
 pub(super) enum Score {
     Softmax,
     Energy,
+    /// A detector's highest score, or a segmenter's mean margin.
+    Confidence,
     Mahalanobis,
     Nearest,
 }
@@ -21,10 +23,18 @@ pub(super) enum Score {
 /// Those that the model allows. Each has a value for the test images and then for the field.
 pub(super) fn all(activations: &Activations) -> Vec<(Score, Vec<f32>)> {
     let images = || activations.test.iter().chain(&activations.field);
-    let mut scores = vec![
-        (Score::Softmax, images().map(|image| log_odds_against_top(&image.case.logits)).collect()),
-        (Score::Energy, images().map(|image| -log_sum_exp(&image.case.logits)).collect()),
-    ];
+    let of_logits =
+        |score: fn(&[f32]) -> f32| images().map(|image| score(&image.case.logits)).collect();
+    let doubt = |image: &Viewed| Some(-image.case.scene.as_ref()?.confidence?);
+    let mut scores = match images().any(|image| image.case.scene.is_some()) {
+        true => Vec::from_iter(
+            images().map(doubt).collect::<Option<_>>().map(|own| (Score::Confidence, own)),
+        ),
+        false => vec![
+            (Score::Softmax, of_logits(log_odds_against_top)),
+            (Score::Energy, of_logits(|logits| -log_sum_exp(logits))),
+        ],
+    };
     if !activations.reference.is_empty() {
         let features = |image: &Viewed| image.layers.last().cloned().unwrap_or_default();
         let reference = Matrix::from_rows(activations.reference.iter().map(features));

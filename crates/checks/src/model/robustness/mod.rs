@@ -13,8 +13,9 @@ use stats::{Estimate, quantile};
 use vision::Canvas;
 use words::{count, figure, percent_with_interval};
 
+use super::classifier_only;
 use super::{MAJORITY, ensure_enough};
-use crate::engine::{Check, CheckInfo, Outcome, no_needs};
+use crate::engine::{Check, CheckInfo, Outcome};
 
 pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
     info: CheckInfo {
@@ -26,7 +27,7 @@ pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
     },
     thresholds: Some(EffectThresholds { smallest: 0.1, largest_missed: 0.25 }),
     inputs: &[],
-    needs: no_needs,
+    needs: classifier_only,
     measure,
     present,
 };

@@ -52,7 +52,7 @@ pub(super) fn occlusion(
             (0..GRID * GRID).map(|cell| f32::from(!cells.contains(&cell))).collect(),
         );
         let loss = under_test.margin(case, &case.logits)
-            - under_test.margin(case, &under_test.logits(&faded(canvas, &kept))?);
+            - under_test.margin(case, &under_test.logits_of(case, &faded(canvas, &kept))?);
         cells
             .into_iter()
             .for_each(|cell| (sums[cell], covers[cell]) = (sums[cell] + loss, covers[cell] + 1.0));
@@ -87,8 +87,11 @@ pub(super) fn rise(
                 .map(|i| cells.between(across + at(i % width, width), down + at(i / width, height)))
                 .collect::<Vec<_>>()
         };
-        let score =
-            probability(under_test, case, &under_test.logits(&canvas.faded(&mask(canvas.size())))?);
+        let score = probability(
+            under_test,
+            case,
+            &under_test.logits_of(case, &canvas.faded(&mask(canvas.size())))?,
+        );
         total += score;
         for (place, kept) in mask([RISE_SIDE; 2]).into_iter().enumerate() {
             scores[place] += score * kept;
@@ -118,7 +121,7 @@ pub(super) fn deletion(
         cells.iter().for_each(|&cell| kept[cell] = 0.0);
         let logits = match cells {
             [] => case.logits.clone(),
-            _ => under_test.logits(&faded(canvas, &Plane::new(map.width(), kept)))?,
+            _ => under_test.logits_of(case, &faded(canvas, &Plane::new(map.width(), kept)))?,
         };
         Ok(probability(under_test, case, &logits).into())
     };

@@ -43,6 +43,8 @@ const TOLERATED: f64 = 0.1;
 const LARGEST_MISSED: f64 = 0.3;
 /// Fewer say too little about a Weibull curve's two parameters.
 const FEWEST_FAILURES: usize = 4;
+/// A level whose interval spans more than all the levels tried is no result.
+const WIDEST_RATIO: f64 = 32.0;
 /// One at the mild level, and one at the field's.
 const TESTS_A_STRESS: usize = 2;
 /// The shares that have failed by the levels that reliability engineers call B10 and B50.
@@ -112,11 +114,8 @@ enum Weakness {
 
 /// The level by which some share has failed.
 enum FailureLevel {
-    Fitted {
-        level: Estimate,
-        is_extrapolated: bool,
-    },
-    /// Without a fit, the first level tried by which it had.
+    Fitted(Estimate),
+    /// Without a fit that the levels tried bear out: the first of those by which it had.
     AtMost(f64),
     /// It had not by the highest level tried, which this is.
     Above(f64),
@@ -127,21 +126,31 @@ enum FailureLevel {
 type Lifetime = [f64; 2];
 
 fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
+    // These would move or hide a detector's target.
+    let moves = |stress| matches!(stress, Stress::Rotation | Stress::Shift | Stress::Occlusion);
+    let stresses = Vec::from_iter(
+        Stress::ALL.into_iter().filter(|&own| under_test.dense.is_none() || !moves(own)),
+    );
+    let passes = (PASSES_AN_IMAGE * stresses.len()).div_ceil(Stress::ALL.len());
     let cases: Vec<&Case> =
-        under_test.hits().take((under_test.budget / PASSES_AN_IMAGE).min(MOST_IMAGES)).collect();
+        under_test.hits().take((under_test.budget / passes).min(MOST_IMAGES)).collect();
     ensure_enough(CHECK.info.name, cases.len(), "answered rightly")?;
     let lifetimes: Vec<Vec<Lifetime>> =
         under_test.each("Stressing images", &cases, |case, canvas| {
-            Stress::ALL.iter().map(|&stress| lifetime(under_test, case, &canvas, stress)).collect()
+            stresses.iter().map(|&stress| lifetime(under_test, case, &canvas, stress)).collect()
         })?;
-    let alpha = alpha.among(TESTS_A_STRESS * Stress::ALL.len());
+    let alpha = alpha.among(TESTS_A_STRESS * stresses.len());
     let row = |(place, field): (usize, _)| {
         let lifetimes: Vec<Lifetime> = lifetimes.iter().map(|image| image[place]).collect();
         let row = Row::new(under_test, Stress::ALL[place], &lifetimes, field);
         Row { weakness: row.find_weakness(alpha), ..row }
     };
-    let mut rows: Vec<Row> = field::levels(under_test)?.into_iter().enumerate().map(row).collect();
-    rows.sort_by(|a, b| a.relative_b10().total_cmp(&b.relative_b10()));
+    let mut rows: Vec<Row> =
+        field::levels(under_test)?.into_iter().take(stresses.len()).enumerate().map(row).collect();
+    let survivors = |row: &Row| row.survival.iter().map(|left| left.value).sum::<f64>();
+    rows.sort_by(|a, b| {
+        a.relative_b10().total_cmp(&b.relative_b10()).then(survivors(a).total_cmp(&survivors(b)))
+    });
     Ok(Measurement {
         is_inconclusive: rows.iter().any(|row| row.failing_at_mild().high > LARGEST_MISSED),
         values: Values { rows, n: cases.len() },
@@ -225,8 +234,10 @@ impl Row {
     }
 
     fn failure_level(&self, share: f64, fitted: fn(Fit) -> (Estimate, bool)) -> FailureLevel {
-        if let Some((level, is_extrapolated)) = self.weibull.map(fitted) {
-            return FailureLevel::Fitted { level, is_extrapolated };
+        if let Some((level, false)) = self.weibull.map(fitted)
+            && level.high <= WIDEST_RATIO * level.low
+        {
+            return FailureLevel::Fitted(level);
         }
         let [.., highest] = self.levels;
         match self.survival.iter().position(|left| left.value <= 1.0 - share) {
@@ -238,7 +249,7 @@ impl Row {
     /// In multiples of the mild level, so that stresses can be compared.
     fn relative_b10(&self) -> f64 {
         match self.b10() {
-            FailureLevel::Fitted { level, .. } => level.value / self.mild,
+            FailureLevel::Fitted(level) => level.value / self.mild,
             FailureLevel::AtMost(level) => level / self.mild,
             FailureLevel::Above(_) => f64::INFINITY,
         }

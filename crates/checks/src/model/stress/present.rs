@@ -8,7 +8,7 @@ use words::{count, figure, list, percent_with_interval};
 use super::{FailureLevel, Measurement, Row, Values, Weakness, stressed};
 use crate::engine::Outcome;
 use crate::engine::outcome::gallery;
-use crate::model::tile;
+use crate::model::{success, tile};
 
 const WEAKEST_SHOWN: usize = 3;
 
@@ -16,16 +16,34 @@ pub(super) fn present(under_test: &ModelUnderTest, measurement: Measurement) -> 
     let Measurement { values, is_inconclusive, field_n, example: (case, canvas) } = measurement;
     let Values { ref rows, n } = values;
     let weakest = &rows[..WEAKEST_SHOWN];
-    let summary = format!(
-        "The weakest point is {}: a tenth of right answers are lost at a level of {}, in {}. Then \
-         come {} ({}).",
-        weakest[0].stress,
-        failure_in_words(weakest[0].b10(), "an extrapolated "),
-        weakest[0].unit,
-        list(weakest[1..].iter().map(|row| row.stress), WEAKEST_SHOWN),
-        count(n, "image")
-    );
-    let findings: Vec<_> = rows.iter().filter_map(finding).collect();
+    let (first, success) = (&weakest[0], success(under_test));
+    let (images, others) =
+        (count(n, "image"), list(weakest[1..].iter().map(|row| row.stress), WEAKEST_SHOWN));
+    let lost = match first.b10() {
+        FailureLevel::Fitted(level) => {
+            Some(format!("a tenth of {success}s are lost at a level of {}", in_words(level)))
+        }
+        FailureLevel::AtMost(level) => {
+            first.levels.iter().position(|&own| own == level).map(|step| {
+                format!(
+                    "{} of {success}s are lost by a level of {}",
+                    percent_with_interval(first.survival[step].complement()),
+                    figure(level)
+                )
+            })
+        }
+        FailureLevel::Above(_) => None,
+    };
+    let summary = match lost {
+        Some(lost) => format!(
+            "The weakest point is {}: {lost}, in {}. Then come {others} ({images}).",
+            first.stress, first.unit
+        ),
+        None => format!(
+            "No stress lost a tenth of the {success}s, up to the highest levels tried ({images})."
+        ),
+    };
+    let findings: Vec<_> = rows.iter().filter_map(|row| finding(row, success)).collect();
     let examples = weakest.iter().map(|row| at_each_level(under_test, row, &case, &canvas));
     let has_failures = |row: &&Row| row.survival.iter().any(|left| left.value < 1.0);
     let mut blocks = vec![levels_block(under_test, &values)];
@@ -44,28 +62,25 @@ fn in_words(level: Estimate) -> String {
     format!("{} ({} to {})", figure(value), figure(low), figure(high))
 }
 
-/// `mark` comes before a level that is extrapolated.
-fn failure_in_words(level: FailureLevel, mark: &str) -> String {
+fn failure_in_words(level: FailureLevel) -> String {
     match level {
-        FailureLevel::Fitted { level, is_extrapolated } => {
-            format!("{}{}", if is_extrapolated { mark } else { "" }, in_words(level))
-        }
+        FailureLevel::Fitted(level) => in_words(level),
         FailureLevel::AtMost(level) => format!("by {}", figure(level)),
         FailureLevel::Above(level) => format!("over {}", figure(level)),
     }
 }
 
-fn finding(row: &Row) -> Option<Finding> {
+fn finding(row: &Row, success: &str) -> Option<Finding> {
     let Row { stress, unit, .. } = row;
     let summary = match row.weakness? {
         Weakness::InField { level, failing } => format!(
             "The field has {stress} that the model fails under. Its hardest tenth lies {} {unit} \
-             beyond the test set's, and at least {} of right answers are lost by then.",
+             beyond the test set's, and at least {} of {success}s are lost by then.",
             in_words(level),
             percent_with_interval(failing)
         ),
         Weakness::AtMildLevel { failing } => format!(
-            "Even mild {stress} ({} {unit}) turns {} of right answers wrong.",
+            "Even mild {stress} ({} {unit}) loses {} of {success}s.",
             figure(row.mild),
             percent_with_interval(failing)
         ),
@@ -78,16 +93,15 @@ fn levels_block(under_test: &ModelUnderTest, values: &Values) -> Block {
     let has_field = !under_test.field.is_empty();
     let line = |row: &Row| {
         let mut cells = vec![Cell::text(row.stress), Cell::text(row.unit)];
-        cells
-            .extend([row.b10(), row.b50()].map(|level| Cell::Number(failure_in_words(level, "*"))));
+        cells.extend([row.b10(), row.b50()].map(|level| Cell::Number(failure_in_words(level))));
         cells.extend(has_field.then(|| Cell::number_or_dash(row.field.map(in_words))));
         cells
     };
     let header =
         ["", "in", "a tenth fail", "half fail"].into_iter().chain(has_field.then_some("field"));
     let caption = format!(
-        "Weibull fits to {}, with {}. * is beyond the levels tried.",
-        count(values.n, "right answer"),
+        "Weibull fits to {}, with {}. Where a fit would extrapolate, the level is one that was tried.",
+        count(values.n, success(under_test)),
         under_test.corpus.settings.intervals()
     );
     let table = Table::figure(header, values.rows.iter().map(line));

@@ -22,9 +22,7 @@ pub(super) fn derive(dataset: &mut Dataset) {
             continue;
         };
         let place = |class: &u16| objects.binary_search(class).ok();
-        let object = |(class, rect)| {
-            Some(BoundingBox { class: place(&class)?, rect, crowd: false, difficult: false })
-        };
+        let object = |(class, rect)| Some(BoundingBox::new(place(&class)?, rect));
         image.boxes = largest_regions(regions, segmentation).filter_map(object).collect();
         image.labels = regions.areas.iter().filter_map(|(class, _)| place(class)).collect();
         image.space = CoordinateSpace::Relative;

@@ -20,8 +20,6 @@ const MOST_CLASSES: usize = 4096;
 pub(super) struct Meaning {
     pub(super) segmentation: Segmentation,
     pub(super) in_words: &'static str,
-    /// Void values are among them.
-    classes: BTreeMap<u32, u16>,
 }
 
 fn channels(value: u32) -> [u32; 3] {
@@ -112,12 +110,10 @@ impl Meaning {
             };
             let name = legend.by_index.values().last().map_or(name, String::as_str);
             let classes = vec!["background".into(), name.into()];
-            let segmentation = Segmentation { classes, background: Some(0), gives_boxes: false };
-            Self {
-                segmentation,
-                in_words,
-                classes: masks_with.keys().chain(&[0]).map(class).collect(),
-            }
+            let values = masks_with.keys().chain(&[0]).map(class).collect();
+            let segmentation =
+                Segmentation { classes, background: Some(0), gives_boxes: false, values };
+            Self { segmentation, in_words }
         };
         if is_binary {
             return one_class("foreground", "binary", None);
@@ -154,19 +150,18 @@ impl Meaning {
         let background = names.iter().position(|name| is_one_of(name, &["background", "bg"]));
         let background = background.map(|place| place as u16);
         Self {
-            segmentation: Segmentation { classes: names, background, gives_boxes: false },
+            segmentation: Segmentation {
+                classes: names,
+                background,
+                gives_boxes: false,
+                values: classes,
+            },
             in_words: if has_colours { "class colours" } else { "class indices" },
-            classes,
         }
     }
 
     pub(super) fn regions(&self, content: Key, map: &LabelMap) -> Regions {
-        let nearest = |value: u32| {
-            self.classes.iter().min_by_key(|own| distance(*own.0, value)).map(|own| own.1)
-        };
-        let class = |value: u32| {
-            self.classes.get(&value).or_else(|| is_blurred(map).then(|| nearest(value))?).copied()
-        };
+        let class = |value: u32| class_of(&self.segmentation, value, is_blurred(map));
         let (mut areas, mut unknown) = (BTreeMap::<u16, f32>::new(), Vec::new());
         for level in &map.values {
             match class(level.value) {
@@ -187,6 +182,13 @@ impl Meaning {
         (regions.unknown, regions.contents) = (unknown, vec![content]);
         regions
     }
+}
+
+/// In a blurred mask, a value between the classes' belongs to the nearest.
+pub(super) fn class_of(segmentation: &Segmentation, value: u32, is_blurred: bool) -> Option<u16> {
+    let values = &segmentation.values;
+    let nearest = || values.iter().min_by_key(|own| distance(*own.0, value)).map(|own| own.1);
+    values.get(&value).or_else(|| is_blurred.then(nearest)?).copied()
 }
 
 fn is_one_of(name: &str, names: &[&str]) -> bool {

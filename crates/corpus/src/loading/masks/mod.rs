@@ -2,6 +2,7 @@
 
 mod boxes;
 mod meaning;
+mod pixels;
 mod polygons;
 
 use std::path::{Path, PathBuf};
@@ -16,6 +17,7 @@ use crate::error::Result;
 use crate::workers::{CancelToken, map_with_progress};
 use meaning::Meaning;
 
+pub use pixels::{ClassPixels, read_label_pixels};
 pub use polygons::add_polygons;
 
 /// A mask that was read, with its file's hash, or else why it was not.

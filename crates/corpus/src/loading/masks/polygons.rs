@@ -30,7 +30,7 @@ pub fn add_polygons(dataset: &mut Dataset) -> Result<()> {
     });
     let classes = dataset.classes.iter().cloned().chain(["background".into()]).collect();
     dataset.segmentation =
-        Some(Segmentation { classes, background: Some(background), gives_boxes: false });
+        Some(Segmentation { classes, background: Some(background), ..Segmentation::default() });
     Ok(())
 }
 

@@ -68,3 +68,23 @@ fn unpack(packed: &str) -> Option<Vec<i64>> {
     }
     Some(runs)
 }
+
+/// A mask as COCO compresses it: the reverse of `unpack`.
+pub fn run_lengths(mask: &stats::detection::Mask, [width, height]: [u32; 2]) -> Value {
+    let mut changes: Vec<i64> = mask.spans().iter().flatten().map(|&at| at.into()).collect();
+    changes.extend(
+        Some(i64::from(width) * i64::from(height)).filter(|end| changes.last() != Some(end)),
+    );
+    let runs: Vec<i64> =
+        changes.iter().scan(0, |last, &at| Some(at - std::mem::replace(last, at))).collect();
+    let mut packed = String::new();
+    for (place, run) in runs.iter().enumerate() {
+        let mut rest = run - if place > 2 { runs[place - 2] } else { 0 };
+        while !(-16..16).contains(&rest) {
+            packed.push(char::from(b'0' + 0x20 + (rest & 0x1f) as u8));
+            rest >>= 5;
+        }
+        packed.push(char::from(b'0' + (rest & 0x1f) as u8));
+    }
+    serde_json::json!({ "size": [height, width], "counts": packed })
+}

@@ -19,7 +19,7 @@ use crate::{
     BoundingBox, CoordinateSpace, Error, FaultKind, Image, Rect, Result, Split, json, text,
 };
 use masks::Extent;
-use values::{Id, Number};
+use values::{Area, Id, Number};
 
 #[derive(Deserialize)]
 #[serde(expecting = "COCO annotations: an object with `images`, `annotations` and `categories`")]
@@ -52,6 +52,8 @@ struct Annotation {
     bbox: Option<Vec<Number>>,
     segmentation: Option<Extent>,
     iscrowd: Option<Number>,
+    #[serde(default)]
+    area: Area,
 }
 
 #[derive(Deserialize)]
@@ -202,7 +204,12 @@ fn read_file(path: &Path, into: &mut Annotated) -> Result<BTreeMap<Id, String>> 
             (into.classes.place(name), annotation.iscrowd.is_some_and(|flag| flag.0 != 0.0));
         match rect {
             Some(rect) => {
-                images[place].boxes.push(BoundingBox { class, rect, crowd, difficult: false })
+                let area = annotation.area.0;
+                images[place].boxes.push(BoundingBox {
+                    crowd,
+                    area,
+                    ..BoundingBox::new(class, rect)
+                })
             }
             None => images[place].labels.push(class),
         }

@@ -31,3 +31,14 @@ impl TryFrom<Value> for Number {
         number.map(Self).ok_or_else(|| format!("{value} is not a number"))
     }
 }
+
+/// Tools write zero, a list or a word where they know none.
+#[derive(Default, Deserialize)]
+#[serde(from = "Value")]
+pub(crate) struct Area(pub(crate) Option<f32>);
+
+impl From<Value> for Area {
+    fn from(value: Value) -> Self {
+        Self(Number::try_from(value).ok().map(|area| area.0 as f32).filter(|&area| area > 0.0))
+    }
+}

@@ -30,7 +30,7 @@ fn build(format: Format, sketches: &[Sketch], has_boxes: bool) -> Dataset {
             let [left, top, right, bottom] = edges.map(f32::from);
             let unit = if is_relative { SIDE } else { 1.0 };
             let rect = Rect { left, top, right, bottom }.relative_to([unit; 2]);
-            BoundingBox { class, rect, crowd: false, difficult: false }
+            BoundingBox::new(class, rect)
         };
         let mut labels: Vec<usize> = objects.iter().map(|own| own.0).collect();
         labels.sort_unstable();

@@ -87,8 +87,7 @@ fn hits(under_test: &ModelUnderTest, case: &Case, candidates: &[Candidate]) -> R
     let picture = under_test.picture(case.image)?;
     // A model may well fail on an input that it was not made for.
     let is_hit = |Candidate { preprocessing, .. }: &Candidate| {
-        let logits =
-            under_test.model.logits_with(&preprocessing.framing.apply(&picture), preprocessing);
+        let logits = under_test.logits_with(case, &picture, preprocessing);
         logits.is_ok_and(|logits| {
             logits.len() == under_test.classes.len() && under_test.is_hit(case, &logits)
         })

@@ -6,10 +6,13 @@ use corpus::{Error, FEWEST_CLUSTERS};
 use learn::argmax;
 use words::{count, percent};
 
+use crate::inference::dense::Scores;
 use crate::inference::{Alternatives, ModelUnderTest};
 
 /// A model is near chance when its Cohen's kappa is below this.
 const LEAST_KAPPA: f64 = 0.15;
+/// A detector's AP50, or a segmenter's mIoU, must also be below this.
+const LEAST_SCORE: f64 = 0.05;
 /// An alternative names the likely cause when its kappa reaches this.
 const FIXED_KAPPA: f64 = 0.4;
 
@@ -19,7 +22,15 @@ fn kappa(under_test: &ModelUnderTest, accuracy: f64) -> f64 {
 }
 
 pub(super) fn is_near(under_test: &ModelUnderTest) -> bool {
-    under_test.test.len() >= 2 * FEWEST_CLUSTERS
+    // A detector with low scores may still rank its objects well.
+    let scores_poorly = under_test.dense.as_ref().is_none_or(|dense| match dense.scores {
+        Some(Scores::Detection { map50: score, .. } | Scores::Segmentation { miou: score }) => {
+            score.value < LEAST_SCORE
+        }
+        None => false,
+    });
+    scores_poorly
+        && under_test.test.len() >= 2 * FEWEST_CLUSTERS
         && under_test.chance() < 1.0
         && kappa(under_test, under_test.accuracy().value) < LEAST_KAPPA
 }
@@ -35,7 +46,9 @@ pub(super) fn refusal(under_test: &ModelUnderTest) -> Error {
         .map(|other| (other.accuracy.value, other.change.clone()))
         .filter(|&(accuracy, _)| is_fixed(accuracy))
         .collect();
-    if !class_order.as_ref().is_some_and(|order| is_fixed(order.accuracy.value)) {
+    if under_test.dense.is_none()
+        && !class_order.as_ref().is_some_and(|order| is_fixed(order.accuracy.value))
+    {
         let change = "if its outputs are named in another order with --classes".into();
         causes.extend(
             Some((relabelled_accuracy(under_test), change)).filter(|cause| is_fixed(cause.0)),
@@ -55,6 +68,12 @@ pub(super) fn refusal(under_test: &ModelUnderTest) -> Error {
         }
     };
     let images = count(under_test.test.len(), "image");
+    if under_test.dense.is_some() {
+        return Error::new(format!(
+            "finds the main object in only {} of {images}. {cause}",
+            percent(accuracy)
+        ));
+    }
     Error::new(format!(
         "gets {} of {images} right, which is not clearly above the {} of chance. {cause}",
         percent(accuracy),

@@ -1,7 +1,9 @@
 //! From a model's file and a corpus to a model under test.
 
+mod budget;
 mod chance;
 mod classes;
+mod dense;
 
 use std::collections::HashSet;
 use std::time::Instant;
@@ -13,23 +15,31 @@ use data::{ClassMap, Image, ModelFacts, Split, Stated};
 use learn::interleave;
 use model::{Network, Predictor};
 use rand::seq::SliceRandom;
-use vision::{Canvas, Plane};
+use vision::Canvas;
 use words::{count, figure, list};
 
-use crate::config::{Budget, ExamineConfig};
+use crate::config::ExamineConfig;
+use crate::inference::dense::Dense;
 use crate::inference::{Alternatives, Case, ModelUnderTest};
 use classes::Outputs;
 
-/// The usual budget is this many pixels, within these numbers of passes.
-const USUAL_BUDGET: (usize, usize, usize) = (1000 * 224 * 224, 1000, 10_000);
-const MOST_PASSES: usize = 10_000_000;
+/// Those that run a detector or a segmenter.
+const DENSE_CHECKS: usize = 4;
 
 pub struct Opened {
     model: Box<dyn Predictor>,
+    dense: Option<Dense>,
+    /// A classifier's.
     outputs: usize,
     names: Stated<Vec<String>>,
     seconds_a_pass: f64,
     input: PreprocessingSummary,
+}
+
+impl Opened {
+    pub fn is_segmenter(&self) -> bool {
+        self.dense.as_ref().is_some_and(|dense| dense.head.is_semantic())
+    }
 }
 
 /// What the checks will ask of the model.
@@ -38,34 +48,48 @@ pub struct Workload {
     pub offered: usize,
     pub selected: usize,
     pub inputs: Vec<Input>,
+    /// Its prediction for every test image is to be written.
+    pub wants_all: bool,
 }
 
 /// Tries the model, so that a fault shows before any image is read.
 pub fn open(options: &ExamineConfig, context: &RunContext) -> Result<Opened> {
     let (path, typed) = (&options.model, &options.preprocessing);
-    let (model, stated, input): (Box<dyn Predictor>, _, _) = match context.callable.clone() {
+    let mut names = options.classes.as_deref().map(classes::typed).transpose()?;
+    let count = |names: &Stated<Vec<String>>| names.as_ref().map(|own| own.0.len());
+    let (model, dense, input): (Box<dyn Predictor>, _, _) = match context.callable.clone() {
         Some(callable) => {
             let (model, input) = preprocessing::of_callable(callable, typed)?;
-            (Box::new(model), None, input)
+            let head = dense::recognise(&model, model.size(), count(&names))?;
+            (Box::new(model), head.map(|head| Dense::new(head, None)), input)
         }
         None => {
-            let mut network = Network::open(path)?;
+            let whole = Network::open_dense(path)?;
+            let is_classifier = whole.is_none();
+            let mut network = whole.map_or_else(|| Network::open(path), Ok)?;
             let facts = ModelFacts::read(path, &network.metadata)?;
-            let input = preprocessing::configure(&mut network, path, &facts, typed)?;
-            (Box::new(network), facts.classes(), input)
+            names = names.or(facts.classes());
+            let dense = (!is_classifier)
+                .then(|| dense::configure(&mut network, &facts, count(&names), options));
+            match dense.transpose()?.flatten() {
+                Some((dense, input)) => (Box::new(network), Some(dense), input),
+                None => {
+                    let mut network = if is_classifier { network } else { Network::open(path)? };
+                    let input = preprocessing::configure(&mut network, path, &facts, typed)?;
+                    (Box::new(network), None, input)
+                }
+            }
         }
     };
-    let [width, height] = model.size();
-    let grey = Canvas([(); 3].map(|()| Plane::new(width, vec![Canvas::GREY; width * height])));
-    let (outputs, start) = (model.logits(&grey)?.len(), Instant::now());
-    model.logits(&grey)?;
-    Ok(Opened {
-        seconds_a_pass: start.elapsed().as_secs_f64() / rayon::current_num_threads() as f64,
-        names: options.classes.as_deref().map(classes::typed).transpose()?.or(stated),
-        model,
-        outputs,
-        input,
-    })
+    let trial = Canvas::trial(model.size());
+    let outputs = if dense.is_some() { 0 } else { model.logits(&trial)?.len() };
+    let start = Instant::now();
+    match dense {
+        Some(_) => drop(model.outputs(&trial, model.preprocessing())?),
+        None => drop(model.logits(&trial)?),
+    }
+    let seconds_a_pass = start.elapsed().as_secs_f64() / rayon::current_num_threads() as f64;
+    Ok(Opened { model, dense, outputs, names, seconds_a_pass, input })
 }
 
 /// Runs the model on its samples. Also returns all the images that it could be tested on.
@@ -77,19 +101,19 @@ pub fn prepare(
     workload: Workload,
     context: &RunContext,
 ) -> Result<(ModelUnderTest, Vec<ImageId>)> {
-    let Opened { model, outputs, names, seconds_a_pass, input } = opened;
-    let Outputs { names, classes, note: naming, is_order_assumed } =
-        classes::of_outputs(&corpus, map, names, outputs)?;
-    let budget = match options.budget {
-        Some(Budget::Passes(passes)) => passes,
-        // Shared among all checks, so that --only changes no number.
-        Some(Budget::Seconds(seconds)) => {
-            (seconds / seconds_a_pass / workload.offered as f64) as usize
-        }
-        None => (USUAL_BUDGET.0 / model.size().iter().product::<usize>())
-            .clamp(USUAL_BUDGET.1, USUAL_BUDGET.2),
-    }
-    .clamp(1, MOST_PASSES);
+    let Opened { model, mut dense, outputs, names, seconds_a_pass, mut input } = opened;
+    let Outputs { names, classes, note: naming, is_order_assumed } = match &mut dense {
+        Some(dense) => dense::name_outputs(dense, &corpus, map, names)?,
+        None => classes::of_outputs(&corpus, map, names, outputs)?,
+    };
+    let checks = if dense.is_some() { DENSE_CHECKS } else { workload.offered };
+    let budget::Passes { a_check: budget, scored } = budget::passes(
+        options.budget,
+        &*model,
+        &Canvas::trial(model.size()),
+        seconds_a_pass,
+        checks,
+    );
     let (mut training, mut tested): (Vec<ImageId>, Vec<ImageId>) = corpus.members[0]
         .iter()
         .partition(|&&image| corpus.image(image).split == Some(Split::Train));
@@ -105,8 +129,14 @@ pub fn prepare(
             .notes
             .push("All its images are for training, so the model may have seen them.".into());
     }
-    let is_known = |corpus: &Corpus, image: ImageId| {
-        corpus.main_class(image).is_some_and(|class| classes.contains(&Some(class)))
+    let is_known = |corpus: &Corpus, image: ImageId| match &dense {
+        Some(dense) if dense.head.is_semantic() => {
+            let is_drawn =
+                corpus.datasets[0].segmentation.as_ref().is_some_and(|own| own.values.is_empty());
+            is_drawn || corpus.image(image).regions.is_some()
+        }
+        Some(_) => true,
+        None => corpus.main_class(image).is_some_and(|class| classes.contains(&Some(class))),
     };
     let unknown: Vec<ImageId> = tested.extract_if(.., |image| !is_known(&corpus, *image)).collect();
     training.retain(|&image| is_known(&corpus, image));
@@ -117,14 +147,13 @@ pub fn prepare(
     }
     corpus.notes.extend([input.note, naming]);
     corpus.notes.extend(
-        corpus.datasets[0]
-            .has_boxes
+        (corpus.datasets[0].has_boxes && dense.is_none())
             .then(|| "An image's label is the class of its largest box.".into()),
     );
     corpus.notes.extend(note_left_out(&corpus, &unknown));
     let [test, field, training] =
         [&tested[..], corpus.members.get(1).map_or(&[], Vec::as_slice), &training]
-            .map(|images| sample(&corpus, images, budget));
+            .map(|images| sample(&corpus, images, if dense.is_some() { scored } else { budget }));
     corpus.notes.push(format!(
         "Examined {} of {}, one of each group of copies or frames. Each check has about {} \
          (--budget).",
@@ -133,7 +162,8 @@ pub fn prepare(
         count(budget, "pass")
     ));
     let seconds = seconds_a_pass
-        * (test.len() + field.len() + budget * workload.selected.saturating_sub(2)) as f64;
+        * (test.len() + field.len() + budget * workload.selected.min(checks + 1).saturating_sub(2))
+            as f64;
     if seconds > 10.0 {
         output::tell(&format!(
             "This will take about {} seconds; --budget changes that.",
@@ -142,18 +172,23 @@ pub fn prepare(
     }
     let mut under_test =
         ModelUnderTest::new(corpus, model, names, classes, budget, options, context.cancel.clone());
-    let predict = |images: &[ImageId]| {
+    (under_test.dense, under_test.training) = (dense, training);
+    if under_test.dense.is_some() {
+        let sampled: HashSet<&ImageId> = test.iter().collect();
+        let others = tested.iter().filter(|image| workload.wants_all && !sampled.contains(image));
+        let scored: Vec<ImageId> = test.iter().chain(others).copied().collect();
+        dense::predict(&mut under_test, &scored, test.len(), &field)?;
+        [input.assumed, input.applicable] =
+            [input.assumed, input.applicable].map(dense::without_framing);
+    } else {
         let case = |&image: &ImageId| {
-            Ok(Case {
-                image,
-                label: under_test.corpus.main_class(image),
-                logits: under_test.answer(image)?,
-            })
+            let label = under_test.corpus.main_class(image);
+            Ok(Case { image, label, logits: under_test.answer(image)?, scene: None })
         };
-        under_test.map("Predicting", images, case)
-    };
-    (under_test.test, under_test.field, under_test.training) =
-        (predict(&test)?, predict(&field)?, training);
+        let [test, field] =
+            [&test, &field].map(|images| under_test.map("Predicting", images, case));
+        (under_test.test, under_test.field) = (test?, field?);
+    }
     (under_test.left_out, under_test.loss_rates) = (unknown.len(), loss_rates(&under_test.corpus));
     // Near chance, even what was stated is in doubt.
     if chance::is_near(&under_test) {
@@ -161,7 +196,10 @@ pub fn prepare(
             Alternatives::seek(&under_test, input.applicable, is_order_assumed)?;
         return Err(Error::about(&options.model, chance::refusal(&under_test)));
     }
-    under_test.alternatives = Alternatives::seek(&under_test, input.assumed, is_order_assumed)?;
+    // A slow detector's budget is better spent on its score.
+    if under_test.dense.is_none() || budget >= scored {
+        under_test.alternatives = Alternatives::seek(&under_test, input.assumed, is_order_assumed)?;
+    }
     if workload.inputs.contains(&Input::ObjectRegions) {
         under_test.objects = under_test.find_objects(options.backbone.as_deref());
     }

@@ -1,0 +1,198 @@
+//! Does a detector or a segmenter find the object, or its surroundings? This is their `background`.
+
+use corpus::images::Input;
+use corpus::{AlphaBudget, Decision, EffectThresholds, Mode, Result, SkipReason};
+use evaluation::ModelUnderTest;
+use evaluation::inference::Located;
+use rand::seq::IndexedRandom;
+use report::{Block, Cell, Finding, Severity, Table};
+use schemars::JsonSchema;
+use serde::Serialize;
+use stats::Estimate;
+use vision::Canvas;
+use words::{count, gap, percent, percent_with_interval};
+
+use super::{ensure_enough, objects_in_words, tile};
+use crate::engine::outcome::gallery;
+use crate::engine::{Check, CheckInfo, Outcome};
+
+pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
+    info: CheckInfo {
+        name: "background",
+        question: "Does the model find the object, or its context?",
+        manual: include_str!("../../../../docs/checks/background.md"),
+        modes: &[Mode::Examine],
+        values_schema: Values::json_schema,
+    },
+    thresholds: Some(EffectThresholds { smallest: 0.1, largest_missed: 0.2 }),
+    inputs: &[Input::ObjectRegions],
+    needs: |under_test| under_test.dense.as_ref().map(|_| Vec::new()).ok_or(SkipReason::Replaced),
+    measure,
+    present,
+};
+
+/// A gap that is surely above this is a failure, and a smaller one a warning.
+const FAILING_GAP: f64 = 0.2;
+const EXAMPLES: usize = 4;
+const VERSIONS: [&str; 4] = [
+    "on its own background, mirrored",
+    "on another background",
+    "removed",
+    "the other background alone",
+];
+
+pub(crate) struct Measurement {
+    values: Values,
+    /// On `gap` and on `removed_gap`.
+    decisions: [Decision; 2],
+    /// The places among the objects of those that were fooled, and then of the others.
+    order: Vec<(usize, [bool; 4])>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Context")]
+struct Values {
+    /// `same_background` less `other_background`.
+    gap: Estimate,
+    /// The shares of the objects that are found in each version of the image.
+    same_background: Estimate,
+    other_background: Estimate,
+    /// With the object removed.
+    background_only: Estimate,
+    /// At the same place on the other background, without the object.
+    chance: f64,
+    /// `background_only` less `chance`.
+    removed_gap: Estimate,
+    /// Objects that it finds in the image as it is, one from each image.
+    n: usize,
+    /// `masks` or `boxes`.
+    regions: &'static str,
+}
+
+/// Each of `VERSIONS`. The mirrored background has the seams of pasting, and keeps the context.
+fn versions(under_test: &ModelUnderTest, own: &Located, all: &[Located]) -> Result<[Canvas; 4]> {
+    let Located { case, region } = own;
+    let others = || all.iter().filter(|other| other.case.image != case.image);
+    let lacks_class = |other: &&Located| {
+        case.label.is_some_and(|class| !under_test.corpus.labels(other.case.image).contains(&class))
+    };
+    let mut donors: Vec<&Located> = others().filter(lacks_class).collect();
+    if donors.is_empty() {
+        donors.extend(others());
+    }
+    let donor = donors
+        .choose(&mut under_test.random(case, "background"))
+        .expect("there are several objects");
+    let canvas = under_test.canvas(case.image)?;
+    let other = donor.region.inpainted(&under_test.canvas(donor.case.image)?);
+    let (other, removed) =
+        (Canvas::of(&other.to_picture(), canvas.size()), region.inpainted(&canvas));
+    Ok([region.paste(&canvas, &removed.mirrored()), region.paste(&canvas, &other), removed, other])
+}
+
+fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
+    let objects = under_test.objects()?;
+    let is_found = |&place: &usize| {
+        under_test.is_hit(&objects.found[place].case, &objects.found[place].case.logits)
+    };
+    let places: Vec<usize> = (0..objects.found.len()).filter(is_found).collect();
+    ensure_enough(CHECK.info.name, places.len(), "with a found object that leaves room")?;
+    let found = under_test.map("Changing backgrounds", &places, |&place| {
+        let own = &objects.found[place];
+        let [a, b, c, d] = versions(under_test, own, &objects.found)?
+            .map(|canvas| under_test.is_right(&own.case, &canvas));
+        Ok([a?, b?, c?, d?])
+    })?;
+    let [same_background, other_background, background_only, chance] =
+        [0, 1, 2, 3].map(|version| under_test.rate(found.iter().map(|own| own[version])));
+    let gaps @ [gap, removed_gap] = [0, 2].map(|first| {
+        under_test.paired_gap(&Vec::from_iter(found.iter().map(|own| [own[first], own[first + 1]])))
+    });
+    let n = places.len();
+    let mut order: Vec<_> = places.into_iter().zip(found).collect();
+    order.sort_by_key(|(_, found)| !is_fooled(found));
+    Ok(Measurement {
+        values: Values {
+            gap,
+            same_background,
+            other_background,
+            background_only,
+            chance: chance.value,
+            removed_gap,
+            n,
+            regions: objects.source,
+        },
+        decisions: gaps.map(|gap| alpha.among(gaps.len()).decide(gap)),
+        order,
+    })
+}
+
+fn is_fooled(&[same, other, removed, chance]: &[bool; 4]) -> bool {
+    same && !other || removed && !chance
+}
+
+fn present(
+    under_test: &ModelUnderTest,
+    Measurement { values, decisions, order }: Measurement,
+) -> Outcome {
+    let Values { same_background, other_background, background_only, chance, n, .. } = values;
+    let objects = under_test.objects().map_or(&[][..], |objects| &objects.found);
+    let moved = format!(
+        "On another background it finds {} of {}, against {} on their own: a gap of {}.",
+        percent_with_interval(other_background),
+        count(n, "object"),
+        percent(same_background.value),
+        gap(values.gap)
+    );
+    let removed = format!(
+        "Where an object was removed it still finds {}, against {} by chance.",
+        percent_with_interval(background_only),
+        percent(chance)
+    );
+    let fooled = order.iter().filter(|own| is_fooled(&own.1)).map(|own| objects[own.0].case.image);
+    let kinds = [("context", &moved, values.gap), ("removed", &removed, values.removed_gap)];
+    let findings = kinds.into_iter().zip(decisions).filter(|own| own.1 == Decision::Found).map(|((id, sentence, gap), _)| Finding {
+        severity: if gap.low > FAILING_GAP { Severity::Fail } else { Severity::Warn },
+        paths: under_test.corpus.paths(fooled.clone()),
+        ..Finding::warning(
+            id,
+            format!("The model leans on context. {sentence}"),
+            "Train on these objects in other surroundings, and on their usual surroundings without them.",
+        )
+    });
+    let example = |&(place, found): &(usize, [bool; 4])| {
+        let case = &objects[place].case;
+        let canvases = versions(under_test, &objects[place], objects).ok()?;
+        let tiles =
+            canvases.iter().zip(VERSIONS).zip(found).map(|((canvas, version), is_found)| {
+                tile(
+                    under_test,
+                    case,
+                    canvas,
+                    format!("{version}: {}", if is_found { "found" } else { "not found" }),
+                )
+            });
+        Some((under_test.label_of(case).to_owned(), tiles.collect()))
+    };
+    let rates = [same_background, other_background, background_only].into_iter().zip(VERSIONS);
+    let table = Table::figure(
+        ["the object", "found"],
+        rates.map(|(rate, version)| vec![Cell::text(version), Cell::Plotted(rate, chance)]),
+    );
+    let caption = format!(
+        "In percent of {} that it finds as they are; {}.",
+        count(n, "object"),
+        objects_in_words(under_test)
+    );
+    let mut blocks = vec![Block::new("Objects out of context", caption, table)];
+    blocks.extend(gallery(
+        "Examples",
+        "Those that fooled it come first.",
+        order.iter().take(EXAMPLES).filter_map(example),
+    ));
+    let findings: Vec<Finding> = findings.collect();
+    Outcome::new(format!("{moved} {removed}"), values, blocks)
+        .covering(under_test.coverage_of(n, 0))
+        .inconclusive_if(decisions.contains(&Decision::Unclear))
+        .with(findings)
+}

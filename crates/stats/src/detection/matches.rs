@@ -1,0 +1,315 @@
+//! COCO's mean average precision, with matches made once so that images can be reweighted cheaply.
+
+use std::ops::RangeInclusive;
+
+use super::objects::{Annotation, Kind, Object, Rules};
+
+/// Overlaps from 0.5 to 0.95.
+pub const OVERLAPS: usize = 10;
+const RECALL_STEPS: usize = 100;
+
+/// COCO's, in square pixels.
+pub const SIZES: [(&str, RangeInclusive<f32>); 3] =
+    [("small", 0.0..=1024.0), ("medium", 1024.0..=9216.0), ("large", 9216.0..=f32::MAX)];
+
+#[derive(Clone, Copy)]
+pub(super) struct Judged {
+    pub(super) image: usize,
+    pub(super) score: f64,
+    /// For each overlap: whether it found an object, or nothing if it is ignored.
+    pub(super) hits: [Option<bool>; OVERLAPS],
+}
+
+#[derive(Default)]
+pub(super) struct Class {
+    /// The image of each object.
+    pub(super) objects: Vec<usize>,
+    /// The highest score first.
+    pub(super) detections: Vec<Judged>,
+    /// The places of the detections that are not plain misses at every overlap.
+    matched: Vec<usize>,
+}
+
+pub struct Matches {
+    pub(super) classes: Vec<Class>,
+}
+
+/// At an overlap of 0.5 and one threshold on the score.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub objects: f64,
+    pub found: f64,
+    pub false_alarms: f64,
+    /// Of those found, the ones whose overlap is under 0.75.
+    pub loose: f64,
+}
+
+impl Tally {
+    pub fn without(&self, part: &Self) -> Self {
+        Self {
+            objects: self.objects - part.objects,
+            found: self.found - part.found,
+            false_alarms: self.false_alarms - part.false_alarms,
+            loose: self.loose - part.loose,
+        }
+    }
+}
+
+impl Matches {
+    pub fn new(truths: &[Object], detections: &[(Object, f64)], rules: Rules) -> Self {
+        Self::among(truths, detections, rules, |_| true)
+    }
+
+    /// Of the objects that it `wants`, as COCO scores one size. A detection is ignored if it finds
+    /// another object, or if it finds none and is not wanted itself.
+    pub fn among(
+        truths: &[Object],
+        detections: &[(Object, f64)],
+        rules: Rules,
+        wants: impl Fn(&Object) -> bool,
+    ) -> Self {
+        let place = |object: &Object| (object.class, object.image);
+        let mut truths: Vec<_> = truths.iter().map(|truth| (truth, wants(truth))).collect();
+        let mut detections: Vec<_> =
+            detections.iter().filter(|(object, _)| object.class < rules.classes).collect();
+        truths.sort_by_key(|(truth, _)| place(truth));
+        detections.sort_by(|a, b| place(&a.0).cmp(&place(&b.0)).then(b.1.total_cmp(&a.1)));
+        let mut classes: Vec<_> = (0..rules.classes).map(|_| Class::default()).collect();
+        for (truth, _) in truths.iter().filter(|own| own.1 && own.0.kind.must_be_found()) {
+            classes[truth.class].objects.push(truth.image);
+        }
+        for of_place in detections.chunk_by(|a, b| place(&a.0) == place(&b.0)) {
+            let here @ (class, image) = place(&of_place[0].0);
+            let unmatched = match (rules.annotation)(image, class) {
+                Annotation::Exhaustive => Some(false),
+                Annotation::Partial => None,
+                Annotation::Unverified => continue,
+            };
+            let truths = &truths[truths.partition_point(|own| place(own.0) < here)..];
+            let truths = &truths[..truths.partition_point(|own| place(own.0) == here)];
+            let mut taken = vec![[false; OVERLAPS]; truths.len()];
+            let judged = of_place.iter().map(|(detected, score)| {
+                let unmatched = unmatched.filter(|_| wants(detected));
+                let hits = claim(detected, truths, rules, &mut taken, unmatched);
+                Judged { image, score: *score, hits }
+            });
+            classes[class].detections.extend(judged.filter(|own| own.hits != [None; OVERLAPS]));
+        }
+        Self { classes: classes.into_iter().map(Class::ranked).collect() }
+    }
+
+    /// Those of some classes in some images, which are quicker to score again and again.
+    pub fn part(
+        &self,
+        has_class: impl Fn(usize) -> bool,
+        has_image: impl Fn(usize) -> bool,
+    ) -> Self {
+        let part = |(place, class): (usize, &Class)| {
+            if !has_class(place) {
+                return Class::default();
+            }
+            let objects = class.objects.iter().copied().filter(|&own| has_image(own)).collect();
+            let detections = class.detections.iter().copied().filter(|own| has_image(own.image));
+            Class { objects, detections: detections.collect(), matched: Vec::new() }.ranked()
+        };
+        Self { classes: self.classes.iter().enumerate().map(part).collect() }
+    }
+
+    /// Each detection that counts at an overlap of 0.5, the surest first: its image, its score and
+    /// whether it is right. Classes without any object are not judged.
+    pub fn ranking(&self) -> Vec<(usize, f64, bool)> {
+        let judged = self.classes.iter().filter(|class| !class.objects.is_empty());
+        let detections = judged.flat_map(|class| &class.detections);
+        let mut ranking: Vec<_> =
+            detections.filter_map(|own| Some((own.image, own.score, own.hits[0]?))).collect();
+        ranking.sort_by(|a, b| b.1.total_cmp(&a.1));
+        ranking
+    }
+
+    /// Each class's average precision at each overlap, if it has any object in the weighted images.
+    pub fn by_class(&self, weights: &[f64]) -> impl Iterator<Item = Option<[f64; OVERLAPS]>> {
+        self.classes.iter().map(|class| class.average_precisions(weights))
+    }
+
+    /// The mean over classes at each overlap.
+    pub fn mean(&self, weights: &[f64]) -> Option<[f64; OVERLAPS]> {
+        let scores: Vec<_> = self.by_class(weights).flatten().collect();
+        let mean = |level: usize| {
+            scores.iter().map(|levels| levels[level]).sum::<f64>() / scores.len() as f64
+        };
+        (!scores.is_empty()).then(|| std::array::from_fn(mean))
+    }
+
+    /// mAP, AP50 and AP75, if the weighted images have any object.
+    pub fn scores(&self, weights: &[f64]) -> Option<[f64; 3]> {
+        self.mean(weights).map(summarised)
+    }
+
+    pub fn objects_by_class(&self) -> impl Iterator<Item = usize> {
+        self.classes.iter().map(|class| class.objects.len())
+    }
+
+    /// For each of the images. Classes without any object are not judged.
+    pub fn tallies(&self, images: usize, threshold: f64) -> Vec<Tally> {
+        let mut tallies = vec![Tally::default(); images];
+        for class in self.classes.iter().filter(|class| !class.objects.is_empty()) {
+            class.objects.iter().for_each(|&image| tallies[image].objects += 1.0);
+            for Judged { image, hits, .. } in
+                class.detections.iter().take_while(|d| d.score >= threshold)
+            {
+                tallies[*image].found += f64::from(hits[0] == Some(true));
+                tallies[*image].loose += f64::from(hits[0] == Some(true) && hits[5] == Some(false));
+                tallies[*image].false_alarms += f64::from(hits[0] == Some(false));
+            }
+        }
+        tallies
+    }
+}
+
+/// The mean over all overlaps, and the values at 0.5 and 0.75.
+pub(super) fn summarised(levels: [f64; OVERLAPS]) -> [f64; 3] {
+    [levels.iter().sum::<f64>() / OVERLAPS as f64, levels[0], levels[5]]
+}
+
+/// Takes the best free object at each overlap.
+fn claim(
+    detected: &Object,
+    truths: &[(&Object, bool)],
+    rules: Rules,
+    taken: &mut [[bool; OVERLAPS]],
+    unmatched: Option<bool>,
+) -> [Option<bool>; OVERLAPS] {
+    let overlaps = truths.iter().map(|(truth, _)| rules.overlap(detected, truth)).enumerate();
+    let mut near: Vec<(usize, f64)> = overlaps.filter(|own| own.1 >= 0.5 - 1e-9).collect();
+    if near.is_empty() {
+        return [unmatched; OVERLAPS];
+    }
+    near.sort_by(|a, b| a.1.total_cmp(&b.1));
+    std::array::from_fn(|level| {
+        let least = 0.5 + 0.05 * level as f64 - 1e-9;
+        let best_first = || near.iter().rev().take_while(|own| own.1 >= least).map(|own| own.0);
+        let kind = |truth: usize| truths[truth].0.kind;
+        if best_first().next().is_some_and(|best| kind(best) == Kind::Difficult) {
+            return None;
+        }
+        let wanted = |of: Kind| best_first().filter(move |&t| kind(t) == of && truths[t].1);
+        let free = wanted(Kind::Single).find(|&t| !taken[t][level]);
+        if let Some(best) = free.or_else(|| wanted(Kind::Group).next()) {
+            return (!std::mem::replace(&mut taken[best][level], true)).then_some(true);
+        }
+        let absorbs = |&t: &usize| match kind(t) {
+            Kind::Single => !taken[t][level],
+            other => other != Kind::Difficult,
+        };
+        let Some(ignored) = best_first().find(absorbs) else { return unmatched };
+        taken[ignored][level] = true;
+        None
+    })
+}
+
+impl Class {
+    fn ranked(mut self) -> Self {
+        self.detections.sort_by(|a, b| b.score.total_cmp(&a.score));
+        let is_matched = |&place: &usize| self.detections[place].hits != [Some(false); OVERLAPS];
+        self.matched = (0..self.detections.len()).filter(is_matched).collect();
+        self
+    }
+
+    pub(super) fn average_precisions(&self, weights: &[f64]) -> Option<[f64; OVERLAPS]> {
+        let objects: f64 = self.objects.iter().map(|&image| weights[image]).sum();
+        if objects <= 0.0 {
+            return None;
+        }
+        // Only a match changes recall, so plain misses are summed once for all overlaps.
+        let (mut seen, mut start, mut steps) = (0.0, 0, Vec::with_capacity(self.matched.len()));
+        for &place in &self.matched {
+            seen += self.detections[start..=place].iter().map(|d| weights[d.image]).sum::<f64>();
+            start = place + 1;
+            let Judged { image, hits, .. } = &self.detections[place];
+            steps.extend((weights[*image] > 0.0).then_some((weights[*image], seen, hits)));
+        }
+        let mut curve = Vec::with_capacity(steps.len());
+        let at_overlap = |level: usize| {
+            let (mut found, mut ignored) = (0.0, 0.0);
+            for &(weight, seen, hits) in &steps {
+                match hits[level] {
+                    None => ignored += weight,
+                    Some(true) => {
+                        found += weight;
+                        curve.push((found / objects, found / (seen - ignored)));
+                    }
+                    Some(false) => {}
+                }
+            }
+            let (mut best, mut sum) = (0.0f64, 0.0);
+            while let Some((recall, precision)) = curve.pop() {
+                best = best.max(precision);
+                sum += best
+                    * (steps_reached(recall) - curve.last().map_or(0.0, |p| steps_reached(p.0)));
+            }
+            sum / (RECALL_STEPS + 1) as f64
+        };
+        Some(std::array::from_fn(at_overlap))
+    }
+}
+
+/// How many of the recalls 0, 0.01, ... 1 are reached, with the rounding of COCO's own code.
+fn steps_reached(recall: f64) -> f64 {
+    let nearest = f64::from((recall * RECALL_STEPS as f64 + 0.5) as u32);
+    nearest + f64::from(nearest * 0.01 <= recall)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(image: usize, left: f64, kind: Kind) -> Object {
+        Object { image, class: 0, edges: [left, 0.0, left + 10.0, 10.0], kind, ..Object::default() }
+    }
+
+    /// Detections are given by their image and left edge, and score 0.9, 0.8 and so on.
+    fn matched(
+        truths: &[Object],
+        detected: &[(usize, f64)],
+        annotations: [Annotation; 2],
+    ) -> Matches {
+        let detected = detected.iter().map(|&(image, left)| at(image, left, Kind::Single));
+        let scores = (0..).map(|rank| 0.9 - 0.1 * f64::from(rank));
+        let rules = Rules { annotation: &|image, _| annotations[image], ..Rules::for_boxes(1) };
+        Matches::new(truths, &Vec::from_iter(detected.zip(scores)), rules)
+    }
+
+    #[test]
+    fn each_protocol_ignores_what_it_should() {
+        use Annotation::*;
+        let single = at(0, 0.0, Kind::Single);
+        let ap50 = |other: Object, detected: &[(usize, f64)], annotation| {
+            let matches = matched(&[single, other], detected, [Exhaustive, annotation]);
+            (101.0 * matches.scores(&[1.0; 2]).unwrap()[1]).round()
+        };
+        let twice = [(1, 0.0), (1, 0.0), (0, 0.0)];
+        assert_eq!(ap50(at(1, 0.0, Kind::Difficult), &twice, Exhaustive), 101.0);
+        assert_eq!(ap50(at(1, 0.0, Kind::Difficult), &[(0, 0.0)], Exhaustive), 101.0);
+        let group = Object { edges: [0.0, 0.0, 90.0, 90.0], ..at(1, 0.0, Kind::Group) };
+        assert_eq!(ap50(group, &twice, Exhaustive), 101.0);
+        assert_eq!(ap50(group, &[(0, 0.0)], Exhaustive), 51.0);
+        assert_eq!(ap50(at(1, 0.0, Kind::Single), &twice, Partial), 101.0);
+        assert_eq!(ap50(at(1, 0.0, Kind::Single), &twice, Exhaustive), 84.0);
+        assert_eq!(ap50(at(0, 50.0, Kind::Crowd), &twice, Unverified), 101.0);
+        assert_eq!(ap50(at(0, 50.0, Kind::Crowd), &twice, Exhaustive), 34.0);
+    }
+
+    #[test]
+    fn precision_is_enveloped_and_crowds_are_ignored() {
+        let truths = [at(0, 0.0, Kind::Single), at(1, 0.0, Kind::Single), at(1, 50.0, Kind::Crowd)];
+        // Right, a second box on the same object, in a crowd, and right up to an overlap of 2/3.
+        let detected = [(0, 0.0), (0, 0.0), (1, 50.0), (1, 2.0)];
+        let matches = matched(&truths, &detected, [Annotation::Exhaustive; 2]);
+        let scores = matches.mean(&[1.0, 1.0]).unwrap();
+        assert!((scores[3] - (51.0 + 50.0 * 2.0 / 3.0) / 101.0).abs() < 1e-12);
+        assert!((scores[4] - 51.0 / 101.0).abs() < 1e-12);
+        assert_eq!(matches.mean(&[2.0, 0.0]), Some([1.0; OVERLAPS]));
+        let tallies = matches.tallies(2, 0.65);
+        assert_eq!((tallies[0].found, tallies[0].false_alarms, tallies[1].found), (1.0, 1.0, 0.0));
+    }
+}
