@@ -1,0 +1,221 @@
+"""`examine` on detectors and segmenters, beside the libraries that they come from."""
+
+import json
+import os
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageDraw
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+import secondpoll as package
+
+os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_VERBOSE="0")
+SIDE = 96
+# All 128 take about seven minutes on two cores.
+DETR_IMAGES = int(os.environ.get("SECONDPOLL_DETR_IMAGES", 6))
+
+
+def scene(random):
+    """A red triangle or a green hexagon in each half, on a mottled ground, and their polygons."""
+    size = (SIDE, int(random.choice([72, SIDE])))
+    image = Image.fromarray(random.integers(60, 140, (6, 6, 3), np.uint8)).resize(size)
+    objects = []
+    for left in (0, SIDE // 2):
+        kind, radius = int(random.integers(2)), random.uniform(11, 20)
+        centre = [
+            left + random.uniform(radius, SIDE / 2 - radius),
+            random.uniform(20, size[1] - 20),
+        ]
+        angles = np.linspace(0, 2 * np.pi, 3 + 3 * kind, endpoint=False) + random.uniform(0, 6)
+        corners = centre + radius * np.column_stack([np.cos(angles), np.sin(angles)])
+        ImageDraw.Draw(image).polygon(
+            corners.ravel().tolist(), [(230, 40, 40), (40, 220, 60)][kind]
+        )
+        objects.append((kind, (corners + 0.5) / size))
+    return image, objects
+
+
+@pytest.fixture(scope="module")
+def polygons(tmp_path_factory):
+    folder, random = tmp_path_factory.mktemp("polygons"), np.random.default_rng(0)
+    for split, count in [("train", 192), ("val", 100)]:
+        for kind in ("images", "labels"):
+            (folder / kind / split).mkdir(parents=True)
+        for _ in range(count):
+            (image, objects), name = scene(random), random.bytes(4).hex()
+            image.save(folder / f"images/{split}/{name}.png")
+            rows = [" ".join(map(str, [kind, *corners.ravel()])) for kind, corners in objects]
+            (folder / f"labels/{split}/{name}.txt").write_text("\n".join(rows))
+    lines = [
+        f"path: {folder}",
+        "train: images/train",
+        "val: images/val",
+        "names: [triangle, hexagon]",
+    ]
+    (folder / "data.yaml").write_text("\n".join(lines))
+    return folder / "data.yaml"
+
+
+@pytest.fixture(scope="module")
+def yolo(polygons, tmp_path_factory):
+    from ultralytics import YOLO
+
+    model, plain = YOLO("yolov8n-seg.yaml"), {"mosaic": 0, "hsv_h": 0, "warmup_epochs": 0}
+    fast = {"epochs": 10, "batch": 16, "nbs": 16, "optimizer": "AdamW", "lr0": 0.004, "val": False}
+    quiet = {"project": tmp_path_factory.mktemp("runs"), "plots": False, "amp": False, "workers": 0}
+    model.train(data=polygons, imgsz=SIDE, **plain, **fast, **quiet)
+    return model
+
+
+@pytest.mark.parametrize("nms", [False, True])
+def test_yolo_scores_as_in_its_own_validation(secondpoll, polygons, yolo, tmp_path, nms):
+    from ultralytics import YOLO
+
+    settings = {"imgsz": SIDE, "conf": 0.001, "iou": 0.7}
+    file = yolo.export(format="onnx", simplify=False, **({"nms": True} if nms else {}), **settings)
+    theirs = YOLO(file, task="segment").val(
+        data=polygons, plots=False, project=tmp_path, **settings
+    )
+    flags = ["--predictions", tmp_path / "results.json", "--budget", 400, "--skip", "saliency"]
+    checks = secondpoll("examine", file, polygons, *flags)["checks"]
+    ours = checks["accuracy"]["values"]
+    assert theirs.box.map > 0.5
+    assert ours["map"]["value"] == pytest.approx(theirs.box.map, abs=0.01)
+    assert ours["map50"]["value"] == pytest.approx(theirs.box.map50, abs=0.01)
+    # Ultralytics compares masks at a quarter of their size.
+    assert ours["mask_map"]["value"] == pytest.approx(theirs.seg.map, abs=0.15)
+    assert checks["background"]["status"] == "ok"
+    assert "classifier" in checks["mutation"]["summary"]
+    assert checks["stress"]["values"]["n"] >= 8
+    score = secondpoll("trust", tmp_path / "results.json", "--data", polygons)["checks"]["score"]
+    for key in ("map", "mask_map"):
+        assert score["values"][key]["value"] == pytest.approx(ours[key]["value"], abs=1e-3)
+
+
+def test_detr_scores_as_in_transformers(secondpoll, data, tmp_path):
+    from transformers import AutoImageProcessor, DetrForObjectDetection
+
+    name, photos = "facebook/detr-resnet-50", data / "coco128/train2017"
+    model, processor = (
+        DetrForObjectDetection.from_pretrained(name),
+        AutoImageProcessor.from_pretrained(name),
+    )
+    model.config.save_pretrained(tmp_path), processor.save_pretrained(tmp_path)
+    truth = json.loads((data / "coco128/annotations/instances_train2017.json").read_text())
+    truth["images"] = truth["images"][:DETR_IMAGES]
+    ids = {image["id"] for image in truth["images"]}
+    truth["annotations"] = [own for own in truth["annotations"] if own["image_id"] in ids]
+    (tmp_path / "truth.json").write_text(json.dumps(truth))
+    found = []
+    for entry in truth["images"]:
+        image = Image.open(photos / entry["file_name"]).convert("RGB")
+        with torch.no_grad():
+            outputs = model(**processor(image, return_tensors="pt"))
+        (own,) = processor.post_process_object_detection(outputs, 0, [image.size[::-1]])
+        own["boxes"][:, 2:] -= own["boxes"][:, :2]
+        rows = zip(*(own[key].tolist() for key in ("labels", "boxes", "scores")), strict=True)
+        found += [
+            {"image_id": entry["id"], "category_id": a, "bbox": b, "score": c} for a, b, c in rows
+        ]
+    coco = COCO(tmp_path / "truth.json")
+    scorer = COCOeval(coco, coco.loadRes(found), "bbox")
+    scorer.evaluate(), scorer.accumulate(), scorer.summarize()
+    torch.onnx.export(
+        model,
+        (torch.zeros(1, 3, 224, 320),),
+        tmp_path / "model.onnx",
+        input_names=["pixel_values"],
+        dynamic_axes={"pixel_values": {2: "height", 3: "width"}},
+        dynamo=False,
+    )
+    flags = ["--images", photos, "--only", "accuracy", "--budget", 128]
+    report = secondpoll("examine", tmp_path / "model.onnx", tmp_path / "truth.json", *flags)
+    ours = report["checks"]["accuracy"]["values"]["map"]["value"]
+    print("DETR's mAP:", ours, "against", scorer.stats[0])
+    # Among a few objects, one box more or less moves the mean further.
+    assert ours == pytest.approx(scorer.stats[0], abs=0.01 if DETR_IMAGES >= 100 else 0.03)
+
+
+@pytest.fixture(scope="module")
+def boats(tmp_path_factory):
+    """Each red boat lies on a blue wake of its own width. Boxes and masks mark the boat."""
+    folder, random = tmp_path_factory.mktemp("boats"), np.random.default_rng(1)
+    for name in ("boxes/images", "boxes/labels", "regions/images", "regions/masks"):
+        (folder / name).mkdir(parents=True)
+    for _ in range(60):
+        ground = Image.fromarray(random.integers(70, 130, (8, 8, 3), np.uint8)).resize((SIDE, SIDE))
+        pixels, mask, name = (
+            np.array(ground),
+            np.zeros((SIDE, SIDE), np.uint8),
+            random.bytes(4).hex(),
+        )
+        x, y = random.integers(4, 60, 2)
+        pixels[y : y + 20, x : x + 20], mask[y : y + 20, x : x + 20] = (250, 0, 0), 255
+        pixels[y + 25 : y + 29, x : x + 20] = (0, 0, 250)
+        for kind in ("boxes", "regions"):
+            Image.fromarray(pixels).save(folder / f"{kind}/images/{name}.png")
+        Image.fromarray(mask).save(folder / f"regions/masks/{name}.png")
+        place = np.array([x + 10, y + 10, 20, 20]) / SIDE
+        (folder / f"boxes/labels/{name}.txt").write_text(" ".join(map(str, [0, *place])))
+    return folder
+
+
+def boat_pixels(images):
+    return images[:, 0] - images[:, 1] > 0.7
+
+
+def above_the_wake(images):
+    wake = images[:, 2] - images[:, 1] > 0.7
+    return np.any([np.roll(wake, -rows, 1) for rows in range(9, 26)], axis=0)
+
+
+def as_detector(pixels):
+    def detect(mask):
+        rows, columns = np.nonzero(mask)
+        boxes = (
+            [[columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]] if mask.any() else []
+        )
+        return {"boxes": boxes, "scores": [0.9] * len(boxes), "labels": [0] * len(boxes)}
+
+    return lambda images: [detect(mask) for mask in pixels(images)]
+
+
+def as_segmenter(pixels):
+    return lambda images: 8 * pixels(images)[:, None] - 4.5
+
+
+@pytest.mark.parametrize(
+    ("wrap", "folder", "metric"), [(as_detector, "boxes", "map"), (as_segmenter, "regions", "miou")]
+)
+def test_a_model_that_leans_on_context_is_condemned(boats, tmp_path, wrap, folder, metric):
+    options = {"image_size": SIDE, "budget": 600, "cache": tmp_path, "skip": "stress"}
+    good, bad = (
+        package.examine(wrap(pixels), boats / folder, **options).to_dict()["checks"]
+        for pixels in (boat_pixels, above_the_wake)
+    )
+    assert [own["accuracy"]["values"][metric]["value"] for own in (good, bad)] == [1, 1]
+    assert good["background"]["status"] == "ok" and not good["saliency"]["findings"]
+    assert [own["id"] for own in bad["background"]["findings"]][-1] == "background/removed"
+    assert bad["background"]["status"] == "fail"
+
+
+def test_an_onnx_segmenter_writes_masks_for_trust(secondpoll, boats, tmp_path):
+    model = torch.nn.Sequential(torch.nn.Conv2d(3, 2, 2, stride=2))
+    model[0].weight.data = torch.tensor([[0.0, 0, 0], [1, -1, 0]])[:, :, None, None].repeat(
+        1, 1, 2, 2
+    )
+    model[0].bias.data = torch.tensor([8.0, 0])
+    torch.onnx.export(model, (torch.zeros(1, 3, SIDE, SIDE),), tmp_path / "m.onnx", dynamo=False)
+    flags = ["--predictions", f"{tmp_path}/predicted/", "--field", boats / "boxes", "--budget", 100]
+    checks = secondpoll("examine", tmp_path / "m.onnx", boats / "regions", *flags)["checks"]
+    score = secondpoll("trust", tmp_path / "predicted", "--data", boats / "regions")["checks"][
+        "score"
+    ]
+    assert checks["accuracy"]["values"]["miou"]["value"] > 0.9
+    assert score["values"]["miou"]["value"] == pytest.approx(
+        checks["accuracy"]["values"]["miou"]["value"]
+    )
+    assert not checks["out-of-distribution"]["findings"]
