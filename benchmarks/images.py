@@ -96,6 +96,33 @@ def predictions(file: Path, count: int) -> None:
             table.write(f"frames/{row:07}.jpg,{row // 25},{light},{row % 4},{label},{prediction}\n")
 
 
+def detections(root: Path, count: int) -> None:
+    """As COCO's validation set: 80 classes, about 7 objects and 100 detections in an image."""
+    chance, images = np.random.default_rng(0), range(count // 100)
+    commonness = 1 / np.arange(1, 81)
+    truths: list[dict[str, object]] = []
+    found: list[dict[str, object]] = []
+    for image in images:
+        objects = chance.integers(1, 14)
+        boxes = np.column_stack(
+            [chance.uniform(0, 400, (100, 2)), chance.uniform(8, 200, (100, 2))]
+        )
+        classes = chance.choice(80, 100, p=commonness / commonness.sum()).tolist()
+        for place, (box, kind) in enumerate(zip(boxes, classes, strict=True)):
+            entry, is_object = {"image_id": image, "category_id": kind}, place < objects
+            if is_object:
+                extras = {"id": len(truths) + 1, "area": box[2] * box[3], "iscrowd": 0}
+                truths.append({**entry, **extras, "bbox": box.round(2).tolist()})
+            score = round(chance.beta(*((4, 2) if is_object else (1, 12))), 5)
+            moved = abs(box + chance.normal(0, 4, 4)).round(2).tolist()
+            found.append({**entry, "bbox": moved, "score": score})
+    files = [{"id": own, "file_name": f"{own}.jpg", "width": 640, "height": 640} for own in images]
+    categories = [{"id": kind, "name": f"class {kind}"} for kind in range(80)]
+    truth = {"info": {}, "images": files, "annotations": truths, "categories": categories}
+    (root / "truth.json").write_text(json.dumps(truth))
+    (root / "results.json").write_text(json.dumps(found))
+
+
 def embeddings(file: Path, data: Path) -> None:
     """Office-Caltech as secondpoll's backbone sees it, for a peer to fit."""
     from huggingface_hub import hf_hub_download
@@ -119,6 +146,8 @@ if __name__ == "__main__":
         mosaics(Path(root), Path(argument))
     elif kind == "embeddings":
         embeddings(Path(root), Path(argument))
+    elif kind == "detections":
+        detections(Path(root), int(argument))
     elif kind == "predictions":
         predictions(Path(root), int(argument))
     else:

@@ -206,6 +206,14 @@ def trust(reference: Path, scratch: Path) -> Iterator[Row]:
     yield Row("mAP of coco128, 1,000 bootstrap rounds", ours, "pycocotools, once", theirs)
 
 
+def detections(reference: Path, scratch: Path) -> Iterator[Row]:
+    measure(sys.executable, HERE / "images.py", "detections", scratch, "500000")
+    truth, found = scratch / "truth.json", scratch / "results.json"
+    ours = measure(PROGRAM, "trust", found, "--data", truth)
+    theirs = peer("pycocotools", truth, found)
+    yield Row("500,000 detections, every check and interval", ours, "pycocotools, once", theirs)
+
+
 def examine(reference: Path, scratch: Path) -> Iterator[Row]:
     """Inference runs on threads of its own, whose CPU time Linux shows."""
     measure(sys.executable, HERE / "resnet.py", scratch)
@@ -229,7 +237,7 @@ def examine(reference: Path, scratch: Path) -> Iterator[Row]:
 
 
 BENCHMARKS: list[Callable[[Path, Path], Iterator[Row]]]
-BENCHMARKS = [demo, dinov2, cache, audit, frames, scaling, trust, examine]
+BENCHMARKS = [demo, dinov2, cache, audit, frames, scaling, trust, detections, examine]
 
 
 def main() -> None:
