@@ -5,12 +5,11 @@ import os
 
 import numpy as np
 import pytest
+import secondpoll as package
 import torch
 from PIL import Image, ImageDraw
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
-
-import secondpoll as package
 
 os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_VERBOSE="0")
 SIDE = 96

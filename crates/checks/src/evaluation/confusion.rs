@@ -100,7 +100,7 @@ fn measure(evaluation: &Evaluation, _: AlphaBudget) -> Result<Measurement, SkipR
     let confused =
         totals.iter().filter_map(|(&[truth, predicted], &size)| Some(([truth?, predicted?], size)));
     let commonest =
-        confused.filter(|(pair, _)| pair[0] != pair[1]).max_by(|a, b| a.1.total_cmp(&b.1));
+        confused.filter(|&(pair, size)| pair[0] != pair[1] && size > 2.0).max_by(|a, b| a.1.total_cmp(&b.1));
     let commonest = commonest.and_then(|(classes, _)| {
         let mut counts = vec![Counts::default(); evaluation.size()];
         for &(image, pair, size) in pairs.iter().filter(|own| own.1[0] == Some(classes[0])) {
@@ -133,7 +133,7 @@ fn present(
     let names = evaluation.task.class_names();
     let unit = if evaluation.task.detection().is_some() { "objects" } else { "pixels" };
     let summary =
-        commonest.map_or("It takes no class for another.".into(), |([truth, predicted], share)| {
+        commonest.map_or("It takes no class for another more than twice.".into(), |([truth, predicted], share)| {
             format!(
                 "It most often takes {} for {}: {} of those {unit}.",
                 names[truth],

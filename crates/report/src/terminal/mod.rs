@@ -13,7 +13,7 @@ use text::{BADGE, BOLD, DIM, PLAIN, Text, clipped};
 
 const MOST_LINES: usize = 40;
 /// A detector's or a segmenter's score comes with its classes, sizes and kinds of error.
-const MOST_LINES_WITH_CLASSES: usize = 70;
+const MOST_LINES_WITH_CLASSES: usize = 80;
 const ROWS_OF_FOLDED_TABLE: usize = 10;
 const SKIPPED_FILES_SHOWN: usize = 5;
 /// With no more checks than this, each one's answer was asked for.
