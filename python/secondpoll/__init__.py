@@ -5,6 +5,7 @@ Each command is a function, and each of its options a keyword: `--max-error 5%` 
 """
 
 import json
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -29,10 +30,12 @@ __all__ = [
     "fix_balance",
     "fix_negatives",
     "fix_split",
+    "init",
     "plan",
     "replicate",
     "scan",
     "schema",
+    "signoff",
     "train",
     "trust",
 ]
@@ -114,6 +117,16 @@ def train(*data: Any, **options: Any) -> Report:
 def scan(*data: Any, **options: Any) -> Report:
     """Read the images into the cache. One dictionary gives the datasets names."""
     return call("scan", _named(data), options)
+
+
+def init(folder: str | os.PathLike[str] = ".", /, *, force: bool = False) -> str:
+    """Writes a `secondpoll.toml` into the folder, and returns what it found there."""
+    return answer(["init", *["--force"] * force, "--", os.fspath(folder)])[1][0]
+
+
+def signoff(project: str | os.PathLike[str] | None = None, /, **options: Any) -> Report:
+    """Writes the document to sign into `out`, or with `verify=True` checks that it still holds."""
+    return call("signoff", [] if project is None else [(None, project)], options)
 
 
 def explain(check: str | None = None) -> str:

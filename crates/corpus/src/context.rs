@@ -16,6 +16,8 @@ pub struct RunContext {
     pub callable: Option<Arc<Callable>>,
     /// A page will be made, so galleries need their pictures.
     pub wants_page: bool,
+    /// How many other commands share the false-alarm budget with this one.
+    pub other_commands: usize,
     /// What `--baseline` says of the first dataset.
     pub baseline_labels: Option<BaselineLabels>,
 }

@@ -26,6 +26,7 @@ pub enum Mode {
     Train,
     Examine,
     Datasheet,
+    SignOff,
 }
 
 impl Mode {
@@ -40,6 +41,7 @@ impl Mode {
             Self::Train => "train",
             Self::Examine => "examine",
             Self::Datasheet => "datasheet",
+            Self::SignOff => "signoff",
         }
     }
 

@@ -60,5 +60,5 @@ pub use split::Split;
 pub use table::{FILE, KEY, Row, Table};
 pub use text::{head, read as read_text};
 
-pub use walk::is_image;
+pub use walk::{entries, files_under, is_image};
 pub use writers::{Detail, Written, sheet, write};

@@ -108,8 +108,14 @@ impl Listing {
     }
 }
 
+/// Relative to the folder: its images in order, and then its other files.
+pub fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
+    let Listing { images, others, .. } = Listing::of(folder)?;
+    Ok([images, others].concat())
+}
+
 /// What lies directly in a folder, sorted and without litter. Nothing if it cannot be read.
-pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut paths: Vec<_> =
         entries.filter(|own| !is_litter(&own.file_name())).map(|own| own.path()).collect();

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::method::Method;
 use crate::target::TargetConfig;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct TrustConfig {
     pub predictions: PathBuf,
@@ -16,6 +16,7 @@ pub struct TrustConfig {
     pub by: Vec<String>,
     pub versus: Option<PathBuf>,
     pub train: Option<PathBuf>,
+    pub plan: Option<PathBuf>,
     pub data: Option<PathBuf>,
     pub split: Option<String>,
     pub min_map: Option<f64>,
@@ -107,6 +108,7 @@ pub struct SamplingConfig {
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct DeploymentConfig {
     pub field: Option<PathBuf>,
+    pub field_images: Option<PathBuf>,
     pub adjust: Vec<String>,
     pub margins: Option<PathBuf>,
     pub opinions: Vec<String>,

@@ -13,6 +13,7 @@ use words::{figure, rate_interval};
 use crate::attribute::Attribute;
 use crate::method::Method;
 use crate::metric::{MeanLoss, Metric, Score, Scorer};
+use crate::sampling::file::Rounds;
 use crate::subgroups::Subgroup;
 use crate::target::{Target, TargetMetric};
 use crate::task::{Counts as Counted, Task};
@@ -54,6 +55,7 @@ pub struct Sample {
     pub is_weighted: bool,
     /// It is a probability sample of the field.
     pub is_random: bool,
+    pub rounds: Option<Rounds>,
     pub notes: Vec<String>,
 }
 
@@ -83,6 +85,8 @@ pub struct Field {
     pub shared: Vec<Attribute>,
     /// For each of those rows, how many other models agree.
     pub agreement: Vec<u32>,
+    /// A detector's, each with its row and with its category among those of the test's results.
+    pub detections: Option<Vec<data::detections::Detection>>,
     /// The rows that the corpus holds.
     pub pictured: Vec<usize>,
 }

@@ -17,14 +17,16 @@ pub enum Method {
     LabelShiftEm,
     Opinions,
     SecondOpinion,
+    CalibratedScores,
 }
 
 impl Method {
     #[rustfmt::skip]
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::PostStratification, Self::Raking, Self::Margins, Self::Propensity, Self::ModelBased,
         Self::DoublyRobust, Self::PredictionPowered, Self::LabelShift, Self::LabelShiftEm,
         Self::Opinions, Self::SecondOpinion,
+        Self::CalibratedScores,
     ];
 
     pub fn name(self) -> &'static str {
@@ -40,6 +42,7 @@ impl Method {
             Self::LabelShiftEm => "label-shift-em",
             Self::Opinions => "opinions",
             Self::SecondOpinion => "second-opinion",
+            Self::CalibratedScores => "calibrated-scores",
         }
     }
 
@@ -53,6 +56,7 @@ impl Method {
             Self::LabelShiftEm => "--field TABLE with class probabilities",
             Self::Opinions => "--field TABLE and --opinions COLUMN,...",
             Self::SecondOpinion => "--field TABLE with predictions, and the images of both tables",
+            Self::CalibratedScores => "--field with the detector's results on the field",
             _ => "--field TABLE and --adjust COLUMN,...",
         }
     }

@@ -54,6 +54,8 @@ pub enum Bound {
     Exact,
     /// Its upper end is exact for images drawn at random within strata.
     Stratified,
+    /// For a sample that `plan --test` drew: by the likeliest rates of its strata.
+    Guided,
     /// It allows for one more cluster or image, the heaviest, that is all wrong or all right.
     Guarded,
 }
@@ -212,6 +214,7 @@ impl Condition {
             .then(|| mean.more_needed(target.limit, |larger| bounds(larger, tail).high))
             .flatten();
         let bound = match strata {
+            _ if mean.strata.is_some() => Bound::Guided,
             _ if mean.is_simple => Bound::Exact,
             Some(_) if standing != ConditionStatus::Fails => Bound::Stratified,
             _ => Bound::Guarded,
@@ -235,7 +238,12 @@ fn exact_strata(evaluation: &Evaluation) -> Option<Vec<[f64; 3]>> {
     let (design, mean) = (&evaluation.test.design, evaluation.overall());
     let count = *design.strata().iter().max()? as usize + 1;
     let is_plain = evaluation.task.is_binary() && design.cluster_count() == evaluation.size();
-    (evaluation.test.is_random && is_plain && count > 1 && !mean.is_simple).then_some(())?;
+    (evaluation.test.is_random
+        && is_plain
+        && count > 1
+        && !mean.is_simple
+        && mean.strata.is_none())
+    .then_some(())?;
     let (mut strata, all) = (vec![[0.0; 3]; count], design.total());
     for (row, &stratum) in design.strata().iter().enumerate() {
         let ([share, failures, trials], weight) =

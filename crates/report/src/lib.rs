@@ -7,12 +7,14 @@ mod model;
 mod overview;
 mod priority;
 mod sheet;
+mod summaries;
 mod terminal;
 
 pub use blocks::{
     Area, Block, Cell, Curve, Curves, Figure, Gallery, Plot, Ranged, Series, Table, Tile,
 };
+pub use html::{LabellingPage, ToLabel};
 pub use model::{
-    Baseline, CheckReport, Coverage, DatasetSummary, Finding, Priority, PriorityKind, Report,
-    ScanSummary, Severity, SkippedFile, Status,
+    Baseline, CheckReport, Coverage, DatasetSummary, Entry, Finding, Priority, PriorityKind,
+    Report, ScanSummary, Severity, SignOff, SkippedFile, Status,
 };

@@ -22,7 +22,7 @@ pub struct Report {
     pub datasets: Vec<DatasetSummary>,
     /// What holds for the run as a whole.
     pub notes: Vec<String>,
-    /// Of `audit` and `compare`: every finding under its cause. Each kind has the most costly first.
+    /// Of `audit`, `compare` and `signoff`: every finding under its cause. Each kind has the most costly first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub priorities: Option<Vec<Priority>>,
     /// The score, and the model, that their costs are of.
@@ -35,12 +35,48 @@ pub struct Report {
     pub scan: Option<ScanSummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Baseline>,
+    #[serde(flatten)]
+    pub signoff: Option<SignOff>,
+    /// It shares a page with other reports.
+    #[serde(skip)]
+    pub is_section: bool,
+    /// What `--html` writes in place of the report.
+    #[serde(skip)]
+    pub own_page: Option<String>,
     /// A command worth running next.
     #[serde(skip)]
     pub next: Option<String>,
     /// The screen leaves nothing out.
     #[serde(skip)]
     pub is_verbose: bool,
+}
+
+/// What `signoff` adds to a report.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct SignOff {
+    /// `demonstrated`, `conditional`, `failed` or `inconclusive`.
+    pub verdict: String,
+    pub date: String,
+    /// The SHA-256 of `data`, `predictions`, `model`, `field` and each further input.
+    pub hashes: BTreeMap<String, String>,
+    /// Each command's usual report.
+    #[serde(serialize_with = "by_command")]
+    #[schemars(with = "BTreeMap<String, Report>")]
+    pub sections: Vec<Report>,
+    #[serde(skip)]
+    pub title: String,
+    /// The page that is signed.
+    #[serde(skip)]
+    pub page: Vec<Entry>,
+    /// Those of the sections.
+    #[serde(skip)]
+    pub exit_statuses: Vec<u8>,
+}
+
+#[derive(Debug)]
+pub struct Entry {
+    pub heading: &'static str,
+    pub lines: Vec<String>,
 }
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
@@ -69,7 +105,7 @@ pub struct SkippedFile {
     pub reason: String,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Priority {
     /// The cause, in the data's own terms.
     pub title: String,
@@ -266,6 +302,8 @@ impl Report {
     pub const SCHEMA: u32 = 1;
     /// The check that rules on a target, and so comes first.
     pub const VERDICT: &str = "verdict";
+    /// The check of `signoff --verify`.
+    pub const SIGN_OFF: &str = "signoff";
     /// The check of what was read, which answers no question about the data.
     pub const FILES: &str = "files";
     /// These checks give the figure that was asked for, so they follow the findings whatever their status.
@@ -282,11 +320,18 @@ impl Report {
             checks,
             scan: None,
             baseline: None,
+            signoff: None,
+            is_section: false,
+            own_page: None,
             next: None,
             priorities: None,
             cost_basis: None,
             is_verbose: false,
         }
+    }
+
+    pub fn into_section(self) -> Self {
+        Self { is_section: true, ..self }
     }
 
     /// Every finding, worst first, and the answer of each check that ran and found nothing.
@@ -343,6 +388,10 @@ impl Report {
     pub(crate) fn not_checked(&self) -> Vec<&CheckReport> {
         self.checks.iter().filter(|check| check.status == Status::Skipped).collect()
     }
+}
+
+fn by_command<S: Serializer>(reports: &[Report], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(reports.iter().map(|report| (&report.command, report)))
 }
 
 fn by_name<S: Serializer>(checks: &[CheckReport], serializer: S) -> Result<S::Ok, S::Error> {

@@ -6,7 +6,7 @@ use crate::{Priority, PriorityKind, Report, Status};
 
 impl Priority {
     /// "24 points (18 to 30)", or why there is no such figure.
-    pub(crate) fn cost_in_words(&self) -> String {
+    pub fn cost_in_words(&self) -> String {
         let points = |share: f64, decimals: i32| {
             let scale = 10f64.powi(decimals);
             format!("{}", (100.0 * share * scale).round() / scale + 0.0)

@@ -21,6 +21,7 @@ pub(crate) fn all() -> impl Iterator<Item = CheckInfo> {
         .chain(of::<Sizing>())
         .chain(of::<Replication>())
         .chain(remedies::CATALOGUE)
+        .chain([crate::verification::INFO])
         .filter(move |check| listed.insert((check.name, check.question)))
 }
 

@@ -15,6 +15,7 @@ mod demo;
 #[doc(hidden)]
 pub mod python;
 mod reporting;
+mod verification;
 
 use std::ffi::OsString;
 

@@ -1,8 +1,8 @@
 //! Bounds from a score's values on resampled clusters.
 
-use crate::Estimate;
 use crate::detection::Sparsity;
 use crate::quantiles::t_quantile;
+use crate::{Estimate, clopper_pearson};
 
 /// A score from 0 to 1, or a difference of two, with its spread over bootstrap rounds.
 #[derive(Clone, Copy)]
@@ -43,6 +43,22 @@ impl Resampled {
     pub fn interval(self, tail: f64) -> Estimate {
         let sparsity = self.sparsity.map(Sparsity::for_display);
         Self { sparsity, ..self }.bounds(tail, [0.0, 1.0])
+    }
+
+    /// For a small loss that a few errors make up. With fewer of them its variance falls too, so each
+    /// end also reaches Korn and Graubard's.
+    pub fn interval_of_loss(self, tail: f64) -> Estimate {
+        let (usual, trials) =
+            (self.interval(tail), self.value * (1.0 - self.value) / self.variance);
+        if !(trials.is_finite() && trials > 0.0) {
+            return usual;
+        }
+        let Estimate { low, high, .. } = clopper_pearson(self.value * trials, trials, tail);
+        Estimate {
+            low: usual.low.min(low),
+            high: usual.high.max(high - self.bias.min(0.0)),
+            ..usual
+        }
     }
 
     /// With `tail` beyond each end, and within the score's range.

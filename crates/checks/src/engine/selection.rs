@@ -48,6 +48,11 @@ impl<S: Subject> Selection<S> {
         })
     }
 
+    /// Leaves an equal share of the false-alarm budget to each of so many other commands.
+    pub fn beside(self, other_commands: usize) -> Self {
+        Self { statistical: self.statistical * (1 + other_commands), ..self }
+    }
+
     pub fn count(&self) -> usize {
         self.checks.len()
     }

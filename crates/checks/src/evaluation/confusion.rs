@@ -99,8 +99,9 @@ fn measure(evaluation: &Evaluation, _: AlphaBudget) -> Result<Measurement, SkipR
     }
     let confused =
         totals.iter().filter_map(|(&[truth, predicted], &size)| Some(([truth?, predicted?], size)));
-    let commonest =
-        confused.filter(|&(pair, size)| pair[0] != pair[1] && size > 2.0).max_by(|a, b| a.1.total_cmp(&b.1));
+    let commonest = confused
+        .filter(|&(pair, size)| pair[0] != pair[1] && size > 2.0)
+        .max_by(|a, b| a.1.total_cmp(&b.1));
     let commonest = commonest.and_then(|(classes, _)| {
         let mut counts = vec![Counts::default(); evaluation.size()];
         for &(image, pair, size) in pairs.iter().filter(|own| own.1[0] == Some(classes[0])) {
@@ -132,15 +133,17 @@ fn present(
 ) -> Outcome {
     let names = evaluation.task.class_names();
     let unit = if evaluation.task.detection().is_some() { "objects" } else { "pixels" };
-    let summary =
-        commonest.map_or("It takes no class for another more than twice.".into(), |([truth, predicted], share)| {
+    let summary = commonest.map_or(
+        "It takes no class for another more than twice.".into(),
+        |([truth, predicted], share)| {
             format!(
                 "It most often takes {} for {}: {} of those {unit}.",
                 names[truth],
                 names[predicted],
                 rate_with_interval(share)
             )
-        });
+        },
+    );
     let tiles = worst.into_iter().filter_map(|row| tile(evaluation, row)).collect();
     let caption = evaluation
         .task

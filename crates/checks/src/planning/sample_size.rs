@@ -49,11 +49,23 @@ pub struct Sizing {
     pub failures: f64,
     /// The model's expected error, for which `failures` was chosen.
     pub expected: Option<f64>,
+    pub of_set: Option<SetSizing>,
+    /// The images are to get boxes or masks.
+    pub is_dense: bool,
     /// An interval's half-width, and the error that is expected.
     pub margin: Option<[f64; 2]>,
     pub confidence: Confidence,
     /// What was drawn, in words, its number of images, and its effective size at most.
     pub drawn: Option<(String, usize, f64)>,
+}
+
+/// For a target on mAP or mIoU.
+pub struct SetSizing {
+    pub metric: &'static str,
+    /// The model's expected score.
+    pub score: f64,
+    /// The test images that gave it, and the images that it takes by their spread.
+    pub tested: Option<(usize, f64)>,
 }
 
 struct Measurement {
@@ -93,6 +105,9 @@ struct Values {
 
 impl Sizing {
     pub fn trials(&self, failures: f64) -> Option<f64> {
+        if let Some(SetSizing { tested: Some((_, images)), .. }) = self.of_set {
+            return Some(images);
+        }
         let of_target = self.per_image.map(|limit| {
             trials_needed(limit.min(LARGEST_LIMIT), failures, self.confidence.one_sided())
         });
@@ -147,12 +162,23 @@ fn present(sizing: &Sizing, measurement: Measurement) -> Outcome {
     ];
     let summary = sentences.into_iter().flatten().collect::<Vec<_>>().join(" ");
     let Measurement { values, alternatives, is_short, .. } = measurement;
-    let blocks = sizing.target.iter().map(|_| failures_block(sizing, &alternatives)).collect();
+    let blocks = sizing
+        .target
+        .iter()
+        .filter(|_| sizing.of_set.is_none())
+        .map(|_| failures_block(sizing, &alternatives))
+        .collect();
     Outcome::new(summary, values, blocks).inconclusive_if(is_short)
 }
 
 fn sample_in_words(sizing: &Sizing, measurement: &Measurement) -> Option<String> {
-    let ((design, ..), best) = (sizing.drawn.as_ref()?, rate(measurement.best_bound?));
+    let (design, ..) = sizing.drawn.as_ref()?;
+    let Some(best) = measurement.best_bound.filter(|_| !sizing.is_dense).map(rate) else {
+        return Some(format!(
+            "{design}{}",
+            if measurement.is_short { " That falls short; raise --count." } else { "" }
+        ));
+    };
     let advice = match measurement.is_short {
         true => ", which falls short; raise --count, or simplify the design",
         false => "",
@@ -164,6 +190,18 @@ fn sample_in_words(sizing: &Sizing, measurement: &Measurement) -> Option<String>
 
 fn target_in_words(sizing: &Sizing, required: &Requirement) -> Option<String> {
     let (name, origin) = sizing.target.as_ref()?;
+    if let Some(SetSizing { metric, score, tested }) = sizing.of_set {
+        let basis = match tested {
+        Some((images, _)) => format!(", as on its {}.", count(images, "test image")),
+        None => ". That takes each image to be all right or all wrong; rare classes need more, which --test allows for.".into(),
+    };
+        return Some(format!(
+            "It takes about {} images, drawn at random: that shows {name} with {} four times in five, if the {metric} is {}{basis}",
+            figure(required.trials?),
+            words::confidence(sizing.confidence),
+            rate(score)
+        ));
+    }
     let time = required.hours.map(|hours| {
         format!("{} hours ({} years)", figure(hours.ceil()), figure(hours / HOURS_A_YEAR))
     });

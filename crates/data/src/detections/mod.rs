@@ -13,7 +13,8 @@ use std::path::{Path, PathBuf};
 
 use words::{count, grouped, list};
 
-use crate::{Dataset, Error, Mask, Rect, Result};
+use crate::walk::{Listing, has_extension};
+use crate::{Dataset, Error, Mask, Rect, Result, Table};
 use joins::Join;
 use layout::{Layout, Order, Unit};
 pub use numbering::ClassIndex;
@@ -47,6 +48,7 @@ pub struct Detections {
     path: PathBuf,
     written: Written,
     is_fitted: bool,
+    is_score_first: bool,
 }
 
 /// The detections as their file has them.
@@ -127,6 +129,20 @@ pub fn is_detections(path: &Path) -> bool {
     path.is_dir() || results::is_results(path) || table::is_table_of_boxes(path)
 }
 
+/// Unlike [`is_detections`], for a folder that may as well hold images.
+pub fn holds_detections(path: &Path) -> bool {
+    let holds_texts = |listing: Listing| {
+        listing.images.is_empty() && listing.others.iter().any(|own| has_extension(own, &["txt"]))
+    };
+    if path.is_dir() { Listing::of(path).is_ok_and(holds_texts) } else { is_detections(path) }
+}
+
+impl Detection {
+    pub fn on_image(self, image: usize) -> Self {
+        Self { image, ..self }
+    }
+}
+
 impl Detections {
     /// Reads them as the format states. [`Self::fit`] then checks that against the true boxes.
     pub fn read(path: &Path, dataset: &Dataset) -> Result<Self> {
@@ -146,6 +162,57 @@ impl Detections {
         let mut detections = Self { path: path.into(), written, ..Self::default() };
         detections.apply(&joins[0], layout);
         Ok(detections)
+    }
+
+    /// The same detector's results on images of no dataset: a table of those images, and the
+    /// detections of the categories that these results have too.
+    pub fn further(&self, path: &Path, dataset: &Dataset) -> Result<(Table, Vec<Detection>)> {
+        let Written { images, categories, rows, is_text, .. } = &Self::read(path, dataset)?.written;
+        let own = &self.written.categories.all;
+        let known = |key: &Key| {
+            own.iter()
+                .position(|other| other.name == key.name)
+                .or_else(|| own.iter().position(|other| other.id == key.id))
+        };
+        let categories = Vec::from_iter(categories.all.iter().map(known));
+        let layout = Layout {
+            is_score_first: self.is_score_first && *is_text,
+            ..self.written.plain_layout()
+        };
+        let detection = |(place, row): (usize, &Row)| {
+            let (rect, score) = layout.read(row.numbers);
+            Some(Detection {
+                image: row.image,
+                category: categories[row.category]?,
+                rect,
+                score,
+                row: place,
+            })
+        };
+        let found = Vec::from_iter(rows.iter().enumerate().filter_map(detection));
+        if 2 * found.len() < rows.len() {
+            let advice = format!(
+                "names its classes otherwise than {}; save both in one way",
+                self.path.display()
+            );
+            return Err(Error::new(path, advice));
+        }
+        Ok((Table::of_files(path, images.all.iter().map(|key| &key.name))?, found))
+    }
+
+    /// Before they are fitted, leaves out the images that the table does not name.
+    pub fn keep_images_of(&mut self, table: &Table) -> Result<()> {
+        let Written { images, rows, outlines, .. } = &mut self.written;
+        let (all, mut former) = (std::mem::take(images).all, std::mem::take(outlines));
+        let places =
+            Table::of_files(&self.path, all.iter().map(|key| &key.name))?.places_in(table)?;
+        for (number, row) in
+            std::mem::take(rows).into_iter().enumerate().filter(|own| places[own.1.image].is_some())
+        {
+            outlines.extend(former.remove(&number).map(|outline| (rows.len(), outline)));
+            rows.push(Row { image: images.place(all[row.image].clone()), ..row });
+        }
+        Ok(())
     }
 
     /// A category as the file names it.
@@ -173,6 +240,7 @@ impl Detections {
     }
 
     fn apply(&mut self, join: &Join, layout: Layout) {
+        self.is_score_first = layout.is_score_first;
         let Written { images, rows, .. } = &self.written;
         let joined = |(place, row): (usize, &Row)| {
             let (rect, score) = layout.read(row.numbers);

@@ -91,7 +91,7 @@ impl Columns {
     }
 
     /// The column that a row must fill to be scored.
-    fn deciding_column(&self, table: &Table) -> Result<usize> {
+    pub fn deciding_column(&self, table: &Table) -> Result<usize> {
         if let Some(name) = &self.loss {
             return table.required(&[name]);
         }

@@ -34,6 +34,14 @@ impl Table {
         Ok(table)
     }
 
+    /// One row for each of these names. `path` is what errors name.
+    pub fn of_files(path: &Path, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        let mut table = Self::empty(path);
+        table.add_column(FILE[0], [""; 0]);
+        (1..).zip(names).try_for_each(|(line, name)| table.push(line, [name]))?;
+        Ok(table)
+    }
+
     /// The images of these rows, which lie under `folder` or else near the table. Either may be
     /// an archive or a set of shards.
     pub fn images(&self, rows: &[usize], folder: Option<&Path>) -> Result<Dataset> {

@@ -43,6 +43,7 @@ pub(super) fn answered_rows(
     dataset: &Dataset,
     answered: &BTreeSet<usize>,
     predictions: &str,
+    plan: Option<&Table>,
     options: &TrustConfig,
     counts: &mut Counts,
 ) -> Result<Table> {
@@ -56,6 +57,9 @@ pub(super) fn answered_rows(
         counts.notes.push(format!("Its {predictions} are for {splits} (--split)."));
     }
     counts.notes.extend(table.keep_split(options.split.as_deref())?);
+    if let Some(plan) = plan {
+        super::plan::join(&mut table, plan)?;
+    }
     counts.missing = table.rows().filter(|row| !answered.contains(&row.origin())).count();
     Ok(table)
 }
@@ -63,6 +67,7 @@ pub(super) fn answered_rows(
 pub(super) fn rows(
     dataset: &Dataset,
     detections: &Detections,
+    plan: Option<&Table>,
     options: &TrustConfig,
     counts: &mut Counts,
 ) -> Result<Table> {
@@ -73,7 +78,7 @@ pub(super) fn rows(
         ));
     }
     let answered = detections.found.iter().map(|found| found.image).collect();
-    let table = answered_rows(dataset, &answered, "detections", options, counts)?;
+    let table = answered_rows(dataset, &answered, "detections", plan, options, counts)?;
     (counts.unmatched, counts.doubled) = (detections.unmatched, detections.doubled);
     Ok(table)
 }
@@ -178,6 +183,7 @@ pub(super) fn match_detections(
         truths,
         judgements,
         extents,
+        category_classes: chosen,
         findings: caveats.iter().map(box_caveats::finding).collect(),
     })
 }

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use corpus::{Error, Result};
+use data::detections::holds_detections;
 use data::predictions::refuse_other_numbering;
 use data::{Levels, Table};
 use rand::seq::index;
 
-use super::{TestSetReader, design, margins, named_columns};
+use super::{Outputs, TestSetReader, design, field_detections, margins, named_columns};
 use crate::attribute::Attribute;
 use crate::config::TrustConfig;
 use crate::input::{Deployment, Field};
@@ -22,6 +23,7 @@ const MOST_GUESSED_LEVELS: usize = 20;
 pub(super) fn read(
     reader: &TestSetReader,
     task: Option<&mut Classification>,
+    outputs: &Outputs,
 ) -> Result<Deployment> {
     let TrustConfig { deployment: asked, features, .. } = reader.options;
     let margins = asked
@@ -36,6 +38,13 @@ pub(super) fn read(
         return Ok(Deployment { margins, methods, ..Deployment::default() });
     };
 
+    if let (Outputs::Detections(tested), Some((dataset, _))) = (outputs, &reader.dataset)
+        && holds_detections(path)
+    {
+        methods.push(Method::CalibratedScores);
+        let field = Some(field_detections::read(path, reader, tested, dataset)?);
+        return Ok(Deployment { field, margins, methods, is_guess: false });
+    }
     let label = reader.columns.label_column(&reader.table)?;
     let is_label = |name: &&String| {
         name.eq_ignore_ascii_case("label") || (label.is_some() && reader.column(name).ok() == label)
@@ -209,6 +218,7 @@ fn read_field(
         predictions,
         shared,
         agreement,
+        detections: None,
         pictured: Vec::new(),
     })
 }

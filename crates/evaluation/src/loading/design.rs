@@ -123,7 +123,15 @@ pub(super) fn of_test(
     }
     let pool = |origin: &Option<u32>| Some(sizes.as_ref()?[(*origin)? as usize].0);
     let pools: Vec<f64> = origins.iter().map(|old| pool(old).unwrap_or(f64::INFINITY)).collect();
-    let design = Design::new(weights, units.clusters, units.strata, &pools);
+    let mut design = Design::new(weights, units.clusters, units.strata, &pools);
+    if plan
+        .as_ref()
+        .is_some_and(|plan| plan.design.contains(file::GUIDED) && plan.count == table.len())
+    {
+        let ranked =
+            table.column(&[file::POOL])?.and_then(|column| data::number(table.row(0).cell(column)));
+        design = design.guided(ranked.unwrap_or(f64::INFINITY).max(1.0));
+    }
     if let Some(lone) = design.lone_stratum().and_then(|lone| origins[lone]) {
         let name = &strata.levels[lone as usize];
         let problem = format!(
@@ -144,7 +152,7 @@ pub(super) fn of_test(
         }
     }));
     let is_random = plan.map_or(stated.random_sample, |plan| plan.count == table.len());
-    Ok(Sample { table, design, ties, is_weighted, is_random, notes })
+    Ok(Sample { table, design, ties, is_weighted, is_random, rounds: None, notes })
 }
 
 /// For the field or a reference, which has weights and clusters if it has the test's columns for them.

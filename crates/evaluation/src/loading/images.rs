@@ -26,7 +26,12 @@ impl TestSetReader<'_> {
     }
 
     pub(super) fn field_folder(&self) -> Option<&Path> {
-        self.options.input.images.last().map(PathBuf::as_path)
+        self.options
+            .deployment
+            .field_images
+            .as_ref()
+            .or(self.options.input.images.last())
+            .map(PathBuf::as_path)
     }
 
     /// One image for each row, with its cluster as its only attribute.

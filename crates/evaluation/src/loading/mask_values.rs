@@ -187,6 +187,7 @@ pub(super) fn settle(
     let others = strays.iter().map(|value| format!("value {value}"));
     let classes = masks.classes.iter().cloned().chain(others).collect();
     let mut task = Segmentation::new(cells.collect(), classes, images.len());
+    task.values.clone_from(reading);
     if reordered > recall(chosen) + CLEAR_GAIN / 2.0 {
         let summary = format!(
             "Some values lie mostly on another class, so the mIoU may be too low: {moved}."

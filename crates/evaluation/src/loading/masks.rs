@@ -20,6 +20,7 @@ use crate::task::Segmentation;
 /// Reads the dataset's masks. Gives the rows to score, and each image's predicted mask.
 pub(super) fn rows(
     dataset: &mut Dataset,
+    plan: Option<&Table>,
     options: &TrustConfig,
     loader: &Loader,
     counts: &mut Counts,
@@ -34,7 +35,7 @@ pub(super) fn rows(
     }
     counts.notes.extend(dataset.notes.drain(first_note..));
     let answered: BTreeSet<usize> = (0..files.len()).filter(|&own| files[own].is_some()).collect();
-    let mut table = answered_rows(dataset, &answered, "masks", options, counts)?;
+    let mut table = answered_rows(dataset, &answered, "masks", plan, options, counts)?;
     let has_files = dataset.images.iter().any(|image| !image.masks.is_empty());
     counts.unlabelled = counts.keep(&mut table, "it has no true mask", |row| {
         !has_files || !dataset.images[row.origin()].masks.is_empty()
@@ -45,7 +46,7 @@ pub(super) fn rows(
         return Err(Error::about(&options.predictions, advice));
     }
     counts.missing = table.rows().filter(|row| files[row.origin()].is_none()).count();
-    counts.unmatched = strays;
+    counts.unmatched = if plan.is_some() { 0 } else { strays };
     Ok((table, files))
 }
 

@@ -10,10 +10,13 @@ mod classification;
 mod comparison;
 mod deployment;
 mod design;
+mod field_detections;
+mod guide;
 mod images;
 mod margins;
 mod mask_values;
 mod masks;
+mod plan;
 mod population;
 mod reader;
 mod target;
@@ -27,6 +30,7 @@ use report::ScanSummary;
 use crate::attribute::Attribute;
 use crate::config::TrustConfig;
 use crate::input::{Evaluation, Requirement};
+use crate::sampling::file::{Rounds, at_each_look};
 use crate::subgroups::Subgroup;
 use crate::task::Task;
 use reader::{Outputs, Predicted, TestSetReader, named_columns, read_dataset};
@@ -35,6 +39,7 @@ pub use audited::read_audited;
 pub(crate) use box_protocol::Protocol;
 pub(crate) use boxes::USUAL_THRESHOLD;
 pub use design::read_strata;
+pub use guide::{Guide, read_guide};
 pub(crate) use masks::{count_pairs, true_pixels};
 
 pub fn read(
@@ -54,7 +59,7 @@ pub fn read(
     });
     let stated =
         columns.iter().map(|name| reader.stated_attribute(name)).collect::<Result<Vec<_>>>()?;
-    let mut deployment = deployment::read(&reader, classification.as_mut())?;
+    let mut deployment = deployment::read(&reader, classification.as_mut(), &outputs)?;
 
     let training = images::read_training(&mut reader)?;
     let mut datasets = reader.dataset.iter().map(|(dataset, _)| dataset).chain(&training);
@@ -86,12 +91,17 @@ pub fn read(
     let comparison = comparison::read(&mut reader, &mut task, corpus.as_ref(), loader)?;
     let population = population::read(&reader, &mut task)?;
 
-    let TestSetReader { table, mut counts, .. } = reader;
+    let TestSetReader { table, mut counts, rounds, .. } = reader;
     let seen = corpus.as_ref().filter(|corpus| corpus.has_pixels);
     let clusters = seen.map(|corpus| (0..table.len()).map(|row| corpus.cluster(row)).collect());
     let mut test =
         design::of_test(table, &options.sampling, options.input.cluster.as_deref(), clusters)?;
     test.notes.splice(..0, counts.notes.drain(..));
+    test.rounds = rounds;
+    let confidence = at_each_look(options.run.confidence, rounds.map_or(1, |own| own.planned));
+    test.notes.extend(rounds.map(|Rounds { done, planned }| {
+    format!("Scored {done} of its {planned} rounds. So that you may stop after any, each look has {}.", words::confidence(confidence))
+}));
     // A detector may rightly have nothing to say of an image.
     let lacks_rows = kind == Predicted::Classes && options.data.is_some() && counts.missing > 0;
     if test.is_random && (counts.unlabelled > 0 || lacks_rows) {
@@ -106,7 +116,7 @@ pub fn read(
     deployment::check_estimator(&mut deployment, options)?;
     let evaluation = Evaluation {
         training: training.zip(corpus.as_ref().map(Leaked::find)),
-        confidence: options.run.confidence,
+        confidence,
         seed: options.run.seed,
         test,
         weights,

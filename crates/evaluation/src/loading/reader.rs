@@ -11,9 +11,10 @@ use data::predictions::{Columns, Counts, keep_scored_rows};
 use data::{ClassMap, Dataset, ReadOptions, Split, Table};
 use words::count;
 
-use super::{boxes, masks};
+use super::{boxes, masks, plan};
 use crate::attribute::Attribute;
 use crate::config::TrustConfig;
+use crate::sampling::file::{Rounds, keep_complete_rounds};
 
 /// What a model gives for an image.
 #[derive(Clone, Copy, PartialEq)]
@@ -54,6 +55,7 @@ pub(super) struct TestSetReader<'a> {
     /// Where the table's files are, if not beside it.
     pub(super) folder: Option<PathBuf>,
     pub(super) places: Places,
+    pub(super) rounds: Option<Rounds>,
     /// The images of the rows that the table marks as training data, if it has others to score.
     pub(super) training_rows: Option<Dataset>,
 }
@@ -76,6 +78,13 @@ impl<'a> TestSetReader<'a> {
         if !has_boxes && options.max_detections.is_some() {
             return Err(Error::about(path, "holds no detections; leave out --max-detections"));
         }
+        let plan = options
+            .plan
+            .as_deref()
+            .zip(dataset.as_ref())
+            .map(|(path, dataset)| plan::read(path, dataset));
+        let (plan, mut rounds) =
+            plan.transpose()?.map_or((None, None), |(plan, rounds)| (Some(plan), rounds));
         let (mut table, outputs) = match (&mut dataset, has_boxes) {
             (None, _) if has_masks => {
                 return Err(Error::about(
@@ -84,7 +93,8 @@ impl<'a> TestSetReader<'a> {
                 ));
             }
             (Some(dataset), _) if has_masks => {
-                let (table, files) = masks::rows(dataset, options, loader, &mut counts)?;
+                let (table, files) =
+                    masks::rows(dataset, plan.as_ref(), options, loader, &mut counts)?;
                 (table, Outputs::Masks(files))
             }
             (None, true) => {
@@ -96,11 +106,20 @@ impl<'a> TestSetReader<'a> {
             }
             (Some(dataset), true) => {
                 let mut detections = Detections::read(path, dataset)?;
+                if let Some(plan) = &plan {
+                    detections.keep_images_of(plan)?;
+                }
                 boxes::fit(&mut detections, dataset, options)?;
                 (
-                    boxes::rows(dataset, &detections, options, &mut counts)?,
+                    boxes::rows(dataset, &detections, plan.as_ref(), options, &mut counts)?,
                     Outputs::Detections(detections),
                 )
+            }
+            (_, false) if plan.is_some() => {
+                return Err(Error::about(
+                    path,
+                    "is a classifier's table; give the labelled plan in its place, without --plan",
+                ));
             }
             (_, false) => (columns.read_table(path, &named_columns(options))?, Outputs::Table),
         };
@@ -120,6 +139,11 @@ impl<'a> TestSetReader<'a> {
                 training_rows = images_for_training(&table, options, folder.as_deref())?;
             }
             counts.notes.extend(table.keep_split(options.split.as_deref())?);
+            let filled = columns.deciding_column(&table).ok();
+            let is_labelled = |row: &data::Row| {
+                filled.is_some_and(|column| !["", "?"].contains(&row.cell(column)))
+            };
+            rounds = keep_complete_rounds(&mut table, |rows| rows.iter().all(is_labelled))?;
             keep_scored_rows(&mut table, &columns, &mut counts)?;
         }
         let places = match (&dataset, &outputs) {
@@ -135,7 +159,18 @@ impl<'a> TestSetReader<'a> {
         let places = Places::of_table(&table);
         places.coordinates.iter().for_each(|&column| table.remove_column(column));
         Ok((
-            Self { options, columns, map, table, counts, dataset, folder, places, training_rows },
+            Self {
+                options,
+                columns,
+                map,
+                table,
+                counts,
+                dataset,
+                folder,
+                places,
+                rounds,
+                training_rows,
+            },
             outputs,
         ))
     }

@@ -1,17 +1,26 @@
 //! The table that `plan` writes and `trust` reads back. Its design stands in every row, so that it
 //! survives sorting and a spreadsheet.
 
+use std::collections::HashMap;
+use std::path::Path;
+
 use corpus::{Error, Result};
-use data::Table;
+use data::{Row, Table};
+use stats::Confidence;
 
 use super::Drawn;
 
-const VERSION: f64 = 1.0;
+/// Version 2 adds guided designs and rounds. A plan without them is written as version 1.
+const VERSION: f64 = 2.0;
 const RECORD: [&str; 4] = ["plan_version", "plan_design", "plan_seed", "plan_count"];
 pub const STRATUM: &str = "plan_stratum";
 pub const CLUSTER: &str = "plan_cluster";
 /// `yes` where the row's cluster was sure to be drawn. A plan may lack it.
 pub const CERTAIN: &str = "plan_certain";
+pub const ROUND: &str = "plan_round";
+/// How many field images were ranked by risk, if they were a random sample of the field.
+pub const POOL: &str = "plan_pool";
+pub const GUIDED: &str = "guided";
 pub const PROBABILITY: &str = "inclusion_probability";
 
 pub struct Recorded {
@@ -19,6 +28,60 @@ pub struct Recorded {
     pub seed: String,
     /// The rows that were drawn.
     pub count: usize,
+}
+
+/// Of a plan that may be judged after each round.
+#[derive(Clone, Copy)]
+pub struct Rounds {
+    pub done: usize,
+    pub planned: usize,
+}
+
+/// The chance of a false verdict is shared among the looks at a plan (Bonferroni).
+pub fn at_each_look(confidence: Confidence, rounds: usize) -> Confidence {
+    if rounds > 1 { Confidence(1.0 - confidence.one_sided() / rounds as f64) } else { confidence }
+}
+
+pub fn is_plan(path: &Path) -> bool {
+    let has_record = |table: Table| matches!(table.column(&RECORD[..1]), Ok(Some(_)));
+    data::is_table(path) && Table::read(path, &RECORD).is_ok_and(has_record)
+}
+
+/// Makes a plan of the rounds before the first that is not complete. Without one it stays as it is.
+pub fn keep_complete_rounds(
+    table: &mut Table,
+    is_complete: impl Fn(&[Row]) -> bool,
+) -> Result<Option<Rounds>> {
+    let Some((plan, column)) = Recorded::read(table)?.zip(table.column(&[ROUND])?) else {
+        return Ok(None);
+    };
+    let rounds =
+        table.numbers(column, "a round from 1 to 100", |round| (1.0..=100.0).contains(&round))?;
+    let planned = rounds.iter().copied().fold(1.0, f64::max) as usize;
+    let of_round = |round: usize| {
+        Vec::from_iter(table.rows().filter(|row| rounds[row.place] as usize == round))
+    };
+    let done = (1..=planned).take_while(|&round| is_complete(&of_round(round))).count();
+    if done == 0 || plan.count != table.len() {
+        return Ok(None);
+    }
+    let is_kept = |row: Row| rounds[row.place] as usize <= done;
+    let (stratum, probability) = (table.column(&[STRATUM])?, table.required(&[PROBABILITY])?);
+    let mut sizes: HashMap<Option<&str>, [f64; 2]> = HashMap::new();
+    for row in table.rows() {
+        let [kept, all] = sizes.entry(stratum.map(|column| row.cell(column))).or_default();
+        (*kept, *all) = (*kept + f64::from(is_kept(row)), *all + 1.0);
+    }
+    let chances = table.numbers(probability, "a probability above 0", |chance| chance > 0.0)?;
+    let lowered = |row: Row| {
+        let [kept, all] = sizes[&stratum.map(|column| row.cell(column))];
+        (chances[row.place] * kept / all).to_string()
+    };
+    let chances = Vec::from_iter(table.rows().map(lowered));
+    table.replace_column(probability, chances);
+    table.retain(is_kept);
+    table.replace_column(table.required(&RECORD[3..])?, vec![table.len().to_string(); table.len()]);
+    Ok(Some(Rounds { done, planned }))
 }
 
 impl Recorded {
@@ -42,7 +105,9 @@ impl Recorded {
             }
         });
         let design = design?;
-        for (kind, column) in [("clustered", CLUSTER), ("stratified", STRATUM)] {
+        for (kind, column) in
+            [("clustered", CLUSTER), ("stratified", STRATUM), (GUIDED, STRATUM), ("rounds", ROUND)]
+        {
             if design.contains(kind) {
                 table.required(&[column])?;
             }
@@ -52,7 +117,8 @@ impl Recorded {
 
     /// Takes the columns of an earlier plan out of a table that is drawn from again.
     pub fn remove_from(table: &mut Table) {
-        for name in RECORD.into_iter().chain([STRATUM, CLUSTER, CERTAIN, PROBABILITY]) {
+        for name in RECORD.into_iter().chain([STRATUM, CLUSTER, CERTAIN, ROUND, POOL, PROBABILITY])
+        {
             table
                 .column(&[name])
                 .ok()
@@ -62,12 +128,17 @@ impl Recorded {
         }
     }
 
-    /// `blanks` gives the columns to fill in.
-    pub fn write(&self, table: &Table, drawn: &[Drawn], blanks: &[&str], separator: u8) -> Vec<u8> {
+    /// The header, and then the drawn rows. `blanks` gives the columns to fill in.
+    pub fn cells(&self, table: &Table, drawn: &[Drawn], blanks: &[&str]) -> Vec<Vec<String>> {
+        let needed = if self.design.contains(GUIDED) || self.design.contains("rounds") {
+            VERSION
+        } else {
+            1.0
+        };
         let first = table.columns.iter().take_while(|name| !name.starts_with("plan_")).count();
         let line = |mut cells: Vec<String>, blanks: Vec<String>, record: [String; 5]| {
             cells.splice(first..first, blanks);
-            cells.into_iter().chain(record)
+            Vec::from_iter(cells.into_iter().chain(record))
         };
         let [version, design, seed, count] = RECORD;
         let header = line(
@@ -79,14 +150,14 @@ impl Recorded {
             let cells = (0..table.columns.len()).map(|column| table.row(row).cell(column).into());
             let record = [
                 (chance as f32).to_string(),
-                VERSION.to_string(),
+                needed.to_string(),
                 self.design.clone(),
                 self.seed.clone(),
                 self.count.to_string(),
             ];
             line(cells.collect(), vec![String::new(); blanks.len()], record)
         });
-        data::sheet(separator, [header].into_iter().chain(rows))
+        [header].into_iter().chain(rows).collect()
     }
 }
 

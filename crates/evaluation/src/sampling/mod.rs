@@ -2,13 +2,14 @@
 
 pub mod certainty;
 pub mod file;
+pub mod guided;
 
 use learn::Random;
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
 /// The share of a draw that ignores risk, so that every image keeps a fair chance.
-const EVEN_SHARE: f64 = 0.3;
+pub const EVEN_SHARE: f64 = 0.3;
 /// Clusters are thinned until about this many fit into the count.
 const CLUSTERS_WANTED: usize = 60;
 
@@ -18,6 +19,8 @@ pub struct SamplingFrame<'a> {
     pub clusters: &'a [u32],
     /// Each row's guessed chance of error.
     pub risks: Option<&'a [f64]>,
+    /// The share of the draw that ignores them.
+    pub even_share: f64,
     /// The independent trials that a target needs.
     pub trials: usize,
 }
@@ -128,13 +131,25 @@ impl SamplingFrame<'_> {
             });
         let claim = |&(size, spread): &(f64, f64)| {
             if self.risks.is_some() {
-                EVEN_SHARE * size / sizes + (1.0 - EVEN_SHARE) * spread / spreads
+                self.even_share * size / sizes + (1.0 - self.even_share) * spread / spreads
             } else {
                 size
             }
         };
         sets.iter().map(claim).collect()
     }
+}
+
+/// Each drawn row's round, from 1. Every round has its share of each stratum, and the first has two.
+pub fn deal_rounds(drawn: &[Drawn], strata: &[u32], rounds: usize) -> Vec<usize> {
+    let mut counts = std::collections::HashMap::<u32, [usize; 2]>::new();
+    drawn.iter().for_each(|own| counts.entry(strata[own.row]).or_default()[1] += 1);
+    let round = |own: &Drawn| {
+        let [dealt, all] = counts.entry(strata[own.row]).or_default();
+        *dealt += 1;
+        if *dealt <= 2 { 1 } else { (*dealt * rounds).div_ceil(*all) }
+    };
+    drawn.iter().map(round).collect()
 }
 
 /// Up to `most` rows of a cluster that was itself drawn with this `chance`.

@@ -149,6 +149,6 @@ impl Scoring {
     pub fn error_costs(&self, scorer: Scorer) -> Option<[Estimate; 6]> {
         let bootstrap = scorer.bootstrap(scorer.design.rows()).with_fewer_rounds();
         let costs = bootstrap.resample(|weights| self.costs.gains(weights))?;
-        Some(costs.map(|cost| cost.interval(scorer.confidence.tail())))
+        Some(costs.map(|cost| cost.interval_of_loss(scorer.confidence.tail())))
     }
 }

@@ -25,6 +25,8 @@ pub struct Detection {
     pub threshold: f64,
     /// The dataset's, and then the detector's other categories.
     pub classes: Vec<String>,
+    /// For each of the detector's categories, the dataset's class.
+    pub(crate) category_classes: Vec<Option<usize>>,
     /// Sorted by image.
     pub truths: Vec<Object>,
     /// Of the detections that reach the threshold, sorted by image.

@@ -1,5 +1,7 @@
 //! A semantic segmenter's masks, compared with the true ones pixel by pixel.
 
+use std::collections::BTreeMap;
+
 use report::Finding;
 use stats::detection::Tally;
 use stats::segmentation::{Cell, Overlaps};
@@ -16,6 +18,8 @@ pub struct Segmentation {
     pub cells: Vec<Cell>,
     /// The dataset's, and then any that only the model gives.
     pub classes: Vec<String>,
+    /// The class that each predicted value stands for.
+    pub(crate) values: BTreeMap<u32, u16>,
     /// The doubts about the input.
     pub findings: Vec<Finding>,
 }
@@ -36,6 +40,7 @@ impl Segmentation {
             tallies,
             cells,
             classes,
+            values: BTreeMap::new(),
             findings: Vec::new(),
         }
     }

@@ -2,14 +2,20 @@
 
 mod curves;
 mod gallery;
+mod labelling;
 mod map;
 mod plot;
 mod priorities;
 mod review;
+mod signoff;
 mod table;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use sha2::{Digest, Sha256};
 use words::{count, grouped, list, printable};
+
+pub use labelling::{LabellingPage, ToLabel};
 
 use crate::{Block, CheckReport, DatasetSummary, Figure, Report, Status};
 
@@ -19,55 +25,60 @@ const LONGEST_LIST: usize = 200;
 impl Report {
     pub fn to_html(&self) -> String {
         let names = list(self.datasets.iter().map(|dataset| printable(&dataset.name)), 6);
-        let names = if names.is_empty() { "How much to test".into() } else { names };
-        let not_checked = self.not_checked();
-        let page = html! {
-            (DOCTYPE)
-            html lang="en" {
-                head {
-                    meta charset="utf-8";
-                    meta name="viewport" content="width=device-width, initial-scale=1";
-                    meta http-equiv="Content-Security-Policy" content={ (POLICY) (review::policy(self)) };
-                    title { "secondpoll " (self.command) ": " (names) }
-                    style { (PreEscaped(include_str!("style.css"))) }
+        let title = match &self.signoff {
+            Some(signoff) => printable(&signoff.title).into(),
+            None if names.is_empty() && self.command == "plan" => "How much to test".into(),
+            None => names,
+        };
+        let body = match &self.signoff {
+            Some(signoff) => signoff::draw(self, signoff),
+            None => html! {
+                header {
+                    p.brand { "secondpoll " (self.command) }
+                    h1 { (title) }
+                    p.muted { (self.reading()) }
                 }
-                body {
-                    header {
-                        p.brand { "secondpoll " (self.command) }
-                        h1 { (names) }
-                        p.muted { (self.reading()) }
-                        }
-                    main {
-                        @match &self.priorities {
-                            Some(all) => (priorities::draw(self, all)),
-                            None => (self.findings()),
-                        }
-                        h2 { "Every check" }
-                        @for check in self.ran() { (self.evidence(check)) }
-                        @if !not_checked.is_empty() {
-                            details.check open[!self.is_long()] {
-                                summary { "Not checked" }
-                                ul { @for check in &not_checked {
-                                    li { code { (check.name) } " " (printable(&check.summary)) }
-                                } }
-                            }
-                        }
-                        details.check #data open[!self.is_long()] {
-                            summary { "What was read" }
-                            @for note in &self.notes { p { (printable(note)) } }
-                            @for dataset in &self.datasets { (contents(dataset)) }
-                        }
-                    }
-                    footer.muted {
-                        "secondpoll " (self.version)
-                        @for (name, value) in &self.settings {
-                            " · " (name) " " (printable(&value.as_str().map_or(value.to_string(), String::from)))
-                        }
-                    }
+                main { (self.contents()) }
+                footer.muted { "secondpoll " (self.version) (self.settings_in_words()) }
+            },
+        };
+        page(&format!("{}: {title}", self.command), &review::policy(self), body)
+    }
+
+    fn settings_in_words(&self) -> Markup {
+        html! {
+            @for (name, value) in &self.settings {
+                " · " (printable(name)) " " (printable(&value.as_str().map_or(value.to_string(), String::from)))
+            }
+        }
+    }
+
+    /// The id of one of its parts, which is unique among sections.
+    fn anchor(&self, part: &str) -> String {
+        if self.is_section { format!("{}-{part}", self.command) } else { part.into() }
+    }
+
+    fn contents(&self) -> Markup {
+        let not_checked = self.not_checked();
+        html! {
+            @match &self.priorities {
+                Some(all) => (priorities::draw(self, all)),
+                None => (self.findings()),
+            }
+            h2 { "Every check" }
+            @for check in self.ran() { (self.evidence(check)) }
+            @if !not_checked.is_empty() {
+                details.check open[!self.is_long()] {
+                    summary { "Not checked" }
+                    ul { @for check in &not_checked { li { code { (check.name) } " " (printable(&check.summary)) } } }
                 }
             }
-        };
-        page.into_string()
+            details.check id=(self.anchor("data")) open[!self.is_long()] {
+                summary { "What was read" }
+                @for note in &self.notes { p { (printable(note)) } }
+                @for dataset in &self.datasets { (contents(dataset)) }
+            }
+        }
     }
 
     /// The id lies within the fold, so that a link to it opens that.
@@ -77,7 +88,7 @@ impl Report {
         html! {
             details.check open[is_open] {
                 summary { (badge(check.status)) " " (check.question) " " code { (check.name) } }
-                section id=(check.name) {
+                section id=(self.anchor(check.name)) {
                     @if check.findings.iter().all(|own| own.summary != check.summary) {
                         p.lead { (printable(&check.summary)) }
                     }
@@ -92,7 +103,7 @@ impl Report {
 
     fn findings(&self) -> Markup {
         html! {
-            section #findings {
+            section.findings id=(self.anchor("findings")) {
                 h2 { "Findings" }
                 @for headline in self.headlines().iter().filter(|own| own.is_news() || !self.is_long() || self.checks.len() == 1) {
                     article.finding.(headline.status.word()) {
@@ -104,7 +115,7 @@ impl Report {
                                 @if let Some(action) = headline.action {
                                     strong { "What to do: " } (printable(action)) " "
                                 }
-                                a.evidence href={ "#" (headline.check) } { "See the evidence" }
+                                a.evidence href={ "#" (self.anchor(headline.check)) } { "See the evidence" }
                             }
                         }
                         @let check = self.checks.iter().filter(|check| check.name == headline.check);
@@ -114,6 +125,28 @@ impl Report {
             }
         }
     }
+}
+
+/// `scripts` is the clause of the policy that lets the page's own script run.
+fn page(title: &str, scripts: &str, body: Markup) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content={ (POLICY) (scripts) };
+                title { "secondpoll " (title) }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            body { (body) }
+        }
+    };
+    page.into_string()
+}
+
+fn allowing(script: &str) -> String {
+    format!("; script-src 'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(script)))
 }
 
 /// A summary opens with its verdict, which is all that a reader who skims needs.

@@ -50,7 +50,7 @@ fn row(report: &Report, priority: &Priority, number: usize, range: f64) -> Marku
                 @if report.is_accepted(priority) { "Known from the baseline. " }
                 (printable(&priority.action)) " "
                 @if let Some(command) = &priority.command { code { (printable(command)) } " " }
-                a.evidence href={ "#" (check) } { "See the evidence" }
+                a.evidence href={ "#" (report.anchor(check)) } { "See the evidence" }
             }
         }
         (gallery::strip(priority.tiles.iter().take(PICTURES)))

@@ -2,7 +2,6 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{Markup, PreEscaped, html};
-use sha2::{Digest, Sha256};
 use words::{count, grouped, guard_cell, printable};
 
 use super::gallery;
@@ -16,8 +15,7 @@ fn is_offered(report: &Report) -> bool {
 
 /// The clause of the page's policy that lets this one script run.
 pub(super) fn policy(report: &Report) -> String {
-    let hash = BASE64_STANDARD.encode(Sha256::digest(SCRIPT));
-    if is_offered(report) { format!("; script-src 'sha256-{hash}'") } else { String::new() }
+    if is_offered(report) { super::allowing(SCRIPT) } else { String::new() }
 }
 
 /// An image with boxes has no one label to change.

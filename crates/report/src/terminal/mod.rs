@@ -8,7 +8,7 @@ mod text;
 use words::{count, list, printable};
 
 use crate::model::Headline;
-use crate::{Block, Figure, Report, Status, Table};
+use crate::{Block, Entry, Figure, Report, SignOff, Status, Table};
 use text::{BADGE, BOLD, DIM, PLAIN, Text, clipped};
 
 const MOST_LINES: usize = 40;
@@ -52,6 +52,9 @@ impl Part {
 impl Report {
     /// Text with ANSI styles, which the caller strips where they do not belong.
     pub fn to_terminal(&self) -> String {
+        if let Some(signoff) = &self.signoff {
+            return self.first_page(signoff);
+        }
         let is_brief = self.is_long() && !self.is_verbose;
         let has_few_checks = self.checks.len() <= FEW_CHECKS;
         let mut parts = self.reading_parts();
@@ -95,6 +98,23 @@ impl Report {
             fold(&mut parts, if is_dense { MOST_LINES_WITH_CLASSES } else { MOST_LINES });
         }
         String::from_iter(parts.iter().map(|part| &*part.forms[0])).trim_start_matches('\n').into()
+    }
+
+    fn first_page(&self, signoff: &SignOff) -> String {
+        const HEADINGS: usize = 17;
+        Text::of(|text| {
+            text.badged(self.checks[0].status, &format!("{}: {}", signoff.title, signoff.verdict));
+            text.blank();
+            for Entry { heading, lines } in &signoff.page {
+                let labels = [*heading].into_iter().chain(std::iter::repeat(""));
+                labels
+                    .zip(lines)
+                    .for_each(|(label, line)| text.labelled(label, BOLD, HEADINGS, line));
+            }
+            text.0.extend(
+                self.next.iter().map(|next| format!("\n{BOLD}Next:{BOLD:#} {}\n", printable(next))),
+            );
+        })
     }
 
     fn reading_parts(&self) -> Vec<Part> {

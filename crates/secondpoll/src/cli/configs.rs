@@ -92,6 +92,7 @@ impl Trust {
             by: self.by.clone(),
             versus: self.versus.clone(),
             train: self.train.clone(),
+            plan: self.plan.clone(),
             data: self.data.clone(),
             split: self.split.clone(),
             min_map: self.min_map,
@@ -144,6 +145,7 @@ impl DeploymentOptions {
     pub(crate) fn config(&self) -> DeploymentConfig {
         DeploymentConfig {
             field: self.field.clone(),
+            field_images: self.field_images.clone(),
             adjust: self.adjust.clone(),
             margins: self.margins.clone(),
             opinions: self.opinions.clone(),

@@ -37,6 +37,9 @@ pub(crate) struct Examine {
     /// Write its answer for every test image, for `trust`: a table, COCO results, or for a segmenter a folder of masks
     #[arg(long, value_name = "FILE|DIR/")]
     pub(crate) predictions: Option<PathBuf>,
+    /// Write its answers for a sample of --field, for `trust --field` and `plan --from`
+    #[arg(long, value_name = "FILE", requires = "field")]
+    pub(crate) field_predictions: Option<PathBuf>,
     /// Map saliency by RISE, with this many masks for each image
     #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "1000", value_parser = values::masks)]
     pub(crate) rise: Option<usize>,

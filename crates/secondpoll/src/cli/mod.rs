@@ -6,6 +6,7 @@ mod manifest;
 mod metadata;
 pub(crate) mod remedies;
 mod shared;
+mod signoff;
 mod trust;
 mod values;
 
@@ -19,6 +20,7 @@ pub(crate) use examine::Examine;
 pub(crate) use manifest::ManifestColumns;
 pub(crate) use metadata::{Datasheet, MetadataOptions};
 pub(crate) use shared::{Common, CorpusOptions, FeatureOptions, Input, ProbeOptions};
+pub(crate) use signoff::{Init, PROJECT_FILE, SignOff};
 pub(crate) use trust::{Plan, Replicate, Trust};
 
 const EXAMPLES: &str = "Examples:
@@ -29,6 +31,7 @@ const EXAMPLES: &str = "Examples:
   secondpoll plan --target sil3
   secondpoll examine model.onnx test/ --html model.html
   secondpoll fix split data.yaml --out fixed/
+  secondpoll init && secondpoll signoff --out signoff/
   secondpoll explain leakage
 
 Exit status: 0 done, 1 a gate or target failed, 2 bad usage or input, 3 too little evidence for \
@@ -90,6 +93,12 @@ pub(crate) enum Command {
     /// Document it: a datasheet, an audit card, a Hugging Face card and Croissant metadata
     #[command(after_help = metadata::DATASHEET_EXAMPLES)]
     Datasheet(Box<Datasheet>),
+    /// Look at a folder, and write a secondpoll.toml there for `signoff`
+    #[command(after_help = "Example:\n  secondpoll init")]
+    Init(Init),
+    /// All of it as one document to sign: the audit, the model and the verdict
+    #[command(after_help = signoff::EXAMPLES)]
+    Signoff(Box<SignOff>),
     /// Read the images once, or in shards, so that later commands find them in the cache
     #[command(after_help = "Examples:\n  secondpoll scan shards/ --features dinov2\n  secondpoll \
                             scan shards/ --shard 3/16 --cache /scratch/cache")]

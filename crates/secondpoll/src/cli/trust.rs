@@ -22,7 +22,11 @@ Exit status: 0 done, demonstrated or conditional; 1 failed; 2 bad usage or input
 pub(super) const PLAN_EXAMPLES: &str = "Examples:
   secondpoll plan --target sil3 --failures 1
   secondpoll plan --margin 1% --expect 5%
-  secondpoll plan --from field.csv --count 400 --strata light --out to-label.csv";
+  secondpoll plan --from field.csv --count 400 --strata light --out to-label.csv
+  secondpoll plan --from field.csv --test test.csv --count 100 --out to-label.csv --html label.html
+  secondpoll plan --min-map 40% --test results.json --data instances_val.json
+
+With --from, --html writes a page on which to label a classifier's images.";
 
 pub(super) const REPLICATE_EXAMPLES: &str = "Example:
   secondpoll replicate scores.csv --original top1 --new top1_v2 --html replication.html";
@@ -44,6 +48,9 @@ pub(crate) struct Trust {
     /// The dataset with the true boxes or masks, or with the labels and attributes that the table lacks
     #[arg(long, value_name = "DATA")]
     pub(crate) data: Option<PathBuf>,
+    /// The plan by which the images of --data were drawn, for a detector or a segmenter
+    #[arg(long, value_name = "FILE.csv", requires = "data")]
+    pub(crate) plan: Option<PathBuf>,
     /// Score only this split
     #[arg(long, value_name = "NAME")]
     pub(crate) split: Option<String>,
@@ -141,9 +148,12 @@ pub(crate) struct Sampling {
 #[derive(Args)]
 #[command(next_help_heading = "The field")]
 pub(crate) struct DeploymentOptions {
-    /// Images from deployment, as a table, a folder or shards. Its labels are never read
+    /// Images from deployment, as a table, a folder or shards, or a detector's results there. Its labels are never read
     #[arg(long, value_name = "TABLE")]
     pub(crate) field: Option<PathBuf>,
+    /// Where the field's images are, if not where the test's are
+    #[arg(long, value_name = "DIR", requires = "field")]
+    pub(crate) field_images: Option<PathBuf>,
     /// Reweight the test set to the field on these columns; `label` corrects the class mix
     #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', requires = "field")]
     pub(crate) adjust: Vec<String>,
@@ -187,7 +197,7 @@ pub(crate) struct Bias {
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("question").required(true).multiple(true).args(["max_error", "target", "margin", "from"]))]
+#[command(group = ArgGroup::new("question").required(true).multiple(true).args(["max_error", "target", "min_map", "min_miou", "margin", "from"]))]
 pub(crate) struct Plan {
     /// Draw a random sample from this table or dataset of field images
     #[arg(long, value_name = "FIELD", requires = "out")]
@@ -210,6 +220,10 @@ pub(crate) struct Plan {
     /// Favour images by this chance of error, from 0 to 1; a `confidence` counts as its opposite
     #[arg(long, value_name = "COLUMN", requires = "from")]
     pub(crate) risk: Option<String>,
+    /// Deal the images into rounds, after each of which `trust` may end the labelling
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "from", conflicts_with = "cluster",
+          value_parser = clap::value_parser!(u8).range(1..=20))]
+    pub(crate) rounds: u8,
     /// Where the images of the table are
     #[arg(long, value_name = "DIR", requires = "from")]
     pub(crate) images: Option<PathBuf>,
@@ -221,18 +235,54 @@ pub(crate) struct Plan {
     pub(crate) frames: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) goal: Goal,
+    /// Size a sample that shows this mAP, for a detector that scores as in --test or --expect
+    #[arg(long, value_name = "RATE", group = "limit", value_parser = values::rate)]
+    pub(crate) min_map: Option<f64>,
+    /// The same for a segmenter's mIoU
+    #[arg(long, value_name = "RATE", group = "limit", value_parser = values::rate)]
+    pub(crate) min_miou: Option<f64>,
     /// The failures that the test may show and still pass
     #[arg(long, value_name = "K", default_value_t = 0, requires = "limit")]
     pub(crate) failures: u32,
     /// Size an interval that reaches this far to either side
     #[arg(long, value_name = "RATE", conflicts_with = "limit", value_parser = values::rate)]
     pub(crate) margin: Option<f64>,
-    /// The error that you expect. With a target, it sizes a test that such a model passes four times in
+    /// The error, mAP or mIoU that you expect. With a target, it sizes a test that such a model passes four times in
     /// five [default for --margin: 50%, the worst case]
     #[arg(long, value_name = "RATE", conflicts_with = "failures", value_parser = values::rate)]
     pub(crate) expect: Option<f64>,
     #[command(flatten)]
+    pub(crate) guide: GuideOptions,
+    #[command(flatten)]
+    pub(crate) features: FeatureOptions,
+    #[command(flatten)]
     pub(crate) common: Common,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Guidance")]
+pub(crate) struct GuideOptions {
+    /// The model's predictions on a labelled test set, by which to draw where labels tell most
+    #[arg(long, value_name = "PREDICTIONS", conflicts_with = "risk")]
+    pub(crate) test: Option<PathBuf>,
+    /// The dataset with that test set's labels, boxes or masks
+    #[arg(long, value_name = "DATA", requires = "test")]
+    pub(crate) data: Option<PathBuf>,
+    /// The model's training data, from which the second model learns too
+    #[arg(long, value_name = "DATA", requires = "test")]
+    pub(crate) train: Option<PathBuf>,
+    /// Where the true masks are, if not in a usual place
+    #[arg(long, value_name = "DIR", requires = "data")]
+    pub(crate) masks: Option<PathBuf>,
+    /// The value of void pixels in masks
+    #[arg(long, value_name = "N", requires = "data")]
+    pub(crate) ignore_index: Option<u16>,
+    /// Join synonyms among the classes, from lines such as `lawn = grass`
+    #[arg(long, value_name = "FILE", requires = "test")]
+    pub(crate) map: Option<PathBuf>,
+    /// The most images of the test, and of the field, that get features
+    #[arg(long, value_name = "N", default_value_t = TrustConfig::usual_sample(), value_parser = clap::value_parser!(u32).range(20..))]
+    pub(crate) sample: u32,
 }
 
 #[derive(Args)]

@@ -26,9 +26,16 @@ const MOST_TRAINING_IMAGES: usize = 3000;
 
 pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
     let Examine { input, common, predictions, .. } = options;
-    let selection = catalogue::select::<ModelUnderTest>(Mode::Examine, &common.only, &common.skip)?;
+    let selection = catalogue::select::<ModelUnderTest>(Mode::Examine, &common.only, &common.skip)?
+        .beside(context.other_commands);
     let config = options.config();
     let opened = inference::loading::open(&config, context)?;
+    if let Some(path) = options.field_predictions.as_ref().filter(|_| opened.is_segmenter()) {
+        return Err(Error::about(
+            path,
+            "--field-predictions is for classifiers and detectors; leave it out",
+        ));
+    }
     let sources = loading::sources(
         &[std::slice::from_ref(&options.data), options.field.as_slice()].concat(),
     )?;
@@ -75,6 +82,19 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
         under_test.corpus.notes.push(format!(
             "Wrote {} to {}.",
             count(tested.len(), "prediction"),
+            path.display()
+        ));
+    }
+    if let Some(path) = &options.field_predictions {
+        let images = Vec::from_iter(under_test.field.iter().map(|case| case.image));
+        let content = match &under_test.dense {
+            Some(dense) => dense.field_predictions.results(&under_test),
+            None => sheet(&under_test, &images)?,
+        };
+        context.guard.save(path, &content)?;
+        under_test.corpus.notes.push(format!(
+            "Wrote its answers for {} to {}.",
+            count(images.len(), "field image"),
             path.display()
         ));
     }
@@ -157,8 +177,12 @@ fn thin_training(dataset: &mut Dataset) {
 
 fn sheet(under_test: &ModelUnderTest, tested: &[ImageId]) -> Result<Vec<u8>> {
     let corpus = &under_test.corpus;
-    let known: HashMap<_, _> =
-        under_test.test.iter().map(|case| (case.image, &case.logits)).collect();
+    let known: HashMap<_, _> = under_test
+        .test
+        .iter()
+        .chain(&under_test.field)
+        .map(|case| (case.image, &case.logits))
+        .collect();
     let row = |&image: &ImageId| {
         let logits = known
             .get(&image)
@@ -172,7 +196,8 @@ fn sheet(under_test: &ModelUnderTest, tested: &[ImageId]) -> Result<Vec<u8>> {
         Ok([&cells[..], &corpus.image(image).attributes].concat())
     };
     const COLUMNS: [&str; 4] = ["file", "label", "prediction", "confidence"];
-    let attributes = corpus.datasets[0].attribute_names.iter().map(|name| {
+    let dataset = tested.first().map_or(0, |&image| corpus.dataset_of(image));
+    let attributes = corpus.datasets[dataset].attribute_names.iter().map(|name| {
         match COLUMNS.contains(&&*data::column_key(name)) {
             true => format!("given {name}"),
             false => name.clone(),

@@ -3,9 +3,9 @@
 use report::{PriorityKind, Report, Severity, Status};
 
 pub(super) fn exit_status(content: &Report, fail_on: Option<Status>, max_cost: Option<f64>) -> u8 {
-    let statuses =
-        [by_severity(content, fail_on), max_cost.map_or(0, |limit| by_cost(content, limit))];
-    if statuses.contains(&1) { 1 } else { statuses[0].max(statuses[1]) }
+    let of_sections = content.signoff.iter().flat_map(|own| own.exit_statuses.iter().copied());
+    let own = [by_severity(content, fail_on), max_cost.map_or(0, |limit| by_cost(content, limit))];
+    own.into_iter().chain(of_sections).max_by_key(|&status| (status == 1, status)).unwrap_or(0)
 }
 
 /// A failure without a price, or an error in a check, leaves the cost unknown.
@@ -32,10 +32,9 @@ fn by_severity(content: &Report, fail_on: Option<Status>) -> u8 {
         .iter()
         .flat_map(|check| &check.findings)
         .filter(|finding| !content.is_known(&finding.id));
-    let verdict = content
-        .checks
-        .iter()
-        .find(|check| [Report::VERDICT, remedies::datasheet::INFO.name].contains(&check.name));
+    let verdict = content.checks.iter().find(|check| {
+        [Report::VERDICT, Report::SIGN_OFF, remedies::datasheet::INFO.name].contains(&check.name)
+    });
     let verdict = verdict.map(|check| check.status);
     match fail_on {
         _ if verdict == Some(Status::Fail) => 1,

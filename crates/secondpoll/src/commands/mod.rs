@@ -7,12 +7,14 @@ mod datasheet;
 mod examine;
 mod fix;
 mod gate;
+mod init;
 mod paths;
 mod pipeline;
 mod plan;
 mod reference;
 mod replicate;
 mod scan;
+mod signoff;
 mod train;
 mod trust;
 
@@ -40,6 +42,8 @@ pub struct Caller {
     pub cancel: CancelToken,
     /// It will ask for a page, even without `--html`.
     pub wants_page: bool,
+    /// How many other commands share the false-alarm budget with this one.
+    pub other_commands: usize,
 }
 
 pub(crate) fn execute(command: &Command, caller: Caller) -> Result<CommandOutput> {
@@ -70,6 +74,10 @@ pub(crate) fn execute(command: &Command, caller: Caller) -> Result<CommandOutput
         Command::Scan(options) => {
             run(&options.corpus_options.common, &|context| scan::run(options, context))
         }
+        Command::Init(options) => init::run(options).map(CommandOutput::Text),
+        Command::Signoff(options) => run(&options.common, &|context| {
+            signoff::run(options, context, &|command, others| section(command, others, context))
+        }),
         Command::Explain { check } => reference::explain(check.as_deref()).map(CommandOutput::Text),
         Command::Schema => Ok(CommandOutput::Text(reference::schema())),
         Command::Completions { shell } => {
@@ -80,11 +88,25 @@ pub(crate) fn execute(command: &Command, caller: Caller) -> Result<CommandOutput
     }
 }
 
+/// Runs a command as a part of another.
+fn section(
+    command: &Command,
+    other_commands: usize,
+    context: &RunContext,
+) -> Result<(report::Report, u8)> {
+    let caller =
+        Caller { callable: None, cancel: context.cancel.clone(), wants_page: true, other_commands };
+    match execute(command, caller)? {
+        CommandOutput::Report { report, .. } => Ok((report.content, report.exit_status)),
+        CommandOutput::Text(_) => unreachable!("a section is a report"),
+    }
+}
+
 /// Runs a command on its own threads, writes its files and applies its gate.
 fn reported(
     command: &Command,
     common: &Common,
-    Caller { callable, cancel, wants_page }: Caller,
+    Caller { callable, cancel, wants_page, other_commands }: Caller,
     run: impl FnOnce(&RunContext) -> Result<report::Report> + Send,
 ) -> Result<CommandOutput> {
     let guard = paths::guard(command, common)?;
@@ -93,6 +115,7 @@ fn reported(
         cancel,
         guard,
         callable,
+        other_commands,
         wants_page: wants_page || common.html.is_some(),
         baseline_labels: baseline.as_ref().and_then(baseline::Earlier::labels),
     };
@@ -108,7 +131,8 @@ fn reported(
         context.guard.save(path, content.to_json().as_bytes())?;
     }
     if let Some(path) = &common.html {
-        context.guard.save(path, content.to_html().as_bytes())?;
+        let page = content.own_page.take().unwrap_or_else(|| content.to_html());
+        context.guard.save(path, page.as_bytes())?;
         output::tell(&format!("Wrote {}", path.display()));
     }
     content.is_verbose = common.verbose;

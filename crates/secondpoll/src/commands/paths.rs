@@ -10,6 +10,9 @@ use remedies::datasheet::{ANSWERS, DOCUMENTS, RECORD};
 use crate::cli::remedies::Fix;
 use crate::cli::{Audit, Command, Common, CorpusOptions, FeatureOptions, Input};
 
+pub(super) const SIGN_OFF_FILES: [&str; 4] =
+    ["signoff.json", "signoff.html", "signoff.md", "signoff.xml"];
+
 /// Refuses outputs that would replace a named input. Datasets are checked once they are read.
 pub(super) fn guard(command: &Command, common: &Common) -> Result<WriteGuard> {
     let mut guard = WriteGuard::default();
@@ -21,6 +24,19 @@ pub(super) fn guard(command: &Command, common: &Common) -> Result<WriteGuard> {
             let kind = Kind::Document { is_update: is_update || name == ANSWERS };
             guard.declare("--out", kind, &options.out.join(name))?;
         }
+    }
+    if let Command::Signoff(options) = command
+        && !options.verify
+    {
+        let is_update = is_own_output(&options.out.join(SIGN_OFF_FILES[0]));
+        for name in SIGN_OFF_FILES {
+            guard.declare("--out", Kind::Document { is_update }, &options.out.join(name))?;
+        }
+    }
+    if let Command::Examine(options) = command
+        && let Some(path) = &options.field_predictions
+    {
+        guard.declare("--field-predictions", Kind::Report, path)?;
     }
     if let Some((flag, kind, path)) = own_output(command) {
         guard.declare(flag, kind, path)?;
@@ -64,7 +80,7 @@ fn own_output(command: &Command) -> Option<(&'static str, Kind, &Path)> {
     Some((flag, kind, path))
 }
 
-fn inputs(command: &Command) -> Vec<PathBuf> {
+pub(super) fn inputs(command: &Command) -> Vec<PathBuf> {
     let given = |paths: &[&Option<PathBuf>]| paths.iter().copied().flatten().cloned().collect();
     let groups: Vec<Vec<PathBuf>> = match command {
         Command::Compare(options) => {
@@ -85,7 +101,9 @@ fn inputs(command: &Command) -> Vec<PathBuf> {
                 vec![options.predictions.clone()],
                 given(&[
                     &options.versus,
+                    &options.plan,
                     &deployment.field,
+                    &deployment.field_images,
                     &deployment.margins,
                     &options.bias.reference,
                 ]),
@@ -98,7 +116,19 @@ fn inputs(command: &Command) -> Vec<PathBuf> {
                 features(&options.features),
             ]
         }
-        Command::Plan(options) => vec![given(&[&options.from, &options.images])],
+        Command::Plan(options) => {
+            let guide = &options.guide;
+            let files = [
+                &options.from,
+                &options.images,
+                &guide.test,
+                &guide.data,
+                &guide.train,
+                &guide.masks,
+                &guide.map,
+            ];
+            vec![given(&files), features(&options.features)]
+        }
         Command::Replicate(options) => vec![vec![options.scores.clone()]],
         Command::Examine(options) => vec![
             model_files(&options.model),
@@ -122,7 +152,9 @@ fn inputs(command: &Command) -> Vec<PathBuf> {
             reading(&options.input),
             features(&options.features),
         ],
+        Command::Signoff(options) => vec![vec![options.project.clone()]],
         Command::Demo(_)
+        | Command::Init(_)
         | Command::Explain { .. }
         | Command::Schema
         | Command::Completions { .. } => Vec::new(),
@@ -165,7 +197,7 @@ fn features(options: &FeatureOptions) -> Vec<PathBuf> {
 }
 
 /// With the files that describe it, and the weights that exporters store beside it.
-fn model_files(model: &Path) -> Vec<PathBuf> {
+pub(super) fn model_files(model: &Path) -> Vec<PathBuf> {
     let weights = ["onnx.data", "onnx_data", "data"].map(|ending| model.with_extension(ending));
     let described = data::ModelFacts::files(model).into_iter().filter(|file| !is_own_output(file));
     [model.into()].into_iter().chain(weights).chain(described).collect()

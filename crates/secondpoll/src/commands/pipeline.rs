@@ -32,7 +32,8 @@ impl<'a> Pipeline<'a> {
         CorpusOptions { input, probing, common, .. }: &'a CorpusOptions,
         context: &'a RunContext,
     ) -> Result<Self> {
-        let selection = catalogue::select(mode, &common.only, &common.skip)?;
+        let selection =
+            catalogue::select(mode, &common.only, &common.skip)?.beside(context.other_commands);
         let loader = Loader::new(
             sources,
             input.config(),

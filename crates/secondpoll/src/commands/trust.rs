@@ -23,7 +23,8 @@ const USUAL_COUNT: f64 = 400.0;
 
 pub(super) fn run(flags: &Trust, context: &RunContext) -> Result<Report> {
     let (options, common) = (&flags.config(), &flags.common);
-    let mut selection = catalogue::select(Mode::Trust, &common.only, &common.skip)?;
+    let mut selection =
+        catalogue::select(Mode::Trust, &common.only, &common.skip)?.beside(context.other_commands);
     if options.has_target() {
         selection.insist_on(Report::VERDICT);
     }
@@ -48,7 +49,7 @@ pub(super) fn run(flags: &Trust, context: &RunContext) -> Result<Report> {
         )?;
         output::tell(&format!("Wrote {}", path.display()));
     }
-    let mut checks = selection.run(&evaluation, common.confidence, &context.cancel)?;
+    let mut checks = selection.run(&evaluation, evaluation.confidence, &context.cancel)?;
     if let Some(corpus) =
         evaluation.corpus.as_ref().filter(|corpus| context.wants_page && corpus.has_pixels)
     {
@@ -57,7 +58,11 @@ pub(super) fn run(flags: &Trust, context: &RunContext) -> Result<Report> {
     let field = evaluation.deployment.field.iter().map(|field| {
         summary(
             &field.sample,
-            if field.predictions.classes.is_empty() { "field row" } else { "field prediction" },
+            match (&field.detections, field.predictions.classes.is_empty()) {
+                (Some(_), _) => "field image",
+                (None, true) => "field row",
+                (None, false) => "field prediction",
+            },
         )
     });
     Ok(Report {
@@ -159,10 +164,24 @@ fn next(options: &TrustConfig, evaluation: &Assessment) -> String {
     });
     let count = whole.and_then(|condition| condition.needed).unwrap_or(0.0).max(USUAL_COUNT);
     match (&evaluation.deployment.field, verdict) {
+        (None, Some(verdict))
+            if verdict.standing == ConditionStatus::Open
+                && evaluation.test.rounds.is_some_and(|own| own.done < own.planned) =>
+        {
+            "label the next round, and run this again".into()
+        }
         (Some(field), _) => {
             let (from, count) =
                 (quoted(&field.sample.table.path), count.min(field.sample.table.len() as f64));
-            format!("secondpoll plan --from {from} --count {count} --out to-label.csv")
+            let data = options.data.iter().map(|data| format!(" --data {}", quoted(data)));
+            let can_guide = field.detections.is_some() || !field.predictions.classes.is_empty();
+            let guide = can_guide.then(|| {
+                format!(" --test {}{}", quoted(&options.predictions), String::from_iter(data))
+            });
+            format!(
+                "secondpoll plan --from {from}{} --count {count} --out to-label.csv",
+                guide.unwrap_or_default()
+            )
         }
         (None, Some(verdict))
             if evaluation.error_target().is_some()

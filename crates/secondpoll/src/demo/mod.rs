@@ -1,5 +1,6 @@
 //! `demo`: the checks of `compare` on generated datasets whose bias is known.
 
+pub(crate) mod project;
 mod shapes;
 mod spread;
 
@@ -56,12 +57,14 @@ pub(crate) fn run(Demo { seeds, save, common }: &Demo, context: &RunContext) -> 
                 .map(|image| Picture::from_grey(&render(common.seed, image)).preview(PREVIEW_SIDE));
         }
     }
-    let next = match save.as_deref().and_then(|folder| shlex::try_quote(folder.to_str()?).ok()) {
-        Some(folder) => {
-            format!("secondpoll compare {folder}/* --features classic --html report.html")
-        }
-        None => "secondpoll compare YOUR_DATASET ANOTHER_DATASET --html report.html".into(),
-    };
+    if let Some(folder) = save.as_deref().and_then(|folder| shlex::try_quote(folder.to_str()?).ok())
+    {
+        output::tell(&format!(
+            "Compare them with: secondpoll compare {folder}/* --features classic --html report.html"
+        ));
+    }
+    let next =
+        "secondpoll signoff --demo --out sample   # writes a sample sign-off document".into();
     Ok(Report { next: Some(next), ..assemble("demo", &corpus, checks, None) })
 }
 

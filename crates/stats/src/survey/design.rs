@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rand::{Rng, RngExt};
 
-use super::Mean;
+use super::{Mean, Strata};
 use crate::quantiles::t_quantile;
 use crate::{Confidence, Estimate};
 
@@ -12,6 +12,8 @@ use crate::{Confidence, Estimate};
 pub struct Design {
     weights: Vec<f64>,
     units: Arc<Units>,
+    /// For a guided sample, the [`Strata::pool`].
+    pool: Option<f64>,
 }
 
 struct Units {
@@ -54,11 +56,16 @@ impl Design {
             (count, populations.get(stratum).map_or(0.0, |all| (count / all).min(1.0)))
         };
         let sizes = counts.into_iter().enumerate().map(size).collect();
-        Self { weights, units: Arc::new(Units { clusters, strata, sizes }) }
+        Self { weights, units: Arc::new(Units { clusters, strata, sizes }), pool: None }
     }
 
     pub fn reweighted(&self, weights: Vec<f64>) -> Self {
-        Self { weights, units: self.units.clone() }
+        Self { weights, units: self.units.clone(), pool: self.pool }
+    }
+
+    /// Its strata were cut by risk, so its intervals are to gain by them.
+    pub fn guided(self, pool: f64) -> Self {
+        Self { pool: Some(pool), ..self }
     }
 
     pub fn weights(&self) -> &[f64] {
@@ -100,6 +107,9 @@ impl Design {
 
     /// How often each row comes in a draw of as many clusters, with replacement.
     pub fn resampled(&self, random: &mut impl Rng) -> Vec<f64> {
+        if self.pool == Some(f64::INFINITY) && self.cluster_count() == self.weights.len() {
+            return self.resampled_within_strata(random);
+        }
         let mut draws = vec![0.0; self.cluster_count()];
         for _ in 0..draws.len() {
             let drawn = random.random_range(0..draws.len());
@@ -108,13 +118,45 @@ impl Design {
         self.clusters().iter().map(|&cluster| draws[cluster as usize]).collect()
     }
 
+    /// Rao and Wu's: one row fewer from each stratum, scaled up, gives the right variance.
+    fn resampled_within_strata(&self, random: &mut impl Rng) -> Vec<f64> {
+        let (mut rows, mut draws) = (Vec::from_iter(self.rows()), vec![0.0; self.weights.len()]);
+        rows.sort_by_key(|&row| self.strata()[row]);
+        for stratum in rows.chunk_by(|&a, &b| self.strata()[a] == self.strata()[b]) {
+            let count = (stratum.len() - 1).max(1);
+            for _ in 0..count {
+                draws[stratum[random.random_range(0..stratum.len())]] +=
+                    stratum.len() as f64 / count as f64;
+            }
+        }
+        draws
+    }
+
     /// The weighted mean over some rows of an `outcome` from 0 to 1. `None` if they weigh nothing.
     pub fn mean(
         &self,
         rows: impl IntoIterator<Item = usize>,
         outcome: impl Fn(usize) -> f64,
     ) -> Option<Mean> {
-        self.mean_around(rows, &outcome, &outcome, None)
+        let mean = self.mean_around(rows, &outcome, &outcome, None)?;
+        let is_whole = mean.is_binary && mean.clusters == self.weights.len() as f64;
+        Some(Mean {
+            strata: self.pool.filter(|_| is_whole).and_then(|pool| self.counted(outcome, pool)),
+            ..mean
+        })
+    }
+
+    /// `None` unless the strata are few, and the rows of each weigh the same.
+    fn counted(&self, outcome: impl Fn(usize) -> f64, pool: f64) -> Option<Strata> {
+        let (mut strata, all) = (Strata { pool, ..Strata::default() }, self.total());
+        for row in self.rows() {
+            let ([share, failures, trials], weight) =
+                (strata.counts.get_mut(self.strata()[row] as usize)?, self.weights[row] / all);
+            ((*trials * weight - *share).abs() <= 1e-4 * *share).then_some(())?;
+            (*share, *failures, *trials) =
+                (*share + weight, *failures + outcome(row), *trials + 1.0);
+        }
+        Some(strata)
     }
 
     /// As `mean`, but only the `residual` of each outcome varies from sample to sample, about

@@ -55,6 +55,7 @@ impl Mean {
             weight_squares: self.weight_squares / growth,
             outcome_squares: self.outcome_squares * ratio(value, self.value) / growth,
             rarer_kind: self.rarer_kind * growth,
+            strata: None,
             ..self
         }
     }

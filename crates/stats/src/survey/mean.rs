@@ -1,5 +1,6 @@
 //! A sample's mean, with what its interval needs.
 
+use super::Strata;
 use crate::quantiles::{beta_quantile, gamma_quantile, t_quantile};
 use crate::{Confidence, Estimate, clopper_pearson, normal_quantile};
 
@@ -24,6 +25,8 @@ pub struct Mean {
     pub heaviest: f64,
     /// Independent trials of equal weight, each a failure or not.
     pub is_simple: bool,
+    /// Of a whole guided sample, whose bounds these give.
+    pub strata: Option<Strata>,
     /// Each row is a failure or not.
     pub(super) is_binary: bool,
     pub(super) is_loss: bool,
@@ -48,6 +51,7 @@ impl Mean {
             clusters: trials,
             heaviest: 1.0 / trials,
             is_simple: true,
+            strata: None,
             is_binary: true,
             is_loss: false,
             freedom: trials - 1.0,
@@ -62,7 +66,7 @@ impl Mean {
     /// Marks the outcome as a graded loss, as a share of its ceiling.
     pub fn graded(self, is_loss: bool) -> Self {
         let (is_simple, is_binary) = (self.is_simple && !is_loss, self.is_binary && !is_loss);
-        Self { is_loss, is_simple, is_binary, ..self }
+        Self { is_loss, is_simple, is_binary, strata: self.strata.filter(|_| !is_loss), ..self }
     }
 
     /// Moves the value, and adds variance from another source.
@@ -72,6 +76,7 @@ impl Mean {
             variance: self.variance + variance,
             outcome_squares: self.outcome_squares + variance,
             is_simple: self.is_simple && variance == 0.0 && value == self.value,
+            strata: None,
             ..self
         }
     }
@@ -114,7 +119,7 @@ impl Mean {
             && self.kish() >= FEWEST_EQUAL_CLUSTERS
             && self.heaviest <= LARGEST_SHARE
             && self.variance > 0.0;
-        if self.is_simple || !is_regular {
+        if self.is_simple || self.strata.is_some() || !is_regular {
             return self.guarded_bounds(tail);
         }
         let usual = self.design_bounds(tail);
@@ -132,7 +137,9 @@ impl Mean {
     /// allows for one more such cluster. A simple sample's exact bounds do that already.
     pub fn guarded_bounds(self, tail: f64) -> Estimate {
         let value = self.value;
-        if self.is_simple {
+        if let Some(strata) = self.strata {
+            return Estimate { value, ..strata.bounds(tail) };
+        } else if self.is_simple {
             return self.design_bounds(tail);
         } else if self.clusters < 2.0 {
             return Estimate { value, low: 0.0, high: 1.0 };

@@ -7,6 +7,7 @@ mod label_shift;
 mod mean;
 mod regression;
 mod spline;
+mod strata;
 
 pub use adjust::{Adjusted, Shift, post_stratify, rake};
 pub use design::Design;
@@ -15,3 +16,4 @@ pub use label_shift::{shares_by_confusion, shares_by_likelihood};
 pub use mean::Mean;
 pub use regression::{Covariates, Variable};
 pub use spline::Measurement;
+pub use strata::{MOST_STRATA, Strata};

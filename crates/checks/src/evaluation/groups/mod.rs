@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 use corpus::{AlphaBudget, EffectThresholds, Mode, SkipReason};
 use evaluation::metric::Score;
-use evaluation::sampling::file::CERTAIN;
+use evaluation::sampling::file::PROBABILITY;
 use evaluation::subgroups::Subgroup;
 use evaluation::target::ConditionStatus;
 use evaluation::verdict::{Condition, Verdict};
@@ -210,7 +210,8 @@ fn likely_columns(evaluation: &Evaluation) -> impl Iterator<Item = &String> {
             distinct == values && cells().zip(codes).collect::<HashSet<_>>().len() == values
         };
         (2..=12).contains(&values)
-            && table.columns[column] != CERTAIN
+            && !table.columns[column].starts_with("plan_")
+            && table.columns[column] != PROBABILITY
             && !classes.into_iter().flatten().chain([&outcomes]).any(|codes| spells(codes))
     };
     (0..table.columns.len()).filter(is_likely).map(|column| &table.columns[column])

@@ -1,6 +1,7 @@
 //! The verdict in words, and its table of conditions.
 
 use evaluation::metric::{Direction, Metric};
+use evaluation::sampling::file::Rounds;
 use evaluation::target::{ConditionStatus, Standard, Target};
 use evaluation::verdict::{Bound, Condition, Scope, Verdict};
 use evaluation::{Assessment, Evaluation};
@@ -181,7 +182,7 @@ impl Presenter<'_> {
                 if condition.standing == ConditionStatus::Fails { "lowest" } else { "highest" },
                 self.metric.name()
             ),
-            Some(Bound::Exact) | None => String::new(),
+            Some(Bound::Exact | Bound::Guided) | None => String::new(),
         }
     }
 
@@ -205,6 +206,11 @@ impl Presenter<'_> {
     }
 
     fn need_in_words(&self, condition: &Condition) -> String {
+        if let Some(Rounds { done, planned }) =
+            self.evaluation.test.rounds.filter(|own| own.done < own.planned)
+        {
+            return format!(" Label round {} of {planned}, and run this again.", done + 1);
+        }
         let Some(needed) = condition.needed else { return self.why_no_number(condition).into() };
         let hours =
             self.hours(needed).map_or(String::new(), |hours| format!(" ({} hours)", figure(hours)));

@@ -33,6 +33,8 @@ pub struct Dense {
     /// For a segmenter, each output's class among the masks'.
     pub(super) mask_classes: Vec<Option<u16>>,
     pub predictions: Predictions,
+    /// A detector's, on the sample of the field.
+    pub field_predictions: Predictions,
     pub scores: Option<Scores>,
 }
 
@@ -92,6 +94,7 @@ impl Dense {
             sides,
             mask_classes: Vec::new(),
             predictions: Predictions::default(),
+            field_predictions: Predictions::default(),
             scores: None,
         }
     }

@@ -64,7 +64,8 @@ impl ModelUnderTest {
         dense: &Dense,
         images: &[ImageId],
     ) -> Result<(Vec<Case>, Predictions)> {
-        let (corpus, dataset) = (&self.corpus, &self.corpus.datasets[0]);
+        let corpus = &self.corpus;
+        let dataset = &corpus.datasets[images.first().map_or(0, |&image| corpus.dataset_of(image))];
         let outlines = data::masks(dataset, images.iter().map(|&image| corpus.image(image)))?;
         let jobs: Vec<_> = images.iter().copied().zip(&outlines).collect();
         let done = self.map("Predicting", &jobs, |&(image, outlines)| {

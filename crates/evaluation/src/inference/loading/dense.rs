@@ -188,12 +188,16 @@ pub(super) fn predict(
 ) -> Result<()> {
     let dense = under_test.dense.as_ref().expect("it is a detector or a segmenter");
     let (mut cases, predictions) = under_test.predict_densely(dense, scored)?;
-    let (field, scores) =
-        (under_test.scenes(dense, field)?, predictions.scores(under_test, dense)?);
+    let (field, field_predictions) = match dense.head.is_semantic() {
+        true => (under_test.scenes(dense, field)?, Default::default()),
+        false => under_test.predict_densely(dense, field)?,
+    };
+    let scores = predictions.scores(under_test, dense)?;
     cases.truncate(test);
     (under_test.test, under_test.field) = (cases, field);
     under_test.dense = under_test.dense.take().map(|mut dense| {
-        (dense.predictions, dense.scores) = (predictions, scores);
+        (dense.predictions, dense.field_predictions, dense.scores) =
+            (predictions, field_predictions, scores);
         dense
     });
     Ok(())

@@ -37,6 +37,10 @@ pub struct Opened {
 }
 
 impl Opened {
+    pub fn is_detector(&self) -> bool {
+        self.dense.is_some() && !self.is_segmenter()
+    }
+
     pub fn is_segmenter(&self) -> bool {
         self.dense.as_ref().is_some_and(|dense| dense.head.is_semantic())
     }

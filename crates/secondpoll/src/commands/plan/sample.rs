@@ -7,51 +7,44 @@ use corpus::guard::{WriteGuard, ensure_outside, resolved};
 use corpus::{Error, Result, RunContext};
 use data::predictions::{Columns, number_distinct};
 use data::{ReadOptions, Table};
-use evaluation::loading::read_strata;
-use evaluation::sampling::SamplingFrame;
-use evaluation::sampling::file::{CERTAIN, CLUSTER, Recorded, STRATUM};
+use evaluation::Attribute;
+use evaluation::forecast::Risks;
+use evaluation::loading::{Guide, read_strata};
+use evaluation::sampling::file::{CERTAIN, CLUSTER, GUIDED, POOL, ROUND, Recorded, STRATUM};
+use evaluation::sampling::{EVEN_SHARE, SamplingFrame, deal_rounds, guided};
+use rand::seq::SliceRandom;
 use report::DatasetSummary;
 use words::{count, grouped, list};
 
-use super::frames;
+use super::{frames, page};
 use crate::cli::Plan;
 
 const MOST_GROWTH: usize = 5;
+const FEWEST_A_ROUND: usize = 10;
 
-/// Writes the sample, and returns what was read.
+/// Writes the sample. Returns what was read, and the page to label it on if one is wanted and possible.
 pub(super) fn draw(
     options: &Plan,
-    from: &Path,
-    out: &Path,
+    [from, out]: [&Path; 2],
+    mut guide: Option<Guide>,
+    trust: &str,
     context: &RunContext,
     sizing: &mut Sizing,
-) -> Result<DatasetSummary> {
+) -> Result<(DatasetSummary, Option<String>)> {
     let (separator, guard) = (separator_for(out)?, &context.guard);
-    ensure_free(options, out)?;
-    let (mut table, notes) = read_frame(options, from, out, guard)?;
-    let wanted = options.count.or(sizing.trials(sizing.failures).map(|trials| trials as usize));
-    let wanted = wanted.ok_or_else(|| {
-        Error::new("say how many images to draw with --count N, or give a target or --margin")
-    })?;
-    if wanted > table.len() {
-        return Err(Error::about(
-            from,
-            format!(
-                "has {}, and {} are wanted; collect more, or lower --count",
-                count(table.len(), "image"),
-                grouped(wanted)
-            ),
-        ));
-    }
-    let strata =
-        read_strata(&table, &options.strata.iter().map(String::as_str).collect::<Vec<_>>())?;
-    if 2 * strata.levels.len() > wanted.max(2) {
-        return Err(Error::new(format!(
-            "--strata makes {} strata, and each needs two images; raise --count, or name fewer \
-             columns",
-            strata.levels.len()
-        )));
-    }
+    let (mut table, mut notes) =
+        read_frame(options, [from, out], guide.as_mut().and_then(|own| own.images.take()), guard)?;
+    let all = table.len();
+    let stated = options.risk.as_deref().map(|name| read_risks(&table, name)).transpose()?;
+    let risks =
+        stated.or_else(|| Some(ranked(&mut table, guide.as_ref()?.risks.as_ref()?, &mut notes)));
+    notes.extend(guide.iter().flat_map(|own| own.notes.clone()));
+    let wanted = wanted(options, from, table.len(), sizing)?;
+    let is_guided = guide.is_some() && options.strata.is_empty() && options.cluster.is_none();
+    let strata = match risks.as_deref().filter(|_| is_guided) {
+        Some(risks) => by_risk(risks, wanted / usize::from(options.rounds)),
+        None => stated_strata(options, &table, wanted)?,
+    };
     let cluster = options.cluster.as_ref().map(|name| table.required(&[name])).transpose()?;
     // The part of a cluster in each stratum is drawn on its own.
     let key = |row: data::Row| {
@@ -59,12 +52,13 @@ pub(super) fn draw(
         Some((strata.codes[row.place], data::class_key(cell)))
     };
     let clusters = number_distinct(table.rows().map(key));
-    let risks = options.risk.as_deref().map(|name| read_risks(&table, name)).transpose()?;
     let trials = sizing.trials(sizing.failures).unwrap_or(0.0);
     let frame = SamplingFrame {
         strata: &strata.codes,
         clusters: &clusters,
-        risks: risks.as_deref(),
+        // Within one stratum of like risk, all images have the same chance.
+        risks: risks.as_deref().filter(|_| !is_guided || strata.levels.len() > 1),
+        even_share: if guide.is_some() { guided::EVEN_SHARE } else { EVEN_SHARE },
         trials: trials as usize,
     };
     let draw = |count: usize| frame.draw(count, &mut learn::random(options.common.seed, "plan"));
@@ -76,19 +70,11 @@ pub(super) fn draw(
     let is_simple = options.strata.is_empty() && cluster.is_none() && risks.is_none();
     let mut draws = std::iter::successors(Some(wanted), larger).map(draw);
     let serves = |worth: f64| worth >= trials + 1.0 && sizing.is_likely_to_pass(worth);
-    let drawn =
+    let mut drawn =
         draws.find(|drawn| is_simple || serves(frame.worth(drawn))).unwrap_or_else(|| draw(wanted));
     let worth = frame.worth(&drawn);
 
-    let kinds = [
-        (!options.strata.is_empty(), "stratified"),
-        (cluster.is_some(), "clustered"),
-        (risks.is_some(), "risk-weighted"),
-    ];
-    let design = Some(list(kinds.iter().filter(|(applies, _)| *applies).map(|(_, kind)| kind), 3))
-        .filter(|kinds| !kinds.is_empty())
-        .unwrap_or("simple".into());
-    if !options.strata.is_empty() {
+    if !options.strata.is_empty() || is_guided {
         table.add_column(STRATUM, strata.codes.iter().map(|&code| &strata.levels[code as usize]));
     }
     if cluster.is_some() {
@@ -97,15 +83,51 @@ pub(super) fn draw(
         drawn.iter().filter(|drawn| drawn.is_certain).for_each(|drawn| marks[drawn.row] = "yes");
         table.add_column(CERTAIN, marks);
     }
+    if table.len() < all {
+        table.add_column(POOL, vec![table.len().to_string(); table.len()]);
+        for own in &mut drawn {
+            own.chance *= table.len() as f64 / all as f64;
+        }
+    }
+    let mut rounds = vec![1; table.len()];
+    if options.rounds > 1 {
+        let dealt = deal_rounds(&drawn, &strata.codes, options.rounds.into());
+        drawn.iter().zip(dealt).for_each(|(own, round)| rounds[own.row] = round);
+        // Dealing follows the order of the draw, which would otherwise show the strata.
+        drawn.shuffle(&mut learn::random(options.common.seed, "rounds"));
+        drawn.sort_by_key(|own| rounds[own.row]);
+        table.add_column(ROUND, rounds.iter().map(usize::to_string));
+    }
     let has_predictions = Columns::default().has_predictions(&table)?;
-    let blanks: &[&str] =
-        if has_predictions { &["label"] } else { &["label", "prediction", "error"] };
-    let recorded = Recorded { design, seed: options.common.seed.to_string(), count: drawn.len() };
+    let (blanks, task): (&[&str], _) = match has_predictions {
+        _ if sizing.is_dense => (&[], "Annotate each of them"),
+        true => (&["label"], "Fill in `label` for every row"),
+        false => (
+            &["label", "prediction", "error"],
+            "Fill in `label` and `prediction`, or else `error`, for every row",
+        ),
+    };
+    let kinds = [
+        (is_guided, GUIDED),
+        (!options.strata.is_empty(), "stratified"),
+        (cluster.is_some(), "clustered"),
+        (risks.is_some() && !is_guided, "risk-weighted"),
+    ];
+    let kind = Some(list(kinds.iter().filter(|own| own.0).map(|own| own.1), 3))
+        .filter(|own| !own.is_empty())
+        .unwrap_or("simple".into());
+    let in_rounds =
+        if options.rounds > 1 { format!(" in {} rounds", options.rounds) } else { String::new() };
+    let recorded = Recorded {
+        design: format!("{kind}{in_rounds}"),
+        seed: options.common.seed.to_string(),
+        count: drawn.len(),
+    };
+    let rows = Vec::from_iter(drawn.iter().map(|drawn| drawn.row));
     if let Some(folder) = &options.frames {
-        let rows = drawn.iter().map(|drawn| drawn.row).collect();
         let staging = frames::stage(
             &mut table,
-            rows,
+            rows.clone(),
             options.images.as_deref(),
             folder,
             options.force,
@@ -113,31 +135,108 @@ pub(super) fn draw(
         )?;
         staging.publish(&context.cancel)?;
     }
-    guard.save(out, &recorded.write(&table, &drawn, blanks, separator))?;
+    let cells = recorded.cells(&table, &drawn, blanks);
+    let sheet = page::Sheet {
+        table: &table,
+        rows: &rows,
+        rounds: &rounds,
+        cells: &cells,
+        separator,
+        out,
+        trust,
+    };
+    let page = match options.common.html.is_some() && !sizing.is_dense {
+        true => sheet.page(options, guide.as_ref().map(|own| &own.test), context)?,
+        false => None,
+    };
+    if options.common.html.is_some() && page.is_none() {
+        notes.push("--html holds this report. A page to label on needs a classifier's predictions and their images.".into());
+    }
+    guard.save(out, &data::sheet(separator, cells))?;
 
     let reached: std::collections::HashSet<u32> =
         drawn.iter().map(|drawn| clusters[drawn.row]).collect();
     let within =
         cluster.map_or(String::new(), |_| format!(" from {}", count(reached.len(), "cluster")));
-    let task =
-        if has_predictions { "`label`" } else { "`label` and `prediction`, or else `error`," };
+    let task = options
+        .common
+        .html
+        .as_ref()
+        .filter(|_| page.is_some())
+        .map_or(task.into(), |page| format!("Label them in {}", page.display()));
     let summary = format!(
-        "Drew {}{within} into {}: a {} random sample, seed {}. Fill in {task} for every row.",
+        "Drew {}{within} into {}: a {kind} random sample{in_rounds}, seed {}. {task}.",
         count(drawn.len(), "image"),
         out.display(),
-        recorded.design,
         recorded.seed
     );
     sizing.drawn = Some((summary, drawn.len(), worth));
     let name = from.file_stem().unwrap_or_default().to_string_lossy().into();
-    Ok(DatasetSummary {
+    let read = DatasetSummary {
         name,
         format: "table".into(),
-        images: table.len(),
+        images: all,
         unit: Some("field image"),
         notes,
         ..DatasetSummary::default()
-    })
+    };
+    Ok((read, page))
+}
+
+fn wanted(options: &Plan, from: &Path, images: usize, sizing: &Sizing) -> Result<usize> {
+    let wanted = options.count.or(sizing.trials(sizing.failures).map(|trials| trials as usize));
+    let wanted = wanted.ok_or_else(|| {
+        Error::new("say how many images to draw with --count N, or give a target or --margin")
+    })?;
+    if wanted > images {
+        let problem = format!(
+            "has {}, and {} are wanted; collect more, or lower --count",
+            count(images, "image"),
+            grouped(wanted)
+        );
+        return Err(Error::about(from, problem));
+    } else if options.rounds > 1 && wanted < FEWEST_A_ROUND * usize::from(options.rounds) {
+        return Err(Error::new(format!(
+            "a round needs {FEWEST_A_ROUND} images; raise --count, or lower --rounds"
+        )));
+    }
+    Ok(wanted)
+}
+
+fn stated_strata(options: &Plan, table: &Table, wanted: usize) -> Result<Attribute> {
+    let strata =
+        read_strata(table, &options.strata.iter().map(String::as_str).collect::<Vec<_>>())?;
+    if 2 * strata.levels.len() > (wanted / usize::from(options.rounds)).max(2) {
+        return Err(Error::new(format!(
+            "--strata makes {} strata, and each needs two images; raise --count, or name fewer columns",
+            strata.levels.len()
+        )));
+    }
+    Ok(strata)
+}
+
+fn by_risk(risks: &[f64], labels: usize) -> Attribute {
+    let codes = guided::strata(risks, labels);
+    let levels = (0..=codes.iter().copied().max().unwrap_or(0))
+        .map(|code| format!("risk {}", code + 1))
+        .collect();
+    Attribute { name: String::new(), levels, codes, numbers: None }
+}
+
+/// Keeps the rows that have a risk, which are a random sample if they are not all, and gives those risks.
+fn ranked(
+    table: &mut Table,
+    Risks { of_rows, basis }: &Risks,
+    notes: &mut Vec<String>,
+) -> Vec<f64> {
+    let others = table.retain(|row| of_rows.contains_key(&row.origin()));
+    let which = if others > 0 {
+        format!("a random {} (--sample)", count(table.len(), "image"))
+    } else {
+        "them".into()
+    };
+    notes.push(format!("Ranked {which} by {basis}."));
+    table.rows().map(|row| of_rows[&row.origin()]).collect()
 }
 
 fn separator_for(out: &Path) -> Result<u8> {
@@ -148,7 +247,8 @@ fn separator_for(out: &Path) -> Result<u8> {
     }
 }
 
-fn ensure_free(options: &Plan, out: &Path) -> Result<()> {
+pub(super) fn ensure_free(options: &Plan, out: &Path) -> Result<()> {
+    separator_for(out)?;
     ensure_outside(out, "--out", &options.from)?;
     if resolved(out).exists() && !options.force {
         return Err(Error::about(
@@ -162,10 +262,14 @@ fn ensure_free(options: &Plan, out: &Path) -> Result<()> {
 /// One row for each image, without any label, and with paths that hold from `out`.
 fn read_frame(
     options: &Plan,
-    from: &Path,
-    out: &Path,
+    [from, out]: [&Path; 2],
+    listed: Option<Table>,
     guard: &WriteGuard,
 ) -> Result<(Table, Vec<String>)> {
+    // These names are the ones that join the predictions.
+    if let Some(table) = listed {
+        return Ok((table, Vec::new()));
+    }
     let (columns, mut notes) = (Columns::default(), Vec::new());
     let (mut table, root) = if data::is_table(from) && !data::holds_images(from) {
         let named: Vec<&str> = options

@@ -1,0 +1,51 @@
+//! A detector's results on the field, whose images have no annotations.
+
+use std::path::Path;
+
+use corpus::Result;
+use data::detections::{Detection, Detections};
+use data::{Dataset, Table};
+
+use super::{TestSetReader, design};
+use crate::input::Field;
+
+const UNSEEN: &str = "Its images are those that it names. If some have no detection, name their folder with \
+                      --field-images DIR, or for `plan` with --images DIR.";
+
+/// `tested` are the same detector's results on the `dataset`.
+pub(super) fn read(
+    path: &Path,
+    reader: &TestSetReader,
+    tested: &Detections,
+    dataset: &Dataset,
+) -> Result<Field> {
+    let (mut table, mut found) = tested.further(path, dataset)?;
+    let mut note = UNSEEN.into();
+    if let Some(folder) = &reader.options.deployment.field_images {
+        let options = data::ReadOptions { fps: reader.options.input.fps, ..Default::default() };
+        let all = Table::of_dataset(&data::read("field", folder, &options)?, path)?;
+        let places = table.places_in(&all)?;
+        found = found
+            .into_iter()
+            .filter_map(|own: Detection| Some(own.on_image(places[own.image]?)))
+            .collect();
+        note = format!(
+            "{} of its {} are in {}.",
+            places.iter().flatten().count(),
+            words::count(places.len(), "image"),
+            folder.display()
+        );
+        table = all;
+        reader.columns.remove_truth(&mut table, None);
+    }
+    let mut sample = design::of_further(table, reader.options)?;
+    sample.notes.push(note);
+    Ok(Field {
+        sample,
+        predictions: Default::default(),
+        shared: Vec::new(),
+        agreement: Vec::new(),
+        detections: Some(found),
+        pictured: Vec::new(),
+    })
+}

@@ -1,0 +1,44 @@
+//! The sign-off document: one page to sign, and then each command's report.
+
+use maud::{Markup, html};
+use words::printable;
+
+use crate::{Entry, Report, SignOff};
+
+fn heading(command: &str) -> &'static str {
+    match command {
+        "audit" => "The data",
+        "examine" => "The model",
+        _ => "The score",
+    }
+}
+
+pub(super) fn draw(report: &Report, signoff: &SignOff) -> Markup {
+    let sections = || signoff.sections.iter().rev();
+    html! {
+        section.signed.(report.checks[0].status.word()) {
+            p.brand { "secondpoll sign-off" }
+            h1 { (printable(&signoff.title)) " " span.badge { (signoff.verdict) } }
+            dl {
+                @for Entry { heading, lines } in &signoff.page {
+                    dt { (heading) }
+                    dd { @for line in lines { p { (printable(line)) } } }
+                }
+                dt { "Record" }
+                dd.record {
+                    p { (signoff.date) " · secondpoll " (report.version) (report.settings_in_words()) }
+                    @for (name, hash) in &signoff.hashes { p { "SHA-256 " code { (hash) } " " (printable(name)) } }
+                }
+            }
+            div.signature { @for field in ["Name and role", "Decision", "Date", "Signature"] { span { (field) } } }
+            nav.evidence { "The evidence: " @for section in sections() { a href={ "#" (section.command) } { (heading(&section.command)) } " " } }
+        }
+        @for section in sections() {
+            section.part id=(section.command) {
+                h1 { (heading(&section.command)) }
+                p.muted { "secondpoll " (section.command) ". " (section.reading()) (section.settings_in_words()) }
+                (section.contents())
+            }
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! A sign-off for a CI job: its first page as Markdown, and its checks as JUnit XML.
+
+use maud::{PreEscaped, html};
+use words::{markdown, printable};
+
+use crate::{CheckReport, Entry, Report, Status};
+
+impl Report {
+    pub fn to_markdown(&self) -> String {
+        let Some(signoff) = &self.signoff else { return String::new() };
+        let mut text = format!("# Sign-off of {}: {}\n", markdown(&signoff.title), signoff.verdict);
+        for Entry { heading, lines } in &signoff.page {
+            text += &format!("\n**{heading}**\n\n");
+            text.extend(lines.iter().map(|line| format!("- {}\n", markdown(line))));
+        }
+        text += &format!(
+            "\n{}, secondpoll {}\n\n| Input | SHA-256 |\n| --- | --- |\n",
+            signoff.date, self.version
+        );
+        text.extend(
+            signoff
+                .hashes
+                .iter()
+                .map(|(name, hash)| format!("| {} | `{hash}` |\n", markdown(name))),
+        );
+        text
+    }
+
+    /// A failure fails its test, and so does an inconclusive verdict. A warning passes, with its text.
+    pub fn to_junit(&self) -> String {
+        let sections = self.signoff.iter().flat_map(|signoff| &signoff.sections);
+        let suites = [self].into_iter().chain(sections).map(|report| {
+            let is_repeat = |check: &&CheckReport| report.is_section && check.name == Self::VERDICT;
+            (
+                &report.command,
+                Vec::from_iter(report.checks.iter().filter(|check| !is_repeat(check))),
+            )
+        });
+        let is_open =
+            |check: &CheckReport| matches!(check.status, Status::Inconclusive | Status::Skipped);
+        let fails = |check: &CheckReport| {
+            check.status == Status::Fail || is_open(check) && check.name == Self::VERDICT
+        };
+        let xml = html! {
+            (PreEscaped("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"))
+            testsuites name="secondpoll" {
+                @for (command, checks) in suites {
+                    @let failures = checks.iter().filter(|check| fails(check)).count();
+                    @let skipped = checks.iter().filter(|check| is_open(check) && !fails(check)).count();
+                    testsuite name=(command) tests=(checks.len()) failures=(failures) skipped=(skipped) {
+                        @for check in checks {
+                            testcase classname=(command) name=(check.name) {
+                                @if fails(check) { failure message=(printable(&check.summary)) {} }
+                                @else if is_open(check) { skipped message=(printable(&check.summary)) {} }
+                                system-out {
+                                    (printable(&check.summary)) "\n"
+                                    @for finding in &check.findings { (printable(&finding.id)) ": " (printable(&finding.summary)) "\n" }
+                                }
+                            }
+                        }
+                    }
+                }
+            }
+        };
+        xml.into_string() + "\n"
+    }
+}

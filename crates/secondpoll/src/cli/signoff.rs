@@ -1,0 +1,45 @@
+//! The options of `init` and `signoff`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::Common;
+
+pub(crate) const PROJECT_FILE: &str = "secondpoll.toml";
+
+pub(super) const EXAMPLES: &str = "Examples:
+  secondpoll signoff --demo --out sample/
+  secondpoll signoff secondpoll.toml --out signoff/
+  secondpoll signoff --out signoff/ --verify
+
+Exit status: 0 demonstrated or conditional; 1 failed, or changed under --verify; 2 bad usage or input; \
+3 inconclusive.";
+
+#[derive(Args)]
+pub(crate) struct Init {
+    /// The folder with the data, and the predictions or the model
+    #[arg(value_name = "DIR", default_value = ".")]
+    pub(crate) folder: PathBuf,
+    /// Write over an existing secondpoll.toml
+    #[arg(long)]
+    pub(crate) force: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct SignOff {
+    /// The paths and options, as `init` writes them
+    #[arg(value_name = "FILE.toml", default_value = PROJECT_FILE)]
+    pub(crate) project: PathBuf,
+    /// The folder for signoff.html and signoff.json, a Markdown summary and JUnit XML
+    #[arg(long, value_name = "DIR", default_value = "signoff")]
+    pub(crate) out: PathBuf,
+    /// Write nothing, and exit with status 1 if an input or a setting has changed since
+    #[arg(long)]
+    pub(crate) verify: bool,
+    /// Generate an example project in --out, and sign that off
+    #[arg(long, conflicts_with = "project")]
+    pub(crate) demo: bool,
+    #[command(flatten)]
+    pub(crate) common: Common,
+}

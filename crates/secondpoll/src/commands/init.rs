@@ -1,0 +1,200 @@
+//! `init`: looks at a folder, and writes the `secondpoll.toml` that `signoff` reads.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use corpus::guard::{is_own_output, resolved};
+use corpus::output::{quoted, unwritable, write_atomically};
+use corpus::{Error, Result};
+use data::predictions::Columns;
+use data::{Dataset, ReadOptions, Split, Table};
+use words::{count, printable};
+
+use crate::cli::{Init, PROJECT_FILE};
+
+const FIELD_NAMES: [&str; 5] = ["field", "deploy", "production", "unlabel", "wild"];
+const PREDICTION_NAMES: [&str; 4] = ["pred", "result", "detections", "output"];
+/// These hold software or an earlier sign-off.
+const PASSED_OVER: [&str; 5] = ["venv", "node_modules", "target", "__pycache__", "signoff"];
+const MOST_GROUPS: usize = 12;
+
+fn is_named(path: &Path, words: &[&str]) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    words.iter().any(|word| name.contains(word))
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension()
+        .is_some_and(|own| extensions.iter().any(|known| own.eq_ignore_ascii_case(known)))
+}
+
+/// What lies in the folder, and then the files one level down.
+fn candidates(folder: &Path) -> Vec<PathBuf> {
+    let is_passed_over = |own: &PathBuf| {
+        PASSED_OVER.iter().any(|name| own.ends_with(name)) || own.join("signoff.json").exists()
+    };
+    let top = Vec::from_iter(data::entries(folder).into_iter().filter(|own| !is_passed_over(own)));
+    let below = top
+        .iter()
+        .flat_map(|own| data::entries(own))
+        .filter(|own| own.is_file() && !has_extension(own, &["txt"]));
+    let all = top.iter().cloned().chain(below);
+    all.filter(|own| {
+        own.is_dir()
+            || has_extension(own, &["onnx", "yaml", "yml", "json", "zip"])
+            || data::is_table(own)
+    })
+    .collect()
+}
+
+fn table_of_predictions(path: &Path) -> Option<Table> {
+    let columns = Columns::default();
+    let table = data::is_table(path).then(|| columns.read_table(path, &[]).ok())??;
+    columns.has_predictions(&table).ok()?.then_some(table)
+}
+
+fn holds_predictions(path: &Path) -> bool {
+    match path.is_dir() {
+        true => is_named(path, &PREDICTION_NAMES),
+        false => {
+            data::detections::is_detections(path) && data::head(path).contains("score")
+                || table_of_predictions(path).is_some()
+        }
+    }
+}
+
+/// The largest labelled dataset among the candidates, or else the folder itself.
+fn dataset<'a>(folder: &'a Path, candidates: &[&'a PathBuf]) -> Result<(&'a Path, Dataset)> {
+    let is_split = |path: &Path| {
+        path.is_dir()
+            && path
+                .file_name()
+                .is_some_and(|name| Split::recognise(&name.to_string_lossy()).is_some())
+    };
+    let is_labelled = |own: &Dataset| {
+        own.has_images
+            && (own.classes.len() > 1
+                || own.has_boxes
+                || own.images.iter().any(|image| !image.masks.is_empty()))
+    };
+    let read = |path: &'a Path| Ok((path, data::read("data", path, &ReadOptions::default())?));
+    let readable = candidates
+        .iter()
+        .filter(|own| !is_split(own) && (own.is_dir() || !is_own_output(own)))
+        .filter_map(|own| read(own).ok());
+    let best = readable
+        .filter(|own| is_labelled(&own.1))
+        .rev()
+        .max_by_key(|own| (own.1.has_boxes, own.1.images.len(), own.0.is_file()));
+    best.map_or_else(|| read(folder), Ok)
+}
+
+/// The columns with a few values that are neither a class nor a split.
+fn groups(table: &Table) -> Vec<&String> {
+    let is_group = |&column: &usize| {
+        let name = table.columns[column].to_lowercase();
+        let is_other = [
+            "pred", "label", "class", "true", "split", "conf", "score", "prob", "correct", "error",
+            "plan_",
+        ]
+        .iter()
+        .any(|word| name.contains(word));
+        !is_other && (2..=MOST_GROUPS).contains(&BTreeSet::from_iter(table.cells(column)).len())
+    };
+    (0..table.columns.len()).filter(is_group).map(|column| &table.columns[column]).collect()
+}
+
+pub(super) fn run(Init { folder, force }: &Init) -> Result<String> {
+    let file =
+        if folder == Path::new(".") { PROJECT_FILE.into() } else { folder.join(PROJECT_FILE) };
+    if !folder.is_dir() {
+        return Err(Error::about(folder, "is no folder; name the one that holds your data"));
+    } else if file.exists() && !force {
+        return Err(Error::about(&file, "exists already; edit it, or give --force to replace it"));
+    }
+    let all = candidates(folder);
+    let (models, rest): (Vec<_>, Vec<_>) =
+        all.iter().partition(|own| has_extension(own, &["onnx"]));
+    let (fields, rest): (Vec<_>, Vec<_>) =
+        rest.into_iter().partition(|own| is_named(own, &FIELD_NAMES));
+    let (answers, rest): (Vec<_>, Vec<_>) =
+        rest.into_iter().partition(|own| holds_predictions(own));
+    let (data, dataset) = dataset(folder, &rest)?;
+    let (predictions, model) = (answers.first().copied(), models.first().copied());
+    // A model can be run on the field's images. Without one, a forecast needs its answers there.
+    let field = fields.into_iter().rev().max_by_key(|own| own.is_dir() == model.is_some());
+
+    let has_masks = dataset.images.iter().any(|image| !image.masks.is_empty());
+    let table =
+        predictions.and_then(|path| table_of_predictions(path)).filter(|_| !dataset.has_boxes);
+    let target = match (&table, has_masks, dataset.has_boxes) {
+        (None, true, _) => r#"min-miou = "60%""#,
+        (None, _, true) => r#"min-map = "40%""#,
+        _ => r#"max-error = "5%""#,
+    };
+    let attributes = Table::of_dataset(&dataset, data)?;
+    let by =
+        BTreeSet::from_iter(table.iter().chain([&attributes]).flat_map(groups).map(String::as_str));
+    let by = serde_json::json!(if by.is_empty() { ["label"].into() } else { by });
+    let relative = |path: &Path| {
+        let own = path.strip_prefix(folder).unwrap_or(path).to_string_lossy().replace('\\', "/");
+        if own.is_empty() { ".".into() } else { own }
+    };
+    let paths = [
+        ("data", Some(data), ""),
+        ("predictions", predictions.map(|own| &**own), "test.csv"),
+        ("model", model.map(|own| &**own), "model.onnx"),
+        ("field", field.map(|own| &**own), "field.csv"),
+    ];
+    let [data_line, predictions_line, model_line, field_line] =
+        paths.map(|(key, path, example)| match path {
+            Some(path) => format!("{key} = {}", serde_json::json!(relative(path))),
+            None => format!("# {key} = \"{example}\""),
+        });
+    let contents = format!("{}, read as {}", count(dataset.images.len(), "image"), dataset.format);
+    let text = format!(
+        "# For `secondpoll signoff`. Paths are relative to this file.
+version = 1
+
+# The labelled images: {contents}. Its training split is searched for leaks.
+{data_line}
+# The model's answers on the test split: a table, detections, or a folder of masks.
+{predictions_line}
+# An ONNX model to examine. Without predictions, it makes them.
+{model_line}
+# Unlabelled images from where it will work, or its answers on them.
+{field_line}
+
+# Any other key is a flag without its dashes. Up here it holds for each command that has it.
+# cluster = \"patient\"
+
+[audit]
+# max-cost = \"5%\"
+
+[examine]
+# budget = \"5min\"
+
+[trust]
+# The claim to sign. Without one, the verdict is inconclusive.
+# {target}
+# The groups for which it must hold too.
+# by = {by}
+"
+    );
+    write_atomically(&file, text.as_bytes()).map_err(|error| unwritable(&file, error))?;
+
+    let found = paths.map(|(key, path, _)| {
+        let detail = if key == "data" { format!(" ({contents})") } else { String::new() };
+        format!("  {key:<13}{}{detail}\n", printable(&path.map_or("none found".into(), relative)))
+    });
+    // Datasets are never written to.
+    let is_within = resolved(Path::new(".")).starts_with(resolved(data));
+    let out = if is_within { resolved(data).with_file_name("signoff") } else { "signoff".into() };
+    Ok(format!(
+        "Wrote {}, with these guesses:\n{}\nCheck them, and set the claim under [trust], such as {target}.\nNext: secondpoll signoff {} --out {}\n",
+        printable(&file.to_string_lossy()),
+        found.concat(),
+        printable(&quoted(&file)),
+        printable(&quoted(&out))
+    ))
+}

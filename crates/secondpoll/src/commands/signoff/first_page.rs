@@ -1,0 +1,215 @@
+//! What a safety lead needs of the three reports, on one page.
+
+use report::{
+    CheckReport, Coverage, Entry, Finding, Priority, PriorityKind, Report, Severity, Status,
+};
+use serde_json::Map;
+use words::{count, figure, list};
+
+use crate::cli::Trust;
+
+/// The checks of `trust` that have a heading of their own.
+const OWN_HEADINGS: [&str; 5] = [Report::VERDICT, "leakage", "groups", "slices", "field"];
+const MOST_GROUPS: usize = 3;
+const MOST_PRIORITIES: usize = 4;
+
+fn of_trust<'a>(sections: &'a [Report], name: &str) -> Option<&'a CheckReport> {
+    sections
+        .iter()
+        .find(|own| own.command == "trust")?
+        .checks
+        .iter()
+        .find(|check| check.name == name)
+}
+
+/// That of `trust`. Without predictions or a target it is inconclusive.
+pub(super) fn verdict(sections: &[Report]) -> (String, CheckReport) {
+    let ruling = of_trust(sections, Report::VERDICT)
+        .and_then(|check| Some((check.values.get("verdict")?.as_str()?, check)));
+    let lacking = match sections.iter().any(|own| own.command == "trust") {
+        true => "a target. Set max-error, min-map or min-miou under [trust] in secondpoll.toml",
+        false => "a model to judge. Name `predictions` or `model` in secondpoll.toml",
+    };
+    let open = CheckReport {
+        name: Report::VERDICT,
+        question: "Is the target met?",
+        status: Status::Inconclusive,
+        summary: format!("Inconclusive, for lack of {lacking}."),
+        coverage: Coverage::default(),
+        has_error: false,
+        values: Map::new(),
+        findings: Vec::new(),
+        hints: Vec::new(),
+        blocks: Vec::new(),
+    };
+    let Some((word, check)) = ruling else { return ("inconclusive".into(), open) };
+    let (summary, values, findings) =
+        (check.summary.clone(), check.values.clone(), check.findings.clone());
+    (
+        word.into(),
+        CheckReport {
+            status: check.status,
+            coverage: check.coverage,
+            summary,
+            values,
+            findings,
+            ..open
+        },
+    )
+}
+
+/// The audit's, with the findings about the model after its major ones. A failure comes first.
+pub(super) fn priorities(sections: &[Report]) -> Vec<Priority> {
+    let (audit, others) = sections.split_first().expect("the audit always runs");
+    let checks = others
+        .iter()
+        .flat_map(|own| &own.checks)
+        .filter(|check| !OWN_HEADINGS.contains(&check.name));
+    let mut findings: Vec<&Finding> = checks.flat_map(|check| &check.findings).collect();
+    findings.sort_by_key(|finding| finding.severity != Severity::Fail);
+    let mut priorities = audit.priorities.clone().unwrap_or_default();
+    for finding in findings {
+        let is_known = |own: &Priority| own.findings.contains(&finding.id);
+        let priority = Priority {
+            title: finding.summary.clone(),
+            kind: PriorityKind::Major,
+            findings: vec![finding.id.clone()],
+            cost: None,
+            confounded: false,
+            action: finding.action.clone(),
+            command: None,
+            tiles: Vec::new(),
+            images: 0,
+        };
+        priorities.extend((!priorities.iter().any(is_known)).then_some(priority));
+    }
+    priorities.sort_by_key(|priority| priority.kind);
+    priorities
+}
+
+fn claim(options: &Trust) -> Option<String> {
+    let least = |metric, least: Option<f64>| {
+        Some(format!("its {metric} is at least {}%", figure(100.0 * least?)))
+    };
+    let most = options.goal.max_error.map(|most| match options.columns.loss {
+        Some(_) => format!("its mean loss is at most {}", figure(most)),
+        None => format!("its error is at most {}%", figure(100.0 * most)),
+    });
+    let standard = options.goal.config().in_words(true).map(|name| format!("it meets {name}"));
+    let target =
+        least("mAP", options.min_map).or(least("mIoU", options.min_miou)).or(most).or(standard)?;
+    let is_of_field = options.deployment.field.is_some() || options.deployment.margins.is_some();
+    let groups = (!options.by.is_empty())
+        .then(|| format!(", and on the test images of each {}", list(&options.by, 6)));
+    Some(format!(
+        "The model is fit for use in that {target}{}{}.",
+        if is_of_field { " in the field" } else { "" },
+        groups.unwrap_or_default()
+    ))
+}
+
+/// Its findings, or else its answer.
+fn said(check: Option<&CheckReport>) -> Vec<String> {
+    match check {
+        None => Vec::new(),
+        Some(check) if check.status == Status::Skipped => {
+            vec![format!("Not checked: {}", check.summary)]
+        }
+        Some(check) if check.findings.is_empty() => vec![check.summary.clone()],
+        Some(check) => check.findings.iter().map(|finding| finding.summary.clone()).collect(),
+    }
+}
+
+/// The first lines, and how many follow in the rest of the document.
+fn first(mut lines: Vec<String>, most: usize) -> Vec<String> {
+    let rest = lines.split_off(most.min(lines.len())).len();
+    lines.extend((rest > 0).then(|| format!("And {rest} more, in the sections that follow.")));
+    lines
+}
+
+fn open_priorities(audit: &Report, priorities: &[Priority]) -> Vec<String> {
+    let line = |own: &Priority| match own.cost.is_some() || own.confounded {
+        true => format!("{} Cost: {}.", own.title, own.cost_in_words()),
+        false => own.title.clone(),
+    };
+    let (minor, open): (Vec<&Priority>, Vec<&Priority>) =
+        priorities.iter().partition(|own| own.kind == PriorityKind::Minor);
+    let basis = audit
+        .cost_basis
+        .as_ref()
+        .filter(|_| open.iter().take(MOST_PRIORITIES).any(|own| own.cost.is_some()));
+    let mut lines = first(open.into_iter().map(line).collect(), MOST_PRIORITIES);
+    lines.extend(
+        lines
+            .is_empty()
+            .then(|| format!("None, apart from {}.", count(minor.len(), "minor finding"))),
+    );
+    lines.extend(basis.map(|basis| format!("Costs are in points of {basis}.")));
+    lines
+}
+
+fn not_checked(sections: &[Report]) -> Vec<String> {
+    let named = |status: Status, lead: &str| {
+        let of_section = |own: &Report| {
+            let names = own
+                .checks
+                .iter()
+                .filter(|check| check.status == status && check.name != Report::VERDICT);
+            Some(list(names.map(|check| check.name), usize::MAX))
+                .filter(|names| !names.is_empty())
+                .map(|names| format!("{names} ({})", own.command))
+        };
+        let parts = Vec::from_iter(sections.iter().filter_map(of_section));
+        (!parts.is_empty()).then(|| format!("{lead}: {}.", parts.join("; ")))
+    };
+    let model = sections
+        .iter()
+        .all(|own| own.command != "examine")
+        .then(|| "The model itself was not examined.".into());
+    [
+        named(Status::Skipped, "For lack of input"),
+        named(Status::Inconclusive, "Too little evidence"),
+        model,
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
+
+pub(super) fn entries(
+    options: Option<&Trust>,
+    sections: &[Report],
+    verdict: &CheckReport,
+    priorities: &[Priority],
+) -> Vec<Entry> {
+    let check = |name| of_trust(sections, name);
+    let summary = |name| {
+        Vec::from_iter(
+            check(name).filter(|own| own.status != Status::Skipped).map(|own| own.summary.clone()),
+        )
+    };
+    let left_out = options.filter(|own| !own.common.only.is_empty() || !own.common.skip.is_empty());
+    let mut unchecked = not_checked(sections);
+    unchecked.extend(left_out.map(|_| "The settings leave out some checks of the score.".into()));
+    let weak = ["groups", "slices"].map(check);
+    let has_findings = weak.iter().flatten().any(|own| !own.findings.is_empty());
+    let weak = weak
+        .into_iter()
+        .filter(|own| own.is_some_and(|own| !has_findings || !own.findings.is_empty()))
+        .flat_map(said);
+    let entries = [
+        ("Claim", vec![options.and_then(claim).unwrap_or("None is made.".into())]),
+        ("Verdict", vec![verdict.summary.clone()]),
+        ("It rests on", [summary("score"), summary("assumptions")].concat()),
+        ("After leaks", first(said(check("leakage")), 1)),
+        ("Weakest groups", first(weak.collect(), MOST_GROUPS)),
+        ("The field", first(said(check("field")), 2)),
+        ("Open priorities", open_priorities(&sections[0], priorities)),
+        ("Not checked", unchecked),
+    ];
+    entries
+        .into_iter()
+        .filter(|own| !own.1.is_empty())
+        .map(|(heading, lines)| Entry { heading, lines })
+        .collect()
+}

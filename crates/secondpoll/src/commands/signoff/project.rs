@@ -1,0 +1,210 @@
+//! `secondpoll.toml`: a project's paths, and each command's flags without their dashes.
+
+use std::any::TypeId;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use clap::{Arg, ArgAction, CommandFactory, Parser};
+use corpus::{Error, Result};
+use serde_json::{Map, Value};
+use words::list;
+
+use crate::cli::{Cli, Command};
+
+const COMMANDS: [&str; 3] = ["audit", "examine", "trust"];
+const PATHS: [&str; 4] = ["data", "predictions", "model", "field"];
+const VERSION: u64 = 1;
+/// These take a file or something else, such as a column.
+const MAYBE_PATHS: [&str; 3] = ["features", "versus", "classes"];
+/// No figure depends on these.
+const UNRECORDED: [&str; 3] = ["cache", "threads", "verbose"];
+
+pub(super) struct Project {
+    file: PathBuf,
+    /// The keys above the tables. A flag among them holds for each command that has it.
+    top: Map<String, Value>,
+    tables: BTreeMap<String, Map<String, Value>>,
+}
+
+fn flags_of(command: &str) -> Vec<Arg> {
+    let cli = Cli::command();
+    let flags = cli.find_subcommand(command).into_iter().flat_map(clap::Command::get_arguments);
+    flags.filter(|flag| flag.get_long().is_some()).cloned().collect()
+}
+
+fn names_of(command: &str) -> Vec<String> {
+    flags_of(command).iter().filter_map(|flag| Some(flag.get_long()?.into())).collect()
+}
+
+fn normalised(table: Map<String, Value>) -> Map<String, Value> {
+    let key = |typed: String| typed.trim_start_matches('-').to_lowercase().replace('_', "-");
+    table.into_iter().map(|(typed, value)| (key(typed), value)).collect()
+}
+
+impl Project {
+    pub(super) fn read(file: &Path) -> Result<Self> {
+        if !file.is_file() {
+            return Err(Error::about(file, "no such file; `secondpoll init` writes one"));
+        }
+        let text = data::read_text(file)?;
+        let parsed = toml::from_str(&text).map_err(|error: toml::de::Error| {
+            let line = error.span().map_or(0, |span| text[..span.start].matches('\n').count()) + 1;
+            let advice =
+                "text needs quotes, as in max-error = \"5%\", and a Windows path single ones";
+            Error::about(file, format!("line {line}: {}; {advice}", error.message().trim()))
+        })?;
+        let mut project = Self { file: file.into(), top: Map::new(), tables: BTreeMap::new() };
+        for (key, value) in normalised(parsed) {
+            match value {
+                Value::Object(table) => drop(project.tables.insert(key, normalised(table))),
+                value => drop(project.top.insert(key, value)),
+            }
+        }
+        project.check()?;
+        Ok(project)
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.top.get("version").is_some_and(|own| own.as_u64() != Some(VERSION)) {
+            return Err(Error::about(
+                &self.file,
+                format!("its `version` is not {VERSION}; update secondpoll"),
+            ));
+        }
+        let own = PATHS.into_iter().chain(["version"]).map(String::from);
+        let shared = Vec::from_iter(own.chain(COMMANDS.into_iter().flat_map(names_of)));
+        self.refuse_unknown(self.top.keys(), &shared, "key")?;
+        self.refuse_unknown(self.tables.keys(), &COMMANDS.map(String::from), "table")?;
+        for (command, table) in &self.tables {
+            let misplaced =
+                table.keys().find(|&key| !names_of(command).contains(key) && shared.contains(key));
+            if let Some(key) = misplaced {
+                let home = COMMANDS
+                    .into_iter()
+                    .find(|&other| names_of(other).contains(key) && !PATHS.contains(&&**key));
+                let home = home.map_or("above the tables".into(), |home| format!("under [{home}]"));
+                return Err(Error::about(
+                    &self.file,
+                    format!("`{key}` is no key of [{command}]; move it {home}"),
+                ));
+            }
+            self.refuse_unknown(table.keys(), &names_of(command), &format!("key of [{command}]"))?;
+        }
+        match PATHS
+            .into_iter()
+            .find(|&key| self.top.get(key).map_or(key == "data", |own| !own.is_string()))
+        {
+            Some(key) => Err(Error::about(
+                &self.file,
+                format!("needs a path above its tables: {key} = \"PATH\""),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn refuse_unknown<'a>(
+        &self,
+        mut typed: impl Iterator<Item = &'a String>,
+        known: &[String],
+        kind: &str,
+    ) -> Result<()> {
+        let Some(typed) = typed.find(|own| !known.contains(own)) else { return Ok(()) };
+        let likeness = |name: &&String| strsim::jaro_winkler(typed, name);
+        let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+        let advice = match nearest.filter(|name| likeness(name) > 0.75) {
+            Some(name) => format!("did you mean `{name}`?"),
+            None => format!("the known ones are {}", list(known, 8)),
+        };
+        Err(Error::about(&self.file, format!("`{typed}` is no {kind}; {advice}")))
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        self.file.parent().unwrap_or(&self.file)
+    }
+
+    /// One of the paths above the tables.
+    pub(super) fn path(&self, key: &str) -> Option<PathBuf> {
+        Some(self.folder().join(self.top.get(key)?.as_str()?))
+    }
+
+    /// Sets a flag for every command, whatever the file says.
+    pub(super) fn set(&mut self, key: &str, value: Value) {
+        self.tables.values_mut().for_each(|table| drop(table.remove(key)));
+        self.top.insert(key.into(), value);
+    }
+
+    /// With keys such as `trust.max-error`.
+    pub(super) fn settings(&self) -> Map<String, Value> {
+        let tables = self.tables.iter().map(|(command, table)| (format!("{command}."), table));
+        let mut settings = Map::new();
+        for (prefix, table) in [(String::new(), &self.top)].into_iter().chain(tables) {
+            let recorded = table.iter().filter(|(key, _)| !UNRECORDED.contains(&&***key));
+            settings.extend(recorded.map(|(key, value)| (format!("{prefix}{key}"), value.clone())));
+        }
+        settings
+    }
+
+    /// The command as if it were typed. Its table overrides the `paths` that are given for its flags.
+    pub(super) fn command(
+        &self,
+        name: &str,
+        inputs: &[&Path],
+        paths: &[(&str, Option<&Path>)],
+    ) -> Result<Command> {
+        let mut words: Vec<OsString> = vec!["secondpoll".into(), name.into()];
+        for flag in flags_of(name) {
+            let key = flag.get_long().unwrap_or_default();
+            let shared = self.top.get(key).filter(|_| !PATHS.contains(&key));
+            let values = match self.tables.get(name).and_then(|table| table.get(key)).or(shared) {
+                Some(&Value::Bool(is_set)) => {
+                    words.extend(is_set.then(|| format!("--{key}").into()));
+                    continue;
+                }
+                Some(value) => self.spelt(&flag, value),
+                None => paths
+                    .iter()
+                    .filter(|own| own.0 == key)
+                    .filter_map(|own| Some(own.1?.into()))
+                    .collect(),
+            };
+            words.extend(
+                values
+                    .into_iter()
+                    .map(|value| OsString::from_iter([format!("--{key}=").into(), value])),
+            );
+        }
+        words.extend(["--".into()].into_iter().chain(inputs.iter().map(OsString::from)));
+        Cli::try_parse_from(words).map(|cli| cli.command).map_err(|error| {
+            let text = error.to_string().replace("--", "");
+            let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+            Error::about(
+                &self.file,
+                format!("[{name}] {}", Vec::from_iter(cause.split_whitespace()).join(" ")),
+            )
+        })
+    }
+
+    /// A value for each time that the flag is given.
+    fn spelt(&self, flag: &Arg, value: &Value) -> Vec<OsString> {
+        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        let mut texts = Vec::from_iter(
+            items.iter().map(|own| own.as_str().map_or(own.to_string(), String::from)),
+        );
+        if !matches!(flag.get_action(), ArgAction::Append) {
+            texts = vec![texts.join(",")];
+        }
+        let kind = flag.get_value_parser().type_id();
+        let is_path = |path: &Path| match MAYBE_PATHS.contains(&flag.get_long().unwrap_or_default())
+        {
+            true => path.is_file(),
+            false => kind == TypeId::of::<PathBuf>() || kind == TypeId::of::<OsString>(),
+        };
+        let placed = |text: String| {
+            Some(self.folder().join(&text))
+                .filter(|path| is_path(path))
+                .map_or(text.into(), Into::into)
+        };
+        texts.into_iter().map(placed).collect()
+    }
+}
