@@ -8,7 +8,7 @@ use std::time::Duration;
 use pyo3::exceptions::{PyOSError, PyRuntimeError};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use secondpoll::python::{self, Answer, Callable, Caller, Function};
+use secondpoll::python::{self, Answer, Callable, Caller, Function, Subset};
 
 const LOOK_FOR_SIGNALS_EVERY: Duration = Duration::from_millis(50);
 
@@ -26,17 +26,24 @@ fn function(model: Py<PyAny>) -> Function {
     })
 }
 
+/// Some parts and the number of all, or else the keys of some images.
+fn subset((own, count): (Vec<u64>, Option<u64>)) -> Subset {
+    match count {
+        Some(count) => Subset::Parts { own, count },
+        None => Subset::Images(own.into_iter().collect()),
+    }
+}
+
 /// The kind of answer, an exit status, and its texts.
 #[pyfunction]
 fn run(
     py: Python,
     arguments: Vec<OsString>,
-    model: Option<Model>,
-) -> PyResult<(&'static str, u8, Vec<String>)> {
+    model: Option<Model>, images: Option<(Vec<u64>, Option<u64>)>) -> PyResult<(&'static str, u8, Vec<String>)> {
     let callable = model.map(|(name, code, size, batch, call)| {
         Callable::with_code(name, code, size, batch, function(call))
     });
-    let caller = Caller { callable, wants_page: true, ..Caller::default() };
+    let caller = Caller { callable, wants_page: true, subset: images.map(subset), ..Caller::default() };
     let (sender, mut receiver) = channel();
     let (token, calls_back) = (caller.cancel.clone(), caller.callable.is_some());
     let worker = std::thread::spawn(move || {

@@ -21,6 +21,7 @@ __all__ = [
     "Report",
     "UsageError",
     "audit",
+    "cache",
     "compare",
     "datasheet",
     "demo",
@@ -127,6 +128,13 @@ def init(folder: str | os.PathLike[str] = ".", /, *, force: bool = False) -> str
 def signoff(project: str | os.PathLike[str] | None = None, /, **options: Any) -> Report:
     """Writes the document to sign into `out`, or with `verify=True` checks that it still holds."""
     return call("signoff", [] if project is None else [(None, project)], options)
+
+
+def cache(*, trim: str | int | None = None, cache: str | os.PathLike[str] | None = None) -> str:
+    """What the cache holds, after it is trimmed to a size such as "2GB" if one is given."""
+    given = {"trim": trim, "cache": cache and os.fspath(cache)}
+    flags = [f"--{name}={value}" for name, value in given.items() if value is not None]
+    return answer(["cache", *flags])[1][0]
 
 
 def explain(check: str | None = None) -> str:

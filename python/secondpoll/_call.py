@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import keyword
 import os
 import re
 import tempfile
@@ -13,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core
+from . import _core, _runtime
 from ._errors import InputError, UsageError
 from ._inputs import as_file, plain
 from ._outputs import arrays, is_dense, packed
@@ -23,7 +24,10 @@ Model = Callable[[NDArray[np.float32]], Any]
 """From N x 3 x H x W, RGB in 0-1, to features, class scores, detections or masks."""
 
 WITH_COMMAS = {"mean", "std", "shares", "sizes"}
-FLAG = re.compile(r"--([a-z][a-z-]*)")
+Subset = tuple[list[int], int | None]
+"""Some parts of a dataset and the number of all, or else the keys of some images."""
+# A command that a message suggests keeps its flags.
+FLAG = re.compile(r"`secondpoll [^`]*`|(?<![\w/.-])--([a-z][a-z-]*)(?![\w/]|\.\w)")
 
 
 def instructions(code: Any) -> Any:
@@ -123,25 +127,46 @@ def flags(name: str, value: Any, scratch: Path) -> Iterator[str]:
             yield f"{flag}={spell(item, scratch / f'{name}-{number}'.removesuffix('-0'))}"
 
 
+def with_keywords(message: str) -> str:
+    def spelt(flag: re.Match[str]) -> str:
+        if not flag[1]:
+            return flag[0]
+        name = flag[1].replace("-", "_")
+        return f"`{name}{'_' * keyword.iskeyword(name)}`"
+
+    return FLAG.sub(spelt, message).replace("``", "`")
+
+
 def answer(
-    arguments: list[str], bridge: Bridge | None = None, batch: int = 1
+    arguments: list[str], bridge: Bridge | None = None, batch: int = 1, subset: Subset | None = None
 ) -> tuple[int, list[str]]:
     model = None
     if bridge:
         model = (bridge.name, bridge.code, (bridge.width, bridge.height), batch, bridge)
-    kind, status, texts = _core.run(arguments, model)
+    _runtime.prepare(arguments)
+    kind, status, texts = _core.run(arguments, model, subset)
     if bridge and bridge.error:
         raise bridge.error
     if kind == "usage":
         cause = texts[0].removeprefix("error: ").split("\nUsage:")[0].split("\nFor more")[0]
-        raise UsageError(FLAG.sub(lambda flag: flag[1].replace("-", "_"), cause.strip()))
+        raise UsageError(with_keywords(cause.strip()).replace("`", ""))
     if kind == "failure":
-        raise InputError(texts[0])
+        raise InputError(with_keywords(texts[0]))
     return status, texts
 
 
 def call(command: str, inputs: Sequence[tuple[str | None, Any]], options: dict[str, Any]) -> Report:
     """`inputs` are the positional arguments, each perhaps with a name."""
+    status, texts = run(command, inputs, options)
+    return Report(status, *texts)
+
+
+def run(
+    command: str,
+    inputs: Sequence[tuple[str | None, Any]],
+    options: dict[str, Any],
+    subset: Subset | None = None,
+) -> tuple[int, list[str]]:
     size, batch, bridge = options.pop("image_size", 224), options.pop("batch_size", 32), None
     size = size if options.get("size") is None else options["size"]
     if command == "examine" and callable(inputs[0][1]):
@@ -165,8 +190,8 @@ def call(command: str, inputs: Sequence[tuple[str | None, Any]], options: dict[s
         # The files that stood for objects in memory are about to go, so only their names are told.
         passing = f"{scratch}{os.sep}"
         try:
-            status, texts = answer(arguments, bridge, batch)
+            status, texts = answer(arguments, bridge, batch, subset)
         except InputError as error:
             error.args = (str(error).replace(passing, ""),)
             raise
-    return Report(status, *(text.replace(passing, "") for text in texts))
+    return status, [text.replace(passing, "") for text in texts]

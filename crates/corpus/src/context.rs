@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use model::Callable;
+use model::{Callable, Device};
 
 use crate::guard::WriteGuard;
 use crate::images::BaselineLabels;
@@ -14,7 +14,10 @@ pub struct RunContext {
     pub guard: WriteGuard,
     /// A caller's own model. It stands in for the features, or for the model under `examine`.
     pub callable: Option<Arc<Callable>>,
-    /// A page will be made, so galleries need their pictures.
+    pub device: Device,
+/// The images that this process reads, where several share a dataset.
+pub subset: Option<data::Subset>,
+/// A page will be made, so galleries need their pictures.
     pub wants_page: bool,
     /// How many other commands share the false-alarm budget with this one.
     pub other_commands: usize,

@@ -28,6 +28,7 @@ mod readers;
 mod regions;
 mod shared_splits;
 mod split;
+mod subset;
 mod table;
 mod text;
 mod unread;
@@ -57,6 +58,7 @@ pub use world::{DateOrder, Moment};
 pub use readers::coco::masks::run_lengths;
 pub use readers::{ReadOptions, holds_images, is_table, read};
 pub use split::Split;
+pub use subset::Subset;
 pub use table::{FILE, KEY, Row, Table};
 pub use text::{head, read as read_text};
 

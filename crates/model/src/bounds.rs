@@ -9,7 +9,7 @@ use rten_onnx::onnx::{DataType, NodeProto, TensorProto, ValueInfoProto};
 use vision::Canvas;
 
 use crate::onnx_file::{OnnxFile, named, operator};
-use crate::{Error, Network, runtime};
+use crate::{Error, Network, engine};
 
 /// No output of these falls when their first input rises.
 const RISING: [&str; 19] = [
@@ -207,7 +207,7 @@ impl<'a> Certifier<'a> {
             .zip(moved)
             .map(|(&id, tensor)| (id, tensor.into()))
             .collect();
-        let mut outputs = runtime::run(&self.model, inputs, self.model.output_ids())
+        let mut outputs = engine::run(&self.model, inputs, self.model.output_ids())
             .map_err(|cause| self.network.fault(cause))?;
         let is_sound = outputs.remove(2).into_data().iter().all(|&width| width < WIDEST);
         Ok(is_sound.then(|| [(); 2].map(|()| self.network.per_class(outputs.remove(0)))))

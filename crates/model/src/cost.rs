@@ -5,7 +5,7 @@ use vision::Canvas;
 
 use crate::Network;
 use crate::onnx_file::{OnnxFile, operator};
-use crate::runtime::Runtime;
+
 
 impl Network {
     /// Those of its convolutions and matrix products, for this image.
@@ -26,9 +26,9 @@ impl Network {
             file.add_output("Shape", output, &format!("secondpoll_output_{place}"));
             file.add_output("Shape", operand, &format!("secondpoll_operand_{place}"));
         }
-        let runtime = Runtime::new(file.load().ok()?).ok()?;
+        let runtime = file.load_on(self.device).ok()?;
         let shapes =
-            runtime.outputs(image, &self.preprocessing, runtime.model.output_ids()).ok()?;
+            runtime.all_outputs(image, &self.preprocessing).ok()?;
         let count =
             |(shapes, (.., is_convolution)): (&[rten_tensor::Tensor<f32>], &(_, _, bool))| {
                 let [output, operand] = [0, 1].map(|side| shapes[side].to_vec());

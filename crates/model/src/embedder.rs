@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use vision::{Canvas, Picture, Plane, WORKING_SIDE};
 
 use crate::{
-    CallableModel, Error, Network, Normalisation, Predictor, Preprocessing, Weights, dinov2,
+    CallableModel, Device, Error, Network, Normalisation, Predictor, Preprocessing, Weights, dinov2,
 };
 
 /// From dark to bright.
@@ -25,24 +25,27 @@ pub struct Embedder {
 }
 
 impl Embedder {
-    pub fn dinov2(weights: Weights) -> Self {
+    pub fn dinov2(weights: Weights, device: Device) -> Self {
         let path = weights.path.clone();
         // Loaded on first use, which a run from a warm cache never reaches.
-        let runtime = LazyLock::new(move || weights.load(dinov2::write_graph));
+        let runtime = LazyLock::new(move || weights.load(dinov2::write_graph, device));
         Self {
             embed: Box::new(move |picture| {
                 let vector = runtime.as_ref().map_err(Error::clone)?.run_plainly(picture);
                 vector.map_err(|cause| Error::Model { path: path.clone(), cause })
             }),
-            version: format!("dinov2-small-{}-1", dinov2::weight_range()),
+            version: match device {
+ Device::Cpu => format!("dinov2-small-{}-1", dinov2::weight_range()),
+ Device::OnnxRuntime => format!("dinov2-small-{}-onnxruntime-1", dinov2::weight_range()),
+ _ => "dinov2-small-floats-1".into(),
+},
             side: WORKING_SIDE,
             assumptions: None,
         }
     }
 
     /// For a model that takes the whole image, in RGB.
-    pub fn onnx(path: &Path, normalisation: Normalisation) -> Result<Self, Error> {
-        let mut network = Network::open_whole(path)?;
+    pub fn onnx(path: &Path, normalisation: Normalisation) -> Result<Self, Error> { let mut network = Network::open_whole(path, Device::Cpu)?;
         network.preprocessing.normalisation = normalisation;
         Self::network(network, None)
     }

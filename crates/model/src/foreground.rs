@@ -4,7 +4,7 @@ use vision::{Picture, Plane};
 
 use crate::dinov2::{self, GRID, WIDTH};
 use crate::runtime::Runtime;
-use crate::{Error, Weights};
+use crate::{Device, Error, Weights};
 
 const ROUNDS: usize = 10;
 
@@ -14,8 +14,8 @@ pub struct Foreground {
 }
 
 impl Foreground {
-    pub fn new(weights: Weights) -> Result<Self, Error> {
-        Ok(Self { runtime: weights.load(dinov2::write_token_graph)?, weights })
+    pub fn new(weights: Weights, device: Device) -> Result<Self, Error> {
+        Ok(Self { runtime: weights.load(dinov2::write_token_graph, device)?, weights })
     }
 
     /// One value for each patch, above zero on the object.

@@ -7,7 +7,7 @@ use rten_tensor::prelude::*;
 use vision::Canvas;
 
 use crate::onnx_file::{OnnxFile, named, operator};
-use crate::{Error, Network, runtime};
+use crate::{Error, Network, engine, runtime};
 
 const MOST_LAYERS: usize = 10;
 /// Each mutant holds a copy of its layer.
@@ -150,7 +150,7 @@ impl<'a> Inner<'a> {
             .into_iter()
             .chain(taps.iter().map(|&(node, _)| node))
             .collect();
-        let mut outputs = runtime::run(&self.model, inputs, &wanted)
+        let mut outputs = engine::run(&self.model, inputs, &wanted)
             .map_err(|cause| self.network.fault(cause))?;
         let logits = self.network.per_class(outputs.remove(0));
         let means = |(tensor, &(_, is_map)): (rten_tensor::Tensor<f32>, &(NodeId, bool))| {

@@ -3,9 +3,11 @@
 mod bounds;
 mod callable;
 mod cost;
+mod device;
 mod dinov2;
 mod download;
 mod embedder;
+mod engine;
 mod export;
 mod foreground;
 mod graph;
@@ -13,6 +15,7 @@ pub mod heads;
 mod inner;
 mod network;
 mod onnx_file;
+mod onnx_runtime;
 mod preprocessing;
 mod runtime;
 mod weights;
@@ -21,6 +24,7 @@ use std::path::PathBuf;
 
 pub use bounds::Certifier;
 pub use callable::{Callable, CallableModel, Function};
+pub use device::Device;
 pub use embedder::Embedder;
 pub use export::Classifier;
 pub use foreground::Foreground;

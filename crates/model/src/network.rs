@@ -10,7 +10,7 @@ use vision::Canvas;
 use crate::heads::{Array, Outputs};
 use crate::onnx_file::{FEATURES, OnnxFile};
 use crate::runtime::{self, NOT_FINITE, Runtime};
-use crate::{Error, Normalisation, Preprocessing};
+use crate::{Device, Error, Normalisation, Preprocessing};
 
 /// Anything that classifies an image, or finds or segments its objects.
 pub trait Predictor: Sync {
@@ -41,31 +41,32 @@ pub trait Predictor: Sync {
 pub struct Network {
     pub(crate) path: PathBuf,
     runtime: Runtime,
-    pub(crate) has_external_weights: bool,
+ pub(crate) device: Device,
+ pub(crate) has_external_weights: bool,
     pub preprocessing: Preprocessing,
     pub metadata: Vec<(String, String)>,
 }
 
 impl Network {
     /// As a classifier, which ends at its logits.
-    pub fn open(path: &Path) -> Result<Self, Error> {
-        Self::new(path, OnnxFile::read_classifier(path))
+    pub fn open(path: &Path, device: Device) -> Result<Self, Error> {
+        Self::new(path, device, OnnxFile::read_classifier(path))
     }
 
     /// As a detector or a segmenter, unless it declares a score for each class.
-    pub fn open_dense(path: &Path) -> Result<Option<Self>, Error> {
+    pub fn open_dense(path: &Path, device: Device) -> Result<Option<Self>, Error> {
         let file =
             OnnxFile::read(path).map_err(|cause| Error::Model { path: path.into(), cause })?;
-        let dense = (!file.is_classifier()).then(|| Self::new(path, Ok(file.with_features())));
+        let dense = (!file.is_classifier()).then(|| Self::new(path, device, Ok(file.with_features())));
         dense.transpose()
     }
 
     /// With its output as it is.
-    pub fn open_whole(path: &Path) -> Result<Self, Error> {
-        Self::new(path, OnnxFile::read(path))
+    pub fn open_whole(path: &Path, device: Device) -> Result<Self, Error> {
+        Self::new(path, device, OnnxFile::read(path))
     }
 
-    fn new(path: &Path, file: Result<OnnxFile, String>) -> Result<Self, Error> {
+    fn new(path: &Path, device: Device, file: Result<OnnxFile, String>) -> Result<Self, Error> {
         let open = || {
             let file = file?;
             let metadata = file
@@ -75,12 +76,11 @@ impl Network {
                 .filter_map(|entry| entry.key.clone().zip(entry.value.clone()))
                 .collect();
             let has_external_weights = file.has_external_weights;
-            let runtime = Runtime::new(file.load()?)?;
+            let runtime = file.load_on(device)?;
             let size = runtime::usual_size(runtime.input.fixed_size);
             Ok(Self {
                 path: path.into(),
-                runtime,
-                has_external_weights,
+                runtime, device, has_external_weights,
                 preprocessing: Preprocessing::plain(size, Normalisation::IMAGENET),
                 metadata,
             })
@@ -88,7 +88,10 @@ impl Network {
         open().map_err(|cause| Error::Model { path: path.into(), cause })
     }
 
-    /// Bytes are not normalised.
+    /// The built-in runtime can load it, which the checks that look inside need.
+pub fn is_inspectable(&self) -> bool { self.device == Device::Cpu || OnnxFile::read_classifier(&self.path).and_then(OnnxFile::load).is_ok() }
+
+/// Bytes are not normalised.
     pub fn takes_bytes(&self) -> bool {
         self.runtime.input.bytes
     }
@@ -159,17 +162,15 @@ impl Predictor for Network {
     }
 
     fn outputs(&self, image: &Canvas, preprocessing: &Preprocessing) -> Result<Outputs, Error> {
-        let (model, mut outputs) = (&self.runtime.model, Outputs::default());
-        let tensors = self.runtime.outputs(image, preprocessing, model.output_ids());
-        for (tensor, &node) in
-            tensors.map_err(|cause| self.fault(cause))?.into_iter().zip(model.output_ids())
-        {
-            let (shape, values) =
+        let tensors = self.runtime.all_outputs(image, preprocessing).map_err(|cause| self.fault(cause))?;
+let mut outputs = Outputs::default();
+for (tensor, port) in tensors.into_iter().zip(&self.runtime.outputs) {
+let (shape, values) =
                 (tensor.shape().iter().skip(1).copied().collect(), self.first(tensor));
             if !values.iter().all(|value| value.is_finite()) {
                 return Err(self.fault(NOT_FINITE));
             }
-            match model.find_node(FEATURES) == Some(node) {
+            match port.name == FEATURES {
                 true => outputs.features = values,
                 false => outputs.arrays.push(Array { shape, values }),
             }

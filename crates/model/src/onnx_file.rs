@@ -10,7 +10,9 @@ use rten_onnx::onnx::{
     DataLocation, GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto,
 };
 
-use crate::runtime;
+use crate::Device;
+use crate::engine::{self, Engine};
+use crate::runtime::Runtime;
 
 /// These keep the order of the classes, but lose the margins.
 const SQUASHING: [&str; 3] = ["LogSoftmax", "Sigmoid", "Softmax"];
@@ -190,17 +192,22 @@ impl OnnxFile {
         varying
     }
 
-    pub(crate) fn load(self) -> Result<Model, String> {
-        let bytes = ModelProto { graph: Some(self.graph), ..self.rest }
-            .write_buf()
-            .map_err(|error| error.to_string())?;
-        runtime::options().load(bytes).map_err(|error| {
-            format!(
-                "cannot be run: {error}. Export it with another operator set, or without that \
-                 operator"
-            )
-        })
-    }
+    fn into_bytes(self) -> Result<Vec<u8>, String> {
+    ModelProto { graph: Some(self.graph), ..self.rest }.write_buf().map_err(|error| error.to_string())
+}
+
+/// For the checks that look inside, which only the built-in runtime serves.
+pub(crate) fn load(self) -> Result<Model, String> {
+    engine::load(self.into_bytes()?)
+}
+
+pub(crate) fn load_on(self, device: Device) -> Result<Runtime, String> {
+    let engine = Engine::new(self.into_bytes()?, device).map_err(|cause| match device {
+        Device::Cpu => format!("{cause}. Give --device onnxruntime, or export it without that operator"),
+        _ => cause,
+    });
+    Runtime::new(engine?)
+}
 }
 
 /// Reads weights that lie in a file beside the model.

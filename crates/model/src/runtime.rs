@@ -1,24 +1,15 @@
 //! Runs an ONNX model that takes one image and gives one vector.
 
-use std::sync::Arc;
-
-use rten::{
-    DataType, Dimension, Model, ModelOptions, NodeId, RunOptions, ThreadPool, Value, ValueOrView,
-    ValueType,
-};
+use rten::Value;
 use rten_tensor::Tensor;
 use rten_tensor::prelude::*;
 use vision::{Canvas, Picture, WORKING_SIDE};
 
+use crate::engine::{Engine, Port, PortKind};
 use crate::{Normalisation, Preprocessing};
 
 pub const LARGEST_INPUT_SIDE: usize = 8192;
 pub(crate) const NOT_FINITE: &str = "its output is not finite; check --mean and --std";
-
-thread_local! {
-    /// One image per worker: batches gain nothing, and make 8-bit results depend on the batch.
-    static ONE_THREAD: Arc<ThreadPool> = Arc::new(ThreadPool::with_num_threads(1));
-}
 
 /// How a model wants its image.
 #[derive(Clone, Copy)]
@@ -33,36 +24,14 @@ pub(crate) struct Input {
 }
 
 pub(crate) struct Runtime {
-    pub(crate) model: Model,
+    engine: Engine,
     pub(crate) input: Input,
-    pub(crate) output: NodeId,
+    pub(crate) outputs: Vec<Port>,
+    /// The place of the one that gives a vector.
+    pub(crate) output: usize,
     /// DETR's second input, which marks padding, with any sides that the graph fixes.
-    pixel_mask: Option<(NodeId, [Option<usize>; 2])>,
-    image: NodeId,
-}
-
-pub(crate) fn options() -> ModelOptions {
-    let mut options = ModelOptions::with_all_ops();
-    options.prepack_weights(true);
-    options
-}
-
-/// On the calling worker's one thread.
-pub(crate) fn run(
-    model: &Model,
-    inputs: Vec<(NodeId, ValueOrView)>,
-    outputs: &[NodeId],
-) -> Result<Vec<Tensor<f32>>, String> {
-    let options = RunOptions::default().with_thread_pool(Some(ONE_THREAD.with(Arc::clone)));
-    let outputs = model.run(inputs, outputs, Some(options)).map_err(|error| error.to_string())?;
-    outputs
-        .into_iter()
-        .map(|output| match output {
-            Value::Int32Tensor(whole) => Ok(whole.map(|&value| value as f32)),
-            Value::UInt8Tensor(bytes) => Ok(bytes.map(|&value| f32::from(value))),
-            other => other.try_into().map_err(|_| "its output is not made of floats".into()),
-        })
-        .collect()
+    pixel_mask: Option<(usize, [Option<usize>; 2])>,
+    image: usize,
 }
 
 pub(crate) fn usual_size(fixed: [Option<usize>; 2]) -> [usize; 2] {
@@ -70,24 +39,14 @@ pub(crate) fn usual_size(fixed: [Option<usize>; 2]) -> [usize; 2] {
 }
 
 impl Runtime {
-    pub(crate) fn new(model: Model) -> Result<Self, String> {
-        let is_mask = |&node: &NodeId| {
-            model.node_info(node).and_then(|info| info.name()) == Some("pixel_mask")
-        };
-        let (masks, images): (Vec<NodeId>, Vec<NodeId>) =
-            model.input_ids().iter().copied().partition(is_mask);
-        let [input] = images[..] else {
-            let count = model.input_ids().len();
-            return Err(format!("it has {count} inputs; export it with the image as its only one"));
-        };
-        let shape_of =
-            |node| model.node_info(node).and_then(|info| info.shape()).unwrap_or_default();
-        let fixed = |dimension: &Dimension| match dimension {
-            Dimension::Fixed(length) => Some(*length),
-            Dimension::Symbolic(_) => None,
-        };
-        let shape: Vec<_> = shape_of(input).iter().map(fixed).collect();
-        let (batch, channels, height, width, channels_last) = match shape[..] {
+    pub(crate) fn new(engine: Engine) -> Result<Self, String> {
+    let [inputs, outputs] = engine.ports();
+    let (masks, images): (Vec<usize>, Vec<usize>) = (0..inputs.len()).partition(|&place| inputs[place].name == "pixel_mask");
+    let [image] = images[..] else {
+        return Err(format!("it has {} inputs; export it with the image as its only one", inputs.len()));
+    };
+    let Port { shape, kind, .. } = &inputs[image];
+let (batch, channels, height, width, channels_last) = match shape[..] {
             [batch, Some(channels @ (1 | 3)), height, width] => {
                 (batch, channels, height, width, false)
             }
@@ -111,44 +70,39 @@ impl Runtime {
                 "its input of {batch} x {width} x {height} pixels is empty or too large"
             ));
         }
-        let data_type = model.node_info(input).and_then(|info| info.dtype());
-        let bytes = match data_type {
-            Some(ValueType::Tensor(DataType::UInt8)) => true,
-            Some(ValueType::Tensor(DataType::Float)) | None => false,
-            _ => {
-                return Err(
-                    "it takes signed integers; export it to take floats or unsigned bytes".into()
-                );
-            }
-        };
-        let outputs = model.output_ids();
-        let vector = outputs.iter().find(|&&output| shape_of(output).len() == 2);
-        let output = *vector.or(outputs.first()).ok_or("it has no output")?;
-        let pixel_mask = masks
-            .first()
-            .map(|&mask| (mask, [2, 1].map(|axis| shape_of(mask).get(axis).and_then(fixed))));
-        Ok(Self {
-            pixel_mask,
-            image: input,
-            model,
-            input: Input { fixed_size, bytes, channels, channels_last, batch },
-            output,
-        })
-    }
+        if *kind == PortKind::Other {
+    return Err("it takes signed integers or 16-bit floats; export it to take 32-bit floats or unsigned bytes".into());
+} else if outputs.is_empty() {
+    return Err("it has no output".into());
+}
+let side = |mask: usize, axis: usize| inputs[mask].shape.get(axis).copied().flatten();
+Ok(Self {
+    engine,
+    input: Input { fixed_size, bytes: *kind == PortKind::Bytes, channels, channels_last, batch },
+    output: outputs.iter().position(|output| output.shape.len() == 2).unwrap_or(0),
+    outputs,
+    pixel_mask: masks.first().map(|&mask| (mask, [2, 1].map(|axis| side(mask, axis)))),
+    image,
+})
+}
 
-    /// For a canvas that is already framed.
+pub(crate) fn all_outputs(&self, canvas: &Canvas, preprocessing: &Preprocessing) -> Result<Vec<Tensor<f32>>, String> {
+    self.outputs(canvas, preprocessing, &Vec::from_iter(0..self.outputs.len()))
+}
+
+/// For a canvas that is already framed.
     pub(crate) fn outputs(
         &self,
         canvas: &Canvas,
         preprocessing: &Preprocessing,
-        wanted: &[NodeId],
+        wanted: &[usize],
     ) -> Result<Vec<Tensor<f32>>, String> {
-        let mut inputs = vec![(self.image, self.input.prepare(canvas, preprocessing).into())];
+        let mut inputs = vec![(self.image, self.input.prepare(canvas, preprocessing))];
         inputs.extend(self.pixel_mask.map(|(mask, fixed)| {
             let [width, height] = [0, 1].map(|axis| fixed[axis].unwrap_or(canvas.size()[axis]));
-            (mask, Value::from(Tensor::full(&[self.input.batch, height, width], 1i32)).into())
+            (mask, Value::from(Tensor::full(&[self.input.batch, height, width], 1i32)))
         }));
-        run(&self.model, inputs, wanted)
+        self.engine.run(inputs, wanted)
     }
 
     /// On the whole image, normalised as for ImageNet.

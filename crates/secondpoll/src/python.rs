@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 pub use corpus::loading::usual_cache;
+pub use data::Subset;
 pub use model::{Callable, Function};
 
 pub use crate::commands::Caller;

@@ -53,7 +53,10 @@ impl<S: Subject> Selection<S> {
         Self { statistical: self.statistical * (1 + other_commands), ..self }
     }
 
-    pub fn count(&self) -> usize {
+    /// Shares the budget among so many looks at a growing sample.
+pub fn over_looks(&mut self, looks: usize) { self.statistical *= looks; }
+
+pub fn count(&self) -> usize {
         self.checks.len()
     }
 

@@ -4,7 +4,7 @@ mod segment;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 use std::{fs, io};
 
 use crate::output::DRAFT_PREFIX;
@@ -20,6 +20,30 @@ pub type Key = [u8; 16];
 pub fn key_of(bytes: &[u8]) -> Key {
     let hash = blake3::hash(bytes);
     std::array::from_fn(|i| hash.as_bytes()[i])
+}
+
+/// A segment's file.
+pub struct Stored {
+    pub path: PathBuf,
+    pub extractor: String,
+    pub bytes: u64,
+    used: SystemTime,
+}
+
+/// Those that are most worth keeping come first. No other file in the folder is listed.
+pub fn stored(cache: &Path) -> Vec<Stored> {
+    let of_file = |path: PathBuf| {
+        path.extension().filter(|&own| own == segment::EXTENSION)?;
+        let metadata = path.symlink_metadata().ok().filter(fs::Metadata::is_file)?;
+        let extractor = path.parent()?.file_name()?.to_string_lossy().into_owned();
+        Some(Stored { path, extractor, bytes: metadata.len(), used: metadata.modified().ok()? })
+    };
+    let folders = data::entries(&cache.join(FORMAT_FOLDER));
+    let mut files = Vec::from_iter(folders.iter().flat_map(|own| data::entries(own)).filter_map(of_file));
+    // These amend the headers, which must not outlive them.
+    let amends = |file: &Stored| ["stretched", "bands"].iter().any(|own| file.extractor.starts_with(own));
+    files.sort_by_key(|file| std::cmp::Reverse((amends(file), file.used)));
+    files
 }
 
 /// One extractor's values. Only their index is held in memory.

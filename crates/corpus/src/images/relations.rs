@@ -19,7 +19,9 @@ pub struct Relations {
     pub links: Vec<Vec<ImageId>>,
     /// Sets of different images that show one fixed view.
     pub views: Vec<Vec<ImageId>>,
-    pub recordings: Vec<Recording>,
+    /// Pairs that match, and are no copies.
+pub look_alikes: Vec<[ImageId; 2]>,
+pub recordings: Vec<Recording>,
     /// Sets of images with one value of `--cluster`.
     pub stated_clusters: Vec<Vec<ImageId>>,
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use data::{Dataset, Embeddings, ModelFacts};
-use model::{Embedder, Network, Weights};
+use model::{Device, Embedder, Network, Weights};
 use words::count;
 
 use super::plan::Wanted;
@@ -72,12 +72,12 @@ impl FeatureSource {
     }
 
     /// Nothing is downloaded unless embeddings are `wanted`; a path that the user named is checked.
-    pub(super) fn embedder(&self, wanted: bool) -> Result<Option<Embedder>> {
+    pub(super) fn embedder(&self, wanted: bool, device: Device) -> Result<Option<Embedder>> {
         Ok(match self {
             Self::Dinov2(folder) if wanted || folder.is_some() => {
-                self.backbone()?.map(Embedder::dinov2)
+                self.backbone()?.map(|weights| Embedder::dinov2(weights, device))
             }
-            Self::Onnx(path, options) => Some(onnx_embedder(path, options)?),
+            Self::Onnx(path, options) => Some(onnx_embedder(path, options, device)?),
             Self::Callable(callable, options) if wanted => {
                 let (model, _) = preprocessing::of_callable(callable.clone(), options)?;
                 Some(Embedder::callable(model)?)
@@ -87,11 +87,11 @@ impl FeatureSource {
     }
 }
 
-fn onnx_embedder(path: &Path, options: &PreprocessingConfig) -> Result<Embedder> {
+fn onnx_embedder(path: &Path, options: &PreprocessingConfig, device: Device) -> Result<Embedder> {
     std::fs::File::open(path).map_err(|error| {
         Error::about(path, format!("{error}. --features takes classic, dinov2 or an ONNX file"))
     })?;
-    let mut network = Network::open_whole(path)?;
+    let mut network = Network::open_whole(path, device)?;
     let facts = ModelFacts::read(path, &network.metadata)?;
     let summary = preprocessing::configure(&mut network, path, &facts, options)?;
     Ok(Embedder::network(network, Some(summary.note))?)

@@ -72,8 +72,7 @@ impl Loader<'_> {
                 .collect();
         } else if corpus.has_pixels {
             embedder = source.embedder(
-                wanted.values().flatten().any(|&feature| feature == Feature::Embedding),
-            )?;
+                wanted.values().flatten().any(|&feature| feature == Feature::Embedding), self.context.device)?;
             corpus
                 .notes
                 .extend(embedder.as_ref().and_then(|embedder| embedder.assumptions.clone()));
@@ -173,7 +172,7 @@ impl Loader<'_> {
         needs: &[Need],
         [shard, shards]: [usize; 2],
     ) -> Result<ScanSummary> {
-        let embedder = source.embedder(true)?;
+        let embedder = source.embedder(true, self.context.device)?;
         corpus.notes.extend(embedder.as_ref().and_then(|embedder| embedder.assumptions.clone()));
         let plan =
             ExtractionPlan::new(corpus, needs, plan::wanted(corpus, needs), embedder.is_some());

@@ -195,8 +195,7 @@ impl<'a> Loader<'a> {
             label,
             attributes: self.attributes.clone(),
             masks: masks.get(place).or(masks.first()).cloned(),
-            fps: *fps,
-        };
+            fps: *fps, subset: self.context.subset.clone(), };
         let mut dataset = data::read(&source.name, &source.path, &options)?;
         let own_tables = if self.sources.len() > 1 && metadata.len() > 1 {
             &metadata[place..=place]

@@ -52,14 +52,14 @@ impl ModelUnderTest {
     }
 
     /// `backbone` is the user's folder of weights, if one was named.
-    pub(super) fn find_objects(&self, backbone: Option<&Path>) -> Result<Objects, SkipReason> {
+    pub(super) fn find_objects(&self, backbone: Option<&Path>, device: model::Device) -> Result<Objects, SkipReason> {
         let cases =
             &self.test[..self.test.len().min(MOST_IMAGES).min(self.budget / PASSES_AN_IMAGE)];
         let (regions, source) = match &self.corpus.datasets[0] {
             _ if self.dense.is_some() => self.targeted(cases)?,
             Dataset { segmentation: Some(masks), .. } => (self.masked(cases, masks)?, "masks"),
             Dataset { has_boxes: true, .. } => self.annotated(cases)?,
-            _ => (self.estimated(cases, backbone)?, "estimate"),
+            _ => (self.estimated(cases, backbone, device)?, "estimate"),
         };
         let found = cases
             .iter()
@@ -131,10 +131,9 @@ impl ModelUnderTest {
     fn estimated(
         &self,
         cases: &[Case],
-        backbone: Option<&Path>,
-    ) -> Result<Vec<Option<Region>>, SkipReason> {
+        backbone: Option<&Path>, device: model::Device) -> Result<Vec<Option<Region>>, SkipReason> {
         let weights = backbone.map_or_else(|| Weights::from_hub(output::tell), Weights::at);
-        let foreground = weights.and_then(Foreground::new).map_err(|error| match backbone {
+        let foreground = weights.and_then(|weights| Foreground::new(weights, device)).map_err(|error| match backbone {
             Some(_) => Error::from(error).into(),
             None => SkipReason::needs(
                 "boxes or masks, or else the dinov2 weights, which could not be downloaded \

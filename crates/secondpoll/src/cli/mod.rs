@@ -103,7 +103,10 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:\n  secondpoll scan shards/ --features dinov2\n  secondpoll \
                             scan shards/ --shard 3/16 --cache /scratch/cache")]
     Scan(Box<Scan>),
-    /// Say what a check means, or list the checks
+    /// Show what the cache holds, or trim it
+#[command(after_help = "Examples:\n  secondpoll cache\n  secondpoll cache --trim 2GB\n  secondpoll cache --trim 0")]
+Cache(Cache),
+/// Say what a check means, or list the checks
     #[command(
         after_help = "Examples:\n  secondpoll explain\n  secondpoll explain name-that-dataset"
     )]
@@ -181,4 +184,14 @@ pub(crate) struct Scan {
     pub(crate) shard: [usize; 2],
     #[command(flatten)]
     pub(crate) corpus_options: CorpusOptions,
+}
+
+#[derive(Args)]
+pub(crate) struct Cache {
+    /// Remove what was used longest ago, until no more than this is left
+    #[arg(long, value_name = "SIZE", value_parser = values::bytes)]
+    pub(crate) trim: Option<u64>,
+    /// Where scans are kept [default: secondpoll in the user's cache folder]
+    #[arg(long, value_name = "DIR", env = "SECONDPOLL_CACHE", hide_env_values = true)]
+    pub(crate) cache: Option<PathBuf>,
 }

@@ -3,7 +3,7 @@
 use corpus::settings::{Settings, TrainSize};
 use corpus::{Corpus, Error, Mode, Pool, Result, RunContext, loading};
 use data::{ClassMap, Dataset};
-use report::Report;
+use report::{CheckReport, Report, Status};
 use words::{count, grouped, list};
 
 use super::pipeline::Pipeline;
@@ -11,6 +11,10 @@ use crate::cli::Compare;
 
 /// Every dataset trains on as many images as the smallest can give, so one with fewer spoils all pairs.
 const FEWEST_IMAGES: usize = 30;
+/// Of each dataset. Embedding takes most of the time, and a clear answer seldom needs all 1,500.
+const EARLY_SAMPLES: [usize; 2] = [400, 800];
+const FEWEST_A_CLASS: usize = 20;
+const WIDEST_INTERVAL: f64 = 0.15;
 
 pub(super) fn run(options: &Compare, context: &RunContext) -> Result<Report> {
     let Compare { data, corpus_options, .. } = options;
@@ -62,14 +66,27 @@ pub(super) fn run(options: &Compare, context: &RunContext) -> Result<Report> {
         class,
         ..pipeline.settings(&features)
     };
-    let mut corpus = Corpus::new(datasets, settings);
-    corpus.notes = notes;
-    let (report, _) = pipeline.finish(corpus, features, |corpus| {
+    let is_free = corpus_options.probing.sample.is_none() && features.is_slow();
+let sizes = if is_free { sample_sizes(&datasets, &settings) } else { vec![settings.sample] };
+pipeline.selection.over_looks(sizes.len());
+let look = |datasets: Vec<Dataset>, features, sample: usize| {
+    let mut corpus = Corpus::new(datasets, Settings { sample, ..settings.clone() });
+    corpus.notes.clone_from(&notes);
+    corpus.notes.extend((sizes.len() > 1).then(|| format!(
+        "The sample grows ({}) until every ruling is clear, and the false-alarm budget pays for each look (--sample).",
+        Vec::from_iter(sizes.iter().copied().map(grouped)).join(", ")
+    )));
+    let add_notes = |corpus: &mut Corpus| {
         note_samples(corpus);
         note_unshared_classes(corpus);
         note_copies(corpus);
-    })?;
-    if let Some(path) = &options.write_map {
+    };
+    pipeline.finish(corpus, features, add_notes).map(|(report, _)| report)
+};
+let early = sizes[..sizes.len() - 1].iter().map(|&size| look(datasets.clone(), pipeline.loader.required_features(&datasets)?, size));
+let early = early.into_iter().find(|report| report.as_ref().map_or(true, is_clear));
+let report = early.unwrap_or_else(|| look(datasets, features, settings.sample))?;
+if let Some(path) = &options.write_map {
         let found = report
             .checks
             .iter()
@@ -93,6 +110,32 @@ pub(super) fn run(options: &Compare, context: &RunContext) -> Result<Report> {
         )?;
     }
     Ok(report)
+}
+
+/// The samples to look at in turn. Each holds the one before, so no image is embedded twice.
+fn sample_sizes(datasets: &[Dataset], settings: &Settings) -> Vec<usize> {
+    let largest = datasets.iter().map(|dataset| dataset.images.len()).max().unwrap_or(0);
+    let is_worthwhile = |&size: &usize| {
+        size >= FEWEST_A_CLASS * datasets[0].classes.len() && 3 * size <= 2 * largest
+    };
+    let is_sampled = settings.train_size == TrainSize::Equal && !settings.detects;
+    let early = EARLY_SAMPLES.into_iter().filter(|size| is_sampled && is_worthwhile(size));
+    early.chain([settings.sample]).collect()
+}
+
+/// Every check could rule, and the two headline figures are known well enough.
+fn is_clear(report: &Report) -> bool {
+    let is_narrow = |check: &CheckReport| {
+        let interval = match check.name {
+            "name-that-dataset" => check.values.get("accuracy"),
+            "cross-dataset" => check.values.get("drop_interval"),
+            _ => return true,
+        };
+        let end = |name: &str| interval?.get(name)?.as_f64();
+        end("high").zip(end("low")).is_none_or(|(high, low)| high - low <= WIDEST_INTERVAL)
+    };
+    let has_ruled = |check: &CheckReport| check.status != Status::Inconclusive;
+    report.checks.iter().all(|check| has_ruled(check) && is_narrow(check))
 }
 
 /// The `stated` one, or else that of which every dataset has the most images.

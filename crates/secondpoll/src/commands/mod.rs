@@ -2,6 +2,7 @@
 
 mod audit;
 mod baseline;
+mod cache;
 mod compare;
 mod datasheet;
 mod examine;
@@ -15,6 +16,7 @@ mod reference;
 mod replicate;
 mod scan;
 mod signoff;
+mod subset;
 mod train;
 mod trust;
 
@@ -44,9 +46,15 @@ pub struct Caller {
     pub wants_page: bool,
     /// How many other commands share the false-alarm budget with this one.
     pub other_commands: usize,
+/// With this, `scan` reads those images alone, and `audit` answers as `subset::search` does.
+pub subset: Option<data::Subset>,
 }
 
 pub(crate) fn execute(command: &Command, caller: Caller) -> Result<CommandOutput> {
+if let (Command::Audit(options), Some(_)) = (command, &caller.subset) {
+    let context = RunContext { cancel: caller.cancel, subset: caller.subset, ..RunContext::default() };
+    return on_threads(&options.corpus_options.common, || subset::search(options, &context)).map(CommandOutput::Text);
+}
     let run = |common, run: &(dyn Fn(&RunContext) -> Result<report::Report> + Sync)| {
         reported(command, common, caller, run)
     };
@@ -74,7 +82,8 @@ pub(crate) fn execute(command: &Command, caller: Caller) -> Result<CommandOutput
         Command::Scan(options) => {
             run(&options.corpus_options.common, &|context| scan::run(options, context))
         }
-        Command::Init(options) => init::run(options).map(CommandOutput::Text),
+        Command::Cache(options) => cache::run(options).map(CommandOutput::Text),
+Command::Init(options) => init::run(options).map(CommandOutput::Text),
         Command::Signoff(options) => run(&options.common, &|context| {
             signoff::run(options, context, &|command, others| section(command, others, context))
         }),
@@ -95,37 +104,37 @@ fn section(
     context: &RunContext,
 ) -> Result<(report::Report, u8)> {
     let caller =
-        Caller { callable: None, cancel: context.cancel.clone(), wants_page: true, other_commands };
+        Caller { cancel: context.cancel.clone(), wants_page: true, other_commands, ..Caller::default() };
     match execute(command, caller)? {
         CommandOutput::Report { report, .. } => Ok((report.content, report.exit_status)),
         CommandOutput::Text(_) => unreachable!("a section is a report"),
     }
 }
 
+fn on_threads<T: Send>(common: &Common, run: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+let threads = common.threads.map_or(0, |threads| threads.get().min(MOST_THREADS));
+let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+pool.map_err(|error| Error::new(format!("{error}; lower --threads")))?.install(run)
+}
+
 /// Runs a command on its own threads, writes its files and applies its gate.
 fn reported(
     command: &Command,
     common: &Common,
-    Caller { callable, cancel, wants_page, other_commands }: Caller,
+    Caller { callable, cancel, wants_page, other_commands, subset }: Caller,
     run: impl FnOnce(&RunContext) -> Result<report::Report> + Send,
 ) -> Result<CommandOutput> {
-    let guard = paths::guard(command, common)?;
+    common.device.ensure_present().map_err(Error::new)?;
+let guard = paths::guard(command, common)?;
     let baseline = common.baseline.as_deref().map(baseline::Earlier::read).transpose()?;
     let context = RunContext {
         cancel,
         guard,
-        callable,
-        other_commands,
-        wants_page: wants_page || common.html.is_some(),
+        callable, other_commands, subset, device: common.device, wants_page: wants_page || common.html.is_some(),
         baseline_labels: baseline.as_ref().and_then(baseline::Earlier::labels),
     };
-    let threads = common.threads.map_or(0, |threads| threads.get().min(MOST_THREADS));
-
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-    let mut content = pool
-        .map_err(|error| Error::new(format!("{error}; lower --threads")))?
-        .install(|| run(&context))?;
-    context.cancel.check()?;
+    let mut content = on_threads(common, || run(&context))?;
+context.cancel.check()?;
     content.baseline = baseline.map(|earlier| earlier.sort_findings(&content));
     if let Some(path) = common.json_file() {
         context.guard.save(path, content.to_json().as_bytes())?;

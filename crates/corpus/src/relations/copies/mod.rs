@@ -30,6 +30,7 @@ pub(super) struct Copies {
     /// Every pair of copies, also those that lie in no one set.
     pub pairs: Vec<[ImageId; 2]>,
     pub views: Vec<Vec<ImageId>>,
+pub look_alikes: Vec<[ImageId; 2]>,
 }
 
 /// `images` are sorted, and no two are identical.
@@ -43,7 +44,8 @@ pub(super) fn find(corpus: &Corpus, images: &[ImageId]) -> Copies {
         Grade::Similar => false,
     };
     let (copies, others): (Vec<&Pair>, Vec<&Pair>) = all.iter().partition(is_copy);
-    let shows_view = |Pair { found, .. }: &&Pair| {
+    let look_alikes = others.iter().map(|pair| pair.images).collect();
+let shows_view = |Pair { found, .. }: &&Pair| {
         !found.is_moved && !found.is_plain && !found.is_turned && found.correlation >= SAME_VIEW
     };
     let mut views = components(corpus, others.into_iter().filter(shows_view));
@@ -55,7 +57,7 @@ pub(super) fn find(corpus: &Corpus, images: &[ImageId]) -> Copies {
     let chains = components(corpus, joinable.into_iter());
     let sets =
         chains.into_par_iter().flat_map_iter(|chain| stars(corpus, chain, &matches)).collect();
-    Copies { sets, pairs, views }
+    Copies { sets, pairs, views, look_alikes }
 }
 
 /// A 6 turned over is a 9, and a left arrow mirrored is a right one.

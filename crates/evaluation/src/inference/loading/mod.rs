@@ -68,9 +68,9 @@ pub fn open(options: &ExamineConfig, context: &RunContext) -> Result<Opened> {
             (Box::new(model), head.map(|head| Dense::new(head, None)), input)
         }
         None => {
-            let whole = Network::open_dense(path)?;
+            let whole = Network::open_dense(path, context.device)?;
             let is_classifier = whole.is_none();
-            let mut network = whole.map_or_else(|| Network::open(path), Ok)?;
+            let mut network = whole.map_or_else(|| Network::open(path, context.device), Ok)?;
             let facts = ModelFacts::read(path, &network.metadata)?;
             names = names.or(facts.classes());
             let dense = (!is_classifier)
@@ -78,7 +78,7 @@ pub fn open(options: &ExamineConfig, context: &RunContext) -> Result<Opened> {
             match dense.transpose()?.flatten() {
                 Some((dense, input)) => (Box::new(network), Some(dense), input),
                 None => {
-                    let mut network = if is_classifier { network } else { Network::open(path)? };
+                    let mut network = if is_classifier { network } else { Network::open(path, context.device)? };
                     let input = preprocessing::configure(&mut network, path, &facts, typed)?;
                     (Box::new(network), None, input)
                 }
@@ -205,7 +205,7 @@ pub fn prepare(
         under_test.alternatives = Alternatives::seek(&under_test, input.assumed, is_order_assumed)?;
     }
     if workload.inputs.contains(&Input::ObjectRegions) {
-        under_test.objects = under_test.find_objects(options.backbone.as_deref());
+        under_test.objects = under_test.find_objects(options.backbone.as_deref(), loader.context.device);
     }
     Ok((under_test, tested))
 }

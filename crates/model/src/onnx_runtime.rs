@@ -1,0 +1,128 @@
+//! Runs a graph on ONNX Runtime, whose library is loaded when a device first needs it.
+
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use ort::environment::Environment;
+use ort::ep;
+use ort::logging::LogLevel;
+use ort::session::{Session, SessionInputValue};
+use ort::value::{DynValue, Outlet, TensorElementType as Element, TensorRef};
+use rten::Value;
+use rten_tensor::Tensor;
+use rten_tensor::prelude::*;
+
+use crate::Device;
+use crate::engine::{NOT_NUMBERS, Port, PortKind};
+
+/// One computes while the other's image is copied.
+const SESSIONS_A_GPU: usize = 2;
+
+static ENVIRONMENT: LazyLock<Result<Environment, String>> = LazyLock::new(|| {
+    let usual = format!("{DLL_PREFIX}onnxruntime{DLL_SUFFIX}");
+    let library = std::env::var_os("ORT_DYLIB_PATH").map_or(PathBuf::from(usual), PathBuf::from);
+    let builder = ort::init_from(&library).map_err(|error| {
+        format!(
+            "ONNX Runtime 1.23 or later is needed ({error}). Install secondpoll[onnxruntime] or \
+             secondpoll[gpu] with pip, or set ORT_DYLIB_PATH to its library"
+        )
+    })?;
+    let environment = builder.with_telemetry(false).build().map_err(|error| error.to_string())?;
+    environment.set_log_level(LogLevel::Fatal);
+    Ok(environment)
+});
+
+/// A session serves one worker at a time, so each is opened when the others are busy.
+pub(crate) struct Sessions {
+    graph: Vec<u8>,
+    device: Device,
+    sessions: Vec<Mutex<Option<Session>>>,
+    turn: AtomicUsize,
+    pub(crate) inputs: Vec<Port>,
+    pub(crate) outputs: Vec<Port>,
+}
+
+fn open(graph: &[u8], device: Device) -> Result<Session, String> {
+    let provider = match device {
+        Device::Cpu | Device::OnnxRuntime => None,
+        Device::Cuda(number) => Some(ep::CUDA::default().with_device_id(number.into()).build()),
+        Device::CoreMl => Some(ep::CoreML::default().build()),
+        Device::DirectMl => Some(ep::DirectML::default().build()),
+    };
+    let builder = Session::builder(ENVIRONMENT.as_ref()?).map_err(|error| error.to_string())?;
+    let builder = builder.with_intra_threads(1).map_err(|error| error.to_string())?;
+    let providers = Vec::from_iter(provider.map(|own| own.error_on_failure()));
+    let mut builder = builder.with_execution_providers(providers).map_err(|error| {
+        format!(
+            "this machine or this build of ONNX Runtime lacks the device ({}). For CUDA, install \
+             secondpoll[gpu]; or leave out --device",
+            error.to_string().trim()
+        )
+    })?;
+    builder.commit_from_memory(graph).map_err(|error| format!("ONNX Runtime cannot run it: {error}"))
+}
+
+fn port(outlet: &Outlet) -> Port {
+    let shape = outlet.dtype().tensor_shape().into_iter().flat_map(|shape| shape.iter());
+    Port {
+        name: outlet.name().into(),
+        shape: shape.map(|&length| length.try_into().ok()).collect(),
+        kind: match outlet.dtype().tensor_type() {
+            Some(Element::Float32) => PortKind::Floats,
+            Some(Element::Uint8) => PortKind::Bytes,
+            _ => PortKind::Other,
+        },
+    }
+}
+
+/// The only integers that a model is given are a mask, which exporters declare in 64 bits.
+fn input(value: &Value) -> ort::Result<SessionInputValue<'_>> {
+    const WHOLE: &str = "inputs are made in one piece";
+    Ok(match value {
+        Value::FloatTensor(own) => TensorRef::from_array_view((own.shape().to_vec(), own.data().expect(WHOLE)))?.into(),
+        Value::UInt8Tensor(own) => TensorRef::from_array_view((own.shape().to_vec(), own.data().expect(WHOLE)))?.into(),
+        Value::Int32Tensor(own) => {
+            ort::value::Tensor::from_array((own.shape().to_vec(), own.map(|&whole| i64::from(whole)).into_data()))?.into()
+        }
+        _ => unreachable!("no other input is made"),
+    })
+}
+
+fn floats(value: &DynValue) -> Option<Tensor<f32>> {
+    let shape = Vec::from_iter(value.dtype().tensor_shape()?.iter().map(|&length| length as usize));
+    let values: Vec<f32> = match value.dtype().tensor_type()? {
+        Element::Float32 => value.try_extract_tensor::<f32>().ok()?.1.into(),
+        Element::Int64 => value.try_extract_tensor::<i64>().ok()?.1.iter().map(|&own| own as f32).collect(),
+        Element::Int32 => value.try_extract_tensor::<i32>().ok()?.1.iter().map(|&own| own as f32).collect(),
+        Element::Uint8 => value.try_extract_tensor::<u8>().ok()?.1.iter().map(|&own| own.into()).collect(),
+        _ => return None,
+    };
+    Some(Tensor::from_data(&shape[..], values))
+}
+
+impl Sessions {
+    pub(crate) fn new(graph: Vec<u8>, device: Device) -> Result<Self, String> {
+        let first = open(&graph, device)?;
+        let [inputs, outputs] = [first.inputs(), first.outputs()].map(|all| all.iter().map(port).collect());
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let mut first = Some(first);
+        let sessions = (0..if device.is_gpu() { SESSIONS_A_GPU } else { cores }).map(|_| first.take().into());
+        Ok(Self { sessions: sessions.collect(), graph, device, turn: 0.into(), inputs, outputs })
+    }
+
+    pub(crate) fn run(&self, inputs: &[(usize, Value)], wanted: &[usize]) -> Result<Vec<Tensor<f32>>, String> {
+        let idle = self.sessions.iter().find_map(|own| own.try_lock().ok());
+        let mut slot = idle.unwrap_or_else(|| {
+            let turn = self.turn.fetch_add(1, Ordering::Relaxed) % self.sessions.len();
+            self.sessions[turn].lock().unwrap_or_else(PoisonError::into_inner)
+        });
+        let session = slot.take().map_or_else(|| open(&self.graph, self.device), Ok)?;
+        let named = inputs.iter().map(|(place, value)| Ok((&*self.inputs[*place].name, input(value)?)));
+        let named = named.collect::<ort::Result<Vec<_>>>().map_err(|error| error.to_string())?;
+        let outputs = slot.insert(session).run(named).map_err(|error| error.to_string())?;
+        let output = |&place: &usize| outputs.get(&self.outputs[place].name).and_then(floats);
+        wanted.iter().map(output).collect::<Option<_>>().ok_or(NOT_NUMBERS.into())
+    }
+}
