@@ -1,11 +1,13 @@
 //! Forecasts of the error in the field, none of which reads a field label.
 
 mod adjust;
+mod calibrated_scores;
 mod label_shift;
 mod numbers;
 mod opinions;
 mod overlap;
 mod reweighting;
+mod risks;
 mod second_opinion;
 
 use schemars::JsonSchema;
@@ -18,6 +20,7 @@ use crate::input::Evaluation;
 use crate::method::Method;
 use crate::task::Classification;
 
+pub use risks::{Risks, risks};
 pub use second_opinion::Opinion;
 
 /// The model's mean confidence may differ by this much between the field and the reweighted test.
@@ -34,7 +37,8 @@ impl Method {
                 list(evaluation.deployment.margins.iter().map(|margin| &margin.0.name), 6)
             ),
             Self::LabelShift | Self::LabelShiftEm => "the field's mix of classes".into(),
-            Self::Opinions => "how many other models agree with it".into(),
+            Self::CalibratedScores => "the scores of its detections there".into(),
+Self::Opinions => "how many other models agree with it".into(),
             Self::SecondOpinion => "how often a second model agrees with it".into(),
             _ => format!("the field's mix of {}", list(shared.map(|attribute| &attribute.name), 6)),
         }
@@ -190,7 +194,8 @@ pub fn all(evaluation: &Evaluation) -> Vec<ForecastAttempt> {
             }
             (Method::Opinions, Some(field)) => opinions::forecast(evaluation, field),
             (Method::SecondOpinion, Some(field)) => second_opinion::forecast(evaluation, field),
-            (_, Some(field)) => adjust::to_field(evaluation, field, method),
+            (Method::CalibratedScores, Some(field)) => calibrated_scores::forecast(evaluation, field),
+(_, Some(field)) => adjust::to_field(evaluation, field, method),
         };
         let forecast = if evaluation.deployment.is_guess {
             vetted(evaluation, method, forecast)

@@ -174,3 +174,4 @@ fn part(design: &Design, rows: &[usize], images: &[usize], corpus: &Corpus) -> D
         &[],
     )
 }
+pub(super) fn risks(_: &Evaluation, _: &Field) -> Result<Vec<(usize,f64)>,String> { Err(String::new()) }
