@@ -1,7 +1,7 @@
 //! The images of a run: reading them, scanning them once, and the probes that checks are built from.
 
 mod alpha;
-mod cache;
+pub mod cache;
 pub mod config;
 mod context;
 mod error;

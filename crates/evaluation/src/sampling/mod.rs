@@ -223,7 +223,7 @@ mod tests {
             (&two, &few, Some(&*risks)),
         ] {
             let (frame, mut totals) =
-                (SamplingFrame { strata, clusters, risks, trials: 0 }, [0.0; 200]);
+                (SamplingFrame { strata, clusters, risks, even_share: EVEN_SHARE, trials: 0 }, [0.0; 200]);
             for seed in 0..4000 {
                 let drawn = frame.draw(70, &mut learn::random(seed, "test"));
                 assert!(drawn.len() == 70 || clusters == &uneven);
@@ -249,7 +249,7 @@ mod tests {
             let frame = SamplingFrame {
                 strata: &vec![0; rows],
                 clusters: &clusters,
-                risks: None,
+                risks: None, even_share: EVEN_SHARE,
                 trials: 0,
             };
             let mut misses = [0; 2];

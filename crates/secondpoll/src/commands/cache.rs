@@ -45,7 +45,7 @@ pub(super) fn run(options: &Cache) -> Result<String> {
     sizes.sort_by_key(|own| std::cmp::Reverse(own.1));
 
     let mut text = options.trim.map_or(String::new(), |_| format!("Removed {}. ", size(before - left)));
-    let folder = printable(&folder.to_string_lossy());
+    let folder = printable(&folder.to_string_lossy()).to_string();
     if left == 0 {
         return Ok(text + &format!("The cache in {folder} is empty.\n"));
     }

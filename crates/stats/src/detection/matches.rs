@@ -126,6 +126,12 @@ impl Matches {
         ranking
     }
 
+    /// Every detection that counts at some overlap: its image, its score and where it is right.
+    pub fn hits(&self) -> impl Iterator<Item = (usize, f64, [bool; OVERLAPS])> {
+        let detections = self.classes.iter().flat_map(|class| &class.detections);
+        detections.map(|own| (own.image, own.score, own.hits.map(|hit| hit == Some(true))))
+    }
+
     /// Each class's average precision at each overlap, if it has any object in the weighted images.
     pub fn by_class(&self, weights: &[f64]) -> impl Iterator<Item = Option<[f64; OVERLAPS]>> {
         self.classes.iter().map(|class| class.average_precisions(weights))

@@ -205,7 +205,7 @@ pub fn prepare(
         under_test.alternatives = Alternatives::seek(&under_test, input.assumed, is_order_assumed)?;
     }
     if workload.inputs.contains(&Input::ObjectRegions) {
-        under_test.objects = under_test.find_objects(options.backbone.as_deref(), loader.context.device);
+        under_test.objects = under_test.find_objects(options.backbone.as_deref(), context.device);
     }
     Ok((under_test, tested))
 }
