@@ -47,8 +47,25 @@ Self::Opinions => "how many other models agree with it".into(),
 
 pub struct ForecastAttempt {
     pub method: Method,
-    /// Or why it is withheld.
-    pub forecast: Result<Forecast, String>,
+    pub forecast: Result<Forecast, Withheld>,
+}
+
+pub struct Withheld {
+    pub reason: String,
+    /// What the evidence allows, where it gives no point.
+    pub bounds: Option<Range>,
+}
+
+impl From<String> for Withheld {
+    fn from(reason: String) -> Self {
+        Self { reason, bounds: None }
+    }
+}
+
+#[derive(Clone, Copy, Serialize, JsonSchema)]
+pub struct Range {
+    pub low: f64,
+    pub high: f64,
 }
 
 pub struct Forecast {
@@ -193,7 +210,8 @@ pub fn all(evaluation: &Evaluation) -> Vec<ForecastAttempt> {
                 label_shift::forecast(evaluation, field, method)
             }
             (Method::Opinions, Some(field)) => opinions::forecast(evaluation, field),
-            (Method::SecondOpinion, Some(field)) => second_opinion::forecast(evaluation, field),
+            (Method::SecondOpinion, Some(field)) => {
+return ForecastAttempt { method, forecast: second_opinion::forecast(evaluation, field) };}
             (Method::CalibratedScores, Some(field)) => calibrated_scores::forecast(evaluation, field),
 (_, Some(field)) => adjust::to_field(evaluation, field, method),
         };
@@ -202,8 +220,7 @@ pub fn all(evaluation: &Evaluation) -> Vec<ForecastAttempt> {
         } else {
             forecast
         };
-        ForecastAttempt { method, forecast }
-    };
+        ForecastAttempt { method, forecast: forecast.map_err(Withheld::from) } };
     evaluation.deployment.methods.iter().map(attempt).collect()
 }
 

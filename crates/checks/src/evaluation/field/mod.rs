@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use corpus::images::Input;
 use corpus::{AlphaBudget, Mode, SkipReason};
-use evaluation::forecast::{Forecast, Opinion, Weights};
+use evaluation::forecast::{Forecast, Opinion, Range, Weights};
 use evaluation::{Assessment, Evaluation};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -70,7 +70,10 @@ struct Values {
     /// Left out when the forecast is withheld.
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<Estimate>,
-    /// A detector's and a segmenter's own metric in the field, where the method gives it.
+    /// Those of the error, where the evidence gives no point.
+#[serde(skip_serializing_if = "Option::is_none")]
+bounds: Option<Range>,
+/// A detector's and a segmenter's own metric in the field, where the method gives it.
     #[serde(skip_serializing_if = "Option::is_none")]
     map: Option<Estimate>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -106,7 +109,8 @@ fn measure(assessment: &Assessment, _: AlphaBudget) -> Result<Measurement, SkipR
         map,
         miou,
         error: forecast.map(|forecast| assessment.unscaled(forecast.error)),
-        method: first.method.name(),
+        bounds: first.forecast.as_ref().err().and_then(|withheld| withheld.bounds),
+method: first.method.name(),
         n: assessment.deployment.field.as_ref().map(|field| field.sample.table.len()),
         uncovered: forecast.map(|forecast| forecast.uncovered.share),
         weights: forecast.and_then(|forecast| forecast.weights),
@@ -122,9 +126,10 @@ fn measure(assessment: &Assessment, _: AlphaBudget) -> Result<Measurement, SkipR
     };
     Ok(Measurement {
         values,
-        is_higher: forecast.is_some_and(|Forecast { error, .. }| {
-            error.low > tested && error.value >= (1.0 + SMALLEST_RISE) * tested
-        }),
+        is_higher: forecast.is_some_and(|Forecast { error, weights, .. }| {
+// Only a reweighted forecast shares the test set's luck.
+let is_beyond_luck = weights.is_some() || error.value > assessment.overall().interval(assessment.confidence).high;
+error.low > tested && error.value >= (1.0 + SMALLEST_RISE) * tested && is_beyond_luck }),
         doubts: forecast.map_or(Vec::new(), |forecast| doubts(forecast, assessment.size() as f64)),
         may_miss_target: forecast
             .zip(assessment.error_target())

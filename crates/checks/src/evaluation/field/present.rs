@@ -2,7 +2,7 @@
 
 use evaluation::Assessment;
 use evaluation::forecast::{
-    Forecast, ForecastAttempt, Opinion, SetForecast, Weights, imbalance_in_words,
+    Forecast, ForecastAttempt, Opinion, SetForecast, Weights, Withheld, imbalance_in_words,
 };
 use evaluation::metric::Metric;
 use report::{Block, Cell, Finding, Table};
@@ -18,7 +18,7 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
         Vec::from_iter((!values.estimates.is_empty()).then(|| methods_block(assessment)));
     let forecast = match forecast {
         Ok(forecast) => forecast,
-        Err(reason) => {
+        Err(Withheld { reason, .. }) => {
             let summary = format!("Cannot forecast the field. {reason}");
             return Outcome::new(summary, values, blocks).inconclusive_if(true);
         }
@@ -49,7 +49,7 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
     if is_higher {
         let summary = format!("Expect a higher {name} in the field: {comparison}.");
         let action = "Quote the forecast, not the test score, and confirm it on a random sample \
-                      from `secondpoll plan`.";
+                      from `secondpoll plan --test`.";
         findings.insert(0, Finding::warning("higher", summary, action));
     } else if let Some(first) = findings.first_mut() {
         first.summary += &format!(" {summary}");
@@ -146,9 +146,9 @@ fn opinion_block(opinion: &Opinion) -> Block {
         ),
         ("how often the model sides with it where it is in doubt".into(), rate(opinion.likeness)),
     ];
-    let caption =
-        format!("A linear probe on {} features of the labelled test images.", opinion.features);
-    Block::new(
+    let learnt = count(opinion.test_images + opinion.training_images, "labelled image");
+let caption = format!("Three probes on {} features of {learnt}.", opinion.features);
+Block::new(
         "The second model",
         caption,
         Table::figure(
