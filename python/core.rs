@@ -39,11 +39,14 @@ fn subset((own, count): (Vec<u64>, Option<u64>)) -> Subset {
 fn run(
     py: Python,
     arguments: Vec<OsString>,
-    model: Option<Model>, images: Option<(Vec<u64>, Option<u64>)>) -> PyResult<(&'static str, u8, Vec<String>)> {
+    model: Option<Model>,
+    images: Option<(Vec<u64>, Option<u64>)>,
+) -> PyResult<(&'static str, u8, Vec<String>)> {
     let callable = model.map(|(name, code, size, batch, call)| {
         Callable::with_code(name, code, size, batch, function(call))
     });
-    let caller = Caller { callable, wants_page: true, subset: images.map(subset), ..Caller::default() };
+    let caller =
+        Caller { callable, wants_page: true, subset: images.map(subset), ..Caller::default() };
     let (sender, mut receiver) = channel();
     let (token, calls_back) = (caller.cancel.clone(), caller.callable.is_some());
     let worker = std::thread::spawn(move || {

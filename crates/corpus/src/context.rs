@@ -15,9 +15,9 @@ pub struct RunContext {
     /// A caller's own model. It stands in for the features, or for the model under `examine`.
     pub callable: Option<Arc<Callable>>,
     pub device: Device,
-/// The images that this process reads, where several share a dataset.
-pub subset: Option<data::Subset>,
-/// A page will be made, so galleries need their pictures.
+    /// The images that this process reads, where several share a dataset.
+    pub subset: Option<data::Subset>,
+    /// A page will be made, so galleries need their pictures.
     pub wants_page: bool,
     /// How many other commands share the false-alarm budget with this one.
     pub other_commands: usize,

@@ -31,10 +31,13 @@ impl Subset {
 
     pub(crate) fn needs_shard(&self, shard: usize, shards: usize) -> bool {
         match self {
-            Self::Parts { own, count } => (shards as u64) < *count || own.contains(&(shard as u64 % count)),
+            Self::Parts { own, count } => {
+                (shards as u64) < *count || own.contains(&(shard as u64 % count))
+            }
             // A shard may name files that lie outside it, whose keys do not tell it.
             Self::Images(keys) => {
-                let [start, end, beyond] = [shard, shard + 1, shards].map(|own| (own as u64) << BITS_WITHIN_SHARD);
+                let [start, end, beyond] =
+                    [shard, shard + 1, shards].map(|own| (own as u64) << BITS_WITHIN_SHARD);
                 keys.range(start..end).chain(keys.range(beyond..)).next().is_some()
             }
         }
@@ -43,7 +46,9 @@ impl Subset {
     /// Of an image from a shard that it needs, or from no shard.
     pub(crate) fn has(&self, image: &Image, shards: usize) -> bool {
         match self {
-            Self::Parts { own, count } => shards as u64 >= *count || own.contains(&(Self::key(image) % count)),
+            Self::Parts { own, count } => {
+                shards as u64 >= *count || own.contains(&(Self::key(image) % count))
+            }
             Self::Images(keys) => keys.contains(&Self::key(image)),
         }
     }

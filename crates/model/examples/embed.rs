@@ -6,7 +6,10 @@ use secondpoll_model::{Device, Embedder, Weights};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut paths = std::env::args_os().skip(1).map(std::path::PathBuf::from);
-    let embedder = Embedder::dinov2(Weights::at(&paths.next().ok_or("name the weights' folder")?)?, Device::Cpu);
+    let embedder = Embedder::dinov2(
+        Weights::at(&paths.next().ok_or("name the weights' folder")?)?,
+        Device::Cpu,
+    );
     for path in paths {
         let (_, picture) = vision::decode(&std::fs::read(path)?, embedder.side)?;
         println!("{:?}", embedder.embed(&picture)?);

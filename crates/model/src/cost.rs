@@ -6,7 +6,6 @@ use vision::Canvas;
 use crate::Network;
 use crate::onnx_file::{OnnxFile, operator};
 
-
 impl Network {
     /// Those of its convolutions and matrix products, for this image.
     pub fn multiply_adds(&self, image: &Canvas) -> Option<f64> {
@@ -27,8 +26,7 @@ impl Network {
             file.add_output("Shape", operand, &format!("secondpoll_operand_{place}"));
         }
         let runtime = file.load_on(self.device).ok()?;
-        let shapes =
-            runtime.all_outputs(image, &self.preprocessing).ok()?;
+        let shapes = runtime.all_outputs(image, &self.preprocessing).ok()?;
         let count =
             |(shapes, (.., is_convolution)): (&[rten_tensor::Tensor<f32>], &(_, _, bool))| {
                 let [output, operand] = [0, 1].map(|side| shapes[side].to_vec());

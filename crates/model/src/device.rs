@@ -52,7 +52,9 @@ impl FromStr for Device {
         let text = text.trim().to_lowercase();
         let numbered = || Some(Self::Cuda(text.strip_prefix("cuda:")?.parse().ok()?));
         let named = NAMED.iter().find(|own| own.0 == text).map(|own| own.1);
-        named.or_else(numbered).ok_or("the devices are cpu, onnxruntime, cuda, cuda:N, coreml and directml")
+        named
+            .or_else(numbered)
+            .ok_or("the devices are cpu, onnxruntime, cuda, cuda:N, coreml and directml")
     }
 }
 
@@ -60,7 +62,9 @@ impl fmt::Display for Device {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Cuda(number @ 1..) => write!(formatter, "cuda:{number}"),
-            _ => formatter.write_str(NAMED.iter().find(|own| own.1 == *self).map_or("", |own| own.0)),
+            _ => {
+                formatter.write_str(NAMED.iter().find(|own| own.1 == *self).map_or("", |own| own.0))
+            }
         }
     }
 }

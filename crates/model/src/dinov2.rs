@@ -24,11 +24,13 @@ pub(crate) fn weight_range() -> f32 {
     if rten_gemm::GemmExecutor::<u8, i8, i32>::new().may_saturate() { 63.0 } else { 127.0 }
 }
 
-pub(crate) fn write_graph(safetensors: &[u8], is_quantised: bool) -> Result<Vec<u8>> { Ok(embed(safetensors, is_quantised)?.0.finish(&[1, WIDTH], &[]))
+pub(crate) fn write_graph(safetensors: &[u8], is_quantised: bool) -> Result<Vec<u8>> {
+    Ok(embed(safetensors, is_quantised)?.0.finish(&[1, WIDTH], &[]))
 }
 
 /// A graph that gives the class token and then every patch's, in one row.
-pub(crate) fn write_token_graph(safetensors: &[u8], is_quantised: bool) -> Result<Vec<u8>> { Ok(write(safetensors, is_quantised, true)?.0.finish(&[1, (1 + GRID * GRID) * WIDTH], &[]))
+pub(crate) fn write_token_graph(safetensors: &[u8], is_quantised: bool) -> Result<Vec<u8>> {
+    Ok(write(safetensors, is_quantised, true)?.0.finish(&[1, (1 + GRID * GRID) * WIDTH], &[]))
 }
 
 /// A graph up to the embedding. In floats it is slower, but gives the same on every runtime.

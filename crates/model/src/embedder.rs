@@ -35,17 +35,20 @@ impl Embedder {
                 vector.map_err(|cause| Error::Model { path: path.clone(), cause })
             }),
             version: match device {
- Device::Cpu => format!("dinov2-small-{}-1", dinov2::weight_range()),
- Device::OnnxRuntime => format!("dinov2-small-{}-onnxruntime-1", dinov2::weight_range()),
- _ => "dinov2-small-floats-1".into(),
-},
+                Device::Cpu => format!("dinov2-small-{}-1", dinov2::weight_range()),
+                Device::OnnxRuntime => {
+                    format!("dinov2-small-{}-onnxruntime-1", dinov2::weight_range())
+                }
+                _ => "dinov2-small-floats-1".into(),
+            },
             side: WORKING_SIDE,
             assumptions: None,
         }
     }
 
     /// For a model that takes the whole image, in RGB.
-    pub fn onnx(path: &Path, normalisation: Normalisation) -> Result<Self, Error> { let mut network = Network::open_whole(path, Device::Cpu)?;
+    pub fn onnx(path: &Path, normalisation: Normalisation) -> Result<Self, Error> {
+        let mut network = Network::open_whole(path, Device::Cpu)?;
         network.preprocessing.normalisation = normalisation;
         Self::network(network, None)
     }

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use rten::{DataType, Dimension, Model, ModelOptions, NodeId, RunOptions, ThreadPool, Value, ValueOrView, ValueType};
+use rten::{
+    DataType, Dimension, Model, ModelOptions, NodeId, RunOptions, ThreadPool, Value, ValueOrView,
+    ValueType,
+};
 use rten_tensor::Tensor;
 use rten_tensor::prelude::*;
 
@@ -97,11 +100,21 @@ impl Engine {
     }
 
     /// Inputs and outputs go by their places among the ports.
-    pub(crate) fn run(&self, inputs: Vec<(usize, Value)>, wanted: &[usize]) -> Result<Vec<Tensor<f32>>, String> {
+    pub(crate) fn run(
+        &self,
+        inputs: Vec<(usize, Value)>,
+        wanted: &[usize],
+    ) -> Result<Vec<Tensor<f32>>, String> {
         match self {
             Self::BuiltIn(model) => {
-                let inputs = inputs.into_iter().map(|(place, value)| (model.input_ids()[place], value.into()));
-                run(model, inputs.collect(), &Vec::from_iter(wanted.iter().map(|&place| model.output_ids()[place])))
+                let inputs = inputs
+                    .into_iter()
+                    .map(|(place, value)| (model.input_ids()[place], value.into()));
+                run(
+                    model,
+                    inputs.collect(),
+                    &Vec::from_iter(wanted.iter().map(|&place| model.output_ids()[place])),
+                )
             }
             Self::OnnxRuntime(sessions) => sessions.run(&inputs, wanted),
         }

@@ -150,8 +150,8 @@ impl<'a> Inner<'a> {
             .into_iter()
             .chain(taps.iter().map(|&(node, _)| node))
             .collect();
-        let mut outputs = engine::run(&self.model, inputs, &wanted)
-            .map_err(|cause| self.network.fault(cause))?;
+        let mut outputs =
+            engine::run(&self.model, inputs, &wanted).map_err(|cause| self.network.fault(cause))?;
         let logits = self.network.per_class(outputs.remove(0));
         let means = |(tensor, &(_, is_map)): (rten_tensor::Tensor<f32>, &(NodeId, bool))| {
             let neurons = tensor.size(if is_map { 1 } else { tensor.ndim() - 1 });

@@ -41,8 +41,8 @@ pub trait Predictor: Sync {
 pub struct Network {
     pub(crate) path: PathBuf,
     runtime: Runtime,
- pub(crate) device: Device,
- pub(crate) has_external_weights: bool,
+    pub(crate) device: Device,
+    pub(crate) has_external_weights: bool,
     pub preprocessing: Preprocessing,
     pub metadata: Vec<(String, String)>,
 }
@@ -57,7 +57,8 @@ impl Network {
     pub fn open_dense(path: &Path, device: Device) -> Result<Option<Self>, Error> {
         let file =
             OnnxFile::read(path).map_err(|cause| Error::Model { path: path.into(), cause })?;
-        let dense = (!file.is_classifier()).then(|| Self::new(path, device, Ok(file.with_features())));
+        let dense =
+            (!file.is_classifier()).then(|| Self::new(path, device, Ok(file.with_features())));
         dense.transpose()
     }
 
@@ -80,7 +81,9 @@ impl Network {
             let size = runtime::usual_size(runtime.input.fixed_size);
             Ok(Self {
                 path: path.into(),
-                runtime, device, has_external_weights,
+                runtime,
+                device,
+                has_external_weights,
                 preprocessing: Preprocessing::plain(size, Normalisation::IMAGENET),
                 metadata,
             })
@@ -89,9 +92,12 @@ impl Network {
     }
 
     /// The built-in runtime can load it, which the checks that look inside need.
-pub fn is_inspectable(&self) -> bool { self.device == Device::Cpu || OnnxFile::read_classifier(&self.path).and_then(OnnxFile::load).is_ok() }
+    pub fn is_inspectable(&self) -> bool {
+        self.device == Device::Cpu
+            || OnnxFile::read_classifier(&self.path).and_then(OnnxFile::load).is_ok()
+    }
 
-/// Bytes are not normalised.
+    /// Bytes are not normalised.
     pub fn takes_bytes(&self) -> bool {
         self.runtime.input.bytes
     }
@@ -162,10 +168,11 @@ impl Predictor for Network {
     }
 
     fn outputs(&self, image: &Canvas, preprocessing: &Preprocessing) -> Result<Outputs, Error> {
-        let tensors = self.runtime.all_outputs(image, preprocessing).map_err(|cause| self.fault(cause))?;
-let mut outputs = Outputs::default();
-for (tensor, port) in tensors.into_iter().zip(&self.runtime.outputs) {
-let (shape, values) =
+        let tensors =
+            self.runtime.all_outputs(image, preprocessing).map_err(|cause| self.fault(cause))?;
+        let mut outputs = Outputs::default();
+        for (tensor, port) in tensors.into_iter().zip(&self.runtime.outputs) {
+            let (shape, values) =
                 (tensor.shape().iter().skip(1).copied().collect(), self.first(tensor));
             if !values.iter().all(|value| value.is_finite()) {
                 return Err(self.fault(NOT_FINITE));

@@ -193,21 +193,25 @@ impl OnnxFile {
     }
 
     fn into_bytes(self) -> Result<Vec<u8>, String> {
-    ModelProto { graph: Some(self.graph), ..self.rest }.write_buf().map_err(|error| error.to_string())
-}
+        ModelProto { graph: Some(self.graph), ..self.rest }
+            .write_buf()
+            .map_err(|error| error.to_string())
+    }
 
-/// For the checks that look inside, which only the built-in runtime serves.
-pub(crate) fn load(self) -> Result<Model, String> {
-    engine::load(self.into_bytes()?)
-}
+    /// For the checks that look inside, which only the built-in runtime serves.
+    pub(crate) fn load(self) -> Result<Model, String> {
+        engine::load(self.into_bytes()?)
+    }
 
-pub(crate) fn load_on(self, device: Device) -> Result<Runtime, String> {
-    let engine = Engine::new(self.into_bytes()?, device).map_err(|cause| match device {
-        Device::Cpu => format!("{cause}. Give --device onnxruntime, or export it without that operator"),
-        _ => cause,
-    });
-    Runtime::new(engine?)
-}
+    pub(crate) fn load_on(self, device: Device) -> Result<Runtime, String> {
+        let engine = Engine::new(self.into_bytes()?, device).map_err(|cause| match device {
+            Device::Cpu => {
+                format!("{cause}. Give --device onnxruntime, or export it without that operator")
+            }
+            _ => cause,
+        });
+        Runtime::new(engine?)
+    }
 }
 
 /// Reads weights that lie in a file beside the model.

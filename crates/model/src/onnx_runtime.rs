@@ -61,7 +61,9 @@ fn open(graph: &[u8], device: Device) -> Result<Session, String> {
             error.to_string().trim()
         )
     })?;
-    builder.commit_from_memory(graph).map_err(|error| format!("ONNX Runtime cannot run it: {error}"))
+    builder
+        .commit_from_memory(graph)
+        .map_err(|error| format!("ONNX Runtime cannot run it: {error}"))
 }
 
 fn port(outlet: &Outlet) -> Port {
@@ -81,11 +83,17 @@ fn port(outlet: &Outlet) -> Port {
 fn input(value: &Value) -> ort::Result<SessionInputValue<'_>> {
     const WHOLE: &str = "inputs are made in one piece";
     Ok(match value {
-        Value::FloatTensor(own) => TensorRef::from_array_view((own.shape().to_vec(), own.data().expect(WHOLE)))?.into(),
-        Value::UInt8Tensor(own) => TensorRef::from_array_view((own.shape().to_vec(), own.data().expect(WHOLE)))?.into(),
-        Value::Int32Tensor(own) => {
-            ort::value::Tensor::from_array((own.shape().to_vec(), own.map(|&whole| i64::from(whole)).into_data()))?.into()
+        Value::FloatTensor(own) => {
+            TensorRef::from_array_view((own.shape().to_vec(), own.data().expect(WHOLE)))?.into()
         }
+        Value::UInt8Tensor(own) => {
+            TensorRef::from_array_view((own.shape().to_vec(), own.data().expect(WHOLE)))?.into()
+        }
+        Value::Int32Tensor(own) => ort::value::Tensor::from_array((
+            own.shape().to_vec(),
+            own.map(|&whole| i64::from(whole)).into_data(),
+        ))?
+        .into(),
         _ => unreachable!("no other input is made"),
     })
 }
@@ -94,9 +102,15 @@ fn floats(value: &DynValue) -> Option<Tensor<f32>> {
     let shape = Vec::from_iter(value.dtype().tensor_shape()?.iter().map(|&length| length as usize));
     let values: Vec<f32> = match value.dtype().tensor_type()? {
         Element::Float32 => value.try_extract_tensor::<f32>().ok()?.1.into(),
-        Element::Int64 => value.try_extract_tensor::<i64>().ok()?.1.iter().map(|&own| own as f32).collect(),
-        Element::Int32 => value.try_extract_tensor::<i32>().ok()?.1.iter().map(|&own| own as f32).collect(),
-        Element::Uint8 => value.try_extract_tensor::<u8>().ok()?.1.iter().map(|&own| own.into()).collect(),
+        Element::Int64 => {
+            value.try_extract_tensor::<i64>().ok()?.1.iter().map(|&own| own as f32).collect()
+        }
+        Element::Int32 => {
+            value.try_extract_tensor::<i32>().ok()?.1.iter().map(|&own| own as f32).collect()
+        }
+        Element::Uint8 => {
+            value.try_extract_tensor::<u8>().ok()?.1.iter().map(|&own| own.into()).collect()
+        }
         _ => return None,
     };
     Some(Tensor::from_data(&shape[..], values))
@@ -105,21 +119,28 @@ fn floats(value: &DynValue) -> Option<Tensor<f32>> {
 impl Sessions {
     pub(crate) fn new(graph: Vec<u8>, device: Device) -> Result<Self, String> {
         let first = open(&graph, device)?;
-        let [inputs, outputs] = [first.inputs(), first.outputs()].map(|all| all.iter().map(port).collect());
+        let [inputs, outputs] =
+            [first.inputs(), first.outputs()].map(|all| all.iter().map(port).collect());
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let mut first = Some(first);
-        let sessions = (0..if device.is_gpu() { SESSIONS_A_GPU } else { cores }).map(|_| first.take().into());
+        let sessions =
+            (0..if device.is_gpu() { SESSIONS_A_GPU } else { cores }).map(|_| first.take().into());
         Ok(Self { sessions: sessions.collect(), graph, device, turn: 0.into(), inputs, outputs })
     }
 
-    pub(crate) fn run(&self, inputs: &[(usize, Value)], wanted: &[usize]) -> Result<Vec<Tensor<f32>>, String> {
+    pub(crate) fn run(
+        &self,
+        inputs: &[(usize, Value)],
+        wanted: &[usize],
+    ) -> Result<Vec<Tensor<f32>>, String> {
         let idle = self.sessions.iter().find_map(|own| own.try_lock().ok());
         let mut slot = idle.unwrap_or_else(|| {
             let turn = self.turn.fetch_add(1, Ordering::Relaxed) % self.sessions.len();
             self.sessions[turn].lock().unwrap_or_else(PoisonError::into_inner)
         });
         let session = slot.take().map_or_else(|| open(&self.graph, self.device), Ok)?;
-        let named = inputs.iter().map(|(place, value)| Ok((&*self.inputs[*place].name, input(value)?)));
+        let named =
+            inputs.iter().map(|(place, value)| Ok((&*self.inputs[*place].name, input(value)?)));
         let named = named.collect::<ort::Result<Vec<_>>>().map_err(|error| error.to_string())?;
         let outputs = slot.insert(session).run(named).map_err(|error| error.to_string())?;
         let output = |&place: &usize| outputs.get(&self.outputs[place].name).and_then(floats);

@@ -40,13 +40,17 @@ pub(crate) fn usual_size(fixed: [Option<usize>; 2]) -> [usize; 2] {
 
 impl Runtime {
     pub(crate) fn new(engine: Engine) -> Result<Self, String> {
-    let [inputs, outputs] = engine.ports();
-    let (masks, images): (Vec<usize>, Vec<usize>) = (0..inputs.len()).partition(|&place| inputs[place].name == "pixel_mask");
-    let [image] = images[..] else {
-        return Err(format!("it has {} inputs; export it with the image as its only one", inputs.len()));
-    };
-    let Port { shape, kind, .. } = &inputs[image];
-let (batch, channels, height, width, channels_last) = match shape[..] {
+        let [inputs, outputs] = engine.ports();
+        let (masks, images): (Vec<usize>, Vec<usize>) =
+            (0..inputs.len()).partition(|&place| inputs[place].name == "pixel_mask");
+        let [image] = images[..] else {
+            return Err(format!(
+                "it has {} inputs; export it with the image as its only one",
+                inputs.len()
+            ));
+        };
+        let Port { shape, kind, .. } = &inputs[image];
+        let (batch, channels, height, width, channels_last) = match shape[..] {
             [batch, Some(channels @ (1 | 3)), height, width] => {
                 (batch, channels, height, width, false)
             }
@@ -71,26 +75,36 @@ let (batch, channels, height, width, channels_last) = match shape[..] {
             ));
         }
         if *kind == PortKind::Other {
-    return Err("it takes signed integers or 16-bit floats; export it to take 32-bit floats or unsigned bytes".into());
-} else if outputs.is_empty() {
-    return Err("it has no output".into());
-}
-let side = |mask: usize, axis: usize| inputs[mask].shape.get(axis).copied().flatten();
-Ok(Self {
-    engine,
-    input: Input { fixed_size, bytes: *kind == PortKind::Bytes, channels, channels_last, batch },
-    output: outputs.iter().position(|output| output.shape.len() == 2).unwrap_or(0),
-    outputs,
-    pixel_mask: masks.first().map(|&mask| (mask, [2, 1].map(|axis| side(mask, axis)))),
-    image,
-})
-}
+            return Err("it takes signed integers or 16-bit floats; export it to take 32-bit floats or unsigned bytes".into());
+        } else if outputs.is_empty() {
+            return Err("it has no output".into());
+        }
+        let side = |mask: usize, axis: usize| inputs[mask].shape.get(axis).copied().flatten();
+        Ok(Self {
+            engine,
+            input: Input {
+                fixed_size,
+                bytes: *kind == PortKind::Bytes,
+                channels,
+                channels_last,
+                batch,
+            },
+            output: outputs.iter().position(|output| output.shape.len() == 2).unwrap_or(0),
+            outputs,
+            pixel_mask: masks.first().map(|&mask| (mask, [2, 1].map(|axis| side(mask, axis)))),
+            image,
+        })
+    }
 
-pub(crate) fn all_outputs(&self, canvas: &Canvas, preprocessing: &Preprocessing) -> Result<Vec<Tensor<f32>>, String> {
-    self.outputs(canvas, preprocessing, &Vec::from_iter(0..self.outputs.len()))
-}
+    pub(crate) fn all_outputs(
+        &self,
+        canvas: &Canvas,
+        preprocessing: &Preprocessing,
+    ) -> Result<Vec<Tensor<f32>>, String> {
+        self.outputs(canvas, preprocessing, &Vec::from_iter(0..self.outputs.len()))
+    }
 
-/// For a canvas that is already framed.
+    /// For a canvas that is already framed.
     pub(crate) fn outputs(
         &self,
         canvas: &Canvas,

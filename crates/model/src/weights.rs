@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use safetensors::SafeTensorError;
 use sha2::{Digest, Sha256};
 
-use crate::engine::Engine;
-use crate::{Device, Error};
 use crate::download::Client;
+use crate::engine::Engine;
 use crate::runtime::Runtime;
+use crate::{Device, Error};
 
 const REPOSITORY: &str = "facebook/dinov2-small";
 const REVISION: &str = "ed25f3a31f01632728cabb09d1542f84ab7b0056";
@@ -78,13 +78,15 @@ impl Weights {
     /// Makes the graph that `write` builds from them ready to run.
     pub(crate) fn load(
         &self,
-        write: fn(&[u8], bool) -> Result<Vec<u8>, SafeTensorError>, device: Device) -> Result<Runtime, Error> {
- // GPUs are faster in floats than with activations that are quantised on the fly.
- let graph = write(&self.read()?, !device.is_gpu()).map_err(|error| self.fault(error))?;
- Engine::new(graph, device).and_then(Runtime::new).map_err(|cause| self.fault(cause))
-}
+        write: fn(&[u8], bool) -> Result<Vec<u8>, SafeTensorError>,
+        device: Device,
+    ) -> Result<Runtime, Error> {
+        // GPUs are faster in floats than with activations that are quantised on the fly.
+        let graph = write(&self.read()?, !device.is_gpu()).map_err(|error| self.fault(error))?;
+        Engine::new(graph, device).and_then(Runtime::new).map_err(|cause| self.fault(cause))
+    }
 
-fn mismatch(&self) -> Error {
+    fn mismatch(&self) -> Error {
         self.fault("its checksum is not that of the expected weights, so replace or delete it")
     }
 

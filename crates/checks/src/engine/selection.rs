@@ -54,9 +54,11 @@ impl<S: Subject> Selection<S> {
     }
 
     /// Shares the budget among so many looks at a growing sample.
-pub fn over_looks(&mut self, looks: usize) { self.statistical *= looks; }
+    pub fn over_looks(&mut self, looks: usize) {
+        self.statistical *= looks;
+    }
 
-pub fn count(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.checks.len()
     }
 

@@ -39,9 +39,11 @@ pub fn stored(cache: &Path) -> Vec<Stored> {
         Some(Stored { path, extractor, bytes: metadata.len(), used: metadata.modified().ok()? })
     };
     let folders = data::entries(&cache.join(FORMAT_FOLDER));
-    let mut files = Vec::from_iter(folders.iter().flat_map(|own| data::entries(own)).filter_map(of_file));
+    let mut files =
+        Vec::from_iter(folders.iter().flat_map(|own| data::entries(own)).filter_map(of_file));
     // These amend the headers, which must not outlive them.
-    let amends = |file: &Stored| ["stretched", "bands"].iter().any(|own| file.extractor.starts_with(own));
+    let amends =
+        |file: &Stored| ["stretched", "bands"].iter().any(|own| file.extractor.starts_with(own));
     files.sort_by_key(|file| std::cmp::Reverse((amends(file), file.used)));
     files
 }

@@ -78,10 +78,12 @@ impl Segment {
         let Ok(bytes) = fs::read(&self.path) else { return false };
         let intact = bytes.get(self.values_start..).map(xxh3_64) == Some(self.values_checksum);
         if intact {
-// Trimming goes by this time.
-let file = File::options().write(true).open(&self.path);
-file.and_then(|file| file.set_modified(std::time::SystemTime::now())).ok();
-} else { fs::remove_file(&self.path).ok(); }
+            // Trimming goes by this time.
+            let file = File::options().write(true).open(&self.path);
+            file.and_then(|file| file.set_modified(std::time::SystemTime::now())).ok();
+        } else {
+            fs::remove_file(&self.path).ok();
+        }
         intact
     }
 }

@@ -224,10 +224,10 @@ impl Pools {
             )
         };
         self.lists.insert(Pool::Sample, corpus.members.iter().map(scored).collect());
-let is_training = |&image: &ImageId| corpus.image(image).split == Some(Split::Train);
-let training = corpus.members[0].iter().copied().filter(is_training).collect();
-let most = if corpus.settings.has_own_embeddings { 0 } else { corpus.settings.sample };
-self.lists.insert(Pool::Training, vec![sample(corpus, training, most)]);
+        let is_training = |&image: &ImageId| corpus.image(image).split == Some(Split::Train);
+        let training = corpus.members[0].iter().copied().filter(is_training).collect();
+        let most = if corpus.settings.has_own_embeddings { 0 } else { corpus.settings.sample };
+        self.lists.insert(Pool::Training, vec![sample(corpus, training, most)]);
         self.lists.insert(Pool::Everything, corpus.members.clone());
     }
 

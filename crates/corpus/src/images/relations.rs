@@ -20,8 +20,8 @@ pub struct Relations {
     /// Sets of different images that show one fixed view.
     pub views: Vec<Vec<ImageId>>,
     /// Pairs that match, and are no copies.
-pub look_alikes: Vec<[ImageId; 2]>,
-pub recordings: Vec<Recording>,
+    pub look_alikes: Vec<[ImageId; 2]>,
+    pub recordings: Vec<Recording>,
     /// Sets of images with one value of `--cluster`.
     pub stated_clusters: Vec<Vec<ImageId>>,
 }

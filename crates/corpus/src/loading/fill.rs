@@ -72,7 +72,9 @@ impl Loader<'_> {
                 .collect();
         } else if corpus.has_pixels {
             embedder = source.embedder(
-                wanted.values().flatten().any(|&feature| feature == Feature::Embedding), self.context.device)?;
+                wanted.values().flatten().any(|&feature| feature == Feature::Embedding),
+                self.context.device,
+            )?;
             corpus
                 .notes
                 .extend(embedder.as_ref().and_then(|embedder| embedder.assumptions.clone()));

@@ -195,7 +195,9 @@ impl<'a> Loader<'a> {
             label,
             attributes: self.attributes.clone(),
             masks: masks.get(place).or(masks.first()).cloned(),
-            fps: *fps, subset: self.context.subset.clone(), };
+            fps: *fps,
+            subset: self.context.subset.clone(),
+        };
         let mut dataset = data::read(&source.name, &source.path, &options)?;
         let own_tables = if self.sources.len() > 1 && metadata.len() > 1 {
             &metadata[place..=place]

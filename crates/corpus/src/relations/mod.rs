@@ -52,7 +52,12 @@ impl Relations {
         let apart = found.pairs.iter().filter(|&&[a, b]| joined.first(a) != joined.first(b));
         let links = apart.map(|pair| with_twins(pair)).collect();
         let views = found.views.iter().map(|view| with_twins(view)).collect();
-        Self { views, identical, look_alikes: found.look_alikes, ..Self::with_copies(corpus, copies, links) }
+        Self {
+            views,
+            identical,
+            look_alikes: found.look_alikes,
+            ..Self::with_copies(corpus, copies, links)
+        }
     }
 
     /// Adds recordings and clusters to `copies` and `links` that are known.

@@ -42,8 +42,8 @@ pub struct ReadOptions {
     pub masks: Option<PathBuf>,
     /// The frames to take from each second of a video, if not one.
     pub fps: Option<f64>,
-/// Only shards are read in part. Other formats are listed whole, and then cut down.
-pub subset: Option<crate::Subset>,
+    /// Only shards are read in part. Other formats are listed whole, and then cut down.
+    pub subset: Option<crate::Subset>,
 }
 
 /// Whether a path is named as a table is.
@@ -61,10 +61,11 @@ pub fn holds_images(path: &Path) -> bool {
 
 pub fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset> {
     let mut dataset = read_listed(name, path, options)?;
-let is_cut_down = matches!(dataset.format, Format::Parquet | Format::WebDataset | Format::Arrow);
-if let Some(subset) = options.subset.as_ref().filter(|_| !is_cut_down) {
-    dataset.images.retain(|image| subset.has(image, 0));
-}
+    let is_cut_down =
+        matches!(dataset.format, Format::Parquet | Format::WebDataset | Format::Arrow);
+    if let Some(subset) = options.subset.as_ref().filter(|_| !is_cut_down) {
+        dataset.images.retain(|image| subset.has(image, 0));
+    }
     if dataset.shards.is_empty() || options.masks.is_some() {
         masks::pair(&mut dataset, options.masks.as_deref())?;
     }

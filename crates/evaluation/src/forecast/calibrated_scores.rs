@@ -38,12 +38,15 @@ struct Bin {
 
 impl Binned {
     fn new(task: &Detection, field: &Field) -> Option<Self> {
-        let is_known = |category: usize| task.category_classes.get(category).is_some_and(Option::is_some);
-        let seen = Vec::from_iter(field.detections.as_ref()?.iter().filter(|own| is_known(own.category)));
+        let is_known =
+            |category: usize| task.category_classes.get(category).is_some_and(Option::is_some);
+        let seen =
+            Vec::from_iter(field.detections.as_ref()?.iter().filter(|own| is_known(own.category)));
         let mut tested = Vec::from_iter(task.scoring.map.matches.hits());
         tested.sort_by(|a, b| b.1.total_cmp(&a.1));
         // The two files may have been written with different least scores.
-        let least = seen.iter().map(|own| own.score).reduce(f64::min).unwrap_or(0.0).max(tested.last()?.1);
+        let least =
+            seen.iter().map(|own| own.score).reduce(f64::min).unwrap_or(0.0).max(tested.last()?.1);
         tested.retain(|own| own.1 >= least);
         let hits = Vec::from_iter(tested.iter().filter(|own| own.2[0]).copied());
         let mut cuts = vec![task.threshold];
@@ -55,7 +58,11 @@ impl Binned {
         let bin = |score: f64| cuts.partition_point(|&cut| cut > score);
         Some(Self {
             test: tested.iter().map(|&(image, score, hits)| (image, bin(score), hits)).collect(),
-            field: seen.iter().filter(|own| own.score >= least).map(|own| (own.image, bin(own.score))).collect(),
+            field: seen
+                .iter()
+                .filter(|own| own.score >= least)
+                .map(|own| (own.image, bin(own.score)))
+                .collect(),
             bins: cuts.len() + 1,
             accepted: bin(task.threshold) + 1,
         })
@@ -63,14 +70,21 @@ impl Binned {
 
     /// The test set's bins, and the field's with the hits to expect.
     fn weighted(&self, [of_test, of_field]: [&[f64]; 2]) -> [Vec<Bin>; 2] {
-        let [test_total, field_total] = [of_test, of_field].map(|weights| weights.iter().sum::<f64>());
+        let [test_total, field_total] =
+            [of_test, of_field].map(|weights| weights.iter().sum::<f64>());
         let [mut test, mut field] = [0; 2].map(|_| vec![Bin::default(); self.bins]);
         for &(image, bin, hits) in &self.test {
             let weight = of_test[image] / test_total;
             test[bin].detections += weight;
-            test[bin].hits.iter_mut().zip(hits).for_each(|(sum, hit)| *sum += weight * f64::from(hit));
+            test[bin]
+                .hits
+                .iter_mut()
+                .zip(hits)
+                .for_each(|(sum, hit)| *sum += weight * f64::from(hit));
         }
-        self.field.iter().for_each(|&(image, bin)| field[bin].detections += of_field[image] / field_total);
+        self.field
+            .iter()
+            .for_each(|&(image, bin)| field[bin].detections += of_field[image] / field_total);
         // A bin without any test detection takes the rates of the next lower one.
         let mut rates = [0.0; OVERLAPS];
         for (tested, seen) in test.iter().zip(&mut field).rev() {
@@ -125,13 +139,16 @@ pub(super) fn forecast(evaluation: &Evaluation, field: &Field) -> Result<Forecas
         count(FEWEST_IMAGES, "independent image")
     );
     let has_enough = |own: &Binned| own.test.iter().filter(|own| own.2[0]).count() >= FEWEST_HITS;
-    let binned = Binned::new(task, field).filter(|own| has_enough(own) && clusters >= FEWEST_IMAGES);
+    let binned =
+        Binned::new(task, field).filter(|own| has_enough(own) && clusters >= FEWEST_IMAGES);
     let (binned, weights) = (binned.ok_or(&too_few)?, designs.map(|design| design.weights()));
     let values = scores(task, &binned, weights).ok_or(too_few)?;
     let round = |round: usize| {
         let mut random = learn::random(evaluation.seed, &format!("round {round}"));
         let [of_test, of_field] = designs.map(|design| {
-            Vec::from_iter(design.resampled(&mut random).iter().zip(design.weights()).map(|(a, b)| a * b))
+            Vec::from_iter(
+                design.resampled(&mut random).iter().zip(design.weights()).map(|(a, b)| a * b),
+            )
         });
         scores(task, &binned, [&of_test, &of_field])
     };
@@ -148,7 +165,8 @@ pub(super) fn forecast(evaluation: &Evaluation, field: &Field) -> Result<Forecas
             }
         })
     });
-    let [tested, seen] = binned.weighted(weights).map(|bins| figure((100.0 * hits(&bins)).round() / 100.0));
+    let [tested, seen] =
+        binned.weighted(weights).map(|bins| figure((100.0 * hits(&bins)).round() / 100.0));
     Ok(Forecast {
         of_set: Some(SetForecast { score, bounds }),
         notes: vec![format!(

@@ -38,7 +38,7 @@ impl Method {
             ),
             Self::LabelShift | Self::LabelShiftEm => "the field's mix of classes".into(),
             Self::CalibratedScores => "the scores of its detections there".into(),
-Self::Opinions => "how many other models agree with it".into(),
+            Self::Opinions => "how many other models agree with it".into(),
             Self::SecondOpinion => "how often a second model agrees with it".into(),
             _ => format!("the field's mix of {}", list(shared.map(|attribute| &attribute.name), 6)),
         }
@@ -211,16 +211,23 @@ pub fn all(evaluation: &Evaluation) -> Vec<ForecastAttempt> {
             }
             (Method::Opinions, Some(field)) => opinions::forecast(evaluation, field),
             (Method::SecondOpinion, Some(field)) => {
-return ForecastAttempt { method, forecast: second_opinion::forecast(evaluation, field) };}
-            (Method::CalibratedScores, Some(field)) => calibrated_scores::forecast(evaluation, field),
-(_, Some(field)) => adjust::to_field(evaluation, field, method),
+                return ForecastAttempt {
+                    method,
+                    forecast: second_opinion::forecast(evaluation, field),
+                };
+            }
+            (Method::CalibratedScores, Some(field)) => {
+                calibrated_scores::forecast(evaluation, field)
+            }
+            (_, Some(field)) => adjust::to_field(evaluation, field, method),
         };
         let forecast = if evaluation.deployment.is_guess {
             vetted(evaluation, method, forecast)
         } else {
             forecast
         };
-        ForecastAttempt { method, forecast: forecast.map_err(Withheld::from) } };
+        ForecastAttempt { method, forecast: forecast.map_err(Withheld::from) }
+    };
     evaluation.deployment.methods.iter().map(attempt).collect()
 }
 

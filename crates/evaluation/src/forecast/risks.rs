@@ -22,7 +22,8 @@ pub fn risks(evaluation: &Evaluation, field: &Field) -> Option<Risks> {
     if let Some(risks) = calibrated_scores::risks(evaluation, field) {
         return Some(named((0..).zip(risks).collect(), "the doubt in their detections' scores"));
     }
-    let task = evaluation.task.classification().filter(|_| !field.predictions.classes.is_empty())?;
+    let task =
+        evaluation.task.classification().filter(|_| !field.predictions.classes.is_empty())?;
     if let Ok(risks) = second_opinion::risks(evaluation, field) {
         return Some(named(risks, "a second model's belief in each answer"));
     } else if let Some(confidences) = field.predictions.confidence(table) {

@@ -36,7 +36,12 @@ impl Activations {
 
 impl ModelUnderTest {
     pub fn inner(&self) -> Result<Option<Inner<'_>>> {
-        self.model.network().filter(|own| own.is_inspectable()).map(Inner::new).transpose().map_err(Error::from)
+        self.model
+            .network()
+            .filter(|own| own.is_inspectable())
+            .map(Inner::new)
+            .transpose()
+            .map_err(Error::from)
     }
 
     pub fn activations(&self) -> Result<&Activations, SkipReason> {

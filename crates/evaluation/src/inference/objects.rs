@@ -52,7 +52,11 @@ impl ModelUnderTest {
     }
 
     /// `backbone` is the user's folder of weights, if one was named.
-    pub(super) fn find_objects(&self, backbone: Option<&Path>, device: model::Device) -> Result<Objects, SkipReason> {
+    pub(super) fn find_objects(
+        &self,
+        backbone: Option<&Path>,
+        device: model::Device,
+    ) -> Result<Objects, SkipReason> {
         let cases =
             &self.test[..self.test.len().min(MOST_IMAGES).min(self.budget / PASSES_AN_IMAGE)];
         let (regions, source) = match &self.corpus.datasets[0] {
@@ -131,15 +135,20 @@ impl ModelUnderTest {
     fn estimated(
         &self,
         cases: &[Case],
-        backbone: Option<&Path>, device: model::Device) -> Result<Vec<Option<Region>>, SkipReason> {
+        backbone: Option<&Path>,
+        device: model::Device,
+    ) -> Result<Vec<Option<Region>>, SkipReason> {
         let weights = backbone.map_or_else(|| Weights::from_hub(output::tell), Weights::at);
-        let foreground = weights.and_then(|weights| Foreground::new(weights, device)).map_err(|error| match backbone {
-            Some(_) => Error::from(error).into(),
-            None => SkipReason::needs(
-                "boxes or masks, or else the dinov2 weights, which could not be downloaded \
+        let foreground =
+            weights.and_then(|weights| Foreground::new(weights, device)).map_err(|error| {
+                match backbone {
+                    Some(_) => Error::from(error).into(),
+                    None => SkipReason::needs(
+                        "boxes or masks, or else the dinov2 weights, which could not be downloaded \
                      (--backbone DIR)",
-            ),
-        })?;
+                    ),
+                }
+            })?;
         Ok(self.map("Finding objects", cases, |case| {
             let map = foreground.estimate(&self.picture(case.image)?)?;
             let side = map.width() as f32;

@@ -151,15 +151,13 @@ pub(super) fn read(
         Settings { sample: options.sample as usize, ..loader.settings(Mode::Trust, &source) };
     let mut features = if wants_features { source.set().parts } else { Vec::new() };
     let is_learnt = is_forecast && field.is_some() && training.is_some();
-let learnt = is_learnt.then(|| Need { pool: Pool::Training, features: features.clone() });
-features.extend(wants_appearance.then_some(APPEARANCE));
-let needs = Vec::from_iter([Need::CLUSTERS, Need { pool: Pool::Sample, features }].into_iter().chain(learnt));
+    let learnt = is_learnt.then(|| Need { pool: Pool::Training, features: features.clone() });
+    features.extend(wants_appearance.then_some(APPEARANCE));
+    let needs = Vec::from_iter(
+        [Need::CLUSTERS, Need { pool: Pool::Sample, features }].into_iter().chain(learnt),
+    );
     let mut corpus = Corpus::new(datasets, settings);
-    let scan = loader.fill(
-        &mut corpus,
-        source,
-        &needs,
-    )?;
+    let scan = loader.fill(&mut corpus, source, &needs)?;
     if reader.table.len() > corpus.settings.sample
         && corpus.features.has(&corpus.settings.features.parts)
     {

@@ -195,7 +195,8 @@ mod tests {
             let Ok(Some(plan)) = Recorded::read(&read) else { return Ok(()) };
             Recorded::remove_from(&mut read);
             let drawn = Drawn { row: 0, chance: 0.5, is_certain: false };
-            let written = table(data::sheet(b',', plan.cells(&read, &[drawn], &["label"]))).unwrap();
+            let written =
+                table(data::sheet(b',', plan.cells(&read, &[drawn], &["label"]))).unwrap();
             let again = Recorded::read(&written).unwrap().unwrap();
             prop_assert_eq!(
                 (again.design, again.seed, again.count),

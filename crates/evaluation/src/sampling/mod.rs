@@ -222,8 +222,10 @@ mod tests {
             (&two, &uneven, None),
             (&two, &few, Some(&*risks)),
         ] {
-            let (frame, mut totals) =
-                (SamplingFrame { strata, clusters, risks, even_share: EVEN_SHARE, trials: 0 }, [0.0; 200]);
+            let (frame, mut totals) = (
+                SamplingFrame { strata, clusters, risks, even_share: EVEN_SHARE, trials: 0 },
+                [0.0; 200],
+            );
             for seed in 0..4000 {
                 let drawn = frame.draw(70, &mut learn::random(seed, "test"));
                 assert!(drawn.len() == 70 || clusters == &uneven);
@@ -249,7 +251,8 @@ mod tests {
             let frame = SamplingFrame {
                 strata: &vec![0; rows],
                 clusters: &clusters,
-                risks: None, even_share: EVEN_SHARE,
+                risks: None,
+                even_share: EVEN_SHARE,
                 trials: 0,
             };
             let mut misses = [0; 2];

@@ -104,9 +104,11 @@ pub(crate) enum Command {
                             scan shards/ --shard 3/16 --cache /scratch/cache")]
     Scan(Box<Scan>),
     /// Show what the cache holds, or trim it
-#[command(after_help = "Examples:\n  secondpoll cache\n  secondpoll cache --trim 2GB\n  secondpoll cache --trim 0")]
-Cache(Cache),
-/// Say what a check means, or list the checks
+    #[command(
+        after_help = "Examples:\n  secondpoll cache\n  secondpoll cache --trim 2GB\n  secondpoll cache --trim 0"
+    )]
+    Cache(Cache),
+    /// Say what a check means, or list the checks
     #[command(
         after_help = "Examples:\n  secondpoll explain\n  secondpoll explain name-that-dataset"
     )]

@@ -143,9 +143,9 @@ pub(crate) struct Common {
     #[arg(long, value_name = "N")]
     pub(crate) threads: Option<NonZeroUsize>,
     /// Where models run: cpu, or through ONNX Runtime onnxruntime, cuda[:N], coreml or directml
-#[arg(long, value_name = "NAME", default_value = "cpu")]
-pub(crate) device: model::Device,
-/// Where scans are kept [default: secondpoll in the user's cache folder]
+    #[arg(long, value_name = "NAME", default_value = "cpu")]
+    pub(crate) device: model::Device,
+    /// Where scans are kept [default: secondpoll in the user's cache folder]
     #[arg(long, value_name = "DIR", env = "SECONDPOLL_CACHE", hide_env_values = true)]
     pub(crate) cache: Option<PathBuf>,
 }

@@ -135,12 +135,12 @@ pub(super) fn budget(text: &str) -> Result<Budget, &'static str> {
     Ok(Budget::Seconds(seconds * amount(number.trim()).map_err(|_| ADVICE)?))
 }
 
-
 pub(super) fn bytes(text: &str) -> Result<u64, String> {
     let size = text.trim().parse::<bytesize::ByteSize>().ok().map(|size| size.as_u64());
     // A bare number is likelier to be a slip than a count of bytes.
     let has_unit = text.contains(char::is_alphabetic);
-    size.filter(|&size| has_unit || size == 0).ok_or("give a size with its unit, such as 500MB or 2GB, or 0".into())
+    size.filter(|&size| has_unit || size == 0)
+        .ok_or("give a size with its unit, such as 500MB or 2GB, or 0".into())
 }
 
 #[cfg(test)]

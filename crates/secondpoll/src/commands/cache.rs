@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use bytesize::ByteSize;
+use corpus::Result;
 use corpus::cache::{Stored, stored};
 use corpus::loading::usual_cache;
 use corpus::output::unwritable;
-use corpus::Result;
 use words::printable;
 
 use crate::cli::Cache;
@@ -44,12 +44,17 @@ pub(super) fn run(options: &Cache) -> Result<String> {
     let mut sizes = Vec::from_iter(sizes);
     sizes.sort_by_key(|own| std::cmp::Reverse(own.1));
 
-    let mut text = options.trim.map_or(String::new(), |_| format!("Removed {}. ", size(before - left)));
+    let mut text =
+        options.trim.map_or(String::new(), |_| format!("Removed {}. ", size(before - left)));
     let folder = printable(&folder.to_string_lossy()).to_string();
     if left == 0 {
         return Ok(text + &format!("The cache in {folder} is empty.\n"));
     }
     text += &format!("The cache in {folder} holds {}.\n\n", size(left));
-    text.extend(sizes.into_iter().map(|(content, bytes)| format!("{:>11}  {content}\n", size(bytes))));
-    Ok(text + "\nAll of it can be computed again. `secondpoll cache --trim SIZE` keeps what was used last.\n")
+    text.extend(
+        sizes.into_iter().map(|(content, bytes)| format!("{:>11}  {content}\n", size(bytes))),
+    );
+    Ok(
+        text + "\nAll of it can be computed again. `secondpoll cache --trim SIZE` keeps what was used last.\n"
+    )
 }

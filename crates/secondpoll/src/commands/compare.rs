@@ -67,26 +67,28 @@ pub(super) fn run(options: &Compare, context: &RunContext) -> Result<Report> {
         ..pipeline.settings(&features)
     };
     let is_free = corpus_options.probing.sample.is_none() && features.is_slow();
-let sizes = if is_free { sample_sizes(&datasets, &settings) } else { vec![settings.sample] };
-pipeline.selection.over_looks(sizes.len());
-let look = |datasets: Vec<Dataset>, features, sample: usize| {
-    let mut corpus = Corpus::new(datasets, Settings { sample, ..settings.clone() });
-    corpus.notes.clone_from(&notes);
-    corpus.notes.extend((sizes.len() > 1).then(|| format!(
+    let sizes = if is_free { sample_sizes(&datasets, &settings) } else { vec![settings.sample] };
+    pipeline.selection.over_looks(sizes.len());
+    let look = |datasets: Vec<Dataset>, features, sample: usize| {
+        let mut corpus = Corpus::new(datasets, Settings { sample, ..settings.clone() });
+        corpus.notes.clone_from(&notes);
+        corpus.notes.extend((sizes.len() > 1).then(|| format!(
         "The sample grows ({}) until every ruling is clear, and the false-alarm budget pays for each look (--sample).",
         Vec::from_iter(sizes.iter().copied().map(grouped)).join(", ")
     )));
-    let add_notes = |corpus: &mut Corpus| {
-        note_samples(corpus);
-        note_unshared_classes(corpus);
-        note_copies(corpus);
+        let add_notes = |corpus: &mut Corpus| {
+            note_samples(corpus);
+            note_unshared_classes(corpus);
+            note_copies(corpus);
+        };
+        pipeline.finish(corpus, features, add_notes).map(|(report, _)| report)
     };
-    pipeline.finish(corpus, features, add_notes).map(|(report, _)| report)
-};
-let early = sizes[..sizes.len() - 1].iter().map(|&size| look(datasets.clone(), pipeline.loader.required_features(&datasets)?, size));
-let early = early.into_iter().find(|report| report.as_ref().map_or(true, is_clear));
-let report = early.unwrap_or_else(|| look(datasets, features, settings.sample))?;
-if let Some(path) = &options.write_map {
+    let early = sizes[..sizes.len() - 1]
+        .iter()
+        .map(|&size| look(datasets.clone(), pipeline.loader.required_features(&datasets)?, size));
+    let early = early.into_iter().find(|report| report.as_ref().map_or(true, is_clear));
+    let report = early.unwrap_or_else(|| look(datasets, features, settings.sample))?;
+    if let Some(path) = &options.write_map {
         let found = report
             .checks
             .iter()

@@ -46,15 +46,17 @@ pub struct Caller {
     pub wants_page: bool,
     /// How many other commands share the false-alarm budget with this one.
     pub other_commands: usize,
-/// With this, `scan` reads those images alone, and `audit` answers as `subset::search` does.
-pub subset: Option<data::Subset>,
+    /// With this, `scan` reads those images alone, and `audit` answers as `subset::search` does.
+    pub subset: Option<data::Subset>,
 }
 
 pub(crate) fn execute(command: &Command, caller: Caller) -> Result<CommandOutput> {
-if let (Command::Audit(options), Some(_)) = (command, &caller.subset) {
-    let context = RunContext { cancel: caller.cancel, subset: caller.subset, ..RunContext::default() };
-    return on_threads(&options.corpus_options.common, || subset::search(options, &context)).map(CommandOutput::Text);
-}
+    if let (Command::Audit(options), Some(_)) = (command, &caller.subset) {
+        let context =
+            RunContext { cancel: caller.cancel, subset: caller.subset, ..RunContext::default() };
+        return on_threads(&options.corpus_options.common, || subset::search(options, &context))
+            .map(CommandOutput::Text);
+    }
     let run = |common, run: &(dyn Fn(&RunContext) -> Result<report::Report> + Sync)| {
         reported(command, common, caller, run)
     };
@@ -83,7 +85,7 @@ if let (Command::Audit(options), Some(_)) = (command, &caller.subset) {
             run(&options.corpus_options.common, &|context| scan::run(options, context))
         }
         Command::Cache(options) => cache::run(options).map(CommandOutput::Text),
-Command::Init(options) => init::run(options).map(CommandOutput::Text),
+        Command::Init(options) => init::run(options).map(CommandOutput::Text),
         Command::Signoff(options) => run(&options.common, &|context| {
             signoff::run(options, context, &|command, others| section(command, others, context))
         }),
@@ -103,8 +105,12 @@ fn section(
     other_commands: usize,
     context: &RunContext,
 ) -> Result<(report::Report, u8)> {
-    let caller =
-        Caller { cancel: context.cancel.clone(), wants_page: true, other_commands, ..Caller::default() };
+    let caller = Caller {
+        cancel: context.cancel.clone(),
+        wants_page: true,
+        other_commands,
+        ..Caller::default()
+    };
     match execute(command, caller)? {
         CommandOutput::Report { report, .. } => Ok((report.content, report.exit_status)),
         CommandOutput::Text(_) => unreachable!("a section is a report"),
@@ -112,9 +118,9 @@ fn section(
 }
 
 fn on_threads<T: Send>(common: &Common, run: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-let threads = common.threads.map_or(0, |threads| threads.get().min(MOST_THREADS));
-let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-pool.map_err(|error| Error::new(format!("{error}; lower --threads")))?.install(run)
+    let threads = common.threads.map_or(0, |threads| threads.get().min(MOST_THREADS));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    pool.map_err(|error| Error::new(format!("{error}; lower --threads")))?.install(run)
 }
 
 /// Runs a command on its own threads, writes its files and applies its gate.
@@ -125,16 +131,20 @@ fn reported(
     run: impl FnOnce(&RunContext) -> Result<report::Report> + Send,
 ) -> Result<CommandOutput> {
     common.device.ensure_present().map_err(Error::new)?;
-let guard = paths::guard(command, common)?;
+    let guard = paths::guard(command, common)?;
     let baseline = common.baseline.as_deref().map(baseline::Earlier::read).transpose()?;
     let context = RunContext {
         cancel,
         guard,
-        callable, other_commands, subset, device: common.device, wants_page: wants_page || common.html.is_some(),
+        callable,
+        other_commands,
+        subset,
+        device: common.device,
+        wants_page: wants_page || common.html.is_some(),
         baseline_labels: baseline.as_ref().and_then(baseline::Earlier::labels),
     };
     let mut content = on_threads(common, || run(&context))?;
-context.cancel.check()?;
+    context.cancel.check()?;
     content.baseline = baseline.map(|earlier| earlier.sort_findings(&content));
     if let Some(path) = common.json_file() {
         context.guard.save(path, content.to_json().as_bytes())?;

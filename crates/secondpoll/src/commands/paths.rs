@@ -154,7 +154,8 @@ pub(super) fn inputs(command: &Command) -> Vec<PathBuf> {
         ],
         Command::Signoff(options) => vec![vec![options.project.clone()]],
         Command::Demo(_)
-        | Command::Init(_) | Command::Cache(_)
+        | Command::Init(_)
+        | Command::Cache(_)
         | Command::Explain { .. }
         | Command::Schema
         | Command::Completions { .. } => Vec::new(),

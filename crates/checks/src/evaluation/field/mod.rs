@@ -71,9 +71,9 @@ struct Values {
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<Estimate>,
     /// Those of the error, where the evidence gives no point.
-#[serde(skip_serializing_if = "Option::is_none")]
-bounds: Option<Range>,
-/// A detector's and a segmenter's own metric in the field, where the method gives it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bounds: Option<Range>,
+    /// A detector's and a segmenter's own metric in the field, where the method gives it.
     #[serde(skip_serializing_if = "Option::is_none")]
     map: Option<Estimate>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -110,7 +110,7 @@ fn measure(assessment: &Assessment, _: AlphaBudget) -> Result<Measurement, SkipR
         miou,
         error: forecast.map(|forecast| assessment.unscaled(forecast.error)),
         bounds: first.forecast.as_ref().err().and_then(|withheld| withheld.bounds),
-method: first.method.name(),
+        method: first.method.name(),
         n: assessment.deployment.field.as_ref().map(|field| field.sample.table.len()),
         uncovered: forecast.map(|forecast| forecast.uncovered.share),
         weights: forecast.and_then(|forecast| forecast.weights),
@@ -127,9 +127,11 @@ method: first.method.name(),
     Ok(Measurement {
         values,
         is_higher: forecast.is_some_and(|Forecast { error, weights, .. }| {
-// Only a reweighted forecast shares the test set's luck.
-let is_beyond_luck = weights.is_some() || error.value > assessment.overall().interval(assessment.confidence).high;
-error.low > tested && error.value >= (1.0 + SMALLEST_RISE) * tested && is_beyond_luck }),
+            // Only a reweighted forecast shares the test set's luck.
+            let is_beyond_luck = weights.is_some()
+                || error.value > assessment.overall().interval(assessment.confidence).high;
+            error.low > tested && error.value >= (1.0 + SMALLEST_RISE) * tested && is_beyond_luck
+        }),
         doubts: forecast.map_or(Vec::new(), |forecast| doubts(forecast, assessment.size() as f64)),
         may_miss_target: forecast
             .zip(assessment.error_target())

@@ -147,8 +147,8 @@ fn opinion_block(opinion: &Opinion) -> Block {
         ("how often the model sides with it where it is in doubt".into(), rate(opinion.likeness)),
     ];
     let learnt = count(opinion.test_images + opinion.training_images, "labelled image");
-let caption = format!("Three probes on {} features of {learnt}.", opinion.features);
-Block::new(
+    let caption = format!("Three probes on {} features of {learnt}.", opinion.features);
+    Block::new(
         "The second model",
         caption,
         Table::figure(

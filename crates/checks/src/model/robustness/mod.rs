@@ -89,12 +89,18 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
     let cases: Vec<&Case> =
         under_test.hits().take((under_test.budget / PASSES_AN_IMAGE).min(MOST_IMAGES)).collect();
     ensure_enough(CHECK.info.name, cases.len(), "answered rightly")?;
-    let (certifier, unsupported) =
-        match under_test.model.network().filter(|own| own.is_inspectable()).map(Certifier::new).transpose().map_err(Error::from)? {
-            Some(Ok(certifier)) => (Some(certifier), None),
-            Some(Err(operator)) => (None, Some(format!("its operator {operator}"))),
-            None => (None, Some("a model without a graph that the built-in runtime can load".into())),
-        };
+    let (certifier, unsupported) = match under_test
+        .model
+        .network()
+        .filter(|own| own.is_inspectable())
+        .map(Certifier::new)
+        .transpose()
+        .map_err(Error::from)?
+    {
+        Some(Ok(certifier)) => (Some(certifier), None),
+        Some(Err(operator)) => (None, Some(format!("its operator {operator}"))),
+        None => (None, Some("a model without a graph that the built-in runtime can load".into())),
+    };
     let passes = under_test.budget / cases.len() - CERTIFICATION_PASSES;
     let images = under_test.each("Attacking images", &cases, |case, canvas| {
         let certify = |certifier| certified_radius(under_test, certifier, case, &canvas);

@@ -30,7 +30,7 @@ pub(super) struct Copies {
     /// Every pair of copies, also those that lie in no one set.
     pub pairs: Vec<[ImageId; 2]>,
     pub views: Vec<Vec<ImageId>>,
-pub look_alikes: Vec<[ImageId; 2]>,
+    pub look_alikes: Vec<[ImageId; 2]>,
 }
 
 /// `images` are sorted, and no two are identical.
@@ -45,7 +45,7 @@ pub(super) fn find(corpus: &Corpus, images: &[ImageId]) -> Copies {
     };
     let (copies, others): (Vec<&Pair>, Vec<&Pair>) = all.iter().partition(is_copy);
     let look_alikes = others.iter().map(|pair| pair.images).collect();
-let shows_view = |Pair { found, .. }: &&Pair| {
+    let shows_view = |Pair { found, .. }: &&Pair| {
         !found.is_moved && !found.is_plain && !found.is_turned && found.correlation >= SAME_VIEW
     };
     let mut views = components(corpus, others.into_iter().filter(shows_view));

@@ -69,8 +69,8 @@ struct Samples {
     table: Table,
     /// That of the last shard.
     split: Option<Split>,
-/// With the number of shards.
-subset: Option<(crate::Subset, usize)>,
+    /// With the number of shards.
+    subset: Option<(crate::Subset, usize)>,
 }
 
 impl Samples {
@@ -83,12 +83,14 @@ impl Samples {
     ) -> Result<()> {
         let (row, split) = (self.table.len(), self.split.clone());
         let mut image = Image { path, slot, row, split, ..Image::default() };
-if let Some((subset, shards)) = &self.subset {
-    if !subset.has(&image, *shards) { return Ok(()); }
-    // Nothing tells which names recur in the shards that are not read.
-    image.path = if slot.is_some() { self.shard().join(&image.path) } else { image.path };
-}
-self.dataset.images.push(image);
+        if let Some((subset, shards)) = &self.subset {
+            if !subset.has(&image, *shards) {
+                return Ok(());
+            }
+            // Nothing tells which names recur in the shards that are not read.
+            image.path = if slot.is_some() { self.shard().join(&image.path) } else { image.path };
+        }
+        self.dataset.images.push(image);
         self.table.push_named(row as u64 + 1, record)
     }
 
@@ -174,7 +176,9 @@ pub(super) fn read(
 ) -> Result<Dataset> {
     let mut samples = Samples {
         dataset: Dataset::new(name, source.format, &source.folder),
-        table: Table::empty(path), split: None, subset: None,
+        table: Table::empty(path),
+        split: None,
+        subset: None,
     };
     source.listing.iter().for_each(|own| own.report_gaps(&mut samples.dataset));
     // A shard that is named by itself is read whatever a card says.
@@ -182,10 +186,12 @@ pub(super) fn read(
     let shards = hub::select(card, &source.files);
     samples.dataset.notes.extend(shards.notes);
     samples.subset = options.subset.clone().map(|subset| (subset, shards.files.len()));
-for (place, (file, split)) in shards.files.iter().enumerate() {
+    for (place, (file, split)) in shards.files.iter().enumerate() {
         samples.split.clone_from(split);
         samples.dataset.shards.push(file.clone());
-if options.subset.as_ref().is_some_and(|own| !own.needs_shard(place, shards.files.len())) { continue; }
+        if options.subset.as_ref().is_some_and(|own| !own.needs_shard(place, shards.files.len())) {
+            continue;
+        }
         match source.format {
             Format::Parquet => guarded(file, || parquet::add(file, &mut samples)),
             Format::Arrow => arrow::add(file, &mut samples),

@@ -91,12 +91,17 @@ fn consult(evaluation: &Evaluation, field: &Field) -> Result<([Side; 2], usize),
         return Err("No selected check asked for the images' features.".into());
     }
     let labels = Vec::from_iter(tested.iter().map(|&row| task.labels[row] as usize));
-    let rows = Vec::from_iter(seen.iter().map(|image| field.pictured[image - corpus.datasets[0].images.len()]));
+    let rows = Vec::from_iter(
+        seen.iter().map(|image| field.pictured[image - corpus.datasets[0].images.len()]),
+    );
     let test = part(&evaluation.test.design, tested, tested, corpus);
     let test = learnable(&test, &labels, task.classes.names.len());
     let in_field = part(&field.sample.design, &rows, seen, corpus);
     let clusters = corpus.count_clusters(tested.iter().copied());
-    if clusters < FEWEST_CLUSTERS || labels.iter().all(|&own| own == labels[0]) || test.total() <= 0.0 {
+    if clusters < FEWEST_CLUSTERS
+        || labels.iter().all(|&own| own == labels[0])
+        || test.total() <= 0.0
+    {
         return Err(format!(
             "A second model cannot be learnt from {}; label more, of every class.",
             count(clusters, "independent test image")
@@ -106,7 +111,8 @@ fn consult(evaluation: &Evaluation, field: &Field) -> Result<([Side; 2], usize),
     }
     let second = SecondModel::learn(evaluation, task, corpus, [tested, seen]);
     let confidences = super::confidences(evaluation);
-    let sides = [(tested, &task.predictions, &second.test), (&rows, &field.predictions, &second.field)];
+    let sides =
+        [(tested, &task.predictions, &second.test), (&rows, &field.predictions, &second.field)];
     let [of_test, of_field] = [0, 1].map(|side| {
         let (rows, predictions, chances) = sides[side];
         let view = |(&row, chances): (&usize, &[f32])| {
@@ -123,7 +129,10 @@ fn consult(evaluation: &Evaluation, field: &Field) -> Result<([Side; 2], usize),
     let model = RiskModel::fit(&Vec::from_iter(examples));
     let sides = [(test, of_test), (in_field, of_field)].map(|(design, views)| Side {
         design,
-        views: views.into_iter().map(|(view, own)| View { risk: model.risk(&own), ..view }).collect(),
+        views: views
+            .into_iter()
+            .map(|(view, own)| View { risk: model.risk(&own), ..view })
+            .collect(),
     });
     Ok((sides, second.training_images))
 }
@@ -141,17 +150,17 @@ pub(super) fn forecast(evaluation: &Evaluation, field: &Field) -> Result<Forecas
     let [tested, seen] = [&test, &field].map(|side| side.mean(View::disagreement));
     let [test_doubt, doubt] = [&test, &field].map(|side| side.mean(|view| view.doubt).value);
     let probe_error = test.mean(|view| f64::from(view.opinion != task.labels[view.row] as usize));
-    let probe_field_error = doubt.max(probe_error.value.min(2.0 * doubt));
     let opinion = Opinion {
         features: evaluation.corpus.iter().map(|own| own.settings.features.name.clone()).collect(),
         test_images: test.views.len(),
         training_images,
         field_images: field.views.len(),
         probe_error: probe_error.interval(confidence),
-        probe_field_error,
+        probe_field_error: doubt,
         field_disagreement: seen.interval(confidence),
-        likeness: field.mean(|view| view.doubt * (1.0 - view.disagreement())).value / doubt.max(f64::MIN_POSITIVE),
-        too_alike: seen.value < probe_field_error / 2.0,
+        likeness: field.mean(|view| view.doubt * (1.0 - view.disagreement())).value
+            / doubt.max(f64::MIN_POSITIVE),
+        too_alike: seen.value < doubt / 2.0,
     };
 
     // Near 1 for a model that is right wherever the second errs, and near -1 for one that errs with it.
@@ -162,25 +171,34 @@ pub(super) fn forecast(evaluation: &Evaluation, field: &Field) -> Result<Forecas
     let by_risk = field.mean(|view| view.risk).value;
     let value = by_balance.midpoint(by_risk);
 
-    let residual = test.mean(|view| is_wrong(view) - view.risk.midpoint(view.disagreement() - balance * view.doubt));
+    let residual = test.mean(|view| {
+        is_wrong(view) - view.risk.midpoint(view.disagreement() - balance * view.doubt)
+    });
     let growth = (doubt / test_doubt.max(f64::MIN_POSITIVE)).clamp(1.0, MOST_GROWTH);
-    let of_field = (value * (1.0 - value)).max(1.0 / seen.kish()) / seen.effective_size(confidence.tail());
+    let of_field =
+        (value * (1.0 - value)).max(1.0 / seen.kish()) / seen.effective_size(confidence.tail());
     let deviation = (growth * (residual.variance + residual.kish().powi(-2)) + of_field).sqrt();
     let bounds = [confidence.tail(), confidence.one_sided()].map(|tail| {
         let margin = (normal_quantile(tail) * deviation).hypot(value - by_risk);
         // Errors of the second model that the disagreement cannot hold are shared ones.
-        let [below, above] = [0.0, probe_field_error - seen.value].map(|least| margin.hypot(least.max(DRIFT * probe_field_error)));
+        let [below, above] =
+            [0.0, doubt - seen.value].map(|least| margin.hypot(least.max(DRIFT * doubt)));
         Estimate { value, low: (value - below).max(0.0), high: (value + above).min(1.0) }
     });
 
     let learnt = BTreeSet::from_iter(test.views.iter().map(|view| task.labels[view.row] as usize));
-    let is_untested = |view: &View| view.answer < task.classes.names.len() && !learnt.contains(&view.answer);
-    let names = field.views.iter().filter(|view| is_untested(view)).map(|view| &task.classes.names[view.answer]);
+    let is_untested =
+        |view: &View| view.answer < task.classes.names.len() && !learnt.contains(&view.answer);
+    let names = field
+        .views
+        .iter()
+        .filter(|view| is_untested(view))
+        .map(|view| &task.classes.names[view.answer]);
     let uncovered = Uncovered {
         share: field.mean(|view| f64::from(is_untested(view))).value,
         names: BTreeSet::from_iter(names).into_iter().cloned().collect(),
     };
-    if probe_field_error > WEAKEST || bounds[0].high - bounds[0].low > WIDEST.max(value) {
+    if doubt > WEAKEST || bounds[0].high - bounds[0].low > WIDEST.max(value) {
         return Err(undecided(&opinion, bounds[0]));
     }
     let notes = Vec::from_iter(opinion.too_alike.then(|| TOO_ALIKE.into()));
@@ -189,8 +207,12 @@ pub(super) fn forecast(evaluation: &Evaluation, field: &Field) -> Result<Forecas
 
 /// The error differs from the disagreement by no more than the second model's own error.
 fn undecided(opinion: &Opinion, interval: Estimate) -> Withheld {
-    let (Estimate { value, low, high }, error) = (opinion.field_disagreement, opinion.probe_field_error);
-    let bounds = Range { low: (low - error).clamp(0.0, interval.low), high: (high + error).clamp(interval.high, 1.0) };
+    let (Estimate { value, low, high }, error) =
+        (opinion.field_disagreement, opinion.probe_field_error);
+    let bounds = Range {
+        low: (low - error).clamp(0.0, interval.low),
+        high: (high + error).clamp(interval.high, 1.0),
+    };
     let reason = format!(
         "A second model disagrees on {} of it, but is too weak to say who is wrong: on {} features of {}, it \
          probably errs on {} there. The error lies between {} and {}. A few labels from `secondpoll plan --test` \

@@ -38,7 +38,12 @@ impl SecondModel {
             [&images, seen].map(|own| corpus.features.matrix(&corpus.settings.features.parts, own));
         let (classes, own_labels) = (task.classes.names.len(), &labels[..tested.len()]);
         let shares = [1.0 / FOLDS as f64; FOLDS];
-        let folds = assign_parts(own_labels, &corpus.clusters(tested), &shares, &mut corpus.random("folds"));
+        let folds = assign_parts(
+            own_labels,
+            &corpus.clusters(tested),
+            &shares,
+            &mut corpus.random("folds"),
+        );
         let without = |fold: usize| {
             let (held, learnt): (Vec<usize>, Vec<usize>) =
                 (0..images.len()).partition(|&row| folds.get(row) == Some(&fold));
@@ -47,9 +52,12 @@ impl SecondModel {
             let is_usable = asked.row_count() > 0 && !learnt.is_empty();
             is_usable.then(|| (held, scores(known.select(&learnt), &labels, asked, classes)))
         };
-        let [mut test, mut field] = [tested, seen].map(|own| Matrix::filled(own.len(), classes, 0.0));
+        let [mut test, mut field] =
+            [tested, seen].map(|own| Matrix::filled(own.len(), classes, 0.0));
         for (held, scores) in (0..=FOLDS).into_par_iter().filter_map(without).collect::<Vec<_>>() {
-            held.iter().zip(scores.rows()).for_each(|(&row, own)| test.row_mut(row).copy_from_slice(own));
+            held.iter()
+                .zip(scores.rows())
+                .for_each(|(&row, own)| test.row_mut(row).copy_from_slice(own));
             if held.is_empty() {
                 field = scores;
             }
@@ -102,7 +110,9 @@ fn scores(mut known: Matrix, labels: &[usize], mut asked: Matrix, classes: usize
             for (class, score) in scores.row_mut(row).iter_mut().enumerate() {
                 let found = nearest[class].iter().filter(|&&cosine| cosine > f32::MIN);
                 let near = found.clone().sum::<f32>() / found.count().max(1) as f32;
-                *score = WEIGHTS[0] * score.max(1e-30).ln() + WEIGHTS[1] * cosines[class] + WEIGHTS[2] * near;
+                *score = WEIGHTS[0] * score.max(1e-30).ln()
+                    + WEIGHTS[1] * cosines[class]
+                    + WEIGHTS[2] * near;
             }
         }
     }

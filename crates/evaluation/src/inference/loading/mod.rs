@@ -78,7 +78,8 @@ pub fn open(options: &ExamineConfig, context: &RunContext) -> Result<Opened> {
             match dense.transpose()?.flatten() {
                 Some((dense, input)) => (Box::new(network), Some(dense), input),
                 None => {
-                    let mut network = if is_classifier { network } else { Network::open(path, context.device)? };
+                    let mut network =
+                        if is_classifier { network } else { Network::open(path, context.device)? };
                     let input = preprocessing::configure(&mut network, path, &facts, typed)?;
                     (Box::new(network), None, input)
                 }

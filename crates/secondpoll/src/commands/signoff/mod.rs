@@ -108,7 +108,7 @@ fn hand_down(common: &Common, project: &mut Project) -> Result<()> {
             (common.confidence != Confidence::default()).then(|| common.confidence.0.into()),
         ),
         ("device", (common.device != model::Device::Cpu).then(|| common.device.to_string().into())),
-("threads", common.threads.map(|threads| threads.get().into())),
+        ("threads", common.threads.map(|threads| threads.get().into())),
         ("cache", common.cache.as_ref().map(|cache| resolved(cache).to_string_lossy().into())),
     ];
     given
