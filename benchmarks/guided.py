@@ -1,6 +1,7 @@
 """What a label that `plan --test` chose is worth in random ones, beside ssepy's."""
 
 import json
+import random
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -54,11 +55,11 @@ def theirs(shift: Shift) -> Intervals:
     risks = 1 - shift.field.confidence.to_numpy()
     is_wrong = (shift.field.label != shift.field.prediction).to_numpy(float)
     for seed in range(DRAWS):
+        random.seed(seed)
         np.random.seed(seed)
         evaluator = ModelPerformanceEvaluator(risks, LABELS)
         evaluator.stratify_data(KMeans(5, random_state=seed), X=risks)
-        strata = [risks[evaluator.strata_labels == own].mean() for own in range(5)]
-        evaluator.allocate_budget("neyman", [risk * (1 - risk) for risk in strata])
+        evaluator.allocate_budget("neyman")
         value, variance = evaluator.compute_estimate(is_wrong[evaluator.sample("ssrs")])
         margin = 1.96 * np.sqrt(variance).item()
         yield max(0, value.item() - margin), min(1, value.item() + margin)

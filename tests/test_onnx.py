@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+import secondpoll as package
 from conftest import BUILD
 from onnx import TensorProto, helper, numpy_helper
 from onnxruntime import quantization
@@ -164,3 +165,51 @@ def test_other_forms_are_refused_with_their_cause(folder, tmp_path, write, cause
     command = [BUILD / "secondpoll", "examine", model, folder, "--cache", tmp_path / "cache"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 2 and cause in done.stderr and "xport it" in done.stderr
+
+
+@pytest.fixture
+def with_library(monkeypatch):
+    (library,) = (Path(onnxruntime.__file__).parent / "capi").glob("libonnxruntime.so*")
+    monkeypatch.setenv("ORT_DYLIB_PATH", str(library))
+
+
+def run(*arguments):
+    return subprocess.run([BUILD / "secondpoll", *arguments], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    "write", [saved(), with_external_weights, quantised(quantization.QuantFormat.QOperator)]
+)
+def test_onnx_runtime_runs_a_model_even_with_other_operators(with_library, folder, tmp_path, write):
+    write(model := tmp_path / "m.onnx")
+    options = ["--device", "onnxruntime", "--cache", tmp_path / "cache", "--budget", "200"]
+    done = run("examine", model, folder, *SCALING, *options, "--predictions", tmp_path / "p.csv")
+    assert done.returncode == 0, done.stderr
+    session = onnxruntime.InferenceSession(model)
+    rows = list(csv.DictReader((tmp_path / "p.csv").open()))
+    chances = [session.run(None, {"t0": IMAGES[int(Path(row["file"]).stem)]})[0] for row in rows]
+    assert len(rows) == len(IMAGES)
+    assert [float(row["confidence"]) for row in rows] == pytest.approx(
+        np.max(chances, axis=(1, 2)), abs=0.01
+    )
+
+
+def test_a_missing_device_is_an_error(with_library, folder, monkeypatch):
+    done = run("audit", folder, "--device", "cuda")
+    assert done.returncode == 2 and "lacks the device" in done.stderr
+    monkeypatch.setenv("ORT_DYLIB_PATH", str(folder / "none.so"))
+    done = run("audit", folder, "--device", "onnxruntime")
+    assert done.returncode == 2 and "secondpoll[onnxruntime]" in done.stderr
+
+
+def test_the_backbone_gives_the_same_on_onnx_runtime(shapes, tmp_path):
+    """The package finds the library itself."""
+    datasets, options = (shapes / "street", shapes / "studio"), {"sample": 60, "cache": tmp_path}
+    ours, theirs = (
+        package.compare(*datasets, only="cross-dataset", device=device, **options).to_dict()
+        for device in ("cpu", "onnxruntime")
+    )
+    assert theirs["scan"]["decoded"] > 0
+    assert np.array(theirs["checks"]["cross-dataset"]["values"]["matrix"]) == pytest.approx(
+        np.array(ours["checks"]["cross-dataset"]["values"]["matrix"]), abs=0.08
+    )

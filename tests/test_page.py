@@ -1,6 +1,7 @@
 """The HTML report in a real browser."""
 
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -124,3 +125,57 @@ def test_decisions_are_saved_and_applied(browser, secondpoll, leaky):
     )
     done = report["checks"]["review"]["values"]
     assert (done["dropped"], done["relabelled"]) == ([paths[0]], {paths[2]: "=disc"})
+
+
+@pytest.fixture(scope="module")
+def signed(secondpoll, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("signed")
+    secondpoll("signoff", "--demo", "--out", folder)
+    return folder
+
+
+def test_a_guided_plan_is_labelled_by_keyboard_up_to_its_verdict(browser, secondpoll, signed):
+    test, plan, page_file = signed / "example/test.csv", signed / "plan.csv", signed / "label.html"
+    table = pd.read_csv(test).sample(frac=1, random_state=0)
+    table["file"] = [test.parent / file for file in table.file]
+    table["label"] = [file.parent.name for file in table.file]
+    table[:300].to_csv(signed / "test.csv", index=False)
+    table[300:].to_csv(signed / "field.csv", index=False)
+    tables = ["--from", signed / "field.csv", "--test", signed / "test.csv"]
+    options = ["--count", 120, "--rounds", 2, "--features", "classic", "--html", page_file]
+    secondpoll("plan", *tables, *options, "--out", plan)
+    drawn = pd.read_csv(plan)
+    first = [Path(file).parent.name for file in drawn.file[drawn.plan_round == 1]]
+    keys = {name: str(key) for key, name in enumerate(sorted(set(table.label)), 1)}
+
+    page = browser.new_page()
+    page.goto(page_file.as_uri())
+    assert page.locator("#choices [aria-pressed=true]").count() == 0
+    assert page.evaluate(LOWEST_CONTRAST) >= 4.5
+    page.keyboard.press(next(key for name, key in keys.items() if name != first[0]))
+    page.keyboard.press("ArrowLeft")
+    for name in first[:20]:
+        page.keyboard.press(keys[name])
+    page.reload()
+    assert "Image 21 of 120. 20 labelled." in page.inner_text("#status")
+    assert page.evaluate("document.querySelector('#image img').naturalWidth") > 0
+    for name in first[20:]:
+        page.keyboard.type(name[:3] + "\n")
+    assert "Round 1 of 2 is complete" in page.inner_text("#status")
+    with page.expect_download() as saving:
+        page.keyboard.press("Control+s")
+    saving.value.save_as(plan)
+    assert list(pd.read_csv(plan).label.dropna()) == first
+    checks = secondpoll("trust", plan, "--max-error", "30%")["checks"]
+    assert checks["verdict"]["values"]["verdict"] == "demonstrated"
+    assert checks["score"]["values"]["n"] == len(first)
+
+
+def test_what_is_signed_fits_the_first_printed_page(browser, signed):
+    # A4 within its margins.
+    page = browser.new_page(viewport={"width": 690, "height": 1000})
+    page.emulate_media(media="print")
+    page.goto((signed / "signoff.html").as_uri())
+    for words in ("Claim", "After leaks", "Not checked", "Signature"):
+        assert page.get_by_text(words, exact=True).first.bounding_box()["y"] < 1000
+    assert page.evaluate(LOWEST_CONTRAST) >= 4.5

@@ -1,14 +1,20 @@
 """A real Ray cluster of two nodes on loopback."""
 
 import os
+import pickle
+import shutil
 import signal
+import tarfile
 import uuid
 
+import numpy as np
 import pytest
 import ray
 import secondpoll as sp
 import secondpoll.ray
+from PIL import Image
 from ray.cluster_utils import Cluster
+from secondpoll import _parts
 
 
 @pytest.fixture(scope="module")
@@ -75,3 +81,47 @@ def test_a_failure_comes_back_as_it_is_and_ends_the_other_shards(cluster, shapes
     # This takes every CPU in turn, after any shard that was left in the queue.
     secondpoll.ray.scan(shapes / "street", shards=4, cache=tmp_path / "c")
     assert len(list(tmp_path.glob("began-*"))) < 100
+
+
+@pytest.fixture(scope="module", params=["folders", "shards"])
+def with_copies(request, tmp_path_factory):
+    """Of 600 images, 60 have a cropped copy and 20 of those an exact one, each in any split."""
+    folder, random = tmp_path_factory.mktemp("copies"), np.random.default_rng(0)
+    grids = random.integers(0, 256, (600, 8, 8, 3), np.uint8)
+    images = [Image.fromarray(grid).resize((64, 64)) for grid in grids]
+    images += [image.resize((56, 56), box=(2, 1, 62, 63)) for image in images[:60]] + images[:20]
+    for image in images:
+        split = random.choice(["train-0", "train-1", "train-2", "test-0"])
+        (folder / split).mkdir(exist_ok=True)
+        image.save(folder / split / f"{random.bytes(6).hex()}.jpg")
+    for part in list(folder.iterdir()):
+        if request.param == "shards":
+            with tarfile.open(f"{part}.tar", "w") as shard:
+                for file in part.iterdir():
+                    shard.add(file, file.name)
+        else:
+            shutil.copytree(part, folder / part.name[:-2] / "things", dirs_exist_ok=True)
+        shutil.rmtree(part)
+    return folder
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_parts_find_the_copies_and_leaks_of_one_process(
+    cluster, with_copies, tmp_path, monkeypatch, is_killed
+):
+    search, mark = pickle.dumps(_parts.search_parts), tmp_path / "killed"
+
+    def dying(*arguments):
+        if not mark.exists():
+            mark.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return pickle.loads(search)(*arguments)
+
+    if is_killed:
+        monkeypatch.setattr(_parts, "search_parts", dying)
+    found = secondpoll.ray.copies(with_copies, parts=4)
+    checks = sp.audit(with_copies, cache=tmp_path, only="duplicates,leakage").to_dict()["checks"]
+    groups, leaks = checks["duplicates"]["values"]["groups"], checks["leakage"]["values"]
+    assert len(groups) >= 55 and mark.exists() == is_killed
+    assert found["groups"] == sorted(map(sorted, groups))
+    assert (found["images"], found["leaked"]) == (680, sorted(leaks["images"]))

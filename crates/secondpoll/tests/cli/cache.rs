@@ -107,3 +107,20 @@ fn a_cache_that_cannot_be_written_costs_only_a_warning() {
     assert_eq!(run.status, 0);
     assert!(run.err.contains("cannot be written"), "{}", run.err);
 }
+
+#[test]
+fn the_cache_is_shown_and_trimmed_without_changing_a_result() {
+    let sandbox = Sandbox::new();
+    assert!(sandbox.run("cache").out.contains("is empty"));
+    sandbox.scenes("data", 60);
+    let before = sandbox.report("audit data");
+    sandbox.write("cache/notes.txt", "not ours");
+    let bytes = || files_under(&sandbox.path("cache")).iter().map(|file| file.metadata().unwrap().len()).sum::<u64>();
+    assert!(sandbox.run("cache").out.contains("fingerprints"));
+    for most in [bytes() / 2, 0] {
+        assert!(sandbox.run(&format!("cache --trim {most}B")).out.starts_with("Removed"));
+        assert!(bytes() <= most + 8 && sandbox.path("cache/notes.txt").exists());
+        assert_eq!(sandbox.report("audit data")["checks"], before["checks"]);
+    }
+    sandbox.assert_refused("cache --trim lots", "--trim");
+}

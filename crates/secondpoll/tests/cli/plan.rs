@@ -102,7 +102,7 @@ fn a_plan_of_version_1_opens_and_a_later_one_is_refused() {
     let report = sandbox.report("trust plan.csv --max-error 10%");
     assert_near(&values(&report, "score")["error"], 0.02);
     assert_eq!(values(&report, "verdict")["verdict"], "demonstrated");
-    sandbox.table("plan.csv", header, &[("a,a,day,0.01,2,stratified,0,200", 200)]);
+    sandbox.table("plan.csv", header, &[("a,a,day,0.01,3,stratified,0,200", 200)]);
     sandbox.assert_refused("trust plan.csv", "upgrade");
 }
 
