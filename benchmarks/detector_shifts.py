@@ -88,10 +88,15 @@ def main(reference: Path, work: Path, half: str = "published") -> None:
             tested = set(order[deal % 2 :: 2])
             test = write_part(truth, found["clean"], tested, work / "detr-test")
             field = write_part(truth, found[condition], set(ids) - tested, work / "detr-field")
-            true, checks = trust(field)["score"]["values"]["map"]["value"], trust(test, "--field", field[0])
+            true, checks = (
+                trust(field)["score"]["values"]["map"]["value"],
+                trust(test, "--field", field[0]),
+            )
             score, own = (checks[name]["values"]["map"] for name in ("score", "field"))
             misses = [abs(score["value"] - true), abs(own["value"] - true)]
-            results.append([true, *misses, own["low"] <= true <= own["high"], own["high"] - own["low"]])
+            results.append(
+                [true, *misses, own["low"] <= true <= own["high"], own["high"] - own["low"]]
+            )
         print("|", condition, "|", " | ".join(f"{own:.1%}" for own in np.mean(results, 0)), "|")
 
 

@@ -8,9 +8,10 @@ import subprocess
 import sys
 import tarfile
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
 LEAST_PIXELS = 0.9 * 500 * 375
 MOSAICS = 100
@@ -48,6 +49,45 @@ def mosaics(root: Path, data: Path) -> None:
         for cell, tile in enumerate(chance.sample(tiles, 64)):
             mosaic.paste(tile, (cell % 8 * 500, cell // 8 * 375))
         mosaic.save(place(root, number, chance), quality=90)
+
+
+def small(root: Path, data: Path) -> None:
+    """9,000 quarters of Office-Caltech's photos, at 300 x 200, in 102 classes."""
+    chance, files = random.Random(0), sorted((data / "office-caltech").glob("*/*/*.jpg"))
+    folders = sorted({file.parent for file in files})
+    for file, quarter in chance.sample([(file, own) for file in files for own in range(4)], 9000):
+        image = Image.open(file).convert("RGB")
+        left, top = quarter % 2 * image.width / 2, quarter // 2 * image.height / 2
+        box = (left, top, left + image.width / 2, top + image.height / 2)
+        folder = root / f"class-{(4 * folders.index(file.parent) + quarter) % 102}"
+        folder.mkdir(parents=True, exist_ok=True)
+        image.resize((300, 200), box=box).save(folder / f"{chance.randbytes(6).hex()}.jpg")
+
+
+def grey(root: Path, data: Path) -> None:
+    """Grey PNGs of 1,024 pixels a side, with a sensor's noise."""
+    chance, noise = random.Random(0), np.random.default_rng(0).normal(0, 1.5, (1024, 1024))
+    for number, file in enumerate(real_photos(data, chance)):
+        pixels = np.asarray(Image.open(file).convert("L").resize((1024, 1024))) + noise
+        target = place(root, number, chance).with_suffix(".png")
+        Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(target, compress_level=1)
+
+
+def styles(root: Path, data: Path, count: int, size: int) -> None:
+    """`count` datasets of `size` CIFAR-10 images, each tinted and blurred in its own way.
+
+    Beyond about 5,000 in all, images are used a second time.
+    """
+    with ZipFile(data / "cifar10-sample.zip") as archive:
+        names = [name for name in archive.namelist() if name.endswith((".png", ".jpg"))]
+        random.Random(0).shuffle(names)
+        for number, name in enumerate((2 * names)[: count * size]):
+            own, image = number % count, Image.open(archive.open(name)).convert("RGB")
+            tint = Image.new("RGB", image.size, tuple(random.Random(own).randbytes(3)))
+            image = Image.blend(image, tint, 0.15).resize((128, 128))
+            folder = root / f"set-{own}" / Path(name).parent.name
+            folder.mkdir(parents=True, exist_ok=True)
+            image.filter(ImageFilter.GaussianBlur(own % 3)).save(folder / f"{number * 37}.jpg")
 
 
 def generated(root: Path, count: int) -> None:
@@ -139,16 +179,12 @@ def embeddings(file: Path, data: Path) -> None:
 
 
 if __name__ == "__main__":
-    kind, root, argument = sys.argv[1:]
-    if kind == "photos":
-        photos(Path(root), Path(argument))
-    elif kind == "mosaics":
-        mosaics(Path(root), Path(argument))
-    elif kind == "embeddings":
-        embeddings(Path(root), Path(argument))
-    elif kind == "detections":
-        detections(Path(root), int(argument))
-    elif kind == "predictions":
-        predictions(Path(root), int(argument))
+    kind, root, argument, *sizes = sys.argv[1:]
+    of_data = {own.__name__: own for own in (photos, mosaics, small, grey, embeddings)}
+    of_count = {own.__name__: own for own in (detections, predictions, generated)}
+    if kind == "styles":
+        styles(Path(root), Path(argument), *map(int, sizes))
+    elif kind in of_data:
+        of_data[kind](Path(root), Path(argument))
     else:
-        generated(Path(root), int(argument))
+        of_count[kind](Path(root), int(argument))

@@ -115,6 +115,43 @@ def audit(reference: Path, scratch: Path) -> Iterator[Row]:
     yield by_threads("Decoding, in two processes", replace(alone, wall=2 * alone.wall), twice)
 
 
+def other_photos(reference: Path, scratch: Path) -> Iterator[Row]:
+    for kind, name in [("small", "small photos in 102 classes"), ("grey", "grey PNGs")]:
+        images, cache = scratch / kind, scratch / f"{kind}-cache"
+        measure(sys.executable, HERE / "images.py", kind, images, reference / "data")
+        work = f"audit of {len(list(images.rglob('*.*'))):,} {name}"
+        audit: list[str | Path] = [PROGRAM, "audit", images, "--cache", cache, "--threads", "1"]
+        cold, warm = fastest(*audit, cache=cache), fastest(*audit)
+        yield Row(f"Cold {work}", cold, "CleanVision", peer("cleanvision", images))
+        yield Row(f"Warm {work}", warm, "the cold one", cold.seconds)
+
+
+def styles(reference: Path, scratch: Path, count: int, size: int) -> list[Path]:
+    folder, sizes = scratch / f"{count}-styles", [str(count), str(size)]
+    measure(sys.executable, HERE / "images.py", "styles", folder, reference / "data", *sizes)
+    return sorted(folder.iterdir())
+
+
+def compare(reference: Path, scratch: Path) -> Iterator[Row]:
+    """PyTorch takes as long for every image, so it embeds one class of 6,000 and is scaled up."""
+    sources = styles(reference, scratch, 4, 1500)
+    timed = [source / "cat" for source in sources[:2]]
+    each = peer("pytorch_dinov2", *timed) / sum(len(list(own.iterdir())) for own in timed)
+    ours = measure(PROGRAM, "compare", *sources, "--cache", scratch / "cache")
+    yield Row("`compare` of four datasets of 1,500", ours, "PyTorch embedding them", 6000 * each)
+
+
+def many_datasets(reference: Path, scratch: Path) -> Iterator[Row]:
+    sources, options = styles(reference, scratch, 20, 150), ["--features", "classic", "--cache"]
+    half, all_of_them = (
+        measure(PROGRAM, "compare", *sources[:count], *options, scratch / f"cache-{count}")
+        for count in (10, 20)
+    )
+    yield Row(
+        "`compare` of 20 datasets of 150", all_of_them, "4 times that of 10", 4 * half.seconds
+    )
+
+
 def frames(reference: Path, scratch: Path) -> Iterator[Row]:
     """The video pans across each of CamVid's frames in turn."""
     camvid, video, cache = reference / "data/camvid", scratch / "drive.mp4", scratch / "cache"
@@ -237,7 +274,8 @@ def examine(reference: Path, scratch: Path) -> Iterator[Row]:
 
 
 BENCHMARKS: list[Callable[[Path, Path], Iterator[Row]]]
-BENCHMARKS = [demo, dinov2, cache, audit, frames, scaling, trust, detections, examine]
+BENCHMARKS = [demo, dinov2, cache, audit, other_photos, compare, many_datasets, frames, scaling]
+BENCHMARKS += [trust, detections, examine]
 
 
 def main() -> None:

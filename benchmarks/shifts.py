@@ -145,7 +145,9 @@ def of_cifar(work: Path, network: str, seed: int) -> Iterator[Shift]:
         "more animals": np.where(is_vehicle, 0.15, 0.75),
         "more vehicles": np.where(is_vehicle, 0.85, 0.25),
         "lower contrast": 1 - contrast.rank(pct=True),
-        "what other networks get wrong": np.where(others.ne(table.label, axis=0).any(axis=1), 0.8, 0.3),
+        "what other networks get wrong": np.where(
+            others.ne(table.label, axis=0).any(axis=1), 0.8, 0.3
+        ),
     }
     rows = table[["file", "label"]].assign(prediction=table[network])
     for name, share in deals.items():

@@ -124,4 +124,4 @@ def test_parts_find_the_copies_and_leaks_of_one_process(
     groups, leaks = checks["duplicates"]["values"]["groups"], checks["leakage"]["values"]
     assert len(groups) >= 55 and mark.exists() == is_killed
     assert found["groups"] == sorted(map(sorted, groups))
-    assert (found["images"], found["leaked"]) == (680, sorted(leaks["images"]))
+    assert (found["images"], found["leaked"]) == (680, sorted(leaks["leaked"]))
