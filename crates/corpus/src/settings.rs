@@ -95,6 +95,11 @@ pub const PROBES: [(&str, Probe); 4] = [
 ];
 
 impl Settings {
+    /// The repeats of a fit on several datasets at once. Each costs more with every further dataset.
+    pub fn pooled_rounds(&self, datasets: usize) -> usize {
+        (4 * self.rounds).div_ceil(datasets.max(1)).max(2).min(self.rounds)
+    }
+
     pub fn usual(mode: Mode, features: FeatureSet) -> Self {
         let (sample, rounds) = match mode {
             Mode::Audit | Mode::Fix | Mode::Train => (5000, 3),

@@ -74,7 +74,7 @@ fn needs(corpus: &ProbedCorpus) -> Result<Vec<Need>, SkipReason> {
 fn measure(corpus: &ProbedCorpus, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
     let (transfer, names) = (Transfer::draw(corpus)?, corpus.names());
     let (matrix, features) = (transfer.chosen_matrix()?, Transfer::features(corpus));
-    let alpha = alpha.among(names.len());
+    let (transfer, alpha) = (transfer.for_pooling(), alpha.among(names.len()));
     let hold_out = |held: usize| {
         let others: Vec<usize> = (0..names.len()).filter(|&dataset| dataset != held).collect();
         let pooled = transfer.scores(&features.parts, &others, &[held])?.remove(0);

@@ -1,5 +1,6 @@
 //! What scans have computed, on disk: one folder of segments per extractor and version.
 
+mod results;
 mod segment;
 
 use std::path::{Path, PathBuf};
@@ -8,6 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 use std::{fs, io};
 
 use crate::output::DRAFT_PREFIX;
+pub use results::Results;
 use segment::{Segment, SegmentBuilder, Span};
 
 const FORMAT_FOLDER: &str = "segments-1";

@@ -1,4 +1,4 @@
-//! Everything that a check may look at. It holds no open file and does no I/O.
+//! Everything that a check may look at. It holds no open file, and reads only the cache.
 
 mod fingerprints;
 mod metadata;
@@ -41,6 +41,7 @@ pub struct Corpus {
     pub relations: Relations,
     /// Each image with the hash of its file.
     pub contents: Vec<(ImageId, crate::cache::Key)>,
+    pub(crate) results: crate::cache::Results,
     pub metadata: AuditMetadata,
     /// What `--predictions` says of the first dataset.
     pub predictions: Option<ModelPredictions>,
@@ -86,6 +87,7 @@ impl Corpus {
             features: FeatureTable::default(),
             relations: Relations::none(total),
             contents: Vec::new(),
+            results: Default::default(),
             metadata: AuditMetadata::default(),
             starts,
             crop_starts,

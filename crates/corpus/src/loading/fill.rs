@@ -83,6 +83,7 @@ impl Loader<'_> {
             .has_pixels
             .then(|| self.scan(corpus, needs, wanted, embedder.as_ref()))
             .transpose()?;
+        corpus.results = crate::cache::Results::in_cache(&self.cache);
         corpus.relations = Relations::find(corpus, &corpus.contents);
         Ok(summary)
     }

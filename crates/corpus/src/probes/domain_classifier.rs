@@ -45,7 +45,8 @@ impl<'a> DomainClassifier<'a> {
             let test = equalise(&mut draw.test, usize::MAX);
             (train > 0 && test > 0 && train + test >= FEWEST_CLUSTERS - 1).then_some(draw)
         };
-        let rounds: Vec<Draw> = (0..corpus.settings.rounds).filter_map(round).collect();
+        let rounds: Vec<Draw> =
+            (0..corpus.settings.pooled_rounds(sides.len())).filter_map(round).collect();
         (!rounds.is_empty()).then_some(Self { corpus, rounds })
     }
 

@@ -115,13 +115,24 @@ pub fn out_of_fold_from(
             )
         })
     };
-    let mut all = Matrix::filled(images.len(), classes, 1.0 / classes as f32);
-    for (of_fold, rows) in (0..FOLDS).into_par_iter().filter_map(fit).collect::<Vec<_>>() {
-        rows.into_iter()
-            .zip(of_fold.rows())
-            .for_each(|(row, values)| all.row_mut(row).copy_from_slice(values));
-    }
-    all
+    let fit_all = || {
+        let mut all = vec![1.0 / classes as f32; images.len() * classes];
+        for (of_fold, rows) in (0..FOLDS).into_par_iter().filter_map(fit).collect::<Vec<_>>() {
+            for (row, values) in rows.into_iter().zip(of_fold.rows()) {
+                all[row * classes..][..classes].copy_from_slice(values);
+            }
+        }
+        all
+    };
+    let mut rows = xxhash_rust::xxh3::Xxh3::new();
+    features.rows().for_each(|row| rows.update(bytemuck::cast_slice(row)));
+    let learnt = Vec::from_iter((0..images.len()).map(&is_learnt));
+    let inputs = ("out of fold", rows.digest128(), labels, &folds, learnt, cost);
+    Matrix::new(
+        images.len(),
+        classes,
+        corpus.results.get_or_compute(images.len(), &inputs, fit_all),
+    )
 }
 
 /// From a logistic regression on `train`, for classes of equal size.

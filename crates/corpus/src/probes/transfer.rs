@@ -160,6 +160,14 @@ impl<'a> Transfer<'a> {
         (0..settings.rounds).map(draw).collect()
     }
 
+    /// With the fewer draws that fits on all datasets but one can afford.
+    pub fn for_pooling(mut self) -> Self {
+        if !self.is_whole() {
+            self.draws.truncate(self.corpus.settings.pooled_rounds(self.corpus.datasets.len()));
+        }
+        self
+    }
+
     fn is_whole(&self) -> bool {
         self.corpus.settings.train_size == TrainSize::All
     }

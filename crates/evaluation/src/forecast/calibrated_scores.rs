@@ -16,6 +16,8 @@ use crate::task::Detection;
 
 /// Scores are cut into so many equal parts of the hits, and again of all detections.
 const PARTS: usize = 12;
+/// The interval reaches beyond the two assumptions, as a score may mean less in the field.
+const REACH: f64 = 1.5;
 const ROUNDS: usize = 200;
 const FEWEST_HITS: usize = 30;
 const FEWEST_IMAGES: usize = 20;
@@ -160,8 +162,8 @@ pub(super) fn forecast(evaluation: &Evaluation, field: &Field) -> Result<Forecas
             let Estimate { low, high, .. } = sampling.bounds(tail, [0.0, 1.0]);
             Estimate {
                 value,
-                low: (value - (value - low).hypot(value - one.min(other))).max(0.0),
-                high: (value + (high - value).hypot(one.max(other) - value)).min(1.0),
+                low: (value - (value - low).hypot(REACH * (value - one.min(other)))).max(0.0),
+                high: (value + (high - value).hypot(REACH * (one.max(other) - value))).min(1.0),
             }
         })
     });

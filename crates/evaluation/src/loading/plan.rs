@@ -29,7 +29,11 @@ pub(super) fn read(path: &Path, dataset: &Dataset) -> Result<(Table, Option<Roun
 
 /// Keeps the plan's images, and adds its design.
 pub(super) fn join(table: &mut Table, plan: &Table) -> Result<()> {
-    let places = table.places_in(plan)?;
+    // A plan may name an image without its folder or extension, so it is the side that is looked up.
+    let mut places = vec![None; table.len()];
+    for (row, place) in plan.places_in(table)?.into_iter().enumerate() {
+        place.into_iter().for_each(|place| places[place] = Some(row));
+    }
     table.extend_from(plan, &places);
     table.retain(|row| places[row.place].is_some());
     Ok(())

@@ -115,7 +115,12 @@ fn the_cache_is_shown_and_trimmed_without_changing_a_result() {
     sandbox.scenes("data", 60);
     let before = sandbox.report("audit data");
     sandbox.write("cache/notes.txt", "not ours");
-    let bytes = || files_under(&sandbox.path("cache")).iter().map(|file| file.metadata().unwrap().len()).sum::<u64>();
+    let bytes = || {
+        files_under(&sandbox.path("cache"))
+            .iter()
+            .map(|file| file.metadata().unwrap().len())
+            .sum::<u64>()
+    };
     assert!(sandbox.run("cache").out.contains("fingerprints"));
     for most in [bytes() / 2, 0] {
         assert!(sandbox.run(&format!("cache --trim {most}B")).out.starts_with("Removed"));

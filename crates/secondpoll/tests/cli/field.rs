@@ -144,18 +144,20 @@ fn a_good_second_opinion_sees_the_fall() {
 
 #[test]
 fn a_model_that_beats_the_second_opinion_is_not_blamed_for_its_errors() {
-let (report, truth) = second_opinion([2.0, 1.8], |class, _, _, random| class ^ usize::from(random.random_bool(0.04)));
-assert_within(&values(&report, "field")["second_opinion"]["field_disagreement"], 0.15, 0.3);
-assert_within(&values(&report, "field")["error"], truth - 0.04, truth + 0.04);
-assert_covers(&values(&report, "field")["error"], truth);
-assert!(finding_ids(&report).is_empty());
+    let (report, truth) = second_opinion([2.0, 1.8], |class, _, _, random| {
+        class ^ usize::from(random.random_bool(0.04))
+    });
+    assert_within(&values(&report, "field")["second_opinion"]["field_disagreement"], 0.15, 0.3);
+    assert_within(&values(&report, "field")["error"], truth - 0.04, truth + 0.04);
+    assert_covers(&values(&report, "field")["error"], truth);
+    assert!(finding_ids(&report).is_empty());
 }
 
 #[test]
 fn a_weak_second_opinion_gives_bounds_and_no_point() {
     let (report, truth) = second_opinion([0.5, 0.5], stumbling);
-assert_covers(&values(&report, "field")["bounds"], truth);
-assert!(finding_ids(&report).is_empty());
+    assert_covers(&values(&report, "field")["bounds"], truth);
+    assert!(finding_ids(&report).is_empty());
     assert!(values(&report, "field")["error"].is_null());
     assert!(report["checks"]["field"]["summary"].as_str().unwrap().contains("too weak"));
 }

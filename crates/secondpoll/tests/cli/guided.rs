@@ -9,12 +9,20 @@ const PLAN: &str = "plan --from field.csv --test test.csv --out plan.csv --force
 
 /// Of 2,000 images a fifth have a low confidence. `errs` is asked with an image's number.
 fn field(sandbox: &Sandbox, errs: impl Fn(usize) -> bool) {
-    sandbox.table("test.csv", "label,prediction", &[("cat,cat", 50), ("dog,dog", 45), ("cat,dog", 5)]);
+    sandbox.table(
+        "test.csv",
+        "label,prediction",
+        &[("cat,cat", 50), ("dog,dog", 45), ("cat,dog", 5)],
+    );
     let row = |image: usize| {
-        let (answer, sure) = (if errs(image) { "dog" } else { "cat" }, if image < 400 { 0.5 } else { 0.99 });
+        let (answer, sure) =
+            (if errs(image) { "dog" } else { "cat" }, if image < 400 { 0.5 } else { 0.99 });
         format!("{image}.jpg,{answer},{sure}\n")
     };
-    sandbox.write("field.csv", format!("file,prediction,confidence\n{}", String::from_iter((0..2000).map(row))));
+    sandbox.write(
+        "field.csv",
+        format!("file,prediction,confidence\n{}", String::from_iter((0..2000).map(row))),
+    );
 }
 
 /// Every image shows a cat.
@@ -33,8 +41,13 @@ fn a_good_guide_narrows_the_interval_and_a_misleading_one_keeps_it_valid() {
             sandbox.report(&format!("{PLAN} --count 100 --seed {seed}"));
             label(&sandbox, 100);
             let report = sandbox.report("trust labelled.csv --only score");
-            let [value, low, high] = ["value", "low", "high"].map(|end| number(&values(&report, "score")["error"][end]));
-            (covered, total, width) = (covered + usize::from((low..=high).contains(&0.1)), total + value, width + high - low);
+            let [value, low, high] =
+                ["value", "low", "high"].map(|end| number(&values(&report, "score")["error"][end]));
+            (covered, total, width) = (
+                covered + usize::from((low..=high).contains(&0.1)),
+                total + value,
+                width + high - low,
+            );
         }
         assert!(covered >= 55 && (total / 60.0 - 0.1).abs() < 0.012, "{covered} {total}");
         width / 60.0
@@ -50,9 +63,12 @@ fn stops(errors: usize, runs: u64) -> Vec<Option<usize>> {
     let run = |seed| {
         sandbox.report(&format!("{PLAN} --count 300 --rounds 4 --seed {seed}"));
         let plan = fs::read_to_string(sandbox.path("plan.csv")).unwrap();
-        let column = plan.lines().next().unwrap().split(',').position(|name| name == "plan_round").unwrap();
+        let column =
+            plan.lines().next().unwrap().split(',').position(|name| name == "plan_round").unwrap();
         (1..=4).find(|&round| {
-            let is_done = |line: &&str| line.split(',').nth(column).unwrap().parse::<usize>().unwrap() <= round;
+            let is_done = |line: &&str| {
+                line.split(',').nth(column).unwrap().parse::<usize>().unwrap() <= round
+            };
             label(&sandbox, plan.lines().skip(1).filter(is_done).count());
             let run = sandbox.run("trust labelled.csv --max-error 10% --only verdict --json -");
             assert_ne!(run.status, 2, "{}", run.err);
@@ -74,7 +90,7 @@ fn stopping_at_the_first_clear_round_is_valid_and_saves_labels() {
 fn detect(truths: &[Placed], chance: f64, random: &mut learn::Random) -> Vec<(Placed, f64)> {
     let of_object = |&(image, class, [x, y, side, _]): &Placed| match random.random_bool(chance) {
         true => ((image, class, [x, y, side, side]), random.random_range(0.5..1.0)),
-        false => ((image, class, [x + 0.7 * side, y, side, side]), random.random_range(0.05..0.55)),
+        false => ((image, class, [x + 0.7 * side, y, side, side]), random.random_range(0.05..0.5)),
     };
     truths.iter().map(of_object).collect()
 }
@@ -87,12 +103,17 @@ fn a_detector_is_forecast_and_then_measured_on_a_guided_sample() {
     for (chance, findings) in [(0.9, vec![]), (0.5, vec!["field/higher"])] {
         sandbox.results("field.json", &detect(&truths, chance, &mut random));
         let truth = sandbox.report("trust field.json --data truth.json --only score");
-        let report = sandbox.report("trust results.json --data truth.json --field field.json --only field");
+        let report =
+            sandbox.report("trust results.json --data truth.json --field field.json --only field");
         assert_covers(&values(&report, "field")["map"], number(&values(&truth, "score")["map"]));
         assert_eq!(finding_ids(&report), findings);
     }
     let test = "--test results.json --data truth.json";
-    let size = |least| number(&values(&sandbox.report(&format!("plan {test} --min-map {least}")), "sample-size")["trials"]);
+    let size = |least| {
+        number(
+            &values(&sandbox.report(&format!("plan {test} --min-map {least}")), "sample-size")["trials"],
+        )
+    };
     assert!(size("70%") < size("85%"));
     sandbox.assert_refused(&format!("plan {test} --min-map 99%"), "misses the target");
     sandbox.report(&format!("plan --from field.json {test} --count 120 --out plan.csv"));

@@ -10,7 +10,8 @@ impl Sandbox {
 
     #[track_caller]
     fn assert_changed(&self, line: &str, names: &[&str]) {
-        let report = self.report_with_status(&format!("{line} --verify"), i32::from(!names.is_empty()));
+        let report =
+            self.report_with_status(&format!("{line} --verify"), i32::from(!names.is_empty()));
         assert_eq!(values(&report, "signoff")["changed"], serde_json::json!(names));
     }
 }
@@ -46,7 +47,10 @@ fn a_segmenter_and_a_detector_go_from_init_to_their_verdicts() {
 
     let truths = objects(60, &mut learn::random(0, "boxes"));
     sandbox.detected(60, &truths, &Vec::from_iter(truths.iter().step_by(2).map(|&own| (own, 0.9))));
-    sandbox.write("cars.toml", "data = 'truth.json'\npredictions = 'results.json'\n[trust]\nmin_map = 0.9");
+    sandbox.write(
+        "cars.toml",
+        "data = 'truth.json'\npredictions = 'results.json'\n[trust]\nmin_map = 0.9",
+    );
     assert_eq!(sandbox.report_with_status("signoff cars.toml --out cars", 1)["verdict"], "failed");
     assert!(fs::read_to_string(sandbox.path("cars/signoff.xml")).unwrap().contains("<failure"));
 }

@@ -155,10 +155,16 @@ fn bounds_within_strata_are_exact_for_one_and_cover_for_several() {
     let one = bounds(&[[1.0, 10.0, 100.0]]);
     assert!((one.low - 0.049005).abs() < 1e-4 && (one.high - 0.176223).abs() < 1e-4, "{one:?}");
     let outcomes = (0..=20).flat_map(|few| (0..=15).map(move |many| [few, many]));
-    let of_outcome = |[a, b]: [u64; 2]| ([a, b], bounds(&[[0.85, a as f64, 20.0], [0.15, b as f64, 15.0]]));
+    let of_outcome =
+        |[a, b]: [u64; 2]| ([a, b], bounds(&[[0.85, a as f64, 20.0], [0.15, b as f64, 15.0]]));
     let all = Vec::from_iter(outcomes.map(of_outcome));
-    for (safe, risky) in [0.0, 0.01, 0.05, 0.2, 0.5].into_iter().flat_map(|a| [0.02, 0.3, 0.6, 0.95].map(|b| (a, b))) {
-        let (truth, laws) = (0.85 * safe + 0.15 * risky, [(safe, 20), (risky, 15)].map(|(p, n)| Binomial::new(p, n).unwrap()));
+    for (safe, risky) in
+        [0.0, 0.01, 0.05, 0.2, 0.5].into_iter().flat_map(|a| [0.02, 0.3, 0.6, 0.95].map(|b| (a, b)))
+    {
+        let (truth, laws) = (
+            0.85 * safe + 0.15 * risky,
+            [(safe, 20), (risky, 15)].map(|(p, n)| Binomial::new(p, n).unwrap()),
+        );
         let covering = all.iter().filter(|(_, own)| (own.low..=own.high).contains(&truth));
         let coverage: f64 = covering.map(|([a, b], _)| laws[0].pmf(*a) * laws[1].pmf(*b)).sum();
         assert!(coverage >= 0.945, "{safe} {risky}: {coverage}");

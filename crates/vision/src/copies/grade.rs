@@ -1,5 +1,7 @@
 //! From how well two images agree to what that shows.
 
+use serde::{Deserialize, Serialize};
+
 use super::affine::{Affine, Turn};
 use super::patches::Agreement;
 use crate::Fingerprint;
@@ -18,7 +20,7 @@ const LEAST_MOVE: f32 = 0.02;
 /// In 8-bit levels: a change of exposure, which may have clipped the highlights.
 const RETONING: f32 = 10.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Grade {
     /// Alike, but no copy.
     Similar,
@@ -28,7 +30,7 @@ pub enum Grade {
     Exact,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Match {
     pub grade: Grade,
     /// The mean correlation of their patches.

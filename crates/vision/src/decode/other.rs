@@ -2,6 +2,7 @@
 
 use std::io::Cursor;
 
+use image::buffer::ConvertBuffer;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, RgbImage};
 
@@ -38,7 +39,14 @@ pub(super) fn decode(
         _ => false,
     };
     if !image.has_alpha() {
-        return Ok((image.into_rgb8(), orientation));
+        // `into_rgb8` takes these through floats, which is slower than decoding them.
+        let pixels = match image {
+            DynamicImage::ImageLuma8(grey) => grey.convert(),
+            DynamicImage::ImageLuma16(grey) => grey.convert(),
+            DynamicImage::ImageRgb16(deep) => deep.convert(),
+            other => other.into_rgb8(),
+        };
+        return Ok((pixels, orientation));
     }
     let mut flat = RgbImage::new(width, height);
     for (out, pixel) in flat.pixels_mut().zip(image.into_rgba8().pixels()) {

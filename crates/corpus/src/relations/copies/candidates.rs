@@ -22,6 +22,16 @@ const LEAST_FOR_NAMESAKES: f32 = 0.75;
 
 /// Sorted, each pair once.
 pub(super) fn pairs(corpus: &Corpus, images: &[ImageId]) -> Vec<Pair> {
+    let namesakes = namesakes(corpus, images);
+    let inputs = ("copies", images, &corpus.contents, &namesakes);
+    corpus.results.get_or_compute(images.len(), &inputs, || search(corpus, images, &namesakes))
+}
+
+fn search(
+    corpus: &Corpus,
+    images: &[ImageId],
+    namesakes: &BTreeMap<ImageId, Vec<ImageId>>,
+) -> Vec<Pair> {
     let of_image = |&image: &ImageId| {
         let fingerprint = corpus.fingerprints.of(image);
         let all = if fingerprint.is_blank() { Vec::new() } else { signatures(&fingerprint) };
@@ -33,7 +43,7 @@ pub(super) fn pairs(corpus: &Corpus, images: &[ImageId]) -> Vec<Pair> {
         &points[owners.partition_point(|&own| own < image)
             ..owners.partition_point(|&own| own <= image)]
     };
-    let (index, namesakes) = (NeighbourIndex::new(&points), namesakes(corpus, images));
+    let index = NeighbourIndex::new(&points);
     let pairs_of = |&image: &ImageId| {
         let fingerprint = corpus.fingerprints.of(image);
         let search = Search::new(&fingerprint);

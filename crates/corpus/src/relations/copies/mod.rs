@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use vision::copies::{Grade, Match, Search, signatures};
 
 use super::{UnionFind, sets};
@@ -20,6 +21,7 @@ const LOOK_ALIKE: f32 = 0.85;
 const SAME_VIEW: f32 = 0.8;
 const FEWEST_IN_VIEW: usize = 10;
 
+#[derive(Serialize, Deserialize)]
 struct Pair {
     images: [ImageId; 2],
     found: Match,

@@ -43,7 +43,7 @@ pub struct Opinion {
     pub field_images: usize,
     /// The second model's own error on test images that it has not seen.
     pub probe_error: Estimate,
-    /// Its likely error in the field, from its doubt there.
+    /// Its likely error in the field, from its doubt and its quarrels with nearest neighbours.
     pub probe_field_error: f64,
     pub field_disagreement: Estimate,
     /// The share of the second model's doubt in the field on which the model sides with it.
@@ -80,8 +80,8 @@ impl Side {
     }
 }
 
-/// The test set and the field, and the number of training images that were learnt too.
-fn consult(evaluation: &Evaluation, field: &Field) -> Result<([Side; 2], usize), String> {
+/// The test set and the field.
+fn consult(evaluation: &Evaluation, field: &Field) -> Result<([Side; 2], SecondModel), String> {
     let corpus = evaluation.corpus.as_ref().ok_or("The images were not read.")?;
     let task = super::classification(evaluation)?;
     let [tested, seen] = corpus.pools.get(Pool::Sample) else {
@@ -134,7 +134,7 @@ fn consult(evaluation: &Evaluation, field: &Field) -> Result<([Side; 2], usize),
             .map(|(view, own)| View { risk: model.risk(&own), ..view })
             .collect(),
     });
-    Ok((sides, second.training_images))
+    Ok((sides, second))
 }
 
 /// The sampled rows of the field, each with its risk.
@@ -144,23 +144,26 @@ pub(super) fn risks(evaluation: &Evaluation, field: &Field) -> Result<Vec<(usize
 }
 
 pub(super) fn forecast(evaluation: &Evaluation, field: &Field) -> Result<Forecast, Withheld> {
-    let ([test, field], training_images) = consult(evaluation, field)?;
+    let ([test, field], SecondModel { training_images, quarrels, .. }) =
+        consult(evaluation, field)?;
     let (task, confidence) = (super::classification(evaluation)?, evaluation.confidence);
     let is_wrong = |view: &View| f64::from(view.answer != task.labels[view.row] as usize);
     let [tested, seen] = [&test, &field].map(|side| side.mean(View::disagreement));
     let [test_doubt, doubt] = [&test, &field].map(|side| side.mean(|view| view.doubt).value);
     let probe_error = test.mean(|view| f64::from(view.opinion != task.labels[view.row] as usize));
+    // Doubt that was calibrated on an easy test set falls short in a hard field.
+    let probe_field_error = doubt.max(quarrels);
     let opinion = Opinion {
         features: evaluation.corpus.iter().map(|own| own.settings.features.name.clone()).collect(),
         test_images: test.views.len(),
         training_images,
         field_images: field.views.len(),
         probe_error: probe_error.interval(confidence),
-        probe_field_error: doubt,
+        probe_field_error,
         field_disagreement: seen.interval(confidence),
         likeness: field.mean(|view| view.doubt * (1.0 - view.disagreement())).value
             / doubt.max(f64::MIN_POSITIVE),
-        too_alike: seen.value < doubt / 2.0,
+        too_alike: seen.value < probe_field_error / 2.0,
     };
 
     // Near 1 for a model that is right wherever the second errs, and near -1 for one that errs with it.
@@ -179,10 +182,13 @@ pub(super) fn forecast(evaluation: &Evaluation, field: &Field) -> Result<Forecas
         (value * (1.0 - value)).max(1.0 / seen.kish()) / seen.effective_size(confidence.tail());
     let deviation = (growth * (residual.variance + residual.kish().powi(-2)) + of_field).sqrt();
     let bounds = [confidence.tail(), confidence.one_sided()].map(|tail| {
-        let margin = (normal_quantile(tail) * deviation).hypot(value - by_risk);
+        let sampling = (normal_quantile(tail) * deviation).hypot(value - by_risk);
+        let below = sampling.hypot(DRIFT * probe_field_error);
         // Errors of the second model that the disagreement cannot hold are shared ones.
-        let [below, above] =
-            [0.0, doubt - seen.value].map(|least| margin.hypot(least.max(DRIFT * doubt)));
+        let above = match opinion.too_alike {
+            true => below + probe_field_error - seen.value,
+            false => below.max(sampling.hypot((probe_field_error - seen.value).max(0.0))),
+        };
         Estimate { value, low: (value - below).max(0.0), high: (value + above).min(1.0) }
     });
 
@@ -198,7 +204,7 @@ pub(super) fn forecast(evaluation: &Evaluation, field: &Field) -> Result<Forecas
         share: field.mean(|view| f64::from(is_untested(view))).value,
         names: BTreeSet::from_iter(names).into_iter().cloned().collect(),
     };
-    if doubt > WEAKEST || bounds[0].high - bounds[0].low > WIDEST.max(value) {
+    if probe_field_error > WEAKEST || bounds[0].high - bounds[0].low > WIDEST.max(value) {
         return Err(undecided(&opinion, bounds[0]));
     }
     let notes = Vec::from_iter(opinion.too_alike.then(|| TOO_ALIKE.into()));

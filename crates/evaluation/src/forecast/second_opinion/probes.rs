@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use corpus::features::ImageId;
 use corpus::probes::probabilities;
 use corpus::{Corpus, Pool};
-use learn::{Matrix, argmax, assign_parts};
+use learn::{Matrix, Probe, argmax, assign_parts};
 use rayon::prelude::*;
 
 use crate::input::Evaluation;
@@ -21,6 +21,8 @@ const ROWS_AT_ONCE: usize = 256;
 pub(super) struct SecondModel {
     pub(super) test: Matrix,
     pub(super) field: Matrix,
+    /// The share of the field on which its answer is not the nearest image's class.
+    pub(super) quarrels: f64,
     pub(super) training_images: usize,
 }
 
@@ -34,8 +36,8 @@ impl SecondModel {
         let of_test = tested.iter().map(|&row| (row, task.labels[row] as usize));
         let (images, labels): (Vec<_>, Vec<_>) =
             of_test.chain(training(evaluation, task, corpus, tested)).unzip();
-        let [known, field] =
-            [&images, seen].map(|own| corpus.features.matrix(&corpus.settings.features.parts, own));
+        let matrix = |images| corpus.features.matrix(&corpus.settings.features.parts, images);
+        let [known, asked] = [&images, seen].map(matrix);
         let (classes, own_labels) = (task.classes.names.len(), &labels[..tested.len()]);
         let shares = [1.0 / FOLDS as f64; FOLDS];
         let folds = assign_parts(
@@ -47,7 +49,7 @@ impl SecondModel {
         let without = |fold: usize| {
             let (held, learnt): (Vec<usize>, Vec<usize>) =
                 (0..images.len()).partition(|&row| folds.get(row) == Some(&fold));
-            let asked = if fold < FOLDS { known.select(&held) } else { field.clone() };
+            let asked = if fold < FOLDS { known.select(&held) } else { asked.clone() };
             let labels = Vec::from_iter(learnt.iter().map(|&row| labels[row]));
             let is_usable = asked.row_count() > 0 && !learnt.is_empty();
             is_usable.then(|| (held, scores(known.select(&learnt), &labels, asked, classes)))
@@ -64,7 +66,11 @@ impl SecondModel {
         }
         let factor = calibration(&test, own_labels);
         test.rows_mut().chain(field.rows_mut()).for_each(|row| softmax(row, factor));
-        Self { test, field, training_images: images.len() - tested.len() }
+        let nearest = Probe::Nearest.fit(known, &labels, 1.0).predict(&asked);
+        let quarrels =
+            field.rows().zip(nearest).filter(|&(row, class)| argmax(row) != class).count() as f64
+                / seen.len() as f64;
+        Self { test, field, quarrels, training_images: images.len() - tested.len() }
     }
 }
 
