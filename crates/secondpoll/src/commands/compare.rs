@@ -128,13 +128,15 @@ fn sample_sizes(datasets: &[Dataset], settings: &Settings) -> Vec<usize> {
 /// Every check could rule, and the two headline figures are known well enough.
 fn is_clear(report: &Report) -> bool {
     let is_narrow = |check: &CheckReport| {
-        let interval = match check.name {
-            "name-that-dataset" => check.values.get("accuracy"),
-            "cross-dataset" => check.values.get("drop_interval"),
+        let ends = match check.name {
+            "name-that-dataset" => {
+                ["low", "high"].map(|end| check.values.get("accuracy")?.get(end))
+            }
+            "cross-dataset" => [0, 1].map(|end| check.values.get("drop_interval")?.get(end)),
             _ => return true,
         };
-        let end = |name: &str| interval?.get(name)?.as_f64();
-        end("high").zip(end("low")).is_none_or(|(high, low)| high - low <= WIDEST_INTERVAL)
+        let [low, high] = ends.map(|end| end?.as_f64());
+        high.zip(low).is_none_or(|(high, low)| high - low <= WIDEST_INTERVAL)
     };
     let has_ruled = |check: &CheckReport| check.status != Status::Inconclusive;
     report.checks.iter().all(|check| has_ruled(check) && is_narrow(check))
