@@ -7,7 +7,7 @@
 use rayon::prelude::*;
 use stats::detection::OVERLAPS;
 use stats::{Estimate, Resampled};
-use words::{count, figure};
+use words::count;
 
 use super::{Forecast, SetForecast, Uncovered};
 use crate::input::{Evaluation, Field};
@@ -18,6 +18,7 @@ use crate::task::Detection;
 const PARTS: usize = 12;
 /// The interval reaches beyond the two assumptions, as a score may mean less in the field.
 const REACH: f64 = 1.5;
+const CLEAR_FALL: f64 = 0.9;
 const ROUNDS: usize = 200;
 const FEWEST_HITS: usize = 30;
 const FEWEST_IMAGES: usize = 20;
@@ -118,8 +119,8 @@ fn average_precision(bins: &[Bin], objects: f64) -> f64 {
 }
 
 /// The mAP and the recall in the field: with the test set's objects an image, between, and with its
-/// share of them detected.
-fn scores(task: &Detection, binned: &Binned, weights: [&[f64]; 2]) -> Option<[[f64; 3]; 2]> {
+/// share of them detected. Last, the hits an image as a share of the test set's.
+fn scores(task: &Detection, binned: &Binned, weights: [&[f64]; 2]) -> Option<[[f64; 3]; 3]> {
     let ([test, field], map) = (binned.weighted(weights), task.scoring.map.value(weights[0])?);
     let objects = task.tallies.iter().zip(weights[0]).map(|(own, weight)| own.objects * weight);
     let objects = objects.sum::<f64>() / weights[0].iter().sum::<f64>();
@@ -129,6 +130,7 @@ fn scores(task: &Detection, binned: &Binned, weights: [&[f64]; 2]) -> Option<[[f
     Some([
         objects.map(|objects| (map * average_precision(&field, objects) / pooled).min(1.0)),
         objects.map(|objects| (hits(&field[..binned.accepted]) / objects).min(1.0)),
+        [growth; 3],
     ])
 }
 
@@ -167,13 +169,11 @@ pub(super) fn forecast(evaluation: &Evaluation, field: &Field) -> Result<Forecas
             }
         })
     });
-    let [tested, seen] =
-        binned.weighted(weights).map(|bins| figure((100.0 * hits(&bins)).round() / 100.0));
+    let growth = Resampled::new(values[2][1], rounds.iter().map(|round| round[2][1]), clusters);
+    let growth = growth.bounds(evaluation.confidence.tail(), [0.0, 2.0]);
     Ok(Forecast {
         of_set: Some(SetForecast { score, bounds }),
-        notes: vec![format!(
-            "It probably finds {seen} objects an image there, against {tested}. A field with fewer objects would look the same as a harder one."
-        )],
+        fewer_hits: Some(growth).filter(|own| own.high < 1.0 && own.value <= CLEAR_FALL),
         ..Forecast::new(Uncovered::default(), recall.map(Estimate::complement))
     })
 }

@@ -83,6 +83,8 @@ pub struct Forecast {
     pub mismatches: Vec<(String, f64)>,
     pub class_shares: Vec<(String, f64)>,
     pub opinion: Option<Opinion>,
+    /// A detector's likely hits an image as a share of the test set's, if they are clearly fewer.
+    pub fewer_hits: Option<Estimate>,
     pub notes: Vec<String>,
 }
 
@@ -128,6 +130,7 @@ impl Forecast {
             mismatches: Vec::new(),
             class_shares,
             opinion: None,
+            fewer_hits: None,
             notes,
         }
     }

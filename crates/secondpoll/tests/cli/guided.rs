@@ -100,7 +100,7 @@ fn a_detector_is_forecast_and_then_measured_on_a_guided_sample() {
     let (sandbox, mut random) = (Sandbox::new(), learn::random(0, "field"));
     let truths = objects(400, &mut random);
     sandbox.detected(400, &truths, &detect(&truths, 0.9, &mut random));
-    for (chance, findings) in [(0.9, vec![]), (0.5, vec!["field/higher"])] {
+    for (chance, findings) in [(0.9, vec![]), (0.5, vec!["field/fewer-objects"])] {
         sandbox.results("field.json", &detect(&truths, chance, &mut random));
         let truth = sandbox.report("trust field.json --data truth.json --only score");
         let report =

@@ -54,6 +54,7 @@ enum Doubt {
     MismatchedDistribution,
     /// With the gap in the model's confidence that reweighting leaves.
     UnexplainedShift(Estimate),
+    FewerHits(Estimate),
 }
 
 /// One value of an adjusted column.
@@ -152,6 +153,7 @@ fn doubts(forecast: &Forecast, test_images: f64) -> Vec<Doubt> {
         weights.filter(is_uneven).map(Doubt::UnevenWeights),
         (!mismatches.is_empty()).then_some(Doubt::MismatchedDistribution),
         imbalance.map(Doubt::UnexplainedShift),
+        forecast.fewer_hits.map(Doubt::FewerHits),
     ];
     doubts.into_iter().flatten().collect()
 }

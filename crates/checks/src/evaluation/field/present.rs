@@ -97,6 +97,14 @@ fn finding(doubt: &Doubt, forecast: &Forecast, test_images: usize) -> Finding {
             let action = "Label more images at the values that are common in the field.";
             Finding::warning("distribution", summary, action)
         }
+        Doubt::FewerHits(share) => Finding::warning(
+            "fewer-objects",
+            format!(
+                "The detector finds {} as many objects an image in the field. Either the field is harder, or it has fewer objects.",
+                rate_with_interval(share)
+            ),
+            "Annotate a sample from `secondpoll plan --test`, which tells the two apart.",
+        ),
         Doubt::UnexplainedShift(imbalance) => Finding::warning(
             "unexplained",
             format!("The forecast misses part of the shift: {}.", imbalance_in_words(imbalance)),

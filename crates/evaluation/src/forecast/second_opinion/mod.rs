@@ -186,7 +186,7 @@ pub(super) fn forecast(evaluation: &Evaluation, field: &Field) -> Result<Forecas
         let below = sampling.hypot(DRIFT * probe_field_error);
         // Errors of the second model that the disagreement cannot hold are shared ones.
         let above = match opinion.too_alike {
-            true => below + probe_field_error - seen.value,
+            true => below + probe_field_error,
             false => below.max(sampling.hypot((probe_field_error - seen.value).max(0.0))),
         };
         Estimate { value, low: (value - below).max(0.0), high: (value + above).min(1.0) }
