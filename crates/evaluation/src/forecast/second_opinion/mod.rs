@@ -29,6 +29,8 @@ const WEAKEST: f64 = 1.0 / 3.0;
 const WIDEST: f64 = 0.2;
 /// The share of the second model's errors that may fall otherwise in the field than on the test set.
 const DRIFT: f64 = 0.25;
+/// Shared mistakes are often confident ones, so they may exceed the second model's doubt by this factor.
+const CONFIDENT_MISTAKES: f64 = 1.5;
 /// The test set's variance counts by the growth of the second model's doubt, up to this.
 const MOST_GROWTH: f64 = 4.0;
 
@@ -186,7 +188,7 @@ pub(super) fn forecast(evaluation: &Evaluation, field: &Field) -> Result<Forecas
         let below = sampling.hypot(DRIFT * probe_field_error);
         // Errors of the second model that the disagreement cannot hold are shared ones.
         let above = match opinion.too_alike {
-            true => below + probe_field_error,
+            true => below + CONFIDENT_MISTAKES * probe_field_error,
             false => below.max(sampling.hypot((probe_field_error - seen.value).max(0.0))),
         };
         Estimate { value, low: (value - below).max(0.0), high: (value + above).min(1.0) }
