@@ -20,6 +20,8 @@ PROGRAM = Path(os.environ.get("CARGO_TARGET_DIR", HERE.parent / "target")) / "re
 # One thread gives the peers their lowest CPU time, and their BLAS picks its own kernels.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if "OPENBLAS" not in name}
 ENVIRONMENT["OMP_NUM_THREADS"] = "1"
+for library in Path(sys.prefix).glob("lib/*/site-packages/onnxruntime/capi/libonnxruntime.*"):
+    ENVIRONMENT["ORT_DYLIB_PATH"] = str(library)
 
 
 @dataclass
@@ -251,6 +253,19 @@ def detections(reference: Path, scratch: Path) -> Iterator[Row]:
     yield Row("500,000 detections, every check and interval", ours, "pycocotools, once", theirs)
 
 
+def resnet(reference: Path, scratch: Path) -> Iterator[Row]:
+    """Our side is the whole command, with decoding."""
+    measure(sys.executable, HERE / "resnet.py", scratch)
+    model, photos = scratch / "resnet18.onnx", reference / "data/office-caltech/webcam"
+    theirs = peer("onnx_runtime", model, photos)
+    for device in ("cpu", "onnxruntime"):
+        options: list[str | Path] = ["--cache", scratch / device, "--device", device]
+        command: list[str | Path] = [PROGRAM, "examine", model, photos, "--only", "accuracy"]
+        options += ["--map", scratch / "synonyms.txt", "--threads", "1"]
+        ours = fastest(*command, *options, cache=scratch / device)
+        yield Row(f"ResNet-18 on 295 photos, `--device {device}`", ours, "ONNX Runtime", theirs)
+
+
 def examine(reference: Path, scratch: Path) -> Iterator[Row]:
     """Inference runs on threads of its own, whose CPU time Linux shows."""
     measure(sys.executable, HERE / "resnet.py", scratch)
@@ -275,7 +290,7 @@ def examine(reference: Path, scratch: Path) -> Iterator[Row]:
 
 BENCHMARKS: list[Callable[[Path, Path], Iterator[Row]]]
 BENCHMARKS = [demo, dinov2, cache, audit, other_photos, compare, many_datasets, frames, scaling]
-BENCHMARKS += [trust, detections, examine]
+BENCHMARKS += [trust, detections, resnet, examine]
 
 
 def main() -> None:

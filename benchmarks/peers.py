@@ -33,7 +33,6 @@ def pytorch_dinov2(folders: list[Path]) -> float:
 
 def onnx_runtime_dinov2(folders: list[Path]) -> float:
     """The same, exported into the first folder and quantised as ONNX Runtime advises."""
-    import onnxruntime
     import torch
     from onnxruntime.quantization import quantize_dynamic
     from onnxruntime.quantization.shape_inference import quant_pre_process
@@ -46,9 +45,17 @@ def onnx_runtime_dinov2(folders: list[Path]) -> float:
     torch.onnx.export(model, example, exported, external_data=False, verbose=False)
     quant_pre_process(exported, folded, skip_symbolic_shape=True)
     quantize_dynamic(folded, quantised, op_types_to_quantize=["MatMul"], per_channel=True)
+    return onnx_runtime([quantised, *folders[1:]])
+
+
+def onnx_runtime(paths: list[Path]) -> float:
+    """Decodes every image of the folders, and runs the model that comes first on it."""
+    import onnxruntime
+
+    files = sorted(file for folder in paths[1:] for file in folder.rglob("*.jpg"))
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(quantised, options)
+    session = onnxruntime.InferenceSession(paths[0], options)
     start = time.process_time()
     for file in files:
         session.run(None, {session.get_inputs()[0].name: pixels_of([file])})
@@ -136,5 +143,5 @@ def scikit_learn(files: list[Path]) -> float:
 
 if __name__ == "__main__":
     peers = (pytorch_dinov2, onnx_runtime_dinov2, cleanvision, fairlearn, pycocotools, scikit_learn)
-    peer = {each.__name__: each for each in peers}[sys.argv[1]]
+    peer = {each.__name__: each for each in (*peers, onnx_runtime)}[sys.argv[1]]
     print(peer([Path(argument) for argument in sys.argv[2:]]))

@@ -210,6 +210,6 @@ def test_the_backbone_gives_the_same_on_onnx_runtime(shapes, tmp_path):
         for device in ("cpu", "onnxruntime")
     )
     assert theirs["scan"]["decoded"] > 0
-    assert np.array(theirs["checks"]["cross-dataset"]["values"]["matrix"]) == pytest.approx(
-        np.array(ours["checks"]["cross-dataset"]["values"]["matrix"]), abs=0.08
-    )
+    matrices = (own["checks"]["cross-dataset"]["values"]["matrix"] for own in (ours, theirs))
+    ours, theirs = ([cell["value"] for row in matrix for cell in row] for matrix in matrices)
+    assert theirs == pytest.approx(ours, abs=0.08)

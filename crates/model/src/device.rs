@@ -3,9 +3,6 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::graph::Graph;
-use crate::onnx_runtime::Sessions;
-
 /// All but the first need ONNX Runtime.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Device {
@@ -30,18 +27,6 @@ const NAMED: [(&str, Device); 5] = [
 impl Device {
     pub fn is_gpu(self) -> bool {
         !matches!(self, Self::Cpu | Self::OnnxRuntime)
-    }
-
-    /// Loads a model of one operator there, so that a missing device shows before any work.
-    pub fn ensure_present(self) -> Result<(), String> {
-        if self == Self::Cpu {
-            return Ok(());
-        }
-        let mut graph = Graph::default();
-        let input = graph.input(&[1]);
-        graph.apply("Relu", &[input]);
-        let loaded = Sessions::new(graph.finish(&[1], &[]), self);
-        loaded.map(drop).map_err(|cause| format!("--device {self}: {cause}"))
     }
 }
 

@@ -10,29 +10,13 @@ use rten_tensor::Tensor;
 use rten_tensor::prelude::*;
 
 use crate::Device;
+use crate::graph::Graph;
 use crate::onnx_runtime::Sessions;
-
-pub(crate) const NOT_NUMBERS: &str = "its output is not made of floats";
+use crate::port::{NOT_NUMBERS, Port, PortKind};
 
 thread_local! {
     /// One image per worker: batches gain nothing, and make 8-bit results depend on the batch.
     static ONE_THREAD: Arc<ThreadPool> = Arc::new(ThreadPool::with_num_threads(1));
-}
-
-/// An input or an output of a graph.
-#[derive(Clone)]
-pub(crate) struct Port {
-    pub(crate) name: String,
-    /// With the lengths that the graph fixes.
-    pub(crate) shape: Vec<Option<usize>>,
-    pub(crate) kind: PortKind,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum PortKind {
-    Floats,
-    Bytes,
-    Other,
 }
 
 pub(crate) enum Engine {
@@ -118,5 +102,19 @@ impl Engine {
             }
             Self::OnnxRuntime(sessions) => sessions.run(&inputs, wanted),
         }
+    }
+}
+
+impl Device {
+    /// Loads a model of one operator there, so that a missing device shows before any work.
+    pub fn ensure_present(self) -> Result<(), String> {
+        if self == Self::Cpu {
+            return Ok(());
+        }
+        let mut graph = Graph::default();
+        let input = graph.input(&[1]);
+        graph.apply("Relu", &[input]);
+        let loaded = Sessions::new(graph.finish(&[1], &[]), self);
+        loaded.map(drop).map_err(|cause| format!("--device {self}: {cause}"))
     }
 }

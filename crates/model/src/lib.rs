@@ -16,6 +16,7 @@ mod inner;
 mod network;
 mod onnx_file;
 mod onnx_runtime;
+mod port;
 mod preprocessing;
 mod runtime;
 mod weights;

@@ -80,6 +80,7 @@ impl OnnxFile {
     /// Its only output gives logits, and it has no node that they do not need.
     pub(crate) fn read_classifier(path: &Path) -> Result<Self, String> {
         let mut file = Self::read(path)?;
+        file.unfuse_last_squashing();
         let logits = file.logits().ok_or("it has no output")?.clone();
         let graph = &mut file.graph;
         // A subgraph may use any tensor without naming it as an input.
@@ -122,6 +123,36 @@ impl OnnxFile {
             ..NodeProto::default()
         });
         self.graph.output.push(named(name));
+    }
+
+    /// ONNX Runtime's quantiser fuses a softmax with its scaling, so that no tensor holds the logits.
+    fn unfuse_last_squashing(&mut self) {
+        let nodes = &mut self.graph.node;
+        let Some(place) = nodes.iter().rposition(|node| !REPACKING.contains(&operator(node)))
+        else {
+            return;
+        };
+        let fused = nodes[place].clone();
+        let squashing =
+            operator(&fused).strip_prefix("QLinear").filter(|own| SQUASHING.contains(own));
+        let Some((squashing, (scaled, scaling))) = squashing.zip(fused.input.split_at_checked(3))
+        else {
+            return;
+        };
+        let [logits, chances] =
+            ["logits", "chances"].map(|name| vec![format!("secondpoll_{name}")]);
+        let steps = [
+            ("DequantizeLinear", scaled.to_vec(), logits.clone()),
+            (squashing, logits, chances.clone()),
+            ("QuantizeLinear", [&chances, scaling].concat(), fused.output.clone()),
+        ];
+        let node = |(operator, input, output): (&str, _, _)| NodeProto {
+            op_type: Some(operator.into()),
+            input,
+            output,
+            ..Default::default()
+        };
+        nodes.splice(place..=place, steps.map(node));
     }
 
     /// The output with a score for each class, or what feeds its softmax.

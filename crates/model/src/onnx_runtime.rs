@@ -15,7 +15,7 @@ use rten_tensor::Tensor;
 use rten_tensor::prelude::*;
 
 use crate::Device;
-use crate::engine::{NOT_NUMBERS, Port, PortKind};
+use crate::port::{NOT_NUMBERS, Port, PortKind};
 
 /// One computes while the other's image is copied.
 const SESSIONS_A_GPU: usize = 2;

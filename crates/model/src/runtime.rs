@@ -5,7 +5,8 @@ use rten_tensor::Tensor;
 use rten_tensor::prelude::*;
 use vision::{Canvas, Picture, WORKING_SIDE};
 
-use crate::engine::{Engine, Port, PortKind};
+use crate::engine::Engine;
+use crate::port::{Port, PortKind};
 use crate::{Normalisation, Preprocessing};
 
 pub const LARGEST_INPUT_SIDE: usize = 8192;
