@@ -91,22 +91,22 @@ def styles(root: Path, data: Path, count: int, size: int) -> None:
 
 
 def generated(root: Path, count: int) -> None:
-    """WebDataset shards of smooth random colours, 64 pixels a side.
+    """WebDataset shards of smooth random greys, 64 pixels a side.
 
     The first each have a cropped and resized copy, and those pairs also lie in small folders.
     """
-    colours = np.random.default_rng(0)
+    levels = np.random.default_rng(0)
     root.mkdir()
     for first in range(0, count, 10_000):
         split = {0: "test", 1: "val"}.get(first // 10_000 % 10, "train")
         with tarfile.open(root / f"{split}-{first}.tar", "w", format=tarfile.USTAR_FORMAT) as shard:
             for number in range(first, first + 10_000):
-                image = Image.fromarray(colours.integers(0, 256, (8, 8, 3), dtype=np.uint8)).resize(
+                image = Image.fromarray(levels.integers(0, 256, (8, 8), dtype=np.uint8)).resize(
                     (64, 64)
                 )
                 versions = {f"{number}": image}
                 if number < PLANTED:
-                    left, top, right, bottom = colours.uniform(0, 3.2, 4)
+                    left, top, right, bottom = levels.uniform(0, 3.2, 4)
                     versions[f"{number}-copy"] = image.resize(
                         (56, 56), box=(left, top, 64 - right, 64 - bottom)
                     )

@@ -33,7 +33,8 @@ def main(count: int) -> None:
         options = ["--only", "duplicates", "--cache", f"{scratch}/cache", "--json", "-"]
         one = measure(PROGRAM, "audit", shards, *options)
         groups = json.loads(one.output)["checks"]["duplicates"]["values"]["groups"]
-        shared = sum(sorted(group) in found["groups"] for group in groups)
+        theirs = {frozenset(path.split(".tar/")[-1] for path in own) for own in found["groups"]}
+        shared = sum(frozenset(group) in theirs for group in groups)
         print(f"One process: {len(groups)} sets, of which Ray found {shared},", end=" ")
         print(f"in {one.wall:.0f} s and {one.megabytes:.0f} MB.")
 

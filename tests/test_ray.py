@@ -87,7 +87,7 @@ def test_a_failure_comes_back_as_it_is_and_ends_the_other_shards(cluster, shapes
 def with_copies(request, tmp_path_factory):
     """Of 600 images, 60 have a cropped copy and 20 of those an exact one, each in any split."""
     folder, random = tmp_path_factory.mktemp("copies"), np.random.default_rng(0)
-    grids = random.integers(0, 256, (600, 8, 8, 3), np.uint8)
+    grids = random.integers(0, 256, (600, 8, 8), np.uint8)
     images = [Image.fromarray(grid).resize((64, 64)) for grid in grids]
     images += [image.resize((56, 56), box=(2, 1, 62, 63)) for image in images[:60]] + images[:20]
     for image in images:
@@ -123,5 +123,8 @@ def test_parts_find_the_copies_and_leaks_of_one_process(
     checks = sp.audit(with_copies, cache=tmp_path, only="duplicates,leakage").to_dict()["checks"]
     groups, leaks = checks["duplicates"]["values"]["groups"], checks["leakage"]["values"]
     assert len(groups) >= 55 and mark.exists() == is_killed
-    assert found["groups"] == sorted(map(sorted, groups))
-    assert (found["images"], found["leaked"]) == (680, sorted(leaks["leaked"]))
+    # A part cannot know whether a name is in another shard too, so it always gives the shard.
+    named = [sorted(path.split(".tar/")[-1] for path in own) for own in found["groups"]]
+    assert sorted(named) == sorted(map(sorted, groups))
+    leaked = sorted(path.split(".tar/")[-1] for path in found["leaked"])
+    assert (found["images"], leaked) == (680, sorted(leaks["leaked"]))
