@@ -72,10 +72,10 @@ def smallest(pool: list[photos.Photo], plant: Plant, check: str, size: int) -> s
     return "not found"
 
 
-def print_false_alarms(workers: ProcessPoolExecutor, pool: list[photos.Photo]) -> int:
+def print_false_alarms(workers: ProcessPoolExecutor, pool: list[photos.Photo], first: int) -> int:
     """Returns the number of datasets that raised one."""
-    results = []
-    for number, result in enumerate(workers.map(partial(clean, pool), range(CLEAN_DATASETS))):
+    results, seeds = [], range(first, first + CLEAN_DATASETS)
+    for number, result in enumerate(workers.map(partial(clean, pool), seeds), first):
         results.append(result)
         for findings in filter(None, result.values()):
             print(f"clean dataset {number}:", *findings, file=sys.stderr, flush=True)
@@ -105,13 +105,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("reference", type=Path, help="the folder with data/")
     parser.add_argument("--only", nargs="+", default=[], help="`clean`, or checks to plant for")
+    parser.add_argument("--first-seed", type=int, default=1000, help="of the clean datasets")
     arguments = parser.parse_args()
     pool = photos.prepare(arguments.reference.resolve() / "data", TARGET / "calibration", PROGRAM)
     models.prepare(pool, [0, *RELIANCE])
     alarms = 0
     with ProcessPoolExecutor() as workers:
         if not arguments.only or "clean" in arguments.only:
-            alarms = print_false_alarms(workers, pool)
+            alarms = print_false_alarms(workers, pool, arguments.first_seed)
         print_smallest(workers, pool, arguments.only)
     if alarms > MOST_ALARMS:
         sys.exit(f"{alarms} clean datasets raised a finding, above the limit of {MOST_ALARMS}")
