@@ -19,7 +19,7 @@ PROGRAM = Path(os.environ.get("CARGO_TARGET_DIR", HERE.parent / "target")) / "re
 
 # One thread gives the peers their lowest CPU time, and their BLAS picks its own kernels.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if "OPENBLAS" not in name}
-ENVIRONMENT["OMP_NUM_THREADS"] = "1"
+ENVIRONMENT |= {"OMP_NUM_THREADS": "1", "TQDM_DISABLE": "1"}
 for library in Path(sys.prefix).glob("lib/*/site-packages/onnxruntime/capi/libonnxruntime.*"):
     ENVIRONMENT["ORT_DYLIB_PATH"] = str(library)
 
