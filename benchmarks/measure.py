@@ -254,15 +254,14 @@ def detections(reference: Path, scratch: Path) -> Iterator[Row]:
 
 
 def resnet(reference: Path, scratch: Path) -> Iterator[Row]:
-    """Our side is the whole command, with decoding."""
+    """Our side is a whole scan, with loading the model and an audit's other features."""
     measure(sys.executable, HERE / "resnet.py", scratch)
     model, photos = scratch / "resnet18.onnx", reference / "data/office-caltech/webcam"
     theirs = peer("onnx_runtime", model, photos)
     for device in ("cpu", "onnxruntime"):
         options: list[str | Path] = ["--cache", scratch / device, "--device", device]
-        command: list[str | Path] = [PROGRAM, "examine", model, photos, "--only", "accuracy"]
-        options += ["--map", scratch / "synonyms.txt", "--threads", "1"]
-        ours = fastest(*command, *options, cache=scratch / device)
+        command: list[str | Path] = [PROGRAM, "scan", photos, "--features", model]
+        ours = fastest(*command, *options, "--threads", "1", cache=scratch / device)
         yield Row(f"ResNet-18 on 295 photos, `--device {device}`", ours, "ONNX Runtime", theirs)
 
 

@@ -6,6 +6,7 @@ The forecast and the guided draw were designed on the first half alone.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from zipfile import ZipFile
 
 import numpy as np
@@ -139,7 +140,7 @@ def of_cifar(work: Path, network: str, seed: int) -> Iterator[Shift]:
     others = table[sum(NETWORKS.values(), [])].drop(columns=network)
     contrast = pd.Series([np.asarray(Image.open(work / file)).std() for file in table.file])
     is_vehicle = table.label.isin(VEHICLES)
-    deals = {
+    deals: dict[str, Any] = {
         "at random": 0.5,
         "a small test set": 0.9,
         "more animals": np.where(is_vehicle, 0.15, 0.75),
