@@ -84,7 +84,10 @@ def dinov2(reference: Path, scratch: Path) -> Iterator[Row]:
         measure(*command, "--cache", cache / count, "--threads", count) for count in ("1", "2")
     )
     yield Row(work, one, "PyTorch fp32", theirs)
-    yield Row(work, one, "ONNX Runtime int8", peer("onnx_runtime_dinov2", scratch, *sources))
+    theirs = peer("onnx_runtime_dinov2", scratch, *sources)
+    yield Row(work, one, "ONNX Runtime int8", theirs)
+    ours = measure(*command, "--cache", cache / "1", "--threads", "1", "--device", "onnxruntime")
+    yield Row(f"{work}, `--device onnxruntime`", ours, "ONNX Runtime int8", theirs)
     yield by_threads(work, one, two)
 
 

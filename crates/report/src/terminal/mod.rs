@@ -172,8 +172,11 @@ impl Report {
                 .find(|line| clipped(line, 0, 1) == *line);
             text.paragraph(0, PLAIN, &fitting.unwrap_or_default());
         }
-        let checks = count(self.checks.len(), "check");
-        text.paragraph(0, DIM, &format!("--verbose gives the answer of each of the {checks}."));
+        let checks = match self.checks.len() {
+            1 => "the check".into(),
+            all => format!("each of the {all} checks"),
+        };
+        text.paragraph(0, DIM, &format!("--verbose gives the answer of {checks}."));
     }
 
     fn needs(&self, text: &mut Text) {
