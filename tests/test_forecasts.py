@@ -4,32 +4,36 @@ import itertools
 
 import numpy as np
 import pandas as pd
-import pytest
 
 SOURCES = ["amazon", "caltech10", "dslr", "webcam"]
 
 
 def judged(report, field, prediction):
-    """The forecast's miss, whether its interval covers the truth, and its width."""
+    """The forecast's miss, whether it covers the truth, and its width. Bounds only cover."""
     truth = (field["label"] != field[prediction]).mean()
-    error = report["checks"]["field"]["values"]["error"]
+    values = report["checks"]["field"]["values"]
+    if "error" not in values:
+        return np.nan, values["bounds"]["low"] <= truth <= values["bounds"]["high"], np.nan
+    error = values["error"]
     covers = error["low"] <= truth <= error["high"]
     return abs(error["value"] - truth), covers, error["high"] - error["low"]
 
 
-@pytest.mark.parametrize(("models", "covered"), [(["classic", "resnet18"], 22), (["dinov2"], 10)])
-def test_the_second_opinion_on_office_caltech(secondpoll, data, tmp_path, models, covered):
-    results = []
-    for model, (source, other) in itertools.product(models, itertools.permutations(SOURCES, 2)):
+def test_the_second_opinion_on_office_caltech(secondpoll, data, tmp_path):
+    results = {"classic": [], "resnet18": [], "dinov2": []}
+    for model, (source, other) in itertools.product(results, itertools.permutations(SOURCES, 2)):
         table = pd.read_csv(data / f"predictions/office-caltech/{model}-trained-on-{source}.csv")
         table[table.source == source].to_csv(tmp_path / "test.csv")
         table[table.source == other].drop(columns="label").to_csv(tmp_path / "field.csv")
         options = ["--field", tmp_path / "field.csv", "--images", data / "office-caltech"]
         report = secondpoll("trust", tmp_path / "test.csv", *options, "--only", "field")
-        results.append(judged(report, table[table.source == other], "prediction"))
-    miss, cover, width = np.mean(results, axis=0)
-    print(f"{models}: mean miss {miss:.3f}, {cover:.0%} covered, mean width {width:.3f}")
-    assert miss <= 0.025 and cover >= covered / len(results) and width < 0.2
+        results[model].append(judged(report, table[table.source == other], "prediction"))
+    for model, own in results.items():
+        miss, cover, width = np.nanmean(own, axis=0)
+        print(f"{model}: mean miss {miss:.3f}, {cover:.0%} covered, mean width {width:.3f}")
+        assert miss <= 0.025 and cover >= 11 / 12 and width < 0.2
+    misses = [miss for own in results.values() for miss, _, _ in own]
+    assert np.isfinite(misses).mean() >= 0.75
 
 
 def test_other_models_on_cifar_10_1(secondpoll, oracles):
