@@ -16,7 +16,6 @@ use stats::detection::Tally;
 
 use crate::metric::{MeanLoss, Metric};
 
-#[expect(clippy::large_enum_variant, reason = "a run has one")]
 pub enum Task {
     Classification(Classification),
     Detection(Detection),

@@ -166,9 +166,13 @@ fn a_threshold_meets_its_recall_on_other_images() {
     let (sandbox, mut random) = (Sandbox::new(), random(0, "threshold"));
     let truths = objects(1000, &mut random);
     // Nine objects in ten have a score, which is even from 0 to 1.
-    let found =
-        truths.iter().filter_map(|&own| random.random_bool(0.9).then(|| (own, random.random())));
-    sandbox.detected(1000, &truths, &Vec::from_iter(found));
+    let mut found = Vec::new();
+    for &own in &truths {
+        if random.random_bool(0.9) {
+            found.push((own, random.random()));
+        }
+    }
+    sandbox.detected(1000, &truths, &found);
     let report = sandbox.report(&format!("{BOXES} --only threshold --min-recall 60%"));
     assert_eq!(report["checks"]["threshold"]["status"], "ok");
     let threshold = number(&values(&report, "threshold")["threshold"]);

@@ -10,13 +10,15 @@ use stats::Estimate;
 use stats::detection::Tally;
 use stats::survey::Mean;
 
+type Counter = fn(&Tally) -> Counts;
+
 #[derive(Clone, Copy)]
 pub(super) struct Kind {
     pub(super) name: &'static str,
     /// The positive class, and whether the rows that count have it.
     pub(super) side: Option<(u32, bool)>,
     /// Of a detector or a segmenter: what an image's objects or pixels count as.
-    counts: Option<fn(&Tally) -> Counts>,
+    counts: Option<Counter>,
     pub(super) overall: f64,
 }
 
@@ -52,7 +54,7 @@ impl Kind {
         let sides = positive
             .into_iter()
             .flat_map(|class| [(names[0], Some((class, false))), (names[1], Some((class, true)))]);
-        let of_tallies: &[(&str, fn(&Tally) -> Counts)] = match evaluation.task {
+        let of_tallies: &[(&str, Counter)] = match evaluation.task {
             Task::Classification(_) => &[],
             Task::Detection(_) => &[
                 ("miss rate", Counts::misses),
