@@ -35,3 +35,18 @@ def test_two_halves_of_one_source_are_indistinguishable(
     assert "indistinguishable" in checks["name-that-dataset"]["summary"]
     assert [finding for check in checks.values() for finding in check["findings"]] == []
     assert checks["shift"]["values"]["kinds"] == []
+
+
+def test_the_sample_stops_growing_only_at_a_clear_answer(secondpoll, data, tmp_path):
+    def sampled(*arguments):
+        report = secondpoll("compare", *arguments, "--only", "name-that-dataset")
+        return report["checks"]["name-that-dataset"]["coverage"]["used"]
+
+    sources = [data / "office-caltech" / name for name in ("amazon", "caltech10")]
+    assert sampled(*sources) <= 800 < sampled(*sources, "--sample", 900)
+    files = sorted(file for source in sources for file in source.glob("*/*.jpg"))
+    random.Random(0).shuffle(files)
+    halves = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    for start, half in enumerate(halves):
+        half.write_text("file,label\n" + "".join(f"{f},{f.parent.name}\n" for f in files[start::2]))
+    assert sampled(*halves) > 800

@@ -4,6 +4,8 @@ use stats::{Confidence, Estimate, normal_quantile};
 
 /// The chance that a run on unbiased data raises any statistical finding.
 const FALSE_ALARM_BUDGET: f64 = 0.05;
+/// Of the budget, for each early look. It is small, so that the last look keeps its power.
+const EARLY_SHARE: f64 = 0.02;
 
 /// The sizes of effect that matter to a check.
 #[derive(Clone, Copy)]
@@ -26,6 +28,13 @@ pub enum Decision {
     Unclear,
 }
 
+/// One of the looks at a growing sample.
+#[derive(Clone, Copy)]
+pub enum Look {
+    Early,
+    Last { earlier: usize },
+}
+
 /// Holds a share of the run's false-alarm budget.
 #[derive(Clone, Copy)]
 pub struct AlphaBudget {
@@ -42,6 +51,20 @@ impl AlphaBudget {
     /// The share of each of `tests` that share this budget (Bonferroni).
     pub fn among(self, tests: usize) -> Self {
         Self { budget: self.budget / tests.max(1) as f64, ..self }
+    }
+
+    /// An early all-clear must rule out every finding, or more images might have made one.
+    pub fn at(self, look: Look) -> Self {
+        match look {
+            Look::Early => {
+                let smallest = self.thresholds.smallest;
+                let thresholds = EffectThresholds { smallest, largest_missed: smallest };
+                Self { budget: self.budget * EARLY_SHARE, thresholds, ..self }
+            }
+            Look::Last { earlier } => {
+                Self { budget: self.budget * (1.0 - EARLY_SHARE * earlier as f64), ..self }
+            }
+        }
     }
 
     /// Rules on an effect that is zero without bias and positive with it.
@@ -93,5 +116,17 @@ mod tests {
         assert_eq!(alpha.among(10).decide(effect(0.10, 0.05)), Decision::Unclear);
         assert_eq!(alpha.decide(effect(0.04, 0.001)), Decision::Absent);
         assert_eq!(alpha.decide(effect(0.10, 0.2)), Decision::Unclear);
+    }
+
+    #[test]
+    fn an_early_look_clears_only_what_could_not_become_a_finding() {
+        let thresholds = EffectThresholds { smallest: 0.05, largest_missed: 0.25 };
+        let alpha = AlphaBudget::new(thresholds, Confidence::default());
+        let (early, last) = (alpha.at(Look::Early), alpha.at(Look::Last { earlier: 2 }));
+        assert_eq!(early.decide(effect(0.04, 0.03)), Decision::Unclear);
+        assert_eq!(last.decide(effect(0.04, 0.03)), Decision::Absent);
+        assert_eq!(early.decide(effect(0.01, 0.01)), Decision::Absent);
+        assert_eq!(early.decide(effect(0.30, 0.03)), Decision::Found);
+        assert!((2.0 * early.budget() + last.budget() - 0.05).abs() < 1e-12);
     }
 }

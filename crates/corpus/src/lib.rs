@@ -21,7 +21,7 @@ mod skip;
 pub mod staging;
 pub mod workers;
 
-pub use alpha::{AlphaBudget, Decision, EffectThresholds};
+pub use alpha::{AlphaBudget, Decision, EffectThresholds, Look};
 pub use context::RunContext;
 pub use error::{Error, Result};
 pub use features::ImageId;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use corpus::images::Input;
 use corpus::workers::CancelToken;
-use corpus::{AlphaBudget, EffectThresholds, Error, Mode, Need, Result, SkipReason};
+use corpus::{AlphaBudget, EffectThresholds, Error, Look, Mode, Need, Result, SkipReason};
 use report::{CheckReport, Coverage};
 use stats::Confidence;
 
@@ -17,6 +17,7 @@ pub struct Selection<S: Subject> {
     statistical: usize,
     /// They were named one by one.
     is_named: bool,
+    look: Look,
 }
 
 impl<S: Subject> Selection<S> {
@@ -44,6 +45,7 @@ impl<S: Subject> Selection<S> {
         Ok(Self {
             checks,
             is_named: !only.is_empty(),
+            look: Look::Last { earlier: 0 },
             statistical: BTreeSet::from_iter(statistical.map(|check| check.info().name)).len(),
         })
     }
@@ -53,9 +55,8 @@ impl<S: Subject> Selection<S> {
         Self { statistical: self.statistical * (1 + other_commands), ..self }
     }
 
-    /// Shares the budget among so many looks at a growing sample.
-    pub fn over_looks(&mut self, looks: usize) {
-        self.statistical *= looks;
+    pub fn set_look(&mut self, look: Look) {
+        self.look = look;
     }
 
     pub fn count(&self) -> usize {
@@ -117,8 +118,11 @@ impl<S: Subject> Selection<S> {
         let mut causes = Vec::new();
         let run = |check: &&dyn Runnable<S>| {
             cancel.check()?;
-            let thresholds = check.thresholds().unwrap_or(EffectThresholds::NONE);
-            let alpha = AlphaBudget::new(thresholds, confidence).among(self.statistical);
+            let alpha = match check.thresholds() {
+                Some(thresholds) => AlphaBudget::new(thresholds, confidence).at(self.look),
+                None => AlphaBudget::new(EffectThresholds::NONE, confidence),
+            };
+            let alpha = alpha.among(self.statistical);
             let needs = check.needs(subject);
             let usual = subject.coverage(needs.as_deref().unwrap_or_default());
             let mut outcome = match needs.and_then(|_| check.run(subject, alpha)) {

@@ -1,7 +1,7 @@
 //! `compare`: will a model trained on one of these datasets work on the others?
 
 use corpus::settings::{Settings, TrainSize};
-use corpus::{Corpus, Error, Mode, Pool, Result, RunContext, loading};
+use corpus::{Corpus, Error, Look, Mode, Pool, Result, RunContext, loading};
 use data::{ClassMap, Dataset};
 use report::{CheckReport, Report, Status};
 use words::{count, grouped, list};
@@ -68,14 +68,16 @@ pub(super) fn run(options: &Compare, context: &RunContext) -> Result<Report> {
     };
     let is_free = corpus_options.probing.sample.is_none() && features.is_slow();
     let sizes = if is_free { sample_sizes(&datasets, &settings) } else { vec![settings.sample] };
-    pipeline.selection.over_looks(sizes.len());
-    let look = |datasets: Vec<Dataset>, features, sample: usize| {
+    if sizes.len() > 1 {
+        let sizes = Vec::from_iter(sizes.iter().copied().map(grouped)).join(", ");
+        notes.push(format!(
+            "The sample grows ({sizes}) until every ruling is clear, and the false-alarm budget \
+             pays for each look (--sample)."
+        ));
+    }
+    let look = |pipeline: &Pipeline, datasets: Vec<Dataset>, features, sample: usize| {
         let mut corpus = Corpus::new(datasets, Settings { sample, ..settings.clone() });
         corpus.notes.clone_from(&notes);
-        corpus.notes.extend((sizes.len() > 1).then(|| format!(
-        "The sample grows ({}) until every ruling is clear, and the false-alarm budget pays for each look (--sample).",
-        Vec::from_iter(sizes.iter().copied().map(grouped)).join(", ")
-    )));
         let add_notes = |corpus: &mut Corpus| {
             note_samples(corpus);
             note_unshared_classes(corpus);
@@ -83,11 +85,14 @@ pub(super) fn run(options: &Compare, context: &RunContext) -> Result<Report> {
         };
         pipeline.finish(corpus, features, add_notes).map(|(report, _)| report)
     };
-    let early = sizes[..sizes.len() - 1]
-        .iter()
-        .map(|&size| look(datasets.clone(), pipeline.loader.required_features(&datasets)?, size));
-    let early = early.into_iter().find(|report| report.as_ref().map_or(true, is_clear));
-    let report = early.unwrap_or_else(|| look(datasets, features, settings.sample))?;
+    let earlier = sizes.len() - 1;
+    pipeline.selection.set_look(Look::Early);
+    let mut early = sizes[..earlier].iter().map(|&size| {
+        look(&pipeline, datasets.clone(), pipeline.loader.required_features(&datasets)?, size)
+    });
+    let early = early.find(|report| report.as_ref().map_or(true, is_clear));
+    pipeline.selection.set_look(Look::Last { earlier });
+    let report = early.unwrap_or_else(|| look(&pipeline, datasets, features, settings.sample))?;
     if let Some(path) = &options.write_map {
         let found = report
             .checks
