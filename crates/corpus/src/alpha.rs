@@ -41,11 +41,12 @@ pub struct AlphaBudget {
     budget: f64,
     thresholds: EffectThresholds,
     confidence: Confidence,
+    is_early: bool,
 }
 
 impl AlphaBudget {
     pub fn new(thresholds: EffectThresholds, confidence: Confidence) -> Self {
-        Self { budget: FALSE_ALARM_BUDGET, thresholds, confidence }
+        Self { budget: FALSE_ALARM_BUDGET, thresholds, confidence, is_early: false }
     }
 
     /// The share of each of `tests` that share this budget (Bonferroni).
@@ -59,7 +60,7 @@ impl AlphaBudget {
             Look::Early => {
                 let smallest = self.thresholds.smallest;
                 let thresholds = EffectThresholds { smallest, largest_missed: smallest };
-                Self { budget: self.budget * EARLY_SHARE, thresholds, ..self }
+                Self { budget: self.budget * EARLY_SHARE, thresholds, is_early: true, ..self }
             }
             Look::Last { earlier } => {
                 Self { budget: self.budget * (1.0 - EARLY_SHARE * earlier as f64), ..self }
@@ -96,6 +97,12 @@ impl AlphaBudget {
     pub fn finds(self, effect: Estimate) -> bool {
         self.decide(effect) == Decision::Found
     }
+
+    /// For a class or a dataset within a check that is otherwise clear: its effect is large
+    /// enough, and only the images of a later look can tell whether it is real.
+    pub fn may_find_later(self, effect: Estimate) -> bool {
+        self.is_early && effect.value >= self.thresholds.smallest && !self.finds(effect)
+    }
 }
 
 #[cfg(test)]
@@ -127,6 +134,10 @@ mod tests {
         assert_eq!(last.decide(effect(0.04, 0.03)), Decision::Absent);
         assert_eq!(early.decide(effect(0.01, 0.01)), Decision::Absent);
         assert_eq!(early.decide(effect(0.30, 0.03)), Decision::Found);
+        assert!(early.may_find_later(effect(0.14, 0.1)) && !last.may_find_later(effect(0.14, 0.1)));
+        assert!(
+            !early.may_find_later(effect(0.04, 0.1)) && !early.may_find_later(effect(0.3, 0.03))
+        );
         assert!((2.0 * early.budget() + last.budget() - 0.05).abs() < 1e-12);
     }
 }

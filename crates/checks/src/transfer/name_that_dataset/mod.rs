@@ -124,7 +124,11 @@ fn measure(corpus: &Corpus, alpha: AlphaBudget) -> Result<Measurement, SkipReaso
     let ablations = Ablations::measure(corpus, &classifier);
     // Half of the budget goes to the chosen features, and the cues share the rest.
     let (alpha, cue_alpha) = (alpha.among(2), alpha.among(2).among(ablations.cues.len()));
-    let decision = alpha.decide(predictions.above_chance());
+    let may_tell = |score: &CueScore| cue_alpha.may_find_later(score.accuracy.plus(-chance));
+    let decision = match alpha.decide(predictions.above_chance()) {
+        Decision::Absent if ablations.cues.iter().any(may_tell) => Decision::Unclear,
+        decision => decision,
+    };
     let beats_chance = |accuracy: Estimate| cue_alpha.finds(accuracy.plus(-chance));
     let (headers, mut missed_cues): (Vec<_>, Vec<_>) = ablations
         .cues
