@@ -2,6 +2,9 @@
 //!
 //! All of it is exact integer arithmetic, so every processor finds the same neighbours.
 
+use std::cmp::Reverse;
+use std::iter::repeat_n;
+
 use memmap2::MmapMut;
 use multiversion::multiversion;
 use rand::RngExt;
@@ -12,6 +15,8 @@ const TREES: usize = 8;
 const PROBES: usize = 2;
 /// Up to this many points, the search is exact.
 const LEAF: usize = 64;
+/// So many queries go down a tree together.
+const ABREAST: usize = 128;
 
 pub struct NeighbourIndex<const N: usize> {
     trees: Vec<Tree<N>>,
@@ -80,23 +85,33 @@ impl<const N: usize> NeighbourIndex<N> {
         Self { trees: (0..trees).map(|_| grow(points, &mut random)).collect() }
     }
 
-    /// The `count` points most like any of the `queries`, the most alike first.
-    pub fn search(&self, queries: &[[i8; N]], count: usize) -> Vec<usize> {
-        search_in(&self.trees, queries, count)
+    /// For each group of queries, the `count` points most like any of them, the most alike first.
+    ///
+    /// A group's result does not depend on the others. They only share the reading of leaves.
+    pub fn search(&self, groups: &[Vec<[i8; N]>], count: usize) -> Vec<Vec<usize>> {
+        search_in(&self.trees, groups, count)
     }
 
     /// The same in fewer trees where they are shallow, since a near point then seldom lies in
     /// another leaf.
-    pub fn search_near(&self, queries: &[[i8; N]], count: usize) -> Vec<usize> {
+    pub fn search_near(&self, groups: &[Vec<[i8; N]>], count: usize) -> Vec<Vec<usize>> {
         let depth = self.trees[0].splits.len().max(1).ilog2() as usize;
-        search_in(&self.trees[..self.trees.len().min(depth / 2 + 1)], queries, count)
+        search_in(&self.trees[..self.trees.len().min(depth / 2 + 1)], groups, count)
     }
 }
 
-fn search_in<const N: usize>(trees: &[Tree<N>], queries: &[[i8; N]], count: usize) -> Vec<usize> {
-    let mut best = Best { found: Vec::with_capacity(count + 1), count };
-    trees.iter().for_each(|tree| search(tree, queries, &mut best));
-    best.found.into_iter().map(|(_, point)| point as usize).collect()
+fn search_in<const N: usize>(
+    trees: &[Tree<N>],
+    groups: &[Vec<[i8; N]>],
+    count: usize,
+) -> Vec<Vec<usize>> {
+    let queries = groups.concat();
+    let owners = groups.iter().enumerate().flat_map(|(group, own)| repeat_n(group, own.len()));
+    let owners: Vec<usize> = owners.collect();
+    let mut bests = vec![Best { found: Vec::new(), count }; groups.len()];
+    trees.iter().for_each(|tree| search(tree, &queries, &owners, &mut bests));
+    let points = |best: Best| best.found.iter().map(|&(_, point)| point.0 as usize).collect();
+    bests.into_iter().map(points).collect()
 }
 
 #[multiversion(targets("x86_64+avx2"))]
@@ -129,16 +144,27 @@ fn grow<const N: usize>(points: &[[i8; N]], random: &mut Random) -> Tree<N> {
 
 /// Each query looks into its own leaf, and into the one beyond the split that it passed closest.
 #[multiversion(targets("x86_64+avx512bw", "x86_64+avx2"))]
-fn search<const N: usize>(tree: &Tree<N>, queries: &[[i8; N]], best: &mut Best) {
-    let mut nodes = vec![(0, tree.splits.len()); queries.len()];
-    for _ in 0..PROBES {
-        let passed = tree.descend(queries, &mut nodes);
-        for (query, &(leaf, end)) in queries.iter().zip(&nodes) {
-            if leaf < end {
-                tree.look_into(leaf, query, best);
-            }
+fn search<const N: usize>(
+    tree: &Tree<N>,
+    queries: &[[i8; N]],
+    owners: &[usize],
+    bests: &mut [Best],
+) {
+    let mut visits: Vec<(u32, u32)> = Vec::with_capacity(PROBES * queries.len());
+    for (queries, first) in queries.chunks(ABREAST).zip((0..).step_by(ABREAST)) {
+        let mut nodes = vec![(0, tree.splits.len()); queries.len()];
+        for _ in 0..PROBES {
+            let passed = tree.descend(queries, &mut nodes);
+            let reached = nodes.iter().zip(first..).filter(|((leaf, end), _)| leaf < end);
+            visits.extend(reached.map(|(&(leaf, _), query)| (leaf as u32, query)));
+            nodes = passed;
         }
-        nodes = passed;
+    }
+    // In this order a leaf comes from main memory once, however many queries look into it.
+    visits.sort_unstable_by_key(|&(leaf, _)| leaf);
+    for (leaf, query) in visits {
+        let query = query as usize;
+        tree.look_into(leaf as usize, &queries[query], &mut bests[owners[query]]);
     }
 }
 
@@ -188,22 +214,25 @@ impl<const N: usize> Tree<N> {
     }
 }
 
-/// The most alike so far, each once and in order.
+/// The most alike so far, each once and in order. Ties go to the lower number, so that the order
+/// of the offers does not matter.
+#[derive(Clone)]
 struct Best {
-    found: Vec<(i16, u32)>,
+    found: Vec<(i16, Reverse<u32>)>,
     count: usize,
 }
 
 impl Best {
     #[inline(always)]
     fn admits(&self, likeness: i16) -> bool {
-        self.found.get(self.count - 1).is_none_or(|&(last, _)| likeness > last)
+        self.found.get(self.count - 1).is_none_or(|&(last, _)| likeness >= last)
     }
 
     fn offer(&mut self, likeness: i16, point: u32) {
+        let point = Reverse(point);
         if self.found.iter().all(|&(known, other)| other != point || known < likeness) {
             self.found.retain(|&(_, other)| other != point);
-            let place = self.found.partition_point(|&(known, _)| known >= likeness);
+            let place = self.found.partition_point(|&known| known > (likeness, point));
             self.found.insert(place, (likeness, point));
             self.found.truncate(self.count);
         }
@@ -220,11 +249,22 @@ mod tests {
         let points: Vec<[i8; 48]> =
             (0..20_000).map(|_| std::array::from_fn(|_| random.random_range(-30..=30))).collect();
         let index = NeighbourIndex::new(&points);
-        let mut finds = |&point: &usize| {
-            index.search(&[points[point].map(|v| v + random.random_range(-4..=4))], 3)[0] == point
-        };
-        assert!((0..500).filter(|point| finds(point)).count() >= 495);
-        assert_eq!(NeighbourIndex::new(&points[..2]).search(&points[1..2], 5), [1, 0]);
-        assert!(NeighbourIndex::new(&points[..0]).search(&points[..1], 5).is_empty());
+        let mut moved = |point: &[i8; 48]| vec![point.map(|v| v + random.random_range(-4..=4))];
+        let found = index.search(&Vec::from_iter(points[..500].iter().map(&mut moved)), 3);
+        assert!((0..500).filter(|&point| found[point][0] == point).count() >= 495);
+        assert_eq!(NeighbourIndex::new(&points[..2]).search(&[vec![points[1]]], 5), [[1, 0]]);
+        assert!(NeighbourIndex::new(&points[..0]).search(&[vec![points[0]]], 5)[0].is_empty());
+    }
+
+    #[test]
+    fn a_group_finds_the_same_alone_and_beside_others() {
+        let mut random = random(2, "points");
+        // So few levels make many ties.
+        let points: Vec<[i8; 16]> =
+            (0..5000).map(|_| std::array::from_fn(|_| random.random_range(-1..=1))).collect();
+        let index = NeighbourIndex::new(&points);
+        let groups = Vec::from_iter(points[..600].chunks(30).map(<[_]>::to_vec));
+        let alone = groups.chunks(1).flat_map(|group| index.search(group, 8));
+        assert_eq!(Vec::from_iter(alone), index.search(&groups, 8));
     }
 }

@@ -13,6 +13,9 @@ use crate::images::Corpus;
 /// Each image is compared with this many that resemble it as it is, and that resemble a part of it.
 const UNMOVED: usize = 5;
 const MOVED: usize = 6;
+/// A large index is read from main memory, so the images are looked up in about this many batches.
+const BATCHES: usize = 2000;
+const LARGEST_BATCH: usize = 1024;
 /// Roboflow names the variants of an image `STEM.rf.HASH.jpg`.
 const ROBOFLOW: &str = ".rf.";
 /// Each is compared with this many others of its stem.
@@ -44,11 +47,9 @@ fn search(
             ..owners.partition_point(|&own| own <= image)]
     };
     let index = NeighbourIndex::new(&points);
-    let pairs_of = |&image: &ImageId| {
-        let fingerprint = corpus.fingerprints.of(image);
-        let search = Search::new(&fingerprint);
+    let pairs_of = |image: ImageId, search: &Search, [unmoved, moved]: [&[usize]; 2]| {
         // An image may have two points, and its own are found too.
-        let nearest = |places: Vec<usize>, count: usize| {
+        let nearest = |places: &[usize], count: usize| {
             let mut seen = vec![image];
             let is_new = move |other: &ImageId| {
                 !seen.contains(other) && {
@@ -56,14 +57,11 @@ fn search(
                     true
                 }
             };
-            places.into_iter().map(|place| owners[place]).filter(is_new).take(count)
+            Vec::from_iter(places.iter().map(|&place| owners[place]).filter(is_new).take(count))
         };
         let named = namesakes.get(&image).map_or(&[][..], Vec::as_slice);
-        let mut others: Vec<ImageId> =
-            nearest(index.search(search.unmoved(), 2 * UNMOVED + 2), UNMOVED)
-                .chain(nearest(index.search_near(&search.moved(), 2 * MOVED + 2), MOVED))
-                .chain(named.iter().copied().filter(|&other| !points_of(other).is_empty()))
-                .collect();
+        let mut others = [nearest(unmoved, UNMOVED), nearest(moved, MOVED)].concat();
+        others.extend(named.iter().filter(|&&other| !points_of(other).is_empty()));
         others.sort_unstable();
         others.dedup();
         let pair = |other: ImageId| {
@@ -77,8 +75,20 @@ fn search(
         };
         others.into_iter().filter_map(pair).collect::<Vec<_>>()
     };
-    let searched = images.par_iter().filter(|&&image| !points_of(image).is_empty());
-    let mut pairs: Vec<Pair> = searched.flat_map_iter(pairs_of).collect();
+    let pairs_of_batch = |batch: &[ImageId]| {
+        let fingerprints = Vec::from_iter(batch.iter().map(|&image| corpus.fingerprints.of(image)));
+        let searches = Vec::from_iter(fingerprints.iter().map(|own| Search::new(own)));
+        let unmoved = Vec::from_iter(searches.iter().map(|search| search.unmoved().to_vec()));
+        let moved = Vec::from_iter(searches.iter().map(Search::moved));
+        let unmoved = index.search(&unmoved, 2 * UNMOVED + 2);
+        let moved = index.search_near(&moved, 2 * MOVED + 2);
+        let of_place = |i: usize| pairs_of(batch[i], &searches[i], [&unmoved[i], &moved[i]]);
+        Vec::from_iter((0..batch.len()).flat_map(of_place))
+    };
+    let mut searched = owners.clone();
+    searched.dedup();
+    let batch = (searched.len() / BATCHES).clamp(1, LARGEST_BATCH);
+    let mut pairs: Vec<Pair> = searched.par_chunks(batch).flat_map_iter(pairs_of_batch).collect();
     pairs.par_sort_by(|a, b| {
         let by_grade = a.images.cmp(&b.images).then(b.found.grade.cmp(&a.found.grade));
         by_grade.then(b.found.correlation.total_cmp(&a.found.correlation))
