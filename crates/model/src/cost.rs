@@ -1,10 +1,14 @@
 //! The arithmetic in one pass through a model. Unlike its time, that is the same on every run.
 
+use rten_onnx::onnx::NodeProto;
 use rten_tensor::prelude::*;
 use vision::Canvas;
 
 use crate::Network;
-use crate::onnx_file::{OnnxFile, operator};
+use crate::graph::Attribute;
+use crate::onnx_file::{OnnxFile, named, operator};
+
+const SHAPES: &str = "secondpoll_shapes";
 
 impl Network {
     /// Those of its convolutions and matrix products, for this image.
@@ -20,23 +24,66 @@ impl Network {
             Some((node.output.first()?.clone(), node.input.get(operand)?.clone(), operand == 1))
         });
         let products: Vec<_> = products.collect();
-        file.graph.output.clear();
-        for (place, (output, operand, _)) in products.iter().enumerate() {
-            file.add_output("Shape", output, &format!("secondpoll_output_{place}"));
-            file.add_output("Shape", operand, &format!("secondpoll_operand_{place}"));
-        }
+        give_only_shapes(&mut file, products.iter().flat_map(|own| [&own.0, &own.1]));
         let runtime = file.load_on(self.device).ok()?;
-        let shapes = runtime.all_outputs(image, &self.preprocessing).ok()?;
-        let count =
-            |(shapes, (.., is_convolution)): (&[rten_tensor::Tensor<f32>], &(_, _, bool))| {
-                let [output, operand] = [0, 1].map(|side| shapes[side].to_vec());
-                let skipped = if *is_convolution { 1 } else { operand.len().saturating_sub(1) };
-                output
-                    .iter()
-                    .chain(operand.iter().skip(skipped))
-                    .map(|&side| f64::from(side))
-                    .product::<f64>()
-            };
-        Some(shapes.chunks(2).zip(&products).map(count).sum())
+        let listed = runtime.all_outputs(image, &self.preprocessing).ok()?.pop()?.to_vec();
+        let mut listed = listed.into_iter().map(f64::from);
+        let mut next_shape = || {
+            let rank = listed.next()?;
+            Some(Vec::from_iter(listed.by_ref().take(rank as usize)))
+        };
+        let count = |&(.., is_convolution): &(_, _, bool)| {
+            let (output, operand) = (next_shape()?, next_shape()?);
+            let skipped = if is_convolution { 1 } else { operand.len().saturating_sub(1) };
+            Some(output.iter().chain(operand.iter().skip(skipped)).product::<f64>())
+        };
+        products.iter().map(count).sum()
+    }
+}
+
+/// Its one output lists each tensor's rank and then its sides. With an output for each, the
+/// built-in runtime would merge those of one tensor, and then refuse them as duplicates.
+fn give_only_shapes<'a>(file: &mut OnnxFile, tensors: impl Iterator<Item = &'a String>) {
+    let mut parts = Vec::new();
+    for (place, tensor) in tensors.enumerate() {
+        let [rank, shape] = ["rank", "shape"].map(|name| format!("secondpoll_{name}_{place}"));
+        file.add_output("Shape", tensor, &shape);
+        file.add_output("Shape", &shape, &rank);
+        parts.extend([rank, shape]);
+    }
+    file.graph.node.push(NodeProto {
+        op_type: Some("Concat".into()),
+        input: parts,
+        output: vec![SHAPES.into()],
+        attribute: vec![Attribute::Int("axis", 0).encode()],
+        ..NodeProto::default()
+    });
+    file.graph.output = vec![named(SHAPES)];
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Device;
+    use crate::graph::Graph;
+
+    #[test]
+    fn products_that_share_an_operand_are_each_counted() {
+        let mut graph = Graph::default();
+        let inputs = [graph.input(&[1, 3, 8, 8]), graph.floats(&[2, 3, 1, 1], &[1.0; 6])];
+        let maps = graph.apply("Conv", &inputs);
+        // As a transformer's queries and keys do.
+        let halves = [1.0, 2.0].map(|weight| {
+            let inputs = [maps.clone(), graph.floats(&[8, 5], &[weight; 40])];
+            graph.apply("MatMul", &inputs)
+        });
+        let sum = graph.apply("Add", &halves);
+        let operators = ["GlobalAveragePool", "Flatten"];
+        operators.iter().fold(sum, |tensor, operator| graph.apply(operator, &[tensor]));
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(file.path(), graph.finish(&[1, 2], &[])).unwrap();
+        let network = Network::open(file.path(), Device::Cpu).unwrap();
+        let expected = 2 * 8 * 8 * 3 + 2 * (2 * 8 * 5 * 8);
+        assert_eq!(network.multiply_adds(&Canvas::trial([8, 8])), Some(f64::from(expected)));
     }
 }
