@@ -74,7 +74,7 @@ mod tests {
         let maps = graph.apply("Conv", &inputs);
         // As a transformer's queries and keys do.
         let halves = [1.0, 2.0].map(|weight| {
-            let inputs = [maps.clone(), graph.floats(&[8, 5], &[weight; 40])];
+            let inputs = [maps, graph.floats(&[8, 5], &[weight; 40])];
             graph.apply("MatMul", &inputs)
         });
         let sum = graph.apply("Add", &halves);

@@ -56,12 +56,23 @@ fn success(under_test: &ModelUnderTest) -> &'static str {
     if under_test.dense.is_some() { "found object" } else { "right answer" }
 }
 
+/// Otherwise the images that the budget leaves out would read as images that the model got wrong.
+fn ensure_budget(check: &str, budget: usize, passes_an_image: usize) -> Result<(), SkipReason> {
+    let needed = FEWEST_CLUSTERS * passes_an_image;
+    (budget >= needed).then_some(()).ok_or_else(|| {
+        SkipReason::TooLittleEvidence(format!(
+            "The budget is too small for {check}, which needs {FEWEST_CLUSTERS} images. Give \
+             --budget {needed} or more."
+        ))
+    })
+}
+
 /// `kind` qualifies the images.
 fn ensure_enough(check: &str, images: usize, kind: &str) -> Result<(), SkipReason> {
     (images >= FEWEST_CLUSTERS).then_some(()).ok_or_else(|| {
         SkipReason::TooLittleEvidence(format!(
-            "Too few images for {check}: {images} {kind}, of {FEWEST_CLUSTERS} needed. Add images, \
-             or raise --budget."
+            "Too few images for {check}: {images} {kind} within the budget, of {FEWEST_CLUSTERS} \
+             needed. Add images, or raise --budget."
         ))
     })
 }

@@ -214,4 +214,11 @@ fn a_model_that_is_fed_wrongly_stops_the_run_with_the_cause() {
         (number(&values(&trusted, "score")["n"]), number(&values(&trusted, "score")["error"])),
         (200.0, 0.0)
     );
+
+    let stress = |budget| {
+        sandbox.report(&format!("examine m.onnx test.csv --only stress --budget {budget}"))
+    };
+    let summary = stress(383)["checks"]["stress"]["summary"].to_string();
+    assert!(summary.contains("Give --budget 384 or more."), "{summary}");
+    assert!(values(&stress(384), "stress")["rows"].is_array());
 }

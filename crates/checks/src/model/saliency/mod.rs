@@ -15,7 +15,7 @@ use stats::Estimate;
 use stats::survey::Design;
 use vision::{Canvas, Plane};
 
-use super::{MAJORITY, ensure_enough};
+use super::{MAJORITY, ensure_budget, ensure_enough};
 use crate::engine::outcome::ROW_LENGTH;
 use crate::engine::{Check, CheckInfo, no_needs};
 use maps::{DELETED, DeletionCurves};
@@ -111,7 +111,7 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
         under_test.is_hit(case, &case.logits) && region.area() <= LARGEST_AREA
     };
     let sample: Vec<&Located> =
-        objects.found.iter().filter(is_informative).take(sample_size(under_test)).collect();
+        objects.found.iter().filter(is_informative).take(sample_size(under_test)?).collect();
     let n = sample.len();
     ensure_enough(CHECK.info.name, n, "answered rightly whose object leaves room")?;
     let explanations = under_test.each("Mapping evidence", &sample, |located, canvas| {
@@ -155,10 +155,13 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
 }
 
 /// As many as the budget allows. RISE is asked for by name, so it gets enough in any case.
-fn sample_size(under_test: &ModelUnderTest) -> usize {
+fn sample_size(under_test: &ModelUnderTest) -> Result<usize, SkipReason> {
     let deletion_passes = 2 * (DELETED.len() - 1);
     let passes = under_test.rise.unwrap_or(maps::OCCLUSIONS) + deletion_passes;
-    (under_test.budget / passes).clamp(under_test.rise.map_or(0, |_| FEWEST_CLUSTERS), MOST_IMAGES)
+    if under_test.rise.is_none() {
+        ensure_budget(CHECK.info.name, under_test.budget, passes)?;
+    }
+    Ok((under_test.budget / passes).clamp(FEWEST_CLUSTERS, MOST_IMAGES))
 }
 
 fn explain(
