@@ -119,6 +119,7 @@ def test_parts_find_the_copies_and_leaks_of_one_process(
 
     if is_killed:
         monkeypatch.setattr(_parts, "search_parts", dying)
+    monkeypatch.setattr(ray, "cancel", lambda _: pytest.fail("it cancelled a finished task"))
     found = secondpoll.ray.copies(with_copies, parts=4)
     checks = sp.audit(with_copies, cache=tmp_path, only="duplicates,leakage").to_dict()["checks"]
     groups, leaks = checks["duplicates"]["values"]["groups"], checks["leakage"]["values"]

@@ -135,9 +135,11 @@ def copies(
         for own_groups, own_leaked in map(ray.get, settled):
             groups.update(tuple(sorted(group)) for group in own_groups)
             leaked.update(own_leaked)
-    finally:
+    except BaseException:
+        # Only now: cancelling a task just as it completes can make Ray abort this process.
         for each in started:
             ray.cancel(each)
+        raise
     skipped = {(file["path"], file["reason"]) for own in read for file in own["skipped"]}
     return {
         "images": images,
