@@ -56,10 +56,14 @@ fn success(under_test: &ModelUnderTest) -> &'static str {
     if under_test.dense.is_some() { "found object" } else { "right answer" }
 }
 
-/// Otherwise the images that the budget leaves out would read as images that the model got wrong.
-fn ensure_budget(check: &str, budget: usize, passes_an_image: usize) -> Result<(), SkipReason> {
+/// Too few are blamed on the budget here, or they would read as images that the model got wrong.
+fn affordable_images(
+    check: &str,
+    budget: usize,
+    passes_an_image: usize,
+) -> Result<usize, SkipReason> {
     let needed = FEWEST_CLUSTERS * passes_an_image;
-    (budget >= needed).then_some(()).ok_or_else(|| {
+    (budget >= needed).then_some(budget / passes_an_image).ok_or_else(|| {
         SkipReason::TooLittleEvidence(format!(
             "The budget is too small for {check}, which needs {FEWEST_CLUSTERS} images. Give \
              --budget {needed} or more."

@@ -14,7 +14,7 @@ use vision::Canvas;
 use words::{count, figure, percent_with_interval};
 
 use super::classifier_only;
-use super::{MAJORITY, ensure_budget, ensure_enough};
+use super::{MAJORITY, affordable_images, ensure_enough};
 use crate::engine::{Check, CheckInfo, Outcome};
 
 pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
@@ -86,9 +86,8 @@ struct Row {
 }
 
 fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
-    ensure_budget(CHECK.info.name, under_test.budget, PASSES_AN_IMAGE)?;
-    let cases: Vec<&Case> =
-        under_test.hits().take((under_test.budget / PASSES_AN_IMAGE).min(MOST_IMAGES)).collect();
+    let affordable = affordable_images(CHECK.info.name, under_test.budget, PASSES_AN_IMAGE)?;
+    let cases: Vec<&Case> = under_test.hits().take(affordable.min(MOST_IMAGES)).collect();
     ensure_enough(CHECK.info.name, cases.len(), "answered rightly")?;
     let (certifier, unsupported) = match under_test
         .model

@@ -15,7 +15,7 @@ use stats::Estimate;
 use stats::survey::Design;
 use vision::{Canvas, Plane};
 
-use super::{MAJORITY, ensure_budget, ensure_enough};
+use super::{MAJORITY, affordable_images, ensure_enough};
 use crate::engine::outcome::ROW_LENGTH;
 use crate::engine::{Check, CheckInfo, no_needs};
 use maps::{DELETED, DeletionCurves};
@@ -158,10 +158,8 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
 fn sample_size(under_test: &ModelUnderTest) -> Result<usize, SkipReason> {
     let deletion_passes = 2 * (DELETED.len() - 1);
     let passes = under_test.rise.unwrap_or(maps::OCCLUSIONS) + deletion_passes;
-    if under_test.rise.is_none() {
-        ensure_budget(CHECK.info.name, under_test.budget, passes)?;
-    }
-    Ok((under_test.budget / passes).clamp(FEWEST_CLUSTERS, MOST_IMAGES))
+    let budget = under_test.budget.max(under_test.rise.map_or(0, |_| FEWEST_CLUSTERS * passes));
+    Ok(affordable_images(CHECK.info.name, budget, passes)?.min(MOST_IMAGES))
 }
 
 fn explain(

@@ -13,7 +13,7 @@ use serde::Serialize;
 use stats::{Confidence, Estimate, Weibull};
 use vision::{Canvas, Stress};
 
-use super::{ensure_budget, ensure_enough};
+use super::{affordable_images, ensure_enough};
 use crate::engine::{Check, CheckInfo, no_needs};
 
 pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
@@ -132,9 +132,8 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
         Stress::ALL.into_iter().filter(|&own| under_test.dense.is_none() || !moves(own)),
     );
     let passes = (PASSES_AN_IMAGE * stresses.len()).div_ceil(Stress::ALL.len());
-    ensure_budget(CHECK.info.name, under_test.budget, passes)?;
-    let cases: Vec<&Case> =
-        under_test.hits().take((under_test.budget / passes).min(MOST_IMAGES)).collect();
+    let affordable = affordable_images(CHECK.info.name, under_test.budget, passes)?;
+    let cases: Vec<&Case> = under_test.hits().take(affordable.min(MOST_IMAGES)).collect();
     ensure_enough(CHECK.info.name, cases.len(), "answered rightly")?;
     let lifetimes: Vec<Vec<Lifetime>> =
         under_test.each("Stressing images", &cases, |case, canvas| {
