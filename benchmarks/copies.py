@@ -50,15 +50,19 @@ def main() -> None:
     ]
     photos = [Image.open(file).convert("RGB") for file in files]
     lines = [f"| Edit of {len(photos)} photos | secondpoll | CleanVision | imagededup |"]
-    for name, edit in EDITS.items():
+    cases = [(name, edit, photos, 90) for name, edit in EDITS.items()]
+    # As Tiny ImageNet stores its images.
+    small = [photo.resize((64, 64)) for photo in photos]
+    cases.append(("Of 64 pixels a side, cropped by 10%", EDITS["Cropped by 10%"], small, 75))
+    for name, edit, originals, quality in cases:
         with tempfile.TemporaryDirectory() as scratch:
             (folder := Path(scratch) / "photos").mkdir()
             chance = Random(0)
             # Names in order would pass for the frames of a recording.
             stems = [f"{chance.getrandbits(48):012x}" for _ in photos]
-            for stem, photo in zip(stems, photos, strict=True):
-                photo.save(folder / f"{stem}-a.jpg", quality=90)
-                edit(photo, chance).save(folder / f"{stem}-b.jpg", quality=90)
+            for stem, photo in zip(stems, originals, strict=True):
+                photo.save(folder / f"{stem}-a.jpg", quality=quality)
+                edit(photo, chance).save(folder / f"{stem}-b.jpg", quality=quality)
             true = {(f"{stem}-a.jpg", f"{stem}-b.jpg") for stem in stems}
             results = (tool(folder) for tool in tools)
             cells = (

@@ -116,6 +116,19 @@ def test_planted_copies_are_found_without_a_false_pair(secondpoll, photos, tmp_p
     assert len(groups) >= 0.95 * len(photos)
 
 
+@pytest.mark.parametrize("side", [32, 56, 64, 96])
+def test_cropped_copies_of_small_photos_are_found(secondpoll, photos, tmp_path, side):
+    chance = random.Random(side)
+    for number, photo in enumerate(photos):
+        image = Image.open(photo).convert("RGB").resize((side, side))
+        image.save(tmp_path / f"{number}.a.jpg", quality=75)
+        cropped(image, chance).resize((side, side)).save(tmp_path / f"{number}.b.jpg", quality=75)
+    report = secondpoll("audit", tmp_path, "--only", "duplicates")
+    groups = report["checks"]["duplicates"]["values"]["groups"]
+    assert all(len({path.split(".")[0] for path in group}) == 1 for group in groups)
+    assert len(groups) >= 0.9 * len(photos)
+
+
 @pytest.mark.parametrize(
     ("cue", "brightness", "quality", "words"),
     [

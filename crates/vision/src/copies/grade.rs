@@ -12,6 +12,12 @@ const FEWEST_PATCHES: usize = 12;
 const SMALL_SIDE: f32 = 48.0;
 /// Smaller images than this show only a simple shape.
 const TINY_SIDE: f32 = 20.0;
+/// A larger image's thumbnail has averaged its compression noise away.
+const NOISY_SIDE: f32 = 128.0;
+/// The blur that hides that noise, in squared pixels of the image.
+const DENOISING: f32 = 0.8;
+/// With more of one shade, an image may be a mere outline, which others of its kind share.
+const LITTLE_GROUND: f32 = 0.33;
 /// The mean correlation of a copy that was aligned. Other products of one outline reach 0.96.
 const LEAST_MOVED: f32 = 0.97;
 const LEAST_MOVED_SMALL: f32 = 0.88;
@@ -51,7 +57,7 @@ impl Match {
         let (distance, turn) =
             distances.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are eight");
         let is_moved = distance > LEAST_MOVE;
-        let ground = ground_share(pair[0]).min(ground_share(pair[1]));
+        let ground = least_ground(pair);
         let (is_plain, is_small) = (ground > 0.5, is_small(pair));
         let is_retoned = (pair[0].brightness() - pair[1].brightness()).abs() > RETONING;
         // Any simple shape can be warped onto another of its kind.
@@ -62,7 +68,9 @@ impl Match {
         let is_exact = match (is_moved, is_simple) {
             (false, true) => mean >= 0.997 && worst >= 0.985,
             (false, false) => mean >= 0.98 && worst >= 0.9,
-            (true, _) => !is_simple && ground < 0.33 && mean >= LEAST_MOVED && worst >= 0.7,
+            (true, _) => {
+                !is_simple && ground < LITTLE_GROUND && mean >= LEAST_MOVED && worst >= 0.7
+            }
         };
         let is_edited = if is_moved {
             mean >= least || (!is_plain && mean >= 0.8 && better_half >= 0.997)
@@ -88,6 +96,19 @@ impl Match {
 
 pub(super) fn is_small(pair: [&Fingerprint; 2]) -> bool {
     shortest_side(pair) < SMALL_SIDE
+}
+
+/// The blur under which copies agree despite compression, in squared pixels of 64.
+///
+/// Small images have a lower bar instead, and blur would make different digits agree.
+pub(super) fn denoising(pair: [&Fingerprint; 2]) -> f32 {
+    let side = shortest_side(pair);
+    let is_noisy = (SMALL_SIDE..NOISY_SIDE).contains(&side) && least_ground(pair) < LITTLE_GROUND;
+    if is_noisy { DENOISING * (64.0 / side).powi(2) } else { 0.0 }
+}
+
+fn least_ground(pair: [&Fingerprint; 2]) -> f32 {
+    ground_share(pair[0]).min(ground_share(pair[1]))
 }
 
 fn shortest_side(pair: [&Fingerprint; 2]) -> f32 {

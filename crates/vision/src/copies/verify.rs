@@ -58,11 +58,18 @@ fn has_detail(own: Side, other: Side) -> bool {
     !grade::is_small([own.image.fingerprint, other.image.fingerprint])
 }
 
+/// What each must be blurred to, for [`Side::edges`]: the other's blur, or more to hide noise.
+fn blurs(own: Side, other: Side, warp: &Affine) -> [[f32; 2]; 2] {
+    let least = grade::denoising([own.image.fingerprint, other.image.fingerprint]);
+    [other.blur(&Affine::IDENTITY), own.blur(warp)].map(|blur| blur.map(|axis| axis.max(least)))
+}
+
 /// Without aligning them, which a box or a caption could mislead.
 pub(super) fn in_place(own: Side, other: Side) -> Option<Agreement> {
     fn at<const N: usize>(own: Side, other: Side) -> Option<Agreement> {
-        let a: Grid<N> = own.edges(&Affine::IDENTITY, other.blur(&Affine::IDENTITY));
-        let b = other.edges(&Affine::IDENTITY, own.blur(&Affine::IDENTITY));
+        let [own_blur, other_blur] = blurs(own, other, &Affine::IDENTITY);
+        let a: Grid<N> = own.edges(&Affine::IDENTITY, own_blur);
+        let b = other.edges(&Affine::IDENTITY, other_blur);
         Agreement::of(&a, &b, &own.overlap(&Affine::IDENTITY, MARGIN))
     }
     let (a, b) = (&own.view.shapes, &other.view.shapes);
@@ -104,8 +111,8 @@ fn finely<const N: usize>(
     mut warp: Affine,
     rounds: &[f32],
 ) -> Option<(Affine, Agreement)> {
-    let (edges, blur) =
-        (other.edges::<N>(&Affine::IDENTITY, own.blur(&warp)), other.blur(&Affine::IDENTITY));
+    let [blur, other_blur] = blurs(own, other, &warp);
+    let edges = other.edges::<N>(&Affine::IDENTITY, other_blur);
     let (template, last) = (Template::new(&filters::normalised(&edges)), rounds.len() - 1);
     for (round, &least) in rounds.iter().enumerate() {
         let (seen, overlap) = (own.edges(&warp, blur), own.overlap(&warp, MARGIN));
