@@ -3,7 +3,7 @@
 use corpus::images::Input;
 use corpus::{AlphaBudget, Decision, EffectThresholds, Mode, Result, SkipReason};
 use evaluation::ModelUnderTest;
-use evaluation::inference::Located;
+use evaluation::inference::{Located, Objects};
 use rand::seq::IndexedRandom;
 use report::{Block, Cell, Finding, Severity, Table};
 use schemars::JsonSchema;
@@ -12,7 +12,7 @@ use stats::Estimate;
 use vision::Canvas;
 use words::{count, gap, percent, percent_with_interval};
 
-use super::{ensure_enough, objects_in_words, tile};
+use super::{affordable_images, ensure_enough, objects_in_words, tile};
 use crate::engine::outcome::gallery;
 use crate::engine::{Check, CheckInfo, Outcome};
 
@@ -92,6 +92,7 @@ fn versions(under_test: &ModelUnderTest, own: &Located, all: &[Located]) -> Resu
 
 fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
     let objects = under_test.objects()?;
+    affordable_images(CHECK.info.name, under_test.budget, Objects::PASSES_AN_IMAGE)?;
     let is_found = |&place: &usize| {
         under_test.is_hit(&objects.found[place].case, &objects.found[place].case.logits)
     };

@@ -11,8 +11,6 @@ use vision::Region;
 use super::{Case, ModelUnderTest};
 
 const MOST_IMAGES: usize = 600;
-/// `background` makes this many passes for each.
-const PASSES_AN_IMAGE: usize = 4;
 
 pub struct Objects {
     pub found: Vec<Located>,
@@ -34,6 +32,9 @@ impl AsRef<Case> for Located {
 }
 
 impl Objects {
+    /// `background` and `context` make this many passes for each.
+    pub const PASSES_AN_IMAGE: usize = 4;
+
     pub fn is_estimate(&self) -> bool {
         self.source == "estimate"
     }
@@ -57,8 +58,8 @@ impl ModelUnderTest {
         backbone: Option<&Path>,
         device: model::Device,
     ) -> Result<Objects, SkipReason> {
-        let cases =
-            &self.test[..self.test.len().min(MOST_IMAGES).min(self.budget / PASSES_AN_IMAGE)];
+        let most = MOST_IMAGES.min(self.budget / Objects::PASSES_AN_IMAGE);
+        let cases = &self.test[..self.test.len().min(most)];
         let (regions, source) = match &self.corpus.datasets[0] {
             _ if self.dense.is_some() => self.targeted(cases)?,
             Dataset { segmentation: Some(masks), .. } => (self.masked(cases, masks)?, "masks"),

@@ -215,10 +215,13 @@ fn a_model_that_is_fed_wrongly_stops_the_run_with_the_cause() {
         (200.0, 0.0)
     );
 
-    let stress = |budget| {
-        sandbox.report(&format!("examine m.onnx test.csv --only stress --budget {budget}"))
-    };
-    let summary = stress(383)["checks"]["stress"]["summary"].to_string();
-    assert!(summary.contains("Give --budget 384 or more."), "{summary}");
-    assert!(values(&stress(384), "stress")["rows"].is_array());
+    for (check, needed) in [("stress", 384), ("background", 32)] {
+        let summary = |budget| {
+            let command = format!("examine m.onnx test.csv --only {check} --budget {budget}");
+            sandbox.report(&command)["checks"][check]["summary"].to_string()
+        };
+        let (short, enough) = (summary(needed - 1), summary(needed));
+        assert!(short.contains(&format!("Give --budget {needed} or more.")), "{short}");
+        assert!(!enough.contains("--budget"), "{enough}");
+    }
 }

@@ -16,7 +16,7 @@ use serde::Serialize;
 use stats::Estimate;
 use vision::Canvas;
 
-use super::ensure_enough;
+use super::{affordable_images, ensure_enough};
 use crate::engine::{Check, CheckInfo, no_needs};
 
 pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
@@ -122,6 +122,7 @@ struct Scored<'a> {
 
 fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
     let objects = under_test.objects()?;
+    affordable_images(CHECK.info.name, under_test.budget, Objects::PASSES_AN_IMAGE)?;
     let composites = draw_backgrounds(under_test, objects);
     let n = composites.len();
     ensure_enough(CHECK.info.name, n, "with room beside the object, in two classes")?;
