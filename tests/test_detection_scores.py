@@ -93,6 +93,42 @@ def test_boxes_match_pycocotools_and_tide(secondpoll, annotations, boxes, tmp_pa
     assert found == values["objects"] - values["errors"]
 
 
+def test_a_dontcare_region_is_a_crowd_of_every_class(secondpoll, annotations, boxes, tmp_path):
+    truth, objects = COCO(annotations), []
+    names = {key: own["name"].replace(" ", "_") for key, own in truth.cats.items()}
+    stems = {key: own["file_name"].removesuffix(".jpg") for key, own in truth.imgs.items()}
+    (labels := tmp_path / "kitti/label_2").mkdir(parents=True)
+    shutil.copytree(annotations.parents[1] / "train2017", tmp_path / "kitti/image_2")
+    for image, stem in stems.items():
+        rows = []
+        for place, own in enumerate(truth.imgToAnns[image]):
+            (left, top, width, height), is_region = own["bbox"], place % 3 == 2
+            name = "DontCare" if is_region else names[own["category_id"]]
+            rows.append(f"{name} 0 0 0 {left} {top} {left + width} {top + height} 1 1 1 0 0 0 0")
+            stated = {"area": width * height, "iscrowd": int(is_region)}
+            classes = names if is_region else [own["category_id"]]
+            objects += [{**own, **stated, "category_id": each} for each in classes]
+        (labels / f"{stem}.txt").write_text("\n".join(rows))
+    as_coco = {
+        **truth.dataset,
+        "categories": [{"id": key, "name": name} for key, name in names.items()],
+        "annotations": [{**own, "id": place + 1} for place, own in enumerate(objects)],
+    }
+    (tmp_path / "crowds.json").write_text(json.dumps(as_coco))
+    found = [
+        {**own, "image_id": stems[own["image_id"]], "category_name": names[own["category_id"]]}
+        for own in json.loads(boxes.read_text())
+    ]
+    (tmp_path / "found.json").write_text(json.dumps(found))
+    flags = ["--data", tmp_path / "kitti", "--only", "score"]
+    values = secondpoll("trust", tmp_path / "found.json", *flags)["checks"]["score"]["values"]
+    assert_like_pycocotools(values, tmp_path / "crowds.json", boxes, "bbox")
+    crowds = secondpoll("trust", boxes, "--data", tmp_path / "crowds.json", "--only", "score")
+    assert values["error_kinds"] == pytest.approx(
+        crowds["checks"]["score"]["values"]["error_kinds"], abs=1e-3
+    )
+
+
 def test_masks_match_pycocotools_and_tide(secondpoll, annotations, masks):
     report = secondpoll("trust", masks, "--data", annotations, "--only", "score")
     values = report["checks"]["score"]["values"]

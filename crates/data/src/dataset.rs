@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use crate::boxes::Verified;
 use crate::regions::{Regions, Segmentation};
-use crate::{Blob, BoundingBox, CoordinateSpace, Format, Frame, Slot, Split, column_key, text};
+use crate::{
+    Blob, BoundingBox, CoordinateSpace, Format, Frame, Rect, Slot, Split, column_key, text,
+};
 
 #[derive(Clone, Debug)]
 pub struct Dataset {
@@ -91,6 +93,8 @@ pub struct Image {
     /// One value for each of the dataset's attribute names; empty where it is unknown.
     pub attributes: Vec<String>,
     pub boxes: Vec<BoundingBox>,
+    /// Where objects of any class may lack a box, as in KITTI's `DontCare` regions.
+    pub unannotated: Box<[Rect]>,
     /// Present where annotators looked for only some classes, as in LVIS and Open Images.
     pub verified: Option<Arc<Verified>>,
     /// What the boxes' coordinates are measured against.

@@ -197,7 +197,17 @@ fn variant(
     let path = original
         .path
         .with_file_name(format!("{stem}{VARIANT}{}.{extension}", char::from(b'a' + copy - 1)));
-    Image { path, labels, boxes, space, id: None, annotation: None, ..original.clone() }
+    let unannotated = Box::default();
+    Image {
+        path,
+        labels,
+        boxes,
+        unannotated,
+        space,
+        id: None,
+        annotation: None,
+        ..original.clone()
+    }
 }
 
 pub fn outcome(options: &AugmentConfig, added: usize, captures: [&CheckReport; 2]) -> Outcome {

@@ -75,6 +75,7 @@ impl Protocol {
                 .count()
         };
         let (difficult, groups) = (of_kind(Kind::Difficult), of_kind(Kind::Group));
+        let unannotated = images.iter().map(|image| image.unannotated.len()).sum();
         let federated = if self.is_lvis() {
             "Scored by the rules of LVIS: a detection is ignored if its class was not verified in \
              that image, or if it matches nothing and its class is not exhaustively annotated there."
@@ -91,6 +92,12 @@ impl Protocol {
             (groups > 0).then(|| {
                 let boxes = count(groups, "group-of box");
                 format!("Counted each of {boxes} as one object, as the Open Images challenge does.")
+            }),
+            (unannotated > 0).then(|| {
+                let regions = count(unannotated, "DontCare region");
+                format!(
+                    "Ignored false detections in {regions}. KITTI's difficulty levels do not apply."
+                )
             }),
         ];
         notes.into_iter().flatten().collect()

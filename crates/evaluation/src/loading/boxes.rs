@@ -97,7 +97,7 @@ pub(super) fn match_detections(
     let images: Vec<&Image> = places.iter().map(|&place| &dataset.images[place]).collect();
     let protocol = Protocol::new(dataset, &images, &index);
     let sizes = sizes(dataset, &images, corpus);
-    let mut truths = truths(path, dataset, &images, &sizes, &detections, &protocol)?;
+    let (mut truths, unannotated) = truths(path, dataset, &images, &sizes, &detections, &protocol)?;
     let (sources, mut written) = on_rows(&detections, places, &sizes);
     let mut shapes = Shapes::new(path, dataset, &images, &sizes, &detections)?;
     shapes.add(&mut truths, &mut written, &sources)?;
@@ -114,7 +114,12 @@ pub(super) fn match_detections(
             .collect()
     };
     let annotation = |row, class| protocol.annotation(row, class);
-    let rules = Rules { classes: dataset.classes.len(), shapes: &shapes, annotation: &annotation };
+    let rules = Rules {
+        classes: dataset.classes.len(),
+        shapes: &shapes,
+        annotation: &annotation,
+        unannotated: &unannotated,
+    };
     let matched = |found: &[(Object, f64)]| Matches::new(&truths, found, rules);
     let (found, limit) = (of_classes(&chosen), protocol.limit(options.max_detections));
     let counted = limit.apply(&found);
@@ -206,7 +211,7 @@ fn edges(rect: Rect) -> [f64; 4] {
     rect.edges().map(f64::from)
 }
 
-/// The true boxes, in the detections' unit.
+/// The true boxes and the unannotated regions, in the detections' unit.
 fn truths(
     path: &Path,
     dataset: &Dataset,
@@ -214,9 +219,12 @@ fn truths(
     sizes: &[Option<[f32; 2]>],
     detections: &Detections,
     protocol: &Protocol,
-) -> Result<Vec<Object>> {
-    let mut truths = Vec::new();
-    for (row, image) in images.iter().enumerate().filter(|own| !own.1.boxes.is_empty()) {
+) -> Result<(Vec<Object>, Vec<Object>)> {
+    let (mut truths, mut unannotated) = (Vec::new(), Vec::new());
+    for (row, image) in images.iter().enumerate() {
+        if image.boxes.is_empty() && image.unannotated.is_empty() {
+            continue;
+        }
         let size = || sizes[row];
         let extent = match (image.space, detections.is_relative) {
             (CoordinateSpace::Relative, false) => size().map(|size| size.map(f32::recip)),
@@ -244,8 +252,13 @@ fn truths(
             let (class, kind) = (object.class, protocol.kind(object));
             Object { image: row, class, edges: edges(rect), kind, area, shape: None }
         }));
+        unannotated.extend(image.unannotated.iter().map(|region| Object {
+            image: row,
+            edges: edges(region.relative_to(extent)),
+            ..Object::default()
+        }));
     }
-    Ok(truths)
+    Ok((truths, unannotated))
 }
 
 /// In square pixels, of a box in the detections' unit.

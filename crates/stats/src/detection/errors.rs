@@ -39,7 +39,7 @@ pub struct Judgement {
     pub error: Option<ErrorKind>,
     /// The true object that it found or came closest to, with their overlap.
     pub truth: Option<(u32, f32)>,
-    /// It lies in a crowd, or its class was not looked for, so no score counts it.
+    /// It lies in a crowd, or its class was not looked for there, so no score counts it.
     pub is_ignored: bool,
 }
 
@@ -82,6 +82,7 @@ pub fn judge(truths: &[(u32, &Object)], found: &[&(Object, f64)], rules: Rules) 
         let groups = objects.iter().filter(|(_, truth)| truth.kind == Kind::Group);
         let is_ignored = error.is_some()
             && (regions.iter().chain(groups).any(|(_, region)| absorbs(region))
+                || rules.unannotated_share(&detected) > FOUND
                 || (rules.annotation)(detected.image, detected.class) != Annotation::Exhaustive);
         let truth = truth.map(|truth| (objects[truth].0, overlaps[truth] as f32));
         Judgement { detected, score, error, truth, is_ignored }

@@ -185,15 +185,18 @@ fn claim(
     taken: &mut [[bool; OVERLAPS]],
     unmatched: Option<bool>,
 ) -> [Option<bool>; OVERLAPS] {
+    let least = |level: usize| 0.5 + 0.05 * level as f64 - 1e-9;
+    let unannotated = rules.unannotated_share(detected);
+    let unmatched = |level: usize| unmatched.filter(|_| unannotated < least(level));
     let overlaps = truths.iter().map(|(truth, _)| rules.overlap(detected, truth)).enumerate();
-    let mut near: Vec<(usize, f64)> = overlaps.filter(|own| own.1 >= 0.5 - 1e-9).collect();
+    let mut near: Vec<(usize, f64)> = overlaps.filter(|own| own.1 >= least(0)).collect();
     if near.is_empty() {
-        return [unmatched; OVERLAPS];
+        return std::array::from_fn(unmatched);
     }
     near.sort_by(|a, b| a.1.total_cmp(&b.1));
     std::array::from_fn(|level| {
-        let least = 0.5 + 0.05 * level as f64 - 1e-9;
-        let best_first = || near.iter().rev().take_while(|own| own.1 >= least).map(|own| own.0);
+        let best_first =
+            || near.iter().rev().take_while(|own| own.1 >= least(level)).map(|own| own.0);
         let kind = |truth: usize| truths[truth].0.kind;
         if best_first().next().is_some_and(|best| kind(best) == Kind::Difficult) {
             return None;
@@ -207,7 +210,7 @@ fn claim(
             Kind::Single => !taken[t][level],
             other => other != Kind::Difficult,
         };
-        let Some(ignored) = best_first().find(absorbs) else { return unmatched };
+        let Some(ignored) = best_first().find(absorbs) else { return unmatched(level) };
         taken[ignored][level] = true;
         None
     })

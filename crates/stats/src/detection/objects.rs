@@ -75,11 +75,21 @@ pub struct Rules<'a> {
     pub shapes: &'a [Shape],
     /// Of an image and a class.
     pub annotation: &'a (dyn Fn(usize, usize) -> Annotation + Sync),
+    /// Regions that are a crowd of every class, sorted by image.
+    pub unannotated: &'a [Object],
 }
 
 impl Rules<'_> {
     pub fn for_boxes(classes: usize) -> Self {
-        Self { classes, shapes: &[], annotation: &|_, _| Annotation::Exhaustive }
+        Self { classes, shapes: &[], annotation: &|_, _| Annotation::Exhaustive, unannotated: &[] }
+    }
+
+    /// The largest share of its box that lies in one unannotated region.
+    pub(super) fn unannotated_share(&self, detected: &Object) -> f64 {
+        let first = self.unannotated.partition_point(|region| region.image < detected.image);
+        let regions =
+            self.unannotated[first..].iter().take_while(|own| own.image == detected.image);
+        regions.map(|region| share_inside(detected.edges, region.edges)).fold(0.0, f64::max)
     }
 
     /// As [`overlap`], but by their shapes where both have one.
@@ -99,12 +109,14 @@ impl Rules<'_> {
 /// Intersection over union; with a crowd or a group, over the detection's own area.
 pub fn overlap(detected: &Object, truth: &Object) -> f64 {
     match truth.kind {
-        Kind::Crowd | Kind::Group => {
-            let shared = intersection(detected.edges, truth.edges);
-            if shared > 0.0 { shared / area(detected.edges) } else { 0.0 }
-        }
+        Kind::Crowd | Kind::Group => share_inside(detected.edges, truth.edges),
         _ => iou(detected.edges, truth.edges),
     }
+}
+
+fn share_inside(edges: [f64; 4], region: [f64; 4]) -> f64 {
+    let shared = intersection(edges, region);
+    if shared > 0.0 { shared / area(edges) } else { 0.0 }
 }
 
 /// The intersection over union of two boxes, each as its left, top, right and bottom.

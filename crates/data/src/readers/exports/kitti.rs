@@ -40,17 +40,20 @@ pub(in crate::readers) fn read(source: &Source, into: &mut Annotated) -> Result<
 }
 
 fn read_file(file: &Path, into: &mut Annotated) -> Result<Image> {
-    let mut boxes = Vec::new();
+    let (mut boxes, mut unannotated) = (Vec::new(), Vec::new());
     for (number, line) in text::lines(&text::read(file)?) {
         let advice = "is no KITTI row; write a class and 14 numbers";
         let (class, rect) = row(line).ok_or_else(|| Error::at(file, number, advice))?;
-        if class != DONT_CARE {
+        if class == DONT_CARE {
+            unannotated.push(rect);
+        } else {
             boxes.push(BoundingBox::new(into.classes.place(class), rect));
         }
     }
     Ok(Image {
         path: file.file_stem().unwrap_or_default().into(),
         boxes,
+        unannotated: unannotated.into(),
         split: split_of_folder(file),
         annotation: Some(file.into()),
         ..Image::default()

@@ -3,7 +3,7 @@
 use corpus::Result;
 use data::detections::ClassIndex;
 use data::predictions::number_distinct;
-use data::{ClassMap, Image};
+use data::{ClassMap, Image, Rect};
 use stats::Estimate;
 use stats::detection::{Matches, Object, Rules, Shape};
 use stats::segmentation::Cell;
@@ -84,13 +84,20 @@ impl Predictions {
         let has_masks = found.iter().any(|own| own.0.shape.is_some())
             && images.iter().any(|own| own.is_outlined);
         let outlines = data::masks(dataset, images.iter().copied().filter(|_| has_masks))?;
+        let mut unannotated = Vec::new();
         for (row, image) in images.iter().enumerate() {
             let size = under_test.image_size(self.images[row].0);
             let extent = image.space.extent().unwrap_or(size.map(|side| side as f32));
+            let in_pixels = |rect: Rect| {
+                let shares = rect.relative_to(extent).edges();
+                std::array::from_fn(|edge| f64::from(shares[edge]) * f64::from(size[edge % 2]))
+            };
+            unannotated.extend(image.unannotated.iter().map(|&region| Object {
+                image: row,
+                edges: in_pixels(region),
+                ..Object::default()
+            }));
             for (place, own) in image.boxes.iter().enumerate() {
-                let shares = own.rect.relative_to(extent).edges();
-                let edges =
-                    std::array::from_fn(|edge| f64::from(shares[edge]) * f64::from(size[edge % 2]));
                 let outline = outlines
                     .get(row)
                     .map(|all| all[place].clone().unwrap_or(data::Mask::of_rect(own.rect)));
@@ -98,7 +105,7 @@ impl Predictions {
                 truths.push(Object {
                     image: row,
                     class: own.class,
-                    edges,
+                    edges: in_pixels(own.rect),
                     kind: protocol.kind(own),
                     shape,
                     area: 0.0,
@@ -108,7 +115,12 @@ impl Predictions {
         let (counted, annotation) =
             (protocol.limit(None).apply(&found), |row, class| protocol.annotation(row, class));
         let means = |shapes: &[Shape]| {
-            let rules = Rules { classes: dataset.classes.len(), shapes, annotation: &annotation };
+            let rules = Rules {
+                classes: dataset.classes.len(),
+                shapes,
+                annotation: &annotation,
+                unannotated: &unannotated,
+            };
             let map = MeanAveragePrecision {
                 known_classes: index.known(dataset),
                 declares_classes: !dataset.class_ids.is_empty(),
