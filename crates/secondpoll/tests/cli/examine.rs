@@ -215,11 +215,12 @@ fn a_model_that_is_fed_wrongly_stops_the_run_with_the_cause() {
         (200.0, 0.0)
     );
 
+    let examine = |check, budget| {
+        sandbox.report(&format!("examine m.onnx test.csv --only {check} --budget {budget}"))
+    };
+    assert!(values(&examine("stress", 384), "stress")["rows"].is_array());
     for (check, needed) in [("stress", 384), ("background", 32)] {
-        let summary = |budget| {
-            let command = format!("examine m.onnx test.csv --only {check} --budget {budget}");
-            sandbox.report(&command)["checks"][check]["summary"].to_string()
-        };
+        let summary = |budget| examine(check, budget)["checks"][check]["summary"].to_string();
         let (short, enough) = (summary(needed - 1), summary(needed));
         assert!(short.contains(&format!("Give --budget {needed} or more.")), "{short}");
         assert!(!enough.contains("--budget"), "{enough}");
