@@ -22,7 +22,7 @@ pub struct InputConfig {
     pub format: Option<Format>,
     pub images: Vec<PathBuf>,
     pub metadata: Vec<PathBuf>,
-    pub cluster: Option<String>,
+    pub cluster: data::Clustering,
     pub masks: Vec<PathBuf>,
     pub ignore_index: Option<u16>,
     pub fps: Option<f64>,

@@ -80,7 +80,7 @@ pub struct Settings {
     pub unit: Unit,
     /// The matrix and leave-one-out score a window detector of that class.
     pub detects: bool,
-    /// The attribute whose values tie images together.
+    /// What `--cluster` says. Each dataset has the columns that follow from it.
     pub cluster: Option<String>,
     /// The features come from the user's files, so they need no pixels and allow no crops.
     pub has_own_embeddings: bool,

@@ -34,6 +34,8 @@ pub struct Dataset {
     /// The lines of a YOLO configuration that describe key points.
     pub pose_settings: String,
     pub attribute_names: Vec<String>,
+    /// The attributes whose values tie images into clusters.
+    pub cluster_columns: Vec<String>,
     pub images: Vec<Image>,
     /// How many entries the source lists, with those that were skipped.
     pub rows: usize,
@@ -147,6 +149,7 @@ impl Dataset {
             parent_classes: Vec::new(),
             pose_settings: String::new(),
             attribute_names: Vec::new(),
+            cluster_columns: Vec::new(),
             images: Vec::new(),
             rows: 0,
             notes: Vec::new(),

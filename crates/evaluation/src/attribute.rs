@@ -86,6 +86,14 @@ impl Attribute {
         Self { name: name.into(), levels, codes, numbers: None }
     }
 
+    /// Numbers the levels in place of their names, which could identify people.
+    pub fn without_names(mut self) -> Self {
+        for (number, level) in (1..).zip(&mut self.levels).filter(|(_, level)| *level != BLANK) {
+            *level = format!("{} {number}", self.name);
+        }
+        self
+    }
+
     fn measured(name: &str, numbers: Vec<f64>) -> Option<Self> {
         let mut sorted: Vec<f64> = numbers.iter().copied().filter(|n| !n.is_nan()).collect();
         sorted.sort_unstable_by(f64::total_cmp);

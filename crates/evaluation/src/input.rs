@@ -121,6 +121,14 @@ impl Evaluation {
         self.training.is_none() && !self.test.table.training_rows().is_empty()
     }
 
+    /// Returns the cluster columns that the training data has too, by which leaks were sought.
+    pub fn searched_columns(&self) -> impl Iterator<Item = &String> {
+        let columns = self.corpus.iter().flat_map(|corpus| &corpus.datasets[0].cluster_columns);
+        columns.filter(|name| {
+            self.training.iter().any(|training| training.0.attribute_like(name).is_some())
+        })
+    }
+
     pub fn loss(&self) -> &MeanLoss {
         self.task.loss()
     }

@@ -156,6 +156,12 @@ impl Corpus {
         Some(self.image(image).attributes[column?].trim()).filter(|text| !data::is_unknown(text))
     }
 
+    /// Returns how many images of the first dataset have no value in this column.
+    pub fn unknown_cells(&self, name: &str) -> usize {
+        let column = self.column(&[name]);
+        self.members[0].iter().filter(|&&image| self.cell(image, column).is_none()).count()
+    }
+
     pub fn labels(&self, image: ImageId) -> &[usize] {
         self.object(image)
             .map_or(&self.image(image).labels, |object| std::slice::from_ref(&object.class))

@@ -22,7 +22,7 @@ pub struct Relations {
     /// Pairs that match, and are no copies.
     pub look_alikes: Vec<[ImageId; 2]>,
     pub recordings: Vec<Recording>,
-    /// Sets of images with one value of `--cluster`.
+    /// Sets of images that a patient or the value of a cluster column ties together.
     pub stated_clusters: Vec<Vec<ImageId>>,
 }
 

@@ -8,6 +8,7 @@ mod masks;
 mod plan;
 mod sources;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use data::{ClassMap, Dataset, Format, ReadOptions, UnreadKind};
@@ -61,8 +62,10 @@ impl<'a> Loader<'a> {
             }
         }
         let cache = run.cache.clone().map_or_else(usual_cache, Ok)?;
-        let (columns, attributes) =
-            (ManifestColumns::default(), input.cluster.iter().cloned().collect());
+        let (columns, attributes) = (
+            ManifestColumns::default(),
+            input.cluster.column().into_iter().map(String::from).collect(),
+        );
         let loader = Self { sources, columns, attributes, input, features, run, context, cache };
         ensure_outside(&loader.cache, "--cache", loader.inputs())?;
         Ok(loader)
@@ -108,7 +111,7 @@ impl<'a> Loader<'a> {
         let files = files
             .into_iter()
             .flat_map(|(flag, paths)| paths.iter().map(move |path| (flag, path.as_path())));
-        let all = files.chain(cluster.iter().map(|column| ("cluster", column.as_ref())));
+        let all = files.chain(cluster.typed().map(|column| ("cluster", column.as_ref())));
         let texts = all.map(|(flag, value)| format!("--{flag} {}", crate::output::quoted(value)));
         let numbers = [("ignore-index", ignore_index.map(f64::from)), ("fps", *fps)];
         texts
@@ -129,7 +132,7 @@ impl<'a> Loader<'a> {
         Settings {
             seed: self.run.seed,
             confidence: self.run.confidence,
-            cluster: self.input.cluster.clone(),
+            cluster: self.input.cluster.typed().map(String::from),
             has_own_embeddings: self.has_own_embeddings(),
             ..Settings::usual(mode, features.set())
         }
@@ -166,7 +169,7 @@ impl<'a> Loader<'a> {
         let mut datasets = (0..self.sources.len())
             .map(|place| self.read_one(place))
             .collect::<Result<Vec<_>>>()?;
-        if let Some(name) = &self.input.cluster
+        if let Some(name) = self.input.cluster.column()
             && datasets.iter().all(|dataset| dataset.attribute(name).is_none())
         {
             return Err(no_such_column(&datasets, "--cluster", name));
@@ -175,7 +178,12 @@ impl<'a> Loader<'a> {
         let notes = (!unused.is_empty())
             .then(|| format!("--map names classes that no dataset has: {unused}."));
         data::align_classes(&mut datasets, &map);
-        Ok((datasets, map, notes.into_iter().collect()))
+        for dataset in &mut datasets {
+            dataset.cluster_columns = self.input.cluster.of_dataset(dataset);
+        }
+        let columns = datasets.iter().flat_map(|dataset| &dataset.cluster_columns);
+        let clusters = self.input.cluster.note(BTreeSet::from_iter(columns));
+        Ok((datasets, map, notes.into_iter().chain(clusters).collect()))
     }
 
     pub fn read_masks(&self, dataset: &mut Dataset) -> Result<()> {

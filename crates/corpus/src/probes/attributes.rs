@@ -36,11 +36,12 @@ fn names_people(column: &str) -> bool {
         "email",
     ];
     let words = world::words(column);
-    match &words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+    let names_a_role = match &words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["name"] | ["full" | "first" | "last", "name"] => true,
         [role] | [role, "name" | "id"] => ROLES.contains(role),
         _ => false,
-    }
+    };
+    names_a_role || data::Unit::of(column).is_some_and(data::Unit::is_personal)
 }
 
 fn restates_label(column: &str) -> bool {
@@ -67,15 +68,12 @@ impl Categories {
             .collect()
     }
 
-    /// Leaves out the cluster column, and columns that only restate the label.
+    /// Leaves out the cluster columns, and columns that only restate the label.
     pub fn of_all(corpus: &Corpus, images: &[ImageId]) -> Vec<Self> {
         let dataset = &corpus.datasets[0];
-        let cluster = corpus.settings.cluster.as_ref().and_then(|name| dataset.attribute(name));
-        let columns = dataset
-            .attribute_names
-            .iter()
-            .enumerate()
-            .filter(|&(column, name)| Some(column) != cluster && !restates_label(name));
+        let is_tried =
+            |name: &String| !dataset.cluster_columns.contains(name) && !restates_label(name);
+        let columns = dataset.attribute_names.iter().enumerate().filter(|(_, name)| is_tried(name));
         let values = |column: usize| {
             images
                 .iter()

@@ -79,22 +79,20 @@ impl Relations {
     }
 }
 
+/// Returns the clusters by DICOM's patients and by every cluster column, joined where they overlap.
 /// Datasets number their own clusters, so a value joins images within one only.
 fn stated_clusters(corpus: &Corpus) -> Vec<Vec<ImageId>> {
-    let Some(name) = &corpus.settings.cluster else {
-        let patient = |&image: &ImageId| {
-            Some((image, (corpus.dataset_of(image), corpus.image(image).patient?)))
-        };
-        return sets(corpus.members.iter().flatten().filter_map(patient));
-    };
-    let columns: Vec<Option<usize>> =
-        corpus.datasets.iter().map(|dataset| dataset.attribute(name)).collect();
-    let value = |&image: &ImageId| {
-        let dataset = corpus.dataset_of(image);
-        let value = &corpus.image(image).attributes[columns[dataset]?];
-        (!data::is_unknown(value)).then(|| (image, (dataset, data::class_key(value))))
-    };
-    sets(corpus.members.iter().flatten().filter_map(value))
+    let mut joined = UnionFind::new(corpus.relations.clusters.len());
+    for (dataset, images) in corpus.datasets.iter().zip(&corpus.members) {
+        let patient = |&image: &ImageId| Some((image, corpus.image(image).patient?));
+        sets(images.iter().filter_map(patient)).iter().for_each(|set| joined.join_all(set));
+        for column in dataset.cluster_columns.iter().map(|name| dataset.attribute(name)) {
+            let value =
+                |&image: &ImageId| Some((image, data::class_key(corpus.cell(image, column)?)));
+            sets(images.iter().filter_map(value)).iter().for_each(|set| joined.join_all(set));
+        }
+    }
+    sets(corpus.members.iter().flatten().map(|&image| (image, joined.first(image))))
 }
 
 /// The images that share a key with another, by key, in the order of their first members.

@@ -228,7 +228,7 @@ pub(super) fn expand(dataset: &mut Dataset) {
     }
     let patients: HashSet<u64> = dataset.images.iter().filter_map(|image| image.patient).collect();
     dataset.notes.push(format!(
-        "The DICOM tags name {}. A patient is one cluster, unless --cluster names another column.",
+        "The DICOM tags name {}. A patient is one cluster.",
         count(patients.len(), "patient")
     ));
     if dataset.format == Format::Folders && dataset.shards.is_empty() {

@@ -24,7 +24,7 @@ use ready::{CORRECT, ERROR, ready};
 
 use crate::cells::LabelLists;
 use crate::table::{FILE, SPLIT, Side, is_among, side};
-use crate::{Error, KEY, Levels, Result, Table, is_missing};
+use crate::{Clustering, Error, KEY, Levels, Result, Table, is_missing};
 
 const BATCHES: &str = "Read each list as the answer for one image, which is right only if all of it \
                        is. If a row holds a batch, write a row for each image.";
@@ -36,7 +36,7 @@ pub struct Columns {
     pub prediction: Option<String>,
     pub loss: Option<String>,
     pub positive: Option<String>,
-    pub cluster: Option<String>,
+    pub cluster: Clustering,
     pub threshold: Option<f64>,
     pub false_match_rate: Option<f64>,
 }

@@ -8,7 +8,7 @@ use words::{count, list};
 use super::Columns;
 use super::absent::empty_absent_labels;
 use crate::table::{FILE, SPLIT};
-use crate::{Error, Result, Row, Skipped, Split, Table, is_missing};
+use crate::{Clustering, Error, Result, Row, Skipped, Split, Table, is_missing};
 
 /// What did not pair off as one prediction for one labelled image.
 #[derive(Default)]
@@ -41,13 +41,16 @@ pub fn number_distinct(values: impl Iterator<Item = Option<impl Hash>>) -> Vec<u
 
 impl Table {
     /// The same number for rows that name one image, if a column names images.
-    /// Videos may each count their frames from zero, so a name holds only `within` its cluster.
-    pub fn image_numbers(&self, within: Option<&str>) -> Result<Option<Vec<u32>>> {
-        let within = within.map_or(Ok(None), |name| self.column(&[name]))?;
+    /// Videos may each count their frames from zero, so a name holds only within its cluster.
+    pub fn image_numbers(&self, clustering: &Clustering) -> Result<Option<Vec<u32>>> {
+        let within = clustering.of_table(self, None);
+        let within: Vec<usize> =
+            within.iter().map(|name| self.required(&[name])).collect::<Result<_>>()?;
+        let within = &within;
         let names = |column| {
             self.rows().map(move |row| {
-                (!is_missing(row.cell(column)))
-                    .then(|| (row.cell(column), within.map(|own| row.cell(own))))
+                let cluster = Vec::from_iter(within.iter().map(|&column| row.cell(column)));
+                (!is_missing(row.cell(column))).then(|| (row.cell(column), cluster))
             })
         };
         Ok(self
@@ -130,7 +133,7 @@ pub fn keep_scored_rows(table: &mut Table, columns: &Columns, counts: &mut Count
     let is_filled = |cell: &str| !["", "?"].contains(&cell) && (is_label || !is_missing(cell));
     let reason = format!("nothing under `{}`", table.columns[deciding]);
     counts.unlabelled += counts.keep(table, &reason, |row| is_filled(row.cell(deciding)));
-    let Some(images) = table.image_numbers(columns.cluster.as_deref())? else { return Ok(()) };
+    let Some(images) = table.image_numbers(&columns.cluster)? else { return Ok(()) };
     counts.doubled = images.len() - images.iter().max().map_or(0, |last| *last as usize + 1);
     if counts.doubled > 0 {
         refuse_several_epochs(table)?;

@@ -2,8 +2,8 @@
 
 use corpus::relations::join_numberings;
 use corpus::{Error, Result};
-use data::Table;
 use data::predictions::number_distinct;
+use data::{Clustering, Table};
 use stats::detection::Tally;
 use stats::survey::Design;
 use words::{count, grouped};
@@ -18,7 +18,8 @@ use crate::sampling::file::{self, Recorded};
 pub(super) fn of_test(
     table: Table,
     stated: &SamplingConfig,
-    cluster: Option<&str>,
+    clustering: &Clustering,
+    cluster_columns: &[String],
     seen: Option<Vec<usize>>,
 ) -> Result<Sample> {
     let (plan, mut notes) = (Recorded::read(&table)?, Vec::new());
@@ -35,9 +36,13 @@ pub(super) fn of_test(
     let strata: Vec<&str> =
         stated.strata.iter().map(String::as_str).chain(of_plan(file::STRATUM)).collect();
     // A plan's draws are independent, however alike their images are.
-    let cluster = of_plan(file::CLUSTER).or(cluster);
+    let tying: Vec<&str> = match plan {
+        Some(_) => of_plan(file::CLUSTER).or(clustering.column()).into_iter().collect(),
+        None => cluster_columns.iter().map(String::as_str).collect(),
+    };
+    notes.extend(clustering.note(cluster_columns).filter(|_| plan.is_none()));
     let Ties { clusters, images, names: mut ties } =
-        Ties::read(&table, cluster, seen.filter(|_| plan.is_none()))?;
+        Ties::read(&table, &tying, clustering, seen.filter(|_| plan.is_none()))?;
     let mut strata = read_strata(&table, &strata)?;
     let mut homes = vec![None; table.len()];
     if clusters
@@ -118,7 +123,7 @@ pub(super) fn of_test(
         }));
         (units, origins) = (stratified.units, stratified.origins);
         if units.clusters == images {
-            ties.retain(|tie| Some(tie.trim_matches('`')) != cluster);
+            ties.retain(|tie| !tying.contains(&tie.trim_matches('`')));
         }
     }
     let pool = |origin: &Option<u32>| Some(sizes.as_ref()?[(*origin)? as usize].0);
@@ -158,16 +163,11 @@ pub(super) fn of_test(
 /// For the field or a reference, which has weights and clusters if it has the test's columns for them.
 pub(super) fn of_further(table: Table, options: &TrustConfig) -> Result<Sample> {
     let has = |name: &&String| matches!(table.column(&[name]), Ok(Some(_)));
-    let (weight, cluster) = (
-        options.sampling.weight.as_ref().filter(has).cloned(),
-        options.input.cluster.as_ref().filter(has),
-    );
-    of_test(
-        table,
-        &SamplingConfig { weight, ..SamplingConfig::default() },
-        cluster.map(String::as_str),
-        None,
-    )
+    let weight = options.sampling.weight.as_ref().filter(has).cloned();
+    let (clustering, stated) =
+        (&options.input.cluster, SamplingConfig { weight, ..SamplingConfig::default() });
+    let cluster_columns = clustering.of_table(&table, None);
+    of_test(table, &stated, clustering, &cluster_columns, None)
 }
 
 /// The rows whose cluster was sure to be drawn, as far as the table shows.
@@ -216,30 +216,27 @@ struct Ties {
 }
 
 impl Ties {
-    fn read(table: &Table, column: Option<&str>, seen: Option<Vec<usize>>) -> Result<Self> {
-        let stated = match column {
-            Some(name) => {
-                let known = |cell| (!data::is_unknown(cell)).then(|| data::class_key(cell));
-                Some((
-                    number_distinct(table.cells(table.required(&[name])?).map(known)),
-                    format!("`{name}`"),
-                ))
-            }
-            None => None,
-        };
-        let repeats = table.image_numbers(column)?.map(|numbers| (numbers, "one file".into()));
+    fn read(
+        table: &Table,
+        columns: &[&str],
+        clustering: &Clustering,
+        seen: Option<Vec<usize>>,
+    ) -> Result<Self> {
+        let of_column = |name: &&str| Ok((table.cluster_numbers(name)?, format!("`{name}`")));
+        let stated = columns.iter().map(of_column).collect::<Result<Vec<_>>>()?;
+        let repeats = table.image_numbers(clustering)?.map(|numbers| (numbers, "one file".into()));
         let seen = seen.map(|groups| {
             (number_distinct(groups.into_iter().map(Some)), "copies and neighbouring frames".into())
         });
         let (mut numberings, mut names, mut clusters) =
             (Vec::new(), Vec::new(), (0..table.len() as u32).collect::<Vec<_>>());
-        for (numbers, name) in [stated, repeats, seen].into_iter().flatten() {
+        for (numbers, name) in stated.into_iter().chain(repeats).chain(seen) {
             numberings.push(numbers);
             let joined = join_numberings(table.len(), &numberings);
             names.extend((joined != clusters).then_some(name));
             clusters = joined;
         }
-        let images = join_numberings(table.len(), &numberings[usize::from(column.is_some())..]);
+        let images = join_numberings(table.len(), &numberings[columns.len()..]);
         Ok(Self { clusters, images, names })
     }
 }

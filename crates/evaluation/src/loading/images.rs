@@ -34,7 +34,7 @@ impl TestSetReader<'_> {
             .map(PathBuf::as_path)
     }
 
-    /// One image for each row, with its cluster as its only attribute.
+    /// One image for each row, with its cluster columns as its only attributes.
     fn images(&self) -> Result<Dataset> {
         let mut pictured = match &self.dataset {
             Some((dataset, places)) => dataset.bare_images(places.iter().copied()),
@@ -42,17 +42,13 @@ impl TestSetReader<'_> {
                 .table
                 .images(&(0..self.table.len()).collect::<Vec<_>>(), self.folder.as_deref())?,
         };
-        let cluster = self
-            .options
-            .input
-            .cluster
-            .as_ref()
-            .map(|name| self.table.required(&[name]))
-            .transpose()?;
-        pictured.attribute_names.extend(self.options.input.cluster.clone());
+        let columns = self.cluster_columns.iter().map(|name| self.table.required(&[name]));
+        let columns = columns.collect::<data::Result<Vec<_>>>()?;
+        pictured.attribute_names.clone_from(&self.cluster_columns);
+        pictured.cluster_columns.clone_from(&self.cluster_columns);
         for (image, row) in pictured.images.iter_mut().zip(self.table.rows()) {
             image.split = Some(Split::Test);
-            image.attributes.extend(cluster.map(|column| row.cell(column).into()));
+            image.attributes.extend(columns.iter().map(|&column| row.cell(column).into()));
         }
         Ok(pictured)
     }
@@ -70,7 +66,8 @@ pub(super) fn read_training(reader: &mut TestSetReader) -> Result<Option<Dataset
             }
         }
         (None, Some((dataset, scored)))
-            if dataset.has_images
+            if (dataset.has_images
+                || reader.cluster_columns.iter().any(|name| dataset.attribute(name).is_some()))
                 && dataset.images.iter().any(is_training)
                 && !scored.iter().any(|&place| is_training(&dataset.images[place])) =>
         {
@@ -101,12 +98,12 @@ pub(super) fn read_training(reader: &mut TestSetReader) -> Result<Option<Dataset
 
 /// Leaks are sought within one dataset, whose root then holds both.
 fn add_training(test: &mut Dataset, training: &Dataset) {
-    let cluster = test.attribute_names.first().map(|name| training.attribute(name));
+    let columns =
+        Vec::from_iter(test.cluster_columns.iter().map(|name| training.attribute_like(name)));
     let mut seen = training.bare_images(0..training.images.len());
     for (image, original) in seen.images.iter_mut().zip(&training.images) {
-        let value = |column: Option<usize>| column.map_or("", |c| &original.attributes[c]).into();
-        (image.split, image.attributes) =
-            (Some(Split::Train), cluster.map(value).into_iter().collect());
+        let value = |column: &Option<usize>| column.map_or("", |c| &original.attributes[c]).into();
+        (image.split, image.attributes) = (Some(Split::Train), columns.iter().map(value).collect());
     }
     (test.root, seen.root) = (resolved(&test.root), resolved(&seen.root));
     test.append(seen);

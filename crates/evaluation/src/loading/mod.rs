@@ -91,11 +91,16 @@ pub fn read(
     let comparison = comparison::read(&mut reader, &mut task, corpus.as_ref(), loader)?;
     let population = population::read(&reader, &mut task)?;
 
-    let TestSetReader { table, mut counts, rounds, .. } = reader;
+    let TestSetReader { table, mut counts, rounds, cluster_columns, .. } = reader;
     let seen = corpus.as_ref().filter(|corpus| corpus.has_pixels);
     let clusters = seen.map(|corpus| (0..table.len()).map(|row| corpus.cluster(row)).collect());
-    let mut test =
-        design::of_test(table, &options.sampling, options.input.cluster.as_deref(), clusters)?;
+    let mut test = design::of_test(
+        table,
+        &options.sampling,
+        &options.input.cluster,
+        &cluster_columns,
+        clusters,
+    )?;
     test.notes.splice(..0, counts.notes.drain(..));
     test.rounds = rounds;
     let confidence = at_each_look(options.run.confidence, rounds.map_or(1, |own| own.planned));

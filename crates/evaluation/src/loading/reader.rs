@@ -8,7 +8,7 @@ use corpus::places::{self, Places};
 use corpus::{Corpus, Error, Result};
 use data::detections::{Detections, is_detections};
 use data::predictions::{Columns, Counts, keep_scored_rows};
-use data::{ClassMap, Dataset, ReadOptions, Split, Table};
+use data::{ClassMap, Dataset, ReadOptions, Split, Table, Unit, column_key};
 use words::count;
 
 use super::{boxes, masks, plan};
@@ -56,6 +56,8 @@ pub(super) struct TestSetReader<'a> {
     pub(super) folder: Option<PathBuf>,
     pub(super) places: Places,
     pub(super) rounds: Option<Rounds>,
+    /// The table's columns that tie its rows into clusters.
+    pub(super) cluster_columns: Vec<String>,
     /// The images of the rows that the table marks as training data, if it has others to score.
     pub(super) training_rows: Option<Dataset>,
 }
@@ -136,7 +138,7 @@ impl<'a> TestSetReader<'a> {
         let mut training_rows = None;
         if outputs.kind() == Predicted::Classes {
             if dataset.is_none() && options.train.is_none() {
-                training_rows = images_for_training(&table, options, folder.as_deref())?;
+                training_rows = images_for_training(&table, &columns, options, folder.as_deref())?;
             }
             counts.notes.extend(table.keep_split(options.split.as_deref())?);
             let filled = columns.deciding_column(&table).ok();
@@ -158,6 +160,7 @@ impl<'a> TestSetReader<'a> {
         let dataset = dataset.map(|dataset| (dataset, places));
         let places = Places::of_table(&table);
         places.coordinates.iter().for_each(|&column| table.remove_column(column));
+        let cluster_columns = cluster_columns(&table, &columns, options)?;
         Ok((
             Self {
                 options,
@@ -169,6 +172,7 @@ impl<'a> TestSetReader<'a> {
                 folder,
                 places,
                 rounds,
+                cluster_columns,
                 training_rows,
             },
             outputs,
@@ -219,7 +223,13 @@ impl<'a> TestSetReader<'a> {
         let column = self.column(name)?;
         let (name, cells) = (&self.table.columns[column], self.table.cells(column));
         let is_label = self.columns.label_column(&self.table)? == Some(column);
-        Ok(if is_label { Attribute::named(name, cells) } else { Attribute::new(name, cells) })
+        let is_personal =
+            self.cluster_columns.contains(name) && Unit::of(name).is_some_and(Unit::is_personal);
+        Ok(match (is_label, is_personal) {
+            (true, _) => Attribute::named(name, cells),
+            (_, true) => Attribute::named(name, cells).without_names(),
+            _ => Attribute::new(name, cells),
+        })
     }
 }
 
@@ -229,7 +239,27 @@ pub(super) fn named_columns(
 ) -> Vec<&str> {
     let lists =
         [by, &sampling.strata, &deployment.adjust, &deployment.opinions].into_iter().flatten();
-    lists.chain(&sampling.weight).chain(&input.cluster).map(String::as_str).collect()
+    lists.chain(&sampling.weight).map(String::as_str).chain(input.cluster.column()).collect()
+}
+
+/// Returns the columns that tie a table's rows into clusters. Recordings that the options name as
+/// groups or strata are judged one by one, so they are no clusters unless `--cluster` says so.
+pub(super) fn cluster_columns(
+    table: &Table,
+    columns: &Columns,
+    options: &TrustConfig,
+) -> Result<Vec<String>> {
+    let clustering = &options.input.cluster;
+    let stated = clustering.column().map(|name| table.required(&[name])).transpose()?;
+    let is_group = |name: &String| {
+        let mut groups = options.by.iter().chain(&options.sampling.strata);
+        groups.any(|group| column_key(group) == column_key(name))
+            && stated.is_none_or(|column| table.columns[column] != *name)
+            && Unit::of(name).is_some_and(|unit| !unit.is_personal())
+    };
+    let mut found = clustering.of_table(table, columns.label_column(table)?);
+    found.retain(|name| !is_group(name));
+    Ok(found)
 }
 
 pub(super) fn read_dataset(
@@ -253,9 +283,10 @@ pub(super) fn read_dataset(
     Ok(dataset)
 }
 
-/// `None` unless they can be found.
+/// Returns the table's training rows, if they can be searched for leaks by their pixels or clusters.
 fn images_for_training(
     table: &Table,
+    columns: &Columns,
     options: &TrustConfig,
     folder: Option<&Path>,
 ) -> Result<Option<Dataset>> {
@@ -265,14 +296,14 @@ fn images_for_training(
         return Ok(None);
     }
     let mut dataset = table.images(&rows, folder)?;
-    if let Some(name) = &options.input.cluster {
+    dataset.attribute_names = options.input.cluster.of_table(table, columns.label_column(table)?);
+    for name in &dataset.attribute_names {
         let column = table.required(&[name])?;
-        dataset.attribute_names.push(name.clone());
         for (image, &row) in dataset.images.iter_mut().zip(&rows) {
             image.attributes.push(table.row(row).cell(column).into());
         }
     }
-    Ok(dataset.has_images.then_some(dataset))
+    Ok((dataset.has_images || !dataset.attribute_names.is_empty()).then_some(dataset))
 }
 
 /// Adds the labels and attributes that the table lacks, and counts what does not pair off.

@@ -114,7 +114,7 @@ pub fn plan(corpus: &Corpus, options: &SplitConfig) -> Result<(FixedDataset, Out
         if !fixed.is_empty() && sides.len() == fixed.len() {
             return Err(Error::new(
                 "every other image shares a cluster, copy or recording with one that is held out; \
-                 hold out less, or drop --cluster",
+                 hold out less, or give --cluster none",
             ));
         }
         return Err(Error::new(format!(

@@ -28,7 +28,7 @@ impl Input {
             format: self.format,
             images: self.images.clone(),
             metadata: self.metadata.clone(),
-            cluster: self.cluster.clone(),
+            cluster: self.cluster.clone().map(Into::into).unwrap_or_default(),
             masks: self.masks.clone(),
             ignore_index: self.ignore_index,
             fps: self.fps,
@@ -222,6 +222,12 @@ impl Augment {
 impl Train {
     pub(crate) fn config(&self) -> TrainConfig {
         TrainConfig { method: self.method, cost: self.cost, lambda: self.lambda }
+    }
+}
+
+impl super::Plan {
+    pub(crate) fn clustering(&self) -> data::Clustering {
+        self.cluster.clone().map(Into::into).unwrap_or_default()
     }
 }
 

@@ -44,7 +44,8 @@ pub(crate) struct Input {
     /// Join attributes by file name, from CSV, TSV, JSON Lines or xlsx; once, or once per dataset
     #[arg(long, value_name = "TABLE")]
     pub(crate) metadata: Vec<PathBuf>,
-    /// Images with one value in this column, such as a patient or a video, are not independent
+    /// Images with one value in this column are not independent. Columns such as patient_id or video count anyway,
+    /// unless this is `none`
     #[arg(long, value_name = "COLUMN")]
     pub(crate) cluster: Option<String>,
     /// Where the segmentation masks are, if not in a usual place; once, or once per dataset

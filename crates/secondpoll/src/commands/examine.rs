@@ -42,7 +42,7 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
     let features = FeatureOptions::default();
     let loader =
         Loader::new(&sources, input.config(), features.config(), common.config(), context)?;
-    let (mut datasets, map, _) = loader.read()?;
+    let (mut datasets, map, notes) = loader.read()?;
     loader.ensure_images(&datasets)?;
     thin_training(&mut datasets[0]);
     if opened.is_segmenter() {
@@ -53,6 +53,7 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
         .map(|path| Destination::new(path, opened.is_segmenter(), context))
         .transpose()?;
     let mut corpus = Corpus::new(datasets, loader.settings(Mode::Examine, &FeatureSource::Classic));
+    corpus.notes = notes;
     let scan = loader.fill(&mut corpus, FeatureSource::Classic, &[Need::CLUSTERS])?;
     let workload = Workload {
         offered: HashSet::<_>::from_iter(

@@ -133,7 +133,7 @@ fn settings(options: &TrustConfig, evaluation: &Evaluation) -> Vec<(&'static str
     let TrustConfig { sampling, deployment, goal, bias, .. } = options;
     vec![
         ("by", options.by.clone().into()),
-        ("cluster", options.input.cluster.clone().into()),
+        ("cluster", options.input.cluster.typed().into()),
         ("weight", sampling.weight.clone().into()),
         ("strata", sampling.strata.clone().into()),
         ("random_sample", evaluation.test.is_random.into()),

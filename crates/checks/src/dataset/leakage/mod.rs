@@ -102,7 +102,9 @@ fn needs(corpus: &Corpus) -> Result<Vec<Need>, SkipReason> {
     if !any(is_training) || !any(is_held_out) {
         return Err(SkipReason::needs("a training split, and a validation or test split"));
     }
-    if corpus.settings.cluster.is_none() && corpus.datasets[0].format != Format::Manifest {
+    if corpus.datasets[0].cluster_columns.is_empty()
+        && corpus.datasets[0].format != Format::Manifest
+    {
         corpus.require_pixels()?;
     }
     Ok(vec![Need::CLUSTERS])

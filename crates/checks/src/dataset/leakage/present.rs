@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use corpus::relations::MISSED_EDITS;
-use corpus::relations::leaks::{Leaked, Leaks};
+use corpus::relations::leaks::{Leaked, Leaks, is_training};
 use corpus::{Corpus, ImageId};
 use report::{Block, Cell, Finding, Table};
 use serde::Serialize;
@@ -24,7 +24,7 @@ pub(super) fn present(corpus: &Corpus, found: Measurement) -> Outcome {
     let blocks = [pairs_block(corpus, &found.pairs), recordings_block(&found.values.recordings)];
     Outcome::new(summary(corpus, &found), found.values, blocks.into_iter().flatten().collect())
         .covering(coverage(corpus))
-        .lacking(without_cluster(corpus))
+        .lacking(without_cluster(corpus, &corpus.datasets[0].cluster_columns))
         .inconclusive_if(!corpus.has_pixels)
         .with(findings)
 }
@@ -72,8 +72,8 @@ fn finding(corpus: &Corpus, overlap: &Overlap, found: &Measurement) -> Finding {
         ),
         OverlapKind::Cluster => (
             "clusters",
-            same_cluster(corpus, &overlap.images, &share),
-            "Keep each cluster on one side, as `secondpoll fix split` does with this --cluster.",
+            same_cluster(corpus, &found.pairs.clustered, &share),
+            "Keep each cluster on one side, as `secondpoll fix split` does with these options.",
         ),
         OverlapKind::Recording => (
             "same-recording",
@@ -94,16 +94,23 @@ fn finding(corpus: &Corpus, overlap: &Overlap, found: &Measurement) -> Finding {
     }
 }
 
-fn same_cluster(corpus: &Corpus, images: &[ImageId], share: &str) -> String {
-    let Some(name) = corpus.settings.cluster.as_deref() else {
-        return format!(
-            "Held-out images share their patient with training, by the DICOM tags: {share}."
-        );
-    };
-    let column = corpus.column(&[name]);
-    let values = images.iter().filter_map(|&image| Some(&corpus.image(image).attributes[column?]));
-    let values = list(BTreeSet::from_iter(values), 3);
-    format!("Held-out images share their {name} with training: {share}, such as {values}.")
+/// Names what the images share, but none of its values, as those could identify a person.
+fn same_cluster(corpus: &Corpus, pairs: &Leaks, share: &str) -> String {
+    let columns = corpus.datasets[0].cluster_columns.iter().filter(|name| {
+        let column = corpus.column(&[name]);
+        let values = |image: ImageId| corpus.cell(image, column).map(data::class_key);
+        let training = corpus.members[0].iter().filter(|&&image| is_training(corpus, image));
+        let seen = BTreeSet::from_iter(training.filter_map(|&image| values(image)));
+        pairs.keys().filter_map(|&image| values(image)).any(|value| seen.contains(&value))
+    });
+    let has_tags = pairs.keys().any(|&image| corpus.image(image).patient.is_some());
+    let shared =
+        columns.map(String::as_str).chain(has_tags.then_some("patient (by the DICOM tags)"));
+    let shared = Some(Vec::from_iter(shared).join(" or ")).filter(|names| !names.is_empty());
+    format!(
+        "Held-out images share their {} with training: {share}.",
+        shared.as_deref().unwrap_or("cluster")
+    )
 }
 
 fn same_recording(corpus: &Corpus, found: &Measurement, share: &str) -> String {
@@ -122,16 +129,16 @@ fn same_recording(corpus: &Corpus, found: &Measurement, share: &str) -> String {
     if found.leaked == 0 { format!("{sentence} {}", summary(corpus, found)) } else { sentence }
 }
 
-/// The images that could share a cluster with any other, as they have no value of `--cluster`.
-pub(crate) fn without_cluster(corpus: &Corpus) -> Option<String> {
-    let name = corpus.settings.cluster.as_ref()?;
-    let column = corpus.column(&[name]);
-    let blank =
-        corpus.members[0].iter().filter(|&&image| corpus.cell(image, column).is_none()).count();
-    (blank > 0).then(|| {
+/// Says how many images could share a cluster with any other, as these columns have no value for them.
+pub(crate) fn without_cluster<'a>(
+    corpus: &Corpus,
+    columns: impl IntoIterator<Item = &'a String>,
+) -> Option<String> {
+    let mut blanks = columns.into_iter().map(|name| (name, corpus.unknown_cells(name)));
+    blanks.find(|&(_, images)| images > 0).map(|(name, images)| {
         format!(
             "`{name}` is unknown for {}, so a leak through it is not ruled out.",
-            count(blank, "image")
+            count(images, "image")
         )
     })
 }

@@ -79,9 +79,10 @@ fn marked_as_training(evaluation: &Evaluation, values: Values) -> Outcome {
 
 /// Training data without the column was not asked to be searched by it.
 pub(in crate::evaluation) fn without_cluster(evaluation: &Evaluation) -> Option<String> {
-    let corpus = evaluation.corpus.as_ref()?;
-    evaluation.training.as_ref()?.0.attribute(corpus.settings.cluster.as_ref()?)?;
-    crate::dataset::leakage::without_cluster(corpus)
+    crate::dataset::leakage::without_cluster(
+        evaluation.corpus.as_ref()?,
+        evaluation.searched_columns(),
+    )
 }
 
 impl Price {

@@ -34,18 +34,18 @@ pub(super) fn draw(
     let (separator, guard) = (separator_for(out)?, &context.guard);
     let (mut table, mut notes) =
         read_frame(options, [from, out], guide.as_mut().and_then(|own| own.images.take()), guard)?;
-    let all = table.len();
+    let (all, clustering) = (table.len(), options.clustering());
     let stated = options.risk.as_deref().map(|name| read_risks(&table, name)).transpose()?;
     let risks =
         stated.or_else(|| Some(ranked(&mut table, guide.as_ref()?.risks.as_ref()?, &mut notes)));
     notes.extend(guide.iter().flat_map(|own| own.notes.clone()));
     let wanted = wanted(options, from, table.len(), sizing)?;
-    let is_guided = guide.is_some() && options.strata.is_empty() && options.cluster.is_none();
+    let is_guided = guide.is_some() && options.strata.is_empty() && clustering.column().is_none();
     let strata = match risks.as_deref().filter(|_| is_guided) {
         Some(risks) => by_risk(risks, wanted / usize::from(options.rounds)),
         None => stated_strata(options, &table, wanted)?,
     };
-    let cluster = options.cluster.as_ref().map(|name| table.required(&[name])).transpose()?;
+    let cluster = clustering.column().map(|name| table.required(&[name])).transpose()?;
     // The part of a cluster in each stratum is drawn on its own.
     let key = |row: data::Row| {
         let cell = Some(row.cell(cluster?)).filter(|cell| !data::is_unknown(cell))?;
@@ -294,7 +294,7 @@ fn read_frame(
         notes.extend(dataset.notes.clone());
         (Table::of_dataset(&dataset, from)?, Some(dataset.root))
     };
-    if let Some(images) = table.image_numbers(options.cluster.as_deref())? {
+    if let Some(images) = table.image_numbers(&options.clustering())? {
         let mut next = 0;
         let is_first: Vec<bool> =
             images.iter().map(|&image| (image == next).then(|| next += 1).is_some()).collect();
