@@ -27,6 +27,8 @@ pub struct Dataset {
     pub classes: Vec<String>,
     /// The name that the source declares for each class id.
     pub class_ids: BTreeMap<u64, String>,
+    /// The classes of objects that the source declares without ids, as CVAT does.
+    pub listed_classes: Vec<String>,
     /// The name for each code that the source uses in its place, such as `/m/01g317`.
     pub class_codes: HashMap<String, String>,
     /// Declared categories that only group others.
@@ -145,6 +147,7 @@ impl Dataset {
             notices: None,
             classes: Vec::new(),
             class_ids: BTreeMap::new(),
+            listed_classes: Vec::new(),
             class_codes: HashMap::new(),
             parent_classes: Vec::new(),
             pose_settings: String::new(),
@@ -176,6 +179,11 @@ impl Dataset {
             None => Frame::split(&self.file(image)),
         };
         Blob { file, slot: image.slot, frame }
+    }
+
+    /// Whether the source lists its classes, so that any other is known to be none of them.
+    pub fn declares_classes(&self) -> bool {
+        !self.class_ids.is_empty() || !self.listed_classes.is_empty()
     }
 
     /// Its boxes and labels come from its masks, and are no annotations of the user's.

@@ -23,16 +23,24 @@ impl<'a> ClassIndex<'a> {
         self.places.get(&class_key(self.map.resolve(name))).copied()
     }
 
-    /// The number of classes, with those that are declared and have no box. A parent category or a
-    /// background is no class.
-    pub fn known(&self, dataset: &Dataset) -> usize {
+    /// Returns the classes that the dataset declares and has no annotation of. A parent category or
+    /// a background is no class.
+    pub fn unused(&self, dataset: &Dataset) -> Vec<String> {
         let is_class = |name: &&String| {
             !dataset.parent_classes.contains(name)
                 && !["background", "n/a", ""].contains(&class_key(name).trim_matches('_'))
         };
-        let declared = dataset.class_ids.values().filter(is_class);
-        let keys = declared.map(|name| class_key(self.map.resolve(name)));
-        keys.chain(self.places.keys().cloned()).collect::<BTreeSet<_>>().len()
+        let declared = dataset.class_ids.values().chain(&dataset.listed_classes).filter(is_class);
+        let mut met = BTreeSet::new();
+        declared
+            .map(|name| self.map.resolve(name).to_owned())
+            .filter(|name| self.find(name).is_none() && met.insert(class_key(name)))
+            .collect()
+    }
+
+    /// Returns the number of classes, with those that are declared and have no box.
+    pub fn known(&self, dataset: &Dataset) -> usize {
+        self.places.len() + self.unused(dataset).len()
     }
 }
 
@@ -66,8 +74,9 @@ impl Detections {
             0 => dataset.classes.iter().collect(),
             _ => dataset.class_ids.values().collect(),
         };
-        let used: Vec<&String> =
-            declared.iter().copied().filter(|name| named(name).is_some()).collect();
+        let annotated = BTreeSet::from_iter(dataset.images.iter().flat_map(|image| &image.labels));
+        let is_used = |name: &&String| named(name).is_some_and(|class| annotated.contains(&class));
+        let used: Vec<&String> = declared.iter().copied().filter(is_used).collect();
         let mut alphabetical = declared.clone();
         alphabetical.retain(|name| named(name).is_some() || !dataset.parent_classes.contains(name));
         alphabetical.sort();

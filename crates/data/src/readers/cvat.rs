@@ -18,6 +18,16 @@ pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
     source.files.iter().try_for_each(|file| read_file(file, into))
 }
 
+/// Returns the labels that a task, job or project declares, without tags and the points of skeletons.
+fn object_classes<'a>(root: Node<'a, '_>) -> impl Iterator<Item = &'a str> {
+    let holders = xml::children(root, "meta").flat_map(|meta| meta.children());
+    let labels = holders.flat_map(|holder| xml::children(holder, "labels"));
+    labels
+        .flat_map(|labels| xml::children(labels, "label"))
+        .filter(|&label| xml::value(label, "type") != Some("tag") && xml::value(label, "parent").is_none())
+        .filter_map(|label| xml::value(label, "name"))
+}
+
 fn read_file(path: &Path, into: &mut Annotated) -> Result<()> {
     let content = xml::read(path)?;
     let document = xml::parse(path, &content)?;
@@ -25,6 +35,7 @@ fn read_file(path: &Path, into: &mut Annotated) -> Result<()> {
     let mut of_meta = xml::children(root, "meta").flat_map(|meta| meta.children());
     let task = of_meta.find(|node| node.has_tag_name("task") || node.has_tag_name("job"));
     let file_split = Split::of_file(path).or(task.and_then(subset));
+    into.dataset.listed_classes.extend(object_classes(root).map(String::from));
     let mut unusable = 0;
     let mut annotate = |image: &mut Image, shape: Node, labelled: Node| -> Result<()> {
         let label =

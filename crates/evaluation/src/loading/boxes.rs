@@ -114,8 +114,11 @@ pub(super) fn match_detections(
             .collect()
     };
     let annotation = |row, class| protocol.annotation(row, class);
+    // Nobody looked for a class that a list of classes leaves out. Without a list, any may be meant.
+    let judged_classes =
+        dataset.classes.len() + if dataset.declares_classes() { 0 } else { chosen.len() };
     let rules = Rules {
-        classes: dataset.classes.len(),
+        classes: judged_classes,
         shapes: &shapes,
         annotation: &annotation,
         unannotated: &unannotated,
@@ -125,7 +128,7 @@ pub(super) fn match_detections(
     let counted = limit.apply(&found);
     let (surplus, matches) = (found.len() - counted.len(), matched(&counted));
     let unlimited = (surplus > 0).then(|| matched(&found));
-    let unknown = found.iter().filter(|own| own.0.class >= dataset.classes.len()).count();
+    let unknown = found.iter().filter(|own| own.0.class >= judged_classes).count();
     drop(found);
     let threshold = options.columns.threshold.unwrap_or(USUAL_THRESHOLD);
     let tallies = unlimited.as_ref().unwrap_or(&matches).tallies(places.len(), threshold);
@@ -146,7 +149,7 @@ pub(super) fn match_detections(
         matches,
         best_case,
         known_classes: index.known(dataset),
-        declares_classes: !dataset.class_ids.is_empty(),
+        declares_classes: dataset.declares_classes(),
     };
     let own = map(geometry.metric_name(), matches, best_case);
     let (scoring, judgements) = Scoring::new(own, &truths, &counted, rules, threshold);
@@ -167,7 +170,7 @@ pub(super) fn match_detections(
     );
     notes.extend((unknown > 0).then(|| {
         format!(
-            "Left aside {} of classes that the dataset has no box of.",
+            "Left aside {} of classes that the dataset does not declare.",
             count(unknown, "detection")
         )
     }));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use corpus::loading::{Loader, sources};
 use corpus::places::{self, Places};
 use corpus::{Corpus, Error, Result};
-use data::detections::{Detections, is_detections};
+use data::detections::{ClassIndex, Detections, is_detections};
 use data::predictions::{Columns, Counts, keep_scored_rows};
 use data::{ClassMap, Dataset, ReadOptions, Split, Table, Unit, column_key};
 use words::count;
@@ -107,6 +107,7 @@ impl<'a> TestSetReader<'a> {
                 ));
             }
             (Some(dataset), true) => {
+                dataset.classes.extend(ClassIndex::new(dataset, &map).unused(dataset));
                 let mut detections = Detections::read(path, dataset)?;
                 if let Some(plan) = &plan {
                     detections.keep_images_of(plan)?;

@@ -116,10 +116,9 @@ impl Matches {
     }
 
     /// Each detection that counts at an overlap of 0.5, the surest first: its image, its score and
-    /// whether it is right. Classes without any object are not judged.
+    /// whether it is right.
     pub fn ranking(&self) -> Vec<(usize, f64, bool)> {
-        let judged = self.classes.iter().filter(|class| !class.objects.is_empty());
-        let detections = judged.flat_map(|class| &class.detections);
+        let detections = self.classes.iter().flat_map(|class| &class.detections);
         let mut ranking: Vec<_> =
             detections.filter_map(|own| Some((own.image, own.score, own.hits[0]?))).collect();
         ranking.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -155,10 +154,10 @@ impl Matches {
         self.classes.iter().map(|class| class.objects.len())
     }
 
-    /// For each of the images. Classes without any object are not judged.
+    /// Returns a tally for each image. Every detection of a class without objects is a false alarm.
     pub fn tallies(&self, images: usize, threshold: f64) -> Vec<Tally> {
         let mut tallies = vec![Tally::default(); images];
-        for class in self.classes.iter().filter(|class| !class.objects.is_empty()) {
+        for class in &self.classes {
             class.objects.iter().for_each(|&image| tallies[image].objects += 1.0);
             for Judged { image, hits, .. } in
                 class.detections.iter().take_while(|d| d.score >= threshold)

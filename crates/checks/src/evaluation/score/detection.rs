@@ -36,6 +36,9 @@ pub(super) struct Values {
     pub(super) objects: usize,
     /// Classes without an object here, for which the interval of mAP allows any score.
     pub(super) unseen_classes: usize,
+    /// The false detections that reach the threshold, by each class that has no object here.
+    #[serde(skip)]
+    pub(super) without_objects: BTreeMap<String, usize>,
     /// By the task's own overlap.
     #[serde(skip)]
     pub(super) own: Breakdown,
@@ -130,10 +133,19 @@ pub(super) fn measure(evaluation: &Evaluation) -> Option<(Values, Vec<ClassRow>)
         score_threshold: task.threshold,
         objects: classes.iter().map(|class| class.n).sum(),
         unseen_classes: task.scoring.map.unseen_classes(evaluation.scorer()),
+        without_objects: false_detections_without_objects(task),
         box_map: masks.map(|_| map),
         own,
     };
     Some((values, classes))
+}
+
+fn false_detections_without_objects(task: &Detection) -> BTreeMap<String, usize> {
+    let objects = Vec::from_iter(task.scoring.map.matches.objects_by_class());
+    let classes = task.judgements.iter().filter(|judged| judged.is_false());
+    let classes = classes.map(|judged| judged.detected.class);
+    let absent = classes.filter(|&class| objects.get(class) == Some(&0));
+    corpus::images::tally(absent.map(|class| task.classes[class].clone()))
 }
 
 /// The objects found, as a share of what `whole` counts in each image.

@@ -4,8 +4,9 @@ use evaluation::Evaluation;
 use evaluation::metric::{Metric, ROUNDS};
 use evaluation::target::TargetMetric;
 use report::{Block, Cell, Table};
+use stats::Estimate;
 use stats::detection::errors::ErrorKind;
-use words::{count, figure, gap, grouped, rate_with_interval};
+use words::{count, figure, gap, grouped, list, rate_with_interval};
 
 use super::class_row::ClassRow;
 use super::detection::Values;
@@ -18,7 +19,17 @@ pub(super) fn in_words(evaluation: &Evaluation, metric: &dyn Metric, values: &Va
     let of_boxes =
         values.box_map.map(|map| format!(" The mAP of its boxes is {}.", rate_with_interval(map)));
     let costliest = values.own.costs.iter().max_by(|a, b| a.1.value.total_cmp(&b.1.value));
-    let costliest = costliest.filter(|(_, cost)| cost.low > 0.0).map(|&(kind, cost)| {
+    // TIDE gives a class without objects an AP of 0, so it may count more lost than AP50 lacks.
+    let without_objects = (!values.without_objects.is_empty()).then(|| {
+        format!(
+            " No object here is of {}: {} count against precision and among the kinds of error, \
+             but not in AP.",
+            list(values.without_objects.keys(), 3),
+            count(values.without_objects.values().sum(), "such detection")
+        )
+    });
+    let is_clear = |cost: Estimate| cost.low > 0.0 && cost.value <= 1.0 - map50.value + 0.01;
+    let costliest = costliest.filter(|(_, cost)| is_clear(*cost)).map(|&(kind, cost)| {
         format!(" The most AP50 is lost to {}: {}.", meaning(kind), gap(cost))
     });
     let unseen = (values.unseen_classes > 0).then(|| {
@@ -36,7 +47,7 @@ pub(super) fn in_words(evaluation: &Evaluation, metric: &dyn Metric, values: &Va
         rate_with_interval(map50),
         figure(values.score_threshold),
         rate_with_interval(values.recall),
-        String::from_iter([of_boxes, costliest, unseen].into_iter().flatten())
+        String::from_iter([of_boxes, costliest, without_objects, unseen].into_iter().flatten())
     )
 }
 

@@ -123,7 +123,7 @@ impl Predictions {
             };
             let map = MeanAveragePrecision {
                 known_classes: index.known(dataset),
-                declares_classes: !dataset.class_ids.is_empty(),
+                declares_classes: dataset.declares_classes(),
                 ..MeanAveragePrecision::of_seen_classes(
                     "mAP",
                     Matches::new(&truths, &counted, rules),
