@@ -7,7 +7,10 @@ use checks::{CheckInfo, Selection, Subject};
 use corpus::probes::ProbedCorpus;
 use corpus::{Error, Mode, Result};
 use evaluation::{Assessment, ModelUnderTest};
+use report::Report;
 use words::list;
+
+use crate::cli::Common;
 
 /// Two commands may each have a check of the same name.
 pub(crate) fn all() -> impl Iterator<Item = CheckInfo> {
@@ -31,6 +34,16 @@ pub(crate) fn named(name: &str) -> Result<CheckInfo> {
         let known = list(all().map(|check| check.name).collect::<BTreeSet<_>>(), usize::MAX);
         Error::new(format!("there is no check called `{name}`; the checks are {known}"))
     })
+}
+
+/// Returns the checks that the options ask for. A gate also needs to know that every file was read.
+pub(crate) fn select_gated<S: Subject>(mode: Mode, common: &Common) -> Result<Selection<S>> {
+    let mut selection = select(mode, &common.only, &common.skip)?;
+    let is_files = |name: &String| named(name).is_ok_and(|check| check.name == Report::FILES);
+    if common.fail_on.is_some() && !common.skip.iter().any(is_files) {
+        selection.insist_on(Report::FILES);
+    }
+    Ok(selection)
 }
 
 pub(crate) fn select<S: Subject>(

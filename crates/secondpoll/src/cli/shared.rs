@@ -18,7 +18,7 @@ use super::values;
 // All that decides what a scan is asked for, so that `scan` can prepare `audit` and `compare`.
 #[derive(Args)]
 pub(crate) struct CorpusOptions {
-    /// Exit with status 1 if a priority costs more of the score than this, or is confounded
+    /// Exit with status 1 if a priority costs more of the score than this, or is confounded; 3 if a major one may
     #[arg(long, value_name = "RATE", value_parser = values::rate)]
     pub(crate) max_cost: Option<f64>,
     #[command(flatten)]

@@ -1,6 +1,6 @@
 //! From a report and the gates that were set to an exit status.
 
-use report::{PriorityKind, Report, Severity, Status};
+use report::{Priority, PriorityKind, Report, Severity, Status};
 
 pub(super) fn exit_status(content: &Report, fail_on: Option<Status>, max_cost: Option<f64>) -> u8 {
     let of_sections = content.signoff.iter().flat_map(|own| own.exit_statuses.iter().copied());
@@ -8,7 +8,8 @@ pub(super) fn exit_status(content: &Report, fail_on: Option<Status>, max_cost: O
     own.into_iter().chain(of_sections).max_by_key(|&status| (status == 1, status)).unwrap_or(0)
 }
 
-/// A failure without a price, or an error in a check, leaves the cost unknown.
+/// The cost is unknown where a major priority's interval reaches beyond the limit, where a failure
+/// has no price, or where a check met an error.
 fn by_cost(content: &Report, limit: f64) -> u8 {
     let new = || content.priorities.iter().flatten().filter(|own| !content.is_accepted(own));
     let findings = || content.checks.iter().flat_map(|check| &check.findings);
@@ -16,9 +17,11 @@ fn by_cost(content: &Report, limit: f64) -> u8 {
     if new().any(|own| own.confounded || own.cost.is_some_and(|cost| cost.value > limit)) {
         return 1;
     }
-    let mut unpriced = new().filter(|own| own.kind == PriorityKind::Major && own.cost.is_none());
-    let is_unknown =
-        unpriced.any(|own| own.findings.iter().any(|id| fails(id) || id.starts_with("shortcuts/")));
+    let may_exceed = |priority: &Priority| match priority.cost {
+        Some(cost) => cost.high > limit,
+        None => priority.findings.iter().any(|id| fails(id) || id.starts_with("shortcuts/")),
+    };
+    let is_unknown = new().filter(|priority| priority.kind == PriorityKind::Major).any(may_exceed);
     if is_unknown || by_severity(content, Some(Status::Fail)) == 3 { 3 } else { 0 }
 }
 

@@ -32,8 +32,7 @@ impl<'a> Pipeline<'a> {
         CorpusOptions { input, probing, common, .. }: &'a CorpusOptions,
         context: &'a RunContext,
     ) -> Result<Self> {
-        let selection =
-            catalogue::select(mode, &common.only, &common.skip)?.beside(context.other_commands);
+        let selection = catalogue::select_gated(mode, common)?.beside(context.other_commands);
         let loader = Loader::new(
             sources,
             input.config(),

@@ -24,7 +24,7 @@ const USUAL_COUNT: f64 = 400.0;
 pub(super) fn run(flags: &Trust, context: &RunContext) -> Result<Report> {
     let (options, common) = (&flags.config(), &flags.common);
     let mut selection =
-        catalogue::select(Mode::Trust, &common.only, &common.skip)?.beside(context.other_commands);
+        catalogue::select_gated(Mode::Trust, common)?.beside(context.other_commands);
     if options.has_target() {
         selection.insist_on(Report::VERDICT);
     }
