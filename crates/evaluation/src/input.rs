@@ -11,6 +11,7 @@ use stats::{Confidence, Estimate};
 use words::{figure, rate_interval};
 
 use crate::attribute::Attribute;
+use crate::comparison::ComparisonModel;
 use crate::method::Method;
 use crate::metric::{MeanLoss, Metric, Score, Scorer};
 use crate::sampling::file::Rounds;
@@ -57,13 +58,6 @@ pub struct Sample {
     pub is_random: bool,
     pub rounds: Option<Rounds>,
     pub notes: Vec<String>,
-}
-
-/// Another model on the same rows.
-pub struct ComparisonModel {
-    pub name: String,
-    pub loss: MeanLoss,
-    pub set_metric: Option<Box<dyn Metric + Send>>,
 }
 
 /// What is known of deployment.

@@ -3,6 +3,7 @@
 
 mod assessment;
 mod attribute;
+pub mod comparison;
 pub mod config;
 pub mod forecast;
 pub mod inference;

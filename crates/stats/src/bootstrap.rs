@@ -33,6 +33,11 @@ impl Resampled {
         Self { sparsity: Some(sparsity), ..self }
     }
 
+    /// Marks it as resting on so few of the clusters, as the score of one class does.
+    pub fn among(self, clusters: usize) -> Self {
+        Self { clusters: clusters as f64, ..self }
+    }
+
     /// Raises the upper bound, for a score that its input may understate by this much.
     pub fn with_headroom(self, headroom: f64) -> Self {
         Self { headroom: headroom.max(0.0), ..self }

@@ -1,10 +1,11 @@
 //! What each kind of flaw moves the held-out score by.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use corpus::relations::leaks::{Leaked, is_held_out};
 use corpus::{Corpus, FEWEST_CLUSTERS, ImageId, Pool};
-use stats::{Estimate, wilson};
+use stats::survey::{ClassPart, StandIns};
+use stats::{Estimate, effective_size, wilson};
 
 use super::cause::Evidence;
 use super::reweighting::reweighted;
@@ -44,7 +45,8 @@ fn in_size(difference: Estimate) -> Estimate {
     if difference.value < 0.0 { difference.map(|own| -own) } else { difference }
 }
 
-/// The score with the leaked images less that without: their share times their lead over the others.
+/// The score with the leaked images less that without: their share times their lead over
+/// unleaked images of the same classes.
 fn of_leak(scoring: &Scoring) -> Option<Estimate> {
     let corpus = scoring.corpus;
     let Leaked { copies, neighbours, clustered, .. } = Leaked::find(corpus);
@@ -57,8 +59,27 @@ fn of_leak(scoring: &Scoring) -> Option<Estimate> {
         HashSet::<ImageId>::from_iter(leaks.iter().map(|leak| leak.0)).len() as f64
             / held_out.count() as f64
     };
-    let lead = accuracy(corpus, &leaked, 1)?.minus(accuracy(corpus, &others, FEWEST_CLUSTERS)?);
-    Some(lead.map(|own| share * own))
+    let lead = accuracy(corpus, &leaked, 1)?.minus(accuracy_like(corpus, &others, &leaked)?);
+    Some(lead.map(|end| share * end))
+}
+
+/// Returns the accuracy of the `others` with the mix of classes that the `leaked` images have. A class
+/// that the others lack may have any accuracy.
+fn accuracy_like(corpus: &Corpus, others: &Outcomes, leaked: &Outcomes) -> Option<Estimate> {
+    (corpus.count_clusters(others.keys().copied()) >= FEWEST_CLUSTERS).then_some(())?;
+    let part = |(row, &image)| ClassPart { row, class: corpus.class_stratum(image), amount: 1.0 };
+    let parts = Vec::from_iter(others.keys().chain(leaked.keys()).enumerate().map(part));
+    let stand_ins = StandIns::new(&parts, &vec![1.0; parts.len()], |row| row >= others.len());
+    let (mut right, mut clusters) = (0.0, BTreeMap::<ImageId, f64>::new());
+    for ((&image, &is_right), weight) in others.iter().zip(&stand_ins.weights) {
+        right += weight * f64::from(is_right);
+        *clusters.entry(corpus.cluster(image)).or_default() += weight;
+    }
+    let (all, trials) = (leaked.len() as f64, effective_size(clusters.into_values()));
+    let Estimate { value, low, high } =
+        wilson((right / all).min(1.0), trials, corpus.settings.confidence);
+    let lost = stand_ins.lost_weight() / all;
+    Some(Estimate { value, low: (1.0 - lost) * low, high: (1.0 - lost) * high + lost })
 }
 
 /// The accuracy against the true labels less that against the given ones, if errors are at random.

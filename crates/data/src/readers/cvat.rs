@@ -24,7 +24,9 @@ fn object_classes<'a>(root: Node<'a, '_>) -> impl Iterator<Item = &'a str> {
     let labels = holders.flat_map(|holder| xml::children(holder, "labels"));
     labels
         .flat_map(|labels| xml::children(labels, "label"))
-        .filter(|&label| xml::value(label, "type") != Some("tag") && xml::value(label, "parent").is_none())
+        .filter(|&label| {
+            xml::value(label, "type") != Some("tag") && xml::value(label, "parent").is_none()
+        })
         .filter_map(|label| xml::value(label, "name"))
 }
 

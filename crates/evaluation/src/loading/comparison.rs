@@ -9,7 +9,7 @@ use data::detections::Detections;
 use data::predictions::{Columns, ready_outcomes};
 
 use super::{TestSetReader, boxes, masks};
-use crate::input::ComparisonModel;
+use crate::comparison::ComparisonModel;
 use crate::metric::{MeanLoss, Metric};
 use crate::task::{Classification, Task};
 
@@ -22,10 +22,10 @@ pub(super) fn read(
     let Some(path) = &reader.options.versus else { return Ok(None) };
     let name = path.to_string_lossy().into_owned();
     let (first_note, metric) = (reader.counts.notes.len(), task.set_metric().map(Metric::name));
-    let (loss, set_metric): (_, Box<dyn Metric + Send>) = match (task, &mut reader.dataset) {
+    let theirs = match (task, &mut reader.dataset) {
         (Task::Classification(task), _) => {
             let loss = MeanLoss { losses: losses(reader, task, path, &name)?, ..task.loss };
-            return Ok(Some(ComparisonModel { name, loss, set_metric: None }));
+            return Ok(Some(ComparisonModel { name, loss, task: None }));
         }
         (Task::Detection(_), Some((dataset, _))) => {
             let detections = Detections::read(path, dataset)?;
@@ -36,7 +36,7 @@ pub(super) fn read(
                     "only one of the two models has masks; compare two with masks, or two without",
                 ));
             }
-            (theirs.miss_rate, Box::new(theirs.scoring.map))
+            Task::Detection(theirs)
         }
         (Task::Segmentation(_), Some((dataset, _))) => {
             let mut bare = dataset.bare_images(0..dataset.images.len());
@@ -47,13 +47,12 @@ pub(super) fn read(
                     "lies among the dataset's images; move it beside them",
                 ));
             }
-            let theirs = masks::compare(reader, path, &files, loader)?;
-            (theirs.pixel_error, Box::new(theirs.miou))
+            Task::Segmentation(masks::compare(reader, path, &files, loader)?)
         }
         (_, None) => unreachable!("detections and masks are read against a dataset"),
     };
     reader.counts.notes[first_note..].iter_mut().for_each(|note| *note = format!("{name}: {note}"));
-    Ok(Some(ComparisonModel { name, loss, set_metric: Some(set_metric) }))
+    Ok(Some(ComparisonModel { name, loss: theirs.loss().clone(), task: Some(theirs) }))
 }
 
 /// Of another classifier on each test row, from its file or its column.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use stats::Estimate;
-use stats::survey::Mean;
+use stats::survey::{ClassPart, Mean, StandIns};
 
 use super::{MeanLoss, Metric, Scorer};
 
@@ -19,20 +19,57 @@ pub struct LeakPrice {
 }
 
 impl Scorer<'_> {
-    /// `None` where nothing is left to score.
-    pub fn leak_price(self, metric: &dyn Metric, leaked: &BTreeSet<usize>) -> Option<LeakPrice> {
+    /// Returns `None` where nothing is left to score. A mean keeps the test set's mix of classes,
+    /// which `parts` gives; a mean over classes does not depend on it.
+    pub fn leak_price(
+        self,
+        metric: &dyn Metric,
+        leaked: &BTreeSet<usize>,
+        parts: &[ClassPart],
+    ) -> Option<LeakPrice> {
         let rows: Vec<usize> = self.design.rows().filter(|row| !leaked.contains(row)).collect();
-        let unseen = self.interval(metric, &rows)?;
-        let price = match metric.as_mean() {
-            Some(_) => {
-                let weight: f64 = leaked.iter().map(|&row| self.design.weights()[row]).sum();
-                let share = weight / self.design.total();
-                let seen = self.interval(metric, &Vec::from_iter(leaked.iter().copied()));
-                seen.map(|seen| unseen.minus(seen).map(|gap| gap * share))
+        let stand_ins = StandIns::new(parts, self.weights, |row| leaked.contains(&row));
+        let lost = match metric.as_mean() {
+            Some(_) => stand_ins.lost_weight() / self.design.total(),
+            None => {
+                stand_ins.lost.len() as f64
+                    / metric.by_class(self.weights).iter().flatten().count().max(1) as f64
             }
-            None => self.resampled_price(metric, &rows, unseen),
         };
+        let (unseen, price) = match metric.as_mean() {
+            Some(_) => self.standardised_price(metric, leaked, &rows, &stand_ins)?,
+            None => {
+                let unseen = self.interval(metric, &rows)?;
+                (unseen, self.resampled_price(metric, &rows, unseen))
+            }
+        };
+        // A class that has leaked whole may have any score on new images.
+        let [better, worse] = [metric.oriented(unseen.value), 1.0 - metric.oriented(unseen.value)];
+        let price = price.map(|Estimate { value, low, high }| Estimate {
+            value,
+            low: low - lost * better,
+            high: high + lost * worse,
+        });
         Some(LeakPrice { unseen, price })
+    }
+
+    /// Compares the leaked images with unleaked ones of the same classes.
+    fn standardised_price(
+        self,
+        metric: &dyn Metric,
+        leaked: &BTreeSet<usize>,
+        rows: &[usize],
+        stand_ins: &StandIns,
+    ) -> Option<(Estimate, Option<Estimate>)> {
+        let with = |weights: Vec<f64>| {
+            Scorer { design: &self.design.reweighted(weights), ..self }.interval(metric, rows)
+        };
+        let both = self.design.weights().iter().zip(&stand_ins.weights);
+        let unseen = with(both.map(|(weight, taken_over)| weight + taken_over).collect())?;
+        let weight: f64 = leaked.iter().map(|&row| self.design.weights()[row]).sum();
+        let seen = self.interval(metric, &Vec::from_iter(leaked.iter().copied()));
+        let gap = with(stand_ins.weights.clone()).zip(seen).map(|(alike, seen)| alike.minus(seen));
+        Some((unseen, gap.map(|gap| gap.map(|end| end * weight / self.design.total()))))
     }
 
     fn resampled_price(
@@ -129,8 +166,9 @@ mod tests {
             );
         };
         // The error is 20% with the first 200 images, and 25% without.
+        let parts = Vec::from_iter((0..1000).map(|row| ClassPart { row, class: 0, amount: 1.0 }));
         let price = |metric: &dyn Metric| {
-            scorer.leak_price(metric, &(0..200).collect()).unwrap().price.unwrap()
+            scorer.leak_price(metric, &(0..200).collect(), &parts).unwrap().price.unwrap()
         };
         assert_agree(price(&ours), price(&Accuracy(&ours)), 0.05);
         let lead = scorer.difference(&Accuracy(&ours), &Accuracy(&theirs)).unwrap();

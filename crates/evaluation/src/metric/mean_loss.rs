@@ -8,6 +8,7 @@ use words::{figure, rate};
 
 use super::{Direction, Metric};
 
+#[derive(Clone)]
 pub struct MeanLoss {
     pub(crate) name: &'static str,
     /// For each image, from 0 to 1. Not a number where a model has no answer.

@@ -37,6 +37,11 @@ pub trait Metric: Sync {
         None
     }
 
+    /// Returns each class's score, where the metric is a mean over classes.
+    fn by_class(&self, _weights: &[f64]) -> Vec<Option<f64>> {
+        Vec::new()
+    }
+
     /// Allows for what no redraw of these weighted images could show.
     fn widened(&self, score: Resampled, _weights: &[f64], _clusters: &[u32]) -> Resampled {
         score

@@ -119,6 +119,11 @@ impl Metric for MeanAveragePrecision {
         }))
     }
 
+    fn by_class(&self, weights: &[f64]) -> Vec<Option<f64>> {
+        let mean = |levels: [f64; OVERLAPS]| levels.iter().sum::<f64>() / OVERLAPS as f64;
+        self.matches.by_class(weights).map(|levels| levels.map(mean)).collect()
+    }
+
     fn widened(&self, score: Resampled, weights: &[f64], clusters: &[u32]) -> Resampled {
         self.widen_each([score], weights, clusters)[0]
     }

@@ -13,6 +13,7 @@ pub use detection::{Detection, Outcome};
 use report::Finding;
 pub use segmentation::{MeanIou, Segmentation};
 use stats::detection::Tally;
+use stats::survey::ClassPart;
 
 use crate::metric::{MeanLoss, Metric};
 
@@ -93,6 +94,33 @@ impl Task {
             }
             Self::Segmentation(task) => {
                 task.classes.iter().zip(task.miou.overlaps.images_by_class()).collect()
+            }
+        }
+    }
+
+    /// Returns how much of each class each image holds: its label, its objects or its pixels.
+    pub fn class_parts(&self) -> Vec<ClassPart> {
+        match self {
+            Self::Classification(task) => {
+                let class = |row: usize| task.labels.get(row).map_or(0, |&label| label as usize);
+                let part = |row| ClassPart { row, class: class(row), amount: 1.0 };
+                (0..task.loss.losses.len()).map(part).collect()
+            }
+            Self::Detection(task) => {
+                let objects = task.truths.iter().filter(|truth| truth.kind.must_be_found());
+                objects
+                    .map(|truth| ClassPart { row: truth.image, class: truth.class, amount: 1.0 })
+                    .collect()
+            }
+            Self::Segmentation(task) => {
+                let cells = task.cells.iter();
+                cells
+                    .map(|cell| ClassPart {
+                        row: cell.image,
+                        class: cell.truth,
+                        amount: cell.pixels,
+                    })
+                    .collect()
             }
         }
     }

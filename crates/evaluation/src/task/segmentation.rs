@@ -85,6 +85,10 @@ impl Metric for MeanIou {
         }))
     }
 
+    fn by_class(&self, weights: &[f64]) -> Vec<Option<f64>> {
+        self.overlaps.by_class(weights).collect()
+    }
+
     fn widened(&self, score: Resampled, weights: &[f64], clusters: &[u32]) -> Resampled {
         score.with_sparsity(self.overlaps.sparsity(weights, clusters, self.known_classes))
     }

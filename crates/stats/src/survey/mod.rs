@@ -7,6 +7,7 @@ mod label_shift;
 mod mean;
 mod regression;
 mod spline;
+mod stand_ins;
 mod strata;
 
 pub use adjust::{Adjusted, Shift, post_stratify, rake};
@@ -16,4 +17,5 @@ pub use label_shift::{shares_by_confusion, shares_by_likelihood};
 pub use mean::Mean;
 pub use regression::{Covariates, Variable};
 pub use spline::Measurement;
+pub use stand_ins::{ClassPart, StandIns};
 pub use strata::{MOST_STRATA, Strata};

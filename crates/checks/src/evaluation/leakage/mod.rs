@@ -10,6 +10,7 @@ use report::{Coverage, Severity};
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::Estimate;
+use stats::survey::ClassPart;
 
 use crate::dataset::leakage::{FAILING_SHARE, coverage};
 use crate::engine::{Check, CheckInfo, no_needs};
@@ -53,9 +54,10 @@ struct Values {
     share: f64,
     /// The share of the test images whose recording or cluster also has images in training.
     same_recording: f64,
-    /// Without the leaked images, as is `map`.
+    /// Without the leaked images, and with the whole test set's mix of classes.
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<Estimate>,
+    /// Without the leaked images.
     #[serde(skip_serializing_if = "Option::is_none")]
     map: Option<Estimate>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -82,15 +84,37 @@ struct Price {
     points: Option<Estimate>,
     /// By the task's metric of the whole set, if it has one.
     of_set: Option<(Estimate, Estimate)>,
+    /// The classes that the leak took most of, while it spared others, each with that share.
+    most_leaked: Vec<(String, f64)>,
+}
+
+fn most_leaked(
+    evaluation: &Evaluation,
+    leaked: &BTreeSet<usize>,
+    parts: &[ClassPart],
+) -> Vec<(String, f64)> {
+    let names = evaluation.task.class_names();
+    let (mut taken, mut all) = (vec![0.0; names.len()], vec![0.0; names.len()]);
+    for part in parts.iter().filter(|part| part.class < names.len()) {
+        taken[part.class] += part.amount * f64::from(leaked.contains(&part.row));
+        all[part.class] += part.amount;
+    }
+    let usual = leaked.len() as f64 / evaluation.size() as f64;
+    let shares = (0..names.len()).map(|class| (names[class].clone(), taken[class] / all[class]));
+    let is_most = |share: f64| share > 0.5 && share > usual.midpoint(1.0);
+    let mut shares = Vec::from_iter(shares.filter(|&(_, share)| is_most(share)));
+    shares.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+    shares
 }
 
 impl Price {
     fn new(evaluation: &Evaluation, leaked: &BTreeSet<usize>) -> Self {
-        let scorer = evaluation.scorer();
-        let of_loss = scorer.leak_price(evaluation.loss(), leaked);
+        let (scorer, parts) = (evaluation.scorer(), evaluation.task.class_parts());
+        let of_loss = scorer.leak_price(evaluation.loss(), leaked, &parts);
         let set_metric = evaluation.task.set_metric().filter(|_| !leaked.is_empty());
-        let of_set = set_metric.and_then(|metric| scorer.leak_price(metric, leaked));
+        let of_set = set_metric.and_then(|metric| scorer.leak_price(metric, leaked, &parts));
         Self {
+            most_leaked: most_leaked(evaluation, leaked, &parts),
             leaked: leaked.len(),
             unseen: evaluation.size() - leaked.len(),
             leaked_error: evaluation.error(leaked.iter().copied()),
@@ -155,7 +179,7 @@ mod tests {
 
     #[test]
     fn a_leak_is_worth_the_error_that_it_hides() {
-        let lines = [("a,a,1", 100), ("b,b,2", 80), ("a,b,3", 20)];
+        let lines = [("a,a,1", 100), ("a,a,2", 80), ("a,b,3", 20)];
         let training = table("label,patient", &[("a,1", 5), ("b,4", 5)]).replace(".jpg", ".png");
         let training = fuzz::file(".csv", training);
         let config = json!({ "train": training.path(), "input": { "cluster": "patient" } });
@@ -164,5 +188,18 @@ mod tests {
         assert_eq!(found.values.share, 0.5);
         assert!((found.values.price.unwrap().value - (0.2 - 0.1)).abs() < 1e-9);
         assert_eq!(found.search.unwrap().severity, Some(Severity::Fail));
+    }
+
+    #[test]
+    fn a_leak_in_a_hard_class_is_priced_by_that_class() {
+        // Half of the unleaked tumours are missed, so 45 of the 90 leaked ones would be.
+        let lines =
+            [("ok,ok,1", 900), ("tumour,tumour,2", 90), ("tumour,tumour,3", 5), ("tumour,ok,4", 5)];
+        let training = table("label,patient", &[("tumour,2", 5)]).replace(".jpg", ".png");
+        let training = fuzz::file(".csv", training);
+        let test = table("label,prediction,patient", &lines);
+        let found = measured(&CHECK, &assessment(&test, json!({ "train": training.path() })));
+        assert!((found.values.price.unwrap().value - 0.045).abs() < 1e-9);
+        assert_eq!(found.search.unwrap().price.most_leaked, [("tumour".into(), 0.9)]);
     }
 }

@@ -4,7 +4,7 @@ use corpus::relations::MISSED_EDITS;
 use evaluation::Evaluation;
 use evaluation::metric::Metric;
 use report::{Block, Cell, Finding, Table};
-use words::{count, gap, grouped, percent, rate_with_interval};
+use words::{count, gap, grouped, list, percent, rate_with_interval};
 
 use super::{Measurement, Price, Values};
 use crate::dataset::leakage::{coverage, pairs_block};
@@ -31,9 +31,10 @@ pub(super) fn present(
              without the images of both."
         ),
         seen => format!(
-            "The model has in effect seen {} of {of_test} ({}). {}",
+            "The model has in effect seen {} of {of_test} ({}).{} {}",
             grouped(seen),
             percent(values.share),
+            search.price.classes_in_words(),
             search.price.in_words(evaluation)
         ),
     };
@@ -86,6 +87,18 @@ pub(in crate::evaluation) fn without_cluster(evaluation: &Evaluation) -> Option<
 }
 
 impl Price {
+    fn classes_in_words(&self) -> String {
+        let shares = self
+            .most_leaked
+            .iter()
+            .map(|(class, share)| format!("{} of `{class}`", percent(*share)));
+        if self.most_leaked.is_empty() {
+            String::new()
+        } else {
+            format!(" The leak took {}.", list(shares, 3))
+        }
+    }
+
     fn in_words(&self, evaluation: &Evaluation) -> String {
         let others = grouped(self.unseen);
         match (self.of_set, self.unseen_error, self.points) {
@@ -96,7 +109,7 @@ impl Price {
                 gap(price)
             ),
             (_, Some(error), Some(price)) => format!(
-                "On the other {others} the {} is {}, so the leak is worth {}.",
+                "On the other {others}, with the same mix of classes, the {} is {}, so the leak is worth {}.",
                 evaluation.loss().name(),
                 evaluation.in_words(error),
                 evaluation.gap_in_words(price)

@@ -148,7 +148,7 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
             boxes,
             masks,
             class_rows: of_objects.or(of_pixels),
-            versus: versus::measure(assessment),
+            versus: versus::measure(assessment, alpha),
         },
     })
 }

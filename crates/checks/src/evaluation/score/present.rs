@@ -1,5 +1,6 @@
 //! The scores in words and tables.
 
+use evaluation::comparison::Regression;
 use evaluation::metric::Metric;
 use evaluation::task::Task;
 use evaluation::{Assessment, Evaluation};
@@ -14,6 +15,8 @@ use super::{
 };
 use crate::engine::Outcome;
 use crate::evaluation::ranged;
+
+const MOST_REGRESSIONS: usize = 6;
 
 pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
     let Values { classes, boxes, masks, class_rows, versus, .. } = &found.values;
@@ -43,7 +46,12 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
         }
     }
     if let Some(versus) = versus {
-        summary += &versus_in_words(assessment, versus);
+        let sentences = versus_in_words(assessment, versus);
+        summary += &format!(" {sentences}");
+        if versus.leader == Better::Other || !versus.regressions.is_empty() {
+            let action = "Keep the other model, unless you accept this loss.";
+            findings.push(Finding::warning("worse", sentences, action));
+        }
         blocks.push(versus_block(assessment, versus));
     }
     let too_few = found.too_few_clusters.map(|clusters| {
@@ -71,10 +79,11 @@ fn loss_in_words(evaluation: &Evaluation, found: &Measurement) -> String {
 }
 
 fn versus_in_words(evaluation: &Evaluation, versus: &versus::Values) -> String {
-    let relation = match versus.better {
-        Better::This => "is better than",
-        Better::Other => "is worse than",
-        Better::Unclear => "cannot be told from",
+    let relation = match (versus.leader, versus.regressions.is_empty()) {
+        (Better::Other, _) => "is worse than",
+        (_, false) => "is in part worse than",
+        (Better::This, true) => "is better than",
+        (Better::Unclear, true) => "cannot be told from",
     };
     let (metric, difference) =
         match evaluation.task.set_metric().zip(versus.map_difference.or(versus.miou_difference)) {
@@ -83,7 +92,23 @@ fn versus_in_words(evaluation: &Evaluation, versus: &versus::Values) -> String {
         };
     let test = versus.p_value.map_or(String::new(), |p| format!(", p = {}", figure(p)));
     let (name, shared) = (&versus.name, count(versus.n, "shared image"));
-    format!(" It {relation} {name}: its {metric} differs by {difference} on {shared}{test}.")
+    let falls = versus.regressions.iter().map(|found| regression_in_words(evaluation, found));
+    let falls = (!versus.regressions.is_empty())
+        .then(|| format!(" It falls in {}.", list(falls, MOST_REGRESSIONS)));
+    format!(
+        "The model {relation} {name}: over all, its {metric} differs by {difference} on {shared}{test}.{}",
+        falls.unwrap_or_default()
+    )
+}
+
+/// "recall of `cancer` from 95.0% to 40.0%, by 55.0 points (31.0 to 74.0)"
+fn regression_in_words(evaluation: &Evaluation, regression: &Regression) -> String {
+    let Regression { class, score, ours, theirs, fall } = *regression;
+    let subject = match class {
+        Some(class) => format!("{score} of `{}`", evaluation.task.class_names()[class]),
+        None => format!("{score} at the threshold"),
+    };
+    format!("{subject} from {} to {}, by {}", rate(theirs), rate(ours), gap(fall))
 }
 
 fn finding(evaluation: &Evaluation, problem: &Problem) -> Finding {

@@ -1,8 +1,10 @@
 //! Two models on the same images.
 
+use corpus::AlphaBudget;
 use evaluation::Evaluation;
-use evaluation::input::ComparisonModel;
+use evaluation::comparison::{ComparisonModel, Regression};
 use evaluation::metric::{Direction, Metric};
+use evaluation::task::Task;
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::{Estimate, mcnemar};
@@ -29,14 +31,19 @@ pub(super) struct Values {
     pub(super) map_difference: Option<Estimate>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) miou_difference: Option<Estimate>,
-    /// `this`, `other` or `unclear`.
+    /// `this`, `other` or `unclear`. It is never `this` where any class or figure is worse.
     #[schemars(with = "String")]
     pub(super) better: Better,
     #[serde(skip)]
     pub(super) losses: Losses,
+    /// Which of the two leads on the whole test set.
+    #[serde(skip)]
+    pub(super) leader: Better,
+    #[serde(skip)]
+    pub(super) regressions: Vec<Regression>,
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Better {
     This,
@@ -51,8 +58,8 @@ pub(super) struct Losses {
     pub(super) difference: Estimate,
 }
 
-pub(super) fn measure(evaluation: &Evaluation) -> Option<Values> {
-    let ComparisonModel { name, loss: theirs, set_metric } = evaluation.comparison.as_ref()?;
+pub(super) fn measure(evaluation: &Evaluation, alpha: AlphaBudget) -> Option<Values> {
+    let other @ ComparisonModel { name, loss: theirs, task } = evaluation.comparison.as_ref()?;
     let (scorer, ours, confidence) =
         (evaluation.scorer(), evaluation.loss(), evaluation.confidence);
     let shared = || (0..evaluation.size()).filter(|&row| !theirs.losses[row].is_nan());
@@ -76,13 +83,15 @@ pub(super) fn measure(evaluation: &Evaluation) -> Option<Values> {
         .map(|(this, other)| mcnemar(this, other));
 
     // The metric of the whole set decides, where the task has one.
-    let set_metrics = evaluation.task.set_metric().zip(set_metric.as_deref());
+    let set_metrics = evaluation.task.set_metric().zip(task.as_ref().and_then(Task::set_metric));
     let set_difference = set_metrics.and_then(|(ours, theirs)| scorer.difference(ours, theirs));
     let (metric, difference): (&dyn Metric, Estimate) =
         evaluation.task.set_metric().zip(set_difference).unwrap_or((ours, losses.difference));
     let is_significant =
         p_value.map_or(difference.excludes_zero(), |p| p <= confidence.one_sided());
     let [map_difference, miou_difference] = evaluation.task.keyed(set_difference);
+    let leader = if is_significant { leader(metric, difference.value) } else { Better::Unclear };
+    let regressions = other.regressions(evaluation, alpha.budget());
     Some(Values {
         name: name.clone(),
         n: shared().count(),
@@ -93,7 +102,13 @@ pub(super) fn measure(evaluation: &Evaluation) -> Option<Values> {
         p_value,
         map_difference,
         miou_difference,
-        better: if is_significant { leader(metric, difference.value) } else { Better::Unclear },
+        better: if leader == Better::This && !regressions.is_empty() {
+            Better::Unclear
+        } else {
+            leader
+        },
+        leader,
+        regressions,
         losses,
     })
 }
