@@ -6,22 +6,42 @@ use std::sync::OnceLock;
 
 use crate::forecast::{self, Forecast, ForecastAttempt};
 use crate::input::Evaluation;
+use crate::threshold::OperatingPoint;
 use crate::verdict::Verdict;
 
 pub struct Assessment {
     evaluation: Evaluation,
+    without_leaks: Option<Evaluation>,
+    operating_point: OnceLock<Option<OperatingPoint>>,
     forecasts: OnceLock<Vec<ForecastAttempt>>,
     verdict: OnceLock<Verdict>,
 }
 
 impl Assessment {
     pub fn new(evaluation: Evaluation) -> Self {
-        Self { evaluation, forecasts: OnceLock::new(), verdict: OnceLock::new() }
+        Self {
+            without_leaks: evaluation.without_leaks(),
+            evaluation,
+            operating_point: OnceLock::new(),
+            forecasts: OnceLock::new(),
+            verdict: OnceLock::new(),
+        }
+    }
+
+    /// Returns the evaluation in which leaked rows do not count. Every condition, group and forecast
+    /// goes by it.
+    pub fn unleaked(&self) -> &Evaluation {
+        self.without_leaks.as_ref().unwrap_or(&self.evaluation)
+    }
+
+    /// Returns the threshold that one half of a detector's test set chooses, if that is large enough.
+    pub fn operating_point(&self) -> Option<&OperatingPoint> {
+        self.operating_point.get_or_init(|| OperatingPoint::choose(self.unleaked())).as_ref()
     }
 
     /// Empty where nothing is known of the field.
     pub fn forecasts(&self) -> &[ForecastAttempt] {
-        self.forecasts.get_or_init(|| forecast::all(self))
+        self.forecasts.get_or_init(|| forecast::all(self.unleaked()))
     }
 
     /// The one that the verdict rests on, unless it is withheld.
@@ -32,7 +52,7 @@ impl Assessment {
     /// `None` without a target.
     pub fn verdict(&self) -> Option<&Verdict> {
         let target = self.target.as_ref()?;
-        Some(self.verdict.get_or_init(|| Verdict::new(self, target, self.forecasts().first())))
+        Some(self.verdict.get_or_init(|| Verdict::new(self, target)))
     }
 }
 

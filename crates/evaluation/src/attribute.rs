@@ -86,6 +86,16 @@ impl Attribute {
         Self { name: name.into(), levels, codes, numbers: None }
     }
 
+    /// Codes the cells of another table by these levels, which are followed by any new ones.
+    /// Returns `None` for a measurement, whose bands hold every value.
+    pub fn extended<'a>(&'a self, cells: impl Iterator<Item = &'a str>) -> Option<Self> {
+        let mut levels = self.numbers.is_none().then(Levels::default)?;
+        levels.codes(self.levels.iter().map(String::as_str));
+        let codes =
+            levels.codes(cells.map(|cell| if data::is_missing(cell) { BLANK } else { cell }));
+        Some(Self { name: self.name.clone(), levels: levels.names, codes, numbers: None })
+    }
+
     /// Numbers the levels in place of their names, which could identify people.
     pub fn without_names(mut self) -> Self {
         for (number, level) in (1..).zip(&mut self.levels).filter(|(_, level)| *level != BLANK) {

@@ -1,33 +1,48 @@
 //! What `trust` is given: a model's predictions on a test set, how that was drawn, and what is known
 //! of the field.
 
+use std::collections::BTreeSet;
+use std::ops::Deref;
+use std::sync::Arc;
+
 use corpus::relations::leaks::Leaked;
 use corpus::{Corpus, Pool};
 use data::predictions::{Counts, Predictions};
 use data::{Dataset, Table};
 use report::{Cell, Coverage, Ranged};
-use stats::survey::{Design, Mean};
+use stats::survey::{Design, Mean, StandIns};
 use stats::{Confidence, Estimate};
 use words::{figure, rate_interval};
 
 use crate::attribute::Attribute;
 use crate::comparison::ComparisonModel;
+use crate::gaps::Gaps;
 use crate::method::Method;
 use crate::metric::{MeanLoss, Metric, Score, Scorer};
 use crate::sampling::file::Rounds;
+use crate::sampling::frame::Frame;
 use crate::subgroups::Subgroup;
 use crate::target::{Target, TargetMetric};
 use crate::task::{Counts as Counted, Task};
+use crate::threshold::Requirement;
 
+/// The test rows with their weights. All else is in the `Inputs`, which it dereferences to.
 pub struct Evaluation {
     pub test: Sample,
     /// Of each image as a whole, whatever its objects.
     pub(crate) weights: Vec<f64>,
+    pub subgroups: Vec<Subgroup>,
+    /// The leaked rows, where those have no weight.
+    pub(crate) excluded: BTreeSet<usize>,
+    pub(crate) inputs: Arc<Inputs>,
+}
+
+/// What stays the same whether or not the leaked rows count.
+pub struct Inputs {
     pub task: Task,
     pub counts: Counts,
     pub comparison: Option<ComparisonModel>,
     pub by: Vec<Attribute>,
-    pub subgroups: Vec<Subgroup>,
     /// The first dataset holds the test rows in order, and then the training images. A second holds
     /// a sample of the field.
     pub corpus: Option<Corpus>,
@@ -35,21 +50,39 @@ pub struct Evaluation {
     pub deployment: Deployment,
     pub target: Option<Target>,
     pub population: Population,
+    /// What the verdict speaks for.
+    pub frame: Frame,
+    pub frame_kind: FrameKind,
+    /// What that holds, and the test rows do not.
+    pub gaps: Gaps,
     /// What a detector's threshold must reach.
-    pub requirement: Option<Requirement>,
+    pub requirements: Vec<Requirement>,
     pub confidence: Confidence,
     pub seed: u64,
 }
 
-#[derive(Clone, Copy)]
-pub enum Requirement {
-    Recall(f64),
-    Precision(f64),
+#[derive(Clone, Copy, PartialEq)]
+pub enum FrameKind {
+    /// The images that a plan drew from.
+    Plan,
+    /// The test set, which is stated to be a random sample of something larger.
+    RandomSample,
+    TestSet,
+    Field,
+}
+
+impl Deref for Evaluation {
+    type Target = Inputs;
+
+    fn deref(&self) -> &Inputs {
+        &self.inputs
+    }
 }
 
 /// A table's rows, and how they were drawn.
+#[derive(Clone)]
 pub struct Sample {
-    pub table: Table,
+    pub table: Arc<Table>,
     pub design: Design,
     /// What ties rows into clusters, in words.
     pub ties: Vec<String>,
@@ -97,6 +130,20 @@ pub struct Population {
 impl Evaluation {
     pub fn size(&self) -> usize {
         self.test.table.len()
+    }
+
+    /// Returns the rows that count.
+    pub fn rows(&self) -> impl Iterator<Item = usize> + Clone {
+        (0..self.size()).filter(|row| !self.excluded.contains(row))
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.size() - self.excluded.len()
+    }
+
+    /// Whether any row has weight. None has where the whole test set has leaked.
+    pub fn has_weight(&self) -> bool {
+        self.test.design.total() > 0.0
     }
 
     /// Test images whose row has no label, or could not be joined to them.
@@ -216,10 +263,31 @@ impl Evaluation {
         }
     }
 
-    /// The rows that training does not give away, if it gives away any.
-    pub(crate) fn unseen_rows(&self) -> Option<Vec<usize>> {
+    /// Returns the same without the rows that training gives away, if it gives away any. The others
+    /// take over their weight class by class, so that a leak in a hard class flatters no mean.
+    pub(crate) fn without_leaks(&self) -> Option<Self> {
         let leaked = Some(self.training.as_ref()?.1.all()).filter(|leaked| !leaked.is_empty())?;
-        Some((0..self.size()).filter(|row| !leaked.contains(row)).collect())
+        let is_leaked = |row: usize| leaked.contains(&row);
+        let stand_ins = StandIns::new(&self.task.class_parts(), &self.weights, is_leaked);
+        let kept = |weights: &[f64]| {
+            Vec::from_iter(
+                (0..self.size()).map(|row| if is_leaked(row) { 0.0 } else { weights[row] }),
+            )
+        };
+        let mut of_means = kept(self.test.design.weights());
+        of_means.iter_mut().zip(stand_ins.weights).for_each(|(weight, more)| *weight += more);
+        Some(Self {
+            // A mean over classes does not depend on their mix.
+            weights: if self.task.set_metric().is_some() {
+                kept(&self.weights)
+            } else {
+                of_means.clone()
+            },
+            test: Sample { design: self.test.design.reweighted(of_means), ..self.test.clone() },
+            subgroups: self.subgroups.iter().map(|group| group.without(&leaked)).collect(),
+            inputs: self.inputs.clone(),
+            excluded: leaked,
+        })
     }
 
     /// What a loss of 1 is in the units of the user's column.

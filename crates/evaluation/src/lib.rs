@@ -5,7 +5,9 @@ mod assessment;
 mod attribute;
 pub mod comparison;
 pub mod config;
+pub mod constant_answer;
 pub mod forecast;
+pub mod gaps;
 pub mod inference;
 pub mod input;
 pub mod loading;
@@ -16,6 +18,7 @@ pub mod sampling;
 pub mod subgroups;
 pub mod target;
 pub mod task;
+pub mod threshold;
 pub mod verdict;
 
 pub use assessment::Assessment;

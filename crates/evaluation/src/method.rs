@@ -46,6 +46,10 @@ impl Method {
         }
     }
 
+    pub fn reweights(self) -> bool {
+        !matches!(self, Self::Opinions | Self::SecondOpinion | Self::CalibratedScores)
+    }
+
     pub fn needs(self) -> &'static str {
         match self {
             Self::Margins => "--margins TABLE",

@@ -1,5 +1,7 @@
 //! The subgroups that `--by` names, and their intersections.
 
+use std::collections::BTreeSet;
+
 use corpus::{Error, Result};
 
 use crate::attribute::Attribute;
@@ -7,6 +9,7 @@ use crate::attribute::Attribute;
 const MOST_COLUMNS: usize = 4;
 const MOST_GROUPS: usize = 2000;
 
+#[derive(Clone)]
 pub struct Subgroup {
     pub name: String,
     /// The columns that it is a value of, such as `light/camera`.
@@ -16,6 +19,8 @@ pub struct Subgroup {
     pub is_intersection: bool,
     /// It is one class of the objects or pixels in its rows.
     pub class: Option<usize>,
+    /// For each of the `--by` columns, its level, if it is a group of that column.
+    levels: Vec<Option<u32>>,
     members: Vec<u32>,
 }
 
@@ -52,6 +57,11 @@ impl Subgroup {
                 peers,
                 is_intersection: parts.len() > 1,
                 class: None,
+                levels: (0..by.len())
+                    .map(|column| {
+                        (choice >> column & 1 == 1).then(|| by[column].codes[members[0] as usize])
+                    })
+                    .collect(),
                 members,
             };
             groups.extend(family.levels.iter().zip(family.members()).map(group));
@@ -87,11 +97,26 @@ impl Subgroup {
             peers: classes.len() * other.map_or(1, |other| other.peers),
             is_intersection: other.is_some(),
             class: Some(class),
+            levels: other.map_or(Vec::new(), |other| other.levels.clone()),
             members: other
                 .map_or_else(|| (0..rows as u32).collect(), |other| other.members.clone()),
         };
         let others = [None].into_iter().chain(others.iter().map(Some));
         Ok(others.flat_map(|other| classes.iter().map(move |class| within(other, class))).collect())
+    }
+
+    pub(crate) fn without(&self, rows: &BTreeSet<usize>) -> Self {
+        let mut group = self.clone();
+        group.members.retain(|&row| !rows.contains(&(row as usize)));
+        group
+    }
+
+    /// Whether an image may belong to it, given those of its levels that are known.
+    pub(crate) fn may_hold(&self, levels: &[Option<u32>]) -> bool {
+        self.levels
+            .iter()
+            .zip(levels)
+            .all(|(ours, theirs)| ours.zip(*theirs).is_none_or(|(a, b)| a == b))
     }
 
     pub fn len(&self) -> usize {

@@ -129,6 +129,7 @@ pub enum TargetMetric {
     OfSet,
 }
 
+#[derive(Clone)]
 pub struct Target {
     pub name: String,
     /// The most that the score may lie from the best one: an error of 5%, or one less an mAP.
@@ -140,6 +141,8 @@ pub struct Target {
     /// The rows are all that happened in a stated time, so their number is itself by chance.
     pub is_timed: bool,
     pub min_gamma: Option<f64>,
+    /// The requirements are judged at `--threshold`, and not at a chosen one.
+    pub has_fixed_threshold: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

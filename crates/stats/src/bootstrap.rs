@@ -33,6 +33,11 @@ impl Resampled {
         Self { sparsity: Some(sparsity), ..self }
     }
 
+    /// Lets the bounds of a mean over classes allow any score for at least so many further classes.
+    pub fn with_absent_classes(self, absent: usize) -> Self {
+        Self { sparsity: self.sparsity.map(|sparsity| sparsity.with_unseen(absent)), ..self }
+    }
+
     /// Marks it as resting on so few of the clusters, as the score of one class does.
     pub fn among(self, clusters: usize) -> Self {
         Self { clusters: clusters as f64, ..self }

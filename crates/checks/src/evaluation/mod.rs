@@ -13,7 +13,7 @@ mod slices;
 mod threshold;
 mod verdict;
 
-use corpus::{AlphaBudget, Need};
+use corpus::{AlphaBudget, Need, SkipReason};
 use evaluation::{Assessment, Evaluation};
 use report::{Cell, Coverage, Ranged, Tile};
 use stats::detection::Object;
@@ -47,6 +47,13 @@ impl Subject for Assessment {
     fn coverage(&self, _: &[Need]) -> Coverage {
         Coverage { wanted: self.size() + self.unscored(), used: self.size() }
     }
+}
+
+fn require_weight(unleaked: &Evaluation) -> Result<(), SkipReason> {
+    let reason = || {
+        SkipReason::TooLittleEvidence("Nothing is left to score without the leaked images.".into())
+    };
+    unleaked.has_weight().then_some(()).ok_or_else(reason)
 }
 
 /// How many of these rows are wrong, or how many of their objects were missed.

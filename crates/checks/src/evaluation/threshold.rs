@@ -1,20 +1,18 @@
 //! A detector's precision-recall curve, and the score threshold to deploy it with.
 
-use corpus::{AlphaBudget, FEWEST_CLUSTERS, Mode, SkipReason};
-use evaluation::Evaluation;
-use evaluation::input::Requirement;
-use evaluation::task::{Counts, Detection};
-use learn::assign_parts;
+use corpus::{AlphaBudget, Mode, SkipReason};
+use evaluation::task::Detection;
+use evaluation::threshold::{Point, Rate, Requirement, curve};
+use evaluation::{Assessment, Evaluation};
 use report::{Block, Figure, Finding, Plot, Series};
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::Estimate;
-use stats::detection::{Matches, Tally};
-use words::{count, figure, rate, rate_with_interval};
+use words::{count, figure, list, rate, rate_with_interval};
 
 use crate::engine::{Check, CheckInfo, Outcome, no_needs};
 
-pub(crate) const CHECK: Check<Evaluation, Measurement> = Check {
+pub(crate) const CHECK: Check<Assessment, Measurement> = Check {
     info: CheckInfo {
         name: "threshold",
         question: "At which score should a detection count?",
@@ -30,8 +28,6 @@ pub(crate) const CHECK: Check<Evaluation, Measurement> = Check {
 };
 
 const CLASSES_PLOTTED: usize = 3;
-/// The curve has a point at each such step of recall.
-const STEP: f64 = 0.01;
 
 pub(crate) struct Measurement {
     values: Values,
@@ -56,140 +52,59 @@ struct Values {
     curve: Vec<Point>,
 }
 
-#[derive(Clone, Copy, Serialize, JsonSchema)]
-#[schemars(rename = "PrecisionRecall")]
-struct Point {
-    threshold: f64,
-    recall: f64,
-    precision: f64,
-}
-
-/// From the highest threshold down. Equal scores count together.
-fn curve(matches: &Matches, weights: &[f64]) -> Vec<Point> {
-    let tallies = matches.tallies(weights.len(), f64::INFINITY);
-    let objects: f64 =
-        tallies.iter().zip(weights).map(|(tally, weight)| tally.objects * weight).sum();
-    let (mut found, mut all, mut points) = (0.0, 0.0, Vec::<Point>::new());
-    for equals in matches.ranking().chunk_by(|a, b| a.1 == b.1) {
-        let gain: f64 = equals.iter().filter(|own| own.2).map(|own| weights[own.0]).sum();
-        (found, all) = (found + gain, all + equals.iter().map(|own| weights[own.0]).sum::<f64>());
-        let point =
-            Point { threshold: equals[0].1, recall: found / objects, precision: found / all };
-        points.extend((gain > 0.0).then_some(point));
-    }
-    let steps = points.chunk_by(|a, b| (a.recall / STEP).ceil() == (b.recall / STEP).ceil());
-    steps.map(|step| step[step.len() - 1]).collect()
-}
-
-/// Recall and precision on some rows, with `tail` beyond each end.
-fn scores(
-    evaluation: &Evaluation,
-    task: &Detection,
-    rows: &[usize],
-    threshold: f64,
-    tail: f64,
-) -> [Option<Estimate>; 2] {
-    let tallies = task.scoring.map.matches.tallies(evaluation.size(), threshold);
-    let false_share =
-        |own: &Tally| Counts { trials: own.found + own.false_alarms, errors: own.false_alarms };
-    [Counts::misses, false_share].map(|counts| {
-        Some(
-            evaluation
-                .ratio(rows.iter().copied(), |row| counts(&tallies[row]))?
-                .bounds(tail)
-                .complement(),
-        )
-    })
-}
-
-fn measure(evaluation: &Evaluation, _: AlphaBudget) -> Result<Measurement, SkipReason> {
+fn measure(assessment: &Assessment, _: AlphaBudget) -> Result<Measurement, SkipReason> {
+    let evaluation = assessment.unleaked();
     let task = evaluation
         .task
         .detection()
         .ok_or_else(|| SkipReason::other_task("a detector's results"))?;
-    let (design, weights) = (&evaluation.test.design, evaluation.scorer().weights);
     let too_few = || {
         SkipReason::TooLittleEvidence(format!(
             "Too little to choose a threshold on one half and judge it on the other: {}.",
-            count(design.cluster_count(), "independent image")
+            count(evaluation.test.design.cluster_count(), "independent image")
         ))
     };
-    (design.cluster_count() >= 2 * FEWEST_CLUSTERS).then_some(()).ok_or_else(too_few)?;
-    let clusters: Vec<usize> = design.clusters().iter().map(|&own| own as usize).collect();
-    let halves = assign_parts(
-        &vec![0; clusters.len()],
-        &clusters,
-        &[0.5; 2],
-        &mut learn::random(evaluation.seed, "threshold"),
-    );
-    let (searched, held_out): (Vec<usize>, Vec<usize>) =
-        design.rows().partition(|&row| halves[row] == 0);
-    let of_half: Vec<f64> =
-        design.rows().map(|row| weights[row] * f64::from(halves[row] == 0)).collect();
-    let (candidates, one_sided) =
-        (curve(&task.scoring.map.matches, &of_half), evaluation.confidence.one_sided());
-    let required = |rows: &[usize], threshold: f64| {
-        let [recall, precision] = scores(evaluation, task, rows, threshold, one_sided);
-        match evaluation.requirement? {
-            Requirement::Recall(least) => Some(recall?.plus(-least)),
-            Requirement::Precision(least) => Some(precision?.plus(-least)),
-        }
+    let point = assessment.operating_point().ok_or_else(too_few)?;
+    let reached = |rate: Rate, tail: f64| {
+        Some(
+            point
+                .shortfall(evaluation, rate, point.rows.iter().copied())?
+                .bounds(tail)
+                .complement(),
+        )
     };
-    // The other half must show it by its own bound, so this one is asked for twice that margin.
-    let surplus = |point: &&Point| {
-        required(&searched, point.threshold).map_or(-1.0, |own| 2.0 * own.low - own.value)
+    let surplus = |&Requirement { rate, least }: &Requirement| {
+        Some(reached(rate, evaluation.confidence.one_sided())?.plus(-least))
     };
-    let f1 = |point: &&Point| point.recall * point.precision / (point.recall + point.precision);
-    let best_by = |merit: &dyn Fn(&&Point) -> f64| {
-        candidates.iter().max_by(|a, b| merit(a).total_cmp(&merit(b)))
-    };
-    let chosen = match evaluation.requirement {
-        None => best_by(&f1),
-        Some(Requirement::Recall(_)) => {
-            candidates.iter().find(|own| surplus(own) >= 0.0).or(candidates.last())
-        }
-        Some(Requirement::Precision(_)) => {
-            candidates.iter().rfind(|own| surplus(own) >= 0.0).or_else(|| best_by(&surplus))
-        }
-    };
-    let threshold = rounded_down(chosen.ok_or_else(too_few)?.threshold);
-    let [recall, precision] =
-        scores(evaluation, task, &held_out, threshold, evaluation.confidence.tail());
-    let surplus = required(&held_out, threshold);
-    let curve = curve(&task.scoring.map.matches, weights);
+    let surpluses = Vec::from_iter(evaluation.requirements.iter().map(surplus));
     Ok(Measurement {
         values: Values {
-            threshold,
-            recall: recall.ok_or_else(too_few)?,
-            precision,
-            n: held_out.len(),
-            curve,
+            threshold: point.threshold,
+            recall: reached(Rate::Recall, evaluation.confidence.tail()).ok_or_else(too_few)?,
+            precision: reached(Rate::Precision, evaluation.confidence.tail()),
+            n: point.rows.len(),
+            curve: curve(&task.scoring.map.matches, evaluation.scorer().weights),
         },
-        is_met: surplus.is_some_and(|own| own.low >= 0.0),
-        is_missed: surplus.is_some_and(|own| own.high < 0.0),
+        is_met: surpluses.iter().all(|surplus| surplus.is_some_and(|surplus| surplus.low >= 0.0)),
+        is_missed: surpluses.iter().flatten().any(|surplus| surplus.high < 0.0),
     })
 }
 
-/// To the three digits that are shown, so that the threshold that is judged is the one that is typed.
-fn rounded_down(score: f64) -> f64 {
-    let scale = 10f64.powf(2.0 - score.abs().max(1e-9).log10().floor());
-    (score * scale + 1e-6).floor() / scale
-}
-
 fn present(
-    evaluation: &Evaluation,
+    assessment: &Assessment,
     Measurement { values, is_met, is_missed }: Measurement,
 ) -> Outcome {
+    let evaluation = assessment.unleaked();
     let judged = format!(
         "recall is {} and precision {}, on {} that did not choose it",
         rate_with_interval(values.recall),
         values.precision.map_or("unknown".into(), rate_with_interval),
         count(values.n, "image")
     );
-    let required = evaluation.requirement.map(|requirement| match requirement {
-        Requirement::Recall(least) => format!("a recall of {}", rate(least)),
-        Requirement::Precision(least) => format!("a precision of {}", rate(least)),
-    });
+    let in_words =
+        |wanted: &Requirement| format!("a {} of {}", wanted.rate.name(), rate(wanted.least));
+    let required =
+        Some(list(evaluation.requirements.iter().map(in_words), 2)).filter(|all| !all.is_empty());
     let threshold = figure(values.threshold);
     let summary = match &required {
         None => format!(

@@ -57,6 +57,8 @@ pub struct Sizing {
     pub confidence: Confidence,
     /// What was drawn, in words, its number of images, and its effective size at most.
     pub drawn: Option<(String, usize, f64)>,
+    /// It was drawn from a detector's results, and not from a list of all images.
+    pub omits_undetected: bool,
 }
 
 /// For a target on mAP or mIoU.
@@ -168,7 +170,13 @@ fn present(sizing: &Sizing, measurement: Measurement) -> Outcome {
         .filter(|_| sizing.of_set.is_none())
         .map(|_| failures_block(sizing, &alternatives))
         .collect();
-    Outcome::new(summary, values, blocks).inconclusive_if(is_short)
+    let request = sizing.omits_undetected.then(|| {
+        "This sample cannot pass as it is: a results file omits the images without a detection, \
+         where the model may be blind. Name all the field's images with --images DIR, or with a \
+         table of them."
+            .into()
+    });
+    Outcome::new(summary, values, blocks).inconclusive_if(is_short).lacking(request)
 }
 
 fn sample_in_words(sizing: &Sizing, measurement: &Measurement) -> Option<String> {

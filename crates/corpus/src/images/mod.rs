@@ -156,10 +156,27 @@ impl Corpus {
         Some(self.image(image).attributes[column?].trim()).filter(|text| !data::is_unknown(text))
     }
 
-    /// Returns how many images of the first dataset have no value in this column.
-    pub fn unknown_cells(&self, name: &str) -> usize {
-        let column = self.column(&[name]);
-        self.members[0].iter().filter(|&&image| self.cell(image, column).is_none()).count()
+    /// Returns the first of these columns in which images of the first dataset have no value, with
+    /// the number of those images.
+    pub fn first_with_unknown_cells<'a>(
+        &self,
+        names: impl IntoIterator<Item = &'a String>,
+    ) -> Option<(&'a String, usize)> {
+        let unknown = |name: &'a String| {
+            let column = self.column(&[name]);
+            (
+                name,
+                self.members[0].iter().filter(|&&image| self.cell(image, column).is_none()).count(),
+            )
+        };
+        names.into_iter().map(unknown).find(|&(_, images)| images > 0)
+    }
+
+    /// Returns how many of the first dataset's images could be searched for copies, which takes pixels.
+    pub fn searched_for_copies(&self) -> Coverage {
+        let used = self.members[0].len();
+        let wanted = used + self.datasets[0].lost().count();
+        Coverage { wanted, used: if self.has_pixels { used } else { 0 } }
     }
 
     pub fn labels(&self, image: ImageId) -> &[usize] {

@@ -19,7 +19,7 @@ pub struct Categories {
 }
 
 /// Whether a column's values are likely to be people's names, which no report shows.
-fn names_people(column: &str) -> bool {
+pub fn names_people(column: &str) -> bool {
     const ROLES: [&str; 13] = [
         "photographer",
         "author",

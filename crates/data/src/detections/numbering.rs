@@ -23,19 +23,23 @@ impl<'a> ClassIndex<'a> {
         self.places.get(&class_key(self.map.resolve(name))).copied()
     }
 
-    /// Returns the classes that the dataset declares and has no annotation of. A parent category or
-    /// a background is no class.
-    pub fn unused(&self, dataset: &Dataset) -> Vec<String> {
+    /// Returns the classes that the dataset lists. A parent category or a background is no class.
+    pub fn declared(&self, dataset: &Dataset) -> Vec<String> {
         let is_class = |name: &&String| {
             !dataset.parent_classes.contains(name)
                 && !["background", "n/a", ""].contains(&class_key(name).trim_matches('_'))
         };
-        let declared = dataset.class_ids.values().chain(&dataset.listed_classes).filter(is_class);
+        let listed = dataset.class_ids.values().chain(&dataset.listed_classes).filter(is_class);
         let mut met = BTreeSet::new();
-        declared
+        listed
             .map(|name| self.map.resolve(name).to_owned())
-            .filter(|name| self.find(name).is_none() && met.insert(class_key(name)))
+            .filter(|name| met.insert(class_key(name)))
             .collect()
+    }
+
+    /// Returns those of them that it has no annotation of.
+    pub fn unused(&self, dataset: &Dataset) -> Vec<String> {
+        self.declared(dataset).into_iter().filter(|name| self.find(name).is_none()).collect()
     }
 
     /// Returns the number of classes, with those that are declared and have no box.

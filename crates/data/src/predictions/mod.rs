@@ -26,6 +26,9 @@ use crate::cells::LabelLists;
 use crate::table::{FILE, SPLIT, Side, is_among, side};
 use crate::{Clustering, Error, KEY, Levels, Result, Table, is_missing};
 
+/// The label of an image that fits none of the classes, so that any answer is wrong.
+pub const NO_CLASS: &str = "(no class)";
+
 const BATCHES: &str = "Read each list as the answer for one image, which is right only if all of it \
                        is. If a row holds a batch, write a row for each image.";
 

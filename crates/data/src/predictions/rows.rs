@@ -23,6 +23,8 @@ pub struct Counts {
     pub missing: usize,
     pub notes: Vec<String>,
     pub skipped: Vec<Skipped>,
+    /// The rows that `unlabelled` counts.
+    pub unlabelled_rows: Option<Table>,
 }
 
 /// Numbers values from 0 in the order met. Each `None` gets a number of its own.
@@ -56,6 +58,10 @@ impl Table {
         Ok(self
             .column(&[FILE, &["image_id"]].concat())?
             .map(|column| number_distinct(names(column))))
+    }
+
+    pub fn split_column(&self) -> Result<Option<usize>> {
+        self.column(SPLIT)
     }
 
     /// Those that it calls training data.
@@ -106,8 +112,26 @@ impl Table {
 }
 
 impl Counts {
-    /// Removes the rows that fail the test, and names each under `skipped`.
-    pub fn keep(&mut self, table: &mut Table, reason: &str, test: impl Fn(Row) -> bool) -> usize {
+    /// Removes the rows that fail the test, names each under `skipped`, and returns them.
+    pub fn keep(
+        &mut self,
+        table: &mut Table,
+        reason: &str,
+        test: impl Fn(Row) -> bool,
+    ) -> Option<Table> {
+        let removed = table.split_off(test)?;
+        self.skip(&removed, reason);
+        Some(removed)
+    }
+
+    /// Removes the rows that have no truth to be scored against.
+    pub fn keep_labelled(&mut self, table: &mut Table, reason: &str, test: impl Fn(Row) -> bool) {
+        self.unlabelled_rows = self.keep(table, reason, test);
+        self.unlabelled = self.unlabelled_rows.as_ref().map_or(0, Table::len);
+    }
+
+    /// Names each row of the table under `skipped`.
+    pub fn skip(&mut self, table: &Table, reason: &str) {
         let key = table.key_column().ok();
         let skipped = |row: Row| {
             let name = key.map(|key| row.cell(key)).filter(|name| !name.is_empty());
@@ -116,8 +140,7 @@ impl Counts {
                 reason: reason.into(),
             }
         };
-        self.skipped.extend(table.rows().filter(|&row| !test(row)).map(skipped));
-        table.retain(test)
+        self.skipped.extend(table.rows().map(skipped));
     }
 }
 
@@ -132,7 +155,7 @@ pub fn keep_scored_rows(table: &mut Table, columns: &Columns, counts: &mut Count
     let is_label = columns.label_column(table)? == Some(deciding) && columns.loss.is_none();
     let is_filled = |cell: &str| !["", "?"].contains(&cell) && (is_label || !is_missing(cell));
     let reason = format!("nothing under `{}`", table.columns[deciding]);
-    counts.unlabelled += counts.keep(table, &reason, |row| is_filled(row.cell(deciding)));
+    counts.keep_labelled(table, &reason, |row| is_filled(row.cell(deciding)));
     let Some(images) = table.image_numbers(&columns.cluster)? else { return Ok(()) };
     counts.doubled = images.len() - images.iter().max().map_or(0, |last| *last as usize + 1);
     if counts.doubled > 0 {
@@ -157,6 +180,7 @@ pub fn keep_scored_rows(table: &mut Table, columns: &Columns, counts: &mut Count
         let are_objects = further_labels >= 10 && 10 * further_labels > counts.doubled;
         let repeats =
             counts.keep(table, "repeats an earlier row", |row| are_objects || is_first[row.place]);
+        let repeats = repeats.map_or(0, |rows| rows.len());
         counts.notes.extend((counts.doubled > repeats).then(|| {
             format!(
                 "Scored {} for an image that already has another; an image's rows count as one \

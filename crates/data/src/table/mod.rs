@@ -34,6 +34,7 @@ const UNCLOSED_QUOTE: &str =
 const ROWS_SEARCHED_FOR_HEADER: usize = 50;
 
 /// Held by column, so that a million rows take little more memory than their text.
+#[derive(Clone)]
 pub struct Table {
     pub path: PathBuf,
     pub columns: Vec<String>,
@@ -63,7 +64,7 @@ pub(crate) struct Submission {
     pub(crate) own_columns: usize,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Cells {
     text: String,
     ends: Vec<u32>,
@@ -305,6 +306,14 @@ impl Table {
             self.origins = kept.iter().map(|&row| self.origins[row]).collect();
         }
         removed
+    }
+
+    /// Keeps the rows that pass the test, and returns a table of the others if there are any.
+    pub fn split_off(&mut self, test: impl Fn(Row) -> bool) -> Option<Self> {
+        let mut others = (!self.rows().all(&test)).then(|| self.clone())?;
+        others.retain(|row| !test(row));
+        self.retain(test);
+        Some(others)
     }
 
     pub fn len(&self) -> usize {

@@ -48,6 +48,7 @@ impl Method {
 pub struct ForecastAttempt {
     pub method: Method,
     pub forecast: Result<Forecast, Withheld>,
+    pub difference: Option<String>,
 }
 
 pub struct Withheld {
@@ -216,6 +217,7 @@ pub fn all(evaluation: &Evaluation) -> Vec<ForecastAttempt> {
             (Method::SecondOpinion, Some(field)) => {
                 return ForecastAttempt {
                     method,
+                    difference: None,
                     forecast: second_opinion::forecast(evaluation, field),
                 };
             }
@@ -229,7 +231,7 @@ pub fn all(evaluation: &Evaluation) -> Vec<ForecastAttempt> {
         } else {
             forecast
         };
-        ForecastAttempt { method, forecast: forecast.map_err(Withheld::from) }
+        ForecastAttempt { method, difference: None, forecast: forecast.map_err(Withheld::from) }
     };
     evaluation.deployment.methods.iter().map(attempt).collect()
 }

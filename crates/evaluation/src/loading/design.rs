@@ -1,5 +1,7 @@
 //! How a table's rows were drawn: from the options, from a plan's own columns, and from the images.
 
+use std::sync::Arc;
+
 use corpus::relations::join_numberings;
 use corpus::{Error, Result};
 use data::predictions::number_distinct;
@@ -16,7 +18,7 @@ use crate::sampling::file::{self, Recorded};
 
 /// `seen` gives each row's cluster of copies and neighbouring frames.
 pub(super) fn of_test(
-    table: Table,
+    table: Arc<Table>,
     stated: &SamplingConfig,
     clustering: &Clustering,
     cluster_columns: &[String],
@@ -145,7 +147,7 @@ pub(super) fn of_test(
         );
         return Err(Error::about(&table.path, problem));
     }
-    notes.extend(plan.as_ref().map(|Recorded { design, seed, count: drawn }| {
+    notes.extend(plan.as_ref().map(|Recorded { design, seed, count: drawn, .. }| {
         match table.len() == *drawn {
             true => format!("It is a probability sample from `plan` ({design}, seed {seed})."),
             false => format!(
@@ -167,7 +169,7 @@ pub(super) fn of_further(table: Table, options: &TrustConfig) -> Result<Sample> 
     let (clustering, stated) =
         (&options.input.cluster, SamplingConfig { weight, ..SamplingConfig::default() });
     let cluster_columns = clustering.of_table(&table, None);
-    of_test(table, &stated, clustering, &cluster_columns, None)
+    of_test(Arc::new(table), &stated, clustering, &cluster_columns, None)
 }
 
 /// The rows whose cluster was sure to be drawn, as far as the table shows.

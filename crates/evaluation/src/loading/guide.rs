@@ -26,7 +26,7 @@ pub struct Guide {
 /// Without a field in the options, it only reads the test set.
 pub fn read_guide(mut options: TrustConfig, loader: &Loader) -> Result<Guide> {
     let masks = options.deployment.field.take_if(|_| is_folder_of_masks(&options.predictions));
-    let (mut test, _) = super::read(&options, &[Input::FieldFeatures], loader)?;
+    let (test, _) = super::read(&options, &[Input::FieldFeatures], loader)?;
     if let Some((folder, task)) = masks.zip(test.task.segmentation()) {
         let (images, risks) = of_masks(&folder, task, loader)?;
         return Ok(Guide { test, risks: Some(risks), images: Some(images), notes: Vec::new() });
@@ -38,8 +38,9 @@ pub fn read_guide(mut options: TrustConfig, loader: &Loader) -> Result<Guide> {
         let advice = "--test guides by the model's answers on the field, which this lacks; add them, or leave out --test";
         Error::about(&field.sample.table.path, advice)
     })?;
-    let field = test.deployment.field.take().filter(|field| field.detections.is_some());
-    let (images, notes) = field.map(|own| (own.sample.table, own.sample.notes)).unzip();
+    let listed = Some(&field.sample).filter(|_| field.detections.is_some());
+    let (images, notes) =
+        listed.map(|sample| (Table::clone(&sample.table), sample.notes.clone())).unzip();
     Ok(Guide { test, risks: Some(risks), images, notes: notes.unwrap_or_default() })
 }
 

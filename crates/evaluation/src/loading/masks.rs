@@ -37,7 +37,7 @@ pub(super) fn rows(
     let answered: BTreeSet<usize> = (0..files.len()).filter(|&own| files[own].is_some()).collect();
     let mut table = answered_rows(dataset, &answered, "masks", plan, options, counts)?;
     let has_files = dataset.images.iter().any(|image| !image.masks.is_empty());
-    counts.unlabelled = counts.keep(&mut table, "it has no true mask", |row| {
+    counts.keep_labelled(&mut table, "it has no true mask", |row| {
         !has_files || !dataset.images[row.origin()].masks.is_empty()
     });
     if table.is_empty() {

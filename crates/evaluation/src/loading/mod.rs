@@ -11,6 +11,9 @@ mod comparison;
 mod deployment;
 mod design;
 mod field_detections;
+mod frame;
+mod gaps;
+mod groups;
 mod guide;
 mod images;
 mod margins;
@@ -21,18 +24,22 @@ mod population;
 mod reader;
 mod target;
 
-use corpus::Result;
+use std::sync::Arc;
+
 use corpus::images::Input;
 use corpus::loading::Loader;
 use corpus::relations::leaks::Leaked;
+use corpus::{Corpus, Result};
 use report::ScanSummary;
 
 use crate::attribute::Attribute;
 use crate::config::TrustConfig;
-use crate::input::{Evaluation, Requirement};
+use crate::gaps::Gaps;
+use crate::input::{Evaluation, Inputs, Sample};
 use crate::sampling::file::{Rounds, at_each_look};
 use crate::subgroups::Subgroup;
 use crate::task::Task;
+use crate::threshold::{Rate, Requirement};
 use reader::{Outputs, Predicted, TestSetReader, named_columns, read_dataset};
 
 pub use audited::read_audited;
@@ -91,53 +98,81 @@ pub fn read(
     let comparison = comparison::read(&mut reader, &mut task, corpus.as_ref(), loader)?;
     let population = population::read(&reader, &mut task)?;
 
-    let TestSetReader { table, mut counts, rounds, cluster_columns, .. } = reader;
-    let seen = corpus.as_ref().filter(|corpus| corpus.has_pixels);
+    let mut test = read_sample(&mut reader, corpus.as_ref())?;
+    let classes = frame::classes(&reader, &task, training.as_ref());
+    let (frame, frame_kind) = frame::read(&reader, &test, &deployment, &by, &classes)?;
+    let is_label = |name: &String| reader.column(name).ok() == reader.column("label").ok();
+    let has_pixels = corpus.as_ref().is_some_and(|corpus| corpus.has_pixels);
+    let gaps = Gaps {
+        classes: classes.absent,
+        is_by_class: !by_class.is_empty()
+            || kind == Predicted::Classes
+                && options.by.iter().any(|name| reader.column(name).is_ok() && is_label(name)),
+        is_ceiling_guessed: options.columns.loss.is_some() && options.columns.max_loss.is_none(),
+        needs_training_pixels: options.train.is_some() || training.is_some() && has_pixels,
+        ..gaps::read(&reader, &task, &by, &test, &deployment)?
+    };
+    let weights = test.design.weights().to_vec();
+    task.tallies(None).map_or(Ok(()), |tallies| design::weigh(&tallies, &mut test))?;
+    deployment::check_estimator(&mut deployment, options)?;
+    let required = [(Rate::Recall, options.min_recall), (Rate::Precision, options.min_precision)];
+    let inputs = Inputs {
+        training: training.zip(corpus.as_ref().map(Leaked::find)),
+        confidence: at_each_look(
+            options.run.confidence,
+            test.rounds.map_or(1, |rounds| rounds.planned),
+        ),
+        seed: options.run.seed,
+        task,
+        counts: reader.counts,
+        comparison,
+        by,
+        corpus,
+        deployment,
+        target,
+        population,
+        frame,
+        frame_kind,
+        gaps,
+        requirements: required
+            .into_iter()
+            .filter_map(|(rate, least)| Some(Requirement { rate, least: least? }))
+            .collect(),
+    };
+    let evaluation = Evaluation {
+        test,
+        weights,
+        subgroups,
+        excluded: Default::default(),
+        inputs: Arc::new(inputs),
+    };
+    Ok((evaluation, scan))
+}
+
+/// Returns the scored rows with their design, in which each image still weighs as a whole.
+fn read_sample(reader: &mut TestSetReader, corpus: Option<&Corpus>) -> Result<Sample> {
+    let TestSetReader { options, table, counts, cluster_columns, plan, unjoined, .. } = reader;
+    let seen = corpus.filter(|corpus| corpus.has_pixels);
     let clusters = seen.map(|corpus| (0..table.len()).map(|row| corpus.cluster(row)).collect());
     let mut test = design::of_test(
-        table,
+        table.clone(),
         &options.sampling,
         &options.input.cluster,
-        &cluster_columns,
+        cluster_columns,
         clusters,
     )?;
     test.notes.splice(..0, counts.notes.drain(..));
-    test.rounds = rounds;
-    let confidence = at_each_look(options.run.confidence, rounds.map_or(1, |own| own.planned));
-    test.notes.extend(rounds.map(|Rounds { done, planned }| {
-    format!("Scored {done} of its {planned} rounds. So that you may stop after any, each look has {}.", words::confidence(confidence))
-}));
-    // A detector may rightly have nothing to say of an image.
-    let lacks_rows = kind == Predicted::Classes && options.data.is_some() && counts.missing > 0;
-    if test.is_random && (counts.unlabelled > 0 || lacks_rows) {
+    test.rounds = plan.as_ref().and_then(|plan| plan.rounds);
+    test.notes.extend(test.rounds.filter(|rounds| rounds.done > 0).map(|Rounds { done, planned }| {
+        let each = words::confidence(at_each_look(options.run.confidence, planned));
+        format!("Scored {done} of its {planned} rounds. So that you may stop after any, each look has {each}.")
+    }));
+    if test.is_random && (counts.unlabelled > 0 || plan.is_none() && unjoined.images.is_some()) {
         test.is_random = false;
         test.notes.push(
             "Some of the sample is not scored, so it is no longer a random one. Complete it."
                 .into(),
         );
     }
-    let weights = test.design.weights().to_vec();
-    task.tallies(None).map_or(Ok(()), |tallies| design::weigh(&tallies, &mut test))?;
-    deployment::check_estimator(&mut deployment, options)?;
-    let evaluation = Evaluation {
-        training: training.zip(corpus.as_ref().map(Leaked::find)),
-        confidence,
-        seed: options.run.seed,
-        test,
-        weights,
-        task,
-        counts,
-        comparison,
-        by,
-        subgroups,
-        corpus,
-        deployment,
-        target,
-        population,
-        requirement: options
-            .min_recall
-            .map(Requirement::Recall)
-            .or(options.min_precision.map(Requirement::Precision)),
-    };
-    Ok((evaluation, scan))
+    Ok(test)
 }

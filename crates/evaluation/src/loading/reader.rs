@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use corpus::loading::{Loader, sources};
 use corpus::places::{self, Places};
@@ -11,10 +12,10 @@ use data::predictions::{Columns, Counts, keep_scored_rows};
 use data::{ClassMap, Dataset, ReadOptions, Split, Table, Unit, column_key};
 use words::count;
 
-use super::{boxes, masks, plan};
+use super::plan::Plan;
+use super::{boxes, masks};
 use crate::attribute::Attribute;
 use crate::config::TrustConfig;
-use crate::sampling::file::{Rounds, keep_complete_rounds};
 
 /// What a model gives for an image.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,19 +44,30 @@ impl Outputs {
     }
 }
 
+#[derive(Default)]
+pub(super) struct Unjoined {
+    /// The table's rows that have a label of their own, and no image in the dataset.
+    pub(super) rows: Option<Table>,
+    /// The dataset's images that no row is about, in the splits that others are about.
+    pub(super) images: Option<Table>,
+}
+
 /// The test set as it is being read.
 pub(super) struct TestSetReader<'a> {
     pub(super) options: &'a TrustConfig,
+    pub(super) predicted: Predicted,
     pub(super) columns: Columns,
     pub(super) map: ClassMap,
-    pub(super) table: Table,
+    pub(super) table: Arc<Table>,
     pub(super) counts: Counts,
     /// What `--data` names, with each row's place in it.
     pub(super) dataset: Option<(Dataset, Vec<usize>)>,
     /// Where the table's files are, if not beside it.
     pub(super) folder: Option<PathBuf>,
     pub(super) places: Places,
-    pub(super) rounds: Option<Rounds>,
+    pub(super) plan: Option<Plan>,
+    /// What did not pair off when a classifier's table was joined to `--data`.
+    pub(super) unjoined: Unjoined,
     /// The table's columns that tie its rows into clusters.
     pub(super) cluster_columns: Vec<String>,
     /// The images of the rows that the table marks as training data, if it has others to score.
@@ -80,13 +92,10 @@ impl<'a> TestSetReader<'a> {
         if !has_boxes && options.max_detections.is_some() {
             return Err(Error::about(path, "holds no detections; leave out --max-detections"));
         }
-        let plan = options
-            .plan
-            .as_deref()
-            .zip(dataset.as_ref())
-            .map(|(path, dataset)| plan::read(path, dataset));
-        let (plan, mut rounds) =
-            plan.transpose()?.map_or((None, None), |(plan, rounds)| (Some(plan), rounds));
+        let planned = options.plan.as_deref().zip(dataset.as_ref());
+        let planned =
+            planned.map(|(path, dataset)| Plan::of_annotations(path, dataset, &mut counts));
+        let (mut plan, drawn) = planned.transpose()?.unzip();
         let (mut table, outputs) = match (&mut dataset, has_boxes) {
             (None, _) if has_masks => {
                 return Err(Error::about(
@@ -96,7 +105,7 @@ impl<'a> TestSetReader<'a> {
             }
             (Some(dataset), _) if has_masks => {
                 let (table, files) =
-                    masks::rows(dataset, plan.as_ref(), options, loader, &mut counts)?;
+                    masks::rows(dataset, drawn.as_ref(), options, loader, &mut counts)?;
                 (table, Outputs::Masks(files))
             }
             (None, true) => {
@@ -109,12 +118,12 @@ impl<'a> TestSetReader<'a> {
             (Some(dataset), true) => {
                 dataset.classes.extend(ClassIndex::new(dataset, &map).unused(dataset));
                 let mut detections = Detections::read(path, dataset)?;
-                if let Some(plan) = &plan {
-                    detections.keep_images_of(plan)?;
+                if let Some(drawn) = &drawn {
+                    detections.keep_images_of(drawn)?;
                 }
                 boxes::fit(&mut detections, dataset, options)?;
                 (
-                    boxes::rows(dataset, &detections, plan.as_ref(), options, &mut counts)?,
+                    boxes::rows(dataset, &detections, drawn.as_ref(), options, &mut counts)?,
                     Outputs::Detections(detections),
                 )
             }
@@ -126,9 +135,12 @@ impl<'a> TestSetReader<'a> {
             }
             (_, false) => (columns.read_table(path, &named_columns(options))?, Outputs::Table),
         };
-        if let (Some(dataset), Outputs::Table) = (&dataset, &outputs) {
-            join_dataset(&mut table, dataset, &columns, &mut counts)?;
-        }
+        let unjoined = match (&dataset, &outputs) {
+            (Some(dataset), Outputs::Table) => {
+                join_dataset(&mut table, dataset, &columns, &mut counts)?
+            }
+            _ => Unjoined::default(),
+        };
         for path in &options.input.metadata {
             let other = columns.read_table(path, &named_columns(options))?;
             let places = table.places_in(&other)?;
@@ -142,11 +154,7 @@ impl<'a> TestSetReader<'a> {
                 training_rows = images_for_training(&table, &columns, options, folder.as_deref())?;
             }
             counts.notes.extend(table.keep_split(options.split.as_deref())?);
-            let filled = columns.deciding_column(&table).ok();
-            let is_labelled = |row: &data::Row| {
-                filled.is_some_and(|column| !["", "?"].contains(&row.cell(column)))
-            };
-            rounds = keep_complete_rounds(&mut table, |rows| rows.iter().all(is_labelled))?;
+            plan = Plan::of_labels(&mut table, &columns, &mut counts)?;
             keep_scored_rows(&mut table, &columns, &mut counts)?;
         }
         let places = match (&dataset, &outputs) {
@@ -165,14 +173,16 @@ impl<'a> TestSetReader<'a> {
         Ok((
             Self {
                 options,
+                predicted: outputs.kind(),
                 columns,
                 map,
-                table,
+                table: Arc::new(table),
                 counts,
                 dataset,
                 folder,
                 places,
-                rounds,
+                plan,
+                unjoined,
                 cluster_columns,
                 training_rows,
             },
@@ -187,13 +197,18 @@ impl<'a> TestSetReader<'a> {
         Ok(label.map_or_else(|| self.table.required(&[name]), Ok)?)
     }
 
-    /// `None` for what follows from an image's country. A column of countries is read by its names and codes.
-    pub(super) fn stated_attribute(&self, name: &str) -> Result<Option<Attribute>> {
+    /// Whether an attribute follows from each image's country. A column of countries is read by its
+    /// names and codes.
+    pub(super) fn is_derived(&self, name: &str) -> bool {
         let is_of_countries = name.eq_ignore_ascii_case("country")
             && self.places.countries.iter().any(Option::is_some);
-        let is_derived = is_of_countries
-            || places::attribute(name).is_some() && self.table.column(&[name])?.is_none();
-        (!is_derived).then(|| self.attribute(name)).transpose()
+        is_of_countries
+            || places::attribute(name).is_some() && matches!(self.table.column(&[name]), Ok(None))
+    }
+
+    /// Returns `None` for an attribute that is derived.
+    pub(super) fn stated_attribute(&self, name: &str) -> Result<Option<Attribute>> {
+        (!self.is_derived(name)).then(|| self.attribute(name)).transpose()
     }
 
     pub(super) fn place_attribute(&self, name: &str, corpus: Option<&Corpus>) -> Result<Attribute> {
@@ -313,19 +328,23 @@ pub(super) fn join_dataset(
     dataset: &Dataset,
     columns: &Columns,
     counts: &mut Counts,
-) -> Result<()> {
+) -> Result<Unjoined> {
     let mut other = Table::of_dataset(dataset, &dataset.root)?;
-    if columns.label_column(table)?.is_some() {
+    let has_labels = columns.label_column(table)?.is_some();
+    if has_labels {
         columns.remove_truth(&mut other, None);
     }
     let places = table.places_in(&other)?;
     table.extend_from(&other, &places);
-    counts.unmatched =
+    let rows =
         counts.keep(table, "the dataset has no such image", |row| places[row.place].is_some());
+    counts.unmatched = rows.as_ref().map_or(0, Table::len);
     let answered: HashSet<usize> = places.into_iter().flatten().collect();
     let splits: HashSet<_> = answered.iter().map(|&place| &dataset.images[place].split).collect();
-    counts.missing = dataset.images.iter().filter(|image| splits.contains(&image.split)).count()
-        - answered.len();
+    other.retain(|row| {
+        splits.contains(&dataset.images[row.place].split) && !answered.contains(&row.place)
+    });
+    counts.missing = other.len();
     counts.notes.push(format!(
         "Joined {} to {} by file name.",
         count(table.len(), "row"),
@@ -335,5 +354,8 @@ pub(super) fn join_dataset(
         (counts.missing > 0)
             .then(|| format!("No row is about {} of it.", count(counts.missing, "image"))),
     );
-    Ok(())
+    Ok(Unjoined {
+        rows: rows.filter(|_| has_labels),
+        images: Some(other).filter(|images| !images.is_empty()),
+    })
 }

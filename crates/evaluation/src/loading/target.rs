@@ -57,5 +57,7 @@ pub(super) fn read(
         demand_rate,
         is_timed,
         min_gamma,
+        // A miss rate is counted at --threshold, and one claim has one threshold.
+        has_fixed_threshold: options.columns.threshold.is_some() || least.is_none(),
     }))
 }

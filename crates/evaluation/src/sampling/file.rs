@@ -9,9 +9,13 @@ use data::{Row, Table};
 use stats::Confidence;
 
 use super::Drawn;
+use super::frame::Frame;
 
-/// Version 2 adds guided designs and rounds. A plan without them is written as version 1.
-const VERSION: f64 = 2.0;
+/// Version 2 adds guided designs and rounds, and version 3 the frame.
+const VERSION: u32 = 3;
+const FIRST_VERSION_WITH_FRAME: f64 = 3.0;
+/// A longer record of the frame stands in the first row alone.
+const LONGEST_REPEATED_FRAME: usize = 1000;
 const RECORD: [&str; 4] = ["plan_version", "plan_design", "plan_seed", "plan_count"];
 pub const STRATUM: &str = "plan_stratum";
 pub const CLUSTER: &str = "plan_cluster";
@@ -20,6 +24,9 @@ pub const CERTAIN: &str = "plan_certain";
 pub const ROUND: &str = "plan_round";
 /// How many field images were ranked by risk, if they were a random sample of the field.
 pub const POOL: &str = "plan_pool";
+pub const FRAME: &str = "plan_population";
+/// Annotators write `yes` here for an image in which they found no object.
+pub const EMPTY: &str = "empty";
 pub const GUIDED: &str = "guided";
 pub const PROBABILITY: &str = "inclusion_probability";
 
@@ -28,6 +35,9 @@ pub struct Recorded {
     pub seed: String,
     /// The rows that were drawn.
     pub count: usize,
+    pub frame: Option<Frame>,
+    /// Its version records a frame, and no row holds that any more.
+    pub has_lost_frame: bool,
 }
 
 /// Of a plan that may be judged after each round.
@@ -35,6 +45,13 @@ pub struct Recorded {
 pub struct Rounds {
     pub done: usize,
     pub planned: usize,
+}
+
+/// The rounds after the last that is scored.
+pub struct LaterRounds {
+    pub rounds: Rounds,
+    /// Their rows, which weigh as the scored ones do.
+    pub rows: Option<Table>,
 }
 
 /// The chance of a false verdict is shared among the looks at a plan (Bonferroni).
@@ -47,11 +64,12 @@ pub fn is_plan(path: &Path) -> bool {
     data::is_table(path) && Table::read(path, &RECORD).is_ok_and(has_record)
 }
 
-/// Makes a plan of the rounds before the first that is not complete. Without one it stays as it is.
+/// Makes a plan of the rounds before the first that is not complete. Without a complete round, or
+/// with rows missing, it stays whole.
 pub fn keep_complete_rounds(
     table: &mut Table,
     is_complete: impl Fn(&[Row]) -> bool,
-) -> Result<Option<Rounds>> {
+) -> Result<Option<LaterRounds>> {
     let Some((plan, column)) = Recorded::read(table)?.zip(table.column(&[ROUND])?) else {
         return Ok(None);
     };
@@ -63,7 +81,7 @@ pub fn keep_complete_rounds(
     };
     let done = (1..=planned).take_while(|&round| is_complete(&of_round(round))).count();
     if done == 0 || plan.count != table.len() {
-        return Ok(None);
+        return Ok(Some(LaterRounds { rounds: Rounds { done: 0, planned }, rows: None }));
     }
     let is_kept = |row: Row| rounds[row.place] as usize <= done;
     let (stratum, probability) = (table.column(&[STRATUM])?, table.required(&[PROBABILITY])?);
@@ -79,9 +97,9 @@ pub fn keep_complete_rounds(
     };
     let chances = Vec::from_iter(table.rows().map(lowered));
     table.replace_column(probability, chances);
-    table.retain(is_kept);
+    let rows = table.split_off(is_kept);
     table.replace_column(table.required(&RECORD[3..])?, vec![table.len().to_string(); table.len()]);
-    Ok(Some(Rounds { done, planned }))
+    Ok(Some(LaterRounds { rounds: Rounds { done, planned }, rows }))
 }
 
 impl Recorded {
@@ -91,7 +109,7 @@ impl Recorded {
         };
         let wanted = "a plan's version that this secondpoll knows (upgrade it, or remove rows \
                       that were added)";
-        table.numbers(version, wanted, |version| version <= VERSION)?;
+        let versions = table.numbers(version, wanted, |version| version <= VERSION.into())?;
         table.required(&[PROBABILITY])?;
         let [design, seed, count] = [1, 2, 3].map(|place| {
             let column = table.required(&[RECORD[place]])?;
@@ -112,12 +130,22 @@ impl Recorded {
                 table.required(&[column])?;
             }
         }
-        Ok(Some(Self { design, seed: seed?, count: data::number(&count?).unwrap_or(0.0) as usize }))
+        let frame = table
+            .column(&[FRAME])?
+            .and_then(|column| table.cells(column).find_map(Frame::from_cell));
+        Ok(Some(Self {
+            design,
+            seed: seed?,
+            count: data::number(&count?).unwrap_or(0.0) as usize,
+            has_lost_frame: frame.is_none() && versions[0] >= FIRST_VERSION_WITH_FRAME,
+            frame,
+        }))
     }
 
     /// Takes the columns of an earlier plan out of a table that is drawn from again.
     pub fn remove_from(table: &mut Table) {
-        for name in RECORD.into_iter().chain([STRATUM, CLUSTER, CERTAIN, ROUND, POOL, PROBABILITY])
+        for name in
+            RECORD.into_iter().chain([STRATUM, CLUSTER, CERTAIN, ROUND, POOL, FRAME, PROBABILITY])
         {
             table
                 .column(&[name])
@@ -130,13 +158,9 @@ impl Recorded {
 
     /// The header, and then the drawn rows. `blanks` gives the columns to fill in.
     pub fn cells(&self, table: &Table, drawn: &[Drawn], blanks: &[&str]) -> Vec<Vec<String>> {
-        let needed = if self.design.contains(GUIDED) || self.design.contains("rounds") {
-            VERSION
-        } else {
-            1.0
-        };
+        let frame = self.frame.as_ref().map(Frame::to_cell).unwrap_or_default();
         let first = table.columns.iter().take_while(|name| !name.starts_with("plan_")).count();
-        let line = |mut cells: Vec<String>, blanks: Vec<String>, record: [String; 5]| {
+        let line = |mut cells: Vec<String>, blanks: Vec<String>, record: [String; 6]| {
             cells.splice(first..first, blanks);
             Vec::from_iter(cells.into_iter().chain(record))
         };
@@ -144,16 +168,21 @@ impl Recorded {
         let header = line(
             table.columns.clone(),
             blanks.iter().map(|&name| name.into()).collect(),
-            [PROBABILITY, version, design, seed, count].map(String::from),
+            [PROBABILITY, version, design, seed, count, FRAME].map(String::from),
         );
-        let rows = drawn.iter().map(|&Drawn { row, chance, .. }| {
+        let rows = drawn.iter().enumerate().map(|(place, &Drawn { row, chance, .. })| {
             let cells = (0..table.columns.len()).map(|column| table.row(row).cell(column).into());
             let record = [
                 (chance as f32).to_string(),
-                needed.to_string(),
+                VERSION.to_string(),
                 self.design.clone(),
                 self.seed.clone(),
                 self.count.to_string(),
+                if place == 0 || frame.len() <= LONGEST_REPEATED_FRAME {
+                    frame.clone()
+                } else {
+                    String::new()
+                },
             ];
             line(cells.collect(), vec![String::new(); blanks.len()], record)
         });

@@ -2,6 +2,7 @@
 
 pub mod certainty;
 pub mod file;
+pub mod frame;
 pub mod guided;
 
 use learn::Random;

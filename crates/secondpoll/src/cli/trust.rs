@@ -32,6 +32,7 @@ pub(super) const REPLICATE_EXAMPLES: &str = "Example:
   secondpoll replicate scores.csv --original top1 --new top1_v2 --html replication.html";
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("of_field").multiple(true).args(["field", "plan"]))]
 pub(crate) struct Trust {
     /// A table with a row for each test image; COCO results, YOLO text or a table of boxes; or a folder of masks
     #[arg(value_name = "PREDICTIONS", value_hint = clap::ValueHint::AnyPath)]
@@ -68,11 +69,11 @@ pub(crate) struct Trust {
     /// The lowest mIoU that is acceptable
     #[arg(long, value_name = "RATE", group = "limit", value_parser = values::rate)]
     pub(crate) min_miou: Option<f64>,
-    /// Choose the score threshold at which a detector finds this share of the objects
+    /// Choose the score threshold at which a detector finds this share of the objects. A verdict requires it too
     #[arg(long, value_name = "RATE", value_parser = values::rate)]
     pub(crate) min_recall: Option<f64>,
-    /// Choose the score threshold at which this share of its detections is right
-    #[arg(long, value_name = "RATE", conflicts_with = "min_recall", value_parser = values::rate)]
+    /// Choose the score threshold at which this share of its detections is right. A verdict requires it too
+    #[arg(long, value_name = "RATE", value_parser = values::rate)]
     pub(crate) min_precision: Option<f64>,
     /// Write a table with a row for each true object and each false detection
     #[arg(long, value_name = "FILE.csv", requires = "data")]
@@ -111,7 +112,7 @@ pub(crate) struct Columns {
     /// A graded loss of 0 or more, in place of right and wrong
     #[arg(long, value_name = "COLUMN")]
     pub(crate) loss: Option<String>,
-    /// The largest that the loss can be [default: 1, or the largest seen]
+    /// The largest that the loss can be, without which no target passes [default: 1, or the largest seen]
     #[arg(long, value_name = "N", requires = "loss", value_parser = values::amount)]
     pub(crate) max_loss: Option<f64>,
     /// The class that false positives and false negatives refer to
@@ -151,8 +152,8 @@ pub(crate) struct DeploymentOptions {
     /// Images from deployment, as a table, a folder or shards, or a detector's results there. Its labels are never read
     #[arg(long, value_name = "TABLE")]
     pub(crate) field: Option<PathBuf>,
-    /// Where the field's images are, if not where the test's are
-    #[arg(long, value_name = "DIR", requires = "field")]
+    /// Where the field's images are, if not where the test's are; for a detector, all of them or a table of them
+    #[arg(long, value_name = "DIR", requires = "of_field")]
     pub(crate) field_images: Option<PathBuf>,
     /// Reweight the test set to the field on these columns; `label` corrects the class mix
     #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', requires = "field")]
@@ -224,7 +225,7 @@ pub(crate) struct Plan {
     #[arg(long, value_name = "N", default_value_t = 1, requires = "from", conflicts_with = "cluster",
           value_parser = clap::value_parser!(u8).range(1..=20))]
     pub(crate) rounds: u8,
-    /// Where the images of the table are
+    /// Where the images of the table are; for a detector, all the field's images or a table of them
     #[arg(long, value_name = "DIR", requires = "from")]
     pub(crate) images: Option<PathBuf>,
     /// The frames to take from each second of a video [default: 1]

@@ -1,5 +1,6 @@
 //! From a report and the gates that were set to an exit status.
 
+use corpus::output;
 use report::{Priority, PriorityKind, Report, Severity, Status};
 
 pub(super) fn exit_status(content: &Report, fail_on: Option<Status>, max_cost: Option<f64>) -> u8 {
@@ -22,6 +23,9 @@ fn by_cost(content: &Report, limit: f64) -> u8 {
         None => priority.findings.iter().any(|id| fails(id) || id.starts_with("shortcuts/")),
     };
     let is_unknown = new().filter(|priority| priority.kind == PriorityKind::Major).any(may_exceed);
+    if is_unknown {
+        output::tell("A priority may cost more than --max-cost, so the gate cannot pass.");
+    }
     if is_unknown || by_severity(content, Some(Status::Fail)) == 3 { 3 } else { 0 }
 }
 

@@ -10,6 +10,7 @@ use evaluation::config::TrustConfig;
 use evaluation::input::Sample;
 use evaluation::target::ConditionStatus;
 use evaluation::task::Task;
+use evaluation::verdict::Blocker;
 use evaluation::{Assessment, Evaluation};
 use report::{DatasetSummary, Report, SkippedFile};
 use serde_json::Value;
@@ -185,6 +186,9 @@ fn next(options: &TrustConfig, evaluation: &Assessment) -> String {
         }
         (None, Some(verdict))
             if evaluation.error_target().is_some()
+                && verdict.blockers.iter().all(|blocker| {
+                    matches!(blocker, Blocker::Unmet(_) | Blocker::BelowMinGamma(_))
+                })
                 && (verdict.standing == ConditionStatus::Open
                     || verdict.standing == ConditionStatus::Holds
                         && !evaluation.test.is_random) =>

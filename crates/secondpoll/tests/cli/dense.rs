@@ -13,16 +13,20 @@ pub type Placed = (usize, usize, [f64; 4]);
 impl Sandbox {
     /// `truth.json` for images of 400 x 400 pixels, and `results.json`.
     pub fn detected(&self, images: usize, truths: &[Placed], found: &[(Placed, f64)]) {
+        self.annotated("truth.json", 0..images, truths);
+        self.results("results.json", found);
+    }
+
+    pub fn annotated(&self, name: &str, images: impl Iterator<Item = usize>, truths: &[Placed]) {
         let entry = |&(image, class, bbox): &Placed| json!({"image_id": image, "category_id": class, "bbox": bbox});
         let image =
             |id| json!({"id": id, "file_name": format!("{id}.jpg"), "width": 400, "height": 400});
         let truth = json!({
-            "images": Value::from_iter((0..images).map(image)),
+            "images": Value::from_iter(images.map(image)),
             "annotations": Value::from_iter(truths.iter().map(entry)),
             "categories": [{"id": 0, "name": "car"}, {"id": 1, "name": "van"}],
         });
-        self.write("truth.json", truth.to_string());
-        self.results("results.json", found);
+        self.write(name, truth.to_string());
     }
 
     pub fn results(&self, name: &str, found: &[(Placed, f64)]) {

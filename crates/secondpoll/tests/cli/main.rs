@@ -23,6 +23,7 @@ mod labels;
 mod output;
 mod people;
 mod plan;
+mod populations;
 mod predictions;
 mod preprocessing;
 mod priorities;
@@ -36,6 +37,7 @@ mod signoff;
 mod tables;
 mod train;
 mod trust;
+mod verdicts;
 
 use std::fs;
 use std::path::{Path, PathBuf};

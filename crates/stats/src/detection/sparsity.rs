@@ -197,6 +197,10 @@ impl Sparsity {
         Self { guard: self.display_guard, ..self }
     }
 
+    pub(crate) fn with_unseen(self, unseen: usize) -> Self {
+        Self { unseen: self.unseen.max(unseen), ..self }
+    }
+
     /// The seen classes' share of all.
     fn share_seen(self) -> f64 {
         self.seen as f64 / (self.seen + self.unseen) as f64

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use corpus::images::{Recording, tally};
 use corpus::relations::leaks::{Leaked, Leaks, can_keep_test, is_held_out};
 use corpus::{AlphaBudget, Corpus, SkipReason};
-use report::{Coverage, Severity};
+use report::Severity;
 
 use super::{GapUnit, Measurement, Overlap, OverlapKind, RecordingValues, Values};
 
@@ -63,13 +63,6 @@ fn describe(corpus: &Corpus, recording: &Recording) -> RecordingValues {
         unit,
         likeness: recording.likeness,
     }
-}
-
-/// Copies are sought in pixels alone.
-pub(crate) fn coverage(corpus: &Corpus) -> Coverage {
-    let used = corpus.members[0].len();
-    let wanted = used + corpus.datasets[0].lost().count();
-    Coverage { wanted, used: if corpus.has_pixels { used } else { 0 } }
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::engine::{Check, CheckInfo};
-pub(crate) use measure::{FAILING_SHARE, coverage};
+pub(crate) use measure::FAILING_SHARE;
 pub(crate) use present::{pairs_block, without_cluster};
 
 pub(crate) const CHECK: Check<Corpus, Measurement> = Check {

@@ -11,7 +11,7 @@ use report::{Block, Cell, Finding, Table};
 use serde::Serialize;
 use words::{count, grouped, list, percent};
 
-use super::{GapUnit, Measurement, Overlap, OverlapKind, RecordingValues, coverage};
+use super::{GapUnit, Measurement, Overlap, OverlapKind, RecordingValues};
 use crate::engine::Outcome;
 use crate::engine::outcome::{ROW_LENGTH, gallery};
 
@@ -23,7 +23,7 @@ pub(super) fn present(corpus: &Corpus, found: Measurement) -> Outcome {
     findings.sort_by_key(|finding| Reverse(finding.paths.len()));
     let blocks = [pairs_block(corpus, &found.pairs), recordings_block(&found.values.recordings)];
     Outcome::new(summary(corpus, &found), found.values, blocks.into_iter().flatten().collect())
-        .covering(coverage(corpus))
+        .covering(corpus.searched_for_copies())
         .lacking(without_cluster(corpus, &corpus.datasets[0].cluster_columns))
         .inconclusive_if(!corpus.has_pixels)
         .with(findings)
@@ -134,8 +134,7 @@ pub(crate) fn without_cluster<'a>(
     corpus: &Corpus,
     columns: impl IntoIterator<Item = &'a String>,
 ) -> Option<String> {
-    let mut blanks = columns.into_iter().map(|name| (name, corpus.unknown_cells(name)));
-    blanks.find(|&(_, images)| images > 0).map(|(name, images)| {
+    corpus.first_with_unknown_cells(columns).map(|(name, images)| {
         format!(
             "`{name}` is unknown for {}, so a leak through it is not ruled out.",
             count(images, "image")

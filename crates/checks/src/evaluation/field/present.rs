@@ -13,7 +13,7 @@ use crate::engine::Outcome;
 
 pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
     let Measurement { values, is_higher, doubts, may_miss_target, mix } = found;
-    let ForecastAttempt { method, forecast } = &assessment.forecasts()[0];
+    let ForecastAttempt { method, forecast, .. } = &assessment.forecasts()[0];
     let mut blocks =
         Vec::from_iter((!values.estimates.is_empty()).then(|| methods_block(assessment)));
     let forecast = match forecast {
@@ -115,7 +115,7 @@ fn finding(doubt: &Doubt, forecast: &Forecast, test_images: usize) -> Finding {
 }
 
 fn methods_block(assessment: &Assessment) -> Block {
-    let row = |ForecastAttempt { method, forecast }: &ForecastAttempt| {
+    let row = |ForecastAttempt { method, forecast, .. }: &ForecastAttempt| {
         let forecast = forecast.as_ref().ok();
         let weights = forecast.and_then(|forecast| forecast.weights);
         vec![

@@ -21,7 +21,7 @@ use stats::survey::Mean;
 use stats::{Estimate, fisher, holm, trials_needed};
 use words::list;
 
-use super::error_count;
+use super::{error_count, require_weight};
 use crate::engine::{Check, CheckInfo, no_needs};
 use rates::{Kind, Rates};
 
@@ -162,7 +162,7 @@ fn row(
     };
     let wrong =
         total(|own| own.objects - own.found).or_else(|| error_count(evaluation, group.rows()));
-    let rest = evaluation.size() - group.len();
+    let rest = evaluation.row_count() - group.len();
     let p_value = wrong
         .zip(all_errors)
         .filter(|_| rest > 0)
@@ -212,21 +212,24 @@ fn likely_columns(evaluation: &Evaluation) -> impl Iterator<Item = &String> {
         (2..=12).contains(&values)
             && !table.columns[column].starts_with("plan_")
             && table.columns[column] != PROBABILITY
+            && data::Unit::of(&table.columns[column]).is_none()
             && !classes.into_iter().flatten().chain([&outcomes]).any(|codes| spells(codes))
     };
     (0..table.columns.len()).filter(is_likely).map(|column| &table.columns[column])
 }
 
-fn measure(evaluation: &Assessment, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
+fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
+    let evaluation = assessment.unleaked();
     if evaluation.subgroups.is_empty() {
         let offered = list(likely_columns(evaluation), 4);
         let such = if offered.is_empty() { offered } else { format!(", such as {offered}") };
         return Err(SkipReason::needs(&format!("the columns that make groups: --by COLUMN{such}")));
     }
+    require_weight(evaluation)?;
     let (positive, kinds) = Kind::all(evaluation);
-    let all_errors = error_count(evaluation, 0..evaluation.size())
+    let all_errors = error_count(evaluation, evaluation.rows())
         .filter(|_| evaluation.overall().is_simple && evaluation.task.is_binary());
-    let conditions = evaluation.verdict().map(Verdict::of_subgroups);
+    let conditions = assessment.verdict().map(Verdict::of_subgroups);
     let row = |(place, group)| {
         row(evaluation, group, conditions.map(|all| &all[place]), &kinds, all_errors)
     };

@@ -18,7 +18,7 @@ pub(super) fn present(
     assessment: &Assessment,
     Measurement { values, kinds, weak }: Measurement,
 ) -> Outcome {
-    let rows = &values.rows;
+    let (rows, assessment) = (&values.rows, assessment.unleaked());
     let groups = count(rows.len(), "group");
     let mut summary = if weak.is_empty() {
         format!("None of {groups} clearly fares worse than the rest.")

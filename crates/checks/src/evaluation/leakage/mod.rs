@@ -6,15 +6,14 @@ use std::collections::BTreeSet;
 
 use corpus::{AlphaBudget, Mode, SkipReason};
 use evaluation::Evaluation;
-use report::{Coverage, Severity};
+use report::Severity;
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::Estimate;
 use stats::survey::ClassPart;
 
-use crate::dataset::leakage::{FAILING_SHARE, coverage};
+use crate::dataset::leakage::FAILING_SHARE;
 use crate::engine::{Check, CheckInfo, no_needs};
-pub(super) use present::without_cluster;
 
 pub(crate) const CHECK: Check<Evaluation, Measurement> = Check {
     info: CheckInfo {
@@ -123,11 +122,6 @@ impl Price {
             of_set: of_set.and_then(|leak| Some((leak.unseen, leak.price?))),
         }
     }
-}
-
-/// How many of the test and training images could be searched for copies, if any were to be.
-pub(super) fn searched(evaluation: &Evaluation) -> Option<Coverage> {
-    evaluation.training.as_ref().and(evaluation.corpus.as_ref()).map(coverage)
 }
 
 fn measure(evaluation: &Evaluation, _: AlphaBudget) -> Result<Measurement, SkipReason> {

@@ -7,7 +7,7 @@ use report::{Block, Cell, Finding, Table};
 use words::{count, gap, grouped, list, percent, rate_with_interval};
 
 use super::{Measurement, Price, Values};
-use crate::dataset::leakage::{coverage, pairs_block};
+use crate::dataset::leakage::{pairs_block, without_cluster};
 use crate::engine::Outcome;
 
 pub(super) fn present(
@@ -60,8 +60,8 @@ pub(super) fn present(
     }
     blocks.extend(pairs_block(corpus, found));
     Outcome::new(summary, values, blocks)
-        .covering(coverage(corpus))
-        .lacking(without_cluster(evaluation))
+        .covering(corpus.searched_for_copies())
+        .lacking(without_cluster(corpus, evaluation.searched_columns()))
         .inconclusive_if(!corpus.has_pixels)
         .with(findings)
 }
@@ -76,14 +76,6 @@ fn marked_as_training(evaluation: &Evaluation, values: Values) -> Outcome {
     let action = "Score a held-out split, or name the model's real training data with --train.";
     let finding = Finding::warning("marked-as-training", summary.clone(), action);
     Outcome::new(summary, values, Vec::new()).with([finding])
-}
-
-/// Training data without the column was not asked to be searched by it.
-pub(in crate::evaluation) fn without_cluster(evaluation: &Evaluation) -> Option<String> {
-    crate::dataset::leakage::without_cluster(
-        evaluation.corpus.as_ref()?,
-        evaluation.searched_columns(),
-    )
 }
 
 impl Price {

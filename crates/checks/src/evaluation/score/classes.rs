@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use corpus::AlphaBudget;
+use data::predictions::NO_CLASS;
 use evaluation::Evaluation;
 use evaluation::task::Classification;
 use schemars::JsonSchema;
@@ -30,7 +31,7 @@ pub(super) struct Values {
     threshold: Option<f64>,
     #[serde(skip)]
     pub(super) majority_share: f64,
-    /// The model clearly errs more than `baseline`.
+    /// The model clearly errs more than `baseline`, and is not shown to tell the classes apart.
     #[serde(skip)]
     pub(super) is_below_baseline: bool,
     #[serde(skip)]
@@ -48,7 +49,7 @@ pub(super) struct ClassError {
     pub(super) error: Option<Estimate>,
 }
 
-/// Such a label is more often a spelling or a mark for "unlabelled" than a class.
+/// Such a label may also be a spelling, or a mark for "unlabelled".
 #[derive(Debug, PartialEq)]
 pub(super) struct NeverPredicted {
     pub(super) classes: Vec<String>,
@@ -71,7 +72,9 @@ pub(super) fn measure(evaluation: &Evaluation) -> Option<Values> {
         top_k: top_k(evaluation, task),
         threshold: task.predictions.cut.map(|cut| cut.threshold),
         majority_share,
-        is_below_baseline: error.low > baseline && baseline > 0.0,
+        is_below_baseline: error.low > baseline
+            && baseline > 0.0
+            && evaluation.constant_answer().is_some_and(|constant| !constant.is_beaten),
         class_count,
         worst: worst_classes(evaluation, task, &errors),
     })
@@ -104,8 +107,11 @@ pub(super) fn weak(
 ) -> Vec<ClassErrors> {
     let Some(task) = evaluation.task.classification() else { return Vec::new() };
     let never = never_predicted(task).map_or(Vec::new(), |never| never.classes);
-    let candidates =
-        values.worst.iter().filter(|class| !never.contains(&class.name)).filter_map(|class| {
+    let candidates = values
+        .worst
+        .iter()
+        .filter(|class| !never.contains(&class.name) && class.name != NO_CLASS)
+        .filter_map(|class| {
             let own = class.error.filter(|own| {
                 own.low > evaluation.overall().interval(evaluation.confidence).value
             })?;
@@ -130,7 +136,7 @@ pub(super) fn never_predicted(task: &Classification) -> Option<NeverPredicted> {
     }
     let named = task.classes.names.iter().zip(sizes);
     let (classes, sizes): (Vec<String>, Vec<usize>) = named
-        .filter(|&(_, size)| size >= FEWEST_NEVER_PREDICTED)
+        .filter(|&(name, size)| size >= FEWEST_NEVER_PREDICTED && name != NO_CLASS)
         .map(|(name, size)| (name.clone(), size))
         .unzip();
     let all_errors = task.loss.losses.iter().sum::<f64>() as usize;

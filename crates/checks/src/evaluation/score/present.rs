@@ -146,6 +146,8 @@ fn finding(evaluation: &Evaluation, problem: &Problem) -> Finding {
             "If results were appended to the file twice, write it anew.",
         ),
         Problem::NeverPredicted(NeverPredicted { classes, images, all_errors }) => {
+            let is_cut =
+                evaluation.task.classification().is_some_and(|task| task.predictions.cut.is_some());
             Finding::warning(
                 "never-predicted",
                 format!(
@@ -154,8 +156,12 @@ fn finding(evaluation: &Evaluation, problem: &Problem) -> Finding {
                     grouped(*images),
                     count(*all_errors, "error")
                 ),
-                "If it is another spelling, join it with --map FILE. If it marks unlabelled rows, \
-             empty those cells.",
+                if is_cut {
+                    "Lower --threshold, or train the model on more such images."
+                } else {
+                    "Train the model on more such images. If the label is another spelling, join it \
+                     with --map FILE; if it marks unlabelled rows, empty those cells."
+                },
             )
         }
     }

@@ -5,9 +5,9 @@ mod objects;
 mod present;
 
 use corpus::images::Input;
-use corpus::{AlphaBudget, EffectThresholds, ImageId, Mode, Pool, SkipReason};
-use evaluation::Evaluation;
+use corpus::{AlphaBudget, Corpus, EffectThresholds, ImageId, Mode, Pool, SkipReason};
 use evaluation::task::Counts;
+use evaluation::{Assessment, Evaluation};
 use learn::assign_parts;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -19,7 +19,7 @@ use super::is_clearly_higher;
 use crate::engine::{Check, CheckInfo, no_needs};
 use candidates::Slice;
 
-pub(crate) const CHECK: Check<Evaluation, Measurement> = Check {
+pub(crate) const CHECK: Check<Assessment, Measurement> = Check {
     info: CheckInfo {
         name: "slices",
         question: "Is there a kind of image that it fails on?",
@@ -31,7 +31,7 @@ pub(crate) const CHECK: Check<Evaluation, Measurement> = Check {
     inputs: &[Input::TestFeatures],
     needs: no_needs,
     measure,
-    present: present::present,
+    present: |assessment, found| present::present(assessment.unleaked(), found),
 };
 
 /// With fewer, neither half could show a slice.
@@ -157,7 +157,9 @@ impl Halves<'_> {
     }
 }
 
-fn measure(evaluation: &Evaluation, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
+fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
+    let evaluation = assessment.unleaked();
+    super::require_weight(evaluation)?;
     let Some(task) = evaluation.task.detection() else { return of_images(evaluation, alpha) };
     let objects = objects::search(evaluation, task, alpha.among(2));
     let mut found = match of_images(evaluation, alpha.among(2)) {
@@ -180,6 +182,14 @@ fn of_images(evaluation: &Evaluation, alpha: AlphaBudget) -> Result<Measurement,
         .filter(|corpus| corpus.features.has(&corpus.settings.features.parts));
     let corpus = corpus
         .ok_or_else(|| SkipReason::needs("the images; say where they are with --images DIR"))?;
+    search(evaluation, corpus, alpha)
+}
+
+fn search(
+    evaluation: &Evaluation,
+    corpus: &Corpus,
+    alpha: AlphaBudget,
+) -> Result<Measurement, SkipReason> {
     let images = &corpus.pools.get(Pool::Sample)[0];
     let clusters: Vec<usize> =
         images.iter().map(|&row| evaluation.test.design.clusters()[row] as usize).collect();
@@ -227,7 +237,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::testing::{corpus, embed, evaluation, measured, table};
+    use crate::testing::{corpus, embed, evaluation, table};
 
     /// The last hundred images have 60 errors, and lie this far from the others.
     fn with_hard_images_at(distance: f32) -> Measurement {
@@ -236,9 +246,8 @@ mod tests {
         let predictions = table("label,prediction", &lines);
         let mut images = corpus(Mode::Trust, std::slice::from_ref(&predictions));
         embed(&mut images, |_, image| vec![if image < 500 { 0.0 } else { distance }]);
-        let mut evaluation = evaluation(&predictions, json!({}));
-        evaluation.corpus = Some(images);
-        measured(&CHECK, &evaluation)
+        let alpha = AlphaBudget::new(CHECK.thresholds.unwrap(), Default::default());
+        search(&evaluation(&predictions, json!({})), &images, alpha).unwrap()
     }
 
     #[test]

@@ -1,18 +1,24 @@
 //! The verdict on a target, in words that a person can sign.
 
+mod blockers;
+mod conditions;
 mod measure;
+mod population;
 mod present;
+
+use std::collections::BTreeMap;
 
 use corpus::Mode;
 use corpus::images::Input;
 use evaluation::Assessment;
-use evaluation::verdict::Bound;
+use evaluation::verdict::{Bound, Category};
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::Estimate;
 
 use crate::engine::{Check, CheckInfo, no_needs};
-use measure::{Basis, Category, Measurement};
+use measure::{Basis, Measurement};
+use population::Population;
 
 pub(crate) const CHECK: Check<Assessment, Measurement> = Check {
     info: CheckInfo {
@@ -35,6 +41,11 @@ struct Values {
     /// `demonstrated`, `conditional`, `failed` or `inconclusive`.
     #[schemars(with = "String")]
     verdict: Category,
+    population: Population,
+    /// Why it is no pass, each with what would lift it. A pass has none.
+    blockers: Vec<String>,
+    /// The target, and then `--min-recall` and `--min-precision`.
+    requirements: Vec<RequirementValues>,
     /// The highest error, the lowest mAP or mIoU, or the most failures an hour. Bounds are in the same unit.
     target: f64,
     /// `test` or `forecast`.
@@ -52,6 +63,24 @@ struct Values {
     #[serde(skip_serializing_if = "Option::is_none")]
     tipping_gamma: Option<f64>,
     conditions: Vec<ConditionValues>,
+    /// Each class's recall, where a constant answer would meet the target too.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(with = "Option<BTreeMap<String, Estimate>>")]
+    recalls: BTreeMap<String, Estimate>,
+    /// The drawn images that have detections and no annotation, where those block a pass.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Option<Vec<String>>")]
+    unconfirmed: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct RequirementValues {
+    text: String,
+    /// On the whole test set or the field. Each end is a one-sided bound.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    estimate: Option<Estimate>,
+    /// `holds`, `fails` or `unclear`: the worst among the whole and its groups.
+    status: &'static str,
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -3,6 +3,7 @@
 mod frames;
 mod guide;
 mod page;
+mod population;
 mod sample;
 
 use checks::planning::Sizing;
@@ -40,6 +41,9 @@ pub(super) fn run(options: &Plan, context: &RunContext) -> Result<Report> {
     let (dataset, page) = drawn.transpose()?.unzip();
 
     let next = match (&options.out, sizing.trials(sizing.failures)) {
+        _ if sizing.omits_undetected => {
+            "add --images DIR --force to this command, before you annotate".into()
+        }
         (Some(_), _) if options.rounds > 1 => format!("{trust}   # after each round"),
         (Some(_), _) => format!("{trust}   # once every row is labelled"),
         (None, Some(trials)) if trials <= MOST_TO_LABEL => {
@@ -122,6 +126,7 @@ fn sizing(options: &Plan, test: Option<&Evaluation>) -> Result<Sizing> {
         margin: options.margin.map(|margin| [margin, options.expect.unwrap_or(0.5)]),
         confidence,
         drawn: None,
+        omits_undetected: false,
     })
 }
 

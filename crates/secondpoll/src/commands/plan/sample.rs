@@ -3,19 +3,20 @@
 use std::path::Path;
 
 use checks::planning::Sizing;
-use corpus::guard::{WriteGuard, ensure_outside, resolved};
+use corpus::guard::{ensure_outside, resolved};
 use corpus::{Error, Result, RunContext};
+use data::Table;
 use data::predictions::{Columns, number_distinct};
-use data::{ReadOptions, Table};
 use evaluation::Attribute;
 use evaluation::forecast::Risks;
 use evaluation::loading::{Guide, read_strata};
-use evaluation::sampling::file::{CERTAIN, CLUSTER, GUIDED, POOL, ROUND, Recorded, STRATUM};
+use evaluation::sampling::file::{CERTAIN, CLUSTER, EMPTY, GUIDED, POOL, ROUND, Recorded, STRATUM};
 use evaluation::sampling::{EVEN_SHARE, SamplingFrame, deal_rounds, guided};
 use rand::seq::SliceRandom;
 use report::DatasetSummary;
 use words::{count, grouped, list};
 
+use super::population::{self, Field, read_field};
 use super::{frames, page};
 use crate::cli::Plan;
 
@@ -32,8 +33,11 @@ pub(super) fn draw(
     sizing: &mut Sizing,
 ) -> Result<(DatasetSummary, Option<String>)> {
     let (separator, guard) = (separator_for(out)?, &context.guard);
-    let (mut table, mut notes) =
-        read_frame(options, [from, out], guide.as_mut().and_then(|own| own.images.take()), guard)?;
+    let listed = guide.as_mut().and_then(|guide| guide.images.take());
+    let Field { mut table, classes, mut notes } = read_field(options, [from, out], listed, guard)?;
+    let test = guide.as_ref().map(|guide| &guide.test);
+    let population = population::describe(options, from, &table, classes, test, &mut notes)?;
+    sizing.omits_undetected = population.omits_undetected;
     let (all, clustering) = (table.len(), options.clustering());
     let stated = options.risk.as_deref().map(|name| read_risks(&table, name)).transpose()?;
     let risks =
@@ -100,7 +104,10 @@ pub(super) fn draw(
     }
     let has_predictions = Columns::default().has_predictions(&table)?;
     let (blanks, task): (&[&str], _) = match has_predictions {
-        _ if sizing.is_dense => (&[], "Annotate each of them"),
+        _ if sizing.is_dense => (
+            &[EMPTY],
+            "Annotate each of them, and write `yes` under `empty` for those without an object",
+        ),
         true => (&["label"], "Fill in `label` for every row"),
         false => (
             &["label", "prediction", "error"],
@@ -122,6 +129,8 @@ pub(super) fn draw(
         design: format!("{kind}{in_rounds}"),
         seed: options.common.seed.to_string(),
         count: drawn.len(),
+        frame: Some(population),
+        has_lost_frame: false,
     };
     let rows = Vec::from_iter(drawn.iter().map(|drawn| drawn.row));
     if let Some(folder) = &options.frames {
@@ -257,74 +266,6 @@ pub(super) fn ensure_free(options: &Plan, out: &Path) -> Result<()> {
         ));
     }
     Ok(())
-}
-
-/// One row for each image, without any label, and with paths that hold from `out`.
-fn read_frame(
-    options: &Plan,
-    [from, out]: [&Path; 2],
-    listed: Option<Table>,
-    guard: &WriteGuard,
-) -> Result<(Table, Vec<String>)> {
-    // These names are the ones that join the predictions.
-    if let Some(table) = listed {
-        return Ok((table, Vec::new()));
-    }
-    let (columns, mut notes) = (Columns::default(), Vec::new());
-    let (mut table, root) = if data::is_table(from) && !data::holds_images(from) {
-        let named: Vec<&str> = options
-            .strata
-            .iter()
-            .chain(&options.cluster)
-            .chain(&options.risk)
-            .map(String::as_str)
-            .collect();
-        (columns.read_table(from, &named)?, options.images.clone())
-    } else {
-        let dataset = data::read(
-            "field",
-            from,
-            &ReadOptions {
-                images: options.images.clone(),
-                fps: options.fps,
-                ..ReadOptions::default()
-            },
-        )?;
-        guard.protect_dataset(&dataset)?;
-        notes.extend(dataset.notes.clone());
-        (Table::of_dataset(&dataset, from)?, Some(dataset.root))
-    };
-    if let Some(images) = table.image_numbers(&options.clustering())? {
-        let mut next = 0;
-        let is_first: Vec<bool> =
-            images.iter().map(|&image| (image == next).then(|| next += 1).is_some()).collect();
-        let repeats = table.retain(|row| is_first[row.place]);
-        notes.extend((repeats > 0).then(|| {
-            format!("Left out {} for an image that an earlier one names.", count(repeats, "row"))
-        }));
-    }
-    if table.key_column().is_err() {
-        let lines: Vec<String> = table.rows().map(|row| row.line.to_string()).collect();
-        table.add_column("line", lines);
-    }
-    Recorded::remove_from(&mut table);
-    columns.remove_truth(&mut table, None);
-    if let Some(file) =
-        table.file_column()?.filter(|_| table.has_images(root.as_deref()).unwrap_or(false))
-    {
-        let images = table.images(&(0..table.len()).collect::<Vec<_>>(), root.as_deref())?;
-        let root = resolved(&images.root.join("."));
-        if Some(&*root) != resolved(out).parent() {
-            table.replace_column(
-                file,
-                images
-                    .images
-                    .iter()
-                    .map(|image| root.join(&image.path).to_string_lossy().into_owned()),
-            );
-        }
-    }
-    Ok((table, notes))
 }
 
 fn read_risks(table: &Table, name: &str) -> Result<Vec<f64>> {

@@ -1,6 +1,5 @@
-//! Everything that must hold for a target to be met, and whether it does.
+//! One thing that must hold for a target to be met, and whether its images show that it does.
 
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::survey::{Mean, growth_needed};
@@ -9,31 +8,33 @@ use stats::{Estimate, Resampled, stratified_upper_bound, trials_needed};
 use crate::forecast::{ForecastAttempt, SetForecast};
 use crate::input::Evaluation;
 use crate::metric::Score;
-use crate::target::{ConditionStatus, Target};
-
-pub struct Verdict {
-    /// That of the whole comes first.
-    pub conditions: Vec<Condition>,
-    pub standing: ConditionStatus,
-    /// The lowest of the conditions'.
-    pub tipping_gamma: Option<f64>,
-}
+use crate::subgroups::Subgroup;
+use crate::target::{ConditionStatus, Target, TargetMetric};
+use crate::task::Counts;
+use crate::threshold::{OperatingPoint, Requirement};
 
 /// The images that a condition is about.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
     Test,
     /// By a forecast.
     Field,
     /// The test set without its leaked images.
     Unseen,
-    Subgroup(String),
+    /// By its place among the evaluation's subgroups.
+    Subgroup(usize),
 }
 
 /// A score stands here as its distance from the best one, so that lower is always better.
 pub struct Condition {
     pub scope: Scope,
+    /// What it is about, unless that is the target's own metric.
+    pub requirement: Option<Requirement>,
+    pub limit: f64,
     pub rows: usize,
+    /// The weight that its score rests on, against which unscored images are set.
+    pub(super) weight: f64,
+    pub(super) score: Option<Score>,
     /// With a one-sided tail beyond each end. `None` where there is no estimate.
     pub bounds: Option<Estimate>,
     pub standing: ConditionStatus,
@@ -60,56 +61,14 @@ pub enum Bound {
     Guarded,
 }
 
-impl Verdict {
-    /// In the order of the evaluation's subgroups.
-    pub fn of_subgroups(&self) -> &[Condition] {
-        let is_subgroup = |condition: &Condition| matches!(condition.scope, Scope::Subgroup(_));
-        &self.conditions[self.conditions.partition_point(|condition| !is_subgroup(condition))..]
+impl Scope {
+    pub fn subgroup(self, evaluation: &Evaluation) -> Option<&Subgroup> {
+        if let Self::Subgroup(place) = self { Some(&evaluation.subgroups[place]) } else { None }
     }
 
-    /// It rests on the `forecast`, where one was attempted.
-    pub(crate) fn new(
-        evaluation: &Evaluation,
-        target: &Target,
-        forecast: Option<&ForecastAttempt>,
-    ) -> Self {
-        // The whole takes half of the chance of a false failure, and the subgroups share the rest.
-        let halves = if evaluation.subgroups.is_empty() { 1 } else { 2 };
-        let (metric, scorer) = (evaluation.metric_of(target), evaluation.scorer());
-        let of_rows = |scope: Scope, rows: Vec<usize>, tests| {
-            let unknown = Condition::unknown(evaluation, target, scope, rows.len());
-            unknown.with_score(evaluation, target, scorer.score(metric, &rows), tests)
-        };
-        let whole = match forecast {
-            Some(attempt) => Condition::of_forecast(evaluation, target, attempt),
-            None => of_rows(Scope::Test, (0..evaluation.size()).collect(), halves),
-        };
-        let unseen = evaluation.unseen_rows().map(|rows| of_rows(Scope::Unseen, rows, halves));
-        let groups = evaluation.subgroups.par_iter().map(|group| {
-            let (scope, score) =
-                (Scope::Subgroup(group.name.clone()), evaluation.score_of(metric, group));
-            let unknown = Condition::unknown(evaluation, target, scope, group.len());
-            unknown.with_score(evaluation, target, score, 2 * evaluation.subgroups.len())
-        });
-        let conditions: Vec<Condition> =
-            [whole].into_iter().chain(unseen).chain(groups.collect::<Vec<_>>()).collect();
-        let tipping = |condition: &Condition| {
-            Some(evaluation.tipping_gamma(
-                target,
-                condition.bounds?.high,
-                condition.rows == evaluation.size() && !condition.is_forecast(),
-            ))
-        };
-        let tipping_gamma = conditions
-            .iter()
-            .map(tipping)
-            .try_fold(f64::MAX, |least, gamma| Some(least.min(gamma?)));
-        let standing = conditions
-            .iter()
-            .map(|condition| condition.standing)
-            .max()
-            .unwrap_or(ConditionStatus::Open);
-        Self { conditions, standing, tipping_gamma }
+    fn rows(self, evaluation: &Evaluation) -> Vec<usize> {
+        self.subgroup(evaluation)
+            .map_or_else(|| evaluation.rows().collect(), |group| group.rows().collect())
     }
 }
 
@@ -118,13 +77,70 @@ impl Condition {
         self.scope == Scope::Field
     }
 
+    /// Judges the target on a subgroup, or else on all rows that count. `tests` conditions share the
+    /// chance of a false failure.
+    pub(super) fn of_rows(
+        evaluation: &Evaluation,
+        target: &Target,
+        scope: Scope,
+        tests: usize,
+    ) -> Self {
+        let (metric, rows) = (evaluation.metric_of(target), scope.rows(evaluation));
+        let group = scope.subgroup(evaluation);
+        let score = match group {
+            Some(group) => evaluation.score_of(metric, group),
+            None => evaluation.scorer().score(metric, &rows),
+        };
+        let of_class = group.and_then(|group| evaluation.task.tallies(Some(group.class?)));
+        let weight = |&row: &usize| match &of_class {
+            Some(tallies) => evaluation.weights[row] * tallies[row].objects,
+            None => evaluation.test.design.weights()[row],
+        };
+        let unknown = Self::unknown(evaluation, target, scope, rows.len());
+        Self { weight: rows.iter().map(weight).sum(), ..unknown }
+            .with_score(evaluation, target, score, tests)
+    }
+
+    /// Judges a recall or a precision, on those of the scope's rows that did not choose the threshold.
+    pub(super) fn of_requirement(
+        evaluation: &Evaluation,
+        target: &Target,
+        requirement: Requirement,
+        point: Option<&OperatingPoint>,
+        scope: Scope,
+        tests: usize,
+    ) -> Self {
+        let target = &Target {
+            limit: 1.0 - requirement.least,
+            metric: TargetMetric::MeanLoss,
+            is_timed: false,
+            ..target.clone()
+        };
+        let mut rows = scope.rows(evaluation);
+        rows.retain(|row| point.is_some_and(|point| point.rows.binary_search(row).is_ok()));
+        let counts = |row: usize| {
+            point.map_or(Counts::default(), |point| point.counts(requirement.rate, row))
+        };
+        let score = evaluation.ratio(rows.iter().copied(), counts).map(Score::Mean);
+        let condition = Self {
+            requirement: Some(requirement),
+            weight: rows.iter().map(|&row| evaluation.weights[row] * counts(row).trials).sum(),
+            ..Self::unknown(evaluation, target, scope, rows.len())
+        };
+        condition.with_score(evaluation, target, score, tests)
+    }
+
     fn unknown(evaluation: &Evaluation, target: &Target, scope: Scope, rows: usize) -> Self {
         let needed = evaluation.metric_of(target).as_mean().map(|_| {
             trials_needed(target.limit.min(0.999), 0.0, evaluation.confidence.one_sided())
         });
         Self {
             scope,
+            requirement: None,
+            limit: target.limit,
             rows,
+            weight: 0.0,
+            score: None,
             bounds: None,
             standing: ConditionStatus::Open,
             bound: None,
@@ -135,24 +151,38 @@ impl Condition {
     }
 
     /// What would settle it is a random sample of the field, which no forecast's doubts attach to.
-    fn of_forecast(evaluation: &Evaluation, target: &Target, attempt: &ForecastAttempt) -> Self {
-        let unknown = Self::unknown(evaluation, target, Scope::Field, evaluation.size());
-        let Ok(forecast) = &attempt.forecast else { return unknown };
+    pub(super) fn of_forecast(
+        evaluation: &Evaluation,
+        target: &Target,
+        attempt: &ForecastAttempt,
+    ) -> Self {
+        let rows = evaluation.row_count();
+        let unknown = Self::unknown(evaluation, target, Scope::Field, rows);
+        let (Ok(forecast), None) = (&attempt.forecast, &attempt.difference) else { return unknown };
         let (metric, tail) = (evaluation.metric_of(target), evaluation.confidence.one_sided());
-        if metric.as_mean().is_none() {
-            let Some(SetForecast { bounds, .. }) = forecast.of_set else { return unknown };
-            let bounds = bounds.map(|end| metric.oriented(end));
-            let standing = target.standing(|_| bounds, tail, 1);
-            return Self { bounds: Some(bounds), standing, needs_no_errors: false, ..unknown };
-        }
-        let bounds = forecast.bounds;
-        let after_one = Mean::of_trials(bounds.value, 1.0)
-            .more_needed(target.limit, |mean| mean.bounds(tail).high);
+        let bounds = match (metric.as_mean(), forecast.of_set) {
+            (Some(_), _) => forecast.bounds,
+            (None, Some(SetForecast { bounds, .. })) => bounds.map(|end| metric.oriented(end)),
+            (None, None) => return unknown,
+        };
+        // A heuristic may raise a doubt, and never settles one.
+        let standing = match target.standing(|_| bounds, tail, 1) {
+            ConditionStatus::Fails if !attempt.method.reweights() => ConditionStatus::Open,
+            standing => standing,
+        };
+        let after_one = metric.as_mean().and_then(|_| {
+            Mean::of_trials(bounds.value, 1.0)
+                .more_needed(target.limit, |mean| mean.bounds(tail).high)
+        });
+        // An unscored image may be of the kind that the reweighting makes heaviest.
+        let growth =
+            forecast.weights.map_or(1.0, |weights| (weights.heaviest * rows as f64).max(1.0));
         Self {
+            weight: evaluation.test.design.total() / growth,
             bounds: Some(bounds),
-            standing: target.standing(|_| bounds, tail, 1),
+            standing,
             needed: after_one.map(|more| more + 1.0),
-            needs_no_errors: bounds.value == 0.0,
+            needs_no_errors: metric.as_mean().is_some() && bounds.value == 0.0,
             ..unknown
         }
     }
@@ -164,10 +194,13 @@ impl Condition {
         score: Option<Score>,
         tests: usize,
     ) -> Self {
+        let condition = Self { score, ..self };
         match score {
-            Some(Score::Mean(mean)) => self.with_mean(evaluation, target, mean, tests),
-            Some(Score::Resampled(score)) => self.with_resampled(evaluation, target, score, tests),
-            None => self,
+            Some(Score::Mean(mean)) => condition.with_mean(evaluation, target, mean, tests),
+            Some(Score::Resampled(score)) => {
+                condition.with_resampled(evaluation, target, score, tests)
+            }
+            None => condition,
         }
     }
 

@@ -1,0 +1,244 @@
+//! Each condition of a verdict in words, and their table.
+
+use evaluation::Evaluation;
+use evaluation::metric::{Direction, Metric};
+use evaluation::sampling::file::Rounds;
+use evaluation::target::{ConditionStatus, Target};
+use evaluation::verdict::{Bound, Condition, Scope, Verdict};
+use report::{Block, Cell, Ranged, Table};
+use stats::Estimate;
+use words::{count, figure, grouped, list, rate};
+
+use super::measure::Measurement;
+
+const CONDITIONS_SHOWN: usize = 40;
+
+pub(super) struct Presenter<'a> {
+    pub(super) evaluation: &'a Evaluation,
+    pub(super) target: &'a Target,
+    pub(super) metric: &'a dyn Metric,
+    pub(super) verdict: &'a Verdict,
+    pub(super) found: &'a Measurement,
+}
+
+impl Presenter<'_> {
+    /// Turns a distance from the best score into the condition's own unit.
+    pub(super) fn in_unit(&self, condition: &Condition, distance: f64) -> f64 {
+        let score = self.metric.oriented(distance);
+        match (condition.requirement, self.target.demand_rate) {
+            (Some(_), _) => 1.0 - distance,
+            (None, Some(images)) => score * images,
+            (None, None) => self.metric.unscaled(score),
+        }
+    }
+
+    pub(super) fn spell(&self, condition: &Condition, distance: f64) -> String {
+        match (condition.requirement, self.target.demand_rate) {
+            (Some(_), _) => rate(1.0 - distance),
+            (None, Some(_)) => format!("{} an hour", figure(self.in_unit(condition, distance))),
+            (None, None) => self.metric.spell(self.metric.oriented(distance)),
+        }
+    }
+
+    pub(super) fn hours(&self, images: f64) -> Option<f64> {
+        Some(images / self.target.demand_rate?)
+    }
+
+    /// "error", or "recall at a score of 0.4"
+    pub(super) fn score_name(&self, condition: &Condition) -> String {
+        match (condition.requirement, self.verdict.threshold) {
+            (Some(wanted), Some(threshold)) => {
+                format!("{} at a score of {}", wanted.rate.name(), figure(threshold))
+            }
+            (Some(wanted), None) => wanted.rate.name().into(),
+            _ if self.target.demand_rate.is_some() => "failure rate".into(),
+            _ => self.metric.name().into(),
+        }
+    }
+
+    /// Returns the words for a bound on the good side, and for one on the bad side.
+    pub(super) fn sides(&self, condition: &Condition) -> [&'static str; 2] {
+        match condition.requirement.map_or(self.metric.direction(), |_| Direction::HigherIsBetter) {
+            Direction::HigherIsBetter => ["at most", "at least"],
+            Direction::LowerIsBetter => ["at least", "at most"],
+        }
+    }
+
+    /// "in the field", "for night"
+    fn scope_in_words(&self, condition: &Condition) -> String {
+        match condition.scope {
+            Scope::Test => "on the test set".into(),
+            Scope::Field => "in the field".into(),
+            Scope::Unseen => "without the leaked images".into(),
+            Scope::Subgroup(place) => format!("for {}", self.evaluation.subgroups[place].name),
+        }
+    }
+
+    /// "for night", "recall for night"
+    pub(super) fn condition_name(&self, condition: &Condition) -> String {
+        let rate = condition.requirement.map(|wanted| format!("{} ", wanted.rate.name()));
+        rate.unwrap_or_default() + &self.scope_in_words(condition)
+    }
+
+    /// "the error for night is 12.5%, and at least 7.6%"
+    pub(super) fn score_in_words(&self, condition: &Condition) -> String {
+        let (name, scope) = (self.score_name(condition), self.scope_in_words(condition));
+        let Some(Estimate { value, low, high }) = condition.bounds else {
+            return match (condition.is_forecast(), condition.requirement) {
+                (true, _) => format!("there is no forecast of the {name} in the field"),
+                (_, Some(_)) => format!("too few images {scope} can judge the {name}"),
+                _ => format!("nothing is left to score {scope}"),
+            };
+        };
+        let [better, worse] = self.sides(condition);
+        let [value, low, high] = [value, low, high].map(|end| self.spell(condition, end));
+        let bound = match condition.standing {
+            ConditionStatus::Holds => format!("and {worse} {high}"),
+            ConditionStatus::Open => format!("but may be {high}"),
+            ConditionStatus::Fails => format!("and {better} {low}"),
+        };
+        let probably = if condition.is_forecast() { "probably " } else { "" };
+        let required = condition
+            .requirement
+            .map(|wanted| format!(", where {} is required", rate(wanted.least)));
+        format!("the {name} {scope} is {probably}{value}, {bound}{}", required.unwrap_or_default())
+    }
+
+    pub(super) fn unmet_in_words(&self, condition: &Condition) -> String {
+        match condition.standing {
+            ConditionStatus::Fails => format!(
+                "The claim fails, as {}. Improve the model, or narrow the claim.",
+                self.score_in_words(condition)
+            ),
+            _ => format!(
+                "The claim is not shown, as {}.{}",
+                self.score_in_words(condition),
+                self.need_in_words(condition)
+            ),
+        }
+    }
+
+    /// Names a bound that is not an end of the interval which the rest of the report shows.
+    pub(super) fn bound_in_words(&self, condition: &Condition) -> String {
+        let has_clusters = self.evaluation.test.design.cluster_count() < self.evaluation.size();
+        match condition.bound {
+            Some(Bound::Stratified) => " That is the exact bound for a stratified sample.".into(),
+            Some(Bound::Guarded) => format!(
+                " That is the guarded bound, which allows for one more {} with the {} possible {}.",
+                if has_clusters { "cluster" } else { "image" },
+                if condition.standing == ConditionStatus::Fails { "best" } else { "worst" },
+                condition.requirement.map_or(self.metric.name(), |wanted| wanted.rate.name())
+            ),
+            Some(Bound::Exact | Bound::Guided) | None => String::new(),
+        }
+    }
+
+    pub(super) fn need_in_words(&self, condition: &Condition) -> String {
+        if let Some(Rounds { done, planned }) =
+            self.evaluation.test.rounds.filter(|rounds| rounds.done < rounds.planned)
+        {
+            return format!(" Label round {} of {planned}, and run this again.", done + 1);
+        }
+        let Some(needed) = condition.needed else { return self.why_no_number(condition).into() };
+        let hours =
+            self.hours(needed).map_or(String::new(), |hours| format!(" ({} hours)", figure(hours)));
+        let kind = match (condition.is_forecast(), condition.clusters_needed) {
+            (true, _) => {
+                "labelled images drawn at random from the field by `secondpoll plan`".into()
+            }
+            (_, Some(new)) => {
+                format!("more images like these, in {}", count(new as usize, "new cluster"))
+            }
+            _ => "more images like these".into(),
+        };
+        let (least, proviso) = match condition.needs_no_errors {
+            true => ("at least ", "without an error"),
+            false => ("", "to pass four times in five if they score about as these do"),
+        };
+        let mut text = format!(" It needs {least}{} {kind}{hours}, {proviso}.", figure(needed));
+        if condition.clusters_needed.is_some() && self.found.has_uneven_clusters {
+            text += " It takes far fewer if each cluster gives equally many.";
+        }
+        if self.evaluation.test.is_random && !condition.is_forecast() {
+            text += " Draw a larger sample afresh, as adding to this one voids the bound. The \
+                     bound is for new images from the same source, however much of the field's \
+                     table is labelled.";
+        }
+        text
+    }
+
+    fn why_no_number(&self, condition: &Condition) -> &'static str {
+        match condition.bounds {
+            _ if condition.is_forecast() => {
+                " A labelled sample from `secondpoll plan` would settle it."
+            }
+            Some(bounds) if bounds.value >= condition.limit => {
+                " The estimate misses the target so far, so no number of further images can be \
+                 promised."
+            }
+            _ => "",
+        }
+    }
+
+    /// Names the other conditions that stand as this one does.
+    pub(super) fn others_like(&self, condition: &Condition, lead: &str) -> String {
+        let is_like = |other: &&Condition| {
+            other.standing == condition.standing && !std::ptr::eq(*other, condition)
+        };
+        let name =
+            |other: &Condition| match (other.scope.subgroup(self.evaluation), other.requirement) {
+                (Some(group), None) => group.name.clone(),
+                _ => self.condition_name(other),
+            };
+        let others: Vec<_> = self.verdict.conditions.iter().filter(is_like).map(name).collect();
+        if others.is_empty() { String::new() } else { format!(" {lead}: {}.", list(others, 4)) }
+    }
+
+    pub(super) fn block(&self) -> Block {
+        let mut shown: Vec<&Condition> = self.verdict.conditions.iter().collect();
+        shown[1..].sort_by_key(|condition| std::cmp::Reverse(condition.standing));
+        let caption = format!(
+            "Each must hold. The dashed line is {}, and each end of a bar is a one-sided bound \
+             with {}.",
+            self.target.name,
+            words::confidence(self.evaluation.confidence)
+        );
+        let lines = shown.into_iter().take(CONDITIONS_SHOWN).map(|condition| self.line(condition));
+        Block::new("Conditions", caption, Table::figure(["", "test images", "estimate", ""], lines))
+    }
+
+    fn line(&self, condition: &Condition) -> Vec<Cell> {
+        let plotted = |bounds: Estimate| {
+            let fails = condition.standing == ConditionStatus::Fails;
+            let bound = if fails { bounds.low } else { bounds.high };
+            Cell::Ranged(Box::new(Ranged {
+                estimate: bounds.map(|end| self.in_unit(condition, end)),
+                baseline: Some(self.in_unit(condition, condition.limit)),
+                spelt: [
+                    self.spell(condition, bounds.value),
+                    format!("bound {}", self.spell(condition, bound)),
+                ],
+            }))
+        };
+        let more = still_needed(condition)
+            .map_or(String::new(), |more| format!(": needs {} more", figure(more)));
+        vec![
+            Cell::Text(self.condition_name(condition)),
+            Cell::Number(grouped(condition.rows)),
+            condition.bounds.map_or(Cell::number("-"), plotted),
+            Cell::Text(format!("{}{more}", status_in_words(condition.standing))),
+        ]
+    }
+}
+
+pub(super) fn still_needed(condition: &Condition) -> Option<f64> {
+    condition.needed.filter(|_| condition.standing == ConditionStatus::Open)
+}
+
+pub(super) fn status_in_words(standing: ConditionStatus) -> &'static str {
+    match standing {
+        ConditionStatus::Holds => "holds",
+        ConditionStatus::Open => "unclear",
+        ConditionStatus::Fails => "fails",
+    }
+}

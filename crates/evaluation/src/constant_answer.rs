@@ -1,0 +1,97 @@
+//! Always giving the commonest class, which meets many a target where the other classes are rare.
+
+use stats::Estimate;
+use stats::survey::Mean;
+
+use crate::input::Evaluation;
+use crate::metric::MeanLoss;
+use crate::task::{Counts, Task};
+
+/// A constant answer has a Youden index of zero. A model tells the classes apart from this one on.
+const LEAST_YOUDEN_INDEX: f64 = 0.1;
+
+#[derive(Clone, Copy)]
+pub struct ConstantAnswer {
+    pub class: usize,
+    pub error: f64,
+    /// The model is shown to err less, or to tell this class from the others. A screening model
+    /// does the second without the first.
+    pub is_beaten: bool,
+}
+
+/// What each image holds of one class, and of all the others.
+struct Sides {
+    of_class: Vec<Counts>,
+    of_others: Vec<Counts>,
+}
+
+impl Sides {
+    fn new(task: &Task, class: usize) -> Option<Self> {
+        let (of_class, of_others) = match task {
+            Task::Classification(task)
+                if task.loss.ceiling.is_none() && !task.labels.is_empty() =>
+            {
+                let sides = |(&label, &errors): (&u32, &f64)| {
+                    let (image, nothing) = (Counts { trials: 1.0, errors }, Counts::default());
+                    if label as usize == class { (image, nothing) } else { (nothing, image) }
+                };
+                task.labels.iter().zip(&task.loss.losses).map(sides).unzip()
+            }
+            Task::Segmentation(_) => {
+                let (all, of_class) = (task.tallies(None)?, task.tallies(Some(class))?);
+                let pairs = all.iter().zip(&*of_class);
+                pairs
+                    .map(|(all, part)| (Counts::misses(part), Counts::misses(&all.without(part))))
+                    .unzip()
+            }
+            _ => return None,
+        };
+        Some(Self { of_class, of_others })
+    }
+}
+
+impl Evaluation {
+    /// Returns each class's weight among the rows that count.
+    pub fn class_weights(&self) -> Vec<f64> {
+        let mut totals = vec![0.0; self.task.class_names().len().max(1)];
+        for part in self.task.class_parts() {
+            totals[part.class] += self.weights[part.row] * part.amount;
+        }
+        totals
+    }
+
+    /// Returns `None` for a detector, a graded loss, or a table without labels.
+    pub fn constant_answer(&self) -> Option<ConstantAnswer> {
+        let totals = self.class_weights();
+        let class = (0..totals.len()).max_by(|&a, &b| totals[a].total_cmp(&totals[b]))?;
+        let Sides { of_class, of_others } = Sides::new(&self.task, class)?;
+        let share = |(part, others): (&Counts, &Counts)| {
+            others.trials / (part.trials + others.trials).max(1.0)
+        };
+        let losses = of_class.iter().zip(&of_others).map(share).collect();
+        let constant = MeanLoss { name: "error", losses, ceiling: None };
+        let tail = self.confidence.one_sided();
+        let errors = |side: &[Counts]| Some(self.misses(side)?.bounds(tail));
+        let youden_index = errors(&of_others)
+            .zip(errors(&of_class))
+            .map(|(of_others, of_class)| of_others.complement().minus(of_class));
+        let errs_less =
+            || self.scorer().difference(self.loss(), &constant).is_some_and(|gap| gap.high < 0.0);
+        Some(ConstantAnswer {
+            class,
+            error: constant.mean(&self.test.design, self.rows())?.value,
+            is_beaten: youden_index.is_some_and(|index| index.low > LEAST_YOUDEN_INDEX)
+                || errs_less(),
+        })
+    }
+
+    /// Returns the share of a class's images or pixels that the model gets right.
+    pub fn recall_of(&self, class: usize) -> Option<Estimate> {
+        let misses = self.misses(&Sides::new(&self.task, class)?.of_class)?;
+        Some(misses.interval(self.confidence).complement())
+    }
+
+    fn misses(&self, side: &[Counts]) -> Option<Mean> {
+        self.ratio(self.rows(), |row| side[row])
+    }
+}

@@ -1,0 +1,197 @@
+//! The one list of reasons why a verdict is no pass.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use report::Coverage;
+
+use super::Condition;
+use super::worst_case::could_overturn;
+use crate::assessment::Assessment;
+use crate::constant_answer::ConstantAnswer;
+use crate::gaps::{Cause, Unscored};
+use crate::input::{Evaluation, FrameKind};
+use crate::metric::Score;
+use crate::target::{ConditionStatus, Target};
+
+pub enum Blocker {
+    /// The condition at this place fails, or is not shown to hold.
+    Unmet(usize),
+    /// The field can be told from the test set as this sentence says, and no reweighting explains it.
+    FieldDiffers(String),
+    OmitsUndetected,
+    LostFrame,
+    AddedRows(usize),
+    /// So many images could overturn a condition, together with any of other causes.
+    Unscored {
+        cause: Cause,
+        images: usize,
+    },
+    AbsentGroups(Vec<String>),
+    AbsentClasses(Vec<String>),
+    GuessedCeiling,
+    /// It meets the target with this score, and the model is not shown to beat it.
+    ConstantAnswer {
+        class: usize,
+        score: f64,
+    },
+    /// The search for leaks could not read every test and training image.
+    UnreadImages(Coverage),
+    /// So many images have no value in a cluster column, and may leak by it.
+    BlankClusters {
+        column: String,
+        images: usize,
+    },
+    /// The tipping point of a conditional verdict lies below this `--min-gamma`.
+    BelowMinGamma(f64),
+}
+
+/// Returns them with the unmet conditions last, as more images would not lift the others.
+pub(super) fn all(
+    assessment: &Assessment,
+    target: &Target,
+    conditions: &[Condition],
+) -> Vec<Blocker> {
+    let (evaluation, gaps) = (assessment.unleaked(), &assessment.gaps);
+    let difference = assessment.forecasts().first().and_then(|attempt| attempt.difference.clone());
+    let is_explained = |condition: &Condition| condition.is_forecast() && difference.is_some();
+    let unmet = (0..conditions.len()).filter(|&place| {
+        conditions[place].standing != ConditionStatus::Holds && !is_explained(&conditions[place])
+    });
+    let leaked_classes = leaked_classes(assessment);
+    let of_population = [
+        difference.clone().map(Blocker::FieldDiffers),
+        gaps.omits_undetected.then_some(Blocker::OmitsUndetected),
+        gaps.has_lost_frame.then_some(Blocker::LostFrame),
+        (gaps.added_rows > 0).then_some(Blocker::AddedRows(gaps.added_rows)),
+        (!gaps.groups.is_empty()).then(|| Blocker::AbsentGroups(gaps.groups.clone())),
+        absent_classes(evaluation, target, &conditions[0], &leaked_classes),
+    ];
+    let of_score = [
+        gaps.is_ceiling_guessed.then_some(Blocker::GuessedCeiling),
+        constant_answer(assessment, target),
+        unread_images(evaluation),
+        blank_clusters(evaluation),
+    ];
+    (of_population.into_iter().flatten())
+        .chain(unscored(assessment, target, conditions, &leaked_classes))
+        .chain(of_score.into_iter().flatten())
+        .chain(unmet.map(Blocker::Unmet))
+        .collect()
+}
+
+/// Returns the classes of which every image has leaked.
+fn leaked_classes(assessment: &Assessment) -> BTreeSet<usize> {
+    if assessment.unleaked().excluded.is_empty() {
+        return BTreeSet::new();
+    }
+    let (all, unleaked) = (assessment.class_weights(), assessment.unleaked().class_weights());
+    (0..all.len()).filter(|&class| all[class] > 0.0 && unleaked[class] == 0.0).collect()
+}
+
+/// A class weighs as much as any other in a mean over classes, however rare it is. In a mean over
+/// images it weighs by its share, which only a random sample bounds.
+fn absent_classes(
+    evaluation: &Evaluation,
+    target: &Target,
+    whole: &Condition,
+    leaked: &BTreeSet<usize>,
+) -> Option<Blocker> {
+    let (metric, mut names) = (evaluation.metric_of(target), evaluation.gaps.classes.clone());
+    let could_overturn = match whole.score {
+        _ if evaluation.gaps.is_by_class => true,
+        _ if metric.as_mean().is_some() => {
+            !matches!(evaluation.frame_kind, FrameKind::Plan | FrameKind::RandomSample)
+        }
+        score => {
+            let (all, scores) =
+                (evaluation.task.class_names(), metric.by_class(&evaluation.weights));
+            names.extend(leaked.iter().map(|&class| all[class].clone()));
+            // A class that is predicted and never true has its score of zero already.
+            let is_scored = |name: &String| {
+                all.iter().zip(&scores).any(|(class, score)| class == name && score.is_some())
+            };
+            let (absent, seen) = (
+                names.iter().filter(|name| !is_scored(name)).count(),
+                scores.iter().flatten().count(),
+            );
+            let least = match score {
+                Some(Score::Resampled(score)) => {
+                    score
+                        .with_absent_classes(absent)
+                        .bounds(evaluation.confidence.one_sided(), [0.0, 1.0])
+                        .low
+                }
+                _ => whole.bounds.map_or(0.0, |bounds| {
+                    metric.oriented(bounds.high) * seen as f64 / (seen + absent) as f64
+                }),
+            };
+            absent > 0 && metric.oriented(least) > target.limit
+        }
+    };
+    (could_overturn && !names.is_empty()).then_some(Blocker::AbsentClasses(names))
+}
+
+fn unscored(
+    assessment: &Assessment,
+    target: &Target,
+    conditions: &[Condition],
+    leaked_classes: &BTreeSet<usize>,
+) -> Vec<Blocker> {
+    let evaluation = assessment.unleaked();
+    let mut leaked = BTreeMap::<usize, f64>::new();
+    if !leaked_classes.is_empty() && evaluation.metric_of(target).as_mean().is_some() {
+        for part in
+            assessment.task.class_parts().iter().filter(|part| leaked_classes.contains(&part.class))
+        {
+            *leaked.entry(part.row).or_default() += assessment.weights[part.row] * part.amount;
+        }
+    }
+    let of_row = |(row, weight): (usize, f64)| Unscored {
+        levels: assessment.by.iter().map(|attribute| Some(attribute.codes[row])).collect(),
+        ..Unscored::new(Cause::LeakedClass, 1, weight)
+    };
+    let leaked = Vec::from_iter(leaked.into_iter().map(of_row));
+    let all = Vec::from_iter(assessment.gaps.unscored.iter().chain(&leaked));
+    // The right answers of an unfinished round may be its easy ones, so they make up for nothing.
+    let unknown =
+        Vec::from_iter(all.iter().copied().filter(|images| images.cause != Cause::LaterRound));
+    let overturns = |images: &[&Unscored]| {
+        conditions.iter().any(|condition| could_overturn(evaluation, target, condition, images))
+    };
+    let mut counts = BTreeMap::<Cause, usize>::new();
+    for images in
+        [&all, &unknown].into_iter().find(|images| overturns(images)).into_iter().flatten()
+    {
+        *counts.entry(images.cause).or_default() += images.images;
+    }
+    counts.into_iter().map(|(cause, images)| Blocker::Unscored { cause, images }).collect()
+}
+
+fn constant_answer(assessment: &Assessment, target: &Target) -> Option<Blocker> {
+    let evaluation = assessment.unleaked();
+    let ConstantAnswer { class, error, is_beaten } = evaluation.constant_answer()?;
+    let metric = evaluation.metric_of(target);
+    // The field's mix of classes may be more lopsided than the test set's.
+    let in_field = assessment.forecast().into_iter().flat_map(|forecast| &forecast.class_shares);
+    let name = &evaluation.task.class_names()[class];
+    let error = in_field
+        .filter(|(other, _)| other == name)
+        .fold(error, |least, (_, share)| least.min(1.0 - share));
+    let classes = evaluation.class_weights().into_iter().filter(|&weight| weight > 0.0).count();
+    let score = if metric.as_mean().is_some() { error } else { (1.0 - error) / classes as f64 };
+    (!is_beaten && metric.oriented(score) <= target.limit)
+        .then_some(Blocker::ConstantAnswer { class, score })
+}
+
+fn unread_images(evaluation: &Evaluation) -> Option<Blocker> {
+    let corpus = evaluation.corpus.as_ref().filter(|_| evaluation.gaps.needs_training_pixels)?;
+    Some(corpus.searched_for_copies())
+        .filter(|images| images.missing() > 0)
+        .map(Blocker::UnreadImages)
+}
+
+fn blank_clusters(evaluation: &Evaluation) -> Option<Blocker> {
+    let (column, images) =
+        evaluation.corpus.as_ref()?.first_with_unknown_cells(evaluation.searched_columns())?;
+    Some(Blocker::BlankClusters { column: column.clone(), images })
+}
