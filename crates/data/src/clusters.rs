@@ -160,11 +160,13 @@ impl Clustering {
             let known = || cells(column).filter(|cell| !is_unknown(cell));
             let has_identifier =
                 IDENTIFIERS.iter().any(|end| column_key(&names[column]).ends_with(end));
-            let is_measurement = !has_identifier
-                && (known().all(|cell| flag(cell).is_some())
-                    || known().all(|cell| number(cell).is_some())
-                        && known().filter_map(number).any(|value| value.fract() != 0.0));
             let (_, values) = with_values(column);
+            let are_numbers = known().all(|cell| number(cell).is_some());
+            let are_flags =
+                known().all(|cell| flag(cell).is_some()) && (values.distinct == 2 || !are_numbers);
+            let are_fractions =
+                are_numbers && known().filter_map(number).any(|value| value.fract() != 0.0);
+            let is_measurement = !has_identifier && (are_flags || are_fractions);
             let is_class = |labels: Values| labels.determine(&values) && values.determine(&labels);
             let means_something_else = match unit {
                 Unit::Patient => false,

@@ -41,7 +41,16 @@ impl Assessment {
 
     /// Empty where nothing is known of the field.
     pub fn forecasts(&self) -> &[ForecastAttempt] {
-        self.forecasts.get_or_init(|| forecast::all(self.unleaked()))
+        let (unleaked, reason) = (self.unleaked(), "Every test image has leaked.");
+        let withheld = |&method| ForecastAttempt {
+            method,
+            difference: None,
+            forecast: Err(reason.to_owned().into()),
+        };
+        self.forecasts.get_or_init(|| match unleaked.has_weight() {
+            true => forecast::all(unleaked),
+            false => self.deployment.methods.iter().map(withheld).collect(),
+        })
     }
 
     /// The one that the verdict rests on, unless it is withheld.

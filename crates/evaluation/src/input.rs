@@ -263,12 +263,19 @@ impl Evaluation {
         }
     }
 
+    /// Returns the weight that each other row takes over from the leaked rows of its class and groups.
+    pub fn stand_ins(&self, leaked: &BTreeSet<usize>) -> StandIns {
+        let groups = (!self.by.is_empty()).then(|| Attribute::crossed(&Vec::from_iter(&self.by)));
+        let group = |row: usize| groups.as_ref().map_or(0, |groups| groups.codes[row]);
+        StandIns::new(&self.task.class_parts(), &self.weights, group, |row| leaked.contains(&row))
+    }
+
     /// Returns the same without the rows that training gives away, if it gives away any. The others
     /// take over their weight class by class, so that a leak in a hard class flatters no mean.
     pub(crate) fn without_leaks(&self) -> Option<Self> {
         let leaked = Some(self.training.as_ref()?.1.all()).filter(|leaked| !leaked.is_empty())?;
         let is_leaked = |row: usize| leaked.contains(&row);
-        let stand_ins = StandIns::new(&self.task.class_parts(), &self.weights, is_leaked);
+        let stand_ins = self.stand_ins(&leaked);
         let kept = |weights: &[f64]| {
             Vec::from_iter(
                 (0..self.size()).map(|row| if is_leaked(row) { 0.0 } else { weights[row] }),

@@ -172,8 +172,8 @@ fn present(sizing: &Sizing, measurement: Measurement) -> Outcome {
         .collect();
     let request = sizing.omits_undetected.then(|| {
         "This sample cannot pass as it is: a results file omits the images without a detection, \
-         where the model may be blind. Name all the field's images with --images DIR, or with a \
-         table of them."
+         where the model may be blind. Name a folder or a table of all the field's images: with \
+         --images beside --test, or else with --from."
             .into()
     });
     Outcome::new(summary, values, blocks).inconclusive_if(is_short).lacking(request)

@@ -69,7 +69,8 @@ fn accuracy_like(corpus: &Corpus, others: &Outcomes, leaked: &Outcomes) -> Optio
     (corpus.count_clusters(others.keys().copied()) >= FEWEST_CLUSTERS).then_some(())?;
     let part = |(row, &image)| ClassPart { row, class: corpus.class_stratum(image), amount: 1.0 };
     let parts = Vec::from_iter(others.keys().chain(leaked.keys()).enumerate().map(part));
-    let stand_ins = StandIns::new(&parts, &vec![1.0; parts.len()], |row| row >= others.len());
+    let stand_ins =
+        StandIns::new(&parts, &vec![1.0; parts.len()], |_| 0, |row| row >= others.len());
     let (mut right, mut clusters) = (0.0, BTreeMap::<ImageId, f64>::new());
     for ((&image, &is_right), weight) in others.iter().zip(&stand_ins.weights) {
         right += weight * f64::from(is_right);

@@ -144,6 +144,9 @@ impl GapFinder<'_> {
         };
         let lost = dataset.lost().filter(|file| may_be_scored(&file.path)).count();
         self.add_count(Cause::Unreadable, lost, self.heaviest_image);
+        // Where lists name the splits, an image without a label file lies in none of them.
+        let unannotated = if scored.is_empty() { dataset.unannotated.len() } else { 0 };
+        self.add_count(Cause::Unlabelled, unannotated, self.heaviest_image);
         Ok(())
     }
 
@@ -238,14 +241,11 @@ impl GapFinder<'_> {
     fn undetected_images(&self, plan: &Plan) -> Result<Option<usize>> {
         let TestSetReader { options, predicted, counts, dataset, .. } = self.reader;
         // A plan without a record of its frame gives itself away by a detection in every drawn image.
-        let is_from_results = match &plan.recorded.frame {
-            Some(frame) => frame.omits_undetected,
-            None => {
-                *predicted == Predicted::Objects
-                    && plan.recorded.design.contains(GUIDED)
-                    && counts.missing == 0
-            }
-        };
+        let is_from_results = *predicted == Predicted::Objects
+            && match &plan.recorded.frame {
+                Some(frame) => frame.omits_undetected,
+                None => plan.recorded.design.contains(GUIDED) && counts.missing == 0,
+            };
         let Some((dataset, _)) = dataset.as_ref().filter(|_| is_from_results) else {
             return Ok(Some(0));
         };

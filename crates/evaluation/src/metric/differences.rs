@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use stats::Estimate;
-use stats::survey::{ClassPart, Mean, StandIns};
+use stats::survey::{Mean, StandIns};
 
 use super::{MeanLoss, Metric, Scorer};
 
@@ -19,16 +19,15 @@ pub struct LeakPrice {
 }
 
 impl Scorer<'_> {
-    /// Returns `None` where nothing is left to score. A mean keeps the test set's mix of classes,
-    /// which `parts` gives; a mean over classes does not depend on it.
+    /// Returns `None` where nothing is left to score. A mean keeps the test set's mix of classes
+    /// through the `stand_ins`; a mean over classes does not depend on it.
     pub fn leak_price(
         self,
         metric: &dyn Metric,
         leaked: &BTreeSet<usize>,
-        parts: &[ClassPart],
+        stand_ins: &StandIns,
     ) -> Option<LeakPrice> {
         let rows: Vec<usize> = self.design.rows().filter(|row| !leaked.contains(row)).collect();
-        let stand_ins = StandIns::new(parts, self.weights, |row| leaked.contains(&row));
         let lost = match metric.as_mean() {
             Some(_) => stand_ins.lost_weight() / self.design.total(),
             None => {
@@ -37,7 +36,7 @@ impl Scorer<'_> {
             }
         };
         let (unseen, price) = match metric.as_mean() {
-            Some(_) => self.standardised_price(metric, leaked, &rows, &stand_ins)?,
+            Some(_) => self.standardised_price(metric, leaked, &rows, stand_ins)?,
             None => {
                 let unseen = self.interval(metric, &rows)?;
                 (unseen, self.resampled_price(metric, &rows, unseen))
@@ -122,7 +121,7 @@ impl Scorer<'_> {
 #[cfg(test)]
 mod tests {
     use stats::Confidence;
-    use stats::survey::Design;
+    use stats::survey::{ClassPart, Design};
 
     use super::super::Direction;
     use super::*;
@@ -167,8 +166,9 @@ mod tests {
         };
         // The error is 20% with the first 200 images, and 25% without.
         let parts = Vec::from_iter((0..1000).map(|row| ClassPart { row, class: 0, amount: 1.0 }));
+        let stand_ins = StandIns::new(&parts, design.weights(), |_| 0, |row| row < 200);
         let price = |metric: &dyn Metric| {
-            scorer.leak_price(metric, &(0..200).collect(), &parts).unwrap().price.unwrap()
+            scorer.leak_price(metric, &(0..200).collect(), &stand_ins).unwrap().price.unwrap()
         };
         assert_agree(price(&ours), price(&Accuracy(&ours)), 0.05);
         let lead = scorer.difference(&Accuracy(&ours), &Accuracy(&theirs)).unwrap();

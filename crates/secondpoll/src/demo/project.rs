@@ -25,7 +25,7 @@ predictions = "test.csv"
 field = "field.csv"
 
 [trust]
-max-error = "20%"
+max-error = "25%"
 by = ["style"]
 adjust = ["style"]
 "#;

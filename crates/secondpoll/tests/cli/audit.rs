@@ -112,11 +112,11 @@ fn a_cluster_leaks_and_stays_whole_in_every_fold() {
         .map(|i| format!("{i}.png,c{},{},p{},s{}\n", i / 8 % 2, SPLITS[i % 4], i / 8, i / 8));
     sandbox.write("d.csv", format!("file,label,split,Patient,site\n{}", rows.collect::<String>()));
     assert_within(
-        &sandbox.report("audit d.csv")["checks"]["shortcuts"]["values"]["cues"]["site"],
+        &sandbox.report("audit d.csv --cluster none")["checks"]["shortcuts"]["values"]["cues"]["site"],
         0.99,
         1.0,
     );
-    let report = sandbox.report("audit d.csv --cluster patient");
+    let report = sandbox.report("audit d.csv");
     assert_within(&report["checks"]["shortcuts"]["values"]["cues"]["site"], 0.3, 0.7);
     assert_eq!(finding_ids(&report), ["leakage/clusters"]);
     assert!(

@@ -497,14 +497,14 @@ fn difficult_objects_need_not_be_found() {
 }
 
 #[test]
-fn a_declared_class_without_objects_keeps_only_a_small_set_from_passing() {
-    for (images, expected) in [(90, "inconclusive"), (400, "demonstrated")] {
+fn a_declared_class_without_objects_keeps_a_set_of_any_size_from_passing() {
+    for images in [90, 400] {
         let (sandbox, scenes) = with_truth(images);
         let mut truth = coco(&scenes, [0, 1, 2]);
         truth["categories"].as_array_mut().unwrap().push(json!({"id": 3, "name": "tram"}));
         sandbox.write("truth.json", truth.to_string());
         write_results(&sandbox, "found.json", &scenes, |own| result(own, own.class, 0.9));
-        assert_eq!(verdict_on(&sandbox, "found.json --data truth.json").0, expected);
+        assert_eq!(verdict_on(&sandbox, "found.json --data truth.json").0, "inconclusive");
     }
 }
 

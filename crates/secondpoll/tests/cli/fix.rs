@@ -36,7 +36,7 @@ fn no_cluster_crosses_sides_and_a_period_can_be_held_out() {
         .collect();
     assert_eq!(sides.len(), 25);
 
-    sandbox.report("fix split visits.csv --hold-out date>=2023 --out b");
+    sandbox.report("fix split visits.csv --hold-out date>=2023 --cluster none --out b");
     let written = rows(&sandbox, "b/manifest.csv");
     assert!(
         written.len() == 100

@@ -3,6 +3,7 @@
 use rand::RngExt;
 
 use crate::dense::{Placed, objects};
+use crate::verdicts::{class_of, label_plan};
 use crate::*;
 
 const PLAN: &str = "plan --from field.csv --test test.csv --out plan.csv --force";
@@ -15,20 +16,13 @@ fn field(sandbox: &Sandbox, errs: impl Fn(usize) -> bool) {
         &[("cat,cat", 50), ("dog,dog", 45), ("cat,dog", 5)],
     );
     let row = |image: usize| {
-        let (answer, sure) =
-            (if errs(image) { "dog" } else { "cat" }, if image < 400 { 0.5 } else { 0.99 });
+        let (answer, sure) = (class_of(image, errs(image)), if image < 400 { 0.5 } else { 0.99 });
         format!("{image}.jpg,{answer},{sure}\n")
     };
     sandbox.write(
         "field.csv",
         format!("file,prediction,confidence\n{}", String::from_iter((0..2000).map(row))),
     );
-}
-
-/// Every image shows a cat.
-fn label(sandbox: &Sandbox, rows: usize) {
-    let plan = fs::read_to_string(sandbox.path("plan.csv")).unwrap();
-    sandbox.write("labelled.csv", plan.replacen(",,", ",cat,", rows));
 }
 
 #[test]
@@ -39,8 +33,8 @@ fn a_good_guide_narrows_the_interval_and_a_misleading_one_keeps_it_valid() {
         let (mut covered, mut total, mut width) = (0, 0.0, 0.0);
         for seed in 0..60 {
             sandbox.report(&format!("{PLAN} --count 100 --seed {seed}"));
-            label(&sandbox, 100);
-            let report = sandbox.report("trust labelled.csv --only score");
+            label_plan(&sandbox, 100);
+            let report = sandbox.report("trust plan.csv --only score");
             let [value, low, high] =
                 ["value", "low", "high"].map(|end| number(&values(&report, "score")["error"][end]));
             (covered, total, width) = (
@@ -69,8 +63,8 @@ fn stops(errors: usize, runs: u64) -> Vec<Option<usize>> {
             let is_done = |line: &&str| {
                 line.split(',').nth(column).unwrap().parse::<usize>().unwrap() <= round
             };
-            label(&sandbox, plan.lines().skip(1).filter(is_done).count());
-            let run = sandbox.run("trust labelled.csv --max-error 10% --only verdict --json -");
+            label_plan(&sandbox, plan.lines().skip(1).filter(is_done).count());
+            let run = sandbox.run("trust plan.csv --max-error 10% --only verdict --json -");
             assert_ne!(run.status, 2, "{}", run.err);
             values(&serde_json::from_str(&run.out).unwrap(), "verdict")["verdict"] == "demonstrated"
         })

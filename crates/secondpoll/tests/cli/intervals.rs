@@ -3,6 +3,7 @@
 use rand::RngExt;
 use rand_distr::{Beta, StandardNormal};
 
+use crate::verdicts::{class_of, edit_plan, label_plan};
 use crate::*;
 
 fn verdict(sandbox: &Sandbox, line: &str) -> Value {
@@ -167,12 +168,15 @@ fn numbers_beyond_or_between_the_tested_ones_are_uncovered() {
     }
 }
 
-/// A field of recordings with these lengths, in which the model always answers `cat`.
+/// A field of recordings with these lengths, in which the model is always right.
 fn recordings(sandbox: &Sandbox, lengths: &[usize]) {
-    let lines: Vec<String> = (0..lengths.len()).map(|number| format!("r{number},cat")).collect();
-    let lines: Vec<(&str, usize)> =
-        lines.iter().map(String::as_str).zip(lengths.iter().copied()).collect();
-    sandbox.manifest("field.csv", "rec,prediction", &lines);
+    let frames = (0..).zip(lengths).flat_map(|(recording, &length)| vec![recording; length]);
+    let line =
+        |(number, recording)| format!("{number}.jpg,r{recording},{}\n", class_of(number, false));
+    sandbox.write(
+        "field.csv",
+        format!("file,rec,prediction\n{}", String::from_iter(frames.enumerate().map(line))),
+    );
 }
 
 #[test]
@@ -184,11 +188,10 @@ fn a_plan_that_reaches_every_cluster_has_them_as_strata() {
     {
         recordings(&sandbox, lengths);
         let plan =
-            format!("plan --from field.csv --count {count} --cluster rec --out p.csv --force");
+            format!("plan --from field.csv --count {count} --cluster rec --out plan.csv --force");
         assert_eq!(values(&sandbox.report(&plan), "sample-size")["drawn"], count);
-        let labelled = fs::read_to_string(sandbox.path("p.csv")).unwrap().replace(",,", ",cat,");
-        sandbox.write("p.csv", labelled);
-        let ruling = verdict(&sandbox, "trust p.csv --max-error 5%");
+        label_plan(&sandbox, usize::MAX);
+        let ruling = verdict(&sandbox, "trust plan.csv --max-error 5%");
         assert_eq!(ruling["verdict"], "demonstrated");
         // Without an error, n independent images show about 3 / n.
         let best = 3.0 / f64::from(count);
@@ -202,17 +205,21 @@ fn a_plan_for_an_expected_error_passes_four_times_in_five_under_its_design() {
     recordings(&sandbox, &[300; 7]);
     for design in ["", "--strata rec", "--cluster rec"] {
         sandbox.report(&format!(
-            "plan --from field.csv --max-error 5% --expect 2% --out p.csv --force {design}"
+            "plan --from field.csv --max-error 5% --expect 2% --out plan.csv --force {design}"
         ));
-        let plan = fs::read_to_string(sandbox.path("p.csv")).unwrap();
+        let plan = fs::read_to_string(sandbox.path("plan.csv")).unwrap();
         let rows = (plan.lines().count() - 1) as f64;
         // The binomial's 80th percentile: an error of 2% has no more failures four times in five.
         let is_typical =
             |&failures: &usize| stats::clopper_pearson(failures as f64, rows, 0.8).high >= 0.02;
         let failures = (0..).find(is_typical).unwrap();
-        sandbox.write("p.csv", plan.replacen(",,", ",dog,", failures).replace(",,", ",cat,"));
+        let mut places = 0..;
+        edit_plan(&sandbox, |row| {
+            row.set("label", class_of(row.number(), places.next().unwrap() < failures));
+            true
+        });
         assert_eq!(
-            verdict(&sandbox, "trust p.csv --max-error 5%")["verdict"],
+            verdict(&sandbox, "trust plan.csv --max-error 5%")["verdict"],
             "demonstrated",
             "{design}"
         );
@@ -229,8 +236,9 @@ fn a_plan_without_the_mark_has_strata_only_where_its_chances_prove_them() {
         };
         let header = "error,plan_cluster,inclusion_probability,plan_version,plan_design,plan_seed,plan_count";
         let lines: String = clusters.iter().enumerate().map(line).collect();
-        sandbox.write("p.csv", format!("{header}\n{lines}"));
-        verdict(&sandbox, "trust p.csv --max-error 5%")["conditions"][0]["bounds"]["high"].clone()
+        sandbox.write("plan.csv", format!("{header}\n{lines}"));
+        verdict(&sandbox, "trust plan.csv --max-error 5%")["conditions"][0]["bounds"]["high"]
+            .clone()
     };
     let exact = |trials: f64| 1.0 - 0.05f64.powf(1.0 / trials);
     assert_near(&upper_bound(&[(50, 0.25); 8]), exact(400.0));

@@ -1,5 +1,6 @@
 //! Sample sizes, and a plan's way to the labeller and back.
 
+use crate::verdicts::{class_of, label_plan};
 use crate::*;
 
 #[test]
@@ -17,8 +18,8 @@ fn safety_levels_need_their_known_numbers_of_trials() {
     assert_near(&values(&hourly, "sample-size")["hours"], -0.05f64.ln() / 1e-5);
 }
 
-/// 6,000 frames in 300 videos, a tenth of them at night. The model errs on 7% of them.
-fn field(sandbox: &Sandbox) {
+/// 6,000 frames in 300 videos, a tenth of them at night. A model that `can_err` does on 7% of them.
+fn field(sandbox: &Sandbox, can_err: bool) {
     let row = |frame: usize| {
         let (light, risk, errs) = if frame < 600 {
             ("night", 0.5, frame % 5 < 2)
@@ -28,7 +29,7 @@ fn field(sandbox: &Sandbox) {
         format!(
             "{frame}.jpg,v{},{light},{risk},{},secret\n",
             frame / 20,
-            if errs { "dog" } else { "cat" }
+            class_of(frame, errs && can_err)
         )
     };
     sandbox.write(
@@ -41,17 +42,15 @@ fn field(sandbox: &Sandbox) {
 }
 
 fn label(sandbox: &Sandbox) -> String {
-    let plan = fs::read_to_string(sandbox.path("plan.csv")).unwrap();
-    assert!(!plan.contains("secret"));
-    let labelled = plan.replace(",,", ",cat,");
-    sandbox.write("plan.csv", &labelled);
-    labelled
+    assert!(!fs::read_to_string(sandbox.path("plan.csv")).unwrap().contains("secret"));
+    label_plan(sandbox, usize::MAX);
+    fs::read_to_string(sandbox.path("plan.csv")).unwrap()
 }
 
 #[test]
 fn every_design_comes_back_as_a_probability_sample() {
     let sandbox = Sandbox::new();
-    field(&sandbox);
+    field(&sandbox, true);
     for design in
         ["", "--strata light", "--cluster video", "--risk risk", "--strata light --risk risk"]
     {
@@ -72,7 +71,7 @@ fn every_design_comes_back_as_a_probability_sample() {
 #[test]
 fn a_plan_is_kept_safe_and_proves_nothing_until_it_is_whole() {
     let sandbox = Sandbox::new();
-    field(&sandbox);
+    field(&sandbox, true);
     let line = "plan --from field.csv --count 300 --out plan.csv";
     sandbox.report(line);
     sandbox.assert_refused("trust plan.csv", "fill it in");
@@ -94,7 +93,8 @@ fn a_plan_of_version_1_opens_and_a_later_one_is_refused() {
         "plan.csv",
         header,
         &[
-            ("a,a,day,0.01,1,stratified,0,200", 100),
+            ("a,a,day,0.01,1,stratified,0,200", 50),
+            ("b,b,day,0.01,1,stratified,0,200", 50),
             ("a,a,night,0.1,1,stratified,0,200", 78),
             ("a,b,night,0.1,1,stratified,0,200", 22),
         ],
@@ -102,18 +102,14 @@ fn a_plan_of_version_1_opens_and_a_later_one_is_refused() {
     let report = sandbox.report("trust plan.csv --max-error 10%");
     assert_near(&values(&report, "score")["error"], 0.02);
     assert_eq!(values(&report, "verdict")["verdict"], "demonstrated");
-    sandbox.table("plan.csv", header, &[("a,a,day,0.01,3,stratified,0,200", 200)]);
+    sandbox.table("plan.csv", header, &[("a,a,day,0.01,4,stratified,0,200", 200)]);
     sandbox.assert_refused("trust plan.csv", "upgrade");
 }
 
 #[test]
 fn a_plan_without_a_count_can_demonstrate_its_target() {
     let sandbox = Sandbox::new();
-    field(&sandbox);
-    sandbox.write(
-        "field.csv",
-        fs::read_to_string(sandbox.path("field.csv")).unwrap().replace("dog", "cat"),
-    );
+    field(&sandbox, false);
     for design in ["", "--strata light", "--risk risk", "--cluster video"] {
         sandbox.report(&format!(
             "plan --from field.csv --max-error 2% --out plan.csv --force {design}"

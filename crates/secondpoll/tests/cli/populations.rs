@@ -25,7 +25,7 @@ struct Image {
 
 impl Image {
     fn ordinary(number: usize, is_wrong: bool) -> Self {
-        let group = if number % 3 == 0 { "night" } else { "day" };
+        let group = if number.is_multiple_of(3) { "night" } else { "day" };
         Self { label: ["cat", "dog"][number % 2], is_wrong, group, patient: number }
     }
 
@@ -59,7 +59,7 @@ fn planned<'a>(
     move |sandbox, seed| {
         let line = |number: usize| {
             let image = image(number);
-            let confidence = if image.is_wrong == (number % 4 != 0) { 0.6 } else { 0.95 };
+            let confidence = if image.is_wrong != number.is_multiple_of(4) { 0.6 } else { 0.95 };
             format!(
                 "{number}.jpg,{},p{},{},{confidence}\n",
                 image.group,
@@ -135,6 +135,7 @@ struct Street {
     /// The annotator skips these images, and the export lists them as empty.
     is_skipped: fn(usize) -> bool,
     lists_images: bool,
+    count: usize,
     claim: &'static str,
 }
 
@@ -143,6 +144,7 @@ const STREET: Street = Street {
     finds: |image| [image % 25 != 0, image % 25 != 1],
     is_skipped: |_| false,
     lists_images: true,
+    count: 120,
     claim: "--min-map 80%",
 };
 
@@ -162,9 +164,10 @@ impl Street {
         let names =
             String::from_iter((0..DETECTOR_FIELD_SIZE).map(|image| format!("{image}.jpg\n")));
         sandbox.write("images.csv", format!("file\n{names}"));
+        let count = self.count;
         let list = if self.lists_images { "--images images.csv" } else { "" };
         sandbox.report(&format!(
-            "plan --from results.json --test results.json --data truth.json {list} --count 120 --out plan.csv --seed {seed}"
+            "plan --from results.json --test results.json --data truth.json {list} --count {count} --out plan.csv --seed {seed}"
         ));
         let mut drawn = Vec::new();
         edit_plan(sandbox, |row| {
@@ -261,7 +264,8 @@ fn a_false_claim_about_a_detector_seldom_passes() {
     let blind = Street { finds: |image| [image % 4 != 0; 2], ..STREET };
     let unlisted = Street { lists_images: false, ..blind };
     let rare = Street {
-        has_van: |image| image % 250 == 1,
+        has_van: |image| image == 1,
+        count: 320,
         finds: |_| [true, false],
         claim: "--min-map 60%",
         ..STREET
@@ -295,24 +299,24 @@ fn a_sound_claim_passes_as_often_as_before() {
     assert_pass_as_before(
         TABLE_RUNS,
         &[
-            ("a simple plan", 0, &planned(good, simple, CAREFUL)),
-            ("a guided plan", 0, &planned(good, guided, CAREFUL)),
-            ("a plan in rounds", 0, &planned(good, ["--count 400 --rounds 2", ""], CAREFUL)),
+            ("a simple plan", 95, &planned(good, simple, CAREFUL)),
+            ("a guided plan", 98, &planned(good, guided, CAREFUL)),
+            ("a plan in rounds", 100, &planned(good, ["--count 400 --rounds 2", ""], CAREFUL)),
             (
                 "each group",
-                0,
+                100,
                 &planned(good, ["--count 900 --strata group", "--by group"], CAREFUL),
             ),
-            ("a field of patients", 0, &planned(in_patients, simple, CAREFUL)),
-            ("a class of 4% that is found", 0, &planned(screening, simple, CAREFUL)),
+            ("a field of patients", 95, &planned(in_patients, simple, CAREFUL)),
+            ("a class of 4% that is found", 95, &planned(screening, simple, CAREFUL)),
         ],
     );
     let miss_rate = Street { claim: "--max-error 8%", ..STREET };
     assert_pass_as_before(
         DETECTOR_RUNS,
         &[
-            ("a detector's mAP", 0, &|sandbox, seed| STREET.trial(sandbox, seed)),
-            ("a detector's miss rate", 0, &|sandbox, seed| miss_rate.trial(sandbox, seed)),
+            ("a detector's mAP", 40, &|sandbox, seed| STREET.trial(sandbox, seed)),
+            ("a detector's miss rate", 28, &|sandbox, seed| miss_rate.trial(sandbox, seed)),
         ],
     );
 }

@@ -45,7 +45,9 @@ fn a_leak_costs_the_score_with_it_less_the_score_without() {
     // The classes are random, so the probe is right on a third, and on all that it has seen.
     assert_covers(&first(&sandbox.report("audit d"))["cost"], 0.25 * (1.0 - 1.0 / 3.0));
     sandbox.report_with_status("audit d --predictions p.csv --max-cost 12%", 1);
-    sandbox.report("audit d --predictions p.csv --max-cost 13%");
+    // The cost is 12.5 points, and may be more.
+    sandbox.report_with_status("audit d --predictions p.csv --max-cost 13%", 3);
+    sandbox.report("audit d --predictions p.csv --max-cost 20%");
     sandbox.run("audit d --json old.json");
     sandbox.report("audit d --max-cost 1% --baseline old.json");
 }

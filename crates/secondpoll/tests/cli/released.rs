@@ -1,4 +1,4 @@
-//! What release 2544038 wrote still opens, and what it offered is still there.
+//! What the releases wrote still opens, and what they offered is still there.
 
 use crate::*;
 
@@ -55,10 +55,32 @@ fn its_cache_serves_every_value_that_it_holds() {
 }
 
 #[test]
-fn its_sampling_plan_demonstrates_a_target() {
-    let report = with_stored_files().report("trust labelled.csv --max-error 10%");
+fn its_sampling_plan_gives_a_verdict() {
+    let sandbox = with_stored_files();
+    // All its images are discs, so a constant answer would do as well.
+    let verdict =
+        sandbox.assert_blocked("trust labelled.csv --max-error 10%", &["Always answering"]);
+    assert_eq!(
+        (&verdict["conditions"][0]["status"], length(&verdict["blockers"])),
+        (&"holds".into(), 1)
+    );
+    let plan = fs::read_to_string(sandbox.path("labelled.csv")).unwrap();
+    sandbox.write("labelled.csv", plan.replacen("disc,disc", "square,square", 40));
+    let report = sandbox.report("trust labelled.csv --max-error 10%");
     assert_eq!(values(&report, "verdict")["verdict"], "demonstrated");
     assert_eq!(values(&report, "score")["n"], 80);
+}
+
+#[test]
+fn the_plans_of_version_2_demonstrate_a_target() {
+    let sandbox = Sandbox::new();
+    for (name, rows) in [("guided-in-rounds.csv", 59), ("clustered.csv", 80)] {
+        fs::copy(released("plans").join(name), sandbox.path(name)).unwrap();
+        let report = sandbox.report(&format!("trust {name} --max-error 15%"));
+        assert_eq!(values(&report, "verdict")["verdict"], "demonstrated");
+        assert_eq!(values(&report, "verdict")["population"]["size"], 400);
+        assert_eq!(values(&report, "score")["n"], rows);
+    }
 }
 
 #[test]

@@ -44,6 +44,21 @@ pub fn edit_plan(sandbox: &Sandbox, mut edit: impl FnMut(&mut Row) -> bool) {
     sandbox.write("plan.csv", format!("{first}\n{}", String::from_iter(rows)));
 }
 
+/// Returns the class of a field's image, or with `is_wrong` the other one.
+pub fn class_of(number: usize, is_wrong: bool) -> &'static str {
+    ["cat", "dog"][(number + usize::from(is_wrong)) % 2]
+}
+
+/// Gives the first rows of `plan.csv` their true class.
+pub fn label_plan(sandbox: &Sandbox, rows: usize) {
+    let mut places = 0..;
+    edit_plan(sandbox, |row| {
+        let is_done = places.next().unwrap() < rows;
+        row.set("label", if is_done { class_of(row.number(), false) } else { "" });
+        true
+    });
+}
+
 impl Sandbox {
     /// Returns the verdict's values, which must be inconclusive for a blocker with all these words.
     #[track_caller]

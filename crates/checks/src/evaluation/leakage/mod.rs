@@ -10,7 +10,6 @@ use report::Severity;
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::Estimate;
-use stats::survey::ClassPart;
 
 use crate::dataset::leakage::FAILING_SHARE;
 use crate::engine::{Check, CheckInfo, no_needs};
@@ -87,14 +86,10 @@ struct Price {
     most_leaked: Vec<(String, f64)>,
 }
 
-fn most_leaked(
-    evaluation: &Evaluation,
-    leaked: &BTreeSet<usize>,
-    parts: &[ClassPart],
-) -> Vec<(String, f64)> {
+fn most_leaked(evaluation: &Evaluation, leaked: &BTreeSet<usize>) -> Vec<(String, f64)> {
     let names = evaluation.task.class_names();
     let (mut taken, mut all) = (vec![0.0; names.len()], vec![0.0; names.len()]);
-    for part in parts.iter().filter(|part| part.class < names.len()) {
+    for part in evaluation.task.class_parts().iter().filter(|part| part.class < names.len()) {
         taken[part.class] += part.amount * f64::from(leaked.contains(&part.row));
         all[part.class] += part.amount;
     }
@@ -108,12 +103,12 @@ fn most_leaked(
 
 impl Price {
     fn new(evaluation: &Evaluation, leaked: &BTreeSet<usize>) -> Self {
-        let (scorer, parts) = (evaluation.scorer(), evaluation.task.class_parts());
-        let of_loss = scorer.leak_price(evaluation.loss(), leaked, &parts);
+        let (scorer, stand_ins) = (evaluation.scorer(), evaluation.stand_ins(leaked));
+        let of_loss = scorer.leak_price(evaluation.loss(), leaked, &stand_ins);
         let set_metric = evaluation.task.set_metric().filter(|_| !leaked.is_empty());
-        let of_set = set_metric.and_then(|metric| scorer.leak_price(metric, leaked, &parts));
+        let of_set = set_metric.and_then(|metric| scorer.leak_price(metric, leaked, &stand_ins));
         Self {
-            most_leaked: most_leaked(evaluation, leaked, &parts),
+            most_leaked: most_leaked(evaluation, leaked),
             leaked: leaked.len(),
             unseen: evaluation.size() - leaked.len(),
             leaked_error: evaluation.error(leaked.iter().copied()),

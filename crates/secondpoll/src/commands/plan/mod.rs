@@ -42,7 +42,7 @@ pub(super) fn run(options: &Plan, context: &RunContext) -> Result<Report> {
 
     let next = match (&options.out, sizing.trials(sizing.failures)) {
         _ if sizing.omits_undetected => {
-            "add --images DIR --force to this command, before you annotate".into()
+            "draw again from all the field's images, before you annotate".into()
         }
         (Some(_), _) if options.rounds > 1 => format!("{trust}   # after each round"),
         (Some(_), _) => format!("{trust}   # once every row is labelled"),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use corpus::guard::{WriteGuard, resolved};
 use corpus::{Error, Result};
-use data::detections::ClassIndex;
+use data::detections::{ClassIndex, holds_detections};
 use data::predictions::Columns;
 use data::{Levels, ReadOptions, Table};
 use evaluation::Evaluation;
@@ -121,10 +121,14 @@ pub(super) fn describe(
         Columns::default().further_predictions(table, &mut classes, None).ok();
     }
     classes.names.sort();
+    let omits_undetected = match is_of_detections {
+        true => options.images.is_none(),
+        false => holds_detections(from) && !Columns::default().has_predictions(table)?,
+    };
     Ok(Frame {
         hash: Some(hash(source, table)?),
         classes: classes.names,
-        omits_undetected: is_of_detections && options.images.is_none(),
+        omits_undetected,
         ..frame
     })
 }
