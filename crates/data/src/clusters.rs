@@ -118,6 +118,22 @@ impl Values {
     }
 }
 
+/// A column such as `video` may also say whether an image is from one, or hold a score.
+fn holds_identifiers<'a>(name: &str, cells: impl Iterator<Item = &'a str> + Clone) -> bool {
+    let known = || cells.clone().filter(|cell| !is_unknown(cell));
+    let are_flags = || {
+        let has = |value: bool| known().any(|cell| flag(cell) == Some(value));
+        known().all(|cell| flag(cell).is_some())
+            && (has(true) && has(false) || known().all(|cell| number(cell).is_none()))
+    };
+    let are_fractions = || {
+        known().all(|cell| number(cell).is_some())
+            && known().filter_map(number).any(|value| value.fract() != 0.0)
+    };
+    let says_so = IDENTIFIERS.iter().any(|ending| column_key(name).ends_with(ending));
+    known().next().is_some() && (says_so || !(are_flags() || are_fractions()))
+}
+
 impl Clustering {
     /// Returns the column that `--cluster` names.
     pub fn column(&self) -> Option<&str> {
@@ -154,30 +170,23 @@ impl Clustering {
         let mut usual =
             Vec::from_iter(usual.filter_map(|column| Some((Unit::of(&names[column])?, column))));
         usual.sort_unstable();
-        let with_values = |column: usize| (column, Values::new(cells(column)));
-        let mut chosen = Vec::from_iter(stated.map(with_values));
+        let values = |column: usize| Values::new(cells(column));
+        let mut chosen = Vec::from_iter(stated);
         for (unit, column) in usual {
-            let known = || cells(column).filter(|cell| !is_unknown(cell));
-            let has_identifier =
-                IDENTIFIERS.iter().any(|end| column_key(&names[column]).ends_with(end));
-            let (_, values) = with_values(column);
-            let are_numbers = known().all(|cell| number(cell).is_some());
-            let are_flags =
-                known().all(|cell| flag(cell).is_some()) && (values.distinct == 2 || !are_numbers);
-            let are_fractions =
-                are_numbers && known().filter_map(number).any(|value| value.fract() != 0.0);
-            let is_measurement = !has_identifier && (are_flags || are_fractions);
-            let is_class = |labels: Values| labels.determine(&values) && values.determine(&labels);
-            let means_something_else = match unit {
+            let is_class = |labels: Values| {
+                let values = values(column);
+                labels.determine(&values) && values.determine(&labels)
+            };
+            let means_something_else = || match unit {
                 Unit::Patient => false,
                 Unit::Individual => labels().is_some_and(is_class),
-                _ => chosen.iter().any(|(_, outer)| values.count_within(outer)),
+                _ => chosen.iter().any(|&outer| values(column).count_within(&values(outer))),
             };
-            if values.distinct > 0 && !is_measurement && !means_something_else {
-                chosen.push((column, values));
+            if holds_identifiers(&names[column], cells(column)) && !means_something_else() {
+                chosen.push(column);
             }
         }
-        chosen.into_iter().map(|(column, _)| names[column].clone()).collect()
+        chosen.into_iter().map(|column| names[column].clone()).collect()
     }
 
     /// Returns the table's columns that make clusters. `label` is the column of the true classes.

@@ -11,6 +11,8 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_enco
 
 /// A column with more values holds no groups that a sample could judge one by one.
 const MOST_VALUES: usize = 100;
+/// A column with more fractions than this is a measurement, which `--by` cuts into bands.
+const MOST_FRACTIONS: usize = 10;
 const MOST_COMBINATIONS: usize = 1000;
 /// The record's own separators, and those of any table that it may be saved in.
 const ESCAPED: &AsciiSet =
@@ -161,7 +163,7 @@ impl GroupColumn {
         for cell in table.cells(column) {
             let is_fraction = || data::number(cell).is_some_and(|number| number.fract() != 0.0);
             if values.insert(cell)
-                && (values.len() > MOST_VALUES || values.len() > 10 && is_fraction())
+                && values.len() > if is_fraction() { MOST_FRACTIONS } else { MOST_VALUES }
             {
                 return None;
             }
