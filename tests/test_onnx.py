@@ -1,7 +1,9 @@
 """One small classifier in the forms that ONNX allows, against ONNX Runtime."""
 
 import csv
+import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -192,6 +194,17 @@ def test_onnx_runtime_runs_a_model_even_with_other_operators(with_library, folde
     assert [float(row["confidence"]) for row in rows] == pytest.approx(
         np.max(chances, axis=(1, 2)), abs=0.01
     )
+
+
+def test_onnx_runtime_leaves_nothing_at_home(with_library, folder, tmp_path):
+    saved()(model := tmp_path / "m.onnx")
+    (home := tmp_path / "home").mkdir()
+    kept = {name: os.environ.get(name, "") for name in ("PATH", "PYTHONPATH", "ORT_DYLIB_PATH")}
+    options = ["--device", "onnxruntime", "--cache", tmp_path / "cache", "--only", "accuracy"]
+    for program in ([BUILD / "secondpoll"], [sys.executable, "-m", "secondpoll"]):
+        command = [*program, "examine", model, folder, *SCALING, *options]
+        subprocess.run(command, env={**kept, "HOME": str(home)}, check=True)
+        assert list(home.iterdir()) == []
 
 
 def test_a_missing_device_is_an_error(with_library, folder, monkeypatch):

@@ -11,6 +11,8 @@ LIBRARIES = ["libonnxruntime.so*", "libonnxruntime.*dylib", "onnxruntime.dll"]
 
 def prepare(arguments: Sequence[str]) -> None:
     """A project file may name a device too, so the library is named whenever it is there."""
+    # The library reads this as it loads, and would otherwise store a device id.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     package = importlib.util.find_spec("onnxruntime")
     if not package or not package.origin:
         return

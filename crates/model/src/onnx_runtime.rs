@@ -21,6 +21,7 @@ use crate::port::{NOT_NUMBERS, Port, PortKind};
 const SESSIONS_A_GPU: usize = 2;
 
 static ENVIRONMENT: LazyLock<Result<Environment, String>> = LazyLock::new(|| {
+    forbid_telemetry();
     let usual = format!("{DLL_PREFIX}onnxruntime{DLL_SUFFIX}");
     let library = std::env::var_os("ORT_DYLIB_PATH").map_or(PathBuf::from(usual), PathBuf::from);
     let builder = ort::init_from(&library).map_err(|error| {
@@ -33,6 +34,17 @@ static ENVIRONMENT: LazyLock<Result<Environment, String>> = LazyLock::new(|| {
     environment.set_log_level(LogLevel::Fatal);
     Ok(environment)
 });
+
+/// The library stores a device id as it loads, before its own switch can be reached.
+#[expect(unsafe_code, reason = "only the environment can tell the library this early")]
+fn forbid_telemetry() {
+    const SWITCH: &str = "ORT_DISABLE_TELEMETRY";
+    if std::env::var_os(SWITCH).is_none_or(|value| value != "1") {
+        // SAFETY: Rust's readers of the environment take its lock, and a command checks its device
+        // before it starts any other work. The Python package has set the variable already.
+        unsafe { std::env::set_var(SWITCH, "1") };
+    }
+}
 
 /// A session serves one worker at a time, so each is opened when the others are busy.
 pub(crate) struct Sessions {
