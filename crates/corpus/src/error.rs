@@ -13,12 +13,12 @@ pub struct Error(String);
 impl Error {
     #[doc(hidden)]
     pub fn new(message: impl Display) -> Self {
-        Self(message.to_string())
+        Self(words::without_queries(&message.to_string()).into())
     }
 
     #[doc(hidden)]
     pub fn about(path: &Path, message: impl Display) -> Self {
-        Self(format!("{}: {message}", path.display()))
+        Self::new(format!("{}: {message}", path.display()))
     }
 }
 

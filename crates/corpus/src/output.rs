@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::Path;
 
-use words::printable;
+use words::{printable, without_queries};
 
 use crate::error::{Error, Result};
 
@@ -21,7 +21,7 @@ pub fn print(text: &str) -> Result<()> {
 
 /// Writes one line to standard error.
 pub fn tell(message: &str) {
-    writeln!(io::stderr(), "{}", printable(message)).ok();
+    writeln!(io::stderr(), "{}", printable(&without_queries(message))).ok();
 }
 
 /// A path as it is typed into a shell.

@@ -3,6 +3,8 @@
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
+use words::without_credentials;
+
 pub(crate) use crate::cells::{flag, is_missing, number, rate};
 use crate::{Error, Result};
 
@@ -21,9 +23,9 @@ pub(crate) fn lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
     (1..).zip(all).filter(|(_, line)| !line.is_empty())
 }
 
-/// A path as written on any system, without its `./`.
+/// A path as written on any system, without its `./`. A URL loses its credentials.
 pub(crate) fn portable_path(text: &str) -> PathBuf {
-    Path::new(&text.trim().replace('\\', "/"))
+    Path::new(&without_credentials(text.trim()).replace('\\', "/"))
         .components()
         .filter(|part| *part != Component::CurDir)
         .collect()
@@ -43,8 +45,8 @@ pub(crate) fn spelt(path: &Path) -> String {
 pub(crate) fn from_json(value: &serde_json::Value) -> String {
     match value {
         serde_json::Value::Null => String::new(),
-        serde_json::Value::String(text) => text.clone(),
-        other => other.to_string(),
+        serde_json::Value::String(text) => without_credentials(text).into(),
+        other => without_credentials(&other.to_string()).into(),
     }
 }
 

@@ -6,6 +6,7 @@ mod json;
 mod model;
 mod overview;
 mod priority;
+mod rewriting;
 mod sheet;
 mod summaries;
 mod terminal;

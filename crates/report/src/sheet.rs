@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use words::guard_cell;
+use words::{guard_cell, without_queries};
 
 use crate::{Finding, Report, Status};
 
@@ -14,7 +14,8 @@ impl Report {
             .write_record(["file", "check", "finding", "severity", "summary", "action"])
             .expect(IN_MEMORY);
         let mut write = |cells: [&str; 6]| {
-            sheet.write_record(cells.map(|cell| guard_cell(cell).into_owned())).expect(IN_MEMORY);
+            let cells = cells.map(|cell| guard_cell(&without_queries(cell)).into_owned());
+            sheet.write_record(cells).expect(IN_MEMORY);
         };
         for check in &self.checks {
             let mut reasons: HashMap<_, _> =

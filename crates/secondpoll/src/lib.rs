@@ -68,9 +68,14 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Result<R
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let cli = match Cli::try_parse_from(arguments) {
         Ok(cli) => cli,
-        Err(usage) => {
-            usage.print().ok();
+        Err(usage) if usage.use_stderr() => {
+            let message = usage.render().ansi().to_string();
+            anstream::eprint!("{}", words::without_queries(&message));
             return usage.exit_code() as u8;
+        }
+        Err(help) => {
+            help.print().ok();
+            return 0;
         }
     };
     if matches!(cli.command, Command::Fix(_) | Command::Train(_) | Command::Demo(_)) {

@@ -19,7 +19,7 @@ pub enum Answer {
 
 pub fn run(arguments: Vec<OsString>, caller: Caller) -> Answer {
     match crate::parse(arguments).map(|cli| commands::execute(&cli.command, caller)) {
-        Err(usage) if usage.use_stderr() => Answer::Usage(usage.to_string()),
+        Err(usage) if usage.use_stderr() => Answer::Usage(Error::new(usage).to_string()),
         Err(help) => Answer::Text(help.to_string()),
         Ok(Ok(CommandOutput::Report { report, .. })) => Answer::Report(report),
         Ok(Ok(CommandOutput::Text(text))) => Answer::Text(text),

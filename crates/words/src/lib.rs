@@ -1,10 +1,12 @@
 //! Numbers and users' text as a person reads them.
 
 mod escapes;
+mod urls;
 
 use stats::{Confidence, Estimate};
 
 pub use escapes::{guard_cell, is_steering, markdown, printable, unguard_cell};
+pub use urls::{without_credentials, without_queries};
 
 /// A fraction in percent with `decimals`, without the sign. Zero is never negative.
 fn points(fraction: f64, decimals: usize) -> String {

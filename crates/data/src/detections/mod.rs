@@ -89,7 +89,8 @@ struct Keys {
 
 impl Key {
     fn new(name: Option<&str>, id: Option<&str>) -> Option<Self> {
-        Some(Self { name: name.or(id)?.into(), id: id.or(name)?.into() })
+        let cleaned = |text| words::without_credentials(text).into_owned();
+        Some(Self { name: cleaned(name.or(id)?), id: cleaned(id.or(name)?) })
     }
 
     fn of(name: &str) -> Self {

@@ -85,7 +85,7 @@ struct Record {
 
 impl Cells {
     pub(crate) fn push(&mut self, cell: &str) {
-        self.text.push_str(cell);
+        self.text.push_str(&words::without_credentials(cell));
         self.ends.push(self.text.len() as u32);
     }
 

@@ -153,6 +153,11 @@ impl Output<'_> {
 
     fn save(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<()> {
         let path = self.folder.join(&name);
+        // These formats keep fields of the source as they were. A table's cells are clean already.
+        let is_copied = crate::walk::has_extension(&path, &["json", "jsonl", "ndjson", "xml"]);
+        let text = str::from_utf8(content.as_ref()).ok().filter(|_| is_copied);
+        let cleaned = text.map(words::without_credentials);
+        let content = cleaned.as_deref().map_or(content.as_ref(), str::as_bytes);
         let saved = fs::create_dir_all(path.parent().unwrap_or(self.folder))
             .and_then(|()| fs::write(&path, content));
         saved.map_err(|error| Error::new(name.as_ref(), format!("cannot be written: {error}")))

@@ -12,7 +12,7 @@ use crate::{Image, Result, text};
 pub(super) const MANIFEST: &str = "manifest.csv";
 pub(super) const ATTRIBUTES: &str = "attributes.csv";
 
-/// CSV in which no cell is a formula.
+/// CSV in which no cell is a formula or holds a URL's credentials.
 pub fn sheet(
     separator: u8,
     rows: impl IntoIterator<Item = impl IntoIterator<Item = impl AsRef<str>>>,
@@ -20,8 +20,9 @@ pub fn sheet(
     const IN_MEMORY: &str = "rows of equal length can be written to memory";
     let mut sheet = csv::WriterBuilder::new().delimiter(separator).from_writer(Vec::new());
     for row in rows {
-        let guarded = |cell: &str| {
-            if text::number(cell).is_some() { cell.to_owned() } else { guard_cell(cell).into() }
+        let guarded = |cell: &str| match text::number(cell) {
+            Some(_) => cell.to_owned(),
+            None => guard_cell(&words::without_credentials(cell)).into(),
         };
         sheet.write_record(row.into_iter().map(|cell| guarded(cell.as_ref()))).expect(IN_MEMORY);
     }

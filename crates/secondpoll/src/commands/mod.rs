@@ -26,6 +26,7 @@ use clap::CommandFactory;
 use corpus::workers::CancelToken;
 use corpus::{Error, Result, RunContext, output};
 use model::Callable;
+use words::without_queries;
 
 use crate::cli::{Cli, Command, Common};
 use crate::{Report, demo};
@@ -145,6 +146,7 @@ fn reported(
     };
     let mut content = on_threads(common, || run(&context))?;
     context.cancel.check()?;
+    content.rewrite(&without_queries);
     content.baseline = baseline.map(|earlier| earlier.sort_findings(&content));
     if let Some(path) = common.json_file() {
         context.guard.save(path, content.to_json().as_bytes())?;
