@@ -119,6 +119,18 @@ pub struct Image {
     pub regions: Option<Arc<Regions>>,
     /// A hash of the DICOM tag, which is never shown or stored.
     pub patient: Option<u64>,
+    /// Present for a DICOM file.
+    pub dicom: Option<Arc<DicomFacts>>,
+}
+
+/// What a DICOM file's tags say of its date, and of how much it gives away.
+#[derive(Debug)]
+pub struct DicomFacts {
+    /// Its pixels are tagged as holding text that identifies the patient.
+    pub has_burnt_in_text: bool,
+    /// Its tags hold a patient's name, or say that the identity was not removed.
+    pub is_identified: bool,
+    pub studied: Option<world::Moment>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -128,6 +140,22 @@ pub struct Skipped {
 }
 
 impl Image {
+    pub fn has_burnt_in_text(&self) -> bool {
+        self.dicom.as_ref().is_some_and(|facts| facts.has_burnt_in_text)
+    }
+
+    /// The same image without its annotations.
+    pub(crate) fn bare(&self) -> Self {
+        Self {
+            path: self.path.clone(),
+            slot: self.slot,
+            row: self.row,
+            patient: self.patient,
+            dicom: self.dicom.clone(),
+            ..Self::default()
+        }
+    }
+
     /// Gives it the classes of its boxes too, and each label once and in order.
     pub(crate) fn settle_labels(&mut self) {
         self.labels.extend(self.boxes.iter().map(|object| object.class));
@@ -221,18 +249,8 @@ impl Dataset {
 
     /// These of its images without their annotations, wherever their bytes lie.
     pub fn bare_images(&self, places: impl Iterator<Item = usize>) -> Self {
-        let bare = |place: usize| {
-            let Image { path, slot, row, patient, .. } = &self.images[place];
-            Image {
-                path: path.clone(),
-                slot: *slot,
-                row: *row,
-                patient: *patient,
-                ..Image::default()
-            }
-        };
         Self {
-            images: places.map(bare).collect(),
+            images: places.map(|place| self.images[place].bare()).collect(),
             shards: self.shards.clone(),
             rows: self.rows,
             has_images: self.has_images,

@@ -41,7 +41,7 @@ pub use boxes::{BoundingBox, CoordinateSpace, Rect};
 pub use cells::{bound, flag, is_missing, is_unknown, number, rate};
 pub use classes::{ClassMap, align_classes};
 pub use clusters::{Clustering, Unit};
-pub use dataset::{Dataset, Fault, FaultKind, Image, Skipped, Unread, UnreadKind};
+pub use dataset::{Dataset, DicomFacts, Fault, FaultKind, Image, Skipped, Unread, UnreadKind};
 pub use dates::{date, dates};
 pub use declared::Declared;
 pub use embeddings::{Embeddings, to_npy};

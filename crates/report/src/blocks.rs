@@ -113,6 +113,14 @@ pub struct Tile {
     pub aspect: f64,
 }
 
+impl Tile {
+    /// Leaves only a caption, for an image whose pixels may name a patient.
+    pub fn withhold_picture(&mut self) {
+        self.jpeg = None;
+        self.caption = format!("{} (not shown: burnt-in text)", self.caption).trim_start().into();
+    }
+}
+
 impl Block {
     pub fn new(title: impl Into<String>, caption: impl Into<String>, figure: Figure) -> Self {
         Self { title: title.into(), caption: caption.into(), figure, on_screen: false }

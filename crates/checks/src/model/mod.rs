@@ -106,9 +106,13 @@ fn tile(
     canvas: &Canvas,
     caption: impl Into<String>,
 ) -> Tile {
-    Tile {
+    let mut tile = Tile {
         image: None,
         jpeg: Some(canvas.to_picture().preview(PREVIEW_SIDE)),
         ..under_test.corpus.tile(case.image, caption)
+    };
+    if under_test.corpus.blob(case.image).has_burnt_in_text() {
+        tile.withhold_picture();
     }
+    tile
 }

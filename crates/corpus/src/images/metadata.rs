@@ -67,6 +67,7 @@ impl Corpus {
             .get(image)
             .cloned()
             .flatten()
+            .or_else(|| self.image(image).dicom.as_ref()?.studied.clone())
             .or_else(|| Moment::at(self.origin(image)?.taken?))
     }
 

@@ -53,6 +53,14 @@ impl ScanResults {
     }
 }
 
+fn burnt_in_note(corpus: &Corpus) -> Option<String> {
+    let images = corpus.datasets.iter().flat_map(|dataset| &dataset.images);
+    let tagged = images.filter(|image| image.has_burnt_in_text()).count();
+    (tagged > 0).then(|| {
+        format!("No page shows the {} tagged as having burnt-in text.", count(tagged, "image"))
+    })
+}
+
 impl Loader<'_> {
     /// Returns `None` when there were no images to scan.
     pub fn fill(
@@ -85,6 +93,7 @@ impl Loader<'_> {
             .transpose()?;
         corpus.results = crate::cache::Results::in_cache(&self.cache);
         corpus.relations = Relations::find(corpus, &corpus.contents);
+        corpus.notes.extend(burnt_in_note(corpus));
         Ok(summary)
     }
 
@@ -257,14 +266,24 @@ impl Loader<'_> {
     }
 
     pub fn add_previews(&self, corpus: &Corpus, tiles: Vec<&mut Tile>) -> Result<()> {
-        let previews = self.values(
-            corpus,
-            &tiles.iter().filter_map(|tile| tile.image).collect::<Vec<_>>(),
-            Extractor::Preview,
-            None,
-        )?;
+        let mut images = Vec::from_iter(tiles.iter().filter_map(|tile| tile.image));
+        images.sort_by_key(|&image| (corpus.image(image).slot, image));
+        images.dedup();
+        let withheld = images.extract_if(.., |image| corpus.blob(*image).has_burnt_in_text());
+        let withheld = withheld.count();
+        if withheld > 0 {
+            output::tell(&format!(
+                "The page leaves out {} tagged as having burnt-in text.",
+                count(withheld, "image")
+            ));
+        }
+        let previews = self.values(corpus, &images, Extractor::Preview, None)?;
         for tile in tiles {
-            tile.jpeg = tile.image.map_or(tile.jpeg.take(), |image| previews[&image].clone().ok());
+            match tile.image.map(|image| previews.get(&image)) {
+                Some(Some(preview)) => tile.jpeg = preview.clone().ok(),
+                Some(None) => tile.withhold_picture(),
+                None => {}
+            }
         }
         Ok(())
     }

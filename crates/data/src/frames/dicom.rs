@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::io::{self, Cursor, Read, Seek};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+use std::sync::Arc;
 
 use dicom_dictionary_std::tags;
 use dicom_object::{DefaultDicomObject, OpenFileOptions, Tag};
@@ -14,7 +15,7 @@ use words::count;
 
 use super::dicom_lengths::ensure_lengths_fit;
 use crate::walk::{IMAGE_EXTENSIONS, has_extension};
-use crate::{Blob, Dataset, Format, Frame, Image};
+use crate::{Blob, Dataset, DateOrder, DicomFacts, Format, Frame, Image, Moment};
 
 const PREAMBLE: usize = 128;
 const MOST_PIXELS: u64 = 250_000_000;
@@ -126,14 +127,29 @@ impl File {
     /// The same number for one patient in any dataset. It stays in memory.
     fn patient(&self) -> Option<u64> {
         let stated = [tags::PATIENT_ID, tags::PATIENT_NAME].map(|tag| self.text(tag));
-        let is_blank = |text: &str| {
-            let text = text.trim_matches('^').to_lowercase();
-            ["", "anonymous", "anonymized", "anonymised", "anon", "unknown", "none"]
-                .contains(&&*text)
-        };
-        let key = stated.into_iter().find(|own| !is_blank(own));
+        let key = stated.into_iter().find(|text| !is_placeholder(text));
         let key = key.unwrap_or_else(|| self.text(tags::STUDY_INSTANCE_UID));
         (!key.is_empty()).then(|| xxhash_rust::xxh3::xxh3_64(key.as_bytes()))
+    }
+
+    fn has_burnt_in_text(&self) -> bool {
+        self.text(tags::BURNED_IN_ANNOTATION).eq_ignore_ascii_case("YES")
+    }
+
+    /// Tools that remove an identity often copy the new id into the name, and say no more.
+    fn is_identified(&self) -> bool {
+        let name = self.text(tags::PATIENT_NAME);
+        match &*self.text(tags::PATIENT_IDENTITY_REMOVED).to_uppercase() {
+            "YES" => false,
+            "NO" => true,
+            _ => !name.split('^').all(is_placeholder) && name != self.text(tags::PATIENT_ID),
+        }
+    }
+
+    fn studied(&self) -> Option<Moment> {
+        let (day, time) = (self.text(tags::STUDY_DATE), self.text(tags::STUDY_TIME));
+        let read = |digits: &str| Moment::read(digits, None, DateOrder::YearFirst);
+        time.get(..6).and_then(|time| read(&format!("{day}{time}"))).or_else(|| read(&day))
     }
 
     fn tags(&self) -> Tags {
@@ -141,8 +157,26 @@ impl File {
         let [.., age] = &mut attributes;
         *age = years(age).map_or(String::new(), |years| years.to_string());
         let frames = self.text(tags::NUMBER_OF_FRAMES).parse().unwrap_or(1);
-        Tags { patient: self.patient(), frames, attributes }
+        let facts = DicomFacts {
+            has_burnt_in_text: self.has_burnt_in_text(),
+            is_identified: self.is_identified(),
+            studied: self.studied(),
+        };
+        Tags { patient: self.patient(), facts: facts.into(), frames, attributes }
     }
+}
+
+impl Blob {
+    /// Looks into the file itself, so that no name or way of listing it can hide the tag.
+    pub fn has_burnt_in_text(&self) -> bool {
+        let is_video = matches!(self.frame, Some(Frame::AtMillisecond(_)));
+        !is_video && File::without_pixels(self).is_ok_and(|file| file.has_burnt_in_text())
+    }
+}
+
+fn is_placeholder(text: &str) -> bool {
+    let text = text.trim_matches('^').to_lowercase();
+    ["", "anonymous", "anonymized", "anonymised", "anon", "unknown", "none"].contains(&&*text)
 }
 
 /// Without a window the library takes the whole range, but misreads that of signed pixels.
@@ -161,6 +195,7 @@ fn display_options(pixels: &DecodedPixelData) -> Option<ConvertOptions> {
 
 struct Tags {
     patient: Option<u64>,
+    facts: Arc<DicomFacts>,
     frames: u32,
     attributes: [String; ATTRIBUTES.len()],
 }
@@ -195,7 +230,8 @@ fn read_tags(dataset: &Dataset) -> Vec<Option<Box<Tags>>> {
 
 pub(crate) fn add_patients(dataset: &mut Dataset) {
     for (tags, image) in read_tags(dataset).into_iter().zip(&mut dataset.images) {
-        image.patient = tags.and_then(|tags| tags.patient);
+        image.patient = tags.as_ref().and_then(|tags| tags.patient);
+        image.dicom = tags.map(|tags| tags.facts);
     }
 }
 
@@ -215,6 +251,7 @@ pub(super) fn expand(dataset: &mut Dataset) {
         let value = |&place: &usize| tags.as_ref().map(|own| own.attributes[place].clone());
         image.attributes.extend(columns.iter().map(|place| value(place).unwrap_or_default()));
         image.patient = tags.as_ref().and_then(|tags| tags.patient);
+        image.dicom = tags.as_ref().map(|tags| tags.facts.clone());
         let is_whole = image.slot.is_none() && Frame::split(&image.path).1.is_none();
         match tags.map_or(1, |tags| tags.frames) {
             frames @ 2..=MOST_FRAMES if is_whole => {

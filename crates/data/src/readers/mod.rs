@@ -72,6 +72,8 @@ pub fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset> {
     // Embeddings have a row for each line of a manifest.
     if !options.without_images || dataset.format != Format::Manifest {
         frames::expand(&mut dataset, options.fps)?;
+    } else {
+        frames::dicom::add_patients(&mut dataset);
     }
     Ok(dataset)
 }

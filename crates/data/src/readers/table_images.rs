@@ -66,11 +66,13 @@ impl Table {
         let whole = crate::read(&name, path, &Default::default())?;
         let (places, key) = (self.places_in(&Self::of_dataset(&whole, path)?)?, self.key_column()?);
         let image = |&row: &usize| {
-            let (path, slot, patient) = match places[row].map(|place| &whole.images[place]) {
-                Some(image) => (image.path.clone(), image.slot, image.patient),
-                None => (text::portable_path(self.row(row).cell(key)), None, None),
+            let image = match places[row] {
+                Some(place) => whole.images[place].bare(),
+                None => {
+                    Image { path: text::portable_path(self.row(row).cell(key)), ..Image::default() }
+                }
             };
-            Image { path, slot, patient, row: self.row(row).origin(), ..Image::default() }
+            Image { row: self.row(row).origin(), ..image }
         };
         let images = rows.iter().map(image).collect();
         Ok(Dataset { images, rows: self.rows_read, ..whole.bare_images(0..0) })

@@ -79,12 +79,15 @@ fn facing_gallery(corpus: &Corpus, classes: &[Class]) -> Option<Block> {
 }
 
 fn mean(corpus: &Corpus, class: &Class, feature: Feature) -> Option<Vec<f32>> {
-    let mut vectors = class.images.iter().map(|&image| corpus.features.of(image, feature));
+    // Text that many images have in one place would be legible in their mean.
+    let shown = class.images.iter().filter(|&&image| !corpus.image(image).has_burnt_in_text());
+    let mut vectors = shown.clone().map(|&image| corpus.features.of(image, feature));
     let mut sums = vectors.next()?.to_vec();
     for vector in vectors {
         sums.iter_mut().zip(vector).for_each(|(sum, value)| *sum += value);
     }
-    Some(sums.into_iter().map(|sum| sum / class.images.len() as f32).collect())
+    let images = shown.count() as f32;
+    Some(sums.into_iter().map(|sum| sum / images).collect())
 }
 
 fn coverage(rects: &[Rect]) -> Vec<f32> {

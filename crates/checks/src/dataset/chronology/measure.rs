@@ -39,7 +39,7 @@ pub(super) fn measure(corpus: &Corpus, alpha: AlphaBudget) -> Result<Measurement
     let mut dated: Vec<Dated> = dated.collect();
     dated.sort_unstable();
     let (Some(first), Some(last)) = (dated.first(), dated.last()) else {
-        return Err(SkipReason::needs("dates, in EXIF or in a column (--date)"));
+        return Err(SkipReason::needs("dates, in EXIF, in DICOM tags or in a column (--date)"));
     };
     let (mut seen, mut independent) = (HashSet::new(), dated.clone());
     independent.retain(|dated| seen.insert(corpus.cluster(dated.image)));

@@ -58,6 +58,9 @@ pub(crate) struct Measurement {
     without_consent: Vec<ImageId>,
     /// With GPS in their EXIF, or with people and an owner's name.
     identifying: Vec<ImageId>,
+    /// The DICOM files whose pixels, and those whose tags, are said to identify the patient.
+    burnt_in: Vec<ImageId>,
+    named_in_tags: Vec<ImageId>,
     /// Each of these makes the result inconclusive.
     unanswered: Option<Unanswered>,
     is_exif_unread: bool,
@@ -110,7 +113,12 @@ fn measure(corpus: &Corpus, _: AlphaBudget) -> Result<Measurement, SkipReason> {
     let has_owner = |image| corpus.origin(image).is_some_and(|origin| origin.owner.is_some());
     let has_gps = |image| corpus.metadata.places.positioned.contains(&image) || has_exif_gps(image);
     let (gps, owner_names) = (those(all, has_gps).len(), those(all, has_owner).len());
-    if source.is_none() && column.is_none() && gps + owner_names == 0 {
+    let burnt_in = those(all, |image| corpus.image(image).has_burnt_in_text());
+    let named_in_tags = those(all, |image| {
+        corpus.image(image).dicom.as_ref().is_some_and(|facts| facts.is_identified)
+    });
+    let disclosures = gps + owner_names + burnt_in.len() + named_in_tags.len();
+    if source.is_none() && column.is_none() && disclosures == 0 {
         return Err(SkipReason::needs(
             "labels of people, a detector's output (--people) or a consent column",
         ));
@@ -137,6 +145,8 @@ fn measure(corpus: &Corpus, _: AlphaBudget) -> Result<Measurement, SkipReason> {
         identifying: those(concerned, |image| {
             has_exif_gps(image) || source.is_some() && has_owner(image)
         }),
+        burnt_in,
+        named_in_tags,
         unanswered: source.as_ref().and_then(|source| unanswered(corpus, source)),
         is_exif_unread: !corpus.has_pixels,
         lacks_consent_column: !concerned.is_empty() && column.is_none(),

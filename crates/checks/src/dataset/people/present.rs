@@ -58,7 +58,7 @@ fn source_in_words(source: &Source) -> &str {
 }
 
 fn findings(corpus: &Corpus, found: &Measurement) -> Vec<Finding> {
-    let Measurement { refused, without_consent, identifying, .. } = found;
+    let Measurement { refused, without_consent, identifying, burnt_in, named_in_tags, .. } = found;
     let listing = |id: &str, images: &[ImageId], summary: String, action: &str| {
         (!images.is_empty()).then(|| Finding {
             paths: corpus.paths(images.iter().copied()),
@@ -92,6 +92,25 @@ fn findings(corpus: &Corpus, found: &Measurement) -> Vec<Finding> {
                 count(identifying.len(), "image")
             ),
             "Strip it before you share the files.",
+        ),
+        listing(
+            "burnt-in",
+            burnt_in,
+            format!(
+                "Text that identifies the patient is burnt into {}, by the DICOM tag \
+                 BurnedInAnnotation, so no page shows them.",
+                count(burnt_in.len(), "image")
+            ),
+            "Black the text out before you share the files or train on them.",
+        ),
+        listing(
+            "patient-identity",
+            named_in_tags,
+            format!(
+                "The DICOM tags of {} hold a PatientName, or say PatientIdentityRemoved=NO.",
+                count(named_in_tags.len(), "image")
+            ),
+            "De-identify the files before you share them.",
         ),
     ];
     findings.into_iter().flatten().collect()
