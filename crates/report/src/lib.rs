@@ -14,7 +14,7 @@ mod terminal;
 pub use blocks::{
     Area, Block, Cell, Curve, Curves, Figure, Gallery, Plot, Ranged, Series, Table, Tile,
 };
-pub use html::{LabellingPage, ToLabel};
+pub use html::{LabellingPage, Shown, ToLabel};
 pub use model::{
     Baseline, CheckReport, Coverage, DatasetSummary, Entry, Finding, Priority, PriorityKind,
     Report, ScanSummary, Severity, SignOff, SkippedFile, Status,

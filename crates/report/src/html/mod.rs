@@ -15,7 +15,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sha2::{Digest, Sha256};
 use words::{count, grouped, list, printable};
 
-pub use labelling::{LabellingPage, ToLabel};
+pub use labelling::{LabellingPage, Shown, ToLabel};
 
 use crate::{Block, CheckReport, DatasetSummary, Figure, Report, Status};
 
@@ -147,6 +147,11 @@ fn page(title: &str, scripts: &str, body: Markup) -> String {
 
 fn allowing(script: &str) -> String {
     format!("; script-src 'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(script)))
+}
+
+/// Pages on one disk share the browser's storage, so each keeps its work under a hash of what it shows.
+fn work_key<'a>(shown: impl IntoIterator<Item = &'a [u8]>) -> String {
+    BASE64_STANDARD.encode(shown.into_iter().fold(Sha256::new(), Sha256::chain_update).finalize())
 }
 
 /// A summary opens with its verdict, which is all that a reader who skims needs.

@@ -1,36 +1,62 @@
-// An image may stand behind several priorities, and has one decision for all.
-const decisions = new Map();
-const tiles = [...document.querySelectorAll("[data-file]")];
-const controls = tile => [tile.querySelector(".decision"), tile.querySelector(".label")];
-const bar = document.getElementById("decisions");
 
-for (const tile of tiles) {
-  controls(tile)[0].hidden = false;
-  tile.addEventListener("input", () => {
-    const [decision, label] = controls(tile).map(control => control.value);
-    if (decision) decisions.set(tile.dataset.file, [decision, decision == "relabel" ? label : ""]);
-    else decisions.delete(tile.dataset.file);
-    for (const same of tiles.filter(other => other.dataset.file == tile.dataset.file)) {
-      const [select, input] = controls(same);
-      if (same != tile) [select.value, input.value] = [decision, label];
-      input.hidden = decision != "relabel";
-      same.dataset.decision = decision;
-    }
-    bar.hidden = decisions.size == 0;
-    bar.querySelector("output").textContent = `${decisions.size} decided.`;
-  });
+// An image may stand behind several priorities, and has one decision for all. Its path is in base64,
+// as the page shows control characters escaped.
+const tiles = [...document.querySelectorAll("[data-file]")].map(element => ({
+  element,
+  file: element.dataset.file,
+  select: element.querySelector(".decision"),
+  input: element.querySelector(".label"),
+}));
+const files = [...new Set(tiles.map(tile => tile.file))];
+const classes = [...byId("classes").options].map(option => option.value);
+
+const decisionOn = file => work.get(`decision ${file}`);
+const typedFor = file => work.get(`label ${file}`);
+
+// Gives the class that was typed for an image, if the dataset has it.
+function newLabelOf(file) {
+  const typed = typedFor(file).trim();
+  return classes.find(name => name == typed) ?? classes.find(name => name.toLowerCase() == typed.toLowerCase());
 }
 
-document.getElementById("save").addEventListener("click", () => {
-  // A path is kept in base64, as the page shows its control characters escaped.
-  const path = file => new TextDecoder().decode(Uint8Array.from(atob(file), c => c.charCodeAt(0)));
-  // A spreadsheet would run a cell that begins like a formula.
-  const text = label => label.replace(/^(?='*[=+@-])/, "'");
-  const quoted = cell => `"${cell.replaceAll('"', '""')}"`;
-  const rows = [...decisions].map(([file, [decision, label]]) => [path(file), decision, text(label)]);
-  const lines = ["file,decision,label", ...rows.map(cells => cells.map(quoted).join(","))];
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([lines.join("\n") + "\n"], { type: "text/csv" }));
-  link.download = "decisions.csv";
-  link.click();
-});
+const lacksLabel = file => decisionOn(file) == "relabel" && !newLabelOf(file);
+
+function show() {
+  for (const { element, file, select, input } of tiles) {
+    element.dataset.decision = select.value = decisionOn(file);
+    // Setting the same text again would move the caret.
+    if (input.value != typedFor(file)) input.value = typedFor(file);
+    select.hidden = false;
+    input.hidden = select.value != "relabel";
+    input.setAttribute("aria-invalid", lacksLabel(file));
+  }
+  const decided = files.filter(decisionOn).length;
+  const unlabelled = files.filter(lacksLabel).length;
+  const sentences = [
+    `${decided} decided.`,
+    unlabelled > 0 && `Before you can save, ${unlabelled} to relabel must get one of the dataset's classes.`,
+    work.warning(),
+  ];
+  byId("decisions").hidden = decided == 0;
+  byId("decisions").querySelector("output").textContent = sentences.filter(Boolean).join(" ");
+}
+
+function save() {
+  show();
+  const unfinished = tiles.find(tile => lacksLabel(tile.file));
+  if (unfinished) {
+    unfinished.element.closest("details").open = true;
+    unfinished.input.focus();
+    return;
+  }
+  const row = file => [fromBase64(file), decisionOn(file), decisionOn(file) == "relabel" ? asText(newLabelOf(file)) : ""];
+  saveTable("decisions.csv", [["file", "decision", "label"], ...files.filter(decisionOn).map(row)], ",");
+}
+
+for (const { element, file, select, input } of tiles) {
+  select.addEventListener("input", () => work.set(`decision ${file}`, select.value));
+  input.addEventListener("input", () => work.set(`label ${file}`, input.value));
+  element.addEventListener("input", show);
+}
+byId("save").addEventListener("click", save);
+work.watch(show);

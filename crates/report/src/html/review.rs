@@ -7,7 +7,7 @@ use words::{count, grouped, guard_cell, printable};
 use super::gallery;
 use crate::{Priority, Report};
 
-const SCRIPT: &str = include_str!("review.js");
+const SCRIPT: &str = concat!(include_str!("work.js"), include_str!("review.js"));
 
 fn is_offered(report: &Report) -> bool {
     report.priorities.iter().flatten().any(|own| own.images > 0 && !own.tiles.is_empty())
@@ -34,13 +34,13 @@ pub(super) fn images(report: &Report, priority: &Priority) -> Markup {
             ul.gallery { @for tile in &priority.tiles {
                 li data-file=(BASE64_STANDARD.encode(&*guard_cell(&tile.path))) {
                     (gallery::tile(tile))
-                    select.decision aria-label="Decision" hidden {
+                    select.decision aria-label="Decision" autocomplete="off" hidden {
                         option value="" { "undecided" }
                         option { "keep" }
                         option { "drop" }
                         @if classes(report).next().is_some() { option { "relabel" } }
                     }
-                    input.label list="classes" placeholder="new label" aria-label="New label" hidden;
+                    input.label list="classes" placeholder="new label" aria-label="New label" autocomplete="off" hidden;
                 }
             } }
         }
@@ -48,8 +48,12 @@ pub(super) fn images(report: &Report, priority: &Priority) -> Markup {
 }
 
 pub(super) fn form(report: &Report) -> Markup {
+    let tiles = report.priorities.iter().flatten().flat_map(|priority| &priority.tiles);
+    let shown =
+        tiles.flat_map(|tile| [tile.path.as_bytes(), tile.jpeg.as_deref().unwrap_or_default()]);
+    let names = report.datasets.iter().map(|dataset| dataset.name.as_bytes());
     html! { @if is_offered(report) {
-        p #decisions hidden {
+        p #decisions data-work=(super::work_key(names.chain(shown))) hidden {
             button #save type="button" { "Save the decisions" } " " output {} " Apply them with "
             code { "secondpoll fix review DATA --decisions decisions.csv --out reviewed" }
         }

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use corpus::workers::map_with_progress;
-use corpus::{Error, Result, RunContext};
+use corpus::{Error, Result, RunContext, output};
 use data::predictions::Columns;
 use data::{ImageReader, Levels, Table};
 use evaluation::Evaluation;
-use report::{LabellingPage, ToLabel};
-use words::guard_cell;
+use report::{LabellingPage, Shown, ToLabel};
+use words::{count, guard_cell};
 
 use crate::cli::Plan;
 
@@ -57,6 +57,9 @@ impl Sheet<'_> {
         context.guard.protect_files(dataset.files())?;
         let reader = ImageReader::expecting(dataset.images.iter().map(|image| dataset.blob(image)));
         let shown = |image: &data::Image| {
+            if dataset.blob(image).has_burnt_in_text() {
+                return Ok(Shown::Withheld(dataset.shown(&image.path)));
+            }
             let unreadable = |cause: String| {
                 Error::about(
                     &dataset.file(image),
@@ -67,10 +70,18 @@ impl Sheet<'_> {
                 reader.read(&dataset.blob(image)).map_err(|error| unreadable(error.to_string()))?;
             let (_, picture) =
                 vision::decode(&bytes, SIDE).map_err(|error| unreadable(error.to_string()))?;
-            Ok(picture
-                .preview(SIDE.min(4 * picture.pixels().width().max(picture.pixels().height()))))
+            let longer_side = picture.pixels().width().max(picture.pixels().height());
+            Ok(Shown::Jpeg(picture.preview(SIDE.min(4 * longer_side))))
         };
-        let jpegs = map_with_progress("Reading images", &context.cancel, &dataset.images, shown)?;
+        let images = map_with_progress("Reading images", &context.cancel, &dataset.images, shown)?;
+        let withheld = images.iter().filter(|image| matches!(image, Shown::Withheld(_))).count();
+        if withheld > 0 {
+            output::tell(&format!(
+                "The page leaves out {} tagged as having burnt-in text. It names each file, for \
+                 you to open in your own viewer.",
+                count(withheld, "image")
+            ));
+        }
         let guarded = |cells: &Vec<String>| {
             cells
                 .iter()
@@ -83,7 +94,7 @@ impl Sheet<'_> {
                 })
                 .collect()
         };
-        let rows = self.rows.iter().zip(&self.cells[1..]).zip(jpegs);
+        let rows = self.rows.iter().zip(&self.cells[1..]).zip(images);
         let page = LabellingPage {
             file: self.out.file_name().unwrap_or_default().to_string_lossy().into(),
             separator: self.separator.into(),
@@ -95,10 +106,10 @@ impl Sheet<'_> {
             // Sorted, as the order in which they were met would tell the model's first answers.
             classes: BTreeSet::from_iter(classes).into_iter().collect(),
             rows: rows
-                .map(|((&row, cells), jpeg)| ToLabel {
+                .map(|((&row, cells), image)| ToLabel {
                     cells: guarded(cells),
                     round: self.rounds[row],
-                    jpeg,
+                    image,
                 })
                 .collect(),
             next: self.trust.into(),
