@@ -102,7 +102,8 @@ pub(crate) fn image_key(data: &Map<String, Value>) -> Option<&String> {
 /// From an upload's path, a URL or `/data/local-files/?d=PATH`.
 fn image_path(stated: &Value) -> PathBuf {
     let url = words::without_credentials(stated.as_str().unwrap_or_default());
-    let path = url.split_once("?d=").map_or(url.split('?').next().unwrap_or(&url), |own| own.1);
+    let path =
+        url.split_once("?d=").map_or(url.split('?').next().unwrap_or(&url), |(_, path)| path);
     text::portable_path(&percent_encoding::percent_decode_str(path).decode_utf8_lossy())
 }
 
