@@ -139,6 +139,34 @@ def test_patients_leak_and_scanners_predict_without_a_name_getting_out(secondpol
     assert b"SECRET" not in everything and b"19311231" not in everything
 
 
+def test_tags_give_findings_and_dates_and_burnt_in_text_reaches_no_page(secondpoll, tmp_path):
+    root, chance, rows = tmp_path / "scans", np.random.default_rng(0), ["file,prediction"]
+    named = [{"PatientName": "Doe^Jo"}, {"PatientIdentityRemoved": "NO"}]
+    unnamed = [{"PatientName": "Doe^Jo", "PatientIdentityRemoved": "YES"}, {"PatientName": "P3"}]
+    for n in range(40):
+        tags = {"PatientID": f"P{n % 30}", "StudyDate": f"{2019 + n % 2}0315", "StudyTime": "0930"}
+        tags |= {"BurnedInAnnotation": "YES", **dict(enumerate(named + unnamed)).get(n, {})}
+        name = f"{'train' if n < 30 else 'test'}/{['ill', 'well'][n % 2]}/{n}x.dcm"
+        scan(root / name, chance.integers(0, 4096, (32, 32), np.uint16), **tags)
+        rows.append(f"scans/{name},ill")
+    report = secondpoll(
+        "audit", root, "--only", "people,chronology,leakage", "--html", tmp_path / "a.html"
+    )
+    found = {finding["id"]: finding["paths"] for finding in report["checks"]["people"]["findings"]}
+    assert len(found["people/burnt-in"]) == 40
+    assert found["people/patient-identity"] == ["train/ill/0x.dcm", "train/well/1x.dcm"]
+    assert report["checks"]["chronology"]["values"]["years"] == {"2019": 20, "2020": 20}
+    assert any("burnt-in" in note for note in report["notes"])
+    # No extension hides the tag.
+    (root / "test/ill/30x.dcm").rename(root / "test/ill/30x.png")
+    (field := tmp_path / "field.csv").write_text("\n".join(rows).replace("30x.dcm", "30x.png"))
+    options = ["--count", 40, "--out", tmp_path / "plan.csv", "--html", tmp_path / "label.html"]
+    secondpoll("plan", "--from", field, *options)
+    for page in ("a.html", "label.html"):
+        text = (tmp_path / page).read_text()
+        assert "burnt-in text" in text and "data:image" not in text
+
+
 @pytest.mark.parametrize("planes", ["contig", "separate"])
 def test_the_first_three_bands_of_a_tiff_are_read(secondpoll, tmp_path, planes):
     bands = np.random.default_rng(0).integers(0, 4000, (16, 24, 5), np.uint16)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'&amp;"
 
@@ -125,6 +125,108 @@ def test_decisions_are_saved_and_applied(browser, secondpoll, leaky):
     )
     done = report["checks"]["review"]["values"]
     assert (done["dropped"], done["relabelled"]) == ([paths[0]], {paths[2]: "=disc"})
+
+
+def open_review(page, folder):
+    page.goto((folder / "audit.html").as_uri())
+    return marks_of(page)
+
+
+def marks_of(page):
+    page.evaluate("document.querySelector('.review').open = true")
+    return page.locator(".review").first.locator("select")
+
+
+def saved(page, file):
+    with page.expect_download() as saving:
+        page.click("#save")
+    saving.value.save_as(file)
+    return pd.read_csv(file, keep_default_na=False)
+
+
+def test_marks_survive_a_reload_back_and_a_second_tab(browser, leaky):
+    tabs = browser.new_context()
+    first, second = tabs.new_page(), tabs.new_page()
+    marks, other_marks = open_review(first, leaky), open_review(second, leaky)
+    for place in range(3):
+        marks.nth(place).select_option("drop")
+    first.reload()
+    marks_of(first).nth(3).select_option("keep")
+    first.goto("about:blank")
+    first.go_back()
+    marks_of(first).nth(4).select_option("drop")
+    other_marks.nth(5).select_option("keep")
+    expected = ["drop", "drop", "drop", "keep", "drop", "keep"]
+    for page in (first, second):
+        expect(page.locator("#decisions output")).to_have_text("6 decided.")
+        assert [marks_of(page).nth(place).input_value() for place in range(6)] == expected
+        assert list(saved(page, leaky / "decisions.csv").decision) == expected
+
+
+def test_an_empty_or_unknown_new_label_is_not_saved(browser, leaky):
+    page, downloads = browser.new_page(), []
+    page.on("download", lambda download: downloads.append(download))
+    open_review(page, leaky).first.select_option("relabel")
+    for typed in ("", "dsic"):
+        page.locator(".review input").first.fill(typed)
+        page.click("#save")
+        assert "Before you can save" in page.inner_text("#decisions")
+    page.locator(".review input").first.fill(" =DISC")
+    assert list(saved(page, leaky / "decisions.csv").label) == ["'=disc"]
+    assert len(downloads) == 1
+
+
+@pytest.fixture
+def labelling(secondpoll, shapes, tmp_path):
+    """A page with 50 images, whose classes are `disc` and `square`."""
+    files = sorted((shapes / "street" / "disc").iterdir())[:50]
+    table = pd.DataFrame({"file": files, "prediction": ["disc", "square"] * 25})
+    table.to_csv(field := tmp_path / "field.csv", index=False)
+    outputs = ["--out", tmp_path / "plan.csv", "--html", tmp_path / "label.html"]
+    secondpoll("plan", "--from", field, "--count", 50, *outputs)
+    return tmp_path / "label.html"
+
+
+def test_labels_survive_a_second_tab_and_back(browser, labelling):
+    tabs = browser.new_context()
+    first, second = tabs.new_page(), tabs.new_page()
+    for page in (first, second):
+        page.goto(labelling.as_uri())
+    first.keyboard.type("1" * 40)
+    expect(second.locator("#status")).to_have_text("Image 41 of 50. 40 labelled.")
+    second.keyboard.press("2")
+    first.goto("about:blank")
+    first.go_back()
+    expect(first.locator("#status")).to_have_text("Image 42 of 50. 41 labelled.")
+    first.keyboard.press("1")
+    for page in (first, second):
+        expect(page.locator("#status")).to_contain_text("42 labelled")
+        labels = saved(page, labelling.with_suffix(".csv")).label
+        assert list(labels) == ["disc"] * 40 + ["square", "disc"] + [""] * 8
+
+
+def test_no_class_and_no_judgement_have_keys_and_a_new_class_is_asked_about(browser, labelling):
+    page = browser.new_page()
+    page.goto(labelling.as_uri())
+    assert "counts as an error of the model" in page.inner_text("main")
+    page.keyboard.type("-?\ndsic\n")
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    page.keyboard.press("Shift+Enter")
+    assert "2 labelled" in page.inner_text("#status")
+    page.fill("#typed", "star")
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.keyboard.press("Shift+Enter")
+    labels = saved(page, labelling.with_suffix(".csv")).label
+    assert list(labels[:4]) == ["(no class)", "?", "star", ""]
+
+
+def test_without_storage_the_page_warns_and_still_saves(browser, labelling):
+    page = browser.new_page()
+    page.add_init_script("Storage.prototype.setItem = () => { throw new Error('full') }")
+    page.goto(labelling.as_uri())
+    page.keyboard.type("12")
+    assert "save before you leave" in page.inner_text("#status")
+    assert list(saved(page, labelling.with_suffix(".csv")).label[:3]) == ["disc", "square", ""]
 
 
 @pytest.fixture(scope="module")
