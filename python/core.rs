@@ -92,10 +92,15 @@ fn usual_cache() -> PyResult<PathBuf> {
     python::usual_cache().map_err(|error| PyOSError::new_err(error.to_string()))
 }
 
+#[pyfunction]
+fn is_own_output(file: PathBuf) -> bool {
+    python::is_own_output(&file)
+}
+
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::{command_line, run, usual_cache};
+    use super::{command_line, is_own_output, run, usual_cache};
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

@@ -49,6 +49,16 @@ def test_a_cycle_is_seen(tmp_path):
     assert imports(tmp_path) == {"a": {"b"}, "b": {"a"}}
 
 
+def test_inputs_are_opened_through_the_journal():
+    """These read the cache, pinned weights, a file's first bytes, or what is hashed or replaced."""
+    exempt = ["corpus/src/cache", "corpus/src/guard", "model/src/weights.rs", "data/src/text.rs"]
+    exempt += ["signoff/hashes.rs", "datasheet/mod.rs", "opened/src"]
+    for file in (file for crate in CRATES for file in (crate / "src").rglob("*.rs")):
+        if file.stem != "tests" and not any(part in file.as_posix() for part in exempt):
+            text = file.read_text().split("#[cfg(test)]\nmod tests {")[0]
+            assert not re.search(r"File::open\(|fs::read(_to_string)?\(", text), file
+
+
 def test_only_the_top_crate_knows_clap():
     knowing = [crate.name for crate in CRATES if "clap." in (crate / "Cargo.toml").read_text()]
     assert knowing == ["secondpoll"]

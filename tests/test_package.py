@@ -174,7 +174,9 @@ def test_a_report_asserts_saves_and_shows_itself(tmp_path):
         report.assert_ok()
     sp.audit((images, labels), only="shortcuts", baseline=report).assert_ok()
     sp.audit((images, labels), only="duplicates").assert_ok()
-    report.save(tmp_path / "page.html")
+    for name in ("page.html", "report.json", "screen.txt"):
+        sp.audit((images, labels), only="duplicates").save(tmp_path / name)
+        report.save(tmp_path / name)
     assert "data:image/jpeg" in (tmp_path / "page.html").read_text()
     assert (
         report._repr_html_().startswith("<iframe sandbox") and "<html" not in report._repr_html_()
@@ -196,10 +198,12 @@ def test_other_threads_run_and_ctrl_c_ends_a_run(tmp_path):
 def test_a_full_disk_leaves_the_earlier_report(tmp_path):
     report, limits = sp.plan(max_error="1%"), resource.getrlimit(resource.RLIMIT_FSIZE)
     (tmp_path / "plan.html").write_text("earlier")
+    with pytest.raises(sp.InputError, match="force"):
+        report.save("plan.html")
     resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
     try:
         with pytest.raises(OSError, match=r"plan\.html"):
-            report.save("plan.html")
+            report.save("plan.html", force=True)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]

@@ -3,17 +3,21 @@
 import html
 import json
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from ._errors import UsageError
+from . import _core
+from ._errors import InputError, UsageError
 from ._files import publish
 
 if TYPE_CHECKING:
     import pandas
 
 COLUMNS = ["check", "status", "id", "summary", "action", "paths"]
+# A screen opens with what was read, and closes with a command to run or with a hint at --verbose.
+SCREEN = re.compile(r"Read .*?Skipped\s\d.*\n(Next: |--verbose )[^\n]*\n", re.DOTALL)
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,12 +46,22 @@ class Report:
         ]
         return pandas.DataFrame(rows, columns=COLUMNS)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes it as .json, .html or .txt."""
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Writes it as .json, .html or .txt. Only `force` replaces a file that is no report."""
         forms = {".json": self._json, ".html": self._page, ".txt": self._text}
         if (suffix := Path(path).suffix.lower()) not in forms:
             raise UsageError(f"{path}: a report is saved as {', '.join(forms)}")
-        publish(Path(path), forms[suffix].encode())
+        file = Path(path)
+        if file.is_file() and not force and not self._is_report(file):
+            advice = "name another path, or give `force` to replace it"
+            raise InputError(f"{path}: exists already and may hold your work; {advice}")
+        publish(file, forms[suffix].encode())
+
+    def _is_report(self, file: Path) -> bool:
+        if file.suffix.lower() != ".txt":
+            return _core.is_own_output(file)
+        text = file.read_text("utf-8", errors="replace")
+        return text in ("", self._text) or SCREEN.fullmatch(text) is not None
 
     def assert_ok(self, fail_on: Literal["warn", "fail"] = "warn") -> None:
         """Fails a test on a missed target, a new finding this grave, or no answer at all."""

@@ -19,6 +19,8 @@ pub struct RunContext {
     pub subset: Option<data::Subset>,
     /// A page will be made, so galleries need their pictures.
     pub wants_page: bool,
+    /// The report is for a document that must name no image.
+    pub withholds_paths: bool,
     /// How many other commands share the false-alarm budget with this one.
     pub other_commands: usize,
     /// What `--baseline` says of the first dataset.

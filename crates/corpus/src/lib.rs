@@ -14,6 +14,7 @@ pub mod output;
 pub mod places;
 pub mod preprocessing;
 pub mod probes;
+pub mod publishing;
 pub mod relations;
 pub mod scan;
 pub mod settings;

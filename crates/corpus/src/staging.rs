@@ -5,11 +5,11 @@ use std::{fs, io};
 
 use tempfile::TempDir;
 
+use crate::context::RunContext;
 use crate::error::{Error, Result};
 use crate::guard::WriteGuard;
 use crate::interrupt;
 use crate::output::{DRAFT_PREFIX, unwritable};
-use crate::workers::CancelToken;
 
 const NEW: &str = "new";
 
@@ -63,8 +63,9 @@ impl StagingDir {
         })
     }
 
-    pub fn publish(mut self, cancel: &CancelToken) -> Result<()> {
-        cancel.check()?;
+    pub fn publish(mut self, context: &RunContext) -> Result<()> {
+        context.cancel.check()?;
+        context.guard.protect_opened()?;
         let _publishing = interrupt::postpone();
         let (new, old) = (self.folder(), self.scratch.path().join("old"));
         if self.destination.exists() {

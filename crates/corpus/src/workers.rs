@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use opened::Journal;
 
 use crate::error::{Error, Result};
 
@@ -35,8 +36,9 @@ pub fn map_with_progress<Job: Sync, Done: Send>(
     let progress = ProgressBar::new(jobs.len() as u64)
         .with_style(style.expect("the template is valid"))
         .with_message(title.to_owned());
-    let next = AtomicUsize::new(0);
+    let (next, journal) = (AtomicUsize::new(0), Journal::current());
     let worker = || -> Result<Vec<(usize, Done)>> {
+        Journal::set_current(journal.clone());
         let turns =
             std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&i| i < jobs.len());
         let done = turns

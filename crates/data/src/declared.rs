@@ -107,7 +107,7 @@ impl Declared {
         let notices = Notices::of(dataset);
         let (cards, others): (Vec<&PathBuf>, Vec<_>) =
             notices.files.iter().partition(|file| name_of(file) == "readme.md");
-        let copy = |file: &PathBuf| Some((file.file_name()?.into(), std::fs::read(file).ok()?));
+        let copy = |file: &PathBuf| Some((file.file_name()?.into(), opened::read(file).ok()?));
         let mut files: Vec<_> = others.into_iter().filter_map(copy).collect();
         let mut facts = String::new();
         facts.extend(

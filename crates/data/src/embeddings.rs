@@ -37,7 +37,7 @@ impl Embeddings {
             );
             return Err(Error::new(path, problem));
         }
-        let mut file = File::open(path).map_err(|error| Error::unreadable(path, error))?;
+        let mut file = opened::open(path).map_err(|error| Error::unreadable(path, error))?;
         if !has_plain_header(&mut file).map_err(|error| Error::unreadable(path, error))? {
             let advice =
                 "is not a NumPy .npy file of plain numbers; write it with numpy.save, as float32";

@@ -64,5 +64,5 @@ pub use subset::Subset;
 pub use table::{FILE, KEY, Row, Table};
 pub use text::{head, read as read_text};
 
-pub use walk::{entries, files_under, is_image};
+pub use walk::{entries, files_under, is_image, is_named_as_image};
 pub use writers::{Detail, Written, sheet, write};

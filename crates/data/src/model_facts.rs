@@ -43,14 +43,18 @@ impl ModelFacts {
 
     /// The files that describe a model. The Hugging Face Hub keeps them above a folder named `onnx`.
     pub fn files(model: &Path) -> Vec<PathBuf> {
+        let is_there = |file: &PathBuf| {
+            opened::note_for(model, file);
+            file.is_file()
+        };
         let absolute = std::path::absolute(model).unwrap_or_default();
         let hub_folder = absolute.parent().filter(|folder| folder.ends_with("onnx"));
         let find = |name: &&str| {
             let mut places = [model].into_iter().chain(hub_folder);
-            places.find_map(|place| Some(place.with_file_name(name)).filter(|file| file.is_file()))
+            places.find_map(|place| Some(place.with_file_name(name)).filter(is_there))
         };
-        let own = Some(model.with_extension("json")).filter(|file| file.is_file());
-        own.into_iter().chain(FILES.iter().filter_map(find)).collect()
+        let named_alike = Some(model.with_extension("json")).filter(is_there);
+        named_alike.into_iter().chain(FILES.iter().filter_map(find)).collect()
     }
 
     /// What `read` makes of the first document, or section of one, that it makes anything of.

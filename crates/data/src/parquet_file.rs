@@ -21,7 +21,7 @@ pub(crate) fn guarded<T>(path: &Path, read: impl FnOnce() -> Result<T>) -> Resul
 }
 
 pub(crate) fn open(path: &Path) -> Result<Reader> {
-    let file = File::open(path).map_err(|error| Error::unreadable(path, error))?;
+    let file = opened::open(path).map_err(|error| Error::unreadable(path, error))?;
     let reader = guarded(path, || Reader::new(file).map_err(|error| fault(path, error)))?;
     let mut chunks = reader.metadata().row_groups().iter().flat_map(|group| group.columns());
     if chunks.any(|own| matches!(own.compression(), Compression::BROTLI(_) | Compression::LZO)) {

@@ -10,7 +10,8 @@ use crate::{Error, Result};
 
 pub(crate) const LARGEST_TEXT_FILE: u64 = 2 << 30;
 
-/// The start of a file, for recognising its format. Empty if it cannot be read.
+/// The start of a file, for recognising its format. Empty if it cannot be read. The file is not
+/// recorded as opened, as most that are looked at in this way are then passed over.
 pub fn head(path: &Path) -> String {
     let mut bytes = Vec::new();
     std::fs::File::open(path).and_then(|file| file.take(1 << 16).read_to_end(&mut bytes)).ok();
@@ -59,7 +60,7 @@ pub(crate) fn read_as(path: &Path, encoding: &'static encoding_rs::Encoding) -> 
     if path.metadata().is_ok_and(|metadata| metadata.len() > LARGEST_TEXT_FILE) {
         return Err(Error::new(path, "is above the limit of 2 GiB for a text file; split it"));
     }
-    let bytes = std::fs::read(path).map_err(|error| Error::unreadable(path, error))?;
+    let bytes = opened::read(path).map_err(|error| Error::unreadable(path, error))?;
     let (text, _, malformed) = encoding.decode(&bytes);
     if malformed {
         let line = text.lines().take_while(|line| !line.contains('\u{fffd}')).count() + 1;

@@ -133,6 +133,11 @@ pub(crate) fn stem(name: &Path) -> Option<&OsStr> {
     if has_extension(name, IMAGE_EXTENSIONS) { name.file_stem() } else { name.file_name() }
 }
 
+/// Whether its extension is that of an image or a video.
+pub fn is_named_as_image(path: &Path) -> bool {
+    has_extension(path, IMAGE_EXTENSIONS) || is_video(path)
+}
+
 /// By its extension, or else by its content.
 pub fn is_image(path: &Path) -> bool {
     let by_content = || {

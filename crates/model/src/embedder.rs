@@ -59,7 +59,7 @@ impl Embedder {
         let (preprocessing, path) = (network.preprocessing, network.path.clone());
         let Preprocessing { framing, normalisation, .. } = preprocessing;
         let mut identity = blake3::Hasher::new();
-        let hashed = std::fs::File::open(&path).and_then(|file| identity.update_reader(file));
+        let hashed = opened::open(&path).and_then(|file| identity.update_reader(file));
         hashed.map_err(|error| network.fault(error))?;
         let trial = network.embed(&framing.apply(&ramp()))?;
         // Weights may lie in files beside the model, so the trial's output is part of its identity.

@@ -1,7 +1,6 @@
 //! A user's ONNX file, opened so that its graph can be rewritten.
 
 use std::collections::HashSet;
-use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Component, Path};
 
@@ -52,7 +51,7 @@ impl OnnxFile {
     pub(crate) fn read(path: &Path) -> Result<Self, String> {
         const ADVICE: &str =
             "is no ONNX model; export one with torch.onnx.export or `secondpoll train`";
-        let file = File::open(path).map_err(|error| format!("{error}; check the path"))?;
+        let file = opened::open(path).map_err(|error| format!("{error}; check the path"))?;
         let mut rest = ModelProto::parse_file(file).map_err(|_| ADVICE)?;
         let mut graph = rest.graph.take().ok_or(ADVICE)?;
         let constants = graph
@@ -258,8 +257,9 @@ fn take_in(tensor: &mut TensorProto, model: &Path) -> Result<(), String> {
             name.display()
         ));
     }
-    let mut bytes = Vec::new();
-    let read = File::open(model.with_file_name(name)).and_then(|mut file| {
+    let (weights, mut bytes) = (model.with_file_name(name), Vec::new());
+    opened::note_for(model, &weights);
+    let read = opened::open(&weights).and_then(|mut file| {
         file.seek(SeekFrom::Start(number("offset").unwrap_or(0)))?;
         file.take(number("length").unwrap_or(u64::MAX)).read_to_end(&mut bytes)
     });

@@ -16,6 +16,6 @@ pub use blocks::{
 };
 pub use html::{LabellingPage, Shown, ToLabel};
 pub use model::{
-    Baseline, CheckReport, Coverage, DatasetSummary, Entry, Finding, Priority, PriorityKind,
-    Report, ScanSummary, Severity, SignOff, SkippedFile, Status,
+    Baseline, CheckReport, Coverage, DatasetSummary, Entry, Finding, OpenedFiles, Priority,
+    PriorityKind, Report, ScanSummary, Severity, SignOff, SkippedFile, Status,
 };

@@ -1,6 +1,6 @@
 //! The report. Its serialised form is the JSON contract.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
@@ -37,6 +37,9 @@ pub struct Report {
     pub baseline: Option<Baseline>,
     #[serde(flatten)]
     pub signoff: Option<SignOff>,
+    /// The paths that its texts may quote, where a document has to withhold them.
+    #[serde(skip)]
+    pub image_paths: Vec<String>,
     /// It shares a page with other reports.
     #[serde(skip)]
     pub is_section: bool,
@@ -54,15 +57,23 @@ pub struct Report {
 /// What `signoff` adds to a report.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct SignOff {
+    /// The version of what `--verify` reads. A document without it is of version 1.
+    pub document_version: u32,
     /// `demonstrated`, `conditional`, `failed` or `inconclusive`.
     pub verdict: String,
     pub date: String,
     /// The SHA-256 of `data`, `predictions`, `model`, `field` and each further input.
     pub hashes: BTreeMap<String, String>,
+    /// The SHA-256 of the document's own files. That of `signoff.json` is taken with zeros in its place.
+    pub files: BTreeMap<String, String>,
+    /// What the sections left out, as the signed page says it.
+    pub not_checked: Vec<String>,
     /// Each command's usual report.
     #[serde(serialize_with = "by_command")]
     #[schemars(with = "BTreeMap<String, Report>")]
     pub sections: Vec<Report>,
+    /// For each input, the further files that it led the run to open.
+    pub opened: BTreeMap<String, OpenedFiles>,
     #[serde(skip)]
     pub title: String,
     /// The page that is signed.
@@ -73,10 +84,47 @@ pub struct SignOff {
     pub exit_statuses: Vec<u8>,
 }
 
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct OpenedFiles {
+    pub count: usize,
+    /// The SHA-256 of their contents and their paths from the project's folder.
+    pub hash: String,
+    /// Digests by which `--verify` finds the files again. They do not give their paths away.
+    pub keys: BTreeSet<String>,
+}
+
+impl SignOff {
+    pub const VERSION: u32 = 2;
+
+    /// What the section of this command is about.
+    pub fn heading(command: &str) -> &'static str {
+        match command {
+            "audit" => "The data",
+            "examine" => "The model",
+            _ => "The score",
+        }
+    }
+
+    /// Each hash that the signed page shows, after what it is the hash of.
+    pub(crate) fn record(&self) -> impl Iterator<Item = (String, &String)> {
+        self.hashes.iter().flat_map(|(name, hash)| {
+            let opened = self.opened.get(name).filter(|opened| opened.count > 0);
+            let further = opened.map(|opened| {
+                (format!("{} behind {name}", words::count(opened.count, "file")), &opened.hash)
+            });
+            [(name.clone(), hash)].into_iter().chain(further)
+        })
+    }
+}
+
 #[derive(Debug)]
 pub struct Entry {
     pub heading: &'static str,
     pub lines: Vec<String>,
+}
+
+impl Entry {
+    pub const NOT_CHECKED: &str = "Not checked";
 }
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
@@ -321,6 +369,7 @@ impl Report {
             scan: None,
             baseline: None,
             signoff: None,
+            image_paths: Vec::new(),
             is_section: false,
             own_page: None,
             next: None,

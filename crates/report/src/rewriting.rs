@@ -11,6 +11,13 @@ type Rewrite<'a> = &'a dyn for<'text> Fn(&'text str) -> Cow<'text, str>;
 impl Report {
     /// Passes every text that may quote the data through `rewrite`.
     pub fn rewrite(&mut self, rewrite: Rewrite) {
+        self.rewrite_all_but_paths(rewrite);
+        let findings = self.checks.iter_mut().flat_map(|check| &mut check.findings);
+        Rewriter(rewrite).texts(findings.flat_map(|finding| &mut finding.paths));
+    }
+
+    /// Leaves each finding's list of images as it is, so that it can still be compared with a baseline.
+    pub fn rewrite_all_but_paths(&mut self, rewrite: Rewrite) {
         let rewriter = Rewriter(rewrite);
         rewriter.texts(self.notes.iter_mut().chain(&mut self.cost_basis));
         rewriter.map(&mut self.settings);
@@ -81,7 +88,6 @@ impl Rewriter<'_> {
         self.texts(check.hints.iter_mut().flat_map(|(path, reason)| [path, reason]));
         for finding in &mut check.findings {
             self.texts([&mut finding.id, &mut finding.summary, &mut finding.action]);
-            self.texts(&mut finding.paths);
         }
         check.blocks.iter_mut().for_each(|block| self.block(block));
     }

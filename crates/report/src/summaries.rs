@@ -18,10 +18,7 @@ impl Report {
             signoff.date, self.version
         );
         text.extend(
-            signoff
-                .hashes
-                .iter()
-                .map(|(name, hash)| format!("| {} | `{hash}` |\n", markdown(name))),
+            signoff.record().map(|(name, hash)| format!("| {} | `{hash}` |\n", markdown(&name))),
         );
         text
     }

@@ -24,7 +24,7 @@ pub(crate) fn all() -> impl Iterator<Item = CheckInfo> {
         .chain(of::<Sizing>())
         .chain(of::<Replication>())
         .chain(remedies::CATALOGUE)
-        .chain([crate::verification::INFO])
+        .chain([crate::same_model::INFO, crate::verification::INFO])
         .filter(move |check| listed.insert((check.name, check.question)))
 }
 

@@ -12,9 +12,11 @@ mod catalogue;
 mod cli;
 mod commands;
 mod demo;
+mod privacy;
 #[doc(hidden)]
 pub mod python;
 mod reporting;
+mod same_model;
 mod verification;
 
 use std::ffi::OsString;
@@ -78,7 +80,10 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             return 0;
         }
     };
-    if matches!(cli.command, Command::Fix(_) | Command::Train(_) | Command::Demo(_)) {
+    if matches!(
+        cli.command,
+        Command::Fix(_) | Command::Train(_) | Command::Demo(_) | Command::Signoff(_)
+    ) {
         interrupt::clean_up_on_signals();
     }
     let shown = commands::execute(&cli.command, Caller::default()).and_then(|made| match made {

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+pub use corpus::guard::is_own_output;
 pub use corpus::loading::usual_cache;
 pub use data::Subset;
 pub use model::{Callable, Function};

@@ -1,13 +1,12 @@
 //! Whether a sign-off document still describes its inputs. This is `signoff --verify`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use checks::{CheckInfo, Outcome};
-use corpus::{Error, Mode, Result};
+use corpus::Mode;
 use report::{CheckReport, Coverage, Finding, Report, Severity};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Map, Value};
 use words::list;
 
@@ -22,76 +21,69 @@ pub(crate) const INFO: CheckInfo = CheckInfo {
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Verification")]
 struct Values {
-    /// The inputs that differ, and `settings` if any of those does.
+    /// The inputs and the document's own files that differ, and `settings` if any of those does.
     changed: Vec<String>,
 }
 
-/// What `signoff.json` recorded.
-#[derive(Deserialize)]
-pub(crate) struct Signed {
-    schema: u32,
-    date: String,
-    version: String,
-    verdict: String,
-    settings: Map<String, Value>,
-    hashes: BTreeMap<String, String>,
+/// A project as it was signed, or as it is now. What is gone or unreadable has no hash.
+pub(crate) struct State {
+    pub(crate) settings: Map<String, Value>,
+    /// The hash of each input, and of each of the document's own files.
+    pub(crate) hashes: BTreeMap<String, String>,
+    /// For each input, the hash of the further files that it leads to.
+    pub(crate) opened: BTreeMap<String, String>,
 }
 
-impl Signed {
-    pub(crate) fn read(path: &Path) -> Result<Self> {
-        if !path.is_file() {
-            return Err(Error::about(path, "does not exist; write it first, without --verify"));
-        }
-        let signed = serde_json::from_str(&data::read_text(path)?).ok();
-        signed.filter(|own: &Self| own.schema <= Report::SCHEMA).ok_or_else(|| {
-            Error::about(
-                path,
-                "is damaged, or from a later release; update secondpoll, or sign off again",
-            )
-        })
-    }
+struct Change {
+    id: String,
+    /// It begins a sentence, as "Changed" does.
+    kind: &'static str,
+    subject: String,
+}
 
-    /// `hashes` lacks the inputs that are gone.
-    pub(crate) fn verify(
-        &self,
-        settings: &Map<String, Value>,
-        hashes: &BTreeMap<String, String>,
-    ) -> CheckReport {
-        let Self { date, version, verdict, .. } = self;
-        let mut changes = Vec::new();
-        for name in BTreeSet::from_iter(self.hashes.keys().chain(hashes.keys())) {
-            let change = match (self.hashes.get(name), hashes.get(name)) {
-                (Some(_), None) => "Gone or unreadable",
-                (None, _) => "New",
-                (then, now) if then != now => "Changed",
-                _ => continue,
-            };
-            changes.push((name.clone(), format!("{change} since the sign-off of {date}: {name}.")));
-        }
-        let keys = BTreeSet::from_iter(self.settings.keys().chain(settings.keys()));
-        let keys =
-            list(keys.into_iter().filter(|&key| self.settings.get(key) != settings.get(key)), 8);
-        changes.extend((!keys.is_empty()).then(|| {
-            (
-                "settings".into(),
-                format!("Changed since the sign-off of {date}: the settings {keys}."),
-            )
-        }));
-        let changed = Vec::from_iter(changes.iter().map(|change| change.0.clone()));
-        let summary = match changed.is_empty() {
-            true => format!(
-                "Unchanged since {date}: {}. The verdict was {verdict}, by secondpoll {version}.",
-                list(hashes.keys().map(String::as_str).chain(["the settings"]), 8)
-            ),
-            false => format!("Changed since {date}: {}.", list(&changed, 8)),
+fn changes(signed: &State, now: &State) -> Vec<Change> {
+    let of_name = |name: &String| {
+        let (kind, subject) = match (signed.hashes.get(name), now.hashes.get(name)) {
+            (Some(_), None) => ("Gone or unreadable", name.clone()),
+            (None, _) => ("New", name.clone()),
+            (before, after) if before != after => ("Changed", name.clone()),
+            _ if signed.opened.get(name) != now.opened.get(name) => {
+                ("Changed", format!("a file that {name} leads to"))
+            }
+            _ => return None,
         };
-        let finding = |(name, summary)| Finding {
-            severity: Severity::Fail,
-            ..Finding::warning(name, summary, "Restore it, or sign off again.")
-        };
-        let outcome = Outcome::new(summary, Values { changed }, Vec::new());
-        INFO.report(
-            outcome.covering(Coverage::whole(hashes.len())).with(changes.into_iter().map(finding)),
-        )
-    }
+        Some(Change { id: name.clone(), kind, subject })
+    };
+    let names = BTreeSet::from_iter(signed.hashes.keys().chain(now.hashes.keys()));
+    let keys = BTreeSet::from_iter(signed.settings.keys().chain(now.settings.keys()));
+    let keys =
+        list(keys.into_iter().filter(|&key| signed.settings.get(key) != now.settings.get(key)), 8);
+    let of_settings = (!keys.is_empty()).then(|| Change {
+        id: "settings".into(),
+        kind: "Changed",
+        subject: format!("the settings {keys}"),
+    });
+    names.into_iter().filter_map(of_name).chain(of_settings).collect()
+}
+
+/// `outcome` is a sentence on the signed verdict, which is given if nothing has changed.
+pub(crate) fn verify(signed: &State, now: &State, date: &str, outcome: &str) -> CheckReport {
+    let changes = changes(signed, now);
+    let changed = Vec::from_iter(changes.iter().map(|change| change.id.clone()));
+    let summary = match changed.is_empty() {
+        true => format!(
+            "Unchanged since {date}: {}. {outcome}",
+            list(now.hashes.keys().map(String::as_str).chain(["the settings"]), 12)
+        ),
+        false => format!("Changed since {date}: {}.", list(&changed, 8)),
+    };
+    let finding = |Change { id, kind, subject }| {
+        let summary = format!("{kind} since the sign-off of {date}: {subject}.");
+        let finding = Finding::warning(id, summary, "Restore it, or sign off again.");
+        Finding { severity: Severity::Fail, ..finding }
+    };
+    let outcome = Outcome::new(summary, Values { changed }, Vec::new());
+    INFO.report(
+        outcome.covering(Coverage::whole(now.hashes.len())).with(changes.into_iter().map(finding)),
+    )
 }

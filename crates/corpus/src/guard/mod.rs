@@ -1,6 +1,7 @@
 //! The one way to write a result. A run declares its outputs, and every input is checked against
 //! them as soon as it is known, so that nothing an input resolves to is ever replaced.
 
+mod ours;
 mod paths;
 #[cfg(test)]
 mod tests;
@@ -9,19 +10,22 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use data::{Dataset, Format};
+use opened::Journal;
 
 use crate::error::{Error, Result};
 use crate::output::{is_stream, unwritable, write_atomically};
 use paths::{Identity, follow, follow_from, is_within};
 
+pub use ours::is_own_output;
 pub use paths::resolved;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     /// A report or a table. It may lie in a dataset's folder, as after `audit . --html a.html`.
     Report,
-    /// One of a datasheet's files. `is_update` if an earlier datasheet wrote it.
-    Document { is_update: bool },
+    /// One of the files of a datasheet or a sign-off. It `is_ours` if its command knows that it
+    /// wrote what is there, even where that is no report or table.
+    Document { is_ours: bool },
     /// A folder that is replaced whole.
     Folder,
 }
@@ -38,6 +42,8 @@ struct Output {
 #[derive(Default)]
 pub struct WriteGuard {
     outputs: Vec<Output>,
+    /// The files that the run has opened, where it records them.
+    pub journal: Option<Journal>,
 }
 
 impl WriteGuard {
@@ -65,6 +71,12 @@ impl WriteGuard {
         let replaces = Identity::of(&place);
         self.outputs.push(Output { flag, kind, typed: path.into(), place, replaces });
         Ok(())
+    }
+
+    /// Refuses to replace a file that we did not write. `--force` skips this.
+    pub fn refuse_foreign_files(&self) -> Result<()> {
+        let foreign = self.outputs.iter().find(|output| output.replaces_foreign_file());
+        foreign.map_or(Ok(()), |output| Err(not_ours(&output.typed, output.flag)))
     }
 
     fn will_make(&self, folder: &Path) -> bool {
@@ -109,7 +121,29 @@ impl WriteGuard {
 
     /// Refuses to replace any of the files, or a folder or link on the way to one.
     pub fn protect_files(&self, files: impl Iterator<Item = PathBuf>) -> Result<()> {
-        if self.outputs.iter().all(|output| output.replaces.is_none()) {
+        self.protect_from(|_| true, files)
+    }
+
+    /// Keeps `--force` from replacing a file that an input has led to, such as a model's weights. A
+    /// datasheet is exempt, as it is meant to replace the card that it has read.
+    pub fn protect_opened(&self) -> Result<()> {
+        let is_forced = |output: &Output| match output.kind {
+            Kind::Report => output.replaces_foreign_file(),
+            Kind::Document { .. } => false,
+            Kind::Folder => true,
+        };
+        let entries = self.journal.iter().flat_map(Journal::entries);
+        self.protect_from(is_forced, entries.map(|entry| entry.file))
+    }
+
+    fn protect_from(
+        &self,
+        is_meant: impl Fn(&Output) -> bool,
+        files: impl Iterator<Item = PathBuf>,
+    ) -> Result<()> {
+        let outputs = self.outputs.iter().filter(|output| output.replaces.is_some());
+        let outputs = Vec::from_iter(outputs.filter(|output| is_meant(output)));
+        if outputs.is_empty() {
             return Ok(());
         }
         let mut folders = HashMap::new();
@@ -117,8 +151,7 @@ impl WriteGuard {
             let mut harmful = None;
             let mut visit = |place: &Path| {
                 let identity = Identity::of(place);
-                let replaces = |output: &&Output| identity.is_some() && output.replaces == identity;
-                harmful = harmful.or(self.outputs.iter().find(replaces));
+                harmful = harmful.or(outputs.iter().find(|output| output.replaces == identity));
             };
             // Many files share a folder, which is followed once.
             let (folder, name) = match file.parent().zip(file.file_name()) {
@@ -154,6 +187,7 @@ impl WriteGuard {
 
     /// Writes a declared file whole or not at all.
     pub fn save(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        self.protect_opened()?;
         let written = match self.declared(path) {
             None if is_stream(path) => std::fs::write(path, bytes),
             None => unreachable!("a command declares every file that it writes"),
@@ -174,7 +208,7 @@ impl WriteGuard {
 impl Output {
     fn replaces_foreign_file(&self) -> bool {
         self.place.is_file()
-            && self.kind != (Kind::Document { is_update: true })
+            && self.kind != (Kind::Document { is_ours: true })
             && !is_own_output(&self.place)
     }
 
@@ -187,21 +221,6 @@ impl Output {
     }
 }
 
-/// Whether a file begins as our reports and tables do. An empty one holds nothing to lose, unless
-/// it marks a YOLO image as a negative.
-pub fn is_own_output(file: &Path) -> bool {
-    const TABLES: [&str; 3] =
-        ["file,check,finding,severity,", "file,outcome,class,", "file,label,prediction,confidence"];
-    let head = data::head(file);
-    let is_page = head.starts_with("<!DOCTYPE html>") && head.contains("<title>secondpoll ");
-    let is_json = head.starts_with("{\n  \"schema\": ") && head.contains("\"command\": ")
-        || head.starts_with("[{\"file_name\":\"")
-            && head.contains("\",\"bbox\":[")
-            && head.contains("\"category_name\":");
-    let is_blank = head.is_empty() && file.extension().is_none_or(|extension| extension != "txt");
-    is_page || is_json || is_blank || TABLES.iter().any(|header| head.starts_with(header))
-}
-
 /// Refuses a `path`, which the option `flag` names, within any of the `inputs`.
 pub fn ensure_outside<'a>(
     path: &Path,
@@ -211,6 +230,12 @@ pub fn ensure_outside<'a>(
     let place = resolved(path);
     let holder = inputs.into_iter().find(|input| is_within(&place, input));
     holder.map_or(Ok(()), |input| Err(lies_inside(path, flag, input)))
+}
+
+/// The refusal to replace a file that is not, or is no longer, as we wrote it.
+pub fn not_ours(path: &Path, flag: &str) -> Error {
+    let advice = format!("name another {flag}, or give --force to replace it");
+    Error::about(path, format!("exists already and may hold your work; {advice}"))
 }
 
 fn lies_inside(path: &Path, flag: &str, input: &Path) -> Error {

@@ -88,7 +88,7 @@ impl FeatureSource {
 }
 
 fn onnx_embedder(path: &Path, options: &PreprocessingConfig, device: Device) -> Result<Embedder> {
-    std::fs::File::open(path).map_err(|error| {
+    opened::open(path).map_err(|error| {
         Error::about(path, format!("{error}. --features takes classic, dinov2 or an ONNX file"))
     })?;
     let mut network = Network::open_whole(path, device)?;

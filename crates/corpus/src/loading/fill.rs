@@ -94,6 +94,12 @@ impl Loader<'_> {
         corpus.results = crate::cache::Results::in_cache(&self.cache);
         corpus.relations = Relations::find(corpus, &corpus.contents);
         corpus.notes.extend(burnt_in_note(corpus));
+        if self.context.withholds_paths {
+            // A recording is named after its files.
+            for (recording, number) in corpus.relations.recordings.iter_mut().zip(1..) {
+                recording.name = format!("recording {number}");
+            }
+        }
         Ok(summary)
     }
 
@@ -104,6 +110,11 @@ impl Loader<'_> {
         wanted: Wanted,
         embedder: Option<&Embedder>,
     ) -> Result<ScanSummary> {
+        // The cache may spare the scan from opening an image, but the results rest on it all the same.
+        for (dataset, source) in corpus.datasets.iter().zip(self.sources) {
+            let files = dataset.images.iter().map(|image| dataset.blob(image).file);
+            files.for_each(|file| opened::note_for(&source.path, &file));
+        }
         let features = std::mem::take(&mut corpus.features);
         let plan = ExtractionPlan::new(corpus, needs, wanted, embedder.is_some());
         let fingerprints =

@@ -3,7 +3,6 @@
 pub(crate) mod cells;
 pub(crate) mod frame;
 
-use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
@@ -45,7 +44,7 @@ impl Blob {
     /// As it is stored.
     pub fn read(&self) -> io::Result<Vec<u8>> {
         match self.slot.map(|own| own.place) {
-            None => std::fs::read(&self.file),
+            None => opened::read(&self.file),
             Some(Place::Cell { group, row, column, item }) => {
                 cells::read(&self.file, [group, column, row, item].map(|own| own as usize))
             }
@@ -61,7 +60,7 @@ fn read_span(archive: &Path, start: u64, size: u64, is_deflated: bool) -> io::Re
         return Err(io::ErrorKind::FileTooLarge.into());
     }
     let (mut file, mut bytes) =
-        (File::open(archive)?, Vec::with_capacity(size.min(1 << 24) as usize));
+        (opened::open(archive)?, Vec::with_capacity(size.min(1 << 24) as usize));
     file.seek(SeekFrom::Start(start))?;
     match is_deflated {
         true => flate2::read::DeflateDecoder::new(file).take(size).read_to_end(&mut bytes),

@@ -64,7 +64,7 @@ impl File {
         let options = OpenFileOptions::new().read_until(tags::PIXEL_DATA);
         match blob.slot {
             Some(_) => Self::open(options, Cursor::new(blob.read()?)),
-            None => Self::open(options, std::fs::File::open(&blob.file)?),
+            None => Self::open(options, opened::open(&blob.file)?),
         }
     }
 

@@ -20,6 +20,7 @@ const NO_FFMPEG: &str = "reading video needs the program ffmpeg; install it with
 
 /// Reads the first video stream of one local file, with times that start at zero.
 pub(super) fn ffmpeg(options: &[&str], file: &Path) -> io::Result<Command> {
+    opened::note(file);
     let mut source = OsString::from("file:");
     source.push(std::path::absolute(file)?);
     let mut command = Command::new("ffmpeg");

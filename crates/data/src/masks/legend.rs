@@ -43,8 +43,11 @@ pub fn legend(dataset: &Dataset) -> Result<Legend> {
     let is_list = |file: &PathBuf| {
         file.file_name().is_some_and(|own| FILES.iter().any(|name| own.eq_ignore_ascii_case(name)))
     };
-    if let Some(file) = near.flat_map(|folder| entries(&Path::new(".").join(folder))).find(is_list)
-    {
+    let look_into = |folder: &Path| {
+        FILES.iter().for_each(|name| opened::note(&folder.join(name)));
+        entries(&Path::new(".").join(folder))
+    };
+    if let Some(file) = near.flat_map(look_into).find(is_list) {
         return Ok(Legend { file: Some(file.clone()), ..parse(&text::read(&file)?) });
     }
     let is_voc = dataset.format == Format::Voc

@@ -8,7 +8,7 @@ use super::{Record, Table, find_header};
 use crate::{Error, Result};
 
 pub(super) fn read(path: &Path, expected: &[&str]) -> Result<Table> {
-    path.metadata().map_err(|error| Error::unreadable(path, error))?;
+    opened::open(path).map_err(|error| Error::unreadable(path, error))?;
     let workbook = calamine::open_workbook_auto(path);
     let sheets = workbook
         .map_err(|error| {

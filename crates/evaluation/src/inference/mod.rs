@@ -1,6 +1,7 @@
 //! What the checks of `examine` look at: a model, its images, and its predictions.
 
 mod activations;
+mod agreement;
 mod alternatives;
 pub mod dense;
 pub mod loading;
@@ -20,6 +21,7 @@ use vision::{Canvas, Framing, Picture};
 use crate::config::ExamineConfig;
 
 pub use activations::{Activations, Viewed};
+pub use agreement::Agreement;
 pub use alternatives::{Alternative, Alternatives};
 use dense::{Dense, Scene, Target};
 pub use objects::{Located, Objects};
@@ -77,6 +79,14 @@ pub fn log_sum_exp(logits: &[f32]) -> f32 {
     largest + logits.iter().map(|logit| (logit - largest).exp()).sum::<f32>().ln()
 }
 
+/// Decodes an image in as much detail as this framing can use.
+fn decode_for(framing: Framing, corpus: &Corpus, image: ImageId) -> Result<Picture> {
+    let (file, [width, height]) = (corpus.file(image), framing.uncropped());
+    let bytes = corpus.blob(image).image().map_err(|error| Error::about(&file, error))?;
+    let side = vision::WORKING_SIDE.max(2 * width.max(height) as u32);
+    Ok(vision::decode(&bytes, side).map_err(|error| Error::about(&file, error))?.1)
+}
+
 impl ModelUnderTest {
     fn new(
         corpus: Corpus,
@@ -131,10 +141,7 @@ impl ModelUnderTest {
     }
 
     fn picture(&self, image: ImageId) -> Result<Picture> {
-        let (file, [width, height]) = (self.corpus.file(image), self.framing(image).uncropped());
-        let bytes = self.corpus.blob(image).image().map_err(|error| Error::about(&file, error))?;
-        let side = vision::WORKING_SIDE.max(2 * width.max(height) as u32);
-        Ok(vision::decode(&bytes, side).map_err(|error| Error::about(&file, error))?.1)
+        decode_for(self.framing(image), &self.corpus, image)
     }
 
     pub fn canvas(&self, image: ImageId) -> Result<Canvas> {
@@ -196,8 +203,14 @@ impl ModelUnderTest {
 
     /// For an image as it is. A failure names the image.
     pub fn answer(&self, image: ImageId) -> Result<Vec<f32>> {
-        self.logits(&self.canvas(image)?)
-            .map_err(|error| Error::new(format!("{error} (for {})", self.corpus.path(image))))
+        self.answer_in(&self.corpus, image)
+    }
+
+    /// A classifier's logits for an image of any corpus.
+    fn answer_in(&self, corpus: &Corpus, image: ImageId) -> Result<Vec<f32>> {
+        let framing = self.model.preprocessing().framing;
+        self.logits(&framing.apply(&decode_for(framing, corpus, image)?))
+            .map_err(|error| Error::new(format!("{error} (for {})", corpus.path(image))))
     }
 
     /// The true class's highest logit in `own`, less any other class's highest in `others`.

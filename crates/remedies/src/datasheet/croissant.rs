@@ -8,6 +8,7 @@ use super::{Sheet, said};
 
 const SPECIFICATIONS: [&str; 2] =
     ["http://mlcommons.org/croissant/1.0", "http://mlcommons.org/croissant/RAI/1.0"];
+const FILES_OPENING: &str = "Among the files that match, the dataset has";
 /// The terms that the specification's context puts under `cr:`.
 const TERMS: [&str; 26] = [
     "citeAs",
@@ -74,6 +75,13 @@ fn context() -> Value {
     context
 }
 
+/// Whether the text has our context, and our description of the files.
+pub(super) fn is_ours(text: &str) -> bool {
+    let document: Value = serde_json::from_str(text).unwrap_or_default();
+    let description = document["distribution"][0]["description"].as_str().unwrap_or_default();
+    document["@context"] == context() && description.starts_with(FILES_OPENING)
+}
+
 fn media_type(extension: &str) -> String {
     match &*extension.to_lowercase() {
         packed @ ("parquet" | "tar") => format!("application/x-{packed}"),
@@ -110,7 +118,7 @@ impl Sheet<'_> {
                 .unzip(),
         };
         let description = format!(
-            "Among the files that match, the dataset has {}, in the format {}.",
+            "{FILES_OPENING} {}, in the format {}.",
             words::count(summary.images, "image"),
             summary.format
         );

@@ -7,12 +7,14 @@ mod pages;
 mod questions;
 mod record;
 
+use std::path::Path;
+
 use checks::{CheckInfo, Outcome};
 use corpus::{Corpus, Mode};
 use report::{CheckReport, Finding, Report, Severity, Status};
 use schemars::JsonSchema;
 use serde::Serialize;
-use words::count;
+use words::{count, without_credentials};
 
 pub use answers::Answers;
 pub use record::Record;
@@ -58,6 +60,17 @@ pub struct Sheet<'a> {
     pub record: Record,
 }
 
+/// Whether one of a datasheet's files may be written without loss. Answers are only added to, and a
+/// record that is not ours is refused when it is read.
+pub fn is_own_document(file: &Path) -> bool {
+    let text = || std::fs::read_to_string(file).unwrap_or_default();
+    match file.file_name().and_then(|name| name.to_str()) {
+        Some(ANSWERS | RECORD) => true,
+        Some("croissant.json") => croissant::is_ours(&text()),
+        _ => text().lines().any(|line| line == pages::WARNING),
+    }
+}
+
 /// Its findings, or else its answer.
 fn said(check: &CheckReport) -> String {
     if check.findings.is_empty() {
@@ -75,7 +88,8 @@ impl Sheet<'_> {
             self.audit_card(),
             self.hub_card(),
             format!("{:#}\n", self.croissant()),
-        ];
+        ]
+        .map(|text| without_credentials(&text).into_owned());
         let record = format!("{:#}\n", serde_json::json!(self.record));
         [(RECORD, record), (ANSWERS, self.answers.completed())]
             .into_iter()
@@ -159,7 +173,7 @@ impl Sheet<'_> {
         Values { fingerprint: self.record.fingerprint(), unanswered, biases }
     }
 
-    pub fn written(&self, folder: &std::path::Path) -> CheckReport {
+    pub fn written(&self, folder: &Path) -> CheckReport {
         let values = self.values(self.biases());
         let measured = values.biases.iter().filter(|bias| bias.mark == "measured").count();
         let summary = format!(

@@ -6,6 +6,9 @@ use words::{count, grouped, list, markdown};
 use super::questions::{SECTIONS, STEWARDSHIP};
 use super::{Sheet, said};
 
+/// Each page opens with this, after any front matter.
+pub(super) const WARNING: &str =
+    "<!-- secondpoll writes this page anew on each run. Edit answers.md. -->";
 const UNANSWERED: &str = "*Unanswered.*";
 const FINDINGS_ON_THE_CARD: usize = 6;
 const CLASSES_LISTED: usize = 30;
@@ -23,11 +26,7 @@ impl Sheet<'_> {
         let notice = self.withdrawal().map_or(String::new(), |notice| {
             format!("\n> **This dataset is withdrawn.** {}\n", markdown(notice))
         });
-        format!(
-            "<!-- secondpoll writes this page anew on each run. Edit answers.md. -->\n# \
-             {title}{}\n{notice}",
-            markdown(self.name())
-        )
+        format!("{WARNING}\n# {title}{}\n{notice}", markdown(self.name()))
     }
 
     pub(super) fn contents(&self) -> String {

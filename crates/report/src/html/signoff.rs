@@ -5,14 +5,6 @@ use words::printable;
 
 use crate::{Entry, Report, SignOff};
 
-fn heading(command: &str) -> &'static str {
-    match command {
-        "audit" => "The data",
-        "examine" => "The model",
-        _ => "The score",
-    }
-}
-
 pub(super) fn draw(report: &Report, signoff: &SignOff) -> Markup {
     let sections = || signoff.sections.iter().rev();
     html! {
@@ -27,15 +19,15 @@ pub(super) fn draw(report: &Report, signoff: &SignOff) -> Markup {
                 dt { "Record" }
                 dd.record {
                     p { (signoff.date) " · secondpoll " (report.version) (report.settings_in_words()) }
-                    @for (name, hash) in &signoff.hashes { p { "SHA-256 " code { (hash) } " " (printable(name)) } }
+                    @for (name, hash) in signoff.record() { p { "SHA-256 " code { (hash) } " " (printable(&name)) } }
                 }
             }
             div.signature { @for field in ["Name and role", "Decision", "Date", "Signature"] { span { (field) } } }
-            nav.evidence { "The evidence: " @for section in sections() { a href={ "#" (section.command) } { (heading(&section.command)) } " " } }
+            nav.evidence { "The evidence: " @for section in sections() { a href={ "#" (section.command) } { (SignOff::heading(&section.command)) } " " } }
         }
         @for section in sections() {
             section.part id=(section.command) {
-                h1 { (heading(&section.command)) }
+                h1 { (SignOff::heading(&section.command)) }
                 p.muted { "secondpoll " (section.command) ". " (section.reading()) (section.settings_in_words()) }
                 (section.contents())
             }

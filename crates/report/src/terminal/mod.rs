@@ -87,9 +87,7 @@ impl Report {
             parts.extend(tables.filter_map(|(place, block)| table_part(check.name, place, block)));
         }
         parts.push(Part::fixed(|text| if is_brief { self.tally(text) } else { self.needs(text) }));
-        parts.extend(self.next.iter().map(|next| {
-            Part::fixed(|text| text.0 = format!("\n{BOLD}Next:{BOLD:#} {}\n", printable(next)))
-        }));
+        parts.extend(self.next_part());
         if is_brief {
             let is_dense = self
                 .datasets
@@ -100,21 +98,32 @@ impl Report {
         String::from_iter(parts.iter().map(|part| &*part.forms[0])).trim_start_matches('\n').into()
     }
 
+    /// Where the page is too long for the screen, the lines on what was not checked are cut short.
     fn first_page(&self, signoff: &SignOff) -> String {
         const HEADINGS: usize = 17;
-        Text::of(|text| {
+        let mut parts = vec![Part::fixed(|text| {
             text.badged(self.checks[0].status, &format!("{}: {}", signoff.title, signoff.verdict));
             text.blank();
-            for Entry { heading, lines } in &signoff.page {
-                let labels = [*heading].into_iter().chain(std::iter::repeat(""));
-                labels
-                    .zip(lines)
-                    .for_each(|(label, line)| text.labelled(label, BOLD, HEADINGS, line));
-            }
-            text.0.extend(
-                self.next.iter().map(|next| format!("\n{BOLD}Next:{BOLD:#} {}\n", printable(next))),
-            );
-        })
+        })];
+        for Entry { heading, lines } in &signoff.page {
+            let labels = [*heading].into_iter().chain(std::iter::repeat(""));
+            parts.extend(labels.zip(lines).map(|(label, line)| {
+                let short = (*heading == Entry::NOT_CHECKED).then(|| clipped(line, HEADINGS, 3));
+                let drawn =
+                    |form: &String| Text::of(|text| text.labelled(label, BOLD, HEADINGS, form));
+                Part::new(Importance::Minor, [line].into_iter().chain(&short).map(drawn))
+            }));
+        }
+        parts.extend(self.next_part());
+        if !self.is_verbose {
+            fold(&mut parts, MOST_LINES);
+        }
+        parts.iter().map(|part| &*part.forms[0]).collect()
+    }
+
+    fn next_part(&self) -> Option<Part> {
+        let next = printable(self.next.as_ref()?);
+        Some(Part::fixed(|text| text.0 = format!("\n{BOLD}Next:{BOLD:#} {next}\n")))
     }
 
     fn reading_parts(&self) -> Vec<Part> {

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::Args;
-use evaluation::config::Budget;
+use evaluation::config::{Budget, TrustConfig};
 
 use super::shared::PreprocessingOptions;
 use super::{Common, Input, values};
@@ -53,4 +53,7 @@ pub(crate) struct Examine {
     pub(crate) input: Input,
     #[command(flatten)]
     pub(crate) common: Common,
+    /// A sign-off sets this to have the predictions that it scores compared with the model's.
+    #[arg(skip)]
+    pub(crate) signed_predictions: Option<TrustConfig>,
 }

@@ -72,9 +72,9 @@ pub(crate) struct Datasheet {
     /// Write nothing, and fail if the data has changed since its datasheet
     #[arg(long)]
     pub(crate) check: bool,
-    /// Replace files of those names that secondpoll did not write
+    /// Name and show images, which are otherwise left out so that the files are safe to send
     #[arg(long)]
-    pub(crate) force: bool,
+    pub(crate) pictures: bool,
     #[command(flatten)]
     pub(crate) audit: Audit,
 }

@@ -58,12 +58,9 @@ impl Fix {
 
 #[derive(Args)]
 pub(crate) struct Destination {
-    /// The new folder to write
+    /// The new folder to write. With --force it replaces an existing one, with all that it holds
     #[arg(long, value_name = "DIR")]
     pub(crate) out: PathBuf,
-    /// Replace an existing --out, with all that it holds
-    #[arg(long)]
-    pub(crate) force: bool,
 }
 
 #[derive(Args)]

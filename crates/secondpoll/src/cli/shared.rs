@@ -119,6 +119,9 @@ pub(crate) struct Common {
     /// Write the report as JSON; `-` puts it on standard output in place of the screen
     #[arg(long, value_name = "FILE")]
     pub(crate) json: Option<PathBuf>,
+    /// Replace what an output names, even if secondpoll did not write it; never an input
+    #[arg(long)]
+    pub(crate) force: bool,
     /// Fold nothing away on the screen
     #[arg(long, short)]
     pub(crate) verbose: bool,

@@ -34,9 +34,12 @@ pub(crate) struct SignOff {
     /// The folder for signoff.html and signoff.json, a Markdown summary and JUnit XML
     #[arg(long, value_name = "DIR", default_value = "signoff")]
     pub(crate) out: PathBuf,
-    /// Write nothing, and exit with status 1 if an input or a setting has changed since
+    /// Write nothing, and exit with status 1 if an input, a setting or the document has changed since
     #[arg(long)]
     pub(crate) verify: bool,
+    /// Name and show images, which are otherwise left out so that the files are safe to send
+    #[arg(long)]
+    pub(crate) pictures: bool,
     /// Generate an example project in --out, and sign that off
     #[arg(long, conflicts_with = "project")]
     pub(crate) demo: bool,

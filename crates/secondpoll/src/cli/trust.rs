@@ -209,9 +209,6 @@ pub(crate) struct Plan {
     /// The table to label, which `trust` reads back
     #[arg(long, value_name = "FILE.csv", requires = "from")]
     pub(crate) out: Option<PathBuf>,
-    /// Write over an existing --out
-    #[arg(long)]
-    pub(crate) force: bool,
     /// Draw separately within each value of these columns
     #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', requires = "from")]
     pub(crate) strata: Vec<String>,

@@ -46,7 +46,10 @@ pub(super) fn run_with(
         corpus.predictions = Some(predictions);
         corpus.notes.extend(notes);
     }
-    let (report, corpus) = pipeline.finish(corpus, features, note_sample)?;
+    let (mut report, corpus) = pipeline.finish(corpus, features, note_sample)?;
+    if context.withholds_paths {
+        report.image_paths = crate::privacy::paths_in(&corpus);
+    }
     if let Some(path) = findings {
         context.guard.save(path, &report.to_findings_csv())?;
     }

@@ -26,14 +26,6 @@ pub(super) fn run(options: &Compare, context: &RunContext) -> Result<Report> {
              into this one with `secondpoll audit`",
         ));
     }
-    if let Some(path) =
-        options.write_map.as_ref().filter(|path| corpus::guard::resolved(path).is_file())
-    {
-        return Err(Error::about(
-            path,
-            "exists already, and may have been edited; name another file for --write-map",
-        ));
-    }
     let mut pipeline = Pipeline::new(Mode::Compare, &sources, corpus_options, context)?;
     let (mut datasets, mut map, mut notes) = pipeline.loader.read()?;
     let (large, small): (Vec<usize>, Vec<usize>) =

@@ -5,14 +5,16 @@ use std::path::Path;
 use corpus::config::MetadataConfig;
 use corpus::guard::resolved;
 use corpus::{Error, Mode, Result, RunContext};
-use remedies::datasheet::{ANSWERS, Answers, DOCUMENTS, RECORD, Record, Sheet};
+use remedies::datasheet::{ANSWERS, Answers, RECORD, Record, Sheet};
 use report::Report;
+use words::without_queries;
 
 use super::audit;
 use crate::cli::Datasheet;
+use crate::privacy::Redactor;
 
 pub(super) fn run(
-    Datasheet { out, check, force, audit: options }: &Datasheet,
+    Datasheet { out, check, pictures, audit: options }: &Datasheet,
     context: &RunContext,
 ) -> Result<Report> {
     let folder = resolved(out);
@@ -20,14 +22,6 @@ pub(super) fn run(
         (read_record(&folder.join(RECORD))?, read_answers(&folder.join(ANSWERS))?);
     if *check && earlier.is_none() {
         return Err(Error::about(out, "holds no datasheet; write one first, without --check"));
-    }
-    if let Some(name) =
-        DOCUMENTS.iter().find(|name| earlier.is_none() && !force && folder.join(name).exists())
-    {
-        return Err(Error::about(
-            &out.join(name),
-            "was not written by secondpoll; name another --out, or give --force to replace it",
-        ));
     }
     if let Some((typed, answered)) = options
         .metadata
@@ -55,6 +49,11 @@ pub(super) fn run(
     };
     let (mut report, corpus) = audit::run_with(options, &metadata, context, !check)?;
     context.cancel.check()?;
+    report.rewrite(&without_queries);
+    if !pictures {
+        // The rest goes once the findings' images have been compared with any baseline.
+        Redactor::new(std::slice::from_ref(&report)).redact_texts(&mut report);
+    }
     let sheet = Sheet {
         corpus: &corpus,
         report: &report,

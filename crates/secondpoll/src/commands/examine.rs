@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use checks::Subject;
-use corpus::guard::resolved;
+use corpus::guard::{not_ours, resolved};
 use corpus::loading::{self, FeatureSource, Loader};
 use corpus::output::quoted;
 use corpus::staging::StagingDir;
 use corpus::{Corpus, Error, ImageId, Mode, Need, Result, RunContext};
-use data::{Dataset, Split};
+use data::{Dataset, Split, Table};
 use evaluation::ModelUnderTest;
 use evaluation::inference::loading::Workload;
 use evaluation::inference::{self, softmax};
@@ -18,11 +18,12 @@ use report::Report;
 use words::count;
 
 use super::paths::names_folder;
-use crate::catalogue;
 use crate::cli::{Examine, FeatureOptions};
 use crate::reporting::{self, assemble, tiles};
+use crate::{catalogue, privacy, same_model};
 
 const MOST_TRAINING_IMAGES: usize = 3000;
+const COLUMNS: [&str; 4] = ["file", "label", "prediction", "confidence"];
 
 pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
     let Examine { input, common, predictions, .. } = options;
@@ -50,7 +51,7 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
     }
     let destination = predictions
         .as_deref()
-        .map(|path| Destination::new(path, opened.is_segmenter(), context))
+        .map(|path| Destination::new(path, opened.is_segmenter(), common.force, context))
         .transpose()?;
     let mut corpus = Corpus::new(datasets, loader.settings(Mode::Examine, &FeatureSource::Classic));
     corpus.notes = notes;
@@ -73,12 +74,15 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
                     .predictions
                     .masks(&under_test.corpus)
                     .try_for_each(|(name, mask)| folder.save(name, mask))?;
-                folder.publish(&context.cancel)?;
+                folder.publish(context)?;
             }
             (_, Some(dense)) => {
                 context.guard.save(path, &dense.predictions.results(&under_test))?
             }
-            (_, None) => context.guard.save(path, &sheet(&under_test, &tested)?)?,
+            (_, None) => {
+                let rows = rows(&under_test, &tested)?;
+                save_table(path, "--predictions", rows, common.force, context)?
+            }
         }
         under_test.corpus.notes.push(format!(
             "Wrote {} to {}.",
@@ -88,11 +92,15 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
     }
     if let Some(path) = &options.field_predictions {
         let images = Vec::from_iter(under_test.field.iter().map(|case| case.image));
-        let content = match &under_test.dense {
-            Some(dense) => dense.field_predictions.results(&under_test),
-            None => sheet(&under_test, &images)?,
-        };
-        context.guard.save(path, &content)?;
+        match &under_test.dense {
+            Some(dense) => {
+                context.guard.save(path, &dense.field_predictions.results(&under_test))?
+            }
+            None => {
+                let rows = rows(&under_test, &images)?;
+                save_table(path, "--field-predictions", rows, common.force, context)?
+            }
+        }
         under_test.corpus.notes.push(format!(
             "Wrote its answers for {} to {}.",
             count(images.len(), "field image"),
@@ -107,6 +115,9 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
         under_test.corpus.notes.extend(doubts);
     }
     let mut checks = selection.run(&under_test, common.confidence, &context.cancel)?;
+    if let Some(signed) = &options.signed_predictions {
+        checks.push(same_model::report(under_test.agreement(signed, context)?));
+    }
     if context.wants_page {
         loader.add_previews(&under_test.corpus, tiles(&mut checks))?;
     }
@@ -134,6 +145,10 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
     Ok(Report {
         settings: reporting::settings(common, given),
         next,
+        image_paths: match context.withholds_paths {
+            true => privacy::paths_in(&under_test.corpus),
+            false => Vec::new(),
+        },
         ..assemble(Mode::Examine.name(), &under_test.corpus, checks, scan)
     })
 }
@@ -145,12 +160,12 @@ enum Destination {
 }
 
 impl Destination {
-    fn new(path: &Path, is_segmenter: bool, context: &RunContext) -> Result<Self> {
+    fn new(path: &Path, is_segmenter: bool, force: bool, context: &RunContext) -> Result<Self> {
         match (is_segmenter, names_folder(path)) {
-            (true, true) if path.read_dir().is_ok_and(|mut files| files.next().is_some()) => {
-                Err(Error::about(path, "exists already; remove it, or name another --predictions"))
+            (true, true) if !force && !data::entries(path).is_empty() => {
+                Err(not_ours(path, "--predictions"))
             }
-            (true, true) => Ok(Self::Folder(StagingDir::new(&context.guard, path, false)?)),
+            (true, true) => Ok(Self::Folder(StagingDir::new(&context.guard, path, force)?)),
             (false, false) => Ok(Self::File),
             (true, false) => Err(Error::about(
                 path,
@@ -176,7 +191,31 @@ fn thin_training(dataset: &mut Dataset) {
     }
 }
 
-fn sheet(under_test: &ModelUnderTest, tested: &[ImageId]) -> Result<Vec<u8>> {
+/// An earlier table of answers is replaced only if nobody has added a column or a label to it.
+fn save_table(
+    path: &Path,
+    flag: &str,
+    rows: Vec<Vec<String>>,
+    force: bool,
+    context: &RunContext,
+) -> Result<()> {
+    let unlabelled = rows.iter().filter(|row| row[1].is_empty()).map(|row| &*row[0]);
+    let unlabelled: HashSet<&str> = unlabelled.collect();
+    let has_additions = |earlier: Table| {
+        earlier.columns.iter().any(|name| !rows[0].contains(name))
+            || earlier.rows().any(|row| unlabelled.contains(row.cell(0)) && !row.cell(1).is_empty())
+    };
+    if !force && path.is_file() {
+        opened::ignore(path);
+        if Table::read(path, &COLUMNS).is_ok_and(has_additions) {
+            return Err(not_ours(path, flag));
+        }
+    }
+    context.guard.save(path, &data::sheet(b',', &rows))
+}
+
+/// Gives the header, and then a row for each image.
+fn rows(under_test: &ModelUnderTest, tested: &[ImageId]) -> Result<Vec<Vec<String>>> {
     let corpus = &under_test.corpus;
     let known: HashMap<_, _> = under_test
         .test
@@ -196,7 +235,6 @@ fn sheet(under_test: &ModelUnderTest, tested: &[ImageId]) -> Result<Vec<u8>> {
         ];
         Ok([&cells[..], &corpus.image(image).attributes].concat())
     };
-    const COLUMNS: [&str; 4] = ["file", "label", "prediction", "confidence"];
     let dataset = tested.first().map_or(0, |&image| corpus.dataset_of(image));
     let attributes = corpus.datasets[dataset].attribute_names.iter().map(|name| {
         match COLUMNS.contains(&&*data::column_key(name)) {
@@ -205,5 +243,5 @@ fn sheet(under_test: &ModelUnderTest, tested: &[ImageId]) -> Result<Vec<u8>> {
         }
     });
     let header = COLUMNS.map(String::from).into_iter().chain(attributes).collect();
-    Ok(data::sheet(b',', [header].into_iter().chain(under_test.map("Predicting", tested, row)?)))
+    Ok([header].into_iter().chain(under_test.map("Predicting", tested, row)?).collect())
 }

@@ -26,9 +26,11 @@ use clap::CommandFactory;
 use corpus::workers::CancelToken;
 use corpus::{Error, Result, RunContext, output};
 use model::Callable;
+use opened::Journal;
 use words::without_queries;
 
 use crate::cli::{Cli, Command, Common};
+use crate::privacy::Redactor;
 use crate::{Report, demo};
 
 const MOST_THREADS: usize = 1024;
@@ -45,6 +47,8 @@ pub struct Caller {
     pub cancel: CancelToken,
     /// It will ask for a page, even without `--html`.
     pub wants_page: bool,
+    /// The report is for a document that must name no image.
+    pub withholds_paths: bool,
     /// How many other commands share the false-alarm budget with this one.
     pub other_commands: usize,
     /// With this, `scan` reads those images alone, and `audit` answers as `subset::search` does.
@@ -55,8 +59,10 @@ pub(crate) fn execute(command: &Command, caller: Caller) -> Result<CommandOutput
     if let (Command::Audit(options), Some(_)) = (command, &caller.subset) {
         let context =
             RunContext { cancel: caller.cancel, subset: caller.subset, ..RunContext::default() };
-        return on_threads(&options.corpus_options.common, || subset::search(options, &context))
-            .map(CommandOutput::Text);
+        return on_threads(&options.corpus_options.common, None, || {
+            subset::search(options, &context)
+        })
+        .map(CommandOutput::Text);
     }
     let run = |common, run: &(dyn Fn(&RunContext) -> Result<report::Report> + Sync)| {
         reported(command, common, caller, run)
@@ -108,7 +114,8 @@ fn section(
 ) -> Result<(report::Report, u8)> {
     let caller = Caller {
         cancel: context.cancel.clone(),
-        wants_page: true,
+        wants_page: !context.withholds_paths,
+        withholds_paths: context.withholds_paths,
         other_commands,
         ..Caller::default()
     };
@@ -118,9 +125,16 @@ fn section(
     }
 }
 
-fn on_threads<T: Send>(common: &Common, run: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+fn on_threads<T: Send>(
+    common: &Common,
+    journal: Option<Journal>,
+    run: impl FnOnce() -> Result<T> + Send,
+) -> Result<T> {
     let threads = common.threads.map_or(0, |threads| threads.get().min(MOST_THREADS));
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .start_handler(move |_| Journal::set_current(journal.clone()))
+        .build();
     pool.map_err(|error| Error::new(format!("{error}; lower --threads")))?.install(run)
 }
 
@@ -128,12 +142,17 @@ fn on_threads<T: Send>(common: &Common, run: impl FnOnce() -> Result<T> + Send) 
 fn reported(
     command: &Command,
     common: &Common,
-    Caller { callable, cancel, wants_page, other_commands, subset }: Caller,
+    Caller { callable, cancel, wants_page, withholds_paths, other_commands, subset }: Caller,
     run: impl FnOnce(&RunContext) -> Result<report::Report> + Send,
 ) -> Result<CommandOutput> {
     common.device.ensure_present().map_err(Error::new)?;
     let guard = paths::guard(command, common)?;
     let baseline = common.baseline.as_deref().map(baseline::Earlier::read).transpose()?;
+    let is_document_without_pictures = match command {
+        Command::Datasheet(options) => !options.pictures,
+        Command::Signoff(options) => !options.pictures,
+        _ => false,
+    };
     let context = RunContext {
         cancel,
         guard,
@@ -141,13 +160,17 @@ fn reported(
         other_commands,
         subset,
         device: common.device,
-        wants_page: wants_page || common.html.is_some(),
+        wants_page: (wants_page || common.html.is_some()) && !is_document_without_pictures,
+        withholds_paths: withholds_paths || is_document_without_pictures,
         baseline_labels: baseline.as_ref().and_then(baseline::Earlier::labels),
     };
-    let mut content = on_threads(common, || run(&context))?;
+    let mut content = on_threads(common, context.guard.journal.clone(), || run(&context))?;
     context.cancel.check()?;
     content.rewrite(&without_queries);
     content.baseline = baseline.map(|earlier| earlier.sort_findings(&content));
+    if matches!(command, Command::Datasheet(_)) && is_document_without_pictures {
+        Redactor::new(std::slice::from_ref(&content)).redact(&mut content);
+    }
     if let Some(path) = common.json_file() {
         context.guard.save(path, content.to_json().as_bytes())?;
     }

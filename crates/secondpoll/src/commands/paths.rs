@@ -3,9 +3,10 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use corpus::guard::{Kind, WriteGuard, is_own_output, resolved};
+use corpus::guard::{Kind, WriteGuard, resolved};
 use corpus::{Error, Result, loading};
-use remedies::datasheet::{ANSWERS, DOCUMENTS, RECORD};
+use opened::Journal;
+use remedies::datasheet::{ANSWERS, DOCUMENTS, RECORD, is_own_document};
 
 use crate::cli::remedies::Fix;
 use crate::cli::{Audit, Command, Common, CorpusOptions, FeatureOptions, Input};
@@ -13,24 +14,28 @@ use crate::cli::{Audit, Command, Common, CorpusOptions, FeatureOptions, Input};
 pub(super) const SIGN_OFF_FILES: [&str; 4] =
     ["signoff.json", "signoff.html", "signoff.md", "signoff.xml"];
 
-/// Refuses outputs that would replace a named input. Datasets are checked once they are read.
+/// Refuses outputs that would replace a named input or a user's file. Datasets are checked once they
+/// are read.
 pub(super) fn guard(command: &Command, common: &Common) -> Result<WriteGuard> {
     let mut guard = WriteGuard::default();
+    // A section writes to the journal of its sign-off.
+    let needs_journal =
+        common.force || matches!(command, Command::Signoff(options) if !options.verify);
+    guard.journal = Journal::current().or_else(|| needs_journal.then(Journal::default));
     if let Command::Datasheet(options) = command
         && !options.check
     {
-        let is_update = resolved(&options.out).join(RECORD).exists();
         for name in DOCUMENTS.into_iter().chain([RECORD, ANSWERS]) {
-            let kind = Kind::Document { is_update: is_update || name == ANSWERS };
-            guard.declare("--out", kind, &options.out.join(name))?;
+            let is_ours = is_own_document(&resolved(&options.out).join(name));
+            guard.declare("--out", Kind::Document { is_ours }, &options.out.join(name))?;
         }
     }
     if let Command::Signoff(options) = command
         && !options.verify
     {
-        let is_update = is_own_output(&options.out.join(SIGN_OFF_FILES[0]));
-        for name in SIGN_OFF_FILES {
-            guard.declare("--out", Kind::Document { is_update }, &options.out.join(name))?;
+        // The guard knows these four by their form.
+        for file in SIGN_OFF_FILES.map(|name| options.out.join(name)) {
+            guard.declare("--out", Kind::Document { is_ours: false }, &file)?;
         }
     }
     if let Command::Examine(options) = command
@@ -55,6 +60,9 @@ pub(super) fn guard(command: &Command, common: &Common) -> Result<WriteGuard> {
     guard.protect(inputs(command).into_iter().chain(common.baseline.clone()))?;
     // Replacing the working folder would take the user's other files with it.
     guard.protect_files([".".into()].into_iter())?;
+    if !common.force {
+        guard.refuse_foreign_files()?;
+    }
     Ok(guard)
 }
 
@@ -131,7 +139,7 @@ pub(super) fn inputs(command: &Command) -> Vec<PathBuf> {
         }
         Command::Replicate(options) => vec![vec![options.scores.clone()]],
         Command::Examine(options) => vec![
-            model_files(&options.model),
+            vec![options.model.clone()],
             datasets([&options.data].into_iter().chain(&options.field)),
             given(&[&options.classes, &options.backbone]),
             reading(&options.input),
@@ -193,13 +201,6 @@ fn reading(input: &Input) -> Vec<PathBuf> {
 }
 
 fn features(options: &FeatureOptions) -> Vec<PathBuf> {
-    let model = options.config().model().map(|model| model_files(model)).unwrap_or_default();
-    options.embeddings.iter().chain(&options.backbone).cloned().chain(model).collect()
-}
-
-/// With the files that describe it, and the weights that exporters store beside it.
-pub(super) fn model_files(model: &Path) -> Vec<PathBuf> {
-    let weights = ["onnx.data", "onnx_data", "data"].map(|ending| model.with_extension(ending));
-    let described = data::ModelFacts::files(model).into_iter().filter(|file| !is_own_output(file));
-    [model.into()].into_iter().chain(weights).chain(described).collect()
+    let config = options.config();
+    options.embeddings.iter().chain(&options.backbone).chain(config.model()).cloned().collect()
 }

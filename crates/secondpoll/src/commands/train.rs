@@ -23,7 +23,7 @@ pub(super) fn run(options: &Train, context: &RunContext) -> Result<Report> {
     let sources = loading::sources(&[&options.data[..], options.adapt.as_slice()].concat())?;
     let loader =
         Loader::new(&sources, input.config(), features.config(), common.config(), context)?;
-    let staging = StagingDir::new(&context.guard, &destination.out, destination.force)?;
+    let staging = StagingDir::new(&context.guard, &destination.out, common.force)?;
     let (datasets, _, notes) = loader.read()?;
     let features = loader.required_features(&datasets)?;
     let settings = Settings { sample: options.sample, ..loader.settings(Mode::Train, &features) };
@@ -69,7 +69,7 @@ pub(super) fn run(options: &Train, context: &RunContext) -> Result<Report> {
     if !left_out.is_empty() {
         staging.save("leave-one-out.csv", sheet(&corpus, &left_out))?;
     }
-    staging.publish(&context.cancel)?;
+    staging.publish(context)?;
     let input = if exported.is_some() {
         "an image"
     } else {

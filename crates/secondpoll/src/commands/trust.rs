@@ -71,6 +71,10 @@ pub(super) fn run(flags: &Trust, context: &RunContext) -> Result<Report> {
         datasets: [test_summary(&evaluation)].into_iter().chain(field).collect(),
         notes: evaluation.corpus.iter().flat_map(|corpus| corpus.notes.clone()).collect(),
         scan,
+        image_paths: match context.withholds_paths {
+            true => crate::privacy::paths_tested(&evaluation),
+            false => Vec::new(),
+        },
         next: Some(next(options, &evaluation)),
         ..Report::new(Mode::Trust.name(), checks)
     })

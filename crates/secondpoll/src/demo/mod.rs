@@ -123,7 +123,7 @@ fn write_images(corpus: &Corpus, folder: &Path, context: &RunContext) -> Result<
         images.par_iter().try_for_each(|&image| {
             staging.save(&corpus.image(image).path, render(corpus.settings.seed, image).to_png())
         })?;
-        staging.publish(&context.cancel)?;
+        staging.publish(context)?;
     }
     output::tell(&format!("Wrote the images to {}", folder.display()));
     Ok(())

@@ -91,6 +91,6 @@ pub(crate) fn write(out: &Path, context: &RunContext) -> Result<PathBuf> {
         }
     }
     staging.save(PROJECT_FILE, SETTINGS)?;
-    staging.publish(&context.cancel)?;
+    staging.publish(context)?;
     Ok(folder.join(PROJECT_FILE))
 }

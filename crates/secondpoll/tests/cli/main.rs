@@ -11,6 +11,7 @@ mod datasheet;
 mod demo;
 mod dense;
 mod detections;
+mod documents;
 mod errors;
 mod evidence;
 mod examine;

@@ -1,4 +1,5 @@
-//! What the releases wrote still opens, and what they offered is still there.
+//! What the releases wrote still opens, and what they offered is still there. The scripts in
+//! `tests/released` had each release write its files.
 
 use crate::*;
 
@@ -8,8 +9,12 @@ fn released(name: &str) -> PathBuf {
 
 /// With the files that `tests/released/make` had that release write.
 fn with_stored_files() -> Sandbox {
+    unpacked("stored.zip")
+}
+
+fn unpacked(archive: &str) -> Sandbox {
     let sandbox = Sandbox::new();
-    let archive = fs::File::open(released("stored.zip")).unwrap();
+    let archive = fs::File::open(released(archive)).unwrap();
     zip::ZipArchive::new(archive).unwrap().extract(sandbox.path("")).unwrap();
     sandbox
 }
@@ -92,6 +97,30 @@ fn its_datasheet_still_matches_and_keeps_its_answers() {
     assert!(written.contains("To tell discs from squares."));
     fs::remove_file(sandbox.path("data/train/disc/1.png")).unwrap();
     sandbox.report_with_status("datasheet data --out sheet --check", 1);
+}
+
+#[test]
+fn sign_offs_of_version_1_verify_what_they_recorded_and_can_be_renewed() {
+    let (sandbox, table) = (unpacked("signed.zip"), "signoff table.toml --out table");
+    sandbox.assert_changed("signoff", &[]);
+    sandbox.assert_changed(table, &[]);
+    sandbox.write("config.json", r#"{"classes": ["red", "green"], "mean": 0, "std": 1.0}"#);
+    sandbox.write("synonyms.txt", "scarlet = red\n");
+    sandbox.assert_changed("signoff", &["model"]);
+    sandbox.assert_changed(table, &["synonyms.txt"]);
+    fs::remove_file(sandbox.path("data/train/green/copy.png")).unwrap();
+    assert_eq!(sandbox.report("signoff")["document_version"], 2);
+    sandbox.assert_changed("signoff", &[]);
+    sandbox.assert_changed(table, &["data", "synonyms.txt"]);
+}
+
+#[test]
+fn its_review_decisions_are_applied() {
+    let report =
+        unpacked("signed.zip").report("fix review data --decisions decisions.csv --out new");
+    let done = values(&report, "review");
+    assert_eq!(done["dropped"][0], "train/green/copy.png");
+    assert_eq!(done["relabelled"].as_object().unwrap().values().collect::<Vec<_>>(), ["red"]);
 }
 
 #[test]

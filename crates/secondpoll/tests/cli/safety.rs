@@ -95,6 +95,54 @@ fn every_output_flag_refuses_every_kind_of_input() {
 }
 
 #[test]
+fn an_output_replaces_its_own_earlier_file_and_any_other_only_by_force() {
+    let sandbox = Sandbox::new();
+    for name in ["photos", "other"] {
+        sandbox.photos(name, 24, USUAL);
+    }
+    fs::copy(sandbox.path("photos/lying/0000.jpg"), sandbox.path("photos/lying/copy.jpg")).unwrap();
+    examine::model(&sandbox, "m.onnx", "Relu", examine::STATED);
+    examine::scenes(&sandbox, "colours", [40, 0], 1.0);
+    let truths = dense::objects(20, &mut learn::random(0, "boxes"));
+    sandbox.detected(20, &truths, &Vec::from_iter(truths.iter().map(|&truth| (truth, 0.9))));
+    sandbox.write("boxes/truth.json", fs::read(sandbox.path("truth.json")).unwrap());
+    let (audit, examine) =
+        ("audit photos --only duplicates", "examine m.onnx colours.csv --only accuracy");
+    for (line, file) in [
+        (format!("{audit} --json"), "a.json"),
+        (format!("{audit} --html"), "a.html"),
+        (format!("{audit} --findings"), "a.csv"),
+        ("trust results.json --data boxes/truth.json --objects".into(), "objects.csv"),
+        (format!("{examine} --predictions"), "p.csv"),
+        (format!("{examine} --field colours --field-predictions"), "f.csv"),
+    ] {
+        let line = format!("{line} {file}");
+        assert_eq!([sandbox.run(&line).status, sandbox.run(&line).status], [0, 0], "{line}");
+        let ours = fs::read_to_string(sandbox.path(file)).unwrap();
+        let mut users = vec!["id,answer\n1,yes\n".into(), format!("{ours}My notes.\n")];
+        users.extend(file.ends_with(".csv").then(|| ours.replace('\n', ",checked\n")));
+        users.extend((file == "f.csv").then(|| ours.replacen(",,", ",red,", 1)));
+        for text in users {
+            sandbox.write(file, &text);
+            sandbox.assert_refused(&line, "--force");
+            assert_eq!(fs::read_to_string(sandbox.path(file)).unwrap(), text);
+            assert_eq!(sandbox.run(&format!("{line} --force")).status, 0, "{line}");
+        }
+    }
+    let line = "compare photos other --features classic --only label-agreement --write-map map.txt";
+    sandbox.write("map.txt", "lying = flat\n");
+    sandbox.assert_refused(line, "--force");
+    sandbox.report(&format!("{line} --force"));
+    sandbox.report("plan --from colours --count 10 --out plan.csv");
+    sandbox.assert_refused(&format!("{audit} --findings plan.csv"), "--force");
+    sandbox.report("datasheet photos --only duplicates --out sheet");
+    sandbox.write("sheet/README.md", "My own card.");
+    sandbox.assert_refused("datasheet photos --only duplicates --out sheet", "--force");
+    sandbox.write("config.json", "{}");
+    sandbox.assert_refused(&format!("{examine} --json config.json --force"), "is an input");
+}
+
+#[test]
 fn a_report_in_the_datasets_folder_can_be_written_again() {
     let sandbox = Sandbox::new();
     sandbox.photos(".", 24, USUAL);

@@ -50,8 +50,9 @@ fn writes_that_fail_midway_cost_a_warning_or_an_error_and_nothing_else() {
     let sandbox = dataset(60);
     sandbox.write("report.json", "an earlier report");
     // A limit on the size of files fails a write as a full disk does, and needs no privileges.
-    let script =
-        format!("trap '' XFSZ; ulimit -f 1; exec \"$0\" {AUDIT} --cache cache --json report.json");
+    let script = format!(
+        "trap '' XFSZ; ulimit -f 1; exec \"$0\" {AUDIT} --cache cache --json report.json --force"
+    );
     let output = Command::new("sh")
         .args(["-c", &script, env!("CARGO_BIN_EXE_secondpoll")])
         .current_dir(sandbox.path(""))

@@ -9,7 +9,7 @@ impl Sandbox {
     }
 
     #[track_caller]
-    fn assert_changed(&self, line: &str, names: &[&str]) {
+    pub fn assert_changed(&self, line: &str, names: &[&str]) {
         let report =
             self.report_with_status(&format!("{line} --verify"), i32::from(!names.is_empty()));
         assert_eq!(values(&report, "signoff")["changed"], serde_json::json!(names));

@@ -89,7 +89,7 @@ fn decode(file: &Path, store: &CacheStore) -> Result<(Key, LabelMap), String> {
     if file.metadata().is_ok_and(|own| own.len() > data::LARGEST_IMAGE) {
         return Err("above the limit of 2 GiB".into());
     }
-    let bytes = std::fs::read(file).map_err(|error| error.kind().to_string())?;
+    let bytes = opened::read(file).map_err(|error| error.kind().to_string())?;
     let content = key_of(&bytes);
     if let Some(map) = store.get(content).and_then(|own| postcard::from_bytes(&own).ok()) {
         return Ok((content, map));

@@ -21,7 +21,7 @@ pub fn read_label_pixels(file: &Path) -> Result<LabelPixels> {
         return Err(Error::about(file, "is above the limit of 2 GiB; check that it is a mask"));
     }
     let unreadable = |cause: String| Error::about(file, format!("{cause}; write the mask again"));
-    let bytes = std::fs::read(file).map_err(|error| unreadable(error.kind().to_string()))?;
+    let bytes = opened::read(file).map_err(|error| unreadable(error.kind().to_string()))?;
     LabelPixels::decode(&bytes).map_err(|error| unreadable(error.to_string()))
 }
 

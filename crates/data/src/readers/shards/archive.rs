@@ -3,7 +3,7 @@
 //! The readers see a scratch folder with its annotation files and an empty file for each image.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, BufReader};
 use std::path::{Component, Path, PathBuf};
 
@@ -69,7 +69,8 @@ fn damaged(path: &Path, error: impl std::fmt::Display) -> Error {
 
 pub(super) fn tar_members(path: &Path) -> Result<Vec<Member>> {
     let list = || {
-        let (mut archive, length) = (tar::Archive::new(File::open(path)?), path.metadata()?.len());
+        let (mut archive, length) =
+            (tar::Archive::new(opened::open(path)?), path.metadata()?.len());
         let (mut members, mut places) = (Vec::new(), HashMap::new());
         for entry in archive.entries_with_seek()? {
             let entry = entry?;
@@ -95,7 +96,7 @@ pub(super) fn tar_members(path: &Path) -> Result<Vec<Member>> {
 }
 
 pub(super) fn zip_members(path: &Path) -> Result<Vec<Member>> {
-    let file = File::open(path).map_err(|error| Error::unreadable(path, error))?;
+    let file = opened::open(path).map_err(|error| Error::unreadable(path, error))?;
     let packed = file.metadata().map_or(0, |own| own.len());
     let (mut archive, mut members) = (
         zip::ZipArchive::new(BufReader::new(file)).map_err(|error| damaged(path, error))?,
@@ -191,6 +192,7 @@ fn read_annotated(
     };
     let scratch = tempfile::tempdir().map_err(unwritable)?;
     let folder = scratch.path().canonicalize().map_err(unwritable)?;
+    opened::ignore(&folder);
     for member in members {
         let (path, bytes) = (
             folder.join(&member.path),

@@ -26,7 +26,7 @@ pub(super) fn add(file: &Path, samples: &mut Samples) -> Result<()> {
         let advice = "is above the limit of 2 GiB; save it with a smaller `max_shard_size`";
         return Err(Error::new(file, advice));
     }
-    let whole = Buffer::from(std::fs::read(file).map_err(|error| Error::unreadable(file, error))?);
+    let whole = Buffer::from(opened::read(file).map_err(|error| Error::unreadable(file, error))?);
     let (mut decoder, mut rest, mut number) = (StreamDecoder::new(), whole.clone(), 0);
     // The library panics on some damaged files.
     let read = AssertUnwindSafe(|| {

@@ -1,7 +1,6 @@
 //! WebDataset: tar shards in which the files of one sample share a key.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::io::{BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 
@@ -54,7 +53,7 @@ fn by_sample(members: &[Member]) -> Vec<Sample<'_>> {
 pub(super) fn add(file: &Path, samples: &mut Samples) -> Result<()> {
     let (members, shard) = (tar_members(file)?, samples.dataset.shards.len() as u32 - 1);
     let mut reader =
-        BufReader::new(File::open(file).map_err(|error| Error::unreadable(file, error))?);
+        BufReader::new(opened::open(file).map_err(|error| Error::unreadable(file, error))?);
     let mut text = |member: &Member| {
         let (mut text, Place::Span { start, size, .. }) = (String::new(), member.place) else {
             return Ok(String::new());

@@ -17,6 +17,7 @@ use vision::{Canvas, Framing};
 use super::{Case, ModelUnderTest};
 use crate::loading::USUAL_THRESHOLD;
 
+pub(super) use predictions::Predicted;
 pub use predictions::Predictions;
 pub use scores::Scores;
 

@@ -16,21 +16,21 @@ use crate::loading::{count_pairs, true_pixels};
 /// Of each image that was scored.
 #[derive(Default)]
 pub struct Predictions {
-    pub(super) images: Vec<(ImageId, Predicted)>,
+    pub(in crate::inference) images: Vec<(ImageId, Predicted)>,
 }
 
-pub(super) enum Predicted {
+pub(in crate::inference) enum Predicted {
     Objects(Vec<Detected>),
     /// The pixels of each true class and output, and the mask as a file.
     Pixels(BTreeMap<(u16, u32), u32>, Vec<u8>),
 }
 
 /// In pixels of the original image.
-pub(super) struct Detected {
-    pub(super) output: usize,
-    pub(super) score: f32,
-    pub(super) edges: [f64; 4],
-    pub(super) mask: Option<Mask>,
+pub(in crate::inference) struct Detected {
+    pub(in crate::inference) output: usize,
+    pub(in crate::inference) score: f32,
+    pub(in crate::inference) edges: [f64; 4],
+    pub(in crate::inference) mask: Option<Mask>,
 }
 
 /// The centre of a pixel of the original image, as shares of the input.

@@ -43,7 +43,7 @@ pub(super) fn run(fix: &Fix, context: &RunContext) -> Result<Report> {
     let sources = loading::sources(&[std::slice::from_ref(data), pool].concat())?;
     let loader =
         Loader::new(&sources, input.config(), features.config(), common.config(), context)?;
-    let staging = StagingDir::new(&context.guard, &destination.out, destination.force)?;
+    let staging = StagingDir::new(&context.guard, &destination.out, common.force)?;
     let (datasets, map, notes) = loader.read()?;
     let notes = notes.into_iter().chain(writing::left_behind(&datasets[0], options)?).collect();
     let mut run = FixRun { options, loader, staging, scan: None, entry: PathBuf::new(), notes };
@@ -73,7 +73,7 @@ pub(super) fn run(fix: &Fix, context: &RunContext) -> Result<Report> {
     if context.wants_page && corpus.has_pixels {
         run.loader.add_previews(&corpus, tiles(&mut checks))?;
     }
-    run.staging.publish(&context.cancel)?;
+    run.staging.publish(context)?;
     let written: PathBuf = destination.out.join(&run.entry).components().collect();
     corpus.notes.extend(run.notes.into_iter().chain([format!("Wrote {}.", written.display())]));
     let next = Some(format!("secondpoll audit {}", quoted(&written)));

@@ -56,7 +56,7 @@ pub(super) fn write(
             staging.make(place, |path| match variations.get(&image) {
                 Some(variation) => fs::write(
                     path,
-                    variation.apply_to_mask(&fs::read(mask)?).map_err(io::Error::other)?,
+                    variation.apply_to_mask(&opened::read(&mask)?).map_err(io::Error::other)?,
                 ),
                 None => carry(&mask, path),
             })?;

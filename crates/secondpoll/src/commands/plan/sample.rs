@@ -139,10 +139,10 @@ pub(super) fn draw(
             rows.clone(),
             options.images.as_deref(),
             folder,
-            options.force,
+            options.common.force,
             context,
         )?;
-        staging.publish(&context.cancel)?;
+        staging.publish(context)?;
     }
     let cells = recorded.cells(&table, &drawn, blanks);
     let sheet = page::Sheet {
@@ -259,7 +259,7 @@ fn separator_for(out: &Path) -> Result<u8> {
 pub(super) fn ensure_free(options: &Plan, out: &Path) -> Result<()> {
     separator_for(out)?;
     ensure_outside(out, "--out", &options.from)?;
-    if resolved(out).exists() && !options.force {
+    if resolved(out).exists() && !options.common.force {
         return Err(Error::about(
             out,
             "exists already and may hold labels; name another --out, or give --force",

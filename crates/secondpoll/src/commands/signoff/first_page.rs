@@ -3,10 +3,11 @@
 use report::{
     CheckReport, Coverage, Entry, Finding, Priority, PriorityKind, Report, Severity, Status,
 };
-use serde_json::Map;
+use serde_json::{Map, Value};
 use words::{count, figure, list};
 
 use crate::cli::Trust;
+use crate::same_model;
 
 /// The checks of `trust` that have a heading of their own.
 const OWN_HEADINGS: [&str; 5] = [Report::VERDICT, "leakage", "groups", "slices", "field"];
@@ -20,6 +21,27 @@ fn of_trust<'a>(sections: &'a [Report], name: &str) -> Option<&'a CheckReport> {
         .checks
         .iter()
         .find(|check| check.name == name)
+}
+
+/// Keeps the verdict of `trust` from passing, unless the predictions are shown to be the model's.
+pub(super) fn block_unless_same_model(sections: &mut [Report]) {
+    let mut checks = sections.iter().flat_map(|section| &section.checks);
+    let doubt =
+        checks.find(|check| check.name == same_model::INFO.name && check.status != Status::Ok);
+    let Some(blocker) = doubt.map(|check| check.summary.clone()) else { return };
+    let checks = sections.iter_mut().flat_map(|section| &mut section.checks);
+    let mut rulings = checks.filter(|check| check.name == Report::VERDICT);
+    let Some(ruling) = rulings.find(|check| check.values.contains_key("verdict")) else { return };
+    if ["demonstrated", "conditional"].iter().any(|pass| ruling.values["verdict"] == *pass) {
+        ruling.values["verdict"] = "inconclusive".into();
+        (ruling.status, ruling.summary) = (Status::Inconclusive, "Inconclusive.".into());
+    }
+    ruling.summary += &format!(" {blocker}");
+    if let Value::Array(blockers) =
+        ruling.values.entry("blockers").or_insert(Value::Array(Vec::new()))
+    {
+        blockers.push(blocker.into());
+    }
 }
 
 /// That of `trust`. Without predictions or a target it is inconclusive.
@@ -89,22 +111,26 @@ pub(super) fn priorities(sections: &[Report]) -> Vec<Priority> {
 
 fn claim(options: &Trust) -> Option<String> {
     let least = |metric, least: Option<f64>| {
-        Some(format!("its {metric} is at least {}%", figure(100.0 * least?)))
+        Some(format!("{metric} is at least {}%", figure(100.0 * least?)))
     };
     let most = options.goal.max_error.map(|most| match options.columns.loss {
-        Some(_) => format!("its mean loss is at most {}", figure(most)),
-        None => format!("its error is at most {}%", figure(100.0 * most)),
+        Some(_) => format!("mean loss is at most {}", figure(most)),
+        None => format!("error is at most {}%", figure(100.0 * most)),
     });
-    let standard = options.goal.config().in_words(true).map(|name| format!("it meets {name}"));
+    let standard = options.goal.config().in_words(true).map(|name| format!("error meets {name}"));
     let target =
         least("mAP", options.min_map).or(least("mIoU", options.min_miou)).or(most).or(standard)?;
     let is_of_field = options.deployment.field.is_some() || options.deployment.margins.is_some();
     let groups = (!options.by.is_empty())
-        .then(|| format!(", and on the test images of each {}", list(&options.by, 6)));
+        .then(|| format!(", and so it is on the test images of each {}", list(&options.by, 6)));
+    let at_threshold = least("recall", options.min_recall)
+        .or(least("precision", options.min_precision))
+        .map(|requirement| format!(" Its {requirement}."));
     Some(format!(
-        "The model is fit for use in that {target}{}{}.",
+        "The model's {target}{}{}.{}",
         if is_of_field { " in the field" } else { "" },
-        groups.unwrap_or_default()
+        groups.unwrap_or_default(),
+        at_threshold.unwrap_or_default()
     ))
 }
 
@@ -148,39 +174,12 @@ fn open_priorities(audit: &Report, priorities: &[Priority]) -> Vec<String> {
     lines
 }
 
-fn not_checked(sections: &[Report]) -> Vec<String> {
-    let named = |status: Status, lead: &str| {
-        let of_section = |own: &Report| {
-            let names = own
-                .checks
-                .iter()
-                .filter(|check| check.status == status && check.name != Report::VERDICT);
-            Some(list(names.map(|check| check.name), usize::MAX))
-                .filter(|names| !names.is_empty())
-                .map(|names| format!("{names} ({})", own.command))
-        };
-        let parts = Vec::from_iter(sections.iter().filter_map(of_section));
-        (!parts.is_empty()).then(|| format!("{lead}: {}.", parts.join("; ")))
-    };
-    let model = sections
-        .iter()
-        .all(|own| own.command != "examine")
-        .then(|| "The model itself was not examined.".into());
-    [
-        named(Status::Skipped, "For lack of input"),
-        named(Status::Inconclusive, "Too little evidence"),
-        model,
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
-}
-
 pub(super) fn entries(
     options: Option<&Trust>,
     sections: &[Report],
     verdict: &CheckReport,
     priorities: &[Priority],
+    not_checked: &[String],
 ) -> Vec<Entry> {
     let check = |name| of_trust(sections, name);
     let summary = |name| {
@@ -188,9 +187,11 @@ pub(super) fn entries(
             check(name).filter(|own| own.status != Status::Skipped).map(|own| own.summary.clone()),
         )
     };
-    let left_out = options.filter(|own| !own.common.only.is_empty() || !own.common.skip.is_empty());
-    let mut unchecked = not_checked(sections);
-    unchecked.extend(left_out.map(|_| "The settings leave out some checks of the score.".into()));
+    let checks = sections.iter().flat_map(|section| &section.checks);
+    let same_model = checks
+        .filter(|check| check.name == same_model::INFO.name && check.status == Status::Ok)
+        .map(|check| check.summary.clone())
+        .collect();
     let weak = ["groups", "slices"].map(check);
     let has_findings = weak.iter().flatten().any(|own| !own.findings.is_empty());
     let weak = weak
@@ -200,12 +201,12 @@ pub(super) fn entries(
     let entries = [
         ("Claim", vec![options.and_then(claim).unwrap_or("None is made.".into())]),
         ("Verdict", vec![verdict.summary.clone()]),
-        ("It rests on", [summary("score"), summary("assumptions")].concat()),
+        ("It rests on", [summary("score"), summary("assumptions"), same_model].concat()),
         ("After leaks", first(said(check("leakage")), 1)),
         ("Weakest groups", first(weak.collect(), MOST_GROUPS)),
         ("The field", first(said(check("field")), 2)),
         ("Open priorities", open_priorities(&sections[0], priorities)),
-        ("Not checked", unchecked),
+        (Entry::NOT_CHECKED, not_checked.into()),
     ];
     entries
         .into_iter()

@@ -1,23 +1,34 @@
 //! `signoff`: the audit, the model's examination and the verdict, as one document.
 
+mod answers;
 mod first_page;
+mod further;
 mod hashes;
+mod not_checked;
+mod out_folder;
 mod project;
 mod steps;
+mod stored;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use corpus::guard::resolved;
-use corpus::output::{self, quoted};
-use corpus::{Error, Mode, Result, RunContext};
+use corpus::output::{self, quoted, unwritable};
+use corpus::publishing::NewFile;
+use corpus::{Error, Mode, Result, RunContext, interrupt};
+use opened::Journal;
 use report::{Report, SignOff as Document};
 use stats::Confidence;
 
 use super::paths::SIGN_OFF_FILES;
 use crate::cli::{Command, Common, SignOff};
-use crate::verification::Signed;
+use crate::privacy::Redactor;
+use answers::{Answers, PREDICTIONS};
+use out_folder::OutFolder;
 use project::Project;
 use steps::Steps;
+use stored::Stored;
 
 /// Runs a command that shares the false-alarm budget with so many others. Also gives its exit status.
 pub(super) type Execute<'a> = &'a dyn Fn(&Command, usize) -> Result<(Report, u8)>;
@@ -32,65 +43,113 @@ pub(super) fn run(options: &SignOff, context: &RunContext, execute: Execute) -> 
     let mut project = Project::read(&file)?;
     hand_down(common, &mut project)?;
     if options.verify {
-        let signed = Signed::read(&out.join(SIGN_OFF_FILES[0]))?;
-        let inputs = Steps::new(&project, out)?.inputs(&project);
-        let hashes = hashes::of_each(&inputs, context).into_iter().flatten().collect();
-        let check = signed.verify(&project.settings(), &hashes);
+        let check = Stored::read(out)?.verify(&project, out, context)?;
         return Ok(Report {
             settings: project.settings(),
             ..Report::new(Mode::SignOff.name(), vec![check])
         });
     }
-
-    context.guard.protect(
-        ["data", "predictions", "model", "field"].into_iter().filter_map(|key| project.path(key)),
-    )?;
-    let steps = Steps::new(&project, out)?;
-    // Hashed first, so that a file which changes during the run fails --verify.
-    let mut inputs = steps.inputs(&project);
-    let written = BTreeMap::from_iter(inputs.extract_if(.., |name, _| steps.writes(name)));
-    let mut hashes: BTreeMap<_, _> =
-        hashes::of_each(&inputs, context).into_iter().collect::<Result<_>>()?;
-    steps.make_room(out)?;
-    let commands = steps.commands();
-    let (sections, exit_statuses): (Vec<Report>, Vec<u8>) = commands
-        .iter()
-        .map(|command| execute(command, commands.len() - 1))
-        .collect::<Result<_>>()?;
-    hashes.extend(hashes::of_each(&written, context).into_iter().collect::<Result<Vec<_>>>()?);
-
-    let (verdict, check) = first_page::verdict(&sections);
-    let priorities = first_page::priorities(&sections);
-    let document = Document {
-        verdict,
-        date: jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M UTC").to_string(),
-        hashes,
-        title: title(&project),
-        page: first_page::entries(steps.trust(), &sections, &check, &priorities),
-        sections: sections.into_iter().map(Report::into_section).collect(),
-        exit_statuses,
-    };
-    let report = Report {
-        settings: project.settings(),
-        priorities: Some(priorities),
-        signoff: Some(document),
-        next: Some(format!(
-            "secondpoll signoff {} --out {} --verify   # before you rely on it",
-            quoted(&file),
-            quoted(out)
-        )),
-        ..Report::new(Mode::SignOff.name(), vec![check])
-    };
-    let texts = [report.to_json(), report.to_html(), report.to_markdown(), report.to_junit()];
-    SIGN_OFF_FILES
-        .iter()
-        .zip(texts)
-        .try_for_each(|(name, text)| context.guard.save(&out.join(name), text.as_bytes()))?;
+    // The settings are recorded by their keys, so that a comment changes nothing.
+    opened::ignore(&file);
+    let report = sign(&project, options, context, execute)?;
     output::tell(&format!(
         "Wrote {}. Its first page is the one to sign.",
         out.join(SIGN_OFF_FILES[1]).display()
     ));
+    let [file, out] = [&file, out].map(|path| quoted(path));
+    let next = format!("secondpoll signoff {file} --out {out} --verify   # before you rely on it");
+    Ok(Report { next: Some(next), ..report })
+}
+
+fn sign(
+    project: &Project,
+    SignOff { out, pictures, common, .. }: &SignOff,
+    context: &RunContext,
+    execute: Execute,
+) -> Result<Report> {
+    let scratch = interrupt::track(tempfile::tempdir)
+        .map_err(|error| unwritable(&std::env::temp_dir(), error))?;
+    opened::ignore(scratch.path());
+    let form = steps::form_of_answers(project)?;
+    let steps = Steps::new(project, scratch.path(), form)?;
+    let inputs = steps.inputs(project);
+    let folder = OutFolder::claim(out, &steps.written, &inputs, common.force, context)?;
+    // Hashed first, so that a file which changes during the run fails --verify.
+    let hashed = hashes::of_each(&inputs, context).collect::<Result<_>>()?;
+    let (mut sections, exit_statuses) = run_sections(&steps, scratch.path(), execute)?;
+    let entries = Vec::from_iter(context.guard.journal.iter().flat_map(Journal::entries));
+    let opened = further::record(project.folder(), &entries, &inputs, &hashed, context)?;
+
+    if !pictures {
+        let redactor = Redactor::new(&sections);
+        sections.iter_mut().for_each(|section| redactor.redact(section));
+    }
+    let (mut hashes, mut own_files, mut files) =
+        (hashes::shown(&hashed), BTreeMap::new(), Vec::new());
+    for name in &steps.written {
+        let answers = Answers::read(scratch.path(), name, form, *pictures)?;
+        files.extend(answers.files);
+        match *name == form.name(PREDICTIONS) {
+            true => hashes.insert(PREDICTIONS.into(), answers.hash),
+            false => own_files.insert(name.clone(), answers.hash),
+        };
+    }
+    first_page::block_unless_same_model(&mut sections);
+    let (verdict, check) = first_page::verdict(&sections);
+    let priorities = first_page::priorities(&sections);
+    let not_checked = not_checked::lines(&sections, steps.common_options());
+    let document = Document {
+        document_version: Document::VERSION,
+        verdict,
+        date: jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M UTC").to_string(),
+        hashes,
+        files: own_files,
+        title: title(project),
+        page: first_page::entries(steps.trust(), &sections, &check, &priorities, &not_checked),
+        not_checked,
+        sections: sections.into_iter().map(Report::into_section).collect(),
+        opened,
+        exit_statuses,
+    };
+    let mut report = Report {
+        settings: project.settings(),
+        priorities: Some(priorities),
+        signoff: Some(document),
+        ..Report::new(Mode::SignOff.name(), vec![check])
+    };
+    files.extend(render(&mut report));
+    context.cancel.check()?;
+    folder.publish(&files, entries)?;
     Ok(report)
+}
+
+/// Gives each command's report and exit status. They name the model's answers without the `scratch`
+/// folder, which is about to go.
+fn run_sections(steps: &Steps, scratch: &Path, execute: Execute) -> Result<(Vec<Report>, Vec<u8>)> {
+    let (commands, prefix) = (steps.commands(), scratch.join("").to_string_lossy().into_owned());
+    let run = |command: &&Command| {
+        let (mut section, exit_status) = execute(command, commands.len() - 1)
+            .map_err(|error| Error::new(error.to_string().replace(&prefix, "")))?;
+        section.rewrite(&|text| text.replace(&prefix, "").into());
+        Ok((section, exit_status))
+    };
+    commands.iter().map(run).collect()
+}
+
+/// Gives the document's four files. The record is made last, as it holds the hashes of the others.
+fn render(report: &mut Report) -> Vec<NewFile> {
+    let [record, page, summary, tests] = SIGN_OFF_FILES;
+    let mut texts =
+        vec![(page, report.to_html()), (summary, report.to_markdown()), (tests, report.to_junit())];
+    let hash =
+        |(name, text): &(&str, String)| (name.to_string(), hashes::of_bytes(text.as_bytes()));
+    report.signoff.iter_mut().for_each(|document| document.files.extend(texts.iter().map(hash)));
+    stored::seal(report);
+    texts.push((record, report.to_json()));
+    texts
+        .into_iter()
+        .map(|(name, text)| NewFile { name: name.into(), bytes: text.into() })
+        .collect()
 }
 
 /// The flags of `signoff` itself hold for each command.
@@ -108,6 +167,7 @@ fn hand_down(common: &Common, project: &mut Project) -> Result<()> {
             (common.confidence != Confidence::default()).then(|| common.confidence.0.into()),
         ),
         ("device", (common.device != model::Device::Cpu).then(|| common.device.to_string().into())),
+        ("force", common.force.then_some(true.into())),
         ("threads", common.threads.map(|threads| threads.get().into())),
         ("cache", common.cache.as_ref().map(|cache| resolved(cache).to_string_lossy().into())),
     ];

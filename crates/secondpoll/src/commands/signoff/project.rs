@@ -8,17 +8,17 @@ use std::path::{Path, PathBuf};
 use clap::{Arg, ArgAction, CommandFactory, Parser};
 use corpus::{Error, Result};
 use serde_json::{Map, Value};
-use words::list;
+use words::{list, without_queries};
 
 use crate::cli::{Cli, Command};
+use crate::privacy::shortened;
 
 const COMMANDS: [&str; 3] = ["audit", "examine", "trust"];
-const PATHS: [&str; 4] = ["data", "predictions", "model", "field"];
 const VERSION: u64 = 1;
 /// These take a file or something else, such as a column.
 const MAYBE_PATHS: [&str; 3] = ["features", "versus", "classes"];
 /// No figure depends on these.
-const UNRECORDED: [&str; 3] = ["cache", "threads", "verbose"];
+const UNRECORDED: [&str; 4] = ["cache", "force", "threads", "verbose"];
 
 pub(super) struct Project {
     file: PathBuf,
@@ -42,7 +42,19 @@ fn normalised(table: Map<String, Value>) -> Map<String, Value> {
     table.into_iter().map(|(typed, value)| (key(typed), value)).collect()
 }
 
+/// A setting as a document records it: without a URL's credentials or this machine's folders.
+pub(super) fn safe_to_send(setting: &Value) -> Value {
+    match setting {
+        Value::String(text) => shortened(&without_queries(text)).into(),
+        Value::Array(items) => items.iter().map(safe_to_send).collect(),
+        other => other.clone(),
+    }
+}
+
 impl Project {
+    /// The keys above the tables that name the main inputs.
+    pub(super) const PATHS: [&str; 4] = ["data", "predictions", "model", "field"];
+
     pub(super) fn read(file: &Path) -> Result<Self> {
         if !file.is_file() {
             return Err(Error::about(file, "no such file; `secondpoll init` writes one"));
@@ -72,8 +84,8 @@ impl Project {
                 format!("its `version` is not {VERSION}; update secondpoll"),
             ));
         }
-        let own = PATHS.into_iter().chain(["version"]).map(String::from);
-        let shared = Vec::from_iter(own.chain(COMMANDS.into_iter().flat_map(names_of)));
+        let top_keys = Self::PATHS.into_iter().chain(["version"]).map(String::from);
+        let shared = Vec::from_iter(top_keys.chain(COMMANDS.into_iter().flat_map(names_of)));
         self.refuse_unknown(self.top.keys(), &shared, "key")?;
         self.refuse_unknown(self.tables.keys(), &COMMANDS.map(String::from), "table")?;
         for (command, table) in &self.tables {
@@ -82,7 +94,7 @@ impl Project {
             if let Some(key) = misplaced {
                 let home = COMMANDS
                     .into_iter()
-                    .find(|&other| names_of(other).contains(key) && !PATHS.contains(&&**key));
+                    .find(|&other| names_of(other).contains(key) && !Self::PATHS.contains(&&**key));
                 let home = home.map_or("above the tables".into(), |home| format!("under [{home}]"));
                 return Err(Error::about(
                     &self.file,
@@ -91,7 +103,7 @@ impl Project {
             }
             self.refuse_unknown(table.keys(), &names_of(command), &format!("key of [{command}]"))?;
         }
-        match PATHS
+        match Self::PATHS
             .into_iter()
             .find(|&key| self.top.get(key).map_or(key == "data", |own| !own.is_string()))
         {
@@ -123,6 +135,13 @@ impl Project {
         self.file.parent().unwrap_or(&self.file)
     }
 
+    /// What a document calls a file, from whichever folder the project is named.
+    pub(super) fn name_of(&self, file: &Path) -> String {
+        let [file, folder] = [file, self.folder()]
+            .map(|path| std::path::absolute(Path::new(".").join(path)).unwrap_or_default());
+        shortened(&file.strip_prefix(folder).unwrap_or(&file).to_string_lossy()).replace('\\', "/")
+    }
+
     /// One of the paths above the tables.
     pub(super) fn path(&self, key: &str) -> Option<PathBuf> {
         Some(self.folder().join(self.top.get(key)?.as_str()?))
@@ -140,7 +159,9 @@ impl Project {
         let mut settings = Map::new();
         for (prefix, table) in [(String::new(), &self.top)].into_iter().chain(tables) {
             let recorded = table.iter().filter(|(key, _)| !UNRECORDED.contains(&&***key));
-            settings.extend(recorded.map(|(key, value)| (format!("{prefix}{key}"), value.clone())));
+            settings.extend(
+                recorded.map(|(key, value)| (format!("{prefix}{key}"), safe_to_send(value))),
+            );
         }
         settings
     }
@@ -155,7 +176,7 @@ impl Project {
         let mut words: Vec<OsString> = vec!["secondpoll".into(), name.into()];
         for flag in flags_of(name) {
             let key = flag.get_long().unwrap_or_default();
-            let shared = self.top.get(key).filter(|_| !PATHS.contains(&key));
+            let shared = self.top.get(key).filter(|_| !Self::PATHS.contains(&key));
             let values = match self.tables.get(name).and_then(|table| table.get(key)).or(shared) {
                 Some(&Value::Bool(is_set)) => {
                     words.extend(is_set.then(|| format!("--{key}").into()));

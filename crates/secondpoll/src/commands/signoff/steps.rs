@@ -1,96 +1,116 @@
-//! The commands that a project stands for, and the files that they read.
+//! The commands that a project stands for, and the inputs that they name.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use corpus::guard::is_own_output;
-use corpus::output::unwritable;
-use corpus::{Error, Result, RunContext};
+use corpus::loading::path_of;
+use corpus::{Result, RunContext};
 use data::ReadOptions;
 use evaluation::inference::loading::open;
 use evaluation::sampling::file::is_plan;
 
+use super::answers::{FIELD_PREDICTIONS, Form, PREDICTIONS};
 use super::hashes::Input;
 use super::project::Project;
-use crate::cli::{Command, Trust};
+use crate::cli::{Audit, Command, Common, Examine, Trust};
 use crate::commands::paths;
 
 pub(super) struct Steps {
     audit: Command,
     examine: Option<Command>,
     trust: Option<Command>,
-    /// Where `examine` writes, if the project gives no predictions.
-    written: Option<PathBuf>,
+    /// Where `examine` writes the model's answers.
+    scratch: PathBuf,
+    /// The names of what it writes there.
+    pub(super) written: Vec<String>,
+}
+
+/// The form of the answers of the project's model. One that cannot be opened is left for `examine`
+/// to refuse.
+pub(super) fn form_of_answers(project: &Project) -> Result<Form> {
+    let steps = Steps::new(project, Path::new(""), Form::Table)?;
+    let Some(options) = steps.examine() else { return Ok(Form::Table) };
+    let context = RunContext { device: options.common.device, ..RunContext::default() };
+    Ok(match open(&options.config(), &context) {
+        Ok(model) if model.is_segmenter() => Form::Masks,
+        Ok(model) if model.is_detector() => Form::Detections,
+        _ => Form::Table,
+    })
 }
 
 impl Steps {
-    pub(super) fn new(project: &Project, out: &Path) -> Result<Self> {
-        let [data, given, model, field] =
-            ["data", "predictions", "model", "field"].map(|key| project.path(key));
+    /// Any `form` of the answers will do where the commands will not be run.
+    pub(super) fn new(project: &Project, scratch: &Path, form: Form) -> Result<Self> {
+        let [data, given, model, field] = Project::PATHS.map(|key| project.path(key));
         let data = data.expect("a project has data");
         let images = field.as_deref().filter(|path| data::holds_images(path));
-        let (mut examine, mut written, mut field_written) = (None, None, None);
-        if let Some(model) = &model {
-            let command = |paths: &[_]| project.command("examine", &[model, &data], paths);
-            let ending = ending_of_predictions(&command(&[])?);
-            let place = |stem: &str| out.join(format!("{stem}{ending}"));
-            written = given.is_none().then(|| place("predictions"));
-            field_written = images.filter(|_| ending != "/").map(|_| place("field-predictions"));
-            let paths = [
-                ("field", images),
-                ("predictions", written.as_deref()),
-                ("field-predictions", field_written.as_deref()),
-            ];
-            examine = Some(command(&paths)?);
-        }
+        let test_name = (model.is_some() && given.is_none()).then(|| form.name(PREDICTIONS));
+        let answers_field = model.is_some() && images.is_some() && form != Form::Masks;
+        let field_name = answers_field.then(|| form.name(FIELD_PREDICTIONS));
+        let [test_answers, field_answers] = [&test_name, &field_name].map(|name| {
+            let file = scratch.join(name.as_ref()?);
+            // A separator at its end makes it a folder.
+            Some(if form == Form::Masks { file.join("") } else { file })
+        });
+
         let trust = |predictions: &PathBuf| {
             // A plan's images are from the field, so the data can only leak into them.
             let role = if is_plan(predictions) { "train" } else { "data" };
-            let field = field_written.as_deref().or(field.as_deref());
+            let field = field_answers.as_deref().or(field.as_deref());
             project.command("trust", &[predictions], &[(role, Some(&data)), ("field", field)])
         };
-        let trust = given.as_ref().or(written.as_ref()).map(trust).transpose()?;
-        Ok(Self { audit: project.command("audit", &[&data], &[])?, examine, trust, written })
+        let trust = given.as_ref().or(test_answers.as_ref()).map(trust).transpose()?;
+        let paths = [
+            ("field", images),
+            (PREDICTIONS, test_answers.as_deref()),
+            (FIELD_PREDICTIONS, field_answers.as_deref()),
+        ];
+        let examine = model.map(|model| project.command("examine", &[&model, &data], &paths));
+        let mut examine = examine.transpose()?;
+        if let (Some(Command::Examine(examine)), Some(Command::Trust(trust))) =
+            (&mut examine, &trust)
+        {
+            examine.signed_predictions = given.map(|_| trust.config());
+        }
+        Ok(Self {
+            audit: project.command("audit", &[&data], &[])?,
+            examine,
+            trust,
+            scratch: scratch.into(),
+            written: test_name.into_iter().chain(field_name).collect(),
+        })
     }
 
     pub(super) fn commands(&self) -> Vec<&Command> {
         [&self.audit].into_iter().chain(&self.examine).chain(&self.trust).collect()
     }
 
+    /// The options that each of the commands has, in their order.
+    pub(super) fn common_options(&self) -> impl Iterator<Item = &Common> {
+        [&self.audit().corpus_options.common]
+            .into_iter()
+            .chain(self.examine().map(|options| &options.common))
+            .chain(self.trust().map(|options| &options.common))
+    }
+
+    fn audit(&self) -> &Audit {
+        let Command::Audit(options) = &self.audit else {
+            unreachable!("it was parsed as an audit")
+        };
+        options
+    }
+
+    fn examine(&self) -> Option<&Examine> {
+        if let Some(Command::Examine(options)) = &self.examine { Some(options) } else { None }
+    }
+
     pub(super) fn trust(&self) -> Option<&Trust> {
         if let Some(Command::Trust(options)) = &self.trust { Some(options) } else { None }
     }
 
-    /// Whether the run itself makes the input of this name.
-    pub(super) fn writes(&self, name: &str) -> bool {
-        name == "predictions" && self.written.is_some()
-    }
-
-    /// An earlier sign-off's folder of masks gives way to the new one.
-    pub(super) fn make_room(&self, out: &Path) -> Result<()> {
-        std::fs::create_dir_all(out).map_err(|error| unwritable(out, error))?;
-        let Some(folder) = self.written.as_ref().filter(|path| path.is_dir()) else {
-            return Ok(());
-        };
-        let record = out.join(paths::SIGN_OFF_FILES[0]);
-        let hash = super::hashes::of_files(
-            folder,
-            data::files_under(folder)?.into_iter().map(|file| folder.join(file)),
-            &RunContext::default(),
-        )?;
-        if !is_own_output(&record) || !data::read_text(&record)?.contains(&hash) {
-            return Err(Error::about(
-                folder,
-                "is not as a finished sign-off left it; remove it, or name another --out",
-            ));
-        }
-        std::fs::remove_dir_all(folder).map_err(|error| unwritable(folder, error))
-    }
-
     /// Each by its key, or else by its path within the project.
     pub(super) fn inputs(&self, project: &Project) -> BTreeMap<String, Input> {
-        let Command::Audit(audit) = &self.audit else { unreachable!("it was parsed as an audit") };
-        let (input, columns) = (&audit.corpus_options.input, &audit.columns);
+        let (input, columns) = (&self.audit().corpus_options.input, &self.audit().columns);
         let reading = ReadOptions {
             format: input.format,
             images: input.images.first().cloned(),
@@ -101,49 +121,30 @@ impl Steps {
             ..ReadOptions::default()
         };
         let mut covered = Vec::from_iter(reading.images.iter().chain(&reading.masks).cloned());
-        let model = project.path("model").map(|model| paths::model_files(&model));
-        covered.extend(model.iter().flatten().cloned().chain(self.written.clone()));
-        covered.extend(
-            ["data", "predictions", "field"].into_iter().filter_map(|key| project.path(key)),
-        );
-        if let Some(Command::Examine(options)) = &self.examine {
-            covered.extend(options.field_predictions.clone());
+        let mut inputs = BTreeMap::new();
+        for key in Project::PATHS {
+            let Some(path) = project.path(key) else { continue };
+            covered.push(path.clone());
+            let input = match key {
+                "data" => Input::Dataset(path, reading.clone()),
+                _ => Input::Path(path),
+            };
+            inputs.insert(key.into(), input);
         }
-        let present = |files: Vec<PathBuf>| {
-            (0..).zip(files).filter(|own| own.0 == 0 || own.1.is_file()).map(|own| own.1)
-        };
-        let named = [
-            ("data", project.path("data").map(|path| Input::Dataset(path, reading))),
-            ("predictions", project.path("predictions").or(self.written.clone()).map(Input::Path)),
-            ("model", model.map(|files| Input::Model(present(files).collect()))),
-            ("field", project.path("field").map(Input::Path)),
-        ];
-        let mut inputs = BTreeMap::from_iter(
-            named.into_iter().filter_map(|(name, input)| Some((name.to_owned(), input?))),
-        );
-        for path in self
-            .commands()
-            .into_iter()
-            .flat_map(paths::inputs)
-            .filter(|own| own.exists() && !covered.contains(own))
-        {
-            let name = path
-                .strip_prefix(project.folder())
-                .unwrap_or(&path)
-                .to_string_lossy()
-                .replace('\\', "/");
-            inputs.entry(name).or_insert(Input::Path(path));
+        covered.extend(self.written.iter().map(|name| self.scratch.join(name)));
+
+        let datasets = self.trust().into_iter().flat_map(|options| [&options.train, &options.data]);
+        let field = self.examine().and_then(|options| options.field.as_deref());
+        let datasets = datasets.flatten().map(|path| path.as_os_str()).chain(field).map(path_of);
+        let datasets = Vec::from_iter(datasets.filter(|path| path.is_file()));
+        let baselines = self.common_options().filter_map(|common| common.baseline.clone());
+        let named = self.commands().into_iter().flat_map(paths::inputs).chain(baselines);
+        for path in named.filter(|path| path.exists() && !covered.contains(path)) {
+            inputs.entry(project.name_of(&path)).or_insert(match datasets.contains(&path) {
+                true => Input::Dataset(path, ReadOptions { fps: input.fps, ..Default::default() }),
+                false => Input::Path(path),
+            });
         }
         inputs
-    }
-}
-
-/// A model that cannot be opened is left for `examine` to refuse.
-fn ending_of_predictions(examine: &Command) -> &'static str {
-    let Command::Examine(options) = examine else { unreachable!("it was parsed as `examine`") };
-    match open(&options.config(), &RunContext::default()) {
-        Ok(model) if model.is_segmenter() => "/",
-        Ok(model) if model.is_detector() => ".json",
-        _ => ".csv",
     }
 }

@@ -1,0 +1,93 @@
+//! Compares a classifier's answers with those in a table.
+
+use corpus::images::tally;
+use corpus::{Corpus, Result};
+use data::Levels;
+use learn::argmax;
+
+use super::{Comparison, Row};
+use crate::inference::ModelUnderTest;
+use crate::task::Classification;
+
+/// Another class nearly won if it lost by less than this share of the model's median lead.
+const NEAR_TIE: f64 = 0.25;
+
+/// A table that says only which answers were right can be compared where the dataset has the labels.
+pub(super) fn are_comparable(task: &Classification, rows: &[Row]) -> bool {
+    !task.predictions.classes.is_empty()
+        || task.loss.ceiling.is_none() && rows.iter().all(|row| row.image.is_some())
+}
+
+pub(super) fn compare(
+    under_test: &ModelUnderTest,
+    task: &Classification,
+    given: &Corpus,
+    rows: &[Row],
+) -> Result<Vec<Comparison>> {
+    let levels = levels_of_outputs(under_test, task, rows);
+    // A table of scores is cut at its own threshold, and so the model must be too.
+    let handicap = task.predictions.cut.map_or(0.0, |cut| match cut.threshold {
+        chance if 0.0 < chance && chance < 1.0 => (chance / (1.0 - chance)).ln(),
+        logit => logit,
+    });
+    let all_logits = under_test.map("Comparing predictions", rows, |row| {
+        let mut logits = under_test.answer_in(given, row.place)?;
+        let outputs = logits.iter_mut().zip(&levels);
+        outputs
+            .filter(|(_, level)| level.is_some() && **level == task.positive)
+            .for_each(|(logit, _)| *logit -= handicap as f32);
+        Ok(logits)
+    })?;
+    let leads =
+        all_logits.iter().map(|logits| lead_over(logits, |output| output != argmax(logits)));
+    let usual_lead = stats::median(leads).unwrap_or_default();
+
+    let compare_row = |(row, logits): (&Row, &Vec<f32>)| {
+        let is_given_right = task.loss.losses[row.place] == 0.0;
+        let is_right = |output: usize| match task.labels.get(row.place) {
+            Some(&label) => levels[output] == Some(label),
+            None => under_test.classes[output] == class_of(under_test, row),
+        };
+        let lead = match task.predictions.classes.get(row.place) {
+            // A missing answer counts as an error, which flatters no model.
+            Some(&Levels::MISSING) => return None,
+            Some(&answer) => lead_over(logits, |output| levels[output] == Some(answer)),
+            None => lead_over(logits, |output| is_right(output) == is_given_right),
+        };
+        let merit = is_given_right.cmp(&is_right(argmax(logits)));
+        Some(match lead > 0.0 {
+            true => Comparison::Different { is_clear: lead > NEAR_TIE * usual_lead, merit },
+            false => Comparison::Same,
+        })
+    };
+    Ok(rows.iter().zip(&all_logits).filter_map(compare_row).collect())
+}
+
+/// How far the highest logit lies above the highest of the chosen outputs.
+fn lead_over(logits: &[f32], is_chosen: impl Fn(usize) -> bool) -> f64 {
+    let chosen = (0..logits.len()).filter(|&output| is_chosen(output));
+    let best = chosen.map(|output| logits[output]).fold(f32::NEG_INFINITY, f32::max);
+    f64::from(logits[argmax(logits)] - best)
+}
+
+fn class_of(under_test: &ModelUnderTest, row: &Row) -> Option<usize> {
+    under_test.corpus.main_class(row.image?)
+}
+
+/// The table's class for each output: the one of that name, or else the label that the table gives
+/// to most images of the output's class, as a table may number its classes.
+fn levels_of_outputs(
+    under_test: &ModelUnderTest,
+    task: &Classification,
+    rows: &[Row],
+) -> Vec<Option<u32>> {
+    let by_images = |class: usize| {
+        let of_class = rows.iter().filter(|row| class_of(under_test, row) == Some(class));
+        let labels = tally(of_class.filter_map(|row| task.labels.get(row.place).copied()));
+        labels.into_iter().max_by_key(|&(_, images)| images).map(|(label, _)| label)
+    };
+    let level = |(output, class): (usize, &Option<usize>)| {
+        task.classes.find(under_test.name_of(output)).or_else(|| by_images((*class)?))
+    };
+    under_test.classes.iter().enumerate().map(level).collect()
+}

@@ -1,0 +1,70 @@
+//! All that a sign-off's sections left out, in words.
+
+use report::{CheckReport, Report, SignOff, Status};
+use words::{count, list};
+
+use crate::catalogue;
+use crate::cli::Common;
+
+/// A check's question, with its name for `secondpoll explain`.
+fn asked(name: &str, question: &str) -> String {
+    format!("{question} ({name})")
+}
+
+fn with_status(section: &Report, status: Status) -> Vec<String> {
+    let is_listed = |check: &&CheckReport| check.status == status && check.name != Report::VERDICT;
+    section.checks.iter().filter(is_listed).map(|check| asked(check.name, check.question)).collect()
+}
+
+/// The checks that `only` or `skip` kept from running.
+fn left_out(section: &Report, Common { only, skip, .. }: &Common) -> Vec<String> {
+    let is_among = |typed: &[String], name: &str| {
+        typed.iter().any(|typed| catalogue::named(typed).is_ok_and(|check| check.name == name))
+    };
+    let mut checks = Vec::from_iter(catalogue::all().filter(|check| {
+        check.modes.iter().any(|mode| mode.name() == section.command)
+            && (!only.is_empty() && !is_among(only, check.name) || is_among(skip, check.name))
+            && section.checks.iter().all(|ran| ran.name != check.name)
+    }));
+    // Each kind of model may have its own check of one name.
+    checks.dedup_by_key(|check| check.name);
+    checks.iter().map(|check| asked(check.name, check.question)).collect()
+}
+
+/// The files and rows that could not be used.
+fn unread(section: &Report) -> Option<String> {
+    let skipped = section.datasets.iter().filter(|dataset| !dataset.skipped.is_empty());
+    let counts = skipped.map(|dataset| {
+        let unit = if dataset.unit.is_some() { "row" } else { "file" };
+        format!("{} of {}", count(dataset.skipped.len(), unit), dataset.name)
+    });
+    let counts = list(counts, usize::MAX);
+    (!counts.is_empty()).then(|| format!("Skipped {counts}."))
+}
+
+/// One line for each section with a gap. `options` are those of each section in turn.
+pub(super) fn lines<'a>(
+    sections: &[Report],
+    options: impl Iterator<Item = &'a Common>,
+) -> Vec<String> {
+    let of_section = |(section, options): (&Report, &Common)| {
+        let reasons = [
+            ("For lack of input", with_status(section, Status::Skipped)),
+            ("Too little evidence", with_status(section, Status::Inconclusive)),
+            ("Left out by the settings", left_out(section, options)),
+        ];
+        let reasons = reasons.into_iter().filter(|(_, checks)| !checks.is_empty());
+        let sentences = reasons.map(|(reason, checks)| format!("{reason}: {}.", checks.join("; ")));
+        let gaps = Vec::from_iter(sentences.chain(unread(section))).join(" ");
+        (!gaps.is_empty()).then(|| format!("{}. {gaps}", SignOff::heading(&section.command)))
+    };
+    let absent = [
+        ("examine", "The model itself was not examined."),
+        ("trust", "No predictions were scored."),
+    ];
+    let absent = absent
+        .into_iter()
+        .filter(|(command, _)| sections.iter().all(|section| section.command != *command));
+    let gaps = sections.iter().zip(options).filter_map(of_section);
+    gaps.chain(absent.map(|(_, line)| line.into())).collect()
+}

@@ -1,0 +1,70 @@
+//! Whether a sign-off's predictions are its model's, in words. `examine` adds this to its checks.
+
+use checks::{CheckInfo, Outcome};
+use corpus::{Mode, SkipReason};
+use evaluation::inference::Agreement;
+use report::{CheckReport, Finding, Severity};
+use schemars::JsonSchema;
+use serde::Serialize;
+use words::{count, grouped};
+
+pub(crate) const INFO: CheckInfo = CheckInfo {
+    name: "same-model",
+    question: "Are the predictions this model's?",
+    manual: include_str!("../../../docs/checks/same-model.md"),
+    modes: &[Mode::SignOff],
+    values_schema: Values::json_schema,
+};
+
+const ADVICE: &str = "Predict again with this model, or leave out `predictions` so that the \
+                      sign-off makes them.";
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "SameModel")]
+struct Values {
+    /// The answers that were compared: one for each image, or for a detector one for each box.
+    answers: usize,
+    different: usize,
+    /// Those that differ by more than a change of runtime explains.
+    clearly_different: usize,
+    /// Of the different answers, those in which the predictions are better than the model, and worse.
+    better: usize,
+    worse: usize,
+}
+
+/// Its summary can stand alone as a blocker of the verdict, unless its status is `ok`.
+pub(crate) fn report(agreement: Result<Agreement, &str>) -> CheckReport {
+    let unshown = |reason: &str| {
+        format!("The predictions cannot be shown to be this model's, as {reason}. {ADVICE}")
+    };
+    let agreement = match agreement {
+        Ok(agreement) => agreement,
+        Err(reason) => return INFO.report(SkipReason::TooLittleEvidence(unshown(reason)).into()),
+    };
+    let Agreement { images, answers, different, clearly_different, better, worse } = agreement;
+    let values = Values { answers, different, clearly_different, better, worse };
+    let outcome = |summary| Outcome::new(summary, values, Vec::new()).covering(images);
+    let differences = format!(
+        "on {}, they differ in {} of {}",
+        count(images.used, "image"),
+        grouped(different),
+        count(answers, "answer")
+    );
+    INFO.report(if agreement.is_refuted() {
+        let summary = format!(
+            "The predictions are not this model's: {differences}, and are the better in {}.",
+            grouped(better)
+        );
+        let action =
+            format!("{ADVICE} If they are its own, state its preprocessing under [examine].");
+        let finding = Finding::warning("differs", summary.clone(), action);
+        outcome(format!("{summary} {ADVICE}"))
+            .with(Some(Finding { severity: Severity::Fail, ..finding }))
+    } else if images.missing() > 0 {
+        let unread =
+            format!("it could not be run on {} of theirs", count(images.missing(), "image"));
+        outcome(unshown(&unread)).inconclusive_if(true)
+    } else {
+        outcome(format!("The predictions are this model's: {differences}."))
+    })
+}
