@@ -13,7 +13,7 @@ use crate::*;
 /// A probe's last digits differ between processors, which may turn a prediction or two.
 const TOLERANCE: f64 = 0.02;
 /// Their texts are free to change.
-const WORDING: [&str; 6] = ["summary", "action", "notes", "reason", "version", "blockers"];
+const WORDING: [&str; 7] = ["summary", "action", "notes", "reason", "version", "blockers", "text"];
 
 const RUNS: [(&str, &str); 23] = [
     ("demo", "demo --only name-that-dataset,cross-dataset"),

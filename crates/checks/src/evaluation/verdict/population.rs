@@ -30,23 +30,27 @@ pub(super) struct Population {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "Option<Vec<String>>")]
     classes: Vec<String>,
+    /// The sentence with which the summary ends.
+    pub(super) text: String,
 }
 
 impl Population {
     pub(super) fn of(evaluation: &Evaluation) -> Self {
         let frame = evaluation.frame.clone();
-        Self {
+        let facts = Self {
             source: frame.source,
             size: frame.size,
             hash: frame.hash,
             clusters: frame.clusters,
             groups: frame.groups.into_iter().map(|group| (group.name, group.values)).collect(),
             classes: frame.classes,
-        }
+            text: String::new(),
+        };
+        Self { text: facts.in_words(evaluation), ..facts }
     }
 
     /// "Its population is the 2,000 images of field.csv, with the classes cat and dog."
-    pub(super) fn in_words(&self, evaluation: &Evaluation) -> String {
+    fn in_words(&self, evaluation: &Evaluation) -> String {
         let (source, images) = (&self.source, count(self.size, "image"));
         let subject = match (evaluation.frame_kind, &self.hash) {
             (FrameKind::Plan, Some(hash)) => {

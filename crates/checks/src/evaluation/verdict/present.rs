@@ -25,12 +25,7 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
     let (evaluation, metric) = (assessment.unleaked(), assessment.metric_of(target));
     let presenter = Presenter { evaluation, target, metric, verdict, found: &found };
     let population = Population::of(assessment);
-    let summary = format!(
-        "{}{} {}",
-        presenter.summary(),
-        presenter.caveats(),
-        population.in_words(assessment)
-    );
+    let summary = format!("{}{} {}", presenter.summary(), presenter.caveats(), population.text);
     let action = if found.is_mostly_undetected {
         "First make sure that the detections are for these images, and this split of them \
          (--split)."

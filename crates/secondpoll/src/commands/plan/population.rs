@@ -135,7 +135,7 @@ pub(super) fn describe(
 
 fn hash(source: &Path, table: &Table) -> Result<String> {
     let bytes = if source.is_file() && !data::holds_images(source) {
-        std::fs::read(source).map_err(|error| Error::about(source, error))?
+        opened::read(source).map_err(|error| Error::about(source, error))?
     } else {
         let root = format!("{}/", resolved(source).display());
         let names =

@@ -123,9 +123,10 @@ fn claim(options: &Trust) -> Option<String> {
     let is_of_field = options.deployment.field.is_some() || options.deployment.margins.is_some();
     let groups = (!options.by.is_empty())
         .then(|| format!(", and so it is on the test images of each {}", list(&options.by, 6)));
-    let at_threshold = least("recall", options.min_recall)
-        .or(least("precision", options.min_precision))
-        .map(|requirement| format!(" Its {requirement}."));
+    let required = [least("recall", options.min_recall), least("precision", options.min_precision)];
+    let at_threshold = Some(list(required.iter().flatten().map(|text| format!("its {text}")), 2))
+        .filter(|text| !text.is_empty())
+        .map(|text| format!(" At its threshold, {text}."));
     Some(format!(
         "The model's {target}{}{}.{}",
         if is_of_field { " in the field" } else { "" },
@@ -198,9 +199,13 @@ pub(super) fn entries(
         .into_iter()
         .filter(|own| own.is_some_and(|own| !has_findings || !own.findings.is_empty()))
         .flat_map(said);
+    let population = verdict.values.get("population").and_then(|values| values["text"].as_str());
+    let ruling = population
+        .map_or(verdict.summary.clone(), |text| verdict.summary.replace(&format!(" {text}"), ""));
     let entries = [
         ("Claim", vec![options.and_then(claim).unwrap_or("None is made.".into())]),
-        ("Verdict", vec![verdict.summary.clone()]),
+        ("Verdict", vec![ruling]),
+        ("Population", Vec::from_iter(population.map(String::from))),
         ("It rests on", [summary("score"), summary("assumptions"), same_model].concat()),
         ("After leaks", first(said(check("leakage")), 1)),
         ("Weakest groups", first(weak.collect(), MOST_GROUPS)),
