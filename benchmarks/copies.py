@@ -3,7 +3,7 @@
 import json
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import combinations
 from pathlib import Path
 from random import Random
@@ -11,8 +11,10 @@ from random import Random
 from edits import EDITS
 from measure import PROGRAM, measure
 from PIL import Image
+from products import in_six_colours
 
 Pairs = set[tuple[str, str]]
+PRODUCTS = 50
 
 
 def pairs_within(sets: list[list[str]]) -> Pairs:
@@ -42,8 +44,24 @@ def imagededup(folder: Path) -> Pairs:
     return pairs_within([[name, other] for name, others in found.items() for other in others])
 
 
+TOOLS: list[Callable[[Path], Pairs]] = [secondpoll, cleanvision, imagededup]
+
+
+def false_pairs_of_colours(photos: list[Image.Image]) -> Iterator[str]:
+    """The rows of a table. Each product takes its shading from one photo."""
+    yield f"| {PRODUCTS} products in six colours | secondpoll | CleanVision | imagededup |"
+    plain = {name: Image.new("RGB", (1, 1), name) for name in ("white", "silver", "black")}
+    for name in [*plain, "a photo"]:
+        with tempfile.TemporaryDirectory() as scratch:
+            (folder := Path(scratch) / "photos").mkdir()
+            chance = Random(0)
+            for shading, scene in zip(photos[:PRODUCTS], photos[-PRODUCTS:], strict=True):
+                for image in in_six_colours(shading, plain.get(name, scene), chance):
+                    image.save(folder / f"{chance.getrandbits(48):012x}-a.jpg", quality=90)
+            yield f"| On {name} | {' | '.join(str(len(tool(folder))) for tool in TOOLS)} |"
+
+
 def main() -> None:
-    tools: list[Callable[[Path], Pairs]] = [secondpoll, cleanvision, imagededup]
     data = Path(sys.argv[1]) / "data"
     files = [
         file for name in ("coco128", "voc100") for file in sorted((data / name).rglob("*.jpg"))
@@ -64,12 +82,12 @@ def main() -> None:
                 photo.save(folder / f"{stem}-a.jpg", quality=quality)
                 edit(photo, chance).save(folder / f"{stem}-b.jpg", quality=quality)
             true = {(f"{stem}-a.jpg", f"{stem}-b.jpg") for stem in stems}
-            results = (tool(folder) for tool in tools)
+            results = (tool(folder) for tool in TOOLS)
             cells = (
                 f"{len(found & true) / len(true):.0%}, {len(found - true)}" for found in results
             )
             lines.append(f"| {name} | {' | '.join(cells)} |")
-    print("\n".join(lines))
+    print("\n".join([*lines, "", *false_pairs_of_colours(photos)]))
 
 
 if __name__ == "__main__":

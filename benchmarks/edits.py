@@ -22,6 +22,31 @@ def brightened(image: Image.Image, chance: Random) -> Image.Image:
     return ImageEnhance.Brightness(image).enhance(chance.uniform(0.6, 1.4))
 
 
+def contrasted(image: Image.Image, chance: Random) -> Image.Image:
+    return ImageEnhance.Contrast(image).enhance(chance.uniform(0.6, 1.4))
+
+
+def greyed(image: Image.Image, chance: Random) -> Image.Image:
+    return image.convert("L").convert("RGB")
+
+
+def jittered(image: Image.Image, chance: Random) -> Image.Image:
+    """As torchvision's ColorJitter(0.2, 0.2, 0.2, 0.05)."""
+    for enhancer in (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color):
+        image = enhancer(image).enhance(chance.uniform(0.8, 1.2))
+    hue, saturation, value = image.convert("HSV").split()
+    turn = chance.randint(-13, 13)
+    hue = hue.point([(level + turn) % 256 for level in range(256)])
+    return Image.merge("HSV", (hue, saturation, value)).convert("RGB")
+
+
+def rebalanced(image: Image.Image, chance: Random) -> Image.Image:
+    """Warmer or cooler: red gains up to a tenth, and blue loses as much."""
+    warmth = chance.uniform(-0.1, 0.1)
+    gains = (1 + warmth, 1, 1 - warmth)
+    return image.point([min(255, round(gain * level)) for gain in gains for level in range(256)])
+
+
 def mirrored(image: Image.Image, chance: Random) -> Image.Image:
     """Or turned by right angles."""
     return image.transpose(chance.choice(list(Image.Transpose)))
@@ -72,6 +97,10 @@ EDITS: dict[str, Edit] = {
     "Resized": resized,
     "Recompressed": recompressed,
     "Brighter or darker": brightened,
+    "More or less contrast": contrasted,
+    "Grey": greyed,
+    "Colour jitter": jittered,
+    "White balance": rebalanced,
     "Mirrored or turned": mirrored,
     "Cropped by 10%": lambda image, chance: cropped(image, chance, 0.1),
     "Cropped by 25%": lambda image, chance: cropped(image, chance, 0.25),

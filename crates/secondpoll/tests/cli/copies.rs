@@ -96,6 +96,85 @@ fn rotations_large_crops_boxes_borders_and_watermarks_leak() {
     assert_eq!(length(&values(&report, "duplicates")["groups"]), 14);
 }
 
+const DYES: [(&str, [u8; 3]); 6] = [
+    ("black", [25, 25, 25]),
+    ("grey", [110, 110, 110]),
+    ("white", [225, 225, 225]),
+    ("red", [190, 35, 40]),
+    ("navy", [20, 30, 90]),
+    ("yellow", [235, 205, 40]),
+];
+
+/// A cross with a round hole, whose folds are this deep.
+fn product(dye: [u8; 3], folds: f32, backdrop: &RgbImage) -> RgbImage {
+    RgbImage::from_fn(160, 160, |x, y| {
+        let [across, down] = [x.abs_diff(80), y.abs_diff(70)];
+        let is_product = ((across < 62 && down < 24) || (across < 30 && y.abs_diff(85) < 62))
+            && x.abs_diff(70).pow(2) + y.abs_diff(110).pow(2) > 120;
+        let light = 1.0 + folds * (x as f32 / 5.0 + (y as f32 / 9.0).sin() * 2.0).sin();
+        if is_product {
+            Rgb(dye.map(|level| (light * f32::from(level)) as u8))
+        } else {
+            backdrop[(x, y)]
+        }
+    })
+}
+
+#[test]
+fn one_product_in_six_colours_is_no_copy() {
+    let plain = |colour: [u8; 3]| RgbImage::from_pixel(160, 160, Rgb(colour));
+    for backdrop in [plain([255; 3]), plain([170; 3]), plain([0; 3]), landscape(0, 160, 160)] {
+        for folds in [0.0, 0.12] {
+            let sandbox = Sandbox::new();
+            for (number, (name, dye)) in DYES.into_iter().enumerate() {
+                let split = ["train", "test"][number % 2];
+                sandbox.save(&format!("d/{split}/a/{name}.jpg"), &product(dye, folds, &backdrop));
+            }
+            let corner = backdrop[(0, 0)];
+            assert_eq!(finding_ids(&sandbox.report(COPIES)), [""; 0], "{corner:?}, {folds}");
+        }
+    }
+}
+
+#[test]
+fn a_product_in_two_colours_is_no_copy_and_its_edited_photo_is_one() {
+    let white = RgbImage::from_pixel(160, 160, Rgb([255; 3]));
+    let [black, grey, _, red, ..] = DYES.map(|(_, dye)| product(dye, 0.12, &white));
+    let scaled = |gains: [f32; 3], image: &RgbImage| {
+        RgbImage::from_fn(160, 160, |x, y| {
+            Rgb([0, 1, 2].map(|channel| (gains[channel] * f32::from(image[(x, y)][channel])) as u8))
+        })
+    };
+    let made_grey = image::DynamicImage::from(imageops::grayscale(&red)).into_rgb8();
+    for (case, original, other, copies) in [
+        ("black and grey", &black, grey.clone(), 0),
+        ("red and grey", &red, grey.clone(), 0),
+        ("made grey", &red, made_grey, 1),
+        ("brighter", &grey, scaled([1.35; 3], &grey), 1),
+        ("more contrast", &red, imageops::contrast(&red, 15.0), 1),
+        ("warmer", &grey, scaled([1.08, 1.0, 0.92], &grey), 1),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.save("d/train/a/original.png", original);
+        sandbox.save("d/test/a/other.jpg", &other);
+        assert_eq!(length(&values(&sandbox.report(COPIES), "leakage")["leaked"]), copies, "{case}");
+    }
+}
+
+#[test]
+fn a_copy_of_one_colour_is_found_among_the_others() {
+    let (sandbox, white) = (Sandbox::new(), RgbImage::from_pixel(160, 160, Rgb([255; 3])));
+    for (name, dye) in DYES {
+        sandbox.save(&format!("d/train/a/{name}.png"), &product(dye, 0.12, &white));
+    }
+    let red = imageops::flip_horizontal(&product(DYES[3].1, 0.12, &white));
+    sandbox.save("d/test/a/copy.jpg", &imageops::brighten(&red, 12));
+    assert_eq!(
+        values(&sandbox.report(COPIES), "duplicates")["groups"],
+        json!([["test/a/copy.jpg", "train/a/red.png"]])
+    );
+}
+
 #[test]
 fn a_fixed_view_is_a_finding_of_its_own_and_only_its_true_copy_leaks() {
     let (sandbox, scene, mut random) = (Sandbox::new(), landscape(0, 192, 192), random(0, "view"));

@@ -1,18 +1,27 @@
-//! The same product in another colour is another image, but a copy may have lost its colour.
+//! Whether two images have the same colours overall. A copy may have lost its colour.
 
 use super::affine::Affine;
 use super::grid::Grid;
 use crate::Fingerprint;
 
-const SIDE: usize = Fingerprint::COLOUR_SIDE;
+pub(super) const SIDE: usize = Fingerprint::COLOUR_SIDE;
 /// In the root mean square of 8-bit levels: below the first an image is grey, and below the second
 /// its colours are too faint to compare.
-const GREY: f32 = 0.5;
+pub(super) const GREY: f32 = 0.5;
 const FAINT: f32 = 8.0;
 /// Only a change of brightness can wash colours out by more than this.
 const LARGEST_RATIO: f32 = 3.0;
 /// Low enough for clipping to shift the hues, and for a box to cover some cells.
 const LEAST_CORRELATION: f32 = 0.5;
+
+/// Returns red minus green, and blue minus green, where the `warp` leads.
+pub(super) fn sampled<const N: usize>(fingerprint: &Fingerprint, warp: &Affine) -> [Grid<N>; 2] {
+    let cells = fingerprint.colours();
+    [0, 1].map(|channel| {
+        Grid::<SIDE>::from_fn(|y, x| 2.0 * f32::from(cells[2 * (y * SIDE + x) + channel] as i8))
+            .warped(warp)
+    })
+}
 
 /// The `warps` lead into the two images, from a frame in which both show the `overlap`.
 pub(super) fn agree(
@@ -20,15 +29,9 @@ pub(super) fn agree(
     warps: [Affine; 2],
     overlap: &Grid<SIDE>,
 ) -> bool {
-    let channel = |fingerprint: &Fingerprint, channel: usize| {
-        let cells = fingerprint.colours();
-        Grid::<SIDE>::from_fn(|y, x| 2.0 * f32::from(cells[2 * (y * SIDE + x) + channel] as i8))
-    };
     let (mut shared, mut squares) = (0.0, [0.0; 2]);
-    for index in 0..2 {
-        let [a, b] =
-            [channel(own, index).warped(&warps[0]), channel(other, index).warped(&warps[1])]
-                .map(|grid| grid.zip(overlap, |level, inside| level * inside));
+    for (a, b) in sampled(own, &warps[0]).into_iter().zip(sampled(other, &warps[1])) {
+        let [a, b] = [a, b].map(|grid| grid.zip(overlap, |level, inside| level * inside));
         shared += a.dot(&b);
         squares = [squares[0] + a.dot(&a), squares[1] + b.dot(&b)];
     }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::affine::{Affine, Turn};
 use super::patches::Agreement;
+use super::recolouring::Colouring;
 use crate::Fingerprint;
 
 /// With fewer patches of edges, unrelated images can be aligned to agree.
@@ -39,6 +40,8 @@ pub enum Grade {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Match {
     pub grade: Grade,
+    /// One product in two colours may have any grade, and is no copy.
+    pub colouring: Colouring,
     /// The mean correlation of their patches.
     pub correlation: f32,
     /// One is the other mirrored, or turned by right angles.
@@ -86,6 +89,7 @@ impl Match {
         };
         Self {
             grade,
+            colouring: Colouring::Same,
             correlation: mean,
             is_turned: turn != Turn::NONE,
             is_moved,

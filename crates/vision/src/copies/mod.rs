@@ -10,15 +10,18 @@ mod filters;
 mod grade;
 mod grid;
 mod patches;
+mod recolouring;
 mod signature;
 mod verify;
 mod view;
 
 pub use grade::{Grade, Match};
+pub use recolouring::Colouring;
 pub use signature::Signature;
 
 use crate::Fingerprint;
 use affine::{Affine, Turn};
+use recolouring::Tones;
 use verify::Side;
 use view::{Image, View};
 
@@ -149,6 +152,21 @@ fn graded(own: Side, other: Side, warp: Affine, agreement: patches::Agreement) -
     let pair = [own.image.fingerprint, other.image.fingerprint];
     let warps = [own.view.place.after(&warp), other.view.place];
     let found = Match::new(pair, &warps[0].after(&warps[1].inverse()), agreement);
-    let has_its_colours = colours::agree(pair, warps, &own.overlap(&warp, 0.0));
-    Match { grade: if has_its_colours { found.grade } else { Grade::Similar }, ..found }
+    if found.grade == Grade::Similar {
+        return found;
+    }
+    let tones = |image: &Image, warp: &Affine| Tones {
+        levels: image.sampled(warp),
+        colours: colours::sampled(image.fingerprint, warp),
+    };
+    let tones = [&tones(own.image, &warps[0]), &tones(other.image, &warps[1])];
+    let overlap = own.overlap(&warp, 0.0);
+    let has_its_colours = colours::agree(pair, warps, &own.overlap(&warp, 0.0))
+        || recolouring::is_rebalanced(tones, &overlap);
+    let colouring = if has_its_colours {
+        recolouring::colouring(tones, &overlap, found.is_moved)
+    } else {
+        Colouring::Recoloured
+    };
+    Match { colouring, ..found }
 }

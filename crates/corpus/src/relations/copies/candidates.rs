@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use learn::NeighbourIndex;
 use rayon::prelude::*;
-use vision::copies::{Grade, Match, Search, Signature, signatures};
+use vision::copies::{Colouring, Grade, Match, Search, Signature, signatures};
 
 use super::Pair;
 use crate::features::ImageId;
@@ -67,10 +67,10 @@ fn search(
         let pair = |other: ImageId| {
             let found = search.compare(&corpus.fingerprints.of(other), points_of(other))?;
             let is_confirmed = named.contains(&other) && found.correlation >= LEAST_FOR_NAMESAKES;
-            let grade = if is_confirmed { Grade::Exact } else { found.grade };
+            let confirmed = Match { grade: Grade::Exact, colouring: Colouring::Same, ..found };
             Some(Pair {
                 images: [image.min(other), image.max(other)],
-                found: Match { grade, ..found },
+                found: if is_confirmed { confirmed } else { found },
             })
         };
         others.into_iter().filter_map(pair).collect::<Vec<_>>()

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use vision::copies::{Grade, Match, Search, signatures};
+use vision::copies::{Colouring, Grade, Match, Search, signatures};
 
 use super::{UnionFind, sets};
 use crate::features::ImageId;
@@ -31,6 +31,8 @@ pub(super) struct Copies {
     pub sets: Vec<Vec<ImageId>>,
     /// Every pair of copies, also those that lie in no one set.
     pub pairs: Vec<[ImageId; 2]>,
+    /// Those of the `pairs` in which one image is cropped, rotated or turned.
+    pub moved: Vec<[ImageId; 2]>,
     pub views: Vec<Vec<ImageId>>,
     pub look_alikes: Vec<[ImageId; 2]>,
 }
@@ -39,7 +41,15 @@ pub(super) struct Copies {
 pub(super) fn find(corpus: &Corpus, images: &[ImageId]) -> Copies {
     let all = candidates::pairs(corpus, images);
     let look_alikes = LookAlikes::new(&all);
+    let recoloured = all.iter().filter(|pair| pair.found.colouring == Colouring::Recoloured);
+    let in_several_colours: HashSet<ImageId> = recoloured.flat_map(|pair| pair.images).collect();
+    // Beside its red and its blue version, a grey product is one more colour and no edited copy.
+    let is_other_colour = |pair: &Pair| {
+        pair.found.colouring != Colouring::Same
+            && pair.images.iter().any(|image| in_several_colours.contains(image))
+    };
     let is_copy = |pair: &&Pair| match pair.found.grade {
+        _ if is_other_colour(pair) => false,
         _ if pair.found.is_plain && is_turned_across_labels(corpus, pair) => false,
         Grade::Exact => true,
         Grade::Edited => !look_alikes.crowd(pair),
@@ -53,13 +63,15 @@ pub(super) fn find(corpus: &Corpus, images: &[ImageId]) -> Copies {
     let mut views = components(corpus, others.into_iter().filter(shows_view));
     views.retain(|view| view.len() >= FEWEST_IN_VIEW);
     let pairs = copies.iter().map(|pair| pair.images).collect();
+    let moved = copies.iter().filter(|pair| pair.found.is_moved || pair.found.is_turned);
+    let moved = moved.map(|pair| pair.images).collect();
     let joinable =
         Vec::from_iter(copies.into_iter().filter(|pair| !is_turned_across_labels(corpus, pair)));
     let matches = neighbours(joinable.iter().copied());
     let chains = components(corpus, joinable.into_iter());
     let sets =
         chains.into_par_iter().flat_map_iter(|chain| stars(corpus, chain, &matches)).collect();
-    Copies { sets, pairs, views, look_alikes }
+    Copies { sets, pairs, moved, views, look_alikes }
 }
 
 /// A 6 turned over is a 9, and a left arrow mirrored is a right one.
@@ -144,7 +156,9 @@ fn reaches(corpus: &Corpus, images: [ImageId; 2], grade: Grade) -> bool {
     let [a, b] = images.map(|image| corpus.fingerprints.of(image));
     [[&a, &b], [&b, &a]].into_iter().any(|[own, other]| {
         Search::new(own).compare(other, &signatures(other)).is_some_and(|found| {
-            found.grade >= grade && !is_turned_across_labels(corpus, &Pair { images, found })
+            found.grade >= grade
+                && found.colouring != Colouring::Recoloured
+                && !is_turned_across_labels(corpus, &Pair { images, found })
         })
     })
 }
