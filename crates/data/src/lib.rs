@@ -47,7 +47,7 @@ pub use declared::Declared;
 pub use embeddings::{Embeddings, to_npy};
 pub use error::{Error, Result};
 pub use format::Format;
-pub use frames::ImageReader;
+pub use frames::{ImageReader, THUMBNAIL_BYTES, ThumbnailSink, USUAL_FPS, read_thumbnails};
 pub use keys::{class_key, class_stem, column_key};
 pub use labels::label_by_attribute;
 pub use levels::Levels;

@@ -109,9 +109,16 @@ impl CacheStore {
 
     /// Publishes what is left, and reports the first write that failed.
     pub fn close(self) -> io::Result<()> {
-        let (draft, _) = self.draft.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let last = draft.publish(&self.folder);
-        self.failure.into_inner().map_or(last, Err)
+        self.flush()
+    }
+
+    /// The same for a store that other threads still hold.
+    pub fn flush(&self) -> io::Result<()> {
+        let (draft, _) = &mut *self.draft.lock().unwrap_or_else(PoisonError::into_inner);
+        let last = std::mem::take(draft).publish(&self.folder);
+        self.failure
+            .get()
+            .map_or(last, |first| Err(io::Error::new(first.kind(), first.to_string())))
     }
 }
 

@@ -16,12 +16,15 @@ pub struct Relations {
     /// Sets of identical images, or of copies of one image.
     pub copies: Vec<Vec<ImageId>>,
     /// Copies of each other that lie in no one set: the ends of chains, and turns across labels.
+    /// Neighbouring frames of footage that two videos share are linked too.
     pub links: Vec<Vec<ImageId>>,
     /// Sets of different images that show one fixed view.
     pub views: Vec<Vec<ImageId>>,
     /// Pairs that match, and are no copies.
     pub look_alikes: Vec<[ImageId; 2]>,
     pub recordings: Vec<Recording>,
+    /// For each video, its frames and those of the videos that it shares footage with.
+    pub video_sources: Vec<Vec<ImageId>>,
     /// Sets of images that a patient or the value of a cluster column ties together.
     pub stated_clusters: Vec<Vec<ImageId>>,
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Mutex, PoisonError};
 
-use data::Format;
+use data::{Format, USUAL_FPS};
 use model::Embedder;
 use report::{ScanSummary, Tile};
 use words::{count, list};
@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::features::{Feature, FeatureTable, ImageId};
 use crate::images::{Corpus, Fingerprints, Need, Relations};
 use crate::output;
+use crate::relations::{Footage, FootageSearch};
 use crate::scan::{self, Extractor, Job, ScanOutcome, Scanned};
 
 /// What a scan adds to a corpus.
@@ -87,12 +88,20 @@ impl Loader<'_> {
                 .notes
                 .extend(embedder.as_ref().and_then(|embedder| embedder.assumptions.clone()));
         }
+        let seeks_copies = corpus.has_pixels && !needs.is_empty();
+        let search =
+            seeks_copies.then(|| FootageSearch::new(corpus, &self.cache, |_| true)).flatten();
         let summary = corpus
             .has_pixels
-            .then(|| self.scan(corpus, needs, wanted, embedder.as_ref()))
+            .then(|| self.scan(corpus, needs, wanted, embedder.as_ref(), search.as_ref()))
             .transpose()?;
         corpus.results = crate::cache::Results::in_cache(&self.cache);
-        corpus.relations = Relations::find(corpus, &corpus.contents);
+        let fps = self.input.fps.unwrap_or(USUAL_FPS);
+        let footage = match search {
+            Some(search) => search.finish(corpus, fps, &self.context.cancel)?,
+            None => Footage::default(),
+        };
+        corpus.relations = Relations::find(corpus, &corpus.contents, &footage);
         corpus.notes.extend(burnt_in_note(corpus));
         if self.context.withholds_paths {
             // A recording is named after its files.
@@ -109,6 +118,7 @@ impl Loader<'_> {
         needs: &[Need],
         wanted: Wanted,
         embedder: Option<&Embedder>,
+        search: Option<&FootageSearch>,
     ) -> Result<ScanSummary> {
         // The cache may spare the scan from opening an image, but the results rest on it all the same.
         for (dataset, source) in corpus.datasets.iter().zip(self.sources) {
@@ -136,6 +146,7 @@ impl Loader<'_> {
             keep,
             &self.cache,
             embedder,
+            search.map(FootageSearch::sink),
             &self.context.cancel,
         )?;
         if let Some(error) = scan.cache_failure {
@@ -202,6 +213,8 @@ impl Loader<'_> {
         let skipped = Mutex::new(BTreeMap::new());
         let all = plan.images();
         let of_shard = &all[shard * all.len() / shards..(shard + 1) * all.len() / shards];
+        let in_shard: BTreeSet<ImageId> = of_shard.iter().copied().collect();
+        let search = FootageSearch::new(corpus, &self.cache, |image| in_shard.contains(&image));
         let keep = |&whole: &ImageId, outcome: ScanOutcome| {
             skipped
                 .lock()
@@ -215,16 +228,17 @@ impl Loader<'_> {
             keep,
             &self.cache,
             embedder.as_ref(),
+            search.as_ref().map(FootageSearch::sink),
             &self.context.cancel,
         )?;
         if let Some(error) = scan.cache_failure {
             return Err(self.unwritable_cache(error));
         }
-        let of_shard: BTreeSet<ImageId> = of_shard.iter().copied().collect();
+        search.map(|search| search.only_cache(&self.context.cancel)).transpose()?;
         corpus
             .members
             .iter_mut()
-            .for_each(|images| images.retain(|image| of_shard.contains(image)));
+            .for_each(|images| images.retain(|image| in_shard.contains(image)));
         corpus.skip(&skipped.into_inner().unwrap_or_else(PoisonError::into_inner));
         Ok(scan.summary)
     }
@@ -255,7 +269,7 @@ impl Loader<'_> {
                 .insert(image, outcome.map(|scanned| scanned.values.concat()));
             Ok(())
         };
-        scan::scan(&images, job, keep, &self.cache, model, &self.context.cancel)?;
+        scan::scan(&images, job, keep, &self.cache, model, None, &self.context.cancel)?;
         Ok(values.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 

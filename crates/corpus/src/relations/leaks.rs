@@ -50,7 +50,10 @@ impl Leaked {
                 })
                 .collect(),
             clustered: sharing(corpus, &corpus.relations.stated_clusters),
-            recorded: sharing(corpus, &recordings.map(frames).collect::<Vec<_>>()),
+            recorded: sharing(corpus, &corpus.relations.video_sources)
+                .into_iter()
+                .chain(sharing(corpus, &recordings.map(frames).collect::<Vec<_>>()))
+                .collect(),
         }
     }
 

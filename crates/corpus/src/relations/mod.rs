@@ -1,6 +1,7 @@
 //! Finds the images that are not independent of each other: copies, neighbouring frames, stated clusters.
 
 mod copies;
+mod footage;
 pub mod leaks;
 mod recordings;
 mod series;
@@ -13,6 +14,7 @@ use crate::cache::Key;
 use crate::features::ImageId;
 use crate::images::{Corpus, Relations};
 
+pub(crate) use footage::{Footage, FootageSearch};
 pub use variants::VARIANT;
 
 /// What "no copies" and "no leak" do not rule out.
@@ -21,7 +23,7 @@ pub const MISSED_EDITS: &str =
 
 impl Relations {
     /// `contents` is equal for identical images. The rest is found among those with a fingerprint.
-    pub fn find(corpus: &Corpus, contents: &[(ImageId, Key)]) -> Self {
+    pub(crate) fn find(corpus: &Corpus, contents: &[(ImageId, Key)], footage: &Footage) -> Self {
         let mut joined = UnionFind::new(corpus.relations.clusters.len());
         let identical = sets(contents.iter().copied());
         identical.iter().for_each(|set| joined.join_all(set));
@@ -50,11 +52,19 @@ impl Relations {
                 .collect()
         };
         let apart = found.pairs.iter().filter(|&&[a, b]| joined.first(a) != joined.first(b));
-        let links = apart.map(|pair| with_twins(pair)).collect();
+        let links: Vec<_> = apart.map(|pair| with_twins(pair)).collect();
         let views = found.views.iter().map(|view| with_twins(view)).collect();
+
+        let sources = footage.sources(corpus, copies.iter().chain(&links), &found.moved);
+        let [mut identical, mut copies, mut links] =
+            [identical, copies, links].map(|all| sources.divide(all));
+        identical.sort_unstable();
+        copies.sort_unstable();
+        links.extend(footage.neighbours());
         Self {
             views,
             identical,
+            video_sources: sources.frames(),
             look_alikes: found.look_alikes,
             ..Self::with_copies(corpus, copies, links)
         }

@@ -4,11 +4,12 @@ mod extract;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, UNIX_EPOCH};
 
-use data::{Blob, ImageReader};
+use data::{Blob, ImageReader, ThumbnailSink};
 use model::Embedder;
 use report::ScanSummary;
 use vision::{DecodeError, Header, WORKING_SIDE};
@@ -55,6 +56,7 @@ pub fn scan<Item: Sync>(
     keep: impl Fn(&Item, ScanOutcome) -> Result<()> + Sync,
     cache: &Path,
     embedder: Option<&Embedder>,
+    thumbnails: Option<Arc<dyn ThumbnailSink>>,
     cancel: &CancelToken,
 ) -> Result<Scan> {
     let mut extractors = BTreeSet::new();
@@ -62,7 +64,7 @@ pub fn scan<Item: Sync>(
         extractors.extend(wanted.iter().map(|request| request.extractor));
         blob
     }));
-    let scanner = Scanner::open(reader, extractors, cache, embedder);
+    let scanner = Scanner::open(reader.with_thumbnails(thumbnails), extractors, cache, embedder);
     let done = map_with_progress("Reading images", cancel, items, |item| {
         keep(item, scanner.read(&job(item))?)
     });
@@ -227,7 +229,7 @@ fn unreadable(error: std::io::Error) -> String {
 }
 
 /// A key that changes whenever the file does; `None` while the file is too fresh to tell.
-fn stamp(Blob { file, slot, frame }: &Blob) -> Result<Option<Key>, String> {
+pub(crate) fn stamp(Blob { file, slot, frame }: &Blob) -> Result<Option<Key>, String> {
     let metadata = file.metadata().map_err(unreadable)?;
     if !metadata.is_file() {
         return Err("not a file".into());

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::dicom;
 use super::stream::{Stream, is_seekable};
+use super::thumbnails::{Tap, ThumbnailSink};
 use crate::{Blob, Frame};
 
 /// Over a longer pause, in milliseconds, seeking is cheaper than decoding.
@@ -17,6 +18,7 @@ const MOST_TIMES: usize = 600;
 /// Frames of one video that one run of ffmpeg gives.
 struct Stretch {
     times: Vec<u64>,
+    tap: Option<Tap>,
     stream: Arc<Mutex<Option<Stream>>>,
 }
 
@@ -45,11 +47,28 @@ impl ImageReader {
             times.sort_unstable();
             times.dedup();
             let runs = times.chunk_by(|a, b| b - a <= LONGEST_PAUSE || !is_seekable(&file));
-            let stretch = |times: &[u64]| Stretch { times: times.into(), stream: Arc::default() };
+            let stretch =
+                |times: &[u64]| Stretch { times: times.into(), tap: None, stream: Arc::default() };
             let stretches = runs.flat_map(|run| run.chunks(MOST_TIMES)).map(stretch).collect();
             (file, stretches)
         };
         Self { videos: wanted.into_iter().map(stretches).collect(), ..Self::default() }
+    }
+
+    /// Also gives the `sink` a thumbnail of every frame, of the videos that it wants and that are read.
+    pub fn with_thumbnails(mut self, sink: Option<Arc<dyn ThumbnailSink>>) -> Self {
+        let Some(sink) = sink else { return self };
+        for (video, stretches) in self.videos.iter_mut().filter(|(video, _)| sink.wants(video)) {
+            // Each stretch goes on to where the next begins, so that together they cover the video.
+            let mut end = u64::MAX;
+            for (place, stretch) in stretches.iter_mut().enumerate().rev() {
+                let start = if place == 0 { 0 } else { stretch.times[0] };
+                stretch.tap =
+                    Some(Tap { sink: sink.clone(), video: video.clone(), span: start..end });
+                end = start;
+            }
+        }
+        self
     }
 
     pub fn read(&self, blob: &Blob) -> io::Result<Vec<u8>> {
@@ -79,15 +98,16 @@ impl ImageReader {
             let mut slot = lock(&stretch.stream);
             let stream = match &mut *slot {
                 Some(stream) => stream,
-                None => slot.insert(Stream::open(&blob.file, &stretch.times)?),
+                None => slot.insert(Stream::open(&blob.file, &stretch.times, stretch.tap.clone())?),
             };
             let frame = stream.take(time)?;
-            slot.take_if(|stream| stream.is_spent());
+            // This frame is whole even if later ones are not. The sink then lacks their span.
+            slot.take_if(|stream| stream.is_spent()).map(Stream::finish);
             if let Some(frame) = frame {
                 return Ok(frame);
             }
         }
-        Ok(Stream::open(&blob.file, &[time])?.take(time)?.unwrap_or_default())
+        Ok(Stream::open(&blob.file, &[time], None)?.take(time)?.unwrap_or_default())
     }
 
     fn make_room_for(&self, stream: &Arc<Mutex<Option<Stream>>>) {
@@ -98,6 +118,14 @@ impl ImageReader {
         let excess = started.len().saturating_sub(2 * rayon::current_num_threads());
         started.drain(..excess).for_each(|oldest| *lock(&oldest) = None);
     }
+}
+
+/// Decodes a whole video for its thumbnails alone.
+pub fn read_thumbnails(video: &Path, sink: Arc<dyn ThumbnailSink>) -> io::Result<()> {
+    let tap = Tap { sink, video: video.into(), span: 0..u64::MAX };
+    let mut stream = Stream::open(video, &[0], Some(tap))?;
+    stream.take(0)?;
+    stream.finish()
 }
 
 impl Blob {

@@ -11,14 +11,16 @@ use words::count;
 use crate::blob::frame::{Frame, is_video};
 use crate::{Dataset, Error, Format, Image, Result};
 
-pub(super) const USUAL_FPS: f64 = 1.0;
+pub const USUAL_FPS: f64 = 1.0;
 /// A playlist under a video's name would make ffmpeg open other files.
 const CONTAINERS: &str = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg";
+/// The first video stream that is no cover picture.
+pub(super) const FIRST_STREAM: &str = "0:V:0";
 const MOST_FRAMES: usize = 1_000_000;
 const NO_FFMPEG: &str = "reading video needs the program ffmpeg; install it with `apt install \
                          ffmpeg`, `brew install ffmpeg` or `winget install ffmpeg`";
 
-/// Reads the first video stream of one local file, with times that start at zero.
+/// Reads one local file, with times that start at zero.
 pub(super) fn ffmpeg(options: &[&str], file: &Path) -> io::Result<Command> {
     opened::note(file);
     let mut source = OsString::from("file:");
@@ -26,7 +28,7 @@ pub(super) fn ffmpeg(options: &[&str], file: &Path) -> io::Result<Command> {
     let mut command = Command::new("ffmpeg");
     command.args(["-nostdin", "-hide_banner", "-nostats", "-copyts", "-start_at_zero"]);
     command.args(["-protocol_whitelist", "file", "-format_whitelist", CONTAINERS]);
-    command.args(options).arg("-i").arg(source).args(["-map", "0:V:0"]);
+    command.args(options).arg("-i").arg(source);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     Ok(command)
 }
@@ -41,8 +43,8 @@ pub(super) fn failed_start(error: io::Error) -> io::Error {
 /// The time of each frame in seconds, and whether the file is damaged. Nothing is decoded.
 fn timestamps(file: &Path) -> io::Result<(Vec<f64>, bool)> {
     let mut command = ffmpeg(&["-v", "error"], file)?;
-    let output =
-        command.args(["-c", "copy", "-f", "framecrc", "-"]).output().map_err(failed_start)?;
+    command.args(["-map", FIRST_STREAM, "-c", "copy", "-f", "framecrc", "-"]);
+    let output = command.output().map_err(failed_start)?;
     let is_damaged = !output.status.success() || !output.stderr.is_empty();
     Ok((parse_packets(&String::from_utf8_lossy(&output.stdout)), is_damaged))
 }

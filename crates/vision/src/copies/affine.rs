@@ -64,6 +64,7 @@ pub(super) struct Turn(u8);
 
 impl Turn {
     pub const NONE: Self = Self(0);
+    pub const MIRROR: Self = Self(1);
 
     /// No turn comes first, and then the left-right mirror.
     pub fn all() -> impl Iterator<Item = Self> {

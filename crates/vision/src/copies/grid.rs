@@ -49,6 +49,11 @@ impl<const N: usize> Grid<N> {
     }
 
     #[inline(always)]
+    pub fn map(&self, change: impl Fn(f32) -> f32) -> Self {
+        Self::from_fn(|y, x| change(self.0[y][x]))
+    }
+
+    #[inline(always)]
     pub fn zip(&self, other: &Self, combine: impl Fn(f32, f32) -> f32) -> Self {
         Self::from_fn(|y, x| combine(self.0[y][x], other.0[y][x]))
     }

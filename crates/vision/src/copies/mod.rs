@@ -5,6 +5,7 @@
 
 mod affine;
 mod align;
+mod change;
 mod colours;
 mod filters;
 mod grade;
@@ -12,12 +13,15 @@ mod grid;
 mod patches;
 mod recolouring;
 mod signature;
+mod thumbnail;
 mod verify;
 mod view;
 
+pub use change::Change;
 pub use grade::{Grade, Match};
 pub use recolouring::Colouring;
 pub use signature::Signature;
+pub use thumbnail::{Background, Thumbnail, mirrored};
 
 use crate::Fingerprint;
 use affine::{Affine, Turn};
