@@ -33,6 +33,7 @@ class Shift:
     test: pd.DataFrame
     field: pd.DataFrame
     training: pd.DataFrame | None = None
+    is_one_source: bool = False
 
 
 def error(table: pd.DataFrame) -> float:
@@ -129,7 +130,7 @@ def of_office_caltech(work: Path, source: str) -> Iterator[Shift]:
                 yield Shift(f"{model}: {source} to {other}", test, parts[other], training)
         if source in DEGRADED:
             test = test.sort_values("file")
-            yield Shift(f"{model}: within {source}", test[::2], test[1::2], training)
+            yield Shift(f"{model}: within {source}", test[::2], test[1::2], training, True)
             if (kind := DEGRADED[source]) in parts:
                 yield Shift(f"{model}: {source} to {kind}", test[::2], parts[kind], training)
 
@@ -153,7 +154,8 @@ def of_cifar(work: Path, network: str, seed: int) -> Iterator[Shift]:
     rows = table[["file", "label"]].assign(prediction=table[network])
     for name, share in deals.items():
         is_field = chance.random(len(rows)) < share
-        yield Shift(f"{network}: {name}", rows[~is_field], rows[is_field])
+        is_random = isinstance(share, float)
+        yield Shift(f"{network}: {name}", rows[~is_field], rows[is_field], None, is_random)
 
 
 def shifts(data: Path, work: Path, half: str) -> Iterator[Shift]:
