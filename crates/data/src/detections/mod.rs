@@ -48,7 +48,8 @@ pub struct Detections {
     path: PathBuf,
     written: Written,
     is_fitted: bool,
-    is_score_first: bool,
+    /// How the boxes were last read.
+    layout: Option<Layout>,
 }
 
 /// The detections as their file has them.
@@ -168,7 +169,8 @@ impl Detections {
     /// The same detector's results on images of no dataset: a table of those images, and the
     /// detections of the categories that these results have too.
     pub fn further(&self, path: &Path, dataset: &Dataset) -> Result<(Table, Vec<Detection>)> {
-        let Written { images, categories, rows, is_text, .. } = &Self::read(path, dataset)?.written;
+        let written = Self::read(path, dataset)?.written;
+        let Written { images, categories, rows, is_text, .. } = &written;
         let own = &self.written.categories.all;
         let known = |key: &Key| {
             own.iter()
@@ -176,10 +178,10 @@ impl Detections {
                 .or_else(|| own.iter().position(|other| other.id == key.id))
         };
         let categories = Vec::from_iter(categories.all.iter().map(known));
-        let layout = Layout {
-            is_score_first: self.is_score_first && *is_text,
-            ..self.written.plain_layout()
-        };
+        // A file of the same format has the layout that fitted these results.
+        let is_alike = written.plain_layout() == self.written.plain_layout()
+            && *is_text == self.written.is_text;
+        let layout = self.layout.filter(|_| is_alike).unwrap_or(written.plain_layout());
         let detection = |(place, row): (usize, &Row)| {
             let (rect, score) = layout.read(row.numbers);
             Some(Detection {
@@ -241,7 +243,7 @@ impl Detections {
     }
 
     fn apply(&mut self, join: &Join, layout: Layout) {
-        self.is_score_first = layout.is_score_first;
+        self.layout = Some(layout);
         let Written { images, rows, .. } = &self.written;
         let joined = |(place, row): (usize, &Row)| {
             let (rect, score) = layout.read(row.numbers);
