@@ -16,6 +16,7 @@ mod probe;
 mod reduce;
 mod scaler;
 mod span;
+mod two_samples;
 mod undo_bias;
 mod vectors;
 
@@ -28,4 +29,5 @@ pub use novelty::{mahalanobis, nearest_distances};
 pub use probe::{Model, Probe};
 pub use reduce::{Reduction, neighbours};
 pub use scaler::Scaler;
+pub use two_samples::{Answer, TwoSamples, unit};
 pub use undo_bias::{UndoBias, Weights};
