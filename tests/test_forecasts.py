@@ -36,6 +36,22 @@ def test_the_second_opinion_on_office_caltech(secondpoll, data, tmp_path):
     assert np.isfinite(misses).mean() >= 0.75
 
 
+def test_only_photos_of_another_source_are_told_apart(secondpoll, data, tmp_path):
+    table = pd.read_csv(data / "predictions/office-caltech/resnet18-trained-on-dslr.csv")
+    amazon, caltech = (table[table.source == name].drop(columns="source") for name in SOURCES[:2])
+
+    def is_told_apart(test, field):
+        test.to_csv(tmp_path / "test.csv")
+        field[["file", "prediction"]].to_csv(tmp_path / "field.csv")
+        options = ["--field", tmp_path / "field.csv", "--images", data / "office-caltech"]
+        report = secondpoll("trust", tmp_path / "test.csv", *options, "--only", "field")
+        return "difference" in report["checks"]["field"]["values"]
+
+    splits = (amazon.sample(500, random_state=seed) for seed in range(20))
+    assert sum(is_told_apart(photos[:250], photos[250:]) for photos in splits) <= 1
+    assert is_told_apart(amazon[::4], caltech[::4])
+
+
 def test_other_models_on_cifar_10_1(secondpoll, oracles):
     test, field = (oracles / f"tables/cifar10_{name}30models.csv" for name in ("", "1_v6_"))
     table = pd.read_csv(field)

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use corpus::relations::leaks::Leaked;
 use corpus::{Corpus, Pool};
+use data::detections::Detection;
 use data::predictions::{Counts, Predictions};
 use data::{Dataset, Table};
 use report::{Cell, Coverage, Ranged};
@@ -110,12 +111,21 @@ pub struct Field {
     pub predictions: Predictions,
     /// The columns to adjust on, over the test rows and then the field's.
     pub shared: Vec<Attribute>,
+    /// The columns of both tables that describe the images, over the same rows.
+    pub(crate) conditions: Vec<Attribute>,
     /// For each of those rows, how many other models agree.
     pub agreement: Vec<u32>,
-    /// A detector's, each with its row and with its category among those of the test's results.
-    pub detections: Option<Vec<data::detections::Detection>>,
+    pub detections: Option<FieldDetections>,
     /// The rows that the corpus holds.
     pub pictured: Vec<usize>,
+}
+
+/// A detector's results, each with its row and with its category among those of the test's results.
+pub struct FieldDetections {
+    pub in_field: Vec<Detection>,
+    pub(crate) in_test: Vec<Detection>,
+    /// The field's rows include its images without a detection.
+    pub(crate) lists_every_image: bool,
 }
 
 #[derive(Default)]
@@ -144,6 +154,11 @@ impl Evaluation {
     /// Whether any row has weight. None has where the whole test set has leaked.
     pub fn has_weight(&self) -> bool {
         self.test.design.total() > 0.0
+    }
+
+    /// The test rows that have any weight.
+    pub fn weighted_rows(&self) -> usize {
+        self.weights.iter().filter(|&&weight| weight > 0.0).count()
     }
 
     /// Test images whose row has no label, or could not be joined to them.

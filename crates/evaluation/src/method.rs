@@ -46,6 +46,8 @@ impl Method {
         }
     }
 
+    /// Whether it reweights the test set to the field, under an assumption that the user can state.
+    /// The others are heuristics, whose range is no confidence interval.
     pub fn reweights(self) -> bool {
         !matches!(self, Self::Opinions | Self::SecondOpinion | Self::CalibratedScores)
     }

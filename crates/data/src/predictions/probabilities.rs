@@ -23,7 +23,7 @@ const SUMMARIES: &[&str] = &[
 pub struct Probabilities {
     pub classes: Vec<u32>,
     /// One for each class, or a single one that lists them.
-    columns: Vec<usize>,
+    pub columns: Vec<usize>,
 }
 
 impl Probabilities {

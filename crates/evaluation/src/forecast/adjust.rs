@@ -32,7 +32,8 @@ pub(super) fn to_field(
         by_models(evaluation, field, &overlap, method).ok_or(NO_WEIGHTS)?
     };
     let mismatches = numbers::mismatches(to_cover, &adjusted.weights, &overlap.field);
-    Ok(Forecast::reweighted(evaluation, &adjusted, overlap.uncovered).allowing_for(mismatches))
+    let forecast = Forecast::reweighted(evaluation, &adjusted, overlap.uncovered);
+    Ok(Forecast { covered_field: Some(overlap.field), ..forecast.allowing_for(mismatches) })
 }
 
 fn by_models(

@@ -1,11 +1,14 @@
 //! Reweights the test set to the field's mix of classes, which its predictions give away.
 
+use std::collections::BTreeSet;
+
 use rayon::prelude::*;
 use stats::Resampled;
 use stats::survey::{post_stratify, shares_by_confusion, shares_by_likelihood};
 use words::{list, percent};
 
-use super::{Forecast, Uncovered};
+use super::parts::cluster_count;
+use super::{Forecast, Uncovered, redrawn_weights};
 use crate::input::{Evaluation, Field};
 use crate::method::Method;
 use crate::task::Classification;
@@ -29,26 +32,28 @@ struct Mix {
 }
 
 impl Mix {
-    /// With these weights on the rows of the test and of the field.
+    /// With these weights on the rows of the test and of the field. The `classes` are the tested
+    /// ones, in order.
     fn infer(
         task: &Classification,
         field: &Field,
-        classes: usize,
+        classes: &[u32],
         [of_test, of_field]: [&[f64]; 2],
     ) -> Option<Self> {
         // Predictions that name no tested class share the last column.
-        let column = |class: u32| classes.min(class as usize);
-        let mut confusion = vec![vec![0.0; classes + 1]; classes];
-        let mut predicted = vec![0.0; classes + 1];
-        let (mut tested, mut wrong) = (vec![0.0; classes], vec![0.0; classes]);
-        for (row, weight) in of_test.iter().enumerate() {
-            let label = task.labels[row] as usize;
-            confusion[label][column(task.predictions.classes[row])] += weight;
+        let count = classes.len();
+        let place = |class: u32| classes.binary_search(&class).unwrap_or(count);
+        let mut confusion = vec![vec![0.0; count + 1]; count];
+        let mut predicted = vec![0.0; count + 1];
+        let (mut tested, mut wrong) = (vec![0.0; count], vec![0.0; count]);
+        for (row, weight) in of_test.iter().enumerate().filter(|&(_, &weight)| weight > 0.0) {
+            let label = place(task.labels[row]);
+            confusion[label][place(task.predictions.classes[row])] += weight;
             tested[label] += weight;
             wrong[label] += weight * task.loss.losses[row];
         }
         for (&class, weight) in field.predictions.classes.iter().zip(of_field) {
-            predicted[column(class)] += weight;
+            predicted[place(class)] += weight;
         }
         let shares = shares_by_confusion(&confusion, &predicted)?;
         shares.iter().all(|share| share.is_finite()).then_some(Self { shares, tested, wrong })
@@ -61,13 +66,10 @@ impl Mix {
 }
 
 /// The field's error when both samples are drawn again. `None` if that often leaves no solution.
-fn redrawn_errors(evaluation: &Evaluation, field: &Field, classes: usize) -> Option<Vec<f64>> {
+fn redrawn_errors(evaluation: &Evaluation, field: &Field, classes: &[u32]) -> Option<Vec<f64>> {
     let round = |round: usize| {
-        let mut random = learn::random(evaluation.seed, &format!("round {round}"));
-        let [of_test, of_field] = [&evaluation.test.design, &field.sample.design].map(|design| {
-            let draws = design.resampled(&mut random).into_iter().zip(design.weights());
-            draws.map(|(draws, weight)| draws * weight).collect::<Vec<_>>()
-        });
+        let designs = [&evaluation.test.design, &field.sample.design];
+        let [of_test, of_field] = redrawn_weights(designs, evaluation.seed, round);
         Some(
             Mix::infer(evaluation.task.classification()?, field, classes, [&of_test, &of_field])?
                 .error(),
@@ -83,17 +85,18 @@ pub(super) fn forecast(
     method: Method,
 ) -> Result<Forecast, String> {
     let (test, task) = (&evaluation.test.design, super::classification(evaluation)?);
-    // The classes of labels were numbered first.
-    let classes = task.labels.iter().max().map_or(0, |last| *last as usize + 1);
-    if classes > MOST_CLASSES {
+    let labels = test.rows().filter(|&row| test.weights()[row] > 0.0).map(|row| task.labels[row]);
+    let classes = &Vec::from_iter(BTreeSet::from_iter(labels))[..];
+    let name = |place: usize| &task.classes.names[classes[place] as usize];
+    if classes.len() > MOST_CLASSES {
         return Err(format!(
             "A mix of more than {MOST_CLASSES} classes cannot be inferred from predictions."
         ));
     }
     let weights = [test.weights(), field.sample.design.weights()];
     let Mix { shares: raw, tested, .. } = Mix::infer(task, field, classes, weights).ok_or(ALIKE)?;
-    let negative = || (0..classes).filter(|&class| raw[class] < 0.0);
-    let negative_names = list(negative().map(|class| &task.classes.names[class]), 4);
+    let negative = || (0..classes.len()).filter(|&class| raw[class] < 0.0);
+    let negative_names = list(negative().map(name), 4);
     if negative().map(|class| -raw[class]).sum::<f64>() > MOST_UNEXPLAINED {
         return Err(format!(
             "No mix of classes explains the field's predictions: {negative_names} would need a \
@@ -108,13 +111,15 @@ pub(super) fn forecast(
     let rounds = redrawn_errors(evaluation, field, classes).ok_or(ALIKE)?;
     let shares = match method {
         Method::LabelShift => clipped(&raw),
-        _ => by_likelihood(field, &clipped(&tested))
+        _ => by_likelihood(field, classes, &clipped(&tested))
             .ok_or("The field's scores are not probabilities of the tested classes.")?,
     };
+    let mut of_all_classes = vec![0.0; task.classes.names.len()];
+    classes.iter().zip(&shares).for_each(|(&class, &share)| of_all_classes[class as usize] = share);
     let (mut adjusted, _) =
-        post_stratify(test, &task.loss.losses, &task.labels, &shares).ok_or(ALIKE)?;
+        post_stratify(test, &task.loss.losses, &task.labels, &of_all_classes).ok_or(ALIKE)?;
     let mean = adjusted.mean;
-    let spread = Resampled::new(mean.value, rounds, test.cluster_count());
+    let spread = Resampled::new(mean.value, rounds, cluster_count(test));
     adjusted.mean = mean.moved_to(mean.value, (spread.variance - mean.variance).max(0.0));
     let least = negative().map(|class| raw[class]).reduce(f64::min);
     let note = least.filter(|_| method == Method::LabelShift).map(|least| {
@@ -124,7 +129,7 @@ pub(super) fn forecast(
         )
     });
     Ok(Forecast {
-        class_shares: task.classes.names.iter().cloned().zip(shares).collect(),
+        class_shares: (0..classes.len()).map(name).cloned().zip(shares).collect(),
         notes: note.into_iter().collect(),
         ..Forecast::reweighted(evaluation, &adjusted, Uncovered::default())
     })
@@ -136,10 +141,9 @@ fn clipped(shares: &[f64]) -> Vec<f64> {
     shares.iter().map(|share| share.max(0.0) / total).collect()
 }
 
-fn by_likelihood(field: &Field, tested: &[f64]) -> Option<Vec<f64>> {
+fn by_likelihood(field: &Field, classes: &[u32], tested: &[f64]) -> Option<Vec<f64>> {
     let all = field.predictions.probabilities.as_ref()?;
-    let places =
-        (0..tested.len() as u32).map(|class| all.classes.iter().position(|&other| other == class));
+    let places = classes.iter().map(|&class| all.classes.iter().position(|&other| other == class));
     let places: Vec<usize> = places.collect::<Option<_>>()?;
     let row = |(row, &weight)| {
         all.chances(row)

@@ -1,24 +1,27 @@
 //! Forecasts of the error in the field, none of which reads a field label.
 
 mod adjust;
-mod calibrated_scores;
+mod detector;
+mod difference;
 mod label_shift;
 mod numbers;
 mod opinions;
 mod overlap;
+mod parts;
 mod reweighting;
 mod risks;
 mod second_opinion;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use stats::survey::Adjusted;
+use stats::survey::{Adjusted, Design};
 use stats::{Confidence, Estimate};
 use words::{gap, list};
 
-use crate::input::Evaluation;
+use crate::input::{Evaluation, Field};
 use crate::method::Method;
 use crate::task::Classification;
+use difference::Evidence;
 
 pub use risks::{Risks, risks};
 pub use second_opinion::Opinion;
@@ -48,7 +51,17 @@ impl Method {
 pub struct ForecastAttempt {
     pub method: Method,
     pub forecast: Result<Forecast, Withheld>,
+    /// A sentence on how the field can be told from the test set, where the method does not account
+    /// for that. It quotes no value of any column.
     pub difference: Option<String>,
+    /// A detector's likely hits an image as a share of the test set's, if they are clearly fewer.
+    pub fewer_hits: Option<Estimate>,
+}
+
+impl ForecastAttempt {
+    fn new(method: Method, forecast: Result<Forecast, String>, difference: Option<String>) -> Self {
+        Self { method, forecast: forecast.map_err(Withheld::from), difference, fewer_hits: None }
+    }
 }
 
 pub struct Withheld {
@@ -70,6 +83,7 @@ pub struct Range {
 }
 
 pub struct Forecast {
+    /// Its ends are a confidence interval only if the method [reweights](Method::reweights).
     pub error: Estimate,
     /// With a verdict's one-sided tail beyond each end.
     pub bounds: Estimate,
@@ -84,9 +98,11 @@ pub struct Forecast {
     pub mismatches: Vec<(String, f64)>,
     pub class_shares: Vec<(String, f64)>,
     pub opinion: Option<Opinion>,
-    /// A detector's likely hits an image as a share of the test set's, if they are clearly fewer.
-    pub fewer_hits: Option<Estimate>,
     pub notes: Vec<String>,
+    /// Each test image's weight, after a reweighting.
+    test_weights: Option<Vec<f64>>,
+    /// The part of the field that those weights stand for, where that need not be all of it.
+    covered_field: Option<Design>,
 }
 
 #[derive(Clone, Copy)]
@@ -131,8 +147,9 @@ impl Forecast {
             mismatches: Vec::new(),
             class_shares,
             opinion: None,
-            fewer_hits: None,
             notes,
+            test_weights: None,
+            covered_field: None,
         }
     }
 
@@ -141,6 +158,7 @@ impl Forecast {
         let adjusted = &adjusted;
         Self {
             of_set,
+            test_weights: Some(adjusted.weights.iter().map(|weight| weight.max(0.0)).collect()),
             weights: Some(Weights { kish_n: adjusted.kish(), heaviest: adjusted.heaviest_row() }),
             imbalance: imbalance(evaluation, adjusted)
                 .filter(|gap| gap.value.abs() > uncovered.share),
@@ -174,7 +192,7 @@ fn interval_and_bounds(evaluation: &Evaluation, adjusted: &Adjusted) -> [Estimat
 /// Weights that explain the shift also explain the model's confidence, which needs no labels.
 fn imbalance(evaluation: &Evaluation, adjusted: &Adjusted) -> Option<Estimate> {
     let [of_test, of_field] = confidences(evaluation)?;
-    let mean = |design: &stats::survey::Design, sure: &[f64]| {
+    let mean = |design: &Design, sure: &[f64]| {
         Some(design.linearised(
             design.mean(design.rows(), |row| sure[row])?.value,
             |row| sure[row],
@@ -207,33 +225,45 @@ pub fn imbalance_in_words(imbalance: Estimate) -> String {
 }
 
 pub fn all(evaluation: &Evaluation) -> Vec<ForecastAttempt> {
-    let attempt = |&method: &Method| {
-        let forecast = match (method, &evaluation.deployment.field) {
-            (Method::Margins, _) | (_, None) => adjust::to_margins(evaluation),
-            (Method::LabelShift | Method::LabelShiftEm, Some(field)) => {
-                label_shift::forecast(evaluation, field, method)
-            }
-            (Method::Opinions, Some(field)) => opinions::forecast(evaluation, field),
-            (Method::SecondOpinion, Some(field)) => {
-                return ForecastAttempt {
-                    method,
-                    difference: None,
-                    forecast: second_opinion::forecast(evaluation, field),
-                };
-            }
-            (Method::CalibratedScores, Some(field)) => {
-                calibrated_scores::forecast(evaluation, field)
-            }
-            (_, Some(field)) => adjust::to_field(evaluation, field, method),
-        };
-        let forecast = if evaluation.deployment.is_guess {
-            vetted(evaluation, method, forecast)
-        } else {
-            forecast
-        };
-        ForecastAttempt { method, difference: None, forecast: forecast.map_err(Withheld::from) }
+    let methods = evaluation.deployment.methods.iter();
+    let Some(field) = &evaluation.deployment.field else {
+        let to_margins =
+            |&method| ForecastAttempt::new(method, adjust::to_margins(evaluation), None);
+        return methods.map(to_margins).collect();
     };
-    evaluation.deployment.methods.iter().map(attempt).collect()
+    let evidence = Evidence::new(evaluation, field);
+    methods.map(|&method| attempt(evaluation, field, &evidence, method)).collect()
+}
+
+fn attempt(
+    evaluation: &Evaluation,
+    field: &Field,
+    evidence: &Evidence,
+    method: Method,
+) -> ForecastAttempt {
+    let (mut forecast, adjusted) = match method {
+        Method::SecondOpinion => return second_opinion::attempt(evaluation, evidence),
+        Method::CalibratedScores => return detector::attempt(evaluation, field, evidence),
+        Method::Opinions => (opinions::forecast(evaluation, field), &[][..]),
+        Method::Margins => (adjust::to_margins(evaluation), &[][..]),
+        Method::LabelShift | Method::LabelShiftEm => {
+            (label_shift::forecast(evaluation, field, method), &[][..])
+        }
+        _ => (adjust::to_field(evaluation, field, method), &field.shared[..]),
+    };
+    if evaluation.deployment.is_guess {
+        forecast = vetted(evaluation, method, forecast);
+    }
+    let difference = match &forecast {
+        Ok(Forecast { imbalance: Some(imbalance), .. }) => {
+            Some(format!("Reweighting leaves a difference: {}.", imbalance_in_words(*imbalance)))
+        }
+        Ok(Forecast { test_weights: Some(weights), covered_field, .. }) => {
+            evidence.left_by(weights, covered_field.as_ref(), adjusted)
+        }
+        _ => evidence.any(),
+    };
+    ForecastAttempt::new(method, forecast, difference)
 }
 
 /// For a method that the user did not choose.
@@ -258,6 +288,15 @@ fn vetted(
         Ok(forecast) => Ok(forecast),
         Err(reason) => Err(format!("{reason} {WAYS}")),
     }
+}
+
+/// The weights of the test set and of the field in one bootstrap `round`.
+fn redrawn_weights(designs: [&Design; 2], seed: u64, round: usize) -> [Vec<f64>; 2] {
+    let mut random = learn::random(seed, &format!("round {round}"));
+    designs.map(|design| {
+        let draws = design.resampled(&mut random).into_iter().zip(design.weights());
+        draws.map(|(draws, weight)| draws * weight).collect()
+    })
 }
 
 /// For a forecast that goes by the predicted classes.

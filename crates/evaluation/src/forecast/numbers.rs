@@ -4,6 +4,7 @@
 use stats::survey::{Design, Measurement, Variable};
 
 use super::overlap::Overlap;
+use super::parts::cluster_count;
 use crate::attribute::Attribute;
 
 /// A smaller gap between two cumulative distributions is as large as smoothing leaves anyway.
@@ -11,7 +12,7 @@ const SMALLEST_MISMATCH: f64 = 0.05;
 
 /// Fewer where the test is also cut into `parts` by other columns.
 fn knots(numbers: &[f64], Overlap { test, field, .. }: &Overlap, parts: usize) -> Vec<f64> {
-    Measurement::new(numbers, [test.weights(), field.weights()]).knots(test.cluster_count() / parts)
+    Measurement::new(numbers, [test.weights(), field.weights()]).knots(cluster_count(test) / parts)
 }
 
 /// A measurement is a spline, with a mark for the rows that lack it.

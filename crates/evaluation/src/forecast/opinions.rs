@@ -13,7 +13,8 @@ const FEWEST_IN_CELL: usize = 30;
 const LEAST_EXPLAINED: f64 = 0.1;
 
 pub(super) fn forecast(evaluation: &Evaluation, field: &Field) -> Result<Forecast, String> {
-    let (cells, outcomes) = (cells(&field.agreement, evaluation.size()), &evaluation.loss().losses);
+    let (cells, outcomes) =
+        (cells(&field.agreement, &evaluation.weights), &evaluation.loss().losses);
     let Overlap { test, field, uncovered } =
         Overlap::of(evaluation, field, std::slice::from_ref(&cells))?;
     let adjusted = adjust::by_cells(evaluation, [&test, &field], &cells)?;
@@ -48,7 +49,7 @@ pub(super) fn forecast(evaluation: &Evaluation, field: &Field) -> Result<Forecas
             high: value + (high - value).hypot(unseen.max(0.0)),
         });
     let note = format!(
-        "Agreement explains {} of the errors on the test set; the interval allows for the rest.",
+        "Agreement explains {} of the errors on the test set; the range allows for the rest.",
         percent(explained)
     );
     let weights = Forecast::reweighted(evaluation, &adjusted, uncovered.clone()).weights;
@@ -56,10 +57,12 @@ pub(super) fn forecast(evaluation: &Evaluation, field: &Field) -> Result<Forecas
 }
 
 /// Joins neighbouring counts of agreement, from the lowest up, until each cell has enough test rows.
-fn cells(agreement: &[u32], tested: usize) -> Attribute {
+fn cells(agreement: &[u32], test_weights: &[f64]) -> Attribute {
     let mut sizes = vec![0; agreement.iter().max().map_or(0, |most| *most as usize + 1)];
-    agreement[..tested].iter().for_each(|&count| sizes[count as usize] += 1);
-    let (mut starts, mut filled, mut left) = (vec![0], 0, tested);
+    for (&count, &weight) in agreement.iter().zip(test_weights) {
+        sizes[count as usize] += usize::from(weight > 0.0);
+    }
+    let (mut starts, mut filled, mut left) = (vec![0], 0, sizes.iter().sum::<usize>());
     for (count, size) in (0..).zip(sizes) {
         if filled >= FEWEST_IN_CELL && left >= FEWEST_IN_CELL {
             starts.push(count);

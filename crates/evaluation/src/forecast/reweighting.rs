@@ -25,7 +25,8 @@ pub(super) fn of_task(
     let rows: Vec<usize> = design.rows().collect();
     // With fixed weights the bootstrap varies the test's mix, which stands in for the field's.
     let field = evaluation.deployment.field.as_ref().map(|field| field.sample.table.len());
-    let stretch = field.map_or(1.0, |field| (rows.len() as f64 / field as f64).max(1.0));
+    let stretch =
+        field.map_or(1.0, |field| (evaluation.weighted_rows() as f64 / field as f64).max(1.0));
     let scorer = Scorer { design: &design, weights: &weights, ..evaluation.scorer() };
     let of_set = scorer.resampled(metric, None, &rows).map(|mut score| {
         score.variance *= stretch;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{calibrated_scores, second_opinion};
+use super::{detector, second_opinion};
 use crate::input::{Evaluation, Field};
 
 pub struct Risks {
@@ -19,12 +19,12 @@ pub fn risks(evaluation: &Evaluation, field: &Field) -> Option<Risks> {
         of_rows: risks.into_iter().map(|(row, risk)| (table.row(row).origin(), risk)).collect(),
         basis: basis.into(),
     };
-    if let Some(risks) = calibrated_scores::risks(evaluation, field) {
+    if let Some(risks) = detector::risks(evaluation, field) {
         return Some(named((0..).zip(risks).collect(), "the doubt in their detections' scores"));
     }
     let task =
         evaluation.task.classification().filter(|_| !field.predictions.classes.is_empty())?;
-    if let Ok(risks) = second_opinion::risks(evaluation, field) {
+    if let Some(risks) = second_opinion::risks(evaluation, field) {
         return Some(named(risks, "a second model's belief in each answer"));
     } else if let Some(confidences) = field.predictions.confidence(table) {
         let risks = confidences.into_iter().map(|confidence| 1.0 - confidence);
@@ -33,7 +33,8 @@ pub fn risks(evaluation: &Evaluation, field: &Field) -> Option<Risks> {
     // Each class starts from ten answers that are as good as the test set's.
     let mut tallies = HashMap::<u32, [f64; 2]>::new();
     let prior = [10.0 * evaluation.overall().value.max(0.01), 10.0];
-    for (&class, loss) in task.predictions.classes.iter().zip(&task.loss.losses) {
+    for row in (0..evaluation.size()).filter(|&row| evaluation.weights[row] > 0.0) {
+        let (class, loss) = (task.predictions.classes[row], task.loss.losses[row]);
         let [errors, answers] = tallies.entry(class).or_insert(prior);
         (*errors, *answers) = (*errors + loss, *answers + 1.0);
     }

@@ -1,14 +1,14 @@
 //! What is known of the field, and which forecasts that allows.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use corpus::{Error, Result};
+use data::Table;
 use data::detections::holds_detections;
 use data::predictions::refuse_other_numbering;
-use data::{Levels, Table};
 use rand::seq::index;
 
+use super::conditions::{self, MOST_GUESSED_LEVELS, may_explain};
 use super::{Outputs, TestSetReader, design, field_detections, margins, named_columns};
 use crate::attribute::Attribute;
 use crate::config::TrustConfig;
@@ -18,7 +18,6 @@ use crate::task::Classification;
 
 /// The regressions take time by the cube of this.
 const MOST_LEVELS: usize = 500;
-const MOST_GUESSED_LEVELS: usize = 20;
 
 pub(super) fn read(
     reader: &TestSetReader,
@@ -38,12 +37,15 @@ pub(super) fn read(
         return Ok(Deployment { margins, methods, ..Deployment::default() });
     };
 
-    if let (Outputs::Detections(tested), Some((dataset, _))) = (outputs, &reader.dataset)
+    if let (Outputs::Detections(tested), Some(dataset)) = (outputs, &reader.dataset)
         && holds_detections(path)
     {
         methods.push(Method::CalibratedScores);
-        let field = Some(field_detections::read(path, reader, tested, dataset)?);
-        return Ok(Deployment { field, margins, methods, is_guess: false });
+        let mut field = field_detections::read(path, reader, tested, dataset)?;
+        if asked.field_images.is_some() && can_compare_images(reader, &field) {
+            field.pictured = sampled_rows(reader.options, &field);
+        }
+        return Ok(Deployment { field: Some(field), margins, methods, is_guess: false });
     }
     let label = reader.columns.label_column(&reader.table)?;
     let is_label = |name: &&String| {
@@ -94,15 +96,12 @@ pub(super) fn read(
         )
     };
     if may_ask && (features.embeddings.len() == 2 || has_images()?) {
-        let (rows, most) = (field.sample.table.len(), reader.options.sample as usize);
-        field.pictured = index::sample(
-            &mut learn::random(reader.options.run.seed, "field"),
-            rows,
-            most.min(rows),
-        )
-        .into_vec();
-        field.pictured.sort_unstable();
+        field.pictured = sampled_rows(reader.options, &field);
         methods.push(Method::SecondOpinion);
+    } else if (has_predictions || !methods.is_empty() || !of_columns.is_empty())
+        && can_compare_images(reader, &field)
+    {
+        field.pictured = sampled_rows(reader.options, &field);
     }
     if wants_labels && !field.shared.is_empty() && !asked.adjust.is_empty() {
         field.sample.notes.push(
@@ -120,6 +119,27 @@ pub(super) fn read(
         methods.extend(if has_predictions { of_labels } else { &[Method::PostStratification] });
     }
     Ok(Deployment { field: Some(field), margins, methods, is_guess })
+}
+
+/// Whether both sides have images or embeddings, which then show whether the field differs. No
+/// forecast depends on them here, so a table whose images cannot be found is no error.
+fn can_compare_images(reader: &TestSetReader, field: &Field) -> bool {
+    match reader.options.features.embeddings.len() {
+        0 => {
+            reader.has_images().unwrap_or(false)
+                && field.sample.table.has_images(reader.field_folder()).unwrap_or(false)
+        }
+        files => files == 2,
+    }
+}
+
+/// The field's rows that are to get features.
+fn sampled_rows(options: &TrustConfig, field: &Field) -> Vec<usize> {
+    let (rows, mut random) = (field.sample.table.len(), learn::random(options.run.seed, "field"));
+    let mut sampled =
+        index::sample(&mut random, rows, rows.min(options.sample as usize)).into_vec();
+    sampled.sort_unstable();
+    sampled
 }
 
 /// Puts the `--estimator` first.
@@ -199,6 +219,7 @@ fn read_field(
              ones"
         )));
     }
+    let conditions = conditions::read(reader, &table, task.as_deref());
     let mut agreement =
         vec![0; if options.deployment.opinions.is_empty() { 0 } else { test.len() + table.len() }];
     for name in &options.deployment.opinions {
@@ -217,31 +238,9 @@ fn read_field(
         sample: design::of_further(table, options)?,
         predictions,
         shared,
+        conditions,
         agreement,
         detections: None,
         pictured: Vec::new(),
     })
-}
-
-/// Whether a column that nobody named holds a few conditions, and neither classes nor its table's name.
-fn may_explain(name: &str, tables: [&Table; 2], classes: Option<&Levels>) -> bool {
-    let [tested, seen] = tables.map(|table| {
-        let mut values = BTreeSet::new();
-        let cells =
-            table.column(&[name]).ok().flatten().into_iter().flat_map(|column| table.cells(column));
-        for cell in cells {
-            if values.insert(cell) && values.len() > MOST_GUESSED_LEVELS {
-                break;
-            }
-        }
-        values
-    });
-    let is_class = |value: &&str| classes.is_some_and(|classes| classes.find(value).is_some());
-    let is_answer = tested.iter().all(is_class)
-        && ["pred", "class", "label", "hat", "output", "top"]
-            .iter()
-            .any(|word| name.to_lowercase().contains(word));
-    !name.is_empty()
-        && !is_answer
-        && (2..=MOST_GUESSED_LEVELS).contains(&tested.len().max(seen.len()))
 }

@@ -1,5 +1,6 @@
 //! A detector's results on the field, whose images have no annotations.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use corpus::Result;
@@ -7,17 +8,17 @@ use data::detections::{Detection, Detections};
 use data::{Dataset, Table};
 
 use super::{TestSetReader, design};
-use crate::input::Field;
+use crate::input::{Field, FieldDetections};
 
 const UNSEEN: &str = "Its images are those that it names. If some have no detection, name their folder with \
                       --field-images DIR, or for `plan` with --images DIR.";
 
-/// `tested` are the same detector's results on the `dataset`.
+/// `tested` are the same detector's results on the `dataset`, whose images at `scored` are the test rows.
 pub(super) fn read(
     path: &Path,
     reader: &TestSetReader,
     tested: &Detections,
-    dataset: &Dataset,
+    (dataset, scored): &(Dataset, Vec<usize>),
 ) -> Result<Field> {
     let (mut table, mut found) = tested.further(path, dataset)?;
     let mut note = UNSEEN.into();
@@ -40,12 +41,20 @@ pub(super) fn read(
     }
     let mut sample = design::of_further(table, reader.options)?;
     sample.notes.push(note);
+    let rows: HashMap<usize, usize> = scored.iter().copied().zip(0..).collect();
+    let on_row = |found: &Detection| Some(found.on_image(*rows.get(&found.image)?));
+    let detections = FieldDetections {
+        in_field: found,
+        in_test: tested.found.iter().filter_map(on_row).collect(),
+        lists_every_image: reader.options.deployment.field_images.is_some(),
+    };
     Ok(Field {
         sample,
         predictions: Default::default(),
         shared: Vec::new(),
+        conditions: Vec::new(),
         agreement: Vec::new(),
-        detections: Some(found),
+        detections: Some(detections),
         pictured: Vec::new(),
     })
 }

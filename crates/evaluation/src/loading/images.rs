@@ -16,6 +16,7 @@ use words::{grouped, list};
 
 use super::{TestSetReader, read_dataset};
 use crate::input::Deployment;
+use crate::method::Method;
 
 impl TestSetReader<'_> {
     pub(super) fn has_images(&self) -> Result<bool> {
@@ -140,14 +141,16 @@ pub(super) fn read(
         datasets.push(field.sample.table.images(&field.pictured, reader.field_folder())?);
     }
     datasets.iter().try_for_each(|dataset| loader.context.guard.protect_files(dataset.files()))?;
+    // A second model needs good features. Cheap ones show whether the field differs.
+    let has_second_model = deployment.methods.contains(&Method::SecondOpinion);
     let source = loader.feature_source(
-        if field.is_some() { Features::Dinov2 } else { Features::Classic },
+        if has_second_model { Features::Dinov2 } else { Features::Classic },
         &datasets,
     )?;
     let settings =
         Settings { sample: options.sample as usize, ..loader.settings(Mode::Trust, &source) };
     let mut features = if wants_features { source.set().parts } else { Vec::new() };
-    let is_learnt = is_forecast && field.is_some() && training.is_some();
+    let is_learnt = is_forecast && has_second_model && training.is_some();
     let learnt = is_learnt.then(|| Need { pool: Pool::Training, features: features.clone() });
     features.extend(wants_appearance.then_some(APPEARANCE));
     let needs = Vec::from_iter(

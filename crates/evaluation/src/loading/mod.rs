@@ -8,6 +8,7 @@ mod box_shapes;
 mod boxes;
 mod classification;
 mod comparison;
+mod conditions;
 mod deployment;
 mod design;
 mod field_detections;

@@ -17,6 +17,7 @@ mod evidence;
 mod examine;
 mod faults;
 mod field;
+mod field_differences;
 mod fix;
 mod guided;
 mod intervals;

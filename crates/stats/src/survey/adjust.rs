@@ -95,6 +95,10 @@ pub fn rake(
     Some((Adjusted { mean, weights }, line))
 }
 
+fn weighted_rows(design: &Design) -> f64 {
+    design.weights().iter().filter(|&&weight| weight > 0.0).count() as f64
+}
+
 /// A test set with outcomes from 0 to 1, and a sample of the field without any.
 pub struct Shift<'a> {
     pub test: &'a Design,
@@ -121,7 +125,7 @@ impl Shift<'_> {
 
     /// The log-odds of being a test row, learnt from the rows that are `known`.
     fn membership(&self, known: impl Fn(usize) -> bool) -> Vec<f64> {
-        let average = |design: &Design| design.total() / design.weights().len() as f64;
+        let average = |design: &Design| design.total() / weighted_rows(design);
         let (of_test, of_field) = (average(self.test), average(self.field));
         let weight = |row: usize| match row.checked_sub(self.tested()) {
             None => self.test.weights()[row] / of_test,
@@ -187,9 +191,11 @@ impl Shift<'_> {
         let (error, risk) = (of_test(&|row| self.outcomes[row])?, of_test(&|row| risks[row])?);
         let covariance = of_test(&|row| (self.outcomes[row] - error) * (risks[row] - risk))?;
         let field = self.field.mean(self.field.rows(), |row| risks[self.tested() + row])?;
-        let all = Design::simple(risks.len()).mean(self.all_rows(), |row| risks[row])?;
+        let weights = self.test.weights().iter().chain(self.field.weights());
+        let counted = (0..).zip(weights).filter(|&(_, &weight)| weight > 0.0).map(|(row, _)| row);
+        let all = Design::simple(risks.len()).mean(counted, |row| risks[row])?;
         let slope =
-            covariance / ((1.0 + self.tested() as f64 / field.rows) * all.variance * all.rows);
+            covariance / ((1.0 + weighted_rows(self.test) / field.rows) * all.variance * all.rows);
         let weights = self.test.weights().to_vec();
         let adjusted = Adjusted::new(self.test, weights, self.outcomes, |row| slope * risks[row])?;
         Some(

@@ -54,7 +54,6 @@ enum Doubt {
     MismatchedDistribution,
     /// With the gap in the model's confidence that reweighting leaves.
     UnexplainedShift(Estimate),
-    FewerHits(Estimate),
 }
 
 /// One value of an adjusted column.
@@ -68,10 +67,11 @@ struct LevelShares {
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Field")]
 struct Values {
-    /// Left out when the forecast is withheld.
+    /// Left out when the forecast is withheld. Its ends are a heuristic range, and no confidence
+    /// interval, unless the method `reweights`.
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<Estimate>,
-    /// Those of the error, where the evidence gives no point.
+    /// A heuristic range for the error, where the evidence gives no point.
     #[serde(skip_serializing_if = "Option::is_none")]
     bounds: Option<Range>,
     /// A detector's and a segmenter's own metric in the field, where the method gives it.
@@ -80,10 +80,15 @@ struct Values {
     #[serde(skip_serializing_if = "Option::is_none")]
     miou: Option<Estimate>,
     method: &'static str,
+    /// Whether the method reweights the test set under a stated assumption. The others are heuristics.
+    reweights: bool,
+    /// How the field can be told from the test set, where the method does not account for that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    difference: Option<String>,
     /// The field's rows.
     #[serde(skip_serializing_if = "Option::is_none")]
     n: Option<usize>,
-    /// The share of the field that the test set has nothing like. The interval allows it any error.
+    /// The share of the field that the test set has nothing like. The upper end allows it any error.
     #[serde(skip_serializing_if = "Option::is_none")]
     uncovered: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -105,13 +110,16 @@ fn measure(assessment: &Assessment, _: AlphaBudget) -> Result<Measurement, SkipR
         .iter()
         .filter_map(|attempt| Some((attempt.method.name(), attempt.forecast.as_ref().ok()?)));
     let (forecast, tested) = (assessment.forecast(), assessment.overall().value);
-    let [map, miou] = assessment.task.keyed(forecast.and_then(|own| Some(own.of_set?.score)));
+    let [map, miou] =
+        assessment.task.keyed(forecast.and_then(|forecast| Some(forecast.of_set?.score)));
     let values = Values {
         map,
         miou,
         error: forecast.map(|forecast| assessment.unscaled(forecast.error)),
         bounds: first.forecast.as_ref().err().and_then(|withheld| withheld.bounds),
         method: first.method.name(),
+        reweights: first.method.reweights(),
+        difference: first.difference.clone(),
         n: assessment.deployment.field.as_ref().map(|field| field.sample.table.len()),
         uncovered: forecast.map(|forecast| forecast.uncovered.share),
         weights: forecast.and_then(|forecast| forecast.weights),
@@ -133,7 +141,8 @@ fn measure(assessment: &Assessment, _: AlphaBudget) -> Result<Measurement, SkipR
                 || error.value > assessment.overall().interval(assessment.confidence).high;
             error.low > tested && error.value >= (1.0 + SMALLEST_RISE) * tested && is_beyond_luck
         }),
-        doubts: forecast.map_or(Vec::new(), |forecast| doubts(forecast, assessment.size() as f64)),
+        doubts: forecast
+            .map_or(Vec::new(), |forecast| doubts(forecast, assessment.weighted_rows() as f64)),
         may_miss_target: forecast
             .zip(assessment.error_target())
             .is_some_and(|(forecast, target)| forecast.bounds.high > target.limit),
@@ -153,7 +162,6 @@ fn doubts(forecast: &Forecast, test_images: f64) -> Vec<Doubt> {
         weights.filter(is_uneven).map(Doubt::UnevenWeights),
         (!mismatches.is_empty()).then_some(Doubt::MismatchedDistribution),
         imbalance.map(Doubt::UnexplainedShift),
-        forecast.fewer_hits.map(Doubt::FewerHits),
     ];
     doubts.into_iter().flatten().collect()
 }
@@ -172,6 +180,7 @@ fn mix(evaluation: &Evaluation) -> Vec<LevelShares> {
             in_field: in_field[code],
         }));
     }
+    mix.retain(|shares| shares.in_test + shares.in_field > 0.0);
     mix
 }
 

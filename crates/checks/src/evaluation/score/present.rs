@@ -189,9 +189,10 @@ fn sampling_block(assessment: &Assessment, found: &Measurement) -> Block {
         line("as usually reported", error, format!("treats {trials} as equal and independent"))
     });
     let tested = line("on the test set", found.error, design_in_words(assessment));
-    let forecast = assessment.forecast().map(|forecast| {
-        let method = assessment.forecasts()[0].method;
-        line("forecast for the field", forecast.error, method.name().into())
+    // A heuristic's range is no confidence interval, so it does not stand under that heading.
+    let reweighting = assessment.forecasts().first().filter(|attempt| attempt.method.reweights());
+    let forecast = assessment.forecast().zip(reweighting).map(|(forecast, attempt)| {
+        line("forecast for the field", forecast.error, attempt.method.name().into())
     });
     let has_more = naive.is_some() && detection.is_none() || forecast.is_some();
     let header = ["".into(), format!("{name} ({})", assessment.interval_name()), "".into()];

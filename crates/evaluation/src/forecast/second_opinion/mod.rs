@@ -1,41 +1,52 @@
 //! Asks a second model, learnt from labelled images, whether it agrees with this one in the field.
 //!
 //! Disagreement overstates the error where the second model is wrong alone, and understates it where
-//! both are. The test set shows which prevails. The forecast is the mean of two estimates: the
-//! disagreement less that balance, and the mean of each answer's risk.
+//! both are. The test set shows which prevails, and the forecast is the disagreement less that balance.
 
+mod consultation;
+mod critic;
 mod probes;
 mod risk;
 
 use std::collections::BTreeSet;
 
-use corpus::{Corpus, FEWEST_CLUSTERS, Pool};
-use data::predictions::number_distinct;
-use learn::argmax;
 use schemars::JsonSchema;
 use serde::Serialize;
-use stats::survey::Design;
-use stats::{Estimate, normal_quantile};
+use stats::{Confidence, Estimate, normal_quantile};
 use words::{count, percent};
 
-use super::{Forecast, Range, Uncovered, Withheld};
-use crate::input::{Evaluation, Field};
-use probes::SecondModel;
-use risk::{RiskModel, evidence};
+use super::difference::{CHANCE, CROSS_FITTED_CHANCE, Difference, Evidence, Gap, Values};
+use super::{Forecast, ForecastAttempt, Range, Uncovered, Withheld};
+use crate::input::Evaluation;
+use crate::method::Method;
+use consultation::{Consultation, View};
+use critic::Critic;
+pub(super) use risk::risks;
 
 /// A second model that errs more often in the field cannot say who is wrong.
 const WEAKEST: f64 = 1.0 / 3.0;
-/// Nor can an interval that is wider than this, and than the forecast itself.
+/// Nor can a range that is wider than this, and than the forecast itself.
 const WIDEST: f64 = 0.2;
-/// The share of the second model's errors that may fall otherwise in the field than on the test set.
+/// The share of the second model's errors that may fall otherwise in a field that differs.
 const DRIFT: f64 = 0.25;
 /// Shared mistakes are often confident ones, so they may exceed the second model's doubt by this factor.
 const CONFIDENT_MISTAKES: f64 = 1.5;
-/// The test set's variance counts by the growth of the second model's doubt, up to this.
-const MOST_GROWTH: f64 = 4.0;
+/// The critic raises the upper end if it puts the error above the test set's by this much, and
+/// withholds the forecast if even its lower end lies above that by twice as much.
+const CRITICS_MARGIN: f64 = 0.05;
+/// The critic alone shows a difference by the first interval. Where the field is known to differ,
+/// the second is enough.
+const CLEAR: Confidence = Confidence(1.0 - 2.0 * CROSS_FITTED_CHANCE);
+const LIKELY: Confidence = Confidence(0.9);
 
 const TOO_ALIKE: &str = "The two disagree far less often than the second model errs, so they share \
-                         mistakes, and the interval is widened upwards.";
+                         mistakes, and the range is widened upwards.";
+const DISPUTED: &str =
+    "Both may rely on a shortcut that fails there, so the range is widened upwards.";
+const REFUTED: &str = "may share a shortcut with it, since another classifier that fits the test set \
+                       disagrees far more often";
+const BROKEN_TIE: &str = "The field differs from the test set in what goes with the model's answers: \
+                          features that tell the test classes apart contradict them more often there.";
 
 #[derive(Clone, Serialize, JsonSchema)]
 pub struct Opinion {
@@ -45,7 +56,7 @@ pub struct Opinion {
     pub field_images: usize,
     /// The second model's own error on test images that it has not seen.
     pub probe_error: Estimate,
-    /// Its likely error in the field, from its doubt and its quarrels with nearest neighbours.
+    /// Its likely error in the field, which is its mean doubt there.
     pub probe_field_error: f64,
     pub field_disagreement: Estimate,
     /// The share of the second model's doubt in the field on which the model sides with it.
@@ -54,206 +65,153 @@ pub struct Opinion {
     too_alike: bool,
 }
 
-/// The second model's view of one of the model's answers.
-struct View {
-    row: usize,
-    answer: usize,
-    opinion: usize,
-    doubt: f64,
-    risk: f64,
-}
-
-impl View {
-    fn disagreement(&self) -> f64 {
-        f64::from(self.answer != self.opinion)
-    }
-}
-
-/// The sampled rows of the test set or of the field.
-struct Side {
-    design: Design,
-    views: Vec<View>,
-}
-
-impl Side {
-    fn mean(&self, outcome: impl Fn(&View) -> f64) -> stats::survey::Mean {
-        let mean = self.design.mean(self.design.rows(), |place| outcome(&self.views[place]));
-        mean.expect("a side without weight is refused")
-    }
-}
-
-/// The test set and the field.
-fn consult(evaluation: &Evaluation, field: &Field) -> Result<([Side; 2], SecondModel), String> {
-    let corpus = evaluation.corpus.as_ref().ok_or("The images were not read.")?;
-    let task = super::classification(evaluation)?;
-    let [tested, seen] = corpus.pools.get(Pool::Sample) else {
-        return Err("The field's images were not read.".into());
+pub(super) fn attempt(evaluation: &Evaluation, evidence: &Evidence) -> ForecastAttempt {
+    let (method, difference) = (Method::SecondOpinion, evidence.any());
+    let consultation = match Consultation::new(evaluation, evidence) {
+        Ok(consultation) => consultation,
+        Err(reason) => return ForecastAttempt::new(method, Err(reason), difference),
     };
-    if !corpus.features.has(&corpus.settings.features.parts) {
-        return Err("No selected check asked for the images' features.".into());
+    let difference = difference.or_else(|| consultation.difference());
+    let critic = consultation.objecting_critic(difference.is_some());
+    let difference = difference.or_else(|| critic.is_some().then(|| BROKEN_TIE.into()));
+    let forecast = consultation.forecast(evaluation.confidence, difference.is_some(), critic);
+    ForecastAttempt { method, forecast, difference, fewer_hits: None }
+}
+
+impl Consultation<'_> {
+    fn difference(&self) -> Option<String> {
+        let views = self.test.views.iter().chain(&self.field.views);
+        let agreement = Vec::from_iter(views.map(|view| u32::from(view.answer == view.opinion)));
+        let designs = [&self.test.design, &self.field.design];
+        let gap = Gap::find(Values::Levels(&agreement), designs, CHANCE)?;
+        Some(Difference::new("whether a second model agrees", gap).sentence("test set"))
     }
-    let labels = Vec::from_iter(tested.iter().map(|&row| task.labels[row] as usize));
-    let rows = Vec::from_iter(
-        seen.iter().map(|image| field.pictured[image - corpus.datasets[0].images.len()]),
-    );
-    let test = part(&evaluation.test.design, tested, tested, corpus);
-    let test = learnable(&test, &labels, task.classes.names.len());
-    let in_field = part(&field.sample.design, &rows, seen, corpus);
-    let clusters = corpus.count_clusters(tested.iter().copied());
-    if clusters < FEWEST_CLUSTERS
-        || labels.iter().all(|&own| own == labels[0])
-        || test.total() <= 0.0
-    {
-        return Err(format!(
-            "A second model cannot be learnt from {}; label more, of every class.",
-            count(clusters, "independent test image")
-        ));
-    } else if in_field.total() <= 0.0 {
-        return Err("None of the field's images could be read.".into());
+
+    /// The critic, if it puts the error in the field above that on the test set. In a field of
+    /// another look it always would, so it is not heard where its features have faded there.
+    fn objecting_critic(&self, field_differs: bool) -> Option<Critic> {
+        let (critic, tested) = (Critic::new(self), self.test.mean(|view| self.loss(view)).value);
+        let implied = critic.implied_error(if field_differs { LIKELY } else { CLEAR })?;
+        let objects = implied.low > tested && implied.value >= tested + CRITICS_MARGIN;
+        let is_guessing = || critic.has_faded() && self.images.has_moved();
+        (objects && !is_guessing()).then_some(critic)
     }
-    let second = SecondModel::learn(evaluation, task, corpus, [tested, seen]);
-    let confidences = super::confidences(evaluation);
-    let sides =
-        [(tested, &task.predictions, &second.test), (&rows, &field.predictions, &second.field)];
-    let [of_test, of_field] = [0, 1].map(|side| {
-        let (rows, predictions, chances) = sides[side];
-        let view = |(&row, chances): (&usize, &[f32])| {
-            let (answer, opinion) = (predictions.classes[row] as usize, argmax(chances));
-            let belief = chances.get(answer).copied().unwrap_or(0.0);
-            let doubt = 1.0 - f64::from(chances[opinion]);
-            let confidence = confidences.as_ref().map(|all| all[side][row]);
-            (View { row, answer, opinion, doubt, risk: 0.0 }, evidence(belief, confidence))
+
+    /// How much the disagreement overstates the error, for each unit of the second model's doubt.
+    /// It is near 1 for a model that is right wherever the second errs, and near -1 for one that
+    /// errs with it.
+    fn balance(&self) -> f64 {
+        let excess = self.test.mean(|view| view.disagreement() - self.loss(view)).value;
+        let doubt = self.test.mean(|view| view.doubt);
+        excess / (doubt.value + doubt.rows.recip())
+    }
+
+    /// The forecast with a margin for the sampling error of both sides, and `tail` beyond each end.
+    fn sampled(&self, tail: f64) -> Estimate {
+        let balance = self.balance();
+        let likely_error = |view: &View| view.disagreement() - balance * view.doubt;
+        let (seen, residual) = (
+            self.field.mean(likely_error),
+            self.test.mean(|view| self.loss(view) - likely_error(view)),
+        );
+        // Each side allows for one more cluster that is unlike all others.
+        let variance =
+            seen.variance + residual.variance + seen.kish().powi(-2) + residual.kish().powi(-2);
+        Estimate::around(seen.value.clamp(0.0, 1.0), normal_quantile(1.0 - tail) * variance.sqrt())
+    }
+
+    fn opinion(&self, confidence: Confidence) -> Opinion {
+        let disagreement = self.field.mean(View::disagreement);
+        let doubt = self.field.mean(|view| view.doubt).value;
+        let shared_doubt = self.field.mean(|view| view.doubt * (1.0 - view.disagreement())).value;
+        let probe_error = self.test.mean(|view| f64::from(view.opinion != self.label(view)));
+        Opinion {
+            features: self.images.corpus.settings.features.name.clone(),
+            test_images: self.test.views.len(),
+            training_images: self.training_images,
+            field_images: self.field.views.len(),
+            probe_error: probe_error.interval(confidence),
+            probe_field_error: doubt,
+            field_disagreement: disagreement.interval(confidence),
+            likeness: shared_doubt / doubt.max(f64::MIN_POSITIVE),
+            too_alike: disagreement.value < doubt / 2.0,
+        }
+    }
+
+    fn forecast(
+        &self,
+        confidence: Confidence,
+        field_differs: bool,
+        critic: Option<Critic>,
+    ) -> Result<Forecast, Withheld> {
+        let opinion = self.opinion(confidence);
+        // The second model's errors fall as on the test set, unless the field differs from that.
+        let unknown_errors = if field_differs { opinion.probe_field_error } else { 0.0 };
+        let shares_mistakes = field_differs && opinion.too_alike;
+        let mut ranges = [confidence.tail(), confidence.one_sided()].map(|tail| {
+            let Estimate { value, high, .. } = self.sampled(tail);
+            let below = (high - value).hypot(DRIFT * unknown_errors);
+            let above = below + f64::from(shares_mistakes) * CONFIDENT_MISTAKES * unknown_errors;
+            Estimate { value, low: (value - below).max(0.0), high: (value + above).min(1.0) }
+        });
+        let Estimate { value, low, high } = ranges[0];
+        let mut note = shares_mistakes.then_some(TOO_ALIKE);
+        if let Some(critic) = critic {
+            let upper_end = critic.upper_end(confidence);
+            ranges.iter_mut().for_each(|range| range.high = range.high.max(upper_end));
+            note = Some(DISPUTED);
+            if critic
+                .implied_error(LIKELY)
+                .is_some_and(|implied| implied.low > value + 2.0 * CRITICS_MARGIN)
+            {
+                return Err(withheld(&opinion, ranges[0], REFUTED));
+            }
+        }
+        if opinion.probe_field_error > WEAKEST || high - low > WIDEST.max(value) {
+            return Err(withheld(&opinion, ranges[0], &too_weak(&opinion)));
+        }
+        let notes = Vec::from_iter(note.map(String::from));
+        Ok(Forecast { opinion: Some(opinion), notes, ..Forecast::new(self.uncovered(), ranges) })
+    }
+
+    /// The field's answers that name a class which the test set lacks.
+    fn uncovered(&self) -> Uncovered {
+        let learnt = BTreeSet::from_iter(self.test.views.iter().map(|view| self.label(view)));
+        let untested = |view: &View| {
+            self.task.classes.names.get(view.answer).filter(|_| !learnt.contains(&view.answer))
         };
-        Vec::from_iter(rows.iter().zip(chances.rows()).map(view))
-    });
-    let examples = of_test.iter().zip(test.weights()).filter(|own| *own.1 > 0.0);
-    let examples = examples.map(|((view, evidence), _)| (*evidence, task.loss.losses[view.row]));
-    let model = RiskModel::fit(&Vec::from_iter(examples));
-    let sides = [(test, of_test), (in_field, of_field)].map(|(design, views)| Side {
-        design,
-        views: views
-            .into_iter()
-            .map(|(view, own)| View { risk: model.risk(&own), ..view })
-            .collect(),
-    });
-    Ok((sides, second))
-}
-
-/// The sampled rows of the field, each with its risk.
-pub(super) fn risks(evaluation: &Evaluation, field: &Field) -> Result<Vec<(usize, f64)>, String> {
-    let ([_, field], _) = consult(evaluation, field)?;
-    Ok(field.views.iter().map(|view| (view.row, view.risk)).collect())
-}
-
-pub(super) fn forecast(evaluation: &Evaluation, field: &Field) -> Result<Forecast, Withheld> {
-    let ([test, field], SecondModel { training_images, quarrels, .. }) =
-        consult(evaluation, field)?;
-    let (task, confidence) = (super::classification(evaluation)?, evaluation.confidence);
-    let is_wrong = |view: &View| f64::from(view.answer != task.labels[view.row] as usize);
-    let [tested, seen] = [&test, &field].map(|side| side.mean(View::disagreement));
-    let [test_doubt, doubt] = [&test, &field].map(|side| side.mean(|view| view.doubt).value);
-    let probe_error = test.mean(|view| f64::from(view.opinion != task.labels[view.row] as usize));
-    // Doubt that was calibrated on an easy test set falls short in a hard field.
-    let probe_field_error = doubt.max(quarrels);
-    let opinion = Opinion {
-        features: evaluation.corpus.iter().map(|own| own.settings.features.name.clone()).collect(),
-        test_images: test.views.len(),
-        training_images,
-        field_images: field.views.len(),
-        probe_error: probe_error.interval(confidence),
-        probe_field_error,
-        field_disagreement: seen.interval(confidence),
-        likeness: field.mean(|view| view.doubt * (1.0 - view.disagreement())).value
-            / doubt.max(f64::MIN_POSITIVE),
-        too_alike: seen.value < probe_field_error / 2.0,
-    };
-
-    // Near 1 for a model that is right wherever the second errs, and near -1 for one that errs with it.
-    let balance = (tested.value - test.mean(is_wrong).value) / (test_doubt + 1.0 / tested.rows);
-    // A model that agrees less often is also less often right where the second errs.
-    let agreement = ((1.0 - seen.value) / (1.0 - tested.value).max(0.01)).min(2.0);
-    let by_balance = (seen.value - balance * doubt * agreement).clamp(0.0, 1.0);
-    let by_risk = field.mean(|view| view.risk).value;
-    let value = by_balance.midpoint(by_risk);
-
-    let residual = test.mean(|view| {
-        is_wrong(view) - view.risk.midpoint(view.disagreement() - balance * view.doubt)
-    });
-    let growth = (doubt / test_doubt.max(f64::MIN_POSITIVE)).clamp(1.0, MOST_GROWTH);
-    let of_field =
-        (value * (1.0 - value)).max(1.0 / seen.kish()) / seen.effective_size(confidence.tail());
-    let deviation = (growth * (residual.variance + residual.kish().powi(-2)) + of_field).sqrt();
-    let bounds = [confidence.tail(), confidence.one_sided()].map(|tail| {
-        let sampling = (normal_quantile(tail) * deviation).hypot(value - by_risk);
-        let below = sampling.hypot(DRIFT * probe_field_error);
-        // Errors of the second model that the disagreement cannot hold are shared ones.
-        let above = match opinion.too_alike {
-            true => below + CONFIDENT_MISTAKES * probe_field_error,
-            false => below.max(sampling.hypot((probe_field_error - seen.value).max(0.0))),
-        };
-        Estimate { value, low: (value - below).max(0.0), high: (value + above).min(1.0) }
-    });
-
-    let learnt = BTreeSet::from_iter(test.views.iter().map(|view| task.labels[view.row] as usize));
-    let is_untested =
-        |view: &View| view.answer < task.classes.names.len() && !learnt.contains(&view.answer);
-    let names = field
-        .views
-        .iter()
-        .filter(|view| is_untested(view))
-        .map(|view| &task.classes.names[view.answer]);
-    let uncovered = Uncovered {
-        share: field.mean(|view| f64::from(is_untested(view))).value,
-        names: BTreeSet::from_iter(names).into_iter().cloned().collect(),
-    };
-    if probe_field_error > WEAKEST || bounds[0].high - bounds[0].low > WIDEST.max(value) {
-        return Err(undecided(&opinion, bounds[0]));
+        let names = BTreeSet::from_iter(self.field.views.iter().filter_map(untested));
+        Uncovered {
+            share: self.field.mean(|view| f64::from(untested(view).is_some())).value,
+            names: names.into_iter().cloned().collect(),
+        }
     }
-    let notes = Vec::from_iter(opinion.too_alike.then(|| TOO_ALIKE.into()));
-    Ok(Forecast { opinion: Some(opinion), notes, ..Forecast::new(uncovered, bounds) })
 }
 
-/// The error differs from the disagreement by no more than the second model's own error.
-fn undecided(opinion: &Opinion, interval: Estimate) -> Withheld {
+fn too_weak(opinion: &Opinion) -> String {
+    format!(
+        "is too weak to say who is wrong: on {} features of {}, it probably errs on {} there",
+        opinion.features,
+        count(opinion.test_images + opinion.training_images, "labelled image"),
+        percent(opinion.probe_field_error),
+    )
+}
+
+/// The error differs from the disagreement by no more than the second model's own error, and the
+/// bounds hold the `range` too. The `fault` is the second model's.
+fn withheld(opinion: &Opinion, range: Estimate, fault: &str) -> Withheld {
     let (Estimate { value, low, high }, error) =
         (opinion.field_disagreement, opinion.probe_field_error);
     let bounds = Range {
-        low: (low - error).clamp(0.0, interval.low),
-        high: (high + error).clamp(interval.high, 1.0),
+        low: (low - error).clamp(0.0, range.low),
+        high: (high + error).clamp(range.high, 1.0),
     };
     let reason = format!(
-        "A second model disagrees on {} of it, but is too weak to say who is wrong: on {} features of {}, it \
-         probably errs on {} there. The error lies between {} and {}. A few labels from `secondpoll plan --test` \
-         would settle it.",
+        "A second model disagrees with the model on {} of the field, but {fault}. The error may be anything from {} to {}. A \
+         few labels from `secondpoll plan --test` would settle it.",
         percent(value),
-        opinion.features,
-        count(opinion.test_images + opinion.training_images, "labelled image"),
-        percent(error),
         percent(bounds.low),
         percent(bounds.high),
     );
     Withheld { reason, bounds: Some(bounds) }
-}
-
-/// Without the classes that lie in one cluster: held out, they are unknown to the second model.
-fn learnable(design: &Design, labels: &[usize], classes: usize) -> Design {
-    let mut clusters = vec![BTreeSet::new(); classes];
-    for (&label, &cluster) in labels.iter().zip(design.clusters()) {
-        clusters[label].insert(cluster);
-    }
-    let weight = |row: usize| design.weights()[row] * f64::from(clusters[labels[row]].len() > 1);
-    design.reweighted(design.rows().map(weight).collect())
-}
-
-/// The design of some rows, whose `images` may tie further ones together.
-fn part(design: &Design, rows: &[usize], images: &[usize], corpus: &Corpus) -> Design {
-    let stated = number_distinct(rows.iter().map(|&row| Some(design.clusters()[row])));
-    let seen = number_distinct(images.iter().map(|&image| Some(corpus.cluster(image))));
-    let weights = rows.iter().map(|&row| design.weights()[row]).collect();
-    Design::new(
-        weights,
-        corpus::relations::join_numberings(rows.len(), &[stated, seen]),
-        vec![0; rows.len()],
-        &[],
-    )
 }

@@ -1,28 +1,27 @@
-//! The second model: three probes whose scores are added up, and calibrated on the test set.
+//! The second model: two probes whose scores are added up, and calibrated on the test set.
 
 use std::collections::HashSet;
 
 use corpus::features::ImageId;
 use corpus::probes::probabilities;
-use corpus::{Corpus, Pool};
-use learn::{Matrix, Probe, argmax, assign_parts};
+use corpus::{Corpus, FEWEST_CLUSTERS, Pool};
+use learn::{Matrix, Scaler, argmax, assign_parts, unit};
 use rayon::prelude::*;
+use words::count;
 
+use crate::forecast::parts::Pictured;
 use crate::input::Evaluation;
 use crate::task::Classification;
 
 const FOLDS: usize = 5;
-const NEIGHBOURS: usize = 3;
-/// Of a logistic regression's logits, and of the cosines to a class's mean and nearest images.
-const WEIGHTS: [f32; 3] = [0.3, 7.0, 7.0];
-const ROWS_AT_ONCE: usize = 256;
+/// The weights of a logistic regression's logits, and of the cosine to each class's mean. On the
+/// benchmark's design half, either probe alone misses by a fifth to a third more than their sum.
+const LOGIT_WEIGHT: f32 = 0.3;
+const COSINE_WEIGHT: f32 = 7.0;
 
-/// Class probabilities for the test images, each held out, and for the field's.
 pub(super) struct SecondModel {
-    pub(super) test: Matrix,
-    pub(super) field: Matrix,
-    /// The share of the field on which its answer is not the nearest image's class.
-    pub(super) quarrels: f64,
+    /// Class probabilities for the test images, each held out, and for the field's.
+    pub(super) chances: [Matrix; 2],
     pub(super) training_images: usize,
 }
 
@@ -31,47 +30,54 @@ impl SecondModel {
         evaluation: &Evaluation,
         task: &Classification,
         corpus: &Corpus,
-        [tested, seen]: [&[ImageId]; 2],
-    ) -> Self {
-        let of_test = tested.iter().map(|&row| (row, task.labels[row] as usize));
+        [test, field]: &[Pictured; 2],
+    ) -> Result<Self, String> {
+        let test_labels = Vec::from_iter(test.rows.iter().map(|&row| task.labels[row] as usize));
+        let clusters =
+            Vec::from_iter(test.design.clusters().iter().map(|&cluster| cluster as usize));
+        let cluster_count = test.design.cluster_count();
+        if cluster_count < FEWEST_CLUSTERS
+            || test_labels.iter().all(|&label| label == test_labels[0])
+        {
+            return Err(too_few(cluster_count));
+        }
+        let of_test = test.images.iter().copied().zip(test_labels.iter().copied());
         let (images, labels): (Vec<_>, Vec<_>) =
-            of_test.chain(training(evaluation, task, corpus, tested)).unzip();
+            of_test.chain(training(evaluation, task, corpus, &test.images)).unzip();
         let matrix = |images| corpus.features.matrix(&corpus.settings.features.parts, images);
-        let [known, asked] = [&images, seen].map(matrix);
-        let (classes, own_labels) = (task.classes.names.len(), &labels[..tested.len()]);
+        let (known, classes) = (matrix(&images), task.classes.names.len());
         let shares = [1.0 / FOLDS as f64; FOLDS];
-        let folds = assign_parts(
-            own_labels,
-            &corpus.clusters(tested),
-            &shares,
-            &mut corpus.random("folds"),
-        );
+        let folds = assign_parts(&test_labels, &clusters, &shares, &mut corpus.random("folds"));
         let without = |fold: usize| {
             let (held, learnt): (Vec<usize>, Vec<usize>) =
                 (0..images.len()).partition(|&row| folds.get(row) == Some(&fold));
-            let asked = if fold < FOLDS { known.select(&held) } else { asked.clone() };
             let labels = Vec::from_iter(learnt.iter().map(|&row| labels[row]));
-            let is_usable = asked.row_count() > 0 && !learnt.is_empty();
-            is_usable.then(|| (held, scores(known.select(&learnt), &labels, asked, classes)))
+            let is_usable = !held.is_empty() && !learnt.is_empty();
+            is_usable.then(|| {
+                (scores(known.select(&learnt), &labels, &known.select(&held), classes), held)
+            })
         };
-        let [mut test, mut field] =
-            [tested, seen].map(|own| Matrix::filled(own.len(), classes, 0.0));
-        for (held, scores) in (0..=FOLDS).into_par_iter().filter_map(without).collect::<Vec<_>>() {
-            held.iter()
-                .zip(scores.rows())
-                .for_each(|(&row, own)| test.row_mut(row).copy_from_slice(own));
-            if held.is_empty() {
-                field = scores;
+        let (held_out, mut in_field): (Vec<_>, _) = rayon::join(
+            || (0..FOLDS).into_par_iter().filter_map(without).collect(),
+            || scores(known.clone(), &labels, &matrix(&field.images), classes),
+        );
+        let mut in_test = Matrix::filled(test.rows.len(), classes, 0.0);
+        for (scores, held) in held_out {
+            for (row, scores) in held.into_iter().zip(scores.rows()) {
+                in_test.row_mut(row).copy_from_slice(scores);
             }
         }
-        let factor = calibration(&test, own_labels);
-        test.rows_mut().chain(field.rows_mut()).for_each(|row| softmax(row, factor));
-        let nearest = Probe::Nearest.fit(known, &labels, 1.0).predict(&asked);
-        let quarrels =
-            field.rows().zip(nearest).filter(|&(row, class)| argmax(row) != class).count() as f64
-                / seen.len() as f64;
-        Self { test, field, quarrels, training_images: images.len() - tested.len() }
+        let factor = calibration(&in_test, &test_labels);
+        in_test.rows_mut().chain(in_field.rows_mut()).for_each(|row| softmax(row, factor));
+        Ok(Self { chances: [in_test, in_field], training_images: images.len() - test.rows.len() })
     }
+}
+
+pub(super) fn too_few(clusters: usize) -> String {
+    format!(
+        "A second model cannot be learnt from {}; label more, of every class.",
+        count(clusters, "independent test image")
+    )
 }
 
 /// The sampled training images with their classes, without any that would give a test image away.
@@ -91,43 +97,20 @@ fn training(
     corpus.pools.only(Pool::Training).iter().filter_map(labelled).collect()
 }
 
-fn scores(mut known: Matrix, labels: &[usize], mut asked: Matrix, classes: usize) -> Matrix {
-    let mut scores = probabilities(known.clone(), labels, &asked, classes, 1.0);
-    let centre = learn::Scaler::standardising(&known).means;
-    for row in known.rows_mut().chain(asked.rows_mut()) {
-        row.iter_mut().zip(&centre).for_each(|(value, mean)| *value -= mean);
-        normalise(row);
-    }
-    let mut means = Matrix::filled(classes, centre.len(), 0.0);
+fn scores(known: Matrix, labels: &[usize], asked: &Matrix, classes: usize) -> Matrix {
+    let centre = Scaler::standardising(&known).means;
+    let direction = |row: &[f32]| unit(row.iter().zip(&centre).map(|(a, b)| a - b).collect());
+    let mut sums = vec![vec![0.0; centre.len()]; classes];
     for (row, &label) in known.rows().zip(labels) {
-        means.row_mut(label).iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
+        sums[label].iter_mut().zip(direction(row)).for_each(|(sum, value)| *sum += value);
     }
-    means.rows_mut().for_each(normalise);
-    let references = Vec::from_iter(means.rows().chain(known.rows()).flatten().copied());
-    for rows in Vec::from_iter(0..asked.row_count()).chunks(ROWS_AT_ONCE) {
-        for (&row, cosines) in rows.iter().zip(asked.select(rows).dots(&references).rows()) {
-            let mut nearest = vec![[f32::MIN; NEIGHBOURS]; classes];
-            for (&cosine, &label) in cosines[classes..].iter().zip(labels) {
-                if cosine > nearest[label][0] {
-                    nearest[label][0] = cosine;
-                    nearest[label].sort_by(f32::total_cmp);
-                }
-            }
-            for (class, score) in scores.row_mut(row).iter_mut().enumerate() {
-                let found = nearest[class].iter().filter(|&&cosine| cosine > f32::MIN);
-                let near = found.clone().sum::<f32>() / found.count().max(1) as f32;
-                *score = WEIGHTS[0] * score.max(1e-30).ln()
-                    + WEIGHTS[1] * cosines[class]
-                    + WEIGHTS[2] * near;
-            }
-        }
+    let means = Vec::from_iter(sums.into_iter().flat_map(unit));
+    let cosines = Matrix::from_rows(asked.rows().map(direction)).dots(&means);
+    let mut scores = probabilities(known, labels, asked, classes, 1.0);
+    for (score, cosine) in scores.rows_mut().flatten().zip(cosines.rows().flatten()) {
+        *score = LOGIT_WEIGHT * score.max(1e-30).ln() + COSINE_WEIGHT * cosine;
     }
     scores
-}
-
-fn normalise(row: &mut [f32]) {
-    let length = row.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
-    row.iter_mut().for_each(|value| *value /= length);
 }
 
 fn softmax(row: &mut [f32], factor: f32) {
