@@ -42,11 +42,7 @@ impl Assessment {
     /// Empty where nothing is known of the field.
     pub fn forecasts(&self) -> &[ForecastAttempt] {
         let (unleaked, reason) = (self.unleaked(), "Every test image has leaked.");
-        let withheld = |&method| ForecastAttempt {
-            method,
-            difference: None,
-            forecast: Err(reason.to_owned().into()),
-        };
+        let withheld = |&method| ForecastAttempt::new(method, Err(reason.into()), None);
         self.forecasts.get_or_init(|| match unleaked.has_weight() {
             true => forecast::all(unleaked),
             false => self.deployment.methods.iter().map(withheld).collect(),

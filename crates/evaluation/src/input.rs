@@ -106,6 +106,13 @@ pub struct Deployment {
     pub is_guess: bool,
 }
 
+impl Deployment {
+    /// Whether the forecast that counts is a heuristic, whose range has no stated confidence.
+    pub fn has_heuristic(&self) -> bool {
+        self.methods.first().is_some_and(|method| !method.reweights())
+    }
+}
+
 pub struct Field {
     pub sample: Sample,
     pub predictions: Predictions,

@@ -59,7 +59,11 @@ pub struct ForecastAttempt {
 }
 
 impl ForecastAttempt {
-    fn new(method: Method, forecast: Result<Forecast, String>, difference: Option<String>) -> Self {
+    pub(crate) fn new(
+        method: Method,
+        forecast: Result<Forecast, String>,
+        difference: Option<String>,
+    ) -> Self {
         Self { method, forecast: forecast.map_err(Withheld::from), difference, fewer_hits: None }
     }
 }

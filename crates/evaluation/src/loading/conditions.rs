@@ -30,7 +30,8 @@ pub(super) fn read(
     );
     let condition = |(column, name): (usize, &String)| {
         let in_field = field.column(&[name]).ok()??;
-        let attribute = || Attribute::new(name, test.cells(column).chain(field.cells(in_field)));
+        let attribute =
+            || reader.attribute_of(name, test.cells(column).chain(field.cells(in_field)));
         let [tested, seen] = [test, field].map(|table| first_values(table, name));
         if is_output(name, column, &tested, task) {
             None
@@ -72,7 +73,7 @@ fn is_bookkeeping(reader: &TestSetReader, name: &str, values: &BTreeSet<&str>) -
     let mut with_roles = (options.deployment.opinions.iter())
         .chain(&options.columns.prediction)
         .chain(&options.sampling.weight)
-        .chain(&options.input.cluster);
+        .chain(&reader.cluster_columns);
     let names_table = |value: &&str| {
         Split::recognise(value).is_some()
             || table.path.file_stem().is_some_and(|stem| stem == *value)
@@ -83,10 +84,16 @@ fn is_bookkeeping(reader: &TestSetReader, name: &str, values: &BTreeSet<&str>) -
         || values.iter().all(names_table)
 }
 
-/// Whether a column that nobody named holds a few conditions, and neither classes nor its table's name.
-pub(super) fn may_explain(name: &str, tables: [&Table; 2], classes: Option<&Levels>) -> bool {
-    let [tested, seen] = tables.map(|table| first_values(table, name));
+/// Whether a column that nobody named holds a few conditions, and neither classes nor clusters.
+pub(super) fn may_explain(
+    reader: &TestSetReader,
+    name: &String,
+    field: &Table,
+    classes: Option<&Levels>,
+) -> bool {
+    let [tested, seen] = [&reader.table, field].map(|table| first_values(table, name));
     !name.is_empty()
+        && !reader.cluster_columns.contains(name)
         && !is_answer(name, &tested, classes)
         && (2..=MOST_GUESSED_LEVELS).contains(&tested.len().max(seen.len()))
 }

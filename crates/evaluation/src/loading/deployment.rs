@@ -203,15 +203,16 @@ fn read_field(
             .columns
             .iter()
             .filter(in_field)
-            .filter(|name| is_named(name) || may_explain(name, [test, &table], classes))
+            .filter(|name| is_named(name) || may_explain(reader, name, &table, classes))
             .collect(),
         adjust => adjust.iter().collect(),
     };
     let mut shared = Vec::new();
     for name in names.into_iter().filter(|name| !is_label(name)) {
         let (ours, theirs) = (test.required(&[name])?, table.required(&[name])?);
-        shared
-            .push(Attribute::new(&test.columns[ours], test.cells(ours).chain(table.cells(theirs))));
+        shared.push(
+            reader.attribute_of(&test.columns[ours], test.cells(ours).chain(table.cells(theirs))),
+        );
     }
     if shared.iter().map(|attribute| attribute.levels.len()).sum::<usize>() > MOST_LEVELS {
         return Err(Error::new(format!(

@@ -239,13 +239,20 @@ impl<'a> TestSetReader<'a> {
         let column = self.column(name)?;
         let (name, cells) = (&self.table.columns[column], self.table.cells(column));
         let is_label = self.columns.label_column(&self.table)? == Some(column);
-        let is_personal =
-            self.cluster_columns.contains(name) && Unit::of(name).is_some_and(Unit::is_personal);
-        Ok(match (is_label, is_personal) {
-            (true, _) => Attribute::named(name, cells),
-            (_, true) => Attribute::named(name, cells).without_names(),
-            _ => Attribute::new(name, cells),
-        })
+        Ok(if is_label { Attribute::named(name, cells) } else { self.attribute_of(name, cells) })
+    }
+
+    /// Numbers the values of a cluster column that could identify a person, so that none is shown.
+    pub(super) fn attribute_of<'c>(
+        &self,
+        name: &String,
+        cells: impl Iterator<Item = &'c str> + Clone,
+    ) -> Attribute {
+        if self.cluster_columns.contains(name) && Unit::of(name).is_some_and(Unit::is_personal) {
+            Attribute::named(name, cells).without_names()
+        } else {
+            Attribute::new(name, cells)
+        }
     }
 }
 

@@ -243,7 +243,10 @@ fn the_first_page_says_all_that_was_left_out_and_claims_only_the_target() {
     let keys = "data = 'truth.json'\npredictions = 'results.json'";
     sandbox.write("cars.toml", format!("{keys}\n[trust]\nmin-map = 0.4\nmin-recall = 0.8"));
     let screen = sandbox.run("signoff cars.toml --out cars").out;
-    assert!(screen.contains("mAP is at least 40%. Its recall is at least 80%."), "{screen}");
+    assert!(
+        screen.contains("mAP is at least 40%. At its threshold, its recall is at least 80%."),
+        "{screen}"
+    );
 }
 
 #[test]

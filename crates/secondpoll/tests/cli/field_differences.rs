@@ -349,3 +349,33 @@ fn images_without_a_detection_do_not_make_a_like_field_look_busier() {
     assert_within(&values(&report, "field")["error"], 0.45, 0.55);
     assert_within(&values(&report, "field")["error"]["high"], 0.5, 0.65);
 }
+
+#[test]
+fn patients_are_no_condition_of_the_field_and_stay_unnamed() {
+    let sandbox = Sandbox::new();
+    for (name, first) in [("t", 100), ("f", 200)] {
+        let row =
+            |row: usize| format!("{name}{row}.png,{0},{0},MRN{1}\n", row % 2, first + row / 40);
+        let rows = String::from_iter((0..600).map(row));
+        sandbox.write(format!("{name}.csv"), format!("file,label,prediction,patient_id\n{rows}"));
+    }
+    let report = sandbox.report("trust t.csv --field f.csv");
+    assert_eq!(values(&report, "field")["uncovered"], 0.0);
+    assert_eq!(difference(&report), None);
+    for flag in ["", "--adjust patient_id", "--by patient_id"] {
+        let command = format!("trust t.csv --field f.csv --max-error 50% --html page.html {flag}");
+        let screen = sandbox.run(&command).out;
+        assert!(screen.contains("field") && !screen.contains("MRN"), "{screen}");
+        let page = std::fs::read_to_string(sandbox.path("page.html")).unwrap();
+        assert!(!page.contains("MRN"), "{flag}");
+    }
+}
+
+#[test]
+fn a_heuristic_lends_a_verdict_no_confidence() {
+    let sandbox = Sandbox::new();
+    Shortcut { cue: |class, _, _| class, ..GONE }.write(&sandbox);
+    let report = sandbox.report(&format!("{EMBEDDED},verdict --max-error 5%"));
+    let summary = report["checks"]["verdict"]["summary"].as_str().unwrap();
+    assert!(summary.contains("With 95% confidence the error on the test set is 0"), "{summary}");
+}

@@ -109,7 +109,7 @@ fn measure(assessment: &Assessment, _: AlphaBudget) -> Result<Measurement, SkipR
     let made = attempts
         .iter()
         .filter_map(|attempt| Some((attempt.method.name(), attempt.forecast.as_ref().ok()?)));
-    let (forecast, tested) = (assessment.forecast(), assessment.overall().value);
+    let (forecast, unleaked) = (assessment.forecast(), assessment.unleaked());
     let [map, miou] =
         assessment.task.keyed(forecast.and_then(|forecast| Some(forecast.of_set?.score)));
     let values = Values {
@@ -136,17 +136,18 @@ fn measure(assessment: &Assessment, _: AlphaBudget) -> Result<Measurement, SkipR
     Ok(Measurement {
         values,
         is_higher: forecast.is_some_and(|Forecast { error, weights, .. }| {
+            let tested = unleaked.overall().interval(assessment.confidence);
             // Only a reweighted forecast shares the test set's luck.
-            let is_beyond_luck = weights.is_some()
-                || error.value > assessment.overall().interval(assessment.confidence).high;
-            error.low > tested && error.value >= (1.0 + SMALLEST_RISE) * tested && is_beyond_luck
+            let is_beyond_luck = weights.is_some() || error.value > tested.high;
+            let is_much_higher = error.value >= (1.0 + SMALLEST_RISE) * tested.value;
+            error.low > tested.value && is_much_higher && is_beyond_luck
         }),
         doubts: forecast
-            .map_or(Vec::new(), |forecast| doubts(forecast, assessment.weighted_rows() as f64)),
+            .map_or(Vec::new(), |forecast| doubts(forecast, unleaked.weighted_rows() as f64)),
         may_miss_target: forecast
             .zip(assessment.error_target())
             .is_some_and(|(forecast, target)| forecast.bounds.high > target.limit),
-        mix: mix(assessment),
+        mix: if unleaked.has_weight() { mix(unleaked) } else { Vec::new() },
     })
 }
 

@@ -32,17 +32,19 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
             return Outcome::new(summary, values, blocks).inconclusive_if(true).with(finding);
         }
     };
+    let unleaked = assessment.unleaked();
     let mut comparison = format!(
-        "{} against {} on the test set, going by {} ({})",
+        "{} against {} on the test set{}, going by {} ({})",
         assessment.in_words(forecast.error),
-        assessment.spell(assessment.overall().value),
+        assessment.spell(unleaked.overall().value),
+        if unleaked.row_count() < assessment.size() { " without its leaked images" } else { "" },
         method.basis(assessment),
         method.name()
     );
     if let Some((metric, SetForecast { score, .. })) =
         assessment.task.set_metric().zip(forecast.of_set)
     {
-        let tested = rate(metric.value(assessment.scorer().weights).unwrap_or(0.0));
+        let tested = rate(metric.value(unleaked.scorer().weights).unwrap_or(0.0));
         comparison += &format!(
             ". The {} there is probably {}, against {tested}",
             metric.name(),
@@ -58,7 +60,7 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
     let notes = String::from_iter(notes.map(|note| format!(" {note}")));
     let summary = format!("The {name} in the field is probably {comparison}.{notes}");
     // The findings stand in for the summary, so the first of them gives the forecast.
-    let doubts = doubts.iter().map(|doubt| finding(doubt, forecast, assessment.weighted_rows()));
+    let doubts = doubts.iter().map(|doubt| finding(doubt, forecast, unleaked.weighted_rows()));
     let mut findings = Vec::from_iter(doubts.chain(fewer_hits.map(fewer_objects)));
     if is_higher {
         let summary = format!("Expect a higher {name} in the field: {comparison}.{notes}");

@@ -199,9 +199,14 @@ impl Presenter<'_> {
         shown[1..].sort_by_key(|condition| std::cmp::Reverse(condition.standing));
         let caption = format!(
             "Each must hold. The dashed line is {}, and each end of a bar is a one-sided bound \
-             with {}.",
+             with {}{}.",
             self.target.name,
-            words::confidence(self.evaluation.confidence)
+            words::confidence(self.evaluation.confidence),
+            if self.evaluation.deployment.has_heuristic() {
+                ", but for the field's range, which is heuristic"
+            } else {
+                ""
+            }
         );
         let lines = shown.into_iter().take(CONDITIONS_SHOWN).map(|condition| self.line(condition));
         Block::new("Conditions", caption, Table::figure(["", "test images", "estimate", ""], lines))

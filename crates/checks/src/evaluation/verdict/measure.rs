@@ -52,7 +52,7 @@ pub(super) fn measure(assessment: &Assessment, _: AlphaBudget) -> Result<Measure
     Ok(Measurement {
         basis,
         recalls: if says_nothing { recalls(assessment.unleaked()) } else { Vec::new() },
-        deciding: deciding(verdict),
+        deciding: deciding(verdict, assessment.deployment.has_heuristic()),
         needed,
         needed_in_all: needed_in_all(assessment.unleaked(), verdict)
             .filter(|&in_all| basis == Basis::Test && needed.is_some_and(|most| in_all > most)),
@@ -76,10 +76,12 @@ fn recalls(evaluation: &Evaluation) -> Vec<(String, Estimate)> {
 }
 
 /// The first condition that stands as the verdict does. An open one yields to the neediest, unless it
-/// is the forecast's.
-fn deciding(verdict: &Verdict) -> usize {
+/// is the forecast's. A heuristic forecast that holds decides nothing.
+fn deciding(verdict: &Verdict, has_heuristic: bool) -> usize {
     let Verdict { conditions, standing, .. } = verdict;
-    let first = conditions.iter().position(|other| other.standing == *standing).unwrap_or(0);
+    let skipped = usize::from(has_heuristic && *standing == ConditionStatus::Holds);
+    let mut places = skipped..conditions.len();
+    let first = places.find(|&place| conditions[place].standing == *standing).unwrap_or(0);
     neediest(verdict).filter(|_| !conditions[first].is_forecast()).unwrap_or(first)
 }
 
