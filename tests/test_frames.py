@@ -311,6 +311,16 @@ def test_patients_leak_and_scanners_predict_without_a_name_getting_out(secondpol
     assert b"SECRET" not in everything and b"19311231" not in everything
 
 
+def test_a_patient_with_two_folders_makes_no_class(secondpoll, tmp_path):
+    chance = np.random.default_rng(0)
+    for folder, patient in [("7765403", "7765403"), ("9889201", "9889"), ("9889203", "9889")]:
+        for n in range(3):
+            pixels = chance.integers(0, 4096, (32, 32), np.uint16)
+            scan(tmp_path / f"scans/{folder}/{n}x.dcm", pixels, PatientID=patient)
+    report = secondpoll("audit", tmp_path / "scans", "--only", "files")
+    assert report["datasets"][0]["classes"] == {}
+
+
 def test_tags_give_findings_and_dates_and_burnt_in_text_reaches_no_page(secondpoll, tmp_path):
     root, chance, rows = tmp_path / "scans", np.random.default_rng(0), ["file,prediction"]
     named = [{"PatientName": "Doe^Jo"}, {"PatientIdentityRemoved": "NO"}]

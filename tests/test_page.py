@@ -163,6 +163,15 @@ def test_marks_survive_a_reload_back_and_a_second_tab(browser, leaky):
         assert list(saved(page, leaky / "decisions.csv").decision) == expected
 
 
+def test_marks_survive_an_audit_of_the_changed_dataset(browser, secondpoll, leaky):
+    page = browser.new_page()
+    open_review(page, leaky).first.select_option("drop")
+    shutil.copy(min((leaky / "data/train/=disc").iterdir()), leaky / "data/test/=disc/új.png")
+    secondpoll("audit", leaky / "data", "--html", leaky / "audit.html")
+    assert open_review(page, leaky).count() > 20
+    expect(page.locator("#decisions output")).to_have_text("1 decided.")
+
+
 def test_an_empty_or_unknown_new_label_is_not_saved(browser, leaky):
     page, downloads = browser.new_page(), []
     page.on("download", lambda download: downloads.append(download))

@@ -1,6 +1,7 @@
 """Sign-offs of small detectors and segmenters, whose answers ONNX Runtime gives independently."""
 
 import json
+import shutil
 
 import numpy as np
 import onnx
@@ -164,3 +165,12 @@ def test_the_models_answers_name_images_only_with_pictures(sign, kind, request, 
         assert len(answered) == (1 if kind == "detector" else IMAGES)
         names = b"".join(file.name.encode() + file.read_bytes() for file in files)
         assert (b"scan7x" in names) == bool(flags)
+
+
+def test_a_detectors_field_is_the_images_that_it_was_run_on(sign, detector, tmp_path):
+    shutil.copytree(tmp_path / "data/images", tmp_path / "field")
+    checks = sign(f'field = "field"\nfeatures = "classic"\n{detector}')["sections"]["trust"][
+        "checks"
+    ]
+    assert checks["verdict"]["values"]["blockers"] == []
+    assert "difference" not in checks["field"]["values"]

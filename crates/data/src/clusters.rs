@@ -38,11 +38,13 @@ const UNITS: &[(&str, Unit, bool)] = {
     use Unit::*;
     &[
         ("patient", Patient, true), ("mrn", Patient, true), ("medicalrecord", Patient, true),
-        ("pat", Patient, false), ("pt", Patient, false),
+        ("patients", Patient, true), ("nhs", Patient, true), ("pat", Patient, false), ("pt", Patient, false),
         ("subject", Individual, true), ("subj", Individual, true), ("participant", Individual, true),
         ("volunteer", Individual, true), ("donor", Individual, true), ("person", Individual, false),
-        ("individual", Individual, false), ("animal", Individual, false),
-        ("case", Record("case"), false), ("study", Record("study"), false),
+        ("individual", Individual, false), ("animal", Individual, false), ("driver", Individual, false),
+        ("identity", Individual, true), ("p", Individual, false),
+        ("case", Record("case"), false), ("caseno", Record("case"), true), ("casenumber", Record("case"), true),
+        ("study", Record("study"), false), ("scan", Record("scan"), false),
         ("exam", Record("study"), false), ("examination", Record("study"), false),
         ("accession", Record("accession"), true), ("series", Record("series"), false),
         ("visit", Record("visit"), false), ("encounter", Record("visit"), false),
@@ -52,14 +54,19 @@ const UNITS: &[(&str, Unit, bool)] = {
         ("recording", Footage("video"), true), ("clip", Footage("clip"), false),
         ("sequence", Footage("sequence"), false), ("seq", Footage("sequence"), false),
         ("session", Footage("session"), false), ("drive", Footage("drive"), false),
+        ("youtube", Footage("video"), false), ("clipname", Footage("clip"), true),
+        ("scenetoken", Footage("sequence"), true), ("track", Footage("track"), false),
     ]
 };
 const BEGINNINGS: &[&str] =
     &["", "id", "anon", "anonymized", "anonymised", "dicom", "source", "original", "unique"];
-const IDENTIFIERS: &[&str] = &["id", "uid", "uuid", "instanceuid", "identifier", "token"];
+/// Under these words stands what a model says of an image, which ties nothing.
+const OUTPUTS: &[&str] = &["pred", "predicted", "prediction", "matched", "top"];
+const IDENTIFIERS: &[&str] =
+    &["id", "uid", "uuid", "instanceuid", "identifier", "token", "barcode", "submitterid"];
 /// `patient_name` identifies a patient, but `study_name` may be a whole trial.
 const WEAKER_ENDINGS: &[&str] = &[
-    "", "no", "nr", "num", "number", "name", "code", "key", "hash", "index", "idx", "file",
+    "", "no", "nr", "nbr", "num", "number", "name", "code", "key", "hash", "index", "idx", "file",
     "filename", "path",
 ];
 
@@ -72,13 +79,25 @@ impl From<String> for Clustering {
 impl Unit {
     /// Returns the unit that a column of this name usually identifies.
     pub fn of(column: &str) -> Option<Self> {
-        let key = column_key(column);
+        let mut words = world::words(column);
+        // A merge in pandas adds these to a column that both tables have.
+        words.pop_if(|word| word == "x" || word == "y");
+        let key = words.concat();
+        let usual = BEGINNINGS.iter().filter_map(|beginning| key.strip_prefix(beginning));
+        // Any words may stand before a name that ends as an identifier, as in `meta.patient_id`.
+        let is_output = words.iter().any(|word| OUTPUTS.contains(&&**word));
+        let endings = (1..words.len()).filter(|_| !is_output).map(|first| words[first..].concat());
+        usual
+            .filter_map(|key| Self::named(key, WEAKER_ENDINGS))
+            .chain(endings.filter_map(|key| Self::named(&key, &[])))
+            .next()
+    }
+
+    /// Returns the unit whose name this is with an identifier's ending, or a `weaker` one if it is clear.
+    fn named(key: &str, weaker: &[&str]) -> Option<Self> {
         let is_named = |&&(name, _, is_clear): &&(&str, Self, bool)| {
-            BEGINNINGS.iter().any(|&beginning| {
-                let ending = key.strip_prefix(beginning).and_then(|rest| rest.strip_prefix(name));
-                ending.is_some_and(|ending| {
-                    IDENTIFIERS.contains(&ending) || is_clear && WEAKER_ENDINGS.contains(&ending)
-                })
+            key.strip_prefix(name).is_some_and(|ending| {
+                IDENTIFIERS.contains(&ending) || is_clear && weaker.contains(&ending)
             })
         };
         UNITS.iter().find(is_named).map(|&(_, unit, _)| unit)
@@ -90,6 +109,13 @@ impl Unit {
     }
 }
 
+/// Returns what is equal for all spellings of a cluster's value. A spreadsheet drops the zeros of `00013`.
+pub fn cluster_key(value: &str) -> String {
+    let key = class_key(value);
+    let is_padded = key.starts_with('0') && key.bytes().all(|byte| byte.is_ascii_digit());
+    if is_padded { key.trim_start_matches('0').into() } else { key }
+}
+
 /// A column's values, numbered from 0. An unknown value is `None`.
 struct Values {
     codes: Vec<Option<u32>>,
@@ -98,7 +124,7 @@ struct Values {
 
 impl Values {
     fn new<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> Self {
-        let numbers = number_distinct(cells.clone().map(|cell| Some(class_key(cell))));
+        let numbers = number_distinct(cells.clone().map(|cell| Some(cluster_key(cell))));
         let known = |(cell, code)| Some(code).filter(|_| !is_unknown(cell));
         let codes = Vec::from_iter(cells.zip(numbers).map(known));
         Self { distinct: codes.iter().flatten().collect::<HashSet<_>>().len(), codes }
@@ -222,7 +248,7 @@ impl Dataset {
 impl Table {
     /// Gives rows the same number if they have the same known value in this column.
     pub fn cluster_numbers(&self, name: &str) -> Result<Vec<u32>> {
-        let known = |cell| (!is_unknown(cell)).then(|| class_key(cell));
+        let known = |cell| (!is_unknown(cell)).then(|| cluster_key(cell));
         Ok(number_distinct(self.cells(self.required(&[name])?).map(known)))
     }
 }
@@ -240,14 +266,35 @@ mod tests {
 
     #[test]
     fn a_unit_is_known_in_any_spelling() {
-        for name in ["patient_id", "PatientID", "Patient Number", "anon_patient_id", "MRN"] {
+        for name in [
+            "patient_id",
+            "PatientID",
+            "Patient Number",
+            "anon_patient_id",
+            "MRN",
+            "Patient's Name",
+            "meta.patient_id",
+            "bcr_patient_barcode",
+            "patient_id_x",
+        ] {
             assert_eq!(Unit::of(name), Some(Unit::Patient), "{name}");
         }
         for name in ["subject", "video_id", "recording", "StudyInstanceUID", "source_video"] {
             assert!(Unit::of(name).is_some(), "{name}");
         }
-        for name in ["patient_age", "person", "study_name", "sequence", "video_time", "clip", "id"]
-        {
+        for name in [
+            "patient_age",
+            "person",
+            "study_name",
+            "sequence",
+            "video_time",
+            "clip",
+            "id",
+            "has_video",
+            "frame_in_video",
+            "pred_subject_id",
+            "group_id",
+        ] {
             assert_eq!(Unit::of(name), None, "{name}");
         }
     }

@@ -61,7 +61,13 @@ impl Split {
     /// The split for a name that is known to be one.
     pub fn named(name: &str) -> Self {
         let name = class_key(name);
-        Self::recognise(&name).unwrap_or_else(|| Self::Other(name.into()))
+        // A folder of such a name may only hold the splits, so `recognise` passes over it.
+        let is_learnt = matches!(
+            &*crate::column_key(&name),
+            "trainval" | "trainvalid" | "trainvalidation" | "trainextra"
+        );
+        let known = Self::recognise(&name).or(is_learnt.then_some(Self::Train));
+        known.unwrap_or_else(|| Self::Other(name.into()))
     }
 }
 

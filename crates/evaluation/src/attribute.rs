@@ -1,6 +1,6 @@
 //! A column's values as levels, and as numbers where they are those.
 
-use data::Levels;
+use data::{Levels, Unit, column_key};
 use words::figure;
 
 const BANDS: usize = 5;
@@ -96,10 +96,24 @@ impl Attribute {
         Some(Self { name: self.name.clone(), levels: levels.names, codes, numbers: None })
     }
 
-    /// Numbers the levels in place of their names, which could identify people.
-    pub fn without_names(mut self) -> Self {
+    /// Numbers the values of one of the `cluster_columns` if they could identify a person, so that
+    /// none is shown.
+    pub fn of_column<'a>(
+        name: &str,
+        cells: impl Iterator<Item = &'a str> + Clone,
+        cluster_columns: &[String],
+    ) -> Self {
+        let is_cluster = cluster_columns.iter().any(|other| column_key(other) == column_key(name));
+        if is_cluster && Unit::of(name).is_some_and(Unit::is_personal) {
+            Self::named(name, cells).without_names()
+        } else {
+            Self::new(name, cells)
+        }
+    }
+
+    fn without_names(mut self) -> Self {
         for (number, level) in (1..).zip(&mut self.levels).filter(|(_, level)| *level != BLANK) {
-            *level = format!("{} {number}", self.name);
+            *level = format!("anonymous {number}");
         }
         self
     }

@@ -9,6 +9,8 @@ use crate::task::{Counts, Task};
 
 /// A constant answer has a Youden index of zero. A model tells the classes apart from this one on.
 const LEAST_YOUDEN_INDEX: f64 = 0.1;
+/// A model that is shown to find less of a class than this misses it, as a constant answer does.
+const LEAST_RECALL: f64 = 0.25;
 
 #[derive(Clone, Copy)]
 pub struct ConstantAnswer {
@@ -28,14 +30,16 @@ struct Sides {
 impl Sides {
     fn new(task: &Task, class: usize) -> Option<Self> {
         let (of_class, of_others) = match task {
-            Task::Classification(task)
-                if task.loss.ceiling.is_none() && !task.labels.is_empty() =>
-            {
+            Task::Classification(task) if !task.labels.is_empty() => {
+                let errors = match task.loss.ceiling {
+                    Some(_) => task.errors.as_ref()?,
+                    None => &task.loss.losses,
+                };
                 let sides = |(&label, &errors): (&u32, &f64)| {
                     let (image, nothing) = (Counts { trials: 1.0, errors }, Counts::default());
                     if label as usize == class { (image, nothing) } else { (nothing, image) }
                 };
-                task.labels.iter().zip(&task.loss.losses).map(sides).unzip()
+                task.labels.iter().zip(errors).map(sides).unzip()
             }
             Task::Segmentation(_) => {
                 let (all, of_class) = (task.tallies(None)?, task.tallies(Some(class))?);
@@ -60,7 +64,8 @@ impl Evaluation {
         totals
     }
 
-    /// Returns `None` for a detector, a graded loss, or a table without labels.
+    /// Returns `None` for a detector, or a table without labels. Under a graded loss, each of its
+    /// wrong answers costs the most that one can.
     pub fn constant_answer(&self) -> Option<ConstantAnswer> {
         let totals = self.class_weights();
         let class = (0..totals.len()).max_by(|&a, &b| totals[a].total_cmp(&totals[b]))?;
@@ -75,14 +80,29 @@ impl Evaluation {
         let youden_index = errors(&of_others)
             .zip(errors(&of_class))
             .map(|(of_others, of_class)| of_others.complement().minus(of_class));
-        let errs_less =
-            || self.scorer().difference(self.loss(), &constant).is_some_and(|gap| gap.high < 0.0);
+        let errs_less = || {
+            let gap = self.scorer().difference(self.loss(), &constant);
+            self.loss().ceiling.is_none() && gap.is_some_and(|gap| gap.high < 0.0)
+        };
         Some(ConstantAnswer {
             class,
             error: constant.mean(&self.test.design, self.rows())?.value,
             is_beaten: youden_index.is_some_and(|index| index.low > LEAST_YOUDEN_INDEX)
                 || errs_less(),
         })
+    }
+
+    /// Returns a class that the model is shown to find hardly ever.
+    pub fn missed_class(&self) -> Option<usize> {
+        let totals = self.class_weights();
+        let is_missed = |&class: &usize| {
+            let misses =
+                Sides::new(&self.task, class).and_then(|sides| self.misses(&sides.of_class));
+            misses.is_some_and(|misses| {
+                misses.bounds(self.confidence.one_sided()).low > 1.0 - LEAST_RECALL
+            })
+        };
+        (0..totals.len()).filter(|&class| totals[class] > 0.0).find(is_missed)
     }
 
     /// Returns the share of a class's images or pixels that the model gets right.

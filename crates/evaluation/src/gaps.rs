@@ -5,6 +5,8 @@ pub struct Gaps {
     pub unscored: Vec<Unscored>,
     /// The `--by` groups without a scored image, named like `light=night`.
     pub groups: Vec<String>,
+    /// For a `--by` column whose values a plan only counted, how many have no scored image.
+    pub unnamed_groups: Vec<(String, usize)>,
     /// The declared classes without a scored image, object or pixel.
     pub classes: Vec<String>,
     /// A class other than the labelled ones is no gap in a mean, unless each class must hold.
@@ -51,6 +53,8 @@ pub enum Cause {
     LaterRound,
     /// It is labelled, but `--data` has no such image.
     Unmatched,
+    /// It is scored as right, and `--data` gives it another label than the table.
+    Contradicted,
     /// `--data` has it, and the predictions have no row for it.
     WithoutPrediction,
     /// `--data` lists it, and it could not be read.

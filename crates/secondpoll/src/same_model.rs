@@ -30,6 +30,11 @@ struct Values {
     /// Of the different answers, those in which the predictions are better than the model, and worse.
     better: usize,
     worse: usize,
+    /// A classifier's answers on the field that were compared, and those that differ.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    field_answers: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    field_different: Option<usize>,
 }
 
 /// Its summary can stand alone as a blocker of the verdict, unless its status is `ok`.
@@ -41,8 +46,19 @@ pub(crate) fn report(agreement: Result<Agreement, &str>) -> CheckReport {
         Ok(agreement) => agreement,
         Err(reason) => return INFO.report(SkipReason::TooLittleEvidence(unshown(reason)).into()),
     };
-    let Agreement { images, answers, different, clearly_different, better, worse } = agreement;
-    let values = Values { answers, different, clearly_different, better, worse };
+    let Agreement { images, answers, different, clearly_different, better, worse, ref field } =
+        agreement;
+    let (field_answers, field_different) =
+        field.as_ref().map(|field| (field.answers, field.different)).unzip();
+    let values = Values {
+        answers,
+        different,
+        clearly_different,
+        better,
+        worse,
+        field_answers,
+        field_different,
+    };
     let outcome = |summary| Outcome::new(summary, values, Vec::new()).covering(images);
     let differences = format!(
         "on {}, they differ in {} of {}",
@@ -50,15 +66,26 @@ pub(crate) fn report(agreement: Result<Agreement, &str>) -> CheckReport {
         grouped(different),
         count(answers, "answer")
     );
-    INFO.report(if agreement.is_refuted() {
+    let refutation = if agreement.is_refuted() {
+        let better = grouped(better);
         let summary = format!(
-            "The predictions are not this model's: {differences}, and are the better in {}.",
-            grouped(better)
+            "The predictions are not this model's: {differences}, and are the better in {better}."
         );
+        Some((summary, ADVICE))
+    } else {
+        field.as_ref().filter(|field| field.is_refuted()).map(|field| {
+            let (different, all) = (grouped(field.different), count(field.answers, "answer"));
+            let summary = format!(
+                "The field's predictions are not this model's: they differ in {different} of {all}."
+            );
+            (summary, "Predict again with this model, or name the field's images as `field`.")
+        })
+    };
+    INFO.report(if let Some((summary, advice)) = refutation {
         let action =
-            format!("{ADVICE} If they are its own, state its preprocessing under [examine].");
+            format!("{advice} If they are its own, state its preprocessing under [examine].");
         let finding = Finding::warning("differs", summary.clone(), action);
-        outcome(format!("{summary} {ADVICE}"))
+        outcome(format!("{summary} {advice}"))
             .with(Some(Finding { severity: Severity::Fail, ..finding }))
     } else if images.missing() > 0 {
         let unread =

@@ -98,7 +98,7 @@ fn stated_clusters(corpus: &Corpus) -> Vec<Vec<ImageId>> {
         sets(images.iter().filter_map(patient)).iter().for_each(|set| joined.join_all(set));
         for column in dataset.cluster_columns.iter().map(|name| dataset.attribute(name)) {
             let value =
-                |&image: &ImageId| Some((image, data::class_key(corpus.cell(image, column)?)));
+                |&image: &ImageId| Some((image, data::cluster_key(corpus.cell(image, column)?)));
             sets(images.iter().filter_map(value)).iter().for_each(|set| joined.join_all(set));
         }
     }

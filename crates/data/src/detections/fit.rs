@@ -172,6 +172,17 @@ impl Detections {
         Ok(())
     }
 
+    /// For each image as written, its place in the dataset by the join that fits the objects best.
+    pub(super) fn fitting_places(
+        &self,
+        dataset: &Dataset,
+        size_of: &dyn Fn(&Image) -> Option<[f32; 2]>,
+    ) -> Result<Vec<Option<usize>>> {
+        let joins = joins::all(&self.written, dataset, None);
+        let [_, chosen] = self.choose(&joins, &Sample::new(&self.written, dataset, size_of))?;
+        Ok(chosen.join.places.clone())
+    }
+
     /// The plain reading, and the one to use.
     fn choose<'j>(&self, joins: &'j [Join], sample: &Sample) -> Result<[Reading<'j>; 2]> {
         let true_corners = sample.true_corners();

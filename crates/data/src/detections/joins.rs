@@ -7,7 +7,7 @@ use std::path::Path;
 use super::{Key, Written};
 use crate::names::Names;
 use crate::walk::stem;
-use crate::{Dataset, Image, Split};
+use crate::{Dataset, Image, Result, Split, Table};
 
 pub(super) struct Join {
     pub(super) rule: String,
@@ -83,7 +83,7 @@ pub(super) fn all(file: &Written, dataset: &Dataset, split: Option<&Split>) -> V
         ("the number in the file name", by_id(&numbers, 0), false),
     ];
     // The first of equals wins, and a bare number is an id sooner than a name, unless it names a file.
-    if !file.is_text && written.iter().all(|key| key.name.parse::<u64>().is_ok()) {
+    if file.has_numbered_images() {
         rules.rotate_left(1);
     }
     rules.extend([
@@ -111,6 +111,19 @@ pub(super) fn all(file: &Written, dataset: &Dataset, split: Option<&Split>) -> V
         }
     }
     distinct
+}
+
+/// For each row of a table, its image in the dataset. The rows may have the numbers by which a
+/// detector's file names its images.
+pub fn places_in(table: &Table, dataset: &Dataset) -> Result<Vec<Option<usize>>> {
+    let mut written = Written::default();
+    let keys = table.cells(table.key_column()?).map(|name| written.images.place(Key::of(name)));
+    let keys = Vec::from_iter(keys);
+    let join = written.has_numbered_images().then(|| all(&written, dataset, None).swap_remove(0));
+    match join.filter(|join| !join.is_guess && join.joined() > 0) {
+        Some(join) => Ok(keys.into_iter().map(|key| join.places[key]).collect()),
+        None => table.places_in(&Table::of_dataset(dataset, &dataset.root)?),
+    }
 }
 
 fn file_stem(image: &Image) -> Option<&str> {

@@ -14,8 +14,9 @@ use std::path::{Path, PathBuf};
 use words::{count, grouped, list};
 
 use crate::walk::{Listing, has_extension};
-use crate::{Dataset, Error, Mask, Rect, Result, Table};
+use crate::{Dataset, Error, Image, Mask, Rect, Result, Table};
 use joins::Join;
+pub use joins::places_in;
 use layout::{Layout, Order, Unit};
 pub use numbering::ClassIndex;
 
@@ -109,6 +110,21 @@ impl Keys {
 }
 
 impl Written {
+    /// Whether a bare number stands for each image, as in COCO results.
+    fn has_numbered_images(&self) -> bool {
+        !self.is_text && self.images.all.iter().all(|key| key.name.parse::<u64>().is_ok())
+    }
+
+    fn keep_images(&mut self, is_kept: impl Fn(usize) -> bool) {
+        let Self { images, rows, outlines, .. } = self;
+        let (all, mut former) = (std::mem::take(images).all, std::mem::take(outlines));
+        let numbered = std::mem::take(rows).into_iter().enumerate();
+        for (number, row) in numbered.filter(|(_, row)| is_kept(row.image)) {
+            outlines.extend(former.remove(&number).map(|outline| (rows.len(), outline)));
+            rows.push(Row { image: images.place(all[row.image].clone()), ..row });
+        }
+    }
+
     fn add(&mut self, image: Key, category: Key, [a, b, c, d]: [f64; 4], score: f64) {
         let (image, category) = (self.images.place(image), self.categories.place(category));
         self.rows.push(Row { image, category, numbers: [a, b, c, d, score] });
@@ -137,6 +153,13 @@ pub fn holds_detections(path: &Path) -> bool {
         listing.images.is_empty() && listing.others.iter().any(|own| has_extension(own, &["txt"]))
     };
     if path.is_dir() { Listing::of(path).is_ok_and(holds_texts) } else { is_detections(path) }
+}
+
+/// Whether it holds a detector's results, and no list of images that would name those without any.
+pub fn omits_undetected(path: &Path) -> bool {
+    let lists_images =
+        || results::is_results(path) && crate::text::head(path).contains("\"images\"");
+    holds_detections(path) && !lists_images()
 }
 
 impl Detection {
@@ -203,18 +226,30 @@ impl Detections {
         Ok((Table::of_files(path, images.all.iter().map(|key| &key.name))?, found))
     }
 
-    /// Before they are fitted, leaves out the images that the table does not name.
-    pub fn keep_images_of(&mut self, table: &Table) -> Result<()> {
-        let Written { images, rows, outlines, .. } = &mut self.written;
-        let (all, mut former) = (std::mem::take(images).all, std::mem::take(outlines));
-        let places =
-            Table::of_files(&self.path, all.iter().map(|key| &key.name))?.places_in(table)?;
-        for (number, row) in
-            std::mem::take(rows).into_iter().enumerate().filter(|own| places[own.1.image].is_some())
-        {
-            outlines.extend(former.remove(&number).map(|outline| (rows.len(), outline)));
-            rows.push(Row { image: images.place(all[row.image].clone()), ..row });
+    /// Before they are fitted, leaves out the images that the table does not name. Where the file
+    /// numbers its images, the `dataset`'s boxes show which ones those numbers mean.
+    pub fn keep_images_of(
+        &mut self,
+        table: &Table,
+        dataset: &Dataset,
+        size_of: &dyn Fn(&Image) -> Option<[f32; 2]>,
+    ) -> Result<()> {
+        if self.written.has_numbered_images() {
+            let named =
+                HashSet::<usize>::from_iter(places_in(table, dataset)?.into_iter().flatten());
+            let is_named = |place: Option<usize>| place.is_some_and(|place| named.contains(&place));
+            let joins = joins::all(&self.written, dataset, None);
+            let may_be_named = |image: usize| joins.iter().any(|join| is_named(join.places[image]));
+            if (0..self.written.images.all.len()).any(may_be_named) {
+                self.written.keep_images(may_be_named);
+                let places = self.fitting_places(dataset, size_of)?;
+                self.written.keep_images(|image| is_named(places[image]));
+                return Ok(());
+            }
         }
+        let names = self.written.images.all.iter().map(|key| &key.name);
+        let places = Table::of_files(&self.path, names)?.places_in(table)?;
+        self.written.keep_images(|image| places[image].is_some());
         Ok(())
     }
 

@@ -283,7 +283,10 @@ fn forget_patient_folders(dataset: &mut Dataset) {
             && *patient_of.entry(&image.labels).or_insert(image.patient) == image.patient
     });
     let patients: HashSet<_> = patient_of.values().collect();
-    if is_by_patient && patients.len() == patient_of.len() && !dataset.classes.is_empty() {
+    // Folders that share a patient may sort that patient's slices, unless they bear numbers.
+    let is_number = |name: &String| name.bytes().filter(u8::is_ascii_digit).count() >= 3;
+    let are_patients = patients.len() == patient_of.len() || dataset.classes.iter().any(is_number);
+    if is_by_patient && are_patients && !dataset.classes.is_empty() {
         dataset.classes.clear();
         dataset.images.iter_mut().for_each(|image| image.labels.clear());
         dataset

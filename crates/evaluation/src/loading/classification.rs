@@ -2,7 +2,7 @@
 
 use corpus::{Error, Result};
 use data::Levels;
-use data::predictions::ScoredPredictions;
+use data::predictions::{Columns, ScoredPredictions};
 use words::figure;
 
 use super::reader::TestSetReader;
@@ -18,10 +18,19 @@ pub(super) fn read(reader: &mut TestSetReader) -> Result<Classification> {
     reader.counts.notes.splice(..0, notes);
     reader.counts.missing +=
         predictions.classes.iter().filter(|&&class| class == Levels::MISSING).count();
+    let errors = ceiling.filter(|_| !labels.is_empty()).and_then(|_| errors(reader, &outcomes));
     let name = if ceiling.is_some() { "loss" } else { "error" };
     let (loss, top_k) =
         (MeanLoss { name, losses: outcomes, ceiling }, reader.options.columns.top_k());
-    Ok(Classification { loss, labels, predictions, positive, classes, top_k })
+    Ok(Classification { loss, labels, errors, predictions, positive, classes, top_k })
+}
+
+/// Returns which answers are wrong, by the predicted classes or by `losses` of only 0 and 1.
+fn errors(reader: &TestSetReader, losses: &[f64]) -> Option<Vec<f64>> {
+    let columns = Columns { loss: None, ..reader.columns.clone() };
+    let scored = columns.score(&reader.table, &mut Levels::with_synonyms(reader.map.clone()));
+    let are_errors = losses.iter().all(|&loss| loss == 0.0 || loss == 1.0);
+    scored.ok().map(|scored| scored.outcomes).or_else(|| are_errors.then(|| losses.to_vec()))
 }
 
 /// Divides a graded loss by its ceiling, which it returns.

@@ -30,8 +30,13 @@ pub(super) fn read(
     );
     let condition = |(column, name): (usize, &String)| {
         let in_field = field.column(&[name]).ok()??;
-        let attribute =
-            || reader.attribute_of(name, test.cells(column).chain(field.cells(in_field)));
+        let attribute = || {
+            Attribute::of_column(
+                name,
+                test.cells(column).chain(field.cells(in_field)),
+                &reader.cluster_columns,
+            )
+        };
         let [tested, seen] = [test, field].map(|table| first_values(table, name));
         if is_output(name, column, &tested, task) {
             None

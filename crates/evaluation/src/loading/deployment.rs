@@ -210,9 +210,11 @@ fn read_field(
     let mut shared = Vec::new();
     for name in names.into_iter().filter(|name| !is_label(name)) {
         let (ours, theirs) = (test.required(&[name])?, table.required(&[name])?);
-        shared.push(
-            reader.attribute_of(&test.columns[ours], test.cells(ours).chain(table.cells(theirs))),
-        );
+        shared.push(Attribute::of_column(
+            &test.columns[ours],
+            test.cells(ours).chain(table.cells(theirs)),
+            &reader.cluster_columns,
+        ));
     }
     if shared.iter().map(|attribute| attribute.levels.len()).sum::<usize>() > MOST_LEVELS {
         return Err(Error::new(format!(

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use corpus::Result;
-use data::detections::{Detection, Detections};
+use data::detections::{Detection, Detections, places_in};
 use data::{Dataset, Table};
 
 use super::{TestSetReader, design};
@@ -24,8 +24,8 @@ pub(super) fn read(
     let mut note = UNSEEN.into();
     if let Some(folder) = &reader.options.deployment.field_images {
         let options = data::ReadOptions { fps: reader.options.input.fps, ..Default::default() };
-        let all = Table::of_dataset(&data::read("field", folder, &options)?, path)?;
-        let places = table.places_in(&all)?;
+        let all = data::read("field", folder, &options)?;
+        let places = places_in(&table, &all)?;
         found = found
             .into_iter()
             .filter_map(|own: Detection| Some(own.on_image(places[own.image]?)))
@@ -36,7 +36,7 @@ pub(super) fn read(
             words::count(places.len(), "image"),
             folder.display()
         );
-        table = all;
+        table = Table::of_dataset(&all, path)?;
         reader.columns.remove_truth(&mut table, None);
     }
     let mut sample = design::of_further(table, reader.options)?;

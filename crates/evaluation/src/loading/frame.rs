@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use corpus::Result;
-use corpus::probes::names_people;
 use data::predictions::NO_CLASS;
 use data::{Dataset, class_key, column_key};
 
@@ -26,15 +24,14 @@ pub(super) fn read(
     deployment: &Deployment,
     by: &[Attribute],
     classes: &Classes,
-) -> Result<(Frame, FrameKind)> {
+) -> (Frame, FrameKind) {
     let options = reader.options;
     let clusters =
         |sample: &Sample| (!sample.ties.is_empty()).then(|| sample.design.cluster_count());
     let (mut frame, kind) = match (&deployment.field, &reader.plan) {
         (Some(field), _) => {
             let table = &field.sample.table;
-            let frame = Frame::of_table(&table.path, table, &[])?;
-            (Frame { clusters: clusters(&field.sample), ..frame }, FrameKind::Field)
+            (Frame::of_table(&table.path, table, clusters(&field.sample)), FrameKind::Field)
         }
         (None, Some(plan)) => (plan.frame.clone(), FrameKind::Plan),
         (None, None) => {
@@ -49,7 +46,6 @@ pub(super) fn read(
             (Frame { clusters: clusters(test), ..frame }, kind)
         }
     };
-    frame.groups.retain(|group| !names_people(&group.name));
     for Attribute { name, levels, .. } in by {
         if frame.groups.iter().all(|group| column_key(&group.name) != column_key(name)) {
             frame.groups.push(GroupColumn { name: name.clone(), values: levels.clone() });
@@ -57,7 +53,7 @@ pub(super) fn read(
     }
     frame.classes = classes.present.iter().chain(&classes.absent).cloned().collect();
     frame.classes.sort();
-    Ok((frame, kind))
+    (frame, kind)
 }
 
 pub(super) fn classes(reader: &TestSetReader, task: &Task, training: Option<&Dataset>) -> Classes {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use corpus::Result;
 use data::predictions::{Counts, keep_scored_rows};
-use data::{Dataset, Format, Image, ReadOptions, Split, Table};
+use data::{Dataset, Format, Image, ReadOptions, Split, Table, column_key};
 
 use super::TestSetReader;
 use super::groups::{absent, levels_in};
@@ -58,6 +58,7 @@ pub(super) fn read(
         Some(plan) => finder.add_plan(plan)?,
         None => {
             finder.add_rest_of_dataset()?;
+            finder.add_contradicted();
             Gaps::default()
         }
     };
@@ -150,6 +151,30 @@ impl GapFinder<'_> {
         Ok(())
     }
 
+    /// A table whose labels mostly differ from the dataset's names its classes in another way.
+    fn add_contradicted(&mut self) {
+        let both = self.reader.dataset.as_ref().zip(self.task.classification());
+        let Some(((dataset, places), task)) = both else { return };
+        let codes = Vec::from_iter(dataset.classes.iter().map(|name| task.classes.find(name)));
+        let agrees = |(&place, &label): (&usize, &u32)| match dataset.images[place].labels[..] {
+            [class] => Some(codes[class]? == label),
+            _ => None,
+        };
+        let agreements = Vec::from_iter(places.iter().zip(&task.labels).map(agrees));
+        let rows = |agrees| {
+            (0..agreements.len()).filter(|&row| agreements[row] == Some(agrees)).collect::<Vec<_>>()
+        };
+        if 2 * rows(true).len() <= agreements.len() {
+            return;
+        }
+        for row in rows(false).into_iter().filter(|&row| task.loss.losses[row] < 1.0) {
+            self.unscored.push(Unscored {
+                levels: self.by.iter().map(|attribute| Some(attribute.codes[row])).collect(),
+                ..Unscored::new(Cause::Contradicted, 1, self.test.design.weights()[row])
+            });
+        }
+    }
+
     fn add_plan(&mut self, plan: &Plan) -> Result<Gaps> {
         self.add_rows(Cause::Unannotated, plan.unannotated_rows.as_ref())?;
         let (drawn, listed) = (plan.recorded.count, self.test.table.len() + self.unscored.len());
@@ -163,11 +188,20 @@ impl GapFinder<'_> {
         let undetected = self.undetected_images(plan)?;
         self.add_count(Cause::Undetected, undetected.unwrap_or(0), self.scale);
         Ok(Gaps {
+            unnamed_groups: self.by.iter().filter_map(|by| self.unnamed_groups(plan, by)).collect(),
             added_rows: listed.saturating_sub(drawn),
             has_lost_frame: plan.recorded.has_lost_frame,
             omits_undetected: undetected.is_none(),
             ..Gaps::default()
         })
+    }
+
+    /// Returns how many more values the plan counted in a column than the scored rows have.
+    fn unnamed_groups(&self, plan: &Plan, by: &Attribute) -> Option<(String, usize)> {
+        let is_column = |(name, _): &&(String, usize)| column_key(name) == column_key(&by.name);
+        let absent = plan.frame.counted.iter().find(is_column)?.1.saturating_sub(by.levels.len());
+        // The bands of a measurement hold every value.
+        (absent > 0 && by.numbers.is_none()).then(|| (by.name.clone(), absent))
     }
 
     /// Where the images of each stratum had one chance, all weights add up to the frame's size.

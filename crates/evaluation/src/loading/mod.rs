@@ -35,7 +35,7 @@ use report::ScanSummary;
 
 use crate::attribute::Attribute;
 use crate::config::TrustConfig;
-use crate::gaps::Gaps;
+use crate::gaps::{Cause, Gaps};
 use crate::input::{Evaluation, Inputs, Sample};
 use crate::sampling::file::{Rounds, at_each_look};
 use crate::subgroups::Subgroup;
@@ -101,18 +101,30 @@ pub fn read(
 
     let mut test = read_sample(&mut reader, corpus.as_ref())?;
     let classes = frame::classes(&reader, &task, training.as_ref());
-    let (frame, frame_kind) = frame::read(&reader, &test, &deployment, &by, &classes)?;
+    let (frame, frame_kind) = frame::read(&reader, &test, &deployment, &by, &classes);
     let is_label = |name: &String| reader.column(name).ok() == reader.column("label").ok();
     let has_pixels = corpus.as_ref().is_some_and(|corpus| corpus.has_pixels);
+    let shares_clusters = training.iter().any(|training| {
+        reader.cluster_columns.iter().any(|name| training.attribute_like(name).is_some())
+    });
     let gaps = Gaps {
         classes: classes.absent,
         is_by_class: !by_class.is_empty()
             || kind == Predicted::Classes
                 && options.by.iter().any(|name| reader.column(name).is_ok() && is_label(name)),
         is_ceiling_guessed: options.columns.loss.is_some() && options.columns.max_loss.is_none(),
-        needs_training_pixels: options.train.is_some() || training.is_some() && has_pixels,
+        needs_training_pixels: training.is_some() && has_pixels
+            || options.train.is_some() && !shares_clusters,
         ..gaps::read(&reader, &task, &by, &test, &deployment)?
     };
+    let contradicted =
+        gaps.unscored.iter().filter(|images| images.cause == Cause::Contradicted).count();
+    test.notes.extend((contradicted > 0).then(|| {
+        format!(
+            "The table's labels count. By those of --data, {} would be wrong.",
+            words::count(contradicted, "right answer")
+        )
+    }));
     let weights = test.design.weights().to_vec();
     task.tallies(None).map_or(Ok(()), |tallies| design::weigh(&tallies, &mut test))?;
     deployment::check_estimator(&mut deployment, options)?;

@@ -49,7 +49,13 @@ impl Plan {
         let no_plan =
             || Error::about(path, "is no plan; give the table that `secondpoll plan` wrote");
         Recorded::read(&table)?.ok_or_else(no_plan)?;
-        let places = table.places_in(&Table::of_dataset(dataset, &dataset.root)?)?;
+        let (places, key) = (data::detections::places_in(&table, dataset)?, table.key_column()?);
+        // A plan that was drawn from a results file has that file's numbers for its images.
+        let name = |(cell, place): (&str, &Option<usize>)| match (cell.parse::<u64>(), place) {
+            (Ok(_), &Some(place)) => dataset.images[place].path.to_string_lossy().into_owned(),
+            _ => cell.to_owned(),
+        };
+        table.replace_column(key, Vec::from_iter(table.cells(key).zip(&places).map(name)));
         let has_masks = dataset.images.iter().any(|image| !image.masks.is_empty());
         let image = |row: &Row| Some(&dataset.images[places[row.origin()]?]);
         let is_annotated = |row: &Row| {

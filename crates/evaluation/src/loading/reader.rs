@@ -70,7 +70,7 @@ pub(super) struct TestSetReader<'a> {
     pub(super) unjoined: Unjoined,
     /// The table's columns that tie its rows into clusters.
     pub(super) cluster_columns: Vec<String>,
-    /// The images of the rows that the table marks as training data, if it has others to score.
+    /// The images that the table or its metadata marks as training data, if there are others to score.
     pub(super) training_rows: Option<Dataset>,
 }
 
@@ -119,7 +119,8 @@ impl<'a> TestSetReader<'a> {
                 dataset.classes.extend(ClassIndex::new(dataset, &map).unused(dataset));
                 let mut detections = Detections::read(path, dataset)?;
                 if let Some(drawn) = &drawn {
-                    detections.keep_images_of(drawn)?;
+                    detections
+                        .keep_images_of(drawn, dataset, &|image| boxes::size_of(dataset, image))?;
                 }
                 boxes::fit(&mut detections, dataset, options)?;
                 (
@@ -141,18 +142,23 @@ impl<'a> TestSetReader<'a> {
             }
             _ => Unjoined::default(),
         };
+        let seeks_training = dataset.is_none() && options.train.is_none();
+        let training_of = |table: &Table| match seeks_training {
+            true => images_for_training(table, &columns, options, folder.as_deref()),
+            false => Ok(None),
+        };
+        let mut training_rows = None;
         for path in &options.input.metadata {
             let other = columns.read_table(path, &named_columns(options))?;
+            training_rows = training_rows.or(training_of(&other)?);
             let places = table.places_in(&other)?;
             table.extend_from(&other, &places);
             let (joined, rows) = (places.iter().flatten().count(), count(table.len(), "row"));
             counts.notes.push(format!("Joined {} to {joined} of {rows}.", path.display()));
         }
-        let mut training_rows = None;
         if outputs.kind() == Predicted::Classes {
-            if dataset.is_none() && options.train.is_none() {
-                training_rows = images_for_training(&table, &columns, options, folder.as_deref())?;
-            }
+            let has_others = table.training_rows().len() < table.len();
+            training_rows = training_rows.filter(|_| has_others).or(training_of(&table)?);
             counts.notes.extend(table.keep_split(options.split.as_deref())?);
             plan = Plan::of_labels(&mut table, &columns, &mut counts)?;
             keep_scored_rows(&mut table, &columns, &mut counts)?;
@@ -239,20 +245,11 @@ impl<'a> TestSetReader<'a> {
         let column = self.column(name)?;
         let (name, cells) = (&self.table.columns[column], self.table.cells(column));
         let is_label = self.columns.label_column(&self.table)? == Some(column);
-        Ok(if is_label { Attribute::named(name, cells) } else { self.attribute_of(name, cells) })
-    }
-
-    /// Numbers the values of a cluster column that could identify a person, so that none is shown.
-    pub(super) fn attribute_of<'c>(
-        &self,
-        name: &String,
-        cells: impl Iterator<Item = &'c str> + Clone,
-    ) -> Attribute {
-        if self.cluster_columns.contains(name) && Unit::of(name).is_some_and(Unit::is_personal) {
-            Attribute::named(name, cells).without_names()
+        Ok(if is_label {
+            Attribute::named(name, cells)
         } else {
-            Attribute::new(name, cells)
-        }
+            Attribute::of_column(name, cells, &self.cluster_columns)
+        })
     }
 }
 

@@ -1,23 +1,28 @@
 //! The population that a verdict speaks for. A plan records it in one cell of each row.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use corpus::Result;
 use corpus::places::Places;
-use corpus::relations::join_numberings;
-use data::{Table, Unit};
+use corpus::probes::names_people;
+use data::Table;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
-/// A column with more values holds no groups that a sample could judge one by one.
+use crate::attribute::Attribute;
+
+/// The values of a column with more are only counted.
 const MOST_VALUES: usize = 100;
-/// A column with more fractions than this is a measurement, which `--by` cuts into bands.
-const MOST_FRACTIONS: usize = 10;
+/// Counting stops here, which is beyond the groups that `--by` takes.
+const MOST_COUNTED: usize = 10_000;
+/// A column with no more values than this is neither a measurement, nor an identifier.
+const FEW_VALUES: usize = 10;
 const MOST_COMBINATIONS: usize = 1000;
 /// The record's own separators, and those of any table that it may be saved in.
 const ESCAPED: &AsciiSet =
     &CONTROLS.add(b'%').add(b'&').add(b'=').add(b'|').add(b',').add(b';').add(b'"');
 const GROUP_PREFIX: &str = "by:";
+const COUNT_PREFIX: &str = "count:";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Frame {
@@ -28,6 +33,8 @@ pub struct Frame {
     pub hash: Option<String>,
     pub clusters: Option<usize>,
     pub groups: Vec<GroupColumn>,
+    /// The number of values in each column whose values are too many to list, or could identify people.
+    pub counted: Vec<(String, usize)>,
     /// The combinations of groups that occur, as places among each column's values. It is empty
     /// where there are too many.
     pub combinations: Vec<Vec<usize>>,
@@ -50,21 +57,33 @@ impl Frame {
     }
 
     /// Describes a table with a row for each image.
-    pub fn of_table(source: &Path, table: &Table, cluster_columns: &[String]) -> Result<Self> {
-        let numberings = cluster_columns.iter().map(|name| table.cluster_numbers(name));
-        let numberings = numberings.collect::<data::Result<Vec<_>>>()?;
-        let last_cluster = join_numberings(table.len(), &numberings).into_iter().max();
+    pub fn of_table(source: &Path, table: &Table, clusters: Option<usize>) -> Self {
         let (key, coordinates) = (table.key_column().ok(), Places::of_table(table).coordinates);
         let may_hold_groups = |&column: &usize| {
-            let name = &table.columns[column];
             Some(column) != key
-                && !name.is_empty()
+                && !table.columns[column].is_empty()
                 && !coordinates.contains(&column)
-                && !Unit::of(name).is_some_and(Unit::is_personal)
         };
-        let columns = (0..table.columns.len()).filter(may_hold_groups);
-        let (groups, codes): (Vec<_>, Vec<_>) =
-            columns.filter_map(|column| GroupColumn::of(table, column)).unzip();
+        // A value that hardly any images or clusters share, such as a date of birth, identifies them.
+        let most_listed = (clusters.unwrap_or(table.len()) / 2).clamp(FEW_VALUES, MOST_VALUES);
+        let (mut groups, mut codes, mut counted) = (Vec::new(), Vec::new(), Vec::new());
+        for column in (0..table.columns.len()).filter(may_hold_groups) {
+            let (name, Some(values)) = (table.columns[column].clone(), distinct(table, column))
+            else {
+                continue;
+            };
+            if values.len() > most_listed || names_people(&name) {
+                let count = Attribute::named(&name, values.into_iter()).levels.len();
+                counted.push((name, count));
+            } else {
+                let places = HashMap::<&str, usize>::from_iter(values.iter().copied().zip(0..));
+                codes.push(Vec::from_iter(table.cells(column).map(|cell| places[cell])));
+                groups.push(GroupColumn {
+                    name,
+                    values: values.into_iter().map(String::from).collect(),
+                });
+            }
+        }
         let mut combinations = BTreeSet::new();
         for row in (0..table.len()).filter(|_| groups.len() > 1) {
             combinations.insert(Vec::from_iter(codes.iter().map(|codes| codes[row])));
@@ -73,12 +92,8 @@ impl Frame {
                 break;
             }
         }
-        Ok(Self {
-            clusters: last_cluster.filter(|_| !numberings.is_empty()).map(|last| last as usize + 1),
-            groups,
-            combinations: combinations.into_iter().collect(),
-            ..Self::named(source, table.len())
-        })
+        let combinations = combinations.into_iter().collect();
+        Self { clusters, groups, counted, combinations, ..Self::named(source, table.len()) }
     }
 
     /// Returns its groups as tables: one of their combinations, or else one for each column.
@@ -116,7 +131,15 @@ impl Frame {
             .groups
             .iter()
             .map(|group| (format!("{GROUP_PREFIX}{}", group.name), group.values.clone()));
-        let entries = facts.map(|(key, values)| (key.to_owned(), values)).into_iter().chain(groups);
+        let counts = self
+            .counted
+            .iter()
+            .map(|(name, count)| (format!("{COUNT_PREFIX}{name}"), vec![count.to_string()]));
+        let entries = facts
+            .map(|(key, values)| (key.to_owned(), values))
+            .into_iter()
+            .chain(groups)
+            .chain(counts);
         let escaped = |text: &String| utf8_percent_encode(text, ESCAPED).to_string();
         let entry = |(key, values): (String, Vec<String>)| {
             format!("{}={}", escaped(&key), Vec::from_iter(values.iter().map(escaped)).join("|"))
@@ -142,6 +165,9 @@ impl Frame {
                 "combinations" => {
                     frame.combinations = values.iter().map(places).collect::<Option<_>>()?
                 }
+                _ if let Some(name) = key.strip_prefix(COUNT_PREFIX) => {
+                    frame.counted.push((plain(name), text.parse().ok()?))
+                }
                 _ => frame
                     .groups
                     .push(GroupColumn { name: plain(key.strip_prefix(GROUP_PREFIX)?), values }),
@@ -155,24 +181,18 @@ impl Frame {
     }
 }
 
-impl GroupColumn {
-    /// Returns the column with each row's place among its values, unless it has too many or holds
-    /// a measurement.
-    fn of(table: &Table, column: usize) -> Option<(Self, Vec<usize>)> {
-        let mut values = BTreeSet::new();
-        for cell in table.cells(column) {
-            let is_fraction = || data::number(cell).is_some_and(|number| number.fract() != 0.0);
-            if values.insert(cell)
-                && values.len() > if is_fraction() { MOST_FRACTIONS } else { MOST_VALUES }
-            {
-                return None;
-            }
+/// Returns a column's values in order, or `None` for a measurement, which `--by` cuts into bands.
+fn distinct(table: &Table, column: usize) -> Option<Vec<&str>> {
+    let mut values = HashSet::new();
+    for cell in table.cells(column) {
+        let is_fraction = || data::number(cell).is_some_and(|number| number.fract() != 0.0);
+        if values.insert(cell) && values.len() > FEW_VALUES && is_fraction() {
+            return None;
+        } else if values.len() == MOST_COUNTED {
+            break;
         }
-        let places = HashMap::<&str, usize>::from_iter(values.iter().copied().zip(0..));
-        let codes = table.cells(column).map(|cell| places[cell]).collect();
-        let values = values.into_iter().map(String::from).collect();
-        Some((Self { name: table.columns[column].clone(), values }, codes))
     }
+    Some(BTreeSet::from_iter(values).into_iter().collect())
 }
 
 #[cfg(test)]
@@ -192,6 +212,7 @@ mod tests {
                 source: classes[0].clone(),
                 size: 7,
                 groups: vec![column.clone(), column],
+                counted: vec![(classes[0].clone(), 300)],
                 combinations: vec![vec![0, 0]],
                 classes,
                 ..Frame::default()

@@ -28,6 +28,8 @@ pub struct Classification {
     pub loss: MeanLoss,
     /// Empty where the table says only whether each image was right.
     pub labels: Vec<u32>,
+    /// Beside a graded loss, 1 for each wrong answer and 0 for each right one, where the table tells.
+    pub(crate) errors: Option<Vec<f64>>,
     pub predictions: Predictions,
     /// The class whose presence is the question, where there is one.
     pub positive: Option<u32>,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use data::Unit;
 use report::Coverage;
 
 use super::Condition;
@@ -27,12 +28,19 @@ pub enum Blocker {
         images: usize,
     },
     AbsentGroups(Vec<String>),
+    /// So many values of a column have no scored image, and the plan does not list them.
+    UnnamedGroups {
+        column: String,
+        groups: usize,
+    },
     AbsentClasses(Vec<String>),
     GuessedCeiling,
-    /// It meets the target with this score, and the model is not shown to beat it.
+    /// It meets the target with this score. The model is not shown to beat it, or else hardly ever
+    /// finds the `missed` class, of which the target therefore says nothing.
     ConstantAnswer {
         class: usize,
         score: f64,
+        missed: Option<usize>,
     },
     /// The search for leaks could not read every test and training image.
     UnreadImages(Coverage),
@@ -70,9 +78,11 @@ pub(super) fn all(
         gaps.is_ceiling_guessed.then_some(Blocker::GuessedCeiling),
         constant_answer(assessment, target),
         unread_images(evaluation),
-        blank_clusters(evaluation),
+        blank_clusters(assessment, target, conditions),
     ];
+    let unnamed = gaps.unnamed_groups.iter().cloned();
     (of_population.into_iter().flatten())
+        .chain(unnamed.map(|(column, groups)| Blocker::UnnamedGroups { column, groups }))
         .chain(unscored(assessment, target, conditions, &leaked_classes))
         .chain(of_score.into_iter().flatten())
         .chain(unmet.map(Blocker::Unmet))
@@ -179,8 +189,9 @@ fn constant_answer(assessment: &Assessment, target: &Target) -> Option<Blocker> 
         .fold(error, |least, (_, share)| least.min(1.0 - share));
     let classes = evaluation.class_weights().into_iter().filter(|&weight| weight > 0.0).count();
     let score = if metric.as_mean().is_some() { error } else { (1.0 - error) / classes as f64 };
-    (!is_beaten && metric.oriented(score) <= target.limit)
-        .then_some(Blocker::ConstantAnswer { class, score })
+    (metric.oriented(score) <= target.limit).then_some(())?;
+    let missed = if is_beaten { Some(evaluation.missed_class()?) } else { None };
+    Some(Blocker::ConstantAnswer { class, score, missed })
 }
 
 fn unread_images(evaluation: &Evaluation) -> Option<Blocker> {
@@ -190,8 +201,32 @@ fn unread_images(evaluation: &Evaluation) -> Option<Blocker> {
         .map(Blocker::UnreadImages)
 }
 
-fn blank_clusters(evaluation: &Evaluation) -> Option<Blocker> {
-    let (column, images) =
-        evaluation.corpus.as_ref()?.first_with_unknown_cells(evaluation.searched_columns())?;
-    Some(Blocker::BlankClusters { column: column.clone(), images })
+/// Each image of an unknown cluster may hide the leak of a whole one. A study or a lesion cannot
+/// leak without its patient.
+fn blank_clusters(
+    assessment: &Assessment,
+    target: &Target,
+    conditions: &[Condition],
+) -> Option<Blocker> {
+    let (evaluation, corpus) = (assessment.unleaked(), assessment.corpus.as_ref()?);
+    let has_patients =
+        evaluation.searched_columns().any(|name| Unit::of(name) == Some(Unit::Patient));
+    let is_implied =
+        |name: &String| has_patients && matches!(Unit::of(name), Some(Unit::Record(_)));
+    let design = &assessment.test.design;
+    let mut clusters = BTreeMap::<u32, f64>::new();
+    for (&cluster, weight) in design.clusters().iter().zip(design.weights()) {
+        *clusters.entry(cluster).or_default() += weight;
+    }
+    let heaviest = clusters.into_values().fold(0.0, f64::max);
+    let blocker = |column: &String| {
+        let (_, images) = corpus.first_with_unknown_cells([column])?;
+        let doubtful = Unscored::new(Cause::Unlabelled, images, heaviest);
+        let overturns = |condition| could_overturn(evaluation, target, condition, &[&doubtful]);
+        conditions
+            .iter()
+            .any(overturns)
+            .then(|| Blocker::BlankClusters { column: column.clone(), images })
+    };
+    evaluation.searched_columns().filter(|name| !is_implied(name)).find_map(blocker)
 }

@@ -48,7 +48,11 @@ pub(super) fn groups(
     });
     let part = |(name, &column): (&String, &Option<usize>)| {
         let cells = images.iter().map(|&image| cell(image, column));
-        if column.is_some() { Attribute::new(name, cells) } else { Attribute::named(name, cells) }
+        if column.is_some() {
+            Attribute::of_column(name, cells, &corpus.datasets[0].cluster_columns)
+        } else {
+            Attribute::named(name, cells)
+        }
     };
     let parts: Vec<Attribute> = options.by.iter().zip(&columns).map(part).collect();
     let crossed = Attribute::crossed(&parts.iter().collect::<Vec<_>>());

@@ -18,6 +18,7 @@ use words::{count, without_credentials};
 
 pub use answers::Answers;
 pub use record::Record;
+use record::hash_of_text;
 
 pub const INFO: CheckInfo = CheckInfo {
     name: "datasheet",
@@ -63,11 +64,14 @@ pub struct Sheet<'a> {
 /// Whether one of a datasheet's files may be written without loss. Answers are only added to, and a
 /// record that is not ours is refused when it is read.
 pub fn is_own_document(file: &Path) -> bool {
-    let text = || std::fs::read_to_string(file).unwrap_or_default();
-    match file.file_name().and_then(|name| name.to_str()) {
-        Some(ANSWERS | RECORD) => true,
-        Some("croissant.json") => croissant::is_ours(&text()),
-        _ => text().lines().any(|line| line == pages::WARNING),
+    let text = |file: &Path| std::fs::read_to_string(file).unwrap_or_default();
+    let name = &*file.file_name().unwrap_or_default().to_string_lossy();
+    let record = serde_json::from_str::<Record>(&text(&file.with_file_name(RECORD)));
+    match (name, record.ok().and_then(|mut record| record.documents.remove(name))) {
+        (ANSWERS | RECORD, _) => true,
+        (_, Some(written)) => hash_of_text(&text(file)) == written,
+        ("croissant.json", None) => croissant::is_ours(&text(file)),
+        (_, None) => text(file).lines().any(|line| line == pages::WARNING),
     }
 }
 
@@ -90,7 +94,10 @@ impl Sheet<'_> {
             format!("{:#}\n", self.croissant()),
         ]
         .map(|text| without_credentials(&text).into_owned());
-        let record = format!("{:#}\n", serde_json::json!(self.record));
+        let hashes = documents.iter().map(|text| hash_of_text(text));
+        let mut record = self.record.clone();
+        record.documents.extend(DOCUMENTS.map(String::from).into_iter().zip(hashes));
+        let record = format!("{:#}\n", serde_json::json!(record));
         [(RECORD, record), (ANSWERS, self.answers.completed())]
             .into_iter()
             .chain(DOCUMENTS.into_iter().zip(documents))

@@ -1,12 +1,12 @@
 //! The fingerprint that ties a datasheet to its data.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use corpus::{Corpus, ImageId};
 use serde::{Deserialize, Serialize};
 
 /// Its hashes must never change for the same data, or stored datasheets would fail.
-#[derive(Serialize, Deserialize, PartialEq)]
+#[derive(Clone, Serialize, Deserialize, PartialEq)]
 pub struct Record {
     pub version: u32,
     pub(super) images: usize,
@@ -18,6 +18,14 @@ pub struct Record {
     masks: Option<String>,
     /// No part of the fingerprint, which is the data's.
     answers: String,
+    /// The hash of each document as it was written, which shows a later edit. Older records lack it.
+    #[serde(default)]
+    pub(super) documents: BTreeMap<String, String>,
+}
+
+/// A checkout on Windows changes the line endings, and nothing that anyone wrote.
+pub(super) fn hash_of_text(text: &str) -> String {
+    blake3::hash(text.replace('\r', "").as_bytes()).to_hex()[..32].into()
 }
 
 impl Record {
@@ -54,7 +62,7 @@ impl Record {
             ])
         };
         let attributes = |image: ImageId| {
-            let cells: std::collections::BTreeMap<_, _> = corpus.datasets[0]
+            let cells: BTreeMap<_, _> = corpus.datasets[0]
                 .attribute_names
                 .iter()
                 .zip(&corpus.image(image).attributes)
@@ -85,6 +93,7 @@ impl Record {
             answers: blake3::hash(serde_json::json!(answers.all()).to_string().as_bytes()).to_hex()
                 [..32]
                 .into(),
+            documents: BTreeMap::new(),
         }
     }
 

@@ -10,8 +10,10 @@ const tiles = [...document.querySelectorAll("[data-file]")].map(element => ({
 const files = [...new Set(tiles.map(tile => tile.file))];
 const classes = [...byId("classes").options].map(option => option.value);
 
-const decisionOn = file => work.get(`decision ${file}`);
-const typedFor = file => work.get(`label ${file}`);
+// A mark is stored by the image's path and picture, so that it outlasts a new audit of a changed dataset.
+const keys = new Map(tiles.map(tile => [tile.file, tile.element.dataset.image]));
+const decisionOn = file => work.get(`decision ${keys.get(file)}`);
+const typedFor = file => work.get(`label ${keys.get(file)}`);
 
 // Gives the class that was typed for an image, if the dataset has it.
 function newLabelOf(file) {
@@ -54,8 +56,8 @@ function save() {
 }
 
 for (const { element, file, select, input } of tiles) {
-  select.addEventListener("input", () => work.set(`decision ${file}`, select.value));
-  input.addEventListener("input", () => work.set(`label ${file}`, input.value));
+  select.addEventListener("input", () => work.set(`decision ${keys.get(file)}`, select.value));
+  input.addEventListener("input", () => work.set(`label ${keys.get(file)}`, input.value));
   element.addEventListener("input", show);
 }
 byId("save").addEventListener("click", save);

@@ -32,7 +32,8 @@ pub(super) fn images(report: &Report, priority: &Priority) -> Markup {
                 @else { "Review " (all) }
             }
             ul.gallery { @for tile in &priority.tiles {
-                li data-file=(BASE64_STANDARD.encode(&*guard_cell(&tile.path))) {
+                li data-file=(BASE64_STANDARD.encode(&*guard_cell(&tile.path)))
+                    data-image=(super::work_key([tile.path.as_bytes(), tile.jpeg.as_deref().unwrap_or_default()])) {
                     (gallery::tile(tile))
                     select.decision aria-label="Decision" autocomplete="off" hidden {
                         option value="" { "undecided" }
@@ -48,12 +49,9 @@ pub(super) fn images(report: &Report, priority: &Priority) -> Markup {
 }
 
 pub(super) fn form(report: &Report) -> Markup {
-    let tiles = report.priorities.iter().flatten().flat_map(|priority| &priority.tiles);
-    let shown =
-        tiles.flat_map(|tile| [tile.path.as_bytes(), tile.jpeg.as_deref().unwrap_or_default()]);
     let names = report.datasets.iter().map(|dataset| dataset.name.as_bytes());
     html! { @if is_offered(report) {
-        p #decisions data-work=(super::work_key(names.chain(shown))) hidden {
+        p #decisions data-work=(super::work_key(names)) hidden {
             button #save type="button" { "Save the decisions" } " " output {} " Apply them with "
             code { "secondpoll fix review DATA --decisions decisions.csv --out reviewed" }
         }

@@ -56,4 +56,7 @@ pub(crate) struct Examine {
     /// A sign-off sets this to have the predictions that it scores compared with the model's.
     #[arg(skip)]
     pub(crate) signed_predictions: Option<TrustConfig>,
+    /// A sign-off sets this to get a table of the field's images that the model was run on.
+    #[arg(skip)]
+    pub(crate) field_list: Option<PathBuf>,
 }

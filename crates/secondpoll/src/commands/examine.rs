@@ -7,6 +7,7 @@ use checks::Subject;
 use corpus::guard::{not_ours, resolved};
 use corpus::loading::{self, FeatureSource, Loader};
 use corpus::output::quoted;
+use corpus::output::unwritable;
 use corpus::staging::StagingDir;
 use corpus::{Corpus, Error, ImageId, Mode, Need, Result, RunContext};
 use data::{Dataset, Split, Table};
@@ -101,10 +102,18 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
                 save_table(path, "--field-predictions", rows, common.force, context)?
             }
         }
+        if let Some(list) = &options.field_list {
+            let file = |&image: &ImageId| resolved(&under_test.corpus.file(image));
+            let files = images.iter().map(|image| [file(image).to_string_lossy().into_owned()]);
+            let table = data::sheet(b',', [[COLUMNS[0].to_owned()]].into_iter().chain(files));
+            std::fs::write(list, table).map_err(|error| unwritable(list, error))?;
+        }
+        let all = under_test.corpus.members[1].len();
         under_test.corpus.notes.push(format!(
-            "Wrote its answers for {} to {}.",
+            "Wrote its answers for {} to {}.{}",
             count(images.len(), "field image"),
-            path.display()
+            path.display(),
+            if images.len() < all { " That is a sample, which --budget makes larger." } else { "" }
         ));
     }
     if !selection.has("accuracy") {

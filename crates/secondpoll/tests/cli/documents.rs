@@ -326,3 +326,59 @@ fn no_output_holds_a_urls_credentials() {
     }
     assert!(sandbox.text_under("out").contains("example.org/images/205x.png"));
 }
+
+#[test]
+fn the_fields_answers_are_the_models_own_or_compared_with_them() {
+    let sandbox = project("model = 'model.onnx'\nfield = 'field.csv'", "features = 'classic'");
+    let signed = || {
+        sandbox.run(SIGN);
+        let record = fs::read(sandbox.path("project/signoff/signoff.json")).unwrap();
+        serde_json::from_slice::<Value>(&record).unwrap()
+    };
+    sandbox.right_answers("project/field.csv");
+    assert_eq!(signed()["verdict"], "conditional");
+
+    let swapped =
+        |file: &str, class: &str| format!("{file},{}", if class == "red" { "blue" } else { "red" });
+    sandbox.answers("project/field.csv", "file,prediction", swapped);
+    let blockers = values(&signed(), "verdict")["blockers"].to_string();
+    assert!(blockers.contains("field's predictions are not this model's"), "{blockers}");
+
+    sandbox.answers("project/field.csv", "file,prediction", |file, class| {
+        format!("{file}.gone,{class}")
+    });
+    assert!(signed()["not_checked"].to_string().contains("not compared with the model"));
+
+    sandbox.answers("project/field.csv", "file", |file, _| file.into());
+    let settings = fs::read_to_string(sandbox.path("project/secondpoll.toml")).unwrap();
+    sandbox.write("project/secondpoll.toml", settings.replace("[trust]", "budget = 50\n[trust]"));
+    let gaps = signed()["not_checked"].to_string();
+    assert!(gaps.contains("of the field's 200 images"), "{gaps}");
+    assert!(sandbox.path("project/signoff/field-predictions.csv").exists());
+}
+
+#[test]
+fn an_edited_datasheet_is_replaced_only_by_force() {
+    let sandbox = Sandbox::new();
+    sandbox.manifest("data.csv", "label", &[("a", 5), ("b", 5)]);
+    let line = "datasheet data.csv --out sheet";
+    sandbox.report(line);
+    sandbox.report(line);
+    let edited = fs::read_to_string(sandbox.path("sheet/README.md")).unwrap() + "\n## Citation\n";
+    sandbox.write("sheet/README.md", &edited);
+    sandbox.assert_refused(line, "--force");
+    assert_eq!(fs::read_to_string(sandbox.path("sheet/README.md")).unwrap(), edited);
+    sandbox.report(&format!("{line} --force"));
+}
+
+#[test]
+fn a_datasheet_by_patient_names_no_patient() {
+    let sandbox = Sandbox::new();
+    let row = |image: usize| format!("{image}.png,{},7734{:03}\n", image % 2, image / 2);
+    sandbox.write(
+        "data.csv",
+        format!("file,label,patient_id\n{}", String::from_iter((0..200).map(row))),
+    );
+    let screen = sandbox.run("datasheet data.csv --by patient_id --out sheet").out;
+    assert!(!(screen + &sandbox.text_under("sheet")).contains("77340"));
+}

@@ -360,7 +360,7 @@ fn patients_are_no_condition_of_the_field_and_stay_unnamed() {
         sandbox.write(format!("{name}.csv"), format!("file,label,prediction,patient_id\n{rows}"));
     }
     let report = sandbox.report("trust t.csv --field f.csv");
-    assert_eq!(values(&report, "field")["uncovered"], 0.0);
+    assert_eq!(values(&report, "field")["method"], "label-shift");
     assert_eq!(difference(&report), None);
     for flag in ["", "--adjust patient_id", "--by patient_id"] {
         let command = format!("trust t.csv --field f.csv --max-error 50% --html page.html {flag}");

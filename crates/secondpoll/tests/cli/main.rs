@@ -19,6 +19,7 @@ mod faults;
 mod field;
 mod field_differences;
 mod fix;
+mod frames_and_units;
 mod guided;
 mod intervals;
 mod labels;

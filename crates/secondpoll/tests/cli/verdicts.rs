@@ -70,7 +70,7 @@ impl Sandbox {
     }
 
     #[track_caller]
-    fn assert_passes(&self, line: &str, category: &str) -> Value {
+    pub fn assert_passes(&self, line: &str, category: &str) -> Value {
         let verdict = values(&self.report(line), "verdict").clone();
         assert_eq!((&verdict["verdict"], &verdict["blockers"]), (&json!(category), &json!([])));
         verdict
@@ -251,6 +251,25 @@ fn a_target_that_a_constant_answer_meets_needs_a_model_that_beats_it() {
     }
     screened(19, 99);
     sandbox.assert_passes(line, "demonstrated");
+}
+
+#[test]
+fn neither_a_third_class_nor_a_loss_hides_a_class_that_is_never_found() {
+    let sandbox = Sandbox::new();
+    let line = "trust test.csv --max-error 5% --random-sample";
+    let write = |benign: (&str, usize), cancer: &str| {
+        let lines = [("normal,normal,0", 3880), benign, (cancer, 20)];
+        sandbox.table("test.csv", "label,prediction,cost", &lines);
+    };
+    for options in ["", "--loss cost --max-loss 1"] {
+        let line = format!("{line} {options}");
+        write(("normal,normal,0", 100), "cancer,normal,0.5");
+        sandbox.assert_blocked(&line, &["Always answering `normal`", "not shown to beat"]);
+        write(("benign,benign,0", 100), "cancer,normal,0.5");
+        sandbox.assert_blocked(&line, &["hardly ever finds `cancer`"]);
+        write(("benign,benign,0", 100), "cancer,cancer,0");
+        sandbox.assert_passes(&line, "demonstrated");
+    }
 }
 
 #[test]

@@ -98,7 +98,7 @@ fn finding(corpus: &Corpus, overlap: &Overlap, found: &Measurement) -> Finding {
 fn same_cluster(corpus: &Corpus, pairs: &Leaks, share: &str) -> String {
     let columns = corpus.datasets[0].cluster_columns.iter().filter(|name| {
         let column = corpus.column(&[name]);
-        let values = |image: ImageId| corpus.cell(image, column).map(data::class_key);
+        let values = |image: ImageId| corpus.cell(image, column).map(data::cluster_key);
         let training = corpus.members[0].iter().filter(|&&image| is_training(corpus, image));
         let seen = BTreeSet::from_iter(training.filter_map(|&image| values(image)));
         pairs.keys().filter_map(|&image| values(image)).any(|value| seen.contains(&value))

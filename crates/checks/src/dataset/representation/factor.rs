@@ -51,7 +51,8 @@ impl Factor {
             .collect();
 
         let scale = Scale::of(&topic, &cells, &stated);
-        let attribute = Attribute::new(name, cells.iter().map(|text| text.unwrap_or_default()));
+        let texts = cells.iter().map(|text| text.unwrap_or_default());
+        let attribute = Attribute::of_column(name, texts, &corpus.datasets[0].cluster_columns);
         let level_of_image = |(cell, &code): (&Option<&str>, &u32)| match &scale {
             Scale::Fitzpatrick => fitzpatrick((*cell)?).map(String::from),
             Scale::Bands(bands) => cell.map(|text| band_of(text, bands)),

@@ -94,7 +94,7 @@ impl Units {
             return Self { kind: Unit::Image, of_image: corpus.clusters(images), counted };
         }
         let people = data::predictions::number_distinct(
-            images.iter().map(|&image| corpus.cell(image, subject).map(data::class_key)),
+            images.iter().map(|&image| corpus.cell(image, subject).map(data::cluster_key)),
         );
         let mut seen = HashSet::new();
         counted.retain(|&row| corpus.cell(images[row], subject).is_some());

@@ -44,6 +44,11 @@ impl Presenter<'_> {
                  --strata` draws from every group.",
                 quoted(groups)
             ),
+            Blocker::UnnamedGroups { column, groups } => format!(
+                "The population has at least {} of `{column}` with no scored image. Give --field to \
+                 name them; `plan --strata` draws from every group.",
+                count(*groups, "value")
+            ),
             Blocker::AbsentClasses(classes) => format!(
                 "Nothing was scored of the declared {} {}, which could overturn the claim. Add such \
                  images, or stop declaring what the model need not find.",
@@ -55,16 +60,28 @@ impl Presenter<'_> {
                  possible loss with --max-loss, and clip a loss that has none.",
                 figure(evaluation.scale())
             ),
-            Blocker::ConstantAnswer { class, score } => {
+            Blocker::ConstantAnswer { class, score, missed } => {
+                let names = evaluation.task.class_names();
                 let recalls =
                     self.found.recalls.iter().map(|(name, recall)| {
                         format!("{} for `{name}`", rate_with_interval(*recall))
                     });
+                let (fault, remedy) = match missed {
+                    Some(missed) => (
+                        format!("hardly ever finds `{}`", names[*missed]),
+                        "Improve the model on that class",
+                    ),
+                    None => (
+                        "is not shown to beat that".into(),
+                        "Test more images of the other classes",
+                    ),
+                };
                 format!(
-                    "Always answering `{}` meets this target too, with an {} of {}, and the model \
-                     is not shown to beat that. Its recall is {}. Test more images of the other \
-                     classes, or hold each class to the target with --by label.",
-                    evaluation.task.class_names()[*class],
+                    "Always answering `{}` meets this target too, with {} {} of {}, and the model \
+                     {fault}. Its recall is {}. {remedy}, or hold each class to the target with \
+                     --by label.",
+                    names[*class],
+                    if evaluation.loss().ceiling.is_some() { "a" } else { "an" },
                     self.metric.name().trim_start_matches("pixel "),
                     self.metric.spell(*score),
                     list(recalls, NAMES_SHOWN)
@@ -107,6 +124,9 @@ impl Presenter<'_> {
             ),
             Cause::Unmatched => {
                 ("that the table labels and --data lacks", "Check their names, or leave out --data")
+            }
+            Cause::Contradicted => {
+                ("that the table and --data label differently", "Correct the wrong labels")
             }
             Cause::WithoutPrediction => (
                 "of --data with no prediction",

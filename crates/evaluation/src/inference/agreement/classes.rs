@@ -1,12 +1,16 @@
 //! Compares a classifier's answers with those in a table.
 
+use std::cmp::Ordering;
+
 use corpus::images::tally;
-use corpus::{Corpus, Result};
+use corpus::{Corpus, ImageId, Result};
 use data::Levels;
 use learn::argmax;
+use rand::seq::SliceRandom;
 
-use super::{Comparison, Row};
+use super::{Comparison, FEWEST_IMAGES, Row};
 use crate::inference::ModelUnderTest;
+use crate::input::Field;
 use crate::task::Classification;
 
 /// Another class nearly won if it lost by less than this share of the model's median lead.
@@ -25,23 +29,13 @@ pub(super) fn compare(
     rows: &[Row],
 ) -> Result<Vec<Comparison>> {
     let levels = levels_of_outputs(under_test, task, rows);
-    // A table of scores is cut at its own threshold, and so the model must be too.
-    let handicap = task.predictions.cut.map_or(0.0, |cut| match cut.threshold {
-        chance if 0.0 < chance && chance < 1.0 => (chance / (1.0 - chance)).ln(),
-        logit => logit,
-    });
-    let all_logits = under_test.map("Comparing predictions", rows, |row| {
-        let mut logits = under_test.answer_in(given, row.place)?;
-        let outputs = logits.iter_mut().zip(&levels);
-        outputs
-            .filter(|(_, level)| level.is_some() && **level == task.positive)
-            .for_each(|(logit, _)| *logit -= handicap as f32);
-        Ok(logits)
-    })?;
-    let leads =
-        all_logits.iter().map(|logits| lead_over(logits, |output| output != argmax(logits)));
-    let usual_lead = stats::median(leads).unwrap_or_default();
-
+    let (all_logits, usual_lead) = answers(
+        under_test,
+        task,
+        given,
+        &levels,
+        &Vec::from_iter(rows.iter().map(|row| row.place)),
+    )?;
     let compare_row = |(row, logits): (&Row, &Vec<f32>)| {
         let is_given_right = task.loss.losses[row.place] == 0.0;
         let is_right = |output: usize| match task.labels.get(row.place) {
@@ -55,12 +49,71 @@ pub(super) fn compare(
             None => lead_over(logits, |output| is_right(output) == is_given_right),
         };
         let merit = is_given_right.cmp(&is_right(argmax(logits)));
-        Some(match lead > 0.0 {
-            true => Comparison::Different { is_clear: lead > NEAR_TIE * usual_lead, merit },
-            false => Comparison::Same,
-        })
+        Some(by_lead(lead, usual_lead, merit))
     };
     Ok(rows.iter().zip(&all_logits).filter_map(compare_row).collect())
+}
+
+/// Compares the answers for the field's images, which follow the test set's in the `given` corpus.
+/// The test's `rows` tell the classes.
+pub(super) fn compare_field(
+    under_test: &ModelUnderTest,
+    task: &Classification,
+    given: &Corpus,
+    rows: &[Row],
+    field: &Field,
+) -> Result<Vec<Comparison>> {
+    let answered = |(image, &row): (ImageId, &usize)| {
+        let answer = *field.predictions.classes.get(row)?;
+        (answer != Levels::MISSING && !given.unreadable.contains(&image)).then_some((image, answer))
+    };
+    let pictured = (given.datasets[0].images.len()..).zip(&field.pictured);
+    let mut answered = Vec::from_iter(pictured.filter_map(answered));
+    answered.shuffle(&mut given.random("agreement"));
+    let (images, given_answers): (Vec<_>, Vec<_>) =
+        answered.into_iter().take(under_test.budget.max(FEWEST_IMAGES)).unzip();
+    let levels = levels_of_outputs(under_test, task, rows);
+    let (all_logits, usual_lead) = answers(under_test, task, given, &levels, &images)?;
+    let compare = |(logits, answer): (&Vec<f32>, u32)| {
+        let lead = lead_over(logits, |output| levels[output] == Some(answer));
+        by_lead(lead, usual_lead, Ordering::Equal)
+    };
+    Ok(all_logits.iter().zip(given_answers).map(compare).collect())
+}
+
+/// Returns the model's logits for each image, and the median lead of its first class over its second.
+fn answers(
+    under_test: &ModelUnderTest,
+    task: &Classification,
+    given: &Corpus,
+    levels: &[Option<u32>],
+    images: &[ImageId],
+) -> Result<(Vec<Vec<f32>>, f64)> {
+    // A table of scores is cut at its own threshold, and so the model must be too.
+    let handicap = task.predictions.cut.map_or(0.0, |cut| match cut.threshold {
+        chance if 0.0 < chance && chance < 1.0 => (chance / (1.0 - chance)).ln(),
+        logit => logit,
+    });
+    let all_logits = under_test.map("Comparing predictions", images, |&image| {
+        let mut logits = under_test.answer_in(given, image)?;
+        let outputs = logits.iter_mut().zip(levels);
+        outputs
+            .filter(|(_, level)| level.is_some() && **level == task.positive)
+            .for_each(|(logit, _)| *logit -= handicap as f32);
+        Ok(logits)
+    })?;
+    let leads =
+        all_logits.iter().map(|logits| lead_over(logits, |output| output != argmax(logits)));
+    let usual_lead = stats::median(leads).unwrap_or_default();
+    Ok((all_logits, usual_lead))
+}
+
+/// Judges an answer by the `lead` with which the model rejects it.
+fn by_lead(lead: f64, usual_lead: f64, merit: Ordering) -> Comparison {
+    match lead > 0.0 {
+        true => Comparison::Different { is_clear: lead > NEAR_TIE * usual_lead, merit },
+        false => Comparison::Same,
+    }
 }
 
 /// How far the highest logit lies above the highest of the chosen outputs.

@@ -10,15 +10,17 @@ mod pixels;
 use std::cmp::Ordering;
 use std::collections::HashMap;
 
+use corpus::config::{FeatureConfig, Features};
 use corpus::guard::resolved;
 use corpus::loading::{Loader, Source};
 use corpus::{Corpus, ImageId, Result, RunContext};
+use data::detections::holds_detections;
 use rand::seq::SliceRandom;
 use report::Coverage;
 
 use super::ModelUnderTest;
 use super::dense::Predicted;
-use crate::config::TrustConfig;
+use crate::config::{DeploymentConfig, TrustConfig};
 use crate::input::Evaluation;
 use crate::task::Task;
 
@@ -49,7 +51,7 @@ struct Row {
     image: Option<ImageId>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Agreement {
     /// The images that were drawn for the comparison, and those on which the model could be run.
     pub images: Coverage,
@@ -60,6 +62,8 @@ pub struct Agreement {
     /// Of the different answers, those in which the file is better than the model, and worse.
     pub better: usize,
     pub worse: usize,
+    /// The same for a classifier's answers on the field, where those and their images are at hand.
+    pub field: Option<Box<Agreement>>,
 }
 
 impl Agreement {
@@ -119,7 +123,16 @@ impl ModelUnderTest {
         if comparisons.is_empty() {
             return Ok(Err("the model gave no answer to compare them with"));
         }
-        Ok(Ok(Agreement::new(Coverage { wanted, used: rows.len() }, comparisons)))
+        let field = match given.task.classification().zip(given.deployment.field.as_ref()) {
+            Some((task, field)) => classes::compare_field(self, task, corpus, &rows, field)?,
+            None => Vec::new(),
+        };
+        let field =
+            (!field.is_empty()).then(|| Agreement::new(Coverage::whole(field.len()), field).into());
+        Ok(Ok(Agreement {
+            field,
+            ..Agreement::new(Coverage { wanted, used: rows.len() }, comparisons)
+        }))
     }
 
     /// Lets `compare` judge a detector's or a segmenter's answer for each row. The model is run only
@@ -158,16 +171,21 @@ impl ModelUnderTest {
 
 /// Reads them as `trust` does, without what only its other checks need.
 fn read_predictions(options: &TrustConfig, context: &RunContext) -> Result<Evaluation> {
+    let DeploymentConfig { field, field_images, .. } = &options.deployment;
     let mut options = TrustConfig {
         train: None,
         versus: None,
-        deployment: Default::default(),
-        features: Default::default(),
+        deployment: DeploymentConfig {
+            field: field.clone().filter(|field| data::is_table(field) && !holds_detections(field)),
+            field_images: field_images.clone(),
+            ..Default::default()
+        },
+        features: FeatureConfig { kind: Some(Features::Classic), ..Default::default() },
         ..options.clone()
     };
     let path = &options.predictions;
     let is_of_classes = options.columns.prediction.is_some() || options.columns.loss.is_some();
-    if !is_of_classes && data::detections::holds_detections(path) {
+    if !is_of_classes && holds_detections(path) {
         options.columns.threshold = Some(boxes::LEAST_SCORE_READ);
         options.max_detections = Some(usize::MAX);
     }

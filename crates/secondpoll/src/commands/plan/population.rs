@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use corpus::guard::{WriteGuard, resolved};
+use corpus::relations::join_numberings;
 use corpus::{Error, Result};
-use data::detections::{ClassIndex, holds_detections};
+use data::detections::{ClassIndex, omits_undetected};
 use data::predictions::Columns;
 use data::{Levels, ReadOptions, Table};
 use evaluation::Evaluation;
@@ -23,6 +24,13 @@ pub(super) struct Field {
     pub(super) notes: Vec<String>,
 }
 
+/// Whether `from` names only the images with a detection. A classifier's table of crops has boxes too.
+pub(super) fn is_results(from: &Path) -> Result<bool> {
+    let columns = Columns::default();
+    Ok(omits_undetected(from)
+        && !(data::is_table(from) && columns.has_predictions(&columns.read_table(from, &[])?)?))
+}
+
 /// `listed` has the images where the predictions are no table. Paths are made to hold from `out`.
 pub(super) fn read_field(
     options: &Plan,
@@ -34,6 +42,7 @@ pub(super) fn read_field(
     if let Some(table) = listed {
         return Ok(Field { table, classes: Vec::new(), notes: Vec::new() });
     }
+    let images = options.images.clone().filter(|images| images != from);
     let (columns, mut classes, mut notes) = (Columns::default(), Vec::new(), Vec::new());
     let (mut table, root) = if data::is_table(from) && !data::holds_images(from) {
         let named: Vec<&str> = options
@@ -43,16 +52,12 @@ pub(super) fn read_field(
             .chain(&options.risk)
             .map(String::as_str)
             .collect();
-        (columns.read_table(from, &named)?, options.images.clone())
+        (columns.read_table(from, &named)?, images)
     } else {
         let dataset = data::read(
             "field",
             from,
-            &ReadOptions {
-                images: options.images.clone(),
-                fps: options.fps,
-                ..ReadOptions::default()
-            },
+            &ReadOptions { images, fps: options.fps, ..ReadOptions::default() },
         )?;
         guard.protect_dataset(&dataset)?;
         notes.extend(dataset.notes.clone());
@@ -105,7 +110,11 @@ pub(super) fn describe(
     let is_of_detections = test.is_some_and(|test| test.task.detection().is_some());
     let source = options.images.as_deref().filter(|_| is_of_detections).unwrap_or(from);
     let columns = options.clustering().of_table(table, None);
-    let frame = Frame::of_table(source, table, &columns)?;
+    let numberings = columns.iter().map(|name| table.cluster_numbers(name));
+    let numberings = numberings.collect::<data::Result<Vec<_>>>()?;
+    let last = join_numberings(table.len(), &numberings).into_iter().max();
+    let clusters = last.filter(|_| !columns.is_empty()).map(|last| last as usize + 1);
+    let frame = Frame::of_table(source, table, clusters);
     if let Some(clusters) = frame.clusters.filter(|_| options.cluster.is_none()) {
         notes.push(format!(
             "By {} it has {}. Each image is drawn on its own, so the verdict speaks for these clusters, and not for new ones.",
@@ -123,7 +132,7 @@ pub(super) fn describe(
     classes.names.sort();
     let omits_undetected = match is_of_detections {
         true => options.images.is_none(),
-        false => holds_detections(from) && !Columns::default().has_predictions(table)?,
+        false => is_results(from)?,
     };
     Ok(Frame {
         hash: Some(hash(source, table)?),

@@ -34,6 +34,10 @@ pub(super) fn draw(
 ) -> Result<(DatasetSummary, Option<String>)> {
     let (separator, guard) = (separator_for(out)?, &context.guard);
     let listed = guide.as_mut().and_then(|guide| guide.images.take());
+    let from = match options.images.as_deref() {
+        Some(images) if guide.is_none() && population::is_results(from)? => images,
+        _ => from,
+    };
     let Field { mut table, classes, mut notes } = read_field(options, [from, out], listed, guard)?;
     let test = guide.as_ref().map(|guide| &guide.test);
     let population = population::describe(options, from, &table, classes, test, &mut notes)?;
@@ -53,7 +57,7 @@ pub(super) fn draw(
     // The part of a cluster in each stratum is drawn on its own.
     let key = |row: data::Row| {
         let cell = Some(row.cell(cluster?)).filter(|cell| !data::is_unknown(cell))?;
-        Some((strata.codes[row.place], data::class_key(cell)))
+        Some((strata.codes[row.place], data::cluster_key(cell)))
     };
     let clusters = number_distinct(table.rows().map(key));
     let trials = sizing.trials(sizing.failures).unwrap_or(0.0);

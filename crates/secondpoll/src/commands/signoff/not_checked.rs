@@ -1,10 +1,10 @@
 //! All that a sign-off's sections left out, in words.
 
 use report::{CheckReport, Report, SignOff, Status};
-use words::{count, list};
+use words::{count, grouped, list};
 
-use crate::catalogue;
 use crate::cli::Common;
+use crate::{catalogue, same_model};
 
 /// A check's question, with its name for `secondpoll explain`.
 fn asked(name: &str, question: &str) -> String {
@@ -42,6 +42,21 @@ fn unread(section: &Report) -> Option<String> {
     (!counts.is_empty()).then(|| format!("Skipped {counts}."))
 }
 
+/// Says how much of the field the model's own answers cover, unless that is all of it.
+fn of_field(sections: &[Report]) -> Option<String> {
+    let section = |command: &str| sections.iter().find(|section| section.command == command);
+    let (examined, answered) = (section("examine")?, section("trust")?.datasets.get(1)?.images);
+    let same_model = examined.checks.iter().find(|check| check.name == same_model::INFO.name);
+    let is_compared = same_model.is_some_and(|check| check.values.contains_key("field_answers"));
+    match examined.datasets.get(1).map(|field| field.images) {
+        Some(all) => (answered < all).then(|| {
+            let answered = grouped(answered);
+            format!("The model was run on {answered} of the field's {}.", count(all, "image"))
+        }),
+        None => (!is_compared).then(|| "The field's table was not compared with the model.".into()),
+    }
+}
+
 /// One line for each section with a gap. `options` are those of each section in turn.
 pub(super) fn lines<'a>(
     sections: &[Report],
@@ -66,5 +81,5 @@ pub(super) fn lines<'a>(
         .into_iter()
         .filter(|(command, _)| sections.iter().all(|section| section.command != *command));
     let gaps = sections.iter().zip(options).filter_map(of_section);
-    gaps.chain(absent.map(|(_, line)| line.into())).collect()
+    gaps.chain(of_field(sections)).chain(absent.map(|(_, line)| line.into())).collect()
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use corpus::loading::path_of;
 use corpus::{Result, RunContext};
-use data::ReadOptions;
+use data::{ReadOptions, Table};
 use evaluation::inference::loading::open;
 use evaluation::sampling::file::is_plan;
 
@@ -14,6 +14,8 @@ use super::hashes::Input;
 use super::project::Project;
 use crate::cli::{Audit, Command, Common, Examine, Trust};
 use crate::commands::paths;
+
+const FIELD_LIST: &str = "field-images.csv";
 
 pub(super) struct Steps {
     audit: Command,
@@ -38,12 +40,20 @@ pub(super) fn form_of_answers(project: &Project) -> Result<Form> {
     })
 }
 
+/// Whether it is a table of image files and nothing else.
+fn is_list_of_images(path: &Path) -> bool {
+    let is_list =
+        |table: Table| table.columns.len() == 1 && table.has_images(None).unwrap_or(false);
+    data::is_table(path) && Table::read(path, data::FILE).is_ok_and(is_list)
+}
+
 impl Steps {
     /// Any `form` of the answers will do where the commands will not be run.
     pub(super) fn new(project: &Project, scratch: &Path, form: Form) -> Result<Self> {
         let [data, given, model, field] = Project::PATHS.map(|key| project.path(key));
         let data = data.expect("a project has data");
-        let images = field.as_deref().filter(|path| data::holds_images(path));
+        let images =
+            field.as_deref().filter(|path| data::holds_images(path) || is_list_of_images(path));
         let test_name = (model.is_some() && given.is_none()).then(|| form.name(PREDICTIONS));
         let answers_field = model.is_some() && images.is_some() && form != Form::Masks;
         let field_name = answers_field.then(|| form.name(FIELD_PREDICTIONS));
@@ -52,12 +62,19 @@ impl Steps {
             // A separator at its end makes it a folder.
             Some(if form == Form::Masks { file.join("") } else { file })
         });
+        // A detector's results do not name the images in which it found nothing.
+        let field_list =
+            (answers_field && form == Form::Detections).then(|| scratch.join(FIELD_LIST));
 
         let trust = |predictions: &PathBuf| {
             // A plan's images are from the field, so the data can only leak into them.
             let role = if is_plan(predictions) { "train" } else { "data" };
             let field = field_answers.as_deref().or(field.as_deref());
-            project.command("trust", &[predictions], &[(role, Some(&data)), ("field", field)])
+            project.command(
+                "trust",
+                &[predictions],
+                &[(role, Some(&data)), ("field", field), ("field-images", field_list.as_deref())],
+            )
         };
         let trust = given.as_ref().or(test_answers.as_ref()).map(trust).transpose()?;
         let paths = [
@@ -70,7 +87,12 @@ impl Steps {
         if let (Some(Command::Examine(examine)), Some(Command::Trust(trust))) =
             (&mut examine, &trust)
         {
-            examine.signed_predictions = given.map(|_| trust.config());
+            let mut signed = trust.config();
+            signed.deployment.field.take_if(|_| answers_field);
+            let is_given =
+                given.is_some() || signed.deployment.field.is_some() && form == Form::Table;
+            (examine.signed_predictions, examine.field_list) =
+                (is_given.then_some(signed), field_list);
         }
         Ok(Self {
             audit: project.command("audit", &[&data], &[])?,
@@ -131,7 +153,8 @@ impl Steps {
             };
             inputs.insert(key.into(), input);
         }
-        covered.extend(self.written.iter().map(|name| self.scratch.join(name)));
+        let made = self.written.iter().map(String::as_str).chain([FIELD_LIST]);
+        covered.extend(made.map(|name| self.scratch.join(name)));
 
         let datasets = self.trust().into_iter().flat_map(|options| [&options.train, &options.data]);
         let field = self.examine().and_then(|options| options.field.as_deref());
