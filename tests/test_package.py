@@ -1,5 +1,6 @@
 """The Python package gives the command line's numbers, from what Python users have."""
 
+import json
 import os
 import re
 import resource
@@ -72,7 +73,9 @@ def test_tables_give_the_files_numbers(secondpoll, tmp_path, form):
         "trust", tmp_path / "table.csv", "--by", "light", "--max-error", "5%", status=1
     )
     report = sp.trust(form(columns), by=["light"], max_error=0.05)
-    assert (report.exit_status, report.to_dict()["checks"]) == (1, expected["checks"])
+    # The verdict names the source of its population.
+    checks = json.loads(json.dumps(expected["checks"]).replace("table.csv", "data.jsonl"))
+    assert (report.exit_status, report.to_dict()["checks"]) == (1, checks)
 
 
 def test_datasets_in_memory_give_the_folders_findings(shapes):

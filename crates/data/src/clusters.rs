@@ -1,11 +1,11 @@
 //! Finds the columns whose values tie images together, such as `patient_id` or `video`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use serde::Deserialize;
 use words::list;
 
-use crate::predictions::number_distinct;
 use crate::{Dataset, Result, Table, class_key, column_key, flag, is_unknown, number};
 
 /// What `--cluster` says.
@@ -114,6 +114,20 @@ pub fn cluster_key(value: &str) -> String {
     let key = class_key(value);
     let is_padded = key.starts_with('0') && key.bytes().all(|byte| byte.is_ascii_digit());
     if is_padded { key.trim_start_matches('0').into() } else { key }
+}
+
+/// Numbers values from 0 in the order met. Each `None` gets a number of its own.
+pub fn number_distinct(values: impl Iterator<Item = Option<impl Hash>>) -> Vec<u32> {
+    // Only hashes are kept, since a million names would outweigh the table.
+    let (hasher, mut numbers, mut next) =
+        (BuildHasherDefault::<DefaultHasher>::new(), HashMap::new(), 0);
+    let number = |value: Option<_>| {
+        let number =
+            value.map_or(next, |value| *numbers.entry(hasher.hash_one(value)).or_insert(next));
+        next += u32::from(number == next);
+        number
+    };
+    values.map(number).collect()
 }
 
 /// A column's values, numbered from 0. An unknown value is `None`.

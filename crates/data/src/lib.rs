@@ -40,7 +40,7 @@ pub use blob::{Blob, LARGEST_IMAGE, Slot, frame::Frame};
 pub use boxes::{BoundingBox, CoordinateSpace, Rect};
 pub use cells::{bound, flag, is_missing, is_unknown, number, rate};
 pub use classes::{ClassMap, align_classes};
-pub use clusters::{Clustering, Unit, cluster_key};
+pub use clusters::{Clustering, Unit, cluster_key, number_distinct};
 pub use dataset::{Dataset, DicomFacts, Fault, FaultKind, Image, Skipped, Unread, UnreadKind};
 pub use dates::{date, dates};
 pub use declared::Declared;

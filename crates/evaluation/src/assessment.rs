@@ -6,8 +6,9 @@ use std::sync::OnceLock;
 
 use crate::forecast::{self, Forecast, ForecastAttempt};
 use crate::input::Evaluation;
+use crate::target::Target;
 use crate::threshold::OperatingPoint;
-use crate::verdict::Verdict;
+use crate::verdict::{Evidence, Verdict};
 
 pub struct Assessment {
     evaluation: Evaluation,
@@ -57,7 +58,19 @@ impl Assessment {
     /// `None` without a target.
     pub fn verdict(&self) -> Option<&Verdict> {
         let target = self.target.as_ref()?;
-        Some(self.verdict.get_or_init(|| Verdict::new(self, target)))
+        Some(self.verdict.get_or_init(|| Verdict::new(&self.evidence(target), target)))
+    }
+
+    fn evidence(&self, target: &Target) -> Evidence<'_> {
+        let unleaked = self.unleaked();
+        let point = match self.task.detection().filter(|_| !self.requirements.is_empty()) {
+            Some(task) if target.has_fixed_threshold => {
+                Some(OperatingPoint::stated(unleaked, task))
+            }
+            Some(_) => self.operating_point().cloned(),
+            None => None,
+        };
+        Evidence { with_leaks: self, unleaked, attempt: self.forecasts().first(), point }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Another model on the same rows, and the parts of the score in which this one is behind it.
+//! The parts of the score in which the model is behind another.
 
 use std::collections::BTreeSet;
 
@@ -6,19 +6,12 @@ use rayon::prelude::*;
 use stats::detection::Tally;
 use stats::{Confidence, Estimate};
 
-use crate::input::Evaluation;
+use crate::input::{ComparisonModel, Evaluation};
 use crate::metric::{MeanLoss, Scorer};
 use crate::task::{Classification, Task};
 
 /// On a large test set any two models differ somewhere, so a smaller fall is not reported.
 const SMALLEST_FALL: f64 = 0.01;
-
-pub struct ComparisonModel {
-    pub name: String,
-    pub loss: MeanLoss,
-    /// It is kept for a detector or a segmenter, whose loss does not tell its other scores.
-    pub task: Option<Task>,
-}
 
 /// A score that is significantly lower for this model than for the other.
 pub struct Regression {

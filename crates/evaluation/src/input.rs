@@ -16,16 +16,14 @@ use stats::{Confidence, Estimate};
 use words::{figure, rate_interval};
 
 use crate::attribute::Attribute;
-use crate::comparison::ComparisonModel;
 use crate::gaps::Gaps;
 use crate::method::Method;
 use crate::metric::{MeanLoss, Metric, Score, Scorer};
 use crate::sampling::file::Rounds;
 use crate::sampling::frame::Frame;
 use crate::subgroups::Subgroup;
-use crate::target::{Target, TargetMetric};
+use crate::target::{Requirement, Target, TargetMetric};
 use crate::task::{Counts as Counted, Task};
-use crate::threshold::Requirement;
 
 /// The test rows with their weights. All else is in the `Inputs`, which it dereferences to.
 pub struct Evaluation {
@@ -92,6 +90,14 @@ pub struct Sample {
     pub is_random: bool,
     pub rounds: Option<Rounds>,
     pub notes: Vec<String>,
+}
+
+/// Another model on the same rows.
+pub struct ComparisonModel {
+    pub name: String,
+    pub loss: MeanLoss,
+    /// It is kept for a detector or a segmenter, whose loss does not tell its other scores.
+    pub task: Option<Task>,
 }
 
 /// What is known of deployment.

@@ -9,6 +9,28 @@ use words::{figure, list};
 pub const RATE_ADVICE: &str = "write a rate between 0 and 1, like 5%, 0.05 or 1e-4";
 pub const HOURS_A_YEAR: f64 = 8766.0;
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rate {
+    Recall,
+    Precision,
+}
+
+/// What `--min-recall` or `--min-precision` asks for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Requirement {
+    pub rate: Rate,
+    pub least: f64,
+}
+
+impl Rate {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Recall => "recall",
+            Self::Precision => "precision",
+        }
+    }
+}
+
 /// A published limit on failures.
 #[derive(Clone, Copy, Debug)]
 pub struct Standard {

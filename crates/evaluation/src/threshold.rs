@@ -8,23 +8,11 @@ use stats::detection::{Matches, Tally};
 use stats::survey::Mean;
 
 use crate::input::Evaluation;
+use crate::target::{Rate, Requirement};
 use crate::task::{Counts, Detection};
 
 /// The curve has a point at each such step of recall.
 const STEP: f64 = 0.01;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Rate {
-    Recall,
-    Precision,
-}
-
-/// What `--min-recall` or `--min-precision` asks for.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Requirement {
-    pub rate: Rate,
-    pub least: f64,
-}
 
 #[derive(Clone, Copy, Serialize, JsonSchema)]
 #[schemars(rename = "PrecisionRecall")]
@@ -41,15 +29,6 @@ pub struct OperatingPoint {
     pub rows: Vec<usize>,
     /// Each image's objects and detections at the threshold.
     tallies: Vec<Tally>,
-}
-
-impl Rate {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Recall => "recall",
-            Self::Precision => "precision",
-        }
-    }
 }
 
 /// Returns the points from the highest threshold down. Equal scores count together.

@@ -1,8 +1,9 @@
 //! A detector's precision-recall curve, and the score threshold to deploy it with.
 
 use corpus::{AlphaBudget, Mode, SkipReason};
+use evaluation::target::{Rate, Requirement};
 use evaluation::task::Detection;
-use evaluation::threshold::{Point, Rate, Requirement, curve};
+use evaluation::threshold::{Point, curve};
 use evaluation::{Assessment, Evaluation};
 use report::{Block, Figure, Finding, Plot, Series};
 use schemars::JsonSchema;

@@ -17,7 +17,7 @@ pub use numbering::refuse_other_numbering;
 pub use predicted::{Cut, Predictions, is_confidence};
 pub use probabilities::Probabilities;
 pub use ready::ready_outcomes;
-pub use rows::{Counts, keep_scored_rows, number_distinct};
+pub use rows::{Counts, keep_scored_rows};
 
 use columns::{LABEL, OF_ATTRIBUTES_TOO, SAME};
 use ready::{CORRECT, ERROR, ready};

@@ -1,14 +1,13 @@
 //! Which rows of a table of predictions are scored.
 
 use std::collections::{BTreeSet, HashMap};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use words::{count, list};
 
 use super::Columns;
 use super::absent::empty_absent_labels;
 use crate::table::{FILE, SPLIT};
-use crate::{Clustering, Error, Result, Row, Skipped, Split, Table, is_missing};
+use crate::{Clustering, Error, Result, Row, Skipped, Split, Table, is_missing, number_distinct};
 
 /// What did not pair off as one prediction for one labelled image.
 #[derive(Default)]
@@ -25,20 +24,6 @@ pub struct Counts {
     pub skipped: Vec<Skipped>,
     /// The rows that `unlabelled` counts.
     pub unlabelled_rows: Option<Table>,
-}
-
-/// Numbers values from 0 in the order met. Each `None` gets a number of its own.
-pub fn number_distinct(values: impl Iterator<Item = Option<impl Hash>>) -> Vec<u32> {
-    // Only hashes are kept, since a million names would outweigh the table.
-    let (hasher, mut numbers, mut next) =
-        (BuildHasherDefault::<DefaultHasher>::new(), HashMap::new(), 0);
-    let number = |value: Option<_>| {
-        let number =
-            value.map_or(next, |value| *numbers.entry(hasher.hash_one(value)).or_insert(next));
-        next += u32::from(number == next);
-        number
-    };
-    values.map(number).collect()
 }
 
 impl Table {

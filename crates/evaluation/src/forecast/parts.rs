@@ -3,7 +3,7 @@
 use corpus::features::ImageId;
 use corpus::relations::join_numberings;
 use corpus::{Corpus, Pool};
-use data::predictions::number_distinct;
+use data::number_distinct;
 use stats::survey::Design;
 
 use crate::input::{Evaluation, Field};

@@ -9,7 +9,7 @@ use data::detections::Detections;
 use data::predictions::{Columns, ready_outcomes};
 
 use super::{TestSetReader, boxes, masks};
-use crate::comparison::ComparisonModel;
+use crate::input::ComparisonModel;
 use crate::metric::{MeanLoss, Metric};
 use crate::task::{Classification, Task};
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use corpus::relations::join_numberings;
 use corpus::{Error, Result};
-use data::predictions::number_distinct;
+use data::number_distinct;
 use data::{Clustering, Table};
 use stats::detection::Tally;
 use stats::survey::Design;

@@ -39,8 +39,8 @@ use crate::gaps::{Cause, Gaps};
 use crate::input::{Evaluation, Inputs, Sample};
 use crate::sampling::file::{Rounds, at_each_look};
 use crate::subgroups::Subgroup;
+use crate::target::{Rate, Requirement};
 use crate::task::Task;
-use crate::threshold::{Rate, Requirement};
 use reader::{Outputs, Predicted, TestSetReader, named_columns, read_dataset};
 
 pub use audited::read_audited;

@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use data::predictions::number_distinct;
+use data::number_distinct;
 
 use super::CLUSTERS_WANTED;
 

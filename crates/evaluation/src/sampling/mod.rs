@@ -261,7 +261,7 @@ mod tests {
                 let drawn = frame.draw(count, &mut learn::random(seed, "test"));
                 let numbers = drawn.iter().map(|drawn| Some(clusters[drawn.row]));
                 let units = certainty::Units {
-                    clusters: data::predictions::number_distinct(numbers),
+                    clusters: data::number_distinct(numbers),
                     strata: vec![0; drawn.len()],
                 };
                 let is_certain: Vec<bool> = drawn.iter().map(|drawn| drawn.is_certain).collect();

@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use data::Unit;
 use report::Coverage;
 
-use super::Condition;
 use super::worst_case::could_overturn;
-use crate::assessment::Assessment;
+use super::{Condition, Evidence};
 use crate::constant_answer::ConstantAnswer;
 use crate::gaps::{Cause, Unscored};
 use crate::input::{Evaluation, FrameKind};
@@ -54,18 +53,14 @@ pub enum Blocker {
 }
 
 /// Returns them with the unmet conditions last, as more images would not lift the others.
-pub(super) fn all(
-    assessment: &Assessment,
-    target: &Target,
-    conditions: &[Condition],
-) -> Vec<Blocker> {
-    let (evaluation, gaps) = (assessment.unleaked(), &assessment.gaps);
-    let difference = assessment.forecasts().first().and_then(|attempt| attempt.difference.clone());
+pub(super) fn all(evidence: &Evidence, target: &Target, conditions: &[Condition]) -> Vec<Blocker> {
+    let (evaluation, gaps) = (evidence.unleaked, &evidence.with_leaks.gaps);
+    let difference = evidence.attempt.and_then(|attempt| attempt.difference.clone());
     let is_explained = |condition: &Condition| condition.is_forecast() && difference.is_some();
     let unmet = (0..conditions.len()).filter(|&place| {
         conditions[place].standing != ConditionStatus::Holds && !is_explained(&conditions[place])
     });
-    let leaked_classes = leaked_classes(assessment);
+    let leaked_classes = leaked_classes(evidence);
     let of_population = [
         difference.clone().map(Blocker::FieldDiffers),
         gaps.omits_undetected.then_some(Blocker::OmitsUndetected),
@@ -76,25 +71,25 @@ pub(super) fn all(
     ];
     let of_score = [
         gaps.is_ceiling_guessed.then_some(Blocker::GuessedCeiling),
-        constant_answer(assessment, target),
+        constant_answer(evidence, target),
         unread_images(evaluation),
-        blank_clusters(assessment, target, conditions),
+        blank_clusters(evidence, target, conditions),
     ];
     let unnamed = gaps.unnamed_groups.iter().cloned();
     (of_population.into_iter().flatten())
         .chain(unnamed.map(|(column, groups)| Blocker::UnnamedGroups { column, groups }))
-        .chain(unscored(assessment, target, conditions, &leaked_classes))
+        .chain(unscored(evidence, target, conditions, &leaked_classes))
         .chain(of_score.into_iter().flatten())
         .chain(unmet.map(Blocker::Unmet))
         .collect()
 }
 
 /// Returns the classes of which every image has leaked.
-fn leaked_classes(assessment: &Assessment) -> BTreeSet<usize> {
-    if assessment.unleaked().excluded.is_empty() {
+fn leaked_classes(evidence: &Evidence) -> BTreeSet<usize> {
+    if evidence.unleaked.excluded.is_empty() {
         return BTreeSet::new();
     }
-    let (all, unleaked) = (assessment.class_weights(), assessment.unleaked().class_weights());
+    let (all, unleaked) = (evidence.with_leaks.class_weights(), evidence.unleaked.class_weights());
     (0..all.len()).filter(|&class| all[class] > 0.0 && unleaked[class] == 0.0).collect()
 }
 
@@ -142,26 +137,31 @@ fn absent_classes(
 }
 
 fn unscored(
-    assessment: &Assessment,
+    evidence: &Evidence,
     target: &Target,
     conditions: &[Condition],
     leaked_classes: &BTreeSet<usize>,
 ) -> Vec<Blocker> {
-    let evaluation = assessment.unleaked();
+    let evaluation = evidence.unleaked;
     let mut leaked = BTreeMap::<usize, f64>::new();
     if !leaked_classes.is_empty() && evaluation.metric_of(target).as_mean().is_some() {
-        for part in
-            assessment.task.class_parts().iter().filter(|part| leaked_classes.contains(&part.class))
+        for part in evidence
+            .with_leaks
+            .task
+            .class_parts()
+            .iter()
+            .filter(|part| leaked_classes.contains(&part.class))
         {
-            *leaked.entry(part.row).or_default() += assessment.weights[part.row] * part.amount;
+            *leaked.entry(part.row).or_default() +=
+                evidence.with_leaks.weights[part.row] * part.amount;
         }
     }
     let of_row = |(row, weight): (usize, f64)| Unscored {
-        levels: assessment.by.iter().map(|attribute| Some(attribute.codes[row])).collect(),
+        levels: evidence.with_leaks.by.iter().map(|attribute| Some(attribute.codes[row])).collect(),
         ..Unscored::new(Cause::LeakedClass, 1, weight)
     };
     let leaked = Vec::from_iter(leaked.into_iter().map(of_row));
-    let all = Vec::from_iter(assessment.gaps.unscored.iter().chain(&leaked));
+    let all = Vec::from_iter(evidence.with_leaks.gaps.unscored.iter().chain(&leaked));
     // The right answers of an unfinished round may be its easy ones, so they make up for nothing.
     let unknown =
         Vec::from_iter(all.iter().copied().filter(|images| images.cause != Cause::LaterRound));
@@ -177,12 +177,16 @@ fn unscored(
     counts.into_iter().map(|(cause, images)| Blocker::Unscored { cause, images }).collect()
 }
 
-fn constant_answer(assessment: &Assessment, target: &Target) -> Option<Blocker> {
-    let evaluation = assessment.unleaked();
+fn constant_answer(evidence: &Evidence, target: &Target) -> Option<Blocker> {
+    let evaluation = evidence.unleaked;
     let ConstantAnswer { class, error, is_beaten } = evaluation.constant_answer()?;
     let metric = evaluation.metric_of(target);
     // The field's mix of classes may be more lopsided than the test set's.
-    let in_field = assessment.forecast().into_iter().flat_map(|forecast| &forecast.class_shares);
+    let in_field = evidence
+        .attempt
+        .and_then(|attempt| attempt.forecast.as_ref().ok())
+        .into_iter()
+        .flat_map(|forecast| &forecast.class_shares);
     let name = &evaluation.task.class_names()[class];
     let error = in_field
         .filter(|(other, _)| other == name)
@@ -204,16 +208,16 @@ fn unread_images(evaluation: &Evaluation) -> Option<Blocker> {
 /// Each image of an unknown cluster may hide the leak of a whole one. A study or a lesion cannot
 /// leak without its patient.
 fn blank_clusters(
-    assessment: &Assessment,
+    evidence: &Evidence,
     target: &Target,
     conditions: &[Condition],
 ) -> Option<Blocker> {
-    let (evaluation, corpus) = (assessment.unleaked(), assessment.corpus.as_ref()?);
+    let (evaluation, corpus) = (evidence.unleaked, evidence.with_leaks.corpus.as_ref()?);
     let has_patients =
         evaluation.searched_columns().any(|name| Unit::of(name) == Some(Unit::Patient));
     let is_implied =
         |name: &String| has_patients && matches!(Unit::of(name), Some(Unit::Record(_)));
-    let design = &assessment.test.design;
+    let design = &evidence.with_leaks.test.design;
     let mut clusters = BTreeMap::<u32, f64>::new();
     for (&cluster, weight) in design.clusters().iter().zip(design.weights()) {
         *clusters.entry(cluster).or_default() += weight;

@@ -9,9 +9,9 @@ use crate::forecast::{ForecastAttempt, SetForecast};
 use crate::input::Evaluation;
 use crate::metric::Score;
 use crate::subgroups::Subgroup;
-use crate::target::{ConditionStatus, Target, TargetMetric};
+use crate::target::{ConditionStatus, Requirement, Target, TargetMetric};
 use crate::task::Counts;
-use crate::threshold::{OperatingPoint, Requirement};
+use crate::threshold::OperatingPoint;
 
 /// The images that a condition is about.
 #[derive(Clone, Copy, PartialEq)]

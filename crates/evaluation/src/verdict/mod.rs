@@ -7,7 +7,7 @@ mod worst_case;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::assessment::Assessment;
+use crate::forecast::ForecastAttempt;
 use crate::input::Evaluation;
 use crate::target::{ConditionStatus, Target};
 use crate::threshold::OperatingPoint;
@@ -39,30 +39,32 @@ pub enum Category {
     Inconclusive,
 }
 
+/// What a verdict rests on.
+pub(crate) struct Evidence<'a> {
+    pub(crate) with_leaks: &'a Evaluation,
+    pub(crate) unleaked: &'a Evaluation,
+    /// The forecast that counts.
+    pub(crate) attempt: Option<&'a ForecastAttempt>,
+    /// Where a detector's requirements are judged.
+    pub(crate) point: Option<OperatingPoint>,
+}
+
 impl Verdict {
     /// Returns the target's conditions in the order of the evaluation's subgroups.
     pub fn of_subgroups(&self) -> &[Condition] {
         &self.conditions[self.conditions.len() - self.subgroups..]
     }
 
-    pub(crate) fn new(assessment: &Assessment, target: &Target) -> Self {
-        let evaluation = assessment.unleaked();
-        let point =
-            match evaluation.task.detection().filter(|_| !evaluation.requirements.is_empty()) {
-                Some(task) if target.has_fixed_threshold => {
-                    Some(OperatingPoint::stated(evaluation, task))
-                }
-                Some(_) => assessment.operating_point().cloned(),
-                None => None,
-            };
-        let conditions = conditions(assessment, target, point.as_ref());
+    pub(crate) fn new(evidence: &Evidence, target: &Target) -> Self {
+        let evaluation = evidence.unleaked;
+        let conditions = conditions(evidence, target);
         let standing = conditions.iter().map(|condition| condition.standing).max();
         let standing = standing.expect("the whole is always a condition");
         let tipping_gamma = conditions
             .iter()
             .map(|condition| tipping_gamma(evaluation, target, condition))
             .try_fold(f64::MAX, |least, gamma| Some(least.min(gamma?)));
-        let mut blockers = blockers::all(assessment, target, &conditions);
+        let mut blockers = blockers::all(evidence, target, &conditions);
         let category = match standing {
             ConditionStatus::Fails => Category::Failed,
             _ if !blockers.is_empty() => Category::Inconclusive,
@@ -79,18 +81,15 @@ impl Verdict {
             standing,
             blockers,
             tipping_gamma,
-            threshold: point.map(|point| point.threshold),
+            threshold: evidence.point.as_ref().map(|point| point.threshold),
             subgroups: evaluation.subgroups.len(),
         }
     }
 }
 
-fn conditions(
-    assessment: &Assessment,
-    target: &Target,
-    point: Option<&OperatingPoint>,
-) -> Vec<Condition> {
-    let evaluation = assessment.unleaked();
+fn conditions(evidence: &Evidence, target: &Target) -> Vec<Condition> {
+    let (evaluation, attempt, point) =
+        (evidence.unleaked, evidence.attempt, evidence.point.as_ref());
     let whole = if evaluation.excluded.is_empty() { Scope::Test } else { Scope::Unseen };
     let (groups, claims) = (evaluation.subgroups.len(), 1 + evaluation.requirements.len());
     // The whole takes half of the chance of a false failure, and the subgroups share the rest.
@@ -100,7 +99,6 @@ fn conditions(
         _ => claims,
     };
     let of_rows = |scope: Scope| Condition::of_rows(evaluation, target, scope, tests(scope));
-    let attempt = assessment.forecasts().first();
     let mut conditions =
         Vec::from_iter(attempt.map(|attempt| Condition::of_forecast(evaluation, target, attempt)));
     // The test set speaks for a field that cannot be told from it, which no heuristic can do.

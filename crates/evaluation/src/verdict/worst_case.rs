@@ -9,8 +9,7 @@ use super::Condition;
 use crate::gaps::{Cause, Unscored};
 use crate::input::Evaluation;
 use crate::metric::Score;
-use crate::target::Target;
-use crate::threshold::Rate;
+use crate::target::{Rate, Target};
 
 /// Whether those of the `unscored` images that may belong to the condition could make it miss its limit.
 pub(super) fn could_overturn(

@@ -51,9 +51,8 @@ impl<'a> Dealer<'a> {
                 recording.frames.iter().filter_map(|frame| row(&frame.1)).collect();
             rows.iter().for_each(|&member| recorded[member] = rows[0] as u32);
         }
-        let grouped = data::predictions::number_distinct(
-            images.iter().map(|&image| Some(corpus.cluster(image))),
-        );
+        let grouped =
+            data::number_distinct(images.iter().map(|&image| Some(corpus.cluster(image))));
         let units = join_numberings(images.len(), &[recorded, grouped])
             .into_iter()
             .map(|unit| unit as usize)

@@ -28,7 +28,7 @@ pub(super) struct Comparison {
 /// With the clusters that `trust` would find, given these predictions.
 fn design_of(corpus: &Corpus, predicted: &[(ImageId, usize)]) -> Design {
     let groups = predicted.iter().map(|&(image, _)| Some(corpus.cluster(image)));
-    let clusters = data::predictions::number_distinct(groups);
+    let clusters = data::number_distinct(groups);
     Design::new(vec![1.0; predicted.len()], clusters, vec![0; predicted.len()], &[])
 }
 

@@ -93,7 +93,7 @@ impl Units {
         if subject.is_none() {
             return Self { kind: Unit::Image, of_image: corpus.clusters(images), counted };
         }
-        let people = data::predictions::number_distinct(
+        let people = data::number_distinct(
             images.iter().map(|&image| corpus.cell(image, subject).map(data::cluster_key)),
         );
         let mut seen = HashSet::new();

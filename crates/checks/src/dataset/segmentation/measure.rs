@@ -69,8 +69,7 @@ fn by_position(
     let folds: Vec<(Vec<Masked>, Vec<Masked>)> = if is_enough(&held_out) && !training.is_empty() {
         vec![(held_out, training)]
     } else {
-        let numbers =
-            data::predictions::number_distinct(masks.iter().map(|own| Some(corpus.cluster(own.0))));
+        let numbers = data::number_distinct(masks.iter().map(|own| Some(corpus.cluster(own.0))));
         let fold_of: BTreeMap<ImageId, usize> = masks
             .iter()
             .zip(numbers)

@@ -2,7 +2,8 @@
 
 use corpus::AlphaBudget;
 use evaluation::Evaluation;
-use evaluation::comparison::{ComparisonModel, Regression};
+use evaluation::comparison::Regression;
+use evaluation::input::ComparisonModel;
 use evaluation::metric::{Direction, Metric};
 use evaluation::task::Task;
 use schemars::JsonSchema;

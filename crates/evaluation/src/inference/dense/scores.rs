@@ -2,7 +2,7 @@
 
 use corpus::Result;
 use data::detections::ClassIndex;
-use data::predictions::number_distinct;
+use data::number_distinct;
 use data::{ClassMap, Image, Rect};
 use stats::Estimate;
 use stats::detection::{Matches, Object, Rules, Shape};
