@@ -12,13 +12,26 @@ const LEAST_YOUDEN_INDEX: f64 = 0.1;
 /// A model that is shown to find less of a class than this misses it, as a constant answer does.
 const LEAST_RECALL: f64 = 0.25;
 
-#[derive(Clone, Copy)]
 pub struct ConstantAnswer {
     pub class: usize,
     pub error: f64,
-    /// The model is shown to err less, or to tell this class from the others. A screening model
-    /// does the second without the first.
-    pub is_beaten: bool,
+    sides: Sides,
+    loss: MeanLoss,
+}
+
+impl ConstantAnswer {
+    /// Whether the model is shown to err less, or to tell this class from the others. A screening
+    /// model does the second without the first.
+    pub fn is_beaten(&self, evaluation: &Evaluation) -> bool {
+        let tail = evaluation.confidence.one_sided();
+        let errors = |side: &[Counts]| Some(evaluation.misses(side)?.bounds(tail));
+        let youden_index = errors(&self.sides.of_others)
+            .zip(errors(&self.sides.of_class))
+            .map(|(of_others, of_class)| of_others.complement().minus(of_class));
+        let gap = || evaluation.scorer().difference(evaluation.loss(), &self.loss);
+        youden_index.is_some_and(|index| index.low > LEAST_YOUDEN_INDEX)
+            || evaluation.loss().ceiling.is_none() && gap().is_some_and(|gap| gap.high < 0.0)
+    }
 }
 
 /// What each image holds of one class, and of all the others.
@@ -69,36 +82,21 @@ impl Evaluation {
     pub fn constant_answer(&self) -> Option<ConstantAnswer> {
         let totals = self.class_weights();
         let class = (0..totals.len()).max_by(|&a, &b| totals[a].total_cmp(&totals[b]))?;
-        let Sides { of_class, of_others } = Sides::new(&self.task, class)?;
+        let sides = Sides::new(&self.task, class)?;
         let share = |(part, others): (&Counts, &Counts)| {
             others.trials / (part.trials + others.trials).max(1.0)
         };
-        let losses = of_class.iter().zip(&of_others).map(share).collect();
-        let constant = MeanLoss { name: "error", losses, ceiling: None };
-        let tail = self.confidence.one_sided();
-        let errors = |side: &[Counts]| Some(self.misses(side)?.bounds(tail));
-        let youden_index = errors(&of_others)
-            .zip(errors(&of_class))
-            .map(|(of_others, of_class)| of_others.complement().minus(of_class));
-        let errs_less = || {
-            let gap = self.scorer().difference(self.loss(), &constant);
-            self.loss().ceiling.is_none() && gap.is_some_and(|gap| gap.high < 0.0)
-        };
-        Some(ConstantAnswer {
-            class,
-            error: constant.mean(&self.test.design, self.rows())?.value,
-            is_beaten: youden_index.is_some_and(|index| index.low > LEAST_YOUDEN_INDEX)
-                || errs_less(),
-        })
+        let losses = sides.of_class.iter().zip(&sides.of_others).map(share).collect();
+        let loss = MeanLoss { name: "error", losses, ceiling: None };
+        let error = loss.mean(&self.test.design, self.rows())?.value;
+        Some(ConstantAnswer { class, error, sides, loss })
     }
 
     /// Returns a class that the model is shown to find hardly ever.
     pub fn missed_class(&self) -> Option<usize> {
         let totals = self.class_weights();
         let is_missed = |&class: &usize| {
-            let misses =
-                Sides::new(&self.task, class).and_then(|sides| self.misses(&sides.of_class));
-            misses.is_some_and(|misses| {
+            self.misses_of(class).is_some_and(|misses| {
                 misses.bounds(self.confidence.one_sided()).low > 1.0 - LEAST_RECALL
             })
         };
@@ -107,8 +105,11 @@ impl Evaluation {
 
     /// Returns the share of a class's images or pixels that the model gets right.
     pub fn recall_of(&self, class: usize) -> Option<Estimate> {
-        let misses = self.misses(&Sides::new(&self.task, class)?.of_class)?;
-        Some(misses.interval(self.confidence).complement())
+        Some(self.misses_of(class)?.interval(self.confidence).complement())
+    }
+
+    fn misses_of(&self, class: usize) -> Option<Mean> {
+        self.misses(&Sides::new(&self.task, class)?.of_class)
     }
 
     fn misses(&self, side: &[Counts]) -> Option<Mean> {

@@ -1,5 +1,7 @@
 //! What belongs to a verdict's population, and has no evidence among the scored rows.
 
+use crate::attribute::Attribute;
+
 #[derive(Default)]
 pub struct Gaps {
     pub unscored: Vec<Unscored>,
@@ -18,8 +20,8 @@ pub struct Gaps {
     pub has_lost_frame: bool,
     /// Nobody stated the largest value that the graded loss can take.
     pub is_ceiling_guessed: bool,
-    /// Training images were to be searched for copies, and not only by their clusters.
-    pub needs_training_pixels: bool,
+    /// `--train` asks for a search for leaks.
+    pub is_training_named: bool,
 }
 
 /// Some images that are not scored, or whose score cannot be believed.
@@ -69,5 +71,11 @@ impl Unscored {
     /// Describes images of which only the weight is known.
     pub(crate) fn new(cause: Cause, images: usize, weight: f64) -> Self {
         Self { cause, images, weight, loss: 1.0, cluster: None, levels: Vec::new(), row: None }
+    }
+
+    /// Describes one of the test rows, whose levels the `by` columns give.
+    pub(crate) fn of_row(cause: Cause, by: &[Attribute], row: usize, weight: f64) -> Self {
+        let levels = by.iter().map(|attribute| Some(attribute.codes[row])).collect();
+        Self { levels, ..Self::new(cause, 1, weight) }
     }
 }

@@ -64,8 +64,9 @@ struct Split<const N: usize> {
 /// The leaves from the first number up to the second.
 type Node = (usize, usize);
 
+/// The product wraps beyond 16 bits, which vectors of a length up to 180 do not reach.
 #[inline(always)]
-fn dot<const N: usize>(a: &[i8; N], b: &[i8; N]) -> i16 {
+pub fn dot<const N: usize>(a: &[i8; N], b: &[i8; N]) -> i16 {
     const { assert!(N.is_multiple_of(16)) };
     let mut lanes = [0i16; 16];
     for (a, b) in a.as_chunks::<16>().0.iter().zip(b.as_chunks::<16>().0) {

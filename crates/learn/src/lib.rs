@@ -23,7 +23,7 @@ mod vectors;
 pub use clusters::k_means;
 pub use coral::align;
 pub use folds::{Random, assign_parts, interleave, random};
-pub use index::NeighbourIndex;
+pub use index::{NeighbourIndex, dot};
 pub use matrix::{Matrix, argmax};
 pub use novelty::{mahalanobis, nearest_distances};
 pub use probe::{Model, Probe};

@@ -17,6 +17,7 @@ mod privacy;
 pub mod python;
 mod reporting;
 mod same_model;
+mod sha256;
 mod verification;
 
 use std::ffi::OsString;

@@ -168,10 +168,8 @@ impl GapFinder<'_> {
             return;
         }
         for row in rows(false).into_iter().filter(|&row| task.loss.losses[row] < 1.0) {
-            self.unscored.push(Unscored {
-                levels: self.by.iter().map(|attribute| Some(attribute.codes[row])).collect(),
-                ..Unscored::new(Cause::Contradicted, 1, self.test.design.weights()[row])
-            });
+            let weight = self.test.design.weights()[row];
+            self.unscored.push(Unscored::of_row(Cause::Contradicted, self.by, row, weight));
         }
     }
 
@@ -261,9 +259,8 @@ impl GapFinder<'_> {
                 let weight =
                     self.test.design.weights()[row] * usual_objects.max(tally.false_alarms);
                 self.unscored.push(Unscored {
-                    levels: self.by.iter().map(|attribute| Some(attribute.codes[row])).collect(),
                     row: Some(row),
-                    ..Unscored::new(Cause::Unconfirmed, 1, weight)
+                    ..Unscored::of_row(Cause::Unconfirmed, self.by, row, weight)
                 });
             }
         }

@@ -103,18 +103,13 @@ pub fn read(
     let classes = frame::classes(&reader, &task, training.as_ref());
     let (frame, frame_kind) = frame::read(&reader, &test, &deployment, &by, &classes);
     let is_label = |name: &String| reader.column(name).ok() == reader.column("label").ok();
-    let has_pixels = corpus.as_ref().is_some_and(|corpus| corpus.has_pixels);
-    let shares_clusters = training.iter().any(|training| {
-        reader.cluster_columns.iter().any(|name| training.attribute_like(name).is_some())
-    });
     let gaps = Gaps {
         classes: classes.absent,
         is_by_class: !by_class.is_empty()
             || kind == Predicted::Classes
                 && options.by.iter().any(|name| reader.column(name).is_ok() && is_label(name)),
         is_ceiling_guessed: options.columns.loss.is_some() && options.columns.max_loss.is_none(),
-        needs_training_pixels: training.is_some() && has_pixels
-            || options.train.is_some() && !shares_clusters,
+        is_training_named: options.train.is_some(),
         ..gaps::read(&reader, &task, &by, &test, &deployment)?
     };
     let contradicted =

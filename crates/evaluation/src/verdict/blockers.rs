@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use data::Unit;
 use report::Coverage;
+use stats::survey::Design;
 
 use super::worst_case::could_overturn;
 use super::{Condition, Evidence};
@@ -156,10 +157,7 @@ fn unscored(
                 evidence.with_leaks.weights[part.row] * part.amount;
         }
     }
-    let of_row = |(row, weight): (usize, f64)| Unscored {
-        levels: evidence.with_leaks.by.iter().map(|attribute| Some(attribute.codes[row])).collect(),
-        ..Unscored::new(Cause::LeakedClass, 1, weight)
-    };
+    let of_row = |(row, weight)| Unscored::of_row(Cause::LeakedClass, &evaluation.by, row, weight);
     let leaked = Vec::from_iter(leaked.into_iter().map(of_row));
     let all = Vec::from_iter(evidence.with_leaks.gaps.unscored.iter().chain(&leaked));
     // The right answers of an unfinished round may be its easy ones, so they make up for nothing.
@@ -179,7 +177,8 @@ fn unscored(
 
 fn constant_answer(evidence: &Evidence, target: &Target) -> Option<Blocker> {
     let evaluation = evidence.unleaked;
-    let ConstantAnswer { class, error, is_beaten } = evaluation.constant_answer()?;
+    let constant = evaluation.constant_answer()?;
+    let ConstantAnswer { class, error, .. } = constant;
     let metric = evaluation.metric_of(target);
     // The field's mix of classes may be more lopsided than the test set's.
     let in_field = evidence
@@ -194,12 +193,17 @@ fn constant_answer(evidence: &Evidence, target: &Target) -> Option<Blocker> {
     let classes = evaluation.class_weights().into_iter().filter(|&weight| weight > 0.0).count();
     let score = if metric.as_mean().is_some() { error } else { (1.0 - error) / classes as f64 };
     (metric.oriented(score) <= target.limit).then_some(())?;
-    let missed = if is_beaten { Some(evaluation.missed_class()?) } else { None };
+    let missed =
+        if constant.is_beaten(evaluation) { Some(evaluation.missed_class()?) } else { None };
     Some(Blocker::ConstantAnswer { class, score, missed })
 }
 
+/// Tables without any image are enough where their clusters can be compared.
 fn unread_images(evaluation: &Evaluation) -> Option<Blocker> {
-    let corpus = evaluation.corpus.as_ref().filter(|_| evaluation.gaps.needs_training_pixels)?;
+    let corpus = evaluation.corpus.as_ref().filter(|corpus| {
+        evaluation.training.is_some() && corpus.has_pixels
+            || evaluation.gaps.is_training_named && evaluation.searched_columns().next().is_none()
+    })?;
     Some(corpus.searched_for_copies())
         .filter(|images| images.missing() > 0)
         .map(Blocker::UnreadImages)
@@ -217,14 +221,9 @@ fn blank_clusters(
         evaluation.searched_columns().any(|name| Unit::of(name) == Some(Unit::Patient));
     let is_implied =
         |name: &String| has_patients && matches!(Unit::of(name), Some(Unit::Record(_)));
-    let design = &evidence.with_leaks.test.design;
-    let mut clusters = BTreeMap::<u32, f64>::new();
-    for (&cluster, weight) in design.clusters().iter().zip(design.weights()) {
-        *clusters.entry(cluster).or_default() += weight;
-    }
-    let heaviest = clusters.into_values().fold(0.0, f64::max);
     let blocker = |column: &String| {
         let (_, images) = corpus.first_with_unknown_cells([column])?;
+        let heaviest = heaviest_cluster(&evidence.with_leaks.test.design);
         let doubtful = Unscored::new(Cause::Unlabelled, images, heaviest);
         let overturns = |condition| could_overturn(evaluation, target, condition, &[&doubtful]);
         conditions
@@ -233,4 +232,12 @@ fn blank_clusters(
             .then(|| Blocker::BlankClusters { column: column.clone(), images })
     };
     evaluation.searched_columns().filter(|name| !is_implied(name)).find_map(blocker)
+}
+
+fn heaviest_cluster(design: &Design) -> f64 {
+    let mut clusters = BTreeMap::<u32, f64>::new();
+    for (&cluster, weight) in design.clusters().iter().zip(design.weights()) {
+        *clusters.entry(cluster).or_default() += weight;
+    }
+    clusters.into_values().fold(0.0, f64::max)
 }

@@ -74,7 +74,7 @@ pub(super) fn measure(evaluation: &Evaluation) -> Option<Values> {
         majority_share,
         is_below_baseline: error.low > baseline
             && baseline > 0.0
-            && evaluation.constant_answer().is_some_and(|constant| !constant.is_beaten),
+            && evaluation.constant_answer().is_some_and(|constant| !constant.is_beaten(evaluation)),
         class_count,
         worst: worst_classes(evaluation, task, &errors),
     })

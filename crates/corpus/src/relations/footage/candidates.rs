@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use learn::NeighbourIndex;
+use learn::{NeighbourIndex, dot};
 use vision::copies::{Background, Signature, mirrored};
 
 use super::keyframes::{Condensed, Player};
@@ -24,7 +24,7 @@ const NEIGHBOURS: usize = 8;
 /// many others.
 const MOST_VIDEOS: usize = 3;
 /// The correlation of signatures, which are 127 long, below which a frame is not worth comparing.
-const LEAST_LIKENESS: i32 = 127 * 127 * 7 / 10;
+const LEAST_LIKENESS: i16 = (127 * 127 * 7 / 10_i32) as i16;
 
 /// A keyframe of the `leader` that may be the frame at a `position` of the `follower`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,7 +60,7 @@ struct Entry {
 struct Rankings([Mutex<Ranking>; 2]);
 
 /// Candidates with their likeness, the best first.
-type Ranking = Vec<(Reverse<i32>, Candidate)>;
+type Ranking = Vec<(Reverse<i16>, Candidate)>;
 
 /// Returns them sorted, so that those of one pair of videos lie together.
 ///
@@ -114,10 +114,6 @@ fn passages(condensed: &[Condensed]) -> Vec<Passage> {
     condensed.iter().enumerate().flat_map(of_video).collect()
 }
 
-fn dot(a: &Signature, b: &Signature) -> i32 {
-    a.iter().zip(b).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum()
-}
-
 impl Passage {
     fn indexed_keyframes(&self) -> impl Iterator<Item = usize> {
         self.keyframes.clone().step_by(STRIDE)
@@ -152,7 +148,7 @@ impl Index {
     }
 
     /// Returns the entries that resemble any of the `queries`, each with its likeness.
-    fn near(&self, queries: &[Signature]) -> impl Iterator<Item = (&Entry, i32)> {
+    fn near(&self, queries: &[Signature]) -> impl Iterator<Item = (&Entry, i16)> {
         let groups = Vec::from_iter(queries.iter().map(|&query| vec![query]));
         let found = queries.iter().zip(self.trees.search_near(&groups, NEIGHBOURS));
         let rated = found.flat_map(move |(query, places)| {
@@ -166,7 +162,7 @@ impl Index {
 
 impl Rankings {
     /// What is kept does not depend on the order of the offers.
-    fn offer(&self, candidate: Candidate, likeness: i32, is_in_training: bool) {
+    fn offer(&self, candidate: Candidate, likeness: i16, is_in_training: bool) {
         let ranking = &self.0[usize::from(is_in_training)];
         let mut best = ranking.lock().unwrap_or_else(PoisonError::into_inner);
         let videos = |candidate: &Candidate| [candidate.leader, candidate.follower];

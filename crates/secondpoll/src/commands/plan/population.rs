@@ -11,10 +11,10 @@ use data::{Levels, ReadOptions, Table};
 use evaluation::Evaluation;
 use evaluation::sampling::file::Recorded;
 use evaluation::sampling::frame::Frame;
-use sha2::{Digest, Sha256};
 use words::{count, list};
 
 use crate::cli::Plan;
+use crate::sha256;
 
 pub(super) struct Field {
     /// It has one row for each image, and no label.
@@ -153,5 +153,5 @@ fn hash(source: &Path, table: &Table) -> Result<String> {
         names.sort_unstable();
         names.join("\n").into_bytes()
     };
-    Ok(Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(sha256::of_bytes(&bytes))
 }

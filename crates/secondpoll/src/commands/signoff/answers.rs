@@ -10,6 +10,7 @@ use data::Table;
 use serde_json::{Map, Value};
 
 use super::hashes;
+use crate::sha256;
 
 pub(super) const PREDICTIONS: &str = "predictions";
 pub(super) const FIELD_PREDICTIONS: &str = "field-predictions";
@@ -58,7 +59,7 @@ impl Answers {
             Form::Detections => without_file_names(&path)?,
         };
         Ok(Self {
-            hash: hashes::of_bytes(&bytes),
+            hash: sha256::of_bytes(&bytes),
             files: vec![NewFile { name: name.into(), bytes }],
         })
     }
@@ -69,10 +70,10 @@ impl Answers {
             let bytes = contents(&folder.join(&mask))?;
             let mask =
                 if may_name_images { mask } else { PathBuf::from(format!("{number:06}.png")) };
-            mask_hashes.push((mask.clone(), hashes::of_bytes(&bytes)));
+            mask_hashes.push((mask.clone(), sha256::of_bytes(&bytes)));
             files.push(NewFile { name: Path::new(name).join(mask), bytes });
         }
-        Ok(Self { hash: hashes::of_bytes(hashes::listing(mask_hashes).as_bytes()), files })
+        Ok(Self { hash: sha256::of_bytes(hashes::listing(mask_hashes).as_bytes()), files })
     }
 }
 

@@ -10,6 +10,8 @@ use corpus::{Error, Result, RunContext};
 use data::{Dataset, ReadOptions};
 use sha2::{Digest, Sha256};
 
+use crate::sha256::{hex, of_bytes};
+
 pub(super) enum Input {
     Path(PathBuf),
     Dataset(PathBuf, ReadOptions),
@@ -23,14 +25,6 @@ pub(super) struct Hashed {
     pub(super) files: Vec<PathBuf>,
     /// A second digest of the same contents, which no document shows.
     pub(super) secret: blake3::Hash,
-}
-
-fn hex(hasher: Sha256) -> String {
-    hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-pub(super) fn of_bytes(bytes: &[u8]) -> String {
-    hex(Sha256::new_with_prefix(bytes))
 }
 
 /// Gives the hash that `sha256sum` does, and shows each piece of the file to `see`.

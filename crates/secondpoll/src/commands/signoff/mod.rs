@@ -24,6 +24,7 @@ use stats::Confidence;
 use super::paths::SIGN_OFF_FILES;
 use crate::cli::{Command, Common, SignOff};
 use crate::privacy::Redactor;
+use crate::sha256;
 use answers::{Answers, PREDICTIONS};
 use out_folder::OutFolder;
 use project::Project;
@@ -142,7 +143,7 @@ fn render(report: &mut Report) -> Vec<NewFile> {
     let mut texts =
         vec![(page, report.to_html()), (summary, report.to_markdown()), (tests, report.to_junit())];
     let hash =
-        |(name, text): &(&str, String)| (name.to_string(), hashes::of_bytes(text.as_bytes()));
+        |(name, text): &(&str, String)| (name.to_string(), sha256::of_bytes(text.as_bytes()));
     report.signoff.iter_mut().for_each(|document| document.files.extend(texts.iter().map(hash)));
     stored::seal(report);
     texts.push((record, report.to_json()));

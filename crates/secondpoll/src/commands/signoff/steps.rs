@@ -52,10 +52,11 @@ impl Steps {
     pub(super) fn new(project: &Project, scratch: &Path, form: Form) -> Result<Self> {
         let [data, given, model, field] = Project::PATHS.map(|key| project.path(key));
         let data = data.expect("a project has data");
-        let images =
-            field.as_deref().filter(|path| data::holds_images(path) || is_list_of_images(path));
+        let images = field.as_deref().filter(|path| {
+            model.is_some() && (data::holds_images(path) || is_list_of_images(path))
+        });
         let test_name = (model.is_some() && given.is_none()).then(|| form.name(PREDICTIONS));
-        let answers_field = model.is_some() && images.is_some() && form != Form::Masks;
+        let answers_field = images.is_some() && form != Form::Masks;
         let field_name = answers_field.then(|| form.name(FIELD_PREDICTIONS));
         let [test_answers, field_answers] = [&test_name, &field_name].map(|name| {
             let file = scratch.join(name.as_ref()?);

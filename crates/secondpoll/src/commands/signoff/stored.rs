@@ -14,6 +14,7 @@ use super::hashes::{self, Input};
 use super::project::{Project, safe_to_send};
 use super::steps::Steps;
 use crate::commands::paths::SIGN_OFF_FILES;
+use crate::sha256;
 use crate::verification::{self, State};
 
 const RECORD: &str = SIGN_OFF_FILES[0];
@@ -45,7 +46,7 @@ pub(super) fn seal(report: &mut Report) {
         document.files.insert(RECORD.into(), hash);
     };
     set(report, BLANK.into());
-    set(report, hashes::of_bytes(report.to_json().as_bytes()));
+    set(report, sha256::of_bytes(report.to_json().as_bytes()));
 }
 
 impl Stored {
@@ -96,7 +97,7 @@ impl Stored {
         }
         for (name, hash) in &self.files {
             let hash = match &**name {
-                RECORD => Some(hashes::of_bytes(self.text.replace(hash, BLANK).as_bytes())),
+                RECORD => Some(sha256::of_bytes(self.text.replace(hash, BLANK).as_bytes())),
                 _ => hashes::of_path(&out.join(name), context).ok().map(|file| file.hash),
             };
             now.hashes.extend(hash.map(|hash| (name.clone(), hash)));
