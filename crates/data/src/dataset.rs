@@ -5,7 +5,10 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use readings::Reading;
+
 use crate::boxes::Verified;
+use crate::inventory::Inventory;
 use crate::regions::{Regions, Segmentation};
 use crate::{
     Blob, BoundingBox, CoordinateSpace, Format, Frame, Rect, Slot, Split, column_key, text,
@@ -62,6 +65,9 @@ pub struct Dataset {
     pub sources: Vec<PathBuf>,
     /// Present once its masks are read.
     pub segmentation: Option<Segmentation>,
+    pub inventory: Inventory,
+    /// The questions that its files raised, with the answers that were taken.
+    pub readings: Vec<Reading>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -194,6 +200,8 @@ impl Dataset {
             second_splits: BTreeMap::new(),
             sources: Vec::new(),
             segmentation: None,
+            inventory: Inventory::default(),
+            readings: Vec::new(),
         }
     }
 
@@ -207,6 +215,11 @@ impl Dataset {
             None => Frame::split(&self.file(image)),
         };
         Blob { file, slot: image.slot, frame }
+    }
+
+    /// The open readings that leave its labels or its splits in doubt.
+    pub fn doubts(&self) -> impl Iterator<Item = &Reading> {
+        self.readings.iter().filter(|reading| reading.is_doubt())
     }
 
     /// Whether the source lists its classes, so that any other is known to be none of them.

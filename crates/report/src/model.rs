@@ -145,6 +145,10 @@ pub struct DatasetSummary {
     pub attributes: Vec<String>,
     pub notes: Vec<String>,
     pub skipped: Vec<SkippedFile>,
+    /// How many files of its source have each role. Those that nothing explains are `unexplained`.
+    pub inventory: BTreeMap<String, usize>,
+    /// Where its files could be read in more than one way.
+    pub readings: Vec<readings::Reading>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]

@@ -58,6 +58,8 @@ impl Corpus {
             skipped: skipped
                 .map(|file| SkippedFile { path: file.path, reason: file.reason })
                 .collect(),
+            inventory: dataset.inventory.counts(),
+            readings: dataset.readings.clone(),
         }
     }
 }

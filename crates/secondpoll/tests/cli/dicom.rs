@@ -1,0 +1,1 @@
+//! DICOM pixels and patients, and the containers of video.

@@ -1,0 +1,1 @@
+//! `inspect`, and what a doubt about labels or splits holds back.

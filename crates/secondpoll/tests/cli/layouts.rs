@@ -1,0 +1,1 @@
+//! The layouts of folders, and the inventory of their files.

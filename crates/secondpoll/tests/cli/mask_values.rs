@@ -1,0 +1,1 @@
+//! What the values of true and predicted masks mean.

@@ -1,0 +1,1 @@
+//! How models' outputs are decoded.

@@ -1,0 +1,1 @@
+//! How predictions name their classes and boxes.
