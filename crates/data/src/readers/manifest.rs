@@ -20,7 +20,7 @@ pub(super) fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dat
     let stated = options.file.as_deref().into_iter().chain(listed);
     let expected: Vec<&str> = stated.chain([FILE, LABEL, SPLIT, KEY].concat()).collect();
     let of_classes = [LABEL, options.label.as_deref().as_slice()].concat();
-    let table = Table::read_with_classes(path, &expected, &of_classes)?.with_rows()?;
+    let table = Table::read_list(path, &expected, &of_classes)?.with_rows()?;
     let root = options.images.as_deref().or(path.parent()).unwrap_or(path);
     let mut dataset = Dataset::new(name, Format::Manifest, root);
     let (file, split) = (file_column(&table, options)?, table.column(SPLIT)?);
@@ -109,6 +109,11 @@ pub(super) fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dat
     dataset.has_images = dataset.images.iter().any(|image| dataset.blob(image).file.is_file());
     if !dataset.has_images && file.is_some() && !options.without_images {
         seek_images(&mut dataset, path, options.images.as_deref());
+    }
+    let names_image = |image: &Image| crate::is_named_as_image(&image.path);
+    if !table.has_header && !dataset.has_images && !dataset.images.iter().any(names_image) {
+        // It is no list of images, so its header is what went unrecognised.
+        Table::read(path, &expected)?;
     }
     Ok(dataset)
 }

@@ -6,11 +6,10 @@ use std::path::Path;
 use super::{Record, Table, UNCLOSED_QUOTE, find_header};
 use crate::{Error, Result, text};
 
-const SEPARATORS: [u8; 4] = *b",\t;|";
+pub(super) const SEPARATORS: [u8; 4] = *b",\t;|";
 
-pub(super) fn read(path: &Path, expected: &[&str]) -> Result<Table> {
-    let text = text::read(path)?;
-    let readings = SEPARATORS.map(|separator| (separator, rows(&text, separator)));
+pub(super) fn read(path: &Path, text: &str, expected: &[&str]) -> Result<Table> {
+    let readings = SEPARATORS.map(|separator| (separator, rows(text, separator)));
     let Some((separator, header)) = find_header(readings, expected) else {
         let first: String =
             text.trim().lines().next().unwrap_or_default().chars().take(80).collect();
@@ -21,7 +20,7 @@ pub(super) fn read(path: &Path, expected: &[&str]) -> Result<Table> {
         );
         return Err(Error::new(path, if first.is_empty() { "is empty" } else { &problem }));
     };
-    let table = Table::from_records(path, rows(&text, separator).skip(header), |row, names| {
+    let table = Table::from_records(path, rows(text, separator).skip(header), |row, names| {
         let is_broken = |cell| swallows_rows(cell, separator.into(), names);
         if row.cells.as_slice().contains('\n') && row.cells.iter().any(is_broken) {
             return Err(Error::at(path, row.line, UNCLOSED_QUOTE));
@@ -33,7 +32,7 @@ pub(super) fn read(path: &Path, expected: &[&str]) -> Result<Table> {
         }
         Ok(())
     })?;
-    Ok(Table { has_semicolons: separator == b';', quotes_text: quotes_text(&text), ..table })
+    Ok(Table { has_semicolons: separator == b';', quotes_text: quotes_text(text), ..table })
 }
 
 /// Whether the header and the rows quote their text, but never `NA`.
@@ -64,7 +63,7 @@ fn swallows_rows(cell: &str, separator: char, columns: usize) -> bool {
 }
 
 /// The rows that hold anything.
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = Record> {
+pub(super) fn rows(text: &str, separator: u8) -> impl Iterator<Item = Record> {
     let mut builder = csv::ReaderBuilder::new();
     let reader =
         builder.delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());

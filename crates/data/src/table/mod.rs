@@ -3,7 +3,7 @@
 
 mod columns;
 mod delimited;
-
+mod headerless;
 mod join;
 mod json_lines;
 mod missing;
@@ -44,6 +44,8 @@ pub struct Table {
     /// With those that were removed since.
     pub(crate) rows_read: usize,
     has_semicolons: bool,
+    /// False for a list whose columns were named by what they hold.
+    pub(crate) has_header: bool,
     /// What was left aside while reading.
     pub(crate) notes: Vec<String>,
     /// As R writes it, so that an `NA` without quotes is a missing value.
@@ -166,6 +168,26 @@ impl Table {
         expected: &[&str],
         of_classes: &[&str],
     ) -> Result<Self> {
+        Self::read_any(path, expected, of_classes, |text| delimited::read(path, text, expected))
+    }
+
+    /// Reads a table that lists images, and that may lack a header. Its columns are then `file`,
+    /// and `label`, `split` and `mask` where it has them. Others are named like `column_3`.
+    ///
+    /// Any text without a header is such a list, so the caller must see that it names images.
+    pub fn read_list(path: &Path, expected: &[&str], of_classes: &[&str]) -> Result<Self> {
+        Self::read_any(path, expected, of_classes, |text| {
+            headerless::read(path, text, expected)
+                .unwrap_or_else(|| delimited::read(path, text, expected))
+        })
+    }
+
+    fn read_any(
+        path: &Path,
+        expected: &[&str],
+        of_classes: &[&str],
+        from_text: impl Fn(&str) -> Result<Self>,
+    ) -> Result<Self> {
         let mut table = if has_extension(path, &["jsonl", "ndjson", "json"]) {
             json_lines::read(path)
         } else if has_extension(path, &["xlsx", "xlsm", "xls", "ods"]) {
@@ -173,7 +195,7 @@ impl Table {
         } else if has_extension(path, &["parquet"]) {
             parquet::read(path)
         } else {
-            delimited::read(path, expected)
+            from_text(&crate::text::read(path)?)
         }?;
         table.empty_missing(of_classes);
         Ok(table)
@@ -197,6 +219,7 @@ impl Table {
             origins: Vec::new(),
             rows_read: 0,
             has_semicolons: false,
+            has_header: true,
             notes: Vec::new(),
             quotes_text: false,
             stated_ids: HashMap::new(),

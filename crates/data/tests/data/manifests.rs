@@ -43,7 +43,7 @@ fn a_row_without_a_file_is_named_and_keeps_its_row_of_embeddings() {
 fn a_fault_is_named_with_its_line() {
     for (content, message) in [
         (&b""[..], "list.csv: is empty"),
-        (b"a.jpg,cat\n", "no header row names a column `file`"),
+        (b"a,cat\n", "no header row names a column `file`"),
         (b"photo_no,label\n1,cat\n", "has no column `file`, only photo_no and label"),
         (b"file,label\n", "no rows"),
         (b"file,label\r\n\r\na.jpg,cat,black\r\n", "line 3: 3 cells under 2 column names"),
@@ -54,5 +54,14 @@ fn a_fault_is_named_with_its_line() {
     ] {
         let error = read_file("list.csv", content).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn a_list_without_a_header_gives_files_and_labels() {
+    for list in ["x/a.jpg 0\nx/b c.jpg 1\n", "x/a.jpg,0\nx/b c.jpg,1\n", "x/a\t0\nx/b c\t1\n"] {
+        let files = [&*format!("train.txt <- {list}"), "x/a.jpg", "x/b c.jpg"];
+        let dataset = read_tree("train.txt", &files).unwrap();
+        assert_eq!(listed(&dataset), ["x/a.jpg:0:", "x/b c.jpg:1:"], "{list}");
     }
 }
