@@ -51,7 +51,7 @@ def test_a_cycle_is_seen(tmp_path):
 
 def test_inputs_are_opened_through_the_journal():
     """These read the cache, pinned weights, a file's first bytes, or what is hashed or replaced."""
-    exempt = ["corpus/src/cache", "corpus/src/guard", "model/src/weights.rs", "data/src/text.rs"]
+    exempt = ["corpus/src/cache", "corpus/src/guard", "model/src/weights.rs", "data/src/files.rs"]
     exempt += ["signoff/hashes.rs", "datasheet/mod.rs", "opened/src"]
     for file in (file for crate in CRATES for file in (crate / "src").rglob("*.rs")):
         if file.stem != "tests" and not any(part in file.as_posix() for part in exempt):

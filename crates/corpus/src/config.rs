@@ -23,6 +23,7 @@ pub struct InputConfig {
     pub images: Vec<PathBuf>,
     pub metadata: Vec<PathBuf>,
     pub cluster: data::Clustering,
+    pub layout: Vec<data::Pattern>,
     pub masks: Vec<PathBuf>,
     pub ignore_index: Option<u16>,
     pub fps: Option<f64>,

@@ -24,10 +24,7 @@ pub fn tell(message: &str) {
     writeln!(io::stderr(), "{}", printable(&without_queries(message))).ok();
 }
 
-/// A path as it is typed into a shell.
-pub fn quoted(path: &Path) -> String {
-    shlex::try_quote(&path.to_string_lossy()).map_or_else(|_| "FILE".into(), String::from)
-}
+pub use words::quoted;
 
 /// Such as a pipe or `/dev/null`.
 pub fn is_stream(path: &Path) -> bool {

@@ -8,8 +8,9 @@ use std::sync::Arc;
 use readings::Reading;
 
 use crate::boxes::Verified;
-use crate::inventory::Inventory;
+use crate::files::Archive;
 use crate::regions::{Regions, Segmentation};
+use crate::roles::{Inventory, Role};
 use crate::{
     Blob, BoundingBox, CoordinateSpace, Format, Frame, Rect, Slot, Split, column_key, text,
 };
@@ -22,10 +23,8 @@ pub struct Dataset {
     pub root: PathBuf,
     /// The archives or Parquet files that hold its images, if any do.
     pub shards: Vec<PathBuf>,
-    /// An archive's annotation files, for as long as the dataset lives.
-    pub unpacked: Option<Arc<tempfile::TempDir>>,
-    /// Where its licence and card are, if not at the root: among those unpacked files.
-    pub notices: Option<PathBuf>,
+    /// The archive that it lies in, whose members are files for as long as the dataset lives.
+    pub archive: Option<Arc<Archive>>,
     /// After [`align_classes`](crate::align_classes), the same list in every dataset of a run.
     pub classes: Vec<String>,
     /// The name that the source declares for each class id.
@@ -53,7 +52,7 @@ pub struct Dataset {
     pub has_images: bool,
     /// What only the reader could see was wrong with the annotations.
     pub faults: Vec<Fault>,
-    /// Masks and labels that lie beside it, and are no part of it as read.
+    /// The files of its source that nothing explains.
     pub unread: Vec<Unread>,
     /// Images that are left out as they have no label file, in a format with one for each.
     pub unannotated: Vec<PathBuf>,
@@ -63,6 +62,12 @@ pub struct Dataset {
     pub second_splits: BTreeMap<usize, Split>,
     /// The configurations, lists and annotation files that it was read from.
     pub sources: Vec<PathBuf>,
+    /// The lists and tables beside its folders that gave it splits or labels, or that agree with them.
+    pub lists: Vec<PathBuf>,
+    /// The user has stated its format or its layout.
+    pub is_stated: bool,
+    /// The options that would state the layout in which its folders were read.
+    pub layout_flags: String,
     /// Present once its masks are read.
     pub segmentation: Option<Segmentation>,
     pub inventory: Inventory,
@@ -121,6 +126,8 @@ pub struct Image {
     pub has_mask_outside_box: bool,
     /// Its mask files, given as its path is. Other views of a mask come last.
     pub masks: Vec<PathBuf>,
+    /// It shows nothing to outline, so it has no mask file.
+    pub needs_no_mask: bool,
     /// Present once its masks are read.
     pub regions: Option<Arc<Regions>>,
     /// A hash of the DICOM tag, which is never shown or stored.
@@ -177,8 +184,7 @@ impl Dataset {
             format,
             root: root.into(),
             shards: Vec::new(),
-            unpacked: None,
-            notices: None,
+            archive: None,
             classes: Vec::new(),
             class_ids: BTreeMap::new(),
             listed_classes: Vec::new(),
@@ -199,6 +205,9 @@ impl Dataset {
             missing_splits: Vec::new(),
             second_splits: BTreeMap::new(),
             sources: Vec::new(),
+            lists: Vec::new(),
+            is_stated: false,
+            layout_flags: String::new(),
             segmentation: None,
             inventory: Inventory::default(),
             readings: Vec::new(),
@@ -243,7 +252,9 @@ impl Dataset {
         });
         let skipped = self.skipped.iter().map(|file| Path::new(&file.path));
         let aside = self.unread.iter().map(|file| &*file.path).chain(skipped);
-        images.chain(aside.map(|path| self.root.join(path))).chain(self.sources.iter().cloned())
+        images
+            .chain(aside.map(|path| self.root.join(path)))
+            .chain(self.sources.iter().chain(&self.lists).cloned())
     }
 
     /// What was skipped, less the litter of operating systems and splits that are missing whole.
@@ -265,6 +276,7 @@ impl Dataset {
         Self {
             images: places.map(|place| self.images[place].bare()).collect(),
             shards: self.shards.clone(),
+            archive: self.archive.clone(),
             rows: self.rows,
             has_images: self.has_images,
             skipped: self.lost().cloned().collect(),
@@ -310,7 +322,27 @@ impl Dataset {
         self.attribute_names.iter().position(|own| column_key(own) == column_key(name))
     }
 
+    /// The place of an attribute, which is added without values if it is new.
+    pub(crate) fn attribute_or_new(&mut self, name: &str) -> usize {
+        self.attribute(name).unwrap_or_else(|| {
+            self.attribute_names.push(name.into());
+            let width = self.attribute_names.len();
+            self.images.iter_mut().for_each(|image| image.attributes.resize(width, String::new()));
+            width - 1
+        })
+    }
+
+    /// A path from its root as a user would type it in the working folder.
+    pub(crate) fn as_typed(&self, path: &Path) -> PathBuf {
+        let (whole, here) = (self.root.join(path), std::env::current_dir().unwrap_or_default());
+        whole.strip_prefix(here).or(whole.strip_prefix(".")).unwrap_or(&whole).into()
+    }
+
     pub fn skip(&mut self, path: &Path, reason: impl ToString) {
+        // Once the inventory is taken, what is skipped is an image that did not decode.
+        if Frame::split(path).1.is_none() {
+            self.inventory.reassign(Role::Image, Role::Unreadable);
+        }
         self.skipped.push(Skipped { path: self.shown(path), reason: reason.to_string() });
     }
 }
@@ -339,7 +371,7 @@ impl ClassNames {
     }
 }
 
-/// A file that looks like a mask or an annotation, and that no reader took.
+/// A file that no reader took and no rule ignores.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Unread {
     pub kind: UnreadKind,
@@ -356,10 +388,20 @@ pub enum UnreadKind {
     Table,
     /// An image with a label file that no split of a YOLO configuration holds.
     OutsideSplits,
-    /// An archive, or one of many arrays or videos, in a folder of images.
+    /// An archive, an array or a video, which may hold further images.
     Container,
     /// A label file that its reader refused. It is also under `skipped`.
     Malformed,
+    /// An image that the annotations do not name.
+    Image,
+    Other,
+}
+
+impl UnreadKind {
+    /// Whether a dataset that is written without such a file may have lost labels.
+    pub fn may_hold_labels(self) -> bool {
+        !matches!(self, Self::Container | Self::Image | Self::Other)
+    }
 }
 
 pub(crate) fn is_litter(name: &OsStr) -> bool {

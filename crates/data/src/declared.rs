@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::walk::{entries, is_image};
-use crate::{Dataset, text};
+use crate::{Dataset, files, text};
 
 const CARD: &str = "README.md";
 const LICENCE_FILES: [&str; 3] = ["license", "licence", "copying"];
@@ -31,7 +31,7 @@ fn is_licence_file(file: &Path) -> bool {
 }
 
 /// Whether a file may state a licence, or the credit that one asks for.
-pub(crate) fn is_notice(file: &Path) -> bool {
+fn is_notice(file: &Path) -> bool {
     let name = name_of(file);
     is_licence_file(file)
         || READ_ME_FILES.contains(&&*name)
@@ -52,7 +52,7 @@ struct Notices {
 
 impl Notices {
     fn of(dataset: &Dataset) -> Self {
-        let root = Path::new(".").join(dataset.notices.as_ref().unwrap_or(&dataset.root));
+        let root = Path::new(".").join(&dataset.root);
         let yaml = |text: &str| serde_saphyr::from_str::<Value>(text).ok();
         let card = text::read(&root.join(CARD))
             .ok()
@@ -65,7 +65,7 @@ impl Notices {
         Self {
             files: entries(&root)
                 .into_iter()
-                .filter(|file| is_notice(file) && file.is_file())
+                .filter(|file| is_notice(file) && files::is_file(file))
                 .collect(),
             card: card.unwrap_or_default(),
             configuration: configuration.unwrap_or_default(),
@@ -107,7 +107,7 @@ impl Declared {
         let notices = Notices::of(dataset);
         let (cards, others): (Vec<&PathBuf>, Vec<_>) =
             notices.files.iter().partition(|file| name_of(file) == "readme.md");
-        let copy = |file: &PathBuf| Some((file.file_name()?.into(), opened::read(file).ok()?));
+        let copy = |file: &PathBuf| Some((file.file_name()?.into(), files::read(file).ok()?));
         let mut files: Vec<_> = others.into_iter().filter_map(copy).collect();
         let mut facts = String::new();
         facts.extend(

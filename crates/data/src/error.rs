@@ -33,19 +33,6 @@ impl Error {
         )
     }
 
-    /// For a file that was unpacked to `from`, out of the archive `to`.
-    pub(crate) fn moved(self, from: &Path, to: &Path) -> Self {
-        let path = self
-            .path
-            .strip_prefix(from)
-            .map_or(self.path.clone(), |own| to.join(own).components().collect());
-        Self {
-            path,
-            message: self.message.replace(&*from.to_string_lossy(), &to.to_string_lossy()),
-            ..self
-        }
-    }
-
     /// The message without the path, for a list in which the path stands beside it.
     pub(crate) fn reason(&self) -> String {
         self.line

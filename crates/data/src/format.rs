@@ -65,6 +65,11 @@ impl Format {
         }
     }
 
+    /// Whether its images are all those of a folder, and no annotation file lists them.
+    pub fn is_read_by_folders(self) -> bool {
+        matches!(self, Self::Folders | Self::ImageFolder | Self::Video | Self::Dicom)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Folders => "folders",

@@ -13,39 +13,35 @@ use crate::{Dataset, Error, Image, Result, Split};
 
 /// Adds the table's columns as attributes. Its labels and splits count only where there are none.
 pub fn join_metadata(dataset: &mut Dataset, table: &Path) -> Result<()> {
-    let fills_labels =
-        !dataset.has_boxes && dataset.images.iter().all(|image| image.labels.is_empty());
-    join(dataset, table, Path::new(""), fills_labels)
+    join(dataset, table, Path::new(""), false)
 }
 
-/// Only images under `scope`, a folder of the dataset, are matched.
+/// Only images under `scope`, a folder of the dataset, are matched. Unless the table
+/// `replaces_labels`, it gives labels only if none of its images has any.
 pub(crate) fn join(
     dataset: &mut Dataset,
     path: &Path,
     scope: &Path,
-    takes_labels: bool,
+    replaces_labels: bool,
 ) -> Result<()> {
     let keys = [FILE, KEY].concat();
-    let table = Table::read(path, &[&keys, LABEL, SPLIT].concat())?.with_rows()?;
+    let table = Table::read_list(path, &[&keys, LABEL, SPLIT].concat(), &[])?.with_rows()?;
     let (file, label, split) = (table.key_column()?, table.column(LABEL)?, table.column(SPLIT)?);
-    let objects = table.column(&["objects"])?.filter(|_| takes_labels);
-    let columns = table.other_columns(&[Some(file), label, split, objects]);
-    let labels = LabelColumn::new(&table, label.filter(|_| takes_labels));
-    let mut place_of = |name: &String| {
-        dataset.attribute(name).unwrap_or_else(|| {
-            dataset.attribute_names.push(name.clone());
-            dataset.attribute_names.len() - 1
-        })
-    };
-    let places: Vec<usize> =
-        columns.iter().map(|&column| place_of(&table.columns[column])).collect();
-    let width = dataset.attribute_names.len();
-    dataset.images.iter_mut().for_each(|image| image.attributes.resize(width, String::new()));
-
     let in_scope = |(place, image): (usize, &Image)| {
         Some((place, dataset.shown(image.path.strip_prefix(scope).ok()?).into()))
     };
     let names = Names::new(dataset.images.iter().enumerate().filter_map(in_scope));
+    let mut named = table.cells(file).flat_map(|name| names.matching(name));
+    let takes_labels = replaces_labels
+        || (!dataset.has_boxes && named.all(|&image| dataset.images[image].labels.is_empty()));
+    let objects = table.column(&["objects"])?.filter(|_| takes_labels);
+    let columns = table.other_columns(&[Some(file), label, split, objects]);
+    let labels = LabelColumn::new(&table, label.filter(|_| takes_labels));
+    let places: Vec<usize> =
+        columns.iter().map(|&column| dataset.attribute_or_new(&table.columns[column])).collect();
+    // A list of images alone says that they are one split.
+    let named_split = Split::of_file(path).filter(|_| !table.has_header);
+
     let mut classes = ClassNames::from(std::mem::take(&mut dataset.classes));
     let (mut joined, mut unmatched): (HashMap<usize, Row>, Vec<&str>) = Default::default();
     for row in table.rows() {
@@ -82,7 +78,8 @@ pub(crate) fn join(
                 .iter()
                 .zip(&columns)
                 .for_each(|(&place, &column)| image.attributes[place] = row.cell(column).into());
-            image.split = image.split.take().or(table.value(row, split)?.map(Split::named));
+            let listed = table.value(row, split)?.map(Split::named).or(named_split.clone());
+            image.split = image.split.take().or(listed);
             if takes_labels && (label.is_some() || objects.is_some()) {
                 // The first row of an image replaces the class of its folder; further rows add to it.
                 if earlier.is_none() {

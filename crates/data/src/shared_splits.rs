@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crate::{Dataset, Format, Image, Split};
+use crate::{Dataset, Format, Image, Split, files};
 
 impl Dataset {
     /// The real folder of each image, in their order.
@@ -11,7 +11,7 @@ impl Dataset {
         let (mut folders, mut by_real, mut by_name) = (Vec::new(), HashMap::new(), HashMap::new());
         let mut number = |folder: &Path| {
             let named = self.root.join(folder);
-            let real = named.canonicalize().unwrap_or(named);
+            let real = files::real(&named).unwrap_or(named);
             *by_real.entry(real.clone()).or_insert_with(|| {
                 folders.push(real);
                 folders.len() - 1

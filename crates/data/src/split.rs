@@ -1,5 +1,6 @@
 //! The parts of a dataset, and the names that people give them.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 
@@ -16,8 +17,8 @@ pub enum Split {
 impl Split {
     /// Recognises `Training`, `val2017` and `TestData`, but not `bullet_train` or `test tube`.
     pub fn recognise(name: &str) -> Option<Self> {
-        const FILLERS: [&str; 9] =
-            ["", "set", "data", "dataset", "images", "imgs", "img", "seg", "split"];
+        const FILLERS: [&str; 10] =
+            ["", "set", "data", "dataset", "images", "imgs", "img", "seg", "split", "list"];
         let name = name.to_lowercase();
         let mut words = name.split(|c: char| !c.is_alphabetic()).filter(|w| !FILLERS.contains(w));
         let word = words.next()?;
@@ -55,7 +56,27 @@ impl Split {
 
     /// The first split that a word of the name speaks of, as in `ood_test`.
     pub(crate) fn in_words(name: &str) -> Option<Self> {
-        name.split(|c: char| !c.is_alphabetic()).find_map(Self::recognise)
+        crate::vocabulary::words(name).iter().find_map(|word| Self::recognise(word))
+    }
+
+    /// Whether datasets commonly have a split of its name.
+    pub(crate) fn is_usual(&self) -> bool {
+        match self {
+            Self::Other(name) => ["extra", "unlabeled", "unlabelled"].contains(&&**name),
+            _ => true,
+        }
+    }
+
+    /// The splits of folders that lie side by side. `cars_train` beside `cars_test` is `train`, while
+    /// `id_test` and `ood_test` keep their names.
+    pub(crate) fn of_siblings(names: &BTreeSet<&str>) -> BTreeMap<String, Self> {
+        let mut spoken_of: BTreeMap<Self, usize> = BTreeMap::new();
+        for split in names.iter().filter_map(|name| Self::in_words(name)) {
+            *spoken_of.entry(split).or_default() += 1;
+        }
+        let is_alone = |split: &Self| spoken_of.len() > 1 && spoken_of[split] == 1;
+        let split = |name: &str| Self::in_words(name).filter(is_alone).unwrap_or(Self::named(name));
+        names.iter().map(|&name| (name.into(), split(name))).collect()
     }
 
     /// The split for a name that is known to be one.

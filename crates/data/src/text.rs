@@ -1,21 +1,17 @@
 //! Text files, and the paths in them as people write them.
 
-use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 use words::without_credentials;
 
 pub(crate) use crate::cells::{flag, is_missing, number, rate};
-use crate::{Error, Result};
+use crate::{Error, Result, files};
 
 pub(crate) const LARGEST_TEXT_FILE: u64 = 2 << 30;
 
-/// The start of a file, for recognising its format. Empty if it cannot be read. The file is not
-/// recorded as opened, as most that are looked at in this way are then passed over.
+/// The start of a file, for recognising its format. Empty if it cannot be read.
 pub fn head(path: &Path) -> String {
-    let mut bytes = Vec::new();
-    std::fs::File::open(path).and_then(|file| file.take(1 << 16).read_to_end(&mut bytes)).ok();
-    encoding_rs::UTF_8.decode(&bytes).0.into_owned()
+    encoding_rs::UTF_8.decode(&files::start(path, 1 << 16).unwrap_or_default()).0.into_owned()
 }
 
 /// Lines that end as on any system, trimmed, with their numbers and without the empty ones.
@@ -57,10 +53,10 @@ pub fn read(path: &Path) -> Result<String> {
 }
 
 pub(crate) fn read_as(path: &Path, encoding: &'static encoding_rs::Encoding) -> Result<String> {
-    if path.metadata().is_ok_and(|metadata| metadata.len() > LARGEST_TEXT_FILE) {
+    if files::size(path).is_ok_and(|size| size > LARGEST_TEXT_FILE) {
         return Err(Error::new(path, "is above the limit of 2 GiB for a text file; split it"));
     }
-    let bytes = opened::read(path).map_err(|error| Error::unreadable(path, error))?;
+    let bytes = files::read(path).map_err(|error| Error::unreadable(path, error))?;
     let (text, _, malformed) = encoding.decode(&bytes);
     if malformed {
         let line = text.lines().take_while(|line| !line.contains('\u{fffd}')).count() + 1;

@@ -9,7 +9,7 @@ use words::list;
 
 use crate::blob::frame::is_video;
 use crate::dataset::is_litter;
-use crate::{Dataset, Error, Result};
+use crate::{Dataset, Error, Result, files};
 
 /// Formats that are decoded, then those that are named as unsupported.
 pub(crate) const IMAGE_EXTENSIONS: &[&str] = &[
@@ -28,10 +28,18 @@ pub(crate) struct Listing {
     unreadable: Vec<(PathBuf, std::io::Error)>,
     /// Links to folders that are listed under another name, or that lead back above the root.
     pub(crate) repeats: Vec<PathBuf>,
+    /// How many hidden and system files or folders were passed over.
+    pub(crate) litter: usize,
 }
 
 impl Listing {
     pub(crate) fn of(root: &Path) -> Result<Self> {
+        if let Some(members) = files::members_below(root) {
+            let (litter, members): (Vec<_>, Vec<_>) =
+                members.into_iter().partition(|member| member.iter().any(is_litter));
+            let (images, others) = members.into_iter().partition(|file| is_image(&root.join(file)));
+            return Ok(Self { litter: litter.len(), ..Self::of_files(images, others) });
+        }
         let real_root = root.canonicalize().map_err(|error| Error::unreadable(root, error))?;
         let (mut listing, mut seen) = (Self::default(), HashSet::new());
         // Linked folders wait at the back, so that a folder is listed under its own name if it has one.
@@ -51,7 +59,8 @@ impl Listing {
                 }
             };
             entries.sort_by_cached_key(fs::DirEntry::file_name);
-            for entry in entries.iter().filter(|entry| !is_litter(&entry.file_name())) {
+            listing.litter += entries.extract_if(.., |entry| is_litter(&entry.file_name())).count();
+            for entry in &entries {
                 let path = folder.join(entry.file_name());
                 let linked = entry.file_type().is_ok_and(|kind| kind.is_symlink());
                 let kind = if linked {
@@ -75,14 +84,15 @@ impl Listing {
         Ok(listing)
     }
 
-    /// Of files that are known by their names alone.
-    pub(crate) fn of_paths(paths: impl Iterator<Item = PathBuf>) -> Self {
-        let (mut images, mut others): (Vec<_>, Vec<_>) =
-            paths.partition(|own| has_extension(own, IMAGE_EXTENSIONS));
-        images.sort_unstable();
-        images.dedup();
-        others.sort_unstable();
+    pub(crate) fn of_files(images: Vec<PathBuf>, others: Vec<PathBuf>) -> Self {
         Self { images, others, ..Self::default() }
+    }
+
+    /// Takes out the files that pass a test.
+    pub(crate) fn extract(&mut self, test: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+        let mut taken = Vec::from_iter(self.images.extract_if(.., |file| test(file)));
+        taken.extend(self.others.extract_if(.., |file| test(file)));
+        taken
     }
 
     pub(crate) fn of_file(file: &Path) -> Self {
@@ -116,9 +126,8 @@ pub fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
 
 /// What lies directly in a folder, sorted and without litter. Nothing if it cannot be read.
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut paths: Vec<_> =
-        entries.filter(|own| !is_litter(&own.file_name())).map(|own| own.path()).collect();
+    let mut paths = files::children(folder);
+    paths.retain(|path| !path.file_name().is_some_and(is_litter));
     paths.sort_unstable();
     paths
 }
@@ -141,7 +150,7 @@ pub fn is_named_as_image(path: &Path) -> bool {
 /// By its extension, or else by its content.
 pub fn is_image(path: &Path) -> bool {
     let by_content = || {
-        let kind = infer::get_from_path(path).ok().flatten();
+        let kind = files::start(path, 1 << 13).ok().and_then(|start| infer::get(&start));
         kind.is_some_and(|kind| {
             kind.matcher_type() == infer::MatcherType::Image || kind.extension() == "dcm"
         })

@@ -37,6 +37,24 @@ pub enum Topic {
 }
 
 impl Reading {
+    /// A reading that the files leave no doubt about. The `flag` would state it.
+    pub fn settled(topic: Topic, question: &str, chosen: String, flag: String) -> Self {
+        let (question, alternatives) = (question.into(), Vec::new());
+        Self { question, chosen, alternatives, flag, settled: true, topic }
+    }
+
+    /// A reading that stays open. The `flag` is the likeliest way to settle it.
+    pub fn open(
+        topic: Topic,
+        question: String,
+        chosen: impl Into<String>,
+        alternative: impl Into<String>,
+        flag: impl Into<String>,
+    ) -> Self {
+        let (chosen, alternatives) = (chosen.into(), vec![alternative.into()]);
+        Self { question, chosen, alternatives, flag: flag.into(), settled: false, topic }
+    }
+
     /// Whether it leaves the labels or the splits in doubt.
     pub fn is_doubt(&self) -> bool {
         !self.settled && self.topic != Topic::Values

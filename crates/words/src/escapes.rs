@@ -42,3 +42,8 @@ pub fn markdown(text: &str) -> String {
     };
     printable(&text).chars().enumerate().flat_map(escape).collect()
 }
+
+/// A path as it is typed into a shell.
+pub fn quoted(path: &std::path::Path) -> String {
+    shlex::try_quote(&path.to_string_lossy()).map_or_else(|_| "FILE".into(), String::from)
+}

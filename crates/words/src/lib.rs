@@ -5,7 +5,7 @@ mod urls;
 
 use stats::{Confidence, Estimate};
 
-pub use escapes::{guard_cell, is_steering, markdown, printable, unguard_cell};
+pub use escapes::{guard_cell, is_steering, markdown, printable, quoted, unguard_cell};
 pub use urls::{without_credentials, without_queries};
 
 /// A fraction in percent with `decimals`, without the sign. Zero is never negative.

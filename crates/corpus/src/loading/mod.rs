@@ -11,7 +11,8 @@ mod sources;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use data::{ClassMap, Dataset, Format, ReadOptions, UnreadKind};
+use data::{ClassMap, Dataset, Format, ReadOptions, Role};
+use readings::Topic;
 use words::{count, list};
 
 use crate::config::{FeatureConfig, Features, InputConfig, ManifestColumns, RunConfig};
@@ -112,6 +113,8 @@ impl<'a> Loader<'a> {
             .into_iter()
             .flat_map(|(flag, paths)| paths.iter().map(move |path| (flag, path.as_path())));
         let all = files.chain(cluster.typed().map(|column| ("cluster", column.as_ref())));
+        let layout = self.input.layout.iter().map(ToString::to_string).collect::<Vec<_>>();
+        let all = all.chain(layout.iter().map(|pattern| ("layout", pattern.as_ref())));
         let texts = all.map(|(flag, value)| format!("--{flag} {}", crate::output::quoted(value)));
         let numbers = [("ignore-index", ignore_index.map(f64::from)), ("fps", *fps)];
         texts
@@ -187,7 +190,20 @@ impl<'a> Loader<'a> {
     }
 
     pub fn read_masks(&self, dataset: &mut Dataset) -> Result<()> {
-        masks::read(dataset, self.input.ignore_index, &self.cache, &self.context.cancel)
+        masks::read(dataset, self.input.ignore_index, &self.cache, &self.context.cancel)?;
+        // The masks may have led to a list of their classes.
+        let sources = BTreeSet::from_iter(dataset.sources.iter().map(|file| resolved(file)));
+        dataset.explain(|file| match () {
+            _ if sources.contains(&resolved(file)) => Some(Role::Annotation),
+            _ => is_own_output(file).then_some(Role::Ignored("secondpoll's output")),
+        });
+        Ok(())
+    }
+
+    /// Of several datasets, those that a file describes have no layout.
+    fn layout_of(&self, source: &Source) -> Vec<data::Pattern> {
+        let applies = self.sources.len() == 1 || data::holds_images(&source.path);
+        if applies { self.input.layout.clone() } else { Vec::new() }
     }
 
     fn read_one(&self, place: usize) -> Result<Dataset> {
@@ -195,6 +211,7 @@ impl<'a> Loader<'a> {
             (&self.input, &self.sources[place]);
         let images = images.get(place).or(images.first()).cloned();
         let ManifestColumns { file, label } = self.columns.clone();
+        let is_other_input = |input: &&PathBuf| input.is_file() && !metadata.contains(input);
         let options = ReadOptions {
             format: *format,
             images,
@@ -203,6 +220,9 @@ impl<'a> Loader<'a> {
             label,
             attributes: self.attributes.clone(),
             masks: masks.get(place).or(masks.first()).cloned(),
+            layout: self.layout_of(source),
+            metadata: metadata.clone(),
+            other_inputs: self.inputs().filter(is_other_input).cloned().collect(),
             fps: *fps,
             subset: self.context.subset.clone(),
         };
@@ -212,15 +232,16 @@ impl<'a> Loader<'a> {
         } else {
             metadata
         };
+        let labels = |dataset: &Dataset| dataset.classes.clone();
+        let labels_as_read = labels(&dataset);
         own_tables.iter().try_for_each(|table| data::join_metadata(&mut dataset, table))?;
         apply_columns(&mut dataset, &self.columns)?;
-        let (tables, root): (Vec<_>, _) =
-            (metadata.iter().map(|table| resolved(table)).collect(), dataset.root.clone());
-        dataset.unread.retain(|unread| {
-            let file = root.join(&unread.path);
-            unread.kind != UnreadKind::Table
-                || !(tables.contains(&resolved(&file)) || is_own_output(&file))
-        });
+        // The user has said where the labels are.
+        if labels(&dataset) != labels_as_read {
+            dataset
+                .readings
+                .retain(|reading| !reading.is_doubt() || reading.topic != Topic::Labels);
+        }
         self.read_masks(&mut dataset)?;
         self.context.guard.protect_dataset(&dataset)?;
         dataset.merge_shared_splits();

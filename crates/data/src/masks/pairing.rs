@@ -1,15 +1,26 @@
 //! Gives each image the mask files that are named after it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use words::count;
-
+use super::kinds;
+use super::stated::{FieldIndex, Stated};
 use crate::walk::{IMAGE_EXTENSIONS, Listing, has_extension, stem};
-use crate::{Dataset, Error, Format, Result, Split, UnreadKind, text};
+use crate::{Dataset, Error, Image, Result, Split, UnreadKind, files, text};
 
 const COLUMNS: [&str; 5] = ["mask", "mask_path", "mask_file", "masks", "segmentation"];
-const IMAGE_MARKS: [&str; 5] = ["_leftimg8bit", "_sat", "_image", "_img", "_training"];
+const IMAGE_MARKS: [&str; 10] = [
+    "_leftimg8bit",
+    "_sat",
+    "_image",
+    "_img",
+    "_training",
+    "_test",
+    "_rgb",
+    "_input",
+    "_raw",
+    "_orig",
+];
 const PREFIXES: [&str; 7] = ["image", "img", "mask", "label", "seg", "gt", "annotation"];
 /// Another view of the same annotation, as Cityscapes, VOC and ADE20K give beside their class ids.
 const COMPANION_MARKS: [&str; 6] =
@@ -22,7 +33,7 @@ pub fn is_companion(mask: &Path) -> bool {
 }
 
 /// Without an extension that a mask's name repeats, as in `a.jpg.png`.
-fn lower_stem(file: &Path) -> String {
+pub(super) fn lower_stem(file: &Path) -> String {
     let stem = stem(file).and_then(|own| stem(own.as_ref())).unwrap_or_default();
     stem.to_string_lossy().to_lowercase()
 }
@@ -40,7 +51,7 @@ fn image_keys(image: &Path) -> [String; 3] {
 }
 
 /// The mask's stem, then that without one more word at its end, as `_mask_1` or `_gtFine_color`.
-fn mask_keys(mask: &Path) -> Vec<String> {
+pub(super) fn mask_keys(mask: &Path) -> Vec<String> {
     let stem = lower_stem(mask);
     let is_word = |&end: &usize| stem[end + 1..].starts_with(char::is_alphabetic);
     let ends = stem.rmatch_indices(['_', '-', '.']).map(|(end, _)| end).filter(is_word);
@@ -67,50 +78,101 @@ fn shared_folders(image: &Path, mask: &Path) -> usize {
     folders(image).iter().filter(|own| of_mask.iter().any(|other| repeats(own, other))).count()
 }
 
-/// Takes the masks from `folder`, or else from a manifest's column, or else from among the unread
-/// files. Those that fit no image stay unread.
-pub(crate) fn pair(dataset: &mut Dataset, folder: Option<&Path>) -> Result<()> {
-    match folder {
-        Some(folder) => take_folder(dataset, folder)?,
-        None if take_column(dataset) => return Ok(()),
-        None => {}
-    }
-    if dataset.unread.iter().all(|file| file.kind != UnreadKind::Mask) {
-        return Ok(());
-    }
-    let mut by_key: [HashMap<String, Vec<usize>>; 3] = Default::default();
-    for (place, image) in dataset.images.iter().enumerate() {
-        for (index, key) in by_key.iter_mut().zip(image_keys(&image.path)) {
-            index.entry(key).or_default().push(place);
+/// Finds a mask's images by its name, or else by its folder.
+struct NameIndex<'a> {
+    by_key: [HashMap<String, Vec<usize>>; 3],
+    /// The images under each folder, as far as two.
+    by_folder: HashMap<&'a Path, Vec<usize>>,
+}
+
+impl<'a> NameIndex<'a> {
+    fn new(images: &'a [Image]) -> Self {
+        let mut index = Self { by_key: Default::default(), by_folder: HashMap::new() };
+        for (place, image) in images.iter().enumerate() {
+            for (keyed, key) in index.by_key.iter_mut().zip(image_keys(&image.path)) {
+                keyed.entry(key).or_default().push(place);
+            }
+            for folder in image.path.ancestors().skip(1) {
+                let held = index.by_folder.entry(folder).or_default();
+                held.extend((held.len() < 2).then_some(place));
+            }
         }
+        index
     }
-    let images = &mut dataset.images;
+
+    fn images_of(&self, mask: &Path) -> Option<&Vec<usize>> {
+        let named = |key: &String| self.by_key.iter().find_map(|index| index.get(key));
+        let of_its_folder = || {
+            let folders = mask.ancestors().skip(1).take(3).filter(|at| at.file_name().is_some());
+            let held = folders.filter_map(|folder| self.by_folder.get(folder)).next();
+            held.filter(|images| images.len() == 1)
+        };
+        // As in `masks/IMAGE/0.png`.
+        let named_by_folder = || self.by_key[0].get(&lower_stem(mask.parent()?));
+        let by_name = || mask_keys(mask).iter().find_map(named);
+        of_its_folder().or_else(named_by_folder).or_else(by_name)
+    }
+}
+
+/// Gives the images the masks among the unread files. Those that fit no image stay unread.
+fn pair_unread(dataset: &mut Dataset, stated: Option<&Stated>) {
+    let by_fields = match stated {
+        Some(Stated::Pattern(pattern)) => FieldIndex::new(pattern, dataset),
+        _ => None,
+    };
+    let (images, by_name, mut pairs) =
+        (&dataset.images, NameIndex::new(&dataset.images), Vec::new());
     dataset.unread.retain(|file| {
-        let keys = if file.kind == UnreadKind::Mask { mask_keys(&file.path) } else { Vec::new() };
-        let named = keys.iter().find_map(|key| by_key.iter().find_map(|index| index.get(key)));
+        let named = match &by_fields {
+            _ if file.kind != UnreadKind::Mask => None,
+            Some(index) => index.images_of(&file.path),
+            None => by_name.images_of(&file.path),
+        };
         let Some(named) = named else { return true };
         let fit = |&place: &usize| shared_folders(&images[place].path, &file.path);
         let best = named.iter().map(fit).max();
         let owners: Vec<usize> =
-            named.iter().copied().filter(|own| Some(fit(own)) == best).collect();
+            named.iter().copied().filter(|place| Some(fit(place)) == best).collect();
         // One file may be listed in two splits.
-        let is_clear = owners.iter().all(|&own| images[own].path == images[owners[0]].path);
-        owners
-            .iter()
-            .filter(|_| is_clear)
-            .for_each(|&own| images[own].masks.push(file.path.clone()));
+        let is_clear = owners.iter().all(|&owner| images[owner].path == images[owners[0]].path);
+        pairs.extend(
+            owners.into_iter().filter(|_| is_clear).map(|owner| (owner, file.path.clone())),
+        );
         !is_clear
     });
-    images.iter_mut().for_each(|image| image.masks.sort_by_key(|mask| is_companion(mask)));
-    match (images.iter().any(|image| !image.masks.is_empty()), folder) {
-        (true, _) => forget_place_folders(dataset),
-        (false, Some(folder)) => {
-            let advice = "holds no mask that is named like an image; name each after its image";
-            return Err(Error::new(folder, advice));
-        }
-        (false, None) => {}
+    pairs.into_iter().for_each(|(owner, mask)| dataset.images[owner].masks.push(mask));
+    dataset.images.iter_mut().for_each(|image| image.masks.sort_by_key(|mask| is_companion(mask)));
+}
+
+/// Takes the masks that were set apart, unless a manifest has a column for them and the user has
+/// not said where the `masks` are.
+pub(crate) fn pair(dataset: &mut Dataset, masks: Option<&Path>) -> Result<()> {
+    let stated = Stated::of(masks)?;
+    if (stated.is_none() && take_column(dataset)) || matches!(stated, Some(Stated::Nothing)) {
+        return Ok(());
     }
+    if dataset.unread.iter().any(|file| file.kind == UnreadKind::Mask) {
+        pair_unread(dataset, stated.as_ref());
+    }
+    if dataset.images.iter().all(|image| image.masks.is_empty()) {
+        let advice = "holds no mask that is named like an image; name each after its image, or give \
+                      a pattern, such as --masks 'masks/{stem}_gt.png'";
+        return masks.map_or(Ok(()), |masks| Err(Error::new(masks, advice)));
+    }
+    if stated.is_none() {
+        kinds::choose_one_kind(dataset);
+    }
+    kinds::forget_place_folders(dataset);
+    kinds::excuse_faultless(dataset);
     Ok(())
+}
+
+/// Gives images without masks the files of a `folder` as such.
+pub(crate) fn pair_folder(dataset: &mut Dataset, folder: &Path) -> Result<()> {
+    dataset.unread.retain(|file| file.kind != UnreadKind::Mask);
+    let masks = Stated::Folder(folder).files(dataset, &[])?;
+    dataset.leave_unread(UnreadKind::Mask, masks);
+    pair(dataset, Some(folder))
 }
 
 /// Whether it is a folder of images alone, as a segmenter's predictions are.
@@ -135,32 +197,10 @@ pub fn predicted(dataset: &mut Dataset, folder: &Path) -> Result<(Vec<Option<Pat
         }
     }
     let mut bare = dataset.bare_images(0..dataset.images.len());
-    pair(&mut bare, Some(folder))?;
+    pair_folder(&mut bare, folder)?;
     let file = |image: &crate::Image| Some(bare.root.join(image.masks.first()?));
     let strays = bare.unread.iter().filter(|file| file.kind == UnreadKind::Mask).count();
     Ok((bare.images.iter().map(file).collect(), strays))
-}
-
-/// The folder may lie within the dataset, whose reader then took its files for images.
-fn take_folder(dataset: &mut Dataset, folder: &Path) -> Result<()> {
-    let real = |path: &Path| Path::new(".").join(path).canonicalize();
-    let root = real(&dataset.root).unwrap_or_default();
-    let stated = real(folder).map_err(|error| Error::unreadable(folder, error))?;
-    if !dataset.shards.is_empty() || root.starts_with(&stated) {
-        let advice = "must be a folder of masks alone, for a dataset that is not packed; unpack \
-                      that, or leave out --masks";
-        return Err(Error::new(folder, advice));
-    }
-    let within = stated.strip_prefix(&root).unwrap_or(&stated);
-    dataset.images.retain(|image| !image.path.starts_with(within));
-    if dataset.format == Format::Folders {
-        dataset.images.iter_mut().enumerate().for_each(|(row, image)| image.row = row);
-        dataset.rows = dataset.images.len();
-    }
-    dataset.unread.retain(|file| file.kind != UnreadKind::Mask);
-    let masks = Listing::of(folder)?.images;
-    dataset.leave_unread(UnreadKind::Mask, masks.iter().map(|mask| within.join(mask)));
-    Ok(())
 }
 
 fn take_column(dataset: &mut Dataset) -> bool {
@@ -169,7 +209,9 @@ fn take_column(dataset: &mut Dataset) -> bool {
     };
     let names_files = |&column: &usize| {
         let mut all = dataset.images.iter().flat_map(|image| files(&image.attributes[column]));
-        all.any(|file| has_extension(&file, IMAGE_EXTENSIONS) && dataset.root.join(file).is_file())
+        all.any(|file| {
+            has_extension(&file, IMAGE_EXTENSIONS) && files::is_file(&dataset.root.join(file))
+        })
     };
     let mut columns = COLUMNS.iter().filter_map(|name| dataset.attribute(name));
     let Some(column) = columns.find(names_files) else { return false };
@@ -177,33 +219,10 @@ fn take_column(dataset: &mut Dataset) -> bool {
     for image in &mut dataset.images {
         image.masks = files(&image.attributes.remove(column));
     }
-    dataset.unread.retain(|file| file.kind != UnreadKind::Mask);
+    let others = dataset.unread.extract_if(.., |file| file.kind == UnreadKind::Mask);
+    let others = others.map(|file| file.path).collect();
+    dataset.claim_all(others, crate::Role::Ignored("masks that it does not list"));
     true
-}
-
-/// Beside masks, folders are classes only if each is large and lies in every split. Others are
-/// cities or cases, and become an attribute.
-fn forget_place_folders(dataset: &mut Dataset) {
-    const FEWEST_IN_A_CLASS: usize = 10;
-    if dataset.format != Format::Folders || dataset.classes.is_empty() {
-        return;
-    }
-    let pairs: BTreeSet<_> = dataset.images.iter().map(|own| (&own.labels, &own.split)).collect();
-    let labels: BTreeSet<_> = pairs.iter().map(|pair| pair.0).collect();
-    let splits: BTreeSet<_> = pairs.iter().map(|pair| pair.1).collect();
-    let (folders, are_in_every_split) = (labels.len(), pairs.len() == labels.len() * splits.len());
-    if folders > 1 && are_in_every_split && folders * FEWEST_IN_A_CLASS <= dataset.images.len() {
-        return;
-    }
-    let names = std::mem::take(&mut dataset.classes);
-    for image in &mut dataset.images {
-        let folder = image.labels.pop().map(|class| names[class].clone()).unwrap_or_default();
-        image.attributes.extend((folders > 1).then_some(folder));
-    }
-    if folders > 1 {
-        dataset.attribute_names.push("folder".into());
-        dataset.notes.push(format!("Read {} as the attribute `folder`.", count(folders, "folder")));
-    }
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use words::{count, list};
 use super::locate::Locator;
 use super::recognise::Source;
 use crate::dataset::ClassNames;
-use crate::{Dataset, Error, FaultKind, Format, Image, ReadOptions, Result, UnreadKind};
+use crate::{Dataset, Error, FaultKind, Format, Image, ReadOptions, Result, UnreadKind, files};
 
 pub(super) struct Annotated {
     /// Until `finish`, the path of an image that was found is absolute.
@@ -22,7 +22,7 @@ pub(super) struct Annotated {
 impl Annotated {
     pub(super) fn new(name: &str, source: &Source, options: &ReadOptions) -> Result<Self> {
         let real = |images: &PathBuf| {
-            images.canonicalize().map_err(|error| Error::unreadable(images, error))
+            files::real(images).map_err(|error| Error::unreadable(images, error))
         };
         Ok(Self {
             dataset: Dataset {
@@ -101,7 +101,7 @@ impl Annotated {
         };
         let folders: BTreeSet<PathBuf> = found()
             .filter_map(Path::parent)
-            .filter(|folder| folder.is_dir())
+            .filter(|folder| files::is_dir(folder))
             .map(Into::into)
             .collect();
         let holds_all = |root: &&Path| folders.iter().all(|folder| folder.starts_with(root));

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use std::path::{Path, PathBuf};
 
-use crate::Split;
 use crate::walk::{IMAGE_EXTENSIONS, entries, has_extension, stem};
+use crate::{Split, files};
 
 /// The last is where CVAT puts the images of no subset.
 const IMAGE_FOLDERS: [&str; 8] =
@@ -80,7 +80,7 @@ impl Locator {
             for folder in IMAGE_FOLDERS
                 .map(|name| base.join(name))
                 .into_iter()
-                .filter(|folder| folder.is_dir())
+                .filter(|folder| files::is_dir(folder))
             {
                 let of_split = entries(&folder).into_iter().filter(|entry| {
                     split
@@ -91,7 +91,7 @@ impl Locator {
                 for inner in [folder.join(named_like_file)]
                     .into_iter()
                     .chain(of_split)
-                    .filter(|inner| inner.is_dir())
+                    .filter(|inner| files::is_dir(inner))
                 {
                     folders.extend([inner.join("images"), inner.join("data"), inner]);
                 }
@@ -106,7 +106,7 @@ impl Locator {
         let mut endings = (0..parts.len())
             .map(|skipped| folder.join(parts[skipped..].iter().collect::<PathBuf>()));
         endings.find_map(|path| {
-            if path.extension().is_some() && path.is_file() {
+            if path.extension().is_some() && files::is_file(&path) {
                 return Some(path);
             }
             self.images_in(path.parent()?).get(&stem_key(&path)?)?.first().cloned()

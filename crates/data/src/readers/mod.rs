@@ -16,12 +16,14 @@ mod voc;
 pub(crate) mod xml;
 pub(crate) mod yolo;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::blob::frame::is_video;
 use crate::walk::Listing;
-use crate::{Dataset, Error, Format, Result, frames, masks};
+use crate::{Dataset, Error, Format, Pattern, Result, Role, files, frames, masks};
 use annotated::Annotated;
+use folders::Layout;
 use recognise::Source;
 
 #[derive(Clone, Debug, Default)]
@@ -38,8 +40,14 @@ pub struct ReadOptions {
     pub label: Option<String>,
     /// Columns that are wanted as attributes, even if they look like classes.
     pub attributes: Vec<String>,
-    /// Where the masks are, if not in a usual place.
+    /// The folder or the pattern of the masks, or `none`.
     pub masks: Option<PathBuf>,
+    /// The patterns of the images' paths, in place of the layout that would be inferred.
+    pub layout: Vec<Pattern>,
+    /// The tables that the caller will join.
+    pub metadata: Vec<PathBuf>,
+    /// The run's other files and folders, such as predictions. They are no part of the dataset.
+    pub other_inputs: Vec<PathBuf>,
     /// The frames to take from each second of a video, if not one.
     pub fps: Option<f64>,
     /// Only shards are read in part. Other formats are listed whole, and then cut down.
@@ -60,14 +68,40 @@ pub fn holds_images(path: &Path) -> bool {
 }
 
 pub fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset> {
-    let mut dataset = read_listed(name, path, options)?;
+    if let Some(images) = &options.images {
+        images.read_dir().map_err(|error| Error::unreadable(images, error))?;
+    }
+    let archive = shards::open_archive(path, options).transpose()?;
+    let path = archive.as_ref().map_or(path, |archive| &archive.path);
+    let mut source = source_at(path, options)?;
+    let other_inputs = source.take_out(options.metadata.iter().chain(&options.other_inputs));
+    let (mut dataset, layout) = read_source(name, path, &mut source, options)?;
+    dataset.archive.clone_from(&archive);
+    dataset.is_stated = options.format.is_some() || !options.layout.is_empty();
+    dataset.claim_all(other_inputs, Role::Ignored("other inputs of the run"));
+    let (listing, is_whole) = listing_of(&dataset, source);
+    if !dataset.format.is_read_by_folders() {
+        let mut unclaimed = dataset.unclaimed_images(&listing);
+        if is_whole {
+            dataset.pass_over_illustrations(&mut unclaimed, &listing);
+        }
+        masks::set_apart(&mut dataset, &mut unclaimed, options)?;
+    }
+    masks::pair(&mut dataset, options.masks.as_deref())?;
+    dataset.layout_flags =
+        layout.as_ref().map(|layout| layout.stated(&dataset)).unwrap_or_default();
+    dataset.take_inventory(&listing, is_whole);
+    if let Some(archive) = archive {
+        for image in &mut dataset.images {
+            image.slot = archive.slot(&dataset.root.join(&image.path));
+        }
+        dataset.notes.retain(|note| !note.starts_with("Found its images in"));
+        dataset.shards = vec![archive.path.clone()];
+    }
     let is_cut_down =
         matches!(dataset.format, Format::Parquet | Format::WebDataset | Format::Arrow);
     if let Some(subset) = options.subset.as_ref().filter(|_| !is_cut_down) {
         dataset.images.retain(|image| subset.has(image, 0));
-    }
-    if dataset.shards.is_empty() || options.masks.is_some() {
-        masks::pair(&mut dataset, options.masks.as_deref())?;
     }
     // Embeddings have a row for each line of a manifest.
     if !options.without_images || dataset.format != Format::Manifest {
@@ -75,46 +109,107 @@ pub fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset> {
     } else {
         frames::dicom::add_patients(&mut dataset);
     }
+    // Only now is it known whether patients or masks have explained the folders.
+    let of_folders = layout.map(|layout| layout.reading(&dataset));
+    dataset.readings.splice(..0, of_folders);
     Ok(dataset)
 }
 
-/// As its files list it, without a look into any image.
-fn read_listed(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset> {
-    if let Some(images) = &options.images {
-        images.read_dir().map_err(|error| Error::unreadable(images, error))?;
+/// The files that the dataset must account for, by their paths from its root, and whether they are
+/// all of a folder that the user named.
+fn listing_of(dataset: &Dataset, source: Source) -> (Listing, bool) {
+    let Some(mut listing) = source.listing else { return (dataset.nearby_files(), false) };
+    if files::real(&dataset.root).is_ok_and(|root| root != source.folder) {
+        let from_root = |file: &PathBuf| {
+            let whole = source.folder.join(file);
+            whole.strip_prefix(&dataset.root).map(Into::into).unwrap_or(whole)
+        };
+        let nearby = dataset.nearby_files();
+        for (files, more) in
+            [(&mut listing.images, nearby.images), (&mut listing.others, nearby.others)]
+        {
+            *files =
+                BTreeSet::from_iter(files.iter().map(from_root).chain(more)).into_iter().collect();
+        }
     }
-    if let Some(dataset) = shards::read_archive(name, path, options) {
-        return dataset;
+    (listing, true)
+}
+
+impl Source {
+    /// Takes the `inputs` that lie in its folder out of its listing, and returns their files.
+    fn take_out<'a>(&mut self, inputs: impl Iterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
+        let within = |input: &PathBuf| {
+            Some(files::real(input).ok()?.strip_prefix(&self.folder).ok()?.into())
+        };
+        let inputs: Vec<PathBuf> =
+            inputs.filter_map(within).filter(|input| input != Path::new("")).collect();
+        let is_input = |file: &Path| inputs.iter().any(|input| file.starts_with(input));
+        let taken = self.listing.iter_mut().flat_map(|listing| listing.extract(is_input));
+        taken.map(|file| self.folder.join(file)).collect()
+    }
+}
+
+fn source_at(path: &Path, options: &ReadOptions) -> Result<Source> {
+    if !options.layout.is_empty() {
+        let advice = "is no folder or archive, so --layout does not apply; leave that out";
+        let mut source = files::is_dir(path)
+            .then(|| Source::at(path, Some(Format::Folders)))
+            .ok_or_else(|| Error::new(path, advice))??;
+        source.format =
+            options.format.filter(|format| format.is_read_by_folders()).unwrap_or(source.format);
+        if source.listing.as_ref().is_some_and(|listing| listing.images.is_empty()) {
+            source.format = Format::Video;
+        }
+        return Ok(source);
     }
     let mut source = Source::at(path, options.format)?;
     // An export that is a table is a manifest to a user who names its columns.
     let names_columns = options.label.is_some() || options.file.is_some();
     if names_columns
         && options.format.is_none()
-        && !path.is_dir()
+        && !files::is_dir(path)
         && matches!(source.format, Format::LabelStudio | Format::Roboflow)
     {
         source.format = Format::Manifest;
     }
+    Ok(source)
+}
+
+/// Reads the dataset as its files list it. The layout is that of folders, where it was inferred.
+fn read_source(
+    name: &str,
+    path: &Path,
+    source: &mut Source,
+    options: &ReadOptions,
+) -> Result<(Dataset, Option<Layout>)> {
     let reader = match source.format {
         Format::Manifest => {
             let mut dataset = manifest::read(name, &source.files[0], options)?;
-            dataset.find_unread_nearby();
-            return Ok(dataset);
+            dataset.claim_all(source.files.clone(), Role::Annotation);
+            return Ok((dataset, None));
         }
-        format @ (Format::Folders | Format::ImageFolder | Format::Generated) => {
-            let root = if path.is_dir() { path.into() } else { source.folder.clone() };
-            return folders::read(name, format, &root, &source.into_listing()?);
-        }
-        Format::Video | Format::Dicom => {
-            let (root, listing) = match &source.files[..] {
-                [file] => (source.folder, Listing::of_file(file)),
-                _ => (path.into(), source.into_listing()?.with_videos()),
+        Format::Folders
+        | Format::ImageFolder
+        | Format::Generated
+        | Format::Video
+        | Format::Dicom => {
+            let has_frames = matches!(source.format, Format::Video | Format::Dicom);
+            let listing = match (source.listing.take(), &source.files[..]) {
+                (None, [file]) if has_frames => Listing::of_file(file),
+                (None, _) => Listing::of(&source.folder)?,
+                (Some(listing), _) if has_frames => listing.with_videos(),
+                (Some(listing), _) => listing,
             };
-            return folders::read(name, Format::Folders, &root, &listing);
+            let root = if files::is_dir(path) { path } else { &source.folder };
+            let format = if has_frames { Format::Folders } else { source.format };
+            return folders::read(
+                Dataset::new(name, format, root),
+                source.listing.insert(listing),
+                options,
+            );
         }
         Format::Parquet | Format::WebDataset | Format::Arrow => {
-            return shards::read(name, path, &source, options);
+            return Ok((shards::read(name, path, source, options)?, None));
         }
         Format::Coco => coco::read,
         Format::Yolo => yolo::read,
@@ -127,13 +222,12 @@ fn read_listed(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset
         Format::Ndjson => exports::ndjson::read,
         Format::Kitti => exports::kitti::read,
     };
-    let mut annotated = Annotated::new(name, &source, options)?;
+    let mut annotated = Annotated::new(name, source, options)?;
     source.listing.iter().for_each(|listing| listing.report_gaps(&mut annotated.dataset));
-    reader(&source, &mut annotated)?;
+    reader(source, &mut annotated)?;
     let mut dataset = annotated.finish(path)?;
-    dataset.find_unread_nearby();
     if let Some(listing) = &source.listing {
         dataset.find_linked_splits(&source.folder, &listing.repeats);
     }
-    Ok(dataset)
+    Ok((dataset, None))
 }

@@ -8,7 +8,7 @@ use words::list;
 use super::{exports, folders, shards, yolo};
 use crate::blob::frame::is_video;
 use crate::walk::{Listing, has_extension};
-use crate::{Error, Format, Result, column_key, table, text};
+use crate::{Error, Format, Result, column_key, files, table, text};
 
 /// So many files of one extension are opened to recognise a folder; the rest are taken to be alike.
 const FILES_OPENED: usize = 200;
@@ -27,8 +27,8 @@ pub(super) struct Source {
 impl Source {
     pub(super) fn at(path: &Path, stated: Option<Format>) -> Result<Self> {
         let path = std::path::absolute(path).map_err(|error| Error::unreadable(path, error))?;
-        let real = path.canonicalize().map_err(|error| Error::unreadable(&path, error))?;
-        if real.is_dir() {
+        let real = files::real(&path).map_err(|error| Error::unreadable(&path, error))?;
+        if files::is_dir(&real) {
             return Self::in_folder(real, stated);
         }
         // A linked file belongs to the folder of the link, as in the Hugging Face cache.
@@ -149,10 +149,6 @@ impl Source {
             folder,
             listing: Some(listing),
         })
-    }
-
-    pub(super) fn into_listing(self) -> Result<Listing> {
-        self.listing.map_or_else(|| Listing::of(&self.folder), Ok)
     }
 }
 

@@ -296,7 +296,19 @@ pub(super) fn read_dataset(
     let mut datasets = [data::read(
         &source.name,
         &source.path,
-        &ReadOptions { format, images, masks, fps: options.input.fps, ..ReadOptions::default() },
+        &ReadOptions {
+            format,
+            images,
+            masks,
+            layout: if data::holds_images(path) {
+                options.input.layout.clone()
+            } else {
+                Vec::new()
+            },
+            other_inputs: vec![options.predictions.clone()],
+            fps: options.input.fps,
+            ..ReadOptions::default()
+        },
     )?];
     data::align_classes(&mut datasets, map);
     let [dataset] = datasets;

@@ -29,6 +29,7 @@ impl Input {
             images: self.images.clone(),
             metadata: self.metadata.clone(),
             cluster: self.cluster.clone().map(Into::into).unwrap_or_default(),
+            layout: self.layout.clone(),
             masks: self.masks.clone(),
             ignore_index: self.ignore_index,
             fps: self.fps,

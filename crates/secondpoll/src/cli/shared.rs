@@ -48,8 +48,11 @@ pub(crate) struct Input {
     /// unless this is `none`
     #[arg(long, value_name = "COLUMN")]
     pub(crate) cluster: Option<String>,
-    /// Where the segmentation masks are, if not in a usual place; once, or once per dataset
-    #[arg(long, value_name = "DIR")]
+    /// What the parts of an image's path are, such as '{split}/*/{label}/*'. Of several, the first that fits holds
+    #[arg(long, value_name = "PATTERN")]
+    pub(crate) layout: Vec<data::Pattern>,
+    /// The masks' folder, a pattern such as 'truth/{label}/{stem}_mask.png', or `none`; once, or once per dataset
+    #[arg(long, value_name = "DIR|PATTERN")]
     pub(crate) masks: Vec<PathBuf>,
     /// The value of void pixels in masks [default: 255, unless the masks are binary]
     #[arg(long, value_name = "N")]

@@ -14,7 +14,9 @@ pub(super) fn measure(corpus: &Corpus) -> Measurement {
     let mut problems = Vec::new();
     for dataset in &corpus.datasets {
         let name = (corpus.datasets.len() > 1).then_some(&dataset.name);
-        let found = (unreadable(dataset).into_iter().chain(shared_splits(dataset)))
+        let found = (doubts(dataset).into_iter().chain(unreadable(dataset)))
+            .chain(shared_splits(dataset))
+            .chain(unread_records(dataset))
             .chain(missing_splits(dataset))
             .chain(left_aside(dataset));
         problems.extend(found.map(|problem| Problem { dataset: name.cloned(), ..problem }));
@@ -41,6 +43,17 @@ pub(super) fn measure(corpus: &Corpus) -> Measurement {
 
 fn problem(kind: ProblemKind, paths: Vec<String>) -> Problem {
     Problem { kind, paths, dataset: None }
+}
+
+fn doubts(dataset: &Dataset) -> Option<Problem> {
+    let doubts = Vec::from_iter(dataset.doubts().cloned());
+    (!doubts.is_empty()).then(|| problem(ProblemKind::InDoubt(doubts), Vec::new()))
+}
+
+fn unread_records(dataset: &Dataset) -> Option<Problem> {
+    let records = dataset.inventory.left_out.iter().filter(|records| !records.is_explained);
+    let records = Vec::from_iter(records.cloned());
+    (!records.is_empty()).then(|| problem(ProblemKind::UnreadRecords(records), Vec::new()))
 }
 
 fn unreadable(dataset: &Dataset) -> Option<Problem> {
@@ -77,6 +90,8 @@ fn left_aside(dataset: &Dataset) -> impl Iterator<Item = Problem> {
             UnreadKind::Table => ProblemKind::UnreadTables,
             UnreadKind::Container => ProblemKind::UnreadContainers,
             UnreadKind::OutsideSplits => ProblemKind::OutsideSplits,
+            UnreadKind::Image => ProblemKind::UnreadImages,
+            UnreadKind::Other => ProblemKind::UnreadOthers,
             // These are among the unreadable.
             UnreadKind::Malformed => return None,
         };

@@ -80,6 +80,10 @@ enum ProblemKind {
     UnreadLabelFiles,
     UnreadTables,
     UnreadContainers,
+    UnreadImages,
+    UnreadOthers,
+    UnreadRecords(Vec<data::LeftOut>),
+    InDoubt(Vec<readings::Reading>),
     OutsideSplits,
     /// How many images have no label file, now and in the baseline.
     VanishedLabelFiles {
@@ -101,7 +105,7 @@ enum Vanished {
 struct Values {
     /// Images and label files that could not be read. `datasets` has them under `skipped`.
     unreadable: usize,
-    /// Masks, label files and labelled images that were left aside.
+    /// Files that nothing explains.
     unread: usize,
     /// The first dataset's images that have no label file, in a format with one for each.
     without_label_file: Vec<String>,

@@ -60,7 +60,7 @@ fn in_words(kind: &ProblemKind, paths: &[String]) -> Finding {
         ProblemKind::UnreadMasks => Finding::warning(
             "unread-masks",
             with_example("Masks were not read, so no check saw their labels", "file"),
-            "To have them checked, convert them to COCO or YOLO polygons.",
+            "Say which image each belongs to with a pattern, such as --masks 'truth/{stem}_gt.png'.",
         ),
         ProblemKind::UnreadLabelFiles => Finding::warning(
             "unread-label-files",
@@ -72,7 +72,7 @@ fn in_words(kind: &ProblemKind, paths: &[String]) -> Finding {
         ),
         ProblemKind::UnreadTables => Finding::warning(
             "unread-tables",
-            with_example("Tables or exports name the images, and were not read", "file"),
+            with_example("Tables or exports may describe the images, and were not read", "file"),
             "Name one as the dataset, join it with --metadata, or export it as COCO.",
         ),
         ProblemKind::UnreadContainers => Finding::warning(
@@ -83,6 +83,39 @@ fn in_words(kind: &ProblemKind, paths: &[String]) -> Finding {
             ),
             "Unpack them, or move them out of the dataset.",
         ),
+        ProblemKind::UnreadImages => Finding::warning(
+            "unread-images",
+            with_example("The annotations do not name some images, so no check saw them", "image"),
+            "Annotate them, move them out of the dataset, or name the annotation file itself.",
+        ),
+        ProblemKind::UnreadOthers => Finding::warning(
+            "unread-others",
+            with_example("Files of an unknown kind were not read", "file"),
+            "If they hold images or labels, convert them. If not, move them out of the dataset.",
+        ),
+        ProblemKind::UnreadRecords(left_out) => Finding::warning(
+            "unread-records",
+            format!(
+                "The annotations hold records that were not understood: {}.",
+                list(left_out.iter().map(|left| format!("{} {}", left.count, left.records)), 3)
+            ),
+            "If they are labels, export the dataset as COCO.",
+        ),
+        ProblemKind::InDoubt(doubts) => {
+            let (first, further) = (&doubts[0], doubts.len() - 1);
+            let more = (further > 0)
+                .then(|| format!(" `inspect` shows {}.", count(further, "further doubt")));
+            Finding::warning(
+                "in-doubt",
+                format!(
+                    "{} For now: {}.{}",
+                    first.question,
+                    first.chosen,
+                    more.unwrap_or_default()
+                ),
+                format!("To settle it, give {}.", first.flag),
+            )
+        }
         ProblemKind::OutsideSplits => Finding::warning(
             "outside-splits",
             with_example(

@@ -1,21 +1,16 @@
-//! A zip or tar archive of a dataset in any other format.
-//!
-//! The readers see a scratch folder with its annotation files and an empty file for each image.
+//! Lists the members of a zip or tar archive, and opens it as a folder.
 
 use std::collections::HashMap;
-use std::fs;
 use std::io::{self, BufReader};
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use crate::blob::Place;
 use crate::dataset::is_litter;
-use crate::readers::folders;
-use crate::walk::{IMAGE_EXTENSIONS, Listing, has_extension};
-use crate::{Blob, Dataset, Error, Format, ReadOptions, Result, Slot, text};
+use crate::files::Archive;
+use crate::walk::{IMAGE_EXTENSIONS, has_extension};
+use crate::{Blob, Error, Result, Slot, text};
 
-const ANNOTATIONS: [&str; 12] = [
-    "json", "jsonl", "ndjson", "xml", "yaml", "yml", "txt", "csv", "tsv", "names", "data", "labels",
-];
 /// An archive may grow to this size, or by this factor. Photos hardly grow, and text twentyfold.
 const MOST_EXPANSION: (u64, u64) = (1 << 30, 200);
 const DEEPEST: usize = 64;
@@ -40,11 +35,6 @@ impl Member {
 
     pub(super) fn is_image(&self) -> bool {
         has_extension(&self.path, IMAGE_EXTENSIONS)
-    }
-
-    /// An annotation, or what states the licence.
-    fn is_text(&self) -> bool {
-        has_extension(&self.path, &ANNOTATIONS) || crate::declared::is_notice(&self.path)
     }
 
     pub(super) fn read(&self, archive: &Path) -> Result<Vec<u8>> {
@@ -138,71 +128,10 @@ pub(super) fn zip_members(path: &Path) -> Result<Vec<Member>> {
     Ok(members)
 }
 
-pub(super) fn read(
-    name: &str,
-    archive: &Path,
-    members: Vec<Member>,
-    options: &ReadOptions,
-) -> Result<Dataset> {
-    let archive =
-        &std::path::absolute(archive).map_err(|error| Error::unreadable(archive, error))?;
-    let (mut dataset, unpacked) = match members.iter().any(Member::is_text) {
-        true => read_annotated(name, archive, &members, options)?,
-        false => (
-            folders::read(
-                name,
-                Format::Folders,
-                archive,
-                &Listing::of_paths(members.iter().map(|own| own.path.clone())),
-            )?,
-            archive.clone(),
-        ),
-    };
-    let places: HashMap<PathBuf, Place> =
-        members.into_iter().map(|own| (own.path, own.place)).collect();
-    let moved =
-        |path: &Path| path.strip_prefix(&unpacked).map_or(path.into(), |own| archive.join(own));
-    for image in &mut dataset.images {
-        let place = dataset
-            .root
-            .join(&image.path)
-            .strip_prefix(&unpacked)
-            .ok()
-            .and_then(|own| places.get(own));
-        (image.slot, image.path) =
-            (place.map(|&place| Slot { shard: 0, place }), moved(&image.path));
-    }
-    dataset.notes.retain(|own| !own.starts_with("Found its images in"));
-    let notices = dataset.unpacked.is_some().then(|| dataset.root.clone());
-    Ok(Dataset { notices, root: moved(&dataset.root), shards: vec![archive.clone()], ..dataset })
-}
-
-/// Also returns the scratch folder's path.
-fn read_annotated(
-    name: &str,
-    archive: &Path,
-    members: &[Member],
-    options: &ReadOptions,
-) -> Result<(Dataset, PathBuf)> {
-    let unwritable = |error: io::Error| {
-        Error::new(
-            archive,
-            format!("its annotations cannot be unpacked: {error}; free some temporary space"),
-        )
-    };
-    let scratch = tempfile::tempdir().map_err(unwritable)?;
-    let folder = scratch.path().canonicalize().map_err(unwritable)?;
-    opened::ignore(&folder);
-    for member in members {
-        let (path, bytes) = (
-            folder.join(&member.path),
-            if member.is_text() { member.read(archive)? } else { Vec::new() },
-        );
-        fs::create_dir_all(path.parent().unwrap_or(&folder))
-            .and_then(|()| fs::write(path, bytes))
-            .map_err(unwritable)?;
-    }
-    let dataset = crate::readers::read_listed(name, &folder, options)
-        .map_err(|error| error.moved(&folder, archive))?;
-    Ok((Dataset { unpacked: Some(scratch.into()), ..dataset }, folder))
+pub(super) fn open(path: &Path, members: Vec<Member>) -> Result<Arc<Archive>> {
+    let whole = std::path::absolute(path).map_err(|error| Error::unreadable(path, error))?;
+    Ok(Archive::open(
+        whole,
+        members.into_iter().map(|member| (member.path, member.place)).collect(),
+    ))
 }

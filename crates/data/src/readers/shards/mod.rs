@@ -8,11 +8,13 @@ mod webdataset;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
 use super::recognise::Source;
 use crate::dataset::ClassNames;
+use crate::files::Archive;
 use crate::labels::{LabelColumn, OBJECTS_NEED, read_objects};
 use crate::parquet_file::guarded;
 use crate::table::{FILE, LABEL, SPLIT};
@@ -35,11 +37,7 @@ pub(super) fn format_of(file: &Path) -> Option<Format> {
 }
 
 /// `None` for what is no archive of a dataset in another format.
-pub(super) fn read_archive(
-    name: &str,
-    path: &Path,
-    options: &ReadOptions,
-) -> Option<Result<Dataset>> {
+pub(super) fn open_archive(path: &Path, options: &ReadOptions) -> Option<Result<Arc<Archive>>> {
     let members = match () {
         _ if path.is_dir() => return None,
         _ if has_extension(path, &["zip"]) => archive::zip_members(path),
@@ -60,7 +58,7 @@ pub(super) fn read_archive(
         }
         _ => return None,
     };
-    Some(members.and_then(|members| archive::read(name, path, members, options)))
+    Some(members.and_then(|members| archive::open(path, members)))
 }
 
 /// The samples of all shards: each an image, and a row of the table.

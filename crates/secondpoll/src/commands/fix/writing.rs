@@ -6,7 +6,7 @@ use std::{fs, io};
 use corpus::guard::resolved;
 use corpus::staging::StagingDir;
 use corpus::{Corpus, Error, Result};
-use data::{CoordinateSpace, Dataset, Declared, Format, UnreadKind, Written};
+use data::{CoordinateSpace, Dataset, Declared, Format, Written};
 use rayon::prelude::*;
 use remedies::FixedDataset;
 use words::{count, list};
@@ -104,7 +104,7 @@ pub(super) fn left_behind(dataset: &Dataset, options: &FixOptions) -> Result<Opt
     let files: Vec<String> = dataset
         .unread
         .iter()
-        .filter(|file| file.kind != UnreadKind::Container)
+        .filter(|file| file.kind.may_hold_labels())
         .map(|file| dataset.shown(&file.path))
         .collect();
     let (number, examples) = (count(files.len(), "mask or label file"), list(&files, 3));

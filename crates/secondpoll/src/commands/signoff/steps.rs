@@ -138,6 +138,7 @@ impl Steps {
             format: input.format,
             images: input.images.first().cloned(),
             masks: input.masks.first().cloned(),
+            layout: input.layout.clone(),
             file: columns.file.clone(),
             label: columns.label.clone(),
             fps: input.fps,

@@ -10,6 +10,8 @@ pub enum Role {
     Mask,
     /// It holds labels, class names, splits or attributes that were read.
     Annotation,
+    /// It holds images, as a Parquet file or a WebDataset does.
+    Shard,
     /// It belongs to the dataset and could not be read. It is also under `skipped`.
     Unreadable,
     /// A stated rule passes over it. The text names the rule's files, such as "documentation".
@@ -24,6 +26,7 @@ impl Role {
             Self::Image => "images",
             Self::Mask => "masks",
             Self::Annotation => "annotations",
+            Self::Shard => "shards",
             Self::Unreadable => "unreadable",
             Self::Ignored(rule) => rule,
             Self::Unexplained => "unexplained",
@@ -68,6 +71,15 @@ impl Inventory {
             None if count == 0 => {}
             None => self.left_out.push(LeftOut { records: records.into(), count, is_explained }),
         }
+    }
+
+    /// Moves one file to another role, if any has the first.
+    pub fn reassign(&mut self, from: Role, to: Role) {
+        if let Some(files) = self.files.get_mut(&from).filter(|files| **files > 0) {
+            *files -= 1;
+            *self.files.entry(to).or_default() += 1;
+        }
+        self.files.retain(|_, files| *files > 0);
     }
 
     /// The number of files by the name of their role. `unexplained` is always there.

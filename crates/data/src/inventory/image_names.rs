@@ -1,0 +1,53 @@
+//! Whether a file is named after a dataset's images, or names them.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use crate::walk::{has_extension, stem};
+use crate::{Dataset, text};
+
+/// The place of an image by its stem in lower case.
+pub(crate) struct ImageNames(HashMap<String, usize>);
+
+fn key(name: &Path) -> Option<String> {
+    Some(stem(name)?.to_string_lossy().to_lowercase())
+}
+
+impl ImageNames {
+    pub(crate) fn of(dataset: &Dataset) -> Self {
+        let stems = dataset.images.iter().enumerate().filter_map(|(place, image)| {
+            Some((image.path.file_stem()?.to_string_lossy().to_lowercase(), place))
+        });
+        Self(stems.collect())
+    }
+
+    /// The image that `a.json`, `a.jpg.json`, `a_points.json` or `gt_a.json` belongs to.
+    pub(crate) fn owner_of(&self, file: &Path) -> Option<usize> {
+        let whole = key(file.file_stem()?.as_ref())?;
+        let is_word = |part: &str| part.chars().all(char::is_alphabetic);
+        let starts = whole.rsplit_once(['_', '-', '.']).filter(|(_, end)| is_word(end));
+        let ends = whole.split_once(['_', '-']).filter(|(start, _)| is_word(start));
+        // A bare number, as in `fold_1.txt`, says too little.
+        let parts = starts.map(|parts| parts.0).into_iter().chain(ends.map(|parts| parts.1));
+        let mut names = [&*whole].into_iter().chain(parts.filter(|part| part.len() > 2));
+        names.find_map(|name| self.0.get(name).copied())
+    }
+
+    /// Whether the start of a text names several of the images.
+    pub(crate) fn are_named_in(&self, head: &str) -> bool {
+        let cells = head.split(['"', '\'', ',', ';', '|', '\t', '\n', '\r', '/', '\\', '<', '>']);
+        let parts = cells.flat_map(|cell| {
+            [cell.trim(), cell.rsplit_once(' ').map_or("", |(name, _)| name)]
+                .into_iter()
+                .chain(cell.split(' '))
+        });
+        let mut named = parts.filter_map(|part| self.0.get(&key(part.as_ref())?));
+        named.next().is_some_and(|first| named.any(|other| other != first))
+    }
+
+    /// As `are_named_in`. The start of a workbook or a Parquet file tells nothing, so it may.
+    pub(crate) fn may_be_named_in(&self, file: &Path) -> bool {
+        has_extension(file, &["xlsx", "xlsm", "xls", "ods", "parquet"])
+            || self.are_named_in(&text::head(file))
+    }
+}

@@ -1,0 +1,72 @@
+//! Tells the masks among a source's image files from the photos.
+
+use std::path::{Path, PathBuf};
+
+use readings::{Reading, Topic};
+use words::count;
+
+use super::families::{self, Kind};
+use super::stated::Stated;
+use super::usual_places;
+use crate::{Dataset, Format, ReadOptions, Result, Role, UnreadKind};
+
+/// Takes the masks and the previews out of `files`, which no reader has made images yet. The masks
+/// are left unread until they are paired.
+pub(crate) fn set_apart(
+    dataset: &mut Dataset,
+    files: &mut Vec<PathBuf>,
+    options: &ReadOptions,
+) -> Result<()> {
+    let stated = Stated::of(options.masks.as_deref())?;
+    if matches!(stated, Some(Stated::Nothing)) {
+        return Ok(());
+    }
+    if let Some(stated) = &stated {
+        let masks = stated.files(dataset, files)?;
+        files.retain(|file| masks.binary_search(file).is_err());
+        dataset.leave_unread(UnreadKind::Mask, masks);
+    }
+    if files.is_empty() {
+        return Ok(());
+    }
+    let images = dataset.images.iter().map(|image| image.path.as_path());
+    let all: Vec<&Path> = files.iter().map(PathBuf::as_path).chain(images).collect();
+    let is_usual = usual_places::are_masks(&all);
+    let others =
+        all.iter().zip(&is_usual).filter(|(_, is_usual)| !**is_usual).map(|(file, _)| *file);
+    let mut by_looks = families::kinds(&dataset.root, &Vec::from_iter(others)).into_iter();
+    let kind = |is_usual: &bool| if *is_usual { Some(Kind::Mask) } else { by_looks.next() };
+    let kinds: Vec<Kind> = is_usual.iter().filter_map(kind).collect();
+
+    let (mut masks, mut likely, mut previews) = (Vec::new(), Vec::new(), Vec::new());
+    for (file, kind) in std::mem::take(files).into_iter().zip(kinds) {
+        match kind {
+            Kind::Mask => masks.push(file),
+            // Beside annotations, such files are as likely a model's predictions.
+            Kind::LikelyMask if dataset.format == Format::Folders => likely.push(file),
+            Kind::Photo | Kind::LikelyMask => files.push(file),
+            Kind::Preview => previews.push(file),
+        }
+    }
+    dataset.claim_all(previews, Role::Ignored("previews"));
+    if stated.is_some() {
+        dataset.claim_all([masks, likely].concat(), Role::Ignored("masks outside --masks"));
+        return Ok(());
+    }
+    if let Some(first) = likely.first() {
+        let folder = dataset.shown(first.parent().unwrap_or(first));
+        let (files, first) = (count(likely.len(), "file"), dataset.shown(first));
+        dataset.readings.push(Reading::open(
+            Topic::Labels,
+            format!(
+                "{files}, such as {first}, have few values, and the stem and size of another \
+                 image. Are they masks?"
+            ),
+            format!("they are masks (--masks '{folder}/*' confirms that)"),
+            "they are images",
+            "--masks none",
+        ));
+    }
+    dataset.leave_unread(UnreadKind::Mask, [masks, likely].concat());
+    Ok(())
+}

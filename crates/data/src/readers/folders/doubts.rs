@@ -1,0 +1,271 @@
+//! Signs that the folders of a dataset are not the classes and splits that they were taken for.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use readings::{Reading, Topic};
+use words::{count, list};
+
+use super::Layout;
+use crate::vocabulary::{is_free_of_defects, is_id, is_no_class, words};
+use crate::{Dataset, Image, Split, class_key};
+
+/// A class that would have this many images in the other splits is not absent from them by chance.
+const EXPECTED_ELSEWHERE: f64 = 3.0;
+/// Cameras and scripts begin their files' names with these.
+#[rustfmt::skip]
+const NO_CLASS_IN_A_NAME: &[&str] = &[
+    "dsc", "dscn", "dscf", "pxl", "dji", "gopr", "pic", "screenshot", "vid", "video", "mvi", "im",
+];
+
+/// One sign, with the reading that it suggests.
+struct Sign {
+    topic: Topic,
+    /// A sentence on what is odd.
+    oddity: String,
+    alternative: &'static str,
+    flags: String,
+}
+
+impl Layout {
+    /// The reading of the folders, which the first sign against it leaves open.
+    pub(crate) fn reading(&self, dataset: &Dataset) -> Reading {
+        let signs = [
+            Self::unusual_split,
+            Self::classes_named_as_splits,
+            Self::second_level,
+            Self::classes_named_otherwise,
+            Self::classes_of_one_split,
+            Self::parallel_folders,
+            Self::words_in_file_names,
+        ];
+        let splits = BTreeSet::from_iter(dataset.images.iter().filter_map(|i| i.split.as_ref()));
+        let some = |names: String, noun: &str| match names.is_empty() {
+            true => format!("no {noun}"),
+            false => format!("the {noun} {names}"),
+        };
+        let (classes, splits) =
+            (some(list(&dataset.classes, 4), "classes"), some(list(splits, 4), "splits"));
+        let stated = self.stated(dataset);
+        let chosen = format!("{classes}, and {splits}");
+        let question = "Which folders are splits, and which are classes?";
+        match signs.iter().find_map(|sign| sign(self, dataset)) {
+            None => Reading::settled(Topic::Labels, question, chosen, stated),
+            Some(sign) => Reading::open(
+                sign.topic,
+                format!("{} {question}", sign.oddity),
+                format!("{chosen} ({stated} confirms that)"),
+                sign.alternative,
+                sign.flags,
+            ),
+        }
+    }
+
+    /// The options that state the layout as the dataset has it.
+    pub(crate) fn stated(&self, dataset: &Dataset) -> String {
+        self.flags(self.gives_classes(dataset).then_some(0))
+    }
+
+    /// Whether the dataset's classes still are its folders, which masks, patients or a table may undo.
+    fn gives_classes(&self, dataset: &Dataset) -> bool {
+        let mut first_levels = self.places.values().filter_map(|place| place.levels.first());
+        first_levels.next().is_some_and(|level| dataset.classes.contains(&level.name))
+    }
+
+    fn sign(&self, oddity: String, alternative: &'static str, level: Option<usize>) -> Sign {
+        Sign { topic: Topic::Labels, oddity, alternative, flags: self.flags(level) }
+    }
+
+    fn unusual_split(&self, dataset: &Dataset) -> Option<Sign> {
+        let splits = self.places.values().filter_map(|place| Some(&place.split.as_ref()?.1));
+        let (usual, unusual): (BTreeSet<_>, BTreeSet<_>) =
+            splits.partition(|split| split.is_usual() || split.is_held_out());
+        let first = unusual.first()?;
+        let level = self.gives_classes(dataset).then_some(0);
+        let folder_of = |wanted: &Split| {
+            self.places.iter().find_map(|(folder, place)| {
+                let (depth, _) = place.split.as_ref().filter(|(_, split)| split == wanted)?;
+                folder.iter().nth(*depth)?.to_str()
+            })
+        };
+        let only = |name: &str| self.flags(level).replace("{split}", name);
+        Some(Sign {
+            topic: Topic::Splits,
+            oddity: format!("`{first}` lies among the splits, and is not named as one."),
+            alternative: "only the usual splits belong to the dataset",
+            flags: Vec::from_iter(usual.into_iter().filter_map(folder_of).map(only)).join(" "),
+        })
+    }
+
+    fn classes_named_as_splits(&self, dataset: &Dataset) -> Option<Sign> {
+        let named: Vec<&String> =
+            dataset.classes.iter().filter(|class| Split::in_words(class).is_some()).collect();
+        let is_held_out = |class: &&String| Split::in_words(class) != Some(Split::Train);
+        // A lone `train` is a vehicle, and a lone `test tube` is glass, unless folders lie in it.
+        let is_plain_split = |class: &&String| Split::recognise(class).is_some();
+        let is_above_folders = |class: &&String| {
+            self.places.values().any(|p| p.levels.len() > 1 && p.levels[0].name == **class)
+        };
+        let are_splits = (named.len() > 1 && named.iter().any(is_held_out))
+            || named.iter().any(|class| is_held_out(class) && is_plain_split(class))
+            || named.iter().any(is_above_folders);
+        let first = named.first().filter(|_| are_splits && self.gives_classes(dataset))?;
+        let separator = first.chars().find(|sign| "_- ".contains(*sign));
+        let comes_first = words(first).first().is_some_and(|w| Split::recognise(w).is_some());
+        let both = match separator {
+            None => "{split}".into(),
+            Some(sign) if comes_first => format!("{{split}}{sign}{{label}}"),
+            Some(sign) => format!("{{label}}{sign}{{split}}"),
+        };
+        let flags = match self.places.values().any(|place| place.levels.len() > 1) {
+            true => self.flags(Some(0)).replace("{label}/*/", "{split}/{label}/"),
+            false => self.flags(Some(0)),
+        };
+        Some(Sign {
+            topic: Topic::Splits,
+            oddity: format!("The classes {} are named like splits.", list(&named, 3)),
+            alternative: "these folders are splits",
+            flags: if flags.contains("{split}/{label}") {
+                flags
+            } else {
+                flags.replace("{label}", &both)
+            },
+        })
+    }
+
+    /// Folders within the classes are harmless if they only number patients, videos or years.
+    fn second_level(&self, dataset: &Dataset) -> Option<Sign> {
+        let mut inner: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+        for place in self.places.values() {
+            for level in place.levels.iter().skip(1) {
+                inner.entry(&level.name).or_default().insert(&place.levels[0].name);
+            }
+        }
+        let is_numbered = |name: &str| name.contains(|sign: char| sign.is_ascii_digit());
+        let may_be_class = |(name, outers): &(&&str, &BTreeSet<&str>)| {
+            !is_id(name) && (!is_numbered(name) || 2 * outers.len() > dataset.classes.len().max(2))
+        };
+        let names = list(inner.iter().filter(may_be_class).map(|(name, _)| name), 3);
+        (!names.is_empty() && self.gives_classes(dataset)).then(|| Sign {
+            topic: Topic::Labels,
+            oddity: format!("The classes hold further folders, such as {names}."),
+            alternative: "the inner folders are the classes",
+            flags: self.flags_with(|place| place.levels.last(), "*"),
+        })
+    }
+
+    fn classes_named_otherwise(&self, dataset: &Dataset) -> Option<Sign> {
+        const FEWEST_CLASSES_OF_IDS: usize = 10;
+        let classes = &dataset.classes;
+        let is_sparse =
+            classes.len() >= FEWEST_CLASSES_OF_IDS && dataset.images.len() <= 2 * classes.len();
+        let ids = Vec::from_iter(classes.iter().filter(|class| is_sparse || is_id(class)));
+        let kinds = list(classes.iter().filter(|class| is_no_class(class)), 3);
+        let oddity = match () {
+            _ if 2 * ids.len() > classes.len() => {
+                format!("The classes {} look like ids, and not like labels.", list(ids, 3))
+            }
+            _ if kinds.is_empty() => return None,
+            _ => format!("Some classes are named after a kind of file: {kinds}."),
+        };
+        let inner = self.places.values().any(|place| place.levels.len() > 1).then_some(1);
+        self.gives_classes(dataset)
+            .then(|| self.sign(oddity, "these folders are no classes", inner))
+    }
+
+    fn classes_of_one_split(&self, dataset: &Dataset) -> Option<Sign> {
+        let mut sizes: BTreeMap<&Split, usize> = BTreeMap::new();
+        let mut by_class: BTreeMap<String, BTreeMap<&Split, usize>> = BTreeMap::new();
+        let keys = Vec::from_iter(dataset.classes.iter().map(|class| class_key(class)));
+        for image in &dataset.images {
+            let (Some(split), Some(&class)) = (&image.split, image.labels.first()) else {
+                continue;
+            };
+            *sizes.entry(split).or_default() += 1;
+            *by_class.entry(keys[class].clone()).or_default().entry(split).or_default() += 1;
+        }
+        // An anomaly detector learns from faultless images alone.
+        let mut learnt = by_class.iter().filter(|(_, splits)| splits.contains_key(&Split::Train));
+        if sizes.contains_key(&Split::Train) && learnt.all(|(class, _)| is_free_of_defects(class)) {
+            return None;
+        }
+        let total: usize = sizes.values().sum();
+        let (class, split) = by_class.iter().find_map(|(class, splits)| {
+            let [(split, &images)] = Vec::from_iter(splits)[..] else { return None };
+            let expected = images as f64 / sizes[split] as f64 * (total - sizes[split]) as f64;
+            (expected >= EXPECTED_ELSEWHERE).then_some((class, split))
+        })?;
+        let oddity = format!("The class `{class}` is in the split {split} only.");
+        let level = self.gives_classes(dataset).then_some(0);
+        Some(self.sign(oddity, "the splits do not keep their classes in the same way", level))
+    }
+
+    /// Classes may each count their images from 1. Other names that they share are views of one scene.
+    fn parallel_folders(&self, dataset: &Dataset) -> Option<Sign> {
+        const FEWEST_SHARED: usize = 5;
+        let stems = |class: usize| -> HashSet<String> {
+            let members = dataset.images.iter().filter(|image| image.labels == [class]);
+            members.map(stem_of).collect()
+        };
+        let (first, second) = (stems(0), stems(1));
+        let number = |stem: &String| stem.replace(|c: char| !c.is_ascii_digit(), "").parse().ok();
+        let is_counted = |stem| number(stem).is_some_and(|n: usize| n <= 2 * dataset.images.len());
+        let are_parallel =
+            first == second && first.len() >= FEWEST_SHARED && !first.iter().all(is_counted);
+        (are_parallel && self.gives_classes(dataset)).then(|| {
+            let (names, files) = (list(&dataset.classes[..2], 2), count(first.len(), "name"));
+            let oddity = format!("The files of {names} have the same {files}.");
+            self.sign(oddity, "these folders hold versions of the same images", None)
+        })
+    }
+
+    /// As in `cat.12.jpg` and `train_12.jpg`, where nothing else gives classes or splits.
+    fn words_in_file_names(&self, dataset: &Dataset) -> Option<Sign> {
+        const FEWEST_WITH_A_WORD: usize = 5;
+        let has = |test: fn(&Image) -> bool| dataset.images.iter().any(test);
+        if has(|image| !image.masks.is_empty() || image.dicom.is_some())
+            || (has(|image| !image.labels.is_empty()) && has(|image| image.split.is_some()))
+        {
+            return None;
+        }
+        let (mut sizes, mut separator) = (BTreeMap::<String, usize>::new(), "");
+        for stem in dataset.images.iter().map(stem_of) {
+            let start = stem.trim_end_matches(|sign: char| sign.is_ascii_digit());
+            let word = start.trim_end_matches(['_', '-', '.', ' ']);
+            let is_word = start.len() < stem.len() && !word.contains(|c: char| c.is_ascii_digit());
+            if is_word
+                && !word.is_empty()
+                && !is_no_class(word)
+                && !NO_CLASS_IN_A_NAME.contains(&word)
+            {
+                let separators = ["_", "-", ".", " "].into_iter();
+                separator = separators.rev().find(|sign| start.ends_with(sign)).unwrap_or("");
+                *sizes.entry(word.into()).or_default() += 1;
+            }
+        }
+        sizes.retain(|_, images| *images >= FEWEST_WITH_A_WORD);
+        let are_most = 2 * sizes.values().sum::<usize>() >= dataset.images.len();
+        let (topic, field, alternative) = match sizes.keys().all(|w| Split::recognise(w).is_some())
+        {
+            _ if sizes.len() < 2 || !are_most || separator.is_empty() => return None,
+            true if has(|image| image.split.is_some()) => return None,
+            true => (Topic::Splits, "split", "the file names give the splits"),
+            false if !dataset.classes.is_empty() => return None,
+            false => (Topic::Labels, "label", "the file names give the classes"),
+        };
+        let has_classes = self.gives_classes(dataset);
+        let flags =
+            |file: &str| self.flags_with(|p| p.levels.first().filter(|_| has_classes), file);
+        let named = flags(&format!("{{{field}}}{separator}*"));
+        let are_all = sizes.values().sum::<usize>() == dataset.images.len();
+        Some(Sign {
+            topic,
+            oddity: format!("The file names begin with {}.", list(sizes.keys(), 3)),
+            alternative,
+            flags: if are_all { named } else { format!("{named} {}", flags("*")) },
+        })
+    }
+}
+
+fn stem_of(image: &Image) -> String {
+    image.path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase()
+}

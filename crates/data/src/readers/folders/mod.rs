@@ -1,0 +1,93 @@
+//! Images in class folders, with or without split folders, or loose and unlabelled. Lists and
+//! tables beside them may give their splits and labels. As a Hugging Face image folder, they have a
+//! table of metadata above the splits or in each.
+
+mod doubts;
+mod layout;
+mod lists;
+mod stated;
+
+use std::path::{Path, PathBuf};
+
+use words::{count, list};
+
+use crate::dataset::ClassNames;
+use crate::walk::{Listing, has_extension};
+use crate::{Dataset, Error, Format, Image, ReadOptions, Result, masks, metadata};
+
+pub(super) use layout::Layout;
+
+/// Also returns the layout, if that was inferred and may yet be doubted.
+pub(super) fn read(
+    mut dataset: Dataset,
+    listing: &Listing,
+    options: &ReadOptions,
+) -> Result<(Dataset, Option<Layout>)> {
+    let root = dataset.root.clone();
+    listing.report_gaps(&mut dataset);
+    if listing.images.is_empty() {
+        let others = count(listing.others.len(), "other file");
+        let examples = list(listing.others.iter().map(|file| file.display()), 3);
+        let such_as = if examples.is_empty() { examples } else { format!(" ({examples})") };
+        let problem = format!(
+            "holds no images and {others}{such_as}; give a folder of images, or a manifest"
+        );
+        return Err(Error::new(&root, problem));
+    }
+    let mut images = listing.images.clone();
+    dataset.pass_over_illustrations(&mut images, listing);
+    masks::set_apart(&mut dataset, &mut images, options)?;
+    let layout = match &options.layout[..] {
+        [] => Some(read_inferred(&mut dataset, images)),
+        patterns => stated::read(&mut dataset, images, patterns).map(|()| None)?,
+    };
+    dataset.rows = dataset.images.len();
+    if dataset.format == Format::ImageFolder {
+        for table in listing.others.iter().filter(|path| is_metadata(path)) {
+            metadata::join(&mut dataset, &root.join(table), folder_of(table), true)?;
+            dataset.sources.push(root.join(table));
+        }
+    } else {
+        lists::join(&mut dataset, &listing.others, layout.as_ref(), options);
+    }
+    dataset.find_linked_splits(&root, &listing.repeats);
+    Ok((dataset, layout))
+}
+
+fn read_inferred(dataset: &mut Dataset, images: Vec<PathBuf>) -> Layout {
+    let (layout, mut classes) = (Layout::of(&images), ClassNames::default());
+    let has_outer_folders = layout.places.values().any(|place| place.outer.is_some());
+    dataset.attribute_names.extend(has_outer_folders.then(|| "folder".into()));
+    let mut nested = 0;
+    for (row, path) in images.into_iter().enumerate() {
+        let place = &layout.places[folder_of(&path)];
+        nested += usize::from(place.levels.len() > 1);
+        let outer = || place.outer.as_ref().map(|level| level.name.clone()).unwrap_or_default();
+        dataset.images.push(Image {
+            row,
+            labels: Vec::from_iter(place.levels.first().map(|class| classes.place(&class.name))),
+            split: place.split.as_ref().map(|(_, split)| split.clone()),
+            attributes: Vec::from_iter(has_outer_folders.then(outer)),
+            path,
+            ..Image::default()
+        });
+    }
+    if nested > 0 {
+        let images = count(nested, "image");
+        dataset.notes.push(format!(
+            "Gave {images} in nested folders the outer folder's name as their class."
+        ));
+    }
+    dataset.classes = classes.names;
+    layout
+}
+
+/// The table of a Hugging Face image folder.
+pub(super) fn is_metadata(path: &Path) -> bool {
+    path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("metadata"))
+        && has_extension(path, &["csv", "jsonl", "parquet"])
+}
+
+fn folder_of(image: &Path) -> &Path {
+    image.parent().unwrap_or(image)
+}
