@@ -32,6 +32,7 @@ __all__ = [
     "fix_negatives",
     "fix_split",
     "init",
+    "inspect",
     "plan",
     "replicate",
     "scan",
@@ -63,6 +64,11 @@ def plan(**options: Any) -> Report:
 def examine(model: Any, data: Any, /, **options: Any) -> Report:
     """Why does this ONNX file, or this `Model`, decide as it does?"""
     return call("examine", [(None, model), (None, data)], options)
+
+
+def inspect(data: Any, /, **options: Any) -> Report:
+    """How is this dataset read? Its `exit_status` is 3 if the labels or the splits are in doubt."""
+    return call("inspect", [(None, data)], options)
 
 
 def audit(data: Any, /, **options: Any) -> Report:

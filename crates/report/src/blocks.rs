@@ -109,8 +109,24 @@ pub struct Tile {
     pub outlines: Vec<[f32; 4]>,
     /// A model's boxes, which are drawn dashed and in another colour.
     pub predicted: Vec<[f32; 4]>,
-    /// The image's width over its height, which the outlines need.
+    /// Boxes and masks to draw on it, each in the colour of its class.
+    pub marks: Vec<Mark>,
+    /// The image's width over its height, which the outlines and the marks need.
     pub aspect: f64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Mark {
+    pub class: String,
+    pub shape: MarkShape,
+}
+
+/// Each rectangle is given as the left, top, right and bottom shares of its image.
+#[derive(Clone, Debug)]
+pub enum MarkShape {
+    Box([f32; 4]),
+    /// These rectangles together cover the class's pixels.
+    Mask(Vec<[f32; 4]>),
 }
 
 impl Tile {

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod html;
+mod inspection;
 mod json;
 mod model;
 mod overview;
@@ -12,9 +13,11 @@ mod summaries;
 mod terminal;
 
 pub use blocks::{
-    Area, Block, Cell, Curve, Curves, Figure, Gallery, Plot, Ranged, Series, Table, Tile,
+    Area, Block, Cell, Curve, Curves, Figure, Gallery, Mark, MarkShape, Plot, Ranged, Series,
+    Table, Tile,
 };
 pub use html::{LabellingPage, Shown, ToLabel};
+pub use inspection::{BySplit, Inspection, LeftOutRecords};
 pub use model::{
     Baseline, CheckReport, Coverage, DatasetSummary, Entry, Finding, OpenedFiles, Priority,
     PriorityKind, Report, ScanSummary, Severity, SignOff, SkippedFile, Status,

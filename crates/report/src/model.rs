@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 use stats::Estimate;
 
-use crate::{Block, Figure, Tile};
+use crate::{Block, Figure, Inspection, Tile};
 
 #[derive(Debug, Serialize, JsonSchema)]
 #[schemars(title = "secondpoll report")]
@@ -35,6 +35,9 @@ pub struct Report {
     pub scan: Option<ScanSummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Baseline>,
+    /// Of `inspect`: what it shows of its dataset beyond `datasets`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inspection: Option<Inspection>,
     #[serde(flatten)]
     pub signoff: Option<SignOff>,
     /// The paths that its texts may quote, where a document has to withhold them.
@@ -358,6 +361,8 @@ impl Report {
     pub const SIGN_OFF: &str = "signoff";
     /// The check of what was read, which answers no question about the data.
     pub const FILES: &str = "files";
+    /// The id of its finding that labels or splits are in doubt begins with this.
+    pub const IN_DOUBT: &str = "files/in-doubt";
     /// These checks give the figure that was asked for, so they follow the findings whatever their status.
     const ANSWERS: [&str; 4] = ["score", "field", "threshold", "datasheet"];
 
@@ -372,6 +377,7 @@ impl Report {
             checks,
             scan: None,
             baseline: None,
+            inspection: None,
             signoff: None,
             image_paths: Vec::new(),
             is_section: false,

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
-use crate::{Block, Cell, CheckReport, DatasetSummary, Figure, Report, Tile};
+use crate::{Block, Cell, CheckReport, DatasetSummary, Figure, Inspection, Report, Tile};
 
 type Rewrite<'a> = &'a dyn for<'text> Fn(&'text str) -> Cow<'text, str>;
 
@@ -23,6 +23,7 @@ impl Report {
         rewriter.map(&mut self.settings);
         self.datasets.iter_mut().for_each(|dataset| rewriter.dataset(dataset));
         self.checks.iter_mut().for_each(|check| rewriter.check(check));
+        self.inspection.iter_mut().for_each(|inspection| rewriter.inspection(inspection));
         for priority in self.priorities.iter_mut().flatten() {
             rewriter.texts([&mut priority.title, &mut priority.action]);
             rewriter.texts(priority.findings.iter_mut().chain(&mut priority.command));
@@ -80,6 +81,18 @@ impl Rewriter<'_> {
         self.keys(&mut dataset.classes);
         self.texts(dataset.notes.iter_mut().chain(&mut dataset.attributes));
         self.texts(dataset.skipped.iter_mut().flat_map(|file| [&mut file.path, &mut file.reason]));
+        for reading in &mut dataset.readings {
+            self.texts([&mut reading.question, &mut reading.chosen, &mut reading.flag]);
+            self.texts(&mut reading.alternatives);
+        }
+    }
+
+    fn inspection(&self, inspection: &mut Inspection) {
+        self.keys(&mut inspection.classes);
+        self.keys(&mut inspection.mask_classes);
+        self.texts(&mut inspection.unexplained);
+        self.texts(inspection.left_out.iter_mut().map(|kind| &mut kind.records));
+        inspection.sheet.iter_mut().for_each(|block| self.block(block));
     }
 
     fn check(&self, check: &mut CheckReport) {
@@ -119,5 +132,6 @@ impl Rewriter<'_> {
 
     fn tiles(&self, tiles: &mut [Tile]) {
         self.texts(tiles.iter_mut().flat_map(|tile| [&mut tile.path, &mut tile.caption]));
+        self.texts(tiles.iter_mut().flat_map(|tile| &mut tile.marks).map(|mark| &mut mark.class));
     }
 }

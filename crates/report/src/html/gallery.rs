@@ -4,14 +4,16 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{Markup, html};
 use words::printable;
 
+use super::marks::{Palette, overlay, rectangle};
 use crate::{Gallery, Tile};
 
 pub(super) fn draw(gallery: &Gallery) -> Markup {
+    let palette = Palette::of(gallery);
     html! {
         div.rows { @for (title, tiles) in gallery.rows.iter().filter(|row| !row.1.is_empty()) {
             div {
                 @if !title.is_empty() { h4 { (printable(title)) } }
-                ul.gallery { @for entry in tiles { li { (tile(entry)) } } }
+                ul.gallery { @for entry in tiles { li { (picture(entry)) (palette.draw(entry)) (caption(entry)) } } }
             }
         } }
     }
@@ -33,23 +35,20 @@ fn picture(tile: &Tile) -> Markup {
 }
 
 pub(super) fn tile(tile: &Tile) -> Markup {
+    html! { (picture(tile)) (caption(tile)) }
+}
+
+fn caption(tile: &Tile) -> Markup {
     html! {
-            (picture(tile))
-    @if !tile.caption.is_empty() { span { (printable(&tile.caption)) } }
-            small { @for part in tile.path.split_inclusive('/') { (printable(part)) wbr; } }
-        }
+        @if !tile.caption.is_empty() { span { (printable(&tile.caption)) } }
+        small { @for part in tile.path.split_inclusive('/') { (printable(part)) wbr; } }
+    }
 }
 
 fn outlines(tile: &Tile) -> Markup {
-    let width = 100.0 * tile.aspect as f32;
-    let outline = |&[left, top, right, bottom]: &[f32; 4]| {
-        let (left, right) = (width * left, width * right);
-        format!("M{left} {}H{right}V{}H{left}Z", 100.0 * top, 100.0 * bottom)
+    let shapes = html! {
+        @for edges in &tile.outlines { path d=(rectangle(tile, edges)) {} }
+        @for edges in &tile.predicted { path.predicted d=(rectangle(tile, edges)) {} }
     };
-    html! {
-        svg.outlines viewBox={ "0 0 " (width) " 100" } aria-hidden="true" {
-            @for edges in &tile.outlines { path d=(outline(edges)) {} }
-            @for edges in &tile.predicted { path.predicted d=(outline(edges)) {} }
-        }
-    }
+    overlay(tile, shapes)
 }

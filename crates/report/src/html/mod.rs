@@ -2,8 +2,10 @@
 
 mod curves;
 mod gallery;
+mod inspection;
 mod labelling;
 mod map;
+mod marks;
 mod plot;
 mod priorities;
 mod review;
@@ -17,6 +19,7 @@ use words::{count, grouped, list, printable};
 
 pub use labelling::{LabellingPage, Shown, ToLabel};
 
+use crate::inspection::{answered, standing};
 use crate::{Block, CheckReport, DatasetSummary, Figure, Report, Status};
 
 const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
@@ -59,6 +62,9 @@ impl Report {
     }
 
     fn contents(&self) -> Markup {
+        if let Some((inspected, dataset)) = self.inspection.as_ref().zip(self.datasets.first()) {
+            return inspection::draw(self, inspected, dataset);
+        }
         let not_checked = self.not_checked();
         html! {
             @match &self.priorities {
@@ -192,6 +198,9 @@ fn contents(dataset: &DatasetSummary) -> Markup {
         p { (printable(&dataset.contents())) }
         p.muted { (printable(&list(classes, LONGEST_LIST))) }
         ul {
+            @for reading in dataset.readings_by_urgency() {
+                li { (printable(&answered(reading))) " This is " (standing(reading)) ": " code { (printable(&reading.flag)) } }
+            }
             @for note in &dataset.notes { li { (printable(note)) } }
             @for file in dataset.skipped.iter().take(LONGEST_LIST) {
                 li { "Skipped " code { (printable(&file.path)) } ": " (printable(&file.reason)) }

@@ -2,14 +2,16 @@
 //!
 //! Each part has shorter forms, and the least important are folded until the whole fits.
 
+mod inspection;
 mod priorities;
 mod text;
 
 use words::{count, list, printable};
 
+use crate::inspection::{answered, standing};
 use crate::model::Headline;
-use crate::{Block, Entry, Figure, Report, SignOff, Status, Table};
-use text::{BADGE, BOLD, DIM, PLAIN, Text, clipped};
+use crate::{Block, Entry, Figure, Inspection, Report, SignOff, Status, Table};
+use text::{BADGE, BOLD, DIM, PLAIN, Text, WIDTH, clipped};
 
 const MOST_LINES: usize = 40;
 /// A detector's or a segmenter's score comes with its classes, sizes and kinds of error.
@@ -54,6 +56,9 @@ impl Report {
     pub fn to_terminal(&self) -> String {
         if let Some(signoff) = &self.signoff {
             return self.first_page(signoff);
+        }
+        if let Some(inspection) = &self.inspection {
+            return self.inspected(inspection);
         }
         let is_brief = self.is_long() && !self.is_verbose;
         let has_few_checks = self.checks.len() <= FEW_CHECKS;
@@ -114,6 +119,17 @@ impl Report {
                 Part::new(Importance::Minor, [line].into_iter().chain(&short).map(drawn))
             }));
         }
+        self.with_next(parts)
+    }
+
+    fn inspected(&self, inspection: &Inspection) -> String {
+        let mut parts = self.reading_parts();
+        parts.extend(self.datasets.iter().flat_map(|dataset| inspection.parts(dataset)));
+        self.with_next(parts)
+    }
+
+    /// Closes a screen with the command to run next, and folds it to fit.
+    fn with_next(&self, mut parts: Vec<Part>) -> String {
         parts.extend(self.next_part());
         if !self.is_verbose {
             fold(&mut parts, MOST_LINES);
@@ -138,6 +154,10 @@ impl Report {
         for dataset in &self.datasets {
             let contents = format!("{}: {}", dataset.name, dataset.contents());
             parts.push(foldable(Importance::Minor, 2, PLAIN, &contents));
+            // The screen of `inspect` has them in full.
+            let readings = dataset.readings_by_urgency().into_iter();
+            let open = readings.filter(|reading| !reading.settled && self.inspection.is_none());
+            parts.extend(open.map(open_reading_part));
             parts.extend(dataset.notes.iter().map(|note| foldable(Importance::Note, 4, DIM, note)));
             let skipped = |shown: usize| {
                 Text::of(|text| {
@@ -198,6 +218,18 @@ impl Report {
             }
         }
     }
+}
+
+/// Gives a reading one line. Its flag is never cut, so that it can be copied.
+fn open_reading_part(reading: &readings::Reading) -> Part {
+    const INDENT: usize = 4;
+    const LEAST_ROOM: usize = 50;
+    let mut lead = format!("{}: {}", standing(reading), answered(reading));
+    lead[..1].make_ascii_uppercase();
+    let flag = format!(" ({})", reading.flag);
+    let taken = (INDENT + flag.chars().count()).min(WIDTH - LEAST_ROOM);
+    let line = Text::of(|text| text.command(INDENT, &(clipped(&lead, taken, 1) + &flag)));
+    Part::new(Importance::Finding, [line])
 }
 
 fn headline_part(headline: &Headline, is_first: bool, is_last: bool) -> Part {

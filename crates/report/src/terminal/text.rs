@@ -6,7 +6,7 @@ use words::{compact, printable};
 
 use crate::{Cell, Status, Table};
 
-const WIDTH: usize = 100;
+pub(super) const WIDTH: usize = 100;
 /// The width of the column of statuses.
 pub(super) const BADGE: usize = 9;
 pub(super) const BOLD: Style = Style::new().bold();

@@ -25,6 +25,7 @@ pub(crate) use trust::{Plan, Replicate, Trust};
 
 const EXAMPLES: &str = "Examples:
   secondpoll demo
+  secondpoll inspect data/
   secondpoll compare lab/ field/ --html report.html
   secondpoll audit data.yaml --html audit.html
   secondpoll trust test.csv --by light --field field.csv --max-error 5%
@@ -43,6 +44,12 @@ const COMPARE_EXAMPLES: &str = "Examples:
   secondpoll compare sources/* --features classic --class mug
   secondpoll compare coco.json voc/ --task detection --class person
   secondpoll compare a.csv b.csv --embeddings a.npy --embeddings b.npy --json -";
+
+const INSPECT_EXAMPLES: &str = "Examples:
+  secondpoll inspect data/
+  secondpoll inspect annotations.json --images photos/ --html sheet.html
+
+Exit status: 0, or 3 if the labels or the splits are in doubt.";
 
 const AUDIT_EXAMPLES: &str = "Examples:
   secondpoll audit data.yaml --html audit.html
@@ -66,6 +73,9 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:\n  secondpoll demo --html demo.html\n  secondpoll demo \
                             --seeds 6\n  secondpoll demo --save shapes/")]
     Demo(Demo),
+    /// How is this dataset read? See its splits, classes, files and open questions
+    #[command(after_help = INSPECT_EXAMPLES)]
+    Inspect(Box<Inspect>),
     /// Will this data transfer? Compare two or more datasets
     #[command(after_help = COMPARE_EXAMPLES)]
     Compare(Box<Compare>),
@@ -155,6 +165,28 @@ pub(crate) struct Compare {
     pub(crate) unit: Unit,
     #[command(flatten)]
     pub(crate) corpus_options: CorpusOptions,
+}
+
+#[derive(Args)]
+#[command(mut_args = without_options_of_checks)]
+pub(crate) struct Inspect {
+    /// Anything that `audit` reads
+    #[arg(value_name = "DATA", value_hint = clap::ValueHint::AnyPath)]
+    pub(crate) data: OsString,
+    /// Keep these columns as attributes, even if they look like classes
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
+    pub(crate) by: Vec<String>,
+    #[command(flatten)]
+    pub(crate) columns: ManifestColumns,
+    #[command(flatten)]
+    pub(crate) input: Input,
+    #[command(flatten)]
+    pub(crate) common: Common,
+}
+
+fn without_options_of_checks(option: clap::Arg) -> clap::Arg {
+    let of_checks = ["only", "skip", "fail_on", "baseline", "confidence", "device"];
+    if of_checks.contains(&option.get_id().as_str()) { option.hide(true) } else { option }
 }
 
 #[derive(Args)]

@@ -6,7 +6,15 @@ use report::{Priority, PriorityKind, Report, Severity, Status};
 pub(super) fn exit_status(content: &Report, fail_on: Option<Status>, max_cost: Option<f64>) -> u8 {
     let of_sections = content.signoff.iter().flat_map(|own| own.exit_statuses.iter().copied());
     let own = [by_severity(content, fail_on), max_cost.map_or(0, |limit| by_cost(content, limit))];
-    own.into_iter().chain(of_sections).max_by_key(|&status| (status == 1, status)).unwrap_or(0)
+    // No gate passes on labels or splits that may have been misread.
+    let asks_for_certainty =
+        fail_on.is_some() || max_cost.is_some() || content.inspection.is_some();
+    let of_doubts = (asks_for_certainty && content.is_in_doubt()).then_some(3);
+    own.into_iter()
+        .chain(of_doubts)
+        .chain(of_sections)
+        .max_by_key(|&status| (status == 1, status))
+        .unwrap_or(0)
 }
 
 /// The cost is unknown where a major priority's interval reaches beyond the limit, where a failure

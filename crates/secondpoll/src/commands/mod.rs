@@ -3,12 +3,14 @@
 mod audit;
 mod baseline;
 mod cache;
+mod command_line;
 mod compare;
 mod datasheet;
 mod examine;
 mod fix;
 mod gate;
 mod init;
+mod inspect;
 mod paths;
 mod pipeline;
 mod plan;
@@ -74,6 +76,9 @@ pub(crate) fn execute(command: &Command, caller: Caller) -> Result<CommandOutput
         }
         Command::Audit(options) => {
             run(&options.corpus_options.common, &|context| audit::run(options, context))
+        }
+        Command::Inspect(options) => {
+            run(&options.common, &|context| inspect::run(options, context))
         }
         Command::Trust(options) => run(&options.common, &|context| trust::run(options, context)),
         Command::Plan(options) => run(&options.common, &|context| plan::run(options, context)),

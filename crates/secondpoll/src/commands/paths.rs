@@ -97,6 +97,7 @@ pub(super) fn inputs(command: &Command) -> Vec<PathBuf> {
         Command::Scan(options) => {
             vec![datasets(&options.data), corpus_options(&options.corpus_options)]
         }
+        Command::Inspect(options) => vec![datasets([&options.data]), reading(&options.input)],
         Command::Audit(options) => audit(options),
         Command::Datasheet(options) => {
             let stored = [ANSWERS, RECORD].map(|name| options.out.join(name));

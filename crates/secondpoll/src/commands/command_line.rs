@@ -1,0 +1,60 @@
+//! A command for the same data as this run's, spelt so that it can be copied and run.
+
+use clap::Parser;
+use corpus::loading::Loader;
+use corpus::output::quoted;
+use readings::Reading;
+
+use crate::cli::{Cli, Input};
+
+/// The datasets, with the options that say how to read them.
+#[derive(Clone)]
+pub(super) struct CommandLine {
+    data: Vec<String>,
+    /// Each is a flag with its value.
+    options: Vec<String>,
+}
+
+impl CommandLine {
+    pub(super) fn new(loader: &Loader, input: &Input) -> Self {
+        let data = loader.sources.iter().map(|source| quoted(&source.path)).collect();
+        Self { data, options: loader.reading_options() }
+            .with("format", input.format.map_or("", data::Format::name))
+            .with("file", loader.columns.file.as_deref().unwrap_or_default())
+            .with("label", loader.columns.label.as_deref().unwrap_or_default())
+    }
+
+    /// Adds an option, unless its value is empty.
+    pub(super) fn with(mut self, flag: &str, value: &str) -> Self {
+        let option = format!("--{flag} {}", quoted(value.as_ref()));
+        self.options.extend((!value.is_empty()).then_some(option));
+        self
+    }
+
+    pub(super) fn of(&self, command: &str) -> String {
+        format!("secondpoll {command} {}", [&self.data[..], &self.options].concat().join(" "))
+    }
+
+    /// Returns the `inspect` that tries a reading's flag, in the place of any earlier value of that
+    /// flag. There is none if the user has yet to fill in a value, such as `PATTERN`.
+    pub(super) fn settling(&self, reading: &Reading) -> Option<String> {
+        let words = shlex::split(&reading.flag)?;
+        let is_placeholder = |word: &String| {
+            let name = word.split(['.', '=', ',']).next().unwrap_or_default();
+            !name.is_empty() && name.chars().all(|letter| letter.is_ascii_uppercase())
+        };
+        if words.iter().any(is_placeholder) || self.options.contains(&reading.flag) {
+            return None;
+        }
+        let is_replaced = |option: &String| {
+            // Several tables can be joined.
+            let flag = option.split(' ').next().filter(|flag| *flag != "--metadata");
+            words.iter().any(|word| flag == Some(word))
+        };
+        let mut settled = self.clone();
+        settled.options.retain(|option| !is_replaced(option));
+        settled.options.push(reading.flag.clone());
+        let line = settled.of("inspect");
+        Cli::try_parse_from(shlex::split(&line)?).is_ok().then_some(line)
+    }
+}
