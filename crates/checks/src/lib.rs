@@ -15,6 +15,7 @@ use corpus::images::Input;
 use corpus::probes::ProbedCorpus;
 use corpus::{Need, Pool};
 pub use engine::{CheckInfo, Outcome, Selection, Subject};
+use readings::Reading;
 use report::Coverage;
 
 impl Subject for ProbedCorpus {
@@ -52,6 +53,10 @@ impl Subject for ProbedCorpus {
         let is_wanted = inputs.contains(&Input::ProbeFeatures) && self.require_features().is_ok();
         let pools = [Pool::Task, Pool::HeldOut].into_iter().filter(|_| is_wanted);
         pools.map(|pool| Need { pool, features: self.settings.features.parts.clone() }).collect()
+    }
+
+    fn doubts(&self) -> Vec<&Reading> {
+        self.datasets.iter().flat_map(data::Dataset::doubts).collect()
     }
 
     fn coverage(&self, needs: &[Need]) -> Coverage {

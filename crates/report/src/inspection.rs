@@ -122,10 +122,11 @@ impl Inspection {
 
     /// Returns the sentences on the masks' classes and the attributes, each naming at most `most`.
     pub(crate) fn further_contents(&self, dataset: &DatasetSummary, most: usize) -> Vec<String> {
-        let in_masks = self.mask_classes.iter();
+        let in_masks =
+            self.mask_classes.iter().filter(|(class, _)| !self.classes.contains_key(*class));
         let in_masks = in_masks.map(|(class, &images)| format!("{class} ({})", grouped(images)));
         let lists = [
-            ("Classes in the masks, with their images", list(in_masks, most)),
+            ("Classes of the masks alone, with their images", list(in_masks, most)),
             ("Attributes", list(&dataset.attributes, most)),
         ];
         let given = lists.into_iter().filter(|(_, names)| !names.is_empty());

@@ -19,6 +19,6 @@ pub use blocks::{
 pub use html::{LabellingPage, Shown, ToLabel};
 pub use inspection::{BySplit, Inspection, LeftOutRecords};
 pub use model::{
-    Baseline, CheckReport, Coverage, DatasetSummary, Entry, Finding, OpenedFiles, Priority,
-    PriorityKind, Report, ScanSummary, Severity, SignOff, SkippedFile, Status,
+    Baseline, CheckReport, Coverage, DatasetSummary, Entry, Finding, Footing, OpenedFiles,
+    Priority, PriorityKind, Report, ScanSummary, Severity, SignOff, SkippedFile, Status,
 };

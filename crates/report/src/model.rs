@@ -242,6 +242,9 @@ pub struct CheckReport {
     /// Something went wrong inside it, so a gate cannot pass.
     #[serde(skip)]
     pub has_error: bool,
+    /// It uses labels or splits that are in doubt, so its findings may come from a wrong reading.
+    #[serde(skip)]
+    pub rests_on_doubt: bool,
     /// Rates are fractions. A value that cannot be given is left out.
     pub values: Map<String, Value>,
     pub findings: Vec<Finding>,
@@ -261,6 +264,14 @@ pub struct Coverage {
 }
 
 impl CheckReport {
+    pub fn footing(&self, finding: &Finding) -> Footing {
+        match finding.id.starts_with(Report::IN_DOUBT) {
+            true => Footing::Doubt,
+            false if self.rests_on_doubt => Footing::RestsOnDoubt,
+            false => Footing::Firm,
+        }
+    }
+
     /// Those of its galleries, from each row in turn.
     pub fn tiles(&self) -> impl Iterator<Item = &Tile> {
         let rows = self.blocks.iter().filter_map(|block| match &block.figure {
@@ -341,6 +352,16 @@ pub(crate) struct Headline<'a> {
     pub(crate) action: Option<&'a str>,
     /// The baseline has it already.
     pub(crate) known: bool,
+    pub(crate) footing: Footing,
+}
+
+/// How a finding stands to the doubts of its run, in the order in which findings are listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Footing {
+    /// It is the finding that labels or splits are in doubt.
+    Doubt,
+    Firm,
+    RestsOnDoubt,
 }
 
 impl Headline<'_> {
@@ -362,7 +383,7 @@ impl Report {
     /// The check of what was read, which answers no question about the data.
     pub const FILES: &str = "files";
     /// The id of its finding that labels or splits are in doubt begins with this.
-    pub const IN_DOUBT: &str = "files/in-doubt";
+    const IN_DOUBT: &str = "files/in-doubt";
     /// These checks give the figure that was asked for, so they follow the findings whatever their status.
     const ANSWERS: [&str; 4] = ["score", "field", "threshold", "datasheet"];
 
@@ -396,26 +417,36 @@ impl Report {
     /// Every finding, worst first, and the answer of each check that ran and found nothing.
     pub(crate) fn headlines(&self) -> Vec<Headline<'_>> {
         let mut headlines = Vec::new();
-        for CheckReport { name: check, status, summary, findings, .. } in self.ran() {
+        for report @ CheckReport { name: check, status, summary, findings, .. } in self.ran() {
             // What a remedy did is news, whatever it warns of.
             let is_answer = ["score", "accuracy"].contains(check)
                 && findings.iter().all(|own| !summary.contains(&own.summary));
             if findings.is_empty() || is_answer || self.command.starts_with("fix") {
                 headlines.push(Headline {
-                    status: if findings.is_empty() { *status } else { Status::Ok },
+                    status: match findings.is_empty() {
+                        true => *status,
+                        false if report.rests_on_doubt => Status::Inconclusive,
+                        false => Status::Ok,
+                    },
                     check,
                     summary,
                     action: None,
                     known: false,
+                    footing: if report.rests_on_doubt {
+                        Footing::RestsOnDoubt
+                    } else {
+                        Footing::Firm
+                    },
                 });
             }
-            for Finding { id, severity, summary, action, .. } in findings {
+            for finding @ Finding { id, severity, summary, action, .. } in findings {
                 headlines.push(Headline {
                     status: (*severity).into(),
                     check,
                     summary,
                     action: Some(action),
                     known: self.is_known(id),
+                    footing: report.footing(finding),
                 });
             }
         }
@@ -423,8 +454,10 @@ impl Report {
             let is_aside = headline.action.is_none() && !Self::ANSWERS.contains(&headline.check);
             (
                 headline.check != Self::VERDICT,
+                headline.footing != Footing::Doubt,
                 headline.known,
                 is_aside,
+                headline.footing,
                 std::cmp::Reverse(headline.status),
             )
         });

@@ -49,6 +49,9 @@ impl Report {
             _ => "None of these findings has a cost that could be measured.",
         };
         match self.cost_basis.as_ref().filter(|_| is_priced) {
+            _ if self.is_in_doubt() => {
+                "Nothing is priced while the labels or the splits are in doubt.".into()
+            }
             Some(basis) => format!("{lead} Costs are in points of {basis}."),
             None => lead.into(),
         }

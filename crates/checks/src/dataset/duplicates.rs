@@ -1,5 +1,6 @@
 //! Identical and near-identical images, and copies that disagree on their label.
 
+use corpus::images::Input;
 use corpus::relations::MISSED_EDITS;
 use corpus::{AlphaBudget, Corpus, ImageId, Mode, Need, SkipReason};
 use report::{Block, Finding, Tile};
@@ -19,7 +20,7 @@ pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: None,
-    inputs: &[],
+    inputs: &[Input::Labels],
     needs,
     measure,
     present,

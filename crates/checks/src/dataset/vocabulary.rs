@@ -1,5 +1,6 @@
 //! Labels that insult people, sort them by what is private, or claim what no photo shows.
 
+use corpus::images::Input;
 use corpus::{AlphaBudget, Corpus, Mode, SkipReason};
 use report::{Finding, Severity};
 use schemars::JsonSchema;
@@ -18,7 +19,7 @@ pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: None,
-    inputs: &[],
+    inputs: &[Input::Labels],
     needs: no_needs,
     measure,
     present,

@@ -4,6 +4,7 @@ use std::borrow::Borrow;
 
 use corpus::images::Input;
 use corpus::{AlphaBudget, Corpus, EffectThresholds, Mode, Need, SkipReason};
+use readings::Reading;
 use report::{CheckReport, Coverage, Status};
 use schemars::{Schema, SchemaGenerator};
 use words::{count, grouped};
@@ -19,6 +20,11 @@ pub trait Subject: Sized + 'static {
 
     /// What the scan must add for these inputs. No check's coverage depends on it.
     fn needs_of(&self, _: &[Input]) -> Vec<Need> {
+        Vec::new()
+    }
+
+    /// The open readings that leave its labels or its splits in doubt.
+    fn doubts(&self) -> Vec<&Reading> {
         Vec::new()
     }
 
@@ -127,6 +133,7 @@ impl CheckInfo {
             summary,
             coverage,
             has_error,
+            rests_on_doubt: false,
             values,
             findings,
             hints,

@@ -1,6 +1,7 @@
 //! What a check is, and the engine that runs checks and makes their reports.
 
 mod check;
+mod doubts;
 pub mod outcome;
 mod selection;
 

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use corpus::images::Input;
 use corpus::workers::CancelToken;
 use corpus::{AlphaBudget, EffectThresholds, Error, Look, Mode, Need, Result, SkipReason};
-use report::{CheckReport, Coverage};
+use report::{CheckReport, Coverage, Report};
 use stats::Confidence;
 
-use super::{CheckInfo, Outcome, Runnable, Subject};
+use super::{CheckInfo, Outcome, Runnable, Subject, doubts};
 use crate::priorities::Cause;
 
 pub struct Selection<S: Subject> {
@@ -65,6 +65,7 @@ impl<S: Subject> Selection<S> {
 
     pub fn clear(&mut self) {
         self.checks.clear();
+        self.is_named = false;
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -115,7 +116,7 @@ impl<S: Subject> Selection<S> {
         confidence: Confidence,
         cancel: &CancelToken,
     ) -> Result<(Vec<CheckReport>, Vec<Cause>)> {
-        let mut causes = Vec::new();
+        let (mut causes, doubts) = (Vec::new(), subject.doubts());
         let run = |check: &&dyn Runnable<S>| {
             cancel.check()?;
             let alpha = match check.thresholds() {
@@ -133,11 +134,17 @@ impl<S: Subject> Selection<S> {
             causes.append(&mut outcome.causes);
             let usual = if outcome.has_error { Coverage { used: 0, ..usual } } else { usual };
             let coverage = outcome.coverage.unwrap_or(usual);
-            Ok(Some(check.info().report_in(S::UNIT, outcome.covering(coverage))))
+            let mut report = check.info().report_in(S::UNIT, outcome.covering(coverage));
+            if let Some(doubt) = doubts::concerning(check.inputs(), &doubts) {
+                doubts::hold_back(&mut report, doubt);
+            }
+            Ok(Some(report))
         };
-        Ok((
-            self.checks.iter().map(run).filter_map(Result::transpose).collect::<Result<_>>()?,
-            causes,
-        ))
+        // A doubt is a finding of `files`, which `--only` must not hide.
+        let lacks_files = self.is_named && !doubts.is_empty() && !self.has(Report::FILES);
+        let files =
+            S::CHECKS.iter().find(|check| lacks_files && check.info().name == Report::FILES);
+        let checks = files.into_iter().chain(&self.checks);
+        Ok((checks.map(run).filter_map(Result::transpose).collect::<Result<_>>()?, causes))
     }
 }

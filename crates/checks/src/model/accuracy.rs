@@ -1,6 +1,6 @@
 //! How often the model is right on the images as they are.
 
-use corpus::images::tally;
+use corpus::images::{Input, tally};
 use corpus::{AlphaBudget, EffectThresholds, Mode, SkipReason};
 use evaluation::ModelUnderTest;
 use evaluation::inference::Alternative;
@@ -23,7 +23,7 @@ pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: Some(EffectThresholds { smallest: SMALLEST_GAIN, ..EffectThresholds::NONE }),
-    inputs: &[],
+    inputs: &[Input::Labels, Input::Splits],
     needs: no_needs,
     measure,
     present,

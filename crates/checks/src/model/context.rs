@@ -25,7 +25,7 @@ pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: Some(EffectThresholds { smallest: 0.1, largest_missed: 0.2 }),
-    inputs: &[Input::ObjectRegions],
+    inputs: &[Input::Labels, Input::Splits, Input::ObjectRegions],
     needs: |under_test| under_test.dense.as_ref().map(|_| Vec::new()).ok_or(SkipReason::Replaced),
     measure,
     present,

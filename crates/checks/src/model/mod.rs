@@ -38,6 +38,11 @@ impl Subject for ModelUnderTest {
     ];
     const UNIT: &str = "image";
 
+    /// The field's images need no labels, so only the tested dataset counts.
+    fn doubts(&self) -> Vec<&readings::Reading> {
+        self.corpus.datasets[0].doubts().collect()
+    }
+
     fn coverage(&self, _: &[Need]) -> Coverage {
         self.corpus.coverage(&[])
     }

@@ -1,5 +1,6 @@
 //! The test set's neuron coverage beside the field's (Pei and others, 2017; Ma and others, 2018).
 
+use corpus::images::Input;
 use corpus::{AlphaBudget, Decision, EffectThresholds, Mode, SkipReason};
 use evaluation::ModelUnderTest;
 use evaluation::inference::{Activations, Viewed};
@@ -22,7 +23,7 @@ pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: Some(EffectThresholds { smallest: 0.1, largest_missed: 0.25 }),
-    inputs: &[],
+    inputs: &[Input::Labels, Input::Splits],
     needs: classifier_only,
     measure,
     present,

@@ -11,8 +11,9 @@ use std::collections::HashMap;
 
 use corpus::probes::{ProbedCorpus, Transfer};
 use corpus::{Corpus, ImageId, Mode};
-use report::{CheckReport, Finding, Priority, PriorityKind};
+use report::{CheckReport, Finding, Footing, Priority, PriorityKind};
 
+use crate::engine::Subject;
 use cause::CLASS_IDS;
 pub use cause::Cause;
 pub(crate) use cause::{CueLevels, Evidence, SOURCE, Weight};
@@ -32,13 +33,15 @@ const LEAST_SHARE_TO_LEAD: f64 = 0.6;
 
 struct Priced<'a> {
     finding: &'a Finding,
+    footing: Footing,
     cause: Cause,
     price: Price,
     kind: PriorityKind,
     rank: f64,
 }
 
-/// Also says what the costs are of. `causes` come in the order of plainness.
+/// Also says what the costs are of. `causes` come in the order of plainness. While labels or splits
+/// are in doubt, that doubt comes first and nothing is priced.
 pub fn rank(
     corpus: &ProbedCorpus,
     checks: &[CheckReport],
@@ -56,6 +59,11 @@ pub fn rank(
     }));
     causes.extend(usual);
 
+    let footings = checks.iter().flat_map(|check| {
+        check.findings.iter().map(move |finding| (&finding.id, check.footing(finding)))
+    });
+    let (footings, is_in_doubt) =
+        (HashMap::<_, _>::from_iter(footings), !corpus.doubts().is_empty());
     let (scoring, mut merged) = (Scoring::new(corpus), Vec::<Vec<Priced>>::new());
     for cause in causes {
         let Some(finding) = findings.iter().find(|own| own.id == cause.finding) else { continue };
@@ -72,9 +80,14 @@ pub fn rank(
             ) || (cause.key == "copies" && own.cause.key == cause.key)
         };
         let known = merged[place].iter().find(is_same).map(|own| own.price);
-        let price = known.unwrap_or_else(|| costs::price(&scoring, &cause.evidence));
-        let (kind, rank) = standing(cause.weight, price, scoring.is_users_model());
-        merged[place].push(Priced { finding, cause, price, kind, rank });
+        let price = match is_in_doubt {
+            true => Price::Unknown,
+            false => known.unwrap_or_else(|| costs::price(&scoring, &cause.evidence)),
+        };
+        let footing = footings[&finding.id];
+        let weight = if footing == Footing::Doubt { Weight::Serious } else { cause.weight };
+        let (kind, rank) = standing(weight, price, scoring.is_users_model());
+        merged[place].push(Priced { finding, footing, cause, price, kind, rank });
     }
     let mut ranked = Vec::from_iter(merged.into_iter().map(|own| merge(corpus, own)));
     // What surely costs more than a major priority is no minor one.
@@ -86,7 +99,8 @@ pub fn rank(
             priority.kind = PriorityKind::Major;
         }
     }
-    ranked.sort_by(|a, b| a.0.kind.cmp(&b.0.kind).then(b.1.total_cmp(&a.1)));
+    let place = |priority: &Priority| (priority.kind, footings[&priority.findings[0]]);
+    ranked.sort_by(|a, b| place(&a.0).cmp(&place(&b.0)).then(b.1.total_cmp(&a.1)));
     let basis = match corpus.settings.mode {
         Mode::Audit => scoring.basis(),
         _ if corpus.settings.class.is_some() => {
@@ -135,8 +149,9 @@ fn merge(corpus: &Corpus, mut all: Vec<Priced>) -> (Priority, f64) {
     let place = candidates().find(|own| leads(own.1)).map_or(0, |own| own.0);
     all[..=place].rotate_right(1);
 
-    let Priced { finding, cause, price, kind, rank } = &all[0];
-    let mut sentences = vec![cause.title.clone()];
+    let Priced { finding, footing, cause, price, kind, rank } = &all[0];
+    let title = if *footing == Footing::Doubt { &finding.summary } else { &cause.title };
+    let mut sentences = vec![title.clone()];
     sentences.extend(is_confounded.then(|| "No score on this data can tell the two apart.".into()));
     let is_of_sources =
         cause.key == "splits" || (cause.key == SOURCE && corpus.settings.mode == Mode::Compare);
@@ -144,13 +159,14 @@ fn merge(corpus: &Corpus, mut all: Vec<Priced>) -> (Priority, f64) {
     sentences.extend(
         visible.into_iter().chain(all.iter().filter_map(|own| own.cause.detail.clone())).take(2),
     );
+    let action = cause.action.as_ref().filter(|_| *footing == Footing::Firm);
     let priority = Priority {
         title: sentences.join(" "),
         kind: *kind,
         findings: all.iter().map(|own| own.finding.id.clone()).collect(),
         cost: if let Price::Measured(cost) = price { Some(*cost) } else { None },
         confounded: is_confounded,
-        action: cause.action.clone().unwrap_or_else(|| finding.action.clone()),
+        action: action.unwrap_or(&finding.action).clone(),
         command: None,
         tiles: Vec::new(),
         images: 0,

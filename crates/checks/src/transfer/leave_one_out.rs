@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use corpus::images::Input;
 use corpus::probes::{ProbedCorpus, Transfer};
 use corpus::{AlphaBudget, Decision, EffectThresholds, Mode, Need, SkipReason};
 use rayon::prelude::*;
@@ -22,7 +23,7 @@ pub(crate) const CHECK: Check<ProbedCorpus, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: Some(EffectThresholds { smallest: 0.02, largest_missed: 0.15 }),
-    inputs: &[],
+    inputs: &[Input::Labels],
     needs,
     measure,
     present,

@@ -61,9 +61,14 @@ impl Need {
     pub const CLUSTERS: Self = Self { pool: Pool::Everything, features: Vec::new() };
 }
 
-/// What is loaded only for the checks that declare it, beside the features that they need.
+/// What a check declares that it uses, beside the features that it needs. Labels and splits are
+/// always read, and the rest only for the checks that declare it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Input {
+    /// Which files are the images, and their labels. The check cannot pass while those are in doubt.
+    Labels,
+    /// Each image's split. The check cannot pass while those are in doubt.
+    Splits,
     /// A column of dates, which may be refused as ambiguous.
     Dates,
     /// Features for the probe whose held-out score prices an audit's findings.

@@ -1,30 +1,38 @@
 //! Boxes and masks on a gallery's pictures, each in the colour of its class.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use maud::{Markup, html};
 use words::printable;
 
 use crate::{Gallery, MarkShape, Tile};
 
-/// Turning by the golden angle keeps any number of hues apart.
+/// Turning by the golden angle keeps each hue far from those before it.
 const HUE_STEP: f32 = 137.5;
 const FIRST_HUE: f32 = 330.0;
+/// More hues than this cannot be told apart, so each picture then deals them anew.
+const MOST_HUES: usize = 13;
 
-/// The colour of each class that is drawn in a gallery.
-pub(super) struct Palette<'a>(BTreeMap<&'a str, String>);
+/// The classes that are drawn in a gallery.
+pub(super) struct Palette<'a>(BTreeSet<&'a str>);
+
+fn classes_of(tile: &Tile) -> BTreeSet<&str> {
+    tile.marks.iter().map(|mark| &*mark.class).collect()
+}
 
 impl<'a> Palette<'a> {
     pub(super) fn of(gallery: &'a Gallery) -> Self {
-        let marks = gallery.rows.iter().flat_map(|(_, tiles)| tiles).flat_map(|tile| &tile.marks);
-        let classes = BTreeSet::from_iter(marks.map(|mark| &*mark.class));
-        let colour = |place| format!("hsl({:.0} 100% 50%)", FIRST_HUE + HUE_STEP * place as f32);
-        Self(classes.into_iter().zip((0..).map(colour)).collect())
+        Self(gallery.rows.iter().flat_map(|(_, tiles)| tiles).flat_map(classes_of).collect())
     }
 
     /// Draws a tile's marks over its picture, and names their classes below it.
     pub(super) fn draw(&self, tile: &Tile) -> Markup {
-        let style = |class: &str| format!("--mark:{}", self.0[class]);
+        let drawn = classes_of(tile);
+        let coloured = if self.0.len() <= MOST_HUES { &self.0 } else { &drawn };
+        let style = |class: &str| {
+            let place = coloured.iter().take_while(|&&earlier| earlier < class).count();
+            format!("--mark:hsl({:.0} 100% 50%)", FIRST_HUE + HUE_STEP * place as f32)
+        };
         html! {
             @if tile.jpeg.is_some() && !tile.marks.is_empty() {
                 (overlay(tile, html! { @for mark in &tile.marks {
@@ -34,7 +42,7 @@ impl<'a> Palette<'a> {
                             d=(String::from_iter(parts.iter().map(|edges| rectangle(tile, edges)))) {},
                     }
                 } }))
-                span.classes { @for class in BTreeSet::from_iter(tile.marks.iter().map(|mark| &mark.class)) {
+                span.classes { @for class in &drawn {
                     b style=(style(class)) { (printable(class)) } " "
                 } }
             }

@@ -31,6 +31,16 @@ impl CommandLine {
         self
     }
 
+    /// Keeps one dataset, and its value of each option that was given once for each.
+    pub(super) fn for_dataset(self, place: usize) -> Self {
+        let of_flag = self.options.chunk_by(|a, b| flag_of(a) == flag_of(b));
+        let kept = of_flag.flat_map(|options| match options.len() == self.data.len() {
+            true => &options[place..=place],
+            false => options,
+        });
+        Self { data: vec![self.data[place].clone()], options: kept.cloned().collect() }
+    }
+
     pub(super) fn of(&self, command: &str) -> String {
         format!("secondpoll {command} {}", [&self.data[..], &self.options].concat().join(" "))
     }
@@ -48,8 +58,7 @@ impl CommandLine {
         }
         let is_replaced = |option: &String| {
             // Several tables can be joined.
-            let flag = option.split(' ').next().filter(|flag| *flag != "--metadata");
-            words.iter().any(|word| flag == Some(word))
+            words.iter().any(|word| word == flag_of(option) && word != "--metadata")
         };
         let mut settled = self.clone();
         settled.options.retain(|option| !is_replaced(option));
@@ -57,4 +66,8 @@ impl CommandLine {
         let line = settled.of("inspect");
         Cli::try_parse_from(shlex::split(&line)?).is_ok().then_some(line)
     }
+}
+
+fn flag_of(option: &str) -> &str {
+    option.split(' ').next().unwrap_or_default()
 }

@@ -1,6 +1,8 @@
-//! From a report and the gates that were set to an exit status.
+//! From a report and the gates that were set to an exit status, and the gate before anything is written.
 
-use corpus::output;
+use corpus::{Error, Result, output};
+use data::Dataset;
+use readings::Reading;
 use report::{Priority, PriorityKind, Report, Severity, Status};
 
 pub(super) fn exit_status(content: &Report, fail_on: Option<Status>, max_cost: Option<f64>) -> u8 {
@@ -15,6 +17,17 @@ pub(super) fn exit_status(content: &Report, fail_on: Option<Status>, max_cost: O
         .chain(of_sections)
         .max_by_key(|&status| (status == 1, status))
         .unwrap_or(0)
+}
+
+/// Refuses to make a dataset or a model from labels or splits that may have been misread.
+pub(super) fn ensure_settled(dataset: &Dataset) -> Result<()> {
+    dataset.doubts().next().map_or(Ok(()), |Reading { question, chosen, flag, .. }| {
+        Err(Error::new(format!(
+            "{}: nothing is written while its labels or splits are in doubt. {question} Read as: \
+             {chosen}. Settle it with {flag}; `secondpoll inspect` shows how the dataset is read",
+            dataset.name
+        )))
+    })
 }
 
 /// The cost is unknown where a major priority's interval reaches beyond the limit, where a failure

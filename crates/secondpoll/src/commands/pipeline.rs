@@ -4,22 +4,23 @@ use std::collections::BTreeSet;
 
 use checks::{Selection, priorities};
 use corpus::loading::{FeatureSource, Loader, Source};
-use corpus::output::{self, quoted};
 use corpus::probes::ProbedCorpus;
 use corpus::relations::leaks::can_keep_test;
 use corpus::settings::Settings;
-use corpus::{Corpus, Error, Mode, Result, RunContext, SkipReason};
+use corpus::{Corpus, Error, Mode, Result, RunContext, SkipReason, output};
 use report::{Priority, PriorityKind, Report};
 use words::{count, list};
 
+use super::command_line::CommandLine;
 use crate::catalogue;
-use crate::cli::{Common, CorpusOptions, ProbeOptions};
+use crate::cli::{Common, CorpusOptions, Input, ProbeOptions};
 use crate::reporting::{assemble, tiles};
 
 pub(super) struct Pipeline<'a> {
     pub(super) loader: Loader<'a>,
     mode: Mode,
     pub(super) selection: Selection<ProbedCorpus>,
+    input: &'a Input,
     probing: &'a ProbeOptions,
     common: &'a Common,
     context: &'a RunContext,
@@ -40,7 +41,7 @@ impl<'a> Pipeline<'a> {
             common.config(),
             context,
         )?;
-        Ok(Self { loader, mode, selection, probing, common, context })
+        Ok(Self { loader, mode, selection, input, probing, common, context })
     }
 
     pub(super) fn settings(&self, features: &FeatureSource) -> Settings {
@@ -94,35 +95,46 @@ impl<'a> Pipeline<'a> {
             all.extend(priorities.iter_mut().flat_map(|priority| &mut priority.tiles));
             self.loader.add_previews(&corpus, all)?;
         }
-        let next = priorities.first().and_then(|first| self.next(&corpus, first));
+        let next = self.look_at_doubt(&corpus).or_else(|| self.next(&corpus, priorities.first()?));
         let report = assemble(self.mode.name(), &corpus, checks, scan);
         let report =
             Report { next, priorities: Some(priorities), cost_basis: Some(basis), ..report };
         Ok((report, corpus.into_corpus()))
     }
 
-    /// The datasets, with the options that say how to read them.
-    fn data(&self) -> String {
-        let paths = self.loader.sources.iter().map(|source| quoted(&source.path));
-        Vec::from_iter(paths.chain(self.loader.reading_options())).join(" ")
+    fn command_line(&self) -> CommandLine {
+        CommandLine::new(&self.loader, self.input)
     }
 
     /// Adds what depends on the command line.
     fn complete(&self, corpus: &Corpus, priority: &mut Priority) {
         let lead = &*priority.findings[0];
-        if lead.starts_with("leakage/") && lead != "leakage/same-recording" {
+        // `fix` writes nothing while there is a doubt.
+        if lead.starts_with("leakage/")
+            && corpus.datasets[0].doubts().next().is_none()
+            && lead != "leakage/same-recording"
+        {
             let (keep, action) = match can_keep_test(corpus) {
                 true => (" --keep-test", "Remove their training side, then train and score again."),
                 false => ("", "Split anew, then train and score again."),
             };
             priority.command =
-                Some(format!("secondpoll fix split {}{keep} --out fixed", self.data()));
+                Some(format!("{}{keep} --out fixed", self.command_line().of("fix split")));
             priority.action = action.into();
         }
         let single = list(single_recordings(corpus), 3);
         if !single.is_empty() && priority.cost.is_some() {
             priority.title += &format!(" For {single}, this holds for that one recording only.");
         }
+    }
+
+    /// Returns the `inspect` for the first dataset whose labels or splits are in doubt.
+    fn look_at_doubt(&self, corpus: &Corpus) -> Option<String> {
+        let mut datasets = corpus.datasets.iter().enumerate();
+        let (place, doubt) =
+            datasets.find_map(|(place, dataset)| Some((place, dataset.doubts().next()?)))?;
+        let line = self.command_line().for_dataset(place);
+        Some(line.settling(doubt).unwrap_or_else(|| line.of("inspect")))
     }
 
     /// The first priority's command, or else a look at its images or its manual page.

@@ -12,6 +12,7 @@ use remedies::training::{self, PredictedClasses, Trained};
 use report::Report;
 use words::count;
 
+use super::gate;
 use crate::cli::remedies::Train;
 use crate::reporting::assemble;
 
@@ -25,6 +26,8 @@ pub(super) fn run(options: &Train, context: &RunContext) -> Result<Report> {
         Loader::new(&sources, input.config(), features.config(), common.config(), context)?;
     let staging = StagingDir::new(&context.guard, &destination.out, common.force)?;
     let (datasets, _, notes) = loader.read()?;
+    // The images of --adapt need no labels.
+    datasets[..options.data.len()].iter().try_for_each(gate::ensure_settled)?;
     let features = loader.required_features(&datasets)?;
     let settings = Settings { sample: options.sample, ..loader.settings(Mode::Train, &features) };
     let (backbone, need) =

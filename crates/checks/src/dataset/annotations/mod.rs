@@ -9,6 +9,7 @@ pub(super) mod testing;
 
 use std::collections::BTreeMap;
 
+use corpus::images::Input;
 use corpus::probes::ProbedCorpus;
 use corpus::{AlphaBudget, EffectThresholds, ImageId, Mode, Need, Pool, SkipReason};
 use data::{Fault, FaultKind};
@@ -33,7 +34,7 @@ pub(crate) const CHECK: Check<ProbedCorpus, Measurement> = Check {
         smallest: class_ids::LEAST_OVER_MAJORITY,
         largest_missed: 1.0,
     }),
-    inputs: &[],
+    inputs: &[Input::Labels, Input::Splits],
     needs,
     measure,
     present,

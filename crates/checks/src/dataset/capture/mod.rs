@@ -7,6 +7,7 @@ mod present;
 
 use std::collections::BTreeMap;
 
+use corpus::images::Input;
 use corpus::probes::{APPEARANCE, Difference, Property, differences, properties};
 use corpus::{
     AlphaBudget, Corpus, Decision, EffectThresholds, FEWEST_CLUSTERS, ImageId, Mode, Need, Pool,
@@ -30,7 +31,7 @@ pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: Some(EffectThresholds { smallest: LEAST_EXCESS, largest_missed: 1.0 }),
-    inputs: &[],
+    inputs: &[Input::Labels],
     needs,
     measure,
     present,

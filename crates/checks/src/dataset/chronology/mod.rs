@@ -27,7 +27,7 @@ pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: Some(DRIFT),
-    inputs: &[Input::Dates],
+    inputs: &[Input::Labels, Input::Dates],
     needs,
     measure,
     present,

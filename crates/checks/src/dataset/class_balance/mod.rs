@@ -6,6 +6,7 @@ mod split_mix;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use corpus::images::Input;
 use corpus::{AlphaBudget, Corpus, EffectThresholds, ImageId, Mode, Need, SkipReason};
 use data::Split;
 use schemars::JsonSchema;
@@ -26,7 +27,7 @@ pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: Some(EffectThresholds { smallest: split_mix::LEAST_GAP, largest_missed: 1.0 }),
-    inputs: &[],
+    inputs: &[Input::Labels, Input::Splits],
     needs,
     measure,
     present,

@@ -20,7 +20,7 @@ pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: Some(EffectThresholds { smallest: measure::LEAST_GAP, ..EffectThresholds::NONE }),
-    inputs: &[Input::ProbeFeatures],
+    inputs: &[Input::Labels, Input::ProbeFeatures],
     needs,
     measure: measure::measure,
     present: present::present,

@@ -5,6 +5,7 @@ mod noise;
 mod opinion;
 mod present;
 
+use corpus::images::Input;
 use corpus::probes::ProbedCorpus;
 use corpus::{FEWEST_CLUSTERS, ImageId, Mode, Need, Pool, SkipReason};
 use schemars::JsonSchema;
@@ -23,7 +24,7 @@ pub(crate) const CHECK: Check<ProbedCorpus, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: None,
-    inputs: &[],
+    inputs: &[Input::Labels, Input::Splits],
     needs,
     measure: measure::measure,
     present: present::present,

@@ -26,7 +26,7 @@ pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: None,
-    inputs: &[Input::ProbeFeatures],
+    inputs: &[Input::Labels, Input::Splits, Input::ProbeFeatures],
     needs,
     measure: measure::measure,
     present: present::present,

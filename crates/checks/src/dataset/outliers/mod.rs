@@ -3,6 +3,7 @@
 mod measure;
 mod present;
 
+use corpus::images::Input;
 use corpus::probes::{APPEARANCE, ProbedCorpus};
 use corpus::{ImageId, Mode, Need, Pool, SkipReason};
 use schemars::JsonSchema;
@@ -19,7 +20,7 @@ pub(crate) const CHECK: Check<ProbedCorpus, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: None,
-    inputs: &[],
+    inputs: &[Input::Labels],
     needs,
     measure: measure::measure,
     present: present::present,

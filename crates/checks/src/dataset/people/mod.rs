@@ -2,6 +2,7 @@
 
 mod present;
 
+use corpus::images::Input;
 use corpus::{AlphaBudget, Corpus, ImageId, Mode, SkipReason};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -20,7 +21,7 @@ pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: None,
-    inputs: &[],
+    inputs: &[Input::Labels],
     needs: clusters_only,
     measure,
     present,

@@ -8,6 +8,7 @@ mod present;
 
 use std::collections::BTreeMap;
 
+use corpus::images::Input;
 use corpus::{Corpus, EffectThresholds, Mode, Need, SkipReason};
 use report::Coverage;
 use schemars::JsonSchema;
@@ -25,7 +26,7 @@ pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: Some(EffectThresholds { smallest: leaning::LEAST_GAP, ..EffectThresholds::NONE }),
-    inputs: &[],
+    inputs: &[Input::Labels],
     needs,
     measure: measure::measure,
     present: present::present,

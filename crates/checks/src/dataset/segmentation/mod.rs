@@ -3,6 +3,7 @@
 mod measure;
 mod present;
 
+use corpus::images::Input;
 use corpus::{Corpus, Mode, Need, SkipReason};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -19,7 +20,7 @@ pub(crate) const CHECK: Check<Corpus, Values> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: None,
-    inputs: &[],
+    inputs: &[Input::Labels, Input::Splits],
     needs,
     measure: measure::measure,
     present: present::present,

@@ -28,7 +28,7 @@ pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: Some(EffectThresholds { smallest: LEAST_GAIN, largest_missed: LARGEST_MISSED }),
-    inputs: &[Input::ProbeFeatures],
+    inputs: &[Input::Labels, Input::ProbeFeatures],
     needs,
     measure: measure::measure,
     present: present::present,

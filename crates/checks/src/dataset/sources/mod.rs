@@ -4,7 +4,7 @@ mod present;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use corpus::images::tally;
+use corpus::images::{Input, tally};
 use corpus::{AlphaBudget, Corpus, ImageId, Mode, SkipReason};
 use data::Levels;
 use schemars::JsonSchema;
@@ -24,7 +24,7 @@ pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: None,
-    inputs: &[],
+    inputs: &[Input::Labels],
     needs: clusters_only,
     measure,
     present,

@@ -28,7 +28,7 @@ pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: Some(EffectThresholds { smallest: 0.05, largest_missed: 0.15 }),
-    inputs: &[Input::ObjectRegions],
+    inputs: &[Input::Labels, Input::Splits, Input::ObjectRegions],
     needs: |under_test| match under_test.dense {
         Some(_) => Err(SkipReason::Replaced),
         None => no_needs(under_test),

@@ -3,6 +3,7 @@
 mod mutants;
 mod seeding;
 
+use corpus::images::Input;
 use corpus::{AlphaBudget, Mode, SkipReason};
 use evaluation::ModelUnderTest;
 use report::{Block, Cell, Table};
@@ -26,7 +27,7 @@ pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: None,
-    inputs: &[],
+    inputs: &[Input::Labels, Input::Splits],
     needs: classifier_only,
     measure,
     present,

@@ -3,6 +3,7 @@
 mod present;
 mod scores;
 
+use corpus::images::Input;
 use corpus::{AlphaBudget, Decision, EffectThresholds, Mode, SkipReason};
 use evaluation::ModelUnderTest;
 use evaluation::inference::{Activations, Case, Viewed};
@@ -25,7 +26,7 @@ pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: Some(EffectThresholds { smallest: 0.05, largest_missed: 0.25 }),
-    inputs: &[],
+    inputs: &[Input::Labels, Input::Splits],
     needs: no_needs,
     measure,
     present: present::present,

@@ -2,6 +2,7 @@
 
 mod attack;
 
+use corpus::images::Input;
 use corpus::{AlphaBudget, EffectThresholds, Error, Mode, Result, SkipReason};
 use evaluation::ModelUnderTest;
 use evaluation::inference::Case;
@@ -26,7 +27,7 @@ pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: Some(EffectThresholds { smallest: 0.1, largest_missed: 0.25 }),
-    inputs: &[],
+    inputs: &[Input::Labels, Input::Splits],
     needs: classifier_only,
     measure,
     present,

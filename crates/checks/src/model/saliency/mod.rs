@@ -29,7 +29,7 @@ pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: Some(EffectThresholds { smallest: 0.1, largest_missed: 0.25 }),
-    inputs: &[Input::ObjectRegions],
+    inputs: &[Input::Labels, Input::Splits, Input::ObjectRegions],
     needs: no_needs,
     measure,
     present: present::present,

@@ -5,6 +5,7 @@ mod present;
 
 use std::f64::consts::SQRT_2;
 
+use corpus::images::Input;
 use corpus::{AlphaBudget, EffectThresholds, Mode, Result, SkipReason};
 use evaluation::ModelUnderTest;
 use evaluation::inference::Case;
@@ -25,7 +26,7 @@ pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: Some(EffectThresholds { smallest: 0.1, largest_missed: LARGEST_MISSED }),
-    inputs: &[],
+    inputs: &[Input::Labels, Input::Splits],
     needs: no_needs,
     measure,
     present: present::present,

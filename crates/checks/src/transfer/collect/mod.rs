@@ -4,7 +4,7 @@ mod present;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use corpus::images::tally;
+use corpus::images::{Input, tally};
 use corpus::probes::{
     APPEARANCE, OutOfFoldPredictions, PROPERTIES, ProbedCorpus, Transfer, differences,
 };
@@ -27,7 +27,7 @@ pub(crate) const CHECK: Check<ProbedCorpus, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: None,
-    inputs: &[],
+    inputs: &[Input::Labels],
     needs,
     measure,
     present,

@@ -5,6 +5,7 @@ mod present;
 mod table;
 
 use corpus::features::FeatureSet;
+use corpus::images::Input;
 use corpus::probes::{ProbedCorpus, Transfer};
 use corpus::{AlphaBudget, Decision, EffectThresholds, Mode, Need, Pool, SkipReason};
 use report::Severity;
@@ -26,7 +27,7 @@ pub(crate) const CHECK: Check<ProbedCorpus, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: Some(EffectThresholds { smallest: 0.02, largest_missed: 0.15 }),
-    inputs: &[],
+    inputs: &[Input::Labels],
     needs,
     measure,
     present,

@@ -3,6 +3,7 @@
 mod curves;
 mod present;
 
+use corpus::images::Input;
 use corpus::probes::Transfer;
 use corpus::{AlphaBudget, Corpus, Decision, EffectThresholds, Mode, Need, Pool, SkipReason};
 use schemars::JsonSchema;
@@ -23,7 +24,7 @@ pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
     },
     // On the logarithm: worth half, and worth a fifth.
     thresholds: Some(EffectThresholds { smallest: 0.69, largest_missed: 1.6 }),
-    inputs: &[],
+    inputs: &[Input::Labels],
     needs,
     measure,
     present,

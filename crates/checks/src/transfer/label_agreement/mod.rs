@@ -5,7 +5,7 @@ mod present;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use corpus::images::tally;
+use corpus::images::{Input, tally};
 use corpus::{AlphaBudget, Corpus, ImageId, Mode, Need, SkipReason};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -24,7 +24,7 @@ pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: None,
-    inputs: &[],
+    inputs: &[Input::Labels],
     needs,
     measure,
     present,

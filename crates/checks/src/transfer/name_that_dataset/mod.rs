@@ -7,6 +7,7 @@ mod recognition;
 
 use std::collections::BTreeMap;
 
+use corpus::images::Input;
 use corpus::probes::{APPEARANCE, Difference, DomainClassifier, Mix, PROPERTIES, differences};
 use corpus::{
     AlphaBudget, Corpus, Decision, EffectThresholds, FEWEST_CLUSTERS, ImageId, Mode, Need, Pool,
@@ -30,7 +31,7 @@ pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: Some(EffectThresholds { smallest: 0.05, largest_missed: 0.25 }),
-    inputs: &[],
+    inputs: &[Input::Labels, Input::Splits],
     needs,
     measure,
     present,

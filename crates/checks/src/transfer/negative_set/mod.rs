@@ -5,6 +5,7 @@ mod present;
 
 use std::collections::{BTreeMap, HashSet};
 
+use corpus::images::Input;
 use corpus::probes::{Loss, Transfer};
 use corpus::{
     AlphaBudget, Corpus, Decision, EffectThresholds, FEWEST_CLUSTERS, ImageId, Mode, Need,
@@ -29,7 +30,7 @@ pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: Some(EffectThresholds { smallest: 0.03, largest_missed: 0.15 }),
-    inputs: &[],
+    inputs: &[Input::Labels],
     needs,
     measure,
     present,

@@ -7,6 +7,7 @@ mod sides;
 
 use std::collections::BTreeSet;
 
+use corpus::images::Input;
 use corpus::probes::{
     APPEARANCE, Difference, OutOfFoldPredictions, PROPERTIES, ProbedCorpus, Transfer, differences,
 };
@@ -30,7 +31,7 @@ pub(crate) const CHECK: Check<ProbedCorpus, Measurement> = Check {
         values_schema: Values::json_schema,
     },
     thresholds: Some(EffectThresholds { smallest: 0.07, largest_missed: 0.2 }),
-    inputs: &[],
+    inputs: &[Input::Labels],
     needs,
     measure,
     present,

@@ -17,6 +17,7 @@ use remedies::{FixedDataset, augment, balance, negatives, review, split};
 use report::{CheckReport, Report, ScanSummary};
 
 use super::compare::find_class;
+use super::gate;
 use crate::catalogue;
 use crate::cli::FeatureOptions;
 use crate::cli::remedies::{self as options, Fix, FixOptions};
@@ -46,6 +47,7 @@ pub(super) fn run(fix: &Fix, context: &RunContext) -> Result<Report> {
     let staging = StagingDir::new(&context.guard, &destination.out, common.force)?;
     let (datasets, map, notes) = loader.read()?;
     let notes = notes.into_iter().chain(writing::left_behind(&datasets[0], options)?).collect();
+    datasets.iter().try_for_each(gate::ensure_settled)?;
     let mut run = FixRun { options, loader, staging, scan: None, entry: PathBuf::new(), notes };
     let (mut corpus, entry, outcome) = match fix {
         Fix::Split(remedy) => run.split(remedy, datasets)?,

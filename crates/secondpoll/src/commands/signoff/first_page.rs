@@ -59,6 +59,7 @@ pub(super) fn verdict(sections: &[Report]) -> (String, CheckReport) {
         summary: format!("Inconclusive, for lack of {lacking}."),
         coverage: Coverage::default(),
         has_error: false,
+        rests_on_doubt: false,
         values: Map::new(),
         findings: Vec::new(),
         hints: Vec::new(),
