@@ -344,7 +344,8 @@ def test_tags_give_findings_and_dates_and_burnt_in_text_reaches_no_page(secondpo
     (field := tmp_path / "field.csv").write_text("\n".join(rows).replace("30x.dcm", "30x.png"))
     options = ["--count", 40, "--out", tmp_path / "plan.csv", "--html", tmp_path / "label.html"]
     secondpoll("plan", "--from", field, *options)
-    for page in ("a.html", "label.html"):
+    secondpoll("inspect", root, "--html", tmp_path / "sheet.html")
+    for page in ("a.html", "label.html", "sheet.html"):
         text = (tmp_path / page).read_text()
         assert "burnt-in text" in text and "data:image" not in text
 

@@ -64,7 +64,7 @@ class Report:
         return text in ("", self._text) or SCREEN.fullmatch(text) is not None
 
     def assert_ok(self, fail_on: Literal["warn", "fail"] = "warn") -> None:
-        """Fails a test on a missed target, a new finding this grave, or no answer at all."""
+        """Fails a test on a missed target, a new finding this grave, a doubt, or no answer."""
         __tracebackhide__ = True
         document, grave = self.to_dict(), {"warn": ["warn", "fail"], "fail": ["fail"]}[fail_on]
         known, checks = document.get("baseline", {}).get("known", []), document["checks"].values()
@@ -75,7 +75,8 @@ class Report:
         is_blind = checks and all(
             check["status"] in ("inconclusive", "skipped") for check in checks
         )
-        if is_new or is_blind or self.exit_status:
+        is_in_doubt = any(finding["id"].startswith("files/in-doubt") for finding in findings)
+        if is_new or is_blind or is_in_doubt or self.exit_status:
             raise AssertionError(f"secondpoll {document['command']}:\n{self._text}")
 
     def __repr__(self) -> str:
