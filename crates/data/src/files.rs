@@ -58,7 +58,9 @@ impl Inside {
     fn of(path: &Path) -> Option<Self> {
         let open = OPEN_ARCHIVES.read().unwrap_or_else(PoisonError::into_inner);
         let mut archives = open.iter().rev().filter_map(Weak::upgrade);
-        archives.find_map(|archive| Some(Self { name: archive.member_name(path)?, archive }))
+        archives.find_map(|archive| {
+            Some(Self { name: archive.member_name(&std::path::absolute(path).ok()?)?, archive })
+        })
     }
 
     fn place(&self) -> io::Result<Place> {

@@ -97,7 +97,7 @@ impl<'a> Rules<'a> {
             {
                 Err(UnreadKind::Container)
             }
-            _ if self.read_lists.contains(&path.with_extension("")) => Ok("other forms of a list"),
+            _ if self.is_other_form(&path) => Ok("other forms of a list"),
             _ if has_extension(file, BINARY_TABLES) => Err(UnreadKind::Table),
             _ if has_extension(file, TEXTS) => self.judge_text(&path, size),
             _ => Err(UnreadKind::Other),
@@ -122,6 +122,7 @@ impl<'a> Rules<'a> {
             _ if has_extension(path, &["txt", "xml"]) && is_annotation(&head) => {
                 Err(UnreadKind::LabelFile)
             }
+            _ if name_of(path).to_lowercase().contains("class") => Ok("lists of classes"),
             _ => Ok("texts that name no image"),
         }
     }
@@ -138,6 +139,11 @@ impl<'a> Rules<'a> {
     fn is_unpacked(&self, archive: &Path) -> bool {
         let (root, name) = (&self.dataset.root, archive.file_prefix().unwrap_or_default());
         root.ends_with(name) || files::is_dir(&root.join(archive).with_file_name(name))
+    }
+
+    /// As `train.json` is beside a `train.txt` that was read.
+    fn is_other_form(&self, path: &Path) -> bool {
+        std::path::absolute(path.with_extension("")).is_ok_and(|bare| self.read_lists.contains(&bare))
     }
 
     fn is_other_shard(&self, file: &Path) -> bool {

@@ -179,7 +179,7 @@ impl Dataset {
             Topic::Labels,
             format!("Nothing explains {what}. {QUESTION}"),
             format!("they are left out ({confirmation} confirms that)"),
-            "they belong to the dataset",
+            "they belong to the dataset; --label COLUMN then names a table's labels",
             flag,
         ));
     }

@@ -111,7 +111,7 @@ pub(super) fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dat
         seek_images(&mut dataset, path, options.images.as_deref());
     }
     let names_image = |image: &Image| crate::is_named_as_image(&image.path);
-    if !table.has_header && !dataset.has_images && !dataset.images.iter().any(names_image) {
+    if !table.has_header && !dataset.has_images && options.file.is_none() && !dataset.images.iter().any(names_image) {
         // It is no list of images, so its header is what went unrecognised.
         Table::read(path, &expected)?;
     }

@@ -38,6 +38,7 @@ mod predictions;
 mod preprocessing;
 mod priorities;
 mod provenance;
+mod random_layouts;
 mod released;
 mod safety;
 mod scan_faults;

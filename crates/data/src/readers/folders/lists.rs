@@ -13,7 +13,7 @@ use crate::names::Names;
 use crate::readers::manifest;
 use crate::vocabulary::{name_of, words};
 use crate::walk::{has_extension, is_named_as_image};
-use crate::{Dataset, Image, ReadOptions, Split, class_key, table, text};
+use crate::{Dataset, FILE, Image, KEY, ReadOptions, Split, Table, class_key, table, text};
 
 /// Further tables stay unexplained.
 const MOST_TABLES: usize = 200;
@@ -59,17 +59,23 @@ pub(super) fn join(
     let mut used = take_splits(dataset, &lists);
     used.extend(take_labels(dataset, &lists, layout));
     for list in lists.iter().filter(|list| used.contains(&list.file)) {
+        if list.may_hold_more(dataset) {
+            continue;
+        }
         list.give_attributes(dataset);
         let strays = list.places.iter().filter(|place| place.is_none()).count();
         dataset.inventory.ignore_records("listed images that are not there", strays);
-        dataset.lists.push(dataset.root.join(&list.file));
+        dataset.lists.extend(std::path::absolute(dataset.root.join(&list.file)));
     }
 }
 
 impl List {
     fn read(dataset: &Dataset, file: &Path, names: &Names) -> Option<Self> {
         let path = dataset.root.join(file);
-        let table = manifest::read("list", &path, &ReadOptions::default()).ok()?;
+        let table = Table::read_list(&path, &[FILE, KEY].concat(), &[]).ok()?;
+        let key = table.columns[table.key_column().ok()?].clone();
+        let options = ReadOptions { file: Some(key), without_images: true, ..Default::default() };
+        let table = manifest::read("list", &path, &options).ok()?;
         let split = Split::of_file(file);
         let place = |listed: &Image| {
             let matching = |path: &Path| names.matching(&path.to_string_lossy());
@@ -112,12 +118,21 @@ impl List {
         !(self.table.classes.is_empty() || is_numeric && (unnamed >= 3 || is_of_splits))
     }
 
+    /// Whether its images still lack labels, and it has a column that might hold them.
+    fn may_hold_more(&self, dataset: &Dataset) -> bool {
+        let has_columns = !self.table.classes.is_empty() || self.attributes().next().is_some();
+        has_columns && self.rows().all(|(place, _)| dataset.images[place].labels.is_empty())
+    }
+
+    /// Its further columns, without those of masks, which are found by their own names.
+    fn attributes(&self) -> impl Iterator<Item = (usize, &String)> {
+        self.table.attribute_names.iter().enumerate().filter(|&(column, _)| {
+            !self.table.images.iter().any(|row| is_named_as_image(row.attributes[column].as_ref()))
+        })
+    }
+
     fn give_attributes(&self, dataset: &mut Dataset) {
-        for (column, name) in self.table.attribute_names.iter().enumerate() {
-            let names_files = |row: &Image| is_named_as_image(row.attributes[column].as_ref());
-            if is_unnamed(name) || self.table.images.iter().any(names_files) {
-                continue;
-            }
+        for (column, name) in self.attributes().filter(|(_, name)| !is_unnamed(name)) {
             let attribute = dataset.attribute_or_new(name);
             for (place, row) in self.rows() {
                 dataset.images[place].attributes[attribute].clone_from(&row.attributes[column]);
@@ -206,7 +221,8 @@ fn take_labels(dataset: &mut Dataset, lists: &[List], layout: Option<&Layout>) -
                 format!("the classes {}", words::list(&list.table.classes, 4)),
                 unlabelled + &metadata_flags(dataset, [list].into_iter()),
             );
-            dataset.readings.extend((layout.is_some() || !used.is_empty()).then_some(doubt));
+            let is_open = layout.is_some() || !used.is_empty();
+            dataset.readings.extend((is_open && !mostly_agrees(dataset, list)).then_some(doubt));
             continue;
         }
         let (mut classes, mut labelled) = (ClassNames::from(dataset.classes.clone()), 0);
@@ -256,4 +272,14 @@ fn agrees(
         class_of.extend(pairs.into_iter().map(|(label, class)| (keys[label].clone(), class)));
     }
     is_one_to_one
+}
+
+/// A second opinion on some images shows that the classes were read rightly.
+fn mostly_agrees(dataset: &Dataset, list: &List) -> bool {
+    const LEAST_SHARE: f64 = 0.8;
+    let name = |of: &Dataset, image: &Image| Some(class_key(&of.classes[*image.labels.first()?]));
+    let agrees = |&(place, row): &(usize, &Image)| {
+        name(dataset, &dataset.images[place]) == name(&list.table, row)
+    };
+    list.rows().filter(agrees).count() as f64 >= LEAST_SHARE * list.rows().count() as f64
 }

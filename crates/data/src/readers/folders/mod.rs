@@ -45,7 +45,7 @@ pub(super) fn read(
     if dataset.format == Format::ImageFolder {
         for table in listing.others.iter().filter(|path| is_metadata(path)) {
             metadata::join(&mut dataset, &root.join(table), folder_of(table), true)?;
-            dataset.sources.push(root.join(table));
+            dataset.sources.extend(std::path::absolute(root.join(table)));
         }
     } else {
         lists::join(&mut dataset, &listing.others, layout.as_ref(), options);

@@ -9,7 +9,7 @@ use crate::blob::Place;
 use crate::dataset::is_litter;
 use crate::files::Archive;
 use crate::walk::{IMAGE_EXTENSIONS, has_extension};
-use crate::{Blob, Error, Result, Slot, text};
+use crate::{Error, Result, text};
 
 /// An archive may grow to this size, or by this factor. Photos hardly grow, and text twentyfold.
 const MOST_EXPANSION: (u64, u64) = (1 << 30, 200);
@@ -35,15 +35,6 @@ impl Member {
 
     pub(super) fn is_image(&self) -> bool {
         has_extension(&self.path, IMAGE_EXTENSIONS)
-    }
-
-    pub(super) fn read(&self, archive: &Path) -> Result<Vec<u8>> {
-        let blob = Blob {
-            file: archive.into(),
-            slot: Some(Slot { shard: 0, place: self.place }),
-            frame: None,
-        };
-        blob.read().map_err(|error| damaged(&archive.join(&self.path), error))
     }
 }
 
