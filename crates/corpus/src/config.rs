@@ -20,6 +20,8 @@ pub struct RunConfig {
 pub struct InputConfig {
     pub map: Option<PathBuf>,
     pub format: Option<Format>,
+    pub data_box_format: Option<data::BoxFormat>,
+    pub run_order: Option<data::RunOrder>,
     pub images: Vec<PathBuf>,
     pub metadata: Vec<PathBuf>,
     pub cluster: data::Clustering,

@@ -1,5 +1,6 @@
 //! Boxes around objects, and the units that they come in.
 
+use serde::Deserialize;
 use stats::detection::iou;
 
 /// Beyond it, an area would overflow.
@@ -45,6 +46,66 @@ pub enum CoordinateSpace {
     Declared(f32, f32),
     /// Shares of the width and height.
     Relative,
+}
+
+/// What the four numbers of a box are.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum BoxFormat {
+    Xywh,
+    Xyxy,
+    Cxcywh,
+    Yxyx,
+}
+
+/// The direction in which run lengths count an image's pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RunOrder {
+    Columns,
+    Rows,
+}
+
+impl BoxFormat {
+    pub const ALL: [Self; 4] = [Self::Xywh, Self::Xyxy, Self::Cxcywh, Self::Yxyx];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Xywh => "xywh",
+            Self::Xyxy => "xyxy",
+            Self::Cxcywh => "cxcywh",
+            Self::Yxyx => "yxyx",
+        }
+    }
+
+    pub(crate) fn in_words(self) -> &'static str {
+        match self {
+            Self::Xywh => "x, y, width and height",
+            Self::Xyxy => "two corners",
+            Self::Cxcywh => "its centre, width and height",
+            Self::Yxyx => "two corners with y before x",
+        }
+    }
+
+    pub(crate) fn rect(self, numbers: [f64; 4]) -> Rect {
+        match self {
+            Self::Xywh => Rect::from_corner_and_size(numbers),
+            Self::Xyxy => Rect::from_corners(numbers),
+            Self::Cxcywh => Rect::from_centre_and_size(numbers),
+            Self::Yxyx => Rect::from_corners([1, 0, 3, 2].map(|place| numbers[place])),
+        }
+    }
+}
+
+impl RunOrder {
+    pub const ALL: [Self; 2] = [Self::Columns, Self::Rows];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Columns => "columns",
+            Self::Rows => "rows",
+        }
+    }
 }
 
 impl BoundingBox {
@@ -96,6 +157,12 @@ impl Rect {
         points
             .reduce(|a, b| [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])])
             .map(Self::from_corners)
+    }
+
+    /// Its four corners as x, y, x, y and so on, clockwise from the top left.
+    pub(crate) fn polygon(self) -> [f64; 8] {
+        let [left, top, right, bottom] = self.edges().map(f64::from);
+        [left, top, right, top, right, bottom, left, bottom]
     }
 
     pub fn width(self) -> f32 {

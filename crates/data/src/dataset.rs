@@ -86,6 +86,8 @@ pub enum FaultKind {
     UndeclaredClass,
     /// An annotation that names no listed image, or has no shape.
     Unusable,
+    /// A YOLO label file with both boxes and polygons.
+    MixedRows,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -117,6 +119,8 @@ pub struct Image {
     pub annotation: Option<Arc<Path>>,
     /// That file gives some of its objects a polygon or a run-length mask.
     pub is_outlined: bool,
+    /// Each box's mask as COCO writes it, or null. Empty where the `annotation` is read again for them.
+    pub segmentations: Arc<[serde_json::Value]>,
     /// One of those reaches well beyond the box that is stated with it.
     pub has_mask_outside_box: bool,
     /// Its mask files, given as its path is. Other views of a mask come last.

@@ -25,6 +25,12 @@ pub enum Format {
     /// Ultralytics' NDJSON.
     Ndjson,
     Kitti,
+    /// BDD100K's JSON, which is Scalabel's.
+    Bdd,
+    /// The VGG Image Annotator's JSON or CSV.
+    Via,
+    /// Oriented boxes in `labelTxt`, laid out as YOLO's labels are.
+    Dota,
     /// Hugging Face's `save_to_disk`.
     Arrow,
     Video,
@@ -35,7 +41,7 @@ pub enum Format {
 }
 
 impl Format {
-    pub const READABLE: [Self; 18] = [
+    pub const READABLE: [Self; 21] = [
         Self::Folders,
         Self::Manifest,
         Self::Coco,
@@ -51,6 +57,9 @@ impl Format {
         Self::Roboflow,
         Self::Ndjson,
         Self::Kitti,
+        Self::Bdd,
+        Self::Via,
+        Self::Dota,
         Self::Arrow,
         Self::Video,
         Self::Dicom,
@@ -61,6 +70,7 @@ impl Format {
         match self {
             Self::Parquet | Self::WebDataset | Self::Arrow => Self::ImageFolder,
             Self::Video | Self::Dicom => Self::Manifest,
+            Self::Bdd | Self::Via => Self::Coco,
             format => format,
         }
     }
@@ -82,6 +92,9 @@ impl Format {
             Self::Roboflow => "roboflow",
             Self::Ndjson => "ndjson",
             Self::Kitti => "kitti",
+            Self::Bdd => "bdd",
+            Self::Via => "via",
+            Self::Dota => "dota",
             Self::Arrow => "arrow",
             Self::Video => "video",
             Self::Dicom => "dicom",

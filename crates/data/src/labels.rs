@@ -1,24 +1,38 @@
 //! The labels and boxes that one cell of a table can hold.
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::cells::{LabelLists, is_missing, is_one_of};
 use crate::dataset::ClassNames;
-use crate::{BoundingBox, Dataset, Rect, Result, Row, Table, text};
+use crate::{BoundingBox, Dataset, Error, Rect, Result, Row, Table, text};
 
 pub(crate) const OBJECTS_NEED: &str =
     "needs a `bbox` of x, y, width and height, and a `category`, for each";
-/// JSON, or the same in Python's single quotes.
-fn literal<T: DeserializeOwned>(cell: &str) -> Option<T> {
-    serde_json::from_str(cell).or_else(|_| serde_json::from_str(&cell.replace('\'', "\""))).ok()
+/// The class of an object for which the source names none.
+pub(crate) const UNNAMED_CLASS: &str = "object";
+
+/// JSON, or the same as Python prints it.
+fn literal(cell: &str) -> Option<Value> {
+    const SPELLINGS: [(&str, &str); 4] =
+        [("'", "\""), (": True", ": true"), (": False", ": false"), (": None", ": null")];
+    let respelt = || {
+        SPELLINGS.iter().fold(cell.to_owned(), |text, (python, json)| text.replace(python, json))
+    };
+    serde_json::from_str(cell).or_else(|_| serde_json::from_str(&respelt())).ok()
+}
+
+/// Whether a cell holds records with fields, or several lists of numbers, and so no names of classes.
+pub(crate) fn holds_objects(cell: &str) -> bool {
+    let inner = cell.trim_start_matches(['[', '(', ' ', '\n']);
+    let lists_numbers = || cell.starts_with("[[") && cell.matches('[').count() > 2;
+    (inner.starts_with('{') && inner.contains(':')) || lists_numbers()
 }
 
 /// A table's column of labels, if it has one.
 pub(crate) struct LabelColumn<'a> {
     table: &'a Table,
-    column: Option<usize>,
+    pub(crate) column: Option<usize>,
     lists: LabelLists,
 }
 
@@ -33,6 +47,14 @@ impl<'a> LabelColumn<'a> {
     }
 
     pub(crate) fn labels(&self, row: Row<'a>) -> Result<Vec<String>> {
+        if let Some(column) = self.column.filter(|&column| holds_objects(row.cell(column))) {
+            let problem = format!(
+                "`{}` holds objects in an unknown form, and no class names; give each object a \
+                 `label` and a `bbox`, or name another column with --label",
+                self.table.columns[column]
+            );
+            return Err(Error::at(&self.table.path, row.line, problem));
+        }
         Ok(names(&self.lists, self.table.value(row, self.column)?.unwrap_or_default()))
     }
 }
@@ -49,7 +71,12 @@ pub fn label_by_attribute(dataset: &mut Dataset, attribute: usize) {
     let cells = dataset.images.iter().map(|image| image.attributes[attribute].as_str());
     let (lists, mut classes) = (LabelLists::of(&heading, cells), ClassNames::default());
     for image in &mut dataset.images {
-        let names = names(&lists, &image.attributes.remove(attribute));
+        let mut cell = image.attributes.remove(attribute);
+        if holds_objects(&cell) {
+            dataset.inventory.leave_records_unexplained("labels that are objects and no names", 1);
+            cell.clear();
+        }
+        let names = names(&lists, &cell);
         image.labels = names.iter().map(|name| classes.place(name)).collect();
         image.boxes.clear();
         image.settle_labels();
@@ -61,23 +88,30 @@ pub fn label_by_attribute(dataset: &mut Dataset, attribute: usize) {
     dataset.class_ids.clear();
 }
 
-/// Hugging Face's boxes: an object of lists or a list of objects, as JSON or as pandas writes them.
-///
-/// A `bbox` is x, y, width and height, unless each `area` shows that it is two corners.
-pub(crate) fn read_objects(cell: &str, classes: &mut ClassNames) -> Option<Vec<BoundingBox>> {
-    let objects: Vec<Value> = match literal(cell).unwrap_or_default() {
-        Value::Null if cell.is_empty() => Vec::new(),
-        Value::Array(objects) => objects,
+/// The objects of a cell: a list of them, one alone, or an object of lists as Hugging Face has it.
+pub(crate) fn objects_in(cell: &str) -> Option<Vec<Value>> {
+    match literal(cell).unwrap_or_default() {
+        Value::Null if cell.is_empty() => Some(Vec::new()),
+        Value::Array(objects) => Some(objects),
         lists => {
-            let length = lists.get("bbox")?.as_array()?.len();
-            (class_of(&lists)?.as_array()?.len() == length).then_some(())?;
             let fields = lists.as_object()?;
+            let Some(classes) = class_of(&lists).and_then(Value::as_array) else {
+                return Some(vec![lists]);
+            };
+            (lists.get("bbox")?.as_array()?.len() == classes.len()).then_some(())?;
             let object = |place: usize| -> Value {
                 fields.iter().map(|(key, list)| (key.clone(), list[place].clone())).collect()
             };
-            (0..length).map(object).collect()
+            Some((0..classes.len()).map(object).collect())
         }
-    };
+    }
+}
+
+/// Hugging Face's boxes, as JSON or as pandas writes them.
+///
+/// A `bbox` is x, y, width and height, unless each `area` shows that it is two corners.
+pub(crate) fn read_objects(cell: &str, classes: &mut ClassNames) -> Option<Vec<BoundingBox>> {
+    let objects = objects_in(cell)?;
     let numbers = |object: &Value| <[f64; 4]>::deserialize(object.get("bbox")?).ok();
     let boxes: Vec<[f64; 4]> = objects.iter().map(numbers).collect::<Option<_>>()?;
     let are_corners = objects.iter().zip(&boxes).all(|(own, &bbox)| has_area_of_corners(own, bbox));
@@ -91,8 +125,12 @@ pub(crate) fn read_objects(cell: &str, classes: &mut ClassNames) -> Option<Vec<B
     objects.iter().zip(boxes).map(read).collect()
 }
 
-fn class_of(object: &Value) -> Option<&Value> {
-    let keys = ["category", "categories", "label", "labels", "category_id"];
+pub(crate) fn class_of(object: &Value) -> Option<&Value> {
+    #[rustfmt::skip]
+    let keys = [
+        "category", "categories", "label", "labels", "class", "class_name", "category_name",
+        "name", "type", "category_id", "class_id",
+    ];
     keys.iter().find_map(|key| object.get(key))
 }
 

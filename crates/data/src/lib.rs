@@ -39,7 +39,7 @@ mod walk;
 mod writers;
 
 pub use blob::{Blob, LARGEST_IMAGE, Slot, frame::Frame};
-pub use boxes::{BoundingBox, CoordinateSpace, Rect};
+pub use boxes::{BoundingBox, BoxFormat, CoordinateSpace, Rect, RunOrder};
 pub use cells::{bound, flag, is_missing, is_unknown, number, rate};
 pub use classes::{ClassMap, align_classes};
 pub use clusters::{Clustering, Unit, cluster_key, number_distinct};

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::readers::coco::masks::runs;
 use crate::readers::coco::original::Original;
-use crate::readers::exports::{items, label_studio, labelme, ndjson, read_json};
+use crate::readers::exports::{label_studio, labelme, ndjson, read_json};
 use crate::readers::yolo::{labels, pose_numbers};
 use crate::{Dataset, Format, Image, Rect, Result, text};
 
@@ -130,9 +130,8 @@ pub fn masks<'a>(
             }
             (Format::LabelMe, Some(file)) => {
                 let document = read_json(file)?;
-                let shapes =
-                    items(&document["shapes"]).filter(|own| labelme::extent(own).is_some());
-                shapes.map(|shape| Mask::of_polygons(vec![labelme::polygon(shape)])).collect()
+                let groups = labelme::groups(&document);
+                groups.iter().map(|group| Mask::of_polygons(group.polygons(&document))).collect()
             }
             (format @ (Format::Ndjson | Format::LabelStudio), Some(file)) => {
                 let by_id = match polygons.entry(file) {
@@ -142,7 +141,7 @@ pub fn masks<'a>(
                 let own = image.id.as_ref().and_then(|id| by_id.get(&id.parse().ok()?));
                 own.into_iter().flatten().map(|own| Mask::of_polygons(vec![own.clone()])).collect()
             }
-            _ => Vec::new(),
+            _ => image.segmentations.iter().map(Mask::of_coco).collect(),
         };
         Ok(if masks.len() == image.boxes.len() {
             masks
@@ -163,8 +162,8 @@ fn polygons_by_id(format: Format, file: &Path) -> Result<HashMap<u64, Vec<Vec<f3
         (line, ndjson::objects(&record).map(polygon).collect())
     };
     let of_task = |task: &Value| {
-        let shapes = label_studio::results(task).filter(|own| label_studio::shape(own).is_some());
-        shapes.map(label_studio::polygon).collect()
+        let regions = label_studio::regions(label_studio::results(task));
+        regions.into_iter().map(|region| region.polygon).collect()
     };
     Ok(match format {
         Format::Ndjson => ndjson::records(file)?.into_iter().map(of_record).collect(),

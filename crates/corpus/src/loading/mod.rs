@@ -111,7 +111,13 @@ impl<'a> Loader<'a> {
         let files = files
             .into_iter()
             .flat_map(|(flag, paths)| paths.iter().map(move |path| (flag, path.as_path())));
-        let all = files.chain(cluster.typed().map(|column| ("cluster", column.as_ref())));
+        let names = [
+            cluster.typed().map(|column| ("cluster", column)),
+            self.input.data_box_format.map(|format| ("data-box-format", format.name())),
+            self.input.run_order.map(|order| ("run-order", order.name())),
+        ];
+        let all =
+            files.chain(names.into_iter().flatten().map(|(flag, name)| (flag, name.as_ref())));
         let texts = all.map(|(flag, value)| format!("--{flag} {}", crate::output::quoted(value)));
         let numbers = [("ignore-index", ignore_index.map(f64::from)), ("fps", *fps)];
         texts
@@ -197,6 +203,8 @@ impl<'a> Loader<'a> {
         let ManifestColumns { file, label } = self.columns.clone();
         let options = ReadOptions {
             format: *format,
+            box_format: self.input.data_box_format,
+            run_order: self.input.run_order,
             images,
             without_images: self.has_own_embeddings(),
             file,
@@ -258,7 +266,8 @@ fn apply_columns(
     let is_read = matches!(
         dataset.format,
         Format::Manifest | Format::Parquet | Format::WebDataset | Format::Arrow
-    );
+    ) || dataset.format == Format::Via
+        && label.as_ref().is_some_and(|name| dataset.attribute(name).is_none());
     let is_usual = |name: &str| name.eq_ignore_ascii_case("label") && !dataset.classes.is_empty();
     if let Some(name) = label.as_ref().filter(|name| !is_read && !is_usual(name)) {
         let attribute = column(dataset, "--label", name)?;

@@ -15,6 +15,7 @@ pub(super) struct Annotated {
     pub(super) dataset: Dataset,
     pub(super) classes: ClassNames,
     pub(super) locator: Locator,
+    pub(super) options: ReadOptions,
     found: usize,
     first_failure: Option<Error>,
 }
@@ -32,6 +33,7 @@ impl Annotated {
             },
             classes: ClassNames::default(),
             locator: Locator::new(options.images.as_ref().map(real).transpose()?),
+            options: options.clone(),
             found: 0,
             first_failure: None,
         })

@@ -7,9 +7,10 @@ use roxmltree::Node;
 use words::count;
 
 use super::annotated::Annotated;
+use super::exports::UNKNOWN_SHAPES;
 use super::recognise::Source;
 use super::xml;
-use crate::{BoundingBox, CoordinateSpace, FaultKind, Image, Rect, Result, Split, text};
+use crate::{BoundingBox, CoordinateSpace, FaultKind, Image, Inventory, Rect, Result, Split, text};
 
 /// Nine hours of video.
 const MOST_FRAMES: usize = 1_000_000;
@@ -38,6 +39,7 @@ fn read_file(path: &Path, into: &mut Annotated) -> Result<()> {
     let task = of_meta.find(|node| node.has_tag_name("task") || node.has_tag_name("job"));
     let file_split = Split::of_file(path).or(task.and_then(subset));
     into.dataset.listed_classes.extend(object_classes(root).map(String::from));
+    count_unread(root, &mut into.dataset.inventory);
     let mut unusable = 0;
     let mut annotate = |image: &mut Image, shape: Node, labelled: Node| -> Result<()> {
         let label =
@@ -49,7 +51,13 @@ fn read_file(path: &Path, into: &mut Annotated) -> Result<()> {
             }
             Some(rect) => image.boxes.push(BoundingBox::new(class, rect)),
             None if shape.has_tag_name("tag") => image.labels.push(class),
-            None => unusable += 1,
+            None => {
+                unusable += 1;
+                match shape.tag_name().name() {
+                    "cuboid" => into.dataset.inventory.ignore_records("cuboids", 1),
+                    _ => into.dataset.inventory.leave_records_unexplained(UNKNOWN_SHAPES, 1),
+                }
+            }
         }
         Ok(())
     };
@@ -123,6 +131,20 @@ fn read_file(path: &Path, into: &mut Annotated) -> Result<()> {
     }
     by_split.into_values().for_each(|images| into.add(path, images));
     Ok(())
+}
+
+/// Counts the elements that are no image or track, and the shapes that are not shown.
+fn count_unread(root: Node, inventory: &mut Inventory) {
+    for node in root.children().filter(Node::is_element) {
+        match &*node.tag_name().name().to_lowercase() {
+            "version" | "meta" => {}
+            "image" | "track" => {
+                let hidden = node.children().filter(|shape| shape.is_element() && !is_shown(shape));
+                inventory.ignore_records("shapes that have left the picture", hidden.count());
+            }
+            _ => inventory.leave_records_unexplained("elements outside any image or track", 1),
+        }
+    }
 }
 
 fn subset(node: Node) -> Option<Split> {

@@ -8,7 +8,9 @@ pub(crate) mod exports;
 mod folders;
 mod locate;
 pub(crate) mod manifest;
+pub(crate) mod object_rows;
 mod open_images;
+mod parts;
 mod recognise;
 pub(crate) mod shards;
 mod table_images;
@@ -40,6 +42,10 @@ pub struct ReadOptions {
     pub attributes: Vec<String>,
     /// Where the masks are, if not in a usual place.
     pub masks: Option<PathBuf>,
+    /// What the four numbers of each box in a table or a COCO file are.
+    pub box_format: Option<crate::BoxFormat>,
+    /// The direction of a table's run lengths.
+    pub run_order: Option<crate::RunOrder>,
     /// The frames to take from each second of a video, if not one.
     pub fps: Option<f64>,
     /// Only shards are read in part. Other formats are listed whole, and then cut down.
@@ -97,6 +103,7 @@ fn read_listed(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset
         source.format = Format::Manifest;
     }
     let reader = match source.format {
+        Format::Manifest if source.listing.is_some() => manifest::read_folder,
         Format::Manifest => {
             let mut dataset = manifest::read(name, &source.files[0], options)?;
             dataset.find_unread_nearby();
@@ -117,7 +124,7 @@ fn read_listed(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset
             return shards::read(name, path, &source, options);
         }
         Format::Coco => coco::read,
-        Format::Yolo => yolo::read,
+        Format::Yolo | Format::Dota => yolo::read,
         Format::Voc => voc::read,
         Format::Cvat => cvat::read,
         Format::OpenImages => open_images::read,
@@ -126,6 +133,8 @@ fn read_listed(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset
         Format::Roboflow => exports::roboflow::read,
         Format::Ndjson => exports::ndjson::read,
         Format::Kitti => exports::kitti::read,
+        Format::Bdd => exports::bdd::read,
+        Format::Via => exports::via::read,
     };
     let mut annotated = Annotated::new(name, &source, options)?;
     source.listing.iter().for_each(|listing| listing.report_gaps(&mut annotated.dataset));

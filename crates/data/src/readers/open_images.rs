@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use words::count;
 
 use super::annotated::Annotated;
+use super::exports::OTHER_EXPORTS;
 use super::recognise::Source;
 use crate::boxes::Verified;
 use crate::table::{Table, pairs};
@@ -54,6 +55,7 @@ pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
     for table in others {
         if !used.contains(&table.path) {
             let kind = if tables.iter().any(has_boxes) { "boxes" } else { "verified labels" };
+            into.ignore_file(&table.path, OTHER_EXPORTS);
             let file = into.dataset.shown(&table.path);
             into.dataset.notes.push(format!("Read the {kind}, and not the labels in {file}."));
         }
@@ -78,8 +80,9 @@ fn label_files(boxes: &Path) -> impl Iterator<Item = PathBuf> {
 fn read_verified(table: &Table, verified: &mut BTreeMap<String, Verified>) -> Result<()> {
     let (id, label) = (table.required(&["ImageID"])?, table.required(&["LabelName"])?);
     let (confidence, names) = (table.required(&["Confidence"])?, class_names(&table.path)?);
-    for row in table.rows().filter(|row| !row.cell(id).is_empty()) {
-        let own = verified.entry(row.cell(id).into()).or_default();
+    for row in table.rows() {
+        let image = table.value(row, Some(id))?.ok_or_else(|| row.refuse(id, "an image"))?;
+        let own = verified.entry(image.into()).or_default();
         let list = if row.number(confidence)? == 0.0 { &mut own.absent } else { &mut own.present };
         let label = table.value(row, Some(label))?;
         list.extend(label.map(|label| names.get(label).map_or(label, String::as_str).to_owned()));
@@ -133,6 +136,8 @@ fn read_table(
             Err(_) => images[place].labels.push(class),
         }
     }
+    into.dataset.inventory.ignore_records("rows that say a class is absent", denied);
+    into.dataset.sources.extend(class_lists(&table.path));
     if denied > 0 {
         into.dataset.notes.push(format!(
             "Read {} with confidence 0 as saying that a class is absent.",
@@ -167,12 +172,20 @@ fn add_negatives(verified: BTreeMap<String, Verified>, boxes: &Path, into: &mut 
                 ..Image::default()
             };
             into.add_located(image, file);
+        } else {
+            into.dataset.inventory.ignore_records("labelled images that were not downloaded", 1);
         }
     }
 }
 
-/// Names for ids such as `/m/01g317`, from the `class-descriptions` files beside the table.
+/// Names for ids such as `/m/01g317`.
 fn class_names(table: &Path) -> Result<HashMap<String, String>> {
+    let lists = class_lists(table).into_iter().map(|file| pairs(&file));
+    Ok(lists.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+}
+
+/// The `class-descriptions` files beside the table, and FiftyOne's list.
+fn class_lists(table: &Path) -> Vec<PathBuf> {
     let folder = table.parent().unwrap_or(table);
     let is_list = |file: &PathBuf| {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
@@ -180,6 +193,5 @@ fn class_names(table: &Path) -> Result<HashMap<String, String>> {
     };
     let of_fiftyone = Some(folder.with_file_name("metadata").join("classes.csv"));
     let files = entries(folder).into_iter().filter(is_list);
-    let lists = of_fiftyone.filter(|file| file.is_file()).into_iter().chain(files);
-    Ok(lists.map(|file| pairs(&file)).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    of_fiftyone.filter(|file| crate::files::is_file(file)).into_iter().chain(files).collect()
 }

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use words::list;
 
-use super::{exports, folders, shards, yolo};
+use super::{exports, folders, object_rows, shards, yolo};
 use crate::blob::frame::is_video;
 use crate::walk::{Listing, has_extension};
-use crate::{Error, Format, Result, column_key, table, text};
+use crate::{Error, Format, Result, column_key, files, table, text};
 
 /// So many files of one extension are opened to recognise a folder; the rest are taken to be alike.
 const FILES_OPENED: usize = 200;
@@ -27,13 +27,12 @@ pub(super) struct Source {
 impl Source {
     pub(super) fn at(path: &Path, stated: Option<Format>) -> Result<Self> {
         let path = std::path::absolute(path).map_err(|error| Error::unreadable(path, error))?;
-        let real = path.canonicalize().map_err(|error| Error::unreadable(&path, error))?;
-        if real.is_dir() {
+        let real = files::real(&path).map_err(|error| Error::unreadable(&path, error))?;
+        if files::is_dir(&real) {
             return Self::in_folder(real, stated);
         }
         // A linked file belongs to the folder of the link, as in the Hugging Face cache.
-        let folder =
-            path.parent().and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
+        let folder = path.parent().and_then(|folder| files::real(folder).ok()).unwrap_or_default();
         let file = folder.join(path.file_name().unwrap_or_default());
         let by_extension = [
             (&["json"][..], Format::Coco),
@@ -63,6 +62,9 @@ impl Source {
     }
 
     fn in_folder(folder: PathBuf, stated: Option<Format>) -> Result<Self> {
+        // The two share their layout, and the reader tells them apart by their rows.
+        let stated =
+            stated.map(|format| if format == Format::Dota { Format::Yolo } else { format });
         let listing = Listing::of(&folder)?;
         let mut found: BTreeMap<Format, Vec<PathBuf>> = BTreeMap::new();
         let of_kind = |extensions: &'static [&str]| {
@@ -106,6 +108,10 @@ impl Source {
         // A tool's own export often stays beside the one that was made for training.
         if found.is_empty() || stated.is_some() {
             found.extend(find_exports(&folder, &listing));
+        }
+        if found.is_empty() && stated.is_none() || stated == Some(Format::Manifest) {
+            let tables = object_rows::find_tables(&folder, &listing);
+            found.extend((!tables.is_empty()).then_some((Format::Manifest, tables)));
         }
         // Beside many images, videos are what those were taken from.
         let videos = listing.others.iter().filter(|file| is_video(file)).count();
@@ -173,7 +179,9 @@ fn find_exports(folder: &Path, listing: &Listing) -> BTreeMap<Format, Vec<PathBu
             .for_each(|format| found.entry(format).or_default().push(file.clone()));
     }
     let stems: HashSet<_> = listing.images.iter().filter_map(|image| image.file_stem()).collect();
-    for (format, extension) in [(Format::LabelMe, "json"), (Format::Kitti, "txt")] {
+    for (format, extension) in
+        [(Format::LabelMe, "json"), (Format::Bdd, "json"), (Format::Kitti, "txt")]
+    {
         let Some(files) = found.get_mut(&format) else { continue };
         let folders: HashSet<_> =
             files.iter().filter_map(|file| file.parent()?.file_name()).collect();
@@ -195,8 +203,10 @@ fn find_exports(folder: &Path, listing: &Listing) -> BTreeMap<Format, Vec<PathBu
 
 /// A JSON list that is not one of COCO results.
 fn is_list_of_rows(head: &str) -> bool {
-    head.trim_start().starts_with('[')
-        && !["\"image_id\"", "\"bbox\""].iter().any(|key| head.contains(key))
+    let has = |key: &str| head.contains(&format!("\"{key}\""));
+    let are_results =
+        if has("bbox") { has("category_id") || has("score") } else { has("image_id") };
+    head.trim_start().starts_with('[') && !are_results
 }
 
 fn by_content(file: &Path) -> Option<Format> {
@@ -229,6 +239,7 @@ fn by_content(file: &Path) -> Option<Format> {
                 .iter()
                 .any(|key| head.contains(key))
             && head.trim_start().starts_with('{')
+            && !exports::is_bdd(&head)
             && !lists_only_classes()
             && coco_keys.iter().any(|key| head.contains(key)) =>
         {

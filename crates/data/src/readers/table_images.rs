@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::readers::manifest::seek_images;
 use crate::table::{FILE, LABEL, SPLIT, Table};
-use crate::{Dataset, Format, Frame, Image, Result, holds_images, text};
+use crate::{Dataset, Format, Frame, Image, Result, files, holds_images, text};
 
 const FILES_TRIED: usize = 40;
 
@@ -49,7 +49,7 @@ impl Table {
             |key| self.cells(key).any(|cell| Frame::split(cell.as_ref()).1.is_some());
         if holds_images(&self.path) && self.key_column().is_ok_and(names_frames) {
             // Read again, its videos would be sampled at other times.
-            return self.loose_images(rows, Some(&*self.path).filter(|own| own.is_dir()));
+            return self.loose_images(rows, Some(&*self.path).filter(|path| files::is_dir(path)));
         }
         let packed = |path: &Path| self.images_in(rows, path).ok();
         if let Some(dataset) = Some(&*self.path).filter(|path| holds_images(path)).and_then(packed)
@@ -93,7 +93,8 @@ impl Table {
         };
         dataset.images = rows.iter().map(|&row| image(self.row(row))).collect();
         dataset.rows = self.rows_read;
-        dataset.has_images = dataset.images.iter().any(|image| dataset.blob(image).file.is_file());
+        dataset.has_images =
+            dataset.images.iter().any(|image| files::is_file(&dataset.blob(image).file));
         if !dataset.has_images && file.is_some() {
             seek_images(&mut dataset, &self.path, folder);
         }

@@ -8,7 +8,6 @@ use words::{count, list};
 use super::annotated::Annotated;
 use super::recognise::Source;
 use super::xml;
-use crate::dataset::ClassNames;
 use crate::walk::{entries, has_extension, stem};
 use crate::{BoundingBox, CoordinateSpace, Image, Rect, Result, Split, text};
 
@@ -26,12 +25,12 @@ pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
             .take(2)
             .filter_map(|folder| Split::recognise(&folder.file_name()?.to_string_lossy()))
             .next();
-        into.dataset.sources.extend(entries(&folder.with_file_name("ImageSets").join("Main")));
+        claim_lists(&folder.with_file_name("ImageSets"), into);
         let (mut sets, mut images, mut stated) = (image_sets(folder)?, Vec::new(), Vec::new());
         for &file in &files {
             let stem = file.file_stem().unwrap_or_default();
             let listed = sets.remove(&*stem.to_string_lossy());
-            match read_file(file, &mut into.classes) {
+            match read_file(file, into) {
                 Err(error) => into.skip(file, error),
                 Ok(image) => {
                     // An image that two lists name is in both splits, which is a leak to be found.
@@ -44,6 +43,7 @@ pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
             }
         }
         if !sets.is_empty() && source.listing.is_some() {
+            into.dataset.inventory.ignore_records("listed images without an XML file", sets.len());
             let (images, some) = (count(sets.len(), "image"), list(sets.keys(), 3));
             into.dataset
                 .notes
@@ -58,6 +58,31 @@ pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
         images.into_iter().zip(found).for_each(|(image, file)| into.add_located(image, file));
     }
     Ok(())
+}
+
+/// Of the lists in `ImageSets`, only those of `Main` that are named after a split are read.
+fn claim_lists(image_sets: &Path, into: &mut Annotated) {
+    const OTHER_LISTS: &str = "VOC's lists for single classes and other tasks";
+    for list in entries(&image_sets.join("Main")) {
+        let name = list.file_stem().unwrap_or_default().to_string_lossy();
+        let is_of_class = || {
+            let marks_class = |(_, line): (u64, &str)| {
+                [" 1", " 0", " -1"].iter().any(|mark| line.ends_with(mark))
+            };
+            text::lines(&text::head(&list)).next().is_none_or(marks_class)
+        };
+        // CVAT calls the list of a task without subsets `default`.
+        if Split::recognise(&name).is_some() || name == "default" {
+            into.dataset.sources.push(list);
+        } else if is_of_class() {
+            into.ignore_file(&list, OTHER_LISTS);
+        }
+    }
+    for list in
+        ["Action", "Layout", "Segmentation"].iter().flat_map(|task| entries(&image_sets.join(task)))
+    {
+        into.ignore_file(&list, OTHER_LISTS);
+    }
 }
 
 /// The splits that `ImageSets/Main` beside the annotations' folder gives each stem.
@@ -84,7 +109,7 @@ fn image_sets(annotations: &Path) -> Result<BTreeMap<String, BTreeSet<Split>>> {
     Ok(splits)
 }
 
-fn read_file(path: &Path, classes: &mut ClassNames) -> Result<Image> {
+fn read_file(path: &Path, into: &mut Annotated) -> Result<Image> {
     let content = xml::read(path)?;
     let document = xml::parse(path, &content)?;
     let root = document.root_element();
@@ -103,12 +128,23 @@ fn read_file(path: &Path, classes: &mut ClassNames) -> Result<Image> {
         let difficult = xml::value(object, "difficult").and_then(text::flag) == Some(true);
         boxes.push(BoundingBox {
             area: None,
-            class: classes.place(name),
+            class: into.classes.place(name),
             rect,
             crowd: false,
             difficult,
         });
     }
+    let named = |name| {
+        root.descendants().filter(move |node| node.tag_name().name().eq_ignore_ascii_case(name))
+    };
+    let inventory = &mut into.dataset.inventory;
+    inventory.ignore_records("parts of objects", named("part").count());
+    let is_of_part =
+        |shape: &roxmltree::Node| shape.parent().is_some_and(|holder| holder.has_tag_name("part"));
+    let shapes = named("bndbox").filter(|shape| !is_of_part(shape)).count();
+    let unread = shapes.max(named("object").count()).saturating_sub(boxes.len());
+    inventory
+        .leave_records_unexplained("objects and boxes in an unknown place of their XML", unread);
     Ok(Image {
         annotation: Some(path.into()),
         path: text::portable_path(xml::value(root, "filename").unwrap_or_default()),

@@ -24,6 +24,8 @@ pub const FILE: &[&str] = &[
 pub(crate) const LABEL: &[&str] =
     &["label", "class", "class_name", "category", "labels", "target", "tags"];
 pub(crate) const SPLIT: &[&str] = &["split", "subset", "partition"];
+/// The headings that the four numbers of a box get in a list without a header.
+pub(crate) const UNNAMED_BOX: [&str; 4] = ["box_1", "box_2", "box_3", "box_4"];
 /// What names an image, where no column names its file.
 pub const KEY: &[&str] = &["image_id", "id", "name", "img_id", "id_code", "image_index"];
 

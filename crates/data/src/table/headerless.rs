@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::delimited::{self, SEPARATORS};
-use super::{Record, Table, find_header};
+use super::{Record, Table, UNNAMED_BOX, find_header};
 use crate::walk::is_named_as_image;
 use crate::{Error, Result, Split, text};
 
@@ -73,6 +73,9 @@ fn parted_by_blanks(text: &str) -> Vec<Record> {
         let rest = if is_numbered { vec![rest] } else { rest.split_whitespace().collect() };
         rows.push((number, first, rest));
     }
+    if let Some(records) = with_a_row_for_each_box(&rows) {
+        return records;
+    }
     let is_word = |cell: &&str| {
         text::number(cell).is_none() && !is_image(cell) && Split::recognise(cell).is_none()
     };
@@ -87,6 +90,22 @@ fn parted_by_blanks(text: &str) -> Vec<Record> {
         Record { line: *line, cells }
     };
     rows.iter().map(record).collect()
+}
+
+/// Keras's YOLO lists an image's boxes on its line, each as `x1,y1,x2,y2,class`.
+fn with_a_row_for_each_box(rows: &[(u64, &str, Vec<&str>)]) -> Option<Vec<Record>> {
+    let is_box = |cell: &&str| {
+        cell.split(',').count() == 5 && cell.split(',').all(|part| text::number(part).is_some())
+    };
+    let mut records = Vec::new();
+    for (line, path, boxes) in rows {
+        boxes.iter().all(is_box).then_some(())?;
+        for cell in boxes.iter().chain(boxes.is_empty().then_some(&"")) {
+            let cells = [*path].into_iter().chain(cell.split(',')).collect();
+            records.push(Record { line: *line, cells });
+        }
+    }
+    Some(records)
 }
 
 fn from_rows(path: &Path, rows: &[Record]) -> Result<Table> {
@@ -106,7 +125,8 @@ fn from_rows(path: &Path, rows: &[Record]) -> Result<Table> {
     Ok(table)
 }
 
-/// Names the columns `file`, `mask`, `split` and `label` by what they hold. The others keep their numbers.
+/// Names the columns `file`, `mask`, `split`, `label` and those of a box by what they hold. The others
+/// keep their numbers.
 fn name_columns(table: &mut Table) {
     let mut unnamed: Vec<usize> = (0..table.columns.len()).collect();
     let all = |column: usize, test: fn(&str) -> bool| {
@@ -123,15 +143,22 @@ fn name_columns(table: &mut Table) {
     let is_number = |column: usize| all(column, |cell| text::number(cell).is_some());
     let is_flag = |column: usize| all(column, |cell| ["0", "1", "-1"].contains(&cell));
     let are_flags = unnamed.len() > 1 && unnamed.iter().all(|&column| is_flag(column));
+    let distinct = |column: usize| table.cells(column).collect::<HashSet<_>>().len();
+    // RetinaNet's rows have four numbers and then the class, which has fewer values than any of them.
+    let has_boxes = unnamed == [1, 2, 3, 4, 5]
+        && !are_flags
+        && (1..5).all(is_number)
+        && (!is_number(5) || distinct(5) <= distinct(1));
+    let of_boxes: Vec<usize> = unnamed.drain(..if has_boxes { 4 } else { 0 }).collect();
     // A number that stands before the path and is new in each row only counts the rows.
-    let counts_rows = |column: usize| {
-        let distinct: HashSet<&str> = table.cells(column).collect();
-        Some(column) < file && distinct.len() == table.len()
-    };
+    let counts_rows = |column: usize| Some(column) < file && distinct(column) == table.len();
     let label = (unnamed.iter().copied().find(|&column| !is_number(column)))
         .or_else(|| unnamed.iter().copied().find(|&column| !are_flags && !counts_rows(column)));
     for (column, name) in [(file, "file"), (mask, "mask"), (split, "split"), (label, "label")] {
         column.into_iter().for_each(|column| table.columns[column] = name.into());
+    }
+    for (column, name) in of_boxes.into_iter().zip(UNNAMED_BOX) {
+        table.columns[column] = name.into();
     }
 }
 
@@ -163,6 +190,8 @@ mod tests {
             ("1 x/a.jpg\n2 x/b.jpg\n", "column_1=2|file=x/b.jpg"),
             ("a.jpg 0 1\nb.jpg 1 1\n", "file=b.jpg|column_2=1|column_3=1"),
             ("#Image CLASS\npug_1 3 2\npug_2 3 2\n", "file=pug_2|label=3|column_3=2"),
+            ("a.jpg,1,2,3,4,cat\n", "file=a.jpg|box_1=1|box_2=2|box_3=3|box_4=4|label=cat"),
+            ("a.jpg 1,2,3,4,0 5,6,7,8,0\n", "file=a.jpg|box_1=5|box_2=6|box_3=7|box_4=8|label=0"),
             ("pie/1\npie/2\n", "file=pie/2"),
         ] {
             assert_eq!(read(text).as_deref(), Some(expected), "{text}");

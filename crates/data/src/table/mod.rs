@@ -24,7 +24,7 @@ use crate::walk::has_extension;
 use crate::{Error, Result, column_key};
 
 pub use columns::{FILE, KEY};
-pub(crate) use columns::{LABEL, SPLIT, Side, is_among, side};
+pub(crate) use columns::{LABEL, SPLIT, Side, UNNAMED_BOX, is_among, side};
 pub(crate) use delimited::pairs;
 
 pub(crate) const EXTENSIONS: &[&str] =

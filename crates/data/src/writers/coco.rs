@@ -3,12 +3,13 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Detail, LARGEST_ID, Output, corner_and_size};
 use crate::readers::coco::original::Original;
 use crate::text::{self, spelt};
-use crate::{Image, Result};
+use crate::{Image, Rect, Result};
 
 fn in_detail(annotation: &Value, detail: Detail) -> Value {
     const FIELDS: [&str; 5] = ["bbox", "area", "segmentation", "keypoints", "num_keypoints"];
@@ -29,6 +30,15 @@ fn image_in_detail(entry: &Value, detail: Detail) -> Value {
     let fields = entry.as_object().into_iter().flatten();
     let kept = fields.filter(|own| detail != Detail::Shapes || FIELDS.contains(&own.0.as_str()));
     Value::Object(kept.map(|(key, own)| (key.clone(), own.clone())).collect())
+}
+
+impl Output<'_> {
+    /// The mask that the image holds for the box at this place, if shapes are to be carried over.
+    pub(super) fn segmentation<'a>(&self, image: &'a Image, place: usize) -> Option<&'a Value> {
+        let are_kept =
+            self.detail > Detail::Boxes && image.segmentations.len() == image.boxes.len();
+        image.segmentations.get(place).filter(|mask| are_kept && !mask.is_null())
+    }
 }
 
 pub(super) fn write(output: &Output) -> Result<()> {
@@ -86,7 +96,14 @@ pub(super) fn write(output: &Output) -> Result<()> {
                 (entry["id"], entry["image_id"]) = (annotation_count.into(), id.into());
                 (entry["category_id"], entry["iscrowd"]) =
                     (ids[object.class].into(), u8::from(object.crowd).into());
-                if !entry["bbox"][3].is_number() {
+                if let Some(mask) = output.segmentation(image, place) {
+                    entry["segmentation"] = mask.clone();
+                }
+                // The original's numbers stay unless they were read in another format than COCO's.
+                let stated =
+                    <[f64; 4]>::deserialize(&entry["bbox"]).map(Rect::from_corner_and_size);
+                let differs = stated.is_ok_and(|rect| rect.area() > 0.0 && rect != object.rect);
+                if differs || !entry["bbox"][3].is_number() {
                     entry["bbox"] = bbox.into();
                 }
                 if !entry["area"].is_number() {

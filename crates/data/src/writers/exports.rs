@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use super::{Detail, Output, layout, sheet};
+use crate::labels::UNNAMED_CLASS;
 use crate::readers::exports::{items, kitti, label_studio, labelme, ndjson, read_json, roboflow};
 use crate::text::spelt;
 use crate::{BoundingBox, Image, Result, text};
@@ -60,9 +61,11 @@ pub(super) fn labelme(output: &Output) -> Result<()> {
                     "imageHeight": height, "imageWidth": width,
                 })
             });
-        let shapes =
-            items_mut(&mut document["shapes"]).filter(|own| labelme::extent(own).is_some());
-        shapes.zip(&image.boxes).for_each(|(shape, own)| shape["label"] = output.class(own).into());
+        for (group, object) in labelme::groups(&document).iter().zip(&image.boxes) {
+            for &place in &group.places {
+                document["shapes"][place]["label"] = output.class(object).into();
+            }
+        }
         let mut flags: Map<_, _> = document["flags"].as_object().cloned().unwrap_or_default();
         flags.values_mut().for_each(|is_set| *is_set = false.into());
         flags.extend(output.tag_names(image).map(|name| (name.clone(), true.into())));
@@ -208,16 +211,22 @@ fn new_task(output: &Output, image: &Image) -> Value {
 }
 
 fn rename_results(output: &Output, image: &Image, image_key: &str, results: &mut Value) {
-    let shapes = items_mut(results).filter_map(|own| Some((label_studio::shape(own)?.0, own)));
-    for ((kind, result), object) in shapes.zip(&image.boxes) {
-        result["value"][kind][0] = output.class(object).into();
+    let regions = label_studio::regions(results.as_array().map_or(&[], Vec::as_slice));
+    for (region, object) in regions.iter().zip(&image.boxes) {
+        let unnamed = (region.places[0], label_studio::SHAPE_LABELS[0]);
+        if region.class_at.is_some() || output.class(object) != UNNAMED_CLASS {
+            let (place, key) = region.class_at.unwrap_or(unnamed);
+            let labels = &mut results[place]["value"][key];
+            let further = items(labels).skip(1).cloned();
+            *labels = [output.class(object).into()].into_iter().chain(further).collect();
+        }
     }
-    let is_stated = |name: &String| {
-        let lists = items(results).filter_map(|own| own["value"].as_object()).flat_map(Map::values);
-        lists.flat_map(items).any(|own| text::from_json(own) == *name)
-    };
+    let is_stated =
+        |name: &String| items(results).flat_map(label_studio::tags).any(|tag| tag == *name);
     if !output.tag_names(image).all(is_stated) {
-        let is_choice = |result: &&Value| result["value"].get("choices").is_some();
+        let is_choice = |result: &&Value| {
+            result["value"].get("choices").is_some() && label_studio::extent(result).is_none()
+        };
         let control =
             items(results).find(is_choice).map_or("choice".into(), |own| own["from_name"].clone());
         let value = json!({ "choices": Vec::from_iter(output.tag_names(image)) });

@@ -29,8 +29,8 @@ pub(super) fn places(dataset: &Dataset) -> (Vec<PathBuf>, Vec<String>) {
         .min()
         .unwrap_or(0);
     // YOLO's file names whole folders, and `images` itself would take in the other splits.
-    let needs_split =
-        dataset.format == Format::Yolo && dataset.images.iter().any(|image| image.split.is_some());
+    let needs_split = matches!(dataset.format, Format::Yolo | Format::Dota)
+        && dataset.images.iter().any(|image| image.split.is_some());
     let (mut taken, mut moved) = (HashSet::new(), 0);
     let place = |(image, folders): (&Image, &Vec<&OsStr>)| {
         let split = split_name(image);

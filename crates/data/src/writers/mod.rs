@@ -83,8 +83,9 @@ pub fn write(
             ("", tables::image_folder)
         }
         Format::OpenImages => ("", tables::open_images),
-        Format::Coco => ("", coco::write),
+        Format::Coco | Format::Bdd | Format::Via => ("", coco::write),
         Format::Yolo => (yolo::CONFIGURATION, yolo::write),
+        Format::Dota => (yolo::CONFIGURATION, yolo::dota),
         Format::Voc => ("", xml::voc),
         Format::Cvat => ("", xml::cvat),
         Format::LabelMe => ("", exports::labelme),
@@ -101,12 +102,15 @@ pub fn write(
     notes.extend(
         (format == Format::Kitti).then(|| "Any calibration or point cloud stays behind.".into()),
     );
+    notes.extend(matches!(dataset.format, Format::Bdd | Format::Via).then(|| {
+        "The annotations are written as COCO, without the attributes of single objects.".into()
+    }));
     let lost = match (format, detail) {
         (Format::LabelMe | Format::LabelStudio | Format::Ndjson | Format::Kitti, Detail::Boxes) => {
             "any shape but their box"
         }
         (Format::Cvat | Format::OpenImages | Format::ImageFolder, _) => "any other shape or flag",
-        (Format::Coco | Format::Yolo, Detail::Boxes) => "any mask or key point",
+        (Format::Coco | Format::Yolo | Format::Dota, Detail::Boxes) => "any mask or key point",
         (Format::Coco, Detail::Shapes) => "any field beyond their shapes",
         (Format::Voc, Detail::Shapes) => "any flag but `difficult`",
         _ => "",

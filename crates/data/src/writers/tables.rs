@@ -6,8 +6,10 @@ use serde_json::{Map, Value, json};
 use words::guard_cell;
 
 use super::{Output, corner_and_size, layout};
+use crate::readers::coco::masks::runs;
+use crate::readers::object_rows::ENCODED_PIXELS;
 use crate::text::spelt;
-use crate::{Image, Result, text};
+use crate::{CoordinateSpace, Image, Result, text};
 
 pub(super) const MANIFEST: &str = "manifest.csv";
 pub(super) const ATTRIBUTES: &str = "attributes.csv";
@@ -45,11 +47,64 @@ fn labels(output: &Output, image: &Image) -> String {
     output.tags(image).map(|class| &*output.dataset.classes[class]).collect::<Vec<_>>().join(";")
 }
 
+/// A heading, and the cell for the box at a place among an image's.
+type BoxColumn<'a> = (&'static str, Box<dyn Fn(&Image, usize) -> String + 'a>);
+
+/// The corners and the image's size, and those further columns in which any box has a value.
+fn box_columns<'a>(output: &'a Output) -> Vec<BoxColumn<'a>> {
+    let mut columns: Vec<BoxColumn> = Vec::new();
+    for (edge, name) in ["xmin", "ymin", "xmax", "ymax"].into_iter().enumerate() {
+        columns.push((
+            name,
+            Box::new(move |image, at| image.boxes[at].rect.edges()[edge].to_string()),
+        ));
+    }
+    for (side, name) in ["width", "height"].into_iter().enumerate() {
+        let size = move |image: &Image, _| match image.space {
+            CoordinateSpace::Declared(width, height) => [width, height][side].to_string(),
+            _ => String::new(),
+        };
+        columns.push((name, Box::new(size)));
+    }
+    let flag = |is_set: bool| String::from(if is_set { "1" } else { "" });
+    let (declared, ids) = (&output.dataset.class_ids, output.numbering(0).1);
+    let id = move |image: &Image, at: usize| match declared.is_empty() {
+        true => String::new(),
+        false => ids[image.boxes[at].class].to_string(),
+    };
+    let further: [BoxColumn; 4] = [
+        ("class_id", Box::new(id)),
+        ("iscrowd", Box::new(move |image, at| flag(image.boxes[at].crowd))),
+        ("difficult", Box::new(move |image, at| flag(image.boxes[at].difficult))),
+        (
+            ENCODED_PIXELS,
+            Box::new(|image, at| {
+                output.segmentation(image, at).map(encoded_pixels).unwrap_or_default()
+            }),
+        ),
+    ];
+    let is_filled = |(_, cell): &BoxColumn| {
+        let has_value =
+            |image: &Image| (0..image.boxes.len()).any(|at| !cell(image, at).is_empty());
+        output.dataset.images.iter().any(has_value)
+    };
+    columns.extend(further.into_iter().filter(is_filled));
+    if output.dataset.has_boxes { columns } else { Vec::new() }
+}
+
+/// A COCO mask as Kaggle writes it: each run's first pixel, counted from 1, and its length.
+fn encoded_pixels(mask: &Value) -> String {
+    let (mut pairs, mut start) = (Vec::new(), 1);
+    for [gap, length] in runs(mask).unwrap_or_default().as_chunks().0 {
+        pairs.push(format!("{} {length}", start + gap));
+        start += gap + length;
+    }
+    pairs.join(" ")
+}
+
 pub(super) fn manifest(output: &Output) -> Result<()> {
     let dataset = output.dataset;
-    let of_boxes = ["xmin", "ymin", "xmax", "ymax", "width", "height"]
-        .into_iter()
-        .filter(|_| dataset.has_boxes);
+    let of_boxes = box_columns(output);
     let has_splits = dataset.images.iter().any(|image| image.split.is_some());
     let has_masks = dataset.images.iter().any(|image| !image.masks.is_empty());
     let header = ["file", "label"]
@@ -73,19 +128,15 @@ pub(super) fn manifest(output: &Output) -> Result<()> {
                 .chain(numbers)
                 .collect()
         };
-        let size =
-            image.space.extent().map_or(Default::default(), |own| own.map(|side| side.to_string()));
-        let boxes = image.boxes.iter().map(|own| {
-            row(
-                output.class(own).into(),
-                [&own.rect.edges().map(|edge| edge.to_string())[..], &size].concat(),
-            )
+        let boxes = image.boxes.iter().enumerate().map(|(place, object)| {
+            let cells = of_boxes.iter().map(|(_, cell)| cell(image, place));
+            row(output.class(object).into(), cells.collect())
         });
         let whole = (image.boxes.is_empty() || output.tags(image).next().is_some())
-            .then(|| row(labels(output, image), of_boxes.clone().map(|_| String::new()).collect()));
+            .then(|| row(labels(output, image), vec![String::new(); of_boxes.len()]));
         boxes.chain(whole).collect::<Vec<_>>()
     });
-    save(output, MANIFEST, header.chain(of_boxes.clone()).collect(), rows)
+    save(output, MANIFEST, header.chain(of_boxes.iter().map(|(name, _)| *name)).collect(), rows)
 }
 
 pub(super) fn attributes(output: &Output) -> Result<()> {

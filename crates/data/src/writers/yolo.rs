@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Detail, Output};
@@ -12,7 +13,7 @@ use crate::{BoundingBox, Result, text};
 pub(super) const CONFIGURATION: &str = "data.yaml";
 
 pub(super) fn write(output: &Output) -> Result<()> {
-    let (names, ids) = output.numbering(0);
+    let ids = output.numbering(0).1;
     for (image, place) in output.images() {
         let original = image
             .annotation
@@ -36,6 +37,29 @@ pub(super) fn write(output: &Output) -> Result<()> {
         output
             .save(labels.with_extension("txt"), image.boxes.iter().map(row).collect::<String>())?;
     }
+    configuration(output)
+}
+
+/// The same layout, with DOTA's rows in `labelTxt`.
+pub(super) fn dota(output: &Output) -> Result<()> {
+    for (image, place) in output.images() {
+        let row = |(place, object): (usize, &BoundingBox)| {
+            let oriented = output
+                .segmentation(image, place)
+                .and_then(|shape| Deserialize::deserialize(&shape[0]).ok());
+            let corners: [f64; 8] = oriented.unwrap_or(object.rect.polygon());
+            let corners = corners.map(|number| number.to_string()).join(" ");
+            format!("{corners} {} {}\n", output.class(object), u8::from(object.difficult))
+        };
+        let labels = Path::new("labelTxt").join(place.strip_prefix("images").unwrap_or(place));
+        let rows: String = image.boxes.iter().enumerate().map(row).collect();
+        output.save(labels.with_extension("txt"), rows)?;
+    }
+    configuration(output)
+}
+
+fn configuration(output: &Output) -> Result<()> {
+    let names = output.numbering(0).0;
     // JSON's strings are YAML's too. Ultralytics wants a name for every id up to the last.
     let name = |id: u64| {
         format!(

@@ -1,9 +1,11 @@
 mod annotations;
 mod classes;
 mod damaged;
+mod exports;
 mod folders;
 mod fuzz;
 mod manifests;
+mod object_rows;
 mod packing;
 mod shards;
 mod specifications;
@@ -66,4 +68,36 @@ fn boxes(dataset: &Dataset) -> Vec<String> {
         format!("{} {edges}{}", dataset.classes[object.class], if object.crowd { "+" } else { "" })
     };
     dataset.images.iter().flat_map(|image| &image.boxes).map(line).collect()
+}
+
+/// "count records" for each kind that gave nothing, with `?` after the unexplained.
+fn left_out(dataset: &Dataset) -> Vec<String> {
+    let line = |kind: &secondpoll_data::LeftOut| {
+        format!("{} {}{}", kind.count, kind.records, if kind.is_explained { "" } else { "?" })
+    };
+    dataset.inventory.left_out.iter().map(line).collect()
+}
+
+/// The flags that its open readings name.
+fn open_flags(dataset: &Dataset) -> Vec<&str> {
+    dataset.doubts().map(|reading| &*reading.flag).collect()
+}
+
+/// Writes the dataset with its images, and reads that folder.
+fn written_back(dataset: &Dataset) -> (TempDir, Dataset) {
+    let folder = folder_of(&[]);
+    let (home, detail) = (folder.path().join("a/b/out"), secondpoll_data::Detail::Everything);
+    let written = secondpoll_data::write(dataset, &home, detail, |_| true).unwrap();
+    for (image, place) in dataset.images.iter().zip(written.places) {
+        write(&home, place.unwrap().to_str().unwrap(), fs::read(dataset.file(image)).unwrap());
+    }
+    let again = read("again", &home.join(written.entry), &ReadOptions::default()).unwrap();
+    (folder, again)
+}
+
+/// The pixels of each object's mask in an image of this size, as spans down the columns.
+fn spans(dataset: &Dataset, size: [u32; 2]) -> Vec<Vec<[u32; 2]>> {
+    let masks = secondpoll_data::masks(dataset, dataset.images.iter()).unwrap();
+    let drawn = |mask: secondpoll_data::Mask| mask.drawn(size, size.map(|side| side as f32));
+    masks.into_iter().flatten().flatten().map(|mask| drawn(mask).unwrap().spans().into()).collect()
 }

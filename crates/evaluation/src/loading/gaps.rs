@@ -297,8 +297,10 @@ impl GapFinder<'_> {
 
 /// Whether an image has an annotation, or a label file of its own that says that it has none.
 fn is_looked_at(dataset: &Dataset, image: &Image) -> bool {
-    let has_own_file =
-        matches!(dataset.format, Format::Yolo | Format::Voc | Format::Kitti | Format::LabelMe);
+    let has_own_file = matches!(
+        dataset.format,
+        Format::Yolo | Format::Dota | Format::Voc | Format::Kitti | Format::LabelMe
+    );
     !image.boxes.is_empty()
         || !image.masks.is_empty()
         || image.verified.is_some()

@@ -296,7 +296,15 @@ pub(super) fn read_dataset(
     let mut datasets = [data::read(
         &source.name,
         &source.path,
-        &ReadOptions { format, images, masks, fps: options.input.fps, ..ReadOptions::default() },
+        &ReadOptions {
+            format,
+            images,
+            masks,
+            box_format: options.input.data_box_format,
+            run_order: options.input.run_order,
+            fps: options.input.fps,
+            ..ReadOptions::default()
+        },
     )?];
     data::align_classes(&mut datasets, map);
     let [dataset] = datasets;

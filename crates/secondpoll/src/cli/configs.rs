@@ -26,6 +26,8 @@ impl Input {
         InputConfig {
             map: self.map.clone(),
             format: self.format,
+            data_box_format: self.data_box_format,
+            run_order: self.run_order,
             images: self.images.clone(),
             metadata: self.metadata.clone(),
             cluster: self.cluster.clone().map(Into::into).unwrap_or_default(),

@@ -38,6 +38,12 @@ pub(crate) struct Input {
     /// The datasets' format, where it is not recognised
     #[arg(long, ignore_case = true, value_parser = values::one_of(Format::READABLE.map(|format| (format.name(), format))))]
     pub(crate) format: Option<Format>,
+    /// What the four numbers of the dataset's own boxes are, in a table or a COCO file
+    #[arg(long, value_name = "FORMAT", ignore_case = true, value_parser = values::one_of(data::BoxFormat::ALL.map(|format| (format.name(), format))))]
+    pub(crate) data_box_format: Option<data::BoxFormat>,
+    /// Whether a table's run lengths go down the columns or along the rows
+    #[arg(long, value_name = "ORDER", ignore_case = true, value_parser = values::one_of(data::RunOrder::ALL.map(|order| (order.name(), order))))]
+    pub(crate) run_order: Option<data::RunOrder>,
     /// Where the images of a manifest or annotation file are; once, or once per dataset
     #[arg(long, value_name = "DIR")]
     pub(crate) images: Vec<PathBuf>,

@@ -20,7 +20,9 @@ pub(super) fn present(corpus: &ProbedCorpus, measurement: Measurement) -> Outcom
     let mut findings = Vec::from_iter(mismatch_finding(corpus, mismatches));
     findings.extend(flaws.iter().map(|(&flaw, found)| flaw_finding(corpus, flaw, found, boxes)));
     findings.extend(mask_flaws.iter().map(|(&flaw, found)| masks::finding(corpus, flaw, found)));
-    findings.extend(faults.iter().map(|(&kind, faults)| fault_finding(kind, faults)));
+    let images = corpus.datasets[0].images.iter();
+    let label_files = images.filter(|image| image.annotation.is_some()).count();
+    findings.extend(faults.iter().map(|(&kind, faults)| fault_finding(kind, faults, label_files)));
     let summary = match (findings.len(), boxes) {
         (0, 0) if values.masks > 0 => {
             format!("No faulty annotation among {}.", count(values.masks, "mask"))
@@ -133,7 +135,7 @@ fn wording(flaw: Flaw) -> (&'static str, &'static str) {
     }
 }
 
-fn fault_finding(kind: FaultKind, faults: &[Fault]) -> Finding {
+fn fault_finding(kind: FaultKind, faults: &[Fault], label_files: usize) -> Finding {
     let (id, severity, lead, action) = match kind {
         FaultKind::IdChangesMeaning => (
             "renumbered-classes",
@@ -154,8 +156,19 @@ fn fault_finding(kind: FaultKind, faults: &[Fault]) -> Finding {
             "Some annotations could not be used",
             "Mend them, restore what they refer to, or remove them.",
         ),
+        FaultKind::MixedRows => (
+            "mixed-rows",
+            Severity::Warn,
+            "Label files mix boxes and polygons",
+            "Write each file's rows in one form. Ultralytics drops such an image as corrupt.",
+        ),
     };
-    let details = list(faults.iter().map(|fault| format!("{} ({})", fault.detail, fault.path)), 3);
+    let details = match kind {
+        FaultKind::MixedRows => {
+            format!("{} of {}", words::grouped(faults.len()), count(label_files, "file"))
+        }
+        _ => list(faults.iter().map(|fault| format!("{} ({})", fault.detail, fault.path)), 3),
+    };
     let mut paths: Vec<String> = faults.iter().map(|fault| fault.path.clone()).collect();
     paths.dedup();
     Finding { severity, paths, ..Finding::warning(id, format!("{lead}: {details}."), action) }

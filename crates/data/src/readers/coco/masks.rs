@@ -8,7 +8,7 @@ use crate::Rect;
 /// Only the extent is kept, so that masks do not fill the memory.
 #[derive(Deserialize)]
 #[serde(from = "Value")]
-pub(crate) struct Extent(pub(super) Option<Rect>);
+pub(crate) struct Extent(pub(crate) Option<Rect>);
 
 impl From<Value> for Extent {
     fn from(value: Value) -> Self {

@@ -8,15 +8,18 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use words::{count, list};
 
 use super::annotated::Annotated;
+use super::exports::OTHER_EXPORTS;
 use super::recognise::Source;
 use crate::boxes::Verified;
 use crate::walk::has_extension;
 use crate::{
-    BoundingBox, CoordinateSpace, Error, FaultKind, Image, Rect, Result, Split, json, text,
+    BoundingBox, BoxFormat, CoordinateSpace, Error, FaultKind, Image, Rect, Result, Split, json,
+    text,
 };
 use masks::Extent;
 use values::{Area, Id, Number};
@@ -54,6 +57,7 @@ struct Annotation {
     iscrowd: Option<Number>,
     #[serde(default)]
     area: Area,
+    caption: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -79,6 +83,7 @@ pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
     let is_repeat =
         |file: &&PathBuf| (official && !starts(file, "instances")) || (has_parts && is_union(file));
     let (repeats, files): (Vec<_>, Vec<_>) = source.files.iter().partition(is_repeat);
+    repeats.iter().for_each(|file| into.ignore_file(file, OTHER_EXPORTS));
     if !repeats.is_empty() {
         let repeats = list(repeats.iter().map(|file| into.dataset.shown(file)), 4);
         into.dataset
@@ -191,11 +196,18 @@ fn read_file(path: &Path, into: &mut Annotated) -> Result<BTreeMap<Id, String>> 
             continue;
         };
         let outline = annotation.segmentation.as_ref().and_then(|extent| extent.0);
-        let rect = rect_of(annotation.bbox, annotation.segmentation);
+        let inventory = &mut into.dataset.inventory;
+        let is_odd = annotation.bbox.as_ref().is_some_and(|bbox| ![0, 4].contains(&bbox.len()));
+        inventory.leave_records_unexplained("boxes that are not four numbers", is_odd.into());
+        let format = into.options.box_format.unwrap_or(BoxFormat::Xywh);
+        let rect = rect_in(format, annotation.bbox, annotation.segmentation);
         images[place].is_outlined |= outline.is_some();
         images[place].has_mask_outside_box |= outline.zip(rect).is_some_and(overshoots);
         let Some(id) = annotation.category_id else {
-            shapeless += 1;
+            match annotation.caption {
+                Some(_) => inventory.ignore_records("captions", 1),
+                None => shapeless += 1,
+            }
             continue;
         };
         let name =
@@ -218,6 +230,10 @@ fn read_file(path: &Path, into: &mut Annotated) -> Result<BTreeMap<Id, String>> 
     let numbered =
         declared.iter().filter_map(|(id, name)| Some((id.0.parse().ok()?, name.clone())));
     dataset.class_ids.extend(numbered);
+    let inventory = &mut dataset.inventory;
+    inventory.ignore_records("repeats of an image's entry", repeats);
+    inventory.ignore_records("annotations of an image that is not listed", orphans.len());
+    inventory.leave_records_unexplained("annotations without a category", shapeless);
     if repeats > 0 {
         let (file, repeats) = (dataset.shown(path), count(repeats, "repeat"));
         dataset.notes.push(format!("Passed over {repeats} of an image's entry in {file}."));
@@ -253,7 +269,11 @@ fn overshoots((mask, rect): (Rect, Rect)) -> bool {
 
 /// The stated box, or the mask's extent where that has no area.
 pub(crate) fn rect_of(bbox: Option<Vec<Number>>, mask: Option<Extent>) -> Option<Rect> {
+    rect_in(BoxFormat::Xywh, bbox, mask)
+}
+
+fn rect_in(format: BoxFormat, bbox: Option<Vec<Number>>, mask: Option<Extent>) -> Option<Rect> {
     let stated = bbox.and_then(|numbers| numbers.first_chunk().copied());
-    let stated = stated.map(|numbers| Rect::from_corner_and_size(numbers.map(|n| n.0)));
+    let stated = stated.map(|numbers| format.rect(numbers.map(|n| n.0)));
     stated.filter(|rect| rect.area() > 0.0).or(mask.and_then(|extent| extent.0)).or(stated)
 }

@@ -6,10 +6,13 @@ use std::path::{Path, PathBuf};
 use super::split_of_folder;
 use crate::readers::annotated::Annotated;
 use crate::readers::recognise::Source;
-use crate::{BoundingBox, Error, Image, Rect, Result, text};
+use crate::walk::entries;
+use crate::{BoundingBox, Error, Image, Rect, Result, files, text};
 
 /// A region where nothing was annotated.
 pub(crate) const DONT_CARE: &str = "DontCare";
+
+const OTHER_SENSORS: [&str; 4] = ["calib", "velodyne", "planes", "image_3"];
 
 /// The class and the box. Results have a score as a further field.
 pub(crate) fn row(line: &str) -> Option<(&str, Rect)> {
@@ -30,8 +33,11 @@ pub(in crate::readers) fn read(source: &Source, into: &mut Annotated) -> Result<
     }
     for (folder, mut images) in by_folder {
         let left_camera: PathBuf = folder.with_file_name("image_2");
-        if left_camera.is_dir() {
+        if files::is_dir(&left_camera) {
             images.iter_mut().for_each(|image| image.path = Path::new("image_2").join(&image.path));
+        }
+        for file in OTHER_SENSORS.iter().flat_map(|name| entries(&folder.with_file_name(name))) {
+            into.ignore_file(&file, "KITTI's calibration, point clouds and right camera");
         }
         let first = images[0].annotation.clone().expect("each has its file");
         into.add(&first, images);

@@ -5,18 +5,23 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use words::count;
 
-use super::{items, numbers, read_json};
+use super::{OTHER_EXPORTS, items, numbers, read_json};
+use crate::labels::UNNAMED_CLASS;
 use crate::readers::annotated::Annotated;
 use crate::readers::recognise::Source;
 use crate::table::Table;
 use crate::walk::{IMAGE_EXTENSIONS, has_extension};
 use crate::{BoundingBox, CoordinateSpace, Error, Image, Rect, Result, Split, text};
 
-pub(crate) const SHAPES: [&str; 3] = ["rectanglelabels", "polygonlabels", "ellipselabels"];
+/// The keys that may hold a region's class, the likeliest first.
+pub(crate) const SHAPE_LABELS: [&str; 5] =
+    ["rectanglelabels", "polygonlabels", "ellipselabels", "labels", "choices"];
 /// Their classes are read, and their shapes are not.
-const TAGS: [&str; 3] = ["choices", "brushlabels", "keypointlabels"];
+const UNREAD_SHAPES: [&str; 2] = ["brushlabels", "keypointlabels"];
+const TAGS: [&str; 2] = ["choices", "taxonomy"];
+/// The types of results that hold no class.
+const REMARKS: [&str; 6] = ["textarea", "rating", "number", "datetime", "relation", "pairwise"];
 const OF_ANNOTATION: [&str; 7] =
     ["id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement"];
 const CHOICE_NAMES: [&str; 7] =
@@ -44,10 +49,14 @@ pub(crate) fn tasks(file: &Path) -> Result<Vec<Value>> {
     };
     let (mut tasks, mut places) = (Vec::<Value>::new(), HashMap::new());
     for row in rows {
-        let Value::Object(fields) = row else {
+        let Value::Object(mut fields) = row else {
             return Err(Error::new(file, "lists something that is no task; export it again"));
         };
         if fields.get("data").is_some_and(Value::is_object) {
+            // Before version 1, annotations had another name.
+            if let Some(annotations) = fields.remove("completions") {
+                fields.entry("annotations").or_insert(annotations);
+            }
             tasks.push(fields.into());
             continue;
         }
@@ -81,7 +90,8 @@ fn from_row(mut fields: Map<String, Value>) -> Value {
             }
         };
         results.extend(values.into_iter().map(|value| {
-            let kind = SHAPES.iter().chain(&TAGS).find(|kind| value.get(kind).is_some());
+            let mut kinds = SHAPE_LABELS.iter().chain(&UNREAD_SHAPES).chain(&TAGS);
+            let kind = kinds.find(|kind| value.get(kind).is_some());
             let [width, height] =
                 ["original_width", "original_height"].map(|key| value[key].clone());
             json!({
@@ -113,10 +123,9 @@ pub(crate) fn chosen(task: &Value) -> Option<usize> {
     kept.max_by_key(|(_, own)| own["ground_truth"] == true).map(|(place, _)| place)
 }
 
-/// The key of its class, and its extent as shares of the image.
-pub(crate) fn shape(result: &Value) -> Option<(&'static str, Rect)> {
+/// That of a rectangle, polygon or ellipse, as shares of the image.
+pub(crate) fn extent(result: &Value) -> Option<Rect> {
     let value = &result["value"];
-    let kind = SHAPES.into_iter().find(|kind| value[kind][0].is_string())?;
     let number = |key: &str| value[key].as_f64();
     let size = ["original_width", "original_height"]
         .map(|key| result[key].as_f64().filter(|side| *side >= 1.0).unwrap_or(1.0));
@@ -132,32 +141,84 @@ pub(crate) fn shape(result: &Value) -> Option<(&'static str, Rect)> {
         let corners = [[left, top], [right, top], [right, bottom], [left, bottom]];
         Some(corners.into_iter().map(turned).collect::<Option<Vec<_>>>()?.concat())
     };
-    let percents = match kind {
-        "polygonlabels" => numbers(&value["points"]),
-        "ellipselabels" => {
+    let percents = match () {
+        _ if value["points"].is_array() => numbers(&value["points"]),
+        _ if value["radiusX"].is_number() => {
             let (across, down) = (number("radiusX")?, number("radiusY")?);
             corners([-across, -down, across, down])?
         }
         _ => corners([0.0, 0.0, number("width")?, number("height")?])?,
     };
     let shares: Vec<f64> = percents.iter().map(|own| own / 100.0).collect();
-    Some((kind, Rect::around(&shares).filter(|_| shares.iter().all(|own| own.is_finite()))?))
+    Rect::around(&shares).filter(|_| shares.iter().all(|share| share.is_finite()))
 }
 
-pub(crate) fn polygon(result: &Value) -> Vec<f32> {
-    numbers(&result["value"]["points"]).iter().map(|&percent| percent as f32 / 100.0).collect()
+/// A shape that the annotator drew. Each control that applies to it adds a result of its own.
+pub(crate) struct Region {
+    /// The places of its results.
+    pub(crate) places: Vec<usize>,
+    /// The place of the result that names its class, and the key there.
+    pub(crate) class_at: Option<(usize, &'static str)>,
+    rect: Rect,
+    /// Empty for any other shape.
+    pub(crate) polygon: Vec<f32>,
 }
 
-pub(crate) fn results(task: &Value) -> impl Iterator<Item = &Value> {
-    chosen(task).into_iter().flat_map(|place| items(&task["annotations"][place]["result"]))
+/// One region for each of the image's boxes, in their order.
+pub(crate) fn regions(results: &[Value]) -> Vec<Region> {
+    let (mut regions, mut latest) = (Vec::<Region>::new(), HashMap::new());
+    for (place, result) in results.iter().enumerate() {
+        // The short exports have no ids, and some converters give all regions the same.
+        let (id, rect) = (text::from_json(&result["id"]), extent(result));
+        let key = if id.is_empty() { format!("{rect:?}") } else { id };
+        let is_its_region = |region: &&mut Region| {
+            let has_control = |&other: &usize| results[other]["from_name"] == result["from_name"];
+            rect.is_none_or(|rect| rect == region.rect) && !region.places.iter().any(has_control)
+        };
+        match (latest.get(&key).and_then(|&at| regions.get_mut(at)).filter(is_its_region), rect) {
+            (Some(region), _) => region.places.push(place),
+            (None, Some(rect)) => {
+                let percents = numbers(&result["value"]["points"]);
+                let polygon = percents.iter().map(|&percent| percent as f32 / 100.0).collect();
+                latest.insert(key, regions.len());
+                regions.push(Region { places: vec![place], class_at: None, rect, polygon });
+            }
+            (None, None) => {}
+        }
+    }
+    for region in &mut regions {
+        region.class_at = SHAPE_LABELS.into_iter().find_map(|key| {
+            let names_class = |&&place: &&usize| results[place]["value"][key][0].is_string();
+            Some((*region.places.iter().find(names_class)?, key))
+        });
+    }
+    regions
+}
+
+/// The classes that a result gives the whole image. Of a path in a taxonomy, that is its end.
+pub(crate) fn tags(result: &Value) -> impl Iterator<Item = String> {
+    let keys = TAGS.iter().chain(&UNREAD_SHAPES).filter(|_| extent(result).is_none());
+    let name = |tag: &Value| text::from_json(items(tag).last().unwrap_or(tag));
+    keys.flat_map(|key| items(&result["value"][key])).map(name)
+}
+
+/// Those of the annotation that counts.
+pub(crate) fn results(task: &Value) -> &[Value] {
+    let results = chosen(task).and_then(|place| task["annotations"][place]["result"].as_array());
+    results.map_or(&[], Vec::as_slice)
 }
 
 pub(in crate::readers) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
     // The same project is often exported in several forms.
-    let is_json = |file: &&PathBuf| has_extension(file, &["json"]);
-    let has_json = source.files.iter().any(|file| is_json(&file));
-    let mut files = source.files.iter().filter(|file| is_json(file) || !has_json);
-    files.try_for_each(|file| read_file(file, into))
+    let has_json = source.files.iter().any(|file| has_extension(file, &["json"]));
+    for file in &source.files {
+        if has_json && !has_extension(file, &["json"]) {
+            into.ignore_file(file, OTHER_EXPORTS);
+        } else {
+            read_file(file, into)?;
+        }
+    }
+    Ok(())
 }
 
 fn read_file(file: &Path, into: &mut Annotated) -> Result<()> {
@@ -168,6 +229,7 @@ fn read_file(file: &Path, into: &mut Annotated) -> Result<()> {
         let Some(key) = image_key(data) else {
             let task = PathBuf::from(format!("task {}", place + 1));
             into.miss(&task, Error::new(file, "a task names no image"));
+            into.dataset.inventory.leave_records_unexplained("tasks that name no image", 1);
             continue;
         };
         let mut image = Image {
@@ -176,44 +238,68 @@ fn read_file(file: &Path, into: &mut Annotated) -> Result<()> {
             space: CoordinateSpace::Relative,
             id: Some(place.to_string().into()),
             annotation: Some(annotation.clone()),
+            lacks_label_file: chosen(task).is_none(),
+            attributes: into.dataset.attributes_from(data.iter().filter(|(name, _)| *name != key)),
             ..Image::default()
         };
-        for result in results(task) {
-            let mut class = |name: &Value| into.classes.place(&text::from_json(name));
-            let tags = TAGS.iter().flat_map(|kind| items(&result["value"][kind]));
-            image.labels.extend(tags.map(&mut class));
-            let object = |(kind, rect)| BoundingBox::new(class(&result["value"][kind][0]), rect);
-            image.boxes.extend(shape(result).map(object));
-            image.is_outlined |= !polygon(result).is_empty();
-        }
-        image.lacks_label_file = chosen(task).is_none();
-        for (name, value) in data.iter().filter(|(name, _)| *name != key) {
-            let names = &mut into.dataset.attribute_names;
-            let column = names.iter().position(|own| own == name).unwrap_or(names.len());
-            names.extend((column == names.len()).then(|| name.clone()));
-            image.attributes.resize(names.len(), String::new());
-            image.attributes[column] = text::from_json(value);
-        }
+        annotate(&mut image, results(task), into);
+        let (inventory, annotations) = (&mut into.dataset.inventory, items(&task["annotations"]));
+        let others = annotations.count().saturating_sub(1);
+        inventory.ignore_records("annotations beside a task's ground truth or its last", others);
+        inventory.ignore_records("predictions of a model", items(&task["predictions"]).count());
         images.push(image);
     }
-    let several = tasks.iter().filter(|task| items(&task["annotations"]).count() > 1).count();
-    into.dataset.notes.extend((several > 0).then(|| {
-        format!(
-            "Of {} with several annotations, read the ground truth or the last.",
-            count(several, "task")
-        )
-    }));
     let stated: Vec<PathBuf> = images.iter().map(|image| image.path.clone()).collect();
     let mut found = into.locator.find_all(&stated, file, Split::of_file(file).as_ref());
     if found.iter().all(Option::is_none) {
         let uploaded: Vec<&str> = stated.iter().map(|path| name_before_upload(path)).collect();
         found = into.locator.find_all(&uploaded, file, Split::of_file(file).as_ref());
     }
+    // Where no task is annotated, the file is a plain list of images.
+    let is_annotated = images.iter().any(|image| !image.lacks_label_file);
     for (mut image, file) in images.into_iter().zip(found) {
         image.path = image.path.strip_prefix("/").unwrap_or(&image.path).into();
-        into.add_located(image, file);
+        if is_annotated && image.lacks_label_file {
+            into.dataset.inventory.ignore_records("tasks that were skipped or not annotated", 1);
+            if let Some(file) = &file {
+                into.ignore_file(file, "images of tasks without an annotation");
+            }
+            into.dataset.unannotated.push(file.unwrap_or(image.path));
+        } else {
+            into.add_located(image, file);
+        }
     }
     Ok(())
+}
+
+fn annotate(image: &mut Image, results: &[Value], into: &mut Annotated) {
+    let (mut is_of_region, inventory) = (vec![false; results.len()], &mut into.dataset.inventory);
+    for region in regions(results) {
+        let names = region.class_at.map(|(place, key)| &results[place]["value"][key]);
+        let name = names.map_or(UNNAMED_CLASS.into(), |names| text::from_json(&names[0]));
+        image.boxes.push(BoundingBox::new(into.classes.place(&name), region.rect));
+        image.is_outlined |= !region.polygon.is_empty();
+        region.places.iter().for_each(|&place| is_of_region[place] = true);
+        // One result draws it, and a second may name its class.
+        let is_used = |&&place: &&usize| region.class_at.is_some_and(|(at, _)| at == place);
+        let remarks = region.places[1..].iter().filter(|place| !is_used(place)).count();
+        let further = names.map_or(0, |names| items(names).count() - 1);
+        inventory.ignore_records("further labels and attributes of regions", remarks + further);
+    }
+    for (result, _) in results.iter().zip(is_of_region).filter(|(_, is_of_region)| !is_of_region) {
+        image.labels.extend(tags(result).map(|name| into.classes.place(&name)));
+        let has = |keys: &[&str]| keys.iter().any(|key| result["value"][key].is_array());
+        match result["type"].as_str() {
+            _ if has(&TAGS) => {}
+            _ if has(&UNREAD_SHAPES) => {
+                inventory.ignore_records("shapes of brushes and key points, whose class is read", 1)
+            }
+            Some(kind) if REMARKS.contains(&kind) => {
+                inventory.ignore_records("texts, ratings and relations", 1)
+            }
+            _ => inventory.leave_records_unexplained("results of an unknown kind", 1),
+        }
+    }
 }
 
 /// An upload gets eight hexadecimal digits and a hyphen in front.

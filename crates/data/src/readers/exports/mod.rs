@@ -1,10 +1,12 @@
 //! What labelling tools export, beside the formats that trainers read.
 
+pub(super) mod bdd;
 pub(crate) mod kitti;
 pub(crate) mod label_studio;
 pub(crate) mod labelme;
 pub(crate) mod ndjson;
 pub(crate) mod roboflow;
+pub(super) mod via;
 
 use std::path::Path;
 
@@ -14,6 +16,12 @@ use crate::walk::has_extension;
 use crate::{Error, Format, Result, Split, json, text};
 
 pub(super) const EXTENSIONS: &[&str] = &["json", "ndjson", "jsonl", "csv", "txt"];
+/// The names under which the inventory counts records that give no object.
+pub(super) const WITHOUT_AREA: &str = "shapes without an area, such as points";
+pub(super) const UNKNOWN_SHAPES: &str = "shapes of an unknown kind, or without coordinates";
+
+/// The rule for files that list the images of another one again.
+pub(super) const OTHER_EXPORTS: &str = "other exports of the same images";
 
 pub(super) fn format_of(file: &Path) -> Option<Format> {
     let (head, is) = (text::head(file), |extension| has_extension(file, &[extension]));
@@ -21,13 +29,24 @@ pub(super) fn format_of(file: &Path) -> Option<Format> {
     let first_line = text::lines(&head).next().map_or("", |line| line.1);
     let is_list = is("json") && head.trim_start().starts_with('[');
     match () {
+        // An embedded image may push the shapes beyond the file's head.
         _ if is("json")
             && !is_list
-            && has(&["shapes"])
-            && (has(&["imagePath"]) || has(&["points"])) =>
+            && (has(&["imageData"])
+                || has(&["shapes", "imagePath"])
+                || has(&["shapes", "points"])) =>
         {
             Some(Format::LabelMe)
         }
+        _ if is("json")
+            && (has(&["_via_settings"])
+                || has(&["filename", "regions", "file_attributes"])
+                || has(&["filename", "shape_attributes"])) =>
+        {
+            Some(Format::Via)
+        }
+        _ if is("csv") && first_line.contains(via::SHAPES) => Some(Format::Via),
+        _ if is("json") && is_bdd(&head) => Some(Format::Bdd),
         _ if is_list
             && (has(&["from_name"])
                 || has(&["annotations", "data"])
@@ -51,6 +70,11 @@ pub(super) fn format_of(file: &Path) -> Option<Format> {
         _ if is("txt") && kitti::row(first_line).is_some() => Some(Format::Kitti),
         _ => None,
     }
+}
+
+pub(super) fn is_bdd(head: &str) -> bool {
+    let has = |key: &str| head.contains(&format!("\"{key}\""));
+    has("name") && has("category") && (has("box2d") || has("poly2d") || has("rle") && has("labels"))
 }
 
 pub(crate) fn read_json(path: &Path) -> Result<Value> {

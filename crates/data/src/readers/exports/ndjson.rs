@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{items, numbers};
+use super::{UNKNOWN_SHAPES, items, numbers};
 use crate::readers::annotated::Annotated;
 use crate::readers::recognise::Source;
 use crate::{BoundingBox, CoordinateSpace, Error, FaultKind, Image, Rect, Result, Split, text};
@@ -27,6 +27,17 @@ pub(crate) fn records(file: &Path) -> Result<Vec<(u64, Value)>> {
 pub(crate) fn objects(record: &Value) -> impl Iterator<Item = (&'static str, Vec<f64>)> {
     let of_kind = |kind| items(&record["annotations"][kind]).map(move |row| (kind, numbers(row)));
     KINDS.into_iter().flat_map(of_kind)
+}
+
+/// How many of an image's annotations lie under no key that is read.
+fn unknown_objects(record: &Value) -> usize {
+    let Some(kinds) = record["annotations"].as_object() else {
+        return items(&record["annotations"]).count();
+    };
+    let unknown = kinds
+        .iter()
+        .filter(|(kind, _)| !KINDS.contains(&kind.as_str()) && *kind != "classification");
+    unknown.map(|(_, list)| list.as_array().map_or(usize::from(!list.is_null()), Vec::len)).sum()
 }
 
 fn object(kind: &str, numbers: &[f64]) -> Option<(f64, Rect)> {
@@ -52,6 +63,12 @@ fn read_file(file: &Path, into: &mut Annotated) -> Result<()> {
             into.dataset.class_ids.extend(names);
             continue;
         }
+        let inventory = &mut into.dataset.inventory;
+        if record["type"].as_str().is_some_and(|kind| kind != "image") {
+            inventory.leave_records_unexplained("lines of an unknown type", 1);
+            continue;
+        }
+        inventory.leave_records_unexplained(UNKNOWN_SHAPES, unknown_objects(&record));
         let mut class = |id: f64| {
             let name = into.dataset.class_ids.get(&(id as u64)).cloned();
             if name.is_none() {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::MOST_CLASSES;
 use crate::walk::has_extension;
-use crate::{Error, Result, Split, text};
+use crate::{Error, Result, Split, files, text};
 
 #[derive(Default)]
 pub(super) struct Config {
@@ -82,8 +82,9 @@ impl Config {
                 (0..classes.min(MOST_CLASSES + 1)).map(|id| (id, id.to_string())).collect()
             }
             Value::String(file) => {
-                let found =
-                    config.resolve(path, &text::portable_path(file)).filter(|own| own.is_file());
+                let found = config
+                    .resolve(path, &text::portable_path(file))
+                    .filter(|file| files::is_file(file));
                 names_in(config.names_file.insert(found.ok_or_else(|| {
                     Error::new(path, format!("its list of names, {file}, was not found"))
                 })?))?
@@ -126,13 +127,17 @@ impl Config {
         let is_roboflow = self.base.as_os_str().is_empty() && written.starts_with("..");
         places.insert(usize::from(is_roboflow).min(places.len()), folder.join(&whole));
         places.extend(folder.parent().map(|parent| parent.join(&whole)));
-        let found = places.into_iter().find(|path| path.exists())?;
+        let found = places.into_iter().find(|path| exists(path))?;
         // `..` is resolved, but links are kept: labels lie beside a linked `images`, not its target.
         Some(found.components().fold(PathBuf::new(), |path, part| match (part, path.parent()) {
             (Component::ParentDir, Some(parent)) => parent.into(),
             _ => path.join(part),
         }))
     }
+}
+
+pub(super) fn exists(path: &Path) -> bool {
+    files::is_dir(path) || files::is_file(path)
 }
 
 /// The split that a key stands for. CVAT writes any subset's name, as in `Train: Train.txt`.

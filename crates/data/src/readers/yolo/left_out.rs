@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::{Pair, label_files, labels_of};
-use crate::Split;
 use crate::walk::{IMAGE_EXTENSIONS, Listing, entries, has_extension, stem};
+use crate::{Split, files};
 
 fn is_split(folder: &Path) -> bool {
     folder.file_name().is_some_and(|name| Split::recognise(&name.to_string_lossy()).is_some())
@@ -24,7 +24,7 @@ pub(super) fn find(pairs: &[Pair]) -> Vec<PathBuf> {
         .collect();
     let mut candidates = BTreeSet::new();
     for (holder, has_images_folder) in layouts {
-        for sibling in entries(&holder).into_iter().filter(|path| path.is_dir()) {
+        for sibling in entries(&holder).into_iter().filter(|path| files::is_dir(path)) {
             // Another folder may be a whole dataset of its own, so it is not searched in depth.
             let is_searched = is_split(&sibling) || holder.ends_with("images");
             let home = if has_images_folder { sibling.join("images") } else { sibling };
@@ -44,7 +44,7 @@ pub(super) fn find(pairs: &[Pair]) -> Vec<PathBuf> {
     let is_left_out = |image: &PathBuf| {
         !listed.contains(image.as_path()) && {
             let labels = labels_of(image);
-            labels.is_file() && !read.contains(labels.as_path())
+            files::is_file(&labels) && !read.contains(labels.as_path())
         }
     };
     candidates.into_iter().filter(is_left_out).collect()
@@ -52,7 +52,8 @@ pub(super) fn find(pairs: &[Pair]) -> Vec<PathBuf> {
 
 /// Label files that are named after an image without one, but do not lie where it is sought.
 pub(super) fn misplaced(pairs: &[Pair]) -> Vec<PathBuf> {
-    let lacking = || pairs.iter().filter(|pair| pair.image.is_ok() && !pair.labels.is_file());
+    let lacking =
+        || pairs.iter().filter(|pair| pair.image.is_ok() && !files::is_file(&pair.labels));
     let stems: HashSet<_> = lacking().filter_map(|pair| pair.labels.file_stem()).collect();
     let folders: BTreeSet<&Path> = lacking()
         .filter_map(|pair| pair.labels.ancestors().find(|folder| folder.ends_with("labels")))

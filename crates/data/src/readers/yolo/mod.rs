@@ -1,6 +1,7 @@
 //! YOLO: a text file of boxes for each image, described by a YAML, a Darknet file or nothing.
 
 mod config;
+mod dota;
 pub(crate) mod labels;
 mod left_out;
 
@@ -13,9 +14,10 @@ use super::annotated::Annotated;
 use super::recognise::Source;
 use crate::walk::{Listing, entries, has_extension};
 use crate::{
-    BoundingBox, CoordinateSpace, Error, FaultKind, Image, Result, Split, UnreadKind, text,
+    BoundingBox, CoordinateSpace, Error, FaultKind, Format, Image, Result, Role, Split, UnreadKind,
+    files, text,
 };
-use config::Config;
+use config::{Config, exists};
 pub(crate) use config::{pose_numbers, split_of_key};
 
 /// A configuration names every id up to the last, so they must stay small.
@@ -31,8 +33,9 @@ struct Pair {
 /// Whether a folder without a configuration file holds YOLO labels.
 pub(super) fn has_label_files(folder: &Path, listing: &Listing) -> bool {
     let has_rows = |file: &PathBuf| {
-        labels::parse(file, &text::head(&folder.join(file)), None)
-            .is_ok_and(|rows| !rows.is_empty())
+        let head = text::head(&folder.join(file));
+        dota::has_rows(file, &head)
+            || labels::parse(file, &head, None).is_ok_and(|rows| !rows.is_empty())
     };
     let stems: HashSet<_> = listing.images.iter().filter_map(|image| image.file_stem()).collect();
     let is_paired = |file: &&PathBuf| {
@@ -63,56 +66,60 @@ pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
             ));
         }
     };
-    let (mut undeclared, mut empty, mut absent) = (BTreeMap::new(), 0, 0);
+    let (mut undeclared, mut empty, mut absent, mut mixed) = (BTreeMap::new(), 0, 0, Vec::new());
     into.dataset.class_ids.clone_from(&config.names);
     into.dataset.pose_settings.clone_from(&config.pose_settings);
-    let pose_numbers = pose_numbers(&config.pose_settings);
+    claim_class_lists(source, &config, &pairs, into);
+    let mut heads = pairs.iter().map(|pair| (&pair.labels, text::head(&pair.labels)));
+    let first = heads.find(|(_, head)| head.contains(' '));
+    if first.is_some_and(|(file, head)| dota::has_rows(file, &head)) {
+        into.dataset.format = Format::Dota;
+    }
     let has_images = pairs.iter().any(|pair| pair.image.is_ok());
-    for Pair { image, labels, split } in pairs {
-        if has_images && image.is_err() && labels.is_file() {
+    for Pair { image: found, labels, split } in pairs {
+        let lacks_label_file = !files::is_file(&labels);
+        if has_images && found.is_err() && !lacks_label_file {
             let error = Error::new(&labels, "no image was found for this label file");
             into.dataset.fault(FaultKind::Unusable, &labels, error.reason());
             into.miss(&labels, error);
             continue;
         }
-        let lacks_label_file = !labels.is_file();
         let content = if lacks_label_file { Ok(String::new()) } else { text::read(&labels) };
-        let rows = match content.and_then(|content| labels::parse(&labels, &content, pose_numbers))
-        {
-            Ok(rows) => rows,
+        let read = content.and_then(|content| {
+            if into.dataset.format == Format::Dota {
+                return dota::image(&labels, &content, &mut into.classes);
+            }
+            let rows = labels::parse(&labels, &content, pose_numbers(&config.pose_settings))?;
+            let polygons = rows.iter().filter(|row| !row.polygon.is_empty()).count();
+            mixed.extend((0 < polygons && polygons < rows.len()).then(|| labels.clone()));
+            let object = |&labels::Row { class: id, rect, .. }: &labels::Row| {
+                let name = config.names.get(&id).cloned();
+                if name.is_none() && !config.names.is_empty() {
+                    undeclared.entry(id).or_insert_with(|| labels.clone());
+                }
+                BoundingBox::new(into.classes.place(&name.unwrap_or_else(|| id.to_string())), rect)
+            };
+            let (boxes, space) = (rows.iter().map(object).collect(), CoordinateSpace::Relative);
+            Ok(Image { boxes, space, is_outlined: polygons > 0, ..Image::default() })
+        });
+        let image = match read {
+            Ok(image) => image,
             Err(error) => {
                 into.skip(&labels, error);
                 continue;
             }
         };
-        *if lacks_label_file { &mut absent } else { &mut empty } += usize::from(rows.is_empty());
-        let (mut boxes, is_outlined) = (Vec::new(), rows.iter().any(|row| !row.polygon.is_empty()));
-        for labels::Row { class: id, rect, .. } in rows {
-            if !config.names.is_empty() && !config.names.contains_key(&id) {
-                undeclared.entry(id).or_insert_with(|| labels.clone());
-            }
-            let class = into
-                .classes
-                .place(&config.names.get(&id).cloned().unwrap_or_else(|| id.to_string()));
-            boxes.push(BoundingBox::new(class, rect));
-        }
-        let path = image.clone().unwrap_or_else(|name| name);
-        into.add_located(
-            Image {
-                path,
-                split,
-                boxes,
-                space: CoordinateSpace::Relative,
-                lacks_label_file,
-                is_outlined,
-                annotation: (!lacks_label_file).then(|| labels.into()),
-                ..Image::default()
-            },
-            image.ok(),
-        );
+        *if lacks_label_file { &mut absent } else { &mut empty } +=
+            usize::from(image.boxes.is_empty());
+        let path = found.clone().unwrap_or_else(|name| name);
+        let annotation = (!lacks_label_file).then(|| labels.into());
+        into.add_located(Image { path, split, lacks_label_file, annotation, ..image }, found.ok());
     }
     for (id, file) in undeclared {
         into.dataset.fault(FaultKind::UndeclaredClass, &file, format!("class id {id}"));
+    }
+    for file in mixed {
+        into.dataset.fault(FaultKind::MixedRows, &file, "rows of both boxes and polygons".into());
     }
     if empty + absent > 0 {
         into.dataset.notes.push(format!(
@@ -122,18 +129,36 @@ pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
     Ok(())
 }
 
+/// Labelling tools leave copies of the class names beside the labels. One that differs is not claimed.
+fn claim_class_lists(source: &Source, config: &Config, pairs: &[Pair], into: &mut Annotated) {
+    let beside_labels = pairs.iter().filter_map(|pair| pair.labels.parent());
+    let folders: HashSet<&Path> = beside_labels.chain([&*source.folder]).collect();
+    for file in folders.into_iter().map(|folder| folder.join("classes.txt")) {
+        if files::is_file(&file) && config::names_in(&file).is_ok_and(|names| names == config.names)
+        {
+            into.dataset.inventory.claims.insert(file, Role::Annotation);
+        }
+    }
+    let notes = source.folder.join("notes.json");
+    if text::head(&notes).contains("\"categories\"") {
+        into.ignore_file(&notes, "Label Studio's notes");
+    }
+}
+
 fn described(file: &Path, into: &mut Annotated) -> Result<(Config, Vec<Pair>)> {
     let (config, mut pairs) = (Config::read(file)?, Vec::new());
     let mut moved = Vec::new();
     for (split, written) in &config.splits {
         let found = config.resolve(file, written);
         let as_written = file.with_file_name(&config.base).join(written);
-        if let Some(found) = found.as_ref().filter(|_| !as_written.exists()) {
+        if let Some(found) = found.as_ref().filter(|_| !exists(&as_written)) {
             moved.push(format!("{split} in {}", into.dataset.shown(found)));
         }
         let before = pairs.len();
         match (found, config.resolve(file, &labels_folder(written))) {
-            (Some(list), _) if list.is_file() => pairs.extend(listed(&config, &list, split, into)?),
+            (Some(list), _) if files::is_file(&list) => {
+                pairs.extend(listed(&config, &list, split, into)?)
+            }
             (Some(folder), _) => {
                 pairs.extend(in_folder(&folder, &labels_folder(&folder), Some(split), into)?)
             }
@@ -187,16 +212,18 @@ fn labels_folder(images: &Path) -> PathBuf {
             .is_some_and(|name| name.eq_ignore_ascii_case("images") || name == "JPEGImages")
     };
     let Some(folder) = images.ancestors().find(is_images) else { return images.into() };
-    let capitalised = Some(folder.with_file_name("Labels"))
-        .filter(|labels| folder.ends_with("Images") && labels.is_dir());
-    let labels = capitalised.unwrap_or_else(|| folder.with_file_name("labels"));
+    let capitalised = folder.ends_with("Images").then_some("Labels");
+    let names = capitalised.into_iter().chain(["labels"]).chain(dota::FOLDERS);
+    let present =
+        names.map(|name| folder.with_file_name(name)).find(|labels| files::is_dir(labels));
+    let labels = present.unwrap_or_else(|| folder.with_file_name("labels"));
     labels.iter().chain(images.iter().skip(folder.iter().count())).collect()
 }
 
 /// In a `labels` folder or, as Darknet has it, beside the image.
 fn labels_of(image: &Path) -> PathBuf {
     let (beside, apart) = (image.with_extension("txt"), labels_folder(image).with_extension("txt"));
-    if beside.is_file() && !apart.is_file() { beside } else { apart }
+    if files::is_file(&beside) && !files::is_file(&apart) { beside } else { apart }
 }
 
 /// Every image under `images`, and every label file under `labels` that belongs to none of them.
@@ -219,11 +246,14 @@ fn in_folder(
     };
     let mut pairs: Vec<Pair> = listing.images.iter().map(pair).collect();
     let paired: HashSet<PathBuf> = pairs.iter().map(|pair| pair.labels.clone()).collect();
-    let label_listing = if labels.is_dir() { Listing::of(labels)? } else { Listing::default() };
+    let label_listing =
+        if files::is_dir(labels) { Listing::of(labels)? } else { Listing::default() };
     let is_labels = |file: &Path| {
-        let rows = labels::parse(file, &text::head(file), None);
+        let head = text::head(file);
+        let rows = labels::parse(file, &head, None);
         // Only its rows tell the labels of `test_01.jpg` from a list of a split's images.
         match Split::recognise(&file.file_stem().unwrap_or_default().to_string_lossy()) {
+            _ if dota::has_rows(file, &head) => true,
             Some(_) => rows.is_ok_and(|rows| !rows.is_empty()),
             None => rows.is_ok() || file.iter().any(|name| name == "labels"),
         }
@@ -270,7 +300,7 @@ fn listed(config: &Config, list: &Path, split: &Split, into: &mut Annotated) -> 
         let labels = image
             .as_deref()
             .map(labels_of)
-            .filter(|labels| labels.is_file())
+            .filter(|labels| files::is_file(labels))
             .or_else(as_listed)
             .unwrap_or_default();
         Pair { image: image.ok_or(name.clone()), labels, split: Some(split.clone()) }

@@ -29,6 +29,29 @@ fn label_studio() {
 }
 
 #[test]
+fn bdd_via_and_dota() {
+    let bdd = r#"[{"name": "a.jpg", "videoName": "", "attributes": {"weather": "fog"}, "labels": [
+{"category": "car", "box2d": {"x1": 1, "y1": 2, "x2": 3, "y2": 4}}, {"category": "bus", "poly2d": [{"vertices": [[0, 0], [4, 0], [4, 2]]}]}]}]"#;
+    let via = r#"{"a": {"filename": "a.jpg", "file_attributes": {"site": 1}, "regions": [{"region_attributes": {"name": "weed"},
+"shape_attributes": {"name": "polygon", "all_points_x": [0, 4, 4], "all_points_y": [0, 0, 2]}}]}}"#;
+    for export in [bdd, via] {
+        fuzz("all.json", with_images(&[("all.json", export)]), dataset);
+    }
+    fuzz("", with_images(&[("labelTxt/a.txt", "2 0 4 2 2 4 0 2 boat 1\n")]), dataset);
+}
+
+#[test]
+fn rows_of_objects() {
+    for table in [
+        "image_id,width,height,bbox\na,8,4,\"[1, 1, 3, 2]\"\na,8,4,\"[{'x': 1, 'y': 1, 'w': 2, 'h': 2}]\"\n",
+        "id,class,width,height,rle\na,cat,8,4,2 3 10 3\na,dog,8,4,\n",
+        "a.jpg,1,1,3,2,cat\nb.jpg,,,,,\n",
+    ] {
+        fuzz("all.csv", with_images(&[("all.csv", table)]), dataset);
+    }
+}
+
+#[test]
 fn ndjson() {
     let lines = r#"{"type": "dataset", "class_names": {"0": "cat", "1": "dog"}}
 {"type": "image", "file": "a.jpg", "split": "val", "annotations": {"boxes": [[0, 0.5, 0.5, 0.2, 0.2]], "segments": [[1, 0.1, 0.1, 0.6, 0.2, 0.5, 0.7]]}}"#;

@@ -136,6 +136,8 @@ impl Steps {
         let (input, columns) = (&self.audit().corpus_options.input, &self.audit().columns);
         let reading = ReadOptions {
             format: input.format,
+            box_format: input.data_box_format,
+            run_order: input.run_order,
             images: input.images.first().cloned(),
             masks: input.masks.first().cloned(),
             file: columns.file.clone(),

@@ -1,0 +1,178 @@
+//! Joins the files of a dataset, each of which was read as a dataset of its own.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use readings::{Candidate, Evidence, Guess, Reading, Topic};
+use serde_json::Value;
+
+use super::annotated::Annotated;
+use super::recognise::Source;
+use crate::dataset::ClassNames;
+use crate::{BoundingBox, Dataset, Image, Rect, Role, Split, text};
+
+/// What `--label` is given to say that no field holds the classes.
+pub(super) const NO_LABEL: &str = "none";
+
+/// An object as an export describes it.
+pub(super) struct Object {
+    pub(super) class: String,
+    pub(super) rect: Rect,
+    pub(super) crowd: bool,
+    /// As COCO writes it, or null.
+    pub(super) segmentation: Value,
+}
+
+impl Image {
+    pub(super) fn set_objects(&mut self, objects: Vec<Object>, classes: &mut ClassNames) {
+        let boxed = |object: &Object| BoundingBox {
+            crowd: object.crowd,
+            ..BoundingBox::new(classes.place(&object.class), object.rect)
+        };
+        self.boxes = objects.iter().map(boxed).collect();
+        self.is_outlined = objects.iter().any(|object| !object.segmentation.is_null());
+        if self.is_outlined {
+            self.segmentations = objects.into_iter().map(|object| object.segmentation).collect();
+        }
+    }
+}
+
+impl Annotated {
+    /// Passes over a file by a stated `rule`, which names such files in the plural.
+    pub(super) fn ignore_file(&mut self, file: &Path, rule: &'static str) {
+        self.dataset.inventory.claims.insert(file.into(), Role::Ignored(rule));
+    }
+}
+
+impl Dataset {
+    /// The place of an attribute, which is added if it is new.
+    fn place_attribute(&mut self, name: &str) -> usize {
+        self.attribute_names.iter().position(|known| known == name).unwrap_or_else(|| {
+            self.attribute_names.push(name.into());
+            self.attribute_names.len() - 1
+        })
+    }
+
+    /// An image's attributes, from the fields of its record.
+    pub(super) fn attributes_from<'a>(
+        &mut self,
+        fields: impl IntoIterator<Item = (&'a String, &'a Value)>,
+    ) -> Vec<String> {
+        let cells = fields.into_iter().map(|(name, value)| (&**name, text::from_json(value)));
+        self.arrange_attributes(cells)
+    }
+
+    fn arrange_attributes<'a>(
+        &mut self,
+        cells: impl Iterator<Item = (&'a str, String)>,
+    ) -> Vec<String> {
+        let mut attributes = Vec::new();
+        for (name, cell) in cells {
+            let place = self.place_attribute(name);
+            attributes.resize(attributes.len().max(place + 1), String::new());
+            attributes[place] = cell;
+        }
+        attributes
+    }
+}
+
+/// The open question which of several `fields` holds the classes. The first is taken.
+pub(super) fn doubt_class_field(first: &str, others: &[&str]) -> Reading {
+    let candidate = |field: &str, answer: String, evidence| Candidate {
+        value: (),
+        answer,
+        flag: format!("--label {}", quoted(field)),
+        evidence,
+    };
+    let holds = |field: &str, evidence| candidate(field, format!("`{field}` holds them"), evidence);
+    let none = candidate(NO_LABEL, "no field holds them".into(), Evidence::Possible);
+    let rivals = others.iter().map(|field| holds(field, Evidence::Possible)).chain([none]);
+    let chosen = holds(first, Evidence::Usual);
+    let flag = chosen.flag.clone();
+    let guess = Guess::new(Topic::Labels, "Which field holds the classes?", chosen, rivals);
+    Reading { flag, ..guess.reading() }
+}
+
+fn quoted(field: &str) -> String {
+    let is_plain = field.chars().all(|sign| sign.is_alphanumeric() || "_-.".contains(sign));
+    if is_plain { field.into() } else { format!("'{}'", field.replace('\'', r"'\''")) }
+}
+
+/// Adds each part, with the annotation file that it was read from.
+///
+/// A part that lists the images of earlier ones again is left out, and its file stays unexplained.
+pub(super) fn add(source: &Source, mut parts: Vec<(&Path, Dataset)>, into: &mut Annotated) {
+    // A file for each split says more than one for all, and boxes say more than their absence.
+    parts.sort_by_key(|(file, part)| {
+        let has_boxes = part.images.iter().any(|image| !image.boxes.is_empty());
+        (!has_boxes, Split::of_file(file).is_none(), file.as_os_str().len())
+    });
+    let by_name = images_by_name(source);
+    let mut seen: HashMap<PathBuf, HashSet<Option<Split>>> = HashMap::new();
+    for (file, mut part) in parts {
+        let split = Split::of_file(file);
+        let names: Vec<&Path> = part.images.iter().map(|image| image.path.as_path()).collect();
+        let mut found = into.locator.find_all(&names, file, split.as_ref());
+        if into.locator.stated.is_none() && found.iter().all(Option::is_none) {
+            let listed = |name: &&Path| Some(source.folder.join((*by_name.get(stem(name))?)?));
+            found = names.iter().map(listed).collect();
+        }
+        let paths = || found.iter().zip(&names).map(|(file, name)| file.as_deref().unwrap_or(name));
+        let is_repeat = |path: &&Path| {
+            seen.get(*path).is_some_and(|splits| split.is_none() || splits.contains(&split))
+        };
+        if 2 * paths().filter(is_repeat).count() > names.len() {
+            let shown = into.dataset.shown(file);
+            into.dataset
+                .notes
+                .push(format!("Passed over {shown}, which lists the same images again."));
+            into.dataset.sources.retain(|source| source != file);
+            continue;
+        }
+        for path in paths() {
+            seen.entry(path.into()).or_default().insert(split.clone());
+        }
+        for (mut image, found) in std::mem::take(&mut part.images).into_iter().zip(found) {
+            let of_boxes = image.boxes.iter_mut().map(|object| &mut object.class);
+            for class in image.labels.iter_mut().chain(of_boxes) {
+                *class = into.classes.place(&part.classes[*class]);
+            }
+            let names = part.attribute_names.iter().map(String::as_str);
+            image.attributes = into.dataset.arrange_attributes(names.zip(image.attributes));
+            image.split = image.split.or(split.clone());
+            into.add_located(image, found);
+        }
+        add_findings(part, &mut into.dataset);
+    }
+}
+
+fn stem(name: &Path) -> &OsStr {
+    crate::walk::stem(name).unwrap_or_default()
+}
+
+/// The images of the folder that was named, by their stems. A stem that several have names none.
+fn images_by_name(source: &Source) -> HashMap<&OsStr, Option<&PathBuf>> {
+    let mut by_name = HashMap::new();
+    for image in source.listing.iter().flat_map(|listing| &listing.images) {
+        by_name.entry(stem(image)).and_modify(|known| *known = None).or_insert(Some(image));
+    }
+    by_name
+}
+
+/// Carries over what was learnt while the part was read.
+fn add_findings(part: Dataset, whole: &mut Dataset) {
+    fn add_new<T: PartialEq>(all: &mut Vec<T>, more: Vec<T>) {
+        more.into_iter().for_each(|item| all.extend((!all.contains(&item)).then_some(item)));
+    }
+    add_new(&mut whole.notes, part.notes);
+    add_new(&mut whole.readings, part.readings);
+    whole.skipped.extend(part.skipped);
+    whole.class_ids.extend(part.class_ids);
+    for left_out in part.inventory.left_out {
+        match left_out.is_explained {
+            true => whole.inventory.ignore_records(&left_out.records, left_out.count),
+            false => whole.inventory.leave_records_unexplained(&left_out.records, left_out.count),
+        }
+    }
+}
