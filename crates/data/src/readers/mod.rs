@@ -8,7 +8,9 @@ pub(crate) mod exports;
 mod folders;
 mod locate;
 pub(crate) mod manifest;
+pub(crate) mod object_rows;
 mod open_images;
+mod parts;
 mod recognise;
 pub(crate) mod shards;
 mod table_images;
@@ -48,6 +50,10 @@ pub struct ReadOptions {
     pub metadata: Vec<PathBuf>,
     /// The run's other files and folders, such as predictions. They are no part of the dataset.
     pub other_inputs: Vec<PathBuf>,
+    /// What the four numbers of each box in a table or a COCO file are.
+    pub box_format: Option<crate::BoxFormat>,
+    /// The direction of a table's run lengths.
+    pub run_order: Option<crate::RunOrder>,
     /// The frames to take from each second of a video, if not one.
     pub fps: Option<f64>,
     /// Only shards are read in part. Other formats are listed whole, and then cut down.
@@ -183,6 +189,7 @@ fn read_source(
     options: &ReadOptions,
 ) -> Result<(Dataset, Option<Layout>)> {
     let reader = match source.format {
+        Format::Manifest if source.listing.is_some() => manifest::read_folder,
         Format::Manifest => {
             let mut dataset = manifest::read(name, &source.files[0], options)?;
             dataset.claim_all(source.files.clone(), Role::Annotation);
@@ -212,7 +219,7 @@ fn read_source(
             return Ok((shards::read(name, path, source, options)?, None));
         }
         Format::Coco => coco::read,
-        Format::Yolo => yolo::read,
+        Format::Yolo | Format::Dota => yolo::read,
         Format::Voc => voc::read,
         Format::Cvat => cvat::read,
         Format::OpenImages => open_images::read,
@@ -221,6 +228,8 @@ fn read_source(
         Format::Roboflow => exports::roboflow::read,
         Format::Ndjson => exports::ndjson::read,
         Format::Kitti => exports::kitti::read,
+        Format::Bdd => exports::bdd::read,
+        Format::Via => exports::via::read,
     };
     let mut annotated = Annotated::new(name, source, options)?;
     source.listing.iter().for_each(|listing| listing.report_gaps(&mut annotated.dataset));
