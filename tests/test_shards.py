@@ -8,6 +8,7 @@ import tarfile
 import zipfile
 
 import datasets
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -132,3 +133,98 @@ def test_boxes_and_predictions_are_read_from_parquet(secondpoll, data, tmp_path)
         secondpoll("trust", each)["checks"]["score"] for each in (tmp_path / "birds.parquet", table)
     )
     assert ours == theirs
+
+
+def noise(count, *shape):
+    return np.random.default_rng(count).integers(0, 256, (count, *shape), np.uint8)
+
+
+def read(secondpoll, source):
+    return secondpoll("audit", source, "--only", "files")["datasets"][0]
+
+
+@pytest.mark.parametrize("form", ["parquet", "arrow"])
+def test_a_declared_class_is_one_name_whatever_it_holds(secondpoll, tmp_path, form):
+    names = ["tench, Tinca tinca", "cat; or | dog"]
+    features = datasets.Features(
+        image=datasets.Image(), mask=datasets.Image(), labels=datasets.ClassLabel(names=names)
+    )
+    images = [Image.fromarray(pixels) for pixels in noise(4, 16, 16, 3)]
+    shard = datasets.Dataset.from_dict(
+        {"image": images, "mask": images, "labels": [0, 1, 0, 1]}, features
+    )
+    (shard.to_parquet if form == "parquet" else shard.save_to_disk)(str(tmp_path / f"a.{form}"))
+    assert read(secondpoll, tmp_path / f"a.{form}")["classes"] == dict.fromkeys(names, 2)
+
+
+@pytest.mark.parametrize(
+    ("names", "save", "as_images", "as_labels"),
+    [
+        ("{}_images {}_labels", np.savez_compressed, lambda x: x, lambda y: y[:, None]),
+        ("x_{} y_{}", np.savez, lambda x: x[..., 0], lambda y: y.astype(np.uint8)),
+        ("X{} Y{}", np.savez, lambda x: x.transpose(0, 3, 1, 2) / 255, lambda y: np.eye(3)[y]),
+        (
+            "{}X {}Y",
+            np.savez_compressed,
+            lambda x: (x / 127.5 - 1).astype(">f4"),
+            lambda y: y.astype(str),
+        ),
+        (
+            "{}_set_x {}_set_y",
+            np.savez,
+            lambda x: x[..., :1].astype(np.int16),
+            lambda y: np.asfortranarray(np.eye(3, dtype=bool)[y]),
+        ),
+    ],
+)
+def test_arrays_give_their_pixels_labels_and_splits(
+    secondpoll, tmp_path, names, save, as_images, as_labels
+):
+    pixels, labels, arrays = noise(9, 20, 24, 3), np.arange(9) % 3, {}
+    for split, rows in [("train", slice(0, 6)), ("test", slice(6, 9))]:
+        of_images, of_labels = names.format(split, split).split()
+        arrays |= {of_images: as_images(pixels[rows]), of_labels: as_labels(labels[rows])}
+    save(tmp_path / "set.npz", **arrays, class_names=["a, b", "c", "d"])
+    dataset = read(secondpoll, tmp_path / "set.npz")
+    assert (dataset["splits"], dataset["classes"]) == (
+        {"train": 6, "test": 3},
+        {"a, b": 3, "c": 3, "d": 3},
+    )
+    assert dataset["inventory"] == {"images": 2, "annotations": 3, "unexplained": 0}
+    secondpoll("fix", "split", tmp_path / "set.npz", "--keep-test", "--out", tmp_path / "new")
+    written = sorted(np.asarray(Image.open(path)).tobytes() for path in tmp_path.rglob("*.png"))
+    is_grey = as_images(pixels).size < pixels.size
+    assert written == sorted(image.tobytes() for image in (pixels[..., 0] if is_grey else pixels))
+
+
+def test_arrays_that_are_not_read_are_unexplained(secondpoll, tmp_path):
+    known = {"images": noise(4, 8, 8), "labels": [0, 1, 0, 1], "site": list("aabb")}
+    np.savez(tmp_path / "a.npz", **known, masks=noise(4, 8, 8), notes=np.array([{}]), mean=0.5)
+    assert read(secondpoll, tmp_path / "a.npz")["inventory"] == {
+        "images": 1,
+        "annotations": 2,
+        "unexplained": 3,
+    }
+    np.savez(tmp_path / "b.npz", noise(4, 8, 8), [0.5, 1, 2, 3])
+    dataset = read(secondpoll, tmp_path / "b.npz")
+    assert (dataset["classes"], dataset["inventory"]["unexplained"]) == ({}, 1)
+
+
+def test_a_folder_of_arrays_has_the_splits_of_their_names(secondpoll, tmp_path):
+    for split, count in [("train", 6), ("val", 4)]:
+        np.savez(tmp_path / split, images=noise(count, 8, 8), labels=np.arange(count) % 2)
+    assert read(secondpoll, tmp_path)["splits"] == {"train": 6, "val": 4}
+
+
+def test_volumes_and_shapes_that_are_only_claimed_are_refused(tmp_path):
+    np.savez(tmp_path / "volumes.npz", train_images=noise(2, 8, 8, 8))
+    with (
+        zipfile.ZipFile(tmp_path / "claim.npz", "w") as archive,
+        archive.open("x.npy", "w") as file,
+    ):
+        header = {"descr": "|u1", "fortran_order": False, "shape": (10**9, 28, 28)}
+        np.lib.format.write_array_header_1_0(file, header)
+    for name, cause in [("volumes", "[2, 8, 8, 8]"), ("claim", "fewer values")]:
+        command = [BUILD / "secondpoll", "audit", tmp_path / f"{name}.npz"]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == 2 and cause in " ".join(done.stderr.split())

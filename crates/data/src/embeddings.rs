@@ -15,7 +15,7 @@ use crate::{Dataset, Error, Format, Result};
 const LARGEST_VALUE: f32 = 1e15;
 
 /// NumPy's own limit.
-const LONGEST_HEADER: u64 = 10_000;
+pub(crate) const LONGEST_HEADER: u64 = 10_000;
 const MOST_BRACKETS: usize = 8;
 
 pub struct Embeddings {
@@ -123,11 +123,15 @@ impl Embeddings {
     }
 }
 
-/// The header's parser takes twice as long for each level of brackets.
 fn has_plain_header(file: &mut File) -> io::Result<bool> {
     let mut start = Vec::new();
     file.take(LONGEST_HEADER).read_to_end(&mut start)?;
     file.rewind()?;
+    Ok(is_plain_header(&start))
+}
+
+/// The header's parser takes twice as long for each level of brackets.
+pub(crate) fn is_plain_header(start: &[u8]) -> bool {
     let header = match start.strip_prefix(b"\x93NUMPY") {
         Some(&[1, _, a, b, ref rest @ ..] | &[2 | 3, _, a, b, 0, 0, ref rest @ ..]) => {
             rest.get(..u16::from_le_bytes([a, b]).into())
@@ -135,7 +139,7 @@ fn has_plain_header(file: &mut File) -> io::Result<bool> {
         _ => None,
     };
     let brackets = |text: &[u8]| text.iter().filter(|byte| b"([{".contains(byte)).count();
-    Ok(header.is_some_and(|text| brackets(text) <= MOST_BRACKETS))
+    header.is_some_and(|text| brackets(text) <= MOST_BRACKETS)
 }
 
 /// The bytes of a NumPy file with these rows.

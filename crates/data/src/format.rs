@@ -27,6 +27,8 @@ pub enum Format {
     Kitti,
     /// Hugging Face's `save_to_disk`.
     Arrow,
+    /// NumPy's archive of arrays.
+    Npz,
     Video,
     Dicom,
     /// Made in memory, and never read.
@@ -35,7 +37,7 @@ pub enum Format {
 }
 
 impl Format {
-    pub const READABLE: [Self; 18] = [
+    pub const READABLE: [Self; 19] = [
         Self::Folders,
         Self::Manifest,
         Self::Coco,
@@ -52,6 +54,7 @@ impl Format {
         Self::Ndjson,
         Self::Kitti,
         Self::Arrow,
+        Self::Npz,
         Self::Video,
         Self::Dicom,
     ];
@@ -59,7 +62,7 @@ impl Format {
     /// The format that `write` gives a dataset of this one.
     pub fn when_written(self) -> Self {
         match self {
-            Self::Parquet | Self::WebDataset | Self::Arrow => Self::ImageFolder,
+            Self::Parquet | Self::WebDataset | Self::Arrow | Self::Npz => Self::ImageFolder,
             Self::Video | Self::Dicom => Self::Manifest,
             format => format,
         }
@@ -83,6 +86,7 @@ impl Format {
             Self::Ndjson => "ndjson",
             Self::Kitti => "kitti",
             Self::Arrow => "arrow",
+            Self::Npz => "npz",
             Self::Video => "video",
             Self::Dicom => "dicom",
             Self::Generated => "generated",

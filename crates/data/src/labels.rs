@@ -1,5 +1,7 @@
 //! The labels and boxes that one cell of a table can hold.
 
+use std::collections::HashSet;
+
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -20,12 +22,20 @@ pub(crate) struct LabelColumn<'a> {
     table: &'a Table,
     column: Option<usize>,
     lists: LabelLists,
+    /// The classes that the file declares, each of which is one name whatever signs it holds.
+    declared: HashSet<&'a str>,
 }
 
 impl<'a> LabelColumn<'a> {
     pub(crate) fn new(table: &'a Table, column: Option<usize>) -> Self {
-        let lists = column.map(|own| LabelLists::of(&table.columns[own], table.cells(own)));
-        Self { table, column, lists: lists.unwrap_or_default() }
+        let ids = column.and_then(|column| table.class_ids(column));
+        let declared: HashSet<&str> =
+            ids.into_iter().flatten().map(|(_, name)| name.trim()).collect();
+        let lists = column.map(|column| {
+            let cells = table.cells(column).filter(|cell| !declared.contains(cell));
+            LabelLists::of(&table.columns[column], cells)
+        });
+        Self { table, column, lists: lists.unwrap_or_default(), declared }
     }
 
     pub(crate) fn note(&self) -> Option<String> {
@@ -33,7 +43,10 @@ impl<'a> LabelColumn<'a> {
     }
 
     pub(crate) fn labels(&self, row: Row<'a>) -> Result<Vec<String>> {
-        Ok(names(&self.lists, self.table.value(row, self.column)?.unwrap_or_default()))
+        Ok(match self.table.value(row, self.column)? {
+            Some(name) if self.declared.contains(name) => vec![name.into()],
+            cell => names(&self.lists, cell.unwrap_or_default()),
+        })
     }
 }
 

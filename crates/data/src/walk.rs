@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use words::list;
 
-use crate::blob::frame::is_video;
+use crate::blob::frame::{holds_video, is_video};
 use crate::dataset::is_litter;
 use crate::{Dataset, Error, Result};
 
@@ -90,8 +90,8 @@ impl Listing {
     }
 
     /// Counts its videos among the images.
-    pub(crate) fn with_videos(mut self) -> Self {
-        self.images.extend(self.others.extract_if(.., |file| is_video(file)));
+    pub(crate) fn with_videos(mut self, root: &Path) -> Self {
+        self.images.extend(self.others.extract_if(.., |file| holds_video(&root.join(file))));
         self.images.sort_unstable();
         self
     }

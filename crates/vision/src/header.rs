@@ -11,6 +11,7 @@ pub enum Format {
     Bmp,
     Gif,
     Pnm,
+    Jpeg2000,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,7 +70,7 @@ impl Header {
             self.origin.is_some(),
             self.transparent,
         ];
-        let formats = (0..=Format::Pnm as u8).map(|format| format == self.format as u8);
+        let formats = (0..=Format::Jpeg2000 as u8).map(|format| format == self.format as u8);
         let flags = flags.into_iter().chain(formats).map(f32::from);
         sizes.into_iter().map(|size| size as f32).chain(flags).collect()
     }

@@ -257,7 +257,7 @@ fn apply_columns(
     }
     let is_read = matches!(
         dataset.format,
-        Format::Manifest | Format::Parquet | Format::WebDataset | Format::Arrow
+        Format::Manifest | Format::Parquet | Format::WebDataset | Format::Arrow | Format::Npz
     );
     let is_usual = |name: &str| name.eq_ignore_ascii_case("label") && !dataset.classes.is_empty();
     if let Some(name) = label.as_ref().filter(|name| !is_read && !is_usual(name)) {

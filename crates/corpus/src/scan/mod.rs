@@ -22,7 +22,7 @@ use extract::Extractors;
 pub use extract::{Extractor, PREVIEW_SIDE, Request, floats};
 
 /// Raise this whenever decoding gives other pixels or headers: every cached value depends on it.
-const DECODER_VERSION: u32 = 2;
+const DECODER_VERSION: u32 = 3;
 
 /// Clocks of file systems are coarse: a file younger than this may change without a new time.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
@@ -104,7 +104,7 @@ impl<'a> Scanner<'a> {
         };
         let values =
             extractors.into_iter().map(|own| (own, store(own.version(embedder)))).collect();
-        let (contents, headers) = (CacheStore::open(cache, "contents-1"), store("header-2"));
+        let (contents, headers) = (store("contents-1"), store("header-2"));
         let (stretched, bands) = (store("stretched-1"), store("bands-1"));
         Self {
             reader,

@@ -2,11 +2,27 @@
 
 use std::path::{Path, PathBuf};
 
-const VIDEOS: &[&str] =
-    &["mp4", "m4v", "mov", "mkv", "webm", "avi", "mpg", "mpeg", "mts", "m2ts", "wmv", "flv", "ogv"];
+const VIDEOS: &[&str] = &[
+    "mp4", "m4v", "mov", "qt", "3gp", "3g2", "f4v", "mkv", "webm", "avi", "divx", "mpg", "mpeg",
+    "vob", "m2v", "ts", "mts", "m2ts", "m2t", "wmv", "asf", "flv", "ogv", "mxf", "dv", "nut",
+    "y4m", "ivf", "rm", "rmvb", "h264", "264", "h265", "265", "hevc", "mjpeg", "mjpg",
+];
+/// TypeScript and Squirrel, among others, name their source files so too.
+const ALSO_OF_TEXT: &[&str] = &["ts", "mts", "nut"];
 
+fn is_named(path: &Path, extensions: &[&str]) -> bool {
+    path.extension()
+        .is_some_and(|its| extensions.iter().any(|known| its.eq_ignore_ascii_case(known)))
+}
+
+/// Whether a path is named as a video is.
 pub(crate) fn is_video(path: &Path) -> bool {
-    path.extension().is_some_and(|own| VIDEOS.iter().any(|known| own.eq_ignore_ascii_case(known)))
+    is_named(path, VIDEOS)
+}
+
+/// Whether a file is named as a video is, and is not a text with the same extension.
+pub(crate) fn holds_video(file: &Path) -> bool {
+    is_video(file) && (!is_named(file, ALSO_OF_TEXT) || crate::text::head(file).contains('\0'))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,5 +1,6 @@
-//! An image's bytes: a file, or a part of an archive or a Parquet file.
+//! An image's bytes: a file, or a part of an archive, a Parquet file or an array.
 
+pub(crate) mod arrays;
 pub(crate) mod cells;
 pub(crate) mod frame;
 
@@ -31,6 +32,13 @@ pub(crate) enum Place {
         column: u32,
         item: u32,
     },
+    /// Of the array that begins at `start`. `range` has its values for black and white.
+    Row {
+        start: u64,
+        row: u32,
+        range: [i32; 2],
+        is_deflated: bool,
+    },
 }
 
 pub struct Blob {
@@ -41,7 +49,7 @@ pub struct Blob {
 }
 
 impl Blob {
-    /// As it is stored.
+    /// As it is stored, except that a row of an array becomes a PNG file.
     pub fn read(&self) -> io::Result<Vec<u8>> {
         match self.slot.map(|own| own.place) {
             None => opened::read(&self.file),
@@ -51,6 +59,9 @@ impl Blob {
             Some(Place::Span { start, size, is_deflated }) => {
                 read_span(&self.file, start, size, is_deflated)
             }
+            Some(Place::Row { start, row, range, is_deflated }) => {
+                arrays::image(&self.file, start, is_deflated, row, range)
+            }
         }
     }
 }
@@ -59,12 +70,13 @@ fn read_span(archive: &Path, start: u64, size: u64, is_deflated: bool) -> io::Re
     if size > LARGEST_IMAGE {
         return Err(io::ErrorKind::FileTooLarge.into());
     }
-    let (mut file, mut bytes) =
-        (opened::open(archive)?, Vec::with_capacity(size.min(1 << 24) as usize));
-    file.seek(SeekFrom::Start(start))?;
-    match is_deflated {
-        true => flate2::read::DeflateDecoder::new(file).take(size).read_to_end(&mut bytes),
-        false => file.take(size).read_to_end(&mut bytes),
-    }?;
+    let mut bytes = Vec::with_capacity(size.min(1 << 24) as usize);
+    open_span(archive, start, is_deflated)?.take(size).read_to_end(&mut bytes)?;
     (bytes.len() as u64 == size).then_some(bytes).ok_or(io::ErrorKind::UnexpectedEof.into())
+}
+
+fn open_span(archive: &Path, start: u64, is_deflated: bool) -> io::Result<Box<dyn Read + Send>> {
+    let mut file = opened::open(archive)?;
+    file.seek(SeekFrom::Start(start))?;
+    Ok(if is_deflated { Box::new(flate2::read::DeflateDecoder::new(file)) } else { Box::new(file) })
 }

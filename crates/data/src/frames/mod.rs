@@ -1,7 +1,6 @@
 //! Files that hold several images, or none in a usual format: videos and DICOM.
 
 pub(crate) mod dicom;
-mod dicom_lengths;
 mod reader;
 mod stream;
 mod thumbnails;

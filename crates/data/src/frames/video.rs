@@ -13,7 +13,8 @@ use crate::{Dataset, Error, Format, Image, Result};
 
 pub const USUAL_FPS: f64 = 1.0;
 /// A playlist under a video's name would make ffmpeg open other files.
-const CONTAINERS: &str = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg";
+const CONTAINERS: &str = "mov,matroska,avi,mpegts,mpeg,mpegvideo,asf,flv,ogg,mxf,dv,nut,\
+                          yuv4mpegpipe,ivf,rm,h264,hevc,mjpeg,jpeg_pipe";
 /// The first video stream that is no cover picture.
 pub(super) const FIRST_STREAM: &str = "0:V:0";
 const MOST_FRAMES: usize = 1_000_000;

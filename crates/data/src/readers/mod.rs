@@ -18,7 +18,7 @@ pub(crate) mod yolo;
 
 use std::path::{Path, PathBuf};
 
-use crate::blob::frame::is_video;
+use crate::blob::frame::holds_video;
 use crate::walk::Listing;
 use crate::{Dataset, Error, Format, Result, frames, masks};
 use annotated::Annotated;
@@ -54,15 +54,17 @@ pub fn is_table(path: &Path) -> bool {
 /// Whether a path is a folder, a video, an archive or a shard, and no mere list of images.
 pub fn holds_images(path: &Path) -> bool {
     path.is_dir()
-        || is_video(path)
+        || holds_video(path)
         || crate::walk::has_extension(path, &["zip"])
         || shards::format_of(path).is_some()
 }
 
 pub fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset> {
     let mut dataset = read_listed(name, path, options)?;
-    let is_cut_down =
-        matches!(dataset.format, Format::Parquet | Format::WebDataset | Format::Arrow);
+    let is_cut_down = matches!(
+        dataset.format,
+        Format::Parquet | Format::WebDataset | Format::Arrow | Format::Npz
+    );
     if let Some(subset) = options.subset.as_ref().filter(|_| !is_cut_down) {
         dataset.images.retain(|image| subset.has(image, 0));
     }
@@ -109,11 +111,11 @@ fn read_listed(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset
         Format::Video | Format::Dicom => {
             let (root, listing) = match &source.files[..] {
                 [file] => (source.folder, Listing::of_file(file)),
-                _ => (path.into(), source.into_listing()?.with_videos()),
+                _ => (path.into(), source.into_listing()?.with_videos(path)),
             };
             return folders::read(name, Format::Folders, &root, &listing);
         }
-        Format::Parquet | Format::WebDataset | Format::Arrow => {
+        Format::Parquet | Format::WebDataset | Format::Arrow | Format::Npz => {
             return shards::read(name, path, &source, options);
         }
         Format::Coco => coco::read,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use words::list;
 
 use super::{exports, folders, shards, yolo};
-use crate::blob::frame::is_video;
+use crate::blob::frame::holds_video;
 use crate::walk::{Listing, has_extension};
 use crate::{Error, Format, Result, column_key, table, text};
 
@@ -51,7 +51,7 @@ impl Source {
                 .map(|&(_, format)| format)
         };
         let of_frames = || match () {
-            _ if is_video(&file) => Some(Format::Video),
+            _ if holds_video(&file) => Some(Format::Video),
             _ => has_extension(&file, &["dcm", "dicom"]).then_some(Format::Dicom),
         };
         let format = stated.or_else(of_frames).or_else(|| shards::format_of(&file));
@@ -80,7 +80,7 @@ impl Source {
             }
         }
         // Beside many loose images, shards are what those were unpacked from.
-        for file in of_kind(&["parquet", "tar", "arrow"])
+        for file in of_kind(&["parquet", "tar", "arrow", "npz"])
             .filter(|_| stated.is_some() || listing.images.len() < FEWEST_LOOSE_IMAGES)
         {
             shards::format_of(&file)
@@ -108,7 +108,7 @@ impl Source {
             found.extend(find_exports(&folder, &listing));
         }
         // Beside many images, videos are what those were taken from.
-        let videos = listing.others.iter().filter(|file| is_video(file)).count();
+        let videos = listing.others.iter().filter(|file| holds_video(&folder.join(file))).count();
         let are_videos = videos > 0 && listing.images.len() <= videos;
         let format = match (stated, &found.keys().copied().collect::<Vec<_>>()[..]) {
             (

@@ -79,9 +79,11 @@ pub fn write(
     let (entry, writer): (_, fn(&Output) -> Result<()>) = match dataset.format {
         Format::Folders | Format::Generated => ("", |_| Ok(())),
         Format::Manifest | Format::Video | Format::Dicom => (tables::MANIFEST, tables::manifest),
-        Format::ImageFolder | Format::Parquet | Format::WebDataset | Format::Arrow => {
-            ("", tables::image_folder)
-        }
+        Format::ImageFolder
+        | Format::Parquet
+        | Format::WebDataset
+        | Format::Arrow
+        | Format::Npz => ("", tables::image_folder),
         Format::OpenImages => ("", tables::open_images),
         Format::Coco => ("", coco::write),
         Format::Yolo => (yolo::CONFIGURATION, yolo::write),

@@ -73,3 +73,47 @@ fn a_packed_folder_and_its_webdataset_give_the_folders_checks() {
     sandbox.write("data.tar.gz", "x");
     sandbox.assert_refused("audit data.tar.gz", "decompress it");
 }
+
+#[test]
+fn every_member_of_a_webdataset_with_dotted_stems_has_a_role() {
+    let sandbox = Sandbox::new();
+    sandbox.photos("data", 6, USUAL);
+    let photos = files_under(&sandbox.path("data"));
+    // Cut at their first dot, all these names would have one key.
+    let sample = |(number, file): (usize, &PathBuf)| {
+        let (photo, class) = (fs::read(file).unwrap(), ["cat", "dog"][number % 2]);
+        let label = ["cls", "jpg.cls", "cls.txt"][number % 3];
+        let parts = [
+            ("jpg", photo.clone()),
+            (label, class.into()),
+            ("txt", "a pet".into()),
+            ("mask.jpg", photo),
+            ("npy", vec![0]),
+        ];
+        parts.map(|(suffix, bytes)| (format!("s.{number}.{suffix}"), bytes))
+    };
+    let readme = [("README.md".into(), "Pets".into())];
+    pack(&sandbox, "shard.tar", photos.iter().enumerate().flat_map(sample).chain(readme));
+    let dataset = &sandbox.report("audit shard.tar --only files")["datasets"][0];
+    assert_eq!(dataset["classes"], serde_json::json!({"cat": 3, "dog": 3}));
+    assert_eq!(
+        dataset["inventory"],
+        serde_json::json!({"images": 6, "annotations": 6, "captions": 6, "documentation": 1, "unexplained": 12})
+    );
+}
+
+#[test]
+fn other_files_of_arrays_are_pointed_to_python() {
+    let sandbox = Sandbox::new();
+    for name in [
+        "x.npy",
+        "a.H5",
+        "train-images-idx3-ubyte.gz",
+        "t10k.idx3-ubyte",
+        "a.tfrecord",
+        "a.tfrecord-00000-of-00002",
+    ] {
+        sandbox.write(name, "x");
+        sandbox.assert_refused(&format!("audit {name}"), "Python");
+    }
+}

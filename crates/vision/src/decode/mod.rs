@@ -1,6 +1,7 @@
 //! From a file's bytes to an upright RGB picture. The content decides the format, not the name.
 
 mod jpeg;
+mod jpeg_2000;
 mod other;
 mod rare_tiff;
 
@@ -38,16 +39,17 @@ pub fn decode(bytes: &[u8], least_side: u32) -> Result<(Header, Picture), Decode
         _ if bytes.is_empty() => return Err(DecodeError::Empty),
         // Canon's raw files begin as TIFFs do, but their first frame is only a preview.
         _ if infer::image::is_cr2(bytes) => return Err(unsupported(bytes)),
-        Ok(codec @ ImageFormat::Jpeg) => (Format::Jpeg, codec),
-        Ok(codec @ ImageFormat::Png) => (Format::Png, codec),
-        Ok(codec @ ImageFormat::WebP) => (Format::WebP, codec),
-        Ok(codec @ ImageFormat::Tiff) => (Format::Tiff, codec),
-        Ok(codec @ ImageFormat::Bmp) => (Format::Bmp, codec),
-        Ok(codec @ ImageFormat::Gif) => (Format::Gif, codec),
-        Ok(codec @ ImageFormat::Pnm) => (Format::Pnm, codec),
+        Ok(codec @ ImageFormat::Jpeg) => (Format::Jpeg, Some(codec)),
+        Ok(codec @ ImageFormat::Png) => (Format::Png, Some(codec)),
+        Ok(codec @ ImageFormat::WebP) => (Format::WebP, Some(codec)),
+        Ok(codec @ ImageFormat::Tiff) => (Format::Tiff, Some(codec)),
+        Ok(codec @ ImageFormat::Bmp) => (Format::Bmp, Some(codec)),
+        Ok(codec @ ImageFormat::Gif) => (Format::Gif, Some(codec)),
+        Ok(codec @ ImageFormat::Pnm) => (Format::Pnm, Some(codec)),
         _ if bytes.starts_with(b"II+\0") || bytes.starts_with(b"MM\0+") => {
-            (Format::Tiff, ImageFormat::Tiff)
+            (Format::Tiff, Some(ImageFormat::Tiff))
         }
+        _ if jpeg_2000::is_one(bytes) => (Format::Jpeg2000, None),
         _ => return Err(unsupported(bytes)),
     };
     let mut header = Header {
@@ -65,9 +67,10 @@ pub fn decode(bytes: &[u8], least_side: u32) -> Result<(Header, Picture), Decode
         origin: None,
     };
     // A decoder's bug on one hostile file must not end a scan of a million.
-    let decoded = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| match format {
-        Format::Jpeg => jpeg::decode(bytes, least_side, &mut header),
-        _ => other::decode(bytes, codec, &mut header),
+    let decoded = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| match codec {
+        Some(ImageFormat::Jpeg) => jpeg::decode(bytes, least_side, &mut header),
+        Some(codec) => other::decode(bytes, codec, &mut header),
+        None => jpeg_2000::decode(bytes, &mut header),
     }));
     let (pixels, orientation) =
         decoded.unwrap_or_else(|_| Err(corrupt(format, "the decoder failed")))?;

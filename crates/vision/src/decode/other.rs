@@ -1,4 +1,4 @@
-//! Every format but JPEG, with deep and transparent pixels brought to plain RGB.
+//! Every format but JPEG and JPEG 2000, with deep and transparent pixels brought to plain RGB.
 
 use std::io::Cursor;
 
@@ -17,7 +17,7 @@ pub(super) fn decode(
     codec: ImageFormat,
     header: &mut Header,
 ) -> Result<(RgbImage, Orientation), DecodeError> {
-    let (mut image, orientation) = match read(bytes, codec, header) {
+    let (image, orientation) = match read(bytes, codec, header) {
         Err(refusal @ DecodeError::Unsupported(_)) if codec == ImageFormat::Tiff => {
             (rare_tiff::decode(bytes, header).ok_or(refusal)?, Orientation::NoTransforms)
         }
@@ -26,8 +26,13 @@ pub(super) fn decode(
         }
         read => read?,
     };
+    accept_size(header, image.width(), image.height())?;
+    Ok((flatten(image, header), orientation))
+}
+
+/// Brings an image of any depth to 8 bits, and lays it on the `GROUND` if it is transparent.
+pub(super) fn flatten(mut image: DynamicImage, header: &mut Header) -> RgbImage {
     let (width, height) = (image.width(), image.height());
-    accept_size(header, width, height)?;
     header.grey = !image.color().has_color();
     if let DynamicImage::ImageRgb32F(floats) = &mut image {
         let brightest = floats.iter().copied().filter(|v| v.is_finite()).fold(1.0, f32::max);
@@ -40,13 +45,12 @@ pub(super) fn decode(
     };
     if !image.has_alpha() {
         // `into_rgb8` takes these through floats, which is slower than decoding them.
-        let pixels = match image {
+        return match image {
             DynamicImage::ImageLuma8(grey) => grey.convert(),
             DynamicImage::ImageLuma16(grey) => grey.convert(),
             DynamicImage::ImageRgb16(deep) => deep.convert(),
             other => other.into_rgb8(),
         };
-        return Ok((pixels, orientation));
     }
     let mut flat = RgbImage::new(width, height);
     for (out, pixel) in flat.pixels_mut().zip(image.into_rgba8().pixels()) {
@@ -55,7 +59,7 @@ pub(super) fn decode(
         let blend = |c: usize| (u32::from(pixel[c]) * alpha + GROUND * (255 - alpha) + 127) / 255;
         out.0 = std::array::from_fn(|channel| blend(channel) as u8);
     }
-    Ok((flat, orientation))
+    flat
 }
 
 /// Sensors and scanners store 10 to 14 bits in 16, which would come out nearly black.

@@ -66,11 +66,21 @@ fn add_batch(
     let (_, bytes, paths) = pictured()
         .min_by_key(|own| own.0 != "image")
         .ok_or_else(|| Error::new(file, "has no column of images; cast one to `Image`"))?;
-    let others = list(pictured().filter(|own| !std::ptr::eq(own.1, bytes)).map(|own| own.0), 4);
+    let others = || pictured().filter(|own| !std::ptr::eq(own.1, bytes)).map(|own| own.0);
+    others().for_each(|name| samples.pass_over(name, true));
+    let others = list(others(), 4);
     samples.note(
         (!others.is_empty()).then(|| format!("Passed over the columns of raw bytes: {others}.")),
     );
     let plain: Vec<_> = columns().filter(|own| pictured().all(|other| other.0 != own.0)).collect();
+    for (name, column) in &plain {
+        let first = (0..column.len()).find(|&row| column.is_valid(row));
+        if first.is_some_and(|row| to_json(column, row).is_null())
+            && !column.data_type().is_floating()
+        {
+            samples.pass_over(name, false);
+        }
+    }
     for row in 0..batch.num_rows() {
         let cell = |(name, column): &(&String, &arrow_array::ArrayRef)| {
             let mut value = to_json(column, row);
@@ -116,6 +126,11 @@ fn to_json(array: &dyn Array, row: usize) -> Value {
         DataType::List(_) => all(array.as_list::<i32>().value(row)),
         DataType::LargeList(_) => all(array.as_list::<i64>().value(row)),
         DataType::FixedSizeList(..) => all(array.as_fixed_size_list().value(row)),
+        DataType::Dictionary(..) => {
+            let dictionary = array.as_any_dictionary();
+            let key = to_json(dictionary.keys(), row).as_u64();
+            key.map_or(Value::Null, |key| to_json(dictionary.values(), key as usize))
+        }
         DataType::Struct(fields) => {
             let parts = fields.iter().zip(array.as_struct().columns());
             parts.map(|(field, column)| (field.name().clone(), to_json(column, row))).collect()

@@ -10,6 +10,7 @@ use crate::{Split, text};
 
 pub(super) struct Shards {
     pub(super) files: Vec<(PathBuf, Option<Split>)>,
+    pub(super) of_other_configs: Vec<PathBuf>,
     pub(super) notes: Vec<String>,
 }
 
@@ -19,7 +20,11 @@ pub(super) fn select(repository: Option<&Path>, files: &[PathBuf]) -> Shards {
     let chosen = configs.iter().min_by_key(|config| !config.is_default);
     let Some((chosen, folder)) = chosen.zip(repository) else {
         let named = files.iter().map(|file| (file.clone(), None)).collect();
-        return Shards { files: with_splits(named), notes: Vec::new() };
+        return Shards {
+            files: with_splits(named),
+            of_other_configs: Vec::new(),
+            notes: Vec::new(),
+        };
     };
     let others = configs.iter().filter(|config| config.name != chosen.name);
     let others = list(others.map(|config| &config.name), 6);
@@ -37,7 +42,9 @@ pub(super) fn select(repository: Option<&Path>, files: &[PathBuf]) -> Shards {
         let shards = count(unlisted.len(), "shard");
         format!("Passed over {shards} that its card does not list: {}.", list(&unlisted, 3))
     });
+    let read: BTreeSet<&PathBuf> = chosen.files.iter().map(|(file, _)| file).collect();
     Shards {
+        of_other_configs: listed.difference(&read).map(|&file| file.clone()).collect(),
         files: with_splits(chosen.files.clone()),
         notes: of_others.into_iter().chain(of_unlisted).collect(),
     }

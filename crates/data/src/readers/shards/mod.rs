@@ -3,10 +3,11 @@
 mod archive;
 mod arrow;
 mod hub;
+mod npz;
 mod parquet;
 mod webdataset;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
@@ -17,7 +18,9 @@ use crate::labels::{LabelColumn, OBJECTS_NEED, read_objects};
 use crate::parquet_file::guarded;
 use crate::table::{FILE, LABEL, SPLIT};
 use crate::walk::has_extension;
-use crate::{Dataset, Error, Format, Image, ReadOptions, Result, Slot, Split, Table};
+use crate::{
+    Dataset, Error, Format, Image, ReadOptions, Result, Role, Slot, Split, Table, UnreadKind,
+};
 
 /// The format of a file that holds images, by its name.
 pub(super) fn format_of(file: &Path) -> Option<Format> {
@@ -30,11 +33,12 @@ pub(super) fn format_of(file: &Path) -> Option<Format> {
         _ if has_extension(file, &["parquet"]) => {
             parquet::holds_images(file).then_some(Format::Parquet)
         }
+        _ if has_extension(file, &["npz"]) => npz::holds_images(file).then_some(Format::Npz),
         _ => None,
     }
 }
 
-/// `None` for what is no archive of a dataset in another format.
+/// `None` for what is neither an archive of a dataset in another format nor a file of arrays.
 pub(super) fn read_archive(
     name: &str,
     path: &Path,
@@ -42,6 +46,17 @@ pub(super) fn read_archive(
 ) -> Option<Result<Dataset>> {
     let members = match () {
         _ if path.is_dir() => return None,
+        _ if path.is_file()
+            && let Some(refusal) = npz::refuse_other_arrays(path) =>
+        {
+            Err(refusal)
+        }
+        _ if has_extension(path, &["npz"]) => {
+            return Some(
+                Source::at(path, Some(Format::Npz))
+                    .and_then(|source| read(name, path, &source, options)),
+            );
+        }
         _ if has_extension(path, &["zip"]) => archive::zip_members(path),
         _ if has_extension(path, &["tar"]) && options.format != Some(Format::WebDataset) => {
             match archive::tar_members(path) {
@@ -71,6 +86,8 @@ struct Samples {
     split: Option<Split>,
     /// With the number of shards.
     subset: Option<(crate::Subset, usize)>,
+    /// The columns that give neither the images nor a cell of the table.
+    passed_over: HashSet<String>,
 }
 
 impl Samples {
@@ -92,6 +109,27 @@ impl Samples {
         }
         self.dataset.images.push(image);
         self.table.push_named(row as u64 + 1, record)
+    }
+
+    /// Counts a member of the last shard under its role.
+    fn count(&mut self, role: Role) {
+        *self.dataset.inventory.files.entry(role).or_default() += 1;
+    }
+
+    fn leave_unexplained(&mut self, kind: UnreadKind, member: &Path) {
+        self.count(Role::Unexplained);
+        let path = self.shard().join(member);
+        self.dataset.unread.push(crate::Unread { kind, path });
+    }
+
+    /// Counts a column that is not read, once for all shards. One of images may hold the masks.
+    fn pass_over(&mut self, column: &str, holds_images: bool) {
+        let (is_new, inventory) =
+            (self.passed_over.insert(column.into()), &mut self.dataset.inventory);
+        match holds_images {
+            true => inventory.leave_records_unexplained("further columns of images", is_new.into()),
+            false => inventory.ignore_records("columns of bytes or of rare types", is_new.into()),
+        }
     }
 
     /// Once, however many shards it is true of.
@@ -179,12 +217,16 @@ pub(super) fn read(
         table: Table::empty(path),
         split: None,
         subset: None,
+        passed_over: HashSet::new(),
     };
     source.listing.iter().for_each(|own| own.report_gaps(&mut samples.dataset));
     // A shard that is named by itself is read whatever a card says.
     let card = source.listing.is_some().then_some(&*source.folder);
     let shards = hub::select(card, &source.files);
     samples.dataset.notes.extend(shards.notes);
+    let of_other_configs =
+        shards.of_other_configs.into_iter().map(|file| (file, Role::Ignored("other configs")));
+    samples.dataset.inventory.claims.extend(of_other_configs);
     samples.subset = options.subset.clone().map(|subset| (subset, shards.files.len()));
     for (place, (file, split)) in shards.files.iter().enumerate() {
         samples.split.clone_from(split);
@@ -195,6 +237,7 @@ pub(super) fn read(
         match source.format {
             Format::Parquet => guarded(file, || parquet::add(file, &mut samples)),
             Format::Arrow => arrow::add(file, &mut samples),
+            Format::Npz => npz::add(file, &mut samples),
             _ => webdataset::add(file, &mut samples),
         }?;
     }

@@ -21,19 +21,20 @@ fn image_columns(reader: &Reader) -> Option<(usize, Option<usize>)> {
     let field = |leaf: usize| &columns[leaf].path().parts()[0];
     let mut of_bytes = (0..columns.len()).filter(|&own| is_bytes(&columns[own]));
     let is_named = |&own: &usize| is_among(field(own), &NAMES) || columns[own].name() == "bytes";
-    // Under another name, bytes may as well be a checksum or a vector.
-    let begins_with_image = |&own: &usize| {
-        let items = (reader.num_row_groups() > 0).then(|| Cursor::new(reader, 0, own)?.items(0));
-        items.into_iter().flatten().flatten().flatten().any(|own| infer::is_image(own.data()))
-    };
     let named = of_bytes.clone().filter(is_named).min_by_key(|&own| !is_among(field(own), &NAMES));
-    let bytes = named.or_else(|| of_bytes.find(begins_with_image))?;
+    let bytes = named.or_else(|| of_bytes.find(|&leaf| begins_with_image(reader, leaf)))?;
     let is_path = |&own: &usize| {
         field(own) == field(bytes)
             && columns[own].name() == "path"
             && columns[own].physical_type() == Physical::BYTE_ARRAY
     };
     Some((bytes, (0..columns.len()).find(is_path)))
+}
+
+/// Under an unusual name, bytes may as well be a checksum or a vector.
+fn begins_with_image(reader: &Reader, leaf: usize) -> bool {
+    let items = (reader.num_row_groups() > 0).then(|| Cursor::new(reader, 0, leaf)?.items(0));
+    items.into_iter().flatten().flatten().flatten().any(|item| infer::is_image(item.data()))
 }
 
 /// One that cannot be opened is said to, so that reading it names the fault.
@@ -48,6 +49,12 @@ pub(super) fn add(file: &Path, samples: &mut Samples) -> Result<()> {
     })?;
     let leaf = reader.metadata().file_metadata().schema_descr().column(bytes);
     samples.note(note_on_bytes(&reader, Some(&leaf.path().parts()[0])));
+    let leaves = reader.metadata().file_metadata().schema_descr().columns().iter().enumerate();
+    for (place, other) in leaves.filter(|&(place, other)| place != bytes && is_bytes(other)) {
+        let holds_images = other.name() == "bytes" && other.path().parts().len() > 1
+            || begins_with_image(&reader, place);
+        samples.pass_over(&other.path().parts()[0], holds_images);
+    }
     samples.state_class_ids(class_ids(&reader));
     let mut of_names = None;
     let (mut records, shard, mut number) =
