@@ -33,6 +33,8 @@ pub enum Format {
     Dota,
     /// Hugging Face's `save_to_disk`.
     Arrow,
+    /// NumPy's archive of arrays.
+    Npz,
     Video,
     Dicom,
     /// Made in memory, and never read.
@@ -41,7 +43,7 @@ pub enum Format {
 }
 
 impl Format {
-    pub const READABLE: [Self; 21] = [
+    pub const READABLE: [Self; 22] = [
         Self::Folders,
         Self::Manifest,
         Self::Coco,
@@ -61,6 +63,7 @@ impl Format {
         Self::Via,
         Self::Dota,
         Self::Arrow,
+        Self::Npz,
         Self::Video,
         Self::Dicom,
     ];
@@ -68,7 +71,7 @@ impl Format {
     /// The format that `write` gives a dataset of this one.
     pub fn when_written(self) -> Self {
         match self {
-            Self::Parquet | Self::WebDataset | Self::Arrow => Self::ImageFolder,
+            Self::Parquet | Self::WebDataset | Self::Arrow | Self::Npz => Self::ImageFolder,
             Self::Video | Self::Dicom => Self::Manifest,
             Self::Bdd | Self::Via => Self::Coco,
             format => format,
@@ -78,6 +81,11 @@ impl Format {
     /// Whether its images are all those of a folder, and no annotation file lists them.
     pub fn is_read_by_folders(self) -> bool {
         matches!(self, Self::Folders | Self::ImageFolder | Self::Video | Self::Dicom)
+    }
+
+    /// Whether its images lie in larger files, together with their labels.
+    pub fn is_sharded(self) -> bool {
+        matches!(self, Self::Parquet | Self::WebDataset | Self::Arrow | Self::Npz)
     }
 
     pub fn name(self) -> &'static str {
@@ -101,6 +109,7 @@ impl Format {
             Self::Via => "via",
             Self::Dota => "dota",
             Self::Arrow => "arrow",
+            Self::Npz => "npz",
             Self::Video => "video",
             Self::Dicom => "dicom",
             Self::Generated => "generated",

@@ -284,11 +284,10 @@ fn apply_columns(
             "--file names a column of a manifest, but this is read as {format}"
         )));
     }
-    let is_read = matches!(
-        dataset.format,
-        Format::Manifest | Format::Parquet | Format::WebDataset | Format::Arrow
-    ) || dataset.format == Format::Via
-        && label.as_ref().is_some_and(|name| dataset.attribute(name).is_none());
+    let is_read = dataset.format == Format::Manifest
+        || dataset.format.is_sharded()
+        || dataset.format == Format::Via
+            && label.as_ref().is_some_and(|name| dataset.attribute(name).is_none());
     let is_usual = |name: &str| name.eq_ignore_ascii_case("label") && !dataset.classes.is_empty();
     if let Some(name) = label.as_ref().filter(|name| !is_read && !is_usual(name)) {
         let attribute = column(dataset, "--label", name)?;

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::ImageNames;
-use crate::blob::frame::is_video;
+use crate::blob::frame::holds_video;
 use crate::table::{self, Side};
 use crate::vocabulary::{name_of, words};
 use crate::walk::{Listing, has_extension};
@@ -72,7 +72,7 @@ impl<'a> Rules<'a> {
     pub(super) fn judge(&self, file: &Path) -> Result<&'static str, UnreadKind> {
         let (path, name) = (self.dataset.root.join(file), name_of(file).to_lowercase());
         if let Some((rule, _)) = BY_EXTENSION.iter().find(|(_, known)| has_extension(file, known))
-            && !is_video(&path)
+            && !holds_video(&path)
         {
             return Ok(rule);
         }
@@ -93,7 +93,7 @@ impl<'a> Rules<'a> {
             _ if self.is_other_shard(file) => Ok("shards of other configurations"),
             _ if has_extension(file, ARCHIVES)
                 || has_extension(file, ARRAYS)
-                || is_video(&path) =>
+                || holds_video(&path) =>
             {
                 Err(UnreadKind::Container)
             }
@@ -143,7 +143,8 @@ impl<'a> Rules<'a> {
 
     /// As `train.json` is beside a `train.txt` that was read.
     fn is_other_form(&self, path: &Path) -> bool {
-        std::path::absolute(path.with_extension("")).is_ok_and(|bare| self.read_lists.contains(&bare))
+        std::path::absolute(path.with_extension(""))
+            .is_ok_and(|bare| self.read_lists.contains(&bare))
     }
 
     fn is_other_shard(&self, file: &Path) -> bool {

@@ -38,7 +38,11 @@ pub(super) fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dat
         Shapes::of(&table).filter(|shapes| !options.without_images || shapes.has_corners());
     let dataset = read_table(name, &table, shapes.as_ref(), options)?;
     let names_image = |image: &Image| crate::is_named_as_image(&image.path);
-    if !table.has_header && !dataset.has_images && !dataset.images.iter().any(names_image) {
+    if !table.has_header
+        && !dataset.has_images
+        && options.file.is_none()
+        && !dataset.images.iter().any(names_image)
+    {
         // It is no list of images, so its header is what went unrecognised.
         Table::read(path, &expected(options))?;
     }

@@ -21,7 +21,7 @@ pub(crate) mod yolo;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::blob::frame::is_video;
+use crate::blob::frame::holds_video;
 use crate::walk::Listing;
 use crate::{Dataset, Error, Format, Pattern, Result, Role, files, frames, masks};
 use annotated::Annotated;
@@ -68,7 +68,7 @@ pub fn is_table(path: &Path) -> bool {
 /// Whether a path is a folder, a video, an archive or a shard, and no mere list of images.
 pub fn holds_images(path: &Path) -> bool {
     path.is_dir()
-        || is_video(path)
+        || holds_video(path)
         || crate::walk::has_extension(path, &["zip"])
         || shards::format_of(path).is_some()
 }
@@ -104,9 +104,7 @@ pub fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset> {
         dataset.notes.retain(|note| !note.starts_with("Found its images in"));
         dataset.shards = vec![archive.path.clone()];
     }
-    let is_cut_down =
-        matches!(dataset.format, Format::Parquet | Format::WebDataset | Format::Arrow);
-    if let Some(subset) = options.subset.as_ref().filter(|_| !is_cut_down) {
+    if let Some(subset) = options.subset.as_ref().filter(|_| !dataset.format.is_sharded()) {
         dataset.images.retain(|image| subset.has(image, 0));
     }
     // Embeddings have a row for each line of a manifest.
@@ -168,7 +166,9 @@ fn source_at(path: &Path, options: &ReadOptions) -> Result<Source> {
         }
         return Ok(source);
     }
-    let mut source = Source::at(path, options.format)?;
+    // Its reader has the better message for arrays that are no images.
+    let of_arrays = crate::walk::has_extension(path, &["npz"]).then_some(Format::Npz);
+    let mut source = Source::at(path, options.format.or(of_arrays))?;
     // An export that is a table is a manifest to a user who names its columns.
     let names_columns = options.label.is_some() || options.file.is_some();
     if names_columns
@@ -204,7 +204,7 @@ fn read_source(
             let listing = match (source.listing.take(), &source.files[..]) {
                 (None, [file]) if has_frames => Listing::of_file(file),
                 (None, _) => Listing::of(&source.folder)?,
-                (Some(listing), _) if has_frames => listing.with_videos(),
+                (Some(listing), _) if has_frames => listing.with_videos(&source.folder),
                 (Some(listing), _) => listing,
             };
             let root = if files::is_dir(path) { path } else { &source.folder };
@@ -215,7 +215,7 @@ fn read_source(
                 options,
             );
         }
-        Format::Parquet | Format::WebDataset | Format::Arrow => {
+        Format::Parquet | Format::WebDataset | Format::Arrow | Format::Npz => {
             return Ok((shards::read(name, path, source, options)?, None));
         }
         Format::Coco => coco::read,

@@ -31,7 +31,9 @@ pub fn photo(seed: usize) -> RgbImage {
 
 pub fn mask(seed: usize) -> GrayImage {
     let inside = |at: u32, start: usize| (start..start + 8).contains(&(at as usize));
-    GrayImage::from_fn(24, 24, |x, y| [255 * u8::from(inside(x, 1 + seed % 7) && inside(y, 8))].into())
+    GrayImage::from_fn(24, 24, |x, y| {
+        [255 * u8::from(inside(x, 1 + seed % 7) && inside(y, 8))].into()
+    })
 }
 
 /// Each part is a template, in which `S`, `C` and `N` stand for the split, the class and the name.
@@ -51,9 +53,27 @@ impl Plan {
     fn draw(random: &mut SmallRng) -> Self {
         let mut pick = |options: &[&'static str]| *options.choose(random).unwrap();
         let folders = pick(&[
-            "<S>/<C>", "<S>/<C>", "<C>/<S>", "<S>/<S>/<C>", "<S>/<C>/images", "<S>/images/<C>",
-            "zoo_<S>/<C>", "<S>_set/<C>", "<S>_<C>", "<C>_<S>", "<S>/<C>/2021", "<S>/lake/<C>",
-            "<C>", "<C>", "<C>/imgs", "<S>", "<S>/images", "images/<S>", "images", "<S>/<N>", "<N>",
+            "<S>/<C>",
+            "<S>/<C>",
+            "<C>/<S>",
+            "<S>/<S>/<C>",
+            "<S>/<C>/images",
+            "<S>/images/<C>",
+            "zoo_<S>/<C>",
+            "<S>_set/<C>",
+            "<S>_<C>",
+            "<C>_<S>",
+            "<S>/<C>/2021",
+            "<S>/lake/<C>",
+            "<C>",
+            "<C>",
+            "<C>/imgs",
+            "<S>",
+            "<S>/images",
+            "images/<S>",
+            "images",
+            "<S>/<N>",
+            "<N>",
         ]);
         let wrapper = pick(&["", "", "data/", "zoo-v2/", "zoo/zoo/", "archive/images/"]);
         let name = pick(&["<N>", "<N>", "<N>", "IMG_<N>", "<C>.<N>", "<S>_<N>"]);
@@ -66,30 +86,40 @@ impl Plan {
                 let folder = pick(&["masks", "GT", "outlines", "Masken", "ann_dir"]);
                 Some(format!("{folder}/{wrapper}{folders}/{mask_name}.png"))
             }
-            "within" => Some(format!("{wrapper}{folders}/{}/{mask_name}.png", pick(&["masks", "m"]))),
+            "within" => {
+                Some(format!("{wrapper}{folders}/{}/{mask_name}.png", pick(&["masks", "m"])))
+            }
             _ => None,
         };
         let mut tables = Vec::new();
         if !image.contains("<C>") {
-            tables.extend(*[
-                None,
-                Some(["labels.csv", "file,label", "<P>,<C>"]),
-                Some(["meta/truth.tsv", "Image\tClass", "<P>\t<C>"]),
-                Some(["species.csv", "photo_id;species", "<B>;<C>"]),
-                Some(["labels.txt", "", "<P> <C>"]),
-                Some(["notes/<B>.json", "", "{\"kind\": \"<C>\"}"]),
-                Some(["order.txt", "", "<C>"]),
-            ].choose(random).unwrap());
+            tables.extend(
+                *[
+                    None,
+                    Some(["labels.csv", "file,label", "<P>,<C>"]),
+                    Some(["meta/truth.tsv", "Image\tClass", "<P>\t<C>"]),
+                    Some(["species.csv", "photo_id;species", "<B>;<C>"]),
+                    Some(["labels.txt", "", "<P> <C>"]),
+                    Some(["notes/<B>.json", "", "{\"kind\": \"<C>\"}"]),
+                    Some(["order.txt", "", "<C>"]),
+                ]
+                .choose(random)
+                .unwrap(),
+            );
         }
         if !image.contains("<S>") {
-            tables.extend(*[
-                None,
-                Some(["<S>.txt", "", "<P>"]),
-                Some(["meta/<S>_list.txt", "", "<P>"]),
-                Some(["splits/<S>.csv", "filename", "<P>"]),
-                Some(["parts.csv", "file,split", "<P>,<S>"]),
-                Some(["usage.csv", "path,usage", "<P>,<S>"]),
-            ].choose(random).unwrap());
+            tables.extend(
+                *[
+                    None,
+                    Some(["<S>.txt", "", "<P>"]),
+                    Some(["meta/<S>_list.txt", "", "<P>"]),
+                    Some(["splits/<S>.csv", "filename", "<P>"]),
+                    Some(["parts.csv", "file,split", "<P>,<S>"]),
+                    Some(["usage.csv", "path,usage", "<P>,<S>"]),
+                ]
+                .choose(random)
+                .unwrap(),
+            );
         }
         let mentions = |field: &str| {
             image.contains(field) || tables.iter().any(|table| table.concat().contains(field))
@@ -98,7 +128,9 @@ impl Plan {
             has_classes: mentions("<C>"),
             has_splits: mentions("<S>"),
             counts_in_each_folder: folders == "<S>/<C>" && random.random(),
-            split_names: *[SPLITS, SPLITS, ["Training", "Testing"], ["TRAIN", "TEST"]].choose(random).unwrap(),
+            split_names: *[SPLITS, SPLITS, ["Training", "Testing"], ["TRAIN", "TEST"]]
+                .choose(random)
+                .unwrap(),
             image,
             mask,
             tables,
@@ -109,7 +141,8 @@ impl Plan {
         let (mut truth, mut tables) = (Truth::new(), BTreeMap::<String, String>::new());
         for number in 0..IMAGES {
             let (class, split) = (CLASSES[number % 3], usize::from(number >= 30));
-            let name = if self.counts_in_each_folder { number % 30 / 3 } else { 5171 + 389 * number };
+            let name =
+                if self.counts_in_each_folder { number % 30 / 3 } else { 5171 + 389 * number };
             let fill = |template: &str| {
                 let template = template.replace("<S>", self.split_names[split]);
                 template.replace("<C>", class).replace("<N>", &format!("{name:03}"))
@@ -127,7 +160,8 @@ impl Plan {
                 *tables.entry(fill(file)).or_insert(format!("{header}\n")) += &(fill(row) + "\n");
             }
             let class = self.has_classes.then(|| class.into());
-            truth.insert(path.into(), (class, self.has_splits.then(|| SPLITS[split].into()), masks));
+            truth
+                .insert(path.into(), (class, self.has_splits.then(|| SPLITS[split].into()), masks));
         }
         tables.into_iter().for_each(|(file, text)| sandbox.write(format!("set/{file}"), text));
         truth
@@ -135,7 +169,9 @@ impl Plan {
 }
 
 fn add_foreign_files(sandbox: &Sandbox, truth: &Truth, random: &mut SmallRng) {
-    let rows = |end: &str| String::from_iter(truth.keys().map(|path| format!("{},{end}\n", path.display())));
+    let rows = |end: &str| {
+        String::from_iter(truth.keys().map(|path| format!("{},{end}\n", path.display())))
+    };
     let folder = truth.keys().next().unwrap().parent().unwrap().display();
     let foreign: [(String, Vec<u8>); 11] = [
         ("README.md".into(), b"![](docs/overview.png)".into()),
@@ -161,7 +197,10 @@ fn add_foreign_files(sandbox: &Sandbox, truth: &Truth, random: &mut SmallRng) {
 fn as_read(dataset: &Dataset) -> Truth {
     let facts = dataset.images.iter().map(|image| {
         let class = image.labels.first().map(|&class| dataset.classes[class].clone());
-        (image.path.clone(), (class, image.split.as_ref().map(ToString::to_string), image.masks.clone()))
+        (
+            image.path.clone(),
+            (class, image.split.as_ref().map(ToString::to_string), image.masks.clone()),
+        )
     });
     facts.collect()
 }
