@@ -78,8 +78,8 @@ impl<'a> Rules<'a> {
         }
         if let Some(owner) = self.images.owner_of(file) {
             let image = &self.dataset.images[owner];
-            let is_annotated =
-                (self.has_any_box && !image.lacks_label_file) || !image.masks.is_empty();
+            let repeats_mask = || !image.masks.is_empty() && has_shapes(&text::head(&path));
+            let is_annotated = (self.has_any_box && !image.lacks_label_file) || repeats_mask();
             return is_annotated
                 .then_some("further files of annotated images")
                 .ok_or(UnreadKind::LabelFile);
@@ -151,6 +151,11 @@ impl<'a> Rules<'a> {
         let is_alike = |shard: &PathBuf| shard.extension() == file.extension();
         self.dataset.archive.is_none() && self.dataset.shards.first().is_some_and(is_alike)
     }
+}
+
+fn has_shapes(head: &str) -> bool {
+    const KEYS: [&str; 5] = ["box", "points", "polygon", "shapes", "objects"];
+    KEYS.iter().any(|key| head.contains(key)) || is_annotation(head)
 }
 
 /// Whether a text is rows of a class and four or more coordinates, or a VOC file.

@@ -193,7 +193,7 @@ impl Dataset {
         }
         let is_bare = |image: &crate::Image| match self.has_boxes {
             true => image.lacks_label_file,
-            false => image.labels.is_empty() && image.masks.is_empty(),
+            false => image.labels.is_empty(),
         };
         let (names, lacks_labels) = (ImageNames::of(self), self.images.iter().any(is_bare));
         let lacks_splits = self.images.iter().all(|image| image.split.is_none());

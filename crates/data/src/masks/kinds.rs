@@ -10,7 +10,7 @@ use words::{count, list};
 use super::is_companion;
 use super::looks::Look;
 use crate::vocabulary::is_free_of_defects;
-use crate::{Dataset, Format, Image, Role};
+use crate::{Dataset, Format, Image, Role, Split};
 
 /// The folders in which an image's masks part ways. They are kinds of masks if they lie beside the
 /// image's own folder, and classes if they lie together in a folder of masks.
@@ -71,6 +71,10 @@ pub(super) fn forget_place_folders(dataset: &mut Dataset) {
         || dataset.classes.is_empty()
         || dataset.classes.iter().any(|class| is_free_of_defects(class))
     {
+        return;
+    }
+    // They stay classes, so that the doubt about them is raised.
+    if dataset.classes.iter().filter(|class| Split::in_words(class).is_some()).count() > 1 {
         return;
     }
     let pairs =

@@ -91,6 +91,10 @@ impl Plan {
             }
             _ => None,
         };
+        // Masks are the labels, and a word in the names of their images is then no class.
+        if mask.is_some() {
+            image = image.replace("<C>.<N>", "<N>");
+        }
         let mut tables = Vec::new();
         if !image.contains("<C>") {
             tables.extend(

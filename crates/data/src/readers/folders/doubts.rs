@@ -35,6 +35,7 @@ impl Layout {
             Self::second_level,
             Self::classes_named_otherwise,
             Self::classes_of_one_split,
+            Self::partly_labelled,
             Self::parallel_folders,
             Self::words_in_file_names,
         ];
@@ -199,6 +200,22 @@ impl Layout {
         Some(self.sign(oddity, "the splits do not keep their classes in the same way", level))
     }
 
+    /// A whole split may lack labels, and so may a few stray images.
+    fn partly_labelled(&self, dataset: &Dataset) -> Option<Sign> {
+        const MOST_STRAYS: f64 = 0.1;
+        let mut by_split: BTreeMap<Option<&Split>, Vec<&Image>> = BTreeMap::new();
+        for image in &dataset.images {
+            by_split.entry(image.split.as_ref()).or_default().push(image);
+        }
+        let oddity = by_split.values().find_map(|images| {
+            let bare = Vec::from_iter(images.iter().filter(|image| image.labels.is_empty()));
+            let is_odd = bare.len() < images.len() && bare.len() as f64 > MOST_STRAYS * images.len() as f64;
+            let (first, images) = (dataset.shown(&bare.first()?.path), count(bare.len(), "image"));
+            is_odd.then(|| format!("Beside the classes lie {images} without one, such as {first}."))
+        })?;
+        self.gives_classes(dataset).then(|| self.sign(oddity, "the folders are no classes", None))
+    }
+
     /// Classes may each count their images from 1. Other names that they share are views of one scene.
     fn parallel_folders(&self, dataset: &Dataset) -> Option<Sign> {
         const FEWEST_SHARED: usize = 5;
@@ -222,9 +239,8 @@ impl Layout {
     fn words_in_file_names(&self, dataset: &Dataset) -> Option<Sign> {
         const FEWEST_WITH_A_WORD: usize = 5;
         let has = |test: fn(&Image) -> bool| dataset.images.iter().any(test);
-        if has(|image| !image.masks.is_empty() || image.dicom.is_some())
-            || (has(|image| !image.labels.is_empty()) && has(|image| image.split.is_some()))
-        {
+        let has_labels = has(|image| !image.labels.is_empty() || !image.masks.is_empty());
+        if has(|image| image.dicom.is_some()) || (has_labels && has(|image| image.split.is_some())) {
             return None;
         }
         let (mut sizes, mut separator) = (BTreeMap::<String, usize>::new(), "");
@@ -244,12 +260,12 @@ impl Layout {
         }
         sizes.retain(|_, images| *images >= FEWEST_WITH_A_WORD);
         let are_most = 2 * sizes.values().sum::<usize>() >= dataset.images.len();
-        let (topic, field, alternative) = match sizes.keys().all(|w| Split::recognise(w).is_some())
+        let (topic, field, alternative) = match sizes.keys().all(|word| Split::in_words(word).is_some())
         {
             _ if sizes.len() < 2 || !are_most || separator.is_empty() => return None,
             true if has(|image| image.split.is_some()) => return None,
             true => (Topic::Splits, "split", "the file names give the splits"),
-            false if !dataset.classes.is_empty() => return None,
+            false if has_labels => return None,
             false => (Topic::Labels, "label", "the file names give the classes"),
         };
         let has_classes = self.gives_classes(dataset);

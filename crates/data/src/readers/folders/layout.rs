@@ -46,7 +46,7 @@ impl Layout {
             (folder.to_owned(), Place { split: None, outer: None, levels: levels.collect() })
         };
         let mut layout = Self { places: folders.into_iter().map(place).collect() };
-        layout.drop_wrappers(|_| true);
+        layout.drop_wrappers(None);
         layout.take_splits();
         layout
     }
@@ -57,10 +57,16 @@ impl Layout {
         places.filter_map(|place| Some(place.levels.get(level)?.name.as_str())).collect()
     }
 
-    /// A lone folder around other folders is packaging and no class.
-    fn drop_wrappers(&mut self, chosen: impl Fn(&Place) -> bool + Copy) {
+    /// A lone folder around other folders is packaging and no class, at the top or within a `split`.
+    fn drop_wrappers(&mut self, split: Option<&Split>) {
+        let chosen = |place: &Place| place.split.as_ref().map(|(_, its)| its) == split;
+        // A split may have one class, which keeps its images in a folder `images`.
+        let is_last = |(folder, place): (&PathBuf, &Place)| match &place.levels[..] {
+            [only] => chosen(place) && (split.is_some() || only.depth + 1 == folder.iter().count()),
+            _ => false,
+        };
         while let [lone] = Vec::from_iter(self.names_at(0, chosen))[..] {
-            let holds_images = self.places.values().any(|p| chosen(p) && p.levels.len() == 1);
+            let holds_images = self.places.iter().any(is_last);
             if (holds_images && !is_image_folder(lone)) || Split::recognise(lone).is_some() {
                 break;
             }
@@ -82,7 +88,7 @@ impl Layout {
         }
         if level == 0 {
             for split in BTreeSet::from_iter(splits.values()) {
-                self.drop_wrappers(|place| place.split.as_ref().is_some_and(|its| its.1 == *split));
+                self.drop_wrappers(Some(split));
             }
         } else if self.names_at(level, |_| true).len() > 1 {
             for place in self.places.values_mut().filter(|place| place.split.is_some()) {

@@ -21,14 +21,14 @@ pub(super) struct Member {
 }
 
 impl Member {
-    /// `None` for litter, and for a name that leads out of the archive.
+    /// `None` for a name that leads out of the archive.
     fn new(name: &Path, place: Place) -> Option<Self> {
         let path: PathBuf = text::portable_path(&name.to_string_lossy())
             .components()
             .filter(|own| *own != Component::RootDir)
             .collect();
         let is_plain =
-            path.components().all(|own| matches!(own, Component::Normal(name) if !is_litter(name)));
+            path.components().all(|part| matches!(part, Component::Normal(_)));
         (is_plain && (1..=DEEPEST).contains(&path.components().count()))
             .then_some(Self { path, place })
     }
