@@ -71,4 +71,4 @@ pub use table::{FILE, KEY, Row, Table};
 pub use text::{head, read as read_text};
 
 pub use walk::{entries, files_under, is_image, is_named_as_image};
-pub use writers::{Detail, Written, sheet, write};
+pub use writers::{Detail, SplitLists, Written, sheet, write, write_with_lists};

@@ -5,7 +5,7 @@ mod class_columns;
 pub(crate) mod coco;
 mod cvat;
 pub(crate) mod exports;
-mod folders;
+pub(crate) mod folders;
 mod locate;
 pub(crate) mod manifest;
 mod open_images;

@@ -6,22 +6,23 @@ use std::path::{Component, Path, PathBuf};
 
 use words::count;
 
+use super::folders::Tree;
 use crate::{Dataset, Format, Image, Split};
 
 pub(super) fn split_name(image: &Image) -> String {
     image.split.as_ref().map_or(String::new(), |split| as_folder(&split.to_string()))
 }
 
-fn as_folder(name: &str) -> String {
+pub(super) fn as_folder(name: &str) -> String {
     name.replace(['/', '\\'], "_").trim_start_matches('.').into()
 }
 
-/// Also says if names or splits had to change.
-pub(super) fn places(dataset: &Dataset) -> (Vec<PathBuf>, Vec<String>) {
+/// Also says if names or splits had to change. A dataset of folders has a `tree`.
+pub(super) fn places(dataset: &Dataset, tree: Option<&Tree>) -> (Vec<PathBuf>, Vec<String>) {
     let is_flat = matches!(dataset.format, Format::Voc | Format::OpenImages | Format::Kitti);
-    let has_masks = dataset.images.iter().any(|image| !image.masks.is_empty());
-    let folders: Vec<Vec<&OsStr>> =
-        dataset.images.iter().map(|image| own_folders(dataset, image)).collect();
+    let of_image =
+        |image| tree.map_or_else(|| own_folders(image), |tree| tree.other_folders(image));
+    let folders: Vec<Vec<&OsStr>> = dataset.images.iter().map(of_image).collect();
     let first = folders.first().cloned().unwrap_or_default();
     let shared = folders
         .iter()
@@ -37,10 +38,9 @@ pub(super) fn places(dataset: &Dataset) -> (Vec<PathBuf>, Vec<String>) {
         let class =
             image.labels.first().map_or(String::new(), |&class| as_folder(&dataset.classes[class]));
         let home: PathBuf = match dataset.format.when_written() {
-            Format::Folders if has_masks => [&split, "images", &class].iter().collect(),
             Format::Kitti => [&split, "image_2"].iter().collect(),
             Format::Roboflow => split.into(),
-            Format::Folders | Format::Generated => [split, class].iter().collect(),
+            Format::Generated => [split, class].iter().collect(),
             Format::Voc => "JPEGImages".into(),
             Format::Manifest => "images".into(),
             Format::Coco | Format::OpenImages | Format::ImageFolder | Format::LabelMe
@@ -51,6 +51,7 @@ pub(super) fn places(dataset: &Dataset) -> (Vec<PathBuf>, Vec<String>) {
             _ if needs_split && split.is_empty() => Path::new("images").join("train"),
             _ => Path::new("images").join(split),
         };
+        let home = tree.map_or(home, |tree| tree.home(dataset, image));
         let home: PathBuf =
             home.iter().chain(folders[shared..].iter().copied().filter(|_| !is_flat)).collect();
         let name = image.path.file_name().unwrap_or_default();
@@ -79,7 +80,7 @@ pub(super) fn places(dataset: &Dataset) -> (Vec<PathBuf>, Vec<String>) {
 }
 
 /// The folders of its path that are no part of the old layout, such as a recording's.
-fn own_folders<'a>(dataset: &Dataset, image: &'a Image) -> Vec<&'a OsStr> {
+fn own_folders(image: &Image) -> Vec<&OsStr> {
     let is_layout = |name: &OsStr| {
         let name = name.to_string_lossy();
         Split::recognise(&name).is_some()
@@ -90,7 +91,5 @@ fn own_folders<'a>(dataset: &Dataset, image: &'a Image) -> Vec<&'a OsStr> {
             Component::Normal(name) if !is_layout(name) => Some(name),
             _ => None,
         });
-    folders
-        .skip(usize::from(dataset.format == Format::Folders && !image.labels.is_empty()))
-        .collect()
+    folders.collect()
 }

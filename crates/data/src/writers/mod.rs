@@ -2,8 +2,11 @@
 
 mod coco;
 mod exports;
+mod folders;
 mod layout;
+mod list_lines;
 mod masks;
+mod split_lists;
 mod tables;
 mod xml;
 mod yolo;
@@ -16,6 +19,7 @@ use std::path::{Path, PathBuf};
 use crate::readers::yolo::MOST_CLASSES;
 use crate::{BoundingBox, Dataset, Error, Format, Image, Rect, Result};
 
+pub use split_lists::SplitLists;
 pub use tables::sheet;
 
 /// Larger ids are given anew, so that there is room to count on.
@@ -56,8 +60,20 @@ pub fn write(
     detail: Detail,
     is_held: impl Fn(usize) -> bool,
 ) -> Result<Written> {
+    write_with_lists(dataset, None, folder, detail, is_held)
+}
+
+/// Also writes a dataset of folders its split `lists` anew.
+pub fn write_with_lists(
+    dataset: &Dataset,
+    lists: Option<&SplitLists>,
+    folder: &Path,
+    detail: Detail,
+    is_held: impl Fn(usize) -> bool,
+) -> Result<Written> {
     let (dataset, format) = (&*without_derived_boxes(dataset), dataset.format.when_written());
-    let (places, mut notes) = layout::places(dataset);
+    let tree = (format == Format::Folders).then(|| folders::Tree::of(dataset, detail));
+    let (places, mut notes) = layout::places(dataset, tree.as_ref());
     let is_held = |image: usize| format != Format::Manifest || is_held(image);
     let of_masks = |(image, own): (usize, &Image)| match is_held(image) {
         true => masks::places(format, own, &places[image]),
@@ -115,7 +131,9 @@ pub fn write(
         (dataset.has_boxes && !lost.is_empty())
             .then(|| format!("Objects are written without {lost}.")),
     );
-    if !dataset.attribute_names.is_empty()
+    if let Some(tree) = tree {
+        notes.extend(tree.write(&output, lists)?);
+    } else if !dataset.attribute_names.is_empty()
         && !matches!(format, Format::Manifest | Format::ImageFolder | Format::LabelStudio)
     {
         tables::attributes(&output)?;

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 use words::guard_cell;
 
 use super::{Output, corner_and_size, layout};
+use crate::readers::folders::table::COLUMNS;
 use crate::text::spelt;
 use crate::{Image, Result, text};
 
@@ -94,6 +95,16 @@ pub(super) fn attributes(output: &Output) -> Result<()> {
     let rows =
         output.images().map(|(image, place)| [&[spelt(place)], &image.attributes[..]].concat());
     save(output, ATTRIBUTES, header.collect(), rows)
+}
+
+/// States all that is known of each image of a dataset of folders.
+pub(super) fn of_folders(output: &Output, name: &str) -> Result<()> {
+    let attributes = output.dataset.attribute_names.iter().map(String::as_str);
+    let rows = output.images().map(|(image, place)| {
+        let known = [spelt(place), labels(output, image), layout::split_name(image)];
+        [&known, &image.attributes[..]].concat()
+    });
+    save(output, name, COLUMNS.into_iter().chain(attributes).collect(), rows)
 }
 
 pub(super) fn open_images(output: &Output) -> Result<()> {

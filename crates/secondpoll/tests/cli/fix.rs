@@ -1,6 +1,6 @@
 //! The remedies write what they say, and never harm what is there.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
@@ -236,4 +236,260 @@ fn a_manifests_other_paths_still_lead_to_their_files() {
     let written = fs::read_to_string(sandbox.path("new/manifest.csv")).unwrap();
     let depth = written.lines().nth(1).unwrap().rsplit(',').next().unwrap();
     assert!(sandbox.path("new").join(depth).is_file(), "{depth}");
+}
+
+const CLASSES: [&str; 3] = ["good", "red pie", "stain"];
+const IMAGES: usize = 60;
+
+/// Spells a path or a line for the image with this number.
+fn spelt(pattern: &str, number: usize) -> String {
+    let split = if number % 4 == 0 { "test" } else { "train" };
+    let fields = [
+        ("{split}", split.into()),
+        ("{class}", CLASSES[number % 3].into()),
+        ("{code}", format!("n0{}", number % 3)),
+        ("{index}", (number % 3).to_string()),
+        ("{site}", ["north", "south"][number / 7 % 2].into()),
+        ("{name}", format!("{:x}z", 40_503 * (number + 9) % 65_536)),
+        ("{count}", format!("{:03}", number / 3)),
+    ];
+    fields.iter().fold(pattern.into(), |text: String, (field, value)| text.replace(field, value))
+}
+
+/// A dataset `d`, of which each image has the files and the lines that these patterns spell.
+#[derive(Default)]
+struct Source {
+    /// The paths of a training image and of a test image.
+    images: [&'static str; 2],
+    /// The images of `good` have none, if their folders name that class.
+    masks: &'static [&'static str],
+    /// Each list's path, header and line. A path that holds `test/` lists only the test images.
+    lists: &'static [[&'static str; 3]],
+    layout: Option<&'static str>,
+}
+
+impl Source {
+    fn at(images: &'static str) -> Self {
+        Self { images: [images; 2], ..Self::default() }
+    }
+
+    fn write(&self) -> Sandbox {
+        let (sandbox, mut lists) = (Sandbox::new(), BTreeMap::<String, String>::new());
+        let save = |pattern: &str, number, picture: image::DynamicImage| {
+            let file = sandbox.path("d").join(spelt(pattern, number));
+            fs::create_dir_all(file.parent().unwrap()).unwrap();
+            picture.save(file).unwrap();
+        };
+        for number in 0..IMAGES {
+            let is_test = number % 4 == 0;
+            save(self.images[usize::from(is_test)], number, landscape(number, 48, 48).into());
+            let is_faultless = number % 3 == 0 && self.images[0].contains("{class}");
+            for (mask, part) in self.masks.iter().filter(|_| !is_faultless).zip(0..) {
+                let corner = [number as u32 % 30, 20 * part + number as u32 / 30];
+                let is_inside =
+                    |x: u32, y: u32| x.wrapping_sub(corner[0]).max(y.wrapping_sub(corner[1])) < 14;
+                let level = |x, y| image::Luma([255 * u8::from(is_inside(x, y))]);
+                save(mask, number, image::GrayImage::from_fn(48, 48, level).into());
+            }
+            for [path, header, line] in
+                self.lists.iter().filter(|list| is_test || !list[0].contains("test/"))
+            {
+                *lists.entry(spelt(path, number)).or_insert((*header).into()) +=
+                    &(spelt(line, number) + "\n");
+            }
+        }
+        lists.iter().for_each(|(path, text)| sandbox.write(format!("d/{path}"), text));
+        sandbox
+    }
+
+    /// Runs a remedy, and asserts that `out` reads with no flag and no doubt as the source did.
+    #[track_caller]
+    fn assert_round_trip(&self, sandbox: &Sandbox, remedy: &str) {
+        let flags = self.layout.map_or(String::new(), |layout| format!("--layout '{layout}'"));
+        let report = sandbox.report(&format!("fix {remedy} d {flags} --out out --force"));
+        let layout = Vec::from_iter(self.layout.map(|layout| layout.parse().unwrap()));
+        let before = contents(sandbox, "d", &data::ReadOptions { layout, ..Default::default() });
+        let after = contents(sandbox, "out", &Default::default());
+        let (source, fixed) =
+            (sandbox.report(&format!("inspect d {flags}")), sandbox.report("inspect out"));
+        assert_eq!((before.len(), &fixed["inspection"]["unexplained"]), (IMAGES, &json!([])));
+        assert!(
+            after.iter().all(|(bytes, image)| before[bytes].0 == image.0),
+            "{:?}",
+            after.values()
+        );
+        let names = |report: &Value| {
+            json!(Vec::from_iter(report["inspection"]["mask_classes"].as_object().unwrap().keys()))
+        };
+        assert_eq!(names(&fixed), names(&source));
+        if remedy.starts_with("split") {
+            assert_eq!(after.len(), IMAGES);
+            assert_eq!(fixed["datasets"][0]["splits"], values(&report, "split")["after"]["splits"]);
+        } else {
+            assert!(
+                after.len() > 20 && after.iter().all(|(bytes, image)| before[bytes].1 == image.1)
+            );
+        }
+    }
+}
+
+/// By each image's bytes: its labels, masks and attributes in words, and its split.
+fn contents(
+    sandbox: &Sandbox,
+    folder: &str,
+    options: &data::ReadOptions,
+) -> BTreeMap<Vec<u8>, (String, Option<data::Split>)> {
+    let dataset = data::read(folder, &sandbox.path(folder), options).unwrap();
+    let bytes = |file: &PathBuf| fs::read(dataset.root.join(file)).unwrap();
+    let entry = |image: &data::Image| {
+        let labels = BTreeSet::from_iter(image.labels.iter().map(|&class| &dataset.classes[class]));
+        let masks = BTreeSet::from_iter(
+            image.masks.iter().map(|mask| blake3::hash(&bytes(mask)).to_string()),
+        );
+        let attributes = BTreeMap::from_iter(dataset.attribute_names.iter().zip(&image.attributes));
+        (bytes(&image.path), (format!("{labels:?} {masks:?} {attributes:?}"), image.split.clone()))
+    };
+    dataset.images.iter().map(entry).collect()
+}
+
+/// The lines of all the lists of `out` whose paths these patterns spell, which has three splits.
+fn listed(sandbox: &Sandbox, list: &str) -> Vec<String> {
+    let text = |split| fs::read_to_string(sandbox.path("out").join(list.replace("{split}", split)));
+    let all = ["train", "val", "test"].map(|split| text(split).unwrap()).concat();
+    all.lines().map(String::from).collect()
+}
+
+const RESPLIT: &str = "split --shares 60,20,20";
+
+#[test]
+fn split_lists_are_written_anew_in_their_own_form() {
+    let sources = [
+        ("food/images/{class}/{name}.jpg", &[["food/meta/{split}.txt", "", "{class}/{name}"]]),
+        ("{class}/{name}.jpg", &[["{split}_list.txt", "", "{class}/{name}.jpg {index}"]]),
+        ("JPEGImages/{name}.jpg", &[["sets/{split}.txt", "", "{name}.jpg\t{class}"]]),
+        ("images/{name}.jpg", &[["{split}.txt", "", "images/{name}.jpg {index}"]]),
+    ];
+    for (images, lists) in sources {
+        let source = Source { lists, ..Source::at(images) };
+        let (sandbox, [list, _, line]) = (source.write(), lists[0]);
+        source.assert_round_trip(&sandbox, RESPLIT);
+        let (mut lines, mut expected) =
+            (listed(&sandbox, list), Vec::from_iter((0..IMAGES).map(|number| spelt(line, number))));
+        [&mut lines, &mut expected].into_iter().for_each(|lines| lines.sort());
+        assert_eq!(lines, expected);
+        // The user's own loader finds each image where it was.
+        assert!(
+            (0..IMAGES).all(|number| sandbox.path("out").join(spelt(images, number)).is_file())
+        );
+        assert_eq!(files_under(&sandbox.path("out")).len(), IMAGES + 3);
+    }
+}
+
+#[test]
+fn lists_of_image_and_mask_name_the_new_files() {
+    let source = Source {
+        masks: &["{split}annot/{name}.png"],
+        lists: &[[
+            "{split}.txt",
+            "",
+            "/SegNet/CamVid/{split}/{name}.png /SegNet/CamVid/{split}annot/{name}.png",
+        ]],
+        ..Source::at("{split}/{name}.png")
+    };
+    let sandbox = source.write();
+    source.assert_round_trip(&sandbox, RESPLIT);
+    let lines = listed(&sandbox, "{split}.txt");
+    let files = BTreeSet::from_iter(lines.iter().flat_map(|line| line.split(' ')));
+    assert!(
+        files.len() == 2 * IMAGES
+            && files.iter().all(|file| sandbox.path("out").join(file).is_file())
+    );
+}
+
+#[test]
+fn lists_follow_images_that_are_dropped_relabelled_or_added() {
+    let lists = &[["{split}.txt", "", "{class}/{name}.jpg {index}"]];
+    let sandbox = Source { lists, ..Source::at("images/{class}/{name}.jpg") }.write();
+    let [dropped, relabelled] = [1, 2].map(|number| spelt("{class}/{name}.jpg", number));
+    let decisions =
+        format!("file,decision,label\nimages/{dropped},drop,\nimages/{relabelled},relabel,good\n");
+    sandbox.write("decisions.csv", decisions);
+    sandbox.photos("pool", 40, USUAL);
+    for (remedy, images) in [
+        ("review d --decisions decisions.csv", 44),
+        ("augment d --copies 1", 90),
+        ("negatives d --class stain --pool pool --count 10 --features classic", 55),
+    ] {
+        sandbox.report(&format!("fix {remedy} --out out --force"));
+        let read = sandbox.report("inspect out");
+        assert_eq!(read["datasets"][0]["splits"], json!({"train": images, "test": 15}), "{remedy}");
+        assert_eq!(read["inspection"]["unexplained"], json!([]), "{remedy}");
+        let list = fs::read_to_string(sandbox.path("out/train.txt")).unwrap();
+        assert_eq!(list.lines().count(), images);
+        for (file, index) in list.lines().map(|line| line.rsplit_once(' ').unwrap()) {
+            let class = CLASSES.iter().position(|class| file.starts_with(class)).unwrap_or(3);
+            assert!(
+                sandbox.path("out/images").join(file).is_file() && index == class.to_string(),
+                "{list}"
+            );
+        }
+    }
+}
+
+#[test]
+fn labels_and_attributes_from_tables_and_patterns_read_back() {
+    let sources = [
+        Source {
+            images: ["train/{code}/images/{name}.jpg", "test/images/{name}.jpg"],
+            lists: &[["test/test_annotations.txt", "", "{name}.jpg\t{code}\t1\t2\t30\t40"]],
+            ..Source::default()
+        },
+        Source {
+            lists: &[["labels.csv", "image,label,site\n", "{name}.jpg,{class},{site}"]],
+            ..Source::at("images/{name}.jpg")
+        },
+        Source {
+            lists: &[["{split}.csv", "id,label,site\n", "{name},{class};{code},{site}"]],
+            ..Source::at("images/{name}.jpg")
+        },
+        Source {
+            layout: Some("{site}/{split}/{label}/*"),
+            ..Source::at("{site}/{split}/{class}/{name}.jpg")
+        },
+        Source {
+            layout: Some("{split}/*/{label}/*"),
+            ..Source::at("{split}/{site}/{class}/{name}.jpg")
+        },
+        Source { layout: Some("{label}.*"), ..Source::at("patient{index}.{name}.jpg") },
+    ];
+    for source in sources {
+        let sandbox = source.write();
+        source.assert_round_trip(&sandbox, RESPLIT);
+        if sandbox.path("out/attributes.csv").exists() {
+            source.assert_round_trip(&sandbox, "balance --by site --to north=70%,south=30%");
+        }
+    }
+}
+
+#[test]
+fn masks_stay_with_their_images_in_every_layout() {
+    let sources: [(&str, &[&str]); 5] = [
+        ("{split}/{class}/{count}.png", &["ground_truth/{class}/{count}_mask.png"]),
+        ("{class}/Imgs/{name}.jpg", &["{class}/Imgs/{name}.png"]),
+        (
+            "{name}/images/{name}.png",
+            &["{name}/masks/ab12{count}.png", "{name}/masks/cd34{count}.png"],
+        ),
+        ("images/{name}.jpg", &["masks/disc/{name}.png", "masks/spot/{name}.png"]),
+        (
+            "leftImg8bit/{split}/{site}/{name}_leftImg8bit.png",
+            &["gtFine/{split}/{site}/{name}_gtFine.png"],
+        ),
+    ];
+    for (images, masks) in sources {
+        let source = Source { masks, ..Source::at(images) };
+        let sandbox = source.write();
+        assert!(number(&sandbox.report("inspect d")["datasets"][0]["masks"]) >= 40.0);
+        source.assert_round_trip(&sandbox, RESPLIT);
+    }
 }

@@ -48,7 +48,7 @@ impl Layout {
         let stated = self.stated(dataset);
         let chosen = format!("{classes}, and {splits}");
         let question = "Which folders are splits, and which are classes?";
-        match signs.iter().find_map(|sign| sign(self, dataset)) {
+        match signs.iter().filter(|_| !self.is_confirmed).find_map(|sign| sign(self, dataset)) {
             None => Reading::settled(Topic::Labels, question, chosen, stated),
             Some(sign) => Reading::open(
                 sign.topic,

@@ -10,6 +10,8 @@ use crate::vocabulary::{is_image_folder, name_of};
 /// What each folder that holds images stands for.
 pub(crate) struct Layout {
     pub(super) places: BTreeMap<PathBuf, Place>,
+    /// A table states each image's label and split, so nothing about the folders is in doubt.
+    pub(super) is_confirmed: bool,
 }
 
 pub(super) struct Place {
@@ -45,7 +47,8 @@ impl Layout {
             });
             (folder.to_owned(), Place { split: None, outer: None, levels: levels.collect() })
         };
-        let mut layout = Self { places: folders.into_iter().map(place).collect() };
+        let mut layout =
+            Self { places: folders.into_iter().map(place).collect(), is_confirmed: false };
         layout.drop_wrappers(|_| true);
         layout.take_splits();
         layout

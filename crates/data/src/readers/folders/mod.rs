@@ -6,6 +6,7 @@ mod doubts;
 mod layout;
 mod lists;
 mod stated;
+pub(crate) mod table;
 
 use std::path::{Path, PathBuf};
 
@@ -37,7 +38,7 @@ pub(super) fn read(
     let mut images = listing.images.clone();
     dataset.pass_over_illustrations(&mut images, listing);
     masks::set_apart(&mut dataset, &mut images, options)?;
-    let layout = match &options.layout[..] {
+    let mut layout = match &options.layout[..] {
         [] => Some(read_inferred(&mut dataset, images)),
         patterns => stated::read(&mut dataset, images, patterns).map(|()| None)?,
     };
@@ -48,7 +49,11 @@ pub(super) fn read(
             dataset.sources.push(root.join(table));
         }
     } else {
-        lists::join(&mut dataset, &listing.others, layout.as_ref(), options);
+        let mut others = listing.others.clone();
+        if let Some(layout) = &mut layout {
+            layout.is_confirmed = table::take(&mut dataset, &mut others).is_some();
+        }
+        lists::join(&mut dataset, &others, layout.as_ref(), options);
     }
     dataset.find_linked_splits(&root, &listing.repeats);
     Ok((dataset, layout))

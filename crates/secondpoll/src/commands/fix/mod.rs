@@ -45,8 +45,9 @@ pub(super) fn run(fix: &Fix, context: &RunContext) -> Result<Report> {
     let loader =
         Loader::new(&sources, input.config(), features.config(), common.config(), context)?;
     let staging = StagingDir::new(&context.guard, &destination.out, common.force)?;
-    let (datasets, map, notes) = loader.read()?;
+    let (mut datasets, map, notes) = loader.read()?;
     let notes = notes.into_iter().chain(writing::left_behind(&datasets[0], options)?).collect();
+    datasets.iter_mut().filter(|_| options.drop_unread).for_each(Dataset::drop_unread);
     datasets.iter().try_for_each(gate::ensure_settled)?;
     let mut run = FixRun { options, loader, staging, scan: None, entry: PathBuf::new(), notes };
     let (mut corpus, entry, outcome) = match fix {

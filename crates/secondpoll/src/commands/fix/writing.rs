@@ -6,7 +6,7 @@ use std::{fs, io};
 use corpus::guard::resolved;
 use corpus::staging::StagingDir;
 use corpus::{Corpus, Error, Result};
-use data::{CoordinateSpace, Dataset, Declared, Format, Written};
+use data::{CoordinateSpace, Dataset, Declared, Detail, Format, SplitLists, Written, files};
 use rayon::prelude::*;
 use remedies::FixedDataset;
 use words::{count, list};
@@ -40,8 +40,15 @@ pub(super) fn write(
                 || variations.contains_key(&image)
                 || corpus.image(origins[image]).slot.is_some())
     };
-    let written = staging.fill(|folder| data::write(&dataset, folder, detail, is_held))?;
+    let in_source = |&origin: &usize| (corpus.dataset_of(origin) == 0).then_some(origin);
+    let lists = SplitLists::of(&corpus.datasets[0], origins.iter().map(in_source).collect())?;
+    // The further columns of a list may hold the attributes that are to be withheld.
+    let lists = lists.filter(|_| detail != Detail::Shapes);
+    let written = staging
+        .fill(|folder| data::write_with_lists(&dataset, lists.as_ref(), folder, detail, is_held))?;
     let carry = |file: &Path, path: &Path| match copy {
+        // It is a member of an archive.
+        _ if !file.is_file() => fs::write(path, files::read(file)?),
         true => fs::copy(file, path).map(drop),
         false => link_or_copy(link, &resolved(file), path),
     };
@@ -52,11 +59,13 @@ pub(super) fn write(
         };
         let root = &corpus.datasets[corpus.dataset_of(origins[image])].root;
         let masks = dataset.images[image].masks.iter().map(|mask| root.join(mask));
-        for (mask, place) in masks.zip(&written.mask_places[image]).filter(|own| own.0.is_file()) {
+        for (mask, place) in
+            masks.zip(&written.mask_places[image]).filter(|(mask, _)| files::is_file(mask))
+        {
             staging.make(place, |path| match variations.get(&image) {
                 Some(variation) => fs::write(
                     path,
-                    variation.apply_to_mask(&opened::read(&mask)?).map_err(io::Error::other)?,
+                    variation.apply_to_mask(&files::read(&mask)?).map_err(io::Error::other)?,
                 ),
                 None => carry(&mask, path),
             })?;
@@ -72,7 +81,7 @@ pub(super) fn write(
     written.places.par_iter().enumerate().try_for_each(put)?;
     if let Some(list) = data::masks::legend(&corpus.datasets[0])?.file {
         staging.make(list.file_name().unwrap_or_default().as_ref(), |path| {
-            fs::copy(&list, path).map(drop)
+            fs::write(path, files::read(&list)?)
         })?;
     }
     for (name, text) in Declared::to_carry_over(&corpus.datasets[0]) {
