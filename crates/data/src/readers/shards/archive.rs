@@ -6,7 +6,6 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use crate::blob::Place;
-use crate::dataset::is_litter;
 use crate::files::Archive;
 use crate::walk::{IMAGE_EXTENSIONS, has_extension};
 use crate::{Error, Result, text};

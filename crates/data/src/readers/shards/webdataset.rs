@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use super::Samples;
 use super::archive::{Member, tar_members};
 use crate::blob::Place;
+use crate::dataset::is_litter;
 use crate::declared::is_notice;
 use crate::{Error, Result, Role, Slot, UnreadKind, json};
 
@@ -45,9 +46,10 @@ fn cuts(member: &Member) -> Vec<(PathBuf, Part<'_>)> {
 /// A key ends at the first dot of the base name, unless an image and its annotation share a
 /// longer one, as `s0.v2.jpg` and `s0.v2.cls` do.
 fn keyed(members: &[Member]) -> Vec<(PathBuf, Part<'_>)> {
+    let members = Vec::from_iter(members.iter().filter(|member| !member.path.iter().any(is_litter)));
     let images = members.iter().filter(|member| member.is_image());
     let stems: HashSet<PathBuf> = images.map(|image| image.path.with_extension("")).collect();
-    let annotations = members.iter().flat_map(cuts).filter(|(_, part)| part.is_annotation());
+    let annotations = members.iter().copied().flat_map(cuts).filter(|(_, part)| part.is_annotation());
     let annotated: HashSet<PathBuf> =
         annotations.map(|(key, _)| key).filter(|key| stems.contains(key)).collect();
     let key = |member| {
@@ -58,7 +60,7 @@ fn keyed(members: &[Member]) -> Vec<(PathBuf, Part<'_>)> {
             false => cuts.swap_remove(longest.unwrap_or(0)),
         }
     };
-    members.iter().map(key).collect()
+    members.into_iter().map(key).collect()
 }
 
 /// Unlike a packed folder, it has a label or a record beside an image.
