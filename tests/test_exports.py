@@ -3,6 +3,7 @@
 import json
 
 import datasets
+import numpy as np
 import pandas as pd
 import pytest
 from test_masks import save, scene
@@ -130,3 +131,30 @@ def test_an_export_is_read_and_written_whole(secondpoll, tmp_path, export, has_b
         (tmp_path / "found.json").write_text(json.dumps(found))
         report = secondpoll("trust", tmp_path / "found.json", "--data", source, "--only", "score")
         assert report["checks"]["score"]["values"]["map"]["value"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("order", ["F", "C"])
+def test_run_lengths_are_the_masks_that_numpy_encoded(secondpoll, tmp_path, order):
+    """Kaggle's notebooks flatten a mask either way, and list where it changes."""
+    random, rows, found = np.random.default_rng(0), [], []
+    down, across = np.mgrid[:40, :64]
+    for n in range(IMAGES):
+        x, y, radius = random.integers([0, 0, 6], [64, 40, 18])
+        distance = np.hypot(across - x, down - y)
+        ring = (distance < radius) & (distance > radius / 3)
+        changes = np.flatnonzero(np.diff(ring.flatten(order), prepend=False, append=False))
+        runs = np.column_stack([changes[::2] + 1, changes[1::2] - changes[::2]])
+        rows.append({"id": f"{n}x", "class": "ring", "rle": " ".join(map(str, runs.flat))})
+        save(scene(n)[0][:40], tmp_path / f"data/images/{n}x.png")
+        ends = np.flatnonzero(np.diff(ring.flatten("F"), prepend=False))
+        counts = np.diff(ends, prepend=0, append=ring.size).tolist()
+        mask = {"size": [40, 64], "counts": counts}
+        found.append({"image_id": f"{n}x", "category_name": "ring", "segmentation": mask})
+    pd.DataFrame(rows).to_csv(tmp_path / "data/rings.csv", index=False)
+    (tmp_path / "found.json").write_text(json.dumps([row | {"score": 0.9} for row in found]))
+    secondpoll("fix", "split", tmp_path / "data", "--out", tmp_path / "new")
+    for data in ("data", "new/manifest.csv"):
+        scored = ["--data", tmp_path / data, "--only", "score"]
+        report = secondpoll("trust", tmp_path / "found.json", *scored)
+        assert report["checks"]["score"]["values"]["map"]["value"] == pytest.approx(1)
+        assert "mask" in report["checks"]["score"]["summary"]

@@ -168,8 +168,9 @@ fn read_table(
     dataset.rows = table.len();
     if shapes.is_some() {
         add_roboflow_negatives(&mut dataset, path);
-    } else if is_unlabelled || !differing_within_images(table, file, &attributes).is_empty() {
-        let unread = object_rows::unread_cells(table, &attributes);
+    } else if let unread @ 1.. = object_rows::unread_cells(table, &attributes)
+        && (is_unlabelled || !differing_within_images(table, file, &attributes).is_empty())
+    {
         dataset.inventory.leave_records_unexplained("cells of shapes in an unknown form", unread);
     }
     dataset.classes = classes.names;
@@ -329,9 +330,9 @@ fn join_rows_of_one_image(dataset: &mut Dataset) {
             _ => kept.push(image),
         }
     }
-    if kept.len() < rows {
+    if kept.len() < rows && !dataset.has_boxes {
         dataset.notes.push(format!(
-            "Read {} as giving an earlier file one more label or box.",
+            "Read {} as giving an earlier file one more label.",
             count(rows - kept.len(), "row")
         ));
     }

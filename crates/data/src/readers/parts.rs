@@ -8,6 +8,7 @@ use readings::{Candidate, Evidence, Guess, Reading, Topic};
 use serde_json::Value;
 
 use super::annotated::Annotated;
+use super::exports::OTHER_EXPORTS;
 use super::recognise::Source;
 use crate::dataset::ClassNames;
 use crate::{BoundingBox, Dataset, Image, Rect, Role, Split, text};
@@ -101,7 +102,8 @@ fn quoted(field: &str) -> String {
 
 /// Adds each part, with the annotation file that it was read from.
 ///
-/// A part that lists the images of earlier ones again is left out, and its file stays unexplained.
+/// A part that lists the images of earlier ones again is left out. Its file stays unexplained unless
+/// it gives them the same objects.
 pub(super) fn add(source: &Source, mut parts: Vec<(&Path, Dataset)>, into: &mut Annotated) {
     // A file for each split says more than one for all, and boxes say more than their absence.
     parts.sort_by_key(|(file, part)| {
@@ -109,7 +111,7 @@ pub(super) fn add(source: &Source, mut parts: Vec<(&Path, Dataset)>, into: &mut 
         (!has_boxes, Split::of_file(file).is_none(), file.as_os_str().len())
     });
     let by_name = images_by_name(source);
-    let mut seen: HashMap<PathBuf, HashSet<Option<Split>>> = HashMap::new();
+    let mut seen: HashMap<PathBuf, (usize, HashSet<Option<Split>>)> = HashMap::new();
     for (file, mut part) in parts {
         let split = Split::of_file(file);
         let names: Vec<&Path> = part.images.iter().map(|image| image.path.as_path()).collect();
@@ -120,7 +122,7 @@ pub(super) fn add(source: &Source, mut parts: Vec<(&Path, Dataset)>, into: &mut 
         }
         let paths = || found.iter().zip(&names).map(|(file, name)| file.as_deref().unwrap_or(name));
         let is_repeat = |path: &&Path| {
-            seen.get(*path).is_some_and(|splits| split.is_none() || splits.contains(&split))
+            seen.get(*path).is_some_and(|(_, splits)| split.is_none() || splits.contains(&split))
         };
         if 2 * paths().filter(is_repeat).count() > names.len() {
             let shown = into.dataset.shown(file);
@@ -128,10 +130,19 @@ pub(super) fn add(source: &Source, mut parts: Vec<(&Path, Dataset)>, into: &mut 
                 .notes
                 .push(format!("Passed over {shown}, which lists the same images again."));
             into.dataset.sources.retain(|source| source != file);
+            let is_same = |(path, image): (&Path, &Image)| {
+                let earlier = seen.get(path).map(|&(place, _)| &into.dataset.images[place]);
+                earlier.is_some_and(|earlier| {
+                    objects(earlier, &into.classes.names).eq(objects(image, &part.classes))
+                })
+            };
+            if paths().zip(&part.images).all(is_same) {
+                into.ignore_file(file, OTHER_EXPORTS);
+            }
             continue;
         }
-        for path in paths() {
-            seen.entry(path.into()).or_default().insert(split.clone());
+        for (place, path) in (into.dataset.images.len()..).zip(paths()) {
+            seen.entry(path.into()).or_insert((place, HashSet::new())).1.insert(split.clone());
         }
         for (mut image, found) in std::mem::take(&mut part.images).into_iter().zip(found) {
             let of_boxes = image.boxes.iter_mut().map(|object| &mut object.class);
@@ -145,6 +156,13 @@ pub(super) fn add(source: &Source, mut parts: Vec<(&Path, Dataset)>, into: &mut 
         }
         add_findings(part, &mut into.dataset);
     }
+}
+
+fn objects<'a>(
+    image: &'a Image,
+    classes: &'a [String],
+) -> impl Iterator<Item = (&'a String, Rect)> {
+    image.boxes.iter().map(|object| (&classes[object.class], object.rect))
 }
 
 fn stem(name: &Path) -> &OsStr {

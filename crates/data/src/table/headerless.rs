@@ -4,22 +4,29 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::delimited::{self, SEPARATORS};
-use super::{Record, Table, UNNAMED_BOX, find_header};
+use super::{ROWS_SEARCHED_FOR_HEADER, Record, Table, UNNAMED_BOX, find_header};
 use crate::walk::is_named_as_image;
 use crate::{Error, Result, Split, text};
 
 /// The table in a text that has no header, or `None` if it has one.
 pub(super) fn read(path: &Path, text: &str, expected: &[&str]) -> Option<Result<Table>> {
-    let (_, first) = lines(text).next()?;
-    if !names_image(first) {
+    let start: Vec<&str> =
+        lines(text).map(|(_, line)| line).take(ROWS_SEARCHED_FOR_HEADER).collect();
+    let titles = start.iter().position(|line| names_image(line));
+    if titles != Some(0) {
         // Names without an extension are a list too, unless a header stands above them.
         let readings = SEPARATORS.map(|separator| (separator, delimited::rows(text, separator)));
-        let has_unknown_header = lines(text).nth(1).is_some_and(|(_, line)| names_image(line));
+        let width = |line: &str| {
+            line.split(SEPARATORS.map(char::from)).filter(|cell| !cell.trim().is_empty()).count()
+        };
+        let has_unknown_header = titles.is_some_and(|at| width(start[at - 1]) >= width(start[at]));
         if has_unknown_header || find_header(readings, expected).is_some() {
             return None;
         }
     }
-    Some(from_rows(path, &rows(text, first)))
+    let mut rows = rows(text, start.get(titles.unwrap_or(0))?);
+    rows.drain(..rows.iter().position(|row| row.cells.iter().any(is_image)).unwrap_or(0));
+    Some(from_rows(path, &rows))
 }
 
 /// Lines that begin with `#` are comments, as in the lists of Oxford's pets.
@@ -144,10 +151,11 @@ fn name_columns(table: &mut Table) {
     let is_flag = |column: usize| all(column, |cell| ["0", "1", "-1"].contains(&cell));
     let are_flags = unnamed.len() > 1 && unnamed.iter().all(|&column| is_flag(column));
     let distinct = |column: usize| table.cells(column).collect::<HashSet<_>>().len();
+    let has_number = |column: usize| table.cells(column).any(|cell| text::number(cell).is_some());
     // RetinaNet's rows have four numbers and then the class, which has fewer values than any of them.
     let has_boxes = unnamed == [1, 2, 3, 4, 5]
         && !are_flags
-        && (1..5).all(is_number)
+        && (1..5).all(has_number)
         && (!is_number(5) || distinct(5) <= distinct(1));
     let of_boxes: Vec<usize> = unnamed.drain(..if has_boxes { 4 } else { 0 }).collect();
     // A number that stands before the path and is new in each row only counts the rows.
@@ -192,6 +200,7 @@ mod tests {
             ("#Image CLASS\npug_1 3 2\npug_2 3 2\n", "file=pug_2|label=3|column_3=2"),
             ("a.jpg,1,2,3,4,cat\n", "file=a.jpg|box_1=1|box_2=2|box_3=3|box_4=4|label=cat"),
             ("a.jpg 1,2,3,4,0 5,6,7,8,0\n", "file=a.jpg|box_1=5|box_2=6|box_3=7|box_4=8|label=0"),
+            ("sep=;\nMy photos;\na.jpg;cat\n", "file=a.jpg|label=cat"),
             ("pie/1\npie/2\n", "file=pie/2"),
         ] {
             assert_eq!(read(text).as_deref(), Some(expected), "{text}");

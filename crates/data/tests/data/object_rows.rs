@@ -142,11 +142,14 @@ fn roboflows_tables_are_read_from_their_folder_with_their_splits_and_negatives()
 }
 
 #[test]
-fn a_copy_of_a_table_adds_no_images_and_is_not_claimed() {
-    let table = "file,class,x1,y1,x2,y2\na.jpg,cat,1,2,3,4";
-    let files = [&*format!("train.csv <- {table}"), &format!("all.csv <- {table}"), "a.jpg"];
-    let dataset = read_tree("", &files).unwrap();
-    assert_eq!((listed(&dataset), dataset.sources.len()), (vec!["a.jpg:cat:train".into()], 1));
+fn a_second_table_of_the_same_images_is_ignored_only_if_it_agrees() {
+    let table = |name, class| format!("{name} <- file,class,x1,y1,x2,y2\na.jpg,{class},1,2,3,4");
+    for (class, ignored) in [("cat", 1), ("dog", 0)] {
+        let files = [&*table("train.csv", "cat"), &table("all.csv", class), "a.jpg"];
+        let dataset = read_tree("", &files).unwrap();
+        assert_eq!(listed(&dataset), ["a.jpg:cat:train"]);
+        assert_eq!((dataset.sources.len(), dataset.inventory.claims.len()), (1, ignored));
+    }
 }
 
 #[test]

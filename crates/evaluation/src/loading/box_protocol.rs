@@ -94,6 +94,10 @@ impl Protocol {
                 format!("Counted each of {boxes} as one object, as the Open Images challenge does.")
             }),
             (unannotated > 0).then(|| {
+                if self.format == Format::LabelMe {
+                    let shapes = count(unannotated, "`__ignore__` shape");
+                    return format!("Ignored false detections in {shapes}.");
+                }
                 let regions = count(unannotated, "DontCare region");
                 format!(
                     "Ignored false detections in {regions}. KITTI's difficulty levels do not apply."

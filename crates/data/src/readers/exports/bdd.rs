@@ -11,6 +11,7 @@ use crate::dataset::ClassNames;
 use crate::labels::UNNAMED_CLASS;
 use crate::readers::annotated::Annotated;
 use crate::readers::coco::masks::Extent;
+use crate::readers::coco::values::Number;
 use crate::readers::parts::{self, Object};
 use crate::readers::recognise::Source;
 use crate::walk::entries;
@@ -51,10 +52,10 @@ struct LabelAttributes {
 
 #[derive(Deserialize)]
 struct Corners {
-    x1: f64,
-    y1: f64,
-    x2: f64,
-    y2: f64,
+    x1: Number,
+    y1: Number,
+    x2: Number,
+    y2: Number,
 }
 
 pub(in crate::readers) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
@@ -142,7 +143,7 @@ fn official_folder(file: &Path, images: &[Image], stated: Option<&Path>) -> Opti
 }
 
 fn object(label: Label, inventory: &mut Inventory) -> Option<Object> {
-    let class = label.category.unwrap_or(UNNAMED_CLASS.into());
+    let class = label.category.filter(|name| !name.is_empty()).unwrap_or(UNNAMED_CLASS.into());
     let lines: Vec<&Value> = label.poly2d.iter().flat_map(items).collect();
     // The first release lists one line's points. Later ones list lines, each with its `vertices`.
     let polygons: Vec<Vec<f64>> = match lines.first() {
@@ -159,7 +160,8 @@ fn object(label: Label, inventory: &mut Inventory) -> Option<Object> {
     }
     let segmentation =
         label.rle.or((!polygons.is_empty()).then(|| json!(polygons))).unwrap_or_default();
-    let stated = label.box2d.map(|Corners { x1, y1, x2, y2 }| Rect::from_corners([x1, y1, x2, y2]));
+    let stated =
+        label.box2d.map(|Corners { x1, y1, x2, y2 }| Rect::from_corners([x1.0, y1.0, x2.0, y2.0]));
     let Some(rect) = stated.or_else(|| Extent::from(segmentation.clone()).0) else {
         inventory.leave_records_unexplained("labels without a 2D box or mask", 1);
         return None;

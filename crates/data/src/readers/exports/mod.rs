@@ -85,9 +85,14 @@ pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
+/// Some tools write their numbers as text.
+pub(super) fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| text::number(value.as_str()?))
+}
+
 /// Of a list of numbers, or of points.
 fn numbers(list: &Value) -> Vec<f64> {
-    items(list).flat_map(|item| item.as_f64().into_iter().chain(numbers(item))).collect()
+    items(list).flat_map(|item| number(item).into_iter().chain(numbers(item))).collect()
 }
 
 /// For a file that annotates one image, from the nearest folder that is named like a split.

@@ -164,7 +164,7 @@ fn part(file: &Path, entries: &[Value], field: Option<&str>) -> Dataset {
 
 /// A region's extent, and its polygon or null.
 fn shape(shape: &Value, inventory: &mut Inventory) -> Option<(Rect, Value)> {
-    let number = |key: &str| shape[key].as_f64().or_else(|| text::number(shape[key].as_str()?));
+    let number = |key: &str| super::number(&shape[key]);
     let ellipse = |across: &str, down: &str| {
         let (across, down) = (2.0 * number(across)?, 2.0 * number(down)?);
         let (sine, cosine) = number("theta").unwrap_or(0.0).sin_cos();
@@ -183,9 +183,10 @@ fn shape(shape: &Value, inventory: &mut Inventory) -> Option<(Rect, Value)> {
         let [across, down] = ["all_points_x", "all_points_y"].map(|key| numbers(&shape[key]));
         (across.len() == down.len()).then_some(())?;
         let points: Vec<f64> = across.into_iter().zip(down).flat_map(<[f64; 2]>::from).collect();
+        let is_closed = is_closed || ends_meet(points.as_chunks().0);
         Some((Rect::around(&points)?, if is_closed { json!([points]) } else { Value::Null }))
     };
-    let found = match shape["name"].as_str() {
+    let found = match shape["name"].as_str().map(str::trim) {
         Some("rect") => rectangle(),
         Some("circle") => ellipse("r", "r"),
         Some("ellipse") => ellipse("rx", "ry"),
@@ -198,4 +199,11 @@ fn shape(shape: &Value, inventory: &mut Inventory) -> Option<(Rect, Value)> {
     };
     inventory.leave_records_unexplained(super::UNKNOWN_SHAPES, usize::from(found.is_none()));
     found
+}
+
+/// People outline objects with the polyline tool too. Its ends then lie no further apart than its other points.
+fn ends_meet(points: &[[f64; 2]]) -> bool {
+    let distance = |a: &[f64; 2], b: &[f64; 2]| (a[0] - b[0]).hypot(a[1] - b[1]);
+    let [first, _, _, .., last] = points else { return false };
+    points.windows(2).any(|pair| distance(first, last) <= distance(&pair[0], &pair[1]))
 }

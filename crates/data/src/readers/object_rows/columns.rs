@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::BoxFormat::{self, Cxcywh, Xywh, Xyxy};
 use crate::cells::is_one_of;
 use crate::labels::{class_of, objects_in};
+use crate::readers::exports::number;
 use crate::table::{LABEL, UNNAMED_BOX, is_among};
 use crate::{Rect, Result, Row, Table, column_key, text};
 
@@ -183,7 +184,6 @@ fn in_cell(cell: &str, heading: &str) -> Option<Vec<Written>> {
 
 /// Its numbers are fields of its own, or lie under a key such as `bbox`.
 fn of_object(object: &Value) -> Option<Written> {
-    let number = |value: &Value| value.as_f64().or_else(|| text::number(value.as_str()?));
     let by_names = |object: &Value| {
         let fields = object.as_object()?;
         let (places, formats) = find_numbers(fields.keys().map(String::as_str))?;
