@@ -52,40 +52,21 @@ def test_frames_are_ffmpegs_own(secondpoll, tmp_path, name):
             assert np.array_equal(pixels, Image.open(tmp_path / f"{number}.png")), frame
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "ts",
-        "m2t",
-        "3gp",
-        "3g2",
-        "f4v",
-        "vob",
-        "m2v",
-        "asf",
-        "mxf",
-        "dv",
-        "nut",
-        "y4m",
-        "ivf",
-        "rm",
-        "h264",
-        "hevc",
-        "mjpeg",
-    ],
-)
+CONTAINERS = "ts m2t 3gp 3g2 f4v vob asf mxf dv nut y4m ivf rm h264 hevc mjpeg"
+
+
+@pytest.mark.parametrize("name", CONTAINERS.split())
 def test_other_containers_give_ffmpegs_frames(secondpoll, tmp_path, name):
     size = "720x576" if name == "dv" else "176x144"
-    video = record(
-        tmp_path / f"videos/a.{name}",
+    options = [
         "-s",
         size,
-        "-r",
-        25,
+        "-vf",
+        "fps=25",
         "-pix_fmt",
         "yuvj420p" if name == "mjpeg" else "yuv420p",
-        seconds=3,
-    )
+    ]
+    video = record(tmp_path / f"videos/a.{name}", *options, seconds=3)
     ffmpeg("-i", video, "-pix_fmt", "rgb24", "-fps_mode", "passthrough", tmp_path / "%d.png")
     drawn = frames(secondpoll, video.parent, 3, tmp_path)
     for second in range(3):
@@ -374,8 +355,6 @@ def compare_with_pydicom(secondpoll, root, folder):
         else:
             is_equal = differences.max() <= 0.501
         outcomes["equal" if is_equal else "wrong"].append(path.name)
-        if not is_equal:
-            print(path.name, syntax.name, differences.mean(), differences.max())
     return outcomes
 
 
@@ -387,13 +366,10 @@ def test_all_of_pydicoms_samples_are_equal_or_named(secondpoll, tmp_path):
             if path.is_file() and pydicom.misc.is_dicom(path):
                 shutil.copy(path, root / f"{path.stem}-{number}x.dcm")
     outcomes = compare_with_pydicom(secondpoll, root, tmp_path)
-    print(
-        {outcome: len(files) for outcome, files in outcomes.items()},
-        outcomes["named"],
-        outcomes["no reference"],
-    )
-    assert outcomes["wrong"] == [] and len(outcomes["equal"]) >= 100
-    assert all("unsupported" in reason for reason in outcomes["named"].values())
+    assert outcomes["wrong"] == [] and len(outcomes["equal"]) == 159
+    # Six are JPEG-LS, one is lossy JPEG of 12 bits, and one breaks its own transfer syntax.
+    reasons = sorted(reason.split(" (")[0] for reason in outcomes["named"].values())
+    assert reasons == ["truncated or corrupt DICOM"] + ["unsupported DICOM compression"] * 7
 
 
 def item(**tags):
@@ -410,7 +386,7 @@ def lookup_table(first, bits, entries):
 
 
 def lossless_jpeg(pixels, predictor):
-    """Annex H of the JPEG standard at 12 bits, with a code of five bits for each size of difference."""
+    """Annex H of the JPEG standard at 12 bits. Each size of difference has a code of 5 bits."""
     values = pixels.astype(int)
     left, above, corner = (np.roll(values, shift, (0, 1)) for shift in [(0, 1), (1, 0), (1, 1)])
     guess = [
@@ -449,6 +425,7 @@ def saved(pixels, kind, **options):
     return file.getvalue()
 
 
+@pytest.mark.filterwarnings("ignore")
 def test_lookup_tables_and_colour_spaces_are_pydicoms(secondpoll, tmp_path):
     root, ramp = tmp_path / "scans", np.arange(4096, dtype=np.uint16).reshape(64, 64)
     signed, noise = ramp.astype(np.int16) - 2048, np.random.default_rng(0).permuted(ramp)
@@ -457,6 +434,18 @@ def test_lookup_tables_and_colour_spaces_are_pydicoms(secondpoll, tmp_path):
     curve, rgb = np.sqrt(np.arange(3000) / 2999), scenery(0, 64, 64)
     ybr = convert_color_space(rgb, "RGB", "YBR_FULL")
     scan(root / "window.dcm", ramp, **window)
+    # A tool that does not know a private sequence leaves it implicit, with the type UN.
+    opened, ends = b"\xff" * 4, b"\xfe\xff\x0d\xe0\0\0\0\0\xfe\xff\xdd\xe0\0\0\0\0"
+    unknown = (
+        b"\x29\0\1\x10UN\0\0"
+        + opened
+        + b"\xfe\xff\0\xe0"
+        + opened
+        + b"\x08\0\x50\x11\2\0\0\0ab"
+        + ends
+    )
+    before, *pixels = (root / "window.dcm").read_bytes().partition(b"\xe0\x7f\x10\0")
+    (root / "unknown.dcm").write_bytes(b"".join([before, unknown, *pixels]))
     scan(root / "deflated.dcm", ramp, syntax=uid.DeflatedExplicitVRLittleEndian, **window)
     scan(root / "inverse.dcm", ramp, "MONOCHROME1", uid.ImplicitVRLittleEndian, **window)
     scan(root / "frames.dcm", np.stack([ramp, ramp.T, ramp[::-1]]), **window)
@@ -465,7 +454,7 @@ def test_lookup_tables_and_colour_spaces_are_pydicoms(secondpoll, tmp_path):
     for function in ("SIGMOID", "LINEAR_EXACT"):
         scan(root / f"{function}.dcm", ramp, VOILUTFunction=function, **window)
     for syntax in (uid.ImplicitVRLittleEndian, uid.RLELossless, uid.JPEG2000Lossless):
-        table = lookup_table(-1000, 12, 4095 * curve)
+        table = lookup_table(-1000, 16, 65535 * curve)
         scan(root / f"modality-{syntax}.dcm", signed, syntax=syntax, ModalityLUTSequence=table)
         scan(root / f"voi-{syntax}.dcm", signed, syntax=syntax, VOILUTSequence=table, **window)
         scan(root / f"ybr-{syntax}.dcm", ybr, "YBR_FULL", syntax)

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 const VIDEOS: &[&str] = &[
     "mp4", "m4v", "mov", "qt", "3gp", "3g2", "f4v", "mkv", "webm", "avi", "divx", "mpg", "mpeg",
-    "vob", "m2v", "ts", "mts", "m2ts", "m2t", "wmv", "asf", "flv", "ogv", "mxf", "dv", "nut",
-    "y4m", "ivf", "rm", "rmvb", "h264", "264", "h265", "265", "hevc", "mjpeg", "mjpg",
+    "vob", "ts", "mts", "m2ts", "m2t", "wmv", "asf", "flv", "ogv", "mxf", "dv", "nut", "y4m",
+    "ivf", "rm", "rmvb", "h264", "264", "h265", "265", "hevc", "mjpeg", "mjpg",
 ];
 /// TypeScript and Squirrel, among others, name their source files so too.
 const ALSO_OF_TEXT: &[&str] = &["ts", "mts", "nut"];

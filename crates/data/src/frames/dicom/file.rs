@@ -37,6 +37,20 @@ impl File {
 
     fn open(options: OpenFileOptions, mut source: impl Read + Seek) -> io::Result<Self> {
         let held = measure(&mut source)?;
+        if held.unknown_sequences.is_empty() {
+            return Self::read(options, source, held);
+        }
+        // The library cannot read such a sequence, but passes over it once it has a length.
+        let mut bytes = Vec::new();
+        source.read_to_end(&mut bytes)?;
+        for contents in &held.unknown_sequences {
+            let (start, length) = (contents.start as usize, (contents.end - contents.start) as u32);
+            bytes[start - 4..start].copy_from_slice(&length.to_le_bytes());
+        }
+        Self::read(options, &bytes[..], held)
+    }
+
+    fn read(options: OpenFileOptions, source: impl Read, held: Held) -> io::Result<Self> {
         // The library's messages may quote a tag's value, and it panics on some damaged files.
         match catch_unwind(AssertUnwindSafe(|| options.from_reader(source).ok())) {
             Ok(Some(object)) => Ok(Self { object, held }),

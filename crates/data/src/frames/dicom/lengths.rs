@@ -1,6 +1,7 @@
 //! Checks that a DICOM file holds what it declares, as the library reserves each length unseen.
 
 use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::ops::Range;
 
 use super::syntax::{BIG_ENDIAN, DEFLATED, IMPLICIT};
 use crate::LARGEST_IMAGE;
@@ -12,17 +13,20 @@ const PIXEL_GROUP: u16 = 0x7fe0;
 const ITEM_GROUP: u16 = 0xfffe;
 const TRANSFER_SYNTAX: [u16; 2] = [META_GROUP, 0x10];
 const ITEM: [u16; 2] = [ITEM_GROUP, 0xe000];
+const END_OF_SEQUENCE: [u16; 2] = [ITEM_GROUP, 0xe0dd];
 /// The value representations whose length has four bytes.
 const LONG: [&[u8]; 13] =
     [b"OB", b"OD", b"OF", b"OL", b"OV", b"OW", b"SQ", b"SV", b"UC", b"UN", b"UR", b"UT", b"UV"];
 
-/// How much pixel data a file really has.
-#[derive(Clone, Copy, Default)]
+/// What a file really holds.
+#[derive(Default)]
 pub(super) struct Held {
     /// The length of its uncompressed pixels.
     pub bytes: u64,
     /// The pieces of its compressed pixels. A frame has at least one.
     pub fragments: u64,
+    /// The contents of each sequence whose type is unknown and whose length is undefined.
+    pub unknown_sequences: Vec<Range<u64>>,
 }
 
 /// Fails if an element reaches beyond the end of the file. Rewinds the source.
@@ -39,6 +43,8 @@ fn walk(source: &mut (impl Read + Seek), start: u64, mut syntax: String) -> io::
     let (mut tag, mut rest) = ([0; 4], [0; 4]);
     // Within compressed pixels, this counts the items. The first is a table of offsets.
     let mut pixel_items: Option<u64> = None;
+    // Each open sequence of undefined length has an entry, with its start if its type is unknown.
+    let mut sequences: Vec<Option<u64>> = Vec::new();
     while reader.read_exact(&mut tag).and_then(|()| reader.read_exact(&mut rest)).is_ok() {
         let is_meta = tag.starts_with(&META_GROUP.to_le_bytes());
         if syntax == DEFLATED && !is_meta {
@@ -47,7 +53,8 @@ fn walk(source: &mut (impl Read + Seek), start: u64, mut syntax: String) -> io::
             flate2::read::DeflateDecoder::new(reader)
                 .take(LARGEST_IMAGE)
                 .read_to_end(&mut inflated)?;
-            return walk(&mut Cursor::new(inflated), 0, String::new());
+            let held = walk(&mut Cursor::new(inflated), 0, String::new())?;
+            return Ok(Held { unknown_sequences: Vec::new(), ..held });
         }
         let is_big = syntax == BIG_ENDIAN && !is_meta;
         let short = if is_big { u16::from_be_bytes } else { u16::from_le_bytes };
@@ -69,7 +76,11 @@ fn walk(source: &mut (impl Read + Seek), start: u64, mut syntax: String) -> io::
             _ => (group == PIXEL_GROUP && length == UNDEFINED).then_some(0),
         };
         held.fragments = held.fragments.max(pixel_items.unwrap_or(0).saturating_sub(1));
+        if tag == END_OF_SEQUENCE {
+            held.unknown_sequences.extend(sequences.pop().flatten().map(|start| start..place));
+        }
         if length == UNDEFINED && !is_meta {
+            sequences.extend((tag != ITEM).then(|| (is_long && kind == *b"UN").then_some(place)));
             continue;
         }
         if place + u64::from(length) > size {

@@ -33,7 +33,7 @@ pub(super) fn format_of(file: &Path) -> Option<Format> {
         _ if has_extension(file, &["parquet"]) => {
             parquet::holds_images(file).then_some(Format::Parquet)
         }
-        _ if has_extension(file, &["npz"]) => npz::holds_images(file).then_some(Format::Npz),
+        _ if has_extension(file, &["npz"]) => npz::refusal(file).is_none().then_some(Format::Npz),
         _ => None,
     }
 }
@@ -46,17 +46,7 @@ pub(super) fn read_archive(
 ) -> Option<Result<Dataset>> {
     let members = match () {
         _ if path.is_dir() => return None,
-        _ if path.is_file()
-            && let Some(refusal) = npz::refuse_other_arrays(path) =>
-        {
-            Err(refusal)
-        }
-        _ if has_extension(path, &["npz"]) => {
-            return Some(
-                Source::at(path, Some(Format::Npz))
-                    .and_then(|source| read(name, path, &source, options)),
-            );
-        }
+        _ if let Some(refusal) = npz::refusal(path) => Err(refusal),
         _ if has_extension(path, &["zip"]) => archive::zip_members(path),
         _ if has_extension(path, &["tar"]) && options.format != Some(Format::WebDataset) => {
             match archive::tar_members(path) {

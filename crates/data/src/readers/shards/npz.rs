@@ -30,13 +30,17 @@ const OTHER_ARRAY_FILES: &[&str] =
     &["npy", "h5", "hdf5", "hdf", "tfrecord", "tfrecords", "tfrec", "idx"];
 const PYTHON_ROUTE: &str = "load it in Python, and call `secondpoll.audit((images, labels))`";
 
-/// Returns the refusal of a file that holds arrays in a form that only Python reads.
-pub(super) fn refuse_other_arrays(file: &Path) -> Option<Error> {
+/// Returns the refusal of a file of arrays, unless it is an `.npz` with images.
+pub(super) fn refusal(file: &Path) -> Option<Error> {
+    if has_extension(file, &["npz"]) {
+        let entries = zip_members(file).and_then(|members| entries(file, &members));
+        return entries.and_then(|entries| image_arrays(file, &entries).map(drop)).err();
+    }
     let name = file.file_name()?.to_string_lossy().to_lowercase();
-    let is_one = has_extension(file, OTHER_ARRAY_FILES)
-        || ["ubyte", ".tfrecord-"].iter().any(|sign| name.contains(sign)) && !crate::is_table(file);
+    let is_idx = name.trim_end_matches(".gz").ends_with("ubyte");
+    let is_one = has_extension(file, OTHER_ARRAY_FILES) || is_idx || name.contains(".tfrecord-");
     let advice = format!("is a file of arrays, of which only .npz is read; {PYTHON_ROUTE}");
-    is_one.then(|| Error::new(file, advice))
+    (is_one && crate::files::is_file(file)).then(|| Error::new(file, advice))
 }
 
 struct Entry {
@@ -161,28 +165,45 @@ fn entries(file: &Path, members: &[Member]) -> Result<Vec<Entry>> {
     members.iter().filter_map(entry).collect()
 }
 
-/// Returns the array of images of each split: the one with a usual name, or else the only one.
-fn image_arrays(entries: &[Entry]) -> Vec<&Entry> {
+/// Returns the array of images of each split: the one with a usual name, or else the only one if
+/// it has labels. Without either sign, it may as well hold masks or features.
+fn image_arrays<'a>(file: &Path, entries: &'a [Entry]) -> Result<Vec<&'a Entry>> {
     let mut by_split: BTreeMap<&Option<Split>, Vec<&Entry>> = BTreeMap::new();
     for entry in entries.iter().filter(|entry| entry.array.geometry().is_some()) {
         by_split.entry(&entry.split).or_default().push(entry);
     }
+    let has_labels = |images: &Entry| {
+        let tables = entries.iter().filter(|entry| {
+            entry.split == images.split && entry.columns_for(images.array.shape[0]).is_some()
+        });
+        best_named(tables, LABELS).is_some()
+    };
     let chosen = by_split.values().filter_map(|arrays| match arrays[..] {
-        [only] => Some(only),
+        [only] if has_labels(only) => Some(only),
         _ => best_named(arrays.iter().copied(), IMAGES),
     });
-    chosen.collect()
+    let chosen: Vec<&Entry> = chosen.collect();
+    if !chosen.is_empty() {
+        return Ok(chosen);
+    }
+    let shape = |entry: &Entry| {
+        format!("`{}` {:?}", entry.path.with_extension("").display(), entry.array.shape)
+    };
+    let held = if entries.is_empty() {
+        "no array of numbers".into()
+    } else {
+        list(entries.iter().map(shape), 4)
+    };
+    let problem = format!(
+        "holds {held}, and no array that is known to be images; save those as `images`, of N x H x \
+         W with any channels first or last, or {PYTHON_ROUTE}"
+    );
+    Err(Error::new(file, problem))
 }
 
 fn best_named<'a>(entries: impl Iterator<Item = &'a Entry>, names: &[&str]) -> Option<&'a Entry> {
     let ranked = entries.filter_map(|entry| Some((entry.rank_among(names)?, entry)));
     ranked.min_by_key(|&(rank, _)| rank).map(|(_, entry)| entry)
-}
-
-/// Beside other files, an `.npz` may as well hold masks or embeddings, so its images need a usual name.
-pub(super) fn holds_images(file: &Path) -> bool {
-    let entries = zip_members(file).and_then(|members| entries(file, &members)).unwrap_or_default();
-    image_arrays(&entries).iter().any(|entry| entry.rank_among(IMAGES).is_some())
 }
 
 /// Returns the values that stand for black and white in all these arrays.
@@ -208,20 +229,7 @@ fn range(file: &Path, arrays: &[&Entry]) -> Result<[i32; 2]> {
 pub(super) fn add(file: &Path, samples: &mut Samples) -> Result<()> {
     let members = zip_members(file)?;
     let entries = entries(file, &members)?;
-    let of_images = image_arrays(&entries);
-    if of_images.is_empty() {
-        let shapes = entries.iter().map(|entry| {
-            format!("`{}` {:?}", entry.path.with_extension("").display(), entry.array.shape)
-        });
-        return Err(Error::new(
-            file,
-            format!(
-                "has no array that is clearly one of images, N x H x W with 1, 3 or 4 channels first or last (its arrays of numbers and text: {}); \
-             save one as `images`, or {PYTHON_ROUTE}",
-                if entries.is_empty() { "none".into() } else { list(shapes, 4) }
-            ),
-        ));
-    }
+    let of_images = image_arrays(file, &entries)?;
     let range @ [black, white] = range(file, &of_images)?;
     samples.note(
         (range != [0, 255]).then(|| {

@@ -10,7 +10,7 @@ use super::Samples;
 use super::archive::{Member, tar_members};
 use crate::blob::Place;
 use crate::declared::is_notice;
-use crate::{Error, Result, Role, Slot, UnreadKind, json};
+use crate::{Error, Result, Role, Skipped, Slot, UnreadKind, json, text};
 
 const LABELS: [&str; 4] = ["cls.txt", "cls", "class", "label"];
 const CAPTIONS: [&str; 3] = ["txt", "text", "caption"];
@@ -141,7 +141,8 @@ pub(super) fn add(file: &Path, samples: &mut Samples) -> Result<()> {
 fn leave_without_image(key: &Path, parts: &[Part], samples: &mut Samples) {
     let is_sample = parts.iter().any(Part::is_annotation);
     if is_sample {
-        samples.dataset.skip(&samples.shard().join(key), "the sample has no image");
+        let path = text::spelt(&samples.shard().join(key));
+        samples.dataset.skipped.push(Skipped { path, reason: "the sample has no image".into() });
     }
     for Part { member, .. } in parts {
         match () {

@@ -1,4 +1,4 @@
-//! The labelling tools' exports, mask lists, Arrow and DICOM.
+//! The labelling tools' exports, mask lists, Arrow, NumPy and DICOM.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -64,6 +64,17 @@ fn arrow() {
     let mut writer = arrow_ipc::writer::StreamWriter::try_new(Vec::new(), &batch.schema()).unwrap();
     writer.write(&batch).unwrap();
     fuzz("data.arrow", Files::of(&[("data.arrow", writer.into_inner().unwrap())]), dataset);
+}
+
+#[test]
+fn npz() {
+    let array = |shape: &str, kind: &str, bytes: usize| {
+        let header = format!("{{'descr': '{kind}', 'fortran_order': False, 'shape': {shape}}}\n");
+        let length = (header.len() as u16).to_le_bytes();
+        [b"\x93NUMPY\x01\0", &length[..], header.as_bytes(), &vec![0; bytes]].concat()
+    };
+    let arrays = [("x.npy", array("(2, 5, 5)", "<i2", 100)), ("y.npy", array("(2,)", "<U1", 8))];
+    fuzz("a.npz", Files::of(&[("a.npz", crate::packing::zip(&arrays))]), dataset);
 }
 
 #[test]
