@@ -2,12 +2,14 @@
 
 import json
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
 import secondpoll as package
 import torch
 from PIL import Image, ImageDraw
+from pycocotools import mask as run_lengths
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
@@ -92,6 +94,155 @@ def test_yolo_scores_as_in_its_own_validation(secondpoll, polygons, yolo, tmp_pa
     score = secondpoll("trust", tmp_path / "results.json", "--data", polygons)["checks"]["score"]
     for key in ("map", "mask_map"):
         assert score["values"][key]["value"] == pytest.approx(ours[key]["value"], abs=1e-3)
+
+
+def enlarged(polygons, folder):
+    """Its validation images at 1.5 to 3.5 times their size, with noise."""
+    random = np.random.default_rng(2)
+    (folder / "images").mkdir(parents=True), (folder / "labels").mkdir()
+    for file in sorted((polygons.parent / "images/val").iterdir())[:60]:
+        image, scale = Image.open(file), random.uniform(1.5, 3.5)
+        pixels = np.array(image.resize([int(side * scale) for side in image.size]))
+        pixels = (pixels + random.normal(0, 12, pixels.shape)).clip(0, 255).astype(np.uint8)
+        Image.fromarray(pixels).save(folder / "images" / file.name)
+        label = (polygons.parent / f"labels/val/{file.stem}.txt").read_text()
+        (folder / f"labels/{file.stem}.txt").write_text(label)
+    lines = f"path: {folder}\nval: images\nnames: [triangle, hexagon]\n"
+    (folder / "data.yaml").write_text(lines)
+    (folder / "ultralytics.yaml").write_text(lines + "train: images")
+    return folder
+
+
+def test_yolos_masks_are_those_of_its_own_results(
+    secondpoll, polygons, yolo, tmp_path, monkeypatch
+):
+    from ultralytics import YOLO
+
+    # Ultralytics asks for a scorer that it needs only for COCO itself.
+    monkeypatch.setattr("ultralytics.models.yolo.segment.val.check_requirements", lambda _: True)
+    folder = enlarged(polygons, tmp_path / "large")
+    file, data = yolo.export(format="onnx", simplify=False, imgsz=SIDE), folder / "data.yaml"
+    run = YOLO(file, task="segment").val(
+        data=folder / "ultralytics.yaml", imgsz=SIDE, save_json=True, plots=False, project=tmp_path
+    )
+    results = json.loads((run.save_dir / "predictions.json").read_text())
+    for found in results:
+        found["category_name"] = run.names[found.pop("category_id") - 1]
+        del found["image_id"]
+    (tmp_path / "theirs.json").write_text(json.dumps(results))
+    theirs = secondpoll("trust", tmp_path / "theirs.json", "--data", data, "--only", "score")
+    ours = secondpoll("examine", file, data, "--only", "accuracy")
+    for key in ("map", "mask_map"):
+        expected = theirs["checks"]["score"]["values"][key]["value"]
+        found = ours["checks"]["accuracy"]["values"][key]["value"]
+        print(key, found, "against", expected)
+        assert expected > 0.4 and found == pytest.approx(expected, abs=0.01)
+
+
+@pytest.fixture
+def few(tmp_path):
+    """Three images of the models' own size, in a dataset of two classes."""
+    random = np.random.default_rng(3)
+    (tmp_path / "few/images").mkdir(parents=True), (tmp_path / "few/labels").mkdir()
+    for number in range(3):
+        scene(random)[0].resize((SIDE, SIDE)).save(tmp_path / f"few/images/{number}.png")
+        (tmp_path / f"few/labels/{number}.txt").write_text("0 .5 .5 .2 .2\n1 .2 .2 .1 .1")
+    (tmp_path / "few/data.yaml").write_text("val: images\nnames: [a, b]")
+    return tmp_path / "few"
+
+
+def assert_same_detections(secondpoll, model, few, detect, *flags):
+    """`detect` gives the library's own boxes, scores, class names and any masks for an image."""
+    results = model.with_name("results.json")
+    flags = [*flags, "--only", "accuracy", "--predictions", results]
+    secondpoll("examine", model, few / "data.yaml", *flags)
+    for file in (few / "images").iterdir():
+        ours = [
+            row for row in json.loads(results.read_text()) if row["file_name"].endswith(file.name)
+        ]
+        with torch.no_grad():
+            theirs = list(zip(*detect(Image.open(file)), strict=True))[:5]
+        assert theirs
+        for box, score, name, *masks in theirs:
+            left, top, right, bottom = box.clip(0, SIDE).tolist()
+            same, *_ = (
+                row
+                for row in ours
+                if row["bbox"] == pytest.approx([left, top, right - left, bottom - top], abs=0.05)
+                and (row["category_name"], row["score"]) == (name, pytest.approx(score, abs=1e-3))
+            )
+            for mask in masks:
+                drawn = run_lengths.frPyObjects(same["segmentation"], SIDE, SIDE)
+                assert (run_lengths.decode(drawn) != (mask[0] > 0.5).numpy()).mean() < 0.002
+
+
+def test_transformers_rt_detr_is_read_from_its_decoder(secondpoll, few, tmp_path):
+    import transformers
+
+    torch.manual_seed(0)
+    backbone = transformers.RTDetrResNetConfig(
+        embedding_size=8, hidden_sizes=[8, 16, 16, 16], depths=[1] * 4, out_indices=[2, 3, 4]
+    )
+    widths = dict.fromkeys(
+        ["d_model", "encoder_hidden_dim", "encoder_ffn_dim", "decoder_ffn_dim"], 32
+    )
+    config = transformers.RTDetrConfig(
+        backbone_config=backbone,
+        encoder_in_channels=[16] * 3,
+        decoder_in_channels=[32] * 3,
+        decoder_layers=2,
+        num_queries=10,
+        id2label={0: "a", 1: "b"},
+        **widths,
+    )
+    model = transformers.RTDetrForObjectDetection(config).eval()
+    for weights in model.parameters():
+        weights.data += 0.1 * torch.randn_like(weights)
+    processor = transformers.RTDetrImageProcessor(size={"height": SIDE, "width": SIDE})
+    config.save_pretrained(tmp_path), processor.save_pretrained(tmp_path)
+    trial = torch.rand(1, 3, SIDE, SIDE)
+    names = {"output_names": ["logits", "pred_boxes"], "dynamo": False}
+    torch.onnx.export(model, (trial,), tmp_path / "model.onnx", **names)
+
+    def detect(image):
+        outputs = model(**processor(image, return_tensors="pt"))
+        (found,) = processor.post_process_object_detection(outputs, 0, [image.size])
+        return found["boxes"], found["scores"].tolist(), ["ab"[label] for label in found["labels"]]
+
+    assert_same_detections(secondpoll, tmp_path / "model.onnx", few, detect)
+
+
+def test_torchvisions_mask_rcnn_gives_its_own_boxes_and_masks(
+    secondpoll, few, tmp_path, monkeypatch
+):
+    import onnxruntime
+    from torchvision.models.detection import MaskRCNN, anchor_utils
+    from torchvision.ops import MultiScaleRoIAlign
+    from torchvision.transforms.functional import to_tensor
+
+    (library,) = (Path(onnxruntime.__file__).parent / "capi").glob("libonnxruntime.so*")
+    monkeypatch.setenv("ORT_DYLIB_PATH", str(library))
+    torch.manual_seed(0)
+    backbone = torch.nn.Conv2d(3, 8, 8, stride=8)
+    backbone.out_channels = 8
+    model = MaskRCNN(
+        backbone,
+        num_classes=3,
+        min_size=SIDE,
+        rpn_anchor_generator=anchor_utils.AnchorGenerator(((32,),), ((1.0,),)),
+        box_roi_pool=MultiScaleRoIAlign(["0"], 3, 2),
+        mask_roi_pool=MultiScaleRoIAlign(["0"], 4, 2),
+        box_detections_per_img=8,
+    ).eval()
+    # It takes a list of images, and its outputs get no names.
+    torch.onnx.export(model, ([torch.rand(3, SIDE, SIDE)],), tmp_path / "m.onnx", dynamo=False)
+
+    def detect(image):
+        (found,) = model([to_tensor(image)])
+        names = ["ab"[label - 1] for label in found["labels"]]
+        return found["boxes"], found["scores"].tolist(), names, found["masks"]
+
+    assert_same_detections(secondpoll, tmp_path / "m.onnx", few, detect, "--device", "onnxruntime")
 
 
 def test_detr_scores_as_in_transformers(secondpoll, data, tmp_path):

@@ -89,6 +89,25 @@ def in_half_precision(file):
     onnx.save(model, file)
 
 
+def wholly_in_half_precision(file):
+    model = classifier(kind=TensorProto.FLOAT16)
+    model.graph.output[0].type.tensor_type.elem_type = TensorProto.FLOAT16
+    for tensor in model.graph.initializer:
+        tensor.CopyFrom(numpy_helper.from_array(WEIGHTS[tensor.name].astype("f2"), tensor.name))
+    onnx.save(model, file)
+
+
+def with_a_branch(file):
+    """ONNX Runtime demands that each branch keep its name."""
+    model = classifier(before=[("Identity", {})])
+    result = [helper.make_tensor_value_info("kept", TensorProto.FLOAT, None)]
+    branch = helper.make_graph([helper.make_node("Identity", ["t0"], ["kept"])], "b", [], result)
+    choice = helper.make_node("If", ["always"], ["t1"], then_branch=branch, else_branch=branch)
+    model.graph.node[0].CopyFrom(choice)
+    model.graph.initializer.append(numpy_helper.from_array(np.array(True), "always"))
+    onnx.save(model, file)
+
+
 def quantised_dynamically(file):
     quantization.quantize_dynamic(classifier(), file, weight_type=quantization.QuantType.QUInt8)
 
@@ -180,16 +199,24 @@ def run(*arguments):
 
 
 @pytest.mark.parametrize(
-    "write", [saved(), with_external_weights, quantised(quantization.QuantFormat.QOperator)]
+    "write",
+    [
+        saved(),
+        with_external_weights,
+        with_a_branch,
+        wholly_in_half_precision,
+        quantised(quantization.QuantFormat.QOperator),
+    ],
 )
-def test_onnx_runtime_runs_a_model_even_with_other_operators(with_library, folder, tmp_path, write):
+def test_onnx_runtime_runs_a_model_as_it_was_exported(with_library, folder, tmp_path, write):
     write(model := tmp_path / "m.onnx")
     options = ["--device", "onnxruntime", "--cache", tmp_path / "cache", "--budget", "200"]
     done = run("examine", model, folder, *SCALING, *options, "--predictions", tmp_path / "p.csv")
     assert done.returncode == 0, done.stderr
     session = onnxruntime.InferenceSession(model)
     rows = list(csv.DictReader((tmp_path / "p.csv").open()))
-    chances = [session.run(None, {"t0": IMAGES[int(Path(row["file"]).stem)]})[0] for row in rows]
+    images = IMAGES.astype("f2" if write is wholly_in_half_precision else "f4")
+    chances = [session.run(None, {"t0": images[int(Path(row["file"]).stem)]})[0] for row in rows]
     assert len(rows) == len(IMAGES)
     assert [float(row["confidence"]) for row in rows] == pytest.approx(
         np.max(chances, axis=(1, 2)), abs=0.01

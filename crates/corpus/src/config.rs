@@ -81,6 +81,7 @@ pub struct PreprocessingConfig {
     pub size: Option<[usize; 2]>,
     pub resize: Option<Fit>,
     pub bgr: bool,
+    pub rgb: bool,
 }
 
 /// What an audit is told about a dataset's people, times and history.

@@ -136,6 +136,8 @@ pub struct ExamineConfig {
     pub false_alarms: f64,
     #[serde(default)]
     pub preprocessing: PreprocessingConfig,
+    #[serde(default)]
+    pub decoding: model::heads::DecodingConfig,
 }
 
 impl ExamineConfig {

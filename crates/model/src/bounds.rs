@@ -8,7 +8,7 @@ use rten::Model;
 use rten_onnx::onnx::{DataType, NodeProto, TensorProto, ValueInfoProto};
 use vision::Canvas;
 
-use crate::onnx_file::{OnnxFile, named, operator};
+use crate::onnx_file::{named, operator};
 use crate::{Error, Network, engine};
 
 /// No output of these falls when their first input rises.
@@ -160,8 +160,7 @@ impl Rewriter {
 impl<'a> Certifier<'a> {
     /// The inner error names the first operator that allows no bounds.
     pub fn new(network: &'a Network) -> Result<Result<Self, String>, Error> {
-        let mut file =
-            OnnxFile::read_classifier(&network.path).map_err(|cause| network.fault(cause))?;
+        let mut file = network.classifier_file().map_err(|cause| network.fault(cause))?;
         let mut rewriter = Rewriter {
             varying: file.varying(),
             nodes: Vec::new(),

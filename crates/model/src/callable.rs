@@ -118,12 +118,17 @@ impl Predictor for CallableModel {
     fn outputs(&self, image: &Canvas, preprocessing: &Preprocessing) -> Result<Outputs, Error> {
         let row = self.logits_with(image, preprocessing)?;
         let mut rest = row.strip_prefix(&[ARRAYS_FOLLOW]).unwrap_or_default();
-        let next = || {
+        let next = |place: usize| {
             let rank = *rest.split_off_first()? as usize;
             let shape: Vec<usize> =
                 rest.split_off(..rank)?.iter().map(|&side| side as usize).collect();
-            Some(Array { values: rest.split_off(..shape.iter().product())?.into(), shape })
+            let values = rest.split_off(..shape.iter().product())?.into();
+            Some(Array { name: place.to_string(), shape, values, is_integer: false })
         };
-        Ok(Outputs { arrays: std::iter::from_fn(next).collect(), features: Vec::new() })
+        Ok(Outputs {
+            arrays: (0..).map_while(next).collect(),
+            size: image.size(),
+            features: Vec::new(),
+        })
     }
 }

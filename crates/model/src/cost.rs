@@ -4,15 +4,20 @@ use rten_onnx::onnx::NodeProto;
 use rten_tensor::prelude::*;
 use vision::Canvas;
 
-use crate::Network;
 use crate::graph::Attribute;
 use crate::onnx_file::{OnnxFile, named, operator};
+use crate::{Device, Network};
 
 const SHAPES: &str = "secondpoll_shapes";
 
 impl Network {
     /// Those of its convolutions and matrix products, for this image.
     pub fn multiply_adds(&self, image: &Canvas) -> Option<f64> {
+        let elsewhere = Some(self.device).filter(|&device| device != Device::Cpu);
+        self.count_on(Device::Cpu, image).or_else(|| self.count_on(elsewhere?, image))
+    }
+
+    fn count_on(&self, device: Device, image: &Canvas) -> Option<f64> {
         let mut file = OnnxFile::read(&self.path).ok()?;
         // Each product's output, and the operand whose shape tells the terms of each of its sums.
         let products = file.graph.node.iter().filter_map(|node| {
@@ -25,7 +30,7 @@ impl Network {
         });
         let products: Vec<_> = products.collect();
         give_only_shapes(&mut file, products.iter().flat_map(|own| [&own.0, &own.1]));
-        let runtime = file.load_on(self.device).ok()?;
+        let runtime = file.load_on(device).ok()?;
         let listed = runtime.all_outputs(image, &self.preprocessing).ok()?.pop()?.to_vec();
         let mut listed = listed.into_iter().map(f64::from);
         let mut next_shape = || {
@@ -64,7 +69,6 @@ fn give_only_shapes<'a>(file: &mut OnnxFile, tensors: impl Iterator<Item = &'a S
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Device;
     use crate::graph::Graph;
 
     #[test]
@@ -82,7 +86,7 @@ mod tests {
         operators.iter().fold(sum, |tensor, operator| graph.apply(operator, &[tensor]));
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(file.path(), graph.finish(&[1, 2], &[])).unwrap();
-        let network = Network::open(file.path(), Device::Cpu).unwrap();
+        let network = Network::open(file.path(), Device::Cpu, None).unwrap();
         let expected = 2 * 8 * 8 * 3 + 2 * (2 * 8 * 5 * 8);
         assert_eq!(network.multiply_adds(&Canvas::trial([8, 8])), Some(f64::from(expected)));
     }

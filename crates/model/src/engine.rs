@@ -11,7 +11,7 @@ use rten_tensor::prelude::*;
 
 use crate::Device;
 use crate::graph::Graph;
-use crate::onnx_runtime::Sessions;
+use crate::onnx_runtime::{Sessions, Source};
 use crate::port::{NOT_NUMBERS, Port, PortKind};
 
 thread_local! {
@@ -70,7 +70,7 @@ impl Engine {
     pub(crate) fn new(graph: Vec<u8>, device: Device) -> Result<Self, String> {
         match device {
             Device::Cpu => Ok(Self::BuiltIn(load(graph)?.into())),
-            _ => Sessions::new(graph, device).map(Self::OnnxRuntime),
+            _ => Sessions::new(Source::Graph(graph), device).map(Self::OnnxRuntime),
         }
     }
 
@@ -114,7 +114,7 @@ impl Device {
         let mut graph = Graph::default();
         let input = graph.input(&[1]);
         graph.apply("Relu", &[input]);
-        let loaded = Sessions::new(graph.finish(&[1], &[]), self);
+        let loaded = Sessions::new(Source::Graph(graph.finish(&[1], &[])), self);
         loaded.map(drop).map_err(|cause| format!("--device {self}: {cause}"))
     }
 }

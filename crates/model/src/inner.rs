@@ -6,7 +6,7 @@ use rten_tensor::TensorView;
 use rten_tensor::prelude::*;
 use vision::Canvas;
 
-use crate::onnx_file::{OnnxFile, named, operator};
+use crate::onnx_file::{named, operator};
 use crate::{Error, Network, engine, runtime};
 
 const MOST_LAYERS: usize = 10;
@@ -63,8 +63,7 @@ fn spread<T>(all: Vec<T>) -> Vec<T> {
 
 impl<'a> Inner<'a> {
     pub fn new(network: &'a Network) -> Result<Self, Error> {
-        let mut file =
-            OnnxFile::read_classifier(&network.path).map_err(|cause| network.fault(cause))?;
+        let mut file = network.classifier_file().map_err(|cause| network.fault(cause))?;
         let varying = file.varying();
         let is_layer = |node: &&NodeProto| {
             ["Conv", "Gemm", "MatMul"].contains(&operator(node))

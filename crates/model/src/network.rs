@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use readings::Reading;
 use rten::Value;
 use rten_tensor::Tensor;
 use rten_tensor::prelude::*;
 use vision::Canvas;
 
 use crate::heads::{Array, Outputs};
-use crate::onnx_file::{FEATURES, OnnxFile};
+use crate::onnx_file::{self, FEATURES, OnnxFile};
+use crate::port::PortKind;
 use crate::runtime::{self, NOT_FINITE, Runtime};
 use crate::{Device, Error, Normalisation, Preprocessing};
 
@@ -43,58 +45,89 @@ pub struct Network {
     runtime: Runtime,
     pub(crate) device: Device,
     pub(crate) has_external_weights: bool,
+    /// A classifier's output with the scores, and how it was chosen.
+    scores: Option<(String, Reading)>,
+    /// The softmax or sigmoid that is still to be undone, from the last operator to the first.
+    squashing: Vec<String>,
     pub preprocessing: Preprocessing,
     pub metadata: Vec<(String, String)>,
 }
 
 impl Network {
-    /// As a classifier, which ends at its logits.
-    pub fn open(path: &Path, device: Device) -> Result<Self, Error> {
-        Self::new(path, device, OnnxFile::read_classifier(path))
+    /// As a classifier, which ends at its logits. `output` names the one with its scores.
+    pub fn open(path: &Path, device: Device, output: Option<&str>) -> Result<Self, Error> {
+        let fault = |cause| Error::Model { path: path.into(), cause };
+        let mut file = OnnxFile::read(path).map_err(fault)?;
+        let (scores, reading) = file.scores(output).map_err(fault)?;
+        let mut network = Self::new(path, device, file.ending_at_logits(&scores))?;
+        if device != Device::Cpu {
+            let place = network.runtime.outputs.iter().position(|port| port.name == scores.output);
+            (network.runtime.output, network.squashing) = (place.unwrap_or(0), scores.squashing);
+        }
+        network.scores = Some((scores.output, reading));
+        Ok(network)
     }
 
     /// As a detector or a segmenter, unless it declares a score for each class.
     pub fn open_dense(path: &Path, device: Device) -> Result<Option<Self>, Error> {
-        let file =
-            OnnxFile::read(path).map_err(|cause| Error::Model { path: path.into(), cause })?;
-        let dense =
-            (!file.is_classifier()).then(|| Self::new(path, device, Ok(file.with_features())));
-        dense.transpose()
+        let file = Self::read(path)?;
+        (!file.is_classifier()).then(|| Self::new(path, device, file.with_features())).transpose()
     }
 
     /// With its output as it is.
     pub fn open_whole(path: &Path, device: Device) -> Result<Self, Error> {
-        Self::new(path, device, OnnxFile::read(path))
+        Self::new(path, device, Self::read(path)?)
     }
 
-    fn new(path: &Path, device: Device, file: Result<OnnxFile, String>) -> Result<Self, Error> {
-        let open = || {
-            let file = file?;
-            let metadata = file
-                .rest
-                .metadata_props
-                .iter()
-                .filter_map(|entry| entry.key.clone().zip(entry.value.clone()))
-                .collect();
-            let has_external_weights = file.has_external_weights;
-            let runtime = file.load_on(device)?;
-            let size = runtime::usual_size(runtime.input.fixed_size);
-            Ok(Self {
-                path: path.into(),
-                runtime,
-                device,
-                has_external_weights,
-                preprocessing: Preprocessing::plain(size, Normalisation::IMAGENET),
-                metadata,
-            })
+    fn read(path: &Path) -> Result<OnnxFile, Error> {
+        OnnxFile::read(path).map_err(|cause| Error::Model { path: path.into(), cause })
+    }
+
+    /// The built-in runtime gets the `file` as it was rewritten, and any other the one at `path`.
+    fn new(path: &Path, device: Device, file: OnnxFile) -> Result<Self, Error> {
+        let entries = file.rest.metadata_props.iter();
+        let metadata =
+            entries.filter_map(|entry| entry.key.clone().zip(entry.value.clone())).collect();
+        let has_external_weights = file.has_external_weights;
+        let runtime = match device {
+            Device::Cpu => file.load_on(device),
+            _ => onnx_file::load_unchanged(path, device),
         };
-        open().map_err(|cause| Error::Model { path: path.into(), cause })
+        let runtime = runtime.map_err(|cause| Error::Model { path: path.into(), cause })?;
+        let size = runtime::usual_size(runtime.input.fixed_size);
+        Ok(Self {
+            path: path.into(),
+            runtime,
+            device,
+            has_external_weights,
+            scores: None,
+            squashing: Vec::new(),
+            preprocessing: Preprocessing::plain(size, Normalisation::IMAGENET),
+            metadata,
+        })
+    }
+
+    /// Returns the record of which output holds a classifier's scores.
+    pub fn reading(&self) -> Option<Reading> {
+        self.scores.as_ref().map(|(_, reading)| reading.clone())
+    }
+
+    /// Returns a classifier's graph up to its logits, for the checks that rewrite it.
+    pub(crate) fn classifier_file(&self) -> Result<OnnxFile, String> {
+        OnnxFile::read_classifier(&self.path, self.scores.as_ref().map(|(output, _)| &**output))
     }
 
     /// The built-in runtime can load it, which the checks that look inside need.
     pub fn is_inspectable(&self) -> bool {
-        self.device == Device::Cpu
-            || OnnxFile::read_classifier(&self.path).and_then(OnnxFile::load).is_ok()
+        self.device == Device::Cpu || self.classifier_file().and_then(OnnxFile::load).is_ok()
+    }
+
+    /// On another device a detector's or a segmenter's outputs have no features. This returns a copy
+    /// on the built-in runtime that gives only those, if that can load it.
+    pub fn feature_network(&self) -> Option<Self> {
+        (self.device != Device::Cpu).then_some(())?;
+        let file = OnnxFile::read(&self.path).ok()?.with_features().ending_at(FEATURES);
+        Self::new(&self.path, Device::Cpu, file).ok()
     }
 
     /// Bytes are not normalised.
@@ -141,6 +174,17 @@ impl Network {
     }
 }
 
+/// Returns what a softmax or a sigmoid was given, as far as floats keep it. A softmax loses a
+/// constant that is the same for all classes.
+fn before_squashing(operator: &str, score: f32) -> f32 {
+    let log = |chance: f32| chance.clamp(f32::MIN_POSITIVE, 1.0).ln();
+    match operator {
+        "Softmax" => log(score),
+        "Sigmoid" => log(score) - log((1.0 - score).clamp(f32::EPSILON / 2.0, 1.0)),
+        _ => score,
+    }
+}
+
 impl Predictor for Network {
     fn preprocessing(&self) -> &Preprocessing {
         &self.preprocessing
@@ -162,7 +206,10 @@ impl Predictor for Network {
                  detector or segmenter; write its predictions yourself, and give them to `trust`"
             )));
         }
-        let logits = self.per_class(output);
+        let undo = |scores: Tensor<f32>, operator: &String| {
+            scores.map(|&score| before_squashing(operator, score))
+        };
+        let logits = self.per_class(self.squashing.iter().fold(output, undo));
         let is_finite = logits.iter().all(|logit| logit.is_finite());
         is_finite.then_some(logits).ok_or_else(|| self.fault(NOT_FINITE))
     }
@@ -170,16 +217,21 @@ impl Predictor for Network {
     fn outputs(&self, image: &Canvas, preprocessing: &Preprocessing) -> Result<Outputs, Error> {
         let tensors =
             self.runtime.all_outputs(image, preprocessing).map_err(|cause| self.fault(cause))?;
-        let mut outputs = Outputs::default();
+        // Torchvision's detectors list the boxes, scores and labels of one image.
+        let is_batched = tensors.iter().filter(|tensor| tensor.ndim() == 1).count() < 2;
+        let mut outputs = Outputs { size: image.size(), ..Outputs::default() };
         for (tensor, port) in tensors.into_iter().zip(&self.runtime.outputs) {
-            let (shape, values) =
-                (tensor.shape().iter().skip(1).copied().collect(), self.first(tensor));
-            if !values.iter().all(|value| value.is_finite()) {
+            let shape = tensor.shape().iter().skip(is_batched.into()).copied().collect();
+            let values = if is_batched { self.first(tensor) } else { tensor.into_data() };
+            let (name, is_integer) = (port.name.clone(), port.kind != PortKind::Floats);
+            let array = Array { name, shape, values, is_integer };
+            // RT-DETR marks the proposals that lie outside the image as infinite.
+            if !array.is_auxiliary() && !array.values.iter().all(|value| value.is_finite()) {
                 return Err(self.fault(NOT_FINITE));
             }
             match port.name == FEATURES {
-                true => outputs.features = values,
-                false => outputs.arrays.push(Array { shape, values }),
+                true => outputs.features = array.values,
+                false => outputs.arrays.push(array),
             }
         }
         Ok(outputs)

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Component, Path};
 
+use readings::{Candidate, Evidence, Guess, Reading, Topic};
 use rten::Model;
 use rten_onnx::onnx::{
     DataLocation, GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto,
@@ -11,6 +12,7 @@ use rten_onnx::onnx::{
 
 use crate::Device;
 use crate::engine::{self, Engine};
+use crate::onnx_runtime::{Sessions, Source};
 use crate::runtime::Runtime;
 
 /// These keep the order of the classes, but lose the margins.
@@ -18,6 +20,9 @@ const SQUASHING: [&str; 3] = ["LogSoftmax", "Sigmoid", "Softmax"];
 /// Exporters and quantisers put these after the last layer. They change only shape and precision.
 const REPACKING: [&str; 7] =
     ["Cast", "DequantizeLinear", "Flatten", "Identity", "QuantizeLinear", "Reshape", "Squeeze"];
+
+/// Exporters give one of these names to the output with a classifier's scores.
+const SCORES: [&str; 6] = ["logits", "output", "output0", "probabilities", "probs", "scores"];
 
 /// The output that [`OnnxFile::with_features`] adds.
 pub(crate) const FEATURES: &str = "secondpoll_features";
@@ -29,6 +34,15 @@ pub(crate) struct OnnxFile {
     pub(crate) graph: GraphProto,
     /// Some of them came from another file.
     pub(crate) has_external_weights: bool,
+}
+
+/// The output of a classifier that has a score for each class.
+pub(crate) struct Scores {
+    pub(crate) output: String,
+    /// The tensor that feeds its softmax or sigmoid, or else the output itself.
+    logits: String,
+    /// The operators between the two, from the last to the first.
+    pub(crate) squashing: Vec<String>,
 }
 
 pub(crate) fn operator(node: &NodeProto) -> &str {
@@ -43,8 +57,14 @@ pub(crate) fn named(name: &str) -> ValueInfoProto {
     ValueInfoProto { name: Some(name.into()), r#type: None }
 }
 
+/// Returns the lengths that an output is declared with, where they are fixed.
+fn shape(output: &ValueInfoProto) -> Option<Vec<Option<i64>>> {
+    let shape = output.r#type.as_ref()?.tensor_type.as_ref()?.shape.as_ref()?;
+    Some(shape.dim.iter().map(|length| length.dim_value).collect())
+}
+
 fn rank(output: &ValueInfoProto) -> Option<usize> {
-    Some(output.r#type.as_ref()?.tensor_type.as_ref()?.shape.as_ref()?.dim.len())
+    shape(output).map(|shape| shape.len())
 }
 
 impl OnnxFile {
@@ -76,30 +96,43 @@ impl OnnxFile {
         Ok(file)
     }
 
-    /// Its only output gives logits, and it has no node that they do not need.
-    pub(crate) fn read_classifier(path: &Path) -> Result<Self, String> {
+    /// Its only output gives logits. `output` names the one that holds the scores, if it is known.
+    pub(crate) fn read_classifier(path: &Path, output: Option<&str>) -> Result<Self, String> {
         let mut file = Self::read(path)?;
-        file.unfuse_last_squashing();
-        let logits = file.logits().ok_or("it has no output")?.clone();
-        let graph = &mut file.graph;
-        // A subgraph may use any tensor without naming it as an input.
-        if !graph.node.iter().any(has_subgraph) {
-            let mut needed = HashSet::from([logits.clone()]);
-            graph.node.reverse();
-            graph.node.retain(|node| {
-                let is_needed = node.output.iter().any(|name| needed.contains(name));
-                needed.extend(node.input.iter().filter(|_| is_needed).cloned());
-                is_needed
-            });
-            graph.node.reverse();
-        }
-        graph.output = vec![named(&logits)];
-        Ok(file)
+        let (scores, _) = file.scores(output)?;
+        Ok(file.ending_at_logits(&scores))
     }
 
-    /// It declares an output with a row of scores for each image.
+    pub(crate) fn ending_at_logits(self, scores: &Scores) -> Self {
+        self.ending_at(&scores.logits)
+    }
+
+    /// Makes the tensor its only output, and removes the nodes that this does not need.
+    pub(crate) fn ending_at(mut self, tensor: &str) -> Self {
+        let graph = &mut self.graph;
+        // A subgraph may use any tensor without naming it as an input.
+        let mut needs_all = false;
+        let mut needed = HashSet::from([tensor.to_owned()]);
+        graph.node.reverse();
+        graph.node.retain(|node| {
+            let is_needed = needs_all || node.output.iter().any(|name| needed.contains(name));
+            needed.extend(node.input.iter().filter(|_| is_needed).cloned());
+            needs_all |= is_needed && has_subgraph(node);
+            is_needed
+        });
+        graph.node.reverse();
+        graph.output = vec![named(tensor)];
+        self
+    }
+
+    /// It declares an output with a row of scores for each image, and not a detector's three lists.
     pub(crate) fn is_classifier(&self) -> bool {
-        self.graph.output.iter().any(|output| rank(output).is_some_and(|rank| rank <= 2))
+        let outputs = &self.graph.output;
+        let rows = outputs.iter().filter(|output| rank(output).is_some_and(|rank| rank <= 2));
+        match rows.count() {
+            0 => false,
+            rows => rows == 1 || outputs.len() < 3,
+        }
     }
 
     /// Also gives the mean of each channel of its middle convolution. That is about where the
@@ -154,22 +187,54 @@ impl OnnxFile {
         nodes.splice(place..=place, steps.map(node));
     }
 
-    /// The output with a score for each class, or what feeds its softmax.
-    fn logits(&self) -> Option<&String> {
+    /// Finds the output with a score for each class. It fails where only their order tells two apart.
+    pub(crate) fn scores(&mut self, typed: Option<&str>) -> Result<(Scores, Reading), String> {
+        self.unfuse_last_squashing();
         let outputs = &self.graph.output;
-        let scores = outputs.iter().find(|output| rank(output) == Some(2)).or(outputs.first())?;
-        let mut logits = scores.name.as_ref()?;
-        let mut reached = logits;
+        let name = |output: &ValueInfoProto| output.name.clone().unwrap_or_default();
+        if let Some(typed) = typed.filter(|typed| outputs.iter().all(|one| name(one) != *typed)) {
+            let names = words::list(outputs.iter().map(name), 16);
+            return Err(format!("it has no output `{typed}`; give --outputs one of {names}"));
+        }
+        let first = outputs.iter().find(|output| rank(output) == Some(2)).or(outputs.first());
+        let first = first.ok_or("it has no output")?;
+        let candidate = |output: &ValueInfoProto| {
+            let name = name(output);
+            let evidence = match shape(output) {
+                _ if typed == Some(&name) => Evidence::Stated,
+                Some(shape) if shape.len() == 2 && SCORES.contains(&&*name.to_lowercase()) => {
+                    Evidence::Shown
+                }
+                // Scores for another number of classes do not go unnoticed.
+                other if other == shape(first) => Evidence::Possible,
+                _ => Evidence::RuledOut,
+            };
+            let (answer, flag) = (format!("they are in {name}"), format!("--outputs {name}"));
+            Candidate { value: self.traced(name), answer, flag, evidence }
+        };
+        let others = outputs.iter().filter(|&other| !std::ptr::eq(other, first)).map(candidate);
+        let question = "Which of the model's outputs hold its answers?";
+        let differs = |chosen: &Scores, rival: &Scores| {
+            (chosen.logits != rival.logits).then(|| "several have the same shape".into())
+        };
+        let guess = Guess::new(Topic::Values, question, candidate(first), others);
+        guess.resolve_unless(differs).map_err(|ambiguous| ambiguous.to_string())
+    }
+
+    /// Follows an output back through any softmax or sigmoid.
+    fn traced(&self, output: String) -> Scores {
+        let (mut logits, mut reached, mut squashing) = (&output, &output, Vec::new());
         for node in self.graph.node.iter().rev() {
             match node.input.first().filter(|_| node.output.contains(reached)) {
                 Some(input) if SQUASHING.contains(&operator(node)) => {
-                    (logits, reached) = (input, input)
+                    (logits, reached) = (input, input);
+                    squashing.push(operator(node).into());
                 }
                 Some(input) if REPACKING.contains(&operator(node)) => reached = input,
                 _ => {}
             }
         }
-        Some(logits)
+        Scores { logits: logits.clone(), squashing, output }
     }
 
     /// Unless a third input turns training on, it passes its data through. The runtime lacks it.
@@ -244,6 +309,11 @@ impl OnnxFile {
     }
 }
 
+/// ONNX Runtime gets the user's own file. A rewritten copy would lack what the parser skips.
+pub(crate) fn load_unchanged(path: &Path, device: Device) -> Result<Runtime, String> {
+    Runtime::new(Engine::OnnxRuntime(Sessions::new(Source::File(path.into()), device)?))
+}
+
 /// Reads weights that lie in a file beside the model.
 fn take_in(tensor: &mut TensorProto, model: &Path) -> Result<(), String> {
     let entries = std::mem::take(&mut tensor.external_data);
@@ -296,7 +366,7 @@ mod tests {
     fn read(bytes: &[u8]) -> Result<OnnxFile, String> {
         let mut file = tempfile::NamedTempFile::new().unwrap();
         file.write_all(bytes).unwrap();
-        OnnxFile::read_classifier(file.path())
+        OnnxFile::read_classifier(file.path(), None)
     }
 
     #[test]

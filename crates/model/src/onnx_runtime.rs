@@ -5,11 +5,14 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
+use half::f16;
 use ort::environment::Environment;
 use ort::ep;
 use ort::logging::LogLevel;
 use ort::session::{Session, SessionInputValue};
-use ort::value::{DynValue, Outlet, TensorElementType as Element, TensorRef};
+use ort::value::{
+    DynValue, Outlet, PrimitiveTensorElementType, TensorElementType as Element, TensorRef,
+};
 use rten::Value;
 use rten_tensor::Tensor;
 use rten_tensor::prelude::*;
@@ -46,17 +49,26 @@ fn forbid_telemetry() {
     }
 }
 
+/// What a session is made from.
+pub(crate) enum Source {
+    /// A user's model, as they exported it.
+    File(PathBuf),
+    Graph(Vec<u8>),
+}
+
 /// A session serves one worker at a time, so each is opened when the others are busy.
 pub(crate) struct Sessions {
-    graph: Vec<u8>,
+    source: Source,
     device: Device,
     sessions: Vec<Mutex<Option<Session>>>,
     turn: AtomicUsize,
+    /// The type of number that each input takes.
+    elements: Vec<Option<Element>>,
     pub(crate) inputs: Vec<Port>,
     pub(crate) outputs: Vec<Port>,
 }
 
-fn open(graph: &[u8], device: Device) -> Result<Session, String> {
+fn open(source: &Source, device: Device) -> Result<Session, String> {
     let provider = match device {
         Device::Cpu | Device::OnnxRuntime => None,
         Device::Cuda(number) => Some(ep::CUDA::default().with_device_id(number.into()).build()),
@@ -73,9 +85,11 @@ fn open(graph: &[u8], device: Device) -> Result<Session, String> {
             error.to_string().trim()
         )
     })?;
-    builder
-        .commit_from_memory(graph)
-        .map_err(|error| format!("ONNX Runtime cannot run it: {error}"))
+    let session = match source {
+        Source::File(path) => builder.commit_from_file(path),
+        Source::Graph(graph) => builder.commit_from_memory(graph),
+    };
+    session.map_err(|error| format!("ONNX Runtime cannot run it: {error}"))
 }
 
 fn port(outlet: &Outlet) -> Port {
@@ -84,60 +98,79 @@ fn port(outlet: &Outlet) -> Port {
         name: outlet.name().into(),
         shape: shape.map(|&length| length.try_into().ok()).collect(),
         kind: match outlet.dtype().tensor_type() {
-            Some(Element::Float32) => PortKind::Floats,
+            Some(Element::Float16 | Element::Float32 | Element::Float64) => PortKind::Floats,
             Some(Element::Uint8) => PortKind::Bytes,
             _ => PortKind::Other,
         },
     }
 }
 
-/// The only integers that a model is given are a mask, which exporters declare in 64 bits.
-fn input(value: &Value) -> ort::Result<SessionInputValue<'_>> {
+fn converted<From, To: PrimitiveTensorElementType + Clone + std::fmt::Debug + 'static>(
+    tensor: &Tensor<From>,
+    convert: impl Fn(&From) -> To,
+) -> ort::Result<SessionInputValue<'static>> {
+    let values = Vec::from_iter(tensor.iter().map(convert));
+    Ok(ort::value::Tensor::from_array((tensor.shape().to_vec(), values))?.into())
+}
+
+/// Gives the value the type of number that the model takes.
+fn input(value: &Value, element: Option<Element>) -> ort::Result<SessionInputValue<'_>> {
     const WHOLE: &str = "inputs are made in one piece";
-    Ok(match value {
-        Value::FloatTensor(own) => {
-            TensorRef::from_array_view((own.shape().to_vec(), own.data().expect(WHOLE)))?.into()
+    match (value, element) {
+        (Value::FloatTensor(floats), Some(Element::Float16)) => {
+            converted(floats, |&float| f16::from_f32(float))
         }
-        Value::UInt8Tensor(own) => {
-            TensorRef::from_array_view((own.shape().to_vec(), own.data().expect(WHOLE)))?.into()
+        (Value::FloatTensor(floats), Some(Element::Float64)) => {
+            converted(floats, |&float| f64::from(float))
         }
-        Value::Int32Tensor(own) => ort::value::Tensor::from_array((
-            own.shape().to_vec(),
-            own.map(|&whole| i64::from(whole)).into_data(),
-        ))?
-        .into(),
+        (Value::FloatTensor(floats), _) => {
+            let view = (floats.shape().to_vec(), floats.data().expect(WHOLE));
+            Ok(TensorRef::from_array_view(view)?.into())
+        }
+        (Value::UInt8Tensor(bytes), _) => {
+            let view = (bytes.shape().to_vec(), bytes.data().expect(WHOLE));
+            Ok(TensorRef::from_array_view(view)?.into())
+        }
+        (Value::Int32Tensor(wholes), Some(Element::Int32)) => converted(wholes, |&whole| whole),
+        (Value::Int32Tensor(wholes), _) => converted(wholes, |&whole| i64::from(whole)),
         _ => unreachable!("no other input is made"),
-    })
+    }
+}
+
+fn extracted<From: PrimitiveTensorElementType + Copy>(
+    value: &DynValue,
+    convert: impl Fn(From) -> f32,
+) -> Option<Vec<f32>> {
+    Some(value.try_extract_tensor::<From>().ok()?.1.iter().copied().map(convert).collect())
 }
 
 fn floats(value: &DynValue) -> Option<Tensor<f32>> {
     let shape = Vec::from_iter(value.dtype().tensor_shape()?.iter().map(|&length| length as usize));
-    let values: Vec<f32> = match value.dtype().tensor_type()? {
-        Element::Float32 => value.try_extract_tensor::<f32>().ok()?.1.into(),
-        Element::Int64 => {
-            value.try_extract_tensor::<i64>().ok()?.1.iter().map(|&own| own as f32).collect()
-        }
-        Element::Int32 => {
-            value.try_extract_tensor::<i32>().ok()?.1.iter().map(|&own| own as f32).collect()
-        }
-        Element::Uint8 => {
-            value.try_extract_tensor::<u8>().ok()?.1.iter().map(|&own| own.into()).collect()
-        }
-        _ => return None,
+    let values = match value.dtype().tensor_type()? {
+        Element::Float16 => extracted(value, f16::to_f32),
+        Element::Float32 => extracted(value, |float: f32| float),
+        Element::Float64 => extracted(value, |double: f64| double as f32),
+        Element::Int64 => extracted(value, |whole: i64| whole as f32),
+        Element::Int32 => extracted(value, |whole: i32| whole as f32),
+        Element::Uint8 => extracted(value, |byte: u8| byte.into()),
+        Element::Bool => extracted(value, |is_set: bool| is_set.into()),
+        _ => None,
     };
-    Some(Tensor::from_data(&shape[..], values))
+    Some(Tensor::from_data(&shape[..], values?))
 }
 
 impl Sessions {
-    pub(crate) fn new(graph: Vec<u8>, device: Device) -> Result<Self, String> {
-        let first = open(&graph, device)?;
+    pub(crate) fn new(source: Source, device: Device) -> Result<Self, String> {
+        let first = open(&source, device)?;
+        let elements = first.inputs().iter().map(|input| input.dtype().tensor_type()).collect();
         let [inputs, outputs] =
             [first.inputs(), first.outputs()].map(|all| all.iter().map(port).collect());
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let mut first = Some(first);
         let sessions =
             (0..if device.is_gpu() { SESSIONS_A_GPU } else { cores }).map(|_| first.take().into());
-        Ok(Self { sessions: sessions.collect(), graph, device, turn: 0.into(), inputs, outputs })
+        let sessions = sessions.collect();
+        Ok(Self { sessions, source, device, turn: 0.into(), elements, inputs, outputs })
     }
 
     pub(crate) fn run(
@@ -150,9 +183,10 @@ impl Sessions {
             let turn = self.turn.fetch_add(1, Ordering::Relaxed) % self.sessions.len();
             self.sessions[turn].lock().unwrap_or_else(PoisonError::into_inner)
         });
-        let session = slot.take().map_or_else(|| open(&self.graph, self.device), Ok)?;
-        let named =
-            inputs.iter().map(|(place, value)| Ok((&*self.inputs[*place].name, input(value)?)));
+        let session = slot.take().map_or_else(|| open(&self.source, self.device), Ok)?;
+        let named = inputs.iter().map(|(place, value)| {
+            Ok((&*self.inputs[*place].name, input(value, self.elements[*place])?))
+        });
         let named = named.collect::<ort::Result<Vec<_>>>().map_err(|error| error.to_string())?;
         let outputs = slot.insert(session).run(named).map_err(|error| error.to_string())?;
         let output = |&place: &usize| outputs.get(&self.outputs[place].name).and_then(floats);

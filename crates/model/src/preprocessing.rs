@@ -20,6 +20,9 @@ impl Normalisation {
     /// From 0 to 255 less ImageNet's mean, as in Caffe and in Keras's ResNet and VGG.
     pub const CAFFE: Self = Self { mean: [0.485, 0.458, 0.408], ..Self::BYTES };
 
+    pub const USUAL: [Self; 5] =
+        [Self::IMAGENET, Self::NONE, Self::SIGNED, Self::BYTES, Self::CAFFE];
+
     pub const fn uniform(mean: f32, std: f32) -> Self {
         Self { mean: [mean; 3], std: [std; 3] }
     }

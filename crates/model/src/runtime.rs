@@ -22,6 +22,8 @@ pub(crate) struct Input {
     pub(crate) channels: usize,
     channels_last: bool,
     pub(crate) batch: usize,
+    /// Torchvision's detectors take an image without the batch's axis.
+    is_batched: bool,
 }
 
 pub(crate) struct Runtime {
@@ -32,6 +34,8 @@ pub(crate) struct Runtime {
     pub(crate) output: usize,
     /// DETR's second input, which marks padding, with any sides that the graph fixes.
     pixel_mask: Option<(usize, [Option<usize>; 2])>,
+    /// The input in which RT-DETR's and D-FINE's own exporters take the size that boxes are scaled to.
+    target_size: Option<usize>,
     image: usize,
 }
 
@@ -42,8 +46,10 @@ pub(crate) fn usual_size(fixed: [Option<usize>; 2]) -> [usize; 2] {
 impl Runtime {
     pub(crate) fn new(engine: Engine) -> Result<Self, String> {
         let [inputs, outputs] = engine.ports();
-        let (masks, images): (Vec<usize>, Vec<usize>) =
-            (0..inputs.len()).partition(|&place| inputs[place].name == "pixel_mask");
+        let [pixel_mask, target_size] = ["pixel_mask", "orig_target_sizes"]
+            .map(|name| inputs.iter().position(|input| input.name == name));
+        let is_image = |&place: &usize| ![pixel_mask, target_size].contains(&Some(place));
+        let images = Vec::from_iter((0..inputs.len()).filter(is_image));
         let [image] = images[..] else {
             return Err(format!(
                 "it has {} inputs; export it with the image as its only one",
@@ -59,6 +65,9 @@ impl Runtime {
                 (batch, channels, height, width, true)
             }
             [batch, None, height, width] => (batch, 3, height, width, false),
+            [Some(3) | None, height, width] if outputs.len() >= 3 => {
+                (Some(1), 3, height, width, false)
+            }
             _ => {
                 return Err("its input is no batch of images; export it for N x 3 x H x W or N x \
                             H x W x 3"
@@ -76,7 +85,9 @@ impl Runtime {
             ));
         }
         if *kind == PortKind::Other {
-            return Err("it takes signed integers or 16-bit floats; export it to take 32-bit floats or unsigned bytes".into());
+            return Err(
+                "it takes signed integers; export it to take floats or unsigned bytes".into()
+            );
         } else if outputs.is_empty() {
             return Err("it has no output".into());
         }
@@ -89,10 +100,12 @@ impl Runtime {
                 channels,
                 channels_last,
                 batch,
+                is_batched: shape.len() == 4,
             },
             output: outputs.iter().position(|output| output.shape.len() == 2).unwrap_or(0),
             outputs,
-            pixel_mask: masks.first().map(|&mask| (mask, [2, 1].map(|axis| side(mask, axis)))),
+            pixel_mask: pixel_mask.map(|mask| (mask, [2, 1].map(|axis| side(mask, axis)))),
+            target_size,
             image,
         })
     }
@@ -116,6 +129,10 @@ impl Runtime {
         inputs.extend(self.pixel_mask.map(|(mask, fixed)| {
             let [width, height] = [0, 1].map(|axis| fixed[axis].unwrap_or(canvas.size()[axis]));
             (mask, Value::from(Tensor::full(&[self.input.batch, height, width], 1i32)))
+        }));
+        inputs.extend(self.target_size.map(|place| {
+            let sizes = canvas.size().map(|side| side as i32).repeat(self.input.batch);
+            (place, Value::from(Tensor::from_data(&[self.input.batch, 2], sizes)))
         }));
         self.engine.run(inputs, wanted)
     }
@@ -190,8 +207,9 @@ impl Input {
         } else {
             [batch, channels, height, width]
         };
+        let shape = &shape[usize::from(!self.is_batched)..];
         let tensor =
-            Tensor::from_data(&shape, if batch == 1 { values } else { values.repeat(batch) });
+            Tensor::from_data(shape, if batch == 1 { values } else { values.repeat(batch) });
         if self.bytes { tensor.map(|value| value.round() as u8).into() } else { tensor.into() }
     }
 }

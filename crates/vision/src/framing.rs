@@ -18,7 +18,7 @@ pub enum Fit {
     Letterbox,
 }
 
-/// Pillow's resampling filters.
+/// Pillow's resampling filters, and OpenCV's usual one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Filter {
     Nearest,
@@ -27,6 +27,8 @@ pub enum Filter {
     Bicubic,
     Box,
     Hamming,
+    /// OpenCV's `INTER_LINEAR`. Unlike the others, it does not smooth a picture that it shrinks.
+    Linear,
 }
 
 /// Where a centre crop starts when it cuts off an odd number of pixels.
@@ -80,6 +82,7 @@ impl Filter {
     fn algorithm(self) -> ResizeAlg {
         ResizeAlg::Convolution(match self {
             Self::Nearest => return ResizeAlg::Nearest,
+            Self::Linear => return ResizeAlg::Interpolation(FilterType::Bilinear),
             Self::Lanczos => FilterType::Lanczos3,
             Self::Bilinear => FilterType::Bilinear,
             Self::Bicubic => FilterType::CatmullRom,
@@ -105,6 +108,17 @@ impl Framing {
     pub fn uncropped(&self) -> [usize; 2] {
         // A share that is itself a ratio of two sizes must give the whole number back.
         [0, 1].map(|axis| (self.size[axis] as f64 / self.resize.crop_share[axis] + 1e-6) as usize)
+    }
+
+    /// Returns the least side at which a picture should be decoded. It is never below `side`.
+    pub fn detail(&self, side: u32) -> u32 {
+        let [width, height] = self.uncropped();
+        // A JPEG that is decoded smaller has been smoothed.
+        if self.resize.filter == Filter::Linear {
+            u32::MAX
+        } else {
+            side.max(2 * width.max(height) as u32)
+        }
     }
 
     fn spans(&self, source: [u32; 2]) -> [Span; 2] {
@@ -214,6 +228,16 @@ mod tests {
         let to_source = letterbox.to_source([8, 4]);
         assert_eq!([[0.5, 0.1], [0.25, 0.375]].map(to_source), [None, Some([0.25, 0.25])]);
         assert_eq!(framing(Fit::Crop, 8, 1.0).to_source([16, 8])([0.0, 0.5]), Some([0.25, 0.5]));
+    }
+
+    #[test]
+    fn opencvs_filter_reads_only_the_nearest_pixels() {
+        // At a third of the size, each pixel's centre is that of the middle one of three.
+        let stripes =
+            RgbImage::from_fn(12, 12, |x, _| [if x % 3 == 1 { 240 } else { 0 }; 3].into());
+        let resize = Resize { filter: Filter::Linear, ..Resize::SQUEEZE };
+        let canvas = Framing { size: [4; 2], resize }.apply(&stripes.into());
+        assert_eq!(canvas.0[0].values(), [240.0; 16]);
     }
 
     #[test]

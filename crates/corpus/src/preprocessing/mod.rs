@@ -1,5 +1,7 @@
 //! How a model is fed: as the flags say, else as it states, else as is most usual.
 
+mod exporter;
+mod guesses;
 mod stated;
 mod transformers;
 
@@ -8,10 +10,14 @@ use std::sync::Arc;
 
 use data::{ModelFacts, Stated};
 use model::{Callable, CallableModel, LARGEST_INPUT_SIDE, Network, Normalisation, Preprocessing};
+use readings::Reading;
 use vision::{Fit, Framing, Resize};
 
 use crate::config::PreprocessingConfig;
 use crate::error::{Error, Result};
+
+pub use exporter::{declared_outputs, reduces_labels};
+pub use guesses::{channel_order_flag, normalisation_flags, resize_flag};
 
 /// Beyond these, a crop would keep a speck of the image or be mostly padding.
 const CROP_SHARES: std::ops::RangeInclusive<f64> = 0.1..=4.0;
@@ -32,6 +38,8 @@ pub struct PreprocessingSummary {
     pub applicable: Settable,
     /// Those of them that nothing stated.
     pub assumed: Settable,
+    /// How each of those that make a difference was chosen.
+    pub readings: Vec<Reading>,
 }
 
 /// A value, and where it comes from unless it is assumed.
@@ -106,7 +114,15 @@ pub fn configure(
     };
     let colours = if applicable.channel_order { colours_in_words(&bgr) } else { "grey".into() };
     let [width, height] = size.value;
+    let scaled = mean.evidence().min(std.evidence());
+    let readings = [
+        applicable.size.then(|| guesses::of_size(size.value, size.evidence())),
+        Some(guesses::of_resize(resize.value.fit, resize.evidence())),
+        applicable.normalisation.then(|| guesses::of_normalisation(normalisation, scaled)),
+        applicable.channel_order.then(|| guesses::of_channel_order(bgr.value, bgr.evidence())),
+    ];
     Ok(PreprocessingSummary {
+        readings: readings.into_iter().flatten().collect(),
         note: format!(
             "The model sees {} at {width} x {height} ({}), as {colours} {scaling}.",
             view_in_words(&resize),
@@ -138,6 +154,10 @@ pub fn of_callable(
         None => "",
     };
     let summary = PreprocessingSummary {
+        readings: vec![
+            guesses::of_resize(resize.value.fit, resize.evidence()),
+            guesses::of_channel_order(bgr.value, bgr.evidence()),
+        ],
         note: format!(
             "The model sees {} at {width} x {height}, as {} in 0-1.{unused}",
             view_in_words(&resize),
@@ -198,7 +218,8 @@ fn resize(
 }
 
 fn channel_order(options: &PreprocessingConfig, stated: Stated<bool>) -> Setting<bool> {
-    Setting::new("--bgr", options.bgr.then_some(true), stated, false)
+    let typed = (options.bgr || options.rgb).then_some(options.bgr);
+    Setting::new(channel_order_flag(typed.unwrap_or(true)), typed, stated, false)
 }
 
 fn colours_in_words(bgr: &Setting<bool>) -> String {

@@ -4,7 +4,7 @@ use model::Normalisation;
 use serde_json::Value;
 use vision::{Filter, Fit, Resize};
 
-use super::transformers;
+use super::{exporter, transformers};
 
 /// By Pillow's numbers.
 pub(super) const FILTERS: [(&str, Filter); 6] = [
@@ -135,17 +135,18 @@ fn timm(config: &Value, fixed: [Option<usize>; 2]) -> Option<Statement> {
 
 /// After `classify_transforms` and `LetterBox` in Ultralytics.
 fn ultralytics(metadata: &Value, fixed: [Option<usize>; 2]) -> Option<Statement> {
-    text(&metadata["author"]).filter(|author| author.contains("ultralytics"))?;
+    exporter::is_by_ultralytics(metadata).then_some(())?;
     let size = sides(&metadata["imgsz"]);
     let [width, height] = size.map_or(fixed, |size| size.map(Some));
-    let fit = match text(&metadata["task"]).as_deref() {
-        Some("classify") | None if width == height => Fit::Crop,
-        Some("classify") | None => Fit::Squeeze,
-        Some(_) => Fit::Letterbox,
+    let (fit, filter) = match text(&metadata["task"]).as_deref() {
+        Some("classify") | None if width == height => (Fit::Crop, Filter::Bilinear),
+        Some("classify") | None => (Fit::Squeeze, Filter::Bilinear),
+        Some(_) if exporter::is_rt_detr(metadata) => (Fit::Squeeze, Filter::Linear),
+        Some(_) => (Fit::Letterbox, Filter::Linear),
     };
     Some(Statement {
         size,
-        resize: Some(Resize { fit, filter: Filter::Bilinear, ..Resize::SQUEEZE }),
+        resize: Some(Resize { fit, filter, ..Resize::SQUEEZE }),
         bgr: Some(false),
         ..Statement::normalising(Normalisation::NONE)
     })

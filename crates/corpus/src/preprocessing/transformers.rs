@@ -20,6 +20,8 @@ const KEYS: [&str; 10] = [
 /// These processors take a lone `size` for the shorter side, and the others for both sides.
 const BY_SHORTER_SIDE: [&str; 7] =
     ["bit", "chineseclip", "clip", "convnext", "levit", "mobile", "poolformer"];
+/// These resample bilinearly unless they are told otherwise, and the others bicubically.
+const BILINEAR: [&str; 6] = ["detr", "mobilenet", "rtdetr", "segformer", "vit", "yolos"];
 const USUAL_CROP_SHARE: f64 = 0.875;
 /// From this size on, ConvNeXt's processor squeezes the image and crops nothing.
 const CONVNEXT_SQUEEZES_FROM: usize = 384;
@@ -70,7 +72,8 @@ impl Processor<'_> {
         let offset = f64::from(rescales && self.does("rescale_offset", false));
         let stated = ["image_mean", "image_std"].map(|key| channels(&self.config[key]));
         let only_rescales = stated == [None; 2] && (scale - 1.0).abs() > 1e-3;
-        let normalises = self.does("do_normalize", !only_rescales && !self.is(&["mobilevit"]));
+        let normalises =
+            self.does("do_normalize", !only_rescales && !self.is(&["mobilevit", "rtdetr"]));
         let [mean, std] = if normalises { stated } else { [Some([0.0; 3]), Some([1.0; 3])] };
         // EfficientNet's processor divides by the std once more.
         let again = stated[1].filter(|_| self.does("include_top", self.is(&["efficientnet"])));
@@ -120,7 +123,7 @@ impl Processor<'_> {
     fn filter(&self) -> Filter {
         let resample = &self.config["resample"];
         let numbered = whole(resample).and_then(|number| Some(FILTERS.get(number)?.1));
-        let is_bilinear = self.class.is_empty() || self.is(&["vit", "mobilenet"]);
+        let is_bilinear = self.class.is_empty() || self.is(&BILINEAR);
         let by_class = if is_bilinear { Filter::Bilinear } else { Filter::Bicubic };
         numbered.or(named(resample, &FILTERS)).unwrap_or(by_class)
     }

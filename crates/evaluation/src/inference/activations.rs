@@ -1,7 +1,7 @@
 //! The model's activations on reference images, test images and the field.
 
 use corpus::{Error, Result, SkipReason};
-use model::Inner;
+use model::{Inner, Network, Predictor};
 
 use super::dense::Dense;
 use super::{Case, ModelUnderTest};
@@ -51,28 +51,38 @@ impl ModelUnderTest {
             .map_err(SkipReason::clone)
     }
 
-    /// A detector's or a segmenter's features came with its predictions.
+    /// A detector's or a segmenter's features came with its predictions, unless another device made those.
     fn recall_activations(&self, dense: &Dense) -> Result<Activations> {
+        let inner = self.model.network().and_then(Network::feature_network);
         let viewed = |cases: &[Case]| {
-            let view = |case: &Case| Viewed {
-                case: case.clone(),
-                layers: case.scene.iter().map(|own| own.features.clone()).collect(),
-            };
-            cases.iter().map(view).collect()
+            self.map("Reading activations", cases, |case| {
+                let features = match &inner {
+                    Some(inner) => {
+                        let canvas = self.canvas(case.image)?;
+                        Some(inner.outputs(&canvas, self.model.preprocessing())?.features)
+                    }
+                    None => case.scene.as_ref().map(|scene| scene.features.clone()),
+                };
+                Ok(Viewed { case: case.clone(), layers: Vec::from_iter(features) })
+            })
         };
-        let has_features =
-            self.test.iter().flat_map(|case| &case.scene).any(|own| !own.features.is_empty());
+        let has_features = inner.is_some()
+            || self
+                .test
+                .iter()
+                .flat_map(|case| &case.scene)
+                .any(|scene| !scene.features.is_empty());
         let training = &self.training[..self.training.len().min(self.budget / 3)];
         let is_of_training = has_features && training.len() >= FEWEST_TRAINING_IMAGES;
         let (test, others) = self
             .test
             .split_at(self.test.len() / if has_features && !is_of_training { 2 } else { 1 });
         let reference =
-            if is_of_training { viewed(&self.scenes(dense, training)?) } else { viewed(others) };
+            if is_of_training { viewed(&self.scenes(dense, training)?)? } else { viewed(others)? };
         Ok(Activations {
             reference,
-            test: viewed(test),
-            field: viewed(&self.field),
+            test: viewed(test)?,
+            field: viewed(&self.field)?,
             is_of_training,
         })
     }

@@ -81,9 +81,8 @@ pub fn log_sum_exp(logits: &[f32]) -> f32 {
 
 /// Decodes an image in as much detail as this framing can use.
 fn decode_for(framing: Framing, corpus: &Corpus, image: ImageId) -> Result<Picture> {
-    let (file, [width, height]) = (corpus.file(image), framing.uncropped());
+    let (file, side) = (corpus.file(image), framing.detail(vision::WORKING_SIDE));
     let bytes = corpus.blob(image).image().map_err(|error| Error::about(&file, error))?;
-    let side = vision::WORKING_SIDE.max(2 * width.max(height) as u32);
     Ok(vision::decode(&bytes, side).map_err(|error| Error::about(&file, error))?.1)
 }
 

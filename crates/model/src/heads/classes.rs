@@ -15,7 +15,7 @@ pub enum ClassScores {
 
 impl ClassScores {
     /// A lone plane is the logit, or the probability, of the second of two classes.
-    pub(super) fn new(Array { shape, values }: Array, channels_last: bool) -> Option<Self> {
+    pub(super) fn new(Array { shape, values, .. }: Array, channels_last: bool) -> Option<Self> {
         let [a, b, c] = shape[..] else { return None };
         let (classes, width) = if channels_last { (c, b) } else { (a, c) };
         let pixels = Some(values.len() / classes.max(1)).filter(|&pixels| pixels > 0)?;
@@ -34,8 +34,9 @@ impl ClassScores {
         Some(Self::Planes(planes.into_iter().map(|plane| Plane::new(width, plane)).collect()))
     }
 
-    pub(super) fn of_indices(Array { shape, values }: Array) -> Option<Self> {
-        (!values.is_empty()).then_some(Self::Indices(Plane::new(*shape.last()?, values)))
+    pub(super) fn of_indices(Array { shape, values, .. }: Array) -> Option<Self> {
+        let width = *shape.iter().rfind(|&&length| length > 1)?;
+        Some(Self::Indices(Plane::new(width, values)))
     }
 
     /// At a point given as shares of the input. Scores are interpolated before they are compared.

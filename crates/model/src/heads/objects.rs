@@ -1,18 +1,22 @@
-//! A detector's outputs as boxes and masks, with the settings of Ultralytics' validation.
+//! A detector's outputs as boxes, with the settings of Ultralytics' validation.
 
-use vision::Plane;
+use stats::detection::iou;
 
-use super::Array;
+use super::layout::coefficients;
+use super::{Activation, Array, BoxFormat, Head, Layout};
 
 const LEAST_SCORE: f32 = 0.001;
 const SUPPRESSING_IOU: f64 = 0.7;
-const MOST_CANDIDATES: usize = 30_000;
+const MOST_PROPOSALS: usize = 30_000;
 const MOST_DETECTIONS: usize = 300;
 
 pub struct Objects {
     /// The surest first.
     pub found: Vec<Found>,
-    prototypes: Option<Array>,
+    /// Prototypes that the detections mix, or a mask for each row.
+    pub(super) masks: Option<Array>,
+    /// The width and height of the input.
+    pub(super) size: [usize; 2],
 }
 
 pub struct Found {
@@ -20,114 +24,89 @@ pub struct Found {
     pub score: f32,
     /// Left, top, right and bottom, as shares of the input.
     pub edges: [f32; 4],
+    /// Its place in the model's outputs.
+    pub(super) row: usize,
     /// The weight of each prototype in its mask.
+    pub(super) coefficients: Vec<f32>,
+}
+
+/// A box with one class, as the model wrote it.
+pub(super) struct Proposal {
+    pub(super) class: usize,
+    pub(super) score: f32,
+    pub(super) numbers: [f32; 4],
+    row: usize,
     coefficients: Vec<f32>,
 }
 
-fn corners([x, y, width, height]: [f32; 4]) -> [f32; 4] {
-    [x - width / 2.0, y - height / 2.0, x + width / 2.0, y + height / 2.0]
+/// Under a softmax a query gives its best class, and otherwise every class.
+fn scores_of_query(logits: &[f32], activation: Activation) -> Vec<(usize, f32)> {
+    if activation == Activation::Sigmoid {
+        return logits.iter().map(|logit| 1.0 / (1.0 + (-logit).exp())).enumerate().collect();
+    }
+    let largest = logits.iter().copied().fold(f32::MIN, f32::max);
+    let odds = logits.iter().map(|logit| (logit - largest).exp());
+    let total: f32 = odds.clone().sum();
+    let scores = odds.take(logits.len() - 1).map(|odds| odds / total).enumerate();
+    Vec::from_iter(scores.max_by(|a, b| a.1.total_cmp(&b.1)))
 }
 
-fn shares(edges: [f32; 4], size: [usize; 2]) -> [f32; 4] {
-    std::array::from_fn(|edge| edges[edge] / size[edge % 2] as f32)
+/// `arrays` are the head's outputs in the order of their roles. A segmenter has no proposals.
+pub(super) fn proposals(head: &Head, activation: Activation, arrays: &[&Array]) -> Vec<Proposal> {
+    let (layout, first) = (head.layout, arrays[0]);
+    let (rows, length, steps) = match (layout, &first.shape[..]) {
+        _ if layout.is_semantic() => return Vec::new(),
+        (Layout::Yolov8, &[length, anchors]) => (anchors, length, [1, anchors]),
+        (_, shape) => (shape[0], shape[1], [shape[1], 1]),
+    };
+    let has_prototypes = matches!(layout, Layout::Yolov5 | Layout::Yolov8 | Layout::Rows);
+    let mixing = length - if has_prototypes { coefficients(arrays) } else { 0 }..length;
+    let (width, mut proposals) = (head.width.unwrap_or(0), Vec::new());
+    for row in 0..rows {
+        let at = |place: usize| first.values[row * steps[0] + place * steps[1]];
+        let mut propose = |(class, score): (usize, f32)| {
+            if score > LEAST_SCORE {
+                let (numbers, coefficients) =
+                    ([0, 1, 2, 3].map(at), mixing.clone().map(at).collect());
+                proposals.push(Proposal { class, score, numbers, row, coefficients });
+            }
+        };
+        match layout {
+            Layout::Yolov5 => (0..width).for_each(|class| propose((class, at(4) * at(5 + class)))),
+            Layout::Rows => propose((at(5) as usize, at(4))),
+            Layout::Lists => propose((arrays[2].values[row] as usize, arrays[1].values[row])),
+            Layout::Queries => {
+                let logits = arrays[1].rows().nth(row).unwrap_or_default();
+                scores_of_query(logits, activation).into_iter().for_each(propose)
+            }
+            _ => (0..width).for_each(|class| propose((class, at(4 + class)))),
+        }
+    }
+    proposals
 }
 
 impl Objects {
-    fn new(mut found: Vec<Found>, prototypes: Option<&Array>) -> Self {
-        found.sort_by(|a, b| b.score.total_cmp(&a.score));
-        found.truncate(MOST_DETECTIONS);
-        Self { found, prototypes: prototypes.cloned() }
-    }
-
-    pub(super) fn of_anchors(
-        array: &Array,
-        prototypes: Option<&Array>,
-        classes: usize,
-        has_objectness: bool,
+    pub(super) fn new(
+        mut proposals: Vec<Proposal>,
+        layout: Layout,
+        format: BoxFormat,
+        masks: Option<Array>,
         size: [usize; 2],
-    ) -> Option<Self> {
-        let [rows, columns] = array.shape[..] else { return None };
-        let (anchors, length, first) =
-            if has_objectness { (rows, columns, 5) } else { (columns, rows, 4) };
-        let at = |anchor: usize, place: usize| {
-            array.values
-                [if has_objectness { anchor * columns + place } else { place * columns + anchor }]
-        };
-        let coefficients = prototypes.map_or(0, |own| own.shape[0]);
-        (first + classes + coefficients <= length).then_some(())?;
-        let mut candidates = Vec::new();
-        for (class, anchor) in
-            (0..classes).flat_map(|class| (0..anchors).map(move |own| (class, own)))
-        {
-            let score =
-                at(anchor, first + class) * if has_objectness { at(anchor, 4) } else { 1.0 };
-            candidates.extend((score > LEAST_SCORE).then_some((score, class, anchor)));
-        }
-        candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
+    ) -> Self {
+        let has_anchors = matches!(layout, Layout::Yolov5 | Layout::Yolov8);
+        proposals.sort_by(|a, b| b.score.total_cmp(&a.score));
+        proposals.truncate(MOST_PROPOSALS);
         let mut found: Vec<Found> = Vec::new();
-        for (score, class, anchor) in candidates.into_iter().take(MOST_CANDIDATES) {
-            let edges = shares(corners([0, 1, 2, 3].map(|place| at(anchor, place))), size);
+        for Proposal { class, score, numbers, row, coefficients } in proposals {
+            let edges = format.edges(numbers, size);
             let suppresses = |kept: &Found| {
                 kept.class == class
-                    && stats::detection::iou(kept.edges.map(f64::from), edges.map(f64::from))
-                        > SUPPRESSING_IOU
+                    && iou(kept.edges.map(f64::from), edges.map(f64::from)) > SUPPRESSING_IOU
             };
-            if found.len() < MOST_DETECTIONS && !found.iter().any(suppresses) {
-                let coefficients =
-                    (length - coefficients..length).map(|place| at(anchor, place)).collect();
-                found.push(Found { class, score, edges, coefficients });
+            if found.len() < MOST_DETECTIONS && !(has_anchors && found.iter().any(suppresses)) {
+                found.push(Found { class, score, edges, row, coefficients });
             }
         }
-        Some(Self::new(found, prototypes))
-    }
-
-    pub(super) fn of_rows(
-        array: &Array,
-        prototypes: Option<&Array>,
-        size: [usize; 2],
-    ) -> Option<Self> {
-        let read = |row: &[f32]| {
-            let (&[left, top, right, bottom, score, class], coefficients) =
-                row.split_first_chunk()?;
-            let edges = shares([left, top, right, bottom], size);
-            Some(Found { class: class as usize, score, edges, coefficients: coefficients.into() })
-        };
-        let mut found: Vec<Found> = array.rows().map(read).collect::<Option<_>>()?;
-        found.retain(|own| own.score > LEAST_SCORE);
-        Some(Self::new(found, prototypes))
-    }
-
-    /// Under a softmax each query gives its best class, and otherwise any number.
-    pub(super) fn of_queries([logits, boxes]: [&Array; 2], has_softmax: bool) -> Self {
-        let mut found = Vec::new();
-        for (logits, &place) in logits.rows().zip(boxes.values.as_chunks::<4>().0) {
-            let detection = |(class, score)| Found {
-                class,
-                score,
-                edges: corners(place),
-                coefficients: Vec::new(),
-            };
-            if has_softmax {
-                let largest = logits.iter().copied().fold(f32::MIN, f32::max);
-                let odds = logits.iter().map(|logit| (logit - largest).exp());
-                let total: f32 = odds.clone().sum();
-                let scores = odds.take(logits.len() - 1).map(|own| own / total).enumerate();
-                found.extend(scores.max_by(|a, b| a.1.total_cmp(&b.1)).map(detection));
-            } else {
-                let scores = logits.iter().map(|logit| 1.0 / (1.0 + (-logit).exp())).enumerate();
-                found.extend(scores.filter(|own| own.1 > LEAST_SCORE).map(detection));
-            }
-        }
-        Self::new(found, None)
-    }
-
-    /// Over the whole input: above zero where the object is, within its box.
-    pub fn mask_logits(&self, found: &Found) -> Option<Plane> {
-        let Array { shape, values } = self.prototypes.as_ref()?;
-        let mut logits = vec![0.0; shape[1] * shape[2]];
-        for (prototype, weight) in values.chunks(logits.len().max(1)).zip(&found.coefficients) {
-            logits.iter_mut().zip(prototype).for_each(|(sum, value)| *sum += weight * value);
-        }
-        Some(Plane::new(shape[2], logits))
+        Self { found, masks, size }
     }
 }

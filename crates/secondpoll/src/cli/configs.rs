@@ -61,6 +61,7 @@ impl PreprocessingOptions {
             size: self.size,
             resize: self.resize,
             bgr: self.bgr,
+            rgb: self.rgb,
         }
     }
 }
@@ -185,6 +186,7 @@ impl Examine {
             backbone: self.backbone.clone(),
             false_alarms: self.false_alarms,
             preprocessing: self.preprocessing.config(),
+            decoding: self.decoding.config(),
         }
     }
 }

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use evaluation::config::{Budget, TrustConfig};
+use model::heads::{Activation, BoxFormat, DecodingConfig, Layout};
+use readings::Numbering;
 
 use super::shared::PreprocessingOptions;
 use super::{Common, Input, values};
@@ -50,6 +52,8 @@ pub(crate) struct Examine {
     #[arg(long, value_name = "DIR")]
     pub(crate) backbone: Option<PathBuf>,
     #[command(flatten)]
+    pub(crate) decoding: DecodingOptions,
+    #[command(flatten)]
     pub(crate) input: Input,
     #[command(flatten)]
     pub(crate) common: Common,
@@ -59,4 +63,33 @@ pub(crate) struct Examine {
     /// A sign-off sets this to get a table of the field's images that the model was run on.
     #[arg(skip)]
     pub(crate) field_list: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(
+    next_help_heading = "The model's outputs, where their names and its metadata leave them open"
+)]
+pub(crate) struct DecodingOptions {
+    /// Their layout
+    #[arg(long, value_name = "LAYOUT", ignore_case = true, value_parser = values::one_of(Layout::NAMED))]
+    head: Option<Layout>,
+    /// Those that hold its answers, in the order boxes, scores, labels, masks
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    outputs: Vec<String>,
+    /// How it writes a box. With a final n, in shares of the input and not in pixels
+    #[arg(long, value_name = "FORMAT", ignore_case = true, value_parser = values::one_of(BoxFormat::NAMED))]
+    box_format: Option<BoxFormat>,
+    /// How a DETR's logits become scores. A softmax ends with a logit for no object
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = values::one_of(Activation::NAMED))]
+    activation: Option<Activation>,
+    /// What the predicted class numbers are: the truth's own ids, or places in its list of classes
+    #[arg(long, value_name = "HOW", ignore_case = true, value_parser = values::one_of(Numbering::ALL.map(|numbering| (numbering.name(), numbering))))]
+    numbering: Option<Numbering>,
+}
+
+impl DecodingOptions {
+    pub(super) fn config(&self) -> DecodingConfig {
+        let Self { head, box_format, activation, numbering, .. } = *self;
+        DecodingConfig { head, outputs: self.outputs.clone(), box_format, activation, numbering }
+    }
 }

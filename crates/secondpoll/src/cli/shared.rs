@@ -92,6 +92,9 @@ pub(crate) struct PreprocessingOptions {
     /// It takes blue, green and red, as OpenCV gives them. --mean and --std stay in the order R,G,B
     #[arg(long)]
     pub(super) bgr: bool,
+    /// It takes red, green and blue [default, unless it states otherwise]
+    #[arg(long, conflicts_with = "bgr")]
+    pub(super) rgb: bool,
 }
 
 #[derive(Args)]

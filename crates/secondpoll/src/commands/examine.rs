@@ -138,6 +138,8 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
     let next = match predictions {
         Some(path) if under_test.dense.is_some() => {
             let data = [quoted(&config.data)].into_iter().chain(loader.reading_options());
+            let void = under_test.dense.as_ref().filter(|dense| dense.unlabelled.is_some());
+            let data = data.chain(void.map(|_| "--ignore-index 0".into()));
             Some(format!(
                 "secondpoll trust {} --data {}",
                 quoted(path),

@@ -240,8 +240,8 @@ fn a_wrong_assumption_is_found_with_the_flags_that_mend_it() {
             "--bgr",
         ),
         (Meter::of(imagenet), "flanked", "preprocessing", "--resize crop"),
-        (unnamed([a, b, d, c]), "plain", "class-order", "--classes a,b,d,c"),
-        (unnamed([a, c, b, d]), "numbered", "class-order", "--classes 1,10,2,9"),
+        (unnamed([a, b, d, c]), "plain", "class order", "--classes a,b,d,c"),
+        (unnamed([a, c, b, d]), "numbered", "class order", "--classes 1,10,2,9"),
     ];
     for (meter, data, kind, flags) in cases {
         meter.save(&sandbox, "m.onnx");
@@ -250,16 +250,44 @@ fn a_wrong_assumption_is_found_with_the_flags_that_mend_it() {
             // With one class in its place, it is at chance.
             sandbox.assert_refused(&line, &format!("100.0% with {flags}"));
         } else {
-            let report = sandbox.report_with_status(&line, 1);
-            assert_eq!(finding_ids(&report), [format!("accuracy/{kind}")]);
-            let best = &values(&report, "accuracy")["alternatives"][0];
-            assert_eq!(best["change"], format!("with {flags}"));
-            assert_near(&best["gain"], 1.0 - number(&values(&report, "accuracy")["accuracy"]));
-            let alone = sandbox.report(&format!("examine m.onnx {data} --only mutation"));
-            assert!(alone["notes"].to_string().contains(flags));
+            let refusal = sandbox.run(&format!("examine m.onnx {data} --only mutation"));
+            assert!(refusal.status == 2 && refusal.err.contains(kind), "{}", refusal.err);
+            let (assumed, other) = refusal.err.split_once("; if it is the other, give ").unwrap();
+            assert_eq!(other.trim(), flags);
+            // The flag for what was assumed settles the question too.
+            let assumed = assumed.rsplit_once("give ").unwrap().1;
+            let report =
+                sandbox.report(&format!("examine m.onnx {data} --only accuracy {assumed}"));
+            assert_within(&values(&report, "accuracy")["accuracy"], 0.25, 0.8);
         }
         assert_perfect(&sandbox, &format!("m.onnx {data} {flags}"));
     }
+}
+
+#[test]
+fn a_wrong_assumption_that_costs_little_is_a_finding() {
+    let sandbox = Sandbox::new();
+    for copy in 0..5 {
+        photos(&sandbox, &format!("{copy}"), ["a", "b", "c", "d"], copy == 0, false);
+    }
+    let file = |number: usize| {
+        format!(
+            "{}/{1}/{2}x.png,{1}\n",
+            number % 5,
+            ["a", "b", "c", "d"][number / 5 % 4],
+            number / 5
+        )
+    };
+    sandbox.write("all.csv", format!("file,label\n{}", String::from_iter((0..600).map(file))));
+    Meter::of(imagenet).save(&sandbox, "m.onnx");
+    let report =
+        sandbox.report_with_status("examine m.onnx all.csv --only accuracy --fail-on warn", 1);
+    assert_eq!(finding_ids(&report), ["accuracy/preprocessing"]);
+    let best = &values(&report, "accuracy")["alternatives"][0];
+    assert_eq!(best["change"], "with --resize crop");
+    assert_within(&best["gain"], 0.07, 0.13);
+    let alone = sandbox.report("examine m.onnx all.csv --only mutation --budget 600");
+    assert!(alone["notes"].to_string().contains("--resize crop"));
 }
 
 #[test]

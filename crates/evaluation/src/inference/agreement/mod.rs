@@ -19,7 +19,7 @@ use rand::seq::SliceRandom;
 use report::Coverage;
 
 use super::ModelUnderTest;
-use super::dense::Predicted;
+use super::dense::{Dense, Predicted};
 use crate::config::{DeploymentConfig, TrustConfig};
 use crate::input::Evaluation;
 use crate::task::Task;
@@ -103,7 +103,7 @@ impl ModelUnderTest {
         let Some(corpus) = given.corpus.as_ref().filter(|corpus| corpus.has_pixels) else {
             return Ok(Err("the images that they name were not found"));
         };
-        let is_segmenter = self.dense.as_ref().map(|dense| dense.head.is_semantic());
+        let is_segmenter = self.dense.as_ref().map(Dense::is_semantic);
         let mut rows = self.draw_rows(corpus, given.size());
         let wanted = rows.len();
         // A classifier can be run on any image, such as those of a plan.

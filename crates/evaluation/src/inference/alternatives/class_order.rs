@@ -19,12 +19,17 @@ pub(super) fn best(under_test: &ModelUnderTest) -> (usize, Option<Alternative>) 
     let score = |order: &Order, order_for: &dyn Fn(usize) -> Order| {
         let folds: Vec<Order> = (0..FOLDS).map(order_for).collect();
         let hits = under_test.test.iter().enumerate().map(|(place, case)| {
-            (case, under_test.classes[folds[place % FOLDS][argmax(&case.logits)]] == case.label)
+            let named = folds[place % FOLDS].get(argmax(&case.logits));
+            (
+                case,
+                case.label.is_some()
+                    && named.is_some_and(|&named| under_test.classes[named] == case.label),
+            )
         });
         let names: Vec<String> =
             order.iter().map(|&output| under_test.names[output].clone()).collect();
-        let found =
-            Alternative::new(under_test, change_in_words(&names), &hits.collect::<Vec<_>>())?;
+        let changes = [&under_test.names, &names].map(|names| change_in_words(names));
+        let found = Alternative::new(under_test, changes, &hits.collect::<Vec<_>>())?;
         Some(Alternative { classes: Some(names), ..found })
     };
     let sorted = sorted_orders(&under_test.names);
@@ -64,7 +69,9 @@ fn sorted_orders(names: &[String]) -> BTreeSet<Order> {
 /// Pairs outputs with labels, the commonest pairs first.
 fn fitted<'a>(under_test: &ModelUnderTest, cases: impl Iterator<Item = &'a Case>) -> Order {
     let mut counts: BTreeMap<(usize, usize), usize> = BTreeMap::new();
-    for case in cases {
+    // A detector's or a segmenter's last logit stands for nothing there, and has no name.
+    let outputs = under_test.names.len();
+    for case in cases.filter(|case| case.label.is_some() && argmax(&case.logits) < outputs) {
         if let Some(named) = under_test.classes.iter().position(|&class| class == case.label) {
             *counts.entry((argmax(&case.logits), named)).or_default() += 1;
         }
@@ -72,7 +79,6 @@ fn fitted<'a>(under_test: &ModelUnderTest, cases: impl Iterator<Item = &'a Case>
     let count = |output, named| counts.get(&(output, named)).copied().unwrap_or(0);
     let mut pairs: Vec<(usize, usize)> = counts.keys().copied().collect();
     pairs.sort_by_key(|&(output, named)| (Reverse(count(output, named)), output != named));
-    let outputs = under_test.classes.len();
     let (mut order, mut is_paired): (Order, _) = ((0..outputs).collect(), vec![false; outputs]);
     for (output, named) in pairs {
         let holder = order.iter().position(|&name| name == named).unwrap_or(output);

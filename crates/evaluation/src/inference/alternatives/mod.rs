@@ -5,12 +5,15 @@ mod preprocessing;
 
 use corpus::Result;
 use corpus::preprocessing::Settable;
+use readings::{Ambiguous, Candidate, Evidence, Guess, Topic};
 use stats::Estimate;
 
 use super::{Case, ModelUnderTest};
 
 /// With fewer, nothing can do clearly better.
 const FEWEST_ERRORS: usize = 4;
+/// An alternative that gains at least this much, by its whole interval, leaves the results worthless.
+const MATERIAL_GAIN: f64 = 0.1;
 
 #[derive(Default)]
 pub struct Alternatives {
@@ -24,6 +27,8 @@ pub struct Alternatives {
 pub struct Alternative {
     /// How to choose it, such as "with --bgr".
     pub change: String,
+    /// How to state what was assumed, such as "with --rgb".
+    assumed: String,
     /// The outputs' names, for another class order.
     pub classes: Option<Vec<String>>,
     pub accuracy: Estimate,
@@ -34,13 +39,18 @@ pub struct Alternative {
 
 impl Alternative {
     /// From each image and whether the alternative gets it right. `None` unless that is a gain.
-    fn new(under_test: &ModelUnderTest, change: String, hits: &[(&Case, bool)]) -> Option<Self> {
+    fn new(
+        under_test: &ModelUnderTest,
+        [assumed, change]: [String; 2],
+        hits: &[(&Case, bool)],
+    ) -> Option<Self> {
         let pairs: Vec<[bool; 2]> =
             hits.iter().map(|&(case, hit)| [hit, under_test.is_hit(case, &case.logits)]).collect();
         let (accuracy, gain) =
             (under_test.rate(pairs.iter().map(|pair| pair[0])), under_test.paired_gap(&pairs));
         (gain.value > 0.0).then_some(Self {
             change,
+            assumed,
             classes: None,
             accuracy,
             gain,
@@ -58,6 +68,27 @@ impl Alternatives {
         let (orders, class_order) =
             if varies_order { class_order::best(under_test) } else { (0, None) };
         Ok(Self { tried: inputs + orders, preprocessing, class_order })
+    }
+
+    /// Fails, and names the flags, where what was assumed decides the results.
+    pub(super) fn ensure_immaterial(&self) -> Result<(), Ambiguous> {
+        for (kind, best) in self.promising() {
+            let candidate = |answer: &str, change: &str, evidence| {
+                let flag = change.trim_start_matches("with ").into();
+                Candidate { value: (), answer: answer.into(), flag, evidence }
+            };
+            let usual = candidate("it is as assumed", &best.assumed, Evidence::Usual);
+            let rival = candidate("it is the other", &best.change, Evidence::Possible);
+            let question = format!("Which {kind} was the model trained with?");
+            Guess::new(Topic::Values, question, usual, [rival]).resolve_unless(|_, _| {
+                let accuracies = [best.accuracy.value - best.gain.value, best.accuracy.value];
+                let [assumed, other] = accuracies.map(words::percent);
+                (best.gain.low >= MATERIAL_GAIN).then(|| {
+                    format!("it gets {assumed} right as assumed and {other} {}", best.change)
+                })
+            })?;
+        }
+        Ok(())
     }
 
     /// Those whose gain's interval excludes zero, each with the name of its kind.

@@ -1,7 +1,7 @@
 //! The usual other preprocessings, narrowed down on ever more images.
 
 use corpus::Result;
-use corpus::preprocessing::Settable;
+use corpus::preprocessing::{Settable, channel_order_flag, normalisation_flags, resize_flag};
 use model::{Normalisation, Preprocessing};
 use vision::{Fit, Framing};
 
@@ -12,17 +12,9 @@ use crate::inference::{Case, ModelUnderTest};
 const ROUNDS: [(usize, usize); 3] = [(24, usize::MAX), (64, 3), (MOST_IMAGES, 1)];
 const MOST_IMAGES: usize = 400;
 const LARGEST_SIDE_TRIED: u32 = 640;
-const NORMALISATIONS: [Normalisation; 5] = [
-    Normalisation::IMAGENET,
-    Normalisation::NONE,
-    Normalisation::SIGNED,
-    Normalisation::BYTES,
-    Normalisation::CAFFE,
-];
 
 struct Candidate {
     preprocessing: Preprocessing,
-    change: String,
     /// For the images that it has seen so far.
     hits: Vec<bool>,
 }
@@ -53,8 +45,10 @@ pub(super) fn best(
         }
         seen += fresh.len();
     }
-    let best = candidates.pop().and_then(|Candidate { change, hits, .. }| {
-        Alternative::new(under_test, change, &cases.into_iter().zip(hits).collect::<Vec<_>>())
+    let best = candidates.pop().and_then(|Candidate { preprocessing: other, hits }| {
+        let now = under_test.model.preprocessing();
+        let changes = [change_in_words(&other, now), change_in_words(now, &other)];
+        Alternative::new(under_test, changes, &cases.into_iter().zip(hits).collect::<Vec<_>>())
     });
     Ok((tried, best))
 }
@@ -98,7 +92,7 @@ fn hits(under_test: &ModelUnderTest, case: &Case, candidates: &[Candidate]) -> R
 /// The smaller changes come first, and win a tie.
 fn candidates(under_test: &ModelUnderTest, sample: &[Case], varied: Settable) -> Vec<Candidate> {
     let now = *under_test.model.preprocessing();
-    let others = NORMALISATIONS
+    let others = Normalisation::USUAL
         .into_iter()
         .filter(|&other| varied.normalisation && other != now.normalisation);
     let scalings: Vec<_> = [now.normalisation].into_iter().chain(others).collect();
@@ -108,11 +102,7 @@ fn candidates(under_test: &ModelUnderTest, sample: &[Case], varied: Settable) ->
     });
     let reframed =
         framings(under_test, sample, varied).map(|framing| Preprocessing { framing, ..now });
-    let candidate = |preprocessing| Candidate {
-        preprocessing,
-        change: change_in_words(&now, &preprocessing),
-        hits: Vec::new(),
-    };
+    let candidate = |preprocessing| Candidate { preprocessing, hits: Vec::new() };
     recoloured.chain(reframed).filter(|other| *other != now).map(candidate).collect()
 }
 
@@ -138,22 +128,14 @@ fn framings(
         .chain(own_size.map(|size| Framing { size: size.map(|side| side as usize), ..now }))
 }
 
-fn change_in_words(now: &Preprocessing, other: &Preprocessing) -> String {
-    let Normalisation { mean, std } = other.normalisation;
-    let [mean, std] = [mean, std].map(|channels| channels.map(|value| value.to_string()).join(","));
-    let Framing { size: [width, height], resize } = other.framing;
-    let fit =
-        Fit::NAMED.into_iter().find(|(_, fit)| *fit == resize.fit && resize != now.framing.resize);
+/// Returns the flags that lead from one preprocessing to the other.
+fn change_in_words(from: &Preprocessing, to: &Preprocessing) -> String {
+    let Framing { size: [width, height], resize } = to.framing;
     let flags = [
-        (other.normalisation != now.normalisation).then(|| format!("--mean {mean} --std {std}")),
-        (other.bgr && !now.bgr).then(|| "--bgr".into()),
-        fit.map(|(name, _)| format!("--resize {name}")),
-        (other.framing.size != now.framing.size).then(|| format!("--size {width}x{height}")),
+        (to.normalisation != from.normalisation).then(|| normalisation_flags(to.normalisation)),
+        (to.bgr != from.bgr).then(|| channel_order_flag(to.bgr).into()),
+        (resize != from.framing.resize).then(|| resize_flag(resize.fit)),
+        (to.framing.size != from.framing.size).then(|| format!("--size {width}x{height}")),
     ];
-    let flags = flags.into_iter().flatten().collect::<Vec<_>>().join(" ");
-    match (now.bgr && !other.bgr, flags.is_empty()) {
-        (true, true) => "in RGB".into(),
-        (true, false) => format!("in RGB with {flags}"),
-        (false, _) => format!("with {flags}"),
-    }
+    format!("with {}", Vec::from_iter(flags.into_iter().flatten()).join(" "))
 }

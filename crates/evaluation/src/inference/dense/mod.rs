@@ -4,13 +4,14 @@
 //! logits. So stress and saliency treat it as they do a classifier.
 
 mod predictions;
+mod renumbering;
 mod scores;
 
 use corpus::{Corpus, Error, ImageId, Result};
 use data::Mask;
 use data::masks::cell_at;
 use model::Preprocessing;
-use model::heads::{Decoded, Head, Outputs};
+use model::heads::{Decoded, Decoder, Outputs};
 use stats::detection::iou;
 use vision::{Canvas, Framing};
 
@@ -19,6 +20,7 @@ use crate::loading::USUAL_THRESHOLD;
 
 pub(super) use predictions::Predicted;
 pub use predictions::Predictions;
+pub(super) use renumbering::Renumbering;
 pub use scores::Scores;
 
 /// A target leaves room around it if its box covers no more of the image.
@@ -28,11 +30,15 @@ const GRID: usize = 24;
 const LEAST_SCORE: f32 = 1e-4;
 
 pub struct Dense {
-    pub head: Head,
+    pub(super) decoder: Decoder,
+    /// For a detector, the class that each of its numbers stands for.
+    pub(super) renumbering: Option<Renumbering>,
     /// The shorter side and the limit of the longer, for a model that takes each image at its own aspect.
     pub(super) sides: Option<[usize; 2]>,
     /// For a segmenter, each output's class among the masks'.
     pub(super) mask_classes: Vec<Option<u16>>,
+    /// The masks' class of the value 0, where a segmenter was trained to ignore that.
+    pub unlabelled: Option<u16>,
     pub predictions: Predictions,
     /// A detector's, on the sample of the field.
     pub field_predictions: Predictions,
@@ -89,15 +95,33 @@ fn placed(point: [f32; 2], within: [f32; 4]) -> [f32; 2] {
 }
 
 impl Dense {
-    pub(super) fn new(head: Head, sides: Option<[usize; 2]>) -> Self {
+    pub(super) fn new(decoder: Decoder, sides: Option<[usize; 2]>) -> Self {
         Self {
-            head,
+            decoder,
+            renumbering: None,
+            unlabelled: None,
             sides,
             mask_classes: Vec::new(),
             predictions: Predictions::default(),
             field_predictions: Predictions::default(),
             scores: None,
         }
+    }
+
+    pub fn is_semantic(&self) -> bool {
+        self.decoder.head.layout.is_semantic()
+    }
+
+    fn decode(&self, outputs: Outputs) -> Result<Decoded> {
+        let mut decoded = self.decoder.decode(outputs).ok_or_else(|| {
+            Error::new("the model's outputs change their form from one image to another")
+        })?;
+        if let (Decoded::Objects(objects), Some(renumbering)) = (&mut decoded, &self.renumbering) {
+            objects.found.retain_mut(|found| {
+                renumbering.class(found.class).map(|class| found.class = class).is_some()
+            });
+        }
+        Ok(decoded)
     }
 
     /// As Transformers resizes for DETR.
@@ -121,14 +145,9 @@ impl ModelUnderTest {
         canvas: &Canvas,
         preprocessing: &Preprocessing,
     ) -> Result<(Decoded, Vec<f32>)> {
-        let Outputs { arrays, features } = self.model.outputs(canvas, preprocessing)?;
-        let decoded = dense.head.decode(arrays, canvas.size());
-        Ok((
-            decoded.ok_or_else(|| {
-                Error::new("the model's outputs change their form from one image to another")
-            })?,
-            features,
-        ))
+        let mut outputs = self.model.outputs(canvas, preprocessing)?;
+        let features = std::mem::take(&mut outputs.features);
+        Ok((dense.decode(outputs)?, features))
     }
 
     /// On an altered image of the case.

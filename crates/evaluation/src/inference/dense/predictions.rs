@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use corpus::{Corpus, ImageId, Result};
-use model::heads::{ClassScores, Decoded, Objects};
+use model::heads::{ClassScores, Decoded, Objects, Outputs};
 use serde_json::{Value, json};
 use stats::detection::Mask;
 use vision::LabelPixels;
 
-use super::{Dense, placed};
+use super::{Dense, Scores, placed};
 use crate::inference::{Case, ModelUnderTest};
 use crate::loading::{count_pairs, true_pixels};
 
@@ -45,19 +45,34 @@ fn detections(objects: &Objects, size: [u32; 2], placement: [f32; 4]) -> Vec<Det
             f64::from((found.edges[edge] - start) / (end - start)).clamp(0.0, 1.0)
                 * f64::from(size[edge % 2])
         });
-        let mask = objects.mask_logits(found).map(|logits| {
-            let [left, top, right, bottom] = edges.map(|edge| edge.round() as u32);
-            let pixels = (left..right).flat_map(|x| (top..bottom).map(move |y| [x, y]));
-            let inside =
-                pixels.filter(|&pixel| logits.at_share(on_input(pixel, size, placement)) > 0.0);
-            Mask::from_spans(inside.map(|[x, y]| x * size[1] + y).map(|at| [at, at + 1]).collect())
-        });
+        let mask = objects.mask(found, size, placement);
         Detected { output: found.class, score: found.score, edges, mask }
     };
     objects.found.iter().map(detected).collect()
 }
 
 impl ModelUnderTest {
+    /// Returns a detector's mAP on these images, if their outputs are read as `dense` says.
+    pub(in crate::inference) fn map_of<'a>(
+        &self,
+        dense: &Dense,
+        samples: impl Iterator<Item = (ImageId, &'a Outputs)>,
+    ) -> Option<f64> {
+        let predict = |(image, outputs): (ImageId, &Outputs)| {
+            let Decoded::Objects(objects) = dense.decode(outputs.clone()).ok()? else {
+                return None;
+            };
+            let size = self.image_size(image);
+            let placement = self.framing(image).placement(size);
+            Some((image, Predicted::Objects(detections(&objects, size, placement))))
+        };
+        let predictions = Predictions { images: samples.map(predict).collect::<Option<_>>()? };
+        match predictions.scores(self, dense).ok()?? {
+            Scores::Detection { map, .. } => Some(map.value),
+            Scores::Segmentation { .. } => None,
+        }
+    }
+
     /// Also gives each image's case.
     pub(in crate::inference) fn predict_densely(
         &self,
@@ -120,6 +135,19 @@ impl Predictions {
 
     pub fn is_empty(&self) -> bool {
         self.images.is_empty()
+    }
+
+    /// Returns the share of a segmenter's labelled pixels that truly have this class.
+    pub(in crate::inference) fn share_of(&self, class: u16) -> f64 {
+        let (mut of_class, mut all) = (0.0, 0.0);
+        for (_, predicted) in &self.images {
+            let Predicted::Pixels(pairs, _) = predicted else { continue };
+            for (&(truth, _), &pixels) in pairs {
+                of_class += f64::from(if truth == class { pixels } else { 0 });
+                all += f64::from(pixels);
+            }
+        }
+        of_class / f64::max(all, 1.0)
     }
 
     /// A segmenter's masks, each named as its image is.

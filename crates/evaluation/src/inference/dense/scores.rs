@@ -34,15 +34,15 @@ impl Predictions {
         let design = Design::new(vec![1.0; rows], clusters, vec![0; rows], &[]);
         let (confidence, seed) = (corpus.settings.confidence, corpus.settings.seed);
         let scorer = Scorer { design: &design, weights: design.weights(), confidence, seed };
-        let Some(masks) =
-            corpus.datasets[0].segmentation.as_ref().filter(|_| dense.head.is_semantic())
+        let Some(masks) = corpus.datasets[0].segmentation.as_ref().filter(|_| dense.is_semantic())
         else {
             return self.precisions(under_test, scorer);
         };
         let mut cells = Vec::new();
         for (image, (_, predicted)) in self.images.iter().enumerate() {
             let Predicted::Pixels(pairs, _) = predicted else { continue };
-            cells.extend(pairs.iter().map(|(&(truth, output), &pixels)| Cell {
+            let labelled = pairs.iter().filter(|&(&(truth, _), _)| Some(truth) != dense.unlabelled);
+            cells.extend(labelled.map(|(&(truth, output), &pixels)| Cell {
                 image,
                 truth: truth.into(),
                 predicted:

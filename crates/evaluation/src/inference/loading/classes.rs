@@ -4,6 +4,7 @@ use std::path::Path;
 
 use corpus::{Corpus, Error, Result};
 use data::{ClassMap, Levels, Stated};
+use readings::{Candidate, Evidence, Guess, Reading, Topic};
 use words::{count, list};
 
 pub(super) fn typed(argument: &Path) -> Result<(Vec<String>, String)> {
@@ -20,7 +21,31 @@ pub(super) struct Outputs {
     pub(super) classes: Vec<Option<usize>>,
     /// Where they come from.
     pub(super) note: String,
-    pub(super) is_order_assumed: bool,
+    pub(super) reading: Reading,
+}
+
+impl Outputs {
+    /// `source` says where the names come from, and `evidence` how sure that is.
+    pub(super) fn new(
+        names: Vec<String>,
+        classes: Vec<Option<usize>>,
+        source: &str,
+        evidence: Evidence,
+    ) -> Self {
+        let candidate = |answer, evidence| Candidate {
+            value: (),
+            answer,
+            flag: "--classes FILE".into(),
+            evidence,
+        };
+        let listed = format!("{source}: {}", list(&names, 4));
+        let chosen = candidate(format!("they are {listed}"), evidence);
+        let other = candidate("they are in another order".into(), Evidence::Possible);
+        let question = "Which classes do the model's outputs stand for?";
+        let reading = Guess::new(Topic::Values, question, chosen, [other]).reading();
+        let note = format!("Its {} are {listed}.", count(names.len(), "output"));
+        Self { names, classes, note, reading }
+    }
 }
 
 pub(super) fn of_outputs(
@@ -59,7 +84,8 @@ pub(super) fn of_outputs(
     if declared.len() > outputs {
         declared.retain(|name| is_matched(std::slice::from_ref(name)));
     }
-    let is_order_assumed = !stated.as_ref().is_some_and(|(names, _)| is_matched(names));
+    let is_named = stated.as_ref().is_some_and(|(names, _)| is_matched(names));
+    let evidence = if is_named { Evidence::Shown } else { Evidence::Usual };
     let (names, source) = match stated {
         Some((names, source)) if names.len() != outputs => {
             let (names, outputs) = (count(names.len(), "class"), count(outputs, "output"));
@@ -109,6 +135,5 @@ pub(super) fn of_outputs(
     let classes = names.iter().map(class_of).collect();
     let names: Vec<String> =
         names.iter().map(|name| name.split(", ").next().unwrap_or(name).into()).collect();
-    let note = format!("Its {} are {source}: {}.", count(outputs, "output"), list(&names, 4));
-    Ok(Outputs { names, classes, note, is_order_assumed })
+    Ok(Outputs::new(names, classes, &source, evidence))
 }

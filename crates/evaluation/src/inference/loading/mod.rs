@@ -3,6 +3,7 @@
 mod budget;
 mod chance;
 mod classes;
+mod decoding;
 mod dense;
 
 use std::collections::HashSet;
@@ -13,22 +14,23 @@ use corpus::preprocessing::{self, PreprocessingSummary};
 use corpus::{Corpus, Error, ImageId, Result, RunContext, output};
 use data::{ClassMap, Image, ModelFacts, Split, Stated};
 use learn::interleave;
+use model::heads::Declared;
 use model::{Network, Predictor};
 use rand::seq::SliceRandom;
 use vision::Canvas;
 use words::{count, figure, list};
 
 use crate::config::ExamineConfig;
-use crate::inference::dense::Dense;
 use crate::inference::{Alternatives, Case, ModelUnderTest};
 use classes::Outputs;
+use dense::Recognised;
 
 /// Those that run a detector or a segmenter.
 const DENSE_CHECKS: usize = 4;
 
 pub struct Opened {
     model: Box<dyn Predictor>,
-    dense: Option<Dense>,
+    dense: Option<Recognised>,
     /// A classifier's.
     outputs: usize,
     names: Stated<Vec<String>>,
@@ -42,7 +44,7 @@ impl Opened {
     }
 
     pub fn is_segmenter(&self) -> bool {
-        self.dense.as_ref().is_some_and(|dense| dense.head.is_semantic())
+        self.dense.as_ref().is_some_and(|recognised| recognised.dense.is_semantic())
     }
 }
 
@@ -64,13 +66,16 @@ pub fn open(options: &ExamineConfig, context: &RunContext) -> Result<Opened> {
     let (model, dense, input): (Box<dyn Predictor>, _, _) = match context.callable.clone() {
         Some(callable) => {
             let (model, input) = preprocessing::of_callable(callable, typed)?;
-            let head = dense::recognise(&model, model.size(), count(&names))?;
-            (Box::new(model), head.map(|head| Dense::new(head, None)), input)
+            let declared = Declared { classes: count(&names), ..Declared::default() };
+            let recognised = dense::recognise(&model, model.size(), declared, options)?;
+            (Box::new(model), recognised, input)
         }
         None => {
+            let output = options.decoding.outputs.first().map(String::as_str);
+            let as_classifier = || Network::open(path, context.device, output);
             let whole = Network::open_dense(path, context.device)?;
             let is_classifier = whole.is_none();
-            let mut network = whole.map_or_else(|| Network::open(path, context.device), Ok)?;
+            let mut network = whole.map_or_else(as_classifier, Ok)?;
             let facts = ModelFacts::read(path, &network.metadata)?;
             names = names.or(facts.classes());
             let dense = (!is_classifier)
@@ -78,8 +83,7 @@ pub fn open(options: &ExamineConfig, context: &RunContext) -> Result<Opened> {
             match dense.transpose()?.flatten() {
                 Some((dense, input)) => (Box::new(network), Some(dense), input),
                 None => {
-                    let mut network =
-                        if is_classifier { network } else { Network::open(path, context.device)? };
+                    let mut network = if is_classifier { network } else { as_classifier()? };
                     let input = preprocessing::configure(&mut network, path, &facts, typed)?;
                     (Box::new(network), None, input)
                 }
@@ -107,10 +111,6 @@ pub fn prepare(
     context: &RunContext,
 ) -> Result<(ModelUnderTest, Vec<ImageId>)> {
     let Opened { model, mut dense, outputs, names, seconds_a_pass, mut input } = opened;
-    let Outputs { names, classes, note: naming, is_order_assumed } = match &mut dense {
-        Some(dense) => dense::name_outputs(dense, &corpus, map, names)?,
-        None => classes::of_outputs(&corpus, map, names, outputs)?,
-    };
     let checks = if dense.is_some() { DENSE_CHECKS } else { workload.offered };
     let budget::Passes { a_check: budget, scored } = budget::passes(
         options.budget,
@@ -134,8 +134,26 @@ pub fn prepare(
             .notes
             .push("All its images are for training, so the model may have seen them.".into());
     }
+    let Outputs { names, classes, note: naming, reading } = match &mut dense {
+        Some(recognised) => {
+            let images = sample(&corpus, &tested, decoding::MOST_SAMPLES);
+            recognised.name_outputs(
+                &*model,
+                (&corpus, images),
+                map,
+                names,
+                (options, &context.cancel),
+            )?
+        }
+        None => classes::of_outputs(&corpus, map, names, outputs)?,
+    };
+    let is_order_assumed = !reading.settled;
+    let readings = &mut corpus.datasets[0].readings;
+    readings.extend(dense.iter().flat_map(Recognised::readings));
+    readings.extend(model.network().and_then(Network::reading));
+    readings.extend([reading].into_iter().chain(input.readings));
     let is_known = |corpus: &Corpus, image: ImageId| match &dense {
-        Some(dense) if dense.head.is_semantic() => {
+        Some(recognised) if recognised.dense.is_semantic() => {
             let is_drawn =
                 corpus.datasets[0].segmentation.as_ref().is_some_and(|own| own.values.is_empty());
             is_drawn || corpus.image(image).regions.is_some()
@@ -177,8 +195,9 @@ pub fn prepare(
     }
     let mut under_test =
         ModelUnderTest::new(corpus, model, names, classes, budget, options, context.cancel.clone());
-    (under_test.dense, under_test.training) = (dense, training);
-    if under_test.dense.is_some() {
+    under_test.training = training;
+    if let Some(recognised) = dense {
+        recognised.install(&mut under_test).map_err(|cause| Error::about(&options.model, cause))?;
         let sampled: HashSet<&ImageId> = test.iter().collect();
         let others = tested.iter().filter(|image| workload.wants_all && !sampled.contains(image));
         let scored: Vec<ImageId> = test.iter().chain(others).copied().collect();
@@ -204,6 +223,10 @@ pub fn prepare(
     // A slow detector's budget is better spent on its score.
     if under_test.dense.is_none() || budget >= scored {
         under_test.alternatives = Alternatives::seek(&under_test, input.assumed, is_order_assumed)?;
+        under_test
+            .alternatives
+            .ensure_immaterial()
+            .map_err(|open| Error::about(&options.model, open))?;
     }
     if workload.inputs.contains(&Input::ObjectRegions) {
         under_test.objects = under_test.find_objects(options.backbone.as_deref(), context.device);
