@@ -2,7 +2,6 @@
 
 import json
 import os
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -151,11 +150,11 @@ def few(tmp_path):
     return tmp_path / "few"
 
 
-def assert_same_detections(secondpoll, model, few, detect, *flags):
+def assert_same_detections(model, few, detect, **options):
     """`detect` gives the library's own boxes, scores, class names and any masks for an image."""
     results = model.with_name("results.json")
-    flags = [*flags, "--only", "accuracy", "--predictions", results]
-    secondpoll("examine", model, few / "data.yaml", *flags)
+    options.update(only="accuracy", predictions=results, cache=model.with_name("cache"))
+    package.examine(model, few / "data.yaml", **options)
     for file in (few / "images").iterdir():
         ours = [
             row for row in json.loads(results.read_text()) if row["file_name"].endswith(file.name)
@@ -176,7 +175,7 @@ def assert_same_detections(secondpoll, model, few, detect, *flags):
                 assert (run_lengths.decode(drawn) != (mask[0] > 0.5).numpy()).mean() < 0.002
 
 
-def test_transformers_rt_detr_is_read_from_its_decoder(secondpoll, few, tmp_path):
+def test_transformers_rt_detr_is_read_from_its_decoder(few, tmp_path):
     import transformers
 
     torch.manual_seed(0)
@@ -209,19 +208,14 @@ def test_transformers_rt_detr_is_read_from_its_decoder(secondpoll, few, tmp_path
         (found,) = processor.post_process_object_detection(outputs, 0, [image.size])
         return found["boxes"], found["scores"].tolist(), ["ab"[label] for label in found["labels"]]
 
-    assert_same_detections(secondpoll, tmp_path / "model.onnx", few, detect)
+    assert_same_detections(tmp_path / "model.onnx", few, detect)
 
 
-def test_torchvisions_mask_rcnn_gives_its_own_boxes_and_masks(
-    secondpoll, few, tmp_path, monkeypatch
-):
-    import onnxruntime
+def test_torchvisions_mask_rcnn_gives_its_own_boxes_and_masks(few, tmp_path):
     from torchvision.models.detection import MaskRCNN, anchor_utils
     from torchvision.ops import MultiScaleRoIAlign
     from torchvision.transforms.functional import to_tensor
 
-    (library,) = (Path(onnxruntime.__file__).parent / "capi").glob("libonnxruntime.so*")
-    monkeypatch.setenv("ORT_DYLIB_PATH", str(library))
     torch.manual_seed(0)
     backbone = torch.nn.Conv2d(3, 8, 8, stride=8)
     backbone.out_channels = 8
@@ -242,7 +236,7 @@ def test_torchvisions_mask_rcnn_gives_its_own_boxes_and_masks(
         names = ["ab"[label - 1] for label in found["labels"]]
         return found["boxes"], found["scores"].tolist(), names, found["masks"]
 
-    assert_same_detections(secondpoll, tmp_path / "m.onnx", few, detect, "--device", "onnxruntime")
+    assert_same_detections(tmp_path / "m.onnx", few, detect, device="onnxruntime")
 
 
 def test_detr_scores_as_in_transformers(secondpoll, data, tmp_path):

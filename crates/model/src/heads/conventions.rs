@@ -69,10 +69,12 @@ impl Head {
         Guess::new(Topic::Values, "How does the model write a box?", candidate(usual), others)
     }
 
-    /// Returns `None` for a head that gives scores and no logits.
+    /// Returns `None` for a head that gives scores and no logits. A model without class names must
+    /// know the `present` classes of the data.
     pub fn guess_activation(
         &self,
         samples: &[Outputs],
+        present: usize,
         declared: &Declared,
         typed: &DecodingConfig,
     ) -> Option<Guess<Activation>> {
@@ -87,7 +89,9 @@ impl Head {
         };
         let empty: Vec<bool> = logits.flat_map(|all| all[1].rows().map(finds_nothing)).collect();
         let [sigmoid, softmax] = match 2 * empty.iter().filter(|&&is_empty| is_empty).count() {
-            _ if width <= declared.classes.unwrap_or(1) => [Evidence::Usual, Evidence::RuledOut],
+            _ if width <= declared.classes.unwrap_or(present.max(1)) => {
+                [Evidence::Usual, Evidence::RuledOut]
+            }
             twice if twice >= empty.len() => [Evidence::Possible, Evidence::Usual],
             _ => [Evidence::Usual, Evidence::Possible],
         };

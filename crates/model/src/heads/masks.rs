@@ -7,6 +7,8 @@ use super::{Array, Found, Objects};
 
 /// Torchvision's masks are probabilities.
 const LEAST_CHANCE: f32 = 0.5;
+/// An edge on a whole pixel may move by this much on its way to a share and back.
+const ROUNDING_ERROR: f32 = 1e-3;
 
 impl Objects {
     /// Returns `None` for a detector without masks. `size` is the original image's, and `placement`
@@ -81,7 +83,7 @@ impl Axis {
     /// The image has `length` pixels. Its `extent` and the box's `edges` are in pixels of the input.
     fn new(length: u32, extent: [f32; 2], edges: [f32; 2]) -> Self {
         let [first, after] = extent.map(f32::round);
-        let [start, end] = edges.map(|edge| edge.ceil().clamp(first, after));
+        let [start, end] = edges.map(|edge| (edge - ROUNDING_ERROR).ceil().clamp(first, after));
         let scale = (after - first) / length as f32;
         let place =
             |pixel: u32| ((pixel as f32 + 0.5) * scale - 0.5).min(after - first - 1.0).max(0.0);

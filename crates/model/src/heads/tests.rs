@@ -13,7 +13,7 @@ fn decoded(arrays: Vec<Array>) -> Result<Option<Decoded>, String> {
     let (declared, typed) = (Declared::default(), DecodingConfig::default());
     let Some((head, _)) = Head::guess(&samples, &declared, &typed)? else { return Ok(None) };
     let head = head.resolve().0;
-    let activation = head.guess_activation(&samples, &declared, &typed);
+    let activation = head.guess_activation(&samples, 0, &declared, &typed);
     let activation = activation.map_or(Activation::Sigmoid, |guess| guess.resolve().0);
     let box_format = head.guess_box_format(&samples, activation, &declared, &typed).resolve().0;
     let [outputs] = samples;

@@ -435,7 +435,7 @@ fn a_model_that_fails_on_some_images_never_passes() {
 fn only_changes_no_number() {
     let sandbox = with_photos();
     Meter::of(unit).save(&sandbox, "m.onnx");
-    let line = "examine m.onnx plain --field flanked --budget 480";
+    let line = "examine m.onnx plain --field flanked --budget 480 --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225";
     let all = sandbox.report(line);
     for (name, check) in all["checks"].as_object().unwrap() {
         assert_eq!(&sandbox.report(&format!("{line} --only {name}"))["checks"][name], check);

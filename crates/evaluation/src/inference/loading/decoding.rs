@@ -25,6 +25,8 @@ pub(super) struct Clues {
     /// The outputs for a trial image, and then those for the `images`.
     samples: Vec<Outputs>,
     images: Vec<ImageId>,
+    /// The number of classes that occur in the data, once that is read.
+    present: usize,
 }
 
 /// The questions about a model's outputs. One that does not arise for its head is `None`.
@@ -38,7 +40,13 @@ pub(super) struct Guesses {
 
 impl Clues {
     pub(super) fn new(trial: Outputs, declared: Declared, typed: &DecodingConfig) -> Self {
-        Self { declared, typed: typed.clone(), samples: vec![trial], images: Vec::new() }
+        Self {
+            declared,
+            typed: typed.clone(),
+            samples: vec![trial],
+            images: Vec::new(),
+            present: 0,
+        }
     }
 
     /// Returns `None` for outputs that are no detector's or segmenter's.
@@ -46,7 +54,7 @@ impl Clues {
         let Self { declared, typed, samples, .. } = self;
         let Some((head, outputs)) = Head::guess(samples, declared, typed)? else { return Ok(None) };
         let chosen = &head.chosen().value;
-        let activation = chosen.guess_activation(samples, declared, typed);
+        let activation = chosen.guess_activation(samples, self.present, declared, typed);
         let scoring = activation.as_ref().map_or(Activation::Sigmoid, |guess| guess.chosen().value);
         let box_format = (!chosen.layout.is_semantic())
             .then(|| chosen.guess_box_format(samples, scoring, declared, typed));
@@ -74,7 +82,7 @@ impl Clues {
         };
         let title = "Reading the model's outputs";
         self.samples.extend(map_with_progress(title, cancel, &images, run)?);
-        self.images = images;
+        (self.images, self.present) = (images, corpus.classes_in(0).len());
         Ok(())
     }
 
