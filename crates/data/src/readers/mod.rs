@@ -166,9 +166,7 @@ fn source_at(path: &Path, options: &ReadOptions) -> Result<Source> {
         }
         return Ok(source);
     }
-    // Its reader has the better message for arrays that are no images.
-    let of_arrays = crate::walk::has_extension(path, &["npz"]).then_some(Format::Npz);
-    let mut source = Source::at(path, options.format.or(of_arrays))?;
+    let mut source = Source::at(path, options.format)?;
     // An export that is a table is a manifest to a user who names its columns.
     let names_columns = options.label.is_some() || options.file.is_some();
     if names_columns

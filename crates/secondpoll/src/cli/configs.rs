@@ -64,6 +64,7 @@ impl PreprocessingOptions {
             size: self.size,
             resize: self.resize,
             bgr: self.bgr,
+            rgb: self.rgb,
         }
     }
 }
@@ -188,6 +189,7 @@ impl Examine {
             backbone: self.backbone.clone(),
             false_alarms: self.false_alarms,
             preprocessing: self.preprocessing.config(),
+            decoding: self.decoding.config(),
         }
     }
 }
