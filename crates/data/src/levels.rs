@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::cells::{LabelLists, NA, boolean, list};
+use crate::cells::{LabelLists, NA, NO_LABEL, boolean, list};
 use crate::keys::{class_key, without_zero_decimals};
 use crate::{ClassMap, is_missing};
 
@@ -58,6 +58,11 @@ impl Levels {
         }
     }
 
+    /// Whether the user's synonyms give this value another name.
+    pub(crate) fn is_mapped(&self, value: &str) -> bool {
+        self.synonyms.resolve(value) != value
+    }
+
     pub fn find(&self, name: &str) -> Option<u32> {
         self.by_key.get(&self.key(name)).copied()
     }
@@ -97,10 +102,11 @@ impl Levels {
         }
     }
 
-    /// The codes of predictions. `NA` is a missing one unless it is a class of the labels.
+    /// The codes of predictions. `NA` or a blank is a missing one unless it is a class of the labels.
     pub(crate) fn predicted<'a>(&mut self, cells: impl Iterator<Item = &'a str>) -> Vec<u32> {
         let mut met: HashMap<&str, u32> = HashMap::new();
         let mut code = |cell: &str| match self.translated(cell) {
+            name if name.is_empty() => self.find(NO_LABEL).unwrap_or(Self::MISSING),
             name if name == NA => self.find(NA).unwrap_or(Self::MISSING),
             name => self.code(&name),
         };

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use corpus::config::{FeatureConfig, InputConfig, PreprocessingConfig, RunConfig};
+use data::detections::{BoxWord, JoinRule};
+use data::predictions::BlankLabel;
 use readings::Numbering;
 use serde::Deserialize;
 
@@ -21,6 +23,10 @@ pub struct TrustConfig {
     pub data: Option<PathBuf>,
     pub split: Option<String>,
     pub numbering: Option<Numbering>,
+    #[serde(default)]
+    pub box_format: Vec<BoxWord>,
+    pub join: Option<JoinRule>,
+    pub blank_label: Option<BlankLabel>,
     pub min_map: Option<f64>,
     pub min_miou: Option<f64>,
     pub min_recall: Option<f64>,
@@ -73,7 +79,16 @@ impl TrustConfig {
             cluster,
             threshold,
             false_match_rate,
+            numbering: self.numbering,
+            blank_label: self.blank_label,
+            has_target: self.has_target(),
         }
+    }
+
+    /// What is stated of a detector's results.
+    pub(crate) fn stated_detections(&self) -> data::detections::Stated {
+        let split = self.split.as_deref().map(data::Split::named);
+        data::detections::Stated { split, join: self.join, box_format: self.box_format.clone() }
     }
 }
 

@@ -9,7 +9,8 @@ use corpus::relations::leaks::Leaked;
 use corpus::{Corpus, Pool};
 use data::detections::Detection;
 use data::predictions::{Counts, Predictions};
-use data::{Dataset, Table};
+use data::{Dataset, Inventory, Table};
+use readings::Reading;
 use report::{Cell, Coverage, Ranged};
 use stats::survey::{Design, Mean, StandIns};
 use stats::{Confidence, Estimate};
@@ -40,6 +41,10 @@ pub struct Evaluation {
 pub struct Inputs {
     pub task: Task,
     pub counts: Counts,
+    /// That of `--data`.
+    pub inventory: Option<Inventory>,
+    /// How the truth was read, and then the predictions.
+    pub readings: Vec<Reading>,
     pub comparison: Option<ComparisonModel>,
     pub by: Vec<Attribute>,
     /// The first dataset holds the test rows in order, and then the training images. A second holds

@@ -40,7 +40,7 @@ pub struct Guess<T> {
 /// An open question whose answers lead to different results.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct Ambiguous(String);
+pub struct Ambiguous(pub(crate) String);
 
 impl<T> Guess<T> {
     pub fn new(
@@ -68,7 +68,8 @@ impl<T> Guess<T> {
     }
 
     pub fn reading(&self) -> Reading {
-        let allowed = self.candidates[1..].iter().filter(|own| own.evidence > Evidence::RuledOut);
+        let allowed =
+            self.candidates[1..].iter().filter(|other| other.evidence > Evidence::RuledOut);
         let rival = self.rivals().next();
         Reading {
             question: self.question.clone(),

@@ -3,14 +3,20 @@
 //! The user's word comes first, then the files' own evidence, then convention. A better score never
 //! chooses a reading. It can only show that an open question matters, and the run then stops.
 
+mod agreement;
+mod class_numbers;
 mod guess;
 mod numbering;
+mod schemes;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub use agreement::{Agreement, Meanings};
+pub use class_numbers::{ClassNumbers, Settled};
 pub use guess::{Ambiguous, Candidate, Evidence, Guess};
 pub use numbering::Numbering;
+pub use schemes::{PredictedValue, TrueClass};
 
 /// One question about how to read an input, and the answer that the run took.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -39,6 +45,15 @@ pub enum Topic {
 }
 
 impl Reading {
+    /// Gives it in one line, with the flag if it is open.
+    pub fn in_words(&self) -> String {
+        let Self { question, chosen, flag, .. } = self;
+        match self.settled {
+            true => format!("{question} Settled: {chosen}."),
+            false => format!("{question} Assumed: {chosen}. If not, give {flag}."),
+        }
+    }
+
     /// Whether it leaves the labels or the splits in doubt.
     pub fn is_doubt(&self) -> bool {
         !self.settled && self.topic != Topic::Values

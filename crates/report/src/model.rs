@@ -68,6 +68,8 @@ pub struct SignOff {
     pub files: BTreeMap<String, String>,
     /// What the sections left out, as the signed page says it.
     pub not_checked: Vec<String>,
+    /// The readings of all sections, on which the verdict rests.
+    pub readings: Vec<readings::Reading>,
     /// Each command's usual report.
     #[serde(serialize_with = "by_command")]
     #[schemars(with = "BTreeMap<String, Report>")]
@@ -125,6 +127,7 @@ pub struct Entry {
 
 impl Entry {
     pub const NOT_CHECKED: &str = "Not checked";
+    pub const READINGS: &str = "Readings";
 }
 
 #[derive(Debug, Default, Serialize, JsonSchema)]

@@ -38,6 +38,7 @@ impl Report {
         let fails = |check: &CheckReport| {
             check.status == Status::Fail || is_open(check) && check.name == Self::VERDICT
         };
+        let readings = self.signoff.as_ref().map_or(&[][..], |signoff| &signoff.readings);
         let xml = html! {
             (PreEscaped("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"))
             testsuites name="secondpoll" {
@@ -51,6 +52,7 @@ impl Report {
                                 @else if is_open(check) { skipped message=(printable(&check.summary)) {} }
                                 system-out {
                                     (printable(&check.summary)) "\n"
+                                    @for reading in readings.iter().filter(|_| check.name == Self::VERDICT) { (printable(&reading.in_words())) "\n" }
                                     @for finding in &check.findings { (printable(&finding.id)) ": " (printable(&finding.summary)) "\n" }
                                 }
                             }

@@ -25,7 +25,8 @@ impl LabelLists {
     pub(crate) fn of<'a>(heading: &str, cells: impl Iterator<Item = &'a str>) -> Self {
         let distinct: HashSet<&str> = cells.filter(|cell| !cell.is_empty()).collect();
         let lists: Vec<_> = distinct.iter().filter_map(|cell| list(cell)).collect();
-        let are_even = lists.iter().all(|items| items.len() > 1 && items.len() == lists[0].len());
+        let are_even = !lists.is_empty()
+            && lists.iter().all(|items| items.len() > 1 && items.len() == lists[0].len());
         let are_one_hot = are_even && lists.iter().all(|items| are_flags(items));
         let are_sequences = are_even && !are_one_hot && lists.iter().any(|items| repeats(items));
         let mut separators = match column_key(heading).as_str() {

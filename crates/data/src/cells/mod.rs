@@ -9,6 +9,8 @@ pub(crate) use python::{list, unwrapped};
 /// R's word for a missing value, but also North America, Namibia and "not applicable". A table
 /// empties the cells in which it means the first, so it is a name wherever it is still found.
 pub(crate) const NA: &str = "NA";
+/// The empty set of labels, which a table of several labels for each image writes as a blank.
+pub(crate) const NO_LABEL: &str = "(none)";
 
 /// A finite number, with a decimal point or a decimal comma.
 pub fn number(text: &str) -> Option<f64> {

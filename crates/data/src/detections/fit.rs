@@ -1,257 +1,151 @@
-//! Chooses the join and the layout under which a sample of the detections lies best on the objects.
+//! Settles which images the detections are for, and what the numbers of a box mean.
+//!
+//! The format's own reading is left only where the files contradict it. How well the boxes lie on the
+//! objects never chooses a reading: it keeps a doubtful one out, and stops the run for a better one.
 
-use std::cell::OnceCell;
-
+use readings::{Candidate, Evidence, Guess, Reading, Topic};
 use words::{count, percent};
 
 use super::joins::{self, Join};
-use super::{Detections, Layout, Order, Row, Unit, Written};
-use crate::{CoordinateSpace, Dataset, Error, Format, Image, Rect, Result, Split};
+use super::sample::{Fit, Sample, SizeOf};
+use super::{BoxWord, Detections, Layout, Order, Stated, Unit};
+use crate::{Dataset, Error, Result};
 
-const IMAGES_SAMPLED: usize = 100;
-const DETECTIONS_SAMPLED: usize = 20;
-/// Under this fit, the boxes do not prove a reading.
-const LEAST_PROOF: f64 = 0.2;
+const JOIN: &str = "Which images are the detections for?";
+const BOX_FORMAT: &str = "What are the numbers of a box?";
 /// The share of the images that may stay unmatched because several have their name.
 const MOST_AMBIGUOUS: f64 = 0.02;
+/// The files contradict a layout that makes this share of the boxes faulty, and this many times the
+/// share that another layout does. Some detectors do not clip their boxes.
+const LEAST_FAULTY_SHARE: f64 = 0.05;
+const LEAST_FAULTY_RATIO: f64 = 5.0;
+/// No reading can be clearly better than one with this mean overlap.
+const NEARLY_PERFECT: f64 = 0.9;
 
-/// The surest detections of some images.
-struct Sample<'a> {
-    dataset: &'a Dataset,
-    rows: Vec<Vec<&'a Row>>,
-    size_of: &'a dyn Fn(&Image) -> Option<[f32; 2]>,
-    sizes: Vec<OnceCell<Option<[f32; 2]>>>,
-}
+/// A join or a layout, with how well the boxes fit under it.
+type Fitted<T> = (T, Fit);
 
-#[derive(Clone, Copy)]
-struct Reading<'a> {
-    join: &'a Join,
+pub(super) struct Choice {
+    pub(super) join: Join,
     layout: Layout,
-    /// The summed overlap of the detections that lie on an object.
-    overlap: f64,
-    /// What that would be for a perfect detector.
-    most: f64,
-}
-
-impl Reading<'_> {
-    fn fit(self) -> f64 {
-        (self.overlap / self.most.max(1.0)).min(1.0)
-    }
-
-    fn beats(self, other: Self, factor: f64) -> bool {
-        self.overlap > factor * other.overlap + (0.5 * self.most).min(1.0)
-    }
-}
-
-impl<'a> Sample<'a> {
-    fn new(
-        written: &'a Written,
-        dataset: &'a Dataset,
-        size_of: &'a dyn Fn(&Image) -> Option<[f32; 2]>,
-    ) -> Self {
-        let step = written.images.all.len().div_ceil(IMAGES_SAMPLED);
-        let mut rows = vec![Vec::new(); written.images.all.len().div_ceil(step)];
-        for row in written.rows.iter().filter(|row| row.image % step == 0) {
-            rows[row.image / step].push(row);
-        }
-        for own in &mut rows {
-            own.sort_by(|a, b| b.numbers[4].total_cmp(&a.numbers[4]));
-            own.truncate(DETECTIONS_SAMPLED);
-        }
-        Self { dataset, rows, size_of, sizes: vec![OnceCell::new(); dataset.images.len()] }
-    }
-
-    fn size(&self, place: usize) -> Option<[f32; 2]> {
-        match &self.dataset.images[place] {
-            &Image { space: CoordinateSpace::Declared(width, height), .. } => Some([width, height]),
-            image => *self.sizes[place].get_or_init(|| (self.size_of)(image)),
-        }
-    }
-
-    fn read<'j>(&self, join: &'j Join, layout: Layout) -> Reading<'j> {
-        let mut reading = Reading { join, layout, overlap: 0.0, most: 0.0 };
-        for rows in &self.rows {
-            let Some(place) = join.places[rows[0].image] else { continue };
-            let image = &self.dataset.images[place];
-            let truths = image
-                .boxes
-                .iter()
-                .map(|own| layout.place(own.rect, image.space, || self.size(place)));
-            let mut truths: Vec<(Rect, f32)> = truths.flatten().map(|rect| (rect, 0.0)).collect();
-            for row in rows.iter().take(2 * truths.len()) {
-                let rect = layout.read(row.numbers).0;
-                let overlaps = truths.iter_mut().map(|(truth, best)| (rect.iou(*truth), best));
-                if let Some((overlap, best)) = overlaps.max_by(|a, b| a.0.total_cmp(&b.0)) {
-                    *best = best.max(overlap);
-                }
-            }
-            reading.overlap +=
-                truths.iter().map(|own| f64::from(own.1)).filter(|&own| own >= 0.5).sum::<f64>();
-            reading.most += rows.len().min(image.boxes.len()) as f64;
-        }
-        reading
-    }
-
-    /// Objects that lie alike in every image fit any join, and so prove none.
-    fn beats_chance(&self, reading: Reading) -> bool {
-        let mut places = reading.join.places.clone();
-        places.rotate_left(reading.join.places.len() / 2);
-        let shuffled = Join { rule: String::new(), places, ambiguous: Vec::new(), is_guess: true };
-        reading.fit() > 1.5 * self.read(&shuffled, reading.layout).fit()
-    }
-
-    /// Whether the true boxes could be corners, and whether they must be: as sizes, they leave the image.
-    fn true_corners(&self) -> &'static [bool] {
-        let has_sizes = matches!(
-            self.dataset.format,
-            Format::Coco | Format::ImageFolder | Format::Parquet | Format::WebDataset
-        );
-        let images = &self.dataset.images;
-        let mut rects =
-            images.iter().flat_map(|image| &image.boxes).map(|own| own.rect.with_size_as_corner());
-        if !has_sizes || rects.any(|rect| rect.width() < 0.0 || rect.height() < 0.0) {
-            return &[false];
-        }
-        let (mut outside, mut all) = (0, 0);
-        for place in (0..images.len()).step_by(images.len().div_ceil(IMAGES_SAMPLED).max(1)) {
-            let Some([width, height]) = self.size(place) else { continue };
-            let is_outside = |rect: Rect| rect.right > 1.05 * width || rect.bottom > 1.05 * height;
-            for own in &images[place].boxes {
-                if is_outside(own.rect.with_size_as_corner()) {
-                    return &[false];
-                }
-                (outside, all) = (outside + usize::from(is_outside(own.rect)), all + 1);
-            }
-        }
-        if outside >= 3 && 10 * outside >= all { &[true] } else { &[false, true] }
-    }
-}
-
-/// The first, unless a later one is better. Rounding makes no difference.
-fn best<'a>(first: Reading<'a>, others: impl Iterator<Item = Reading<'a>>) -> Reading<'a> {
-    others.fold(first, |best, own| if own.overlap > 1.001 * best.overlap { own } else { best })
+    readings: [Reading; 2],
+    is_contradicted: bool,
 }
 
 impl Detections {
-    /// Takes another reading where it fits the objects clearly better, and refuses one that is in doubt.
-    /// `size_of` gives an image's width and height in pixels. A second call changes nothing.
-    pub fn fit(
-        &mut self,
-        dataset: &Dataset,
-        split: Option<&Split>,
-        size_of: &dyn Fn(&Image) -> Option<[f32; 2]>,
-    ) -> Result<()> {
-        if std::mem::replace(&mut self.is_fitted, true) {
+    /// Settles the join and the layout against the dataset. `size_of` gives an image's width and
+    /// height in pixels. A second call changes nothing.
+    pub fn fit(&mut self, dataset: &Dataset, stated: &Stated, size_of: SizeOf) -> Result<()> {
+        if !self.readings.is_empty() {
             return Ok(());
         }
-        let joins = joins::all(&self.written, dataset, split);
-        let [plain, chosen] = self.choose(&joins, &Sample::new(&self.written, dataset, size_of))?;
-        self.ensure_joined(chosen.join, dataset)?;
-        self.apply(chosen.join, chosen.layout);
-        let fits = format!("{} against {}", percent(chosen.fit()), percent(plain.fit()));
-        if chosen.join.places != plain.join.places && plain.join.joined() > 0 {
-            let rule = &plain.join.rule;
-            self.notes.push(format!(
-                "That fits the objects better than a join by {rule}: a mean overlap of {fits}."
-            ));
+        let Choice { join, layout, readings, is_contradicted } =
+            self.choose(dataset, stated, size_of)?;
+        self.ensure_joined(&join, dataset)?;
+        self.apply(&join, layout);
+        if layout != self.written.plain_layout() {
+            self.notes.push(format!("Read each box as {}.", layout.in_words()));
         }
-        if chosen.layout.in_words() != plain.layout.in_words() {
-            self.notes.push(format!(
-                "Read each box as {}. That fits the objects better than the format's usual layout: \
-                 a mean overlap of {fits}.",
-                chosen.layout.in_words()
-            ));
-        }
-        if chosen.layout.has_true_corners {
-            self.notes.push(format!(
-                "Read each `bbox` of {} as two corners, which fit better than x, y, width and \
-                 height.",
-                dataset.name
-            ));
-        }
+        (self.readings, self.is_contradicted) = (readings.into(), is_contradicted);
         Ok(())
     }
 
-    /// For each image as written, its place in the dataset by the join that fits the objects best.
-    pub(super) fn fitting_places(
+    pub(super) fn choose(
         &self,
         dataset: &Dataset,
-        size_of: &dyn Fn(&Image) -> Option<[f32; 2]>,
-    ) -> Result<Vec<Option<usize>>> {
-        let joins = joins::all(&self.written, dataset, None);
-        let [_, chosen] = self.choose(&joins, &Sample::new(&self.written, dataset, size_of))?;
-        Ok(chosen.join.places.clone())
+        stated: &Stated,
+        size_of: SizeOf,
+    ) -> Result<Choice> {
+        let sample = Sample::new(&self.written, dataset, size_of);
+        let layouts = self.layouts(&Unit::EXACT, &sample, &stated.box_format);
+        if layouts.is_empty() {
+            let advice = "--box-format contradicts itself or this file; give at most one order and \
+                          one unit, and the score's place only for text files";
+            return Err(Error::new(&self.path, advice));
+        }
+        let joins = joins::all(&self.written, dataset, stated);
+        let (join, of_join) = self.resolve(guess_join(&joins, &layouts, &sample, stated))?;
+        let guess = guess_layout(join, &layouts, &sample, stated);
+        if stated.box_format.is_empty() {
+            self.refuse_resized(join, &layouts, &sample)?;
+        }
+        let (layout, of_layout) = self.resolve(guess)?;
+        let is_contradicted = stated.join.is_none() && join.joined() < join.places.len()
+            || stated.box_format.is_empty()
+                && sample.faulty_share(join, layout) >= LEAST_FAULTY_SHARE;
+        Ok(Choice { join: join.clone(), layout, readings: [of_join, of_layout], is_contradicted })
     }
 
-    /// The plain reading, and the one to use.
-    fn choose<'j>(&self, joins: &'j [Join], sample: &Sample) -> Result<[Reading<'j>; 2]> {
-        let true_corners = sample.true_corners();
-        let stated = Layout { has_true_corners: true_corners[0], ..self.written.plain_layout() };
+    /// Stops if the boxes lie clearly better on the objects under an open rival.
+    fn resolve<T>(&self, guess: Guess<Fitted<T>>) -> Result<(T, Reading)> {
+        let difference = |(_, chosen): &Fitted<T>, (_, rival): &Fitted<T>| {
+            rival.beats(*chosen).then(|| {
+                let [chosen, rival] = [chosen, rival].map(|fit| percent(fit.mean()));
+                format!(
+                    "under a second reading the boxes overlap the objects by {rival}, and not by \
+                     {chosen}"
+                )
+            })
+        };
+        let resolved = guess.resolve_unless(difference);
+        let ((value, _), reading) =
+            resolved.map_err(|stop| Error::new(&self.path, stop.to_string()))?;
+        Ok((value, reading))
+    }
+
+    /// Returns the layouts in these `units` that have all the `stated` words, the most usual first.
+    fn layouts(&self, units: &[Unit], sample: &Sample, stated: &[BoxWord]) -> Vec<Layout> {
+        let plain = self.written.plain_layout();
+        let true_corners = match stated {
+            _ if stated.contains(&BoxWord::TruthXywh) => &[false],
+            _ if stated.contains(&BoxWord::TruthXyxy) => &[true],
+            _ => sample.true_corners(),
+        };
         let score_places = if self.written.is_text { &[false, true][..] } else { &[false] };
-        let layouts = |units: &[Unit]| {
-            let mut layouts = Vec::new();
-            for &has_true_corners in true_corners {
+        let mut layouts = Vec::new();
+        for &has_true_corners in true_corners {
+            for &unit in units {
                 for &is_score_first in score_places {
-                    for &unit in units {
-                        layouts.extend(Order::ALL.map(|order| Layout {
-                            order,
-                            unit,
-                            is_score_first,
-                            has_true_corners,
-                        }));
-                    }
+                    let layout = |order| Layout { order, unit, is_score_first, has_true_corners };
+                    layouts.extend(Order::ALL.map(layout));
                 }
             }
-            layouts
-        };
-        let plain = sample.read(&joins[0], stated);
-        let exact = layouts(&Unit::EXACT);
-        let best_for = |join: &'j Join| {
-            let as_stated = sample.read(join, stated);
-            let other = best(as_stated, exact.iter().map(|&layout| sample.read(join, layout)));
-            if other.beats(as_stated, 1.1) { other } else { as_stated }
-        };
-        let by_plain_join = best_for(&joins[0]);
-        // Nothing can then be clearly better.
-        if by_plain_join.fit() > 0.9 && joins[0].joined() == joins[0].places.len() {
-            return Ok([plain, by_plain_join]);
         }
-        let rejoined = best(
-            by_plain_join,
-            joins[1..]
-                .iter()
-                .map(best_for)
-                .filter(|&own| !own.join.is_guess || sample.beats_chance(own)),
-        );
-        let chosen = if rejoined.beats(by_plain_join, 1.1) { rejoined } else { by_plain_join };
-        let resized = layouts(&Unit::resized().collect::<Vec<_>>());
-        let resized =
-            best(chosen, resized.into_iter().map(|layout| sample.read(chosen.join, layout)));
-        if resized.beats(chosen, 1.15) && resized.fit() >= LEAST_PROOF {
-            let advice = "scale them back to the original images";
-            return Err(self.doubt(resized, plain, advice));
-        }
-        match chosen {
-            _ if chosen.fit() >= LEAST_PROOF => Ok([plain, chosen]),
-            _ if chosen.overlap > 2.0 * plain.overlap + 5.0 => Err(self.doubt(
-                chosen,
-                plain,
-                "that is too poor to rely on, so write them as the format requires",
-            )),
-            _ => Ok([plain, plain]),
-        }
+        layouts.retain(|layout| stated.iter().all(|word| layout.words().contains(word)));
+        // Only shares are usual for YOLO's centre and size.
+        let is_usual =
+            |order| order == plain.order && (plain.is_relative() || !self.written.is_text);
+        layouts.sort_by_key(|layout| {
+            (
+                layout.has_true_corners != true_corners[0],
+                layout.unit != plain.unit,
+                layout.is_score_first != plain.is_score_first,
+                !is_usual(layout.order),
+            )
+        });
+        layouts
     }
 
-    fn doubt(&self, better: Reading, plain: Reading, advice: &str) -> Error {
+    /// No flag states these, as the size of the model's input is only found roughly.
+    fn refuse_resized(&self, join: &Join, exact: &[Layout], sample: &Sample) -> Result<()> {
+        let (_, at_best) = best_fitting(join, exact, sample);
+        if at_best.mean() > NEARLY_PERFECT {
+            return Ok(());
+        }
+        let resized = self.layouts(&Vec::from_iter(Unit::resized()), sample, &[]);
+        let (layout, fit) = best_fitting(join, &resized, sample);
+        if !(fit.is_fair() && fit.beats(at_best) && fit.overlap > 1.15 * at_best.overlap) {
+            return Ok(());
+        }
         let problem = format!(
-            "its boxes fit the objects far better as {}, joined by {}: a mean overlap of {} \
-             against {}; {advice}",
-            better.layout.in_words(),
-            better.join.rule,
-            percent(better.fit()),
-            percent(plain.fit())
+            "its boxes fit the objects far better as {}: a mean overlap of {} against {}; scale them \
+             back to the original images, or confirm them with {}",
+            layout.in_words(),
+            percent(fit.mean()),
+            percent(sample.fit(join, exact[0]).mean()),
+            exact[0].flag(exact[0])
         );
-        Error::new(&self.path, problem)
+        Err(Error::new(&self.path, problem))
     }
 
     fn ensure_joined(&self, join: &Join, dataset: &Dataset) -> Result<()> {
@@ -280,4 +174,101 @@ impl Detections {
         };
         Err(Error::new(&self.path, problem))
     }
+}
+
+/// Returns the first of the `layouts`, unless a later one fits better. Rounding makes no difference.
+fn best_fitting(join: &Join, layouts: &[Layout], sample: &Sample) -> Fitted<Layout> {
+    let fitted = layouts.iter().map(|&layout| (layout, sample.fit(join, layout)));
+    let better = |best: Fitted<Layout>, next: Fitted<Layout>| {
+        if next.1.overlap > 1.001 * best.1.overlap { next } else { best }
+    };
+    fitted.reduce(better).expect("there is a layout")
+}
+
+/// Names and ids that the dataset lacks speak against a join.
+fn guess_join<'j>(
+    joins: &'j [Join],
+    layouts: &[Layout],
+    sample: &Sample,
+    stated: &Stated,
+) -> Guess<Fitted<&'j Join>> {
+    let plain = (&joins[0], best_fitting(&joins[0], layouts, sample).1);
+    let is_whole = plain.0.joined() == plain.0.places.len();
+    let fitted = |join: &'j Join| {
+        let is_other_split = join.rule == plain.0.rule;
+        if is_whole && plain.1.mean() > NEARLY_PERFECT && !is_other_split {
+            return None;
+        }
+        let (layout, fit) = best_fitting(join, layouts, sample);
+        (!join.rule.is_guess() || sample.beats_chance(join, layout)).then_some((join, fit))
+    };
+    let mut others = Vec::from_iter(joins[1..].iter().filter_map(fitted));
+    let most = joins.iter().map(Join::joined).max().unwrap_or_default();
+    let first_fuller = joins.iter().find(|join| join.joined() == most && most > plain.0.joined());
+    let fuller = others.iter().position(|(join, fit)| {
+        first_fuller.is_some_and(|fuller| fuller.places == join.places)
+            && fit.is_fair()
+            && fit.beats(plain.1)
+    });
+    let chosen = fuller.map_or(plain, |place| others.remove(place));
+    let is_open = |(join, fit): &Fitted<&Join>| {
+        let is_as_likely = join.rule == chosen.0.rule || chosen.0.rule.is_guess();
+        fit.beats(chosen.1) || is_as_likely && join.joined() >= chosen.0.joined()
+    };
+    others.retain(is_open);
+    others.sort_by(|(_, a), (_, b)| b.overlap.total_cmp(&a.overlap));
+    let candidate = |value: Fitted<&'j Join>, evidence| Candidate {
+        answer: format!("they are joined by {}", value.0.in_words()),
+        flag: value.0.flag(),
+        value,
+        evidence,
+    };
+    // A stated rule may still leave the split open.
+    let is_stated = stated.join.is_some() && others.is_empty();
+    let chosen = candidate(chosen, if is_stated { Evidence::Stated } else { Evidence::Usual });
+    let rivals = others.into_iter().map(|rival| candidate(rival, Evidence::Possible));
+    Guess::new(Topic::Values, JOIN, chosen, rivals)
+}
+
+/// Boxes that leave the image, or have their corners in the wrong order, speak against a layout. They
+/// cannot show its unit, as a resized image's pixels would explain them as well.
+fn guess_layout(
+    join: &Join,
+    layouts: &[Layout],
+    sample: &Sample,
+    stated: &Stated,
+) -> Guess<Fitted<Layout>> {
+    let fitted = |layout: Layout| (layout, sample.fit(join, layout));
+    let plain = fitted(layouts[0]);
+    let is_alike = |layout: &Layout| {
+        (layout.unit, layout.has_true_corners) == (plain.0.unit, plain.0.has_true_corners)
+    };
+    let alike = layouts.iter().copied().filter(is_alike);
+    let faults = Vec::from_iter(alike.map(|layout| (layout, sample.faulty_share(join, layout))));
+    let fewest = faults.iter().map(|&(_, share)| share).fold(1.0, f64::min);
+    let is_allowed =
+        |share: f64| share < LEAST_FAULTY_SHARE || share <= LEAST_FAULTY_RATIO * fewest;
+    let allowed = faults.into_iter().filter(|&(_, share)| is_allowed(share));
+    let allowed = Vec::from_iter(allowed.map(|(layout, _)| fitted(layout)));
+    let is_replaced = allowed[0].1.is_fair() && allowed[0].1.beats(plain.1);
+    let chosen = if is_replaced { allowed[0] } else { plain };
+
+    let mut rivals = Vec::new();
+    if stated.box_format.is_empty() {
+        rivals.extend(
+            Some(best_fitting(join, layouts, sample)).filter(|best| best.1.beats(chosen.1)),
+        );
+        // The format's word settles it only as long as the files bear it out.
+        let is_open = |&(layout, _): &Fitted<Layout>| allowed[0].0 != plain.0 && layout != chosen.0;
+        rivals.extend(allowed.iter().copied().filter(is_open));
+    }
+    let candidate = |value: Fitted<Layout>, evidence| Candidate {
+        answer: format!("each box is {}", value.0.in_words()),
+        flag: value.0.flag(plain.0),
+        value,
+        evidence,
+    };
+    let evidence = if stated.box_format.is_empty() { Evidence::Usual } else { Evidence::Stated };
+    let rivals = rivals.into_iter().map(|rival| candidate(rival, Evidence::Possible));
+    Guess::new(Topic::Values, BOX_FORMAT, candidate(chosen, evidence), rivals)
 }

@@ -4,19 +4,20 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use super::{Key, Written};
+use super::{JoinRule, Key, Stated, Written};
 use crate::names::Names;
 use crate::walk::stem;
 use crate::{Dataset, Image, Result, Split, Table};
 
+#[derive(Clone)]
 pub(super) struct Join {
-    pub(super) rule: String,
+    pub(super) rule: JoinRule,
+    /// The split whose images are meant, where the rule alone does not say.
+    split: Option<Split>,
     /// For each image as written, its place in the dataset.
     pub(super) places: Vec<Option<usize>>,
     /// The written images that could be several, each with two of those.
     pub(super) ambiguous: Vec<(usize, [usize; 2])>,
-    /// Only the boxes can show that it is right.
-    pub(super) is_guess: bool,
 }
 
 /// For each image as written, those of the dataset that it could be.
@@ -27,18 +28,25 @@ impl Join {
         self.places.iter().flatten().count()
     }
 
+    pub(super) fn in_words(&self) -> String {
+        let within = self.split.iter().map(|split| format!(" within {split}"));
+        format!("{}{}", self.rule.in_words(), String::from_iter(within))
+    }
+
+    /// Returns the options that state it.
+    pub(super) fn flag(&self) -> String {
+        let split = self.split.iter().map(|split| format!(" --split {split}"));
+        format!("--join {}{}", self.rule.name(), String::from_iter(split))
+    }
+
     /// Among several candidates, those of the `split` are meant.
     fn new(
-        rule: &str,
+        rule: JoinRule,
         candidates: &Candidates,
         dataset: &Dataset,
         split: Option<&Split>,
-        is_guess: bool,
     ) -> Self {
-        let (mut rule, mut ambiguous) = (rule.to_owned(), Vec::new());
-        if let Some(split) = split.filter(|_| candidates.iter().any(|own| own.len() > 1)) {
-            rule += &format!(" within {split}");
-        }
+        let mut ambiguous = Vec::new();
         let place = |(written, own): (usize, &Vec<usize>)| {
             let is_meant = |place: &usize| {
                 own.len() == 1 || split.is_none() || dataset.images[*place].split.as_ref() == split
@@ -49,13 +57,14 @@ impl Join {
             second.is_none().then_some(first)
         };
         let places = candidates.iter().enumerate().map(place).collect();
-        Self { rule, places, ambiguous, is_guess }
+        let split = split.filter(|_| candidates.iter().any(|images| images.len() > 1)).cloned();
+        Self { rule, split, places, ambiguous }
     }
 }
 
-/// The distinct joins. The first is the plain one, which joins the most images without a guess.
-pub(super) fn all(file: &Written, dataset: &Dataset, split: Option<&Split>) -> Vec<Join> {
-    let written = &file.images.all;
+/// The distinct joins that the user allows. The first is the plain one, which joins the most images without a guess.
+pub(super) fn all(file: &Written, dataset: &Dataset, stated: &Stated) -> Vec<Join> {
+    let (written, split) = (&file.images.all, stated.split.as_ref());
     let present: BTreeSet<&Split> =
         dataset.images.iter().filter_map(|own| own.split.as_ref()).collect();
     let mut splits: Vec<Option<&Split>> = present.into_iter().map(Some).collect();
@@ -78,30 +87,30 @@ pub(super) fn all(file: &Written, dataset: &Dataset, split: Option<&Split>) -> V
     });
     let names = Names::of(dataset);
     let mut rules = vec![
-        ("file name", written.iter().map(|key| by_name(&key.name, &names)).collect(), false),
-        ("image id", by_id(&ids, 0), false),
-        ("the number in the file name", by_id(&numbers, 0), false),
+        (JoinRule::Name, written.iter().map(|key| by_name(&key.name, &names)).collect()),
+        (JoinRule::Id, by_id(&ids, 0)),
+        (JoinRule::Number, by_id(&numbers, 0)),
     ];
     // The first of equals wins, and a bare number is an id sooner than a name, unless it names a file.
     if file.has_numbered_images() {
         rules.rotate_left(1);
     }
     rules.extend([
-        ("the last digits in the file name", by_id(&digits, 0), true),
-        ("image id plus one", by_id(&ids, 1), true),
-        ("image id less one", by_id(&ids, -1), true),
-        ("the number in the file name less one", by_id(&digits, 1), true),
-        ("the number in the file name plus one", by_id(&digits, -1), true),
+        (JoinRule::Digits, by_id(&digits, 0)),
+        (JoinRule::IdLessOne, by_id(&ids, 1)),
+        (JoinRule::IdPlusOne, by_id(&ids, -1)),
+        (JoinRule::NumberLessOne, by_id(&digits, 1)),
+        (JoinRule::NumberPlusOne, by_id(&digits, -1)),
     ]);
     let mut joins = Vec::new();
-    for (rule, candidates, is_guess) in &rules {
-        joins.extend(
-            splits.iter().map(|&split| Join::new(rule, candidates, dataset, split, *is_guess)),
-        );
+    for (rule, candidates) in &rules {
+        joins.extend(splits.iter().map(|&split| Join::new(*rule, candidates, dataset, split)));
     }
     joins.extend(splits.iter().flat_map(|&split| by_position(written, dataset, split)));
-    joins
-        .sort_by_key(|join| (join.is_guess, Reverse(join.joined()), Reverse(join.ambiguous.len())));
+    joins.retain(|join| stated.join.is_none_or(|rule| rule == join.rule));
+    joins.sort_by_key(|join| {
+        (join.rule.is_guess(), Reverse(join.joined()), Reverse(join.ambiguous.len()))
+    });
     let mut distinct: Vec<Join> = Vec::new();
     for join in joins {
         if distinct.is_empty()
@@ -119,8 +128,10 @@ pub fn places_in(table: &Table, dataset: &Dataset) -> Result<Vec<Option<usize>>>
     let mut written = Written::default();
     let keys = table.cells(table.key_column()?).map(|name| written.images.place(Key::of(name)));
     let keys = Vec::from_iter(keys);
-    let join = written.has_numbered_images().then(|| all(&written, dataset, None).swap_remove(0));
-    match join.filter(|join| !join.is_guess && join.joined() > 0) {
+    let join = written
+        .has_numbered_images()
+        .then(|| all(&written, dataset, &Stated::default()).swap_remove(0));
+    match join.filter(|join| !join.rule.is_guess() && join.joined() > 0) {
         Some(join) => Ok(keys.into_iter().map(|key| join.places[key]).collect()),
         None => table.places_in(&Table::of_dataset(dataset, &dataset.root)?),
     }
@@ -159,21 +170,17 @@ fn by_position(written: &[Key], dataset: &Dataset, split: Option<&Split>) -> Vec
     let listed: Vec<usize> = (0..dataset.images.len()).filter(is_counted).collect();
     let mut sorted = listed.clone();
     sorted.sort_by_key(|&place| &dataset.images[place].path);
-    let whole = split.map_or("the dataset".into(), ToString::to_string);
-    let join = |(order, images, first): (&str, &Vec<usize>, usize)| {
+    let join = |(rule, images, first): (JoinRule, &Vec<usize>, usize)| {
         let place =
             |key: &Key| images.get(key.id.parse::<usize>().ok()?.checked_sub(first)?).copied();
-        Join {
-            rule: format!("their place in {whole} {order}, counting from {first}"),
-            places: written.iter().map(place).collect(),
-            ambiguous: Vec::new(),
-            is_guess: true,
-        }
+        let places = written.iter().map(place).collect();
+        Join { rule, split: split.cloned(), places, ambiguous: Vec::new() }
     };
-    let orders = [("as listed", &listed), ("sorted by name", &sorted)];
-    orders
-        .into_iter()
-        .flat_map(|(order, images)| [0, 1].map(|first| (order, images, first)))
-        .map(join)
-        .collect()
+    let rules = [
+        (JoinRule::ListedFromZero, &listed, 0),
+        (JoinRule::ListedFromOne, &listed, 1),
+        (JoinRule::SortedFromZero, &sorted, 0),
+        (JoinRule::SortedFromOne, &sorted, 1),
+    ];
+    rules.map(join).into()
 }

@@ -1,5 +1,6 @@
 //! The ways in which numbers can describe a box.
 
+use super::BoxWord;
 use crate::{CoordinateSpace, Rect};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -36,8 +37,9 @@ pub(super) struct Layout {
 }
 
 impl Order {
+    /// Corners come first, as other numbers seldom pass for them.
     pub(super) const ALL: [Self; 4] =
-        [Self::CornerAndSize, Self::Corners, Self::CentreAndSize, Self::CornersYFirst];
+        [Self::Corners, Self::CornerAndSize, Self::CentreAndSize, Self::CornersYFirst];
 
     fn in_words(self) -> &'static str {
         match self {
@@ -84,6 +86,47 @@ impl Unit {
 }
 
 impl Layout {
+    pub(super) fn is_relative(self) -> bool {
+        self.unit != Unit::Pixels
+    }
+
+    /// Whether a second corner lies before the first, or a size is negative.
+    pub(super) fn is_inverted(self, mut numbers: [f64; 5]) -> bool {
+        numbers.rotate_left(usize::from(self.is_score_first));
+        let [a, b, c, d, _] = numbers;
+        match self.order {
+            Order::Corners | Order::CornersYFirst => c < a || d < b,
+            Order::CornerAndSize | Order::CentreAndSize => c < 0.0 || d < 0.0,
+        }
+    }
+
+    /// Returns its order, its unit, the score's place and the truth's order, as `--box-format` has them.
+    pub(super) fn words(self) -> [BoxWord; 4] {
+        let order = match self.order {
+            Order::CornerAndSize => BoxWord::Xywh,
+            Order::Corners => BoxWord::Xyxy,
+            Order::CentreAndSize => BoxWord::Cxcywh,
+            Order::CornersYFirst => BoxWord::Yxyx,
+        };
+        let unit = match self.unit {
+            Unit::Stretched(1.0) => BoxWord::Shares,
+            Unit::Stretched(100.0) => BoxWord::Percent,
+            Unit::Stretched(1000.0) => BoxWord::Thousandths,
+            _ => BoxWord::Pixels,
+        };
+        let score = if self.is_score_first { BoxWord::ScoreFirst } else { BoxWord::ScoreLast };
+        let truth = if self.has_true_corners { BoxWord::TruthXyxy } else { BoxWord::TruthXywh };
+        [order, unit, score, truth]
+    }
+
+    /// Returns the option that states it: its order, and all else in which it differs from `plain`.
+    pub(super) fn flag(self, plain: Self) -> String {
+        let [order, others @ ..] = self.words();
+        let differing = others.into_iter().filter(|word| !plain.words().contains(word));
+        let words = Vec::from_iter([order].into_iter().chain(differing).map(BoxWord::name));
+        format!("--box-format {}", words.join(","))
+    }
+
     /// The box, in pixels or else in shares of the unit's length, and the score.
     pub(super) fn read(self, mut numbers: [f64; 5]) -> (Rect, f64) {
         numbers.rotate_left(usize::from(self.is_score_first));
@@ -140,6 +183,7 @@ impl Layout {
     /// "two corners in pixels, after the score"
     pub(super) fn in_words(self) -> String {
         let score = if self.is_score_first { ", after the score" } else { "" };
-        format!("{} in {}{score}", self.order.in_words(), self.unit.in_words())
+        let truth = if self.has_true_corners { ", while a true `bbox` is two corners" } else { "" };
+        format!("{} in {}{score}{truth}", self.order.in_words(), self.unit.in_words())
     }
 }

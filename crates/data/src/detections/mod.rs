@@ -5,20 +5,25 @@ mod joins;
 mod layout;
 mod numbering;
 mod results;
+mod sample;
+mod stated;
 mod table;
 mod text_files;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use readings::Reading;
 use words::{count, grouped, list};
 
 use crate::walk::{Listing, has_extension};
-use crate::{Dataset, Error, Image, Mask, Rect, Result, Table};
+use crate::{Dataset, Error, Mask, Rect, Result, Table};
 use joins::Join;
 pub use joins::places_in;
 use layout::{Layout, Order, Unit};
 pub use numbering::ClassIndex;
+use sample::SizeOf;
+pub use stated::{BoxWord, JoinRule, Stated};
 
 #[derive(Clone, Copy)]
 pub struct Detection {
@@ -46,9 +51,13 @@ pub struct Detections {
     /// Detections that repeat another exactly. As in COCO, they count as false alarms.
     pub doubled: usize,
     pub notes: Vec<String>,
+    /// The join and the box format, once they are fitted.
+    pub readings: Vec<Reading>,
+    /// Some of its boxes leave their images, or some of its images are not the dataset's, and the user
+    /// has not stated that they are meant so.
+    pub is_contradicted: bool,
     path: PathBuf,
     written: Written,
-    is_fitted: bool,
     /// How the boxes were last read.
     layout: Option<Layout>,
 }
@@ -63,6 +72,7 @@ struct Written {
     order: Order,
     /// Text files do not name their numbers, so the score may stand before the box.
     is_text: bool,
+    is_score_first: bool,
     /// The masks and polygons, by their rows.
     outlines: HashMap<usize, Mask>,
     has_segmentations: bool,
@@ -139,7 +149,12 @@ impl Written {
         let is_small = |row: &&Row| row.numbers[..4].iter().all(|number| number.abs() < 1.5);
         let is_relative = 2 * self.rows.iter().filter(is_small).count() > self.rows.len();
         let unit = if is_relative { Unit::Stretched(1.0) } else { Unit::Pixels };
-        Layout { order: self.order, unit, is_score_first: false, has_true_corners: false }
+        Layout {
+            order: self.order,
+            unit,
+            is_score_first: self.is_score_first,
+            has_true_corners: false,
+        }
     }
 }
 
@@ -183,7 +198,8 @@ impl Detections {
                 "holds no detections; give COCO results, YOLO text files or a table of boxes";
             return Err(Error::new(path, advice));
         }
-        let (joins, layout) = (joins::all(&written, dataset, None), written.plain_layout());
+        let (joins, layout) =
+            (joins::all(&written, dataset, &Stated::default()), written.plain_layout());
         let mut detections = Self { path: path.into(), written, ..Self::default() };
         detections.apply(&joins[0], layout);
         Ok(detections)
@@ -227,22 +243,23 @@ impl Detections {
     }
 
     /// Before they are fitted, leaves out the images that the table does not name. Where the file
-    /// numbers its images, the `dataset`'s boxes show which ones those numbers mean.
+    /// numbers its images, the join to the `dataset` says which ones those numbers mean.
     pub fn keep_images_of(
         &mut self,
         table: &Table,
         dataset: &Dataset,
-        size_of: &dyn Fn(&Image) -> Option<[f32; 2]>,
+        stated: &Stated,
+        size_of: SizeOf,
     ) -> Result<()> {
         if self.written.has_numbered_images() {
             let named =
                 HashSet::<usize>::from_iter(places_in(table, dataset)?.into_iter().flatten());
             let is_named = |place: Option<usize>| place.is_some_and(|place| named.contains(&place));
-            let joins = joins::all(&self.written, dataset, None);
+            let joins = joins::all(&self.written, dataset, stated);
             let may_be_named = |image: usize| joins.iter().any(|join| is_named(join.places[image]));
             if (0..self.written.images.all.len()).any(may_be_named) {
                 self.written.keep_images(may_be_named);
-                let places = self.fitting_places(dataset, size_of)?;
+                let places = self.choose(dataset, stated, size_of)?.join.places;
                 self.written.keep_images(|image| is_named(places[image]));
                 return Ok(());
             }
@@ -298,10 +315,10 @@ impl Detections {
         self.doubled = self.found.iter().filter(is_repeat).count();
         self.unmatched = rows.len() - self.found.len();
         self.unmatched_images = images.all.len() - join.joined();
-        (self.is_relative, self.has_true_corners) =
-            (layout.unit != Unit::Pixels, layout.has_true_corners);
+        (self.is_relative, self.has_true_corners) = (layout.is_relative(), layout.has_true_corners);
         let all = count(images.all.len(), "image");
-        let mut note = format!("Joined {} of its {all} by {}.", grouped(join.joined()), join.rule);
+        let mut note =
+            format!("Joined {} of its {all} by {}.", grouped(join.joined()), join.in_words());
         if self.unmatched > 0 {
             let strangers = images.all.iter().zip(&join.places).filter(|own| own.1.is_none());
             let strangers = list(strangers.map(|own| &own.0.name), 3);

@@ -1,12 +1,11 @@
-//! The ways in which a detector's categories can stand for a dataset's classes.
+//! A dataset's classes and a detector's categories, in the terms in which their numbering is settled.
 
 use std::collections::{BTreeSet, HashMap};
 
+use readings::{Evidence, PredictedValue, TrueClass};
+
 use super::{Detections, Key};
 use crate::{ClassMap, Dataset, class_key};
-
-/// The ids up to 90 that COCO's 80 classes leave out.
-const COCO_GAPS: [u64; 10] = [12, 26, 29, 30, 45, 66, 68, 69, 71, 83];
 
 /// Finds a dataset's classes by name, as [`ClassMap::find`] does, without a search each time.
 pub struct ClassIndex<'a> {
@@ -46,68 +45,52 @@ impl<'a> ClassIndex<'a> {
     pub fn known(&self, dataset: &Dataset) -> usize {
         self.places.len() + self.unused(dataset).len()
     }
+
+    /// Returns the dataset's classes in its own order, without a parent category or a background.
+    pub fn listed(&self, dataset: &Dataset) -> Vec<TrueClass> {
+        let used = BTreeSet::from_iter(dataset.images.iter().flat_map(|image| &image.labels));
+        let entry = |(id, name): (Option<u64>, &String)| {
+            let class = self.find(name)?;
+            Some(TrueClass { class, name: name.clone(), id, is_used: used.contains(&class) })
+        };
+        let names = match &dataset.listed_classes[..] {
+            _ if !dataset.class_ids.is_empty() => &[],
+            [] => &dataset.classes[..],
+            listed => listed,
+        };
+        let with_ids = dataset.class_ids.iter().map(|(&id, name)| (Some(id), name));
+        with_ids.chain(names.iter().map(|name| (None, name))).filter_map(entry).collect()
+    }
 }
 
 impl Detections {
-    /// Each reading in words, with the class that it gives each category. The plain one comes first.
-    pub fn numberings(
-        &self,
-        dataset: &Dataset,
-        map: &ClassMap,
-    ) -> Vec<(&'static str, Vec<Option<usize>>)> {
+    /// Returns its categories, and what speaks for reading them as they are written.
+    pub fn categories(&self, dataset: &Dataset, map: &ClassMap) -> (Vec<PredictedValue>, Evidence) {
         let (index, categories) = (ClassIndex::new(dataset, map), &self.written.categories.all);
         let named =
             |name: &str| index.find(name).or_else(|| index.find(dataset.class_codes.get(name)?));
-        let with_id = |id: u64| {
-            dataset.class_ids.get(&id).map_or_else(|| named(&id.to_string()), |name| named(name))
-        };
-        let reading = |class: &dyn Fn(u64) -> Option<usize>| {
-            categories.iter().map(|category| class(category.id.parse().ok()?)).collect()
-        };
-        let counting = |names: &[&String], first: u64| {
-            reading(&|id| named(names.get(id.checked_sub(first)? as usize)?))
-        };
+        let is_mapped = |key: &Key| map.resolve(&key.name) != key.name;
+        let is_name = |key: &Key| key.name != key.id || key.id.parse::<u64>().is_err();
         // Where names are the dataset's, the id of an unknown name could mean another class there.
         let has_known_names =
-            categories.iter().any(|own| own.name != own.id && named(&own.name).is_some());
-        let as_written = |Key { name, id }: &Key| {
-            let by_id = || named(id).or_else(|| with_id(id.parse().ok()?));
-            named(name).or_else(|| by_id().filter(|_| !has_known_names))
+            categories.iter().any(|key| is_name(key) && named(&key.name).is_some());
+        let has_mapped_ids = categories.iter().any(|key| !is_name(key) && is_mapped(key));
+        let by_id = |key: &Key| match key.id.parse() {
+            Ok(id) if !dataset.class_ids.is_empty() && map.resolve(&key.id) == key.id => {
+                named(dataset.class_ids.get(&id)?)
+            }
+            _ => named(&key.id),
         };
-        let declared: Vec<&String> = match dataset.class_ids.len() {
-            0 => dataset.classes.iter().collect(),
-            _ => dataset.class_ids.values().collect(),
+        let value = |key: &Key| PredictedValue {
+            text: key.name.clone(),
+            number: key.id.parse().ok(),
+            as_written: if has_known_names && is_name(key) { named(&key.name) } else { by_id(key) },
         };
-        let annotated = BTreeSet::from_iter(dataset.images.iter().flat_map(|image| &image.labels));
-        let is_used = |name: &&String| named(name).is_some_and(|class| annotated.contains(&class));
-        let used: Vec<&String> = declared.iter().copied().filter(is_used).collect();
-        let mut alphabetical = declared.clone();
-        alphabetical.retain(|name| named(name).is_some() || !dataset.parent_classes.contains(name));
-        alphabetical.sort();
-        let mut ids: Vec<(&u64, &String)> = dataset.class_ids.iter().collect();
-        ids.sort_by_key(|own| own.0.to_string());
-        let by_id_as_text: Vec<&String> = ids.into_iter().map(|own| own.1).collect();
-        let coco_ids: Vec<u64> = (1..=90).filter(|id| !COCO_GAPS.contains(id)).collect();
-        vec![
-            ("as written", categories.iter().map(as_written).collect()),
-            ("as the dataset's ids", reading(&with_id)),
-            ("as counting the dataset's classes from 0", counting(&declared, 0)),
-            ("as one more than the dataset's ids", reading(&|id| with_id(id.checked_sub(1)?))),
-            ("as counting the dataset's classes from 1", counting(&declared, 1)),
-            ("as one less than the dataset's ids", reading(&|id| with_id(id.checked_add(1)?))),
-            (
-                "as COCO's ids 1 to 90 for classes 0 to 79",
-                reading(&|id| with_id(coco_ids.binary_search(&id).ok()? as u64)),
-            ),
-            (
-                "as classes 0 to 79 for COCO's ids 1 to 90",
-                reading(&|id| with_id(*coco_ids.get(id as usize)?)),
-            ),
-            ("as counting the classes that have boxes from 0", counting(&used, 0)),
-            ("as counting the classes that have boxes from 1", counting(&used, 1)),
-            ("as counting the classes in alphabetical order from 0", counting(&alphabetical, 0)),
-            ("as counting the classes in alphabetical order from 1", counting(&alphabetical, 1)),
-            ("as counting the ids sorted as text (1, 10, 2) from 0", counting(&by_id_as_text, 0)),
-        ]
+        let evidence = match (has_mapped_ids, has_known_names) {
+            (true, _) => Evidence::Stated,
+            (false, true) => Evidence::Shown,
+            (false, false) => Evidence::Usual,
+        };
+        (categories.iter().map(value).collect(), evidence)
     }
 }

@@ -25,8 +25,10 @@ struct Entry {
     segmentation: Option<Box<Outline>>,
     /// The four corners of an oriented box, as Ultralytics writes them.
     poly: Option<Box<Outline>>,
-    #[serde(alias = "confidence", alias = "conf")]
-    score: Number,
+    /// Of these three the first counts, as pycocotools reads only `score`.
+    score: Option<Number>,
+    confidence: Option<Number>,
+    conf: Option<Number>,
 }
 
 #[derive(Deserialize)]
@@ -129,7 +131,10 @@ pub(super) fn read(path: &Path) -> Result<Written> {
         });
         let advice = "a detection lacks a `bbox` of four numbers, or a `segmentation`; add it";
         let numbers = numbers.or(blank).ok_or_else(|| Error::new(path, advice))?;
-        written.add(image, category, numbers, entry.score.0);
+        let score = entry.score.or(entry.confidence).or(entry.conf);
+        let score =
+            score.ok_or_else(|| Error::new(path, "a detection lacks its `score`; add it"))?;
+        written.add(image, category, numbers, score.0);
         written.outline_last(mask.flatten());
     }
     Ok(written)

@@ -26,7 +26,10 @@ pub(super) fn read(folder: &Path, dataset: &Dataset) -> Result<Written> {
             let advice = "has boxes without a confidence; predict again with save_conf=True";
             let score = score.ok_or_else(|| Error::new(&file, advice))?;
             match class_of_voc_file(&stem) {
-                Some(class) => written.add(Key::of(&first), Key::of(class), numbers, score),
+                Some(class) => {
+                    (written.order, written.is_score_first) = (Order::Corners, true);
+                    written.add(Key::of(&first), Key::of(class), numbers, score);
+                }
                 None => written.add(Key::of(&own), Key::of(&first), numbers, score),
             }
             written.outline_last(polygon);

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::Columns;
-use super::numbering::one_to_one;
 use super::predicted::PREDICTION;
 use super::probabilities::lists_scores;
+use super::twins::one_to_one;
 use crate::cells::is_scalar;
 use crate::table::{Side, is_among, side};
 use crate::{Error, Result, Table, column_key, is_missing};

@@ -1,25 +1,30 @@
 //! What a table says a model answered, and whether it was right.
 
 mod absent;
+mod blank;
 mod columns;
 mod numbering;
 mod predicted;
 mod probabilities;
+mod ranked;
 mod ready;
 mod rows;
 mod submission;
+mod twins;
 
 use std::path::Path;
 
+use readings::{Evidence, Numbering, Reading};
 use words::list;
 
-pub use numbering::refuse_other_numbering;
+pub use blank::BlankLabel;
 pub use predicted::{Cut, Predictions, is_confidence};
 pub use probabilities::Probabilities;
 pub use ready::ready_outcomes;
 pub use rows::{Counts, keep_scored_rows};
 
 use columns::{LABEL, OF_ATTRIBUTES_TOO, SAME};
+use numbering::{Answers, Renumbering, has_names};
 use ready::{CORRECT, ERROR, ready};
 
 use crate::cells::LabelLists;
@@ -42,6 +47,10 @@ pub struct Columns {
     pub cluster: Clustering,
     pub threshold: Option<f64>,
     pub false_match_rate: Option<f64>,
+    pub numbering: Option<Numbering>,
+    pub blank_label: Option<BlankLabel>,
+    /// With a target, any open reading that changes the score may change the verdict.
+    pub has_target: bool,
 }
 
 pub struct ScoredPredictions {
@@ -53,6 +62,7 @@ pub struct ScoredPredictions {
     /// The class whose presence is the question, where there is one.
     pub positive: Option<u32>,
     pub notes: Vec<String>,
+    pub reading: Option<Reading>,
 }
 
 impl Columns {
@@ -64,8 +74,11 @@ impl Columns {
             .chain([LABEL, SAME, predicted::PREDICTION].concat())
             .collect();
         let expected = [&of_classes, predicted::SCORE, ERROR, CORRECT, FILE, KEY, SPLIT, further];
-        let mut table =
-            Table::read_with_classes(path, &expected.concat(), &of_classes)?.with_rows()?;
+        let with_header = || Table::read_with_classes(path, &expected.concat(), &of_classes);
+        let mut table = ranked::read(path).unwrap_or_else(with_header)?.with_rows()?;
+        if self.prediction.is_none() && self.loss.is_none() {
+            ranked::keep_first_rank(&mut table)?;
+        }
         self.mark_submission(&mut table)?;
         Ok(table)
     }
@@ -113,8 +126,8 @@ impl Columns {
         // Beside a loss, rows without a label are still there.
         let is_absent = |cell: &str| cell.is_empty() || self.loss.is_some() && is_missing(cell);
         let label = self.label_column(table)?.filter(|&c| !table.cells(c).any(is_absent));
-        let (mut labels, mut predictions, mut notes) =
-            (Vec::new(), Predictions::default(), Vec::new());
+        let (mut labels, mut predictions, mut notes, mut reading) =
+            (Vec::new(), Predictions::default(), Vec::new(), None);
         if let Some(label) = label {
             let prediction = self.class_column(table)?;
             if classes.lists.is_none() {
@@ -135,9 +148,8 @@ impl Columns {
                 if prediction.is_none() {
                     self.refuse_second_label(table, label)?;
                 }
-                notes.extend(numbering::apply_stated(table, label, prediction, &labels, classes));
-                let is_pairs = is_among(&table.columns[label], SAME);
-                predictions = self.predictions(table, classes, &labels, is_pairs, &mut notes)?;
+                (predictions, reading) =
+                    self.numbered_predictions(table, label, &labels, classes, &mut notes)?;
             }
         }
         let outcomes = match (&self.loss, ready(table)?) {
@@ -150,20 +162,7 @@ impl Columns {
                 return Err(no_outcome(table, "a prediction"));
             }
             (None, ready) => {
-                let outcomes: Vec<f64> = labels
-                    .iter()
-                    .zip(&predictions.classes)
-                    .map(|(a, b)| f64::from(a != b))
-                    .collect();
-                // A column `correct` that agrees shows that the user reads the table this way too.
-                if ready.and_then(|own| own.outcomes(table).ok()).as_ref() != Some(&outcomes) {
-                    notes.extend(self.check_classes(
-                        table,
-                        &labels,
-                        &predictions.classes,
-                        classes,
-                    )?);
-                }
+                let outcomes = errors(&labels, &predictions.classes);
                 notes.extend(ready.and_then(|ready| ready.contradiction(table, &outcomes)));
                 outcomes
             }
@@ -175,22 +174,56 @@ impl Columns {
             notes.insert(0, format!("Read the column `{name}` as the label."));
         }
         let positive = self.positive_class(table, classes, &labels)?;
-        Ok(ScoredPredictions { labels, predictions, outcomes, positive, notes })
+        Ok(ScoredPredictions { labels, predictions, outcomes, positive, notes, reading })
     }
 
-    /// Refuses predictions that seem to number or order the classes otherwise than the labels do.
-    pub fn check_classes(
+    /// Reads the predictions as they are written, and again if they turn out to be numbered otherwise.
+    fn numbered_predictions(
         &self,
         table: &Table,
+        label: usize,
         labels: &[u32],
-        predictions: &[u32],
-        classes: &Levels,
-    ) -> Result<Option<String>> {
-        refuse_other_numbering(&table.path, labels, predictions, classes)?;
-        let has_names =
-            |column| table.cells(column).any(|cell| cell.starts_with(char::is_alphabetic));
-        let are_names = self.class_column(table).ok().flatten().is_some_and(has_names);
-        numbering::check_order(&table.path, labels, predictions, classes, are_names)
+        classes: &mut Levels,
+        notes: &mut Vec<String>,
+    ) -> Result<(Predictions, Option<Reading>)> {
+        let (column, is_pairs) = (self.class_column(table)?, is_among(&table.columns[label], SAME));
+        let stated = twins::stated_translation(table, label, column, classes);
+        let is_named = column.is_some_and(|column| has_names(table, column))
+            || stated.as_ref().is_some_and(|stated| stated.names_predictions);
+        let (mut as_written, mut notes_as_written) = (classes.clone(), Vec::new());
+        if let Some(stated) = stated {
+            as_written.translation = stated.translation;
+            notes_as_written.extend(stated.note);
+        }
+        let predictions =
+            self.predictions(table, &mut as_written, labels, is_pairs, &mut notes_as_written)?;
+
+        // A column `correct` that agrees shows that the user reads the table this way too.
+        let is_confirmed = self.numbering.is_none()
+            && ready(table)?.and_then(|ready| ready.outcomes(table).ok())
+                == Some(errors(labels, &predictions.classes));
+        let Renumbering { translation, reading, notes: of_numbering } =
+            match is_confirmed || predictions.classes.is_empty() {
+                true => Renumbering::default(),
+                false => {
+                    let evidence = if is_named { Evidence::Shown } else { Evidence::Usual };
+                    let answers = Answers::new(table, column, &predictions, &as_written, evidence);
+                    self.renumbering(table, (label, labels), &answers, &as_written)?
+                }
+            };
+        let predictions = match translation {
+            Some(translation) => {
+                classes.translation = translation;
+                self.predictions(table, classes, labels, is_pairs, notes)?
+            }
+            None => {
+                *classes = as_written;
+                notes.append(&mut notes_as_written);
+                predictions
+            }
+        };
+        notes.extend(of_numbering);
+        Ok((predictions, reading))
     }
 
     /// Of two classes it is the one with a name like `1` or `yes`.
@@ -213,6 +246,10 @@ impl Columns {
             Error::new(&table.path, format!("--positive {name}: no such class; it has {known}"))
         })
     }
+}
+
+fn errors(labels: &[u32], predictions: &[u32]) -> Vec<f64> {
+    labels.iter().zip(predictions).map(|(label, predicted)| f64::from(label != predicted)).collect()
 }
 
 fn no_outcome(table: &Table, lacking: &str) -> Error {

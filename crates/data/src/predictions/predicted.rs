@@ -3,6 +3,7 @@
 use words::{count, list, percent};
 
 use super::columns::only_prediction;
+use super::probabilities::lists_scores;
 use super::ready::ready;
 use super::{Columns, Probabilities};
 use crate::table::is_among;
@@ -107,7 +108,10 @@ impl Columns {
         table: &Table,
         has_probabilities: bool,
     ) -> Result<Option<(usize, bool)>> {
-        let score = table.column(SCORE)?.map(|column| (column, true));
+        let score = table
+            .column(SCORE)?
+            .filter(|&column| !lists_scores(table, column))
+            .map(|column| (column, true));
         let is_bare = || {
             !has_probabilities
                 && score.is_none()

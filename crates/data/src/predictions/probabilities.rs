@@ -24,6 +24,8 @@ pub struct Probabilities {
     pub classes: Vec<u32>,
     /// One for each class, or a single one that lists them.
     pub columns: Vec<usize>,
+    /// What the table calls each class.
+    pub(super) names: Vec<String>,
 }
 
 impl Probabilities {
@@ -76,7 +78,7 @@ impl Probabilities {
         };
         let (classes, mut columns): (Vec<u32>, Vec<usize>) = found.iter().map(class).unzip();
         columns.dedup();
-        Self { classes, columns }
+        Self { classes, columns, names: found.iter().map(|(name, _)| name.clone()).collect() }
     }
 
     /// In the order of `classes`. Empty for a row without any.
@@ -162,8 +164,9 @@ fn candidates(table: &Table, classes: &Levels) -> Result<Vec<Candidate>> {
         };
         table.columns.iter().enumerate().filter_map(class_of).collect()
     };
-    let of_predictions =
-        table.column(PREDICTION).ok().flatten().filter(|&column| lists_scores(table, column));
+    let of_predictions = [PREDICTION, &["prob", "logit"]].into_iter().find_map(|names| {
+        table.column(names).ok().flatten().filter(|&column| lists_scores(table, column))
+    });
     let listed = table.column(LISTS)?.or(of_predictions).map(|column| {
         let cells = table.cells(column).filter(|cell| !is_missing(cell));
         let width = cells.map(|cell| numbers(cell).len()).find(|&width| width > 0);

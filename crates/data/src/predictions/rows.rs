@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use readings::Reading;
 use words::{count, list};
 
 use super::Columns;
@@ -20,7 +21,11 @@ pub struct Counts {
     pub doubled: usize,
     /// Images without a prediction.
     pub missing: usize,
+    /// Rows of other splits than those that are scored.
+    pub of_other_splits: usize,
     pub notes: Vec<String>,
+    /// The questions that the predictions raised, with the answers that were taken.
+    pub readings: Vec<Reading>,
     pub skipped: Vec<Skipped>,
     /// The rows that `unlabelled` counts.
     pub unlabelled_rows: Option<Table>,
@@ -134,6 +139,8 @@ pub fn keep_scored_rows(table: &mut Table, columns: &Columns, counts: &mut Count
     counts.notes.append(&mut table.notes);
     counts.notes.extend(columns.settle_submission(table)?);
     if let Some(label) = columns.label_column(table)?.filter(|_| columns.loss.is_none()) {
+        counts.readings.extend(super::blank::settle(table, label, columns)?);
+        counts.notes.append(&mut table.notes);
         counts.notes.extend(empty_absent_labels(table, label, columns)?);
     }
     let deciding = columns.deciding_column(table)?;

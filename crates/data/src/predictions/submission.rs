@@ -3,6 +3,8 @@
 use words::count;
 
 use super::columns::LABEL;
+use super::predicted::SCORE;
+use super::probabilities::lists_scores;
 use super::ready::ready;
 use super::{Columns, Probabilities};
 use crate::table::{Submission, is_among};
@@ -43,7 +45,11 @@ impl Columns {
         let known = || ours.iter().zip(&theirs).filter(|(_, label)| **label != Levels::MISSING);
         let differing = known().filter(|(a, b)| a != b && **a != Levels::MISSING).count();
         let has_outcome = self.has_outcome(table);
-        if has_outcome || self.has_scores(table) {
+        // One score cannot choose among more than two classes, so it is the confidence in this one.
+        let is_confidence = classes.names.len() > 2
+            && matches!(Probabilities::find(table, &mut classes.clone()), Ok(None))
+            && table.column(SCORE)?.is_some_and(|column| !lists_scores(table, column));
+        if has_outcome || self.has_scores(table) && !is_confidence {
             // A score beside it may be the model's output, or its confidence in this class.
             if !has_outcome && self.label.is_none() && differing > 0 && known().any(|(a, b)| a == b)
             {

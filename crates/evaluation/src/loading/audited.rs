@@ -12,11 +12,12 @@ use words::{count, list};
 
 use super::reader::join_dataset;
 
-/// Also gives notes on what was read and left out.
+/// Also gives notes on what was read and left out, and adds its readings to the dataset's.
 pub fn read_audited(
     path: &Path,
-    dataset: &Dataset,
+    dataset: &mut Dataset,
     map: Option<&Path>,
+    columns: &Columns,
 ) -> Result<(ModelPredictions, Vec<String>)> {
     if dataset.has_boxes || is_detections(path) {
         return Err(Error::about(
@@ -25,10 +26,10 @@ pub fn read_audited(
              trust DETECTIONS --data DATA`",
         ));
     }
-    let (columns, mut counts) = (Columns::default(), Counts::default());
+    let mut counts = Counts::default();
     let mut table = columns.read_table(path, &[])?;
-    join_dataset(&mut table, dataset, &columns, &mut counts)?;
-    keep_scored_rows(&mut table, &columns, &mut counts)?;
+    join_dataset(&mut table, dataset, columns, &mut counts)?;
+    keep_scored_rows(&mut table, columns, &mut counts)?;
     let mut levels =
         Levels::with_synonyms(map.map(ClassMap::read).transpose()?.unwrap_or_default());
     let scored = columns.score(&table, &mut levels)?;
@@ -56,6 +57,7 @@ pub fn read_audited(
         };
         predictions.entry(image).or_insert(Prediction { is_right, class, probabilities });
     }
+    dataset.readings.extend(counts.readings.into_iter().chain(scored.reading));
     let skipped = counts.skipped.iter().map(|row| format!("{} ({})", row.path, row.reason));
     let left_out = (!counts.skipped.is_empty()).then(|| {
         format!("Left out {}: {}.", count(counts.skipped.len(), "prediction"), list(skipped, 2))

@@ -23,8 +23,8 @@ pub(super) enum Caveat {
     ScoreCut(f64),
     /// Open Images without its image-level labels.
     Exhaustive,
-    /// The rule that was used, though the numbers made sense as written.
-    Renumbered(&'static str),
+    /// Hardly any detection lies on an object, though nothing in the file is amiss.
+    Astray { covered: usize, objects: usize },
     /// The lines for `--map` that would fit better.
     ClassOrder(String),
     /// Unmatched detections could be for the images that have none.
@@ -66,13 +66,10 @@ pub(super) fn finding(caveat: &Caveat) -> Finding {
                 .into(),
             "Put the split's `annotations-human-imagelabels` file beside the file of boxes.",
         ),
-        Caveat::Renumbered(rule) => Finding::warning(
-            "renumbered",
-            format!(
-                "The class ids were read {rule}, which fits the objects far better than the dataset's own ids."
-            ),
-            "Check that the model's ids are read in the same way where it is used. --map FILE \
-             states them, with lines such as `3 = car`.",
+        &Caveat::Astray { covered, objects } => Finding::warning(
+            "astray",
+            format!("The boxes lie on only {} of {}.", grouped(covered), count(objects, "object")),
+            "Check that they are for these images, and in the pixels of the original image.",
         ),
         Caveat::ClassOrder(lines) => Finding::warning(
             "class-order",

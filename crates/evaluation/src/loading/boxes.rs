@@ -7,6 +7,7 @@ use corpus::{Corpus, Error, Result};
 use data::detections::{ClassIndex, Detections};
 use data::predictions::Counts;
 use data::{CoordinateSpace, Dataset, Image, Rect, Split, Table};
+use readings::Settled;
 use stats::detection::{Matches, Object, Rules};
 use words::{count, list};
 
@@ -29,8 +30,7 @@ pub(super) fn fit(
     dataset: &Dataset,
     options: &TrustConfig,
 ) -> Result<()> {
-    let split = options.split.as_deref().map(Split::named);
-    Ok(detections.fit(dataset, split.as_ref(), &|image| size_of(dataset, image))?)
+    Ok(detections.fit(dataset, &options.stated_detections(), &|image| size_of(dataset, image))?)
 }
 
 pub(super) fn size_of(dataset: &Dataset, image: &Image) -> Option<[f32; 2]> {
@@ -103,7 +103,7 @@ pub(super) fn match_detections(
     shapes.add(&mut truths, &mut written, &sources)?;
     let Shapes { geometry, shapes, note: shape_note, .. } = shapes;
     drop(sources);
-    let Classes { chosen, suspected, note, mut caveats } =
+    let Classes { settled: Settled { meanings: chosen, reading, note }, suspected, mut caveats } =
         box_classes::settle(reader, dataset, path, &detections, &truths, &written)?;
     let of_classes = |classes: &[Option<usize>]| -> Found {
         // Unknown categories stay apart, as they take up room under LVIS's limit.
@@ -164,6 +164,7 @@ pub(super) fn match_detections(
         if detections.is_relative { Some([1.0; 2]) } else { size.map(|size| size.map(f64::from)) }
     };
     let extents = sizes.iter().map(in_unit).collect();
+    reader.counts.readings.extend(detections.readings.into_iter().chain(reading));
     let notes = &mut reader.counts.notes;
     notes.extend(
         detections.notes.into_iter().chain(note).chain(shape_note).chain(protocol.notes(&images)),
@@ -192,6 +193,8 @@ pub(super) fn match_detections(
         judgements,
         extents,
         category_classes: chosen,
+        undeclared: unknown,
+        surplus,
         findings: caveats.iter().map(box_caveats::finding).collect(),
     })
 }

@@ -14,7 +14,8 @@ pub(super) fn read(reader: &mut TestSetReader) -> Result<Classification> {
     let mut classes = Levels::with_synonyms(reader.map.clone());
     let mut scored = reader.columns.score(&reader.table, &mut classes)?;
     let ceiling = scale_losses(&mut scored, reader.options)?;
-    let ScoredPredictions { labels, predictions, outcomes, positive, notes } = scored;
+    let ScoredPredictions { labels, predictions, outcomes, positive, notes, reading } = scored;
+    reader.counts.readings.extend(reading);
     reader.counts.notes.splice(..0, notes);
     reader.counts.missing +=
         predictions.classes.iter().filter(|&&class| class == Levels::MISSING).count();

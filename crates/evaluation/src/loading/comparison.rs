@@ -22,6 +22,7 @@ pub(super) fn read(
     let Some(path) = &reader.options.versus else { return Ok(None) };
     let name = path.to_string_lossy().into_owned();
     let (first_note, metric) = (reader.counts.notes.len(), task.set_metric().map(Metric::name));
+    let first_reading = reader.counts.readings.len();
     let theirs = match (task, &mut reader.dataset) {
         (Task::Classification(task), _) => {
             let loss = MeanLoss { losses: losses(reader, task, path, &name)?, ..task.loss };
@@ -52,6 +53,9 @@ pub(super) fn read(
         (_, None) => unreachable!("detections and masks are read against a dataset"),
     };
     reader.counts.notes[first_note..].iter_mut().for_each(|note| *note = format!("{name}: {note}"));
+    for reading in &mut reader.counts.readings[first_reading..] {
+        reading.question = format!("{name}: {}", reading.question);
+    }
     Ok(Some(ComparisonModel { name, loss: theirs.loss().clone(), task: Some(theirs) }))
 }
 

@@ -5,7 +5,6 @@ use std::path::Path;
 use corpus::{Error, Result};
 use data::Table;
 use data::detections::holds_detections;
-use data::predictions::refuse_other_numbering;
 use rand::seq::index;
 
 use super::conditions::{self, MOST_GUESSED_LEVELS, may_explain};
@@ -230,7 +229,7 @@ fn read_field(
         // Without predicted classes there is nothing to agree with, and `read` refuses that.
         let Some(task) = &mut task else { break };
         let opinions = task.classes.codes(test.cells(ours).chain(table.cells(theirs)));
-        refuse_other_numbering(&test.path, &task.labels, &opinions[..test.len()], &task.classes)?;
+        columns.check_classes(test, &task.labels, &opinions[..test.len()], &task.classes)?;
         let said = task.predictions.classes.iter().chain(&predictions.classes);
         agreement
             .iter_mut()

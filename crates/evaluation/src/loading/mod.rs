@@ -124,7 +124,14 @@ pub fn read(
     task.tallies(None).map_or(Ok(()), |tallies| design::weigh(&tallies, &mut test))?;
     deployment::check_estimator(&mut deployment, options)?;
     let required = [(Rate::Recall, options.min_recall), (Rate::Precision, options.min_precision)];
+    let (inventory, mut readings) = match reader.dataset {
+        Some((truth, _)) => (Some(truth.inventory), truth.readings),
+        None => (None, Vec::new()),
+    };
+    readings.append(&mut reader.counts.readings);
     let inputs = Inputs {
+        inventory,
+        readings,
         training: training.zip(corpus.as_ref().map(Leaked::find)),
         confidence: at_each_look(
             options.run.confidence,

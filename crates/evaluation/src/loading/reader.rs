@@ -8,7 +8,7 @@ use corpus::loading::{Loader, sources};
 use corpus::places::{self, Places};
 use corpus::{Corpus, Error, Result};
 use data::detections::{ClassIndex, Detections, is_detections};
-use data::predictions::{Columns, Counts, keep_scored_rows};
+use data::predictions::{BlankLabel, Columns, Counts, keep_scored_rows};
 use data::{ClassMap, Dataset, ReadOptions, Split, Table, Unit, column_key};
 use words::count;
 
@@ -76,7 +76,7 @@ pub(super) struct TestSetReader<'a> {
 
 impl<'a> TestSetReader<'a> {
     pub(super) fn new(options: &'a TrustConfig, loader: &Loader) -> Result<(Self, Outputs)> {
-        let (path, columns, mut counts) =
+        let (path, mut columns, mut counts) =
             (&options.predictions, options.stated_columns(), Counts::default());
         let map = options.input.map.as_deref().map(ClassMap::read).transpose()?.unwrap_or_default();
         let mut folder = options.input.images.first().cloned();
@@ -89,8 +89,13 @@ impl<'a> TestSetReader<'a> {
             path.is_file() && (columns.prediction.is_some() || columns.loss.is_some());
         let has_masks = data::masks::is_folder_of_masks(path);
         let has_boxes = !is_of_crops && !has_masks && is_detections(path);
-        if !has_boxes && options.max_detections.is_some() {
-            return Err(Error::about(path, "holds no detections; leave out --max-detections"));
+        let of_boxes = [
+            ("--max-detections", options.max_detections.is_some()),
+            ("--box-format", !options.box_format.is_empty()),
+            ("--join", options.join.is_some()),
+        ];
+        if let Some((flag, _)) = of_boxes.iter().find(|&&(_, is_given)| is_given && !has_boxes) {
+            return Err(Error::about(path, format!("holds no detections; leave out {flag}")));
         }
         let planned = options.plan.as_deref().zip(dataset.as_ref());
         let planned =
@@ -119,8 +124,12 @@ impl<'a> TestSetReader<'a> {
                 dataset.classes.extend(ClassIndex::new(dataset, &map).unused(dataset));
                 let mut detections = Detections::read(path, dataset)?;
                 if let Some(drawn) = &drawn {
-                    detections
-                        .keep_images_of(drawn, dataset, &|image| boxes::size_of(dataset, image))?;
+                    detections.keep_images_of(
+                        drawn,
+                        dataset,
+                        &options.stated_detections(),
+                        &|image| boxes::size_of(dataset, image),
+                    )?;
                 }
                 boxes::fit(&mut detections, dataset, options)?;
                 (
@@ -143,24 +152,34 @@ impl<'a> TestSetReader<'a> {
             _ => Unjoined::default(),
         };
         let seeks_training = dataset.is_none() && options.train.is_none();
-        let training_of = |table: &Table| match seeks_training {
-            true => images_for_training(table, &columns, options, folder.as_deref()),
+        let training_of = |table: &Table, columns: &Columns| match seeks_training {
+            true => images_for_training(table, columns, options, folder.as_deref()),
             false => Ok(None),
         };
         let mut training_rows = None;
         for path in &options.input.metadata {
             let other = columns.read_table(path, &named_columns(options))?;
-            training_rows = training_rows.or(training_of(&other)?);
+            training_rows = training_rows.or(training_of(&other, &columns)?);
             let places = table.places_in(&other)?;
+            // A row that the metadata lacks gets blank cells, which say nothing of its image.
+            if places.contains(&None) && columns.label_column(&table)?.is_none() {
+                columns.blank_label.get_or_insert(BlankLabel::Missing);
+            }
             table.extend_from(&other, &places);
             let (joined, rows) = (places.iter().flatten().count(), count(table.len(), "row"));
             counts.notes.push(format!("Joined {} to {joined} of {rows}.", path.display()));
         }
         if outputs.kind() == Predicted::Classes {
             let has_others = table.training_rows().len() < table.len();
-            training_rows = training_rows.filter(|_| has_others).or(training_of(&table)?);
+            training_rows = training_rows.filter(|_| has_others).or(training_of(&table, &columns)?);
+            let of_all_splits = table.len();
             counts.notes.extend(table.keep_split(options.split.as_deref())?);
+            counts.of_other_splits = of_all_splits - table.len();
             plan = Plan::of_labels(&mut table, &columns, &mut counts)?;
+            // A plan's labels are blank until somebody fills them in.
+            if plan.is_some() {
+                columns.blank_label.get_or_insert(BlankLabel::Missing);
+            }
             keep_scored_rows(&mut table, &columns, &mut counts)?;
         }
         let places = match (&dataset, &outputs) {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use data::Unit;
+use readings::Reading;
 use report::Coverage;
 use stats::survey::Design;
 
@@ -19,6 +20,8 @@ pub enum Blocker {
     Unmet(usize),
     /// The field can be told from the test set as this sentence says, and no reweighting explains it.
     FieldDiffers(String),
+    /// This open reading leaves the labels or the splits of the truth in doubt.
+    Doubt(Reading),
     OmitsUndetected,
     LostFrame,
     AddedRows(usize),
@@ -77,7 +80,9 @@ pub(super) fn all(evidence: &Evidence, target: &Target, conditions: &[Condition]
         blank_clusters(evidence, target, conditions),
     ];
     let unnamed = gaps.unnamed_groups.iter().cloned();
-    (of_population.into_iter().flatten())
+    let doubts = evaluation.readings.iter().filter(|reading| reading.is_doubt());
+    (doubts.cloned().map(Blocker::Doubt))
+        .chain(of_population.into_iter().flatten())
         .chain(unnamed.map(|(column, groups)| Blocker::UnnamedGroups { column, groups }))
         .chain(unscored(evidence, target, conditions, &leaked_classes))
         .chain(of_score.into_iter().flatten())

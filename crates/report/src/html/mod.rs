@@ -193,6 +193,7 @@ fn contents(dataset: &DatasetSummary) -> Markup {
         p.muted { (printable(&list(classes, LONGEST_LIST))) }
         ul {
             @for note in &dataset.notes { li { (printable(note)) } }
+            @for reading in &dataset.readings { li { (printable(&reading.in_words())) } }
             @for file in dataset.skipped.iter().take(LONGEST_LIST) {
                 li { "Skipped " code { (printable(&file.path)) } ": " (printable(&file.reason)) }
             }

@@ -98,7 +98,7 @@ impl Report {
         String::from_iter(parts.iter().map(|part| &*part.forms[0])).trim_start_matches('\n').into()
     }
 
-    /// Where the page is too long for the screen, the lines on what was not checked are cut short.
+    /// Where the page is too long for the screen, the readings and what was not checked are cut short.
     fn first_page(&self, signoff: &SignOff) -> String {
         const HEADINGS: usize = 17;
         let mut parts = vec![Part::fixed(|text| {
@@ -108,7 +108,11 @@ impl Report {
         for Entry { heading, lines } in &signoff.page {
             let labels = [*heading].into_iter().chain(std::iter::repeat(""));
             parts.extend(labels.zip(lines).map(|(label, line)| {
-                let short = (*heading == Entry::NOT_CHECKED).then(|| clipped(line, HEADINGS, 3));
+                let short = match *heading {
+                    Entry::NOT_CHECKED => Some(clipped(line, HEADINGS, 3)),
+                    Entry::READINGS => Some(clipped(line, HEADINGS, 1)),
+                    _ => None,
+                };
                 let drawn =
                     |form: &String| Text::of(|text| text.labelled(label, BOLD, HEADINGS, form));
                 Part::new(Importance::Minor, [line].into_iter().chain(&short).map(drawn))
@@ -139,6 +143,9 @@ impl Report {
             let contents = format!("{}: {}", dataset.name, dataset.contents());
             parts.push(foldable(Importance::Minor, 2, PLAIN, &contents));
             parts.extend(dataset.notes.iter().map(|note| foldable(Importance::Note, 4, DIM, note)));
+            for reading in dataset.readings.iter().filter(|reading| !reading.settled) {
+                parts.push(Part::fixed(|text| text.paragraph(4, PLAIN, &reading.in_words())));
+            }
             let skipped = |shown: usize| {
                 Text::of(|text| {
                     for file in dataset.skipped.iter().take(shown) {

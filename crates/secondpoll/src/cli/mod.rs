@@ -165,6 +165,8 @@ pub(crate) struct Audit {
     /// Your classifier's table of predictions, to use in place of a probe
     #[arg(long, value_name = "TABLE")]
     pub(crate) predictions: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) answers: trust::AnswerOptions,
     /// Write a table with one row for each image and finding
     #[arg(long, value_name = "FILE.csv")]
     pub(crate) findings: Option<PathBuf>,

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
+use data::detections::{BoxWord, JoinRule};
+use data::predictions::BlankLabel;
 use evaluation::config::TrustConfig;
 use evaluation::method::Method;
 use evaluation::target::Standard;
@@ -56,9 +58,10 @@ pub(crate) struct Trust {
     /// Score only this split
     #[arg(long, value_name = "NAME")]
     pub(crate) split: Option<String>,
-    /// What the predicted class numbers are: the truth's own ids, or places in its list of classes
-    #[arg(long, value_name = "HOW", ignore_case = true, value_parser = values::one_of(Numbering::ALL.map(|numbering| (numbering.name(), numbering))))]
-    pub(crate) numbering: Option<Numbering>,
+    #[command(flatten)]
+    pub(crate) answers: AnswerOptions,
+    #[command(flatten)]
+    pub(crate) boxes: BoxOptions,
     #[command(flatten)]
     pub(crate) columns: Columns,
     #[command(flatten)]
@@ -102,6 +105,26 @@ pub(crate) struct Trust {
     pub(crate) sample: u32,
     #[command(flatten)]
     pub(crate) common: Common,
+}
+
+#[derive(Args)]
+pub(crate) struct AnswerOptions {
+    /// What the predicted class numbers are: the truth's own ids, or places in its list of classes
+    #[arg(long, value_name = "HOW", ignore_case = true, value_parser = values::one_of(Numbering::ALL.map(|numbering| (numbering.name(), numbering))))]
+    pub(crate) numbering: Option<Numbering>,
+    /// What a blank label means in a table of predictions: none of the classes, or a missing label
+    #[arg(long, value_name = "MEANING", ignore_case = true, value_parser = values::one_of(BlankLabel::NAMED))]
+    pub(crate) blank_label: Option<BlankLabel>,
+}
+
+#[derive(Args)]
+pub(crate) struct BoxOptions {
+    /// What the numbers of a detector's box are, such as xyxy or cxcywh,percent [default: as its format says]
+    #[arg(long, value_name = "WORD,...", requires = "data", value_delimiter = ',', ignore_case = true, hide_possible_values = true, value_parser = values::one_of(BoxWord::NAMED))]
+    pub(crate) box_format: Vec<BoxWord>,
+    /// How a detector's results name the images, such as name, id or listed-from-0 [default: by name or id]
+    #[arg(long, value_name = "RULE", requires = "data", ignore_case = true, hide_possible_values = true, value_parser = values::one_of(JoinRule::NAMED))]
+    pub(crate) join: Option<JoinRule>,
 }
 
 #[derive(Args)]
@@ -273,9 +296,13 @@ pub(crate) struct GuideOptions {
     /// The model's training data, from which the second model learns too
     #[arg(long, value_name = "DATA", requires = "test")]
     pub(crate) train: Option<PathBuf>,
-    /// What the predicted class numbers are: the truth's own ids, or places in its list of classes
-    #[arg(long, value_name = "HOW", requires = "test", ignore_case = true, value_parser = values::one_of(Numbering::ALL.map(|numbering| (numbering.name(), numbering))))]
-    pub(crate) numbering: Option<Numbering>,
+    #[command(flatten)]
+    pub(crate) answers: AnswerOptions,
+    #[command(flatten)]
+    pub(crate) boxes: BoxOptions,
+    /// Score only this split of that test set
+    #[arg(long, value_name = "NAME", requires = "test")]
+    pub(crate) split: Option<String>,
     /// Where the true masks are, if not in a usual place
     #[arg(long, value_name = "DIR", requires = "data")]
     pub(crate) masks: Option<PathBuf>,

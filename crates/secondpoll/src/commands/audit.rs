@@ -3,6 +3,7 @@
 use corpus::config::{Features, MetadataConfig};
 use corpus::images::Input;
 use corpus::{Corpus, Mode, Pool, Result, RunContext, loading};
+use data::predictions::Columns;
 use evaluation::loading::read_audited;
 use report::Report;
 use words::{count, grouped};
@@ -42,7 +43,9 @@ pub(super) fn run_with(
     (corpus.notes, corpus.metadata) = (notes, metadata);
     if let Some(path) = &options.predictions {
         let map = corpus_options.input.map.as_deref();
-        let (predictions, notes) = read_audited(path, &corpus.datasets[0], map)?;
+        let (numbering, blank_label) = (options.answers.numbering, options.answers.blank_label);
+        let columns = Columns { numbering, blank_label, ..Columns::default() };
+        let (predictions, notes) = read_audited(path, &mut corpus.datasets[0], map, &columns)?;
         corpus.predictions = Some(predictions);
         corpus.notes.extend(notes);
     }

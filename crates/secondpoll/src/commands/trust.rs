@@ -92,7 +92,7 @@ fn summary(sample: &Sample, unit: &'static str) -> DatasetSummary {
     }
 }
 
-fn test_summary(evaluation: &Evaluation) -> DatasetSummary {
+pub(super) fn test_summary(evaluation: &Evaluation) -> DatasetSummary {
     let skipped = evaluation
         .counts
         .skipped
@@ -100,7 +100,7 @@ fn test_summary(evaluation: &Evaluation) -> DatasetSummary {
         .cloned()
         .map(|row| SkippedFile { path: row.path, reason: row.reason })
         .collect();
-    match &evaluation.task {
+    let of_task = match &evaluation.task {
         Task::Classification(task) => {
             let mut sizes = vec![0; task.classes.names.len()];
             task.labels.iter().for_each(|&label| sizes[label as usize] += 1);
@@ -131,6 +131,11 @@ fn test_summary(evaluation: &Evaluation) -> DatasetSummary {
                 ..summary(&evaluation.test, "test image")
             }
         }
+    };
+    DatasetSummary {
+        inventory: evaluation.inventory.as_ref().map(data::Inventory::counts).unwrap_or_default(),
+        readings: evaluation.readings.clone(),
+        ..of_task
     }
 }
 

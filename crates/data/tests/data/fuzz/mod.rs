@@ -318,10 +318,10 @@ fn detections() {
         fuzz(entry, Files::of(&[file]), |path| {
             let dataset = two_images();
             let detections = Detections::read(path, &dataset)?;
-            let numberings = detections.numberings(&dataset, &ClassMap::default());
+            let (categories, _) = detections.categories(&dataset, &ClassMap::default());
             for found in &detections.found {
                 assert!(found.image < 2 && found.score.is_finite());
-                assert!(numberings.iter().all(|own| own.1[found.category].is_none_or(|c| c < 2)));
+                assert!(categories[found.category].as_written.is_none_or(|class| class < 2));
                 assert_finite(found.rect);
             }
             Ok(())

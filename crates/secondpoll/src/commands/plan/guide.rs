@@ -36,7 +36,11 @@ pub(super) fn read(options: &Plan, test: &Path, context: &RunContext) -> Result<
         predictions: test.into(),
         data: guide.data.clone(),
         train: guide.train.clone(),
-        numbering: guide.numbering,
+        numbering: guide.answers.numbering,
+        blank_label: guide.answers.blank_label,
+        box_format: guide.boxes.box_format.clone(),
+        join: guide.boxes.join,
+        split: guide.split.clone(),
         min_map: options.min_map,
         min_miou: options.min_miou,
         sample: guide

@@ -35,6 +35,7 @@ pub(super) fn run(options: &Plan, context: &RunContext) -> Result<Report> {
     let test = guide.as_ref().map(|guide| &guide.test);
     let mut sizing = sizing(options, test)?;
     let trust = trust_command(options, test);
+    let tested = test.map(super::trust::test_summary);
     let files = options.from.as_ref().zip(options.out.as_ref());
     let drawn = files
         .map(|(from, out)| sample::draw(options, [from, out], guide, &trust, context, &mut sizing));
@@ -63,7 +64,7 @@ pub(super) fn run(options: &Plan, context: &RunContext) -> Result<Report> {
     ];
     Ok(Report {
         settings: reporting::settings(common, settings),
-        datasets: dataset.into_iter().collect(),
+        datasets: dataset.into_iter().chain(tested).collect(),
         own_page: page.flatten(),
         next: Some(next),
         ..Report::new(

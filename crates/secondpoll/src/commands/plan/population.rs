@@ -11,6 +11,7 @@ use data::{Levels, ReadOptions, Table};
 use evaluation::Evaluation;
 use evaluation::sampling::file::Recorded;
 use evaluation::sampling::frame::Frame;
+use report::DatasetSummary;
 use words::{count, list};
 
 use crate::cli::Plan;
@@ -22,6 +23,8 @@ pub(super) struct Field {
     /// The classes that its source declares.
     pub(super) classes: Vec<String>,
     pub(super) notes: Vec<String>,
+    /// Its inventory and its readings, where it is a dataset.
+    pub(super) source: DatasetSummary,
 }
 
 /// Whether `from` names only the images with a detection. A classifier's table of crops has boxes too.
@@ -40,10 +43,16 @@ pub(super) fn read_field(
 ) -> Result<Field> {
     // These names are the ones that join the predictions.
     if let Some(table) = listed {
-        return Ok(Field { table, classes: Vec::new(), notes: Vec::new() });
+        return Ok(Field {
+            table,
+            classes: Vec::new(),
+            notes: Vec::new(),
+            source: DatasetSummary::default(),
+        });
     }
     let images = options.images.clone().filter(|images| images != from);
     let (columns, mut classes, mut notes) = (Columns::default(), Vec::new(), Vec::new());
+    let mut source = DatasetSummary::default();
     let (mut table, root) = if data::is_table(from) && !data::holds_images(from) {
         let named: Vec<&str> = options
             .strata
@@ -61,6 +70,8 @@ pub(super) fn read_field(
         )?;
         guard.protect_dataset(&dataset)?;
         notes.extend(dataset.notes.clone());
+        (source.inventory, source.readings) =
+            (dataset.inventory.counts(), dataset.readings.clone());
         classes = ClassIndex::new(&dataset, &Default::default()).declared(&dataset);
         (Table::of_dataset(&dataset, from)?, Some(dataset.root))
     };
@@ -94,7 +105,7 @@ pub(super) fn read_field(
             );
         }
     }
-    Ok(Field { table, classes, notes })
+    Ok(Field { table, classes, notes, source })
 }
 
 /// Returns the record of the field. Its classes are the `declared` ones, the test set's, and those

@@ -38,7 +38,8 @@ pub(super) fn draw(
         Some(images) if guide.is_none() && population::is_results(from)? => images,
         _ => from,
     };
-    let Field { mut table, classes, mut notes } = read_field(options, [from, out], listed, guard)?;
+    let Field { mut table, classes, mut notes, source } =
+        read_field(options, [from, out], listed, guard)?;
     let test = guide.as_ref().map(|guide| &guide.test);
     let population = population::describe(options, from, &table, classes, test, &mut notes)?;
     sizing.omits_undetected = population.omits_undetected;
@@ -191,7 +192,7 @@ pub(super) fn draw(
         images: all,
         unit: Some("field image"),
         notes,
-        ..DatasetSummary::default()
+        ..source
     };
     Ok((read, page))
 }

@@ -1,5 +1,6 @@
 //! What a safety lead needs of the three reports, on one page.
 
+use readings::Reading;
 use report::{
     CheckReport, Coverage, Entry, Finding, Priority, PriorityKind, Report, Severity, Status,
 };
@@ -175,6 +176,17 @@ fn open_priorities(audit: &Report, priorities: &[Priority]) -> Vec<String> {
     lines
 }
 
+/// Returns the readings of all sections, each once, with the open ones first.
+pub(super) fn readings(sections: &[Report]) -> Vec<Reading> {
+    let datasets = sections.iter().flat_map(|section| &section.datasets);
+    let mut readings = Vec::new();
+    for reading in datasets.flat_map(|dataset| &dataset.readings) {
+        readings.extend((!readings.contains(reading)).then(|| reading.clone()));
+    }
+    readings.sort_by_key(|reading| reading.settled);
+    readings
+}
+
 pub(super) fn entries(
     options: Option<&Trust>,
     sections: &[Report],
@@ -207,6 +219,7 @@ pub(super) fn entries(
         ("Verdict", vec![ruling]),
         ("Population", Vec::from_iter(population.map(String::from))),
         ("It rests on", [summary("score"), summary("assumptions"), same_model].concat()),
+        (Entry::READINGS, readings(sections).iter().map(Reading::in_words).collect()),
         ("After leaks", first(said(check("leakage")), 1)),
         ("Weakest groups", first(weak.collect(), MOST_GROUPS)),
         ("The field", first(said(check("field")), 2)),

@@ -108,6 +108,7 @@ fn sign(
         title: title(project),
         page: first_page::entries(steps.trust(), &sections, &check, &priorities, &not_checked),
         not_checked,
+        readings: first_page::readings(&sections),
         sections: sections.into_iter().map(Report::into_section).collect(),
         opened,
         exit_statuses,
