@@ -14,7 +14,7 @@ use readings::Reading;
 use report::{Cell, Coverage, Ranged};
 use stats::survey::{Design, Mean, StandIns};
 use stats::{Confidence, Estimate};
-use words::{figure, rate_interval};
+use words::{count, figure, grouped, list, rate_interval};
 
 use crate::attribute::Attribute;
 use crate::gaps::Gaps;
@@ -182,6 +182,23 @@ impl Evaluation {
     /// Test images whose row has no label, or could not be joined to them.
     pub fn unscored(&self) -> usize {
         self.counts.unlabelled + self.counts.unmatched.min(self.counts.missing)
+    }
+
+    /// Says what the scores leave out, apart from the skipped rows and what has a finding.
+    pub fn left_out(&self) -> Option<String> {
+        let others = self.counts.of_other_splits;
+        let of_splits = (others > 0).then(|| format!("{} of other splits", count(others, "image")));
+        let records = self.inventory.iter().flat_map(|inventory| &inventory.left_out);
+        let records = records.map(|left| format!("{} {}", grouped(left.count), left.records));
+        let detections = self.task.detection().into_iter().flat_map(|task| task.left_out.clone());
+        let of_versus = self.comparison.iter().flat_map(|other| {
+            let parts =
+                other.task.iter().filter_map(Task::detection).flat_map(|task| &task.left_out);
+            parts.map(|part| format!("{part} in {}", other.name))
+        });
+        let parts =
+            Vec::from_iter(of_splits.into_iter().chain(records).chain(detections).chain(of_versus));
+        (!parts.is_empty()).then(|| format!("Left out {}.", list(parts, usize::MAX)))
     }
 
     /// Of the images that were sampled for features, which unscored rows were kept from.

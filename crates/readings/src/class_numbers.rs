@@ -52,6 +52,14 @@ impl ClassNumbers<'_> {
         let guess = match self.stated {
             Some(stated) => {
                 let meanings = classes.numbered(stated, self.values);
+                if stated != Numbering::Ids && !self.is_listed && !self.explains(&meanings) {
+                    return Err(Ambiguous(format!(
+                        "--numbering {} counts the labels' {} classes, and some predictions lie beyond \
+                         them; give --data with all the classes, or renumber the predictions",
+                        stated.name(),
+                        self.truth.len()
+                    )));
+                }
                 let candidate = stated.candidate(meanings, Evidence::Stated);
                 Guess::new(Topic::Values, Numbering::QUESTION, candidate, [])
             }
@@ -75,12 +83,12 @@ impl ClassNumbers<'_> {
         Ok(Settled { meanings, reading: was_asked.then_some(reading), note })
     }
 
-    /// Says so if classes seem to have traded places. It is for names, which have no second reading.
-    pub fn other_order(&self) -> Option<String> {
-        let written = self.written();
-        let reordered = self.agreement.reordered(&written);
-        self.agreement.change(&written, &reordered).is_far_better().then(|| {
-            let (scores, lines) = (self.scores(&written, &reordered), self.lines(&reordered, 4));
+    /// Says so if classes seem to have traded places, where names or the user settled the `meanings`.
+    pub fn other_order(&self, meanings: &Meanings) -> Option<String> {
+        let reordered = self.agreement.reordered(meanings);
+        let is_settled = self.as_written != Evidence::Usual || self.stated.is_some();
+        (is_settled && self.agreement.change(meanings, &reordered).is_far_better()).then(|| {
+            let (scores, lines) = (self.scores(meanings, &reordered), self.lines(&reordered, 4));
             format!("{scores}, if they had the classes in another order ({lines})")
         })
     }

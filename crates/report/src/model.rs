@@ -148,6 +148,9 @@ pub struct DatasetSummary {
     pub attributes: Vec<String>,
     pub notes: Vec<String>,
     pub skipped: Vec<SkippedFile>,
+    /// Counts what else a score leaves out, such as detections or the records of an export.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_out: Option<String>,
     /// How many files of its source have each role. Those that nothing explains are `unexplained`.
     pub inventory: BTreeMap<String, usize>,
     /// Where its files could be read in more than one way.

@@ -82,7 +82,9 @@ impl Rewriter<'_> {
             self.texts([&mut reading.question, &mut reading.chosen, &mut reading.flag]);
             self.texts(&mut reading.alternatives);
         }
-        self.texts(dataset.notes.iter_mut().chain(&mut dataset.attributes));
+        self.texts(
+            dataset.notes.iter_mut().chain(&mut dataset.attributes).chain(&mut dataset.left_out),
+        );
         self.texts(dataset.skipped.iter_mut().flat_map(|file| [&mut file.path, &mut file.reason]));
     }
 

@@ -58,6 +58,7 @@ impl Corpus {
             skipped: skipped
                 .map(|file| SkippedFile { path: file.path, reason: file.reason })
                 .collect(),
+            left_out: None,
             inventory: dataset.inventory.counts(),
             readings: dataset.readings.clone(),
         }

@@ -91,8 +91,9 @@ pub(super) fn all(file: &Written, dataset: &Dataset, stated: &Stated) -> Vec<Joi
         (JoinRule::Id, by_id(&ids, 0)),
         (JoinRule::Number, by_id(&numbers, 0)),
     ];
-    // The first of equals wins, and a bare number is an id sooner than a name, unless it names a file.
-    if file.has_numbered_images() {
+    // The first of equals wins, and a bare number is an id sooner than a name, unless it is padded.
+    let is_padded = |key: &Key| key.name.len() > 1 && key.name.starts_with('0');
+    if file.has_numbered_images() && !written.iter().any(is_padded) {
         rules.rotate_left(1);
     }
     rules.extend([
@@ -107,7 +108,10 @@ pub(super) fn all(file: &Written, dataset: &Dataset, stated: &Stated) -> Vec<Joi
         joins.extend(splits.iter().map(|&split| Join::new(*rule, candidates, dataset, split)));
     }
     joins.extend(splits.iter().flat_map(|&split| by_position(written, dataset, split)));
-    joins.retain(|join| stated.join.is_none_or(|rule| rule == join.rule));
+    joins.retain(|join| match stated.join {
+        Some(rule) => rule == join.rule,
+        None => join.rule.goes_by_name() || !file.has_other_ids,
+    });
     joins.sort_by_key(|join| {
         (join.rule.is_guess(), Reverse(join.joined()), Reverse(join.ambiguous.len()))
     });

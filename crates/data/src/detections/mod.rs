@@ -73,6 +73,8 @@ struct Written {
     /// Text files do not name their numbers, so the score may stand before the box.
     is_text: bool,
     is_score_first: bool,
+    /// Its numbers for the images are known to be none of the dataset's ids or places.
+    has_other_ids: bool,
     /// The masks and polygons, by their rows.
     outlines: HashMap<usize, Mask>,
     has_segmentations: bool,
@@ -252,6 +254,12 @@ impl Detections {
         size_of: SizeOf,
     ) -> Result<()> {
         if self.written.has_numbered_images() {
+            // A random sample does not have the ids 1 to N, unless a labelling tool gave them anew.
+            let is_counted =
+                |id: &str| id.parse().is_ok_and(|id: usize| id <= dataset.images.len());
+            self.written.has_other_ids = dataset.images.len() <= table.len()
+                && table.len() < self.written.images.all.len()
+                && dataset.images.iter().all(|image| image.id.as_deref().is_some_and(is_counted));
             let named =
                 HashSet::<usize>::from_iter(places_in(table, dataset)?.into_iter().flatten());
             let is_named = |place: Option<usize>| place.is_some_and(|place| named.contains(&place));

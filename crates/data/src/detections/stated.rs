@@ -99,6 +99,13 @@ impl JoinRule {
         !matches!(self, Self::Name | Self::Id | Self::Number)
     }
 
+    pub(super) fn goes_by_name(self) -> bool {
+        matches!(
+            self,
+            Self::Name | Self::Number | Self::Digits | Self::NumberLessOne | Self::NumberPlusOne
+        )
+    }
+
     /// Says what stands in the detector's file for each image.
     pub(super) fn in_words(self) -> &'static str {
         match self {

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use readings::{
-    Agreement, ClassNumbers, Evidence, Numbering, PredictedValue, Reading, Settled, TrueClass,
+    Agreement, ClassNumbers, Evidence, Meanings, Numbering, PredictedValue, Reading, Settled,
+    TrueClass,
 };
 
 use super::twins::{self, Translation};
@@ -165,10 +166,12 @@ impl Columns {
             None => Vec::new(),
         };
         let sides = Sides::new(answers, labels, classes, &listed);
-        let is_mapped = sides
-            .values
-            .iter()
-            .any(|value| value.number.is_some() && classes.is_mapped(&value.text));
+        // A map that renames both sides says nothing of how they go together.
+        let is_mapped = has_names(table, label)
+            && sides
+                .values
+                .iter()
+                .any(|value| value.number.is_some() && classes.is_mapped(&value.text));
         let numbers = ClassNumbers {
             is_listed: is_of_dataset || table.class_ids(label).is_some(),
             stated: self.numbering,
@@ -181,6 +184,7 @@ impl Columns {
                 if answers.are_cut { ", or name the score's class with --positive" } else { "" };
             Error::new(&table.path, format!("{stop}{of_score}"))
         })?;
+        let doubt = other_order(&numbers, &meanings);
         let translation = note.is_some().then(|| {
             let mut translation = classes.translation.clone();
             let unseen = numbers.further_numbers(&meanings);
@@ -192,7 +196,6 @@ impl Columns {
             }));
             translation
         });
-        let doubt = doubt_of_names(&numbers, answers);
         Ok(Renumbering { translation, reading, notes: note.into_iter().chain(doubt).collect() })
     }
 
@@ -217,8 +220,9 @@ impl Columns {
         translated.translation.clear();
         let sides = Sides::new(&answers, labels, &translated, &[]);
         let numbers = sides.numbers(evidence);
-        numbers.resolve().map_err(|stop| Error::new(&table.path, stop.to_string()))?;
-        Ok(doubt_of_names(&numbers, &answers))
+        let settled =
+            numbers.resolve().map_err(|stop| Error::new(&table.path, stop.to_string()))?;
+        Ok(other_order(&numbers, &settled.meanings))
     }
 }
 
@@ -228,7 +232,6 @@ pub(super) fn has_names(table: &Table, column: usize) -> bool {
         .any(|cell| cell.starts_with(char::is_alphabetic) && !crate::is_missing(cell))
 }
 
-fn doubt_of_names(numbers: &ClassNumbers, answers: &Answers) -> Option<String> {
-    let order = (answers.evidence == Evidence::Shown).then(|| numbers.other_order())??;
-    Some(format!("Check how the model's outputs were named: {order}."))
+fn other_order(numbers: &ClassNumbers, meanings: &Meanings) -> Option<String> {
+    Some(format!("Check the order of the model's classes: {}.", numbers.other_order(meanings)?))
 }

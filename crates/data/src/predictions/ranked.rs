@@ -5,7 +5,8 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
-use crate::cells::{list, numbers};
+use super::twins::one_to_one;
+use crate::cells::list;
 use crate::walk::has_extension;
 use crate::{Error, FILE, Result, Table, column_key, is_named_as_image, json, number, text};
 
@@ -74,18 +75,22 @@ fn read_ids(path: &Path) -> Option<Result<Table>> {
 /// Keeps of `index`, `label` and `prob` or `logit` the first rank, under the usual names of a
 /// prediction and its confidence. Any other table is left as it is.
 pub(super) fn keep_first_rank(table: &mut Table) -> Result<()> {
+    let Some(file) = table.columns.iter().position(|name| column_key(name) == FILENAME) else {
+        return Ok(());
+    };
     let is_probability = ranks(table, "prob").is_some();
     let output = if is_probability { "prob" } else { "logit" };
     let [index, label, scores] = ["index", "label", output].map(|name| ranks(table, name));
     let width = |ranks: &Option<(Vec<usize>, Ranks)>| Some(ranks.as_ref()?.1.first()?.len());
+    // Beside several ranks, a single `label` is the truth.
+    let label = label.filter(|(_, rows)| width(&index).is_none_or(|width| width == rows[0].len()));
     let is_falling =
         |row: &Vec<String>| row.iter().map(|score| number(score)).is_sorted_by(|a, b| a >= b);
     let are_sorted = scores.iter().flat_map(|(_, rows)| rows).all(is_falling);
     let taken = Vec::from_iter(
         [&index, &label, &scores].into_iter().flatten().flat_map(|(columns, _)| columns.clone()),
     );
-    let has_only_these = taken.len() + 1 == table.columns.len()
-        && table.columns.iter().any(|name| column_key(name) == FILENAME);
+    let has_only_these = taken.len() + 1 == table.columns.len() && [0, taken.len()].contains(&file);
     let Some(ranked) = width(&index).or(width(&label)) else {
         if has_only_these
             && are_sorted
@@ -100,7 +105,14 @@ pub(super) fn keep_first_rank(table: &mut Table) -> Result<()> {
     };
     let is_ranking = match ranked {
         // A lone `label` may be the truth, and an `index` may count the rows.
-        1 => has_only_these && index.as_ref().is_some_and(|(_, rows)| !counts_rows(rows)),
+        1 => {
+            let is_named = |index: usize| {
+                label.iter().all(|(label, _)| one_to_one(table, index, label[0]).is_some())
+            };
+            let is_class =
+                |(index, rows): &(Vec<usize>, Ranks)| !counts_rows(rows) && is_named(index[0]);
+            has_only_these && scores.is_some() && index.as_ref().is_some_and(is_class)
+        }
         _ => {
             let mut rows =
                 [&index, &label].into_iter().flatten().take(1).flat_map(|(_, rows)| rows);
@@ -127,9 +139,7 @@ pub(super) fn keep_first_rank(table: &mut Table) -> Result<()> {
 
 /// Returns the columns `NAME_0`, `NAME_1` and so on, or else the one column `NAME`, with their values.
 fn ranks(table: &Table, name: &str) -> Option<(Vec<usize>, Ranks)> {
-    // Reading every cell is wasted on a table that has no ranks and is not timm's.
     let column = |name: &str| table.column(&[name]).ok().flatten();
-    column(FILENAME)?;
     let columns = Vec::from_iter((0..).map_while(|rank| column(&format!("{name}_{rank}"))));
     if columns.len() > 1 {
         let rows =
@@ -139,10 +149,6 @@ fn ranks(table: &Table, name: &str) -> Option<(Vec<usize>, Ranks)> {
     }
     let items = |cell: &str| match list(cell) {
         Some(items) if items.len() > 1 => items.into_iter().map(String::from).collect(),
-        // NumPy breaks a long array over several lines.
-        Some(_) if cell.contains('\n') => {
-            numbers(cell).into_iter().flatten().map(|score| score.to_string()).collect()
-        }
         _ => vec![cell.to_owned()],
     };
     column(name).map(|column| (vec![column], table.cells(column).map(items).collect()))

@@ -21,7 +21,7 @@ pub struct Counts {
     pub doubled: usize,
     /// Images without a prediction.
     pub missing: usize,
-    /// Rows of other splits than those that are scored.
+    /// Images with predictions in other splits than those that are scored.
     pub of_other_splits: usize,
     pub notes: Vec<String>,
     /// The questions that the predictions raised, with the answers that were taken.
@@ -89,13 +89,7 @@ impl Table {
             }
             _ => {
                 let others = self.retain(|row| kept.contains(row.cell(column)));
-                Ok((others > 0).then(|| {
-                    format!(
-                        "Scored {}, and left out {} of other splits (--split).",
-                        list(kept, 4),
-                        count(others, "row")
-                    )
-                }))
+                Ok((others > 0).then(|| format!("Scored only {} (--split).", list(kept, 4))))
             }
         }
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use corpus::{Error, Result};
 use data::Dataset;
 use data::detections::{ClassIndex, Detections};
-use readings::{Agreement, ClassNumbers, Evidence, Meanings, Settled};
+use readings::{Agreement, ClassNumbers, Meanings, Settled};
 use stats::detection::{Object, overlap};
 use words::{count, grouped, list};
 
@@ -79,7 +79,7 @@ pub(super) fn settle(
     let [right, would_be_right] = [chosen, &suspected].map(|classes| agreement.right(classes));
     // A detector that only confuses the dataset's own classes is a poor one, and is scored.
     let is_misnamed = pairs.iter().any(|&(category, _)| chosen[category].is_none())
-        || as_written == Evidence::Shown && numbers.other_order().is_some();
+        || numbers.other_order(chosen).is_some();
     let matters = would_be_right > 2 * right || has_miss_rate_target(options);
     let is_mismatch =
         chosen.contains(&None) && (right as f64) < LEAST_RIGHT * agreement.rows() as f64;

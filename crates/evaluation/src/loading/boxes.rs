@@ -57,6 +57,8 @@ pub(super) fn answered_rows(
         counts.notes.push(format!("Its {predictions} are for {splits} (--split)."));
     }
     counts.notes.extend(table.keep_split(options.split.as_deref())?);
+    counts.of_other_splits =
+        answered.len() - table.rows().filter(|row| answered.contains(&row.origin())).count();
     if let Some(plan) = plan {
         super::plan::join(&mut table, plan)?;
     }
@@ -169,19 +171,15 @@ pub(super) fn match_detections(
     notes.extend(
         detections.notes.into_iter().chain(note).chain(shape_note).chain(protocol.notes(&images)),
     );
-    notes.extend((unknown > 0).then(|| {
+    let undeclared =
+        (unknown > 0).then(|| format!("{} of undeclared classes", count(unknown, "detection")));
+    let beyond_limit = (surplus > 0).then(|| {
         format!(
-            "Left aside {} of classes that the dataset does not declare.",
-            count(unknown, "detection")
-        )
-    }));
-    notes.extend((surplus > 0).then(|| {
-        format!(
-            "mAP leaves aside {} beyond {} (--max-detections).",
+            "from mAP {} beyond {} (--max-detections)",
             count(surplus, "detection"),
             limit_in_words(limit)
         )
-    }));
+    });
     Ok(Detection {
         miss_rate: MeanLoss::of_misses("miss rate", &tallies),
         scoring,
@@ -193,8 +191,7 @@ pub(super) fn match_detections(
         judgements,
         extents,
         category_classes: chosen,
-        undeclared: unknown,
-        surplus,
+        left_out: undeclared.into_iter().chain(beyond_limit).collect(),
         findings: caveats.iter().map(box_caveats::finding).collect(),
     })
 }

@@ -27,10 +27,8 @@ pub struct Detection {
     pub classes: Vec<String>,
     /// For each of the detector's categories, the dataset's class.
     pub(crate) category_classes: Vec<Option<usize>>,
-    /// The detections of classes that the dataset does not declare, which no score counts.
-    pub undeclared: usize,
-    /// The detections beyond the limit for an image, which mAP does not count.
-    pub surplus: usize,
+    /// The detections that a score does not count, in words.
+    pub(crate) left_out: Vec<String>,
     /// Sorted by image.
     pub truths: Vec<Object>,
     /// Of the detections that reach the threshold, sorted by image.

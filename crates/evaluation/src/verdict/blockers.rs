@@ -246,3 +246,41 @@ fn heaviest_cluster(design: &Design) -> f64 {
     }
     clusters.into_values().fold(0.0, f64::max)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use corpus::RunContext;
+    use corpus::loading::{Loader, Source};
+    use readings::Topic;
+
+    use super::*;
+    use crate::Assessment;
+    use crate::config::TrustConfig;
+    use crate::verdict::Category;
+
+    #[test]
+    fn only_an_open_reading_of_the_labels_or_the_splits_blocks_a_pass() {
+        let file = fuzz::file(".csv", format!("label,prediction\n{}", "a,a\nb,b\n".repeat(100)));
+        let config = serde_json::json!({"predictions": file.path(), "goal": {"max-error": 0.1}});
+        let config: TrustConfig = serde_json::from_value(config).unwrap();
+        let (context, TrustConfig { input, features, run, .. }) =
+            (RunContext::default(), config.clone());
+        let sources = [Source { name: String::new(), path: file.path().into() }];
+        let loader = Loader::new(&sources, input, features, run, &context).unwrap();
+        for (topic, settled, expected) in [
+            (Topic::Labels, false, Category::Inconclusive),
+            (Topic::Splits, false, Category::Inconclusive),
+            (Topic::Labels, true, Category::Conditional),
+            (Topic::Values, false, Category::Conditional),
+        ] {
+            let (mut evaluation, _) = crate::loading::read(&config, &[], &loader).unwrap();
+            let [question, chosen, flag] = ["Which?", "this", "--that"].map(String::from);
+            let reading =
+                Reading { question, chosen, alternatives: Vec::new(), flag, settled, topic };
+            Arc::get_mut(&mut evaluation.inputs).unwrap().readings.push(reading);
+            assert_eq!(Assessment::new(evaluation).verdict().unwrap().category, expected);
+        }
+    }
+}

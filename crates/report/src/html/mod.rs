@@ -192,7 +192,7 @@ fn contents(dataset: &DatasetSummary) -> Markup {
         p { (printable(&dataset.contents())) }
         p.muted { (printable(&list(classes, LONGEST_LIST))) }
         ul {
-            @for note in &dataset.notes { li { (printable(note)) } }
+            @for note in dataset.notes.iter().chain(&dataset.left_out) { li { (printable(note)) } }
             @for reading in &dataset.readings { li { (printable(&reading.in_words())) } }
             @for file in dataset.skipped.iter().take(LONGEST_LIST) {
                 li { "Skipped " code { (printable(&file.path)) } ": " (printable(&file.reason)) }

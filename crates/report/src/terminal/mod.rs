@@ -143,8 +143,9 @@ impl Report {
             let contents = format!("{}: {}", dataset.name, dataset.contents());
             parts.push(foldable(Importance::Minor, 2, PLAIN, &contents));
             parts.extend(dataset.notes.iter().map(|note| foldable(Importance::Note, 4, DIM, note)));
-            for reading in dataset.readings.iter().filter(|reading| !reading.settled) {
-                parts.push(Part::fixed(|text| text.paragraph(4, PLAIN, &reading.in_words())));
+            let open = dataset.readings.iter().filter(|reading| !reading.settled);
+            for line in open.map(|reading| reading.in_words()).chain(dataset.left_out.clone()) {
+                parts.push(Part::fixed(|text| text.paragraph(4, PLAIN, &line)));
             }
             let skipped = |shown: usize| {
                 Text::of(|text| {

@@ -134,6 +134,7 @@ pub(super) fn test_summary(evaluation: &Evaluation) -> DatasetSummary {
     };
     DatasetSummary {
         inventory: evaluation.inventory.as_ref().map(data::Inventory::counts).unwrap_or_default(),
+        left_out: evaluation.left_out(),
         readings: evaluation.readings.clone(),
         ..of_task
     }

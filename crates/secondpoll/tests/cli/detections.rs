@@ -250,8 +250,16 @@ fn a_perfect_detector_scores_100_percent_in_every_format_and_naming() {
         let (sandbox, scenes) = (Sandbox::new(), Scene::all(9, naming));
         for found in write_predictions(&sandbox, &scenes) {
             for truth in write_truths(&sandbox, &scenes) {
-                let run =
-                    sandbox.run(&format!("trust {found} --data {truth} --only score --json -"));
+                // Nothing in these files shows that y comes first, or that a number is no id.
+                let stated = match found {
+                    "tensorflow.json" => "--box-format yxyx",
+                    "ultralytics.json" if naming(0) == "0000" && truth.ends_with(".json") => {
+                        "--join number"
+                    }
+                    _ => "",
+                };
+                let run = sandbox
+                    .run(&format!("trust {found} --data {truth} --only score --json - {stated}"));
                 let report: Value = serde_json::from_str(&run.out).unwrap_or_default();
                 let score = values(&report, "score");
                 if score["map"]["value"] != 1.0 || score["n"] != 9 {
@@ -269,7 +277,7 @@ fn a_perfect_detector_scores_100_percent_in_every_format_and_naming() {
 }
 
 #[test]
-fn ids_that_count_the_images_are_joined_if_the_boxes_prove_it() {
+fn ids_that_count_the_images_are_joined_unless_the_boxes_speak_against_it() {
     let sandbox = Sandbox::new();
     let scenes = Scene::all(26, |n| char::from(b'a' + n as u8).into());
     write_truths(&sandbox, &scenes);
@@ -311,7 +319,7 @@ fn boxes_of_a_resized_image_are_refused_by_name() {
 }
 
 #[test]
-fn true_boxes_that_are_corners_are_read_so_without_an_area() {
+fn true_boxes_that_may_be_corners_must_be_stated_without_an_area() {
     let (sandbox, scenes) = with_truth(30);
     let mut truth = coco(&scenes, [0, 1, 2]);
     for (annotation, own) in
@@ -321,22 +329,22 @@ fn true_boxes_that_are_corners_are_read_so_without_an_area() {
     }
     sandbox.write("truth.json", truth.to_string());
     write_results(&sandbox, "found.json", &scenes, |own| result(own, own.class, 0.9));
-    assert_eq!(map_of(&sandbox, "found.json --data truth.json"), 1.0);
+    sandbox.assert_refused("trust found.json --data truth.json", "--box-format xywh,truth-xyxy");
+    assert_eq!(map_of(&sandbox, "found.json --data truth.json --box-format truth-xyxy"), 1.0);
 }
 
 #[test]
-fn another_class_order_is_used_or_named_but_never_failed() {
+fn another_class_order_is_named_but_never_failed() {
     let (sandbox, scenes) = with_truth(90);
     write_results(&sandbox, "found.json", &scenes, |own| result(own, [1, 2, 0][own.class], 0.9));
     sandbox
-        .assert_refused("trust found.json --data truth.json", "`1 = bus`, `2 = car` and `0 = van`");
+        .assert_refused("trust found.json --data truth.json", "`0 = van`, `1 = bus` and `2 = car`");
     sandbox.write("map.txt", "0 = van\n1 = bus\n2 = car");
     assert_eq!(map_of(&sandbox, "found.json --data truth.json --map map.txt"), 1.0);
 
     sandbox.write("shuffled.json", coco(&scenes, [2, 0, 1]).to_string());
     write_results(&sandbox, "sorted.json", &scenes, |own| result(own, own.class, 0.9));
-    let (verdict, score) = verdict_on(&sandbox, "sorted.json --data shuffled.json");
-    assert!(verdict == "demonstrated" && score.contains("alphabetical order"), "{verdict} {score}");
+    sandbox.assert_refused("trust sorted.json --data shuffled.json", "alphabetical order");
 
     write_results(
         &sandbox,

@@ -123,8 +123,11 @@ fn results_that_number_their_images_serve_a_plan() {
                 true
             });
             export("drawn.json", &drawn, is_renumbered, true);
-            let line = "trust results.json --data drawn.json --plan plan.csv --max-error 10%";
-            let verdict = sandbox.assert_passes(line, "demonstrated");
+            let join = if is_renumbered && offset == 1 { "--join number-plus-one" } else { "" };
+            let line = format!(
+                "trust results.json --data drawn.json --plan plan.csv --max-error 10% {join}"
+            );
+            let verdict = sandbox.assert_passes(&line, "demonstrated");
             assert_near(&verdict["conditions"][0]["bounds"], 0.0);
             fs::remove_file(sandbox.path("plan.csv")).unwrap();
         }

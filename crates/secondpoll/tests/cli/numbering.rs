@@ -189,8 +189,8 @@ fn score_counts_where_a_result_has_a_confidence_too() {
 fn detections_that_no_score_counts_are_counted_on_the_screen() {
     let sandbox = with_truth([0, 1, 2, 3]);
     write_results(&sandbox, |n| Some((n + 1, if n < 7 { 50 } else { n % 4 }, bbox(n))));
-    let summary = sandbox.report(FOUND)["checks"]["score"]["summary"].to_string();
-    assert!(summary.contains("leaves out 7 detections of undeclared classes"), "{summary}");
+    let screen = sandbox.run("trust found.json --data truth.json --min-map 99%").out;
+    assert!(screen.contains("Left out 7 detections of undeclared classes."), "{screen}");
 }
 
 /// Writes the class folders `val`.
@@ -302,6 +302,7 @@ fn a_tables_own_labels_prove_no_numbering() {
     let rows = answers().map(|(_, class, said)| format!("{},{said}\n", class + 1));
     sandbox.write("t.csv", format!("label,prediction\n{}", String::from_iter(rows)));
     sandbox.assert_refused("trust t.csv", "give --numbering from-0");
+    sandbox.assert_refused("trust t.csv --numbering from-1", "lie beyond them");
     for (numbering, error) in [("from-0", 0.2), ("ids", 0.85)] {
         assert_eq!(
             scored(&sandbox, &format!("trust t.csv --numbering {numbering}"), "error").0,

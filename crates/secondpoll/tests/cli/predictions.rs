@@ -66,7 +66,7 @@ fn what_would_be_misread_is_refused_with_its_cause() {
     let sandbox = Sandbox::new();
     for (header, lines, options, cause) in [
         ("label,prediction", ["cat,0", "dog,1"], "", "--map"),
-        ("label,prediction", ["0,1", "1,2"], "", "--map"),
+        ("label,prediction", ["0,1", "1,2"], "", "--numbering from-1"),
         ("a,b", ["0,1", "1,2"], "", "`label`"),
         ("file,b", ["0,1", "1,2"], "", "--label"),
         ("error", ["0.3", "0"], "", "--loss"),
@@ -100,7 +100,7 @@ fn detections_score_alike_as_coco_results_and_as_yolo_text() {
         "corners.json",
         fs::read_to_string(sandbox.path("found.json")).unwrap().replace("40,40", "50,50"),
     );
-    for found in ["found.json", "found", "corners.json"] {
+    for found in ["found.json", "found", "corners.json --box-format xyxy"] {
         let report = sandbox
             .report_with_status(&format!("trust {found} --data truth.json --min-map 80%"), 1);
         let score = values(&report, "score");

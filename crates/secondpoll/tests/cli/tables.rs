@@ -156,7 +156,7 @@ fn a_datasets_class_ids_name_the_predicted_numbers() {
     write_answers(&sandbox, ("t.tsv", "prediction"), 3, |_, said| (said + 1).to_string());
     assert_true_error(&sandbox, "trust t.tsv --data truth.json", "from 1");
     write_answers(&sandbox, ("t.tsv", "prediction"), 3, |_, said| said.to_string());
-    sandbox.assert_refused("trust t.tsv --data truth.json", "85.0% of the predictions");
+    assert_true_error(&sandbox, "trust t.tsv --data truth.json", "from 0");
 }
 
 fn group_names(report: &Value) -> Vec<&str> {
@@ -229,7 +229,7 @@ fn a_numbering_that_only_scores_better_is_named_and_refused() {
     let forms: [(&str, usize, Cells, &str); 7] = [
         ("prediction", 3, |a, b| format!("{}\t{b}", NAMES[a]), "`0 = owl`, `1 = cat`"),
         ("probs", 3, |a, b| format!("{}\t[{}]", NAMES[a], scores(b, 3, ", ")), "`0 = owl`"),
-        ("prediction", 12, |a, b| format!("{}\t{b}", a + 1), "`0 = 1`"),
+        ("prediction", 12, |a, b| format!("{}\t{b}", a + 1), "--numbering from-0"),
         ("prediction", 12, |a, b| format!("{a}\t{}", place_as_text(b)), "sort as text"),
         ("prediction", 4, |a, b| format!("{a}\t{}", [0, 1, 3, 2][b]), "`2 = 3` and `3 = 2`"),
         (

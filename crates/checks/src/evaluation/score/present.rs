@@ -45,7 +45,6 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
             findings.push(below_baseline(assessment, found.error, baseline));
         }
     }
-    summary.extend(left_out(assessment));
     if let Some(versus) = versus {
         let sentences = versus_in_words(assessment, versus);
         summary += &format!(" {sentences}");
@@ -59,23 +58,6 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
         format!("That is too little to go by: {}.", count(clusters, "independent trial"))
     });
     Outcome::new(summary, &found.values, blocks).lacking(too_few).with(findings)
-}
-
-/// Counts what the score leaves out, apart from the skipped rows and what has a finding.
-fn left_out(evaluation: &Evaluation) -> Option<String> {
-    let detection = evaluation.task.detection();
-    let counted = [
-        (evaluation.counts.of_other_splits, "row", "of other splits"),
-        (detection.map_or(0, |task| task.undeclared), "detection", "of undeclared classes"),
-        (detection.map_or(0, |task| task.surplus), "detection", "beyond the limit of mAP"),
-    ];
-    let counted = counted.into_iter().filter(|&(number, ..)| number > 0);
-    let records = evaluation.inventory.iter().flat_map(|inventory| &inventory.left_out);
-    let parts = counted
-        .map(|(number, noun, which)| format!("{} {which}", count(number, noun)))
-        .chain(records.map(|records| format!("{} {}", grouped(records.count), records.records)));
-    let parts = Vec::from_iter(parts);
-    (!parts.is_empty()).then(|| format!(" It leaves out {}.", words::list(parts, usize::MAX)))
 }
 
 fn loss_in_words(evaluation: &Evaluation, found: &Measurement) -> String {

@@ -205,6 +205,8 @@ pub(super) fn entries(
         .filter(|check| check.name == same_model::INFO.name && check.status == Status::Ok)
         .map(|check| check.summary.clone())
         .collect();
+    let datasets = sections.iter().flat_map(|section| &section.datasets);
+    let left_out = datasets.filter_map(|dataset| dataset.left_out.clone()).collect();
     let weak = ["groups", "slices"].map(check);
     let has_findings = weak.iter().flatten().any(|own| !own.findings.is_empty());
     let weak = weak
@@ -218,7 +220,7 @@ pub(super) fn entries(
         ("Claim", vec![options.and_then(claim).unwrap_or("None is made.".into())]),
         ("Verdict", vec![ruling]),
         ("Population", Vec::from_iter(population.map(String::from))),
-        ("It rests on", [summary("score"), summary("assumptions"), same_model].concat()),
+        ("It rests on", [summary("score"), left_out, summary("assumptions"), same_model].concat()),
         (Entry::READINGS, readings(sections).iter().map(Reading::in_words).collect()),
         ("After leaks", first(said(check("leakage")), 1)),
         ("Weakest groups", first(weak.collect(), MOST_GROUPS)),
