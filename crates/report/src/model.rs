@@ -71,6 +71,8 @@ pub struct SignOff {
     pub files: BTreeMap<String, String>,
     /// What the sections left out, as the signed page says it.
     pub not_checked: Vec<String>,
+    /// The readings of all sections, on which the verdict rests.
+    pub readings: Vec<readings::Reading>,
     /// Each command's usual report.
     #[serde(serialize_with = "by_command")]
     #[schemars(with = "BTreeMap<String, Report>")]
@@ -128,6 +130,7 @@ pub struct Entry {
 
 impl Entry {
     pub const NOT_CHECKED: &str = "Not checked";
+    pub const READINGS: &str = "Readings";
 }
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
@@ -148,6 +151,9 @@ pub struct DatasetSummary {
     pub attributes: Vec<String>,
     pub notes: Vec<String>,
     pub skipped: Vec<SkippedFile>,
+    /// Counts what else a score leaves out, such as detections or the records of an export.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_out: Option<String>,
     /// How many files of its source have each role. Those that nothing explains are `unexplained`.
     pub inventory: BTreeMap<String, usize>,
     /// Where its files could be read in more than one way.

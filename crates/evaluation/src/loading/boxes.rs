@@ -7,6 +7,7 @@ use corpus::{Corpus, Error, Result};
 use data::detections::{ClassIndex, Detections};
 use data::predictions::Counts;
 use data::{CoordinateSpace, Dataset, Image, Rect, Split, Table};
+use readings::Settled;
 use stats::detection::{Matches, Object, Rules};
 use words::{count, list};
 
@@ -29,8 +30,7 @@ pub(super) fn fit(
     dataset: &Dataset,
     options: &TrustConfig,
 ) -> Result<()> {
-    let split = options.split.as_deref().map(Split::named);
-    Ok(detections.fit(dataset, split.as_ref(), &|image| size_of(dataset, image))?)
+    Ok(detections.fit(dataset, &options.stated_detections(), &|image| size_of(dataset, image))?)
 }
 
 pub(super) fn size_of(dataset: &Dataset, image: &Image) -> Option<[f32; 2]> {
@@ -57,6 +57,8 @@ pub(super) fn answered_rows(
         counts.notes.push(format!("Its {predictions} are for {splits} (--split)."));
     }
     counts.notes.extend(table.keep_split(options.split.as_deref())?);
+    counts.of_other_splits =
+        answered.len() - table.rows().filter(|row| answered.contains(&row.origin())).count();
     if let Some(plan) = plan {
         super::plan::join(&mut table, plan)?;
     }
@@ -103,7 +105,7 @@ pub(super) fn match_detections(
     shapes.add(&mut truths, &mut written, &sources)?;
     let Shapes { geometry, shapes, note: shape_note, .. } = shapes;
     drop(sources);
-    let Classes { chosen, suspected, note, mut caveats } =
+    let Classes { settled: Settled { meanings: chosen, reading, note }, suspected, mut caveats } =
         box_classes::settle(reader, dataset, path, &detections, &truths, &written)?;
     let of_classes = |classes: &[Option<usize>]| -> Found {
         // Unknown categories stay apart, as they take up room under LVIS's limit.
@@ -164,23 +166,20 @@ pub(super) fn match_detections(
         if detections.is_relative { Some([1.0; 2]) } else { size.map(|size| size.map(f64::from)) }
     };
     let extents = sizes.iter().map(in_unit).collect();
+    reader.counts.readings.extend(detections.readings.into_iter().chain(reading));
     let notes = &mut reader.counts.notes;
     notes.extend(
         detections.notes.into_iter().chain(note).chain(shape_note).chain(protocol.notes(&images)),
     );
-    notes.extend((unknown > 0).then(|| {
+    let undeclared =
+        (unknown > 0).then(|| format!("{} of undeclared classes", count(unknown, "detection")));
+    let beyond_limit = (surplus > 0).then(|| {
         format!(
-            "Left aside {} of classes that the dataset does not declare.",
-            count(unknown, "detection")
-        )
-    }));
-    notes.extend((surplus > 0).then(|| {
-        format!(
-            "mAP leaves aside {} beyond {} (--max-detections).",
+            "from mAP {} beyond {} (--max-detections)",
             count(surplus, "detection"),
             limit_in_words(limit)
         )
-    }));
+    });
     Ok(Detection {
         miss_rate: MeanLoss::of_misses("miss rate", &tallies),
         scoring,
@@ -192,6 +191,7 @@ pub(super) fn match_detections(
         judgements,
         extents,
         category_classes: chosen,
+        left_out: undeclared.into_iter().chain(beyond_limit).collect(),
         findings: caveats.iter().map(box_caveats::finding).collect(),
     })
 }

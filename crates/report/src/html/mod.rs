@@ -201,7 +201,7 @@ fn contents(dataset: &DatasetSummary) -> Markup {
             @for reading in dataset.readings_by_urgency() {
                 li { (printable(&answered(reading))) " This is " (standing(reading)) ": " code { (printable(&reading.flag)) } }
             }
-            @for note in &dataset.notes { li { (printable(note)) } }
+            @for note in dataset.notes.iter().chain(&dataset.left_out) { li { (printable(note)) } }
             @for file in dataset.skipped.iter().take(LONGEST_LIST) {
                 li { "Skipped " code { (printable(&file.path)) } ": " (printable(&file.reason)) }
             }
