@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use corpus::config::{FeatureConfig, InputConfig, PreprocessingConfig, RunConfig};
+use readings::Numbering;
 use serde::Deserialize;
 
 use crate::method::Method;
@@ -19,6 +20,7 @@ pub struct TrustConfig {
     pub plan: Option<PathBuf>,
     pub data: Option<PathBuf>,
     pub split: Option<String>,
+    pub numbering: Option<Numbering>,
     pub min_map: Option<f64>,
     pub min_miou: Option<f64>,
     pub min_recall: Option<f64>,

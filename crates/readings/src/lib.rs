@@ -4,11 +4,13 @@
 //! chooses a reading. It can only show that an open question matters, and the run then stops.
 
 mod guess;
+mod numbering;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use guess::{Ambiguous, Candidate, Evidence, Guess};
+pub use numbering::Numbering;
 
 /// One question about how to read an input, and the answer that the run took.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]

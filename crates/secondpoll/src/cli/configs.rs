@@ -95,6 +95,7 @@ impl Trust {
             plan: self.plan.clone(),
             data: self.data.clone(),
             split: self.split.clone(),
+            numbering: self.numbering,
             min_map: self.min_map,
             min_miou: self.min_miou,
             min_recall: self.min_recall,

@@ -6,6 +6,7 @@ use clap::{ArgGroup, Args};
 use evaluation::config::TrustConfig;
 use evaluation::method::Method;
 use evaluation::target::Standard;
+use readings::Numbering;
 
 use super::{Common, FeatureOptions, Input, values};
 
@@ -55,6 +56,9 @@ pub(crate) struct Trust {
     /// Score only this split
     #[arg(long, value_name = "NAME")]
     pub(crate) split: Option<String>,
+    /// What the predicted class numbers are: the truth's own ids, or places in its list of classes
+    #[arg(long, value_name = "HOW", ignore_case = true, value_parser = values::one_of(Numbering::ALL.map(|numbering| (numbering.name(), numbering))))]
+    pub(crate) numbering: Option<Numbering>,
     #[command(flatten)]
     pub(crate) columns: Columns,
     #[command(flatten)]
@@ -269,6 +273,9 @@ pub(crate) struct GuideOptions {
     /// The model's training data, from which the second model learns too
     #[arg(long, value_name = "DATA", requires = "test")]
     pub(crate) train: Option<PathBuf>,
+    /// What the predicted class numbers are: the truth's own ids, or places in its list of classes
+    #[arg(long, value_name = "HOW", requires = "test", ignore_case = true, value_parser = values::one_of(Numbering::ALL.map(|numbering| (numbering.name(), numbering))))]
+    pub(crate) numbering: Option<Numbering>,
     /// Where the true masks are, if not in a usual place
     #[arg(long, value_name = "DIR", requires = "data")]
     pub(crate) masks: Option<PathBuf>,

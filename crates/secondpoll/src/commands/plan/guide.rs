@@ -36,6 +36,7 @@ pub(super) fn read(options: &Plan, test: &Path, context: &RunContext) -> Result<
         predictions: test.into(),
         data: guide.data.clone(),
         train: guide.train.clone(),
+        numbering: guide.numbering,
         min_map: options.min_map,
         min_miou: options.min_miou,
         sample: guide
