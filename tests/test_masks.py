@@ -158,3 +158,50 @@ def test_camvid_has_its_masks_and_one_drive_in_both_splits(secondpoll, data):
     assert (report["datasets"][0]["images"], report["datasets"][0]["masks"]) == (120, 120)
     assert len(areas(report)) == 11 and flaws(report) == {}
     assert "0001TP" in json.dumps(report["checks"]["leakage"]["findings"])
+
+
+def miou(secondpoll, root, *flags):
+    report = secondpoll(
+        "trust", root / "predicted", "--data", root / "data", "--only", "score", *flags
+    )
+    return report["checks"]["score"]["values"]["miou"]["value"]
+
+
+def with_own_palette(mask):
+    """As a program that shrinks files saves it: with the colours that it has, and no others."""
+    present, indices = np.unique(mask, return_inverse=True)
+    order = np.roll(np.arange(len(present)), present.max())
+    image = Image.fromarray(np.uint8(np.argsort(order)[indices]).reshape(mask.shape))
+    image.putpalette(COLOURS[present[order]].tobytes())
+    return image
+
+
+def in_colours(mask):
+    return Image.fromarray(COLOURS[mask])
+
+
+@pytest.mark.parametrize("true", [in_colours, with_palette, with_own_palette])
+@pytest.mark.parametrize("predicted", [in_colours, with_palette, with_own_palette])
+def test_palettes_and_colours_score_alike(secondpoll, tmp_path, true, predicted):
+    write(tmp_path / "data", "images/{n}x.jpg", "masks/{n}x.png", true)
+    truths = [scene(n)[1] for n in range(60)]
+    answers = [np.roll(mask, 3, 0) for mask in truths]
+    for n, answer in enumerate(answers):
+        save(predicted(answer), tmp_path / f"predicted/{n}x.png")
+    expected = jaccard_score(np.ravel(truths), np.ravel(answers), average="macro")
+    assert miou(secondpoll, tmp_path) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("extension", ["png", "jpg"])
+def test_soft_edges_are_cut_at_half(secondpoll, tmp_path, extension):
+    def soft(mask):
+        return Image.fromarray(np.uint8(mask > 1) * 255).rotate(20, Image.Resampling.BICUBIC)
+
+    write(tmp_path / "data", "images/{n}x.jpg", "masks/{n}x." + extension, soft)
+    files = [tmp_path / f"data/masks/{n}x.{extension}" for n in range(60)]
+    truths = [np.asarray(Image.open(file)) > 127 for file in files]
+    answers = [np.roll(mask, 2, 1) for mask in truths]
+    for n, answer in enumerate(answers):
+        save(Image.fromarray(answer), tmp_path / f"predicted/{n}x.png")
+    expected = jaccard_score(np.ravel(truths), np.ravel(answers), average="macro")
+    assert miou(secondpoll, tmp_path) == pytest.approx(expected, abs=1e-6)

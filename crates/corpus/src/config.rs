@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use data::masks::{IgnoreIndex, MaskOptions, MaskValues, Palette};
 use data::{DateOrder, Format};
 use serde::Deserialize;
 use stats::Confidence;
@@ -24,8 +25,20 @@ pub struct InputConfig {
     pub metadata: Vec<PathBuf>,
     pub cluster: data::Clustering,
     pub masks: Vec<PathBuf>,
-    pub ignore_index: Option<u16>,
+    pub ignore_index: Option<IgnoreIndex>,
+    pub mask_values: Option<MaskValues>,
+    pub palette: Option<Palette>,
     pub fps: Option<f64>,
+}
+
+impl InputConfig {
+    pub fn mask_options(&self) -> MaskOptions {
+        MaskOptions {
+            ignore_index: self.ignore_index,
+            values: self.mask_values,
+            palette: self.palette,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

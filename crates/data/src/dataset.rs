@@ -121,6 +121,8 @@ pub struct Image {
     pub has_mask_outside_box: bool,
     /// Its mask files, given as its path is. Other views of a mask come last.
     pub masks: Vec<PathBuf>,
+    /// It has no mask because it shows nothing, as an image in MVTec's `good`.
+    pub needs_no_mask: bool,
     /// Present once its masks are read.
     pub regions: Option<Arc<Regions>>,
     /// A hash of the DICOM tag, which is never shown or stored.

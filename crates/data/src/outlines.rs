@@ -11,6 +11,7 @@ use crate::readers::coco::masks::runs;
 use crate::readers::coco::original::Original;
 use crate::readers::exports::{items, label_studio, labelme, ndjson, read_json};
 use crate::readers::yolo::{labels, pose_numbers};
+use crate::regions::Regions;
 use crate::{Dataset, Format, Image, Rect, Result, text};
 
 #[derive(Clone)]
@@ -142,7 +143,7 @@ pub fn masks<'a>(
                 let own = image.id.as_ref().and_then(|id| by_id.get(&id.parse().ok()?));
                 own.into_iter().flatten().map(|own| Mask::of_polygons(vec![own.clone()])).collect()
             }
-            _ => Vec::new(),
+            _ => image.regions.iter().flat_map(|regions| of_mask_files(regions)).collect(),
         };
         Ok(if masks.len() == image.boxes.len() {
             masks
@@ -151,6 +152,14 @@ pub fn masks<'a>(
         })
     };
     images.map(of_image).collect()
+}
+
+fn of_mask_files(regions: &Regions) -> impl Iterator<Item = Option<Mask>> {
+    let of_object = |ends: &Vec<i64>| {
+        let [width, height] = regions.size?;
+        Some(Mask::Runs([height as f32, width as f32], ends.clone()))
+    };
+    regions.object_runs.iter().map(of_object)
 }
 
 /// For each image of the file, a polygon for each object. That of a plain box is empty.

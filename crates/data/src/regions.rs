@@ -2,6 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use readings::Guess;
+
+use crate::mask_options::MaskOptions;
+
 /// Masks are compared with each other on a grid of this many cells along each side.
 pub const GRID: usize = 64;
 /// In the place of a class, for pixels that no score counts.
@@ -17,6 +21,27 @@ pub struct Segmentation {
     pub gives_boxes: bool,
     /// The class of each value in its mask files. Void values are among them.
     pub values: BTreeMap<u32, u16>,
+    /// Other codes for the same classes that its files give, such as their palette's colours.
+    pub other_codes: Vec<BTreeMap<u32, u16>>,
+    pub coding: Coding,
+    /// The values of a file with a palette are that palette's colours, and not its indices.
+    pub uses_palette_colours: bool,
+    /// A list names the classes, so any other value is known to be none.
+    pub is_listed: bool,
+    /// The questions that the files leave open. Each answer is the options that state it.
+    pub open_questions: Vec<Guess<MaskOptions>>,
+}
+
+/// How a mask file's values tell its classes.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Coding {
+    /// Each value is a class.
+    #[default]
+    Classes,
+    /// A file shows one class on black. A blurred pixel has that class if it is nearer to `full`.
+    Binary { full: u32 },
+    /// Each value but 0 is one object of the only class.
+    Instances,
 }
 
 /// Where the classes lie in one image.
@@ -32,8 +57,14 @@ pub struct Regions {
     pub is_blurred: bool,
     /// Values that are no class's. They count as void.
     pub unknown: Vec<u32>,
+    /// The share of the image that has those values.
+    pub unknown_area: f32,
     /// The hashes of its files.
     pub contents: Vec<[u8; 16]>,
+    /// Where each file shows one class: the class of each, as its folder or name gives it.
+    pub file_classes: Vec<String>,
+    /// Once its masks are read as objects: for each box, where each of COCO's runs ends.
+    pub object_runs: Vec<Vec<i64>>,
 }
 
 impl Regions {
@@ -60,6 +91,16 @@ pub fn centre_of(cell: usize) -> [f32; 2] {
 }
 
 impl Segmentation {
+    /// Returns the class of an image that shows nothing.
+    pub fn blank(&self) -> u16 {
+        self.background.or(self.values.get(&0).copied()).unwrap_or(VOID)
+    }
+
+    pub fn class_named(&self, name: &str) -> Option<u16> {
+        let key = crate::class_key(name);
+        self.classes.iter().position(|class| crate::class_key(class) == key).map(|at| at as u16)
+    }
+
     pub fn is_object(&self, class: u16) -> bool {
         class != VOID && Some(class) != self.background
     }

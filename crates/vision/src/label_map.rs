@@ -76,7 +76,8 @@ fn load(bytes: &[u8]) -> Result<DynamicImage, DecodeError> {
     loaded.map_or_else(|| Ok(crate::decode(bytes, u32::MAX)?.1.pixels().clone().into()), Ok)
 }
 
-fn packed([red, green, blue]: [u8; 3]) -> u32 {
+/// Returns the value that stands for a colour. That of a grey is its level.
+pub fn colour_value([red, green, blue]: [u8; 3]) -> u32 {
     if red == green && green == blue {
         red.into()
     } else {
@@ -84,24 +85,65 @@ fn packed([red, green, blue]: [u8; 3]) -> u32 {
     }
 }
 
+/// Returns a value as people write it: `7`, or `#440154` for a colour.
+pub fn spelt_value(value: u32) -> String {
+    if value & COLOUR == 0 { value.to_string() } else { format!("#{:06x}", value ^ COLOUR) }
+}
+
+/// Returns the largest difference between two values in any channel.
+pub fn value_distance(first: u32, second: u32) -> u32 {
+    let channels = |value: u32| match value & COLOUR {
+        0 => [value; 3],
+        _ => unpacked(value).map(u32::from),
+    };
+    let pairs = channels(first).into_iter().zip(channels(second));
+    pairs.map(|(first, second)| first.abs_diff(second)).max().unwrap_or(0)
+}
+
+/// A palette's index that it does not cover stays as it is.
+fn looked_up(palette: &[[u8; 3]], index: u32) -> u32 {
+    palette.get(index as usize).copied().map_or(index, colour_value)
+}
+
+/// A pixel that is less than half as opaque as any other is 0. Where all that shows is black, the
+/// mask lies in the alpha channel.
+fn with_alpha(pixels: &[[u8; 4]]) -> Vec<u32> {
+    let most_opaque = pixels.iter().map(|pixel| pixel[3]).max().unwrap_or(0);
+    let shows = |pixel: &[u8; 4]| pixel[3] >= most_opaque.div_ceil(2);
+    let is_in_alpha = pixels.iter().any(|pixel| pixel[3] < most_opaque)
+        && pixels.iter().all(|pixel| !shows(pixel) || pixel[..3] == [0; 3]);
+    let value = |pixel @ &[red, green, blue, alpha]: &[u8; 4]| match is_in_alpha {
+        true => alpha.into(),
+        false if shows(pixel) => colour_value([red, green, blue]),
+        false => 0,
+    };
+    pixels.iter().map(value).collect()
+}
+
+fn is_jpeg(bytes: &[u8]) -> bool {
+    matches!(image::guess_format(bytes), Ok(ImageFormat::Jpeg))
+}
+
 /// Every value of a mask, row by row.
 pub struct LabelPixels {
     pub size: [u32; 2],
     pub values: Vec<u32>,
     pub palette: Vec<[u8; 3]>,
+    pub is_lossy: bool,
 }
 
 impl LabelPixels {
+    pub fn new(size: [u32; 2], values: Vec<u32>) -> Self {
+        Self { size, values, palette: Vec::new(), is_lossy: false }
+    }
+
     pub fn decode(bytes: &[u8]) -> Result<Self, DecodeError> {
         fn widened(levels: &[impl Copy + Into<u32>]) -> Vec<u32> {
             levels.iter().map(|&level| level.into()).collect()
         }
         if let Some(Indexed { size, indices, palette }) = indexed(bytes) {
-            return Ok(Self {
-                size,
-                values: widened(&indices),
-                palette: palette.as_chunks().0.into(),
-            });
+            let palette = palette.as_chunks().0.into();
+            return Ok(Self { palette, ..Self::new(size, widened(&indices)) });
         }
         let image = load(bytes)?;
         let size = [image.width(), image.height()];
@@ -109,9 +151,16 @@ impl LabelPixels {
             _ if size.contains(&0) => return Err(DecodeError::Empty),
             DynamicImage::ImageLuma8(levels) => widened(&levels),
             DynamicImage::ImageLuma16(levels) => widened(&levels),
-            image => image.into_rgba8().as_chunks().0.iter().copied().map(unless_clear).collect(),
+            image if image.has_alpha() => with_alpha(image.into_rgba8().as_chunks().0),
+            image => image.into_rgb8().as_chunks().0.iter().copied().map(colour_value).collect(),
         };
-        Ok(Self { size, values, palette: Vec::new() })
+        Ok(Self { is_lossy: is_jpeg(bytes), ..Self::new(size, values) })
+    }
+
+    /// Puts the colours of its palette, if it has one, in the place of their indices.
+    pub fn look_up_palette(&mut self) {
+        let palette = std::mem::take(&mut self.palette);
+        self.values.iter_mut().for_each(|value| *value = looked_up(&palette, *value));
     }
 
     /// At another size, with each pixel taken from the one under its centre.
@@ -125,7 +174,7 @@ impl LabelPixels {
         };
         let row = |y: usize| source(0).map(move |x| y * self.size[0] as usize + x);
         let values = source(1).flat_map(row).map(|place| self.values[place]).collect();
-        Self { size, values, palette: self.palette }
+        Self { size, values, ..self }
     }
 
     /// As a PNG of 8 bits, of 16 bits or of colours, whichever its values need.
@@ -145,11 +194,6 @@ impl LabelPixels {
         image.write_to(Cursor::new(&mut bytes), ImageFormat::Png).expect("it encodes into memory");
         bytes
     }
-
-    /// The value that this index of its palette has in a mask of colours.
-    pub fn colour_of(palette: &[[u8; 3]], index: u32) -> Option<u32> {
-        palette.get(index as usize).copied().map(packed)
-    }
 }
 
 fn unpacked(value: u32) -> [u8; 3] {
@@ -160,12 +204,8 @@ fn unpacked(value: u32) -> [u8; 3] {
     }
 }
 
-fn unless_clear([red, green, blue, alpha]: [u8; 4]) -> u32 {
-    if alpha == 0 { 0 } else { packed([red, green, blue]) }
-}
-
 impl LabelMap {
-    pub const VERSION: &str = "mask-1";
+    pub const VERSION: &str = "mask-2";
 
     /// `grid` is the number of cells along each side.
     pub fn decode(bytes: &[u8], grid: usize) -> Result<Self, DecodeError> {
@@ -180,11 +220,18 @@ impl LabelMap {
             DynamicImage::ImageLuma8(levels) => Self::of(size, &levels, u32::from, grid),
             DynamicImage::ImageLuma16(levels) => Self::of(size, &levels, u32::from, grid),
             image if image.has_alpha() => {
-                Self::of(size, image.into_rgba8().as_chunks().0, unless_clear, grid)
+                Self::of(size, &with_alpha(image.into_rgba8().as_chunks().0), u32::from, grid)
             }
-            image => Self::of(size, image.into_rgb8().as_chunks().0, packed, grid),
+            image => Self::of(size, image.into_rgb8().as_chunks().0, colour_value, grid),
         };
-        Ok(Self { is_lossy: matches!(image::guess_format(bytes), Ok(ImageFormat::Jpeg)), ..map })
+        Ok(Self { is_lossy: is_jpeg(bytes), ..map })
+    }
+
+    /// Puts the colours of its palette, if it has one, in the place of their indices.
+    pub fn look_up_palette(&mut self) {
+        let palette = std::mem::take(&mut self.palette);
+        self.values.iter_mut().for_each(|level| level.value = looked_up(&palette, level.value));
+        self.cells.iter_mut().for_each(|run| run[0] = looked_up(&palette, run[0]));
     }
 
     fn of<Pixel: Copy + Eq>(
@@ -200,7 +247,7 @@ impl LabelMap {
             let mut x = 0;
             for run in row.chunk_by(Pixel::eq) {
                 let (own, length) = (value(run[0]), run.len());
-                let is_solid = length >= SOLID_REACH && above[x + length / 2] == run[0];
+                let is_solid = y > 0 && length >= SOLID_REACH && above[x + length / 2] == run[0];
                 let [all, solid] = counts.entry(own).or_default();
                 (*all, *solid) =
                     (*all + length as u32, *solid + length as u32 * u32::from(is_solid));

@@ -27,7 +27,9 @@ pub use descriptors::{Appearance, BACKGROUND_VERSION, Descriptor, Hog, backgroun
 pub use fingerprint::Fingerprint;
 pub use framing::{Filter, Fit, Framing, Resize, Rounding};
 pub use header::{Format, Header};
-pub use label_map::{COLOUR, LabelMap, LabelPixels, Level};
+pub use label_map::{
+    COLOUR, LabelMap, LabelPixels, Level, colour_value, spelt_value, value_distance,
+};
 pub use marks::Watermark;
 pub use origin::Origin;
 pub use picture::Picture;

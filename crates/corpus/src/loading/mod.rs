@@ -11,6 +11,7 @@ mod sources;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use data::masks::MaskOptions;
 use data::{ClassMap, Dataset, Format, ReadOptions, UnreadKind};
 use words::{count, list};
 
@@ -21,7 +22,9 @@ use crate::guard::{ensure_outside, is_own_output, resolved};
 use crate::settings::{Mode, Settings};
 
 pub use features::FeatureSource;
-pub use masks::{ClassPixels, add_polygons, read_label_pixels};
+pub use masks::{
+    ClassPixels, JPEG_NOISE, Layers, PaletteUse, add_objects, add_polygons, read_label_pixels,
+};
 pub use sources::{Source, path_of, sources};
 
 pub struct Loader<'a> {
@@ -100,8 +103,7 @@ impl<'a> Loader<'a> {
 
     /// As they would be typed for another command on the same data.
     pub fn reading_options(&self) -> Vec<String> {
-        let InputConfig { map, images, metadata, cluster, masks, ignore_index, fps, .. } =
-            &self.input;
+        let InputConfig { map, images, metadata, cluster, masks, fps, .. } = &self.input;
         let files = [
             ("images", &images[..]),
             ("metadata", metadata),
@@ -113,14 +115,8 @@ impl<'a> Loader<'a> {
             .flat_map(|(flag, paths)| paths.iter().map(move |path| (flag, path.as_path())));
         let all = files.chain(cluster.typed().map(|column| ("cluster", column.as_ref())));
         let texts = all.map(|(flag, value)| format!("--{flag} {}", crate::output::quoted(value)));
-        let numbers = [("ignore-index", ignore_index.map(f64::from)), ("fps", *fps)];
-        texts
-            .chain(
-                numbers
-                    .into_iter()
-                    .filter_map(|(flag, value)| Some(format!("--{flag} {}", value?))),
-            )
-            .collect()
+        let fps = fps.map(|fps| format!("--fps {fps}"));
+        texts.chain(self.input.mask_options().flags()).chain(fps).collect()
     }
 
     fn has_own_embeddings(&self) -> bool {
@@ -187,7 +183,11 @@ impl<'a> Loader<'a> {
     }
 
     pub fn read_masks(&self, dataset: &mut Dataset) -> Result<()> {
-        masks::read(dataset, self.input.ignore_index, &self.cache, &self.context.cancel)
+        self.read_masks_as(dataset, self.input.mask_options())
+    }
+
+    pub fn read_masks_as(&self, dataset: &mut Dataset, options: MaskOptions) -> Result<()> {
+        masks::read(dataset, options, &self.cache, &self.context.cancel)
     }
 
     fn read_one(&self, place: usize) -> Result<Dataset> {

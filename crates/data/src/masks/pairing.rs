@@ -113,34 +113,6 @@ pub(crate) fn pair(dataset: &mut Dataset, folder: Option<&Path>) -> Result<()> {
     Ok(())
 }
 
-/// Whether it is a folder of images alone, as a segmenter's predictions are.
-pub fn is_folder_of_masks(path: &Path) -> bool {
-    let holds_masks = |listing: Listing| {
-        let texts = listing.others.iter().filter(|file| has_extension(file, &["txt"])).count();
-        listing.images.len() > 2 * texts
-            && listing.images.iter().any(|own| !has_extension(own, &["jpg", "jpeg"]))
-    };
-    path.is_dir() && Listing::of(path).is_ok_and(holds_masks)
-}
-
-/// For each image, the file in `folder` that is named after it, and the number of other files there.
-/// The dataset loses any of those files that it took for its own.
-pub fn predicted(dataset: &mut Dataset, folder: &Path) -> Result<(Vec<Option<PathBuf>>, usize)> {
-    let real = |path: &Path| Path::new(".").join(path).canonicalize().unwrap_or_default();
-    if let Ok(within) = real(folder).strip_prefix(real(&dataset.root)) {
-        dataset.images.retain(|image| !image.path.starts_with(within));
-        dataset.unread.retain(|file| !file.path.starts_with(within));
-        for image in &mut dataset.images {
-            image.masks.retain(|mask| !mask.starts_with(within));
-        }
-    }
-    let mut bare = dataset.bare_images(0..dataset.images.len());
-    pair(&mut bare, Some(folder))?;
-    let file = |image: &crate::Image| Some(bare.root.join(image.masks.first()?));
-    let strays = bare.unread.iter().filter(|file| file.kind == UnreadKind::Mask).count();
-    Ok((bare.images.iter().map(file).collect(), strays))
-}
-
 /// The folder may lie within the dataset, whose reader then took its files for images.
 fn take_folder(dataset: &mut Dataset, folder: &Path) -> Result<()> {
     let real = |path: &Path| Path::new(".").join(path).canonicalize();

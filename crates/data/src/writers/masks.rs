@@ -14,9 +14,14 @@ pub(super) fn places(format: Format, image: &Image, place: &Path) -> Vec<PathBuf
         let is_voc =
             format == Format::Voc && old_folder.to_string_lossy().starts_with("Segmentation");
         let folder = if is_voc { old_folder.into() } else { folder_beside(place) };
+        // Where each file shows one class, its folder names that.
+        let class = image.regions.as_ref().and_then(|regions| regions.file_classes.get(number));
+        let folder = class.map_or(folder.clone(), |class| folder.join(class));
         let same = folder.join(mask.file_name().unwrap_or_default());
         if pairs_with(mask, place) && taken.insert(same.clone()) {
             same
+        } else if class.is_some() {
+            folder.join(format!("{stem}_mask{number}.png"))
         } else if number == 0 || is_voc {
             folder.join(format!("{stem}.png"))
         } else {

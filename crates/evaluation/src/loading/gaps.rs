@@ -301,6 +301,7 @@ fn is_looked_at(dataset: &Dataset, image: &Image) -> bool {
         matches!(dataset.format, Format::Yolo | Format::Voc | Format::Kitti | Format::LabelMe);
     !image.boxes.is_empty()
         || !image.masks.is_empty()
+        || image.needs_no_mask
         || image.verified.is_some()
         || has_own_file && !image.lacks_label_file
 }

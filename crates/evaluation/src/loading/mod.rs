@@ -18,10 +18,12 @@ mod groups;
 mod guide;
 mod images;
 mod margins;
+mod mask_numbering;
 mod mask_values;
 mod masks;
 mod plan;
 mod population;
+mod predicted_masks;
 mod reader;
 mod target;
 
@@ -48,7 +50,9 @@ pub(crate) use box_protocol::Protocol;
 pub(crate) use boxes::USUAL_THRESHOLD;
 pub use design::read_strata;
 pub use guide::{Guide, read_guide};
-pub(crate) use masks::{count_pairs, true_pixels};
+pub(crate) use mask_numbering::written_value;
+pub(crate) use masks::true_pixels;
+pub(crate) use predicted_masks::count_pairs;
 
 pub fn read(
     options: &TrustConfig,

@@ -59,7 +59,9 @@ impl Plan {
         let has_masks = dataset.images.iter().any(|image| !image.masks.is_empty());
         let image = |row: &Row| Some(&dataset.images[places[row.origin()]?]);
         let is_annotated = |row: &Row| {
-            image(row).is_some_and(|image| !(image.masks.is_empty() && image.boxes.is_empty()))
+            image(row).is_some_and(|image| {
+                image.needs_no_mask || !(image.masks.is_empty() && image.boxes.is_empty())
+            })
         };
         // An image without boxes may be empty, but a whole round of them has not been annotated.
         let is_complete = |rows: &[Row]| match has_masks {

@@ -30,8 +30,8 @@ pub(super) enum Predicted {
 pub(super) enum Outputs {
     Table,
     Detections(Detections),
-    /// The predicted mask of each of the dataset's images.
-    Masks(Vec<Option<PathBuf>>),
+    /// The predicted masks of each of the dataset's images.
+    Masks(Vec<Vec<PathBuf>>),
 }
 
 impl Outputs {
@@ -116,6 +116,7 @@ impl<'a> TestSetReader<'a> {
                 ));
             }
             (Some(dataset), true) => {
+                masks::read_as_objects(dataset, loader, &mut counts)?;
                 dataset.classes.extend(ClassIndex::new(dataset, &map).unused(dataset));
                 let mut detections = Detections::read(path, dataset)?;
                 if let Some(drawn) = &drawn {

@@ -30,7 +30,9 @@ impl Input {
             metadata: self.metadata.clone(),
             cluster: self.cluster.clone().map(Into::into).unwrap_or_default(),
             masks: self.masks.clone(),
-            ignore_index: self.ignore_index,
+            ignore_index: self.mask_reading.ignore_index,
+            mask_values: self.mask_reading.mask_values,
+            palette: self.mask_reading.palette,
             fps: self.fps,
         }
     }

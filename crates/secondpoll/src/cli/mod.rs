@@ -3,6 +3,7 @@
 mod configs;
 mod examine;
 mod manifest;
+mod masks;
 mod metadata;
 pub(crate) mod remedies;
 mod shared;

@@ -51,9 +51,8 @@ pub(crate) struct Input {
     /// Where the segmentation masks are, if not in a usual place; once, or once per dataset
     #[arg(long, value_name = "DIR")]
     pub(crate) masks: Vec<PathBuf>,
-    /// The value of void pixels in masks [default: 255, unless the masks are binary]
-    #[arg(long, value_name = "N")]
-    pub(crate) ignore_index: Option<u16>,
+    #[command(flatten)]
+    pub(crate) mask_reading: super::masks::MaskReading,
     /// The frames to take from each second of a video [default: 1]
     #[arg(long, value_name = "N", value_parser = values::fps)]
     pub(crate) fps: Option<f64>,

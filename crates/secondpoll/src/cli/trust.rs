@@ -279,9 +279,8 @@ pub(crate) struct GuideOptions {
     /// Where the true masks are, if not in a usual place
     #[arg(long, value_name = "DIR", requires = "data")]
     pub(crate) masks: Option<PathBuf>,
-    /// The value of void pixels in masks
-    #[arg(long, value_name = "N", requires = "data")]
-    pub(crate) ignore_index: Option<u16>,
+    #[command(flatten)]
+    pub(crate) mask_reading: super::masks::MaskReading,
     /// Join synonyms among the classes, from lines such as `lawn = grass`
     #[arg(long, value_name = "FILE", requires = "test")]
     pub(crate) map: Option<PathBuf>,

@@ -75,6 +75,7 @@ pub(super) fn flaws(corpus: &Corpus) -> BTreeMap<MaskFlaw, Vec<ImageId>> {
     for &image in images {
         let entry = corpus.image(image);
         let is_missing = entry.masks.is_empty()
+            && !entry.needs_no_mask
             && annotated.contains(&entry.split)
             && dataset.format != Format::Voc;
         let of_file = entry
@@ -142,13 +143,11 @@ fn is_outside_boxes(
 pub(super) fn finding(corpus: &Corpus, flaw: MaskFlaw, found: &[ImageId]) -> Finding {
     let (id, lead, action) = flaw.wording();
     let regions = found.iter().filter_map(|&image| corpus.image(image).regions.as_ref());
-    let spelt = |&value: &u32| match value & vision::COLOUR {
-        0 => value.to_string(),
-        _ => format!("#{:06x}", value ^ vision::COLOUR),
-    };
     let unknown: BTreeSet<&u32> = regions.flat_map(|own| &own.unknown).collect();
     let values = match flaw {
-        MaskFlaw::UnknownIndex => format!(" ({})", list(unknown.into_iter().map(spelt), 4)),
+        MaskFlaw::UnknownIndex => {
+            format!(" ({})", list(unknown.into_iter().copied().map(vision::spelt_value), 4))
+        }
         _ => String::new(),
     };
     let (all, first) = (count(corpus.members[0].len(), "image"), corpus.path(found[0]));

@@ -8,8 +8,10 @@ use data::{BoundingBox, CoordinateSpace, Dataset, Rect};
 /// Gives each class in an image the box of its largest region.
 pub(super) fn derive(dataset: &mut Dataset) {
     let Some(segmentation) = &mut dataset.segmentation else { return };
-    let objects: Vec<u16> =
-        (0..segmentation.classes.len() as u16).filter(|&own| segmentation.is_object(own)).collect();
+    let areas =
+        dataset.images.iter().flat_map(|image| &image.regions).flat_map(|regions| &regions.areas);
+    let shown = BTreeSet::from_iter(areas.map(|&(class, _)| class));
+    let objects = Vec::from_iter(shown.into_iter().filter(|&class| segmentation.is_object(class)));
     let annotated: BTreeSet<_> = dataset
         .images
         .iter()

@@ -1,32 +1,46 @@
 //! Reads a dataset's masks, and gives each image its regions.
 
 mod boxes;
+mod kind;
+mod layers;
+mod levels;
 mod meaning;
+mod naming;
+mod objects;
+mod palette;
 mod pixels;
 mod polygons;
+mod questions;
+mod regions;
+mod void;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use data::masks::{GRID, Regions, VOID, is_companion, legend};
-use data::{Dataset, Fault, FaultKind, Format, Image, Unread, UnreadKind};
-use vision::LabelMap;
+use data::masks::{ClassFiles, GRID, Legend, MaskOptions, Palette, Segmentation, legend, parts};
+use data::{Dataset, Fault, FaultKind, Format, Image, Unread, UnreadKind, files};
+use vision::{LabelMap, colour_value};
 use words::count;
 
 use crate::cache::{CacheStore, Key, key_of};
 use crate::error::Result;
 use crate::workers::{CancelToken, map_with_progress};
-use meaning::Meaning;
+use meaning::{Meaning, Sources};
+use questions::Questions;
 
+pub use layers::Layers;
+pub use levels::JPEG_NOISE;
+pub use objects::add_objects;
+pub use palette::PaletteUse;
 pub use pixels::{ClassPixels, read_label_pixels};
 pub use polygons::add_polygons;
 
 /// A mask that was read, with its file's hash, or else why it was not.
 type Decoded = Result<(Key, LabelMap), (PathBuf, String)>;
 
-/// `ignore_index` is the value of void pixels, if the user states it.
 pub(super) fn read(
     dataset: &mut Dataset,
-    ignore_index: Option<u16>,
+    stated: MaskOptions,
     cache: &Path,
     cancel: &CancelToken,
 ) -> Result<()> {
@@ -35,40 +49,88 @@ pub(super) fn read(
     }
     let store = CacheStore::open(cache, LabelMap::VERSION);
     let decode_all = |image: &Image| {
-        // Several masks of an image are its objects, unless they are other views of the first.
-        let parts = image.masks.iter().enumerate().filter(|own| own.0 == 0 || !is_companion(own.1));
-        let decoded = parts.map(|(_, mask)| {
+        let decoded = parts(image).map(|mask| {
             decode(&dataset.root.join(mask), &store).map_err(|reason| (mask.clone(), reason))
         });
         Ok(decoded.collect::<Vec<Decoded>>())
     };
-    let decoded = map_with_progress("Reading masks", cancel, &dataset.images, decode_all)?;
+    let mut decoded = map_with_progress("Reading masks", cancel, &dataset.images, decode_all)?;
     // The scan that follows reports a cache that cannot be written.
     store.close().ok();
+    let class_files = ClassFiles::find(&dataset.images);
+    let names_of_image = |(image, decoded): (&Image, &Vec<Decoded>)| {
+        let names = class_files.into_iter().flat_map(|part| part.names(image)).zip(decoded);
+        Vec::from_iter(names.filter(|(_, file)| file.is_ok()).map(|(name, _)| name))
+    };
+    let file_classes = Vec::from_iter(dataset.images.iter().zip(&decoded).map(names_of_image));
     leave_unreadable(dataset, &decoded);
     let legend = legend(dataset)?;
-    let maps: Vec<&LabelMap> = decoded.iter().flatten().flatten().map(|own| &own.1).collect();
+    let mut maps = Vec::from_iter(decoded.iter_mut().flatten().flatten().map(|(_, map)| map));
     if maps.is_empty() {
         return Ok(());
     }
-    let meaning = Meaning::of(&maps, &legend, ignore_index);
-    for (image, parts) in dataset.images.iter_mut().zip(&decoded) {
-        let regions = parts.iter().flatten().map(|(content, map)| meaning.regions(*content, map));
-        image.regions = regions.reduce(|first, next| union(first, next, &meaning)).map(Into::into);
+    let mut questions = Questions { stated, ..Questions::default() };
+    let palette = settle_palette(&mut maps, &legend, &mut questions);
+    let uses_palette_colours = palette.is_none();
+    let maps = Vec::from_iter(maps.into_iter().map(|map| &*map));
+    let sources = Sources {
+        maps: &maps,
+        legend: &legend,
+        palette: &palette.unwrap_or_default(),
+        file_classes: &file_classes.iter().flatten().cloned().collect(),
+    };
+    let meaning = Meaning::settle(&sources, &mut questions);
+    dataset.notes.push(note(maps.len(), &meaning, &legend));
+    for ((image, files), mut classes) in dataset.images.iter_mut().zip(&decoded).zip(file_classes) {
+        classes.retain(|_| meaning.has_class_files);
+        let regions = regions::of_files(&meaning, &Vec::from_iter(files.iter().flatten()), classes);
+        let blank = || image.needs_no_mask.then(|| regions::blank(&meaning.segmentation));
+        image.regions = regions.or_else(blank).map(Into::into);
     }
-    let named_by = legend.file.as_ref().and_then(|file| file.file_name());
-    dataset.notes.push(format!(
-        "Read {} as {}{}.",
-        count(maps.len(), "mask"),
-        meaning.in_words,
-        named_by.map_or(String::new(), |file| format!(", with names from {}", file.display()))
-    ));
     dataset.sources.extend(legend.file);
-    dataset.segmentation = Some(meaning.segmentation);
+    dataset.readings.extend(questions.readings);
+    dataset.segmentation = Some(Segmentation {
+        uses_palette_colours,
+        open_questions: questions.open,
+        ..meaning.segmentation
+    });
     if !dataset.has_boxes && dataset.classes.is_empty() {
         boxes::derive(dataset);
     }
     Ok(())
+}
+
+/// Returns what the masks use of their palettes. If the colours tell the classes, it puts those in
+/// the place of the indices, and returns `None`.
+fn settle_palette(
+    maps: &mut [&mut LabelMap],
+    legend: &Legend,
+    questions: &mut Questions,
+) -> Option<PaletteUse> {
+    let mut used = PaletteUse::default();
+    let mut known = BTreeSet::from_iter(legend.by_colour.keys().copied().map(colour_value));
+    known.extend(legend.by_index.keys());
+    for map in maps.iter() {
+        used.add(&map.palette, map.values.iter().map(|level| (level.value, level.pixels)));
+        if map.palette.is_empty() && !levels::is_blurred(map) {
+            known.extend(map.values.iter().map(|level| level.value));
+        }
+    }
+    let question = "What tells the class in a mask with a palette?";
+    if used.is_empty() || questions.settle(question, &used.answers(&known)) == Palette::Indices {
+        return Some(used);
+    }
+    maps.iter_mut().for_each(|map| map.look_up_palette());
+    None
+}
+
+fn note(masks: usize, meaning: &Meaning, legend: &Legend) -> String {
+    let names = match legend.file.as_ref().and_then(|file| file.file_name()) {
+        Some(file) if meaning.is_named => format!(", with names from {}", file.display()),
+        Some(file) => format!("; {} does not name their values", file.display()),
+        None => String::new(),
+    };
+    format!("Read {} as {}{names}.", count(masks, "mask"), meaning.in_words)
 }
 
 /// A manifest goes on listing them, as it would any file.
@@ -86,10 +148,10 @@ fn leave_unreadable(dataset: &mut Dataset, decoded: &[Vec<Decoded>]) {
 }
 
 fn decode(file: &Path, store: &CacheStore) -> Result<(Key, LabelMap), String> {
-    if file.metadata().is_ok_and(|own| own.len() > data::LARGEST_IMAGE) {
+    if files::size(file).is_ok_and(|size| size > data::LARGEST_IMAGE) {
         return Err("above the limit of 2 GiB".into());
     }
-    let bytes = opened::read(file).map_err(|error| error.kind().to_string())?;
+    let bytes = files::read(file).map_err(|error| error.kind().to_string())?;
     let content = key_of(&bytes);
     if let Some(map) = store.get(content).and_then(|own| postcard::from_bytes(&own).ok()) {
         return Ok((content, map));
@@ -97,21 +159,4 @@ fn decode(file: &Path, store: &CacheStore) -> Result<(Key, LabelMap), String> {
     let map = LabelMap::decode(&bytes, GRID).map_err(|error| error.to_string())?;
     store.put(content, &postcard::to_stdvec(&map).expect("it is plain data"));
     Ok((content, map))
-}
-
-/// Each class's share of a grid.
-fn areas(cells: &[u16]) -> Vec<(u16, f32)> {
-    let counts = crate::images::tally(cells.iter().copied().filter(|&class| class != VOID));
-    counts.into_iter().map(|(class, count)| (class, count as f32 / cells.len() as f32)).collect()
-}
-
-/// The objects of the second are laid over the first.
-fn union(first: Regions, second: Regions, meaning: &Meaning) -> Regions {
-    let upper = |(below, above)| if meaning.segmentation.is_object(above) { above } else { below };
-    let cells: Vec<u16> = first.cells().into_iter().zip(second.cells()).map(upper).collect();
-    let mut joined = Regions::new(areas(&cells), &cells);
-    (joined.size, joined.is_blurred) = (first.size, first.is_blurred || second.is_blurred);
-    joined.unknown = [first.unknown, second.unknown].concat();
-    joined.contents = [first.contents, second.contents].concat();
-    joined
 }

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use data::masks::{Segmentation, VOID, is_companion};
-use data::{Dataset, Image, Mask};
+use data::masks::{Segmentation, VOID, parts};
+use data::{Dataset, Image, Mask, files};
 use vision::LabelPixels;
 
-use super::meaning::class_of;
+use super::layers::{FileCoding, Layers};
 use crate::error::{Error, Result};
 
 /// Row by row.
@@ -17,43 +17,49 @@ pub struct ClassPixels {
 }
 
 pub fn read_label_pixels(file: &Path) -> Result<LabelPixels> {
-    if file.metadata().is_ok_and(|own| own.len() > data::LARGEST_IMAGE) {
+    if files::size(file).is_ok_and(|size| size > data::LARGEST_IMAGE) {
         return Err(Error::about(file, "is above the limit of 2 GiB; check that it is a mask"));
     }
     let unreadable = |cause: String| Error::about(file, format!("{cause}; write the mask again"));
-    let bytes = opened::read(file).map_err(|error| unreadable(error.kind().to_string()))?;
+    let bytes = files::read(file).map_err(|error| unreadable(error.kind().to_string()))?;
     LabelPixels::decode(&bytes).map_err(|error| unreadable(error.to_string()))
 }
 
-impl ClassPixels {
-    /// From the image's mask files, if it has any. Later files are objects, laid over the first.
-    pub fn read(dataset: &Dataset, image: &Image, masks: &Segmentation) -> Result<Option<Self>> {
-        let is_blurred = image.regions.as_ref().is_some_and(|regions| regions.is_blurred);
-        let mut whole: Option<Self> = None;
-        for (_, file) in
-            image.masks.iter().enumerate().filter(|own| own.0 == 0 || !is_companion(own.1))
-        {
-            let part = read_label_pixels(&dataset.root.join(file))?;
-            let part = match &whole {
-                Some(whole) => part.resized(whole.size),
-                None => part,
-            };
-            let mut classes = Vec::with_capacity(part.values.len());
-            for run in part.values.chunk_by(u32::eq) {
-                let class = class_of(masks, run[0], is_blurred).unwrap_or(VOID);
-                classes.resize(classes.len() + run.len(), class);
-            }
-            match &mut whole {
-                None => whole = Some(Self { size: part.size, classes }),
-                Some(whole) => {
-                    let pairs = whole.classes.iter_mut().zip(classes);
-                    pairs
-                        .filter(|own| masks.is_object(own.1))
-                        .for_each(|(below, above)| *below = above);
-                }
-            }
+/// Reads each of the image's mask files at the size of the first, with the class of each pixel.
+pub(super) fn files_of(
+    dataset: &Dataset,
+    image: &Image,
+    masks: &Segmentation,
+) -> impl Iterator<Item = Result<(LabelPixels, Vec<u16>)>> {
+    let (regions, mut first_size) = (image.regions.as_deref(), None);
+    parts(image).enumerate().map(move |(place, file)| {
+        let mut pixels = read_label_pixels(&dataset.root.join(file))?;
+        if masks.uses_palette_colours {
+            pixels.look_up_palette();
         }
-        Ok(whole)
+        let size = *first_size.get_or_insert(pixels.size);
+        let pixels = pixels.resized(size);
+        let is_blurred = regions.is_some_and(|regions| regions.is_blurred);
+        let class = regions.and_then(|regions| regions.file_classes.get(place));
+        let class_of = FileCoding { masks, is_blurred, class }.class_of();
+        let mut classes = Vec::with_capacity(pixels.values.len());
+        for run in pixels.values.chunk_by(u32::eq) {
+            classes.resize(classes.len() + run.len(), class_of(run[0]).unwrap_or(VOID));
+        }
+        Ok((pixels, classes))
+    })
+}
+
+impl ClassPixels {
+    /// From the image's mask files, if it has any.
+    pub fn read(dataset: &Dataset, image: &Image, masks: &Segmentation) -> Result<Option<Self>> {
+        let (mut size, mut layers) = (None, Layers::default());
+        for file in files_of(dataset, image, masks) {
+            let (pixels, classes) = file?;
+            size = Some(pixels.size);
+            layers.add(classes, |class| masks.is_object(class));
+        }
+        Ok(size.map(|size| Self { size, classes: layers.top }))
     }
 
     /// From the `outlines` of its boxes. Smaller objects lie over larger ones, and a crowd is void.

@@ -4,7 +4,7 @@ use data::masks::{GRID, Regions, Segmentation, VOID, centre_of};
 use data::{Dataset, Image, Mask};
 use rayon::prelude::*;
 
-use super::areas;
+use super::regions::areas;
 use crate::error::Result;
 
 /// The shapes of a file are held whole while they are drawn, at about ten times its size.
@@ -15,7 +15,10 @@ pub fn add_polygons(dataset: &mut Dataset) -> Result<()> {
     if dataset.segmentation.is_some() || !dataset.images.iter().any(is_drawn) {
         return Ok(());
     }
-    if dataset.sources.iter().any(|file| file.metadata().is_ok_and(|own| own.len() > LARGEST_FILE))
+    if dataset
+        .sources
+        .iter()
+        .any(|file| data::files::size(file).is_ok_and(|size| size > LARGEST_FILE))
     {
         dataset
             .notes

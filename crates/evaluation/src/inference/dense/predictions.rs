@@ -81,8 +81,7 @@ impl ModelUnderTest {
                     let outputs = class_map(classes, truth.size, placement);
                     let values =
                         outputs.iter().map(|&output| dense.value_of(corpus, output)).collect();
-                    let file =
-                        LabelPixels { size: truth.size, values, palette: Vec::new() }.encode();
+                    let file = LabelPixels::new(truth.size, values).encode();
                     Predicted::Pixels(count_pairs(&truth.classes, &outputs), file)
                 }
             };
@@ -108,8 +107,7 @@ impl Dense {
         else {
             return VOID_VALUE;
         };
-        let coded = masks.values.iter().find(|own| *own.1 == class).map(|own| *own.0);
-        coded.unwrap_or(if masks.is_object(class) { u32::from(class) + 1 } else { 0 })
+        crate::loading::written_value(&corpus.datasets[0], masks, class)
     }
 }
 

@@ -28,7 +28,9 @@ pub(super) fn read(options: &Plan, test: &Path, context: &RunContext) -> Result<
         images: options.images.iter().filter(holds_test).cloned().collect(),
         masks: Vec::from_iter(guide.masks.clone()),
         map: guide.map.clone(),
-        ignore_index: guide.ignore_index,
+        ignore_index: guide.mask_reading.ignore_index,
+        mask_values: guide.mask_reading.mask_values,
+        palette: guide.mask_reading.palette,
         fps: options.fps,
         ..InputConfig::default()
     };

@@ -1,0 +1,145 @@
+//! Tells the values that were drawn in a dataset's masks from those that blurring made.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use readings::Evidence;
+use vision::{COLOUR, LabelMap, Level, value_distance};
+
+/// JPEG moves a level by less than this, except at edges.
+pub const JPEG_NOISE: u32 = 32;
+/// Class indices lie closer together than this, and levels that were chosen to be seen do not.
+pub(super) const WIDE_GAP: u32 = 16;
+const MOST_CLASSES: usize = 4096;
+/// A value with fewer pixels than this in the average mask that has it is a speck.
+const FEWEST_PIXELS: u64 = 4;
+/// A value with fewer pixels than this inside its regions has none.
+const FEWEST_SOLID: u64 = 16;
+/// More levels than this along the edges are no thin classes.
+const MOST_THIN_CLASSES: usize = 8;
+
+/// What some masks have of one value.
+#[derive(Clone, Copy, Default)]
+struct Total {
+    masks: u64,
+    pixels: u64,
+    solid: u64,
+    /// It occurs in a file that is no JPEG.
+    is_exact: bool,
+}
+
+fn totals(maps: &[&LabelMap], counts: impl Fn(&LabelMap, &Level) -> bool) -> BTreeMap<u32, Total> {
+    let mut totals = BTreeMap::<u32, Total>::new();
+    for map in maps {
+        for level in map.values.iter().filter(|level| counts(map, level)) {
+            let total = totals.entry(level.value).or_default();
+            total.masks += 1;
+            total.pixels += u64::from(level.pixels);
+            total.solid += u64::from(level.solid);
+            total.is_exact |= !map.is_lossy;
+        }
+    }
+    totals
+}
+
+impl Total {
+    fn is_speck(&self) -> bool {
+        self.pixels < FEWEST_PIXELS * self.masks
+    }
+
+    fn fills_regions(&self) -> bool {
+        self.solid >= FEWEST_SOLID && 4 * self.solid > self.pixels
+    }
+}
+
+pub(super) fn is_blurred(map: &LabelMap) -> bool {
+    map.is_lossy || map.has_ramps
+}
+
+/// Whether these ascending values are colours or grey levels, as opposed to indices.
+pub(super) fn are_spread(values: &[u32]) -> bool {
+    values.len() > 1 && values.windows(2).all(|pair| pair[1] - pair[0] >= WIDE_GAP)
+        || values.iter().any(|value| value & COLOUR != 0)
+}
+
+/// Whether these ascending values rise in equal steps, up to rounding.
+pub(super) fn are_even_steps(values: &[u32]) -> bool {
+    let steps = || values.windows(2).map(|pair| pair[1] - pair[0]);
+    steps().max().zip(steps().min()).is_some_and(|(most, least)| most - least <= 3 && least > 3)
+}
+
+/// Returns the values that were drawn in each mask.
+pub(super) fn drawn(maps: &[&LabelMap]) -> Vec<BTreeSet<u32>> {
+    let is_drawn =
+        |map: &LabelMap, level: &Level| !is_blurred(map) || 2 * level.solid > level.pixels;
+    let mut totals = totals(maps, is_drawn);
+    // A speck among indices may be a tiny object. Among colours or levels it is a bit of an edge.
+    let large = totals.iter().filter(|(_, total)| !total.is_speck());
+    let large = Vec::from_iter(large.map(|(&value, _)| value));
+    if large.len() > 2 && are_spread(&large) {
+        totals.retain(|_, total| !total.is_speck());
+    }
+    let mut ranked = Vec::from_iter(totals);
+    ranked.sort_by_key(|(_, total)| std::cmp::Reverse((total.is_exact, total.pixels)));
+    let mut known = BTreeSet::new();
+    for (value, total) in ranked.into_iter().take(MOST_CLASSES) {
+        if total.is_exact || known.iter().all(|&other| value_distance(value, other) >= JPEG_NOISE) {
+            known.insert(value);
+        }
+    }
+    let of_map = |map: &&LabelMap| {
+        let levels = map.values.iter().filter(|level| is_drawn(map, level));
+        levels.map(|level| level.value).filter(|value| known.contains(value)).collect()
+    };
+    maps.iter().map(of_map).collect()
+}
+
+/// Masks in which one value is drawn on black, and all others lie along its edges.
+#[derive(Clone, Copy)]
+pub(super) struct SoftEdges {
+    pub(super) full: u32,
+    /// How surely the other values are no thin classes.
+    pub(super) evidence: Evidence,
+}
+
+/// A sharp mask of 0 and 1 is binary in any company.
+pub(super) fn is_zeros_and_ones(map: &LabelMap) -> bool {
+    !map.is_lossy && map.values.iter().all(|level| level.value <= 1)
+}
+
+impl SoftEdges {
+    pub(super) fn find(maps: &[&LabelMap], void: Option<u32>) -> Option<Self> {
+        let brightness = |value: u32| value_distance(value, 0);
+        let mut totals = totals(maps, |map, level| {
+            let is_black = level.value == 0 || map.is_lossy && brightness(level.value) < JPEG_NOISE;
+            !is_black && !is_zeros_and_ones(map) && Some(level.value) != void
+        });
+        let peak =
+            totals.keys().copied().map(brightness).max().filter(|&peak| peak >= 2 * JPEG_NOISE)?;
+        let bright = totals.iter().filter(|(value, _)| brightness(**value) + JPEG_NOISE > peak);
+        let (&full, &of_full) = bright.max_by_key(|(_, total)| total.pixels)?;
+        totals.remove(&full);
+        let is_lossy = maps.iter().any(|map| map.is_lossy);
+        let is_class = |(&value, total): (&u32, &Total)| {
+            let from_full = value_distance(value, full);
+            let is_another_hue = brightness(value) + from_full > brightness(full) + 2 * JPEG_NOISE;
+            let is_nearly_full = from_full < JPEG_NOISE && (is_lossy || full == 255);
+            total.fills_regions() && !is_nearly_full
+                || is_another_hue && 20 * total.pixels > of_full.pixels
+        };
+        if totals.iter().any(is_class) || totals.is_empty() && !is_lossy {
+            return None;
+        }
+        let with_objects = maps.iter().filter(|map| map.values.len() > 1).count();
+        let has_ramps = 2 * maps.iter().filter(|map| map.has_ramps).count() >= with_objects;
+        let are_indices = totals.keys().copied().eq(1..=totals.len() as u32);
+        let evidence = match totals.values().map(|total| total.pixels).sum::<u64>() {
+            _ if is_lossy => Evidence::Shown,
+            _ if are_indices && totals.len() < JPEG_NOISE as usize => return None,
+            _ if has_ramps || totals.len() > MOST_THIN_CLASSES => Evidence::Shown,
+            _ if totals.values().all(Total::is_speck) => Evidence::Shown,
+            pixels if 20 * pixels < of_full.pixels => Evidence::Usual,
+            _ => return None,
+        };
+        Some(Self { full, evidence })
+    }
+}
