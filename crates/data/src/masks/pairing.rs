@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::kinds;
 use super::stated::{FieldIndex, Stated};
-use crate::walk::{IMAGE_EXTENSIONS, Listing, has_extension, stem};
+use crate::walk::{IMAGE_EXTENSIONS, has_extension, stem};
 use crate::{Dataset, Error, Image, Result, Split, UnreadKind, files, text};
 
 const COLUMNS: [&str; 5] = ["mask", "mask_path", "mask_file", "masks", "segmentation"];
@@ -176,34 +176,6 @@ pub(crate) fn pair_folder(dataset: &mut Dataset, folder: &Path) -> Result<()> {
     let masks = Stated::Folder(folder).files(dataset, &[])?;
     dataset.leave_unread(UnreadKind::Mask, masks);
     pair(dataset, Some(folder))
-}
-
-/// Whether it is a folder of images alone, as a segmenter's predictions are.
-pub fn is_folder_of_masks(path: &Path) -> bool {
-    let holds_masks = |listing: Listing| {
-        let texts = listing.others.iter().filter(|file| has_extension(file, &["txt"])).count();
-        listing.images.len() > 2 * texts
-            && listing.images.iter().any(|own| !has_extension(own, &["jpg", "jpeg"]))
-    };
-    path.is_dir() && Listing::of(path).is_ok_and(holds_masks)
-}
-
-/// For each image, the file in `folder` that is named after it, and the number of other files there.
-/// The dataset loses any of those files that it took for its own.
-pub fn predicted(dataset: &mut Dataset, folder: &Path) -> Result<(Vec<Option<PathBuf>>, usize)> {
-    let real = |path: &Path| Path::new(".").join(path).canonicalize().unwrap_or_default();
-    if let Ok(within) = real(folder).strip_prefix(real(&dataset.root)) {
-        dataset.images.retain(|image| !image.path.starts_with(within));
-        dataset.unread.retain(|file| !file.path.starts_with(within));
-        for image in &mut dataset.images {
-            image.masks.retain(|mask| !mask.starts_with(within));
-        }
-    }
-    let mut bare = dataset.bare_images(0..dataset.images.len());
-    pair_folder(&mut bare, folder)?;
-    let file = |image: &crate::Image| Some(bare.root.join(image.masks.first()?));
-    let strays = bare.unread.iter().filter(|file| file.kind == UnreadKind::Mask).count();
-    Ok((bare.images.iter().map(file).collect(), strays))
 }
 
 fn take_column(dataset: &mut Dataset) -> bool {

@@ -33,7 +33,9 @@ impl Input {
             cluster: self.cluster.clone().map(Into::into).unwrap_or_default(),
             layout: self.layout.clone(),
             masks: self.masks.clone(),
-            ignore_index: self.ignore_index,
+            ignore_index: self.mask_reading.ignore_index,
+            mask_values: self.mask_reading.mask_values,
+            palette: self.mask_reading.palette,
             fps: self.fps,
         }
     }
