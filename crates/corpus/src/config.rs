@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use data::masks::{IgnoreIndex, MaskOptions, MaskValues, Palette};
-use data::{DateOrder, Format};
+use data::{DateOrder, Format, ReadOptions};
 use serde::Deserialize;
 use stats::Confidence;
 use vision::Fit;
@@ -35,6 +35,22 @@ pub struct InputConfig {
 }
 
 impl InputConfig {
+    /// How to read the dataset that has this `place` among those of the run.
+    pub fn read_options(&self, place: usize) -> ReadOptions {
+        let of_dataset = |paths: &[PathBuf]| paths.get(place).or(paths.first()).cloned();
+        ReadOptions {
+            format: self.format,
+            box_format: self.data_box_format,
+            run_order: self.run_order,
+            images: of_dataset(&self.images),
+            masks: of_dataset(&self.masks),
+            layout: self.layout.clone(),
+            metadata: self.metadata.clone(),
+            fps: self.fps,
+            ..ReadOptions::default()
+        }
+    }
+
     pub fn mask_options(&self) -> MaskOptions {
         MaskOptions {
             ignore_index: self.ignore_index,

@@ -142,7 +142,9 @@ pub fn masks<'a>(
                 let own = image.id.as_ref().and_then(|id| by_id.get(&id.parse().ok()?));
                 own.into_iter().flatten().map(|own| Mask::of_polygons(vec![own.clone()])).collect()
             }
-            _ if !image.segmentations.is_empty() => image.segmentations.iter().map(Mask::of_coco).collect(),
+            _ if !image.segmentations.is_empty() => {
+                image.segmentations.iter().map(Mask::of_coco).collect()
+            }
             _ => image.regions.iter().flat_map(|regions| of_mask_files(regions)).collect(),
         };
         Ok(if masks.len() == image.boxes.len() {

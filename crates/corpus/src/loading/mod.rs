@@ -206,34 +206,22 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    /// Of several datasets, those that a file describes have no layout.
-    fn layout_of(&self, source: &Source) -> Vec<data::Pattern> {
-        let applies = self.sources.len() == 1 || data::holds_images(&source.path);
-        if applies { self.input.layout.clone() } else { Vec::new() }
-    }
-
     fn read_one(&self, place: usize) -> Result<Dataset> {
-        let (InputConfig { format, images, metadata, masks, fps, .. }, source) =
-            (&self.input, &self.sources[place]);
-        let images = images.get(place).or(images.first()).cloned();
+        let (metadata, source) = (&self.input.metadata, &self.sources[place]);
         let ManifestColumns { file, label } = self.columns.clone();
-        let is_other_input = |input: &&PathBuf| input.is_file() && !metadata.contains(input);
-        let options = ReadOptions {
-            format: *format,
-            box_format: self.input.data_box_format,
-            run_order: self.input.run_order,
-            images,
+        let mut options = ReadOptions {
             without_images: self.has_own_embeddings(),
             file,
             label,
             attributes: self.attributes.clone(),
-            masks: masks.get(place).or(masks.first()).cloned(),
-            layout: self.layout_of(source),
-            metadata: metadata.clone(),
-            other_inputs: self.inputs().filter(is_other_input).cloned().collect(),
-            fps: *fps,
+            other_inputs: self.inputs().filter(|input| input.is_file()).cloned().collect(),
             subset: self.context.subset.clone(),
+            ..self.input.read_options(place)
         };
+        // Of several datasets, those that a file describes have no layout.
+        if self.sources.len() > 1 && !data::holds_images(&source.path) {
+            options.layout.clear();
+        }
         let mut dataset = data::read(&source.name, &source.path, &options)?;
         let own_tables = if self.sources.len() > 1 && metadata.len() > 1 {
             &metadata[place..=place]

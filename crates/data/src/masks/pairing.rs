@@ -54,9 +54,9 @@ fn image_keys(image: &Path) -> [String; 3] {
 pub(super) fn mask_keys(mask: &Path) -> Vec<String> {
     let stem = lower_stem(mask);
     let is_word = |&end: &usize| {
- let word = stem[end + 1..].split(['_', '-', '.']).next();
- word.is_some_and(|word| word.contains(char::is_alphabetic))
-};
+        let word = stem[end + 1..].split(['_', '-', '.']).next();
+        word.is_some_and(|word| word.contains(char::is_alphabetic))
+    };
     let ends = stem.rmatch_indices(['_', '-', '.']).map(|(end, _)| end).filter(is_word);
     let starts: Vec<&str> = [stem.len()].into_iter().chain(ends).map(|end| &stem[..end]).collect();
     let bare = starts.iter().map(|start| without_prefix(start));

@@ -309,29 +309,15 @@ pub(super) fn read_dataset(
     images: Option<PathBuf>,
 ) -> Result<Dataset> {
     let source = &sources(&[path.into()])?[0];
-    let format =
-        options.input.format.filter(|_| options.data.as_deref().is_none_or(|data| data == path));
-    let masks =
-        options.input.masks.first().filter(|_| options.data.as_deref() == Some(path)).cloned();
-    let mut datasets = [data::read(
-        &source.name,
-        &source.path,
-        &ReadOptions {
-            format,
-            images,
-            masks,
-            layout: if data::holds_images(path) {
-                options.input.layout.clone()
-            } else {
-                Vec::new()
-            },
-            other_inputs: vec![options.predictions.clone()],
-            box_format: options.input.data_box_format,
-            run_order: options.input.run_order,
-            fps: options.input.fps,
-            ..ReadOptions::default()
-        },
-    )?];
+    let other_inputs = vec![options.predictions.clone()];
+    let mut reading = ReadOptions { images, other_inputs, ..options.input.read_options(0) };
+    // These options speak of --data, and of another dataset only where there is none.
+    match options.data.as_deref() {
+        Some(data) if data == path => {}
+        Some(_) => (reading.format, reading.masks, reading.layout) = Default::default(),
+        None => reading.masks = None,
+    }
+    let mut datasets = [data::read(&source.name, &source.path, &reading)?];
     data::align_classes(&mut datasets, map);
     let [dataset] = datasets;
     Ok(dataset)

@@ -230,6 +230,9 @@ pub(crate) struct Plan {
     /// Draw a random sample from this table or dataset of field images
     #[arg(long, value_name = "FIELD", requires = "out")]
     pub(crate) from: Option<PathBuf>,
+    /// What the parts of an image's path are in --data, or else in --from, such as '{site}/*'
+    #[arg(long, value_name = "PATTERN", requires = "from")]
+    pub(crate) layout: Vec<data::Pattern>,
     /// How many images to draw [default: as many as the target or margin needs]
     #[arg(long, value_name = "N", requires = "from", value_parser = values::whole)]
     pub(crate) count: Option<usize>,

@@ -31,7 +31,8 @@ impl Sandbox {
     #[track_caller]
     fn read_as_suggested(&self) -> Value {
         let doubted = self.read_as("d", 3);
-        let open = doubted["readings"].as_array().unwrap().iter().find(|one| one["settled"] == false);
+        let open =
+            doubted["readings"].as_array().unwrap().iter().find(|one| one["settled"] == false);
         self.read_as(&format!("d {}", open.unwrap()["flag"].as_str().unwrap()), 0)
     }
 }
@@ -111,9 +112,26 @@ fn lists_beside_the_folders_give_splits_and_labels() {
 fn masks_are_never_photos() {
     let layouts: [(&[&str], u64, u64); 5] = [
         (&["d/Imgs/p#.jpg", "mask:d/Imgs/p#.png"], 6, 6),
-        (&["d/train/good/#.png", "d/test/good/#.png", "d/test/cut/#.png", "mask:d/ground_truth/cut/#_mask.png"], 18, 6),
+        (
+            &[
+                "d/train/good/#.png",
+                "d/test/good/#.png",
+                "d/test/cut/#.png",
+                "mask:d/ground_truth/cut/#_mask.png",
+            ],
+            18,
+            6,
+        ),
         (&["d/c#f/images/c#f.png", "mask:d/c#f/masks/one.png", "mask:d/c#f/masks/two.png"], 6, 12),
-        (&["d/JPEGImages/#.jpg", "mask:d/SegmentationClass/#.png", "d/SegmentationClassVisualization/#.jpg"], 6, 6),
+        (
+            &[
+                "d/JPEGImages/#.jpg",
+                "mask:d/SegmentationClass/#.png",
+                "d/SegmentationClassVisualization/#.jpg",
+            ],
+            6,
+            6,
+        ),
         (&["d/images/#.jpg", "mask:d/Umrisse/#.jpg"], 6, 6),
     ];
     for (templates, images, mask_files) in layouts {
@@ -134,7 +152,11 @@ fn the_user_says_which_files_are_masks() {
     sandbox.assert_refused("inspect d --masks 'drawn/{stem}.png'", "no file fits");
 
     let sandbox = Sandbox::new();
-    sandbox.lay_out(&["d/images/#.jpg", "mask:d/mask/#_mask.png", "mask:d/1st_manual/#_manual1.png"]);
+    sandbox.lay_out(&[
+        "d/images/#.jpg",
+        "mask:d/mask/#_mask.png",
+        "mask:d/1st_manual/#_manual1.png",
+    ]);
     let inventory = &sandbox.read_as_suggested()["inventory"];
     assert_eq!([&inventory["masks"], &inventory["masks outside --masks"]], [6, 6]);
 
@@ -148,7 +170,8 @@ fn the_user_says_which_files_are_masks() {
 fn every_file_has_one_role_in_a_folder_and_in_an_archive() {
     let sandbox = in_layout("d/images/S/C/#.png");
     sandbox.lay_out(&["mask:d/masks/train/cat/#.png"]);
-    for (file, text) in [("README.md", "Pets"), ("run.py", "0"), (".env", "0"), ("index.bin", "0")] {
+    for (file, text) in [("README.md", "Pets"), ("run.py", "0"), (".env", "0"), ("index.bin", "0")]
+    {
         sandbox.write(format!("d/{file}"), text);
     }
     let mut zip = zip::ZipWriter::new(std::fs::File::create(sandbox.path("d.zip")).unwrap());

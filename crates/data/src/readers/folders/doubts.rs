@@ -209,7 +209,8 @@ impl Layout {
         }
         let oddity = by_split.values().find_map(|images| {
             let bare = Vec::from_iter(images.iter().filter(|image| image.labels.is_empty()));
-            let is_odd = bare.len() < images.len() && bare.len() as f64 > MOST_STRAYS * images.len() as f64;
+            let is_odd =
+                bare.len() < images.len() && bare.len() as f64 > MOST_STRAYS * images.len() as f64;
             let (first, images) = (dataset.shown(&bare.first()?.path), count(bare.len(), "image"));
             is_odd.then(|| format!("Beside the classes lie {images} without one, such as {first}."))
         })?;
@@ -240,7 +241,8 @@ impl Layout {
         const FEWEST_WITH_A_WORD: usize = 5;
         let has = |test: fn(&Image) -> bool| dataset.images.iter().any(test);
         let has_labels = has(|image| !image.labels.is_empty() || !image.masks.is_empty());
-        if has(|image| image.dicom.is_some()) || (has_labels && has(|image| image.split.is_some())) {
+        if has(|image| image.dicom.is_some()) || (has_labels && has(|image| image.split.is_some()))
+        {
             return None;
         }
         let (mut sizes, mut separator) = (BTreeMap::<String, usize>::new(), "");
@@ -260,14 +262,14 @@ impl Layout {
         }
         sizes.retain(|_, images| *images >= FEWEST_WITH_A_WORD);
         let are_most = 2 * sizes.values().sum::<usize>() >= dataset.images.len();
-        let (topic, field, alternative) = match sizes.keys().all(|word| Split::in_words(word).is_some())
-        {
-            _ if sizes.len() < 2 || !are_most || separator.is_empty() => return None,
-            true if has(|image| image.split.is_some()) => return None,
-            true => (Topic::Splits, "split", "the file names give the splits"),
-            false if has_labels => return None,
-            false => (Topic::Labels, "label", "the file names give the classes"),
-        };
+        let (topic, field, alternative) =
+            match sizes.keys().all(|word| Split::in_words(word).is_some()) {
+                _ if sizes.len() < 2 || !are_most || separator.is_empty() => return None,
+                true if has(|image| image.split.is_some()) => return None,
+                true => (Topic::Splits, "split", "the file names give the splits"),
+                false if has_labels => return None,
+                false => (Topic::Labels, "label", "the file names give the classes"),
+            };
         let has_classes = self.gives_classes(dataset);
         let flags =
             |file: &str| self.flags_with(|p| p.levels.first().filter(|_| has_classes), file);

@@ -26,8 +26,7 @@ impl Member {
             .components()
             .filter(|own| *own != Component::RootDir)
             .collect();
-        let is_plain =
-            path.components().all(|part| matches!(part, Component::Normal(_)));
+        let is_plain = path.components().all(|part| matches!(part, Component::Normal(_)));
         (is_plain && (1..=DEEPEST).contains(&path.components().count()))
             .then_some(Self { path, place })
     }

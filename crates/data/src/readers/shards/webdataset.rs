@@ -46,10 +46,12 @@ fn cuts(member: &Member) -> Vec<(PathBuf, Part<'_>)> {
 /// A key ends at the first dot of the base name, unless an image and its annotation share a
 /// longer one, as `s0.v2.jpg` and `s0.v2.cls` do.
 fn keyed(members: &[Member]) -> Vec<(PathBuf, Part<'_>)> {
-    let members = Vec::from_iter(members.iter().filter(|member| !member.path.iter().any(is_litter)));
+    let members =
+        Vec::from_iter(members.iter().filter(|member| !member.path.iter().any(is_litter)));
     let images = members.iter().filter(|member| member.is_image());
     let stems: HashSet<PathBuf> = images.map(|image| image.path.with_extension("")).collect();
-    let annotations = members.iter().copied().flat_map(cuts).filter(|(_, part)| part.is_annotation());
+    let annotations =
+        members.iter().copied().flat_map(cuts).filter(|(_, part)| part.is_annotation());
     let annotated: HashSet<PathBuf> =
         annotations.map(|(key, _)| key).filter(|key| stems.contains(key)).collect();
     let key = |member| {

@@ -27,6 +27,7 @@ pub(super) fn read(options: &Plan, test: &Path, context: &RunContext) -> Result<
     let input = InputConfig {
         images: options.images.iter().filter(holds_test).cloned().collect(),
         masks: Vec::from_iter(guide.masks.clone()),
+        layout: if guide.data.is_some() { options.layout.clone() } else { Vec::new() },
         map: guide.map.clone(),
         ignore_index: guide.mask_reading.ignore_index,
         mask_values: guide.mask_reading.mask_values,

@@ -63,10 +63,11 @@ pub(super) fn read_field(
             .collect();
         (columns.read_table(from, &named)?, images)
     } else {
+        let layout = if options.guide.data.is_none() { options.layout.clone() } else { Vec::new() };
         let dataset = data::read(
             "field",
             from,
-            &ReadOptions { images, fps: options.fps, ..ReadOptions::default() },
+            &ReadOptions { images, layout, fps: options.fps, ..ReadOptions::default() },
         )?;
         guard.protect_dataset(&dataset)?;
         notes.extend(dataset.notes.clone());

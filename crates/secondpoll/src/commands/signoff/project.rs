@@ -15,8 +15,8 @@ use crate::privacy::shortened;
 
 const COMMANDS: [&str; 3] = ["audit", "examine", "trust"];
 const VERSION: u64 = 1;
-/// These take a file or something else, such as a column.
-const MAYBE_PATHS: [&str; 3] = ["features", "versus", "classes"];
+/// These take a path or something else, such as a column or a pattern.
+const MAYBE_PATHS: [&str; 4] = ["features", "versus", "classes", "masks"];
 /// No figure depends on these.
 const UNRECORDED: [&str; 4] = ["cache", "force", "threads", "verbose"];
 
@@ -218,7 +218,7 @@ impl Project {
         let kind = flag.get_value_parser().type_id();
         let is_path = |path: &Path| match MAYBE_PATHS.contains(&flag.get_long().unwrap_or_default())
         {
-            true => path.is_file(),
+            true => path.is_file() || (path.is_dir() && flag.get_long() == Some("masks")),
             false => kind == TypeId::of::<PathBuf>() || kind == TypeId::of::<OsString>(),
         };
         let placed = |text: String| {

@@ -135,16 +135,9 @@ impl Steps {
     pub(super) fn inputs(&self, project: &Project) -> BTreeMap<String, Input> {
         let (input, columns) = (&self.audit().corpus_options.input, &self.audit().columns);
         let reading = ReadOptions {
-            format: input.format,
-            box_format: input.data_box_format,
-            run_order: input.run_order,
-            images: input.images.first().cloned(),
-            masks: input.masks.first().cloned(),
-            layout: input.layout.clone(),
             file: columns.file.clone(),
             label: columns.label.clone(),
-            fps: input.fps,
-            ..ReadOptions::default()
+            ..input.config().read_options(0)
         };
         let mut covered = Vec::from_iter(reading.images.iter().chain(&reading.masks).cloned());
         let mut inputs = BTreeMap::new();
