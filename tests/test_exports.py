@@ -145,7 +145,7 @@ def test_run_lengths_are_the_masks_that_numpy_encoded(secondpoll, tmp_path, orde
         changes = np.flatnonzero(np.diff(ring.flatten(order), prepend=False, append=False))
         runs = np.column_stack([changes[::2] + 1, changes[1::2] - changes[::2]])
         rows.append({"id": f"{n}x", "class": "ring", "rle": " ".join(map(str, runs.flat))})
-        save(scene(n)[0][:40], tmp_path / f"data/images/{n}x.png")
+        save(scene(n)[0].resize((64, 40)), tmp_path / f"data/images/{n}x.png")
         ends = np.flatnonzero(np.diff(ring.flatten("F"), prepend=False))
         counts = np.diff(ends, prepend=0, append=ring.size).tolist()
         mask = {"size": [40, 64], "counts": counts}

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::{Shapes, columns, runs};
+use crate::blob::frame::is_video;
 use crate::readers::manifest;
 use crate::table::is_among;
 use crate::walk::{Listing, has_extension, stem};
@@ -36,7 +37,9 @@ pub(in crate::readers) fn find_tables(folder: &Path, listing: &Listing) -> Vec<P
     // Where only folders give the classes, the table would lose them.
     let folders = images.iter().filter_map(|image| image.parent()?.file_name()?.to_str());
     let classes: HashSet<&str> = folders.filter(|name| Split::in_words(name).is_none()).collect();
-    let is_dataset = IMAGES_PER_NAMED * images.len() >= listing.images.len()
+    let has_only_videos = images.is_empty() && listing.others.iter().any(|file| is_video(file));
+    let is_dataset = !has_only_videos
+        && IMAGES_PER_NAMED * images.len() >= listing.images.len()
         && (have_classes || classes.len() < 2);
     if is_dataset { tables } else { Vec::new() }
 }
