@@ -9,14 +9,11 @@ use npyz::{DType, NpyFile, Order, TypeChar, half::f16};
 
 use words::count;
 
+use crate::blob::arrays::{LONGEST_HEADER, is_plain_header};
 use crate::{Dataset, Error, Format, Result};
 
 /// Larger values would overflow when distances square and sum them.
 const LARGEST_VALUE: f32 = 1e15;
-
-/// NumPy's own limit.
-pub(crate) const LONGEST_HEADER: u64 = 10_000;
-const MOST_BRACKETS: usize = 8;
 
 pub struct Embeddings {
     path: PathBuf,
@@ -128,18 +125,6 @@ fn has_plain_header(file: &mut File) -> io::Result<bool> {
     file.take(LONGEST_HEADER).read_to_end(&mut start)?;
     file.rewind()?;
     Ok(is_plain_header(&start))
-}
-
-/// The header's parser takes twice as long for each level of brackets.
-pub(crate) fn is_plain_header(start: &[u8]) -> bool {
-    let header = match start.strip_prefix(b"\x93NUMPY") {
-        Some(&[1, _, a, b, ref rest @ ..] | &[2 | 3, _, a, b, 0, 0, ref rest @ ..]) => {
-            rest.get(..u16::from_le_bytes([a, b]).into())
-        }
-        _ => None,
-    };
-    let brackets = |text: &[u8]| text.iter().filter(|byte| b"([{".contains(byte)).count();
-    header.is_some_and(|text| brackets(text) <= MOST_BRACKETS)
 }
 
 /// The bytes of a NumPy file with these rows.

@@ -11,11 +11,25 @@ use npyz::half::f16;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
 use super::{LARGEST_IMAGE, open_span};
-use crate::embeddings::{LONGEST_HEADER, is_plain_header};
 
+/// NumPy's own limit.
+pub(crate) const LONGEST_HEADER: u64 = 10_000;
+const MOST_BRACKETS: usize = 8;
 /// An axis that is no longer than this holds channels, and is no side of an image.
 const MOST_CHANNELS: usize = 4;
 const MOST_KEPT_OPEN: usize = 8;
+
+/// The header's parser takes twice as long for each level of brackets.
+pub(crate) fn is_plain_header(start: &[u8]) -> bool {
+    let header = match start.strip_prefix(b"\x93NUMPY") {
+        Some(&[1, _, a, b, ref rest @ ..] | &[2 | 3, _, a, b, 0, 0, ref rest @ ..]) => {
+            rest.get(..u16::from_le_bytes([a, b]).into())
+        }
+        _ => None,
+    };
+    let brackets = |text: &[u8]| text.iter().filter(|byte| b"([{".contains(byte)).count();
+    header.is_some_and(|text| brackets(text) <= MOST_BRACKETS)
+}
 
 /// What the header of an array says.
 pub(crate) struct Array {

@@ -11,12 +11,6 @@ use super::samples::Layout;
 use super::{display, syntax};
 use crate::Blob;
 
-const PREAMBLE: usize = 128;
-
-pub(in crate::frames) fn is_dicom(bytes: &[u8]) -> bool {
-    bytes.get(PREAMBLE..PREAMBLE + 4) == Some(b"DICM")
-}
-
 pub(in crate::frames) struct File {
     object: DefaultDicomObject,
     pub(super) held: Held,

@@ -20,7 +20,8 @@ use crate::walk::{IMAGE_EXTENSIONS, has_extension};
 use crate::{Dataset, Format, Frame, Image};
 use facts::{ATTRIBUTES, Tags};
 
-pub(super) use file::{File, is_dicom};
+pub(super) use file::File;
+pub(super) use lengths::is_dicom;
 
 /// Scanners often name their files by a number or a UID, without an extension.
 fn may_be_dicom(file: &Path) -> bool {
