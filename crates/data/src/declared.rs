@@ -31,7 +31,7 @@ fn is_licence_file(file: &Path) -> bool {
 }
 
 /// Whether a file may state a licence, or the credit that one asks for.
-fn is_notice(file: &Path) -> bool {
+pub(crate) fn is_notice(file: &Path) -> bool {
     let name = name_of(file);
     is_licence_file(file)
         || READ_ME_FILES.contains(&&*name)

@@ -25,8 +25,16 @@ pub enum Format {
     /// Ultralytics' NDJSON.
     Ndjson,
     Kitti,
+    /// BDD100K's JSON, which is Scalabel's.
+    Bdd,
+    /// The VGG Image Annotator's JSON or CSV.
+    Via,
+    /// Oriented boxes in `labelTxt`, laid out as YOLO's labels are.
+    Dota,
     /// Hugging Face's `save_to_disk`.
     Arrow,
+    /// NumPy's archive of arrays.
+    Npz,
     Video,
     Dicom,
     /// Made in memory, and never read.
@@ -35,7 +43,7 @@ pub enum Format {
 }
 
 impl Format {
-    pub const READABLE: [Self; 18] = [
+    pub const READABLE: [Self; 22] = [
         Self::Folders,
         Self::Manifest,
         Self::Coco,
@@ -51,7 +59,11 @@ impl Format {
         Self::Roboflow,
         Self::Ndjson,
         Self::Kitti,
+        Self::Bdd,
+        Self::Via,
+        Self::Dota,
         Self::Arrow,
+        Self::Npz,
         Self::Video,
         Self::Dicom,
     ];
@@ -59,8 +71,9 @@ impl Format {
     /// The format that `write` gives a dataset of this one.
     pub fn when_written(self) -> Self {
         match self {
-            Self::Parquet | Self::WebDataset | Self::Arrow => Self::ImageFolder,
+            Self::Parquet | Self::WebDataset | Self::Arrow | Self::Npz => Self::ImageFolder,
             Self::Video | Self::Dicom => Self::Manifest,
+            Self::Bdd | Self::Via => Self::Coco,
             format => format,
         }
     }
@@ -68,6 +81,11 @@ impl Format {
     /// Whether its images are all those of a folder, and no annotation file lists them.
     pub fn is_read_by_folders(self) -> bool {
         matches!(self, Self::Folders | Self::ImageFolder | Self::Video | Self::Dicom)
+    }
+
+    /// Whether its images lie in larger files, together with their labels.
+    pub fn is_sharded(self) -> bool {
+        matches!(self, Self::Parquet | Self::WebDataset | Self::Arrow | Self::Npz)
     }
 
     pub fn name(self) -> &'static str {
@@ -87,7 +105,11 @@ impl Format {
             Self::Roboflow => "roboflow",
             Self::Ndjson => "ndjson",
             Self::Kitti => "kitti",
+            Self::Bdd => "bdd",
+            Self::Via => "via",
+            Self::Dota => "dota",
             Self::Arrow => "arrow",
+            Self::Npz => "npz",
             Self::Video => "video",
             Self::Dicom => "dicom",
             Self::Generated => "generated",

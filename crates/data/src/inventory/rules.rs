@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::ImageNames;
-use crate::blob::frame::is_video;
+use crate::blob::frame::holds_video;
 use crate::table::{self, Side};
 use crate::vocabulary::{name_of, words};
 use crate::walk::{Listing, has_extension};
@@ -72,14 +72,14 @@ impl<'a> Rules<'a> {
     pub(super) fn judge(&self, file: &Path) -> Result<&'static str, UnreadKind> {
         let (path, name) = (self.dataset.root.join(file), name_of(file).to_lowercase());
         if let Some((rule, _)) = BY_EXTENSION.iter().find(|(_, known)| has_extension(file, known))
-            && !is_video(&path)
+            && !holds_video(&path)
         {
             return Ok(rule);
         }
         if let Some(owner) = self.images.owner_of(file) {
             let image = &self.dataset.images[owner];
-            let is_annotated =
-                (self.has_any_box && !image.lacks_label_file) || !image.masks.is_empty();
+            let repeats_mask = || !image.masks.is_empty() && has_shapes(&text::head(&path));
+            let is_annotated = (self.has_any_box && !image.lacks_label_file) || repeats_mask();
             return is_annotated
                 .then_some("further files of annotated images")
                 .ok_or(UnreadKind::LabelFile);
@@ -93,11 +93,11 @@ impl<'a> Rules<'a> {
             _ if self.is_other_shard(file) => Ok("shards of other configurations"),
             _ if has_extension(file, ARCHIVES)
                 || has_extension(file, ARRAYS)
-                || is_video(&path) =>
+                || holds_video(&path) =>
             {
                 Err(UnreadKind::Container)
             }
-            _ if self.read_lists.contains(&path.with_extension("")) => Ok("other forms of a list"),
+            _ if self.is_other_form(&path) => Ok("other forms of a list"),
             _ if has_extension(file, BINARY_TABLES) => Err(UnreadKind::Table),
             _ if has_extension(file, TEXTS) => self.judge_text(&path, size),
             _ => Err(UnreadKind::Other),
@@ -122,6 +122,7 @@ impl<'a> Rules<'a> {
             _ if has_extension(path, &["txt", "xml"]) && is_annotation(&head) => {
                 Err(UnreadKind::LabelFile)
             }
+            _ if name_of(path).to_lowercase().contains("class") => Ok("lists of classes"),
             _ => Ok("texts that name no image"),
         }
     }
@@ -140,10 +141,21 @@ impl<'a> Rules<'a> {
         root.ends_with(name) || files::is_dir(&root.join(archive).with_file_name(name))
     }
 
+    /// As `train.json` is beside a `train.txt` that was read.
+    fn is_other_form(&self, path: &Path) -> bool {
+        std::path::absolute(path.with_extension(""))
+            .is_ok_and(|bare| self.read_lists.contains(&bare))
+    }
+
     fn is_other_shard(&self, file: &Path) -> bool {
         let is_alike = |shard: &PathBuf| shard.extension() == file.extension();
         self.dataset.archive.is_none() && self.dataset.shards.first().is_some_and(is_alike)
     }
+}
+
+fn has_shapes(head: &str) -> bool {
+    const KEYS: [&str; 5] = ["box", "points", "polygon", "shapes", "objects"];
+    KEYS.iter().any(|key| head.contains(key)) || is_annotation(head)
 }
 
 /// Whether a text is rows of a class and four or more coordinates, or a VOC file.

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use words::list;
 
-use super::{exports, folders, shards, yolo};
-use crate::blob::frame::is_video;
+use super::{exports, folders, object_rows, shards, yolo};
+use crate::blob::frame::holds_video;
 use crate::walk::{Listing, has_extension};
 use crate::{Error, Format, Result, column_key, files, table, text};
 
@@ -32,8 +32,7 @@ impl Source {
             return Self::in_folder(real, stated);
         }
         // A linked file belongs to the folder of the link, as in the Hugging Face cache.
-        let folder =
-            path.parent().and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
+        let folder = path.parent().and_then(|folder| files::real(folder).ok()).unwrap_or_default();
         let file = folder.join(path.file_name().unwrap_or_default());
         let by_extension = [
             (&["json"][..], Format::Coco),
@@ -51,7 +50,7 @@ impl Source {
                 .map(|&(_, format)| format)
         };
         let of_frames = || match () {
-            _ if is_video(&file) => Some(Format::Video),
+            _ if holds_video(&file) => Some(Format::Video),
             _ => has_extension(&file, &["dcm", "dicom"]).then_some(Format::Dicom),
         };
         let format = stated.or_else(of_frames).or_else(|| shards::format_of(&file));
@@ -63,6 +62,9 @@ impl Source {
     }
 
     fn in_folder(folder: PathBuf, stated: Option<Format>) -> Result<Self> {
+        // The two share their layout, and the reader tells them apart by their rows.
+        let stated =
+            stated.map(|format| if format == Format::Dota { Format::Yolo } else { format });
         let listing = Listing::of(&folder)?;
         let mut found: BTreeMap<Format, Vec<PathBuf>> = BTreeMap::new();
         let of_kind = |extensions: &'static [&str]| {
@@ -80,7 +82,7 @@ impl Source {
             }
         }
         // Beside many loose images, shards are what those were unpacked from.
-        for file in of_kind(&["parquet", "tar", "arrow"])
+        for file in of_kind(&["parquet", "tar", "arrow", "npz"])
             .filter(|_| stated.is_some() || listing.images.len() < FEWEST_LOOSE_IMAGES)
         {
             shards::format_of(&file)
@@ -107,8 +109,12 @@ impl Source {
         if found.is_empty() || stated.is_some() {
             found.extend(find_exports(&folder, &listing));
         }
+        if found.is_empty() && stated.is_none() || stated == Some(Format::Manifest) {
+            let tables = object_rows::find_tables(&folder, &listing);
+            found.extend((!tables.is_empty()).then_some((Format::Manifest, tables)));
+        }
         // Beside many images, videos are what those were taken from.
-        let videos = listing.others.iter().filter(|file| is_video(file)).count();
+        let videos = listing.others.iter().filter(|file| holds_video(&folder.join(file))).count();
         let are_videos = videos > 0 && listing.images.len() <= videos;
         let format = match (stated, &found.keys().copied().collect::<Vec<_>>()[..]) {
             (
@@ -169,7 +175,9 @@ fn find_exports(folder: &Path, listing: &Listing) -> BTreeMap<Format, Vec<PathBu
             .for_each(|format| found.entry(format).or_default().push(file.clone()));
     }
     let stems: HashSet<_> = listing.images.iter().filter_map(|image| image.file_stem()).collect();
-    for (format, extension) in [(Format::LabelMe, "json"), (Format::Kitti, "txt")] {
+    for (format, extension) in
+        [(Format::LabelMe, "json"), (Format::Bdd, "json"), (Format::Kitti, "txt")]
+    {
         let Some(files) = found.get_mut(&format) else { continue };
         let folders: HashSet<_> =
             files.iter().filter_map(|file| file.parent()?.file_name()).collect();
@@ -191,8 +199,10 @@ fn find_exports(folder: &Path, listing: &Listing) -> BTreeMap<Format, Vec<PathBu
 
 /// A JSON list that is not one of COCO results.
 fn is_list_of_rows(head: &str) -> bool {
-    head.trim_start().starts_with('[')
-        && !["\"image_id\"", "\"bbox\""].iter().any(|key| head.contains(key))
+    let has = |key: &str| head.contains(&format!("\"{key}\""));
+    let are_results =
+        if has("bbox") { has("category_id") || has("score") } else { has("image_id") };
+    head.trim_start().starts_with('[') && !are_results
 }
 
 fn by_content(file: &Path) -> Option<Format> {
@@ -225,6 +235,7 @@ fn by_content(file: &Path) -> Option<Format> {
                 .iter()
                 .any(|key| head.contains(key))
             && head.trim_start().starts_with('{')
+            && !exports::is_bdd(&head)
             && !lists_only_classes()
             && coco_keys.iter().any(|key| head.contains(key)) =>
         {

@@ -306,6 +306,8 @@ pub(super) fn read_dataset(
                 Vec::new()
             },
             other_inputs: vec![options.predictions.clone()],
+            box_format: options.input.data_box_format,
+            run_order: options.input.run_order,
             fps: options.input.fps,
             ..ReadOptions::default()
         },

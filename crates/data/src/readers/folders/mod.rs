@@ -46,7 +46,7 @@ pub(super) fn read(
     if dataset.format == Format::ImageFolder {
         for table in listing.others.iter().filter(|path| is_metadata(path)) {
             metadata::join(&mut dataset, &root.join(table), folder_of(table), true)?;
-            dataset.sources.push(root.join(table));
+            dataset.sources.extend(std::path::absolute(root.join(table)));
         }
     } else {
         let mut others = listing.others.clone();

@@ -9,7 +9,7 @@ use crate::blob::Place;
 use crate::dataset::is_litter;
 use crate::files::Archive;
 use crate::walk::{IMAGE_EXTENSIONS, has_extension};
-use crate::{Blob, Error, Result, Slot, text};
+use crate::{Error, Result, text};
 
 /// An archive may grow to this size, or by this factor. Photos hardly grow, and text twentyfold.
 const MOST_EXPANSION: (u64, u64) = (1 << 30, 200);
@@ -21,29 +21,20 @@ pub(super) struct Member {
 }
 
 impl Member {
-    /// `None` for litter, and for a name that leads out of the archive.
+    /// `None` for a name that leads out of the archive.
     fn new(name: &Path, place: Place) -> Option<Self> {
         let path: PathBuf = text::portable_path(&name.to_string_lossy())
             .components()
             .filter(|own| *own != Component::RootDir)
             .collect();
         let is_plain =
-            path.components().all(|own| matches!(own, Component::Normal(name) if !is_litter(name)));
+            path.components().all(|part| matches!(part, Component::Normal(_)));
         (is_plain && (1..=DEEPEST).contains(&path.components().count()))
             .then_some(Self { path, place })
     }
 
     pub(super) fn is_image(&self) -> bool {
         has_extension(&self.path, IMAGE_EXTENSIONS)
-    }
-
-    pub(super) fn read(&self, archive: &Path) -> Result<Vec<u8>> {
-        let blob = Blob {
-            file: archive.into(),
-            slot: Some(Slot { shard: 0, place: self.place }),
-            frame: None,
-        };
-        blob.read().map_err(|error| damaged(&archive.join(&self.path), error))
     }
 }
 
