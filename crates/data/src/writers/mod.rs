@@ -63,7 +63,7 @@ pub fn write(
     write_with_lists(dataset, None, folder, detail, is_held)
 }
 
-/// Also writes a dataset of folders its split `lists` anew.
+/// Does as `write` does, and gives a dataset of folders new split `lists`.
 pub fn write_with_lists(
     dataset: &Dataset,
     lists: Option<&SplitLists>,

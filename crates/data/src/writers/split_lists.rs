@@ -103,7 +103,7 @@ impl<'a> SplitLists<'a> {
         self.labels.as_ref().is_some_and(|labels| labels.numbers.iter().flatten().all(is_name))
     }
 
-    /// Also says which files it wrote.
+    /// Returns the paths of the split lists that it wrote.
     pub(super) fn write(&self, output: &Output) -> Result<Vec<PathBuf>> {
         let names = Names::new(output.places.iter().cloned().enumerate());
         let images = &output.dataset.images;

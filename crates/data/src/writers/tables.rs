@@ -6,8 +6,8 @@ use serde_json::{Map, Value, json};
 use words::guard_cell;
 
 use super::{Output, corner_and_size, layout};
-use crate::readers::folders::table::COLUMNS;
 use crate::readers::coco::masks::runs;
+use crate::readers::folders::table::COLUMNS;
 use crate::readers::object_rows::ENCODED_PIXELS;
 use crate::text::spelt;
 use crate::{CoordinateSpace, Image, Result, text};

@@ -55,7 +55,7 @@ fn copies_end_on_one_side() {
             fs::read(&file).unwrap(),
         );
     }
-    let report = sandbox.report("fix split data --out fixed");
+    let report = sandbox.report("fix split data --layout '{split}/{label}/*' --out fixed");
     assert_eq!(values(&report, "split")["before"]["leaked"], 30);
     let audit = sandbox.report("audit fixed --only leakage");
     assert_eq!(
@@ -282,8 +282,9 @@ impl Source {
         };
         for number in 0..IMAGES {
             let is_test = number % 4 == 0;
-            save(self.images[usize::from(is_test)], number, landscape(number, 48, 48).into());
-            let is_faultless = number % 3 == 0 && self.images[0].contains("{class}");
+            let path = self.images[usize::from(is_test)];
+            save(path, number, landscape(number, 48, 48).into());
+            let is_faultless = spelt(path, number).contains("good/");
             for (mask, part) in self.masks.iter().filter(|_| !is_faultless).zip(0..) {
                 let corner = [number as u32 % 30, 20 * part + number as u32 / 30];
                 let is_inside =
@@ -473,8 +474,7 @@ fn labels_and_attributes_from_tables_and_patterns_read_back() {
 
 #[test]
 fn masks_stay_with_their_images_in_every_layout() {
-    let sources: [(&str, &[&str]); 5] = [
-        ("{split}/{class}/{count}.png", &["ground_truth/{class}/{count}_mask.png"]),
+    let sources: [(&str, &[&str]); 4] = [
         ("{class}/Imgs/{name}.jpg", &["{class}/Imgs/{name}.png"]),
         (
             "{name}/images/{name}.png",
@@ -486,10 +486,15 @@ fn masks_stay_with_their_images_in_every_layout() {
             &["gtFine/{split}/{site}/{name}_gtFine.png"],
         ),
     ];
-    for (images, masks) in sources {
-        let source = Source { masks, ..Source::at(images) };
+    let mvtec = Source {
+        images: ["train/good/{name}.png", "test/{class}/{count}.png"],
+        masks: &["ground_truth/{class}/{count}_mask.png"],
+        ..Source::default()
+    };
+    let others = sources.map(|(images, masks)| Source { masks, ..Source::at(images) });
+    for (source, masks) in [mvtec].into_iter().chain(others).zip([10, 40, 60, 60, 60]) {
         let sandbox = source.write();
-        assert!(number(&sandbox.report("inspect d")["datasets"][0]["masks"]) >= 40.0);
+        assert_eq!(sandbox.report("inspect d")["datasets"][0]["masks"], masks);
         source.assert_round_trip(&sandbox, RESPLIT);
     }
 }

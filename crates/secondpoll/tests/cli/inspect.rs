@@ -189,7 +189,7 @@ fn a_models_accuracy_is_no_pass_on_labels_in_doubt() {
 fn no_gate_passes_and_nothing_is_written_while_there_is_a_doubt() {
     let sandbox = in_doubt();
     sandbox.run("audit d --json accepted.json");
-    for gate in ["--max-cost 100%", "--fail-on warn", "--fail-on fail --skip files"] {
+    for gate in ["--max-cost 99%", "--fail-on warn", "--fail-on fail --skip files"] {
         sandbox.report_with_status(&format!("audit d --baseline accepted.json {gate}"), 3);
     }
     sandbox.report_with_status("datasheet d --out sheet --only provenance --fail-on fail", 3);

@@ -46,9 +46,13 @@ pub(super) fn run(fix: &Fix, context: &RunContext) -> Result<Report> {
         Loader::new(&sources, input.config(), features.config(), common.config(), context)?;
     let staging = StagingDir::new(&context.guard, &destination.out, common.force)?;
     let (mut datasets, map, notes) = loader.read()?;
-    let notes = notes.into_iter().chain(writing::left_behind(&datasets[0], options)?).collect();
     datasets.iter_mut().filter(|_| options.drop_unread).for_each(Dataset::drop_unread);
-    datasets.iter().try_for_each(gate::ensure_settled)?;
+    let left_behind = writing::left_behind(&datasets[0], options);
+    datasets.iter().try_for_each(gate::ensure_settled).map_err(|doubt| match &left_behind {
+        Err(unread) => Error::new(format!("{doubt}. {unread}")),
+        Ok(_) => doubt,
+    })?;
+    let notes = notes.into_iter().chain(left_behind?).collect();
     let mut run = FixRun { options, loader, staging, scan: None, entry: PathBuf::new(), notes };
     let (mut corpus, entry, outcome) = match fix {
         Fix::Split(remedy) => run.split(remedy, datasets)?,
