@@ -58,7 +58,7 @@ impl<'a> SplitLists<'a> {
     pub fn of(source: &'a Dataset, origins: Vec<Option<usize>>) -> Result<Option<Self>> {
         let (names, mut files, mut lines) = (Names::of(source), Vec::new(), BTreeMap::new());
         for list in &source.lists {
-            let path = Path::new(&source.shown(list)).to_owned();
+            let path = from_root(source, list);
             let is_text = has_extension(list, &["txt", "csv", "tsv", "lst", "list"]);
             let Some(split) = Split::of_file(&path).filter(|_| is_text && path.is_relative())
             else {
@@ -120,7 +120,7 @@ impl<'a> SplitLists<'a> {
             }
         }
         for list in self.class_lists() {
-            output.save(self.source.shown(&list), text::read(&list)?)?;
+            output.save(from_root(self.source, &list), text::read(&list)?)?;
         }
         Ok(written)
     }
@@ -170,12 +170,11 @@ impl<'a> SplitLists<'a> {
         let folder = self.source.root.join(&self.files[0].path).with_file_name("");
         let is_of_classes = |file: &PathBuf| {
             let is_known = |word: &String| ["class", "classes", "labels"].contains(&&**word);
-            let shown = self.source.shown(file);
-            let is_it = |other: &PathBuf| self.source.shown(other) == shown;
+            let path = from_root(self.source, file);
             has_extension(file, &["txt", "names"])
                 && words(&name_of(file)).iter().any(is_known)
-                && !self.source.lists.iter().any(is_it)
-                && !self.source.unread.iter().any(|unread| is_it(&unread.path))
+                && !self.source.lists.iter().any(|list| from_root(self.source, list) == path)
+                && !self.source.unread.iter().any(|unread| unread.path == path)
         };
         entries(&folder).into_iter().filter(is_of_classes).collect()
     }
@@ -215,6 +214,13 @@ impl LabelColumn {
         let new = numbers.values().max().map_or(0, |last| last.saturating_add(unlisted as u64));
         numbers.get(&image.labels).unwrap_or(&new).to_string()
     }
+}
+
+/// Returns a file's path from the dataset's root, or its whole path if it lies outside that.
+fn from_root(dataset: &Dataset, file: &Path) -> PathBuf {
+    let whole = |path: &Path| std::path::absolute(Path::new(".").join(path)).unwrap_or_default();
+    let file = whole(file);
+    file.strip_prefix(whole(&dataset.root)).unwrap_or(&file).into()
 }
 
 fn other_splits(list: &Path, split: &Split) -> Vec<Split> {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rand::RngExt;
 use serde_json::json;
 
 use crate::scenes::{USUAL, landscape};
@@ -283,7 +284,10 @@ impl Source {
         for number in 0..IMAGES {
             let is_test = number % 4 == 0;
             let path = self.images[usize::from(is_test)];
-            save(path, number, landscape(number, 48, 48).into());
+            // Without grain, flat colours look like a mask.
+            let (mut photo, mut random) = (landscape(number, 48, 48), learn::random(0, "grain"));
+            photo.iter_mut().for_each(|level| *level += random.random_range(0..16));
+            save(path, number, photo.into());
             let is_faultless = spelt(path, number).contains("good/");
             for (mask, part) in self.masks.iter().filter(|_| !is_faultless).zip(0..) {
                 let corner = [number as u32 % 30, 20 * part + number as u32 / 30];

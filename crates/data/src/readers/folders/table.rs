@@ -38,6 +38,6 @@ pub(super) fn take(dataset: &mut Dataset, files: &mut Vec<PathBuf>) -> Option<()
     dataset
         .notes
         .push(format!("Took the labels and splits from {}.", files.remove(place).display()));
-    dataset.lists.push(path);
+    dataset.lists.extend(std::path::absolute(path));
     Some(())
 }
