@@ -70,9 +70,8 @@ impl Detections {
             self.refuse_resized(join, &layouts, &sample)?;
         }
         let (layout, of_layout) = self.resolve(guess)?;
-        let is_contradicted = stated.join.is_none() && join.joined() < join.places.len()
-            || stated.box_format.is_empty()
-                && sample.faulty_share(join, layout) >= LEAST_FAULTY_SHARE;
+        let is_contradicted = stated.join.is_none() && 2 * join.joined() < join.places.len()
+            || stated.box_format.is_empty() && sample.faulty_share(join, layout) > 0.5;
         Ok(Choice { join: join.clone(), layout, readings: [of_join, of_layout], is_contradicted })
     }
 

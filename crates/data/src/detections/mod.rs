@@ -53,7 +53,7 @@ pub struct Detections {
     pub notes: Vec<String>,
     /// The join and the box format, once they are fitted.
     pub readings: Vec<Reading>,
-    /// Some of its boxes leave their images, or some of its images are not the dataset's, and the user
+    /// Most of its boxes leave their images, or most of its images are not the dataset's, and the user
     /// has not stated that they are meant so.
     pub is_contradicted: bool,
     path: PathBuf,

@@ -223,7 +223,9 @@ impl Columns {
             }
         };
         notes.extend(of_numbering);
-        Ok((predictions, reading))
+        let of_columns =
+            predictions.probabilities.as_ref().and_then(|scores| scores.reading.clone());
+        Ok((predictions, reading.or(of_columns)))
     }
 
     /// Of two classes it is the one with a name like `1` or `yes`.

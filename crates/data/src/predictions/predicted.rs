@@ -154,7 +154,7 @@ impl Columns {
         let mut probabilities = Probabilities::find(table, classes)?;
         let column = self.answer_column(table, probabilities.is_some())?;
         if column.is_none() && probabilities.is_none() && matches!(ready(table), Ok(None)) {
-            probabilities = Probabilities::by_position(table, classes, notes)?;
+            probabilities = Probabilities::by_position(table, classes)?;
         }
         let cut = match column {
             Some((column, true)) => {

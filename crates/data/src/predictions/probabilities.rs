@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use readings::{Candidate, Evidence, Guess, Reading, Topic};
 use words::list;
 
 use super::predicted::PREDICTION;
@@ -26,12 +27,14 @@ pub struct Probabilities {
     pub columns: Vec<usize>,
     /// What the table calls each class.
     pub(super) names: Vec<String>,
+    /// It is present where only their order ties the columns to the labels.
+    pub(super) reading: Option<Reading>,
 }
 
 impl Probabilities {
     /// Columns count only if they cover most of the `classes` that are known so far.
     pub(super) fn find(table: &Table, classes: &mut Levels) -> Result<Option<Self>> {
-        let covers = |found: &Candidate| {
+        let covers = |found: &ScoreColumns| {
             let find = |(name, _): &(String, usize)| classes.find(&classes.translated(name));
             let known: BTreeSet<u32> = found.iter().filter_map(find).collect();
             2 * known.len() > classes.names.len() || classes.names.is_empty()
@@ -44,12 +47,8 @@ impl Probabilities {
     ///
     /// Named columns are numbered in their order. Numbered ones are left as they are, so that their
     /// predictions are refused with the names that fit them best.
-    pub(super) fn by_position(
-        table: &Table,
-        classes: &mut Levels,
-        notes: &mut Vec<String>,
-    ) -> Result<Option<Self>> {
-        let is_wide = |found: &Candidate| found.len() >= classes.names.len();
+    pub(super) fn by_position(table: &Table, classes: &mut Levels) -> Result<Option<Self>> {
+        let is_wide = |found: &ScoreColumns| found.len() >= classes.names.len();
         let Some(found) = candidates(table, classes)?.into_iter().find(is_wide) else {
             return Ok(None);
         };
@@ -64,21 +63,37 @@ impl Probabilities {
         let Some(first) = [0, 1].into_iter().find(fits) else { return Ok(None) };
         let numbered = (first..).zip(&found);
         let pairs = numbered.clone().map(|(id, own)| format!("`{}` is {id}", table.columns[own.1]));
-        notes
-            .push(format!("Assumed that the scores are in the labels' order: {}.", list(pairs, 4)));
+        let answer = |answer: String, evidence| Candidate {
+            value: (),
+            answer,
+            flag: "--map FILE".into(),
+            evidence,
+        };
+        let in_order = answer(
+            format!("they are in the labels' order, so {}", list(pairs, 4)),
+            Evidence::Usual,
+        );
+        let otherwise = answer("they are in another order".into(), Evidence::Possible);
+        let question = "Which label is each column of scores for?";
+        let reading = Guess::new(Topic::Values, question, in_order, [otherwise]).reading();
         classes.translation =
             numbered.map(|(id, own)| (class_key(&own.0), id.to_string())).collect();
-        Ok(Some(Self::new(&found, classes)))
+        Ok(Some(Self { reading: Some(reading), ..Self::new(&found, classes) }))
     }
 
-    fn new(found: &Candidate, classes: &mut Levels) -> Self {
+    fn new(found: &ScoreColumns, classes: &mut Levels) -> Self {
         let class = |(name, column): &(String, usize)| {
             let name = classes.translated(name);
             (classes.class(&name), *column)
         };
         let (classes, mut columns): (Vec<u32>, Vec<usize>) = found.iter().map(class).unzip();
         columns.dedup();
-        Self { classes, columns, names: found.iter().map(|(name, _)| name.clone()).collect() }
+        Self {
+            classes,
+            columns,
+            names: found.iter().map(|(name, _)| name.clone()).collect(),
+            reading: None,
+        }
     }
 
     /// In the order of `classes`. Empty for a row without any.
@@ -140,10 +155,10 @@ pub(super) fn lists_scores(table: &Table, column: usize) -> bool {
 }
 
 /// The name and the column of each class.
-type Candidate = Vec<(String, usize)>;
+type ScoreColumns = Vec<(String, usize)>;
 
 /// The sets of columns with one prefix, and then a column of lists.
-fn candidates(table: &Table, classes: &Levels) -> Result<Vec<Candidate>> {
+fn candidates(table: &Table, classes: &Levels) -> Result<Vec<ScoreColumns>> {
     // One damaged cell must be refused, and not make its class vanish.
     let holds_numbers = |column: usize| {
         let cells = table.cells(column).filter(|cell| !is_missing(cell)).take(20);
@@ -173,5 +188,5 @@ fn candidates(table: &Table, classes: &Levels) -> Result<Vec<Candidate>> {
         (0..width.unwrap_or(0)).map(|class| (class.to_string(), column)).collect()
     });
     let all = PREFIXES.iter().map(with_prefix).chain(listed);
-    Ok(all.filter(|found: &Candidate| found.len() > 1).collect())
+    Ok(all.filter(|found: &ScoreColumns| found.len() > 1).collect())
 }

@@ -55,10 +55,16 @@ fn read_ids(path: &Path) -> Option<Result<Table>> {
         let mut cells = line.split([',', ';', '\t']).map(|cell| cell.trim().trim_matches('"'));
         let file = cells.next().filter(|file| is_named_as_image(Path::new(file)))?;
         let ids = Vec::from_iter(cells.filter(|cell| !cell.is_empty()));
-        let are_ids = ids.iter().all(|id| id.parse::<u32>().is_ok()) && are_distinct(&ids);
+        let are_ids =
+            ids.iter().all(|id| number(id).is_some_and(|id| id >= 0.0 && id.fract() == 0.0))
+                && are_distinct(&ids);
         (are_ids && ids.len() > 1).then(|| [file, ids[0]])
     }
-    let has_cells = |(_, line): &(u64, &str)| !line.trim_matches([',', ';', '\t']).is_empty();
+    let has_cells = |(_, line): &(u64, &str)| {
+        !line.trim_matches([',', ';', '\t']).is_empty()
+            && !line.starts_with("```")
+            && !line.starts_with("sep=")
+    };
     row(text::lines(&text::head(path)).find(has_cells)?.1)?;
     let (content, mut table) = (text::read(path).ok()?, Table::empty(path));
     let rows =
@@ -84,8 +90,9 @@ pub(super) fn keep_first_rank(table: &mut Table) -> Result<()> {
     let width = |ranks: &Option<(Vec<usize>, Ranks)>| Some(ranks.as_ref()?.1.first()?.len());
     // Beside several ranks, a single `label` is the truth.
     let label = label.filter(|(_, rows)| width(&index).is_none_or(|width| width == rows[0].len()));
-    let is_falling =
-        |row: &Vec<String>| row.iter().map(|score| number(score)).is_sorted_by(|a, b| a >= b);
+    let is_falling = |row: &Vec<String>| {
+        row.iter().filter_map(|score| number(score)).is_sorted_by(|a, b| a >= b)
+    };
     let are_sorted = scores.iter().flat_map(|(_, rows)| rows).all(is_falling);
     let taken = Vec::from_iter(
         [&index, &label, &scores].into_iter().flatten().flat_map(|(columns, _)| columns.clone()),
@@ -114,10 +121,11 @@ pub(super) fn keep_first_rank(table: &mut Table) -> Result<()> {
             has_only_these && scores.is_some() && index.as_ref().is_some_and(is_class)
         }
         _ => {
-            let mut rows =
-                [&index, &label].into_iter().flatten().take(1).flat_map(|(_, rows)| rows);
+            // Two of ImageNet's classes may have one name.
+            let is_whole = |row: &&Vec<String>| row.len() == ranked && are_distinct(row);
+            let rows = [&index, &label].into_iter().flatten().take(1).flat_map(|(_, rows)| rows);
             are_sorted
-                && rows.all(|row| row.len() == ranked && are_distinct(row))
+                && 10 * rows.filter(is_whole).count() >= 9 * table.len()
                 && width(&scores).map_or(has_only_these && index.is_some(), |width| width == ranked)
         }
     };

@@ -23,7 +23,7 @@ pub(super) enum Caveat {
     ScoreCut(f64),
     /// Open Images without its image-level labels.
     Exhaustive,
-    /// Hardly any detection lies on an object, though nothing in the file is amiss.
+    /// Hardly any detection lies on an object, though the file itself looks sound.
     Astray { covered: usize, objects: usize },
     /// The lines for `--map` that would fit better.
     ClassOrder(String),

@@ -119,7 +119,7 @@ fn astray(
         return Ok(Some(Caveat::Astray { covered, objects }));
     }
     let problem = format!(
-        "its boxes lie on only {} of {}, and some leave their images or name none, which is no score \
+        "its boxes lie on only {} of {}, and most leave their images or name none, which is no score \
          but a mismatch; check that they are for these images and in their pixels, or state \
          --box-format and --join",
         grouped(covered),

@@ -312,6 +312,17 @@ fn a_tables_own_labels_prove_no_numbering() {
 }
 
 #[test]
+fn named_scores_beside_numbered_labels_are_an_open_reading() {
+    let sandbox = Sandbox::new();
+    let rows = [("0,0.9,0.1", 40), ("1,0.2,0.8", 40), ("1,0.7,0.3", 20)];
+    sandbox.table("t.csv", "label,p_cat,p_dog", &rows);
+    let (error, readings) = scored(&sandbox, "trust t.csv", "error");
+    assert_eq!((error, &reading(&readings, "--map")["settled"]), (0.2, &json!(false)));
+    sandbox.write("map.txt", "0 = cat\n1 = dog");
+    assert_eq!(scored(&sandbox, "trust t.csv --map map.txt", "error"), (0.2, json!([])));
+}
+
+#[test]
 fn a_test_of_positives_only_is_no_renumbering() {
     let sandbox = Sandbox::new();
     for found in [85, 15, 0] {
