@@ -171,8 +171,8 @@ def assert_same_detections(model, few, detect, **options):
                 and (row["category_name"], row["score"]) == (name, pytest.approx(score, abs=1e-3))
             )
             for mask in masks:
-                drawn = run_lengths.frPyObjects(same["segmentation"], SIDE, SIDE)
-                assert (run_lengths.decode(drawn) != (mask[0] > 0.5).numpy()).mean() < 0.002
+                drawn = run_lengths.decode(same["segmentation"])
+                assert (drawn != (mask[0] > 0.5).numpy()).mean() < 0.002
 
 
 def test_transformers_rt_detr_is_read_from_its_decoder(few, tmp_path):

@@ -50,7 +50,7 @@ fn ultralytics(metadata: &Value) -> Option<Declared> {
     let switches = [&metadata["end2end"], &metadata["args"]["nms"]].map(switch);
     let (layouts, box_format): (&[Layout], _) = match text(&metadata["task"]).as_deref() {
         Some("classify" | "semantic") => (&[], None),
-        _ if is_rt_detr(metadata) => (&[Layout::Rows, Layout::QueryRows], Some(BoxFormat::Cxcywhn)),
+        _ if is_rt_detr(metadata) => (&[Layout::Rows, Layout::QueryRows], Some(BoxFormat::DETR)),
         _ if switches.contains(&Some(true)) => (&[Layout::Rows], None),
         _ => (&[Layout::Yolov8, Layout::Rows], None),
     };

@@ -8,20 +8,6 @@ use super::{Activation, BoxFormat, Declared, DecodingConfig, Head, Layout, Outpu
 /// A box of a lower score may be anything, so it says nothing about the format.
 const LEAST_TELLING_SCORE: f32 = 0.05;
 
-/// The user's word comes first, then the metadata, and then what the outputs allow.
-fn evidence<T: PartialEq>(
-    choice: T,
-    typed: Option<T>,
-    declared: Option<T>,
-    seen: Evidence,
-) -> Evidence {
-    match (typed, declared) {
-        (Some(typed), _) if typed == choice => Evidence::Stated,
-        (_, Some(declared)) if declared == choice => Evidence::Shown,
-        _ => seen,
-    }
-}
-
 impl Head {
     /// Returns the detections of some images that are sure enough to show a convention.
     fn telling(&self, samples: &[Outputs], activation: Activation) -> Vec<Proposal> {
@@ -50,22 +36,21 @@ impl Head {
             || self.layout == Layout::Queries
                 && self.has_output(samples, 0, &["pred_boxes", "dets"]);
         let shown = declared.box_format.or(is_fixed.then_some(usual));
-        let shown = shown.filter(|format| format.admits(&boxes));
+        let stated = &typed.box_format;
         let candidate = |format: BoxFormat| {
-            let seen = match format.admits(&boxes) {
+            let BoxFormat { order, unit } = format;
+            let has_unit = stated.contains(&unit) || format.has_unit_of(&boxes);
+            let evidence = match format.admits(&boxes) {
+                _ if stated.iter().any(|word| ![order, unit].contains(word)) => Evidence::RuledOut,
+                _ if stated.contains(&order) && has_unit => Evidence::Stated,
                 false => Evidence::RuledOut,
-                true if format.in_pixels() == usual.in_pixels() => Evidence::Usual,
+                true if shown == Some(format) => Evidence::Shown,
+                true if order == usual.order => Evidence::Usual,
                 true => Evidence::Possible,
             };
-            Candidate {
-                value: format,
-                answer: format.in_words(),
-                flag: format!("--box-format {}", name_of(format, &BoxFormat::NAMED)),
-                evidence: evidence(format, typed.box_format, shown, seen),
-            }
+            Candidate { value: format, answer: format.in_words(), flag: format.flag(), evidence }
         };
-        let others = BoxFormat::NAMED.into_iter().filter(|&(_, format)| format != usual);
-        let others = others.map(|(_, format)| candidate(format));
+        let others = BoxFormat::all().filter(|&format| format != usual).map(candidate);
         Guess::new(Topic::Values, "How does the model write a box?", candidate(usual), others)
     }
 
@@ -99,7 +84,11 @@ impl Head {
             value: activation,
             answer: answer.into(),
             flag: format!("--activation {}", name_of(activation, &Activation::NAMED)),
-            evidence: evidence(activation, typed.activation, shown, seen),
+            evidence: match Some(activation) {
+                choice if choice == typed.activation => Evidence::Stated,
+                choice if choice == shown => Evidence::Shown,
+                _ => seen,
+            },
         };
         Some(Guess::new(
             Topic::Values,

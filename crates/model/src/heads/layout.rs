@@ -143,9 +143,9 @@ impl Layout {
 
     pub(super) fn usual_box_format(self) -> BoxFormat {
         match self {
-            Self::Yolov5 | Self::Yolov8 => BoxFormat::Cxcywh,
-            Self::Queries | Self::QueryRows => BoxFormat::Cxcywhn,
-            _ => BoxFormat::Xyxy,
+            Self::Yolov5 | Self::Yolov8 => BoxFormat::YOLO,
+            Self::Queries | Self::QueryRows => BoxFormat::DETR,
+            _ => BoxFormat::CORNERS,
         }
     }
 

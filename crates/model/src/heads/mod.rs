@@ -10,7 +10,7 @@ mod recognition;
 
 use serde::Deserialize;
 
-pub use boxes::BoxFormat;
+pub use boxes::{BoxFormat, BoxWord};
 pub use classes::ClassScores;
 pub use layout::Layout;
 pub use objects::{Found, Objects};
@@ -50,7 +50,7 @@ pub enum Activation {
 pub struct DecodingConfig {
     pub head: Option<Layout>,
     pub outputs: Vec<String>,
-    pub box_format: Option<BoxFormat>,
+    pub box_format: Vec<BoxWord>,
     pub activation: Option<Activation>,
     pub numbering: Option<readings::Numbering>,
 }

@@ -145,7 +145,7 @@ impl Search<'_> {
             for places in assignments {
                 let is_free = |(place, array): &(usize, &Array)| {
                     let is_wanted = match typed.is_empty() {
-                        true => !array.is_auxiliary(),
+                        true => !array.is_auxiliary() || arrays.len() == 1,
                         false => typed.get(places.len()) == Some(&array.name),
                     };
                     is_wanted && role.admits(array) && !places.contains(place)

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use evaluation::config::{Budget, TrustConfig};
-use model::heads::{Activation, BoxFormat, DecodingConfig, Layout};
+use model::heads::{Activation, BoxWord, DecodingConfig, Layout};
 use readings::Numbering;
 
 use super::shared::PreprocessingOptions;
@@ -76,9 +76,9 @@ pub(crate) struct DecodingOptions {
     /// Those that hold its answers, in the order boxes, scores, labels, masks
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     outputs: Vec<String>,
-    /// How it writes a box. With a final n, in shares of the input and not in pixels
-    #[arg(long, value_name = "FORMAT", ignore_case = true, value_parser = values::one_of(BoxFormat::NAMED))]
-    box_format: Option<BoxFormat>,
+    /// What the numbers of a detector's box are, such as xyxy or cxcywh,shares
+    #[arg(long, value_name = "WORD,...", value_delimiter = ',', ignore_case = true, value_parser = values::one_of(BoxWord::NAMED))]
+    box_format: Vec<BoxWord>,
     /// How a DETR's logits become scores. A softmax ends with a logit for no object
     #[arg(long, value_name = "NAME", ignore_case = true, value_parser = values::one_of(Activation::NAMED))]
     activation: Option<Activation>,
@@ -89,7 +89,8 @@ pub(crate) struct DecodingOptions {
 
 impl DecodingOptions {
     pub(super) fn config(&self) -> DecodingConfig {
-        let Self { head, box_format, activation, numbering, .. } = *self;
-        DecodingConfig { head, outputs: self.outputs.clone(), box_format, activation, numbering }
+        let Self { head, activation, numbering, .. } = *self;
+        let (outputs, box_format) = (self.outputs.clone(), self.box_format.clone());
+        DecodingConfig { head, outputs, box_format, activation, numbering }
     }
 }

@@ -68,6 +68,15 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
     };
     let (mut under_test, tested) =
         inference::loading::prepare(opened, corpus, map, &config, workload, context)?;
+    let ignores_zero = under_test.dense.as_ref().is_some_and(|dense| dense.unlabelled.is_some());
+    // The other commands of a sign-off would score a class that the model cannot name.
+    if ignores_zero && context.other_commands > 0 {
+        return Err(Error::about(
+            &options.model,
+            "was trained to ignore the masks' value 0; set ignore-index = 0 above the tables of \
+             secondpoll.toml",
+        ));
+    }
     if let Some((path, destination)) = predictions.as_ref().zip(destination) {
         match (destination, &under_test.dense) {
             (Destination::Folder(folder), Some(dense)) => {
@@ -138,8 +147,7 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
     let next = match predictions {
         Some(path) if under_test.dense.is_some() => {
             let data = [quoted(&config.data)].into_iter().chain(loader.reading_options());
-            let void = under_test.dense.as_ref().filter(|dense| dense.unlabelled.is_some());
-            let data = data.chain(void.map(|_| "--ignore-index 0".into()));
+            let data = data.chain(ignores_zero.then(|| "--ignore-index 0".into()));
             Some(format!(
                 "secondpoll trust {} --data {}",
                 quoted(path),

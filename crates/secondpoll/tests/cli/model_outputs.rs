@@ -216,11 +216,12 @@ fn a_better_score_chooses_no_box_format() {
     }
     for (boxes, flag) in [
         (CORNERS.map(|[left, top, right, bottom]| [top, left, bottom, right]), "--box-format yxyx"),
-        (OBJECTS, "--box-format cxcywhn"),
+        (OBJECTS, "--box-format cxcywh,shares"),
     ] {
         sandbox.constant_model(&[rows(boxes, 0.0, &[])], &[]);
         sandbox.assert_needs(flag);
     }
+    sandbox.assert_refused("examine m.onnx data.yaml --box-format xyxy,xywh", "one order");
 }
 
 #[test]
@@ -259,4 +260,17 @@ fn a_segmenter_that_reduces_its_labels_ignores_zero() {
     let trusted = sandbox.report("trust predicted --data regions --ignore-index 0 --only score");
     assert_near(&values(&trusted, "score")["miou"], 1.0);
     sandbox.assert_scores("regions --numbering ids", "miou", 0.125);
+    sandbox.write("secondpoll.toml", "data = 'regions'\nmodel = 'm.onnx'");
+    sandbox.assert_refused("signoff --out signed", "ignore-index = 0");
+}
+
+#[test]
+fn a_detector_whose_classes_are_in_another_order_is_not_scored() {
+    let sandbox = Sandbox::with_parts();
+    sandbox.constant_model(&[rows([CORNERS[1], CORNERS[0]], 0.0, &[])], &[]);
+    // The largest object of every second image is a bolt.
+    for image in (0..24).step_by(2) {
+        sandbox.write(format!("labels/{image}.txt"), "1 0.75 0.375 0.125 0.25");
+    }
+    sandbox.assert_refused("examine m.onnx data.yaml", "--classes bolt,nut");
 }

@@ -58,6 +58,13 @@ impl Clues {
         let scoring = activation.as_ref().map_or(Activation::Sigmoid, |guess| guess.chosen().value);
         let box_format = (!chosen.layout.is_semantic())
             .then(|| chosen.guess_box_format(samples, scoring, declared, typed));
+        if box_format.as_ref().is_some_and(|guess| guess.chosen().evidence == Evidence::RuledOut) {
+            return Err(
+                "its boxes are in no format that --box-format allows; give one order, and \
+                        one of pixels and shares"
+                    .into(),
+            );
+        }
         Ok(Some(Guesses { head, outputs, box_format, activation, numbering: None }))
     }
 
@@ -164,7 +171,7 @@ impl Guesses {
             box_format: self
                 .box_format
                 .as_ref()
-                .map_or(BoxFormat::Xyxy, |guess| guess.chosen().value),
+                .map_or(BoxFormat::CORNERS, |guess| guess.chosen().value),
             activation: self
                 .activation
                 .as_ref()
