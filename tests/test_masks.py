@@ -205,3 +205,22 @@ def test_soft_edges_are_cut_at_half(secondpoll, tmp_path, extension):
         save(Image.fromarray(answer), tmp_path / f"predicted/{n}x.png")
     expected = jaccard_score(np.ravel(truths), np.ravel(answers), average="macro")
     assert miou(secondpoll, tmp_path) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("extension", "true", "least"),
+    [
+        ("tif", lambda mask: Image.fromarray(mask.astype(np.int32)), 1),
+        ("tif", lambda mask: Image.fromarray(mask.astype(np.float32)), 1),
+        ("jpg", in_colours, 0.8),
+    ],
+)
+def test_classes_stay_apart_in_other_files(secondpoll, tmp_path, extension, true, least):
+    write(tmp_path / "data", "images/{n}x.jpg", "masks/{n}x." + extension, true)
+    names = ["background", "floor", "cat", "dog"]
+    if extension == "tif":
+        (tmp_path / "data/classes.txt").write_text("\n".join(names))
+    for n in range(60):
+        save(true(scene(n)[1]), tmp_path / f"predicted/{n}x.{extension}")
+    assert len(areas(audit(secondpoll, tmp_path / "data"))) == len(names)
+    assert miou(secondpoll, tmp_path) >= least

@@ -6,6 +6,7 @@ use std::io::Cursor;
 use image::imageops::FilterType;
 use image::{DynamicImage, ImageFormat};
 use serde::{Deserialize, Serialize};
+use tiff::decoder::DecodingResult;
 
 use crate::{DecodeError, MOST_PIXELS, Variation};
 
@@ -69,7 +70,34 @@ fn indexed(bytes: &[u8]) -> Option<Indexed> {
     })
 }
 
+/// Reads a grey TIFF of signed, wide or floating numbers, which the usual decoder would stretch to
+/// its range. Fractions are probabilities, and a negative number becomes the usual void.
+fn wide_tiff(bytes: &[u8]) -> Option<DynamicImage> {
+    let mut decoder = tiff::decoder::Decoder::new(Cursor::new(bytes)).ok()?;
+    matches!(decoder.colortype().ok()?, tiff::ColorType::Gray(16..)).then_some(())?;
+    let (width, height) = decoder.dimensions().ok()?;
+    let numbers: Vec<f32> = match decoder.read_image().ok()? {
+        DecodingResult::I16(values) => values.into_iter().map(f32::from).collect(),
+        DecodingResult::I32(values) => values.into_iter().map(|value| value as f32).collect(),
+        DecodingResult::U32(values) => values.into_iter().map(|value| value as f32).collect(),
+        DecodingResult::I64(values) => values.into_iter().map(|value| value as f32).collect(),
+        DecodingResult::U64(values) => values.into_iter().map(|value| value as f32).collect(),
+        DecodingResult::F64(values) => values.into_iter().map(|value| value as f32).collect(),
+        DecodingResult::F32(values) => values,
+        _ => return None,
+    };
+    let are_probabilities = numbers.iter().all(|number| (0.0..=1.0).contains(number))
+        && numbers.iter().any(|number| number.fract() != 0.0);
+    let scale = if are_probabilities { 255.0 } else { 1.0 };
+    let level = |number: f32| if number >= 0.0 { (number * scale).round() as u16 } else { 255 };
+    let levels: Vec<u16> = numbers.into_iter().map(level).collect();
+    image::ImageBuffer::from_raw(width, height, levels).map(DynamicImage::ImageLuma16)
+}
+
 fn load(bytes: &[u8]) -> Result<DynamicImage, DecodeError> {
+    if let Some(image) = std::panic::catch_unwind(|| wide_tiff(bytes)).ok().flatten() {
+        return Ok(image);
+    }
     let loaded =
         std::panic::catch_unwind(|| image::load_from_memory(bytes)).ok().and_then(Result::ok);
     // The usual decoder reads rarer kinds, and has the better messages.

@@ -56,7 +56,8 @@ impl ClassFiles {
         };
         match self {
             Self::Folder(levels) => {
-                mask.iter().nth_back(levels).unwrap_or_default().to_string_lossy().into()
+                let folder = mask.ancestors().nth(levels).and_then(Path::file_name);
+                folder.unwrap_or_default().to_string_lossy().into()
             }
             Self::Ending => {
                 let of_image = words(image);

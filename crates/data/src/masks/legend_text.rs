@@ -44,6 +44,10 @@ impl Legend {
         let lines = Vec::from_iter(
             lines.filter(|line| !is_comment(line) && !line.trim_matches(SEPARATORS).is_empty()),
         );
+        let lines = match lines[..] {
+            [names] if numbers(names).is_empty() => names.split([',', ';', '\t']).collect(),
+            _ => lines,
+        };
         Self::of_entries(table(&lines).unwrap_or_else(|| plain_lines(&lines)))
     }
 
@@ -150,7 +154,12 @@ fn plain_lines(lines: &[&str]) -> Vec<Entry> {
         known.chain(&["pixel"]).any(|heading| *heading == column_key(word))
     };
     rows.retain(|row| row.last().is_some_and(|name| *name != "__ignore__"));
-    if rows.first().is_some_and(|row| row.iter().all(is_heading)) {
+    let is_numbered = |row: &Vec<&str>| row.len() > 1 && word_numbers(row[0]).is_some();
+    let heads_numbers = rows.len() > 2
+        && rows[0].len() > 1
+        && !is_numbered(&rows[0])
+        && rows[1..].iter().all(is_numbered);
+    if heads_numbers || rows.first().is_some_and(|row| row.iter().all(is_heading)) {
         rows.remove(0);
     }
     let is_number = |word: &&&str| word_numbers(word).is_some();
@@ -192,6 +201,8 @@ mod tests {
         for (content, has_colours) in [
             ("Pixel Value, Class\n0, sky\n1, traffic light\n", false),
             ("__ignore__\r\nsky\r\ntraffic light", false),
+            ("sky, traffic light\n", false),
+            ("Grauwert,Klasse\n0,sky\n1,traffic light\n", false),
             ("id name\n0 sky\n1 traffic light\n", false),
             ("1: traffic light\n0: sky\n", false),
             ("sky = 0\n\ntraffic light = 1\n", false),

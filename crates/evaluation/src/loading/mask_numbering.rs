@@ -143,6 +143,10 @@ impl Values<'_> {
                 vec![(0..).zip(listed[1..].iter().chain(&listed[..1]).copied()).collect()]
             }
             Numbering::FromOne if masks.values.is_empty() => vec![counted_from(0)],
+            // Colours without a list have no order in which to count them.
+            _ if !masks.is_listed && masks.values.keys().any(|value| value & COLOUR != 0) => {
+                vec![Code::new()]
+            }
             Numbering::FromZero => vec![counted_from(0), moved_to(0)],
             Numbering::FromOne => vec![counted_from(1), moved_to(1)],
         };

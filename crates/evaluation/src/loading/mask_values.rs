@@ -168,8 +168,16 @@ fn numbered(
     let renumbered = reading.iter().filter(|reading| reading.chosen != as_written);
     let notes = renumbered
         .map(|reading| format!("As read here, {} (--numbering).", reading.chosen))
+        .chain(reading.is_none().then(|| threshold_note(masks, &code)).flatten())
         .collect();
     Ok(Scored { task, readings: Vec::from_iter(reading), notes })
+}
+
+/// Says where binary predictions of many levels were cut.
+fn threshold_note(masks: &Masks, code: &Code) -> Option<String> {
+    let (&least, _) = code.iter().find(|(_, class)| masks.is_object(**class))?;
+    (masks.classes.len() == 2 && code.len() > 3 && least < COLOUR)
+        .then(|| format!("Took the predicted values from {least} up for the object."))
 }
 
 /// A predicted value that the code lacks is a class of the model's alone.

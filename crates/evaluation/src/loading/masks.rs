@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use corpus::loading::{ClassPixels, Loader, add_objects, add_polygons};
 use corpus::workers::map_with_progress;
 use corpus::{Error, Result};
-use data::masks::{MaskOptions, VOID};
+use data::masks::{Coding, MaskOptions, VOID};
 use data::predictions::Counts;
 use data::{CoordinateSpace, Dataset, Image, Mask, Table};
 use report::Finding;
@@ -157,9 +157,24 @@ fn score(
         format!("Stretched {} to the size of the true one.", count(resized, "predicted mask"))
     }));
     if path == reader.options.predictions {
+        scored.task.findings.extend(blurred_truth(masks, &images));
         account_for_left_out(&mut scored, reader.options, dataset, &images, &counted)?;
     }
     Ok(scored)
+}
+
+/// A soft edge between two of several classes may pass through the value of a third.
+fn blurred_truth(masks: &data::masks::Segmentation, images: &[&Image]) -> Option<Finding> {
+    let regions = images.iter().filter_map(|image| image.regions.as_ref());
+    let blurred = regions.filter(|regions| regions.is_blurred).count();
+    (blurred > 0 && masks.coding == Coding::Classes).then(|| {
+        let summary = format!(
+            "Resizing or JPEG has blurred {}, so some edges may have the wrong class.",
+            count(blurred, "true mask")
+        );
+        let action = "Make them again from the originals, as PNG and by nearest neighbour.";
+        Finding::warning("blurred-mask", summary, action)
+    })
 }
 
 /// Counts the pixels that no score counts. Refuses a verdict if the unexplained ones could be a class.

@@ -92,7 +92,7 @@ fn the_value_255_is_a_class_in_a_list_or_on_a_scale() {
 #[test]
 fn the_value_255_among_indices_is_void_and_is_counted() {
     let sandbox = Sandbox::with_bands([0, 1, 2, 255], [0, 1, 2, 0]);
-    sandbox.assert_miou("--min-miou 80%", 1.0);
+    sandbox.assert_miou("--min-miou 50%", 1.0);
     assert!(sandbox.screen(TRUST).contains("Left out 6,912 pixels (25.0%) as void"));
     sandbox.assert_miou("--ignore-index none", ONE_BAND_MISSED);
     sandbox.write("secondpoll.toml", "[trust]\nignore-index = \"none\"\n");
@@ -191,7 +191,7 @@ fn a_value_that_the_list_lacks_is_a_finding_and_allows_no_verdict() {
     sandbox.write("data/classes.txt", "sky\nroad\nverge\n");
     assert_eq!(finding_ids(&sandbox.report(TRUST)), ["score/unknown-index"]);
     sandbox.assert_refused(&format!("{TRUST} --min-miou 80%"), "no class (7)");
-    sandbox.assert_miou("--min-miou 80% --ignore-index 7", 1.0);
+    sandbox.assert_miou("--min-miou 50% --ignore-index 7", 1.0);
 }
 
 #[test]

@@ -69,8 +69,10 @@ pub(super) fn are_even_steps(values: &[u32]) -> bool {
 
 /// Returns the values that were drawn in each mask.
 pub(super) fn drawn(maps: &[&LabelMap]) -> Vec<BTreeSet<u32>> {
-    let is_drawn =
-        |map: &LabelMap, level: &Level| !is_blurred(map) || 2 * level.solid > level.pixels;
+    let is_drawn = |map: &LabelMap, level: &Level| {
+        let fills_a_block = map.is_lossy && u64::from(level.solid) >= FEWEST_SOLID;
+        !is_blurred(map) || 2 * level.solid > level.pixels || fills_a_block
+    };
     let mut totals = totals(maps, is_drawn);
     // A speck among indices may be a tiny object. Among colours or levels it is a bit of an edge.
     let large = totals.iter().filter(|(_, total)| !total.is_speck());
@@ -106,6 +108,26 @@ pub(super) fn is_zeros_and_ones(map: &LabelMap) -> bool {
     !map.is_lossy && map.values.iter().all(|level| level.value <= 1)
 }
 
+/// Whether many pixels have another hue than `full`, or in a JPEG gather around one level below it.
+/// Such a class may fill no region with one exact value.
+fn has_second_class(totals: &BTreeMap<u32, Total>, full: u32, is_lossy: bool) -> bool {
+    let (mut near_full, mut other_hue, mut between) = (0, 0, [0; 256]);
+    for (&value, total) in totals {
+        let [from_black, from_full] = [0, full].map(|end| value_distance(value, end));
+        if from_black + from_full > value_distance(full, 0) + 2 * JPEG_NOISE {
+            other_hue += total.pixels;
+        } else if from_full < JPEG_NOISE {
+            near_full += total.pixels;
+        } else {
+            between[from_black.min(255) as usize] += total.pixels;
+        }
+    }
+    let windows = between.windows(WIDE_GAP as usize).map(|levels| levels.iter().sum::<u64>());
+    let at_one_level = windows.max().unwrap_or(0);
+    let gathers = is_lossy && 3 * at_one_level > between.iter().sum::<u64>();
+    20 * other_hue > near_full || gathers && 10 * at_one_level > near_full
+}
+
 impl SoftEdges {
     pub(super) fn find(maps: &[&LabelMap], void: Option<u32>) -> Option<Self> {
         let brightness = |value: u32| value_distance(value, 0);
@@ -117,16 +139,17 @@ impl SoftEdges {
             totals.keys().copied().map(brightness).max().filter(|&peak| peak >= 2 * JPEG_NOISE)?;
         let bright = totals.iter().filter(|(value, _)| brightness(**value) + JPEG_NOISE > peak);
         let (&full, &of_full) = bright.max_by_key(|(_, total)| total.pixels)?;
-        totals.remove(&full);
         let is_lossy = maps.iter().any(|map| map.is_lossy);
-        let is_class = |(&value, total): (&u32, &Total)| {
-            let from_full = value_distance(value, full);
-            let is_another_hue = brightness(value) + from_full > brightness(full) + 2 * JPEG_NOISE;
-            let is_nearly_full = from_full < JPEG_NOISE && (is_lossy || full == 255);
-            total.fills_regions() && !is_nearly_full
-                || is_another_hue && 20 * total.pixels > of_full.pixels
+        let is_nearly_full =
+            |value: u32| value_distance(value, full) < JPEG_NOISE && (is_lossy || full == 255);
+        let is_region = |(&value, total): (&u32, &Total)| {
+            total.fills_regions() && value != full && !is_nearly_full(value)
         };
-        if totals.iter().any(is_class) || totals.is_empty() && !is_lossy {
+        if totals.iter().any(is_region) || has_second_class(&totals, full, is_lossy) {
+            return None;
+        }
+        totals.remove(&full);
+        if totals.is_empty() && !is_lossy {
             return None;
         }
         let with_objects = maps.iter().filter(|map| map.values.len() > 1).count();

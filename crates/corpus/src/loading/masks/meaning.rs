@@ -185,7 +185,20 @@ fn of_class_values(
     let of_palette =
         palette.colours().filter_map(|(index, colour)| Some((colour, *masks.values.get(&index)?)));
     let of_legend = naming::codes(legend).into_iter().filter(|_| is_listed).map(of_names);
-    let codes = [BTreeMap::from_iter(of_palette)].into_iter().chain(of_legend);
+    let codes = [BTreeMap::from_iter(of_palette)]
+        .into_iter()
+        .chain(of_legend)
+        .chain(by_voc_palette(&masks.values));
     masks.other_codes = codes.filter(|code| !code.is_empty()).collect();
     masks
+}
+
+/// Returns the indices of these colours or the colours of these indices, if VOC's palette has them all.
+fn by_voc_palette(values: &BTreeMap<u32, u16>) -> Option<BTreeMap<u32, u16>> {
+    let has_colours = values.keys().any(|value| value & COLOUR != 0);
+    let converted = |value: u32| match has_colours {
+        true => (0..256).find(|&index| naming::voc_colour(index) == value),
+        false => (value < 256).then(|| naming::voc_colour(value)),
+    };
+    values.iter().map(|(&value, &class)| Some((converted(value)?, class))).collect()
 }

@@ -27,7 +27,7 @@ pub(super) fn is_background(name: &str) -> bool {
 }
 
 /// Returns the colour that VOC's palette gives an index, which LabelMe and others use too.
-fn voc_colour(index: u32) -> u32 {
+pub(super) fn voc_colour(index: u32) -> u32 {
     let level = |channel: u32| {
         (0..8).map(|bit| ((index >> (3 * bit + channel) & 1) as u8) << (7 - bit)).sum()
     };
