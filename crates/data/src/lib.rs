@@ -19,6 +19,7 @@ mod json;
 mod keys;
 mod labels;
 mod levels;
+mod looks;
 mod mask_options;
 pub mod masks;
 mod metadata;

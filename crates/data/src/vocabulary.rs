@@ -46,7 +46,7 @@ const OF_NO_CLASS: &[&str] = &[
 const OF_UNITS: &[&str] = &[
     "patient", "case", "subject", "sub", "study", "series", "scan", "slide", "video", "vid", "clip",
     "seq", "sequence", "scene", "session", "fold", "batch", "part", "shard", "chunk", "set",
-    "cam", "camera", "tile", "day",
+    "cam", "camera", "tile", "day", "group",
 ];
 const OF_NO_DEFECT: &[&str] = &["good", "ok", "normal", "free", "negative", "healthy"];
 
@@ -112,6 +112,8 @@ pub(crate) fn is_id(name: &str) -> bool {
     match &words(name)[..] {
         _ if digits == 0 => false,
         _ if is_hash => true,
+        // WordNet's `n01440764` is a class.
+        [word] if digits >= 4 && !["n", "c", "class"].contains(&&**word) => true,
         [] => name.trim_start_matches('0').len() >= 4,
         words => words.iter().any(|word| is_among(word, OF_UNITS) || is_image_folder(word)),
     }
@@ -128,4 +130,17 @@ pub(crate) fn is_partner(folder: &Path, sibling: &Path) -> bool {
     let (name, sibling) = (name_of(folder).to_lowercase(), name_of(sibling).to_lowercase());
     let extends_it = name.strip_prefix(&sibling).is_some_and(speaks_of_masks);
     is_image_folder(&sibling) || sibling.ends_with("images") || extends_it
+}
+
+/// A stem's numbers, which tie `cell_07_dots` to `cell_07`. Empty if it has none.
+pub(crate) fn numbers_in(stem: &str) -> String {
+    let runs = stem.split(|sign: char| !sign.is_ascii_digit()).filter(|run| !run.is_empty());
+    Vec::from_iter(runs).join(" ")
+}
+
+/// As `1stHO`, `expert2` and `rater_b` do.
+pub(crate) fn speaks_of_an_observer(name: &str) -> bool {
+    const OBSERVERS: [&str; 9] =
+        ["1st", "2nd", "3rd", "expert", "rater", "observer", "annotator", "reader", "grader"];
+    OBSERVERS.iter().any(|start| name.to_lowercase().starts_with(start))
 }

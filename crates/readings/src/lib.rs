@@ -68,6 +68,9 @@ impl Reading {
         let Self { question, chosen, flag, .. } = self;
         match self.settled {
             true => format!("{question} Settled: {chosen}."),
+            false if self.is_doubt() => {
+                format!("{question} Assumed: {chosen}. To settle it, give {flag}.")
+            }
             false => format!("{question} Assumed: {chosen}. If not, give {flag}."),
         }
     }
@@ -76,4 +79,9 @@ impl Reading {
     pub fn is_doubt(&self) -> bool {
         !self.settled && self.topic != Topic::Values
     }
+}
+
+/// An open reading's `answer`, with the `confirming` flag unless that is the one `suggested` anyway.
+pub fn confirmed(answer: String, confirming: &str, suggested: &str) -> String {
+    if confirming == suggested { answer } else { format!("{answer} ({confirming} confirms that)") }
 }

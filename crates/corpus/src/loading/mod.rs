@@ -201,6 +201,7 @@ impl<'a> Loader<'a> {
         let sources = BTreeSet::from_iter(dataset.sources.iter().map(|file| resolved(file)));
         dataset.explain(|file| match () {
             _ if sources.contains(&resolved(file)) => Some(Role::Annotation),
+            _ if data::is_named_as_image(file) => None,
             _ => is_own_output(file).then_some(Role::Ignored("secondpoll's output")),
         });
         Ok(())

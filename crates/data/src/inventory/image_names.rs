@@ -13,22 +13,40 @@ fn key(name: &Path) -> Option<String> {
     Some(stem(name)?.to_string_lossy().to_lowercase())
 }
 
+fn is_word(part: &str) -> bool {
+    part.chars().all(char::is_alphabetic)
+}
+
+/// Nothing unless a number is left, as a word alone may name any file.
+fn without_last_word(stem: &str) -> Option<&str> {
+    let (start, end) = stem.rsplit_once(['_', '-', '.'])?;
+    (is_word(end) && !is_word(start)).then_some(start)
+}
+
 impl ImageNames {
     pub(crate) fn of(dataset: &Dataset) -> Self {
         let stems = dataset.images.iter().enumerate().filter_map(|(place, image)| {
             Some((image.path.file_stem()?.to_string_lossy().to_lowercase(), place))
         });
-        Self(stems.collect())
+        let mut places: HashMap<String, usize> = stems.collect();
+        // Other files may call `07_image.png` by its number alone.
+        let bare = Vec::from_iter(
+            places
+                .iter()
+                .filter_map(|(stem, &place)| Some((without_last_word(stem)?.to_owned(), place))),
+        );
+        for (stem, place) in bare {
+            places.entry(stem).and_modify(|first| *first = place.min(*first)).or_insert(place);
+        }
+        Self(places)
     }
 
     /// The image that `a.json`, `a.jpg.json`, `a_points.json` or `gt_a.json` belongs to.
     pub(crate) fn owner_of(&self, file: &Path) -> Option<usize> {
         let whole = key(file.file_stem()?.as_ref())?;
-        let is_word = |part: &str| part.chars().all(char::is_alphabetic);
-        let starts = whole.rsplit_once(['_', '-', '.']).filter(|(_, end)| is_word(end));
         let ends = whole.split_once(['_', '-']).filter(|(start, _)| is_word(start));
         // A bare number, as in `fold_1.txt`, says too little.
-        let parts = starts.map(|parts| parts.0).into_iter().chain(ends.map(|parts| parts.1));
+        let parts = without_last_word(&whole).into_iter().chain(ends.map(|parts| parts.1));
         let mut names = [&*whole].into_iter().chain(parts.filter(|part| part.len() > 2));
         names.find_map(|name| self.0.get(name).copied())
     }

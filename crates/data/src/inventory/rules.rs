@@ -8,7 +8,7 @@ use super::ImageNames;
 use crate::blob::frame::holds_video;
 use crate::table::{self, Side};
 use crate::vocabulary::{name_of, words};
-use crate::walk::{Listing, has_extension};
+use crate::walk::{Listing, has_extension, is_named_as_image};
 use crate::{Dataset, Role, UnreadKind, class_key, files, text};
 
 #[rustfmt::skip]
@@ -63,7 +63,12 @@ impl<'a> Rules<'a> {
             dataset,
             images: ImageNames::of(dataset),
             sizes: by_split.into_values().chain([dataset.images.len()]).collect(),
-            read_lists: dataset.lists.iter().map(|file| file.with_extension("")).collect(),
+            read_lists: dataset
+                .lists
+                .iter()
+                .chain(&dataset.sources)
+                .map(|file| file.with_extension(""))
+                .collect(),
             has_any_box: dataset.images.iter().any(|image| !image.boxes.is_empty()),
         }
     }
@@ -122,6 +127,7 @@ impl<'a> Rules<'a> {
             _ if has_extension(path, &["txt", "xml"]) && is_annotation(&head) => {
                 Err(UnreadKind::LabelFile)
             }
+            _ if is_data(&head) => Err(UnreadKind::Table),
             _ if name_of(path).to_lowercase().contains("class") => Ok("lists of classes"),
             _ => Ok("texts that name no image"),
         }
@@ -151,6 +157,16 @@ impl<'a> Rules<'a> {
         let is_alike = |shard: &PathBuf| shard.extension() == file.extension();
         self.dataset.archive.is_none() && self.dataset.shards.first().is_some_and(is_alike)
     }
+}
+
+/// Whether most of a text is numbers or the names of images, as in a list that calls them otherwise.
+fn is_data(head: &str) -> bool {
+    const FEWEST_CELLS: usize = 10;
+    let cells = head.split(|sign: char| sign.is_whitespace() || ",;:[]\"".contains(sign));
+    let cells = Vec::from_iter(cells.filter(|cell| !cell.is_empty()));
+    let numbers = cells.iter().filter(|cell| cell.parse::<f64>().is_ok()).count();
+    let images = cells.iter().filter(|cell| is_named_as_image(cell.as_ref())).count();
+    images >= FEWEST_CELLS || (numbers >= FEWEST_CELLS && 10 * numbers >= 9 * cells.len())
 }
 
 fn has_shapes(head: &str) -> bool {

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use readings::{Reading, Topic};
+use readings::{Reading, Topic, confirmed};
 use words::{count, list, quoted};
 
 use super::ImageNames;
@@ -67,9 +67,9 @@ impl Dataset {
             .chain(all(&self.unannotated, Role::Ignored("images without a label file")))
     }
 
-    /// The images of the `listing` that nothing names yet.
-    pub(crate) fn unclaimed_images(&self, listing: &Listing) -> Vec<PathBuf> {
-        self.subtract(listing).1.images
+    /// The files of the `listing` that nothing names yet.
+    pub(crate) fn unclaimed(&self, listing: &Listing) -> Listing {
+        self.subtract(listing).1
     }
 
     /// The role of each file that is named, and what is left of the `listing`.
@@ -93,6 +93,10 @@ impl Dataset {
     /// user named a folder, and else a file that may describe only some of the images beside it.
     pub(crate) fn take_inventory(&mut self, listing: &Listing, is_whole: bool) {
         let (mut roles, rest) = self.subtract(listing);
+        // The reader of such shards has counted their members.
+        if matches!(self.format, Format::WebDataset | Format::Npz) {
+            roles.clear();
+        }
         let mut unread = Vec::new();
         let mut record = |file: PathBuf, verdict: Result<&'static str, UnreadKind>| {
             roles.push(verdict.map_or(Role::Unexplained, Role::Ignored));
@@ -178,7 +182,7 @@ impl Dataset {
         self.readings.push(Reading::open(
             Topic::Labels,
             format!("Nothing explains {what}. {QUESTION}"),
-            format!("they are left out ({confirmation} confirms that)"),
+            confirmed("they are left out".into(), &confirmation, &flag),
             "they belong to the dataset; --label COLUMN then names a table's labels",
             flag,
         ));
@@ -196,7 +200,7 @@ impl Dataset {
             false => image.labels.is_empty(),
         };
         let (names, lacks_labels) = (ImageNames::of(self), self.images.iter().any(is_bare));
-        let lacks_splits = self.images.iter().all(|image| image.split.is_none());
+        let lacks_splits = self.images.iter().any(|image| image.split.is_none());
         let are_many = |kind| {
             let files = self.unread.iter().filter(|file| file.kind == kind).count();
             files as f64 > STRAY_SHARE * self.images.len() as f64

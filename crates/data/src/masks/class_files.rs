@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::pairing::is_companion;
-use crate::Image;
+use crate::{Image, Split};
 
 /// Returns the files that together make up an image's mask, without other views of the first.
 pub fn parts(image: &Image) -> impl Iterator<Item = &PathBuf> {
@@ -35,7 +35,10 @@ impl ClassFiles {
             let all = || of_images.iter().flatten();
             of_images.iter().any(differ)
                 && 2 * BTreeSet::from_iter(all()).len() <= all().count()
-                && all().all(|name| !name.is_empty())
+                && all().all(|name| {
+                    !name.is_empty()
+                        && Split::recognise(name).is_none_or(|split| split == Split::Train)
+                })
         })
     }
 

@@ -7,12 +7,23 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use super::looks::Look;
 use super::pairing::{lower_stem, mask_keys};
-use crate::vocabulary::{speaks_of_images, speaks_of_masks, speaks_of_previews};
+use crate::looks::Look;
+use crate::vocabulary::{numbers_in, speaks_of_images, speaks_of_masks, speaks_of_previews};
 
 /// So many files of a family are looked at.
 const SAMPLED: usize = 3;
+/// Looking into each of many small families would cost as much as the audit. So once this many that
+/// are named alike have been photos, only the large ones among the rest are looked into.
+const MOST_PHOTO_FAMILIES: usize = 8;
+const LARGE_FAMILY: usize = 50;
+
+/// Counts for the families that are named alike.
+#[derive(Default)]
+struct Tally {
+    files: usize,
+    photo_families: usize,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
@@ -36,15 +47,10 @@ struct Files<'a> {
     root: &'a Path,
     paths: &'a [&'a Path],
     stems: Vec<String>,
-    /// The files by their stem, and by that without the words at its ends.
+    /// The files by their stem, and by the numbers in that.
     by_key: HashMap<String, Vec<usize>>,
     family_of: Vec<usize>,
     families: Vec<Family>,
-}
-
-/// `12` of `img_12_rgb`.
-fn core(stem: &str) -> &str {
-    stem.trim_matches(|sign: char| !sign.is_ascii_digit())
 }
 
 fn sample(members: &[usize]) -> impl Iterator<Item = usize> {
@@ -54,7 +60,30 @@ fn sample(members: &[usize]) -> impl Iterator<Item = usize> {
 /// What each of the image files is. Their `paths` start from the `root`.
 pub(super) fn kinds(root: &Path, paths: &[&Path]) -> Vec<Kind> {
     let files = Files::new(root, paths);
-    let kinds: Vec<Kind> = (0..files.families.len()).map(|family| files.kind(family)).collect();
+    let mut alike: HashMap<_, Tally> = HashMap::new();
+    let signature = |family: &Family| {
+        let path = paths[family.members[0]];
+        let mut last_names = family.name.rsplit('/');
+        let [affixes, folder] =
+            [last_names.next(), last_names.next()].map(Option::unwrap_or_default);
+        // Folders that are named by ids hold the same kind of files.
+        let folder = if folder.contains(|sign: char| sign.is_ascii_digit()) { "" } else { folder };
+        (folder.to_owned(), affixes.to_owned(), path.extension())
+    };
+    for family in &files.families {
+        alike.entry(signature(family)).or_default().files += family.members.len();
+    }
+    let kind = |(number, family): (usize, &Family)| {
+        let tally = alike.entry(signature(family)).or_default();
+        let is_minor = family.members.len() < LARGE_FAMILY && !speaks_of_masks(&family.name);
+        if is_minor && (tally.files < SAMPLED || tally.photo_families >= MOST_PHOTO_FAMILIES) {
+            return Kind::Photo;
+        }
+        let kind = files.kind(number);
+        tally.photo_families += usize::from(kind == Kind::Photo);
+        kind
+    };
+    let kinds = Vec::from_iter(files.families.iter().enumerate().map(kind));
     let has_photos = kinds.contains(&Kind::Photo);
     files
         .family_of
@@ -68,9 +97,9 @@ impl<'a> Files<'a> {
         let stems: Vec<String> = paths.iter().map(|path| lower_stem(path)).collect();
         let mut by_key: HashMap<String, Vec<usize>> = HashMap::new();
         for (file, stem) in stems.iter().enumerate() {
-            let core = Some(core(stem)).filter(|core| !core.is_empty() && core != stem);
-            for key in [stem.as_str()].into_iter().chain(core) {
-                by_key.entry(key.into()).or_default().push(file);
+            let numbers = Some(numbers_in(stem)).filter(|key| !key.is_empty() && key != stem);
+            for key in [stem.clone()].into_iter().chain(numbers) {
+                by_key.entry(key).or_default().push(file);
             }
         }
         let mut files = Self {
@@ -100,7 +129,7 @@ impl<'a> Files<'a> {
         let mut keys = mask_keys(self.paths[file]);
         // An ending comes before the whole stem, which another mask may share.
         keys.sort_by_key(|key| key == stem);
-        keys.into_iter().chain([core(stem).into()])
+        keys.into_iter().chain([numbers_in(stem)])
     }
 
     /// The letters by which a file's stem goes beyond one that it shares with another file.

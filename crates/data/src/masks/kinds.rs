@@ -1,52 +1,60 @@
 //! What follows for a dataset once its images have their masks.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use readings::{Reading, Topic};
-use words::{count, list};
+use words::{count, list, quoted};
 
 use super::is_companion;
-use super::looks::Look;
-use crate::vocabulary::is_free_of_defects;
+use crate::looks::Look;
+use crate::vocabulary::{is_free_of_defects, speaks_of_an_observer};
 use crate::{Dataset, Format, Image, Role, Split};
 
-/// The folders in which an image's masks part ways. They are kinds of masks if they lie beside the
-/// image's own folder, and classes if they lie together in a folder of masks.
-fn kinds_of(image: &Image) -> Option<BTreeMap<OsString, &Path>> {
+/// The name of each kind among an image's masks, with an example. Kinds are folders beside the image's
+/// own, or observers. Folders that lie together in a folder of masks are classes.
+fn kinds_of(image: &Image) -> Option<BTreeMap<&str, &Path>> {
     let masks: Vec<&PathBuf> = image.masks.iter().filter(|mask| !is_companion(mask)).collect();
     let holds_all = |folder: &&Path| masks.iter().all(|mask| mask.starts_with(folder));
-    let shared = masks.first()?.ancestors().skip(1).find(holds_all)?;
+    let shared = masks.get(1)?.ancestors().skip(1).find(holds_all)?;
     let kinds = BTreeMap::from_iter(masks.iter().filter_map(|mask| {
-        Some((mask.parent()?.strip_prefix(shared).ok()?.iter().next()?.to_owned(), mask.as_path()))
+        let rest = mask.strip_prefix(shared).ok()?;
+        let folder = rest.parent()?.iter().next().filter(|_| image.path.starts_with(shared));
+        let observer =
+            || rest.to_str()?.split(['/', '.', '_']).find(|part| speaks_of_an_observer(part));
+        Some((folder.and_then(|folder| folder.to_str()).or_else(observer)?, mask.as_path()))
     }));
-    (kinds.len() > 1 && image.path.starts_with(shared)).then_some(kinds)
+    (kinds.len() > 1).then_some(kinds)
 }
 
 /// Keeps one kind of masks where the images have several, and leaves the choice open.
 pub(super) fn choose_one_kind(dataset: &mut Dataset) {
-    let Some(example) = dataset.images.iter().find_map(kinds_of) else { return };
-    // The other kind is often a field of view, which fills most of the image.
-    let foreground =
-        |mask: &Path| Look::of(&dataset.root.join(mask)).map_or(1.0, |look| look.foreground);
-    let mut kinds =
-        Vec::from_iter(example.into_iter().map(|(kind, mask)| (foreground(mask), kind)));
-    kinds.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let kinds = Vec::from_iter(kinds.into_iter().map(|(_, kind)| kind));
-    let is_of_another =
-        |mask: &mut PathBuf| mask.iter().any(|name| kinds[1..].iter().any(|kind| kind == name));
+    /// A mask that fills more of its image is more likely a field of view than a label.
+    const MOST_FOREGROUND: f64 = 0.4;
+    let examples = BTreeMap::from_iter(dataset.images.iter().filter_map(kinds_of).flatten());
+    let mut kinds = Vec::from_iter(examples.keys().map(|kind| kind.to_string()));
+    let is_full = |mask: &Path| {
+        Look::of(&dataset.root.join(mask)).is_none_or(|look| look.foreground > MOST_FOREGROUND)
+    };
+    kinds.sort_by_cached_key(|kind| is_full(examples[kind.as_str()]));
+    let [chosen, others @ ..] = &kinds[..] else { return };
+    let is_folder = examples[chosen.as_str()].iter().any(|name| name == chosen.as_str());
+    let is_of = |mask: &Path, kind: &String| match is_folder {
+        true => mask.iter().any(|name| name == kind.as_str()),
+        false => mask.to_string_lossy().contains(kind),
+    };
+    let is_of_another = |mask: &mut PathBuf| others.iter().any(|kind| is_of(mask, kind));
     let images = dataset.images.iter_mut();
-    let others = images.flat_map(|image| Vec::from_iter(image.masks.extract_if(.., is_of_another)));
-    let others = others.collect();
-    dataset.claim_all(others, Role::Ignored("masks of another kind"));
-    let names = Vec::from_iter(kinds.iter().map(|kind| kind.display()));
+    let unused = images.flat_map(|image| Vec::from_iter(image.masks.extract_if(.., is_of_another)));
+    let unused = unused.collect();
+    dataset.claim_all(unused, Role::Ignored("masks of another kind"));
+    let pattern = if is_folder { format!("**/{chosen}/**") } else { format!("**{chosen}**") };
     dataset.readings.push(Reading::open(
         Topic::Labels,
-        format!("The images have masks in {}. Which are the labels?", list(&names, 4)),
-        format!("those in {}", names[0]),
-        format!("those in {}", names[1]),
-        format!("--masks '**/{}/**'", names[0]),
+        format!("The images have masks of the kinds {}. Which are the labels?", list(&kinds, 4)),
+        chosen,
+        list(others, 4),
+        format!("--masks {}", quoted(pattern.as_ref())),
     ));
 }
 

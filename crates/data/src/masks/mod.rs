@@ -7,7 +7,6 @@ mod kinds;
 mod known_lists;
 mod legend;
 mod legend_text;
-mod looks;
 mod pairing;
 mod predicted;
 mod stated;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::kinds;
 use super::stated::{FieldIndex, Stated};
+use crate::vocabulary::numbers_in;
 use crate::walk::{IMAGE_EXTENSIONS, has_extension, stem};
 use crate::{Dataset, Error, Image, Result, Split, UnreadKind, files, text};
 
@@ -82,19 +83,28 @@ fn shared_folders(image: &Path, mask: &Path) -> usize {
 }
 
 /// Finds a mask's images by its name, or else by its folder.
+#[derive(Default)]
 struct NameIndex<'a> {
     by_key: [HashMap<String, Vec<usize>>; 3],
     /// The images under each folder, as far as two.
     by_folder: HashMap<&'a Path, Vec<usize>>,
+    /// The images by their own folder and the numbers in their stems.
+    by_numbers: HashMap<&'a Path, HashMap<String, Vec<usize>>>,
 }
 
 impl<'a> NameIndex<'a> {
     fn new(images: &'a [Image]) -> Self {
-        let mut index = Self { by_key: Default::default(), by_folder: HashMap::new() };
+        let mut index = Self::default();
         for (place, image) in images.iter().enumerate() {
             for (keyed, key) in index.by_key.iter_mut().zip(image_keys(&image.path)) {
                 keyed.entry(key).or_default().push(place);
             }
+            let neighbours = index.by_numbers.entry(image.path.parent().unwrap_or(&image.path));
+            neighbours
+                .or_default()
+                .entry(numbers_in(&lower_stem(&image.path)))
+                .or_default()
+                .push(place);
             for folder in image.path.ancestors().skip(1) {
                 let held = index.by_folder.entry(folder).or_default();
                 held.extend((held.len() < 2).then_some(place));
@@ -111,9 +121,13 @@ impl<'a> NameIndex<'a> {
             held.filter(|images| images.len() == 1)
         };
         // As in `masks/IMAGE/0.png`.
-        let named_by_folder = || self.by_key[0].get(&lower_stem(mask.parent()?));
+        let named_by_folder = || {
+            let folder = mask.parent().filter(|folder| !self.by_folder.contains_key(folder))?;
+            self.by_key[0].get(&lower_stem(folder))
+        };
         let by_name = || mask_keys(mask).iter().find_map(named);
-        of_its_folder().or_else(named_by_folder).or_else(by_name)
+        let beside_it = || self.by_numbers.get(mask.parent()?)?.get(&numbers_in(&lower_stem(mask)));
+        of_its_folder().or_else(named_by_folder).or_else(by_name).or_else(beside_it)
     }
 }
 

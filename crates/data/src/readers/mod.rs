@@ -87,8 +87,12 @@ pub fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset> {
     dataset.claim_all(other_inputs, Role::Ignored("other inputs of the run"));
     let (listing, is_whole) = listing_of(&dataset, source);
     if !dataset.format.is_read_by_folders() {
-        let mut unclaimed = dataset.unclaimed_images(&listing);
+        let mut unclaimed = dataset.unclaimed(&listing).images;
         if is_whole {
+            if dataset.has_boxes && dataset.images.iter().all(|image| image.split.is_none()) {
+                let unclaimed = dataset.unclaimed(&listing).others;
+                folders::lists::join(&mut dataset, &unclaimed, None, options);
+            }
             dataset.pass_over_illustrations(&mut unclaimed, &listing);
         }
         masks::set_apart(&mut dataset, &mut unclaimed, options)?;

@@ -83,7 +83,7 @@ pub(super) fn doubt_class_field(first: &str, others: &[&str]) -> Reading {
     let candidate = |field: &str, answer: String, evidence| Candidate {
         value: (),
         answer,
-        flag: format!("--label {}", quoted(field)),
+        flag: format!("--label {}", words::quoted(field.as_ref())),
         evidence,
     };
     let holds = |field: &str, evidence| candidate(field, format!("`{field}` holds them"), evidence);
@@ -93,11 +93,6 @@ pub(super) fn doubt_class_field(first: &str, others: &[&str]) -> Reading {
     let flag = chosen.flag.clone();
     let guess = Guess::new(Topic::Labels, "Which field holds the classes?", chosen, rivals);
     Reading { flag, ..guess.reading() }
-}
-
-fn quoted(field: &str) -> String {
-    let is_plain = field.chars().all(|sign| sign.is_alphanumeric() || "_-.".contains(sign));
-    if is_plain { field.into() } else { format!("'{}'", field.replace('\'', r"'\''")) }
 }
 
 /// Adds each part, with the annotation file that it was read from.

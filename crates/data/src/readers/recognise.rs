@@ -189,6 +189,13 @@ fn find_exports(folder: &Path, listing: &Listing) -> BTreeMap<Format, Vec<PathBu
         };
         *files = of_kind(extension).filter(is_one).collect();
     }
+    // VIA saves the same regions as JSON and as CSV, which it does not always write well.
+    if let Some(files) = found.get_mut(&Format::Via) {
+        let all: HashSet<PathBuf> = files.iter().cloned().collect();
+        files.retain(|file| {
+            !has_extension(file, &["csv"]) || !all.contains(&file.with_extension("json"))
+        });
+    }
     // A stray file among class folders does not change their format.
     found.retain(|format, files| {
         !matches!(format, Format::LabelMe | Format::Kitti)

@@ -132,8 +132,13 @@ fn what_is_left_aside_is_a_finding() {
         sandbox.yolo("set", &[("train", 20), ("val", 4)]);
         sandbox.write(file, text);
         let report = sandbox.report(&format!("audit {data} --only files,duplicates"));
-        assert_eq!(finding_ids(&report), expected, "{file}");
-        assert_eq!(report["checks"]["duplicates"]["status"], "ok", "{file}");
+        let (doubts, found): (Vec<_>, Vec<_>) =
+            finding_ids(&report).into_iter().partition(|&id| id == "files/in-doubt");
+        assert_eq!(found, expected, "{file}");
+        // These could give labels to images that have none.
+        let is_doubted = data == "set/images" && !expected.is_empty() || data == "set/m.csv";
+        assert_eq!(doubts.len(), usize::from(is_doubted), "{file}");
+        assert!(is_doubted || report["checks"]["duplicates"]["status"] == "ok", "{file}");
     }
 }
 
@@ -316,7 +321,7 @@ fn misplaced_label_files_make_no_negatives_silently() {
         sandbox.yolo("set", &[("train", 20), ("val", 10)]);
         fs::rename(sandbox.path("set").join(from), sandbox.path("set").join(to)).unwrap();
         let report = sandbox.report("audit set/data.yaml --only files");
-        assert_eq!(finding_ids(&report), ["files/unread-label-files"], "{to}");
+        assert_eq!(finding_ids(&report), ["files/in-doubt", "files/unread-label-files"], "{to}");
         sandbox.assert_refused("fix split set/data.yaml --out new", "--drop-unread");
     }
 }

@@ -144,6 +144,49 @@ fn masks_are_never_photos() {
 }
 
 #[test]
+fn versions_of_one_image_are_noticed() {
+    let sandbox = Sandbox::new();
+    sandbox.lay_out(&["d/00#cell.png", "mask:d/00#dots.png"]);
+    assert_eq!(sandbox.read_as("d", 0)["masks"], 6);
+
+    let sandbox = Sandbox::new();
+    sandbox.lay_out(&["d/#.png", "d/#_predict.png"]);
+    assert_eq!(sandbox.read_as_suggested()["images"], 6);
+
+    let sandbox = Sandbox::new();
+    sandbox.lay_out(&["d/eye#.jpg", "mask:d/eye#_1stHO.png", "mask:d/eye#_2ndHO.png"]);
+    assert_eq!(sandbox.read_as_suggested()["inventory"]["masks"], 6);
+
+    let sandbox = Sandbox::new();
+    sandbox.lay_out(&["d/clean/#.png"]);
+    sandbox.lay_out(&["d/noisy/#.bmp"]);
+    sandbox.read_as("d", 3);
+}
+
+#[test]
+fn a_table_that_cannot_be_joined_is_unexplained() {
+    for (file, text) in [
+        (
+            "d/parts.yaml",
+            "train: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]\ntest: [16, 17, 18]".into(),
+        ),
+        ("d/test.txt", lines("elsewhere/x#.jpg") + &lines("elsewhere/y#.jpg") + "z.jpg"),
+        ("d/grades.txt", lines("cat/a#.png 0.# mono") + &lines("dog/b#.png 0.# poly")),
+    ] {
+        let sandbox = Sandbox::new();
+        let folders = if file == "d/grades.txt" {
+            ["d/cat/a#.png", "d/dog/b#.png"]
+        } else {
+            ["d/cat/#.png", "d/dog/#.png"]
+        };
+        sandbox.lay_out(&folders);
+        sandbox.write(file, text);
+        let flags = if file == "d/grades.txt" { "--layout '*/*'" } else { "" };
+        sandbox.read_as(&format!("d {flags}"), 3);
+    }
+}
+
+#[test]
 fn the_user_says_which_files_are_masks() {
     let sandbox = Sandbox::new();
     sandbox.lay_out(&["d/photo/#.png", "mask:d/sketch/#.png"]);

@@ -85,8 +85,11 @@ fn in_words(kind: &ProblemKind, paths: &[String]) -> Finding {
         ),
         ProblemKind::UnreadImages => Finding::warning(
             "unread-images",
-            with_example("The annotations do not name some images, so no check saw them", "image"),
-            "Annotate them, move them out of the dataset, or name the annotation file itself.",
+            with_example(
+                "Some images lie outside the annotations or the class folders, so no check saw them",
+                "image",
+            ),
+            "Give them labels, or move them out of the dataset.",
         ),
         ProblemKind::UnreadOthers => Finding::warning(
             "unread-others",

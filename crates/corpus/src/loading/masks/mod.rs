@@ -18,7 +18,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use data::masks::{ClassFiles, GRID, Legend, MaskOptions, Palette, Segmentation, legend, parts};
-use data::{Dataset, Fault, FaultKind, Format, Image, Unread, UnreadKind, files};
+use data::{Dataset, Fault, FaultKind, Format, Image, Role, Unread, UnreadKind, files};
 use vision::{LabelMap, colour_value};
 use words::count;
 
@@ -141,6 +141,7 @@ fn leave_unreadable(dataset: &mut Dataset, decoded: &[Vec<Decoded>]) {
             dataset.faults.push(Fault { kind: FaultKind::Unusable, path, detail });
             if dataset.format != Format::Manifest {
                 dataset.images[image].masks.retain(|own| own != mask);
+                dataset.inventory.reassign(Role::Mask, Role::Unexplained);
                 dataset.unread.push(Unread { kind: UnreadKind::Mask, path: mask.clone() });
             }
         }

@@ -96,7 +96,7 @@ pub(super) fn expand(dataset: &mut Dataset) {
     ));
     if dataset.format == Format::Folders && dataset.shards.is_empty() {
         dataset.format = Format::Dicom;
-        if are_patient_folders(dataset) {
+        if !dataset.is_stated && dataset.lists.is_empty() && are_patient_folders(dataset) {
             dataset.classes.clear();
             dataset.images.iter_mut().for_each(|image| image.labels.clear());
             dataset

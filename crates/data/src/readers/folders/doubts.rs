@@ -1,16 +1,19 @@
 //! Signs that the folders of a dataset are not the classes and splits that they were taken for.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
-use readings::{Reading, Topic};
+use readings::{Reading, Topic, confirmed};
 use words::{count, list};
 
 use super::Layout;
-use crate::vocabulary::{is_free_of_defects, is_id, is_no_class, words};
+use crate::looks::Look;
+use crate::vocabulary::{is_free_of_defects, is_id, is_no_class, numbers_in, words};
 use crate::{Dataset, Image, Split, class_key};
 
 /// A class that would have this many images in the other splits is not absent from them by chance.
 const EXPECTED_ELSEWHERE: f64 = 3.0;
+/// So many shared names are no accident.
+const FEWEST_SHARED: usize = 5;
 /// Cameras and scripts begin their files' names with these.
 #[rustfmt::skip]
 const NO_CLASS_IN_A_NAME: &[&str] = &[
@@ -38,6 +41,7 @@ impl Layout {
             Self::partly_labelled,
             Self::parallel_folders,
             Self::words_in_file_names,
+            Self::parallel_files,
         ];
         let splits = BTreeSet::from_iter(dataset.images.iter().filter_map(|i| i.split.as_ref()));
         let some = |names: String, noun: &str| match names.is_empty() {
@@ -54,7 +58,7 @@ impl Layout {
             Some(sign) => Reading::open(
                 sign.topic,
                 format!("{} {question}", sign.oddity),
-                format!("{chosen} ({stated} confirms that)"),
+                confirmed(chosen, &stated, &sign.flags),
                 sign.alternative,
                 sign.flags,
             ),
@@ -217,22 +221,63 @@ impl Layout {
         self.gives_classes(dataset).then(|| self.sign(oddity, "the folders are no classes", None))
     }
 
-    /// Classes may each count their images from 1. Other names that they share are views of one scene.
+    /// Classes may each count their images from 1, unless the images of one number show one scene.
     fn parallel_folders(&self, dataset: &Dataset) -> Option<Sign> {
-        const FEWEST_SHARED: usize = 5;
-        let stems = |class: usize| -> HashSet<String> {
+        let by_stem = |class: usize| -> BTreeMap<String, &Image> {
             let members = dataset.images.iter().filter(|image| image.labels == [class]);
-            members.map(stem_of).collect()
+            members.map(|image| (stem_of(image), image)).collect()
         };
-        let (first, second) = (stems(0), stems(1));
         let number = |stem: &String| stem.replace(|c: char| !c.is_ascii_digit(), "").parse().ok();
         let is_counted = |stem| number(stem).is_some_and(|n: usize| n <= 2 * dataset.images.len());
-        let are_parallel =
-            first == second && first.len() >= FEWEST_SHARED && !first.iter().all(is_counted);
-        (are_parallel && self.gives_classes(dataset)).then(|| {
+        let look = |image: &Image| Look::of(&dataset.file(image));
+        let is_one_scene = |(a, b): (&&Image, &&Image)| {
+            look(a).zip(look(b)).is_some_and(|(a, b)| a.shows_same_scene(&b))
+        };
+        let (first, second) = (by_stem(0), by_stem(1));
+        let sampled =
+            || first.values().zip(second.values()).step_by(first.len().div_ceil(FEWEST_SHARED));
+        let are_parallel = self.gives_classes(dataset)
+            && first.len() >= FEWEST_SHARED
+            && first.keys().eq(second.keys())
+            && (!first.keys().all(is_counted) || sampled().all(is_one_scene));
+        are_parallel.then(|| {
             let (names, files) = (list(&dataset.classes[..2], 2), count(first.len(), "name"));
             let oddity = format!("The files of {names} have the same {files}.");
             self.sign(oddity, "these folders hold versions of the same images", None)
+        })
+    }
+
+    /// As `7.png` and `7_predict.png` are, in one folder. A left and a right image are both images.
+    fn parallel_files(&self, dataset: &Dataset) -> Option<Sign> {
+        const SIDES: [&str; 4] = ["l", "r", "left", "right"];
+        let mut by_number: BTreeMap<_, Vec<(Vec<String>, &Image)>> = BTreeMap::new();
+        for image in dataset.images.iter().filter(|image| image.dicom.is_none()) {
+            let stem = stem_of(image);
+            let Some(start) = stem.find(|sign: char| sign.is_ascii_digit()) else { continue };
+            let mut later_words = words(&stem[start..]);
+            later_words.retain(|word| word.len() > 2 && !SIDES.contains(&&**word));
+            let key = (image.path.parent(), stem[..start].to_owned(), numbers_in(&stem));
+            by_number.entry(key).or_default().push((later_words, image));
+        }
+        let differ =
+            |files: &&Vec<(Vec<String>, &Image)>| files.iter().any(|file| file.0 != files[0].0);
+        let versions = Vec::from_iter(by_number.values().filter(differ));
+        let images: usize = versions.iter().map(|files| files.len()).sum();
+        (versions.len() >= FEWEST_SHARED && 5 * images >= dataset.images.len()).then_some(())?;
+        let [(first_words, first), .., (last_words, last)] = &versions[0][..] else { return None };
+        let only_in = |these: &[String], those: &[String]| {
+            these.iter().find(|word| !those.contains(word)).cloned()
+        };
+        let word = only_in(last_words, first_words).or(only_in(first_words, last_words))?;
+        let [first, last] = [first, last].map(|image| dataset.shown(&image.path));
+        Some(Sign {
+            topic: Topic::Labels,
+            oddity: format!(
+                "{} seem to be versions of each other, as {first} and {last} do.",
+                count(images, "file")
+            ),
+            alternative: "some of them are masks",
+            flags: format!("--masks '**/*{word}*'"),
         })
     }
 

@@ -29,7 +29,8 @@ struct List {
     split: Option<Split>,
 }
 
-pub(super) fn join(
+/// A dataset with boxes takes only its splits from them.
+pub(crate) fn join(
     dataset: &mut Dataset,
     files: &[PathBuf],
     layout: Option<&Layout>,
@@ -57,6 +58,10 @@ pub(super) fn join(
     let lists: Vec<List> =
         tables.into_iter().filter_map(|file| List::read(dataset, file, &names)).collect();
     let mut used = take_splits(dataset, &lists);
+    if dataset.has_boxes {
+        dataset.sources.extend(used.iter().map(|file| dataset.root.join(file)));
+        return;
+    }
     used.extend(take_labels(dataset, &lists, layout));
     for list in lists.iter().filter(|list| used.contains(&list.file)) {
         if list.may_hold_more(dataset) {
@@ -89,7 +94,8 @@ impl List {
             Some(place)
         };
         let places: Vec<_> = table.images.iter().map(place).collect();
-        let is_ours = 2 * places.iter().flatten().count() >= places.len() && !table.has_boxes;
+        let is_ours = 2 * places.iter().flatten().count() >= places.len()
+            && (dataset.has_boxes || !table.has_boxes);
         is_ours.then(|| Self { file: file.into(), table, places, split })
     }
 
@@ -238,7 +244,23 @@ fn take_labels(dataset: &mut Dataset, lists: &[List], layout: Option<&Layout>) -
                 labelled += 1;
             }
         }
+        let has_new_classes = classes.names.len() > dataset.classes.len();
         dataset.classes = classes.names;
+        if let Some((_, other)) =
+            list.attributes().find(|(_, name)| has_new_classes && is_unnamed(name))
+        {
+            let table = metadata_flags(dataset, [list].into_iter());
+            dataset.readings.push(Reading::open(
+                Topic::Labels,
+                format!(
+                    "{} has no header. Which of its columns holds the classes?",
+                    dataset.shown(&list.file)
+                ),
+                format!("that of {} ({table} confirms that)", words::list(&dataset.classes, 3)),
+                other,
+                format!("{table} --label {other}"),
+            ));
+        }
         dataset.notes.extend((labelled > 0).then(|| {
             let (images, file) = (count(labelled, "image"), dataset.shown(&list.file));
             format!("Took the labels of {images} from {file}.")

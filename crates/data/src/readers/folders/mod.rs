@@ -4,7 +4,7 @@
 
 mod doubts;
 mod layout;
-mod lists;
+pub(super) mod lists;
 mod stated;
 pub(crate) mod table;
 
@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 use words::{count, list};
 
 use crate::dataset::ClassNames;
-use crate::walk::{Listing, has_extension};
-use crate::{Dataset, Error, Format, Image, ReadOptions, Result, masks, metadata};
+use crate::walk::{IMAGE_EXTENSIONS, Listing, has_extension};
+use crate::{Dataset, Error, Format, Image, ReadOptions, Result, UnreadKind, masks, metadata};
 
 pub(super) use layout::Layout;
 
@@ -43,6 +43,9 @@ pub(super) fn read(
         patterns => stated::read(&mut dataset, images, patterns).map(|()| None)?,
     };
     dataset.rows = dataset.images.len();
+    if layout.is_some() {
+        leave_loose_pictures(&mut dataset);
+    }
     if dataset.format == Format::ImageFolder {
         for table in listing.others.iter().filter(|path| is_metadata(path)) {
             metadata::join(&mut dataset, &root.join(table), folder_of(table), true)?;
@@ -85,6 +88,20 @@ fn read_inferred(dataset: &mut Dataset, images: Vec<PathBuf>) -> Layout {
     }
     dataset.classes = classes.names;
     layout
+}
+
+/// A few pictures at the top, beside the folders of the classes or splits, are more likely figures.
+fn leave_loose_pictures(dataset: &mut Dataset) {
+    const MOST_PICTURES: usize = 10;
+    let is_loose = |image: &Image| folder_of(&image.path) == Path::new("");
+    let loose = dataset.images.iter().filter(|image| is_loose(image)).count();
+    if loose <= MOST_PICTURES && 20 * loose <= dataset.images.len() {
+        let pictures = dataset.images.extract_if(.., |image| {
+            is_loose(image) && has_extension(&image.path, IMAGE_EXTENSIONS)
+        });
+        let pictures = Vec::from_iter(pictures.map(|image| image.path));
+        dataset.leave_unread(UnreadKind::Image, pictures);
+    }
 }
 
 /// The table of a Hugging Face image folder.
