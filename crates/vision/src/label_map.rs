@@ -262,6 +262,12 @@ impl LabelMap {
         self.cells.iter_mut().for_each(|run| run[0] = looked_up(&palette, run[0]));
     }
 
+    /// Returns the value at each cell of the grid, row by row.
+    pub fn cell_values(&self) -> Vec<u32> {
+        let run = |&[value, length]: &[u32; 2]| std::iter::repeat_n(value, length as usize);
+        self.cells.iter().flat_map(run).collect()
+    }
+
     fn of<Pixel: Copy + Eq>(
         size: [u32; 2],
         pixels: &[Pixel],

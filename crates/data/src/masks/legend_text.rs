@@ -8,6 +8,8 @@ use serde_json::Value;
 use crate::{column_key, text};
 
 const SEPARATORS: [char; 12] = [',', ';', ':', '=', '\t', ' ', '"', '\'', '(', ')', '[', ']'];
+/// A spreadsheet may put so many lines above the header.
+const MOST_TITLE_LINES: usize = 4;
 const NAME_COLUMNS: [&str; 7] =
     ["name", "classname", "classnames", "labelname", "class", "label", "category"];
 const INDEX_COLUMNS: [&str; 9] =
@@ -48,7 +50,9 @@ impl Legend {
             [names] if numbers(names).is_empty() => names.split([',', ';', '\t']).collect(),
             _ => lines,
         };
-        Self::of_entries(table(&lines).unwrap_or_else(|| plain_lines(&lines)))
+        let below_title =
+            (0..lines.len().min(MOST_TITLE_LINES + 1)).find_map(|title| table(&lines[title..]));
+        Self::of_entries(below_title.unwrap_or_else(|| plain_lines(&lines)))
     }
 
     /// Reads a list of names, or an object from indices to names or from names to indices or colours.
@@ -203,6 +207,7 @@ mod tests {
             ("__ignore__\r\nsky\r\ntraffic light", false),
             ("sky, traffic light\n", false),
             ("Grauwert,Klasse\n0,sky\n1,traffic light\n", false),
+            ("sep=;\nOur classes\nid;name\n0;sky\n1;traffic light\n", false),
             ("id name\n0 sky\n1 traffic light\n", false),
             ("1: traffic light\n0: sky\n", false),
             ("sky = 0\n\ntraffic light = 1\n", false),

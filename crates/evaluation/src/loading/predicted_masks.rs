@@ -122,16 +122,19 @@ impl<'a> PredictedMasks<'a> {
 
     /// Gives each pixel of a JPEG the nearest value that it may have had.
     fn sharpen(&self, file: &Path, predicted: &mut LabelPixels) -> Result<()> {
+        let has_colours = |values: &[u32]| values.iter().any(|value| value & COLOUR != 0);
+        let has_indices = !is_binary(self.masks)
+            && has_colours(&self.jpeg_values)
+            && !has_colours(&predicted.values)
+            && predicted.values.iter().any(|value| !self.jpeg_values.contains(value));
+        if has_indices || self.jpeg_values.is_empty() {
+            let advice = "is a JPEG, which changes class indices; write the masks as PNG";
+            return Err(Error::about(file, advice));
+        }
         let (pixels, mut foreign, mut example) = (predicted.values.len(), 0, 0);
         for run in predicted.values.chunk_by_mut(|first, next| first == next) {
             let distance = |drawn: &u32| value_distance(*drawn, run[0]);
-            let nearest =
-                self.jpeg_values.iter().copied().min_by_key(distance).ok_or_else(|| {
-                    Error::about(
-                        file,
-                        "is a JPEG, which changes class indices; write the masks as PNG",
-                    )
-                })?;
+            let nearest = self.jpeg_values.iter().copied().min_by_key(distance).unwrap_or(0);
             if run[0] & COLOUR != 0 && distance(&nearest) >= JPEG_NOISE {
                 (foreign, example) = (foreign + run.len(), run[0]);
             }

@@ -95,8 +95,10 @@ fn the_value_255_among_indices_is_void_and_is_counted() {
     sandbox.assert_miou("--min-miou 50%", 1.0);
     assert!(sandbox.screen(TRUST).contains("Left out 6,912 pixels (25.0%) as void"));
     sandbox.assert_miou("--ignore-index none", ONE_BAND_MISSED);
-    sandbox.write("secondpoll.toml", "[trust]\nignore-index = \"none\"\n");
-    sandbox.assert_miou("", ONE_BAND_MISSED);
+    let project = "data = 'data'\npredictions = 'predicted'\nignore-index = 'none'\n\
+                   mask-values = 'classes'\npalette = 'indices'\n[trust]\nmin-miou = '90%'\n";
+    sandbox.write("secondpoll.toml", project);
+    assert_eq!(sandbox.report_with_status("signoff secondpoll.toml", 1)["verdict"], "failed");
 }
 
 #[test]

@@ -94,11 +94,7 @@ impl Values<'_> {
         let (mut objects, mut touching) = (0, 0);
         for map in self.maps {
             let is_object = |value: &u32| ![0, 255].contains(value);
-            let cells = map
-                .cells
-                .iter()
-                .flat_map(|&[value, length]| std::iter::repeat_n(value, length as usize));
-            let cells = Vec::from_iter(cells);
+            let cells = map.cell_values();
             let across = cells.chunks(GRID).flat_map(|row| row.iter().zip(&row[1..]));
             let pairs = across.chain(cells.iter().zip(&cells[GRID..])).map(|(a, b)| [*a, *b]);
             let borders = pairs.filter(|pair| pair[0] != pair[1] && pair.iter().all(is_object));

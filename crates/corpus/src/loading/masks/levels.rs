@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use data::masks::GRID;
 use readings::Evidence;
 use vision::{COLOUR, LabelMap, Level, value_distance};
 
@@ -9,6 +10,9 @@ use vision::{COLOUR, LabelMap, Level, value_distance};
 pub const JPEG_NOISE: u32 = 32;
 /// Class indices lie closer together than this, and levels that were chosen to be seen do not.
 pub(super) const WIDE_GAP: u32 = 16;
+/// Inside a region of a JPEG, cells this far apart differ by less than `FLAT_NOISE`.
+const FLAT_REACH: usize = 3;
+const FLAT_NOISE: u32 = 12;
 const MOST_CLASSES: usize = 4096;
 /// A value with fewer pixels than this in the average mask that has it is a speck.
 const FEWEST_PIXELS: u64 = 4;
@@ -27,10 +31,11 @@ struct Total {
     is_exact: bool,
 }
 
-fn totals(maps: &[&LabelMap], counts: impl Fn(&LabelMap, &Level) -> bool) -> BTreeMap<u32, Total> {
+/// Sums the levels that `counted` returns of each mask.
+fn totals(maps: &[&LabelMap], counted: impl Fn(usize) -> Vec<Level>) -> BTreeMap<u32, Total> {
     let mut totals = BTreeMap::<u32, Total>::new();
-    for map in maps {
-        for level in map.values.iter().filter(|level| counts(map, level)) {
+    for (place, map) in maps.iter().enumerate() {
+        for level in counted(place) {
             let total = totals.entry(level.value).or_default();
             total.masks += 1;
             total.pixels += u64::from(level.pixels);
@@ -67,13 +72,30 @@ pub(super) fn are_even_steps(values: &[u32]) -> bool {
     steps().max().zip(steps().min()).is_some_and(|(most, least)| most - least <= 3 && least > 3)
 }
 
+/// Returns the values inside the regions of a JPEG, where noise may leave no two pixels equal.
+fn flat_values(map: &LabelMap) -> BTreeSet<u32> {
+    let (cells, inner) = (map.cell_values(), FLAT_REACH..GRID - FLAT_REACH);
+    let is_flat = |&cell: &usize| {
+        let steps = [FLAT_REACH, FLAT_REACH * GRID].into_iter();
+        let mut around = steps.flat_map(|step| [cell - step, cell + step]);
+        around.all(|other| value_distance(cells[cell], cells[other]) < FLAT_NOISE)
+    };
+    let is_inner = |cell: &usize| inner.contains(&(cell / GRID)) && inner.contains(&(cell % GRID));
+    (0..cells.len()).filter(is_inner).filter(is_flat).map(|cell| cells[cell]).collect()
+}
+
+fn drawn_levels(map: &LabelMap) -> Vec<Level> {
+    let flat = if map.is_lossy { flat_values(map) } else { BTreeSet::new() };
+    let is_drawn = |level: &&Level| {
+        !is_blurred(map) || 2 * level.solid > level.pixels || flat.contains(&level.value)
+    };
+    map.values.iter().filter(is_drawn).copied().collect()
+}
+
 /// Returns the values that were drawn in each mask.
 pub(super) fn drawn(maps: &[&LabelMap]) -> Vec<BTreeSet<u32>> {
-    let is_drawn = |map: &LabelMap, level: &Level| {
-        let fills_a_block = map.is_lossy && u64::from(level.solid) >= FEWEST_SOLID;
-        !is_blurred(map) || 2 * level.solid > level.pixels || fills_a_block
-    };
-    let mut totals = totals(maps, is_drawn);
+    let levels = Vec::from_iter(maps.iter().map(|map| drawn_levels(map)));
+    let mut totals = totals(maps, |place| levels[place].clone());
     // A speck among indices may be a tiny object. Among colours or levels it is a bit of an edge.
     let large = totals.iter().filter(|(_, total)| !total.is_speck());
     let large = Vec::from_iter(large.map(|(&value, _)| value));
@@ -88,11 +110,10 @@ pub(super) fn drawn(maps: &[&LabelMap]) -> Vec<BTreeSet<u32>> {
             known.insert(value);
         }
     }
-    let of_map = |map: &&LabelMap| {
-        let levels = map.values.iter().filter(|level| is_drawn(map, level));
-        levels.map(|level| level.value).filter(|value| known.contains(value)).collect()
+    let of_map = |levels: &Vec<Level>| {
+        levels.iter().map(|level| level.value).filter(|value| known.contains(value)).collect()
     };
-    maps.iter().map(of_map).collect()
+    levels.iter().map(of_map).collect()
 }
 
 /// Masks in which one value is drawn on black, and all others lie along its edges.
@@ -131,9 +152,12 @@ fn has_second_class(totals: &BTreeMap<u32, Total>, full: u32, is_lossy: bool) ->
 impl SoftEdges {
     pub(super) fn find(maps: &[&LabelMap], void: Option<u32>) -> Option<Self> {
         let brightness = |value: u32| value_distance(value, 0);
-        let mut totals = totals(maps, |map, level| {
-            let is_black = level.value == 0 || map.is_lossy && brightness(level.value) < JPEG_NOISE;
-            !is_black && !is_zeros_and_ones(map) && Some(level.value) != void
+        let mut totals = totals(maps, |place| {
+            let map = maps[place];
+            let darkest = if map.is_lossy { JPEG_NOISE } else { 1 };
+            let is_lit =
+                |level: &&Level| brightness(level.value) >= darkest && Some(level.value) != void;
+            map.values.iter().filter(|_| !is_zeros_and_ones(map)).filter(is_lit).copied().collect()
         });
         let peak =
             totals.keys().copied().map(brightness).max().filter(|&peak| peak >= 2 * JPEG_NOISE)?;
