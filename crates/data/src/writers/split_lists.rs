@@ -210,9 +210,16 @@ impl LabelColumn {
         let (Some(numbers), Some(&class)) = (&self.numbers, image.labels.first()) else {
             return names().join(";");
         };
-        let unlisted = (0..=class).filter(|&class| !numbers.contains_key(&vec![class])).count();
-        let new = numbers.values().max().map_or(0, |last| last.saturating_add(unlisted as u64));
-        numbers.get(&image.labels).unwrap_or(&new).to_string()
+        let new = || {
+            let used = dataset.images.iter().map(|image| &image.labels);
+            let unlisted =
+                BTreeSet::from_iter(used.filter(|labels| !numbers.contains_key(*labels)));
+            let rank = unlisted
+                .iter()
+                .filter(|labels| labels.first().is_some_and(|&first| first <= class));
+            numbers.values().max().map_or(0, |last| last.saturating_add(rank.count() as u64))
+        };
+        numbers.get(&image.labels).copied().unwrap_or_else(new).to_string()
     }
 }
 

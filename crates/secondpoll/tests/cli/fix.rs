@@ -369,7 +369,7 @@ const RESPLIT: &str = "split --shares 60,20,20";
 #[test]
 fn split_lists_are_written_anew_in_their_own_form() {
     let sources = [
-        ("food/images/{class}/{name}.jpg", &[["food/meta/{split}.txt", "", "{class}/{name}"]]),
+        ("food/images/{code}/{name}.jpg", &[["food/meta/{split}.txt", "", "{code}/{name}"]]),
         ("{class}/{name}.jpg", &[["{split}_list.txt", "", "{class}/{name}.jpg {index}"]]),
         ("JPEGImages/{name}.jpg", &[["sets/{split}.txt", "", "{name}.jpg\t{class}"]]),
         ("images/{name}.jpg", &[["{split}.txt", "", "images/{name}.jpg {index}"]]),
