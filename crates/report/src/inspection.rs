@@ -1,44 +1,14 @@
-//! What `inspect` adds to a report, and the tables that both its screen and its page show.
+//! The sentences and tables that both the screen and the page of `inspect` show.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use readings::Reading;
-use schemars::JsonSchema;
-use serde::Serialize;
 use words::{count, grouped, list};
 
-use crate::{Block, Cell, DatasetSummary, Report, Table};
+use crate::{BySplit, Cell, DatasetSummary, Inspection, LeftOutRecords, Report, Table};
 
 const UNEXPLAINED: &str = "unexplained";
 const EXAMPLES: usize = 3;
-
-/// Counts by the name of the split. Images without a split are under the empty name.
-pub type BySplit = BTreeMap<String, usize>;
-
-#[derive(Debug, Default, Serialize, JsonSchema)]
-pub struct Inspection {
-    /// Each class's images, or its boxes where the dataset has boxes, by split.
-    pub classes: BTreeMap<String, BySplit>,
-    /// The images that have no label and no object, by split.
-    pub unlabelled: BySplit,
-    /// For each class of the masks, the images in which it appears.
-    pub mask_classes: BTreeMap<String, usize>,
-    /// The files that nothing explains.
-    pub unexplained: Vec<String>,
-    /// The records of an export that gave no image, label or object.
-    pub left_out: Vec<LeftOutRecords>,
-    /// The galleries of the contact sheet.
-    #[serde(skip)]
-    pub sheet: Vec<Block>,
-}
-
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct LeftOutRecords {
-    pub records: String,
-    pub count: usize,
-    /// A stated rule passes over them.
-    pub explained: bool,
-}
 
 impl Report {
     /// Whether the labels or the splits of any dataset are in doubt.

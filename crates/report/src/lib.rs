@@ -17,8 +17,8 @@ pub use blocks::{
     Table, Tile,
 };
 pub use html::{LabellingPage, Shown, ToLabel};
-pub use inspection::{BySplit, Inspection, LeftOutRecords};
 pub use model::{
-    Baseline, CheckReport, Coverage, DatasetSummary, Entry, Finding, Footing, OpenedFiles,
-    Priority, PriorityKind, Report, ScanSummary, Severity, SignOff, SkippedFile, Status,
+    Baseline, BySplit, CheckReport, Coverage, DatasetSummary, Entry, Finding, Footing, Inspection,
+    LeftOutRecords, OpenedFiles, Priority, PriorityKind, Report, ScanSummary, Severity, SignOff,
+    SkippedFile, Status,
 };

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 use stats::Estimate;
 
-use crate::{Block, Figure, Inspection, Tile};
+use crate::{Block, Figure, Tile};
 
 #[derive(Debug, Serialize, JsonSchema)]
 #[schemars(title = "secondpoll report")]
@@ -152,6 +152,34 @@ pub struct DatasetSummary {
     pub inventory: BTreeMap<String, usize>,
     /// Where its files could be read in more than one way.
     pub readings: Vec<readings::Reading>,
+}
+
+/// Counts by the name of the split. Images without a split are under the empty name.
+pub type BySplit = BTreeMap<String, usize>;
+
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct Inspection {
+    /// Each class's images, or its boxes where the dataset has boxes, by split.
+    pub classes: BTreeMap<String, BySplit>,
+    /// The images that have no label and no object, by split.
+    pub unlabelled: BySplit,
+    /// For each class of the masks, the images in which it appears.
+    pub mask_classes: BTreeMap<String, usize>,
+    /// The files that nothing explains.
+    pub unexplained: Vec<String>,
+    /// The records of an export that gave no image, label or object.
+    pub left_out: Vec<LeftOutRecords>,
+    /// The galleries of the contact sheet.
+    #[serde(skip)]
+    pub sheet: Vec<Block>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct LeftOutRecords {
+    pub records: String,
+    pub count: usize,
+    /// A stated rule passes over them.
+    pub explained: bool,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]

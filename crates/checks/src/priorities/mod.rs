@@ -13,7 +13,6 @@ use corpus::probes::{ProbedCorpus, Transfer};
 use corpus::{Corpus, ImageId, Mode};
 use report::{CheckReport, Finding, Footing, Priority, PriorityKind};
 
-use crate::engine::Subject;
 use cause::CLASS_IDS;
 pub use cause::Cause;
 pub(crate) use cause::{CueLevels, Evidence, SOURCE, Weight};
@@ -62,8 +61,10 @@ pub fn rank(
     let footings = checks.iter().flat_map(|check| {
         check.findings.iter().map(move |finding| (&finding.id, check.footing(finding)))
     });
-    let (footings, is_in_doubt) =
-        (HashMap::<_, _>::from_iter(footings), !corpus.doubts().is_empty());
+    let (footings, is_in_doubt) = (
+        HashMap::<_, _>::from_iter(footings),
+        corpus.datasets.iter().any(|dataset| dataset.doubts().next().is_some()),
+    );
     let (scoring, mut merged) = (Scoring::new(corpus), Vec::<Vec<Priced>>::new());
     for cause in causes {
         let Some(finding) = findings.iter().find(|own| own.id == cause.finding) else { continue };

@@ -23,7 +23,7 @@ pub(super) struct Tree {
 
 fn folders(image: &Image) -> impl Iterator<Item = &OsStr> {
     let parts = image.path.parent().into_iter().flat_map(Path::components);
-    parts.filter_map(|part| matches!(part, Component::Normal(_)).then(|| part.as_os_str()))
+    parts.filter(|part| matches!(part, Component::Normal(_))).map(Component::as_os_str)
 }
 
 impl Tree {

@@ -244,7 +244,7 @@ const IMAGES: usize = 60;
 
 /// Spells a path or a line for the image with this number.
 fn spelt(pattern: &str, number: usize) -> String {
-    let split = if number % 4 == 0 { "test" } else { "train" };
+    let split = if number.is_multiple_of(4) { "test" } else { "train" };
     let fields = [
         ("{split}", split.into()),
         ("{class}", CLASSES[number % 3].into()),
