@@ -244,7 +244,7 @@ const IMAGES: usize = 60;
 
 /// Spells a path or a line for the image with this number.
 fn spelt(pattern: &str, number: usize) -> String {
-    let split = if number % 4 == 0 { "test" } else { "train" };
+    let split = if number.is_multiple_of(4) { "test" } else { "train" };
     let fields = [
         ("{split}", split.into()),
         ("{class}", CLASSES[number % 3].into()),
@@ -369,7 +369,7 @@ const RESPLIT: &str = "split --shares 60,20,20";
 #[test]
 fn split_lists_are_written_anew_in_their_own_form() {
     let sources = [
-        ("food/images/{class}/{name}.jpg", &[["food/meta/{split}.txt", "", "{class}/{name}"]]),
+        ("food/images/{code}/{name}.jpg", &[["food/meta/{split}.txt", "", "{code}/{name}"]]),
         ("{class}/{name}.jpg", &[["{split}_list.txt", "", "{class}/{name}.jpg {index}"]]),
         ("JPEGImages/{name}.jpg", &[["sets/{split}.txt", "", "{name}.jpg\t{class}"]]),
         ("images/{name}.jpg", &[["{split}.txt", "", "images/{name}.jpg {index}"]]),
