@@ -24,8 +24,6 @@ pub fn tell(message: &str) {
     writeln!(io::stderr(), "{}", printable(&without_queries(message))).ok();
 }
 
-pub use words::quoted;
-
 /// Such as a pipe or `/dev/null`.
 pub fn is_stream(path: &Path) -> bool {
     path.metadata().is_ok_and(|metadata| !metadata.is_file())

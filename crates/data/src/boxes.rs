@@ -49,9 +49,10 @@ pub enum CoordinateSpace {
 }
 
 /// What the four numbers of a box are.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum BoxFormat {
+    #[default]
     Xywh,
     Xyxy,
     Cxcywh,

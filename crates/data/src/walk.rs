@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use words::list;
 
-use crate::blob::frame::{holds_video, is_video};
+use crate::blob::frame::is_video;
 use crate::dataset::is_litter;
 use crate::{Dataset, Error, Result, files};
 
@@ -145,6 +145,13 @@ pub(crate) fn stem(name: &Path) -> Option<&OsStr> {
 /// Whether its extension is that of an image or a video.
 pub fn is_named_as_image(path: &Path) -> bool {
     has_extension(path, IMAGE_EXTENSIONS) || is_video(path)
+}
+
+/// Whether a file is named as a video is, and is not a text with the same extension.
+pub(crate) fn holds_video(file: &Path) -> bool {
+    /// TypeScript and Squirrel, among others, name their source files so too.
+    const ALSO_OF_TEXT: &[&str] = &["ts", "mts", "nut"];
+    is_video(file) && (!has_extension(file, ALSO_OF_TEXT) || crate::text::head(file).contains('\0'))
 }
 
 /// By its extension, or else by its content.

@@ -88,7 +88,12 @@ impl TrustConfig {
     /// What is stated of a detector's results.
     pub(crate) fn stated_detections(&self) -> data::detections::Stated {
         let split = self.split.as_deref().map(data::Split::named);
-        data::detections::Stated { split, join: self.join, box_format: self.box_format.clone() }
+        data::detections::Stated {
+            split,
+            join: self.join,
+            box_format: self.box_format.clone(),
+            data_box_format: self.input.data_box_format,
+        }
     }
 }
 

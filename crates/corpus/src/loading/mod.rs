@@ -123,7 +123,7 @@ impl<'a> Loader<'a> {
             files.chain(names.into_iter().flatten().map(|(flag, name)| (flag, name.as_ref())));
         let layout = Vec::from_iter(self.input.layout.iter().map(ToString::to_string));
         let all = all.chain(layout.iter().map(|pattern| ("layout", pattern.as_ref())));
-        let texts = all.map(|(flag, value)| format!("--{flag} {}", crate::output::quoted(value)));
+        let texts = all.map(|(flag, value)| format!("--{flag} {}", words::quoted(value)));
         let fps = fps.map(|fps| format!("--fps {fps}"));
         texts.chain(self.input.mask_options().flags()).chain(fps).collect()
     }

@@ -7,8 +7,6 @@ const VIDEOS: &[&str] = &[
     "vob", "ts", "mts", "m2ts", "m2t", "wmv", "asf", "flv", "ogv", "mxf", "dv", "nut", "y4m",
     "ivf", "rm", "rmvb", "h264", "264", "h265", "265", "hevc", "mjpeg", "mjpg",
 ];
-/// TypeScript and Squirrel, among others, name their source files so too.
-const ALSO_OF_TEXT: &[&str] = &["ts", "mts", "nut"];
 
 fn is_named(path: &Path, extensions: &[&str]) -> bool {
     path.extension()
@@ -18,11 +16,6 @@ fn is_named(path: &Path, extensions: &[&str]) -> bool {
 /// Whether a path is named as a video is.
 pub(crate) fn is_video(path: &Path) -> bool {
     is_named(path, VIDEOS)
-}
-
-/// Whether a file is named as a video is, and is not a text with the same extension.
-pub(crate) fn holds_video(file: &Path) -> bool {
-    is_video(file) && (!is_named(file, ALSO_OF_TEXT) || crate::text::head(file).contains('\0'))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -7,8 +7,9 @@ use readings::{Candidate, Evidence, Guess, Reading, Topic};
 use words::{count, percent};
 
 use super::joins::{self, Join};
+use super::layout::ORDERS;
 use super::sample::{Fit, Sample, SizeOf};
-use super::{BoxWord, Detections, Layout, Order, Stated, Unit};
+use super::{Detections, Layout, Stated, Unit};
 use crate::{Dataset, Error, Result};
 
 const JOIN: &str = "Which images are the detections for?";
@@ -57,7 +58,7 @@ impl Detections {
         size_of: SizeOf,
     ) -> Result<Choice> {
         let sample = Sample::new(&self.written, dataset, size_of);
-        let layouts = self.layouts(&Unit::EXACT, &sample, &stated.box_format);
+        let layouts = self.layouts(&Unit::EXACT, &sample, stated);
         if layouts.is_empty() {
             let advice = "--box-format contradicts itself or this file; give at most one order and \
                           one unit, and the score's place only for text files";
@@ -67,7 +68,7 @@ impl Detections {
         let (join, of_join) = self.resolve(guess_join(&joins, &layouts, &sample, stated))?;
         let guess = guess_layout(join, &layouts, &sample, stated);
         if stated.box_format.is_empty() {
-            self.refuse_resized(join, &layouts, &sample)?;
+            self.refuse_resized(join, &layouts, &sample, stated)?;
         }
         let (layout, of_layout) = self.resolve(guess)?;
         let is_contradicted = stated.join.is_none() && 2 * join.joined() < join.places.len()
@@ -93,24 +94,20 @@ impl Detections {
     }
 
     /// Returns the layouts in these `units` that have all the `stated` words, the most usual first.
-    fn layouts(&self, units: &[Unit], sample: &Sample, stated: &[BoxWord]) -> Vec<Layout> {
+    fn layouts(&self, units: &[Unit], sample: &Sample, stated: &Stated) -> Vec<Layout> {
         let plain = self.written.plain_layout();
-        let true_corners = match stated {
-            _ if stated.contains(&BoxWord::TruthXywh) => &[false],
-            _ if stated.contains(&BoxWord::TruthXyxy) => &[true],
-            _ => sample.true_corners(),
-        };
+        let true_corners = sample.true_corners(stated.data_box_format);
         let score_places = if self.written.is_text { &[false, true][..] } else { &[false] };
         let mut layouts = Vec::new();
         for &has_true_corners in true_corners {
             for &unit in units {
                 for &is_score_first in score_places {
                     let layout = |order| Layout { order, unit, is_score_first, has_true_corners };
-                    layouts.extend(Order::ALL.map(layout));
+                    layouts.extend(ORDERS.map(layout));
                 }
             }
         }
-        layouts.retain(|layout| stated.iter().all(|word| layout.words().contains(word)));
+        layouts.retain(|layout| stated.box_format.iter().all(|word| layout.words().contains(word)));
         // Only shares are usual for YOLO's centre and size.
         let is_usual =
             |order| order == plain.order && (plain.is_relative() || !self.written.is_text);
@@ -126,12 +123,18 @@ impl Detections {
     }
 
     /// No flag states these, as the size of the model's input is only found roughly.
-    fn refuse_resized(&self, join: &Join, exact: &[Layout], sample: &Sample) -> Result<()> {
+    fn refuse_resized(
+        &self,
+        join: &Join,
+        exact: &[Layout],
+        sample: &Sample,
+        stated: &Stated,
+    ) -> Result<()> {
         let (_, at_best) = best_fitting(join, exact, sample);
         if at_best.mean() > NEARLY_PERFECT {
             return Ok(());
         }
-        let resized = self.layouts(&Vec::from_iter(Unit::resized()), sample, &[]);
+        let resized = self.layouts(&Vec::from_iter(Unit::resized()), sample, stated);
         let (layout, fit) = best_fitting(join, &resized, sample);
         if !(fit.is_fair() && fit.beats(at_best) && fit.overlap > 1.15 * at_best.overlap) {
             return Ok(());

@@ -1,17 +1,11 @@
 //! The ways in which numbers can describe a box.
 
 use super::BoxWord;
-use crate::{CoordinateSpace, Rect};
+use crate::{BoxFormat, CoordinateSpace, Rect};
 
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Order {
-    #[default]
-    CornerAndSize,
-    Corners,
-    CentreAndSize,
-    /// TensorFlow's.
-    CornersYFirst,
-}
+/// Corners come first, as other numbers seldom pass for them.
+pub(super) const ORDERS: [BoxFormat; 4] =
+    [BoxFormat::Xyxy, BoxFormat::Xywh, BoxFormat::Cxcywh, BoxFormat::Yxyx];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Unit {
@@ -30,25 +24,10 @@ pub(super) enum Unit {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Layout {
-    pub(super) order: Order,
+    pub(super) order: BoxFormat,
     pub(super) unit: Unit,
     pub(super) is_score_first: bool,
     pub(super) has_true_corners: bool,
-}
-
-impl Order {
-    /// Corners come first, as other numbers seldom pass for them.
-    pub(super) const ALL: [Self; 4] =
-        [Self::Corners, Self::CornerAndSize, Self::CentreAndSize, Self::CornersYFirst];
-
-    fn in_words(self) -> &'static str {
-        match self {
-            Self::CornerAndSize => "x, y, width and height",
-            Self::Corners => "two corners",
-            Self::CentreAndSize => "its centre, width and height",
-            Self::CornersYFirst => "two corners with y before x",
-        }
-    }
 }
 
 impl Unit {
@@ -95,18 +74,18 @@ impl Layout {
         numbers.rotate_left(usize::from(self.is_score_first));
         let [a, b, c, d, _] = numbers;
         match self.order {
-            Order::Corners | Order::CornersYFirst => c < a || d < b,
-            Order::CornerAndSize | Order::CentreAndSize => c < 0.0 || d < 0.0,
+            BoxFormat::Xyxy | BoxFormat::Yxyx => c < a || d < b,
+            BoxFormat::Xywh | BoxFormat::Cxcywh => c < 0.0 || d < 0.0,
         }
     }
 
-    /// Returns its order, its unit, the score's place and the truth's order, as `--box-format` has them.
-    pub(super) fn words(self) -> [BoxWord; 4] {
+    /// Returns its order, its unit and the score's place, as `--box-format` has them.
+    pub(super) fn words(self) -> [BoxWord; 3] {
         let order = match self.order {
-            Order::CornerAndSize => BoxWord::Xywh,
-            Order::Corners => BoxWord::Xyxy,
-            Order::CentreAndSize => BoxWord::Cxcywh,
-            Order::CornersYFirst => BoxWord::Yxyx,
+            BoxFormat::Xywh => BoxWord::Xywh,
+            BoxFormat::Xyxy => BoxWord::Xyxy,
+            BoxFormat::Cxcywh => BoxWord::Cxcywh,
+            BoxFormat::Yxyx => BoxWord::Yxyx,
         };
         let unit = match self.unit {
             Unit::Stretched(1.0) => BoxWord::Shares,
@@ -115,8 +94,7 @@ impl Layout {
             _ => BoxWord::Pixels,
         };
         let score = if self.is_score_first { BoxWord::ScoreFirst } else { BoxWord::ScoreLast };
-        let truth = if self.has_true_corners { BoxWord::TruthXyxy } else { BoxWord::TruthXywh };
-        [order, unit, score, truth]
+        [order, unit, score]
     }
 
     /// Returns the option that states it: its order, and all else in which it differs from `plain`.
@@ -124,19 +102,19 @@ impl Layout {
         let [order, others @ ..] = self.words();
         let differing = others.into_iter().filter(|word| !plain.words().contains(word));
         let words = Vec::from_iter([order].into_iter().chain(differing).map(BoxWord::name));
-        format!("--box-format {}", words.join(","))
+        let truth = match (self.has_true_corners, plain.has_true_corners) {
+            (true, _) => " --data-box-format xyxy",
+            (false, true) => " --data-box-format xywh",
+            (false, false) => "",
+        };
+        format!("--box-format {}{truth}", words.join(","))
     }
 
     /// The box, in pixels or else in shares of the unit's length, and the score.
     pub(super) fn read(self, mut numbers: [f64; 5]) -> (Rect, f64) {
         numbers.rotate_left(usize::from(self.is_score_first));
         let [a, b, c, d, score] = numbers;
-        let rect = match self.order {
-            Order::CornerAndSize => Rect::from_corner_and_size([a, b, c, d]),
-            Order::Corners => Rect::from_corners([a, b, c, d]),
-            Order::CentreAndSize => Rect::from_centre_and_size([a, b, c, d]),
-            Order::CornersYFirst => Rect::from_corners([b, a, d, c]),
-        };
+        let rect = self.order.rect([a, b, c, d]);
         match self.unit {
             Unit::Pixels | Unit::SwappedPixels | Unit::SwappedShares => (rect, score),
             Unit::Stretched(side) | Unit::Scaled(side) | Unit::Letterboxed(side) => {

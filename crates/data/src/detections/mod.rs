@@ -17,10 +17,10 @@ use readings::Reading;
 use words::{count, grouped, list};
 
 use crate::walk::{Listing, has_extension};
-use crate::{Dataset, Error, Mask, Rect, Result, Table};
+use crate::{BoxFormat, Dataset, Error, Mask, Rect, Result, Table};
 use joins::Join;
 pub use joins::places_in;
-use layout::{Layout, Order, Unit};
+use layout::{Layout, Unit};
 pub use numbering::ClassIndex;
 use sample::SizeOf;
 pub use stated::{BoxWord, JoinRule, Stated};
@@ -69,7 +69,7 @@ struct Written {
     categories: Keys,
     rows: Vec<Row>,
     /// What the format says that a box's numbers are.
-    order: Order,
+    order: BoxFormat,
     /// Text files do not name their numbers, so the score may stand before the box.
     is_text: bool,
     is_score_first: bool,

@@ -7,13 +7,12 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::layout::Order;
 use super::{Key, Written};
 use crate::readers::coco::masks::Extent;
 use crate::readers::coco::rect_of;
 use crate::readers::coco::values::{Id, Number};
 use crate::walk::has_extension;
-use crate::{Error, Mask, Result, json, text};
+use crate::{BoxFormat, Error, Mask, Result, json, text};
 
 #[derive(Deserialize)]
 struct Entry {
@@ -143,7 +142,7 @@ pub(super) fn read(path: &Path) -> Result<Written> {
 fn read_arrays(path: &Path, content: &str) -> Result<Written> {
     let images: Vec<Arrays> =
         serde_json::from_str(content).map_err(|error| Error::json(path, &error))?;
-    let mut written = Written { order: Order::Corners, ..Written::default() };
+    let mut written = Written { order: BoxFormat::Xyxy, ..Written::default() };
     for Arrays { image_id, file_name, boxes, labels, scores } in images {
         let [name, id] = [&file_name, &image_id].map(|key| key.as_ref().map(|id| &*id.0));
         let is_whole = boxes.len() == labels.len() && boxes.len() == scores.len();

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use super::joins::Join;
 use super::{Layout, Row, Written};
-use crate::{CoordinateSpace, Dataset, Format, Image, Rect};
+use crate::{BoxFormat, CoordinateSpace, Dataset, Format, Image, Rect};
 
 const IMAGES_SAMPLED: usize = 100;
 const DETECTIONS_SAMPLED: usize = 20;
@@ -127,11 +127,16 @@ impl<'a> Sample<'a> {
     }
 
     /// Whether the true boxes could be corners, and whether they must be: as sizes, they leave the image.
-    pub(super) fn true_corners(&self) -> &'static [bool] {
+    pub(super) fn true_corners(&self, stated: Option<BoxFormat>) -> &'static [bool] {
         let has_sizes = matches!(
             self.dataset.format,
             Format::Coco | Format::ImageFolder | Format::Parquet | Format::WebDataset
         );
+        if let Some(format) = stated {
+            // COCO's reader has converted its boxes already.
+            let is_unconverted = has_sizes && self.dataset.format != Format::Coco;
+            return if is_unconverted && format == BoxFormat::Xyxy { &[true] } else { &[false] };
+        }
         let images = &self.dataset.images;
         let mut rects = images
             .iter()

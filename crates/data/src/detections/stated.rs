@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::Split;
+use crate::{BoxFormat, Split};
 
 /// What the user says of a detector's file.
 #[derive(Default)]
@@ -10,6 +10,8 @@ pub struct Stated {
     pub split: Option<Split>,
     pub join: Option<JoinRule>,
     pub box_format: Vec<BoxWord>,
+    /// The format of the true boxes.
+    pub data_box_format: Option<BoxFormat>,
 }
 
 /// One thing that can be said of the boxes' numbers.
@@ -26,13 +28,10 @@ pub enum BoxWord {
     Thousandths,
     ScoreFirst,
     ScoreLast,
-    /// The dataset's own boxes are a corner and a size.
-    TruthXywh,
-    TruthXyxy,
 }
 
 impl BoxWord {
-    pub const NAMED: [(&str, Self); 12] = [
+    pub const NAMED: [(&str, Self); 10] = [
         ("xywh", Self::Xywh),
         ("xyxy", Self::Xyxy),
         ("cxcywh", Self::Cxcywh),
@@ -43,8 +42,6 @@ impl BoxWord {
         ("thousandths", Self::Thousandths),
         ("score-first", Self::ScoreFirst),
         ("score-last", Self::ScoreLast),
-        ("truth-xywh", Self::TruthXywh),
-        ("truth-xyxy", Self::TruthXyxy),
     ];
 
     pub(super) fn name(self) -> &'static str {

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use super::{Key, Order, Written};
+use super::{Key, Written};
 use crate::keys::without_zero_decimals;
 use crate::table::EXTENSIONS;
 use crate::walk::has_extension;
-use crate::{FILE, Result, Row, Table, column_key, text};
+use crate::{BoxFormat, FILE, Result, Row, Table, column_key, text};
 
 const IMAGE_ID: &[&str] = &["image_id", "img_id", "frame", "id"];
 const CLASS_NAME: &[&str] = &["class_name", "category_name", "label_name", "name"];
@@ -15,23 +15,23 @@ const CLASS: &[&str] =
 const SCORE: &[&str] = &["score", "confidence", "conf", "probability", "prob"];
 /// In a column's name, these show that a row is a classifier's answer about a crop.
 const ANSWERS: &[&str] = &["pred", "true", "truth", "correct", "error", "loss"];
-const BOX_COLUMNS: [([&str; 4], Order); 12] = [
-    (["xmin", "ymin", "xmax", "ymax"], Order::Corners),
-    (["x1", "y1", "x2", "y2"], Order::Corners),
-    (["x0", "y0", "x1", "y1"], Order::Corners),
-    (["left", "top", "right", "bottom"], Order::Corners),
-    (["x_center", "y_center", "width", "height"], Order::CentreAndSize),
-    (["x_center", "y_center", "w", "h"], Order::CentreAndSize),
-    (["cx", "cy", "w", "h"], Order::CentreAndSize),
-    (["x", "y", "w", "h"], Order::CornerAndSize),
-    (["x", "y", "width", "height"], Order::CornerAndSize),
-    (["left", "top", "width", "height"], Order::CornerAndSize),
-    (["xmin", "ymin", "width", "height"], Order::CornerAndSize),
-    (["bbox_x", "bbox_y", "bbox_w", "bbox_h"], Order::CornerAndSize),
+const BOX_COLUMNS: [([&str; 4], BoxFormat); 12] = [
+    (["xmin", "ymin", "xmax", "ymax"], BoxFormat::Xyxy),
+    (["x1", "y1", "x2", "y2"], BoxFormat::Xyxy),
+    (["x0", "y0", "x1", "y1"], BoxFormat::Xyxy),
+    (["left", "top", "right", "bottom"], BoxFormat::Xyxy),
+    (["x_center", "y_center", "width", "height"], BoxFormat::Cxcywh),
+    (["x_center", "y_center", "w", "h"], BoxFormat::Cxcywh),
+    (["cx", "cy", "w", "h"], BoxFormat::Cxcywh),
+    (["x", "y", "w", "h"], BoxFormat::Xywh),
+    (["x", "y", "width", "height"], BoxFormat::Xywh),
+    (["left", "top", "width", "height"], BoxFormat::Xywh),
+    (["xmin", "ymin", "width", "height"], BoxFormat::Xywh),
+    (["bbox_x", "bbox_y", "bbox_w", "bbox_h"], BoxFormat::Xywh),
 ];
 
 enum BoxColumns {
-    Four([usize; 4], Order),
+    Four([usize; 4], BoxFormat),
     /// One cell lists the four numbers.
     List(usize),
 }
@@ -126,7 +126,7 @@ pub(super) fn read(path: &Path) -> Result<Written> {
     match boxes {
         BoxColumns::Four(_, order) => written.order = order,
         BoxColumns::List(column) if table.cells(column).any(|cell| cell.contains("x2")) => {
-            written.order = Order::Corners
+            written.order = BoxFormat::Xyxy
         }
         BoxColumns::List(_) => {}
     }

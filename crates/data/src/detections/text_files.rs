@@ -2,17 +2,17 @@
 
 use std::path::Path;
 
-use super::{Key, Order, Written};
+use super::{Key, Written};
 use crate::readers::yolo::{self, labels};
 use crate::walk::{Listing, has_extension};
-use crate::{Dataset, Error, Mask, Result, Split, text};
+use crate::{BoxFormat, Dataset, Error, Mask, Result, Split, text};
 
 /// The class as written, four numbers of the box, the score, and any polygon.
 type Row = (String, [f64; 4], Option<f64>, Option<Mask>);
 
 pub(super) fn read(folder: &Path, dataset: &Dataset) -> Result<Written> {
     let pose_numbers = yolo::pose_numbers(&dataset.pose_settings);
-    let mut written = Written { order: Order::CentreAndSize, is_text: true, ..Written::default() };
+    let mut written = Written { order: BoxFormat::Cxcywh, is_text: true, ..Written::default() };
     for name in Listing::of(folder)?.others.iter().filter(|name| has_extension(name, &["txt"])) {
         let (file, stem) =
             (folder.join(name), name.file_stem().unwrap_or_default().to_string_lossy());
@@ -27,7 +27,7 @@ pub(super) fn read(folder: &Path, dataset: &Dataset) -> Result<Written> {
             let score = score.ok_or_else(|| Error::new(&file, advice))?;
             match class_of_voc_file(&stem) {
                 Some(class) => {
-                    (written.order, written.is_score_first) = (Order::Corners, true);
+                    (written.order, written.is_score_first) = (BoxFormat::Xyxy, true);
                     written.add(Key::of(&first), Key::of(class), numbers, score);
                 }
                 None => written.add(Key::of(&own), Key::of(&first), numbers, score),

@@ -5,10 +5,9 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::ImageNames;
-use crate::blob::frame::holds_video;
 use crate::table::{self, Side};
 use crate::vocabulary::{name_of, words};
-use crate::walk::{Listing, has_extension, is_named_as_image};
+use crate::walk::{Listing, has_extension, holds_video, is_named_as_image};
 use crate::{Dataset, Role, UnreadKind, class_key, files, text};
 
 #[rustfmt::skip]

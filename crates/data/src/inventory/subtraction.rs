@@ -50,7 +50,7 @@ impl Dataset {
 
     /// Every file that something names, with its role. Of several roles the first holds.
     fn claimed(&self) -> impl Iterator<Item = (&Path, Role)> {
-        fn all<'a>(files: &'a [PathBuf], role: Role) -> impl Iterator<Item = (&'a Path, Role)> {
+        fn all(files: &[PathBuf], role: Role) -> impl Iterator<Item = (&Path, Role)> {
             files.iter().map(move |file| (file.as_path(), role))
         }
         let is_file = |image: &&crate::Image| image.slot.is_none() || self.archive.is_some();
@@ -224,6 +224,11 @@ impl Dataset {
             UnreadKind::Table => lacks_labels || (lacks_splits && speaks_of_splits(&file.path)),
             _ => false,
         };
-        self.unread.iter().filter(matters).collect()
+        let mut files = Vec::from_iter(self.unread.iter().filter(matters));
+        // The first is the example, and the list of a split is the best one.
+        files.sort_by_key(|file| {
+            file.kind != UnreadKind::Table || Split::of_file(&file.path).is_none()
+        });
+        files
     }
 }

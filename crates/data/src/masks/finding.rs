@@ -8,16 +8,16 @@ use words::count;
 use super::families::{self, Kind};
 use super::stated::Stated;
 use super::usual_places;
-use crate::{Dataset, Format, ReadOptions, Result, Role, UnreadKind};
+use crate::{Dataset, Format, Result, Role, UnreadKind};
 
 /// Takes the masks and the previews out of `files`, which no reader has made images yet. The masks
 /// are left unread until they are paired.
 pub(crate) fn set_apart(
     dataset: &mut Dataset,
     files: &mut Vec<PathBuf>,
-    options: &ReadOptions,
+    stated: Option<&Path>,
 ) -> Result<()> {
-    let stated = Stated::of(options.masks.as_deref())?;
+    let stated = Stated::of(stated)?;
     if matches!(stated, Some(Stated::Nothing)) {
         return Ok(());
     }

@@ -21,8 +21,7 @@ pub(crate) mod yolo;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::blob::frame::holds_video;
-use crate::walk::Listing;
+use crate::walk::{Listing, holds_video};
 use crate::{Dataset, Error, Format, Pattern, Result, Role, files, frames, masks};
 use annotated::Annotated;
 use folders::Layout;
@@ -95,7 +94,7 @@ pub fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset> {
             }
             dataset.pass_over_illustrations(&mut unclaimed, &listing);
         }
-        masks::set_apart(&mut dataset, &mut unclaimed, options)?;
+        masks::set_apart(&mut dataset, &mut unclaimed, options.masks.as_deref())?;
     }
     masks::pair(&mut dataset, options.masks.as_deref())?;
     dataset.layout_flags =

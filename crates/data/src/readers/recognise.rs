@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use words::list;
 
 use super::{exports, folders, object_rows, shards, yolo};
-use crate::blob::frame::holds_video;
-use crate::walk::{Listing, has_extension};
+use crate::walk::{Listing, has_extension, holds_video};
 use crate::{Error, Format, Result, column_key, files, table, text};
 
 /// So many files of one extension are opened to recognise a folder; the rest are taken to be alike.

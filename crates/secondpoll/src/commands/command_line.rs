@@ -2,8 +2,8 @@
 
 use clap::Parser;
 use corpus::loading::Loader;
-use corpus::output::quoted;
 use readings::Reading;
+use words::quoted;
 
 use crate::cli::{Cli, Input};
 

@@ -6,7 +6,6 @@ use std::path::Path;
 use checks::Subject;
 use corpus::guard::{not_ours, resolved};
 use corpus::loading::{self, FeatureSource, Loader};
-use corpus::output::quoted;
 use corpus::output::unwritable;
 use corpus::staging::StagingDir;
 use corpus::{Corpus, Error, ImageId, Mode, Need, Result, RunContext};
@@ -16,7 +15,7 @@ use evaluation::inference::loading::Workload;
 use evaluation::inference::{self, softmax};
 use learn::argmax;
 use report::Report;
-use words::count;
+use words::{count, quoted};
 
 use super::paths::names_folder;
 use crate::cli::{Examine, FeatureOptions};

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use corpus::guard::{is_own_output, resolved};
-use corpus::output::{quoted, unwritable, write_atomically};
+use corpus::output::{unwritable, write_atomically};
 use corpus::{Error, Result};
 use data::predictions::Columns;
 use data::{Dataset, ReadOptions, Split, Table};
-use words::{count, printable};
+use words::{count, printable, quoted};
 
 use crate::cli::{Init, PROJECT_FILE};
 

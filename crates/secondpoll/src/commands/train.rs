@@ -2,7 +2,6 @@
 
 use corpus::guard::resolved;
 use corpus::loading::{self, Loader};
-use corpus::output::quoted;
 use corpus::settings::Settings;
 use corpus::staging::StagingDir;
 use corpus::{Corpus, ImageId, Mode, Need, Pool, Result, RunContext};
@@ -10,7 +9,7 @@ use learn::argmax;
 use model::{Classifier, Embedder, Normalisation};
 use remedies::training::{self, PredictedClasses, Trained};
 use report::Report;
-use words::count;
+use words::{count, quoted};
 
 use super::gate;
 use crate::cli::remedies::Train;

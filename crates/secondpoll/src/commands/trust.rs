@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use corpus::loading::{Loader, Source};
-use corpus::output::{self, quoted};
+use corpus::output;
 use corpus::{Error, Mode, Result, RunContext};
 use evaluation::config::TrustConfig;
 use evaluation::input::Sample;
@@ -14,6 +14,7 @@ use evaluation::verdict::Blocker;
 use evaluation::{Assessment, Evaluation};
 use report::{DatasetSummary, Report, SkippedFile};
 use serde_json::Value;
+use words::quoted;
 
 use crate::catalogue;
 use crate::cli::Trust;

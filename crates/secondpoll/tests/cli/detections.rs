@@ -329,8 +329,11 @@ fn true_boxes_that_may_be_corners_must_be_stated_without_an_area() {
     }
     sandbox.write("truth.json", truth.to_string());
     write_results(&sandbox, "found.json", &scenes, |own| result(own, own.class, 0.9));
-    sandbox.assert_refused("trust found.json --data truth.json", "--box-format xywh,truth-xyxy");
-    assert_eq!(map_of(&sandbox, "found.json --data truth.json --box-format truth-xyxy"), 1.0);
+    sandbox.assert_refused(
+        "trust found.json --data truth.json",
+        "--box-format xywh --data-box-format xyxy",
+    );
+    assert_eq!(map_of(&sandbox, "found.json --data truth.json --data-box-format xyxy"), 1.0);
 }
 
 #[test]

@@ -37,7 +37,7 @@ pub(super) fn read(
     }
     let mut images = listing.images.clone();
     dataset.pass_over_illustrations(&mut images, listing);
-    masks::set_apart(&mut dataset, &mut images, options)?;
+    masks::set_apart(&mut dataset, &mut images, options.masks.as_deref())?;
     let mut layout = match &options.layout[..] {
         [] => Some(read_inferred(&mut dataset, images)),
         patterns => stated::read(&mut dataset, images, patterns).map(|()| None)?,

@@ -103,7 +103,7 @@ fn change_in_words(names: &[String]) -> String {
     let is_plain = |c: char| c.is_alphanumeric() || "_-.,".contains(c);
     match names.join(",") {
         list if can_be_typed && list.chars().all(is_plain) => format!("with --classes {list}"),
-        list if can_be_typed => format!("with --classes {}", corpus::output::quoted(list.as_ref())),
+        list if can_be_typed => format!("with --classes {}", words::quoted(list.as_ref())),
         _ => format!(
             "with --classes FILE in the order {} (--json lists them all)",
             words::list(names, 6)

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use checks::{CheckInfo, Outcome};
 use corpus::loading::{self, FeatureSource, Loader};
-use corpus::output::quoted;
 use corpus::probes::ProbedCorpus;
 use corpus::settings::Settings;
 use corpus::staging::StagingDir;
@@ -15,6 +14,7 @@ use data::Dataset;
 use remedies::config::AugmentConfig;
 use remedies::{FixedDataset, augment, balance, negatives, review, split};
 use report::{CheckReport, Report, ScanSummary};
+use words::quoted;
 
 use super::compare::find_class;
 use super::gate;

@@ -7,14 +7,13 @@ mod population;
 mod sample;
 
 use checks::planning::Sizing;
-use corpus::output::quoted;
 use corpus::{Error, Mode, Result, RunContext};
 use evaluation::Evaluation;
 use evaluation::sampling::file::at_each_look;
 use report::Report;
 use stats::failures_to_allow;
 use stats::survey::POWER;
-use words::figure;
+use words::{figure, quoted};
 
 use crate::cli::Plan;
 use crate::{catalogue, reporting};

@@ -14,7 +14,7 @@ use crate::sha256::{hex, of_bytes};
 
 pub(super) enum Input {
     Path(PathBuf),
-    Dataset(PathBuf, ReadOptions),
+    Dataset(PathBuf, Box<ReadOptions>),
     /// Version 1 hashed a model together with the files of usual names beside it.
     ModelOfVersion1(PathBuf),
 }

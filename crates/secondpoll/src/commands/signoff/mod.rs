@@ -14,12 +14,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use corpus::guard::resolved;
-use corpus::output::{self, quoted, unwritable};
+use corpus::output::{self, unwritable};
 use corpus::publishing::NewFile;
 use corpus::{Error, Mode, Result, RunContext, interrupt};
 use opened::Journal;
 use report::{Report, SignOff as Document};
 use stats::Confidence;
+use words::quoted;
 
 use super::paths::SIGN_OFF_FILES;
 use crate::cli::{Command, Common, SignOff};

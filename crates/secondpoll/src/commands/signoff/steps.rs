@@ -145,7 +145,7 @@ impl Steps {
             let Some(path) = project.path(key) else { continue };
             covered.push(path.clone());
             let input = match key {
-                "data" => Input::Dataset(path, reading.clone()),
+                "data" => Input::Dataset(path, reading.clone().into()),
                 _ => Input::Path(path),
             };
             inputs.insert(key.into(), input);
@@ -161,7 +161,10 @@ impl Steps {
         let named = self.commands().into_iter().flat_map(paths::inputs).chain(baselines);
         for path in named.filter(|path| path.exists() && !covered.contains(path)) {
             inputs.entry(project.name_of(&path)).or_insert(match datasets.contains(&path) {
-                true => Input::Dataset(path, ReadOptions { fps: input.fps, ..Default::default() }),
+                true => Input::Dataset(
+                    path,
+                    ReadOptions { fps: input.fps, ..Default::default() }.into(),
+                ),
                 false => Input::Path(path),
             });
         }
