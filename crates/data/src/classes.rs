@@ -19,7 +19,13 @@ impl ClassMap {
     pub fn read(path: &Path) -> Result<Self> {
         let mut map = Self::default();
         for (number, line) in text::lines(&text::read(path)?) {
-            let line = line.split(" #").next().unwrap_or_default().trim();
+            // `1 = #ff0000` names a colour.
+            let is_comment = |&(start, _): &(usize, &str)| {
+                !line[..start].trim_end().ends_with(['=', '>', ',', ';', ':'])
+            };
+            let end =
+                line.match_indices(" #").find(is_comment).map_or(line.len(), |(start, _)| start);
+            let line = line[..end].trim();
             if line.starts_with('#') || line.trim_matches([',', ';', '\t']).is_empty() {
                 continue;
             }

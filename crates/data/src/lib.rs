@@ -57,7 +57,7 @@ pub use frames::{ImageReader, THUMBNAIL_BYTES, ThumbnailSink, USUAL_FPS, read_th
 pub use keys::{class_key, class_stem, column_key};
 pub use labels::label_by_attribute;
 pub use levels::Levels;
-pub use metadata::join_metadata;
+pub use metadata::{is_split_list, join_metadata};
 pub use model_facts::{ModelFacts, Stated, class_list};
 pub use outlines::{Mask, masks};
 pub use pattern::Pattern;

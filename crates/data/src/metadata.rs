@@ -9,7 +9,7 @@ use crate::dataset::ClassNames;
 use crate::labels::{LabelColumn, OBJECTS_NEED, read_objects};
 use crate::names::Names;
 use crate::table::{FILE, KEY, LABEL, Row, SPLIT, Table, is_among};
-use crate::{Dataset, Error, Image, Result, Split};
+use crate::{Dataset, Error, Image, Result, Split, text};
 
 /// Adds the table's columns as attributes. Its labels and splits count only where there are none.
 pub fn join_metadata(dataset: &mut Dataset, table: &Path) -> Result<()> {
@@ -24,13 +24,12 @@ pub(crate) fn join(
     scope: &Path,
     replaces_labels: bool,
 ) -> Result<()> {
-    let keys = [FILE, KEY].concat();
-    let table = Table::read_list(path, &[&keys, LABEL, SPLIT].concat(), &[])?.with_rows()?;
-    let (file, label, split) = (table.key_column()?, table.column(LABEL)?, table.column(SPLIT)?);
     let in_scope = |(place, image): (usize, &Image)| {
         Some((place, dataset.shown(image.path.strip_prefix(scope).ok()?).into()))
     };
     let names = Names::new(dataset.images.iter().enumerate().filter_map(in_scope));
+    let (table, file) = read_keyed(path, &names)?;
+    let (label, split) = (table.column(LABEL)?, table.column(SPLIT)?);
     let mut named = table.cells(file).flat_map(|name| names.matching(name));
     let takes_labels = replaces_labels
         || (!dataset.has_boxes && named.all(|&image| dataset.images[image].labels.is_empty()));
@@ -40,7 +39,8 @@ pub(crate) fn join(
     let places: Vec<usize> =
         columns.iter().map(|&column| dataset.attribute_or_new(&table.columns[column])).collect();
     // A list of images alone says that they are one split.
-    let named_split = Split::of_file(path).filter(|_| !table.has_header);
+    let is_list = !table.has_header || table.columns.len() == 1;
+    let named_split = Split::of_file(path).filter(|_| is_list);
 
     let mut classes = ClassNames::from(std::mem::take(&mut dataset.classes));
     let (mut joined, mut unmatched): (HashMap<usize, Row>, Vec<&str>) = Default::default();
@@ -132,6 +132,36 @@ pub(crate) fn join(
         dataset.class_ids.clone_from(ids);
     }
     Ok(())
+}
+
+/// The table, and its column that names the images. Under a header of unusual names, that is the one
+/// whose cells do.
+fn read_keyed(path: &Path, names: &Names) -> Result<(Table, usize)> {
+    let names_image = |cell: &str| !names.matching(cell).is_empty();
+    let usual = Table::read_list(path, &[FILE, KEY, LABEL, SPLIT].concat(), &[])
+        .and_then(Table::with_rows)
+        .and_then(|table| Ok((table.key_column()?, table)));
+    let by_content = || {
+        let head = text::head(path);
+        let headings = Vec::from_iter(text::lines(&head).next()?.1.split([',', ';', '\t', '|']));
+        let table = Table::read(path, &headings).ok().filter(|table| table.columns.len() > 1)?;
+        let is_key = |&column: &usize| {
+            2 * table.cells(column).filter(|cell| names_image(cell)).count() > table.len()
+        };
+        Some(((0..table.columns.len()).find(is_key)?, table))
+    };
+    let is_understood = usual
+        .as_ref()
+        .is_ok_and(|(key, table)| table.has_header || names_image(table.row(0).cell(*key)));
+    let (key, table) = if is_understood { usual } else { by_content().map_or(usual, Ok) }?;
+    Ok((table, key))
+}
+
+/// Whether a file lists the images of one split, and says nothing else that needs a heading.
+pub fn is_split_list(path: &Path) -> bool {
+    let is_list = |table: Table| !table.has_header || table.columns.len() == 1;
+    Split::of_file(path).is_some()
+        && Table::read_list(path, &[FILE, KEY].concat(), &[]).is_ok_and(is_list)
 }
 
 /// An image may have a row for each of its captions.

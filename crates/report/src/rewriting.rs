@@ -79,10 +79,6 @@ impl Rewriter<'_> {
 
     fn dataset(&self, dataset: &mut DatasetSummary) {
         self.keys(&mut dataset.classes);
-        for reading in &mut dataset.readings {
-            self.texts([&mut reading.question, &mut reading.chosen, &mut reading.flag]);
-            self.texts(&mut reading.alternatives);
-        }
         self.texts(
             dataset.notes.iter_mut().chain(&mut dataset.attributes).chain(&mut dataset.left_out),
         );

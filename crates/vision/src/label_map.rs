@@ -100,8 +100,24 @@ fn load(bytes: &[u8]) -> Result<DynamicImage, DecodeError> {
     }
     let loaded =
         std::panic::catch_unwind(|| image::load_from_memory(bytes)).ok().and_then(Result::ok);
+    let loaded =
+        loaded.map(|image| if bytes.starts_with(b"GIF") { with_pure_ends(image) } else { image });
     // The usual decoder reads rarer kinds, and has the better messages.
     loaded.map_or_else(|| Ok(crate::decode(bytes, u32::MAX)?.1.pixels().clone().into()), Ok)
+}
+
+/// Some GIF writers store black as `#040204` and white as `#fcfefc`.
+fn with_pure_ends(image: DynamicImage) -> DynamicImage {
+    let mut pixels = image.into_rgba8();
+    for pixel in pixels.pixels_mut() {
+        match pixel.0 {
+            [red, green, blue, _] if red == green && green == blue => {}
+            [1..=8, 1..=8, 1..=8, _] => pixel.0[..3].fill(0),
+            [247..=255, 247..=255, 247..=255, _] => pixel.0[..3].fill(255),
+            _ => {}
+        }
+    }
+    pixels.into()
 }
 
 /// Returns the value that stands for a colour. That of a grey is its level.

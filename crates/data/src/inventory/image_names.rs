@@ -51,6 +51,11 @@ impl ImageNames {
         names.find_map(|name| self.0.get(name).copied())
     }
 
+    /// Whether a file has the stem of one of the images.
+    pub(crate) fn has_image(&self, file: &Path) -> bool {
+        key(file).is_some_and(|stem| self.0.contains_key(&stem))
+    }
+
     /// Whether the start of a text names several of the images.
     pub(crate) fn are_named_in(&self, head: &str) -> bool {
         let cells = head.split(['"', '\'', ',', ';', '|', '\t', '\n', '\r', '/', '\\', '<', '>']);

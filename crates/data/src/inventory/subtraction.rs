@@ -149,7 +149,7 @@ impl Dataset {
     }
 
     /// Records the doubt that unexplained files and records raise, unless the user has said how to read it.
-    fn question_unread(&mut self) {
+    pub fn question_unread(&mut self) {
         self.drop_unread();
         if self.is_stated {
             return;
@@ -170,6 +170,9 @@ impl Dataset {
                 let flag = match (kind, folder) {
                     (UnreadKind::Table, _) => {
                         format!("--metadata {}", quoted(&self.as_typed(path)))
+                    }
+                    (UnreadKind::Image, Some(folder)) => {
+                        format!("--images {}", quoted(&self.as_typed(folder)))
                     }
                     (UnreadKind::Mask, Some(folder)) => {
                         format!("--masks {}", quoted(&folder.join("{stem}*")))
@@ -217,6 +220,7 @@ impl Dataset {
         };
         let matters = |file: &&Unread| match file.kind {
             UnreadKind::Mask => many_masks,
+            UnreadKind::Image => !self.has_images && names.has_image(&file.path),
             UnreadKind::LabelFile => {
                 many_label_files
                     || names.owner_of(&file.path).is_some_and(|at| is_bare(&self.images[at]))

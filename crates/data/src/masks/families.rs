@@ -18,13 +18,6 @@ const SAMPLED: usize = 3;
 const MOST_PHOTO_FAMILIES: usize = 8;
 const LARGE_FAMILY: usize = 50;
 
-/// Counts for the families that are named alike.
-#[derive(Default)]
-struct Tally {
-    files: usize,
-    photo_families: usize,
-}
-
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
     Photo,
@@ -60,7 +53,7 @@ fn sample(members: &[usize]) -> impl Iterator<Item = usize> {
 /// What each of the image files is. Their `paths` start from the `root`.
 pub(super) fn kinds(root: &Path, paths: &[&Path]) -> Vec<Kind> {
     let files = Files::new(root, paths);
-    let mut alike: HashMap<_, Tally> = HashMap::new();
+    let mut photo_families: HashMap<_, usize> = HashMap::new();
     let signature = |family: &Family| {
         let path = paths[family.members[0]];
         let mut last_names = family.name.rsplit('/');
@@ -70,17 +63,14 @@ pub(super) fn kinds(root: &Path, paths: &[&Path]) -> Vec<Kind> {
         let folder = if folder.contains(|sign: char| sign.is_ascii_digit()) { "" } else { folder };
         (folder.to_owned(), affixes.to_owned(), path.extension())
     };
-    for family in &files.families {
-        alike.entry(signature(family)).or_default().files += family.members.len();
-    }
     let kind = |(number, family): (usize, &Family)| {
-        let tally = alike.entry(signature(family)).or_default();
+        let alike = photo_families.entry(signature(family)).or_default();
         let is_minor = family.members.len() < LARGE_FAMILY && !speaks_of_masks(&family.name);
-        if is_minor && (tally.files < SAMPLED || tally.photo_families >= MOST_PHOTO_FAMILIES) {
+        if is_minor && *alike >= MOST_PHOTO_FAMILIES {
             return Kind::Photo;
         }
         let kind = files.kind(number);
-        tally.photo_families += usize::from(kind == Kind::Photo);
+        *alike += usize::from(kind == Kind::Photo);
         kind
     };
     let kinds = Vec::from_iter(files.families.iter().enumerate().map(kind));
@@ -110,10 +100,16 @@ impl<'a> Files<'a> {
             family_of: vec![0; paths.len()],
             families: Vec::new(),
         };
+        let affixes = Vec::from_iter((0..paths.len()).map(|file| files.affixes(file)));
+        let mut uses: HashMap<&str, usize> = HashMap::new();
+        affixes.iter().for_each(|letters| *uses.entry(letters).or_default() += 1);
         let mut grouped: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-        for (file, path) in paths.iter().enumerate() {
+        for (file, (path, letters)) in paths.iter().zip(&affixes).enumerate() {
+            // Letters that hardly recur are a part of a random name.
+            let is_meant = uses[letters.as_str()] >= SAMPLED || speaks_of_masks(letters);
             let folder = path.parent().unwrap_or(path).as_os_str();
-            grouped.entry((folder, path.extension(), files.affixes(file))).or_default().push(file);
+            let key = (folder, path.extension(), if is_meant { letters.as_str() } else { "" });
+            grouped.entry(key).or_default().push(file);
         }
         for ((folder, _, affixes), members) in grouped {
             members.iter().for_each(|&file| files.family_of[file] = files.families.len());

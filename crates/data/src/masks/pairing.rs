@@ -146,7 +146,10 @@ fn pair_unread(dataset: &mut Dataset, stated: Option<&Stated>) {
             None => by_name.images_of(&file.path),
         };
         let Some(named) = named else { return true };
-        let fit = |&place: &usize| shared_folders(&images[place].path, &file.path);
+        let fit = |&place: &usize| {
+            let (image, mask) = (&images[place].path, &file.path);
+            (shared_folders(image, mask), image.iter().count() == mask.iter().count())
+        };
         let best = named.iter().map(fit).max();
         let owners: Vec<usize> =
             named.iter().copied().filter(|place| Some(fit(place)) == best).collect();

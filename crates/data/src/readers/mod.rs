@@ -13,13 +13,15 @@ mod open_images;
 mod parts;
 mod recognise;
 pub(crate) mod shards;
+mod source;
 mod table_images;
 mod voc;
 pub(crate) mod xml;
 pub(crate) mod yolo;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+
+use readings::{Reading, Topic};
 
 use crate::walk::{Listing, holds_video};
 use crate::{Dataset, Error, Format, Pattern, Result, Role, files, frames, masks};
@@ -59,6 +61,26 @@ pub struct ReadOptions {
     pub subset: Option<crate::Subset>,
 }
 
+impl ReadOptions {
+    /// What the user has said of the layout and the masks, which a report must record too.
+    fn stated_readings(&self) -> impl Iterator<Item = Reading> {
+        let layout = self.layout.iter().map(|pattern| format!("--layout '{pattern}'"));
+        let masks = self.masks.iter().map(|masks| format!("--masks {}", words::quoted(masks)));
+        let flags = [
+            (folders::QUESTION, Vec::from_iter(layout)),
+            ("Which files are masks?", masks.collect()),
+        ];
+        flags.into_iter().filter(|(_, flags)| !flags.is_empty()).map(|(question, flags)| {
+            Reading::settled(
+                Topic::Labels,
+                question,
+                format!("as {} states", flags.join(" ")),
+                flags.join(" "),
+            )
+        })
+    }
+}
+
 /// Whether a path is named as a table is.
 pub fn is_table(path: &Path) -> bool {
     crate::walk::has_extension(path, crate::table::EXTENSIONS)
@@ -78,19 +100,18 @@ pub fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset> {
     }
     let archive = shards::open_archive(path, options).transpose()?;
     let path = archive.as_ref().map_or(path, |archive| &archive.path);
-    let mut source = source_at(path, options)?;
+    let mut source = Source::open(path, options)?;
     let other_inputs = source.take_out(options.metadata.iter().chain(&options.other_inputs));
     let (mut dataset, layout) = read_source(name, path, &mut source, options)?;
     dataset.archive.clone_from(&archive);
     dataset.is_stated = options.format.is_some() || !options.layout.is_empty();
     dataset.claim_all(other_inputs, Role::Ignored("other inputs of the run"));
-    let (listing, is_whole) = listing_of(&dataset, source);
+    let (listing, is_whole) = source.into_listing(&dataset);
     if !dataset.format.is_read_by_folders() {
-        let mut unclaimed = dataset.unclaimed(&listing).images;
+        let Listing { images: mut unclaimed, others, .. } = dataset.unclaimed(&listing);
         if is_whole {
             if dataset.has_boxes && dataset.images.iter().all(|image| image.split.is_none()) {
-                let unclaimed = dataset.unclaimed(&listing).others;
-                folders::lists::join(&mut dataset, &unclaimed, None, options);
+                folders::lists::join(&mut dataset, &others, None, options);
             }
             dataset.pass_over_illustrations(&mut unclaimed, &listing);
         }
@@ -118,68 +139,8 @@ pub fn read(name: &str, path: &Path, options: &ReadOptions) -> Result<Dataset> {
     }
     // Only now is it known whether patients or masks have explained the folders.
     let of_folders = layout.map(|layout| layout.reading(&dataset));
-    dataset.readings.splice(..0, of_folders);
+    dataset.readings.splice(..0, of_folders.into_iter().chain(options.stated_readings()));
     Ok(dataset)
-}
-
-/// The files that the dataset must account for, by their paths from its root, and whether they are
-/// all of a folder that the user named.
-fn listing_of(dataset: &Dataset, source: Source) -> (Listing, bool) {
-    let Some(mut listing) = source.listing else { return (dataset.nearby_files(), false) };
-    if files::real(&dataset.root).is_ok_and(|root| root != source.folder) {
-        let from_root = |file: &PathBuf| {
-            let whole = source.folder.join(file);
-            whole.strip_prefix(&dataset.root).map(Into::into).unwrap_or(whole)
-        };
-        let nearby = dataset.nearby_files();
-        for (files, more) in
-            [(&mut listing.images, nearby.images), (&mut listing.others, nearby.others)]
-        {
-            *files =
-                BTreeSet::from_iter(files.iter().map(from_root).chain(more)).into_iter().collect();
-        }
-    }
-    (listing, true)
-}
-
-impl Source {
-    /// Takes the `inputs` that lie in its folder out of its listing, and returns their files.
-    fn take_out<'a>(&mut self, inputs: impl Iterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
-        let within = |input: &PathBuf| {
-            Some(files::real(input).ok()?.strip_prefix(&self.folder).ok()?.into())
-        };
-        let inputs: Vec<PathBuf> =
-            inputs.filter_map(within).filter(|input| input != Path::new("")).collect();
-        let is_input = |file: &Path| inputs.iter().any(|input| file.starts_with(input));
-        let taken = self.listing.iter_mut().flat_map(|listing| listing.extract(is_input));
-        taken.map(|file| self.folder.join(file)).collect()
-    }
-}
-
-fn source_at(path: &Path, options: &ReadOptions) -> Result<Source> {
-    if !options.layout.is_empty() {
-        let advice = "is no folder or archive, so --layout does not apply; leave that out";
-        let mut source = files::is_dir(path)
-            .then(|| Source::at(path, Some(Format::Folders)))
-            .ok_or_else(|| Error::new(path, advice))??;
-        source.format =
-            options.format.filter(|format| format.is_read_by_folders()).unwrap_or(source.format);
-        if source.listing.as_ref().is_some_and(|listing| listing.images.is_empty()) {
-            source.format = Format::Video;
-        }
-        return Ok(source);
-    }
-    let mut source = Source::at(path, options.format)?;
-    // An export that is a table is a manifest to a user who names its columns.
-    let names_columns = options.label.is_some() || options.file.is_some();
-    if names_columns
-        && options.format.is_none()
-        && !files::is_dir(path)
-        && matches!(source.format, Format::LabelStudio | Format::Roboflow)
-    {
-        source.format = Format::Manifest;
-    }
-    Ok(source)
 }
 
 /// Reads the dataset as its files list it. The layout is that of folders, where it was inferred.

@@ -45,7 +45,9 @@ fn litter_is_no_image_and_other_files_are_counted() {
     write(folder.path(), "dog/download", b"\x89PNG\r\n\x1a\n");
     let dataset = read("test", folder.path(), &ReadOptions::default()).unwrap();
     assert_eq!(listed(&dataset), ["cat/a.jpg:cat:", "dog/b.heic:dog:", "dog/download:dog:"]);
-    assert_eq!(dataset.notes, ["Passed over 1 file without an image: notes.txt."]);
+    let counts = dataset.inventory.counts();
+    assert_eq!([counts["images"], counts["hidden and system files"]], [3, 5]);
+    assert_eq!(counts.values().sum::<usize>(), 9);
 }
 
 #[test]

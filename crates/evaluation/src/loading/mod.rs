@@ -133,6 +133,13 @@ pub fn read(
         None => (None, Vec::new()),
     };
     readings.append(&mut reader.counts.readings);
+    // Which images were searched for leaks depends on how the training set is read.
+    let of_training =
+        training.iter().filter(|_| options.train.is_some()).flat_map(|train| train.doubts());
+    readings.extend(of_training.map(|doubt| readings::Reading {
+        question: format!("In --train: {}", doubt.question),
+        ..doubt.clone()
+    }));
     let inputs = Inputs {
         inventory,
         readings,

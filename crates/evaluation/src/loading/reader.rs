@@ -158,7 +158,7 @@ impl<'a> TestSetReader<'a> {
             false => Ok(None),
         };
         let mut training_rows = None;
-        for path in &options.input.metadata {
+        for path in options.input.metadata.iter().filter(|path| !is_split_list(path, options)) {
             let other = columns.read_table(path, &named_columns(options))?;
             training_rows = training_rows.or(training_of(&other, &columns)?);
             let places = table.places_in(&other)?;
@@ -302,6 +302,11 @@ pub(super) fn cluster_columns(
     Ok(found)
 }
 
+/// Such a list describes `--data`, whereas other metadata describes the rows of the predictions.
+fn is_split_list(path: &Path, options: &TrustConfig) -> bool {
+    options.data.is_some() && data::is_split_list(path)
+}
+
 pub(super) fn read_dataset(
     path: &Path,
     options: &TrustConfig,
@@ -318,6 +323,11 @@ pub(super) fn read_dataset(
         None => reading.masks = None,
     }
     let mut datasets = [data::read(&source.name, &source.path, &reading)?];
+    if options.data.as_deref() == Some(path) {
+        let mut lists = options.input.metadata.iter().filter(|path| is_split_list(path, options));
+        lists.try_for_each(|list| data::join_metadata(&mut datasets[0], list))?;
+        datasets[0].question_unread();
+    }
     data::align_classes(&mut datasets, map);
     let [dataset] = datasets;
     Ok(dataset)

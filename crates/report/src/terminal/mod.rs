@@ -163,9 +163,8 @@ impl Report {
             let open = readings.filter(|reading| !reading.settled && self.inspection.is_none());
             parts.extend(open.map(open_reading_part));
             parts.extend(dataset.notes.iter().map(|note| foldable(Importance::Note, 4, DIM, note)));
-            let open = dataset.readings.iter().filter(|reading| !reading.settled);
-            for line in open.map(|reading| reading.in_words()).chain(dataset.left_out.clone()) {
-                parts.push(Part::fixed(|text| text.paragraph(4, PLAIN, &line)));
+            if let Some(line) = &dataset.left_out {
+                parts.push(Part::fixed(|text| text.paragraph(4, PLAIN, line)));
             }
             let skipped = |shown: usize| {
                 Text::of(|text| {

@@ -231,7 +231,7 @@ pub(crate) struct Plan {
     #[arg(long, value_name = "FIELD", requires = "out")]
     pub(crate) from: Option<PathBuf>,
     /// What the parts of an image's path are in --data, or else in --from, such as '{site}/*'
-    #[arg(long, value_name = "PATTERN", requires = "from")]
+    #[arg(long, value_name = "PATTERN")]
     pub(crate) layout: Vec<data::Pattern>,
     /// How many images to draw [default: as many as the target or margin needs]
     #[arg(long, value_name = "N", requires = "from", value_parser = values::whole)]
@@ -306,8 +306,8 @@ pub(crate) struct GuideOptions {
     /// Score only this split of that test set
     #[arg(long, value_name = "NAME", requires = "test")]
     pub(crate) split: Option<String>,
-    /// Where the true masks are, if not in a usual place
-    #[arg(long, value_name = "DIR", requires = "data")]
+    /// The folder or pattern of the masks of --data, or else of --from
+    #[arg(long, value_name = "DIR|PATTERN")]
     pub(crate) masks: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) mask_reading: super::masks::MaskReading,

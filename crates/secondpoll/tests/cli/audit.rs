@@ -316,10 +316,8 @@ fn a_baseline_passes_known_findings_and_the_sheet_reads_back() {
     for name in ["=SUM(1).png", "'@x.png"] {
         sandbox.save(&format!("d/{name}"), &landscape(500, 64, 64));
     }
-    assert_eq!(
-        sandbox.run("audit d --fail-on warn --json old.json --findings findings.csv").status,
-        1
-    );
+    let audit = "audit d --layout '{split}/{label}/*' --layout '*' --fail-on warn";
+    assert_eq!(sandbox.run(&format!("{audit} --json old.json --findings findings.csv")).status, 1);
     let sheet = fs::read_to_string(sandbox.path("findings.csv")).unwrap();
     assert!(
         sheet.contains("\n'=SUM(1).png,duplicates,") && sheet.contains("\n''@x.png,duplicates,"),

@@ -66,7 +66,7 @@ fn usual_layouts_need_no_flag() {
 
 #[test]
 fn a_doubt_names_the_pattern_that_settles_it() {
-    for layout in ["d/S_C/#.png", "d/C-S/#.png", "d/S/C.#.png", "d/C/S_#.png"] {
+    for layout in ["d/S_C/#.png", "d/C-S/#.png", "d/S/C.#.png", "d/S/#_C.png", "d/C/S_#.png"] {
         assert_two_classes_in_two_splits(&in_layout(layout).read_as_suggested());
     }
     let sandbox = Sandbox::new();
@@ -234,4 +234,56 @@ fn every_file_has_one_role_in_a_folder_and_in_an_archive() {
         assert_eq!(report["datasets"][0]["inventory"], roles);
         assert_eq!(report["datasets"][0]["masks"], 6);
     }
+}
+
+#[test]
+fn the_suggested_lists_replace_the_folders_splits_in_trust_too() {
+    let sandbox = in_layout("d/S/C/S#x.png");
+    let both =
+        |split: &str| lines(&format!("cat/{split}#x.png")) + &lines(&format!("dog/{split}#x.png"));
+    sandbox.write("d/train.txt", both("train") + &lines("cat/test#x.png"));
+    sandbox.write("d/test.txt", lines("dog/test#x.png"));
+    assert_eq!(sandbox.read_as_suggested()["splits"], json!({"train": 18, "test": 6}));
+
+    sandbox.write("p.csv", format!("file,prediction\n{}", lines("dog/test#x.png,dog")));
+    let stated = "--layout '*/{label}/*' --metadata d/train.txt --metadata d/test.txt";
+    let report = sandbox.report(&format!("trust p.csv --data d {stated} --only score"));
+    assert_eq!(report["datasets"][0]["images"], 6);
+}
+
+#[test]
+fn a_doubt_about_the_training_set_blocks_a_pass() {
+    let sandbox = Sandbox::new();
+    sandbox.photos("seen", 20, super::scenes::USUAL);
+    sandbox.table("p.csv", "label,prediction", &[("a,a", 100), ("b,b", 100)]);
+    sandbox
+        .write("seen/train.txt", lines("elsewhere/a#.jpg") + &lines("elsewhere/b#.jpg") + "c.jpg");
+    let report = sandbox.report_with_status("trust p.csv --train seen --max-error 10%", 3);
+    assert!(report["checks"]["verdict"]["values"]["blockers"].to_string().contains("In --train"));
+}
+
+#[test]
+fn metadata_under_unusual_headings_is_joined_by_its_cells() {
+    let sandbox = Sandbox::new();
+    sandbox.lay_out(&["d/images/P-00#.png"]);
+    sandbox.write("d/facts.csv", format!("patientid,offset,finding\n{}", lines("P-00#,1#,mass")));
+    assert_eq!(sandbox.read_as("d", 3)["classes"], json!({}));
+    let read = sandbox.read_as("d --metadata d/facts.csv --label finding", 0);
+    assert_eq!(read["classes"], json!({"mass": 6}));
+}
+
+#[test]
+fn a_gif_with_tinted_black_and_white_is_a_binary_mask() {
+    let sandbox = Sandbox::new();
+    sandbox.lay_out(&["d/images/#.png", "mask:p/#.png"]);
+    for number in 0..6 {
+        let tinted =
+            |x, y| if mask(number)[(x, y)].0 == [0] { [4, 2, 4] } else { [252, 254, 252] }.into();
+        sandbox.write(
+            format!("d/masks/{number}.gif"),
+            encoded(image::RgbImage::from_fn(24, 24, tinted), "a.gif"),
+        );
+    }
+    let score = sandbox.report("trust p --data d --only score");
+    assert_eq!(super::values(&score, "score")["miou"]["value"], 1.0);
 }

@@ -94,7 +94,7 @@ fn an_open_numbering_that_changes_nothing_for_the_better_is_shown() {
     let (map, readings) = scored(&sandbox, FOUND, "map");
     assert_eq!((map, &reading(&readings, "--numbering")["settled"]), (0.75, &json!(false)));
     let screen = Vec::from_iter(sandbox.run(FOUND).out.split_whitespace()).join(" ");
-    assert!(screen.contains("If not, give --numbering from-1."), "{screen}");
+    assert!(screen.contains("(--numbering from-1)"), "{screen}");
 }
 
 #[test]

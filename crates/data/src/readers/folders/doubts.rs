@@ -6,20 +6,16 @@ use readings::{Reading, Topic, confirmed};
 use words::{count, list};
 
 use super::Layout;
+use super::file_words::{End, FileWords, stem_of};
 use crate::looks::Look;
 use crate::vocabulary::{is_free_of_defects, is_id, is_no_class, numbers_in, words};
 use crate::{Dataset, Image, Split, class_key};
 
+pub(crate) const QUESTION: &str = "Which folders are splits, and which are classes?";
 /// A class that would have this many images in the other splits is not absent from them by chance.
 const EXPECTED_ELSEWHERE: f64 = 3.0;
 /// So many shared names are no accident.
 const FEWEST_SHARED: usize = 5;
-/// Cameras and scripts begin their files' names with these.
-#[rustfmt::skip]
-const NO_CLASS_IN_A_NAME: &[&str] = &[
-    "dsc", "dscn", "dscf", "pxl", "dji", "gopr", "pic", "screenshot", "vid", "video", "mvi", "im",
-];
-
 /// One sign, with the reading that it suggests.
 struct Sign {
     topic: Topic,
@@ -40,8 +36,8 @@ impl Layout {
             Self::classes_of_one_split,
             Self::partly_labelled,
             Self::parallel_folders,
-            Self::words_in_file_names,
             Self::parallel_files,
+            Self::words_in_file_names,
         ];
         let splits = BTreeSet::from_iter(dataset.images.iter().filter_map(|i| i.split.as_ref()));
         let some = |names: String, noun: &str| match names.is_empty() {
@@ -52,12 +48,11 @@ impl Layout {
             (some(list(&dataset.classes, 4), "classes"), some(list(splits, 4), "splits"));
         let stated = self.stated(dataset);
         let chosen = format!("{classes}, and {splits}");
-        let question = "Which folders are splits, and which are classes?";
         match signs.iter().filter(|_| !self.is_confirmed).find_map(|sign| sign(self, dataset)) {
-            None => Reading::settled(Topic::Labels, question, chosen, stated),
+            None => Reading::settled(Topic::Labels, QUESTION, chosen, stated),
             Some(sign) => Reading::open(
                 sign.topic,
-                format!("{} {question}", sign.oddity),
+                format!("{} {QUESTION}", sign.oddity),
                 confirmed(chosen, &stated, &sign.flags),
                 sign.alternative,
                 sign.flags,
@@ -247,15 +242,17 @@ impl Layout {
         })
     }
 
-    /// As `7.png` and `7_predict.png` are, in one folder. A left and a right image are both images.
+    /// As `7.png` and `7_predict.png` are, in one folder. A second view or an augmented copy is an image.
     fn parallel_files(&self, dataset: &Dataset) -> Option<Sign> {
-        const SIDES: [&str; 4] = ["l", "r", "left", "right"];
+        #[rustfmt::skip]
+        const OF_IMAGES: [&str; 9] =
+            ["left", "right", "variant", "aug", "augmented", "flip", "flipped", "rotated", "copy"];
         let mut by_number: BTreeMap<_, Vec<(Vec<String>, &Image)>> = BTreeMap::new();
         for image in dataset.images.iter().filter(|image| image.dicom.is_none()) {
             let stem = stem_of(image);
             let Some(start) = stem.find(|sign: char| sign.is_ascii_digit()) else { continue };
             let mut later_words = words(&stem[start..]);
-            later_words.retain(|word| word.len() > 2 && !SIDES.contains(&&**word));
+            later_words.retain(|word| word.len() > 1 && !OF_IMAGES.contains(&&**word));
             let key = (image.path.parent(), stem[..start].to_owned(), numbers_in(&stem));
             by_number.entry(key).or_default().push((later_words, image));
         }
@@ -281,54 +278,34 @@ impl Layout {
         })
     }
 
-    /// As in `cat.12.jpg` and `train_12.jpg`, where nothing else gives classes or splits.
+    /// As in `cat.12.jpg`, `12_cat.jpg` and `train_12.jpg`, where nothing else gives classes or splits.
     fn words_in_file_names(&self, dataset: &Dataset) -> Option<Sign> {
-        const FEWEST_WITH_A_WORD: usize = 5;
         let has = |test: fn(&Image) -> bool| dataset.images.iter().any(test);
-        let has_labels = has(|image| !image.labels.is_empty() || !image.masks.is_empty());
-        if has(|image| image.dicom.is_some()) || (has_labels && has(|image| image.split.is_some()))
-        {
+        let has_labels = dataset.classes.len() > 1 || has(|image| !image.masks.is_empty());
+        let has_splits = has(|image| image.split.is_some());
+        if has(|image| image.dicom.is_some()) || (has_labels && has_splits) {
             return None;
         }
-        let (mut sizes, mut separator) = (BTreeMap::<String, usize>::new(), "");
-        for stem in dataset.images.iter().map(stem_of) {
-            let start = stem.trim_end_matches(|sign: char| sign.is_ascii_digit());
-            let word = start.trim_end_matches(['_', '-', '.', ' ']);
-            let is_word = start.len() < stem.len() && !word.contains(|c: char| c.is_ascii_digit());
-            if is_word
-                && !word.is_empty()
-                && !is_no_class(word)
-                && !NO_CLASS_IN_A_NAME.contains(&word)
-            {
-                let separators = ["_", "-", ".", " "].into_iter();
-                separator = separators.rev().find(|sign| start.ends_with(sign)).unwrap_or("");
-                *sizes.entry(word.into()).or_default() += 1;
-            }
-        }
-        sizes.retain(|_, images| *images >= FEWEST_WITH_A_WORD);
-        let are_most = 2 * sizes.values().sum::<usize>() >= dataset.images.len();
+        let named =
+            [End::Start, End::Finish].into_iter().find_map(|end| FileWords::at(end, dataset))?;
         let (topic, field, alternative) =
-            match sizes.keys().all(|word| Split::in_words(word).is_some()) {
-                _ if sizes.len() < 2 || !are_most || separator.is_empty() => return None,
-                true if has(|image| image.split.is_some()) => return None,
+            match named.sizes.keys().all(|word| Split::in_words(word).is_some()) {
+                true if has_splits => return None,
                 true => (Topic::Splits, "split", "the file names give the splits"),
                 false if has_labels => return None,
                 false => (Topic::Labels, "label", "the file names give the classes"),
             };
-        let has_classes = self.gives_classes(dataset);
-        let flags =
-            |file: &str| self.flags_with(|p| p.levels.first().filter(|_| has_classes), file);
-        let named = flags(&format!("{{{field}}}{separator}*"));
-        let are_all = sizes.values().sum::<usize>() == dataset.images.len();
+        let keeps_classes = self.gives_classes(dataset) && topic == Topic::Splits;
+        let flags = |file: &str| {
+            self.flags_with(|place| place.levels.first().filter(|_| keeps_classes), file)
+        };
+        let with_word = flags(&named.pattern(field));
+        let are_all = named.sizes.values().sum::<usize>() == dataset.images.len();
         Some(Sign {
             topic,
-            oddity: format!("The file names begin with {}.", list(sizes.keys(), 3)),
+            oddity: format!("The file names hold the words {}.", list(named.sizes.keys(), 3)),
             alternative,
-            flags: if are_all { named } else { format!("{named} {}", flags("*")) },
+            flags: if are_all { with_word } else { format!("{with_word} {}", flags("*")) },
         })
     }
-}
-
-fn stem_of(image: &Image) -> String {
-    image.path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase()
 }

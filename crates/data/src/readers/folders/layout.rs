@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::folder_of;
 use crate::Split;
-use crate::vocabulary::{is_image_folder, name_of};
+use crate::vocabulary::{is_image_folder, name_of, words};
 
 /// What each folder that holds images stands for.
 pub(crate) struct Layout {
@@ -104,7 +104,14 @@ impl Layout {
     fn splits_at(&self, level: usize) -> Option<BTreeMap<String, Split>> {
         let names = self.names_at(level, |_| true);
         let splits = Split::of_siblings(&names);
-        let is_split = |name: &str| splits[name].is_usual();
+        // `cars_train` and `cars_test` are splits, but `bullet_train` and `test tube` are not.
+        let other_words = |name: &&str| {
+            Vec::from_iter(words(name).into_iter().filter(|word| Split::recognise(word).is_none()))
+        };
+        let loose = names.iter().filter(|name| splits[**name] != Split::named(name));
+        let are_alike = BTreeSet::from_iter(loose.map(other_words)).len() <= 1;
+        let is_split =
+            |name: &str| Split::named(name).is_usual() || (are_alike && splits[name].is_usual());
         let count = names.iter().filter(|name| is_split(name)).count();
         let is_above_folders =
             |place: &Place| place.levels.len() > level + 1 && is_split(&place.levels[level].name);

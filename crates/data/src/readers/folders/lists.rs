@@ -13,7 +13,9 @@ use crate::names::Names;
 use crate::readers::manifest;
 use crate::vocabulary::{name_of, words};
 use crate::walk::{has_extension, is_named_as_image};
-use crate::{Dataset, FILE, Image, KEY, ReadOptions, Split, Table, class_key, table, text};
+use crate::{
+    Dataset, FILE, Image, KEY, ReadOptions, Role, Split, Table, class_key, files, table, text,
+};
 
 /// Further tables stay unexplained.
 const MOST_TABLES: usize = 200;
@@ -40,8 +42,13 @@ pub(crate) fn join(
         has_extension(file, table::EXTENSIONS) || has_extension(file, &["json", "lst", "list"])
     };
     // A user who names one split's list has chosen among the lists.
-    let is_chosen = options.metadata.iter().any(|table| Split::of_file(table).is_some());
-    if is_chosen || !files.iter().any(|file| is_table(&file)) {
+    if options.metadata.iter().any(|table| Split::of_file(table).is_some()) {
+        let others =
+            files.iter().filter(is_table).filter(|file| Split::in_words(&name_of(file)).is_some());
+        return dataset
+            .claim_all(others.cloned().collect(), Role::Ignored("other lists of splits"));
+    }
+    if !files.iter().any(|file| is_table(&file)) {
         return;
     }
     let images = ImageNames::of(dataset);
@@ -57,12 +64,18 @@ pub(crate) fn join(
     let names = Names::of(dataset);
     let lists: Vec<List> =
         tables.into_iter().filter_map(|file| List::read(dataset, file, &names)).collect();
-    let mut used = take_splits(dataset, &lists);
+    let mut used = take_splits(dataset, &lists, layout);
     if dataset.has_boxes {
         dataset.sources.extend(used.iter().map(|file| dataset.root.join(file)));
         return;
     }
-    used.extend(take_labels(dataset, &lists, layout));
+    // So has one who names a table that lies among them.
+    let root = files::real(&dataset.root).unwrap_or_default();
+    let is_within =
+        |table: &PathBuf| files::real(table).is_ok_and(|table| table.starts_with(&root));
+    if !options.metadata.iter().any(is_within) {
+        used.extend(take_labels(dataset, &lists, layout));
+    }
     for list in lists.iter().filter(|list| used.contains(&list.file)) {
         if list.may_hold_more(dataset) {
             continue;
@@ -78,6 +91,7 @@ impl List {
     fn read(dataset: &Dataset, file: &Path, names: &Names) -> Option<Self> {
         let path = dataset.root.join(file);
         let table = Table::read_list(&path, &[FILE, KEY].concat(), &[]).ok()?;
+        let has_header = table.has_header;
         let key = table.columns[table.key_column().ok()?].clone();
         let options = ReadOptions { file: Some(key), without_images: true, ..Default::default() };
         let table = manifest::read("list", &path, &options).ok()?;
@@ -96,7 +110,9 @@ impl List {
         let places: Vec<_> = table.images.iter().map(place).collect();
         let is_ours = 2 * places.iter().flatten().count() >= places.len()
             && (dataset.has_boxes || !table.has_boxes);
-        is_ours.then(|| Self { file: file.into(), table, places, split })
+        // A first row that names no image may be a header of unusual names.
+        let is_unclear = !has_header && places[0].is_none() && !table.attribute_names.is_empty();
+        (is_ours && !is_unclear).then(|| Self { file: file.into(), table, places, split })
     }
 
     fn rows(&self) -> impl Iterator<Item = (usize, &Image)> {
@@ -157,7 +173,11 @@ fn metadata_flags<'a>(dataset: &Dataset, lists: impl Iterator<Item = &'a List>) 
 }
 
 /// Returns the lists that gave splits, or that agree with the folders.
-fn take_splits(dataset: &mut Dataset, lists: &[List]) -> BTreeSet<PathBuf> {
+fn take_splits(
+    dataset: &mut Dataset,
+    lists: &[List],
+    layout: Option<&Layout>,
+) -> BTreeSet<PathBuf> {
     let gives_splits = |list: &&List| list.rows().any(|(_, row)| list.split_of(row).is_some());
     let mut lists: Vec<&List> = lists.iter().filter(gives_splits).collect();
     lists.sort_by_key(|list| (list.is_union(), list.split != Some(Split::Train)));
@@ -184,12 +204,16 @@ fn take_splits(dataset: &mut Dataset, lists: &[List]) -> BTreeSet<PathBuf> {
             (folder_of(&list.file).to_owned(), digits)
         };
         let first_fold = lists.iter().copied().filter(|list| fold(list) == fold(lists[0]));
+        let has_split_folders = dataset.images.iter().any(|image| image.split.is_some());
+        let unsplit = layout
+            .filter(|_| has_split_folders)
+            .map(|layout| layout.stated(dataset).replace("{split}", "*") + " ");
         dataset.readings.push(Reading::open(
             Topic::Splits,
             format!("The lists {names} put some images into different splits. Which hold?"),
             "none of the lists",
             "the lists that --metadata names",
-            metadata_flags(dataset, first_fold),
+            unsplit.unwrap_or_default() + &metadata_flags(dataset, first_fold),
         ));
         return BTreeSet::new();
     }

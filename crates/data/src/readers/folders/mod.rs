@@ -3,6 +3,7 @@
 //! table of metadata above the splits or in each.
 
 mod doubts;
+mod file_words;
 mod layout;
 pub(super) mod lists;
 mod stated;
@@ -16,6 +17,7 @@ use crate::dataset::ClassNames;
 use crate::walk::{IMAGE_EXTENSIONS, Listing, has_extension};
 use crate::{Dataset, Error, Format, Image, ReadOptions, Result, UnreadKind, masks, metadata};
 
+pub(super) use doubts::QUESTION;
 pub(super) use layout::Layout;
 
 /// Also returns the layout, if that was inferred and may yet be doubted.

@@ -22,7 +22,10 @@ pub(in crate::readers) fn find_tables(folder: &Path, listing: &Listing) -> Vec<P
             && (name.contains("annotation") || Split::in_words(&name).is_some());
         (is_list || has_extension(file, &["csv", "tsv"])) && !name.contains("submission")
     };
-    let files = listing.others.iter().filter(is_table).take(TABLES_OPENED);
+    // A file that is named after an image describes that one alone.
+    let stems: HashSet<_> = listing.images.iter().filter_map(|image| image.file_stem()).collect();
+    let is_of_all = |file: &&PathBuf| file.file_stem().is_some_and(|stem| !stems.contains(stem));
+    let files = listing.others.iter().filter(is_table).filter(is_of_all).take(TABLES_OPENED);
     let (mut tables, mut named, mut have_classes) = (Vec::new(), HashSet::new(), true);
     for file in files.map(|file| folder.join(file)).filter(|file| may_have_shapes(file)) {
         if let Some((stems, has_classes)) = stems_in(&file) {

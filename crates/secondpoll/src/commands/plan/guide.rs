@@ -26,7 +26,7 @@ pub(super) fn read(options: &Plan, test: &Path, context: &RunContext) -> Result<
     };
     let input = InputConfig {
         images: options.images.iter().filter(holds_test).cloned().collect(),
-        masks: Vec::from_iter(guide.masks.clone()),
+        masks: Vec::from_iter(guide.masks.clone().filter(|_| guide.data.is_some())),
         layout: if guide.data.is_some() { options.layout.clone() } else { Vec::new() },
         map: guide.map.clone(),
         ignore_index: guide.mask_reading.ignore_index,

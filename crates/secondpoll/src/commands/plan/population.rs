@@ -63,11 +63,14 @@ pub(super) fn read_field(
             .collect();
         (columns.read_table(from, &named)?, images)
     } else {
-        let layout = if options.guide.data.is_none() { options.layout.clone() } else { Vec::new() };
+        let (layout, masks) = match options.guide.data {
+            None => (options.layout.clone(), options.guide.masks.clone()),
+            Some(_) => Default::default(),
+        };
         let dataset = data::read(
             "field",
             from,
-            &ReadOptions { images, layout, fps: options.fps, ..ReadOptions::default() },
+            &ReadOptions { images, layout, masks, fps: options.fps, ..ReadOptions::default() },
         )?;
         guard.protect_dataset(&dataset)?;
         notes.extend(dataset.notes.clone());

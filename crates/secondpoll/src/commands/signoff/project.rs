@@ -15,8 +15,8 @@ use crate::privacy::shortened;
 
 const COMMANDS: [&str; 3] = ["audit", "examine", "trust"];
 const VERSION: u64 = 1;
-/// These take a path or something else, such as a column or a pattern.
-const MAYBE_PATHS: [&str; 4] = ["features", "versus", "classes", "masks"];
+/// These take a file or something else, such as a column.
+const MAYBE_PATHS: [&str; 3] = ["features", "versus", "classes"];
 /// No figure depends on these.
 const UNRECORDED: [&str; 4] = ["cache", "force", "threads", "verbose"];
 
@@ -218,12 +218,21 @@ impl Project {
         let kind = flag.get_value_parser().type_id();
         let is_path = |path: &Path| match MAYBE_PATHS.contains(&flag.get_long().unwrap_or_default())
         {
-            true => path.is_file() || (path.is_dir() && flag.get_long() == Some("masks")),
+            true => path.is_file(),
             false => kind == TypeId::of::<PathBuf>() || kind == TypeId::of::<OsString>(),
+        };
+        // A pattern starts from the dataset, unless the project has its first folder.
+        let is_ours = |masks: &str| match masks.parse::<data::Pattern>() {
+            Ok(pattern) => {
+                pattern.base() != Path::new("") && self.folder().join(pattern.base()).is_dir()
+            }
+            Err(_) => !masks.eq_ignore_ascii_case("none"),
         };
         let placed = |text: String| {
             Some(self.folder().join(&text))
-                .filter(|path| is_path(path))
+                .filter(|path| {
+                    is_path(path) && (flag.get_long() != Some("masks") || is_ours(&text))
+                })
                 .map_or(text.into(), Into::into)
         };
         texts.into_iter().map(placed).collect()
