@@ -131,6 +131,17 @@ def other_photos(reference: Path, scratch: Path) -> Iterator[Row]:
         yield Row(f"Warm {work}", warm, "the cold one", cold.seconds)
 
 
+def inventory(reference: Path, scratch: Path) -> Iterator[Row]:
+    """`inspect` takes the inventory and reads the annotations, so it bounds what the former costs."""
+    for name in ["office-caltech/amazon", "dashcam", "cifar10-sample.zip"]:
+        data, cache = reference / "data" / name, scratch / "cache"
+        ours, cold = (
+            fastest(PROGRAM, command, data, "--cache", cache, cache=cache)
+            for command in ("inspect", "audit")
+        )
+        yield Row(f"`inspect` of {name}", ours, "its cold audit", cold.seconds)
+
+
 def styles(reference: Path, scratch: Path, count: int, size: int) -> list[Path]:
     folder, sizes = scratch / f"{count}-styles", [str(count), str(size)]
     measure(sys.executable, HERE / "images.py", "styles", folder, reference / "data", *sizes)
@@ -292,7 +303,7 @@ def examine(reference: Path, scratch: Path) -> Iterator[Row]:
 
 BENCHMARKS: list[Callable[[Path, Path], Iterator[Row]]]
 BENCHMARKS = [demo, dinov2, cache, audit, other_photos, compare, many_datasets, frames, scaling]
-BENCHMARKS += [trust, detections, resnet, examine]
+BENCHMARKS += [inventory, trust, detections, resnet, examine]
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ struct Form {
     is_whole: fn(&str) -> bool,
 }
 
-const FORMS: [Form; 10] = [
+const FORMS: [Form; 9] = [
     Form { opening: "{\n  \"schema\": ", is_whole: is_report },
     Form { opening: "<!DOCTYPE html><html lang=\"en\"><head><meta ", is_whole: is_page },
     Form { opening: "# Sign-off of ", is_whole: is_first_page },
@@ -25,7 +25,6 @@ const FORMS: [Form; 10] = [
     Form { opening: "file,check,finding,severity,summary,action\n", is_whole: is_findings },
     Form { opening: "file,outcome,class,predicted,score,iou,area,left,", is_whole: is_objects },
     Form { opening: "file,label,prediction,confidence", is_whole: is_answers },
-    Form { opening: "file,source,rank,log_odds\n", is_whole: |text| has_only(text, |_| true) },
     Form { opening: "[{\"file_name\":\"", is_whole: is_detections },
     Form { opening: "[]", is_whole: is_detections },
 ];

@@ -117,6 +117,8 @@ impl<'a> Rules<'a> {
             && (self.sizes.contains(&rows) || self.sizes.contains(&(rows - 1)))
             && !has_extension(path, &["json", "xml", "yaml", "yml"]);
         match () {
+            // `fix negatives` writes these beside the images that it adds.
+            _ if head.starts_with("file,source,rank,log_odds") => Ok("secondpoll's output"),
             _ if holds_answers(path) => Ok("predictions"),
             _ if self.lists_classes(&head, rows) => Ok("lists of classes"),
             _ if self.images.are_named_in(&head) || has_row_for_each || size > HEAD_BYTES => {

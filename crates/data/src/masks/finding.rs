@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use readings::{Reading, Topic};
-use words::count;
+use words::{count, quoted};
 
 use super::families::{self, Kind};
 use super::stated::Stated;
@@ -54,7 +54,7 @@ pub(crate) fn set_apart(
         return Ok(());
     }
     if let Some(first) = likely.first() {
-        let folder = dataset.shown(first.parent().unwrap_or(first));
+        let pattern = quoted(&first.with_file_name("*"));
         let (files, first) = (count(likely.len(), "file"), dataset.shown(first));
         dataset.readings.push(Reading::open(
             Topic::Labels,
@@ -62,7 +62,7 @@ pub(crate) fn set_apart(
                 "{files}, such as {first}, have few values, and the stem and size of another \
                  image. Are they masks?"
             ),
-            format!("they are masks (--masks '{folder}/*' confirms that)"),
+            format!("they are masks (--masks {pattern} confirms that)"),
             "they are images",
             "--masks none",
         ));

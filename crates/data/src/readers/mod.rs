@@ -64,7 +64,10 @@ pub struct ReadOptions {
 impl ReadOptions {
     /// What the user has said of the layout and the masks, which a report must record too.
     fn stated_readings(&self) -> impl Iterator<Item = Reading> {
-        let layout = self.layout.iter().map(|pattern| format!("--layout '{pattern}'"));
+        let layout = self
+            .layout
+            .iter()
+            .map(|pattern| format!("--layout {}", words::quoted(pattern.to_string().as_ref())));
         let masks = self.masks.iter().map(|masks| format!("--masks {}", words::quoted(masks)));
         let flags = [
             (folders::QUESTION, Vec::from_iter(layout)),

@@ -316,8 +316,13 @@ fn a_baseline_passes_known_findings_and_the_sheet_reads_back() {
     for name in ["=SUM(1).png", "'@x.png"] {
         sandbox.save(&format!("d/{name}"), &landscape(500, 64, 64));
     }
-    let audit = "audit d --layout '{split}/{label}/*' --layout '*' --fail-on warn";
-    assert_eq!(sandbox.run(&format!("{audit} --json old.json --findings findings.csv")).status, 1);
+    let audit = "audit d --layout '{split}/{label}/*' --layout '*'";
+    assert_eq!(
+        sandbox
+            .run(&format!("{audit} --fail-on warn --json old.json --findings findings.csv"))
+            .status,
+        1
+    );
     let sheet = fs::read_to_string(sandbox.path("findings.csv")).unwrap();
     assert!(
         sheet.contains("\n'=SUM(1).png,duplicates,") && sheet.contains("\n''@x.png,duplicates,"),
@@ -328,11 +333,11 @@ fn a_baseline_passes_known_findings_and_the_sheet_reads_back() {
     assert_eq!(again, &json!([["'@x.png", "=SUM(1).png"]]));
 
     sandbox.save("d/train/c0/new.png", &landscape(501, 64, 64));
-    assert_eq!(sandbox.run("audit d --fail-on warn --baseline old.json").status, 0);
+    assert_eq!(sandbox.run(&format!("{audit} --fail-on warn --baseline old.json")).status, 0);
     sandbox.save("d/train/c0/blank.png", &RgbImage::new(64, 64));
-    assert_eq!(sandbox.run("audit d --fail-on warn --baseline old.json").status, 1);
+    assert_eq!(sandbox.run(&format!("{audit} --fail-on warn --baseline old.json")).status, 1);
     assert_eq!(
-        sandbox.report("audit d --baseline old.json")["baseline"],
+        sandbox.report(&format!("{audit} --baseline old.json"))["baseline"],
         json!({"new": ["outliers/blank"], "known": ["duplicates/identical"]})
     );
 }

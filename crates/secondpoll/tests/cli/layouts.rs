@@ -66,7 +66,7 @@ fn usual_layouts_need_no_flag() {
 
 #[test]
 fn a_doubt_names_the_pattern_that_settles_it() {
-    for layout in ["d/S_C/#.png", "d/C-S/#.png", "d/S/C.#.png", "d/S/#_C.png", "d/C/S_#.png"] {
+    for layout in ["d/S_C/#.png", "d/C-S/#.png", "d/S/C.#.png", "d/S/C#_C.png", "d/C/S_#.png"] {
         assert_two_classes_in_two_splits(&in_layout(layout).read_as_suggested());
     }
     let sandbox = Sandbox::new();

@@ -87,7 +87,9 @@ impl Layout {
                 folder.iter().nth(*depth)?.to_str()
             })
         };
-        let only = |name: &str| self.flags(level).replace("{split}", name);
+        let is_special = |sign: char| !sign.is_alphanumeric() && !"_-. ".contains(sign);
+        let only =
+            |name: &str| self.flags(level).replace("{split}", &name.replace(is_special, "*"));
         Some(Sign {
             topic: Topic::Splits,
             oddity: format!("`{first}` lies among the splits, and is not named as one."),

@@ -1,6 +1,6 @@
 //! Infers which folders are splits and which are classes, and writes that as `--layout` patterns.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::folder_of;
@@ -37,14 +37,24 @@ impl Layout {
         all.iter().filter_map(|folder| folder.parent()).for_each(|parent| {
             *children.entry(parent).or_default() += 1;
         });
+        let is_only_child =
+            |folder: &Path| folder.parent().is_some_and(|parent| children[parent] == 1);
+        // `train/train` is the class `train` where `test` has that beside other classes.
+        let among_others = all.iter().filter(|folder| !is_only_child(folder));
+        let among_others: HashSet<_> =
+            among_others.map(|folder| (folder.iter().count(), folder.file_name())).collect();
+        let is_packaging = |folder: &Path| {
+            let is_class_elsewhere =
+                among_others.contains(&(folder.iter().count(), folder.file_name()));
+            is_only_child(folder)
+                && (is_image_folder(&name_of(folder)) || (repeats(folder) && !is_class_elsewhere))
+        };
         let place = |folder: &Path| {
             let mut holders: Vec<&Path> = folder.ancestors().collect();
             holders.reverse();
-            let is_only_child = |parent: &Path| children[parent] == 1;
-            let levels = holders.windows(2).enumerate().filter_map(|(depth, pair)| {
-                let is_packaging = is_only_child(pair[0]) && repeats(pair[1]);
-                (!is_packaging).then(|| Level { depth, name: name_of(pair[1]) })
-            });
+            let levels =
+                holders[1..].iter().enumerate().filter(|(_, holder)| !is_packaging(holder));
+            let levels = levels.map(|(depth, holder)| Level { depth, name: name_of(holder) });
             (folder.to_owned(), Place { split: None, outer: None, levels: levels.collect() })
         };
         let mut layout =
@@ -151,12 +161,12 @@ impl Layout {
     }
 }
 
-/// Whether a folder's name says only that it holds images, or what a folder above it says.
+/// Whether a folder's name says what a folder above it says.
 fn repeats(folder: &Path) -> bool {
     let (name, mut above) = (name_of(folder), folder.ancestors().skip(1).map(name_of));
     let is_same = |outer: String| match Split::recognise(&name) {
         Some(split) => Split::in_words(&outer) == Some(split),
         None => outer.eq_ignore_ascii_case(&name),
     };
-    is_image_folder(&name) || above.any(is_same)
+    above.any(is_same)
 }
