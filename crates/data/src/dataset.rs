@@ -344,7 +344,7 @@ impl Dataset {
 
     pub fn skip(&mut self, path: &Path, reason: impl ToString) {
         // Once the inventory is taken, what is skipped is an image that did not decode.
-        if Frame::split(path).1.is_none() {
+        if crate::files::is_file(&self.root.join(path)) {
             self.inventory.reassign(Role::Image, Role::Unreadable);
         }
         self.skipped.push(Skipped { path: self.shown(path), reason: reason.to_string() });

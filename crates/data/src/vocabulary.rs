@@ -144,3 +144,9 @@ pub(crate) fn speaks_of_an_observer(name: &str) -> bool {
         ["1st", "2nd", "3rd", "expert", "rater", "observer", "annotator", "reader", "grader"];
     OBSERVERS.iter().any(|start| name.to_lowercase().starts_with(start))
 }
+
+pub(crate) fn speaks_of_predictions(name: &str) -> bool {
+    words(name)
+        .iter()
+        .any(|word| is_among(word, &["pred", "prediction", "predicted", "submission"]))
+}

@@ -51,9 +51,9 @@ impl ImageNames {
         names.find_map(|name| self.0.get(name).copied())
     }
 
-    /// Whether a file has the stem of one of the images.
-    pub(crate) fn has_image(&self, file: &Path) -> bool {
-        key(file).is_some_and(|stem| self.0.contains_key(&stem))
+    /// An image that has the stem of a file.
+    pub(crate) fn with_stem_of(&self, file: &Path) -> Option<usize> {
+        self.0.get(&key(file)?).copied()
     }
 
     /// Whether the start of a text names several of the images.

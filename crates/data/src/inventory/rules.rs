@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::ImageNames;
 use crate::table::{self, Side};
-use crate::vocabulary::{name_of, words};
+use crate::vocabulary::{name_of, speaks_of_predictions};
 use crate::walk::{Listing, has_extension, holds_video, is_named_as_image};
 use crate::{Dataset, Role, UnreadKind, class_key, files, text};
 
@@ -193,14 +193,13 @@ pub(super) fn is_of_a_run(file: &Path) -> bool {
 
 /// Whether a table holds a model's answers or a competition's sample of them, by its name or header.
 pub(crate) fn holds_answers(table: &Path) -> bool {
-    const NAMES: [&str; 5] = ["submission", "pred", "preds", "prediction", "predictions"];
-    let (name, head) = (words(&name_of(table)), text::head(table));
+    let (name, head) = (name_of(table), text::head(table));
     let header = text::lines(&head).next().map_or("", |(_, line)| line);
     let is_answer =
         |heading| table::side(heading).is_some_and(|(side, _)| side == Side::Prediction);
     // Kaggle keeps the truth of a competition under the heading of its predictions.
-    !name.iter().any(|word| word == "solution")
-        && (name.iter().any(|word| NAMES.contains(&&**word))
+    !name.to_lowercase().contains("solution")
+        && (speaks_of_predictions(&name)
             || (has_extension(table, &["csv", "tsv"])
                 && header.split([',', ';', '\t']).any(is_answer)))
 }

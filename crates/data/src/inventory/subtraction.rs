@@ -15,6 +15,12 @@ use crate::{Dataset, Format, Role, Split, Unread, UnreadKind, files, text};
 
 const QUESTION: &str = "Do they hold labels or splits?";
 
+struct Claim<'a> {
+    file: &'a Path,
+    role: Role,
+    is_listed: bool,
+}
+
 /// Tells that two paths name one file, though they reach its folder by different ways.
 #[derive(Default)]
 struct Folders {
@@ -73,20 +79,24 @@ impl Dataset {
     }
 
     /// The role of each file that is named, and what is left of the `listing`.
-    fn subtract(&self, listing: &Listing) -> (Vec<Role>, Listing) {
-        let (mut folders, mut roles) = (Folders::default(), HashMap::new());
+    fn subtract<'a>(&'a self, listing: &'a Listing) -> (Vec<Role>, Listing) {
+        let (mut folders, mut claims) = (Folders::default(), HashMap::new());
         for (file, role) in self.claimed() {
-            // Only a file that is there counts as unreadable.
-            if role != Role::Unreadable || files::is_file(&self.root.join(file)) {
-                roles.entry(folders.key(&self.root, file)).or_insert(role);
-            }
+            let claim = Claim { file, role, is_listed: false };
+            claims.entry(folders.key(&self.root, file)).or_insert(claim);
         }
-        let mut left = |listed: &[PathBuf]| {
-            let is_left = |file: &&PathBuf| !roles.contains_key(&folders.key(&self.root, file));
+        let mut left = |listed: &'a [PathBuf]| {
+            let is_left = |file: &&'a PathBuf| {
+                let claim = claims.get_mut(&folders.key(&self.root, file));
+                claim.map(|claim| claim.is_listed = true).is_none()
+            };
             listed.iter().filter(is_left).cloned().collect()
         };
         let rest = Listing::of_files(left(&listing.images), left(&listing.others));
-        (roles.into_values().collect(), rest)
+        // An annotation may name a file that is not there.
+        let is_there =
+            |claim: &Claim| claim.is_listed || files::is_file(&self.root.join(claim.file));
+        (claims.into_values().filter(is_there).map(|claim| claim.role).collect(), rest)
     }
 
     /// Gives every file a role. The `listing`'s paths start from the root. If it `is_whole`, the
@@ -198,9 +208,10 @@ impl Dataset {
         if self.unread.is_empty() {
             return Vec::new();
         }
+        // One class tells nothing apart, and is more often the name of the images' folder.
         let is_bare = |image: &crate::Image| match self.has_boxes {
             true => image.lacks_label_file,
-            false => image.labels.is_empty(),
+            false => image.labels.is_empty() || self.classes.len() == 1,
         };
         let (names, lacks_labels) = (ImageNames::of(self), self.images.iter().any(is_bare));
         let lacks_splits = self.images.iter().any(|image| image.split.is_none());
@@ -220,7 +231,10 @@ impl Dataset {
         };
         let matters = |file: &&Unread| match file.kind {
             UnreadKind::Mask => many_masks,
-            UnreadKind::Image => !self.has_images && names.has_image(&file.path),
+            UnreadKind::Image => {
+                let is_missing = |at: usize| !files::is_file(&self.blob(&self.images[at]).file);
+                self.archive.is_none() && names.with_stem_of(&file.path).is_some_and(is_missing)
+            }
             UnreadKind::LabelFile => {
                 many_label_files
                     || names.owner_of(&file.path).is_some_and(|at| is_bare(&self.images[at]))

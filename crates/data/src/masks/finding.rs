@@ -8,6 +8,7 @@ use words::{count, quoted};
 use super::families::{self, Kind};
 use super::stated::Stated;
 use super::usual_places;
+use crate::vocabulary::speaks_of_predictions;
 use crate::{Dataset, Format, Result, Role, UnreadKind};
 
 /// Takes the masks and the previews out of `files`, which no reader has made images yet. The masks
@@ -48,6 +49,14 @@ pub(crate) fn set_apart(
             Kind::Preview => previews.push(file),
         }
     }
+    let is_answer = |mask: &Path| {
+        mask.parent().is_some_and(|folder| {
+            folder.is_relative() && speaks_of_predictions(&folder.to_string_lossy())
+        })
+    };
+    let answers = [&mut masks, &mut likely]
+        .map(|found| Vec::from_iter(found.extract_if(.., |mask| is_answer(mask))));
+    dataset.claim_all(answers.concat(), Role::Ignored("predictions"));
     dataset.claim_all(previews, Role::Ignored("previews"));
     if stated.is_some() {
         dataset.claim_all([masks, likely].concat(), Role::Ignored("masks outside --masks"));

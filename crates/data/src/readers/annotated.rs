@@ -32,7 +32,8 @@ impl Annotated {
                 ..Dataset::new(name, source.format, &source.folder)
             },
             classes: ClassNames::default(),
-            locator: Locator::new(options.images.as_ref().map(real).transpose()?),
+            locator: Locator::new(options.images.as_ref().map(real).transpose()?)
+                .searching(source.listing.as_ref().map(|_| &*source.folder)),
             options: options.clone(),
             found: 0,
             first_failure: None,

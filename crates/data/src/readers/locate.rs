@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use std::path::{Path, PathBuf};
 
-use crate::walk::{IMAGE_EXTENSIONS, entries, has_extension, stem};
+use crate::vocabulary::speaks_of_masks;
+use crate::walk::{IMAGE_EXTENSIONS, Listing, entries, has_extension, stem};
 use crate::{Split, files};
 
 /// The last is where CVAT puts the images of no subset.
@@ -16,6 +17,10 @@ const NAMES_TRIED: usize = 40;
 pub(super) struct Locator {
     /// The folder that the user named, which replaces all guessing.
     pub(super) stated: Option<PathBuf>,
+    /// The folder that is searched whole for images that are in no usual place.
+    last_resort: Option<PathBuf>,
+    /// Its photos by their lower-case stem, once it has been listed.
+    anywhere: Option<HashMap<String, Vec<PathBuf>>>,
     /// The images of each folder looked into, by their lower-case stem.
     listed: HashMap<PathBuf, HashMap<String, Vec<PathBuf>>>,
 }
@@ -24,9 +29,22 @@ fn stem_key(name: &Path) -> Option<String> {
     Some(stem(name)?.to_string_lossy().to_lowercase())
 }
 
+fn by_stem(files: impl Iterator<Item = PathBuf>) -> HashMap<String, Vec<PathBuf>> {
+    let mut by_stem: HashMap<String, Vec<PathBuf>> = HashMap::new();
+    files.for_each(|file| {
+        by_stem.entry(stem_key(&file).unwrap_or_default()).or_default().push(file)
+    });
+    by_stem
+}
+
 impl Locator {
     pub(super) fn new(stated: Option<PathBuf>) -> Self {
         Self { stated, ..Self::default() }
+    }
+
+    /// Also searches all of the stated folder, or else of this `folder`, where the usual places fail.
+    pub(super) fn searching(self, folder: Option<&Path>) -> Self {
+        Self { last_resort: self.stated.clone().or(folder.map(Into::into)), ..self }
     }
 
     /// The file for each name, which may lack its extension or carry folders of another machine.
@@ -48,6 +66,12 @@ impl Locator {
             if hits == names.len().div_ceil(step) {
                 break;
             }
+        }
+        if ranked.is_empty() {
+            return names
+                .iter()
+                .map(|name| self.find_anywhere(name.as_ref(), annotation, split))
+                .collect();
         }
         // Files of one name in two folders are two images, so the best folder is asked first.
         ranked.sort_by_key(|(hits, _)| std::cmp::Reverse(*hits));
@@ -101,6 +125,39 @@ impl Locator {
         folders
     }
 
+    /// Of the photos with its stem and in no other split, the one whose folders are most like the annotation's.
+    fn find_anywhere(
+        &mut self,
+        name: &Path,
+        annotation: &Path,
+        split: Option<&Split>,
+    ) -> Option<PathBuf> {
+        let root = self.last_resort.as_ref()?;
+        let is_photo = |file: &PathBuf| {
+            !file.iter().rev().skip(1).any(|folder| speaks_of_masks(&folder.to_string_lossy()))
+        };
+        let by_stem = self.anywhere.get_or_insert_with(|| {
+            by_stem(Listing::of(root).unwrap_or_default().images.into_iter().filter(is_photo))
+        });
+        let is_in_split = |file: &&PathBuf| {
+            let mut splits =
+                file.iter().rev().skip(1).filter_map(|name| Split::in_words(name.to_str()?));
+            split.is_none() || splits.next().is_none_or(|its| Some(&its) == split)
+        };
+        let shared = |file: &&PathBuf| {
+            file.iter()
+                .filter(|part| annotation.iter().chain(name).any(|other| other == *part))
+                .count()
+        };
+        let named = Vec::from_iter(by_stem.get(&stem_key(name)?)?.iter().filter(is_in_split));
+        let most = named.iter().map(shared).max()?;
+        let [file] = Vec::from_iter(named.into_iter().filter(|file| shared(file) == most))[..]
+        else {
+            return None;
+        };
+        Some(root.join(file))
+    }
+
     fn find(&mut self, name: &Path, folder: &Path) -> Option<PathBuf> {
         let parts: Vec<_> = name.iter().collect();
         let mut endings = (0..parts.len())
@@ -115,13 +172,9 @@ impl Locator {
 
     pub(super) fn images_in(&mut self, folder: &Path) -> &HashMap<String, Vec<PathBuf>> {
         self.listed.entry(folder.into()).or_insert_with(|| {
-            let mut by_stem: HashMap<String, Vec<PathBuf>> = HashMap::new();
-            for file in
-                entries(folder).into_iter().filter(|own| has_extension(own, IMAGE_EXTENSIONS))
-            {
-                by_stem.entry(stem_key(&file).unwrap_or_default()).or_default().push(file);
-            }
-            by_stem
+            by_stem(
+                entries(folder).into_iter().filter(|file| has_extension(file, IMAGE_EXTENSIONS)),
+            )
         })
     }
 }

@@ -62,7 +62,7 @@ pub(super) fn read_folder(source: &Source, into: &mut Annotated) -> Result<()> {
         }
         tables.push((file.as_path(), part));
     }
-    parts::add(source, tables, into);
+    parts::add(tables, into);
     Ok(())
 }
 

@@ -1,7 +1,6 @@
 //! Joins the files of a dataset, each of which was read as a dataset of its own.
 
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use readings::{Candidate, Evidence, Guess, Reading, Topic};
@@ -9,7 +8,6 @@ use serde_json::Value;
 
 use super::annotated::Annotated;
 use super::exports::OTHER_EXPORTS;
-use super::recognise::Source;
 use crate::dataset::ClassNames;
 use crate::{BoundingBox, Dataset, Image, Rect, Role, Split, text};
 
@@ -99,22 +97,17 @@ pub(super) fn doubt_class_field(first: &str, others: &[&str]) -> Reading {
 ///
 /// A part that lists the images of earlier ones again is left out. Its file stays unexplained unless
 /// it gives them the same objects.
-pub(super) fn add(source: &Source, mut parts: Vec<(&Path, Dataset)>, into: &mut Annotated) {
+pub(super) fn add(mut parts: Vec<(&Path, Dataset)>, into: &mut Annotated) {
     // A file for each split says more than one for all, and boxes say more than their absence.
     parts.sort_by_key(|(file, part)| {
         let has_boxes = part.images.iter().any(|image| !image.boxes.is_empty());
         (!has_boxes, Split::of_file(file).is_none(), file.as_os_str().len())
     });
-    let by_name = images_by_name(source);
     let mut seen: HashMap<PathBuf, (usize, HashSet<Option<Split>>)> = HashMap::new();
     for (file, mut part) in parts {
         let split = Split::of_file(file);
         let names: Vec<&Path> = part.images.iter().map(|image| image.path.as_path()).collect();
-        let mut found = into.locator.find_all(&names, file, split.as_ref());
-        if into.locator.stated.is_none() && found.iter().all(Option::is_none) {
-            let listed = |name: &&Path| Some(source.folder.join((*by_name.get(stem(name))?)?));
-            found = names.iter().map(listed).collect();
-        }
+        let found = into.locator.find_all(&names, file, split.as_ref());
         let paths = || found.iter().zip(&names).map(|(file, name)| file.as_deref().unwrap_or(name));
         let is_repeat = |path: &&Path| {
             seen.get(*path).is_some_and(|(_, splits)| split.is_none() || splits.contains(&split))
@@ -158,19 +151,6 @@ fn objects<'a>(
     classes: &'a [String],
 ) -> impl Iterator<Item = (&'a String, Rect)> {
     image.boxes.iter().map(|object| (&classes[object.class], object.rect))
-}
-
-fn stem(name: &Path) -> &OsStr {
-    crate::walk::stem(name).unwrap_or_default()
-}
-
-/// The images of the folder that was named, by their stems. A stem that several have names none.
-fn images_by_name(source: &Source) -> HashMap<&OsStr, Option<&PathBuf>> {
-    let mut by_name = HashMap::new();
-    for image in source.listing.iter().flat_map(|listing| &listing.images) {
-        by_name.entry(stem(image)).and_modify(|known| *known = None).or_insert(Some(image));
-    }
-    by_name
 }
 
 /// Carries over what was learnt while the part was read.

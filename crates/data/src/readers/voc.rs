@@ -8,6 +8,7 @@ use words::{count, list};
 use super::annotated::Annotated;
 use super::recognise::Source;
 use super::xml;
+use crate::vocabulary::{name_of, speaks_of_masks};
 use crate::walk::{entries, has_extension, stem};
 use crate::{BoundingBox, CoordinateSpace, Image, Rect, Result, Split, text};
 
@@ -19,12 +20,16 @@ pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
         .files
         .iter()
         .for_each(|file| by_folder.entry(file.parent().unwrap_or(file)).or_default().push(file));
+    let mut places = BTreeMap::new();
     for (folder, files) in by_folder {
         let near = folder
             .ancestors()
             .take(2)
             .filter_map(|folder| Split::recognise(&folder.file_name()?.to_string_lossy()))
-            .next();
+            .next()
+            .or_else(|| {
+                Split::in_words(&name_of(folder)).filter(|_| speaks_of_masks(&name_of(folder)))
+            });
         claim_lists(&folder.with_file_name("ImageSets"), into);
         let (mut sets, mut images, mut stated) = (image_sets(folder)?, Vec::new(), Vec::new());
         for &file in &files {
@@ -55,7 +60,24 @@ pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
         if found.iter().all(Option::is_none) {
             found = into.locator.find_all(&stated, files[0], near.as_ref());
         }
-        images.into_iter().zip(found).for_each(|(image, file)| into.add_located(image, file));
+        for (image, file) in images.into_iter().zip(found) {
+            // Each class may have a folder of its own, with a file for each image.
+            let key = file.clone().map(|file| (file, image.split.clone()));
+            let next = into.dataset.images.len();
+            match key.map(|key| *places.entry(key).or_insert((next, folder))) {
+                Some((place, first_folder)) if first_folder != folder => {
+                    let first = &mut into.dataset.images[place];
+                    let new = Vec::from_iter(
+                        image.boxes.into_iter().filter(|object| !first.boxes.contains(object)),
+                    );
+                    first.boxes.extend(new);
+                    first.settle_labels();
+                    // It no longer has one file that could be copied in its place.
+                    first.annotation = None;
+                }
+                _ => into.add_located(image, file),
+            }
+        }
     }
     Ok(())
 }

@@ -287,3 +287,26 @@ fn a_gif_with_tinted_black_and_white_is_a_binary_mask() {
     let score = sandbox.report("trust p --data d --only score");
     assert_eq!(super::values(&score, "score")["miou"]["value"], 1.0);
 }
+
+#[test]
+fn annotated_images_are_found_anywhere_and_missing_ones_are_not_counted() {
+    let sandbox = Sandbox::new();
+    sandbox.lay_out(&["d/Fotos/raw/#.jpg"]);
+    for (class, left) in [("nut", 1), ("bolt", 9)] {
+        for number in 0..6 {
+            let corners = format!("<xmin>{left}</xmin><ymin>1</ymin><xmax>20</xmax><ymax>8</ymax>");
+            let object = format!("<object><name>{class}</name><bndbox>{corners}</bndbox></object>");
+            sandbox.write(
+                format!("d/labels/{class}/{number}.xml"),
+                format!("<annotation>{object}</annotation>"),
+            );
+        }
+    }
+    let read = sandbox.read_as("d", 0);
+    assert_eq!([&read["images"], &read["boxes"], &read["inventory"]["unexplained"]], [6, 12, 0]);
+
+    sandbox.write("m.csv", format!("file,label\n{}gone.jpg,a", lines("d/Fotos/raw/#.jpg,a")));
+    let read = sandbox.read_as("m.csv", 0);
+    assert_eq!([&read["images"], &read["inventory"]["images"]], [6, 6]);
+    assert_eq!(read["skipped"][0]["path"], "gone.jpg");
+}

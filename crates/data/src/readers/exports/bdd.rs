@@ -73,7 +73,7 @@ pub(in crate::readers) fn read(source: &Source, into: &mut Annotated) -> Result<
     }
     let stated = into.locator.stated.as_deref();
     let read = grouped.into_values().map(|(file, frames)| (file, part(file, frames, stated)));
-    parts::add(source, read.collect(), into);
+    parts::add(read.collect(), into);
     Ok(())
 }
 

@@ -27,7 +27,7 @@ pub(in crate::readers) fn read(source: &Source, into: &mut Annotated) -> Result<
     let field = class_field(source, &files, into)?;
     let read = source.files.iter().zip(&files);
     let read = read.map(|(file, entries)| (file.as_path(), part(file, entries, field.as_deref())));
-    parts::add(source, read.collect(), into);
+    parts::add(read.collect(), into);
     Ok(())
 }
 

@@ -69,7 +69,7 @@ pub(crate) fn join(
         dataset.sources.extend(used.iter().map(|file| dataset.root.join(file)));
         return;
     }
-    // So has one who names a table that lies among them.
+    // A user who names a table within the dataset has said where its labels are.
     let root = files::real(&dataset.root).unwrap_or_default();
     let is_within =
         |table: &PathBuf| files::real(table).is_ok_and(|table| table.starts_with(&root));
@@ -82,7 +82,7 @@ pub(crate) fn join(
         }
         list.give_attributes(dataset);
         let strays = list.places.iter().filter(|place| place.is_none()).count();
-        dataset.inventory.ignore_records("listed images that are not there", strays);
+        dataset.inventory.ignore_records("rows that name no single image", strays);
         dataset.lists.extend(std::path::absolute(dataset.root.join(&list.file)));
     }
 }
@@ -94,17 +94,27 @@ impl List {
         let has_header = table.has_header;
         let key = table.columns[table.key_column().ok()?].clone();
         let options = ReadOptions { file: Some(key), without_images: true, ..Default::default() };
-        let table = manifest::read("list", &path, &options).ok()?;
+        let mut table = manifest::read("list", &path, &options).ok()?;
+        take_column_of_splits(&mut table);
         let split = Split::of_file(file);
         let place = |listed: &Image| {
             let matching = |path: &Path| names.matching(&path.to_string_lossy());
             let beside = matching(&folder_of(file).join(&listed.path));
             let named = if beside.is_empty() { matching(&listed.path) } else { beside };
             let split = listed.split.as_ref().or(split.as_ref());
-            let fits = |&&place: &&usize| {
-                named.len() == 1 || dataset.images[place].split.as_ref() == split
-            };
-            let [&place] = Vec::from_iter(named.iter().filter(fits))[..] else { return None };
+            let class =
+                |of: &Dataset, image: &Image| Some(class_key(&of.classes[*image.labels.first()?]));
+            // A name may recur in other splits and classes.
+            let mut named = Vec::from_iter(named.iter().copied());
+            if named.len() > 1 {
+                named.retain(|&place| dataset.images[place].split.as_ref() == split);
+            }
+            if named.len() > 1 {
+                named.retain(|&place| {
+                    class(dataset, &dataset.images[place]) == class(&table, listed)
+                });
+            }
+            let [place] = named[..] else { return None };
             Some(place)
         };
         let places: Vec<_> = table.images.iter().map(place).collect();
@@ -160,6 +170,23 @@ impl List {
                 dataset.images[place].attributes[attribute].clone_from(&row.attributes[column]);
             }
         }
+    }
+}
+
+/// Under any heading, such as `set` or `usage`, a column of the splits' names gives the splits.
+fn take_column_of_splits(table: &mut Dataset) {
+    let names_splits = |&column: &usize| {
+        let names_split = |row: &Image| {
+            row.split.is_none() && Split::recognise(&row.attributes[column]).is_some()
+        };
+        table.images.iter().all(names_split)
+    };
+    if let Some(column) = (0..table.attribute_names.len()).find(names_splits) {
+        table.attribute_names.remove(column);
+        table
+            .images
+            .iter_mut()
+            .for_each(|row| row.split = Split::recognise(&row.attributes.remove(column)));
     }
 }
 

@@ -23,7 +23,8 @@ pub(super) fn run(options: &Inspect, context: &RunContext) -> Result<Report> {
         Loader::new(&sources, input.config(), FeatureConfig::default(), common.config(), context)?;
     loader.columns = columns.config();
     loader.attributes.extend(by.iter().cloned());
-    let (datasets, _, notes) = loader.read()?;
+    let (mut datasets, _, notes) = loader.read()?;
+    datasets.iter_mut().for_each(skip_missing_images);
     // This mode draws no samples.
     let mut corpus = Corpus::new(datasets, loader.settings(Mode::Examine, &FeatureSource::Classic));
     corpus.notes = notes;
@@ -47,6 +48,14 @@ pub(super) fn run(options: &Inspect, context: &RunContext) -> Result<Report> {
         next: Some(next),
         ..report
     })
+}
+
+/// The scan of an audit would find that they are not there.
+fn skip_missing_images(dataset: &mut Dataset) {
+    let is_missing = |image: &Image| dataset.has_images && !dataset.blob(image).file.is_file();
+    let (missing, present): (Vec<_>, Vec<_>) = dataset.images.iter().cloned().partition(is_missing);
+    dataset.images = present;
+    missing.iter().for_each(|image| dataset.skip(&image.path, "no such file"));
 }
 
 fn refuse_options_of_checks(common: &Common) -> Result<()> {
