@@ -75,9 +75,10 @@ impl<'a> Rules<'a> {
     /// The rule that ignores a file which is no image, or else what the file looks like.
     pub(super) fn judge(&self, file: &Path) -> Result<&'static str, UnreadKind> {
         let (path, name) = (self.dataset.root.join(file), name_of(file).to_lowercase());
-        if let Some((rule, _)) = BY_EXTENSION.iter().find(|(_, known)| has_extension(file, known))
-            && !holds_video(&path)
-        {
+        if holds_video(&path) {
+            return Err(UnreadKind::Container);
+        }
+        if let Some((rule, _)) = BY_EXTENSION.iter().find(|(_, known)| has_extension(file, known)) {
             return Ok(rule);
         }
         if let Some(owner) = self.images.owner_of(file) {
@@ -95,10 +96,7 @@ impl<'a> Rules<'a> {
             _ if is_of_a_run(file) => Ok("training runs"),
             _ if has_extension(file, ARCHIVES) && self.is_unpacked(file) => Ok("unpacked archives"),
             _ if self.is_other_shard(file) => Ok("shards of other configurations"),
-            _ if has_extension(file, ARCHIVES)
-                || has_extension(file, ARRAYS)
-                || holds_video(&path) =>
-            {
+            _ if has_extension(file, ARCHIVES) || has_extension(file, ARRAYS) => {
                 Err(UnreadKind::Container)
             }
             _ if self.is_other_form(&path) => Ok("other forms of a list"),

@@ -11,7 +11,7 @@ use super::ImageNames;
 use super::rules::{Rules, is_of_a_run};
 use crate::vocabulary::words;
 use crate::walk::Listing;
-use crate::{Dataset, Format, Role, Split, Unread, UnreadKind, files, text};
+use crate::{Dataset, Format, Frame, Role, Split, Unread, UnreadKind, files, text};
 
 const QUESTION: &str = "Do they hold labels or splits?";
 
@@ -102,6 +102,10 @@ impl Dataset {
     /// Gives every file a role. The `listing`'s paths start from the root. If it `is_whole`, the
     /// user named a folder, and else a file that may describe only some of the images beside it.
     pub(crate) fn take_inventory(&mut self, listing: &Listing, is_whole: bool) {
+        // A manifest may name single frames of a video or a DICOM file.
+        let frames = self.images.iter().map(|image| Frame::split(&image.path));
+        let of_frames = frames.filter_map(|(file, frame)| frame.map(|_| file)).collect();
+        self.claim_all(of_frames, Role::Image);
         let (mut roles, rest) = self.subtract(listing);
         // The reader of such shards has counted their members.
         if matches!(self.format, Format::WebDataset | Format::Npz) {
