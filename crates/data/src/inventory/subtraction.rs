@@ -196,11 +196,16 @@ impl Dataset {
                 (what, flag)
             }
         };
+        let alternative = match files.first().map(|file| file.kind) {
+            Some(UnreadKind::Table) => "they hold splits, or labels in a column that --label names",
+            Some(UnreadKind::Image | UnreadKind::Mask) => "they belong to the dataset",
+            _ => "they are labels, and must be converted to COCO, YOLO or Pascal VOC",
+        };
         self.readings.push(Reading::open(
             Topic::Labels,
             format!("Nothing explains {what}. {QUESTION}"),
             confirmed("they are left out".into(), &confirmation, &flag),
-            "they belong to the dataset; --label COLUMN then names a table's labels",
+            alternative,
             flag,
         ));
     }

@@ -42,6 +42,16 @@ pub(super) fn are_masks(files: &[&Path]) -> Vec<bool> {
             && siblings[&folder.parent()].iter().any(|sibling| is_partner(folder, sibling))
     };
     let mask_folders: HashSet<&Path> = folders.iter().copied().filter(holds_masks).collect();
+    let is_plain = |folder: &&Path| {
+        let name = lower_name(folder);
+        let has_images = |start: &str| {
+            siblings[&folder.parent()]
+                .iter()
+                .any(|sibling| lower_name(sibling) == format!("{start}images"))
+        };
+        FOLDERS.contains(&&*name) || name.strip_suffix("masks").is_some_and(has_images)
+    };
+    let plain: HashSet<&Path> = mask_folders.iter().copied().filter(is_plain).collect();
     let marked: HashSet<_> =
         files.iter().filter_map(|file| Some((file.parent(), unmarked_stem(file)?))).collect();
     let partnered: HashSet<_> = (files.iter().filter(|_| !marked.is_empty()))
@@ -51,7 +61,7 @@ pub(super) fn are_masks(files: &[&Path]) -> Vec<bool> {
         // Photos in `face_masks` are a class, so a loose name needs a format that masks come in.
         let is_its_folder = |folder: &Path| {
             mask_folders.contains(folder)
-                && (has_extension(file, LOSSLESS) || FOLDERS.contains(&&*lower_name(folder)))
+                && (has_extension(file, LOSSLESS) || plain.contains(folder))
         };
         (!mask_folders.is_empty() && file.ancestors().skip(1).any(is_its_folder))
             || unmarked_stem(file).is_some_and(|stem| partnered.contains(&(file.parent(), stem)))

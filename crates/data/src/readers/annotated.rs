@@ -151,7 +151,7 @@ impl Annotated {
         if !unlisted.is_empty() {
             let names = list(unlisted.iter().map(|file| dataset.shown(file)), 3);
             dataset.notes.push(format!(
-                "Left out {} there without a readable annotation: {names}.",
+                "Left out {} there that the annotations do not describe: {names}.",
                 count(unlisted.len(), "image")
             ));
         }

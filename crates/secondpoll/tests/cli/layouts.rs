@@ -110,7 +110,8 @@ fn lists_beside_the_folders_give_splits_and_labels() {
 
 #[test]
 fn masks_are_never_photos() {
-    let layouts: [(&[&str], u64, u64); 5] = [
+    let layouts: [(&[&str], u64, u64); 6] = [
+        (&["d/val_images/#.jpg", "d/val_masks/#.jpg"], 6, 6),
         (&["d/Imgs/p#.jpg", "mask:d/Imgs/p#.png"], 6, 6),
         (
             &[
