@@ -115,6 +115,18 @@ fn sign_offs_of_version_1_verify_what_they_recorded_and_can_be_renewed() {
 }
 
 #[test]
+fn a_list_that_version_1_passed_over_does_not_change_what_it_signed() {
+    let sandbox = unpacked("signed.zip");
+    let tested = super::files_under(&sandbox.path("data/test"));
+    let names = tested.iter().map(|file| format!("{}\n", file.file_name().unwrap().display()));
+    sandbox.write("data/test.txt", String::from_iter(names));
+    assert_eq!(sandbox.report("inspect data")["datasets"][0]["inventory"]["annotations"], 1);
+    sandbox.assert_changed("signoff", &[]);
+    fs::copy(&tested[0], &tested[1]).unwrap();
+    sandbox.assert_changed("signoff", &["data"]);
+}
+
+#[test]
 fn its_review_decisions_are_applied() {
     let report =
         unpacked("signed.zip").report("fix review data --decisions decisions.csv --out new");

@@ -28,7 +28,7 @@ pub(super) struct Hashed {
 }
 
 /// Gives the hash that `sha256sum` does, and shows each piece of the file to `see`.
-fn of_file(path: &Path, mut see: impl FnMut(&[u8])) -> std::io::Result<String> {
+pub(super) fn of_file(path: &Path, mut see: impl FnMut(&[u8])) -> std::io::Result<String> {
     let (mut reader, mut hasher) =
         (BufReader::with_capacity(1 << 18, File::open(path)?), Sha256::new());
     while let length @ 1.. = reader.fill_buf()?.len() {
@@ -70,11 +70,12 @@ fn of_files(
     files: impl Iterator<Item = PathBuf>,
     context: &RunContext,
 ) -> Result<Hashed> {
-    let named = |file: PathBuf| {
-        let name = file.strip_prefix(root).ok().or(file.file_name().map(Path::new));
-        (name.unwrap_or(&file).to_owned(), file.clone())
-    };
-    of_named_files(files.map(named), context)
+    of_named_files(files.map(|file| (name_from(root, &file), file)), context)
+}
+
+/// A file outside the `root` goes by its bare name.
+pub(super) fn name_from(root: &Path, file: &Path) -> PathBuf {
+    file.strip_prefix(root).ok().or(file.file_name().map(Path::new)).unwrap_or(file).into()
 }
 
 pub(super) fn of_path(path: &Path, context: &RunContext) -> Result<Hashed> {

@@ -9,6 +9,7 @@ mod out_folder;
 mod project;
 mod steps;
 mod stored;
+mod version_1;
 
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -13,6 +13,7 @@ use super::further;
 use super::hashes::{self, Input};
 use super::project::{Project, safe_to_send};
 use super::steps::Steps;
+use super::version_1;
 use crate::commands::paths::SIGN_OFF_FILES;
 use crate::sha256;
 use crate::verification::{self, State};
@@ -83,13 +84,20 @@ impl Stored {
         out: &Path,
         context: &RunContext,
     ) -> Result<CheckReport> {
-        let hashed =
-            hashes::of_each(&self.inputs(project, out, context)?, context).flatten().collect();
+        let inputs = self.inputs(project, out, context)?;
+        let hashed = hashes::of_each(&inputs, context).flatten().collect();
         let mut now = State {
             settings: project.settings(),
             hashes: hashes::shown(&hashed),
             opened: BTreeMap::new(),
         };
+        if let (None, Some(Input::Dataset(path, options)), Some(signed)) =
+            (self.document_version, inputs.get("data"), self.hashes.get("data"))
+            && now.hashes.get("data").is_some_and(|hash| hash != signed)
+            && version_1::is_unchanged(path, options, signed, context)?
+        {
+            now.hashes.insert("data".into(), signed.clone());
+        }
         for (name, opened) in &self.opened {
             let Some(input) = hashed.get(name) else { continue };
             let opened = further::hash(project.folder(), opened.keys.clone(), input, context)?;
