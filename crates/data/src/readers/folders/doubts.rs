@@ -123,7 +123,7 @@ impl Layout {
             false => self.flags(Some(0)),
         };
         Some(Sign {
-            topic: Topic::Splits,
+            topic: Topic::Labels,
             oddity: format!("The classes {} are named like splits.", list(&named, 3)),
             alternative: "these folders are splits",
             flags: if flags.contains("{split}/{label}") {
