@@ -132,7 +132,7 @@ def other_photos(reference: Path, scratch: Path) -> Iterator[Row]:
 
 
 def inventory(reference: Path, scratch: Path) -> Iterator[Row]:
-    """`inspect` takes the inventory and reads the annotations, so it bounds what the former costs."""
+    """`inspect` does little but take the inventory, so it bounds what that costs."""
     for name in ["office-caltech/amazon", "dashcam", "cifar10-sample.zip"]:
         data, cache = reference / "data" / name, scratch / "cache"
         ours, cold = (
