@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::vocabulary::lower_name;
 use crate::walk::{entries, is_image};
 use crate::{Dataset, files, text};
 
@@ -18,13 +19,9 @@ pub struct Declared {
     pub parents: Vec<String>,
 }
 
-fn name_of(file: &Path) -> String {
-    file.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
 /// `LICENSE`, `licence.md` or `LICENSE-CC-BY`, but not `license_plates.jpg`.
 fn is_licence_file(file: &Path) -> bool {
-    let name = name_of(file);
+    let name = lower_name(file);
     let bare = [".txt", ".md"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(&name);
     let mut rests = LICENCE_FILES.iter().filter_map(|start| bare.strip_prefix(start));
     rests.any(|rest| rest.is_empty() || (name == bare && rest.starts_with('-') && !is_image(file)))
@@ -32,7 +29,7 @@ fn is_licence_file(file: &Path) -> bool {
 
 /// Whether a file may state a licence, or the credit that one asks for.
 pub(crate) fn is_notice(file: &Path) -> bool {
-    let name = name_of(file);
+    let name = lower_name(file);
     is_licence_file(file)
         || READ_ME_FILES.contains(&&*name)
         || ["notice", "notice.txt", "readme.md"].contains(&&*name)
@@ -106,7 +103,7 @@ impl Declared {
     pub fn to_carry_over(dataset: &Dataset) -> Vec<(PathBuf, Vec<u8>)> {
         let notices = Notices::of(dataset);
         let (cards, others): (Vec<&PathBuf>, Vec<_>) =
-            notices.files.iter().partition(|file| name_of(file) == "readme.md");
+            notices.files.iter().partition(|file| lower_name(file) == "readme.md");
         let copy = |file: &PathBuf| Some((file.file_name()?.into(), files::read(file).ok()?));
         let mut files: Vec<_> = others.into_iter().filter_map(copy).collect();
         let mut facts = String::new();

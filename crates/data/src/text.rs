@@ -8,10 +8,11 @@ pub(crate) use crate::cells::{flag, is_missing, number, rate};
 use crate::{Error, Result, files};
 
 pub(crate) const LARGEST_TEXT_FILE: u64 = 2 << 30;
+pub(crate) const HEAD_BYTES: u64 = 1 << 16;
 
 /// The start of a file, for recognising its format. Empty if it cannot be read.
 pub fn head(path: &Path) -> String {
-    encoding_rs::UTF_8.decode(&files::start(path, 1 << 16).unwrap_or_default()).0.into_owned()
+    encoding_rs::UTF_8.decode(&files::start(path, HEAD_BYTES).unwrap_or_default()).0.into_owned()
 }
 
 /// Lines that end as on any system, trimmed, with their numbers and without the empty ones.

@@ -74,6 +74,10 @@ pub(crate) fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into()
 }
 
+pub(crate) fn lower_name(path: &Path) -> String {
+    name_of(path).to_lowercase()
+}
+
 pub(crate) fn is_image_folder(name: &str) -> bool {
     OF_IMAGES.iter().any(|known| name.eq_ignore_ascii_case(known))
 }
@@ -127,7 +131,7 @@ pub(crate) fn is_free_of_defects(class: &str) -> bool {
 
 /// Whether a folder of masks or labels is named as the partner of its `sibling`.
 pub(crate) fn is_partner(folder: &Path, sibling: &Path) -> bool {
-    let (name, sibling) = (name_of(folder).to_lowercase(), name_of(sibling).to_lowercase());
+    let (name, sibling) = (lower_name(folder), lower_name(sibling));
     let extends_it = name.strip_prefix(&sibling).is_some_and(speaks_of_masks);
     is_image_folder(&sibling) || sibling.ends_with("images") || extends_it
 }

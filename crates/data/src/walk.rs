@@ -142,6 +142,11 @@ pub(crate) fn stem(name: &Path) -> Option<&OsStr> {
     if has_extension(name, IMAGE_EXTENSIONS) { name.file_stem() } else { name.file_name() }
 }
 
+/// The [`stem`] in lower case, by which other files' names are matched to images.
+pub(crate) fn stem_key(name: &Path) -> Option<String> {
+    Some(stem(name)?.to_string_lossy().to_lowercase())
+}
+
 /// Whether its extension is that of an image or a video.
 pub fn is_named_as_image(path: &Path) -> bool {
     has_extension(path, IMAGE_EXTENSIONS) || is_video(path)

@@ -8,6 +8,7 @@ mod masks;
 mod plan;
 mod sources;
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
@@ -198,7 +199,9 @@ impl<'a> Loader<'a> {
     pub fn read_masks_as(&self, dataset: &mut Dataset, options: MaskOptions) -> Result<()> {
         masks::read(dataset, options, &self.cache, &self.context.cancel)?;
         // The masks may have led to a list of their classes.
-        let sources = BTreeSet::from_iter(dataset.sources.iter().map(|file| resolved(file)));
+        let sources = dataset.sources.clone();
+        let sources =
+            LazyCell::new(|| BTreeSet::from_iter(sources.iter().map(|file| resolved(file))));
         dataset.explain(|file| match () {
             _ if sources.contains(&resolved(file)) => Some(Role::Annotation),
             _ if data::is_named_as_image(file) => None,
@@ -229,12 +232,11 @@ impl<'a> Loader<'a> {
         } else {
             metadata
         };
-        let labels = |dataset: &Dataset| dataset.classes.clone();
-        let labels_as_read = labels(&dataset);
+        let classes_as_read = dataset.classes.clone();
         own_tables.iter().try_for_each(|table| data::join_metadata(&mut dataset, table))?;
         apply_columns(&mut dataset, &self.columns)?;
         // The user has said where the labels are.
-        if labels(&dataset) != labels_as_read {
+        if dataset.classes != classes_as_read {
             dataset
                 .readings
                 .retain(|reading| !reading.is_doubt() || reading.topic != Topic::Labels);

@@ -3,15 +3,11 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use crate::walk::{has_extension, stem};
+use crate::walk::{has_extension, stem_key};
 use crate::{Dataset, text};
 
 /// The place of an image by its stem in lower case.
 pub(crate) struct ImageNames(HashMap<String, usize>);
-
-fn key(name: &Path) -> Option<String> {
-    Some(stem(name)?.to_string_lossy().to_lowercase())
-}
 
 fn is_word(part: &str) -> bool {
     part.chars().all(char::is_alphabetic)
@@ -43,7 +39,7 @@ impl ImageNames {
 
     /// The image that `a.json`, `a.jpg.json`, `a_points.json` or `gt_a.json` belongs to.
     pub(crate) fn owner_of(&self, file: &Path) -> Option<usize> {
-        let whole = key(file.file_stem()?.as_ref())?;
+        let whole = stem_key(file.file_stem()?.as_ref())?;
         let ends = whole.split_once(['_', '-']).filter(|(start, _)| is_word(start));
         // A bare number, as in `fold_1.txt`, says too little.
         let parts = without_last_word(&whole).into_iter().chain(ends.map(|parts| parts.1));
@@ -53,7 +49,7 @@ impl ImageNames {
 
     /// An image that has the stem of a file.
     pub(crate) fn with_stem_of(&self, file: &Path) -> Option<usize> {
-        self.0.get(&key(file)?).copied()
+        self.0.get(&stem_key(file)?).copied()
     }
 
     /// Whether the start of a text names several of the images.
@@ -64,7 +60,7 @@ impl ImageNames {
                 .into_iter()
                 .chain(cell.split(' '))
         });
-        let mut named = parts.filter_map(|part| self.0.get(&key(part.as_ref())?));
+        let mut named = parts.filter_map(|part| self.0.get(&stem_key(part.as_ref())?));
         named.next().is_some_and(|first| named.any(|other| other != first))
     }
 

@@ -1,5 +1,6 @@
 //! What belongs to the source of a dataset that one file describes, whose folder may hold much else.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
@@ -30,7 +31,7 @@ impl Dataset {
                 mirrors.extend(partners.map(|partner| partner.join(rest)));
             }
         }
-        let names = ImageNames::of(self);
+        let names = LazyCell::new(|| ImageNames::of(self));
         let is_image = |file: &PathBuf| has_extension(file, IMAGE_EXTENSIONS);
         let mirrored = mirrors.iter().flat_map(|folder| entries(folder));
         let mirrored = mirrored.filter(|file| is_image(file) || names.owner_of(file).is_some());

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::ImageNames;
 use crate::table::{self, Side};
-use crate::vocabulary::{name_of, speaks_of_predictions};
+use crate::vocabulary::{lower_name, name_of, speaks_of_predictions};
 use crate::walk::{Listing, has_extension, holds_video, is_named_as_image};
 use crate::{Dataset, Role, UnreadKind, class_key, files, text};
 
@@ -40,8 +40,6 @@ const TEXTS: &[&str] = &[
 ];
 const BINARY_TABLES: &[&str] =
     &["xlsx", "xlsm", "xls", "ods", "parquet", "mat", "pkl", "pickle", "p", "db", "sqlite"];
-/// `text::head` reads so much. A longer text is data, even if its start names no image.
-const HEAD_BYTES: u64 = 1 << 16;
 
 /// What is known of a dataset when the files that it left are judged.
 pub(super) struct Rules<'a> {
@@ -74,7 +72,7 @@ impl<'a> Rules<'a> {
 
     /// The rule that ignores a file which is no image, or else what the file looks like.
     pub(super) fn judge(&self, file: &Path) -> Result<&'static str, UnreadKind> {
-        let (path, name) = (self.dataset.root.join(file), name_of(file).to_lowercase());
+        let (path, name) = (self.dataset.root.join(file), lower_name(file));
         if holds_video(&path) {
             return Err(UnreadKind::Container);
         }
@@ -119,7 +117,8 @@ impl<'a> Rules<'a> {
             _ if head.starts_with("file,source,rank,log_odds") => Ok("secondpoll's output"),
             _ if holds_answers(path) => Ok("predictions"),
             _ if self.lists_classes(&head, rows) => Ok("lists of classes"),
-            _ if self.images.are_named_in(&head) || has_row_for_each || size > HEAD_BYTES => {
+            // A long text is data, even if its start names no image.
+            _ if self.images.are_named_in(&head) || has_row_for_each || size > text::HEAD_BYTES => {
                 Err(UnreadKind::Table)
             }
             // It may be the label file of an image that has another name, or is missing.
@@ -127,7 +126,7 @@ impl<'a> Rules<'a> {
                 Err(UnreadKind::LabelFile)
             }
             _ if is_data(&head) => Err(UnreadKind::Table),
-            _ if name_of(path).to_lowercase().contains("class") => Ok("lists of classes"),
+            _ if lower_name(path).contains("class") => Ok("lists of classes"),
             _ => Ok("texts that name no image"),
         }
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsStr;
 use std::path::Path;
 
-use crate::vocabulary::{is_partner, name_of};
+use crate::vocabulary::{is_partner, lower_name};
 use crate::walk::has_extension;
 
 #[rustfmt::skip]
@@ -18,10 +18,6 @@ const FOLDER_ENDINGS: &[&str] = &["masks", "annot", "annotations", "labels", "_g
 /// As in `scan_mask.png` and `scan_mask_1.png`.
 const MARKS: &[&str] = &["_mask", "-mask", "_seg", "_gt", "_label"];
 const LOSSLESS: &[&str] = &["png", "tif", "tiff", "bmp", "gif", "pgm"];
-
-fn lower_name(path: &Path) -> String {
-    name_of(path).to_lowercase()
-}
 
 /// The stem of the image that a mask of this name would belong to, if the name is marked.
 fn unmarked_stem(file: &Path) -> Option<&OsStr> {

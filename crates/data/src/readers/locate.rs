@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use crate::vocabulary::speaks_of_masks;
-use crate::walk::{IMAGE_EXTENSIONS, Listing, entries, has_extension, stem};
+use crate::walk::{IMAGE_EXTENSIONS, Listing, entries, has_extension, stem_key};
 use crate::{Split, files};
 
 /// The last is where CVAT puts the images of no subset.
@@ -23,10 +23,6 @@ pub(super) struct Locator {
     anywhere: Option<HashMap<String, Vec<PathBuf>>>,
     /// The images of each folder looked into, by their lower-case stem.
     listed: HashMap<PathBuf, HashMap<String, Vec<PathBuf>>>,
-}
-
-fn stem_key(name: &Path) -> Option<String> {
-    Some(stem(name)?.to_string_lossy().to_lowercase())
 }
 
 fn by_stem(files: impl Iterator<Item = PathBuf>) -> HashMap<String, Vec<PathBuf>> {
