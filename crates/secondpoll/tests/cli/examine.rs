@@ -46,6 +46,10 @@ pub fn model(sandbox: &Sandbox, name: &str, activation: &str, metadata: &[(&str,
         output: vec![ValueInfoProto { name: Some("output".into()), r#type: None }],
         ..Default::default()
     };
+    write_model(sandbox, name, graph, metadata);
+}
+
+pub fn write_model(sandbox: &Sandbox, name: &str, graph: GraphProto, metadata: &[(&str, &str)]) {
     let entry = |&(key, value): &(&str, &str)| StringStringEntryProto {
         key: Some(key.into()),
         value: Some(value.into()),

@@ -83,18 +83,7 @@ impl Sandbox {
             });
             graph.output.push(declared(name, shape));
         }
-        let entry = |&(key, value): &(&str, &str)| StringStringEntryProto {
-            key: Some(key.into()),
-            value: Some(value.into()),
-        };
-        let model = ModelProto {
-            ir_version: Some(10),
-            graph: Some(graph),
-            opset_import: vec![OperatorSetIdProto { domain: None, version: Some(18) }],
-            metadata_props: metadata.iter().map(entry).collect(),
-            ..Default::default()
-        };
-        self.write("m.onnx", model.write_buf().unwrap());
+        super::examine::write_model(self, "m.onnx", graph, metadata);
     }
 
     #[track_caller]

@@ -84,18 +84,7 @@ impl Meter<'_> {
             output: vec![ValueInfoProto { name: Some("logits".into()), r#type: None }],
             ..Default::default()
         };
-        let entry = |&(key, value): &(&str, &str)| StringStringEntryProto {
-            key: Some(key.into()),
-            value: Some(value.into()),
-        };
-        let model = ModelProto {
-            ir_version: Some(10),
-            graph: Some(graph),
-            opset_import: vec![OperatorSetIdProto { domain: None, version: Some(18) }],
-            metadata_props: self.metadata.iter().map(entry).collect(),
-            ..Default::default()
-        };
-        sandbox.write(name, model.write_buf().unwrap());
+        super::examine::write_model(sandbox, name, graph, self.metadata);
     }
 }
 
