@@ -57,23 +57,14 @@ impl Embedder {
     /// preprocessing.
     pub fn network(network: Network, input: Option<String>) -> Result<Self, Error> {
         let (preprocessing, path) = (network.preprocessing, network.path.clone());
-        let Preprocessing { framing, normalisation, .. } = preprocessing;
+        let framing = preprocessing.framing;
         let mut identity = blake3::Hasher::new();
         let hashed = opened::open(&path).and_then(|file| identity.update_reader(file));
         hashed.map_err(|error| network.fault(error))?;
         let trial = network.embed(&framing.apply(&ramp()))?;
-        // Weights may lie in files beside the model, so the trial's output is part of its identity.
-        for values in [&trial[..], &normalisation.mean, &normalisation.std] {
-            identity.update(bytemuck::cast_slice(values));
-        }
-        // The plain preprocessing adds nothing, so that the vectors cached under it stay valid.
-        if preprocessing != Preprocessing::plain(network.usual_size(), normalisation) {
-            identity.update(format!("{preprocessing:?}").as_bytes());
-        }
-        // The ramp is grey, and cannot tell such weights' channels apart unless they are scaled apart.
-        let is_uniform =
-            normalisation == Normalisation::uniform(normalisation.mean[0], normalisation.std[0]);
-        if network.has_external_weights && (is_uniform || network.takes_bytes()) {
+        identity.update(format!("{preprocessing:?} {trial:?}").as_bytes());
+        // Weights beside the model are known only by their outputs, and grey hides a swap of channels.
+        if network.has_external_weights {
             let coloured = network.embed(&trial_image(framing.size, TRIAL_IMAGES / 2));
             identity.update(format!("{:?}", coloured.ok()).as_bytes());
         }
@@ -81,7 +72,7 @@ impl Embedder {
         Ok(Self {
             assumptions: input
                 .map(|input| format!("{name} gives {} numbers. {input}", trial.len())),
-            version: format!("onnx-{}-1", &identity.finalize().to_hex()[..32]),
+            version: format!("onnx-{}-2", &identity.finalize().to_hex()[..32]),
             side: side(&preprocessing),
             embed: of_one_length(path, trial.len(), move |picture| {
                 network.embed(&framing.apply(picture))

@@ -144,10 +144,6 @@ impl Network {
         self.runtime.input.fixed_size
     }
 
-    pub(crate) fn usual_size(&self) -> [usize; 2] {
-        runtime::usual_size(self.fixed_size())
-    }
-
     pub(crate) fn embed(&self, image: &Canvas) -> Result<Vec<f32>, Error> {
         self.runtime.run(image, &self.preprocessing).map_err(|cause| self.fault(cause))
     }

@@ -11,36 +11,30 @@ const SIZE: usize = COLOURS + 2 * Fingerprint::COLOUR_SIDE.pow(2);
 const DETAIL: usize = SIZE + 4;
 
 /// A blurred grey thumbnail, a coarse grid of colours, the image's size, and a sharp thumbnail.
-///
-/// It is cached in two parts. Raise a part's version whenever its bytes change.
 #[derive(Clone)]
 pub struct Fingerprint(Vec<u8>);
 
 impl Fingerprint {
-    pub const COARSE_VERSION: &str = "fingerprint-1";
-    pub const FINE_VERSION: &str = "fingerprint-detail-1";
-
+    /// Names the cached values. Raise the number whenever their bytes change.
+    pub const VERSION: &str = "fingerprint-2";
     pub const BYTES: usize = DETAIL + Self::DETAIL_SIDE.pow(2);
     pub(crate) const DETAIL_SIDE: usize = SMALL_SIDE;
     pub(crate) const COLOUR_SIDE: usize = 8;
 
-    pub fn coarse_part(picture: &Picture) -> Vec<u8> {
+    /// Returns the bytes that are cached, and that `from_bytes` takes.
+    pub fn bytes(header: &Header, picture: &Picture) -> Vec<u8> {
         const TAPS: [f32; 3] = [0.25, 0.5, 0.25];
         let grey = picture.small_grey().filtered_across(&TAPS).filtered_down(&TAPS).pooled(2);
         let cells = Descriptor::ColourThumbnail.describe(picture);
         let differences =
             cells.as_chunks().0.iter().flat_map(|[red, green, blue]| [red - green, blue - green]);
         let colours = differences.map(|difference| (127.0 * difference).round() as i8 as u8);
-        grey.values().iter().map(byte).chain(colours).collect()
-    }
-
-    pub fn fine_part(header: &Header, picture: &Picture) -> Vec<u8> {
         let size = [header.width, header.height].map(|side| side.try_into().unwrap_or(u16::MAX));
         let size = size.into_iter().flat_map(u16::to_le_bytes);
-        size.chain(picture.small_grey().values().iter().map(byte)).collect()
+        let detail = picture.small_grey().values().iter().map(byte);
+        grey.values().iter().map(byte).chain(colours).chain(size).chain(detail).collect()
     }
 
-    /// The coarse part, and then the fine one.
     pub fn from_bytes(bytes: Vec<u8>) -> Self {
         assert_eq!(bytes.len(), Self::BYTES);
         Self(bytes)

@@ -28,11 +28,9 @@ pub struct Header {
     pub grey: bool,
     /// Some pixel is not opaque.
     pub transparent: bool,
-    /// Its 16-bit levels were too dim for 8 bits, and were stretched. Cached apart from the rest.
-    #[serde(skip)]
+    /// Its 16-bit levels were too dim for 8 bits, and were stretched.
     pub stretched: bool,
-    /// How many bands a TIFF has, of which the first three were read. Cached apart from the rest.
-    #[serde(skip)]
+    /// How many bands a TIFF has, of which the first three were read.
     pub bands: Option<u8>,
     /// If it has EXIF.
     pub origin: Option<Box<crate::Origin>>,

@@ -32,7 +32,7 @@ pub struct Stored {
     used: SystemTime,
 }
 
-/// Those that are most worth keeping come first. No other file in the folder is listed.
+/// Lists the segments and no other file, with the most recently used first.
 pub fn stored(cache: &Path) -> Vec<Stored> {
     let of_file = |path: PathBuf| {
         path.extension().filter(|&own| own == segment::EXTENSION)?;
@@ -43,10 +43,7 @@ pub fn stored(cache: &Path) -> Vec<Stored> {
     let folders = data::entries(&cache.join(FORMAT_FOLDER));
     let mut files =
         Vec::from_iter(folders.iter().flat_map(|own| data::entries(own)).filter_map(of_file));
-    // These amend the headers, which must not outlive them.
-    let amends =
-        |file: &Stored| ["stretched", "bands"].iter().any(|own| file.extractor.starts_with(own));
-    files.sort_by_key(|file| std::cmp::Reverse((amends(file), file.used)));
+    files.sort_by_key(|file| std::cmp::Reverse(file.used));
     files
 }
 

@@ -49,8 +49,7 @@ impl ScanResults {
         }
         self.contents.push((whole, content));
         self.headers.insert(whole, header);
-        let fingerprint = values.as_slice().concat();
-        if fingerprint.is_empty() { Ok(()) } else { self.fingerprints.insert(whole, fingerprint) }
+        values.next().map_or(Ok(()), |fingerprint| self.fingerprints.insert(whole, fingerprint))
     }
 }
 

@@ -72,15 +72,13 @@ impl<'a> ExtractionPlan<'a> {
         }
     }
 
-    /// Its `features` in their order, and then the parts of any fingerprint.
+    /// The job asks for the image's `features` in their order, and then for any fingerprint.
     pub(super) fn job(&self, whole: ImageId) -> Job {
         let features = self.features(whole).filter_map(|(image, feature)| {
             Some(request(self.corpus, image, self.extractor(feature)?))
         });
-        let parts = [Extractor::CoarseFingerprint, Extractor::FineFingerprint].into_iter();
-        let fingerprint = parts
-            .filter(|_| self.is_clustered[whole])
-            .map(|part| request(self.corpus, whole, part));
+        let fingerprint =
+            self.is_clustered[whole].then(|| request(self.corpus, whole, Extractor::Fingerprint));
         Job { blob: self.corpus.blob(whole), wanted: features.chain(fingerprint).collect() }
     }
 }

@@ -11,7 +11,7 @@ pub const PREVIEW_SIDE: u32 = 176;
 const CROP_DETAIL: u32 = 4;
 const HAS_EMBEDDER: &str = "embeddings are only asked of a scan that has an embedder";
 
-/// All but the last four give little-endian floats.
+/// All but the last three give little-endian floats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Extractor {
     Descriptor(Descriptor),
@@ -19,8 +19,7 @@ pub enum Extractor {
     /// Looks at what lies outside its boxes.
     Background,
     Pyramid,
-    CoarseFingerprint,
-    FineFingerprint,
+    Fingerprint,
     /// A small JPEG.
     Preview,
 }
@@ -41,8 +40,7 @@ impl Extractor {
             Self::Embedding => &embedder.expect(HAS_EMBEDDER).version,
             Self::Background => BACKGROUND_VERSION,
             Self::Pyramid => Pyramid::VERSION,
-            Self::CoarseFingerprint => Fingerprint::COARSE_VERSION,
-            Self::FineFingerprint => Fingerprint::FINE_VERSION,
+            Self::Fingerprint => Fingerprint::VERSION,
             Self::Preview => "preview-1",
         }
     }
@@ -86,10 +84,7 @@ impl<'a> Extractors<'a> {
             .map(|[l, t, r, b]| [l / width, t / height, r / width, b / height])
             .collect();
         let floats = match request.extractor {
-            Extractor::CoarseFingerprint => return Ok(Fingerprint::coarse_part(&self.picture)),
-            Extractor::FineFingerprint => {
-                return Ok(Fingerprint::fine_part(&self.header, &self.picture));
-            }
+            Extractor::Fingerprint => return Ok(Fingerprint::bytes(&self.header, &self.picture)),
             Extractor::Pyramid => {
                 return Ok(
                     postcard::to_stdvec(&Pyramid::of(&self.picture)).expect("it is plain data")

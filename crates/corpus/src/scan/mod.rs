@@ -21,8 +21,8 @@ use extract::Extractors;
 
 pub use extract::{Extractor, PREVIEW_SIDE, Request, floats};
 
-/// Raise this whenever decoding gives other pixels or headers: every cached value depends on it.
-const DECODER_VERSION: u32 = 3;
+/// Raise this whenever decoding gives other pixels, headers or refusals: every cached value depends on it.
+const DECODER_VERSION: u32 = 4;
 
 /// Clocks of file systems are coarse: a file younger than this may change without a new time.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
@@ -83,10 +83,6 @@ struct Scanner<'a> {
     contents: CacheStore,
     /// A header, or why there is none.
     headers: CacheStore,
-    /// The contents whose levels are stretched in decoding.
-    stretched: CacheStore,
-    /// The number of bands, where there are more than were read.
-    bands: CacheStore,
     values: BTreeMap<Extractor, CacheStore>,
     decoded: AtomicUsize,
     cached: AtomicUsize,
@@ -102,30 +98,22 @@ impl<'a> Scanner<'a> {
         let store = |version: &str| {
             CacheStore::open(cache, &format!("{version}-decoder-{DECODER_VERSION}"))
         };
-        let values =
-            extractors.into_iter().map(|own| (own, store(own.version(embedder)))).collect();
-        let (contents, headers) = (store("contents-1"), store("header-2"));
-        let (stretched, bands) = (store("stretched-1"), store("bands-1"));
         Self {
             reader,
             embedder,
-            contents,
-            headers,
-            stretched,
-            bands,
-            values,
+            contents: store("contents-1"),
+            headers: store("header-2"),
+            values: extractors
+                .into_iter()
+                .map(|kind| (kind, store(kind.version(embedder))))
+                .collect(),
             decoded: 0.into(),
             cached: 0.into(),
         }
     }
 
     fn close(self) -> std::io::Result<()> {
-        let stores = self.values.into_values().chain([
-            self.stretched,
-            self.bands,
-            self.headers,
-            self.contents,
-        ]);
+        let stores = self.values.into_values().chain([self.headers, self.contents]);
         stores.map(CacheStore::close).collect::<Vec<_>>().into_iter().collect()
     }
 
@@ -157,22 +145,11 @@ impl<'a> Scanner<'a> {
         let header: Result<Header, DecodeError> =
             postcard::from_bytes(&self.headers.get(content)?).ok()?;
         let header = match header {
-            Ok(header) => Header {
-                stretched: self.stretched.get(content).is_some(),
-                bands: self.bands.get(content).and_then(|own| own.first().copied()),
-                ..header
-            },
-            // The release that cached this may have read fewer formats.
-            Err(DecodeError::Unsupported(_)) => return None,
+            Ok(header) => header,
             Err(error) => return Some(Err(error.to_string())),
         };
-        let values = job
-            .wanted
-            .iter()
-            .map(|wanted| {
-                self.values[&wanted.extractor].get(wanted.key(pixels_key(content, &header)))
-            })
-            .collect::<Option<_>>()?;
+        let value = |request: &Request| self.values[&request.extractor].get(request.key(content));
+        let values = job.wanted.iter().map(value).collect::<Option<_>>()?;
         self.cached.fetch_add(1, Relaxed);
         Some(Ok(Scanned { content, header, values }))
     }
@@ -188,16 +165,9 @@ impl<'a> Scanner<'a> {
             Err(error) => return Ok(Err(error.to_string())),
         };
         self.decoded.fetch_add(1, Relaxed);
-        if header.stretched && self.stretched.get(content).is_none() {
-            self.stretched.put(content, &[1]);
-        }
-        if let Some(bands) = header.bands.filter(|_| self.bands.get(content).is_none()) {
-            self.bands.put(content, &[bands]);
-        }
-        let pixels = pixels_key(content, &header);
         let mut extractors = Extractors::new(bytes, header.clone(), picture);
         let value = |request: &Request| {
-            let (store, key) = (&self.values[&request.extractor], request.key(pixels));
+            let (store, key) = (&self.values[&request.extractor], request.key(content));
             store.get(key).map_or_else(
                 || {
                     extractors
@@ -213,11 +183,6 @@ impl<'a> Scanner<'a> {
             values: job.wanted.iter().map(value).collect::<Result<_>>()?,
         }))
     }
-}
-
-/// A cache may hold values of a dim 16-bit image from a release that did not stretch it.
-fn pixels_key(content: Key, header: &Header) -> Key {
-    if header.stretched { key_of(&content) } else { content }
 }
 
 fn unreadable(error: std::io::Error) -> String {
@@ -259,7 +224,7 @@ pub(crate) fn stamp(Blob { file, slot, frame }: &Blob) -> Result<Option<Key>, St
         changed,
         inode,
         slot,
+        frame,
     );
-    let frame = frame.map_or(String::new(), |frame| format!("{frame:?}"));
-    Ok(settled.then(|| key_of(format!("{facts:?}{frame}").as_bytes())))
+    Ok(settled.then(|| key_of(format!("{facts:?}").as_bytes())))
 }

@@ -18,7 +18,7 @@ const CONTENTS: [(&[&str], &str); 6] = [
     (&["fingerprint"], "fingerprints, to find copies"),
     (&["preview"], "thumbnails"),
     (&["results"], "fits and searches"),
-    (&["contents", "header", "stretched", "bands", "mask"], "facts about files"),
+    (&["contents", "header", "mask"], "facts about files"),
 ];
 
 fn size(bytes: u64) -> String {
