@@ -6,7 +6,6 @@ use std::sync::OnceLock;
 
 use crate::forecast::{self, Forecast, ForecastAttempt};
 use crate::input::Evaluation;
-use crate::target::Target;
 use crate::threshold::OperatingPoint;
 use crate::verdict::{Evidence, Verdict};
 
@@ -57,18 +56,18 @@ impl Assessment {
 
     /// `None` without a target.
     pub fn verdict(&self) -> Option<&Verdict> {
-        let target = self.target.as_ref()?;
-        Some(self.verdict.get_or_init(|| Verdict::new(&self.evidence(target), target)))
+        self.claim.name.as_ref()?;
+        Some(self.verdict.get_or_init(|| Verdict::new(&self.evidence())))
     }
 
-    fn evidence(&self, target: &Target) -> Evidence<'_> {
+    fn evidence(&self) -> Evidence<'_> {
         let unleaked = self.unleaked();
-        let point = match self.task.detection().filter(|_| !self.requirements.is_empty()) {
-            Some(task) if target.has_fixed_threshold => {
-                Some(OperatingPoint::stated(unleaked, task))
-            }
-            Some(_) => self.operating_point().cloned(),
-            None => None,
+        let point = match self.task.detection().zip(self.claim.at_threshold().next()) {
+            Some(_) if !self.claim.has_fixed_threshold => self.operating_point().cloned(),
+            stated => Some(OperatingPoint {
+                threshold: stated.map(|(task, _)| task.threshold),
+                rows: unleaked.rows().collect(),
+            }),
         };
         Evidence { with_leaks: self, unleaked, attempt: self.forecasts().first(), point }
     }

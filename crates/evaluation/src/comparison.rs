@@ -34,9 +34,10 @@ impl ComparisonModel {
             confidence: Confidence(1.0 - 2.0 * alpha / tests.max(1) as f64),
             ..evaluation.scorer()
         };
-        let mut found = match (&evaluation.task, &self.task) {
-            (Task::Classification(task), _) => self.of_labels(task, scorer(classes)),
-            (ours @ Task::Detection(_), Some(theirs)) => {
+        let ours = &*evaluation.task;
+        let mut found = match (ours.classification(), self.task.as_deref()) {
+            (Some(task), _) => self.of_labels(task, scorer(classes)),
+            (_, Some(theirs)) if ours.detection().is_some() => {
                 let scorer = scorer(2 * classes + 2);
                 let parts = [None].into_par_iter().chain((0..classes).into_par_iter().map(Some));
                 let recalls = parts.filter_map(|class| of_recall([ours, theirs], class, scorer));
@@ -45,7 +46,7 @@ impl ComparisonModel {
                 found.extend(of_class_scores([ours, theirs], "AP", scorer));
                 found
             }
-            (ours, Some(theirs)) => of_class_scores([ours, theirs], "IoU", scorer(classes)),
+            (_, Some(theirs)) => of_class_scores([ours, theirs], "IoU", scorer(classes)),
             (_, None) => Vec::new(),
         };
         found.retain(|found| found.fall.low > 0.0 && found.fall.value >= SMALLEST_FALL);
@@ -81,14 +82,14 @@ fn of_losses(
     Some(Regression { class, score, ours: right(ours)?, theirs: right(theirs)?, fall })
 }
 
-fn of_recall(tasks: [&Task; 2], class: Option<usize>, scorer: Scorer) -> Option<Regression> {
+fn of_recall(tasks: [&dyn Task; 2], class: Option<usize>, scorer: Scorer) -> Option<Regression> {
     let [ours, theirs] = [tasks[0].tallies(class)?, tasks[1].tallies(class)?];
     let weights = scorer.weights.iter().zip(&*ours).map(|(weight, tally)| weight * tally.objects);
     let losses = [&ours, &theirs].map(|tallies| MeanLoss::of_misses("miss rate", tallies));
     of_losses(losses.each_ref(), weights.collect(), class, "recall", scorer)
 }
 
-fn of_precision(tasks: [&Task; 2], scorer: Scorer) -> Option<Regression> {
+fn of_precision(tasks: [&dyn Task; 2], scorer: Scorer) -> Option<Regression> {
     let tallies = [tasks[0].tallies(None)?, tasks[1].tallies(None)?];
     let precision = |model: usize, weights: &[f64]| {
         let total = |part: fn(&Tally) -> f64| -> f64 {
@@ -110,7 +111,7 @@ fn of_precision(tasks: [&Task; 2], scorer: Scorer) -> Option<Regression> {
 }
 
 /// Compares each class's part of the metric of the whole set, in one bootstrap.
-fn of_class_scores(tasks: [&Task; 2], score: &'static str, scorer: Scorer) -> Vec<Regression> {
+fn of_class_scores(tasks: [&dyn Task; 2], score: &'static str, scorer: Scorer) -> Vec<Regression> {
     let [Some(ours), Some(theirs)] = tasks.map(Task::set_metric) else { return Vec::new() };
     let falls = |weights: &[f64]| {
         let pairs = ours.by_class(weights).into_iter().zip(theirs.by_class(weights));

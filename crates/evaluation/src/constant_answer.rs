@@ -5,7 +5,7 @@ use stats::survey::Mean;
 
 use crate::input::Evaluation;
 use crate::metric::MeanLoss;
-use crate::task::{Counts, Task};
+use crate::task::Counts;
 
 /// A constant answer has a Youden index of zero. A model tells the classes apart from this one on.
 const LEAST_YOUDEN_INDEX: f64 = 0.1;
@@ -15,7 +15,8 @@ const LEAST_RECALL: f64 = 0.25;
 pub struct ConstantAnswer {
     pub class: usize,
     pub error: f64,
-    sides: Sides,
+    /// The wrong answers among what each image holds of that class, and of all the others.
+    sides: [Vec<Counts>; 2],
     loss: MeanLoss,
 }
 
@@ -25,45 +26,12 @@ impl ConstantAnswer {
     pub fn is_beaten(&self, evaluation: &Evaluation) -> bool {
         let tail = evaluation.confidence.one_sided();
         let errors = |side: &[Counts]| Some(evaluation.misses(side)?.bounds(tail));
-        let youden_index = errors(&self.sides.of_others)
-            .zip(errors(&self.sides.of_class))
+        let youden_index = errors(&self.sides[1])
+            .zip(errors(&self.sides[0]))
             .map(|(of_others, of_class)| of_others.complement().minus(of_class));
         let gap = || evaluation.scorer().difference(evaluation.loss(), &self.loss);
         youden_index.is_some_and(|index| index.low > LEAST_YOUDEN_INDEX)
             || evaluation.loss().ceiling.is_none() && gap().is_some_and(|gap| gap.high < 0.0)
-    }
-}
-
-/// What each image holds of one class, and of all the others.
-struct Sides {
-    of_class: Vec<Counts>,
-    of_others: Vec<Counts>,
-}
-
-impl Sides {
-    fn new(task: &Task, class: usize) -> Option<Self> {
-        let (of_class, of_others) = match task {
-            Task::Classification(task) if !task.labels.is_empty() => {
-                let errors = match task.loss.ceiling {
-                    Some(_) => task.errors.as_ref()?,
-                    None => &task.loss.losses,
-                };
-                let sides = |(&label, &errors): (&u32, &f64)| {
-                    let (image, nothing) = (Counts { trials: 1.0, errors }, Counts::default());
-                    if label as usize == class { (image, nothing) } else { (nothing, image) }
-                };
-                task.labels.iter().zip(errors).map(sides).unzip()
-            }
-            Task::Segmentation(_) => {
-                let (all, of_class) = (task.tallies(None)?, task.tallies(Some(class))?);
-                let pairs = all.iter().zip(&*of_class);
-                pairs
-                    .map(|(all, part)| (Counts::misses(part), Counts::misses(&all.without(part))))
-                    .unzip()
-            }
-            _ => return None,
-        };
-        Some(Self { of_class, of_others })
     }
 }
 
@@ -82,11 +50,11 @@ impl Evaluation {
     pub fn constant_answer(&self) -> Option<ConstantAnswer> {
         let totals = self.class_weights();
         let class = (0..totals.len()).max_by(|&a, &b| totals[a].total_cmp(&totals[b]))?;
-        let sides = Sides::new(&self.task, class)?;
+        let sides = self.task.errors_beside(class)?;
         let share = |(part, others): (&Counts, &Counts)| {
             others.trials / (part.trials + others.trials).max(1.0)
         };
-        let losses = sides.of_class.iter().zip(&sides.of_others).map(share).collect();
+        let losses = sides[0].iter().zip(&sides[1]).map(share).collect();
         let loss = MeanLoss { name: "error", losses, ceiling: None };
         let error = loss.mean(&self.test.design, self.rows())?.value;
         Some(ConstantAnswer { class, error, sides, loss })
@@ -109,7 +77,7 @@ impl Evaluation {
     }
 
     fn misses_of(&self, class: usize) -> Option<Mean> {
-        self.misses(&Sides::new(&self.task, class)?.of_class)
+        self.misses(&self.task.errors_beside(class)?[0])
     }
 
     fn misses(&self, side: &[Counts]) -> Option<Mean> {

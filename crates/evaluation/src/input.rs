@@ -12,18 +12,18 @@ use data::predictions::{Counts, Predictions};
 use data::{Dataset, Inventory, Table};
 use readings::Reading;
 use report::{Cell, Coverage, Ranged};
-use stats::survey::{Design, Mean, StandIns};
+use stats::survey::{Design, Mean, Observation, StandIns};
 use stats::{Confidence, Estimate};
-use words::{count, figure, grouped, list, rate_interval};
+use words::{count, figure, grouped, list};
 
 use crate::attribute::Attribute;
+use crate::claim::{Claim, Requirement};
 use crate::gaps::Gaps;
 use crate::method::Method;
-use crate::metric::{MeanLoss, Metric, Score, Scorer};
+use crate::metric::{MeanLoss, Metric, Scorer};
 use crate::sampling::file::Rounds;
 use crate::sampling::frame::Frame;
 use crate::subgroups::Subgroup;
-use crate::target::{Requirement, Target, TargetMetric};
 use crate::task::{Counts as Counted, Task};
 
 /// The test rows with their weights. All else is in the `Inputs`, which it dereferences to.
@@ -39,7 +39,7 @@ pub struct Evaluation {
 
 /// What stays the same whether or not the leaked rows count.
 pub struct Inputs {
-    pub task: Task,
+    pub task: Box<dyn Task>,
     pub counts: Counts,
     /// That of `--data`.
     pub inventory: Option<Inventory>,
@@ -52,15 +52,13 @@ pub struct Inputs {
     pub corpus: Option<Corpus>,
     pub training: Option<(Dataset, Leaked)>,
     pub deployment: Deployment,
-    pub target: Option<Target>,
+    pub claim: Claim,
     pub population: Population,
     /// What the verdict speaks for.
     pub frame: Frame,
     pub frame_kind: FrameKind,
     /// What that holds, and the test rows do not.
     pub gaps: Gaps,
-    /// What a detector's threshold must reach.
-    pub requirements: Vec<Requirement>,
     pub confidence: Confidence,
     pub seed: u64,
 }
@@ -73,6 +71,29 @@ pub enum FrameKind {
     RandomSample,
     TestSet,
     Field,
+}
+
+impl Inputs {
+    fn of_task(task: Box<dyn Task>, confidence: Confidence, seed: u64) -> Self {
+        Self {
+            task,
+            counts: Counts::default(),
+            inventory: None,
+            readings: Vec::new(),
+            comparison: None,
+            by: Vec::new(),
+            corpus: None,
+            training: None,
+            deployment: Deployment::default(),
+            claim: Claim::default(),
+            population: Population::default(),
+            frame: Frame::default(),
+            frame_kind: FrameKind::TestSet,
+            gaps: Gaps::default(),
+            confidence,
+            seed,
+        }
+    }
 }
 
 impl Deref for Evaluation {
@@ -102,7 +123,7 @@ pub struct ComparisonModel {
     pub name: String,
     pub loss: MeanLoss,
     /// It is kept for a detector or a segmenter, whose loss does not tell its other scores.
-    pub task: Option<Task>,
+    pub task: Option<Box<dyn Task>>,
 }
 
 /// What is known of deployment.
@@ -156,8 +177,36 @@ pub struct Population {
 }
 
 impl Evaluation {
+    /// Evaluates a task without a table or a claim. Its images weigh alike, and `clusters` numbers
+    /// theirs from 0 without gaps.
+    pub fn of_task(
+        task: Box<dyn Task>,
+        clusters: Vec<u32>,
+        confidence: Confidence,
+        seed: u64,
+    ) -> Self {
+        let weights = vec![1.0; clusters.len()];
+        let sizes = task.tallies(None).map(|all| all.iter().map(|tally| tally.objects).collect());
+        let test = Sample {
+            table: Arc::new(Table::empty("".as_ref())),
+            design: Design::new(
+                sizes.unwrap_or(weights.clone()),
+                clusters,
+                vec![0; weights.len()],
+                &[],
+            ),
+            ties: Vec::new(),
+            is_weighted: false,
+            is_random: false,
+            rounds: None,
+            notes: Vec::new(),
+        };
+        let inputs = Arc::new(Inputs::of_task(task, confidence, seed));
+        Self { test, weights, subgroups: Vec::new(), excluded: BTreeSet::new(), inputs }
+    }
+
     pub fn size(&self) -> usize {
-        self.test.table.len()
+        self.weights.len()
     }
 
     /// Returns the rows that count.
@@ -190,10 +239,9 @@ impl Evaluation {
         let of_splits = (others > 0).then(|| format!("{} of other splits", count(others, "image")));
         let records = self.inventory.iter().flat_map(|inventory| &inventory.left_out);
         let records = records.map(|left| format!("{} {}", grouped(left.count), left.records));
-        let detections = self.task.detection().into_iter().flat_map(|task| task.left_out.clone());
+        let detections = self.task.left_out().iter().cloned();
         let of_versus = self.comparison.iter().flat_map(|other| {
-            let parts =
-                other.task.iter().filter_map(Task::detection).flat_map(|task| &task.left_out);
+            let parts = other.task.iter().flat_map(|task| task.left_out());
             parts.map(|part| format!("{part} in {}", other.name))
         });
         let parts =
@@ -238,14 +286,6 @@ impl Evaluation {
         self.test.design.reweighted(self.weights.clone())
     }
 
-    /// The metric that a target is set on.
-    pub fn metric_of(&self, target: &Target) -> &dyn Metric {
-        self.task
-            .set_metric()
-            .filter(|_| target.metric == TargetMetric::OfSet)
-            .unwrap_or(self.loss())
-    }
-
     pub fn mean(&self, rows: impl IntoIterator<Item = usize>) -> Option<Mean> {
         self.loss().mean(&self.test.design, rows)
     }
@@ -256,12 +296,11 @@ impl Evaluation {
         rows: impl IntoIterator<Item = usize>,
         counts: impl Fn(usize) -> Counted,
     ) -> Option<Mean> {
-        let (mut weights, rows) = (vec![0.0; self.size()], Vec::from_iter(rows));
-        rows.iter().for_each(|&row| weights[row] = self.weights[row] * counts(row).trials);
-        self.test
-            .design
-            .reweighted(weights)
-            .mean(rows, |row| counts(row).errors / counts(row).trials)
+        let observe = |row: usize| {
+            let Counted { trials, errors } = counts(row);
+            Observation::new(row, self.weights[row] * trials, errors / trials)
+        };
+        self.test.design.mean_of(rows.into_iter().map(observe))
     }
 
     /// The mean loss of a subgroup, which may be one class of objects or pixels.
@@ -269,16 +308,6 @@ impl Evaluation {
         match group.class.and_then(|class| self.task.tallies(Some(class))) {
             Some(tallies) => self.ratio(group.rows(), |row| Counted::misses(&tallies[row])),
             None => self.mean(group.rows()),
-        }
-    }
-
-    pub fn score_of(&self, metric: &dyn Metric, group: &Subgroup) -> Option<Score> {
-        match metric.as_mean() {
-            Some(_) => self.mean_of(group).map(Score::Mean),
-            None => self
-                .scorer()
-                .resampled(metric, group.class, &Vec::from_iter(group.rows()))
-                .map(Score::Resampled),
         }
     }
 
@@ -300,16 +329,13 @@ impl Evaluation {
         self.mean(0..self.size()).expect("a sample without weight is refused when it is read")
     }
 
-    /// The Γ that moves an upper `bound` up to the target's limit.
-    pub fn tipping_gamma(&self, target: &Target, bound: f64, is_whole_test: bool) -> f64 {
+    /// Returns the Γ that moves an upper `bound` up to the requirement's limit.
+    pub fn tipping_gamma(&self, wanted: &Requirement, bound: f64, is_whole_test: bool) -> f64 {
         // Outcomes of only 0 and 1 are the worst case, which is all that is known of a part or a forecast.
-        match self
-            .loss()
-            .distribution(&self.test.design)
-            .filter(|_| is_whole_test && bound <= target.limit)
-        {
-            Some(losses) => losses.tipping_gamma(target.limit - bound + losses.under_gamma(1.0)),
-            None => target.tipping_gamma(bound),
+        let loss = wanted.metric.as_mean().filter(|_| is_whole_test && bound <= wanted.limit);
+        match loss.and_then(|loss| loss.distribution(&self.test.design)) {
+            Some(losses) => losses.tipping_gamma(wanted.limit - bound + losses.under_gamma(1.0)),
+            None => wanted.tipping_gamma(bound),
         }
     }
 
@@ -361,33 +387,28 @@ impl Evaluation {
         self.loss().spell(loss)
     }
 
-    fn spell_interval(&self, estimate: Estimate) -> String {
-        match self.loss().ceiling {
-            Some(_) => format!("{} to {}", self.spell(estimate.low), self.spell(estimate.high)),
-            None => rate_interval(estimate),
-        }
-    }
-
-    /// "4.0% (3.4 to 4.6)"
+    /// Spells an estimate of the loss: "4.0% (3.4 to 4.6)".
     pub fn in_words(&self, estimate: Estimate) -> String {
-        format!("{} ({})", self.spell(estimate.value), self.spell_interval(estimate))
+        self.loss().definition().in_words(self.unscaled(estimate))
     }
 
-    /// A difference of outcomes: "2.4 points (0.3 to 4.9)".
+    /// Spells a difference of losses: "2.4 points (0.3 to 4.9)".
     pub fn gap_in_words(&self, gap: Estimate) -> String {
-        if self.loss().ceiling.is_some() { self.in_words(gap) } else { words::gap(gap) }
+        self.loss().definition().gap_in_words(self.unscaled(gap))
     }
 
-    /// For an interval plot, whose dashed line is the target if there is one.
+    /// Returns a cell of an interval plot, whose dashed line is the limit on the loss if there is one.
     pub fn cell(&self, estimate: Estimate) -> Cell {
-        let baseline = self.error_target().map(|target| target.limit);
-        let spelt = [self.spell(estimate.value), self.spell_interval(estimate)];
-        Cell::Ranged(Box::new(Ranged { estimate, baseline, spelt }))
+        let interval = self.loss().definition().spell_interval(self.unscaled(estimate));
+        let spelt = [self.spell(estimate.value), interval];
+        Cell::Ranged(Box::new(Ranged { estimate, baseline: self.claim.most_loss(), spelt }))
     }
 
-    /// The target, if it is one on the mean loss.
-    pub fn error_target(&self) -> Option<&Target> {
-        self.target.as_ref().filter(|target| target.metric == TargetMetric::MeanLoss)
+    /// Returns the least that is required of the task's mean over classes.
+    pub fn limit_on_set(&self) -> Option<f64> {
+        let name = self.task.set_metric()?.name();
+        let mut requirements = self.claim.requirements.iter();
+        Some(1.0 - requirements.find(|wanted| wanted.metric.name() == name)?.limit)
     }
 
     /// "95% interval"

@@ -3,6 +3,7 @@
 
 mod assessment;
 mod attribute;
+pub mod claim;
 pub mod comparison;
 pub mod config;
 pub mod constant_answer;
@@ -14,6 +15,7 @@ pub mod loading;
 pub mod method;
 pub mod metric;
 mod objects_sheet;
+pub mod registry;
 pub mod sampling;
 pub mod subgroups;
 pub mod target;

@@ -1,35 +1,11 @@
-//! What a score must reach, and whether the evidence shows that it does.
+//! The limit on the error as it is typed: a rate, or the name of a published one.
 
 use corpus::{Error, Result};
 use serde::{Deserialize, Deserializer};
-use stats::survey::Mean;
-use stats::{Estimate, poisson_rate};
 use words::{figure, list};
 
 pub const RATE_ADVICE: &str = "write a rate between 0 and 1, like 5%, 0.05 or 1e-4";
 pub const HOURS_A_YEAR: f64 = 8766.0;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Rate {
-    Recall,
-    Precision,
-}
-
-/// What `--min-recall` or `--min-precision` asks for.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Requirement {
-    pub rate: Rate,
-    pub least: f64,
-}
-
-impl Rate {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Recall => "recall",
-            Self::Precision => "precision",
-        }
-    }
-}
 
 /// A published limit on failures.
 #[derive(Clone, Copy, Debug)]
@@ -140,73 +116,6 @@ impl TargetConfig {
             (limit, standard) => {
                 Ok(limit.or(standard.map(|standard| standard.limit)).map(|limit| limit / ceiling))
             }
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum TargetMetric {
-    MeanLoss,
-    /// The task's metric of the whole set, such as mAP.
-    OfSet,
-}
-
-#[derive(Clone)]
-pub struct Target {
-    pub name: String,
-    /// The most that the score may lie from the best one: an error of 5%, or one less an mAP.
-    pub limit: f64,
-    pub metric: TargetMetric,
-    pub standard: Option<Standard>,
-    /// Images an hour, for a target per hour.
-    pub demand_rate: Option<f64>,
-    /// The rows are all that happened in a stated time, so their number is itself by chance.
-    pub is_timed: bool,
-    pub min_gamma: Option<f64>,
-    /// The requirements are judged at `--threshold`, and not at a chosen one.
-    pub has_fixed_threshold: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum ConditionStatus {
-    Holds,
-    Open,
-    Fails,
-}
-
-impl Target {
-    /// Those that a verdict rests on, with `tail` beyond each end.
-    pub fn bounds(&self, mean: Mean, tail: f64) -> Estimate {
-        let bounds = mean.guarded_bounds(tail);
-        if !self.is_timed {
-            return bounds;
-        }
-        let trials = mean.effective_size(tail);
-        let Estimate { low, high, .. } = poisson_rate(mean.value * trials, trials, tail);
-        Estimate { low: low.min(bounds.low), high: high.max(bounds.high), ..bounds }
-    }
-
-    /// That all of several `tests` hold needs no correction; that one of them fails does.
-    pub fn standing(
-        &self,
-        bounds: impl Fn(f64) -> Estimate,
-        tail: f64,
-        tests: usize,
-    ) -> ConditionStatus {
-        if bounds(tail).high <= self.limit * (1.0 + 1e-12) {
-            ConditionStatus::Holds
-        } else if bounds(tail / tests as f64).low > self.limit {
-            ConditionStatus::Fails
-        } else {
-            ConditionStatus::Open
-        }
-    }
-
-    /// How much likelier right answers must have been to get into the test, to hide a miss of the target.
-    pub fn tipping_gamma(&self, upper_bound: f64) -> f64 {
-        match self.is_timed || self.limit >= 1.0 {
-            true => self.limit / upper_bound,
-            false => stats::selection::implied_gamma(upper_bound.min(1.0), self.limit),
         }
     }
 }

@@ -4,12 +4,13 @@ use corpus::FEWEST_CLUSTERS;
 use learn::assign_parts;
 use schemars::JsonSchema;
 use serde::Serialize;
-use stats::detection::{Matches, Tally};
-use stats::survey::Mean;
+use stats::Estimate;
+use stats::detection::Matches;
 
+use crate::claim::Requirement;
 use crate::input::Evaluation;
-use crate::target::{Rate, Requirement};
-use crate::task::{Counts, Detection};
+use crate::registry::{BestThreshold, Recipe};
+use crate::task::Query;
 
 /// The curve has a point at each such step of recall.
 const STEP: f64 = 0.01;
@@ -25,10 +26,9 @@ pub struct Point {
 /// A threshold, with the rows that may judge it because they did not choose it.
 #[derive(Clone)]
 pub struct OperatingPoint {
-    pub threshold: f64,
+    /// It is `None` where the predictions were cut before they were read.
+    pub threshold: Option<f64>,
     pub rows: Vec<usize>,
-    /// Each image's objects and detections at the threshold.
-    tallies: Vec<Tally>,
 }
 
 /// Returns the points from the highest threshold down. Equal scores count together.
@@ -52,20 +52,6 @@ pub fn curve(matches: &Matches, weights: &[f64]) -> Vec<Point> {
 }
 
 impl OperatingPoint {
-    fn at(task: &Detection, threshold: f64, rows: Vec<usize>) -> Self {
-        let tallies = task.scoring.map.matches.tallies(task.tallies.len(), threshold);
-        Self { threshold, rows, tallies }
-    }
-
-    /// Returns the point of `--threshold`, which all rows may judge.
-    pub(crate) fn stated(evaluation: &Evaluation, task: &Detection) -> Self {
-        Self {
-            threshold: task.threshold,
-            rows: evaluation.rows().collect(),
-            tallies: task.tallies.clone(),
-        }
-    }
-
     /// Chooses on one half of the clusters the threshold that meets the requirements, or else has
     /// the best F1. Returns `None` if there are too few clusters or hits.
     pub(crate) fn choose(evaluation: &Evaluation) -> Option<Self> {
@@ -81,48 +67,53 @@ impl OperatingPoint {
         let candidates = curve(&task.scoring.map.matches, &Vec::from_iter(of_half));
         // The other half must show it by its own bound, so this one is asked for twice that margin.
         let surplus = |point: &&Point| {
-            let point = Self::at(task, point.threshold, searched.clone());
-            let of_requirement = |&Requirement { rate, least }: &Requirement| {
-                point.shortfall(evaluation, rate, point.rows.iter().copied()).map_or(-1.0, |mean| {
-                    let reached = mean.bounds(evaluation.confidence.one_sided()).complement();
-                    2.0 * reached.low - reached.value - least
-                })
+            let point = Self { threshold: Some(point.threshold), rows: searched.clone() };
+            let of_requirement = |wanted: &Requirement| {
+                let reached = point.reached(
+                    evaluation,
+                    wanted.recipe,
+                    wanted.class,
+                    evaluation.confidence.one_sided(),
+                );
+                let distance =
+                    reached.map(|reached| reached.map(|end| wanted.definition().oriented(end)));
+                distance
+                    .map_or(-1.0, |distance| wanted.limit - 2.0 * distance.high + distance.value)
             };
-            evaluation.requirements.iter().map(of_requirement).fold(f64::MAX, f64::min)
+            evaluation.claim.at_threshold().map(of_requirement).fold(f64::MAX, f64::min)
         };
         let f1 = |point: &&Point| point.recall * point.precision / (point.recall + point.precision);
         let best_by = |merit: &dyn Fn(&&Point) -> f64| {
             candidates.iter().max_by(|a, b| merit(a).total_cmp(&merit(b)))
         };
-        let chosen = match evaluation.requirements[..] {
-            [] => best_by(&f1),
-            [Requirement { rate: Rate::Recall, .. }] => {
+        let all_favour = |end| {
+            evaluation.claim.at_threshold().all(|wanted| wanted.recipe.best_threshold == Some(end))
+        };
+        let chosen = match [BestThreshold::Lowest, BestThreshold::Highest].map(all_favour) {
+            [true, true] => best_by(&f1),
+            [true, _] => {
                 candidates.iter().find(|point| surplus(point) >= 0.0).or(candidates.last())
             }
-            [_] => {
+            [_, true] => {
                 candidates.iter().rfind(|point| surplus(point) >= 0.0).or_else(|| best_by(&surplus))
             }
             _ => best_by(&surplus),
         };
-        Some(Self::at(task, rounded_down(chosen?.threshold), held_out))
+        Some(Self { threshold: Some(rounded_down(chosen?.threshold)), rows: held_out })
     }
 
-    pub(crate) fn counts(&self, rate: Rate, row: usize) -> Counts {
-        let tally @ Tally { found, false_alarms, .. } = &self.tallies[row];
-        match rate {
-            Rate::Recall => Counts::misses(tally),
-            Rate::Precision => Counts { trials: found + false_alarms, errors: *false_alarms },
-        }
-    }
-
-    /// Returns one less the rate, on these rows.
-    pub fn shortfall(
+    /// Returns a metric at this threshold and on its rows, with `tail` beyond each end.
+    pub fn reached(
         &self,
         evaluation: &Evaluation,
-        rate: Rate,
-        rows: impl IntoIterator<Item = usize>,
-    ) -> Option<Mean> {
-        evaluation.ratio(rows, |row| self.counts(rate, row))
+        recipe: Recipe,
+        class: Option<usize>,
+        tail: f64,
+    ) -> Option<Estimate> {
+        let query = Query { class, threshold: self.threshold };
+        let score =
+            recipe.build(&*evaluation.task, query)?.score(evaluation.scorer(), &self.rows)?;
+        Some(score.interval(recipe.definition, tail))
     }
 }
 

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use corpus::{AlphaBudget, Mode, SkipReason};
 use evaluation::Evaluation;
-use evaluation::task::{Counts, Task};
+use evaluation::task::{Confusion, Counts};
 use report::{Block, Cell, Table, Tile};
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::Estimate;
-use stats::detection::errors::ErrorKind;
 use words::{count, grouped, percent, rate_with_interval};
 
 use super::tile_with_objects;
@@ -65,35 +64,14 @@ struct MatrixCell {
     n: usize,
 }
 
-/// Each pair with its image and its objects or pixels.
-fn pairs(task: &Task) -> Option<Vec<(usize, Pair, f64)>> {
-    if let Some(task) = task.segmentation() {
-        let cells =
-            task.cells.iter().map(|own| (own.image, [Some(own.truth), own.predicted], own.pixels));
-        return Some(cells.collect());
-    }
-    let (task, mut pairs) = (task.detection()?, Vec::new());
-    for outcome in task.outcomes() {
-        let (truth, predicted) =
-            (outcome.truth.map(|own| own.class), outcome.detection.map(|own| own.detected.class));
-        // A detection that is too loose misses its object, and is false itself.
-        let is_apart = truth.is_some() && outcome.error == Some(ErrorKind::Localisation);
-        let own = if is_apart {
-            vec![[truth, None], [None, predicted]]
-        } else {
-            vec![[truth, predicted]]
-        };
-        pairs.extend(own.into_iter().map(|pair| (outcome.object().image, pair, 1.0)));
-    }
-    Some(pairs)
-}
-
 fn measure(evaluation: &Evaluation, _: AlphaBudget) -> Result<Measurement, SkipReason> {
     let names = evaluation.task.class_names();
-    let pairs =
-        pairs(&evaluation.task).ok_or_else(|| SkipReason::other_task("detections or masks"))?;
+    let pairs = evaluation
+        .task
+        .confusions()
+        .ok_or_else(|| SkipReason::other_task("detections or masks"))?;
     let (mut totals, mut errors) = (BTreeMap::new(), vec![0.0; evaluation.size()]);
-    for &(image, pair, size) in &pairs {
+    for &Confusion { row: image, classes: pair, amount: size } in &pairs {
         *totals.entry(pair).or_insert(0.0) += size;
         errors[image] += size * f64::from(pair[0] != pair[1]);
     }
@@ -104,7 +82,9 @@ fn measure(evaluation: &Evaluation, _: AlphaBudget) -> Result<Measurement, SkipR
         .max_by(|a, b| a.1.total_cmp(&b.1));
     let commonest = commonest.and_then(|(classes, _)| {
         let mut counts = vec![Counts::default(); evaluation.size()];
-        for &(image, pair, size) in pairs.iter().filter(|own| own.1[0] == Some(classes[0])) {
+        for &Confusion { row: image, classes: pair, amount: size } in
+            pairs.iter().filter(|cell| cell.classes[0] == Some(classes[0]))
+        {
             counts[image].trials += size;
             counts[image].errors += size * f64::from(pair[1] == Some(classes[1]));
         }
@@ -132,7 +112,7 @@ fn present(
     Measurement { values, totals, commonest, worst }: Measurement,
 ) -> Outcome {
     let names = evaluation.task.class_names();
-    let unit = if evaluation.task.detection().is_some() { "objects" } else { "pixels" };
+    let unit = evaluation.task.terms().trials;
     let summary = commonest.map_or(
         "It takes no class for another more than twice.".into(),
         |([truth, predicted], share)| {
@@ -157,25 +137,13 @@ fn present(
 }
 
 fn tile(evaluation: &Evaluation, row: usize) -> Option<Tile> {
-    let Some(task) = evaluation.task.detection() else {
-        let caption = format!("{} of pixels wrong", percent(evaluation.task.image_error(row)));
-        return tile_with_objects(evaluation, row, caption, [], []);
-    };
-    let tally = task.tallies[row];
-    let caption = format!(
-        "{} of {} missed, {} false",
-        tally.objects - tally.found,
-        tally.objects,
-        tally.false_alarms
-    );
-    let truths = task.truths_of(row).iter().filter(|own| own.kind.must_be_found());
-    tile_with_objects(
-        evaluation,
-        row,
-        caption,
-        truths,
-        task.judgements_of(row).iter().map(|own| &own.detected),
-    )
+    let objects = evaluation.task.detection().into_iter();
+    let truths = objects
+        .clone()
+        .flat_map(|task| task.truths_of(row))
+        .filter(|truth| truth.kind.must_be_found());
+    let detected = objects.flat_map(|task| task.judgements_of(row)).map(|judged| &judged.detected);
+    tile_with_objects(evaluation, row, evaluation.task.caption(row), truths, detected)
 }
 
 fn matrix(names: &[String], totals: &BTreeMap<Pair, f64>, unit: &str) -> Block {
@@ -190,7 +158,7 @@ fn matrix(names: &[String], totals: &BTreeMap<Pair, f64>, unit: &str) -> Block {
     // The classes that are not shown share one place, before that of none.
     let place = |class: Option<usize>| {
         class.map_or(shown.len() + 1, |class| {
-            shown.iter().position(|&own| own == class).unwrap_or(shown.len())
+            shown.iter().position(|&other| other == class).unwrap_or(shown.len())
         })
     };
     let mut cells = vec![vec![0.0; shown.len() + 2]; shown.len() + 2];

@@ -1,15 +1,16 @@
 //! A detector's precision-recall curve, and the score threshold to deploy it with.
 
 use corpus::{AlphaBudget, Mode, SkipReason};
-use evaluation::target::{Rate, Requirement};
-use evaluation::task::Detection;
+use evaluation::claim::Requirement;
+use evaluation::registry::{PRECISION, RECALL};
+use evaluation::task::{Detection, Task};
 use evaluation::threshold::{Point, curve};
 use evaluation::{Assessment, Evaluation};
 use report::{Block, Figure, Finding, Plot, Series};
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::Estimate;
-use words::{count, figure, list, rate, rate_with_interval};
+use words::{count, figure, list, rate_with_interval};
 
 use crate::engine::{Check, CheckInfo, Outcome, no_needs};
 
@@ -66,23 +67,22 @@ fn measure(assessment: &Assessment, _: AlphaBudget) -> Result<Measurement, SkipR
         ))
     };
     let point = assessment.operating_point().ok_or_else(too_few)?;
-    let reached = |rate: Rate, tail: f64| {
-        Some(
-            point
-                .shortfall(evaluation, rate, point.rows.iter().copied())?
-                .bounds(tail)
-                .complement(),
-        )
+    let reached = |recipe| point.reached(evaluation, recipe, None, evaluation.confidence.tail());
+    let surplus = |wanted: &Requirement| {
+        let reached = point.reached(
+            evaluation,
+            wanted.recipe,
+            wanted.class,
+            evaluation.confidence.one_sided(),
+        )?;
+        Some(reached.map(|end| wanted.limit - wanted.definition().oriented(end)))
     };
-    let surplus = |&Requirement { rate, least }: &Requirement| {
-        Some(reached(rate, evaluation.confidence.one_sided())?.plus(-least))
-    };
-    let surpluses = Vec::from_iter(evaluation.requirements.iter().map(surplus));
+    let surpluses = Vec::from_iter(evaluation.claim.at_threshold().map(surplus));
     Ok(Measurement {
         values: Values {
-            threshold: point.threshold,
-            recall: reached(Rate::Recall, evaluation.confidence.tail()).ok_or_else(too_few)?,
-            precision: reached(Rate::Precision, evaluation.confidence.tail()),
+            threshold: point.threshold.unwrap_or(task.threshold),
+            recall: reached(RECALL).ok_or_else(too_few)?,
+            precision: reached(PRECISION),
             n: point.rows.len(),
             curve: curve(&task.scoring.map.matches, evaluation.scorer().weights),
         },
@@ -102,10 +102,12 @@ fn present(
         values.precision.map_or("unknown".into(), rate_with_interval),
         count(values.n, "image")
     );
-    let in_words =
-        |wanted: &Requirement| format!("a {} of {}", wanted.rate.name(), rate(wanted.least));
+    let in_words = |wanted: &Requirement| {
+        let value = wanted.metric.spell(wanted.definition().oriented(wanted.limit));
+        format!("a {} of {value}", wanted.metric.name())
+    };
     let required =
-        Some(list(evaluation.requirements.iter().map(in_words), 2)).filter(|all| !all.is_empty());
+        Some(list(evaluation.claim.at_threshold().map(in_words), 2)).filter(|all| !all.is_empty());
     let threshold = figure(values.threshold);
     let summary = match &required {
         None => format!(
@@ -131,16 +133,16 @@ fn present(
 
 fn plot(evaluation: &Evaluation, task: &Detection, whole: &[Point]) -> Block {
     let line = |name: &str, curve: &[Point]| {
-        Series::line(name, curve.iter().map(|own| [own.recall, own.precision]))
+        Series::line(name, curve.iter().map(|point| [point.recall, point.precision]))
     };
-    let mut classes = Vec::from_iter(evaluation.task.class_sizes().into_iter().enumerate());
+    let mut classes = Vec::from_iter(task.classes.iter().zip(task.class_sizes()).enumerate());
     classes.sort_by_key(|&(_, (_, objects))| std::cmp::Reverse(objects));
     let shown = if classes.len() > 1 { CLASSES_PLOTTED } else { 0 };
     let of_classes = classes.into_iter().take(shown).map(|(class, (name, _))| {
         line(
             name,
             &curve(
-                &task.scoring.map.matches.part(|own| own == class, |_| true),
+                &task.scoring.map.matches.part(|other| other == class, |_| true),
                 evaluation.scorer().weights,
             ),
         )

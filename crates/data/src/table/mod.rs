@@ -211,7 +211,7 @@ impl Table {
         Ok(self)
     }
 
-    pub(crate) fn empty(path: &Path) -> Self {
+    pub fn empty(path: &Path) -> Self {
         Self {
             path: path.into(),
             columns: Vec::new(),

@@ -5,7 +5,7 @@ use stats::survey::Adjusted;
 
 use super::SetForecast;
 use crate::input::Evaluation;
-use crate::metric::Scorer;
+use crate::metric::{Score, Scorer};
 
 /// `adjusted` weighs whole images. Gives it with each image counting by its objects or pixels, and
 /// the metric of the whole set. The `uncovered` share of the field may have any score.
@@ -28,16 +28,18 @@ pub(super) fn of_task(
     let stretch =
         field.map_or(1.0, |field| (evaluation.weighted_rows() as f64 / field as f64).max(1.0));
     let scorer = Scorer { design: &design, weights: &weights, ..evaluation.scorer() };
-    let of_set = scorer.resampled(metric, None, &rows).map(|mut score| {
-        score.variance *= stretch;
+    let of_set = metric.score(scorer, &rows).map(|mut score| {
+        if let Score::Resampled(score) = &mut score {
+            score.variance *= stretch;
+        }
         let covered = |Estimate { value, low, high }| Estimate {
             value,
             low: (1.0 - uncovered) * low,
             high: (1.0 - uncovered) * high + uncovered,
         };
         SetForecast {
-            score: covered(score.interval(evaluation.confidence.tail())),
-            bounds: covered(score.bounds(evaluation.confidence.one_sided(), [0.0, 1.0])),
+            score: covered(score.interval(metric.definition(), evaluation.confidence.tail())),
+            bounds: covered(score.bounds(metric.definition(), evaluation.confidence.one_sided())),
         }
     });
     let mean = evaluation

@@ -8,14 +8,14 @@ use data::Levels;
 use data::detections::Detections;
 use data::predictions::{Columns, ready_outcomes};
 
-use super::{TestSetReader, boxes, masks};
+use super::{Predicted, TestSetReader, boxes, masks};
 use crate::input::ComparisonModel;
 use crate::metric::{MeanLoss, Metric};
 use crate::task::{Classification, Task};
 
 pub(super) fn read(
     reader: &mut TestSetReader,
-    task: &mut Task,
+    task: &mut dyn Task,
     corpus: Option<&Corpus>,
     loader: &Loader,
 ) -> Result<Option<ComparisonModel>> {
@@ -23,12 +23,14 @@ pub(super) fn read(
     let name = path.to_string_lossy().into_owned();
     let (first_note, metric) = (reader.counts.notes.len(), task.set_metric().map(Metric::name));
     let first_reading = reader.counts.readings.len();
-    let theirs = match (task, &mut reader.dataset) {
-        (Task::Classification(task), _) => {
-            let loss = MeanLoss { losses: losses(reader, task, path, &name)?, ..task.loss };
-            return Ok(Some(ComparisonModel { name, loss, task: None }));
-        }
-        (Task::Detection(_), Some((dataset, _))) => {
+    if let Some(task) = task.downcast_mut::<Classification>() {
+        let loss = MeanLoss { losses: losses(reader, task, path, &name)?, ..task.loss };
+        return Ok(Some(ComparisonModel { name, loss, task: None }));
+    }
+    let (dataset, _) =
+        reader.dataset.as_mut().expect("detections and masks are read against a dataset");
+    let theirs: Box<dyn Task> = match reader.predicted {
+        Predicted::Objects => {
             let detections = Detections::read(path, dataset)?;
             let theirs = boxes::match_detections(reader, path, detections, corpus)?;
             if theirs.scoring.map.name() != metric.unwrap_or_default() {
@@ -37,9 +39,9 @@ pub(super) fn read(
                     "only one of the two models has masks; compare two with masks, or two without",
                 ));
             }
-            Task::Detection(theirs)
+            Box::new(theirs)
         }
-        (Task::Segmentation(_), Some((dataset, _))) => {
+        _ => {
             let mut bare = dataset.bare_images(0..dataset.images.len());
             let (files, _) = data::masks::predicted(&mut bare, path)?;
             if files.len() != dataset.images.len() {
@@ -48,9 +50,8 @@ pub(super) fn read(
                     "lies among the dataset's images; move it beside them",
                 ));
             }
-            Task::Segmentation(masks::compare(reader, path, &files, loader)?)
+            Box::new(masks::compare(reader, path, &files, loader)?)
         }
-        (_, None) => unreachable!("detections and masks are read against a dataset"),
     };
     reader.counts.notes[first_note..].iter_mut().for_each(|note| *note = format!("{name}: {note}"));
     for reading in &mut reader.counts.readings[first_reading..] {

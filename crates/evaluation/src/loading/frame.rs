@@ -56,7 +56,11 @@ pub(super) fn read(
     (frame, kind)
 }
 
-pub(super) fn classes(reader: &TestSetReader, task: &Task, training: Option<&Dataset>) -> Classes {
+pub(super) fn classes(
+    reader: &TestSetReader,
+    task: &dyn Task,
+    training: Option<&Dataset>,
+) -> Classes {
     let names = task.class_names();
     let labelled = BTreeSet::from_iter(task.class_parts().iter().map(|part| part.class));
     let present =
@@ -67,12 +71,12 @@ pub(super) fn classes(reader: &TestSetReader, task: &Task, training: Option<&Dat
         |name: &String| Vec::from_iter(name.split([';', '|']).map(|part| key(reader, task, part)));
     let mut met = BTreeSet::from_iter(present.iter().flat_map(single));
     let dataset = reader.dataset.as_ref().map(|(dataset, _)| dataset);
-    let mut lists = match task {
-        Task::Classification(_) => {
+    let mut lists = match reader.predicted {
+        Predicted::Classes => {
             Vec::from_iter(dataset.into_iter().chain(training).map(label_classes))
         }
-        Task::Detection(_) => Vec::from_iter(dataset.map(object_classes)),
-        Task::Segmentation(_) => Vec::from_iter(
+        Predicted::Objects => Vec::from_iter(dataset.map(object_classes)),
+        Predicted::Pixels => Vec::from_iter(
             dataset.and_then(|dataset| Some(dataset.segmentation.as_ref()?.classes.clone())),
         ),
     };
@@ -86,7 +90,7 @@ pub(super) fn classes(reader: &TestSetReader, task: &Task, training: Option<&Dat
 }
 
 /// Returns what is equal for all spellings of a class.
-fn key(reader: &TestSetReader, task: &Task, name: &str) -> String {
+fn key(reader: &TestSetReader, task: &dyn Task, name: &str) -> String {
     let levels = task.classification().map(|task| &task.classes);
     let spelt = levels.and_then(|levels| Some(&*levels.names[levels.find(name)? as usize]));
     class_key(spelt.unwrap_or(reader.map.resolve(name)))

@@ -18,7 +18,7 @@ use crate::task::Task;
 
 struct GapFinder<'a> {
     reader: &'a TestSetReader<'a>,
-    task: &'a Task,
+    task: &'a dyn Task,
     by: &'a [Attribute],
     /// Its design still weighs whole images.
     test: &'a Sample,
@@ -34,7 +34,7 @@ struct GapFinder<'a> {
 /// Returns the gaps that the rows themselves show. The caller adds those of classes and options.
 pub(super) fn read(
     reader: &TestSetReader,
-    task: &Task,
+    task: &dyn Task,
     by: &[Attribute],
     test: &Sample,
     deployment: &Deployment,

@@ -27,7 +27,7 @@ pub struct Guide {
 pub fn read_guide(mut options: TrustConfig, loader: &Loader) -> Result<Guide> {
     let masks = options.deployment.field.take_if(|_| is_folder_of_masks(&options.predictions));
     let (test, _) = super::read(&options, &[Input::FieldFeatures], loader)?;
-    if let Some((folder, task)) = masks.zip(test.task.segmentation()) {
+    if let Some((folder, task)) = masks.zip(test.task.downcast()) {
         let (images, risks) = of_masks(&folder, task, loader)?;
         return Ok(Guide { test, risks: Some(risks), images: Some(images), notes: Vec::new() });
     }

@@ -6,6 +6,7 @@ mod box_classes;
 mod box_protocol;
 mod box_shapes;
 mod boxes;
+mod claim;
 mod classification;
 mod comparison;
 mod conditions;
@@ -25,7 +26,6 @@ mod plan;
 mod population;
 mod predicted_masks;
 mod reader;
-mod target;
 
 use std::sync::Arc;
 
@@ -41,7 +41,6 @@ use crate::gaps::{Cause, Gaps};
 use crate::input::{Evaluation, Inputs, Sample};
 use crate::sampling::file::{Rounds, at_each_look};
 use crate::subgroups::Subgroup;
-use crate::target::{Rate, Requirement};
 use crate::task::Task;
 use reader::{Outputs, Predicted, TestSetReader, named_columns, read_dataset};
 
@@ -63,8 +62,6 @@ pub fn read(
     let kind = outputs.kind();
     let mut classification =
         (kind == Predicted::Classes).then(|| classification::read(&mut reader)).transpose()?;
-    let ceiling = classification.as_ref().and_then(|task| task.loss.ceiling);
-    let target = target::read(options, reader.table.len(), ceiling, kind)?;
     // An image has several classes of objects or pixels, so those are no column of it.
     let (by_class, columns): (Vec<&String>, Vec<&String>) = options.by.iter().partition(|name| {
         kind != Predicted::Classes && ["label", "class"].contains(&&*data::column_key(name))
@@ -85,26 +82,25 @@ pub fn read(
 
     // Boxes are matched only now, as that may take the images' sizes.
     let path = &options.predictions;
-    let mut task = match outputs {
-        Outputs::Table => Task::Classification(classification.expect("a table was read as one")),
+    let mut task: Box<dyn Task> = match outputs {
+        Outputs::Table => Box::new(classification.expect("a table was read as one")),
         Outputs::Detections(found) => {
-            Task::Detection(boxes::match_detections(&mut reader, path, found, corpus.as_ref())?)
+            Box::new(boxes::match_detections(&mut reader, path, found, corpus.as_ref())?)
         }
-        Outputs::Masks(files) => {
-            Task::Segmentation(masks::compare(&mut reader, path, &files, loader)?)
-        }
+        Outputs::Masks(files) => Box::new(masks::compare(&mut reader, path, &files, loader)?),
     };
+    let claim = claim::read(options, &*task)?;
     if !by_class.is_empty() {
-        let sizes = task.class_sizes().into_iter().enumerate();
-        let classes: Vec<_> =
-            sizes.filter(|own| own.1.1 > 0).map(|(class, own)| (class, own.0)).collect();
+        let sizes = task.class_sizes();
+        let classes = task.class_names().iter().enumerate().take(sizes.len());
+        let classes = Vec::from_iter(classes.filter(|&(class, _)| sizes[class] > 0));
         subgroups.extend(Subgroup::of_classes(&classes, reader.table.len(), &subgroups)?);
     }
-    let comparison = comparison::read(&mut reader, &mut task, corpus.as_ref(), loader)?;
-    let population = population::read(&reader, &mut task)?;
+    let comparison = comparison::read(&mut reader, &mut *task, corpus.as_ref(), loader)?;
+    let population = population::read(&reader, &mut *task)?;
 
     let mut test = read_sample(&mut reader, corpus.as_ref())?;
-    let classes = frame::classes(&reader, &task, training.as_ref());
+    let classes = frame::classes(&reader, &*task, training.as_ref());
     let (frame, frame_kind) = frame::read(&reader, &test, &deployment, &by, &classes);
     let is_label = |name: &String| reader.column(name).ok() == reader.column("label").ok();
     let gaps = Gaps {
@@ -114,7 +110,7 @@ pub fn read(
                 && options.by.iter().any(|name| reader.column(name).is_ok() && is_label(name)),
         is_ceiling_guessed: options.columns.loss.is_some() && options.columns.max_loss.is_none(),
         is_training_named: options.train.is_some(),
-        ..gaps::read(&reader, &task, &by, &test, &deployment)?
+        ..gaps::read(&reader, &*task, &by, &test, &deployment)?
     };
     let contradicted =
         gaps.unscored.iter().filter(|images| images.cause == Cause::Contradicted).count();
@@ -127,7 +123,6 @@ pub fn read(
     let weights = test.design.weights().to_vec();
     task.tallies(None).map_or(Ok(()), |tallies| design::weigh(&tallies, &mut test))?;
     deployment::check_estimator(&mut deployment, options)?;
-    let required = [(Rate::Recall, options.min_recall), (Rate::Precision, options.min_precision)];
     let (inventory, mut readings) = match reader.dataset {
         Some((truth, _)) => (Some(truth.inventory), truth.readings),
         None => (None, Vec::new()),
@@ -155,15 +150,11 @@ pub fn read(
         by,
         corpus,
         deployment,
-        target,
+        claim,
         population,
         frame,
         frame_kind,
         gaps,
-        requirements: required
-            .into_iter()
-            .filter_map(|(rate, least)| Some(Requirement { rate, least: least? }))
-            .collect(),
     };
     let evaluation = Evaluation {
         test,

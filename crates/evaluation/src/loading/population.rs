@@ -8,9 +8,9 @@ use words::count;
 
 use super::{TestSetReader, design};
 use crate::input::Population;
-use crate::task::Task;
+use crate::task::{Classification, Task};
 
-pub(super) fn read(reader: &TestSetReader, task: &mut Task) -> Result<Population> {
+pub(super) fn read(reader: &TestSetReader, task: &mut dyn Task) -> Result<Population> {
     let TestSetReader { options, columns, table, .. } = reader;
     let ceiling = task.loss().ceiling;
     let (size, scale) = (options.bias.population, ceiling.unwrap_or(1.0));
@@ -36,9 +36,9 @@ pub(super) fn read(reader: &TestSetReader, task: &mut Task) -> Result<Population
     };
     let (mut table, mut counts) = (columns.read_table(path, &[])?, Counts::default());
     keep_scored_rows(&mut table, columns, &mut counts)?;
-    let classes = match task {
-        Task::Classification(task) => &mut task.classes,
-        _ => &mut Levels::with_synonyms(reader.map.clone()),
+    let classes = match task.downcast_mut::<Classification>() {
+        Some(task) => &mut task.classes,
+        None => &mut Levels::with_synonyms(reader.map.clone()),
     };
     let outcomes = columns.score(&table, classes)?.outcomes;
     let sample = design::of_further(table, options)?;

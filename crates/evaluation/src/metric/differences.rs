@@ -28,26 +28,26 @@ impl Scorer<'_> {
         stand_ins: &StandIns,
     ) -> Option<LeakPrice> {
         let rows: Vec<usize> = self.design.rows().filter(|row| !leaked.contains(row)).collect();
-        let lost = match metric.as_mean() {
-            Some(_) => stand_ins.lost_weight() / self.design.total(),
-            None => {
-                stand_ins.lost.len() as f64
-                    / metric.by_class(self.weights).iter().flatten().count().max(1) as f64
+        let definition = metric.definition();
+        let (unseen, price, lost) = match metric.as_mean() {
+            Some(loss) => {
+                let (unseen, price) = self.standardised_price(loss, leaked, &rows, stand_ins)?;
+                let lost = stand_ins.lost_weight() / self.design.total();
+                (unseen.map(|end| definition.oriented(end)), price, lost)
             }
-        };
-        let (unseen, price) = match metric.as_mean() {
-            Some(_) => self.standardised_price(metric, leaked, &rows, stand_ins)?,
             None => {
-                let unseen = self.interval(metric, &rows)?;
-                (unseen, self.resampled_price(metric, &rows, unseen))
+                let unseen = metric.score(self, &rows)?.bounds(definition, self.confidence.tail());
+                let classes = metric.by_class(self.weights).iter().flatten().count().max(1);
+                let lost = stand_ins.lost.len() as f64 / classes as f64;
+                (unseen, self.resampled_price(metric, &rows, unseen), lost)
             }
         };
         // A class that has leaked whole may have any score on new images.
-        let [better, worse] = [metric.oriented(unseen.value), 1.0 - metric.oriented(unseen.value)];
+        let better = definition.oriented(unseen.value);
         let price = price.map(|Estimate { value, low, high }| Estimate {
             value,
             low: low - lost * better,
-            high: high + lost * worse,
+            high: high + lost * (1.0 - better),
         });
         Some(LeakPrice { unseen, price })
     }
@@ -55,18 +55,20 @@ impl Scorer<'_> {
     /// Compares the leaked images with unleaked ones of the same classes.
     fn standardised_price(
         self,
-        metric: &dyn Metric,
+        loss: &MeanLoss,
         leaked: &BTreeSet<usize>,
         rows: &[usize],
         stand_ins: &StandIns,
     ) -> Option<(Estimate, Option<Estimate>)> {
         let with = |weights: Vec<f64>| {
-            Scorer { design: &self.design.reweighted(weights), ..self }.interval(metric, rows)
+            let mean = loss.mean(&self.design.reweighted(weights), rows.iter().copied())?;
+            Some(mean.interval(self.confidence))
         };
         let both = self.design.weights().iter().zip(&stand_ins.weights);
         let unseen = with(both.map(|(weight, taken_over)| weight + taken_over).collect())?;
         let weight: f64 = leaked.iter().map(|&row| self.design.weights()[row]).sum();
-        let seen = self.interval(metric, &Vec::from_iter(leaked.iter().copied()));
+        let seen = loss.mean(self.design, leaked.iter().copied());
+        let seen = seen.map(|mean| mean.interval(self.confidence));
         let gap = with(stand_ins.weights.clone()).zip(seen).map(|(alike, seen)| alike.minus(seen));
         Some((unseen, gap.map(|gap| gap.map(|end| end * weight / self.design.total()))))
     }
@@ -78,7 +80,7 @@ impl Scorer<'_> {
         unseen: Estimate,
     ) -> Option<Estimate> {
         // 1 where higher is better, and -1 otherwise.
-        let sign = metric.oriented(0.0) - metric.oriented(1.0);
+        let sign = metric.definition().oriented(0.0) - metric.definition().oriented(1.0);
         let gain = |weights: &[f64]| {
             let mut kept = vec![0.0; weights.len()];
             rows.iter().for_each(|&row| kept[row] = weights[row]);
@@ -123,19 +125,15 @@ mod tests {
     use stats::Confidence;
     use stats::survey::{ClassPart, Design};
 
-    use super::super::Direction;
+    use super::super::{Definition, Direction};
     use super::*;
 
     /// A new metric says only how it is computed.
     struct Accuracy<'a>(&'a MeanLoss);
 
     impl Metric for Accuracy<'_> {
-        fn name(&self) -> &'static str {
-            "accuracy"
-        }
-
-        fn direction(&self) -> Direction {
-            Direction::HigherIsBetter
+        fn definition(&self) -> Definition {
+            Definition::rate("accuracy", "accuracy", Direction::HigherIsBetter)
         }
 
         fn value(&self, weights: &[f64]) -> Option<f64> {

@@ -4,9 +4,8 @@ use stats::Estimate;
 use stats::detection::Tally;
 use stats::selection::{Losses, under_gamma};
 use stats::survey::{Design, Mean};
-use words::{figure, rate};
 
-use super::{Direction, Metric};
+use super::{Definition, Direction, Metric, Score, Scorer};
 
 #[derive(Clone)]
 pub struct MeanLoss {
@@ -50,12 +49,9 @@ impl MeanLoss {
 }
 
 impl Metric for MeanLoss {
-    fn name(&self) -> &'static str {
-        self.name
-    }
-
-    fn direction(&self) -> Direction {
-        Direction::LowerIsBetter
+    fn definition(&self) -> Definition {
+        let of_rate = Definition::rate("error", self.name, Direction::LowerIsBetter);
+        Definition { is_rate: self.ceiling.is_none(), ..of_rate }
     }
 
     fn value(&self, weights: &[f64]) -> Option<f64> {
@@ -64,15 +60,15 @@ impl Metric for MeanLoss {
         (total > 0.0).then(|| sum / total)
     }
 
+    fn score(&self, scorer: Scorer, rows: &[usize]) -> Option<Score> {
+        self.mean(scorer.design, rows.iter().copied()).map(Score::Mean)
+    }
+
     fn as_mean(&self) -> Option<&MeanLoss> {
         Some(self)
     }
 
     fn unscaled(&self, value: f64) -> f64 {
         value * self.ceiling.unwrap_or(1.0)
-    }
-
-    fn spell(&self, value: f64) -> String {
-        self.ceiling.map_or_else(|| rate(value), |ceiling| figure(value * ceiling))
     }
 }

@@ -2,38 +2,41 @@
 //! that price a leak or compare two models, are written here once for all metrics.
 
 mod bootstrap;
+mod definition;
 mod differences;
 mod mean_loss;
+mod share;
 
 pub use bootstrap::{Bootstrap, ROUNDS};
+pub use definition::{Definition, Direction};
 pub use differences::LeakPrice;
 pub use mean_loss::MeanLoss;
+pub use share::{Counts, Share};
 use stats::survey::{Design, Mean};
 use stats::{Confidence, Estimate, Resampled};
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Direction {
-    LowerIsBetter,
-    HigherIsBetter,
-}
+/// Wherever a method takes `rows`, they are in rising order.
+pub trait Metric: Send + Sync {
+    fn definition(&self) -> Definition;
 
-/// Its values lie from 0 to 1.
-pub trait Metric: Sync {
-    /// "error", "mAP"
-    fn name(&self) -> &'static str;
-
-    fn direction(&self) -> Direction;
-
-    /// With a weight for each image. `None` where those leave nothing to score.
+    /// Returns the score with a weight for each image, or `None` if those leave nothing to score.
     fn value(&self, weights: &[f64]) -> Option<f64>;
 
-    /// A mean over images has exact intervals and can be forecast. Other metrics are bootstrapped.
-    fn as_mean(&self) -> Option<&MeanLoss> {
-        None
+    /// Returns the score of some rows with its sampling error, by default from a bootstrap.
+    fn score(&self, scorer: Scorer, rows: &[usize]) -> Option<Score> {
+        let bootstrap = scorer.bootstrap(rows.iter().copied());
+        let [score] = bootstrap.resample(|weights| Some([self.value(weights)?]))?;
+        Some(Score::Resampled(score))
     }
 
-    /// The metric of one class or of all, on the images that have any weight. A mean has no parts.
-    fn part(&self, _class: Option<usize>, _weights: &[f64]) -> Option<Box<dyn Metric>> {
+    /// Returns the weight that the score of these rows rests on. So much more weight, all of it
+    /// with the worst result, would move the score at most halfway to the worst one.
+    fn weight(&self, scorer: Scorer, rows: &[usize]) -> f64 {
+        rows.iter().map(|&row| scorer.design.weights()[row]).sum()
+    }
+
+    /// Returns the task's loss, if this is its mean or one less that. Only such a metric can be forecast.
+    fn as_mean(&self) -> Option<&MeanLoss> {
         None
     }
 
@@ -42,72 +45,68 @@ pub trait Metric: Sync {
         Vec::new()
     }
 
-    /// Allows for what no redraw of these weighted images could show.
-    fn widened(&self, score: Resampled, _weights: &[f64], _clusters: &[u32]) -> Resampled {
-        score
-    }
-
-    /// Between a score and its distance from the best one, either way.
-    fn oriented(&self, value: f64) -> f64 {
-        match self.direction() {
-            Direction::LowerIsBetter => value,
-            Direction::HigherIsBetter => 1.0 - value,
-        }
-    }
-
-    /// A score in the units of the user's column.
+    /// Returns a score in the units of the user's column.
     fn unscaled(&self, value: f64) -> f64 {
         value
     }
 
+    fn name(&self) -> &'static str {
+        self.definition().name
+    }
+
     fn spell(&self, value: f64) -> String {
-        words::rate(value)
+        self.definition().spell(self.unscaled(value))
     }
 }
 
 /// A metric's value on some images, with its sampling error.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum Score {
+    /// The mean of each image's distance from the best score.
     Mean(Mean),
     Resampled(Resampled),
+}
+
+impl Score {
+    /// Returns the bounds that a verdict rests on, with `tail` beyond each.
+    pub fn bounds(&self, metric: Definition, tail: f64) -> Estimate {
+        match self {
+            Self::Mean(mean) => mean.guarded_bounds(tail).map(|end| metric.oriented(end)),
+            Self::Resampled(score) => score.bounds(tail, metric.range),
+        }
+    }
+
+    /// Returns the interval that reports show, which many similar clusters leave without a guard.
+    pub fn interval(&self, metric: Definition, tail: f64) -> Estimate {
+        match self {
+            Self::Mean(mean) => mean.bounds(tail).map(|end| metric.oriented(end)),
+            Self::Resampled(score) if metric.range == [0.0, 1.0] => score.interval(tail),
+            _ => self.bounds(metric, tail),
+        }
+    }
 }
 
 /// How the test images were drawn, which gives any score of them its interval.
 #[derive(Clone, Copy)]
 pub struct Scorer<'a> {
     pub(crate) design: &'a Design,
-    /// Of each image as a whole. The design weighs it by its objects too, where it has any.
+    /// Each image's weight as a whole. The design weighs it by its objects too, where it has any.
     pub weights: &'a [f64],
     pub(crate) confidence: Confidence,
     pub(crate) seed: u64,
 }
 
 impl Scorer<'_> {
-    pub fn score(self, metric: &dyn Metric, rows: &[usize]) -> Option<Score> {
-        if let Some(loss) = metric.as_mean() {
-            return loss.mean(self.design, rows.iter().copied()).map(Score::Mean);
-        }
-        self.resampled(metric, None, rows).map(Score::Resampled)
-    }
-
-    /// A metric of the whole set, or its part for one class.
-    pub fn resampled(
-        self,
-        metric: &dyn Metric,
-        class: Option<usize>,
-        rows: &[usize],
-    ) -> Option<Resampled> {
-        let bootstrap = self.bootstrap(rows.iter().copied());
-        let part = metric.part(class, bootstrap.weights());
-        let metric = part.as_deref().unwrap_or(metric);
-        let [score] = bootstrap.resample(|weights| Some([metric.value(weights)?]))?;
-        Some(metric.widened(score, bootstrap.weights(), self.design.clusters()))
-    }
-
+    /// Returns the interval that reports show, in the units of the user's column.
     pub fn interval(self, metric: &dyn Metric, rows: &[usize]) -> Option<Estimate> {
-        Some(match self.score(metric, rows)? {
-            Score::Mean(mean) => mean.interval(self.confidence),
-            Score::Resampled(score) => score.bounds(self.confidence.tail(), [0.0, 1.0]),
-        })
+        let interval =
+            metric.score(self, rows)?.interval(metric.definition(), self.confidence.tail());
+        Some(interval.map(|end| metric.unscaled(end)))
+    }
+
+    /// Returns the scorer whose intervals hold together with those of so many others (Bonferroni).
+    pub fn among(self, intervals: usize) -> Self {
+        let beyond = self.confidence.one_sided() / intervals.max(1) as f64;
+        Self { confidence: Confidence(1.0 - beyond), ..self }
     }
 }

@@ -4,7 +4,7 @@ use stats::detection::errors::Costs;
 use stats::detection::{Matches, OVERLAPS, Sparsity};
 use stats::{Estimate, Resampled};
 
-use crate::metric::{Direction, Metric, Scorer};
+use crate::metric::{Bootstrap, Definition, Direction, Metric, Score, Scorer};
 
 pub struct MeanAveragePrecision {
     pub(crate) name: &'static str,
@@ -37,7 +37,24 @@ impl MeanAveragePrecision {
         Self { name, matches, best_case: None, known_classes: 0, declares_classes: true }
     }
 
-    /// All from one bootstrap.
+    /// Returns the metric of one class or of all, on some of the images.
+    pub(crate) fn part(&self, class: Option<usize>, has_image: impl Fn(usize) -> bool) -> Self {
+        let has_class = |other: usize| class.is_none_or(|class| other == class);
+        Self {
+            name: self.name,
+            matches: self.matches.part(has_class, &has_image),
+            best_case: self.best_case.as_ref().map(|best| best.part(has_class, &has_image)),
+            known_classes: class.map_or(self.known_classes, |_| 1),
+            declares_classes: self.declares_classes || class.is_some(),
+        }
+    }
+
+    fn resampled(&self, bootstrap: &Bootstrap, scorer: Scorer) -> Option<Resampled> {
+        let score = bootstrap.resample(|weights| Some([self.value(weights)?]))?;
+        Some(self.widen_each(score, bootstrap.weights(), scorer.design.clusters())[0])
+    }
+
+    /// Returns all of them from one bootstrap.
     pub fn precisions(&self, scorer: Scorer) -> Option<Precisions> {
         let (bootstrap, tail) = (scorer.bootstrap(scorer.design.rows()), scorer.confidence.tail());
         let figures = |weights: &[f64]| {
@@ -94,38 +111,23 @@ impl MeanAveragePrecision {
 }
 
 impl Metric for MeanAveragePrecision {
-    fn name(&self) -> &'static str {
-        self.name
-    }
-
-    fn direction(&self) -> Direction {
-        Direction::HigherIsBetter
+    fn definition(&self) -> Definition {
+        Definition::rate("map", self.name, Direction::HigherIsBetter)
     }
 
     fn value(&self, weights: &[f64]) -> Option<f64> {
         Some(self.matches.scores(weights)?[0])
     }
 
-    fn part(&self, class: Option<usize>, weights: &[f64]) -> Option<Box<dyn Metric>> {
-        let part = |matches: &Matches| {
-            matches.part(|own| class.is_none_or(|class| own == class), |image| weights[image] > 0.0)
-        };
-        Some(Box::new(Self {
-            name: self.name,
-            matches: part(&self.matches),
-            best_case: self.best_case.as_ref().map(part),
-            known_classes: class.map_or(self.known_classes, |_| 1),
-            declares_classes: self.declares_classes || class.is_some(),
-        }))
+    fn score(&self, scorer: Scorer, rows: &[usize]) -> Option<Score> {
+        let bootstrap = scorer.bootstrap(rows.iter().copied());
+        let part = self.part(None, |image| bootstrap.weights()[image] > 0.0);
+        Some(Score::Resampled(part.resampled(&bootstrap, scorer)?))
     }
 
     fn by_class(&self, weights: &[f64]) -> Vec<Option<f64>> {
         let mean = |levels: [f64; OVERLAPS]| levels.iter().sum::<f64>() / OVERLAPS as f64;
         self.matches.by_class(weights).map(|levels| levels.map(mean)).collect()
-    }
-
-    fn widened(&self, score: Resampled, weights: &[f64], clusters: &[u32]) -> Resampled {
-        self.widen_each([score], weights, clusters)[0]
     }
 }
 
@@ -134,13 +136,8 @@ impl Scoring {
     pub fn by_size(&self, scorer: Scorer) -> Vec<(&'static str, usize, Estimate)> {
         let bootstrap = scorer.bootstrap(scorer.design.rows()).with_fewer_rounds();
         let of_size = |(size, map): &(&'static str, MeanAveragePrecision)| {
-            let [score] = bootstrap.resample(|weights| Some([map.value(weights)?]))?;
-            let score = map.widened(score, scorer.weights, scorer.design.clusters());
-            Some((
-                *size,
-                map.matches.objects_by_class().sum(),
-                score.interval(scorer.confidence.tail()),
-            ))
+            let score = map.resampled(&bootstrap, scorer)?.interval(scorer.confidence.tail());
+            Some((*size, map.matches.objects_by_class().sum(), score))
         };
         self.sizes.iter().filter_map(of_size).collect()
     }

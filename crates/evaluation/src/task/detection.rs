@@ -1,14 +1,16 @@
 //! A detector's boxes or masks, matched to the true ones.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use report::Finding;
 use stats::detection::errors::{Costs, ErrorKind, Judgement, explanations, judge};
 use stats::detection::{Matches, Object, Rules, SIZES, Tally};
+use stats::survey::ClassPart;
 
-use super::{MeanAveragePrecision, Scoring};
-use crate::metric::MeanLoss;
+use super::{Confusion, Counts, MeanAveragePrecision, Query, Scoring, Task, Terms, without_empty};
+use crate::metric::{MeanLoss, Metric};
 
 /// TIDE looks at the surest detections of an image, whatever their classes.
 const JUDGED_AN_IMAGE: usize = 100;
@@ -93,6 +95,119 @@ impl Detection {
         let image_of = |own: &Judgement| own.detected.image;
         let rest = &self.judgements[self.judgements.partition_point(|own| image_of(own) < image)..];
         &rest[..rest.partition_point(|own| image_of(own) == image)]
+    }
+
+    fn tallies_at(&self, class: Option<usize>, threshold: f64) -> Vec<Tally> {
+        let matches = &self.scoring.map.matches;
+        let part = class.map(|class| matches.part(|other| other == class, |_| true));
+        part.as_ref().unwrap_or(matches).tallies(self.tallies.len(), threshold)
+    }
+}
+
+impl Task for Detection {
+    fn terms(&self) -> Terms {
+        Terms {
+            format: "detections",
+            row: "test image",
+            trials: "objects",
+            all_errors: Some("share of misses and false detections"),
+            fate_of_missing: "Their objects count as missed",
+            usual_missing_share: 0.1,
+            target_flag: "--min-map RATE",
+        }
+    }
+
+    fn loss(&self) -> &MeanLoss {
+        &self.miss_rate
+    }
+
+    fn class_names(&self) -> &[String] {
+        &self.classes
+    }
+
+    fn class_parts(&self) -> Vec<ClassPart> {
+        let objects = self.truths.iter().filter(|truth| truth.kind.must_be_found());
+        objects
+            .map(|truth| ClassPart { row: truth.image, class: truth.class, amount: 1.0 })
+            .collect()
+    }
+
+    fn class_sizes(&self) -> Vec<usize> {
+        self.scoring.map.matches.objects_by_class().collect()
+    }
+
+    fn set_metric(&self) -> Option<&dyn Metric> {
+        Some(&self.scoring.map)
+    }
+
+    fn set_metric_of(&self, class: Option<usize>) -> Option<Box<dyn Metric>> {
+        Some(Box::new(self.scoring.map.part(class, |_| true)))
+    }
+
+    fn tallies(&self, class: Option<usize>) -> Option<Cow<'_, [Tally]>> {
+        Some(
+            class.map_or((&self.tallies).into(), |_| self.tallies_at(class, self.threshold).into()),
+        )
+    }
+
+    fn hits(&self, Query { class, threshold, .. }: Query) -> Option<Vec<(usize, Tally)>> {
+        Some(without_empty(&self.tallies_at(class, threshold.unwrap_or(self.threshold))))
+    }
+
+    fn counts(&self, row: usize) -> Option<Counts> {
+        Some(Counts::misses(&self.tallies[row]))
+    }
+
+    /// An image that is rightly left empty counts as one right answer.
+    fn all_errors(&self, row: usize) -> Option<Counts> {
+        let Tally { objects, found, false_alarms, .. } = self.tallies[row];
+        Some(Counts {
+            trials: (objects + false_alarms).max(1.0),
+            errors: objects - found + false_alarms,
+        })
+    }
+
+    fn error_kinds(&self) -> Vec<super::ErrorKind> {
+        let kind = |name, count| super::ErrorKind { name, class: None, count: Some(count) };
+        vec![
+            kind("miss rate", Counts::misses),
+            kind("share of false detections", |tally| {
+                let Counts { trials, errors } = Counts::false_answers(tally);
+                Counts { trials: trials.max(f64::from(tally.objects == 0.0)), errors }
+            }),
+            kind("share of loose detections (IoU under 0.75)", |tally| Counts {
+                trials: tally.found,
+                errors: tally.loose,
+            }),
+        ]
+    }
+
+    fn confusions(&self) -> Option<Vec<Confusion>> {
+        let of_outcome = |outcome: Outcome| {
+            let truth = outcome.truth.map(|truth| truth.class);
+            let predicted = outcome.detection.map(|judged| judged.detected.class);
+            // A detection that is too loose misses its object, and is false itself.
+            let pairs = match truth.is_some() && outcome.error == Some(ErrorKind::Localisation) {
+                true => vec![[truth, None], [None, predicted]],
+                false => vec![[truth, predicted]],
+            };
+            let row = outcome.object().image;
+            pairs.into_iter().map(move |classes| Confusion { row, classes, amount: 1.0 })
+        };
+        Some(self.outcomes().into_iter().flat_map(of_outcome).collect())
+    }
+
+    fn caption(&self, row: usize) -> String {
+        let Tally { objects, found, false_alarms, .. } = self.tallies[row];
+        format!("{} of {objects} missed, {false_alarms} false", objects - found)
+    }
+
+    fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    fn left_out(&self) -> &[String] {
+        &self.left_out
     }
 }
 

@@ -1,212 +1,190 @@
-//! A task turns each image's truth and prediction into the statistics that its metrics need.
+//! A task turns each image's truth and prediction into the statistics that metrics are made from.
 
 mod average_precision;
+mod classification;
 mod detection;
 mod segmentation;
 
+use std::any::Any;
 use std::borrow::Cow;
 
 pub use average_precision::{MeanAveragePrecision, Precisions, Scoring};
-use data::Levels;
-use data::predictions::Predictions;
+pub use classification::Classification;
 pub use detection::{Detection, Outcome};
 use report::Finding;
 pub use segmentation::{MeanIou, Segmentation};
 use stats::detection::Tally;
 use stats::survey::ClassPart;
 
+pub use crate::metric::Counts;
 use crate::metric::{MeanLoss, Metric};
 
-pub enum Task {
-    Classification(Classification),
-    Detection(Detection),
-    Segmentation(Segmentation),
-}
+pub trait Task: Any + Send + Sync {
+    fn terms(&self) -> Terms;
 
-pub struct Classification {
-    /// The error, or a graded loss.
-    pub loss: MeanLoss,
-    /// Empty where the table says only whether each image was right.
-    pub labels: Vec<u32>,
-    /// Beside a graded loss, 1 for each wrong answer and 0 for each right one, where the table tells.
-    pub(crate) errors: Option<Vec<f64>>,
-    pub predictions: Predictions,
-    /// The class whose presence is the question, where there is one.
-    pub positive: Option<u32>,
-    pub classes: Levels,
-    pub top_k: Vec<usize>,
-}
+    /// Every task has a loss for each image. Slices and forecasts go by its mean.
+    fn loss(&self) -> &MeanLoss;
 
-impl Task {
-    /// Every task has a loss for each image. Subgroups, slices and forecasts go by its mean.
-    pub fn loss(&self) -> &MeanLoss {
-        match self {
-            Self::Classification(task) => &task.loss,
-            Self::Detection(task) => &task.miss_rate,
-            Self::Segmentation(task) => &task.pixel_error,
-        }
-    }
-
-    /// The metric that is no mean over images, if it has one.
-    pub fn set_metric(&self) -> Option<&dyn Metric> {
-        match self {
-            Self::Classification(_) => None,
-            Self::Detection(task) => Some(&task.scoring.map),
-            Self::Segmentation(task) => Some(&task.miou),
-        }
-    }
-
-    /// How many things in an image can go wrong, and how many did. A graded loss has no such counts.
-    pub fn counts(&self, row: usize) -> Option<Counts> {
-        match self {
-            Self::Classification(Classification { loss, .. }) => {
-                loss.ceiling.is_none().then(|| Counts { trials: 1.0, errors: loss.losses[row] })
-            }
-            Self::Detection(Detection { tallies, .. }) => Some(Counts {
-                trials: tallies[row].objects,
-                errors: tallies[row].objects - tallies[row].found,
-            }),
-            Self::Segmentation(_) => None,
-        }
-    }
-
-    /// Each image's objects or pixels, of one class or of all. A classifier has none.
-    pub fn tallies(&self, class: Option<usize>) -> Option<Cow<'_, [Tally]>> {
-        let is_wanted = |own: usize| Some(own) == class;
-        Some(match (self, class) {
-            (Self::Classification(_), _) => return None,
-            (Self::Detection(Detection { tallies, .. }), None)
-            | (Self::Segmentation(Segmentation { tallies, .. }), None) => tallies.into(),
-            (Self::Detection(task), _) => {
-                let matches = task.scoring.map.matches.part(is_wanted, |_| true);
-                matches.tallies(task.tallies.len(), task.threshold).into()
-            }
-            (Self::Segmentation(task), _) => {
-                task.miou.overlaps.part(is_wanted, |_| true).tallies(task.tallies.len()).into()
-            }
-        })
-    }
-
-    /// Of a detector or a segmenter: each class, with its objects or the images that have it.
-    pub fn class_sizes(&self) -> Vec<(&String, usize)> {
-        match self {
-            Self::Classification(_) => Vec::new(),
-            Self::Detection(task) => {
-                task.classes.iter().zip(task.scoring.map.matches.objects_by_class()).collect()
-            }
-            Self::Segmentation(task) => {
-                task.classes.iter().zip(task.miou.overlaps.images_by_class()).collect()
-            }
-        }
-    }
+    fn class_names(&self) -> &[String];
 
     /// Returns how much of each class each image holds: its label, its objects or its pixels.
-    pub fn class_parts(&self) -> Vec<ClassPart> {
-        match self {
-            Self::Classification(task) => {
-                let class = |row: usize| task.labels.get(row).map_or(0, |&label| label as usize);
-                let part = |row| ClassPart { row, class: class(row), amount: 1.0 };
-                (0..task.loss.losses.len()).map(part).collect()
-            }
-            Self::Detection(task) => {
-                let objects = task.truths.iter().filter(|truth| truth.kind.must_be_found());
-                objects
-                    .map(|truth| ClassPart { row: truth.image, class: truth.class, amount: 1.0 })
-                    .collect()
-            }
-            Self::Segmentation(task) => {
-                let cells = task.cells.iter();
-                cells
-                    .map(|cell| ClassPart {
-                        row: cell.image,
-                        class: cell.truth,
-                        amount: cell.pixels,
-                    })
-                    .collect()
-            }
-        }
+    fn class_parts(&self) -> Vec<ClassPart>;
+
+    /// Returns each class's objects, or else the images that have it.
+    fn class_sizes(&self) -> Vec<usize>;
+
+    /// Returns the mean over classes by which the task is usually judged, if it has one.
+    fn set_metric(&self) -> Option<&dyn Metric> {
+        None
     }
 
-    pub fn class_names(&self) -> &[String] {
-        match self {
-            Self::Classification(task) => &task.classes.names,
-            Self::Detection(task) => &task.classes,
-            Self::Segmentation(task) => &task.classes,
-        }
+    /// Returns that metric's part for one class or for all, as a metric of its own.
+    fn set_metric_of(&self, _class: Option<usize>) -> Option<Box<dyn Metric>> {
+        None
     }
 
-    /// The doubts about the input.
-    pub fn findings(&self) -> &[Finding] {
-        match self {
-            Self::Classification(_) => &[],
-            Self::Detection(task) => &task.findings,
-            Self::Segmentation(task) => &task.findings,
-        }
+    /// Returns the class whose presence is the question, where there is one.
+    fn positive(&self) -> Option<usize> {
+        None
     }
 
-    /// A figure of the set metric under the report's two keys for it: `map`, then `miou`.
-    pub fn keyed<T>(&self, figure: Option<T>) -> [Option<T>; 2] {
-        if self.segmentation().is_some() { [None, figure] } else { [figure, None] }
+    /// Returns what each image has, and what the model found there, of one class. Without a class
+    /// it counts all objects or pixels, by which each image then weighs in the mean loss.
+    fn tallies(&self, _class: Option<usize>) -> Option<Cow<'_, [Tally]>> {
+        None
     }
 
-    pub fn segmentation(&self) -> Option<&Segmentation> {
-        match self {
-            Self::Segmentation(task) => Some(task),
-            _ => None,
-        }
+    /// Returns the tallies of the rows that have the class in question, or are said to.
+    fn hits(&self, query: Query) -> Option<Vec<(usize, Tally)>> {
+        Some(without_empty(&self.tallies(Some(query.class.or(self.positive())?))?))
     }
 
-    /// An image's loss, or for a detector its share of misses and false detections.
+    /// Returns how many things in an image can go wrong, and how many did, if they can be counted.
+    fn counts(&self, _row: usize) -> Option<Counts> {
+        None
+    }
+
+    /// Returns all that is wrong in an image, which may be more than its loss counts.
+    fn all_errors(&self, _row: usize) -> Option<Counts> {
+        None
+    }
+
+    /// Returns the kinds of error by which groups are compared, with the main one first.
+    fn error_kinds(&self) -> Vec<ErrorKind> {
+        vec![ErrorKind { name: self.loss().name(), class: None, count: None }]
+    }
+
+    /// Returns the wrong answers among what each image has of a class, and among all else that it
+    /// has. It is `None` where no constant answer can be given.
+    fn errors_beside(&self, _class: usize) -> Option<[Vec<Counts>; 2]> {
+        None
+    }
+
+    /// Returns what each object or pixel was taken for.
+    fn confusions(&self) -> Option<Vec<Confusion>> {
+        None
+    }
+
+    /// Says what the model did with an image, as the caption of its picture.
+    fn caption(&self, row: usize) -> String;
+
+    /// Returns the doubts about the input.
+    fn findings(&self) -> &[Finding] {
+        &[]
+    }
+
+    /// Names the predictions that a score does not count.
+    fn left_out(&self) -> &[String] {
+        &[]
+    }
+}
+
+/// How messages speak of a task.
+#[derive(Clone, Copy)]
+pub struct Terms {
+    /// The form of its predictions, such as "detections".
+    pub format: &'static str,
+    /// What a row stands for, such as "test image".
+    pub row: &'static str,
+    /// What its errors are counted in, such as "objects".
+    pub trials: &'static str,
+    /// The name of the share that [`Task::all_errors`] counts.
+    pub all_errors: Option<&'static str>,
+    /// What becomes of the images without a prediction.
+    pub fate_of_missing: &'static str,
+    /// The share of the images for which a model may rightly have no prediction.
+    pub usual_missing_share: f64,
+    /// The flag of its usual target, with a placeholder for the value.
+    pub target_flag: &'static str,
+}
+
+/// The part of a task that a metric is about.
+#[derive(Clone, Copy, Default)]
+pub struct Query {
+    /// Without one, a metric is about the positive class or about all classes together.
+    pub class: Option<usize>,
+    /// The score from which a detection counts, in place of `--threshold`.
+    pub threshold: Option<f64>,
+}
+
+#[derive(Clone, Copy)]
+pub struct ErrorKind {
+    pub name: &'static str,
+    /// The class whose tallies it goes by, unless it goes by those of all.
+    pub class: Option<usize>,
+    /// It is `None` for the task's loss.
+    pub count: Option<fn(&Tally) -> Counts>,
+}
+
+/// The objects or pixels of one image that have one true and one predicted class.
+#[derive(Clone, Copy)]
+pub struct Confusion {
+    pub row: usize,
+    /// The true and the predicted class. `None` stands for no object, or for no answer.
+    pub classes: [Option<usize>; 2],
+    pub amount: f64,
+}
+
+impl dyn Task {
+    /// Returns the metric by which the task is usually judged.
+    pub fn primary(&self) -> &dyn Metric {
+        self.set_metric().unwrap_or(self.loss())
+    }
+
+    /// Puts a figure of the set metric under the report's two keys for it: `map`, then `miou`.
+    pub fn keyed<T: Copy>(&self, figure: Option<T>) -> [Option<T>; 2] {
+        ["map", "miou"].map(|key| figure.filter(|_| self.primary().definition().key == key))
+    }
+
+    /// Returns the share of an image that is wrong.
     pub fn image_error(&self, row: usize) -> f64 {
-        let counts = self.detection().map(|task| Counts::all_errors(&task.tallies[row]));
-        counts.map_or(self.loss().losses[row], |counts| counts.errors / counts.trials)
+        self.all_errors(row).map_or(self.loss().losses[row], |all| all.errors / all.trials)
     }
 
-    /// Each image is one trial, which is right or wrong.
+    /// Whether each image is one trial, which is right or wrong.
     pub fn is_binary(&self) -> bool {
-        matches!(self, Self::Classification(task) if task.loss.ceiling.is_none())
+        self.loss().ceiling.is_none() && self.tallies(None).is_none()
+    }
+
+    /// Returns the task as its own type, for a method that suits no other.
+    pub fn downcast<T: Task>(&self) -> Option<&T> {
+        (self as &dyn Any).downcast_ref()
+    }
+
+    pub(crate) fn downcast_mut<T: Task>(&mut self) -> Option<&mut T> {
+        (self as &mut dyn Any).downcast_mut()
     }
 
     pub fn classification(&self) -> Option<&Classification> {
-        match self {
-            Self::Classification(task) => Some(task),
-            _ => None,
-        }
+        self.downcast()
     }
 
     pub fn detection(&self) -> Option<&Detection> {
-        match self {
-            Self::Detection(task) => Some(task),
-            _ => None,
-        }
+        self.downcast()
     }
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Counts {
-    pub trials: f64,
-    pub errors: f64,
-}
-
-impl Counts {
-    pub fn misses(tally: &Tally) -> Self {
-        Self { trials: tally.objects, errors: tally.objects - tally.found }
-    }
-
-    /// Of the detections. An image that is rightly left empty counts as one right answer.
-    pub fn false_detections(tally: &Tally) -> Self {
-        let least = f64::from(tally.objects == 0.0);
-        Self { trials: (tally.found + tally.false_alarms).max(least), errors: tally.false_alarms }
-    }
-
-    /// Of the objects that were found.
-    pub fn loose_boxes(tally: &Tally) -> Self {
-        Self { trials: tally.found, errors: tally.loose }
-    }
-
-    /// Misses and false detections alike, with an empty image as for the latter.
-    pub fn all_errors(tally: &Tally) -> Self {
-        let errors = tally.objects - tally.found + tally.false_alarms;
-        Self { trials: (tally.objects + tally.false_alarms).max(1.0), errors }
-    }
+fn without_empty(tallies: &[Tally]) -> Vec<(usize, Tally)> {
+    let rows = tallies.iter().copied().enumerate();
+    rows.filter(|(_, tally)| tally.objects + tally.false_alarms > 0.0).collect()
 }

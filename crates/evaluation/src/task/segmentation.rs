@@ -1,13 +1,16 @@
 //! A semantic segmenter's masks, compared with the true ones pixel by pixel.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use report::Finding;
 use stats::detection::Tally;
 use stats::segmentation::{Cell, Overlaps};
+use stats::survey::ClassPart;
 use stats::{Estimate, Resampled};
 
-use crate::metric::{Direction, MeanLoss, Metric, Scorer};
+use super::{Confusion, Counts, ErrorKind, Task, Terms};
+use crate::metric::{Definition, Direction, MeanLoss, Metric, Score, Scorer};
 
 pub struct Segmentation {
     /// An image weighs as much as its pixels that are not void.
@@ -46,50 +49,133 @@ impl Segmentation {
     }
 }
 
+impl Task for Segmentation {
+    fn terms(&self) -> Terms {
+        Terms {
+            format: "masks",
+            row: "test image",
+            trials: "pixels",
+            all_errors: None,
+            fate_of_missing: "All their pixels count as wrong",
+            usual_missing_share: 0.0,
+            target_flag: "--min-miou RATE",
+        }
+    }
+
+    fn loss(&self) -> &MeanLoss {
+        &self.pixel_error
+    }
+
+    fn class_names(&self) -> &[String] {
+        &self.classes
+    }
+
+    fn class_parts(&self) -> Vec<ClassPart> {
+        let part =
+            |cell: &Cell| ClassPart { row: cell.image, class: cell.truth, amount: cell.pixels };
+        self.cells.iter().map(part).collect()
+    }
+
+    fn class_sizes(&self) -> Vec<usize> {
+        self.miou.overlaps.images_by_class().collect()
+    }
+
+    fn set_metric(&self) -> Option<&dyn Metric> {
+        Some(&self.miou)
+    }
+
+    fn set_metric_of(&self, class: Option<usize>) -> Option<Box<dyn Metric>> {
+        Some(Box::new(self.miou.part(class, |_| true)))
+    }
+
+    fn tallies(&self, class: Option<usize>) -> Option<Cow<'_, [Tally]>> {
+        let of_class =
+            |_| self.miou.part(class, |_| true).overlaps.tallies(self.tallies.len()).into();
+        Some(class.map_or((&self.tallies).into(), of_class))
+    }
+
+    fn error_kinds(&self) -> Vec<ErrorKind> {
+        vec![ErrorKind { name: "pixel error", class: None, count: Some(Counts::misses) }]
+    }
+
+    fn errors_beside(&self, class: usize) -> Option<[Vec<Counts>; 2]> {
+        let part = self.tallies(Some(class))?;
+        let others =
+            self.tallies.iter().zip(&*part).map(|(all, part)| Counts::misses(&all.without(part)));
+        Some([part.iter().map(Counts::misses).collect(), others.collect()])
+    }
+
+    fn confusions(&self) -> Option<Vec<Confusion>> {
+        let of_cell = |&Cell { image, truth, predicted, pixels }: &Cell| Confusion {
+            row: image,
+            classes: [Some(truth), predicted],
+            amount: pixels,
+        };
+        Some(self.cells.iter().map(of_cell).collect())
+    }
+
+    fn caption(&self, row: usize) -> String {
+        format!("{} of pixels wrong", words::percent(self.pixel_error.losses[row]))
+    }
+
+    fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+}
+
 impl MeanIou {
-    /// The mean and each class's IoU, from one bootstrap.
+    /// Returns the mean and each class's IoU, from one bootstrap.
     pub fn with_classes(&self, scorer: Scorer) -> Option<(Estimate, Vec<Option<Estimate>>)> {
-        let (weights, clusters) = (scorer.weights, scorer.design.clusters());
         let figures = |weights: &[f64]| {
             [self.value(weights)].into_iter().chain(self.overlaps.by_class(weights)).collect()
         };
         let all = scorer.bootstrap(scorer.design.rows()).resample_each(figures);
-        let interval = |metric: &dyn Metric, score: Resampled| {
-            metric.widened(score, weights, clusters).interval(scorer.confidence.tail())
+        let interval = |metric: &Self, score: Resampled| {
+            metric.widened(score, scorer.weights, scorer).interval(scorer.confidence.tail())
         };
         let of_class = |(class, score): (usize, &Option<Resampled>)| {
-            Some(interval(&*self.part(Some(class), weights)?, (*score)?))
+            Some(interval(&self.part(Some(class), |_| true), (*score)?))
         };
         Some((interval(self, all[0]?), all[1..].iter().enumerate().map(of_class).collect()))
+    }
+
+    /// Returns the metric of one class or of all, on some of the images.
+    fn part(&self, class: Option<usize>, has_image: impl Fn(usize) -> bool) -> Self {
+        Self {
+            overlaps: self
+                .overlaps
+                .part(|other| class.is_none_or(|class| other == class), has_image),
+            known_classes: class.map_or(self.known_classes, |_| 1),
+        }
+    }
+
+    /// Allows for what no redraw of these weighted images could show.
+    fn widened(&self, score: Resampled, weights: &[f64], scorer: Scorer) -> Resampled {
+        score.with_sparsity(self.overlaps.sparsity(
+            weights,
+            scorer.design.clusters(),
+            self.known_classes,
+        ))
     }
 }
 
 impl Metric for MeanIou {
-    fn name(&self) -> &'static str {
-        "mIoU"
-    }
-
-    fn direction(&self) -> Direction {
-        Direction::HigherIsBetter
+    fn definition(&self) -> Definition {
+        Definition::rate("miou", "mIoU", Direction::HigherIsBetter)
     }
 
     fn value(&self, weights: &[f64]) -> Option<f64> {
         self.overlaps.mean(weights)
     }
 
-    fn part(&self, class: Option<usize>, weights: &[f64]) -> Option<Box<dyn Metric>> {
-        let has_class = |own: usize| class.is_none_or(|class| own == class);
-        Some(Box::new(Self {
-            overlaps: self.overlaps.part(has_class, |image| weights[image] > 0.0),
-            known_classes: class.map_or(self.known_classes, |_| 1),
-        }))
+    fn score(&self, scorer: Scorer, rows: &[usize]) -> Option<Score> {
+        let bootstrap = scorer.bootstrap(rows.iter().copied());
+        let part = self.part(None, |image| bootstrap.weights()[image] > 0.0);
+        let [score] = bootstrap.resample(|weights| Some([part.value(weights)?]))?;
+        Some(Score::Resampled(part.widened(score, bootstrap.weights(), scorer)))
     }
 
     fn by_class(&self, weights: &[f64]) -> Vec<Option<f64>> {
         self.overlaps.by_class(weights).collect()
-    }
-
-    fn widened(&self, score: Resampled, weights: &[f64], clusters: &[u32]) -> Resampled {
-        score.with_sparsity(self.overlaps.sparsity(weights, clusters, self.known_classes))
     }
 }

@@ -9,11 +9,11 @@ use stats::survey::Design;
 
 use super::worst_case::could_overturn;
 use super::{Condition, Evidence};
+use crate::claim::ConditionStatus;
 use crate::constant_answer::ConstantAnswer;
 use crate::gaps::{Cause, Unscored};
 use crate::input::{Evaluation, FrameKind};
 use crate::metric::Score;
-use crate::target::{ConditionStatus, Target};
 
 pub enum Blocker {
     /// The condition at this place fails, or is not shown to hold.
@@ -57,7 +57,7 @@ pub enum Blocker {
 }
 
 /// Returns them with the unmet conditions last, as more images would not lift the others.
-pub(super) fn all(evidence: &Evidence, target: &Target, conditions: &[Condition]) -> Vec<Blocker> {
+pub(super) fn all(evidence: &Evidence, conditions: &[Condition]) -> Vec<Blocker> {
     let (evaluation, gaps) = (evidence.unleaked, &evidence.with_leaks.gaps);
     let difference = evidence.attempt.and_then(|attempt| attempt.difference.clone());
     let is_explained = |condition: &Condition| condition.is_forecast() && difference.is_some();
@@ -71,20 +71,20 @@ pub(super) fn all(evidence: &Evidence, target: &Target, conditions: &[Condition]
         gaps.has_lost_frame.then_some(Blocker::LostFrame),
         (gaps.added_rows > 0).then_some(Blocker::AddedRows(gaps.added_rows)),
         (!gaps.groups.is_empty()).then(|| Blocker::AbsentGroups(gaps.groups.clone())),
-        absent_classes(evaluation, target, &conditions[0], &leaked_classes),
+        absent_classes(evaluation, &conditions[0], &leaked_classes),
     ];
     let of_score = [
         gaps.is_ceiling_guessed.then_some(Blocker::GuessedCeiling),
-        constant_answer(evidence, target),
+        constant_answer(evidence),
         unread_images(evaluation),
-        blank_clusters(evidence, target, conditions),
+        blank_clusters(evidence, conditions),
     ];
     let unnamed = gaps.unnamed_groups.iter().cloned();
     let doubts = evaluation.readings.iter().filter(|reading| reading.is_doubt());
     (doubts.cloned().map(Blocker::Doubt))
         .chain(of_population.into_iter().flatten())
         .chain(unnamed.map(|(column, groups)| Blocker::UnnamedGroups { column, groups }))
-        .chain(unscored(evidence, target, conditions, &leaked_classes))
+        .chain(unscored(evidence, conditions, &leaked_classes))
         .chain(of_score.into_iter().flatten())
         .chain(unmet.map(Blocker::Unmet))
         .collect()
@@ -103,12 +103,12 @@ fn leaked_classes(evidence: &Evidence) -> BTreeSet<usize> {
 /// images it weighs by its share, which only a random sample bounds.
 fn absent_classes(
     evaluation: &Evaluation,
-    target: &Target,
     whole: &Condition,
     leaked: &BTreeSet<usize>,
 ) -> Option<Blocker> {
-    let (metric, mut names) = (evaluation.metric_of(target), evaluation.gaps.classes.clone());
-    let could_overturn = match whole.score {
+    let wanted = whole.wanted(evaluation);
+    let (metric, mut names) = (&wanted.metric, evaluation.gaps.classes.clone());
+    let could_overturn = match &whole.score {
         _ if evaluation.gaps.is_by_class => true,
         _ if metric.as_mean().is_some() => {
             !matches!(evaluation.frame_kind, FrameKind::Plan | FrameKind::RandomSample)
@@ -133,10 +133,10 @@ fn absent_classes(
                         .low
                 }
                 _ => whole.bounds.map_or(0.0, |bounds| {
-                    metric.oriented(bounds.high) * seen as f64 / (seen + absent) as f64
+                    wanted.definition().oriented(bounds.high) * seen as f64 / (seen + absent) as f64
                 }),
             };
-            absent > 0 && metric.oriented(least) > target.limit
+            absent > 0 && wanted.definition().oriented(least) > wanted.limit
         }
     };
     (could_overturn && !names.is_empty()).then_some(Blocker::AbsentClasses(names))
@@ -144,13 +144,12 @@ fn absent_classes(
 
 fn unscored(
     evidence: &Evidence,
-    target: &Target,
     conditions: &[Condition],
     leaked_classes: &BTreeSet<usize>,
 ) -> Vec<Blocker> {
     let evaluation = evidence.unleaked;
     let mut leaked = BTreeMap::<usize, f64>::new();
-    if !leaked_classes.is_empty() && evaluation.metric_of(target).as_mean().is_some() {
+    if !leaked_classes.is_empty() && evaluation.claim.most_loss().is_some() {
         for part in evidence
             .with_leaks
             .task
@@ -169,7 +168,7 @@ fn unscored(
     let unknown =
         Vec::from_iter(all.iter().copied().filter(|images| images.cause != Cause::LaterRound));
     let overturns = |images: &[&Unscored]| {
-        conditions.iter().any(|condition| could_overturn(evaluation, target, condition, images))
+        conditions.iter().any(|condition| could_overturn(evaluation, condition, images))
     };
     let mut counts = BTreeMap::<Cause, usize>::new();
     for images in
@@ -180,11 +179,11 @@ fn unscored(
     counts.into_iter().map(|(cause, images)| Blocker::Unscored { cause, images }).collect()
 }
 
-fn constant_answer(evidence: &Evidence, target: &Target) -> Option<Blocker> {
+fn constant_answer(evidence: &Evidence) -> Option<Blocker> {
     let evaluation = evidence.unleaked;
     let constant = evaluation.constant_answer()?;
     let ConstantAnswer { class, error, .. } = constant;
-    let metric = evaluation.metric_of(target);
+    let wanted = &evaluation.claim.requirements[0];
     // The field's mix of classes may be more lopsided than the test set's.
     let in_field = evidence
         .attempt
@@ -196,8 +195,9 @@ fn constant_answer(evidence: &Evidence, target: &Target) -> Option<Blocker> {
         .filter(|(other, _)| other == name)
         .fold(error, |least, (_, share)| least.min(1.0 - share));
     let classes = evaluation.class_weights().into_iter().filter(|&weight| weight > 0.0).count();
-    let score = if metric.as_mean().is_some() { error } else { (1.0 - error) / classes as f64 };
-    (metric.oriented(score) <= target.limit).then_some(())?;
+    let score =
+        if wanted.metric.as_mean().is_some() { error } else { (1.0 - error) / classes as f64 };
+    (wanted.definition().oriented(score) <= wanted.limit).then_some(())?;
     let missed =
         if constant.is_beaten(evaluation) { Some(evaluation.missed_class()?) } else { None };
     Some(Blocker::ConstantAnswer { class, score, missed })
@@ -216,11 +216,7 @@ fn unread_images(evaluation: &Evaluation) -> Option<Blocker> {
 
 /// Each image of an unknown cluster may hide the leak of a whole one. A study or a lesion cannot
 /// leak without its patient.
-fn blank_clusters(
-    evidence: &Evidence,
-    target: &Target,
-    conditions: &[Condition],
-) -> Option<Blocker> {
+fn blank_clusters(evidence: &Evidence, conditions: &[Condition]) -> Option<Blocker> {
     let (evaluation, corpus) = (evidence.unleaked, evidence.with_leaks.corpus.as_ref()?);
     let has_patients =
         evaluation.searched_columns().any(|name| Unit::of(name) == Some(Unit::Patient));
@@ -230,7 +226,7 @@ fn blank_clusters(
         let (_, images) = corpus.first_with_unknown_cells([column])?;
         let heaviest = heaviest_cluster(&evidence.with_leaks.test.design);
         let doubtful = Unscored::new(Cause::Unlabelled, images, heaviest);
-        let overturns = |condition| could_overturn(evaluation, target, condition, &[&doubtful]);
+        let overturns = |condition| could_overturn(evaluation, condition, &[&doubtful]);
         conditions
             .iter()
             .any(overturns)

@@ -1,17 +1,18 @@
-//! One thing that must hold for a target to be met, and whether its images show that it does.
+//! One thing that must hold for a claim to be met, and whether its images show that it does.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::survey::{Mean, growth_needed};
-use stats::{Estimate, Resampled, stratified_upper_bound, trials_needed};
+use stats::{Estimate, stratified_upper_bound, trials_needed};
 
+use super::Evidence;
+use crate::claim::{ConditionStatus, Requirement};
 use crate::forecast::{ForecastAttempt, SetForecast};
 use crate::input::Evaluation;
 use crate::metric::Score;
+use crate::registry::ERROR;
 use crate::subgroups::Subgroup;
-use crate::target::{ConditionStatus, Requirement, Target, TargetMetric};
-use crate::task::Counts;
-use crate::threshold::OperatingPoint;
+use crate::task::Query;
 
 /// The images that a condition is about.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,9 +29,8 @@ pub enum Scope {
 /// A score stands here as its distance from the best one, so that lower is always better.
 pub struct Condition {
     pub scope: Scope,
-    /// What it is about, unless that is the target's own metric.
-    pub requirement: Option<Requirement>,
-    pub limit: f64,
+    /// The place of its requirement in the claim.
+    pub requirement: usize,
     pub rows: usize,
     /// The weight that its score rests on, against which unscored images are set.
     pub(super) weight: f64,
@@ -77,67 +77,58 @@ impl Condition {
         self.scope == Scope::Field
     }
 
-    /// Judges the target on a subgroup, or else on all rows that count. `tests` conditions share the
-    /// chance of a false failure.
+    pub fn wanted<'a>(&self, evaluation: &'a Evaluation) -> &'a Requirement {
+        &evaluation.claim.requirements[self.requirement]
+    }
+
+    /// Judges a requirement on a subgroup, or else on all rows that count. `tests` conditions share
+    /// the chance of a false failure. Returns `None` for a class that the requirement is not about.
     pub(super) fn of_rows(
-        evaluation: &Evaluation,
-        target: &Target,
+        evidence: &Evidence,
+        requirement: usize,
         scope: Scope,
         tests: usize,
-    ) -> Self {
-        let (metric, rows) = (evaluation.metric_of(target), scope.rows(evaluation));
-        let group = scope.subgroup(evaluation);
-        let score = match group {
-            Some(group) => evaluation.score_of(metric, group),
-            None => evaluation.scorer().score(metric, &rows),
+    ) -> Option<Self> {
+        let evaluation = evidence.unleaked;
+        let (wanted, mut rows) =
+            (&evaluation.claim.requirements[requirement], scope.rows(evaluation));
+        let class = scope.subgroup(evaluation).and_then(|group| group.class);
+        (class.is_none() || wanted.class.is_none()).then_some(())?;
+        let mut query = Query { class: class.or(wanted.class), ..Query::default() };
+        if wanted.recipe.best_threshold.is_some() {
+            // The rows that chose a threshold cannot judge it.
+            let point = evidence.point.as_ref();
+            rows.retain(|row| point.is_some_and(|point| point.rows.binary_search(row).is_ok()));
+            query.threshold = point.and_then(|point| point.threshold);
+        }
+        let part = match class.is_some() || query.threshold.is_some() {
+            true => Some(wanted.recipe.build(&*evaluation.task, query)?),
+            false => None,
         };
-        let of_class = group.and_then(|group| evaluation.task.tallies(Some(group.class?)));
-        let weight = |&row: &usize| match &of_class {
-            Some(tallies) => evaluation.weights[row] * tallies[row].objects,
-            None => evaluation.test.design.weights()[row],
-        };
-        let unknown = Self::unknown(evaluation, target, scope, rows.len());
-        Self { weight: rows.iter().map(weight).sum(), ..unknown }
-            .with_score(evaluation, target, score, tests)
-    }
-
-    /// Judges a recall or a precision, on those of the scope's rows that did not choose the threshold.
-    pub(super) fn of_requirement(
-        evaluation: &Evaluation,
-        target: &Target,
-        requirement: Requirement,
-        point: Option<&OperatingPoint>,
-        scope: Scope,
-        tests: usize,
-    ) -> Self {
-        let target = &Target {
-            limit: 1.0 - requirement.least,
-            metric: TargetMetric::MeanLoss,
-            is_timed: false,
-            ..target.clone()
-        };
-        let mut rows = scope.rows(evaluation);
-        rows.retain(|row| point.is_some_and(|point| point.rows.binary_search(row).is_ok()));
-        let counts = |row: usize| {
-            point.map_or(Counts::default(), |point| point.counts(requirement.rate, row))
-        };
-        let score = evaluation.ratio(rows.iter().copied(), counts).map(Score::Mean);
+        let (metric, scorer) = (part.as_ref().unwrap_or(&wanted.metric), evaluation.scorer());
+        // A class of objects or pixels rests on those alone.
+        let of_class = query.class.filter(|_| !metric.by_class(scorer.weights).is_empty());
+        let of_class = of_class.and_then(|_| ERROR.build(&*evaluation.task, query));
         let condition = Self {
-            requirement: Some(requirement),
-            weight: rows.iter().map(|&row| evaluation.weights[row] * counts(row).trials).sum(),
-            ..Self::unknown(evaluation, target, scope, rows.len())
+            weight: of_class.as_ref().unwrap_or(metric).weight(scorer, &rows),
+            score: metric.score(scorer, &rows),
+            ..Self::unknown(evaluation, requirement, scope, rows.len())
         };
-        condition.with_score(evaluation, target, score, tests)
+        Some(match condition.score.clone() {
+            Some(Score::Mean(mean)) => condition.with_mean(evaluation, mean, tests),
+            Some(score) => condition.with_score(evaluation, &score, tests),
+            None => condition,
+        })
     }
 
-    fn unknown(evaluation: &Evaluation, target: &Target, scope: Scope, rows: usize) -> Self {
-        let needed = evaluation.metric_of(target).as_mean().map(|_| {
-            trials_needed(target.limit.min(0.999), 0.0, evaluation.confidence.one_sided())
+    fn unknown(evaluation: &Evaluation, requirement: usize, scope: Scope, rows: usize) -> Self {
+        let wanted = &evaluation.claim.requirements[requirement];
+        let needed = wanted.metric.as_mean().map(|_| {
+            trials_needed(wanted.limit.min(0.999), 0.0, evaluation.confidence.one_sided())
         });
         Self {
             scope,
-            requirement: None,
-            limit: target.limit,
+            requirement,
             rows,
             weight: 0.0,
             score: None,
@@ -153,26 +144,29 @@ impl Condition {
     /// What would settle it is a random sample of the field, which no forecast's doubts attach to.
     pub(super) fn of_forecast(
         evaluation: &Evaluation,
-        target: &Target,
+        requirement: usize,
         attempt: &ForecastAttempt,
     ) -> Self {
         let rows = evaluation.row_count();
-        let unknown = Self::unknown(evaluation, target, Scope::Field, rows);
+        let unknown = Self::unknown(evaluation, requirement, Scope::Field, rows);
         let (Ok(forecast), None) = (&attempt.forecast, &attempt.difference) else { return unknown };
-        let (metric, tail) = (evaluation.metric_of(target), evaluation.confidence.one_sided());
+        let wanted = unknown.wanted(evaluation);
+        let (metric, tail) = (&wanted.metric, evaluation.confidence.one_sided());
         let bounds = match (metric.as_mean(), forecast.of_set) {
             (Some(_), _) => forecast.bounds,
-            (None, Some(SetForecast { bounds, .. })) => bounds.map(|end| metric.oriented(end)),
+            (None, Some(SetForecast { bounds, .. })) => {
+                bounds.map(|end| wanted.definition().oriented(end))
+            }
             (None, None) => return unknown,
         };
         // A heuristic may raise a doubt, and never settles one.
-        let standing = match target.standing(|_| bounds, tail, 1) {
+        let standing = match wanted.standing(|_| bounds, tail, 1) {
             ConditionStatus::Fails if !attempt.method.reweights() => ConditionStatus::Open,
             standing => standing,
         };
         let after_one = metric.as_mean().and_then(|_| {
             Mean::of_trials(bounds.value, 1.0)
-                .more_needed(target.limit, |mean| mean.bounds(tail).high)
+                .more_needed(wanted.limit, |mean| mean.bounds(tail).high)
         });
         // An unscored image may be of the kind that the reweighting makes heaviest.
         let growth =
@@ -187,52 +181,30 @@ impl Condition {
         }
     }
 
-    fn with_score(
-        self,
-        evaluation: &Evaluation,
-        target: &Target,
-        score: Option<Score>,
-        tests: usize,
-    ) -> Self {
-        let condition = Self { score, ..self };
-        match score {
-            Some(Score::Mean(mean)) => condition.with_mean(evaluation, target, mean, tests),
-            Some(Score::Resampled(score)) => {
-                condition.with_resampled(evaluation, target, score, tests)
-            }
-            None => condition,
-        }
-    }
-
-    fn with_resampled(
-        self,
-        evaluation: &Evaluation,
-        target: &Target,
-        score: Resampled,
-        tests: usize,
-    ) -> Self {
-        let tail = evaluation.confidence.one_sided();
-        let bounds = |tail| {
-            score.bounds(tail, [0.0, 1.0]).map(|end| evaluation.metric_of(target).oriented(end))
-        };
-        let growth = growth_needed(bounds(tail), target.limit, tail);
+    fn with_score(self, evaluation: &Evaluation, score: &Score, tests: usize) -> Self {
+        let (wanted, tail) = (self.wanted(evaluation), evaluation.confidence.one_sided());
+        let definition = wanted.definition();
+        let bounds = |tail| score.bounds(definition, tail).map(|end| definition.oriented(end));
+        let growth = growth_needed(bounds(tail), wanted.limit, tail);
         Self {
             bounds: Some(bounds(tail)),
-            standing: target.standing(bounds, tail, tests),
+            standing: wanted.standing(bounds, tail, tests),
             needed: growth.map(|growth| (self.rows as f64 * (growth - 1.0)).ceil().max(1.0)),
             needs_no_errors: false,
             ..self
         }
     }
 
-    fn with_mean(self, evaluation: &Evaluation, target: &Target, mean: Mean, tests: usize) -> Self {
-        let tail = evaluation.confidence.one_sided();
-        let strata = (self.rows == evaluation.size() && !target.is_timed)
-            .then(|| exact_strata(evaluation))
-            .flatten();
+    fn with_mean(self, evaluation: &Evaluation, mean: Mean, tests: usize) -> Self {
+        let (wanted, tail) = (self.wanted(evaluation), evaluation.confidence.one_sided());
+        let strata = (self.rows == evaluation.size()
+            && !wanted.is_timed
+            && wanted.metric.as_mean().is_some())
+        .then(|| exact_strata(evaluation))
+        .flatten();
         // Of this sample, or of a larger one whose errors are spread over the strata alike.
         let bounds = |sample: Mean, tail| {
-            let (usual, expected) = (target.bounds(sample, tail), (target.limit / 2.0).min(0.5));
+            let (usual, expected) = (wanted.bounds(sample, tail), (wanted.limit / 2.0).min(0.5));
             let Some(strata) = &strata else { return usual };
             let growth = sample.rows / mean.rows;
             let rise = if mean.value > 0.0 { sample.value / mean.value } else { 1.0 };
@@ -242,9 +214,9 @@ impl Condition {
             let strata: Vec<[f64; 3]> = strata.iter().map(scaled).collect();
             Estimate { high: stratified_upper_bound(&strata, expected, tail), ..usual }
         };
-        let standing = target.standing(|tail| bounds(mean, tail), tail, tests);
+        let standing = wanted.standing(|tail| bounds(mean, tail), tail, tests);
         let needed = (standing == ConditionStatus::Open)
-            .then(|| mean.more_needed(target.limit, |larger| bounds(larger, tail).high))
+            .then(|| mean.more_needed(wanted.limit, |larger| bounds(larger, tail).high))
             .flatten();
         let bound = match strata {
             _ if mean.strata.is_some() => Bound::Guided,

@@ -9,18 +9,17 @@ use super::Condition;
 use crate::gaps::{Cause, Unscored};
 use crate::input::Evaluation;
 use crate::metric::Score;
-use crate::target::{Rate, Target};
+use crate::registry::BestThreshold;
 
 /// Whether those of the `unscored` images that may belong to the condition could make it miss its limit.
 pub(super) fn could_overturn(
     evaluation: &Evaluation,
-    target: &Target,
     condition: &Condition,
     unscored: &[&Unscored],
 ) -> bool {
-    let group = condition.scope.subgroup(evaluation);
+    let (wanted, group) = (condition.wanted(evaluation), condition.scope.subgroup(evaluation));
     // Detections in an image that is scored as empty are false already.
-    let is_precision = condition.requirement.is_some_and(|wanted| wanted.rate == Rate::Precision);
+    let is_precision = wanted.recipe.best_threshold == Some(BestThreshold::Highest);
     let belongs = |images: &&Unscored| {
         group.is_none_or(|group| group.may_hold(&images.levels))
             && !(is_precision && images.cause == Cause::Unconfirmed)
@@ -29,14 +28,13 @@ pub(super) fn could_overturn(
     let may_be_wrong = unscored.iter().any(|images| images.weight * images.loss > 0.0);
     may_be_wrong
         && condition.bounds.is_none_or(|bounds| {
-            upper_bound(evaluation, target, condition, bounds, &unscored) > condition.limit
+            upper_bound(evaluation, condition, bounds, &unscored) > wanted.limit
         })
 }
 
 /// The number of unscored images is itself by chance, so their share gets a margin of its own.
 fn upper_bound(
     evaluation: &Evaluation,
-    target: &Target,
     condition: &Condition,
     bounds: Estimate,
     unscored: &[&Unscored],
@@ -59,7 +57,10 @@ fn upper_bound(
             if mean.is_simple && is_near(heaviest * mean.rows, condition.weight) =>
         {
             let failures = mean.value * mean.rows + wrong / heaviest;
-            target.bounds(Mean::of_trials(failures, total / heaviest), tail).high
+            condition
+                .wanted(evaluation)
+                .bounds(Mean::of_trials(failures, total / heaviest), tail)
+                .high
         }
         _ => {
             let share = clopper_pearson(wrong / heaviest, total / heaviest, tail);

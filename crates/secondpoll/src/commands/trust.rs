@@ -1,15 +1,13 @@
 //! `trust`: can I believe this score?
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use corpus::loading::{Loader, Source};
 use corpus::output;
 use corpus::{Error, Mode, Result, RunContext};
+use evaluation::claim::ConditionStatus;
 use evaluation::config::TrustConfig;
 use evaluation::input::Sample;
-use evaluation::target::ConditionStatus;
-use evaluation::task::Task;
 use evaluation::verdict::Blocker;
 use evaluation::{Assessment, Evaluation};
 use report::{DatasetSummary, Report, SkippedFile};
@@ -101,43 +99,19 @@ pub(super) fn test_summary(evaluation: &Evaluation) -> DatasetSummary {
         .cloned()
         .map(|row| SkippedFile { path: row.path, reason: row.reason })
         .collect();
-    let of_task = match &evaluation.task {
-        Task::Classification(task) => {
-            let mut sizes = vec![0; task.classes.names.len()];
-            task.labels.iter().for_each(|&label| sizes[label as usize] += 1);
-            let classes = task
-                .classes
-                .names
-                .iter()
-                .cloned()
-                .zip(sizes)
-                .filter(|&(_, size)| size > 0)
-                .collect();
-            DatasetSummary { classes, skipped, ..summary(&evaluation.test, "test prediction") }
-        }
-        task => {
-            let sizes = task.class_sizes().into_iter().filter(|&(_, size)| size > 0);
-            let classes: BTreeMap<_, _> = sizes.map(|(name, size)| (name.clone(), size)).collect();
-            let (format, boxes, masks) = match task.detection() {
-                Some(_) => ("detections", classes.values().sum(), 0),
-                None => ("masks", 0, evaluation.size()),
-            };
-            let format = format.into();
-            DatasetSummary {
-                format,
-                boxes,
-                masks,
-                classes,
-                skipped,
-                ..summary(&evaluation.test, "test image")
-            }
-        }
-    };
+    let (task, terms) = (&evaluation.task, evaluation.task.terms());
+    let classes = task.class_names().iter().cloned().zip(task.class_sizes());
+    let trials = |unit: &str, amount: usize| if terms.trials == unit { amount } else { 0 };
     DatasetSummary {
         inventory: evaluation.inventory.as_ref().map(data::Inventory::counts).unwrap_or_default(),
         left_out: evaluation.left_out(),
         readings: evaluation.readings.clone(),
-        ..of_task
+        format: terms.format.into(),
+        boxes: trials("objects", task.class_sizes().iter().sum()),
+        masks: trials("pixels", evaluation.size()),
+        classes: classes.filter(|&(_, size)| size > 0).collect(),
+        skipped,
+        ..summary(&evaluation.test, terms.row)
     }
 }
 
@@ -178,7 +152,7 @@ fn next(options: &TrustConfig, evaluation: &Assessment) -> String {
     match (&evaluation.deployment.field, verdict) {
         (None, Some(verdict))
             if verdict.standing == ConditionStatus::Open
-                && evaluation.test.rounds.is_some_and(|own| own.done < own.planned) =>
+                && evaluation.test.rounds.is_some_and(|rounds| rounds.done < rounds.planned) =>
         {
             "label the next round, and run this again".into()
         }
@@ -196,7 +170,7 @@ fn next(options: &TrustConfig, evaluation: &Assessment) -> String {
             )
         }
         (None, Some(verdict))
-            if evaluation.error_target().is_some()
+            if evaluation.claim.most_loss().is_some()
                 && verdict.blockers.iter().all(|blocker| {
                     matches!(blocker, Blocker::Unmet(_) | Blocker::BelowMinGamma(_))
                 })
@@ -217,17 +191,12 @@ fn next(options: &TrustConfig, evaluation: &Assessment) -> String {
             )
         }
         (None, Some(_)) => "secondpoll explain verdict".into(),
-        (None, None) => match evaluation.task {
-            Task::Classification(_) => {
-                "secondpoll explain field   # or add --max-error RATE for a verdict"
-            }
-            Task::Detection(_) => {
-                "secondpoll explain score   # or add --min-map RATE for a verdict"
-            }
-            Task::Segmentation(_) => {
-                "secondpoll explain score   # or add --min-miou RATE for a verdict"
-            }
+        (None, None) => {
+            let topic = evaluation.task.set_metric().map_or("field", |_| "score");
+            format!(
+                "secondpoll explain {topic}   # or add {} for a verdict",
+                evaluation.task.terms().target_flag
+            )
         }
-        .into(),
     }
 }

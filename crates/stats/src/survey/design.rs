@@ -23,6 +23,22 @@ struct Units {
     sizes: Vec<(f64, f64)>,
 }
 
+/// One row's part in a mean.
+#[derive(Clone, Copy)]
+pub struct Observation {
+    row: usize,
+    weight: f64,
+    outcome: f64,
+    /// The part of the outcome that varies from sample to sample.
+    residual: f64,
+}
+
+impl Observation {
+    pub fn new(row: usize, weight: f64, outcome: f64) -> Self {
+        Self { row, weight, outcome, residual: outcome }
+    }
+}
+
 /// Some rows' totals over one cluster.
 #[derive(Default)]
 struct Totals {
@@ -138,23 +154,28 @@ impl Design {
         rows: impl IntoIterator<Item = usize>,
         outcome: impl Fn(usize) -> f64,
     ) -> Option<Mean> {
-        let mean = self.mean_around(rows, &outcome, &outcome, None)?;
+        let rows = rows.into_iter().filter(|&row| self.weights[row] > 0.0);
+        self.mean_of(rows.map(|row| Observation::new(row, self.weights[row], outcome(row))))
+    }
+
+    /// The mean of observations that bring weights of their own, as the rows of a ratio do.
+    pub fn mean_of(&self, observations: impl IntoIterator<Item = Observation>) -> Option<Mean> {
+        let mut seen = Vec::from_iter(observations.into_iter().filter(|seen| seen.weight > 0.0));
+        let mean = self.summarise(&mut seen, None)?;
         let is_whole = mean.is_binary && mean.clusters == self.weights.len() as f64;
-        Some(Mean {
-            strata: self.pool.filter(|_| is_whole).and_then(|pool| self.counted(outcome, pool)),
-            ..mean
-        })
+        let strata = self.pool.filter(|_| is_whole).and_then(|pool| self.counted(&seen, pool));
+        Some(Mean { strata, ..mean })
     }
 
     /// `None` unless the strata are few, and the rows of each weigh the same.
-    fn counted(&self, outcome: impl Fn(usize) -> f64, pool: f64) -> Option<Strata> {
-        let (mut strata, all) = (Strata { pool, ..Strata::default() }, self.total());
-        for row in self.rows() {
+    fn counted(&self, seen: &[Observation], pool: f64) -> Option<Strata> {
+        let mut strata = Strata { pool, ..Strata::default() };
+        let all: f64 = seen.iter().map(|seen| seen.weight).sum();
+        for &Observation { row, weight, outcome, .. } in seen {
             let ([share, failures, trials], weight) =
-                (strata.counts.get_mut(self.strata()[row] as usize)?, self.weights[row] / all);
+                (strata.counts.get_mut(self.strata()[row] as usize)?, weight / all);
             ((*trials * weight - *share).abs() <= 1e-4 * *share).then_some(())?;
-            (*share, *failures, *trials) =
-                (*share + weight, *failures + outcome(row), *trials + 1.0);
+            (*share, *failures, *trials) = (*share + weight, *failures + outcome, *trials + 1.0);
         }
         Some(strata)
     }
@@ -168,24 +189,32 @@ impl Design {
         residual: impl Fn(usize) -> f64,
         centre: Option<f64>,
     ) -> Option<Mean> {
+        let observe = |row: usize| Observation {
+            residual: residual(row),
+            ..Observation::new(row, self.weights[row], outcome(row))
+        };
+        let rows = rows.into_iter().filter(|&row| self.weights[row] > 0.0);
+        self.summarise(&mut Vec::from_iter(rows.map(observe)), centre)
+    }
+
+    fn summarise(&self, rows: &mut [Observation], centre: Option<f64>) -> Option<Mean> {
         let Units { clusters, strata, sizes } = &*self.units;
-        let mut rows: Vec<usize> = rows.into_iter().filter(|&r| self.weights[r] > 0.0).collect();
-        let first = self.weights[*rows.first()?];
-        rows.sort_by_key(|&row| clusters[row]);
-        let totals = |members: &[usize]| {
-            let stratum = strata[members[0]] as usize;
-            members.iter().fold(Totals { stratum, ..Totals::default() }, |sum, &row| Totals {
+        let first = rows.first()?.weight;
+        rows.sort_by_key(|seen| clusters[seen.row]);
+        let totals = |members: &[Observation]| {
+            let stratum = strata[members[0].row] as usize;
+            members.iter().fold(Totals { stratum, ..Totals::default() }, |sum, seen| Totals {
                 stratum,
-                weight: sum.weight + self.weights[row],
-                outcome: sum.outcome + self.weights[row] * outcome(row),
-                residual: sum.residual + self.weights[row] * residual(row),
+                weight: sum.weight + seen.weight,
+                outcome: sum.outcome + seen.weight * seen.outcome,
+                residual: sum.residual + seen.weight * seen.residual,
             })
         };
-        let all = totals(&rows);
+        let all = totals(rows);
         let centre = centre.unwrap_or(all.residual / all.weight);
         let (mut mean, mut sums) = (Mean::default(), vec![[0.0; 3]; sizes.len()]);
         let (mut with_errors, mut with_right) = (0.0_f64, 0.0);
-        for cluster in rows.chunk_by(|&a, &b| clusters[a] == clusters[b]).map(totals) {
+        for cluster in rows.chunk_by(|a, b| clusters[a.row] == clusters[b.row]).map(totals) {
             let share = cluster.weight / all.weight;
             let z = cluster.residual / all.weight - share * centre;
             let [count, sum, squares] = sums[cluster.stratum];
@@ -211,11 +240,11 @@ impl Design {
         mean.value = all.outcome / all.weight;
         mean.rows = rows.len() as f64;
         mean.rarer_kind = with_errors.min(with_right);
-        mean.is_binary = rows.iter().all(|&row| matches!(outcome(row), 0.0 | 1.0));
+        mean.is_binary = rows.iter().all(|seen| matches!(seen.outcome, 0.0 | 1.0));
         mean.is_simple = mean.is_binary
             && mean.clusters == mean.rows
             && sizes.iter().all(|size| size.1 == 0.0)
-            && rows.iter().all(|&row| (self.weights[row] / first - 1.0).abs() < 1e-9);
+            && rows.iter().all(|seen| (seen.weight / first - 1.0).abs() < 1e-9);
         Some(mean)
     }
 

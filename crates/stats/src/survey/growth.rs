@@ -23,7 +23,7 @@ fn assumed_rate(estimate: f64, limit: f64) -> f64 {
 pub fn growth_needed(bounds: Estimate, limit: f64, tail: f64) -> Option<f64> {
     let margin =
         (bounds.high - bounds.value) * (1.0 + normal_quantile(POWER) / normal_quantile(1.0 - tail));
-    (bounds.value < limit).then(|| (margin / (limit - assumed_rate(bounds.value, limit))).powi(2))
+    (bounds.value < limit).then(|| (margin / ((1.0 - ALLOWANCE) * (limit - bounds.value))).powi(2))
 }
 
 impl Mean {

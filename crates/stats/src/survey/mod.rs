@@ -11,7 +11,7 @@ mod stand_ins;
 mod strata;
 
 pub use adjust::{Adjusted, Shift, post_stratify, rake};
-pub use design::Design;
+pub use design::{Design, Observation};
 pub use growth::{POWER, growth_needed};
 pub use label_shift::{shares_by_confusion, shares_by_likelihood};
 pub use mean::Mean;

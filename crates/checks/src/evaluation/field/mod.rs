@@ -145,8 +145,8 @@ fn measure(assessment: &Assessment, _: AlphaBudget) -> Result<Measurement, SkipR
         doubts: forecast
             .map_or(Vec::new(), |forecast| doubts(forecast, unleaked.weighted_rows() as f64)),
         may_miss_target: forecast
-            .zip(assessment.error_target())
-            .is_some_and(|(forecast, target)| forecast.bounds.high > target.limit),
+            .zip(assessment.claim.most_loss())
+            .is_some_and(|(forecast, limit)| forecast.bounds.high > limit),
         mix: if unleaked.has_weight() { mix(unleaked) } else { Vec::new() },
     })
 }

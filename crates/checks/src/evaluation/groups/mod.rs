@@ -7,11 +7,10 @@ mod weak;
 use std::collections::HashSet;
 
 use corpus::{AlphaBudget, EffectThresholds, Mode, SkipReason};
-use evaluation::metric::Score;
+use evaluation::claim::ConditionStatus;
 use evaluation::sampling::file::PROBABILITY;
 use evaluation::subgroups::Subgroup;
-use evaluation::target::ConditionStatus;
-use evaluation::verdict::{Condition, Verdict};
+use evaluation::verdict::{Condition, Scope};
 use evaluation::{Assessment, Evaluation};
 use rayon::prelude::*;
 use schemars::JsonSchema;
@@ -49,7 +48,8 @@ const ROWS_GLANCED: usize = 10_000;
 
 pub(crate) struct Measurement {
     values: Values,
-    kinds: Vec<Kind>,
+    /// The names of the kinds of error.
+    kinds: Vec<&'static str>,
     weak: Vec<weak::Weak>,
 }
 
@@ -120,7 +120,7 @@ fn corrected_tail(evaluation: &Evaluation, group: &Subgroup) -> f64 {
     evaluation.confidence.tail() / group.peers as f64
 }
 
-/// `condition` is the verdict's on this group.
+/// `condition` is the verdict's worst on this group.
 fn row(
     evaluation: &Evaluation,
     group: &Subgroup,
@@ -128,9 +128,8 @@ fn row(
     kinds: &[Kind],
     all_errors: Option<usize>,
 ) -> Row {
-    let (mean, tail, target) =
-        (evaluation.mean_of(group), evaluation.confidence.one_sided(), evaluation.error_target());
-    let limit = target.map_or(USUAL_LIMIT, |target| target.limit.min(0.999));
+    let (mean, tail) = (evaluation.mean_of(group), evaluation.confidence.one_sided());
+    let limit = evaluation.claim.most_loss().map_or(USUAL_LIMIT, |limit| limit.min(0.999));
     let effective_n = mean.map_or(0.0, |mean| mean.effective_size(evaluation.confidence.tail()));
     let alone = mean.map(|mean| mean.interval(evaluation.confidence));
     // Where one cluster makes the interval useless, it decides what the group is worth.
@@ -160,25 +159,22 @@ fn row(
         let tallies = tallies.as_ref().filter(|_| evaluation.task.detection().is_some())?;
         Some(group.rows().map(|row| part(&tallies[row])).sum::<f64>() as usize)
     };
-    let wrong =
-        total(|own| own.objects - own.found).or_else(|| error_count(evaluation, group.rows()));
+    let wrong = total(|tally| tally.objects - tally.found)
+        .or_else(|| error_count(evaluation, group.rows()));
     let rest = evaluation.row_count() - group.len();
     let p_value = wrong
         .zip(all_errors)
         .filter(|_| rest > 0)
         .map(|(wrong, all)| fisher([wrong, group.len()], [all - wrong, rest]));
     let corrected = corrected_tail(evaluation, group);
-    let of_set = evaluation.task.set_metric().and_then(|metric| {
-        match evaluation.score_of(metric, group)? {
-            Score::Resampled(score) => Some(score.interval(corrected)),
-            Score::Mean(mean) => Some(mean.bounds(corrected)),
-        }
+    let of_set = evaluation.task.set_metric_of(group.class).and_then(|metric| {
+        evaluation.scorer().among(group.peers).interval(&*metric, &Vec::from_iter(group.rows()))
     });
     let [map, miou] = evaluation.task.keyed(of_set);
     Row {
         map,
         miou,
-        false_positives: total(|own| own.false_alarms),
+        false_positives: total(|tally| tally.false_alarms),
         group: group.name.clone(),
         by: group.family.clone(),
         n: group.class.and(mean).map_or(group.len(), |mean| mean.rows as usize),
@@ -186,7 +182,7 @@ fn row(
         errors: wrong,
         error: mean.map(|mean| evaluation.unscaled(mean.bounds(corrected))),
         error_alone: alone.map(|alone| evaluation.unscaled(alone)),
-        rates: Rates::of(evaluation, group, kinds, corrected),
+        rates: Rates::of(group, kinds, corrected),
         p_value,
         p_holm: None,
         status,
@@ -226,12 +222,17 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
         return Err(SkipReason::needs(&format!("the columns that make groups: --by COLUMN{such}")));
     }
     require_weight(evaluation)?;
-    let (positive, kinds) = Kind::all(evaluation);
+    let kinds = Kind::all(evaluation);
     let all_errors = error_count(evaluation, evaluation.rows())
         .filter(|_| evaluation.overall().is_simple && evaluation.task.is_binary());
-    let conditions = assessment.verdict().map(Verdict::of_subgroups);
+    let conditions = assessment.verdict().map_or(&[][..], |verdict| &verdict.conditions);
     let row = |(place, group)| {
-        row(evaluation, group, conditions.map(|all| &all[place]), &kinds, all_errors)
+        let of_group =
+            conditions.iter().filter(|condition| condition.scope == Scope::Subgroup(place));
+        let worst = of_group.max_by_key(|condition| {
+            (condition.standing, condition.needed.map_or(u64::MAX, |more| more as u64))
+        });
+        row(evaluation, group, worst, &kinds, all_errors)
     };
     let mut rows: Vec<Row> = evaluation.subgroups.par_iter().enumerate().map(row).collect();
     for family in rows.chunk_by_mut(|a, b| a.by == b.by) {
@@ -240,6 +241,9 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
     }
 
     let weak = weak::all(evaluation, &kinds, alpha);
+    let positive = kinds.iter().find_map(|rate| rate.kind.class);
+    let positive = positive.map(|class| evaluation.task.class_names()[class].clone());
+    let kinds = kinds.iter().map(|rate| rate.kind.name).collect();
     Ok(Measurement { values: Values { rows, positive }, kinds, weak })
 }
 

@@ -5,7 +5,6 @@ use evaluation::{Assessment, Evaluation};
 use report::{Block, Cell, Finding, Table};
 use words::{count, figure, grouped, list};
 
-use super::rates::Kind;
 use super::weak::Weak;
 use super::{GroupStatus, Measurement, Row, corrected_tail};
 use crate::engine::Outcome;
@@ -34,16 +33,19 @@ pub(super) fn present(
     blocks.extend(
         values.positive.as_ref().map(|class| of_kinds(assessment, rows, &kinds[1..], class)),
     );
-    Outcome::new(summary, values, blocks)
-        .inconclusive_if(is_unclear)
-        .with(weak.iter().take(MOST_FINDINGS).map(|weak| finding(assessment, weak)))
+    Outcome::new(summary, values, blocks).inconclusive_if(is_unclear).with(
+        weak.iter().take(MOST_FINDINGS).map(|weak| finding(assessment, kinds[weak.kind], weak)),
+    )
 }
 
-fn finding(evaluation: &Evaluation, Weak { place, kind, inside, outside }: &Weak) -> Finding {
+fn finding(
+    evaluation: &Evaluation,
+    kind: &str,
+    Weak { place, inside, outside, .. }: &Weak,
+) -> Finding {
     let group = &evaluation.subgroups[*place];
     let summary = format!(
-        "The {} is higher for {}: {} against {} for the rest, on {}.",
-        kind.name,
+        "The {kind} is higher for {}: {} against {} for the rest, on {}.",
         group.name,
         evaluation.in_words(inside.bounds(corrected_tail(evaluation, group))),
         evaluation.spell(outside.value),
@@ -66,13 +68,15 @@ fn status_in_words(evaluation: &Evaluation, row: &Row) -> String {
         .filter(|mean| mean.clusters < mean.rows)
         .map_or(String::new(), |mean| count(mean.clusters as usize, "cluster") + ", ");
     let is_clean =
-        row.mean.zip(evaluation.error_target()).is_some_and(|(mean, _)| mean.value == 0.0);
+        row.mean.zip(evaluation.claim.most_loss()).is_some_and(|(mean, _)| mean.value == 0.0);
     let proviso = if is_clean { " without an error" } else { "" };
     match row.needed {
         Some(more) => {
             format!("{open}: {clusters}needs {} more images{proviso}", figure(more))
         }
-        None if evaluation.error_target().is_none() => format!("{open}: {clusters}not met so far"),
+        None if evaluation.claim.most_loss().is_none() => {
+            format!("{open}: {clusters}not met so far")
+        }
         None => format!("{open}: {clusters}not below it so far"),
     }
 }
@@ -80,8 +84,7 @@ fn status_in_words(evaluation: &Evaluation, row: &Row) -> String {
 /// Of many groups, the screen shows the worst.
 fn of_errors(evaluation: &Evaluation, rows: &[Row]) -> Vec<Block> {
     let (metric, has_boxes) = (evaluation.task.set_metric(), evaluation.task.detection().is_some());
-    let set_target = evaluation.target.as_ref().filter(|_| evaluation.error_target().is_none());
-    let set_limit = set_target.map(|target| 1.0 - target.limit);
+    let set_limit = evaluation.limit_on_set();
     let line = |row: &Row| {
         let error =
             row.error.map(|error| evaluation.cell(error.map(|end| end / evaluation.scale())));
@@ -97,10 +100,8 @@ fn of_errors(evaluation: &Evaluation, rows: &[Row]) -> Vec<Block> {
         ];
         cells.into_iter().flatten().collect()
     };
-    let against = evaluation
-        .target
-        .as_ref()
-        .map_or(String::new(), |target| format!("against {}", target.name));
+    let against =
+        evaluation.claim.name.as_ref().map_or(String::new(), |name| format!("against {name}"));
     let header = [
         Some("group"),
         Some("images"),
@@ -129,7 +130,7 @@ fn of_errors(evaluation: &Evaluation, rows: &[Row]) -> Vec<Block> {
     vec![Block::new(title, caption, table).on_screen(), all]
 }
 
-fn of_kinds(evaluation: &Evaluation, rows: &[Row], kinds: &[Kind], positive: &str) -> Block {
+fn of_kinds(evaluation: &Evaluation, rows: &[Row], kinds: &[&str], positive: &str) -> Block {
     let line = |row: &Row| {
         [Cell::text(&row.group)].into_iter().chain(row.rates.both().map(rate_or_dash)).collect()
     };
@@ -139,7 +140,7 @@ fn of_kinds(evaluation: &Evaluation, rows: &[Row], kinds: &[Kind], positive: &st
         .and_then(|task| task.predictions.cut)
         .map_or(String::new(), |cut| format!(", at one threshold of {}", figure(cut.threshold)));
     let caption = format!("The positive class is {positive} (--positive){cut}.");
-    let header = ["group"].into_iter().chain(kinds.iter().map(|kind| kind.name));
+    let header = ["group"].into_iter().chain(kinds.iter().copied());
     Block::new("The two kinds of error", caption, Table::figure(header, rows.iter().map(line)))
         .on_screen_if(rows.len() <= MOST_ON_SCREEN)
 }

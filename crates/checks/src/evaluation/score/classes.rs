@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use corpus::AlphaBudget;
 use data::predictions::NO_CLASS;
 use evaluation::Evaluation;
-use evaluation::task::Classification;
+use evaluation::task::{Classification, Task};
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::Estimate;
@@ -129,8 +129,7 @@ pub(super) fn weak(
 
 pub(super) fn never_predicted(task: &Classification) -> Option<NeverPredicted> {
     task.predictions.classes.first()?;
-    let mut sizes = vec![0; task.classes.names.len()];
-    task.labels.iter().for_each(|&label| sizes[label as usize] += 1);
+    let mut sizes = task.class_sizes();
     for &predicted in &task.predictions.classes {
         sizes.get_mut(predicted as usize).into_iter().for_each(|size| *size = 0);
     }

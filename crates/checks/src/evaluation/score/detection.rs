@@ -104,8 +104,8 @@ pub(super) fn measure(evaluation: &Evaluation) -> Option<(Values, Vec<ClassRow>)
             ..ClassRow::default()
         })
     };
-    let sizes = evaluation.task.class_sizes();
-    let mut classes: Vec<ClassRow> = sizes.into_iter().enumerate().filter_map(row).collect();
+    let sizes = task.classes.iter().zip(evaluation.task.class_sizes());
+    let mut classes: Vec<ClassRow> = sizes.enumerate().filter_map(row).collect();
     classes.sort_by_key(|class| std::cmp::Reverse(class.n));
     let ([map, map50, map75], ends) =
         (boxes.precisions.means, |cost: Estimate| [cost.low, cost.high]);

@@ -2,7 +2,6 @@
 
 use evaluation::Evaluation;
 use evaluation::metric::{Metric, ROUNDS};
-use evaluation::target::TargetMetric;
 use report::{Block, Cell, Table};
 use stats::Estimate;
 use stats::detection::errors::ErrorKind;
@@ -73,13 +72,11 @@ pub(super) fn all(
 }
 
 fn scores(evaluation: &Evaluation, metric: &dyn Metric, values: &Values) -> Block {
-    let target = evaluation.target.as_ref().filter(|target| target.metric == TargetMetric::OfSet);
     let [map, map50, map75] = values.own.precisions.means;
     let line = |name: &str, objects: usize, score, baseline| {
         vec![Cell::text(name), Cell::Number(grouped(objects)), ranged(score, baseline)]
     };
-    let whole =
-        line(metric.name(), values.objects, map, target.map(|own| metric.oriented(own.limit)));
+    let whole = line(metric.name(), values.objects, map, evaluation.limit_on_set());
     let sizes = values
         .own
         .sizes

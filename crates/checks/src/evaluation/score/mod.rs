@@ -40,8 +40,6 @@ const FEW_CLUSTERS: f64 = 30.0;
 const DOMINANT_SHARE: f64 = 0.1;
 /// An effective sample size above this share of the images is not worth a mention.
 const NEARLY_FULL_SIZE: f64 = 0.95;
-/// A detector may rightly find nothing in some images, up to this share of them.
-const MOST_UNDETECTED_SHARE: f64 = 0.1;
 
 pub(crate) struct Measurement {
     values: Values,
@@ -173,12 +171,11 @@ fn size_caveat(mean: Mean, effective_n: f64, images: usize) -> Option<SizeCaveat
 }
 
 fn problems(evaluation: &Evaluation) -> Vec<Problem> {
-    let (counts, has_boxes) = (&evaluation.counts, evaluation.task.detection().is_some());
-    let tolerated = if has_boxes { MOST_UNDETECTED_SHARE } else { 0.0 };
+    let (counts, tolerated) = (&evaluation.counts, evaluation.task.terms().usual_missing_share);
     let problems = [
         (counts.unmatched > 0).then_some(Problem::Unmatched),
         (counts.missing as f64 / evaluation.size() as f64 > tolerated).then_some(Problem::Missing),
-        (counts.doubled > 0 && has_boxes).then_some(Problem::Doubled),
+        evaluation.task.detection().filter(|_| counts.doubled > 0).map(|_| Problem::Doubled),
         evaluation
             .task
             .classification()

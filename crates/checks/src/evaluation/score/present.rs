@@ -2,7 +2,6 @@
 
 use evaluation::comparison::Regression;
 use evaluation::metric::Metric;
-use evaluation::task::Task;
 use evaluation::{Assessment, Evaluation};
 use report::{Block, Cell, Finding, Table};
 use stats::Estimate;
@@ -123,13 +122,7 @@ fn finding(evaluation: &Evaluation, problem: &Problem) -> Finding {
             "Check that --data is the dataset that the model was run on.",
         ),
         Problem::Missing => {
-            let fate = match evaluation.task {
-                Task::Detection(_) => "Their objects count as missed",
-                Task::Segmentation(_) => "All their pixels count as wrong",
-                Task::Classification(_) => {
-                    "An empty prediction counts as an error, and an image without a row is not scored"
-                }
-            };
+            let fate = evaluation.task.terms().fate_of_missing;
             Finding::warning(
                 "missing",
                 format!("Predictions are missing for {}. {fate}.", count(counts.missing, "image")),
@@ -185,7 +178,7 @@ fn sampling_block(assessment: &Assessment, found: &Measurement) -> Block {
         vec![Cell::text(name), assessment.cell(estimate), Cell::Text(remark)]
     };
     let naive = found.naive_error.map(|error| {
-        let trials = if detection.is_some() { "objects" } else { "images" };
+        let trials = assessment.task.terms().trials;
         line("as usually reported", error, format!("treats {trials} as equal and independent"))
     });
     let tested = line("on the test set", found.error, design_in_words(assessment));

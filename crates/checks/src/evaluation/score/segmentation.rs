@@ -1,6 +1,7 @@
 //! A semantic segmenter's mIoU, and each class's IoU and Dice.
 
 use evaluation::Evaluation;
+use evaluation::task::Segmentation;
 use report::{Block, Cell, Table};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -22,7 +23,7 @@ pub(super) struct Values {
 
 /// Also gives the classes, the weakest first.
 pub(super) fn measure(evaluation: &Evaluation) -> Option<(Values, Vec<ClassRow>)> {
-    let (task, scorer) = (evaluation.task.segmentation()?, evaluation.scorer());
+    let (task, scorer) = (evaluation.task.downcast::<Segmentation>()?, evaluation.scorer());
     let (miou, ious) = task.miou.with_classes(scorer)?;
     let row = |((name, n), iou): ((&String, usize), Option<Estimate>)| {
         Some(ClassRow {
@@ -33,8 +34,8 @@ pub(super) fn measure(evaluation: &Evaluation) -> Option<(Values, Vec<ClassRow>)
             ..ClassRow::default()
         })
     };
-    let sizes = evaluation.task.class_sizes();
-    let mut classes: Vec<ClassRow> = sizes.into_iter().zip(ious).filter_map(row).collect();
+    let sizes = task.classes.iter().zip(evaluation.task.class_sizes());
+    let mut classes: Vec<ClassRow> = sizes.zip(ious).filter_map(row).collect();
     let value = |class: &ClassRow| class.iou.map_or(0.0, |iou| iou.value);
     classes.sort_by(|a, b| value(a).total_cmp(&value(b)));
     let mut pixels = vec![0.0; task.classes.len()];

@@ -84,7 +84,7 @@ pub(super) fn measure(evaluation: &Evaluation, alpha: AlphaBudget) -> Option<Val
         .map(|(this, other)| mcnemar(this, other));
 
     // The metric of the whole set decides, where the task has one.
-    let set_metrics = evaluation.task.set_metric().zip(task.as_ref().and_then(Task::set_metric));
+    let set_metrics = evaluation.task.set_metric().zip(task.as_deref().and_then(Task::set_metric));
     let set_difference = set_metrics.and_then(|(ours, theirs)| scorer.difference(ours, theirs));
     let (metric, difference): (&dyn Metric, Estimate) =
         evaluation.task.set_metric().zip(set_difference).unwrap_or((ours, losses.difference));
@@ -116,7 +116,7 @@ pub(super) fn measure(evaluation: &Evaluation, alpha: AlphaBudget) -> Option<Val
 
 /// By our score less theirs.
 fn leader(metric: &dyn Metric, difference: f64) -> Better {
-    match metric.direction() {
+    match metric.definition().direction {
         Direction::HigherIsBetter if difference > 0.0 => Better::This,
         Direction::LowerIsBetter if difference < 0.0 => Better::This,
         _ => Better::Other,

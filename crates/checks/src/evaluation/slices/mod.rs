@@ -6,7 +6,6 @@ mod present;
 
 use corpus::images::Input;
 use corpus::{AlphaBudget, Corpus, EffectThresholds, ImageId, Mode, Pool, SkipReason};
-use evaluation::task::Counts;
 use evaluation::{Assessment, Evaluation};
 use learn::assign_parts;
 use schemars::JsonSchema;
@@ -103,9 +102,10 @@ impl Halves<'_> {
             let places = (0..self.images.len())
                 .filter(|&i| self.halves[i] == half && slice.has[i] == inside);
             let rows = places.map(|i| self.images[i]);
-            match self.evaluation.task.detection() {
-                Some(task) => {
-                    self.evaluation.ratio(rows, |row| Counts::all_errors(&task.tallies[row]))
+            let task = &self.evaluation.task;
+            match task.terms().all_errors {
+                Some(_) => {
+                    self.evaluation.ratio(rows, |row| task.all_errors(row).unwrap_or_default())
                 }
                 None => self.evaluation.mean(rows),
             }

@@ -25,8 +25,10 @@ pub(super) fn present(evaluation: &Evaluation, found: Measurement) -> Outcome {
     }
     for slice in &tried {
         let (Some(members), Some(corpus)) = (&slice.confirmed_members, corpus) else { continue };
-        let tiles =
-            members.iter().take(ROW_LENGTH).map(|&row| corpus.tile(row, mistake(evaluation, row)));
+        let tiles = members
+            .iter()
+            .take(ROW_LENGTH)
+            .map(|&row| corpus.tile(row, evaluation.task.caption(row)));
         pictures.push((slice.name.clone(), tiles.collect()));
         findings.push(Finding {
             paths: corpus.paths(members.iter().copied()),
@@ -64,10 +66,7 @@ pub(super) fn present(evaluation: &Evaluation, found: Measurement) -> Outcome {
 }
 
 fn error_name(evaluation: &Evaluation) -> &'static str {
-    match evaluation.task.detection() {
-        Some(_) => "share of misses and false detections",
-        None => evaluation.loss().name(),
-    }
+    evaluation.task.terms().all_errors.unwrap_or(evaluation.loss().name())
 }
 
 fn finding(evaluation: &Evaluation, slice: &Tried) -> Finding {
@@ -106,16 +105,4 @@ fn block(evaluation: &Evaluation, corpus: &Corpus, tried: &[Tried]) -> Block {
     );
     let header = ["slice", "images", error_name(evaluation), "elsewhere", ""];
     Block::new("Slices", caption, Table::figure(header, tried.iter().map(line)))
-}
-
-/// "mug, taken for bike"
-fn mistake(evaluation: &Evaluation, row: usize) -> String {
-    let Some(task) = evaluation.task.classification() else { return String::new() };
-    let name = |classes: &[u32]| task.classes.names.get(*classes.get(row)? as usize);
-    match (name(&task.labels), name(&task.predictions.classes)) {
-        (Some(label), Some(predicted)) if label != predicted => {
-            format!("{label}, taken for {predicted}")
-        }
-        (label, _) => label.cloned().unwrap_or_default(),
-    }
 }

@@ -62,7 +62,8 @@ impl Presenter<'_> {
                 figure(evaluation.scale())
             ),
             Blocker::ConstantAnswer { class, score, missed } => {
-                let names = evaluation.task.class_names();
+                let (names, metric) =
+                    (evaluation.task.class_names(), &evaluation.claim.requirements[0].metric);
                 let recalls =
                     self.found.recalls.iter().map(|(name, recall)| {
                         format!("{} for `{name}`", rate_with_interval(*recall))
@@ -83,8 +84,8 @@ impl Presenter<'_> {
                      --by label.",
                     names[*class],
                     if evaluation.loss().ceiling.is_some() { "a" } else { "an" },
-                    self.metric.name().trim_start_matches("pixel "),
-                    self.metric.spell(*score),
+                    metric.name().trim_start_matches("pixel "),
+                    metric.spell(*score),
                     list(recalls, NAMES_SHOWN)
                 )
             }

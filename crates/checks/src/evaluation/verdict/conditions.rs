@@ -1,13 +1,13 @@
 //! Each condition of a verdict in words, and their table.
 
 use evaluation::Evaluation;
-use evaluation::metric::{Direction, Metric};
+use evaluation::claim::{ConditionStatus, Requirement};
+use evaluation::metric::Direction;
 use evaluation::sampling::file::Rounds;
-use evaluation::target::{ConditionStatus, Target};
 use evaluation::verdict::{Bound, Condition, Scope, Verdict};
 use report::{Block, Cell, Ranged, Table};
 use stats::Estimate;
-use words::{count, figure, grouped, list, rate};
+use words::{count, figure, grouped, list};
 
 use super::measure::Measurement;
 
@@ -15,50 +15,56 @@ const CONDITIONS_SHOWN: usize = 40;
 
 pub(super) struct Presenter<'a> {
     pub(super) evaluation: &'a Evaluation,
-    pub(super) target: &'a Target,
-    pub(super) metric: &'a dyn Metric,
+    /// The claim's name, such as "the 5% target".
+    pub(super) name: &'a str,
     pub(super) verdict: &'a Verdict,
     pub(super) found: &'a Measurement,
 }
 
 impl Presenter<'_> {
+    pub(super) fn wanted(&self, condition: &Condition) -> &Requirement {
+        condition.wanted(self.evaluation)
+    }
+
     /// Turns a distance from the best score into the condition's own unit.
     pub(super) fn in_unit(&self, condition: &Condition, distance: f64) -> f64 {
-        let score = self.metric.oriented(distance);
-        match (condition.requirement, self.target.demand_rate) {
-            (Some(_), _) => 1.0 - distance,
-            (None, Some(images)) => score * images,
-            (None, None) => self.metric.unscaled(score),
-        }
+        let wanted = self.wanted(condition);
+        let score = wanted.definition().oriented(distance);
+        wanted.demand_rate.map_or(wanted.metric.unscaled(score), |images| score * images)
     }
 
     pub(super) fn spell(&self, condition: &Condition, distance: f64) -> String {
-        match (condition.requirement, self.target.demand_rate) {
-            (Some(_), _) => rate(1.0 - distance),
-            (None, Some(_)) => format!("{} an hour", figure(self.in_unit(condition, distance))),
-            (None, None) => self.metric.spell(self.metric.oriented(distance)),
+        let (wanted, value) = (self.wanted(condition), self.in_unit(condition, distance));
+        match wanted.demand_rate {
+            Some(_) => format!("{} an hour", figure(value)),
+            None => wanted.definition().spell(value),
         }
     }
 
     pub(super) fn hours(&self, images: f64) -> Option<f64> {
-        Some(images / self.target.demand_rate?)
+        Some(images / self.evaluation.claim.requirements[0].demand_rate?)
+    }
+
+    /// "error", or "recall of `car`"
+    fn metric_name(&self, condition: &Condition) -> String {
+        let wanted = self.wanted(condition);
+        let class = wanted
+            .class
+            .map(|class| format!(" of `{}`", self.evaluation.task.class_names()[class]));
+        let name = wanted.demand_rate.map_or(wanted.metric.name(), |_| "failure rate");
+        format!("{name}{}", class.unwrap_or_default())
     }
 
     /// "error", or "recall at a score of 0.4"
     pub(super) fn score_name(&self, condition: &Condition) -> String {
-        match (condition.requirement, self.verdict.threshold) {
-            (Some(wanted), Some(threshold)) => {
-                format!("{} at a score of {}", wanted.rate.name(), figure(threshold))
-            }
-            (Some(wanted), None) => wanted.rate.name().into(),
-            _ if self.target.demand_rate.is_some() => "failure rate".into(),
-            _ => self.metric.name().into(),
-        }
+        let threshold = self.wanted(condition).recipe.best_threshold.and(self.verdict.threshold);
+        let threshold = threshold.map(|threshold| format!(" at a score of {}", figure(threshold)));
+        self.metric_name(condition) + &threshold.unwrap_or_default()
     }
 
     /// Returns the words for a bound on the good side, and for one on the bad side.
     pub(super) fn sides(&self, condition: &Condition) -> [&'static str; 2] {
-        match condition.requirement.map_or(self.metric.direction(), |_| Direction::HigherIsBetter) {
+        match self.wanted(condition).definition().direction {
             Direction::HigherIsBetter => ["at most", "at least"],
             Direction::LowerIsBetter => ["at least", "at most"],
         }
@@ -76,17 +82,20 @@ impl Presenter<'_> {
 
     /// "for night", "recall for night"
     pub(super) fn condition_name(&self, condition: &Condition) -> String {
-        let rate = condition.requirement.map(|wanted| format!("{} ", wanted.rate.name()));
-        rate.unwrap_or_default() + &self.scope_in_words(condition)
+        match self.wanted(condition).is_in_name {
+            true => self.scope_in_words(condition),
+            false => format!("{} {}", self.metric_name(condition), self.scope_in_words(condition)),
+        }
     }
 
     /// "the error for night is 12.5%, and at least 7.6%"
     pub(super) fn score_in_words(&self, condition: &Condition) -> String {
+        let wanted = self.wanted(condition);
         let (name, scope) = (self.score_name(condition), self.scope_in_words(condition));
         let Some(Estimate { value, low, high }) = condition.bounds else {
-            return match (condition.is_forecast(), condition.requirement) {
+            return match (condition.is_forecast(), wanted.is_in_name) {
                 (true, _) => format!("there is no forecast of the {name} in the field"),
-                (_, Some(_)) => format!("too few images {scope} can judge the {name}"),
+                (_, false) => format!("too few images {scope} can judge the {name}"),
                 _ => format!("nothing is left to score {scope}"),
             };
         };
@@ -98,9 +107,8 @@ impl Presenter<'_> {
             ConditionStatus::Fails => format!("and {better} {low}"),
         };
         let probably = if condition.is_forecast() { "probably " } else { "" };
-        let required = condition
-            .requirement
-            .map(|wanted| format!(", where {} is required", rate(wanted.least)));
+        let required = (!wanted.is_in_name)
+            .then(|| format!(", where {} is required", self.spell(condition, wanted.limit)));
         format!("the {name} {scope} is {probably}{value}, {bound}{}", required.unwrap_or_default())
     }
 
@@ -127,7 +135,7 @@ impl Presenter<'_> {
                 " That is the guarded bound, which allows for one more {} with the {} possible {}.",
                 if has_clusters { "cluster" } else { "image" },
                 if condition.standing == ConditionStatus::Fails { "best" } else { "worst" },
-                condition.requirement.map_or(self.metric.name(), |wanted| wanted.rate.name())
+                self.wanted(condition).metric.name()
             ),
             Some(Bound::Exact | Bound::Guided) | None => String::new(),
         }
@@ -172,7 +180,7 @@ impl Presenter<'_> {
             _ if condition.is_forecast() => {
                 " A labelled sample from `secondpoll plan` would settle it."
             }
-            Some(bounds) if bounds.value >= condition.limit => {
+            Some(bounds) if bounds.value >= self.wanted(condition).limit => {
                 " The estimate misses the target so far, so no number of further images can be \
                  promised."
             }
@@ -185,11 +193,13 @@ impl Presenter<'_> {
         let is_like = |other: &&Condition| {
             other.standing == condition.standing && !std::ptr::eq(*other, condition)
         };
-        let name =
-            |other: &Condition| match (other.scope.subgroup(self.evaluation), other.requirement) {
-                (Some(group), None) => group.name.clone(),
-                _ => self.condition_name(other),
-            };
+        let name = |other: &Condition| match (
+            other.scope.subgroup(self.evaluation),
+            self.wanted(other).is_in_name,
+        ) {
+            (Some(group), true) => group.name.clone(),
+            _ => self.condition_name(other),
+        };
         let others: Vec<_> = self.verdict.conditions.iter().filter(is_like).map(name).collect();
         if others.is_empty() { String::new() } else { format!(" {lead}: {}.", list(others, 4)) }
     }
@@ -200,7 +210,7 @@ impl Presenter<'_> {
         let caption = format!(
             "Each must hold. The dashed line is {}, and each end of a bar is a one-sided bound \
              with {}{}.",
-            self.target.name,
+            self.name,
             words::confidence(self.evaluation.confidence),
             if self.evaluation.deployment.has_heuristic() {
                 ", but for the field's range, which is heuristic"
@@ -218,7 +228,7 @@ impl Presenter<'_> {
             let bound = if fails { bounds.low } else { bounds.high };
             Cell::Ranged(Box::new(Ranged {
                 estimate: bounds.map(|end| self.in_unit(condition, end)),
-                baseline: Some(self.in_unit(condition, condition.limit)),
+                baseline: Some(self.in_unit(condition, self.wanted(condition).limit)),
                 spelt: [
                     self.spell(condition, bounds.value),
                     format!("bound {}", self.spell(condition, bound)),

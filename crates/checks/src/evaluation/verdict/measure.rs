@@ -1,7 +1,7 @@
 //! What a verdict rests on, and the images that would settle it.
 
 use corpus::{AlphaBudget, SkipReason};
-use evaluation::target::ConditionStatus;
+use evaluation::claim::ConditionStatus;
 use evaluation::verdict::{Blocker, Category, Condition, Verdict};
 use evaluation::{Assessment, Evaluation};
 use serde::Serialize;
@@ -44,7 +44,7 @@ pub(super) fn measure(assessment: &Assessment, _: AlphaBudget) -> Result<Measure
         )
     })?;
     let basis = if verdict.conditions[0].is_forecast() { Basis::Forecast } else { Basis::Test };
-    let needed = neediest(verdict).and_then(|place| verdict.conditions[place].needed);
+    let needed = most_demanding(verdict).and_then(|place| verdict.conditions[place].needed);
     let gamma = verdict.tipping_gamma.unwrap_or(1.0);
     let overall = assessment.overall();
     let says_nothing =
@@ -59,7 +59,7 @@ pub(super) fn measure(assessment: &Assessment, _: AlphaBudget) -> Result<Measure
         is_doubtful: verdict.category == Category::Conditional
             && (gamma < ORDINARY_GAMMA || assessment.is_marked_as_training()),
         has_uneven_clusters: overall.kish() < LEAST_EVENNESS * overall.clusters,
-        is_mostly_undetected: assessment.task.detection().is_some()
+        is_mostly_undetected: assessment.task.terms().usual_missing_share > 0.0
             && assessment.counts.missing as f64 > MOST_UNDETECTED_SHARE * assessment.size() as f64,
     })
 }
@@ -75,18 +75,18 @@ fn recalls(evaluation: &Evaluation) -> Vec<(String, Estimate)> {
     recalls
 }
 
-/// The first condition that stands as the verdict does. An open one yields to the neediest, unless it
+/// The first condition that stands as the verdict does. An open one yields to the one that needs the most images, unless it
 /// is the forecast's. A heuristic forecast that holds decides nothing.
 fn deciding(verdict: &Verdict, has_heuristic: bool) -> usize {
     let Verdict { conditions, standing, .. } = verdict;
     let skipped = usize::from(has_heuristic && *standing == ConditionStatus::Holds);
     let mut places = skipped..conditions.len();
     let first = places.find(|&place| conditions[place].standing == *standing).unwrap_or(0);
-    neediest(verdict).filter(|_| !conditions[first].is_forecast()).unwrap_or(first)
+    most_demanding(verdict).filter(|_| !conditions[first].is_forecast()).unwrap_or(first)
 }
 
 /// Of an open verdict, the place of the first condition that needs the most further images.
-fn neediest(verdict: &Verdict) -> Option<usize> {
+fn most_demanding(verdict: &Verdict) -> Option<usize> {
     let Verdict { conditions, standing, .. } = verdict;
     let needed = |place: usize| conditions[place].needed.unwrap_or(f64::INFINITY);
     (0..conditions.len())

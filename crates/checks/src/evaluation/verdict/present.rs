@@ -1,8 +1,9 @@
 //! The verdict in words and as values.
 
 use evaluation::Assessment;
+use evaluation::claim::ConditionStatus;
 use evaluation::gaps::Cause;
-use evaluation::target::{ConditionStatus, Standard};
+use evaluation::target::Standard;
 use evaluation::verdict::{Blocker, Category, Condition};
 use report::{Coverage, Finding, Severity};
 use words::{count, figure, grouped, list};
@@ -17,13 +18,9 @@ use crate::evaluation::outcomes_in_words;
 const BLOCKERS_SHOWN: usize = 3;
 
 pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
-    let (target, verdict) = assessment
-        .target
-        .as_ref()
-        .zip(assessment.verdict())
-        .expect("it is skipped without a target");
-    let (evaluation, metric) = (assessment.unleaked(), assessment.metric_of(target));
-    let presenter = Presenter { evaluation, target, metric, verdict, found: &found };
+    let claimed = assessment.claim.name.as_ref().zip(assessment.verdict());
+    let (name, verdict) = claimed.expect("it is skipped without a claim");
+    let presenter = Presenter { evaluation: assessment.unleaked(), name, verdict, found: &found };
     let population = Population::of(assessment);
     let summary = format!("{}{} {}", presenter.summary(), presenter.caveats(), population.text);
     let action = if found.is_mostly_undetected {
@@ -61,15 +58,14 @@ impl Presenter<'_> {
             let all = || conditions.iter().filter(move |condition| condition.requirement == wanted);
             let (first, standing) =
                 (all().next()?, all().map(|condition| condition.standing).max()?);
-            let ([_, side], limit) = (self.sides(first), self.spell(first, first.limit));
+            let ([_, side], limit) =
+                (self.sides(first), self.spell(first, self.wanted(first).limit));
             Some(RequirementValues {
                 text: format!("{} {side} {limit}", self.score_name(first)),
                 estimate: bounds(first),
                 status: status_in_words(standing),
             })
         };
-        let wanted =
-            [None].into_iter().chain(self.evaluation.requirements.iter().copied().map(Some));
         Values {
             verdict: self.verdict.category,
             population,
@@ -79,8 +75,10 @@ impl Presenter<'_> {
                 .iter()
                 .map(|blocker| self.blocker_in_words(blocker))
                 .collect(),
-            requirements: wanted.filter_map(requirement).collect(),
-            target: self.in_unit(whole, self.target.limit),
+            requirements: (0..self.evaluation.claim.requirements.len())
+                .filter_map(requirement)
+                .collect(),
+            target: self.in_unit(whole, self.wanted(whole).limit),
             rests_on: self.found.basis,
             needed: self.found.needed,
             needed_in_all: self.found.needed_in_all,
@@ -94,13 +92,13 @@ impl Presenter<'_> {
 
     fn summary(&self) -> String {
         let deciding = &self.verdict.conditions[self.found.deciding];
-        let (name, sure) = (&self.target.name, words::confidence(self.evaluation.confidence));
+        let (name, sure) = (self.name, words::confidence(self.evaluation.confidence));
         let (reason, bound) = (self.score_in_words(deciding), self.bound_in_words(deciding));
         let [good, bad] = outcomes_in_words(self.evaluation);
         let others = self.others_like(deciding, "It also holds");
         match self.verdict.category {
             Category::Failed => {
-                let subject = if deciding.requirement.is_some() { "the claim" } else { name };
+                let subject = if self.wanted(deciding).is_in_name { name } else { "the claim" };
                 format!(
                     "Failed {subject}: {reason}, with {sure}.{bound}{}",
                     self.others_like(deciding, "It also fails")
@@ -126,7 +124,7 @@ impl Presenter<'_> {
 
     /// Gives first what more images would not lift, and then the `figures` of the deciding condition.
     fn inconclusive(&self, deciding: &Condition, figures: &str) -> String {
-        let (name, all) = (&self.target.name, &self.verdict.blockers);
+        let (name, all) = (self.name, &self.verdict.blockers);
         let gaps =
             Vec::from_iter(all.iter().filter(|blocker| !matches!(blocker, Blocker::Unmet(_))));
         let need = (self.verdict.standing == ConditionStatus::Open).then(|| {
@@ -164,9 +162,12 @@ impl Presenter<'_> {
             .last()
             .filter(|blocker| matches!(blocker, Blocker::BelowMinGamma(_)));
         let gamma = gamma.map(|blocker| format!(" {}", self.blocker_in_words(blocker)));
-        let origin = self.target.standard.map(|Standard { origin, .. }| {
-            format!(" The limit is from {origin}. A rate is evidence towards it, and no approval.")
-        });
+        let origin =
+            self.evaluation.claim.requirements[0].standard.map(|Standard { origin, .. }| {
+                format!(
+                    " The limit is from {origin}. A rate is evidence towards it, and no approval."
+                )
+            });
         let undetected = self.found.is_mostly_undetected.then(|| {
             let missing = grouped(self.evaluation.counts.missing);
             let all = count(self.evaluation.size(), "image");

@@ -22,7 +22,6 @@ use super::ModelUnderTest;
 use super::dense::{Dense, Predicted};
 use crate::config::{DeploymentConfig, TrustConfig};
 use crate::input::Evaluation;
-use crate::task::Task;
 
 /// The model is run on at least this many images, where there are as many. If 1% of the answers of a
 /// larger test set differ clearly, 93% of such samples show it.
@@ -111,15 +110,17 @@ impl ModelUnderTest {
             Some(_) => row.image.is_some(),
             None => !corpus.unreadable.contains(&row.place),
         });
-        let comparisons = match (&given.task, is_segmenter) {
-            (Task::Classification(task), None) if classes::are_comparable(task, &rows) => {
-                classes::compare(self, task, corpus, &rows)?
-            }
-            (Task::Classification(_), None) => return Ok(Err("they name no predicted class")),
-            (Task::Detection(task), Some(false)) => boxes::compare(self, task, &rows)?,
-            (Task::Segmentation(task), Some(true)) => pixels::compare(self, task, &rows)?,
-            _ => return Ok(Err("they are those of another kind of model")),
-        };
+        let task = &*given.task;
+        let comparisons =
+            match (task.classification(), task.detection(), task.downcast(), is_segmenter) {
+                (Some(task), .., None) if classes::are_comparable(task, &rows) => {
+                    classes::compare(self, task, corpus, &rows)?
+                }
+                (Some(_), .., None) => return Ok(Err("they name no predicted class")),
+                (_, Some(task), _, Some(false)) => boxes::compare(self, task, &rows)?,
+                (.., Some(task), Some(true)) => pixels::compare(self, task, &rows)?,
+                _ => return Ok(Err("they are those of another kind of model")),
+            };
         if comparisons.is_empty() {
             return Ok(Err("the model gave no answer to compare them with"));
         }

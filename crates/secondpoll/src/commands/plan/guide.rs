@@ -69,12 +69,11 @@ pub(super) fn read(options: &Plan, test: &Path, context: &RunContext) -> Result<
 
 /// For a target on mAP or mIoU, whose bound is taken to narrow with the root of the images.
 pub(super) fn sized(test: &Evaluation, confidence: Confidence) -> Result<SetSizing> {
-    let (metric, target) =
-        test.task.set_metric().zip(test.target.as_ref()).expect("such a target needs such a task");
+    let (metric, limit) = (test.task.primary(), test.claim.requirements[0].limit);
     let (rows, tail) = (Vec::from_iter(0..test.size()), confidence.one_sided());
     let bounds =
-        test.scorer().resampled(metric, None, &rows).map(|score| score.bounds(tail, [0.0, 1.0]));
-    let growth = bounds.and_then(|own| growth_needed(own.complement(), target.limit, tail));
+        metric.score(test.scorer(), &rows).map(|score| score.bounds(metric.definition(), tail));
+    let growth = bounds.and_then(|own| growth_needed(own.complement(), limit, tail));
     let score = bounds.map_or(0.0, |own| own.value);
     let growth = growth.ok_or_else(|| {
         Error::new(format!(

@@ -138,8 +138,7 @@ fn trust_command(options: &Plan, test: Option<&Evaluation>) -> String {
         goal.max_error.map(|limit| format!("--max-error {limit}")),
         options.min_map.map(|least| format!("--min-map {least}")),
         options.min_miou.map(|least| format!("--min-miou {least}")),
-        task.and_then(|task| task.detection()).map(|_| "--min-map RATE".into()),
-        task.and_then(|task| task.segmentation()).map(|_| "--min-miou RATE".into()),
+        task.map(|task| task.terms().target_flag.into()),
     ];
     let target = stated.into_iter().flatten().next().unwrap_or("--max-error RATE".into());
     let rate = goal.demand_rate.map_or(String::new(), |rate| format!(" --demand-rate {rate}"));
