@@ -3,8 +3,9 @@
 use stats::survey::Mean;
 use stats::{Estimate, poisson_rate};
 
-use crate::metric::{Definition, Metric};
+use crate::metric::{Definition, Direction, Metric};
 use crate::registry::Recipe;
+use crate::stated::StatedRequirement;
 use crate::target::Standard;
 use crate::task::{Query, Task};
 
@@ -17,6 +18,8 @@ pub struct Claim {
     pub min_gamma: Option<f64>,
     /// The requirements are judged at `--threshold`, and not at a chosen one.
     pub has_fixed_threshold: bool,
+    /// Some requirement is about every class, so no declared class may be absent.
+    pub is_for_each_class: bool,
 }
 
 pub struct Requirement {
@@ -24,6 +27,8 @@ pub struct Requirement {
     pub class: Option<usize>,
     /// The recipe's metric of that class, at `--threshold`.
     pub metric: Box<dyn Metric>,
+    /// The side of its limit on which the score must lie.
+    pub direction: Direction,
     /// The most that the score may lie from the best one: an error of 5%, or one less an mAP.
     pub limit: f64,
     /// The claim's name states this requirement, so a sentence need not.
@@ -56,12 +61,15 @@ impl Claim {
 
 impl Requirement {
     /// Returns `None` if the task has no such metric.
-    pub fn new(task: &dyn Task, recipe: Recipe, class: Option<usize>, value: f64) -> Option<Self> {
+    pub fn new(task: &dyn Task, stated: &StatedRequirement, class: Option<usize>) -> Option<Self> {
+        let &StatedRequirement { recipe, direction, value, .. } = stated;
         let metric = recipe.build(task, Query { class, ..Query::default() })?;
         Some(Self {
             recipe,
             class,
-            limit: recipe.definition.oriented(value / metric.unscaled(1.0)),
+            direction,
+            limit: Definition { direction, ..recipe.definition }
+                .oriented(value / metric.unscaled(1.0)),
             metric,
             is_in_name: false,
             standard: None,
@@ -72,7 +80,7 @@ impl Requirement {
 
     /// Returns the metric's definition, whose direction is that of the requirement.
     pub fn definition(&self) -> Definition {
-        Definition { direction: self.recipe.definition.direction, ..self.metric.definition() }
+        Definition { direction: self.direction, ..self.metric.definition() }
     }
 
     /// Returns the bounds on a mean distance from the best score, with `tail` beyond each end.
@@ -106,11 +114,9 @@ impl Requirement {
         }
     }
 
-    /// Returns how much likelier right answers must have been to get into the test, to hide a miss.
-    pub fn tipping_gamma(&self, upper_bound: f64) -> f64 {
-        match self.is_timed || self.limit >= 1.0 {
-            true => self.limit / upper_bound,
-            false => stats::selection::implied_gamma(upper_bound.min(1.0), self.limit),
-        }
+    /// Whether a forecast for the field gives this metric.
+    pub fn can_be_forecast(&self, task: &dyn Task) -> bool {
+        let is_of_set = task.set_metric().is_some_and(|metric| metric.name() == self.metric.name());
+        self.class.is_none() && (is_of_set || self.metric.as_mean().is_some())
     }
 }

@@ -62,7 +62,17 @@ impl TrustConfig {
     pub fn has_target(&self) -> bool {
         self.goal.max_error.is_some()
             || self.goal.target.is_some()
+            || !self.goal.require.is_empty()
             || self.min_map.or(self.min_miou).is_some()
+    }
+
+    /// Returns the limit on a metric of all classes, from `--require` or from its short form.
+    pub(crate) fn limit_on(&self, key: &str) -> Option<f64> {
+        let short_forms = [("error", self.goal.max_error), ("miou", self.min_miou)];
+        let stated = self.goal.require.iter().filter(|stated| stated.class.is_none());
+        let mut limits =
+            stated.map(|stated| (stated.recipe.key(), Some(stated.value))).chain(short_forms);
+        limits.find(|&(other, _)| other == key)?.1
     }
 
     /// The columns of the table of predictions, as far as they are stated.

@@ -1,4 +1,4 @@
-//! Always giving the commonest class, which meets many a target where the other classes are rare.
+//! Always giving one class, which meets many a target where the other classes are rare.
 
 use stats::Estimate;
 use stats::survey::Mean;
@@ -15,6 +15,7 @@ const LEAST_RECALL: f64 = 0.25;
 pub struct ConstantAnswer {
     pub class: usize,
     pub error: f64,
+    pub is_commonest: bool,
     /// The wrong answers among what each image holds of that class, and of all the others.
     sides: [Vec<Counts>; 2],
     loss: MeanLoss,
@@ -31,7 +32,9 @@ impl ConstantAnswer {
             .map(|(of_others, of_class)| of_others.complement().minus(of_class));
         let gap = || evaluation.scorer().difference(evaluation.loss(), &self.loss);
         youden_index.is_some_and(|index| index.low > LEAST_YOUDEN_INDEX)
-            || evaluation.loss().ceiling.is_none() && gap().is_some_and(|gap| gap.high < 0.0)
+            || self.is_commonest
+                && evaluation.loss().ceiling.is_none()
+                && gap().is_some_and(|gap| gap.high < 0.0)
     }
 }
 
@@ -45,11 +48,12 @@ impl Evaluation {
         totals
     }
 
-    /// Returns `None` for a detector, or a table without labels. Under a graded loss, each of its
-    /// wrong answers costs the most that one can.
-    pub fn constant_answer(&self) -> Option<ConstantAnswer> {
+    /// Always gives this class, or else the commonest. Returns `None` for a detector, or a table
+    /// without labels. Under a graded loss, each of its wrong answers costs the most that one can.
+    pub fn constant_answer(&self, class: Option<usize>) -> Option<ConstantAnswer> {
         let totals = self.class_weights();
-        let class = (0..totals.len()).max_by(|&a, &b| totals[a].total_cmp(&totals[b]))?;
+        let commonest = (0..totals.len()).max_by(|&a, &b| totals[a].total_cmp(&totals[b]))?;
+        let class = class.unwrap_or(commonest);
         let sides = self.task.errors_beside(class)?;
         let share = |(part, others): (&Counts, &Counts)| {
             others.trials / (part.trials + others.trials).max(1.0)
@@ -57,7 +61,7 @@ impl Evaluation {
         let losses = sides[0].iter().zip(&sides[1]).map(share).collect();
         let loss = MeanLoss { name: "error", losses, ceiling: None };
         let error = loss.mean(&self.test.design, self.rows())?.value;
-        Some(ConstantAnswer { class, error, sides, loss })
+        Some(ConstantAnswer { class, error, is_commonest: class == commonest, sides, loss })
     }
 
     /// Returns a class that the model is shown to find hardly ever.

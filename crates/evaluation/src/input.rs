@@ -17,7 +17,7 @@ use stats::{Confidence, Estimate};
 use words::{count, figure, grouped, list};
 
 use crate::attribute::Attribute;
-use crate::claim::{Claim, Requirement};
+use crate::claim::Claim;
 use crate::gaps::Gaps;
 use crate::method::Method;
 use crate::metric::{MeanLoss, Metric, Scorer};
@@ -327,16 +327,6 @@ impl Evaluation {
 
     pub fn overall(&self) -> Mean {
         self.mean(0..self.size()).expect("a sample without weight is refused when it is read")
-    }
-
-    /// Returns the Γ that moves an upper `bound` up to the requirement's limit.
-    pub fn tipping_gamma(&self, wanted: &Requirement, bound: f64, is_whole_test: bool) -> f64 {
-        // Outcomes of only 0 and 1 are the worst case, which is all that is known of a part or a forecast.
-        let loss = wanted.metric.as_mean().filter(|_| is_whole_test && bound <= wanted.limit);
-        match loss.and_then(|loss| loss.distribution(&self.test.design)) {
-            Some(losses) => losses.tipping_gamma(wanted.limit - bound + losses.under_gamma(1.0)),
-            None => wanted.tipping_gamma(bound),
-        }
     }
 
     /// Returns the weight that each other row takes over from the leaked rows of its class and groups.

@@ -4,6 +4,8 @@ use corpus::{Error, Result};
 use serde::{Deserialize, Deserializer};
 use words::{figure, list};
 
+use crate::stated::StatedRequirement;
+
 pub const RATE_ADVICE: &str = "write a rate between 0 and 1, like 5%, 0.05 or 1e-4";
 pub const HOURS_A_YEAR: f64 = 8766.0;
 
@@ -80,6 +82,7 @@ impl<'de> Deserialize<'de> for Standard {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct TargetConfig {
+    pub require: Vec<StatedRequirement>,
     pub max_error: Option<f64>,
     pub target: Option<Standard>,
     pub demand_rate: Option<f64>,
@@ -136,8 +139,11 @@ mod tests {
             |(name, demand_rate)| {
                 match Standard::named(&name) {
                     Ok(standard) => {
-                        let goal =
-                            TargetConfig { max_error: None, target: Some(standard), demand_rate };
+                        let goal = TargetConfig {
+                            target: Some(standard),
+                            demand_rate,
+                            ..Default::default()
+                        };
                         let limit = goal.per_image(demand_rate, 1.0).ok().flatten();
                         prop_assert_eq!(
                             limit.is_some(),

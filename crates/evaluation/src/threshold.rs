@@ -110,7 +110,7 @@ impl OperatingPoint {
         class: Option<usize>,
         tail: f64,
     ) -> Option<Estimate> {
-        let query = Query { class, threshold: self.threshold };
+        let query = Query { class, threshold: self.threshold, constant: None };
         let score =
             recipe.build(&*evaluation.task, query)?.score(evaluation.scorer(), &self.rows)?;
         Some(score.interval(recipe.definition, tail))

@@ -93,10 +93,11 @@ impl Resampled {
             _ => t_quantile(tail, clusters - 1.0) * self.variance.sqrt(),
         };
         let unseen = 1.0 - tail.powf(1.0 / clusters);
+        let reach = |room: f64| if room.is_finite() { unseen * room } else { 0.0 };
         Estimate {
             value,
-            low: value - (margin + bias.max(0.0)).max(unseen * (value - least)),
-            high: value + (margin - bias.min(0.0)).max(unseen * (most - value)),
+            low: value - (margin + bias.max(0.0)).max(reach(value - least)),
+            high: value + (margin - bias.min(0.0)).max(reach(most - value)),
         }
     }
 }

@@ -14,6 +14,7 @@ mod threshold;
 mod verdict;
 
 use corpus::{AlphaBudget, Need, SkipReason};
+use evaluation::metric::Definition;
 use evaluation::{Assessment, Evaluation};
 use report::{Cell, Coverage, Ranged, Tile};
 use stats::detection::Object;
@@ -107,6 +108,12 @@ fn ranged(estimate: Estimate, baseline: Option<f64>) -> Cell {
         baseline,
         spelt: [rate(estimate.value), rate_interval(estimate)],
     }))
+}
+
+/// Returns any metric's estimate for an interval plot.
+fn metric_cell(metric: Definition, estimate: Estimate, baseline: Option<f64>) -> Cell {
+    let spelt = [metric.spell(estimate.value), metric.spell_interval(estimate)];
+    Cell::Ranged(Box::new(Ranged { estimate, baseline, spelt }))
 }
 
 /// A rate that keeps its digits, or a dash.

@@ -12,6 +12,7 @@ use words::{count, figure, grouped, percent};
 use super::TestSetReader;
 use super::box_classes::lying_on;
 use crate::config::TrustConfig;
+use crate::registry::Cost;
 
 /// A limit that costs less mAP than this is not worth a finding.
 const LEAST_COST: f64 = 0.005;
@@ -88,9 +89,11 @@ pub(super) fn finding(caveat: &Caveat) -> Finding {
     }
 }
 
-/// A verdict on the miss rate has no bound that could allow for a doubtful join.
+/// A verdict on a count at the threshold has no bound that could allow for a doubtful join.
 pub(super) fn has_miss_rate_target(options: &TrustConfig) -> bool {
-    options.goal.max_error.is_some() || options.goal.target.is_some()
+    let is_counted =
+        options.goal.require.iter().any(|stated| stated.recipe.cost != Cost::Bootstrap);
+    is_counted || options.goal.max_error.is_some() || options.goal.target.is_some()
 }
 
 /// Adds a detection of each object that the detector may have found, though its file does not show it.

@@ -23,7 +23,16 @@ pub(super) fn read(reader: &mut TestSetReader) -> Result<Classification> {
     let name = if ceiling.is_some() { "loss" } else { "error" };
     let (loss, top_k) =
         (MeanLoss { name, losses: outcomes, ceiling }, reader.options.columns.top_k());
-    Ok(Classification { loss, labels, errors, predictions, positive, classes, top_k })
+    Ok(Classification {
+        loss,
+        labels,
+        errors,
+        predictions,
+        positive,
+        classes,
+        top_k,
+        class_rows: Default::default(),
+    })
 }
 
 /// Returns which answers are wrong, by the predicted classes or by `losses` of only 0 and 1.
@@ -49,8 +58,7 @@ fn scale_losses(scored: &mut ScoredPredictions, options: &TrustConfig) -> Result
         None => {
             let ceiling = largest.max(1.0).max(
                 2.0 * options
-                    .goal
-                    .max_error
+                    .limit_on("error")
                     .filter(|&limit| limit >= largest.max(1.0))
                     .unwrap_or(0.0),
             );

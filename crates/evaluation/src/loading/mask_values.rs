@@ -49,7 +49,7 @@ pub(super) fn difference(
     rival: &Segmentation,
 ) -> Option<String> {
     let standing = |task: &Segmentation| {
-        let (target, rows) = (options.min_miou?, task.tallies.len());
+        let (target, rows) = (options.limit_on("miou")?, task.tallies.len());
         let design = Design::new(vec![1.0; rows], (0..rows as u32).collect(), vec![0; rows], &[]);
         let (confidence, seed) = (options.run.confidence, options.run.seed);
         let scorer = Scorer { design: &design, weights: design.weights(), confidence, seed };
@@ -58,7 +58,8 @@ pub(super) fn difference(
     };
     let reweighs =
         [&options.plan, &options.train, &options.deployment.field, &options.deployment.margins];
-    let is_whole_verdict = options.min_miou.is_some()
+    let is_whole_verdict = options.limit_on("miou").is_some()
+        && options.goal.require.len() + usize::from(options.min_miou.is_some()) == 1
         && options.by.is_empty()
         && options.sampling.weight.is_none()
         && reweighs.iter().all(|path| path.is_none());

@@ -102,12 +102,21 @@ pub fn read(
     let mut test = read_sample(&mut reader, corpus.as_ref())?;
     let classes = frame::classes(&reader, &*task, training.as_ref());
     let (frame, frame_kind) = frame::read(&reader, &test, &deployment, &by, &classes);
-    let is_label = |name: &String| reader.column(name).ok() == reader.column("label").ok();
+    let is_label = |name: &String| {
+        reader.column(name).is_ok() && reader.column(name).ok() == reader.column("label").ok()
+    };
+    let is_by_label = kind == Predicted::Classes && options.by.iter().any(is_label);
+    if let Some(wanted) =
+        claim.requirements.iter().find(|wanted| is_by_label && wanted.metric.as_mean().is_none())
+    {
+        let (name, key) = (wanted.metric.name(), wanted.recipe.key());
+        return Err(corpus::Error::new(format!(
+            "the images of one label cannot show a {name}; leave `label` out of --by, and require {key}[each]"
+        )));
+    }
     let gaps = Gaps {
         classes: classes.absent,
-        is_by_class: !by_class.is_empty()
-            || kind == Predicted::Classes
-                && options.by.iter().any(|name| reader.column(name).is_ok() && is_label(name)),
+        is_by_class: !by_class.is_empty() || is_by_label || claim.is_for_each_class,
         is_ceiling_guessed: options.columns.loss.is_some() && options.columns.max_loss.is_none(),
         is_training_named: options.train.is_some(),
         ..gaps::read(&reader, &*task, &by, &test, &deployment)?

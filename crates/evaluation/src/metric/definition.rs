@@ -20,6 +20,8 @@ pub struct Definition {
 pub enum Direction {
     LowerIsBetter,
     HigherIsBetter,
+    /// A requirement may limit such a metric on either side.
+    NearZeroIsBetter,
 }
 
 impl Definition {
@@ -30,10 +32,19 @@ impl Definition {
     /// Turns a score into its distance from the best one, and such a distance back into the score.
     pub fn oriented(self, value: f64) -> f64 {
         match self.direction {
-            Direction::LowerIsBetter => value,
+            Direction::LowerIsBetter | Direction::NearZeroIsBetter => value,
             Direction::HigherIsBetter if self.range[1].is_finite() => self.range[1] - value,
             Direction::HigherIsBetter => -value,
         }
+    }
+
+    /// Returns 1 where a higher score is worse, and -1 where it is better.
+    pub fn sign(self) -> f64 {
+        self.oriented(1.0) - self.oriented(0.0)
+    }
+
+    pub fn is_bounded(self) -> bool {
+        self.range.iter().all(|end| end.is_finite())
     }
 
     pub fn spell(self, value: f64) -> String {

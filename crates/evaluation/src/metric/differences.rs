@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use stats::Estimate;
-use stats::survey::{Mean, StandIns};
+use stats::survey::{Mean, Observation, StandIns};
 
 use super::{MeanLoss, Metric, Scorer};
 
@@ -79,8 +79,7 @@ impl Scorer<'_> {
         rows: &[usize],
         unseen: Estimate,
     ) -> Option<Estimate> {
-        // 1 where higher is better, and -1 otherwise.
-        let sign = metric.definition().oriented(0.0) - metric.definition().oriented(1.0);
+        let sign = -metric.definition().sign();
         let gain = |weights: &[f64]| {
             let mut kept = vec![0.0; weights.len()];
             rows.iter().for_each(|&row| kept[row] = weights[row]);
@@ -94,10 +93,63 @@ impl Scorer<'_> {
         })
     }
 
+    /// Returns the score under `other` weights for the same images, and how much better it is under
+    /// these. Both are in the units of the user's column.
+    pub fn reweighting_price(self, metric: &dyn Metric, other: Scorer) -> Option<LeakPrice> {
+        let (definition, rows) = (metric.definition(), Vec::from_iter(self.design.rows()));
+        let [before, after] = [self.interval(metric, &rows)?, other.interval(metric, &rows)?];
+        let rise = match self.correlation([(metric, self.weights), (metric, other.weights)]) {
+            Some(correlation) => Some(after.minus_correlated(before, correlation)),
+            None => {
+                let rise = |drawn: &[f64]| {
+                    let times = drawn
+                        .iter()
+                        .zip(self.weights)
+                        .map(|(drawn, weight)| drawn / weight.max(f64::MIN_POSITIVE));
+                    let moved = Vec::from_iter(
+                        times.zip(other.weights).map(|(times, weight)| times * weight),
+                    );
+                    Some([metric.unscaled(metric.value(&moved)? - metric.value(drawn)?)])
+                };
+                let width = definition.range[1] - definition.range[0];
+                self.bootstrap(rows)
+                    .resample(rise)
+                    .map(|[rise]| rise.bounds(self.confidence.tail(), [-width, width]))
+            }
+        };
+        Some(LeakPrice {
+            unseen: after,
+            price: rise.map(|rise| rise.map(|end| definition.sign() * end)),
+        })
+    }
+
+    /// Returns the correlation between the sampling errors of two scores of these images, each a
+    /// metric with its weights, if both have derivatives.
+    pub fn correlation(self, scores: [(&dyn Metric, &[f64]); 2]) -> Option<f64> {
+        let [first, second] = scores.map(|(metric, weights)| {
+            let parts = metric.derivatives(weights)?.into_iter().zip(weights);
+            Some(Vec::from_iter(parts.map(|(derivative, weight)| derivative * weight)))
+        });
+        let (first, second) = (first?, second?);
+        let variance = |[a, b]: [f64; 2]| {
+            let observe = |row: usize| Observation::new(row, 1.0, a * first[row] + b * second[row]);
+            Some(self.design.mean_of(self.design.rows().map(observe))?.variance)
+        };
+        let [of_first, of_second, of_gap] =
+            [variance([1.0, 0.0])?, variance([0.0, 1.0])?, variance([1.0, -1.0])?];
+        let spread = 2.0 * (of_first * of_second).sqrt();
+        Some(if spread > 0.0 {
+            ((of_first + of_second - of_gap) / spread).clamp(-1.0, 1.0)
+        } else {
+            0.0
+        })
+    }
+
     /// Our score less theirs, on the images that they have an answer for.
     pub fn difference(self, ours: &dyn Metric, theirs: &dyn Metric) -> Option<Estimate> {
-        if let Some((ours, theirs)) = ours.as_mean().zip(theirs.as_mean()) {
-            return self.paired_difference(ours, theirs);
+        if let Some((our_loss, their_loss)) = ours.as_mean().zip(theirs.as_mean()) {
+            let gap = self.paired_difference(our_loss, their_loss)?;
+            return Some(gap.map(|end| ours.definition().sign() * end));
         }
         let gap = |weights: &[f64]| Some([ours.value(weights)? - theirs.value(weights)?]);
         let [gap] = self.bootstrap(0..self.weights.len()).resample(gap)?;

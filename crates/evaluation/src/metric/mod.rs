@@ -6,6 +6,9 @@ mod definition;
 mod differences;
 mod mean_loss;
 mod share;
+mod tipping;
+
+use std::sync::Arc;
 
 pub use bootstrap::{Bootstrap, ROUNDS};
 pub use definition::{Definition, Direction};
@@ -14,6 +17,7 @@ pub use mean_loss::MeanLoss;
 pub use share::{Counts, Share};
 use stats::survey::{Design, Mean};
 use stats::{Confidence, Estimate, Resampled};
+pub use tipping::Tipping;
 
 /// Wherever a method takes `rows`, they are in rising order.
 pub trait Metric: Send + Sync {
@@ -33,6 +37,17 @@ pub trait Metric: Send + Sync {
     /// with the worst result, would move the score at most halfway to the worst one.
     fn weight(&self, scorer: Scorer, rows: &[usize]) -> f64 {
         rows.iter().map(|&row| scorer.design.weights()[row]).sum()
+    }
+
+    /// Returns the derivative of the score by each image's weight, if it has a closed form. It spares
+    /// a difference of scores its bootstrap.
+    fn derivatives(&self, _weights: &[f64]) -> Option<Vec<f64>> {
+        None
+    }
+
+    /// Returns the Γ of hidden bias that carries the score from its bound to its limit.
+    fn tipping_gamma(&self, tipping: Tipping) -> f64 {
+        if self.definition().is_bounded() { tipping.of_rate() } else { tipping.of_mean(self) }
     }
 
     /// Returns the task's loss, if this is its mean or one less that. Only such a metric can be forecast.
@@ -65,14 +80,21 @@ pub enum Score {
     /// The mean of each image's distance from the best score.
     Mean(Mean),
     Resampled(Resampled),
+    /// Gives the score with any tail beyond each of its bounds.
+    Bounded(Arc<dyn Fn(f64) -> Estimate + Send + Sync>),
 }
 
 impl Score {
+    pub fn bounded(bounds: impl Fn(f64) -> Estimate + Send + Sync + 'static) -> Self {
+        Self::Bounded(Arc::new(bounds))
+    }
+
     /// Returns the bounds that a verdict rests on, with `tail` beyond each.
     pub fn bounds(&self, metric: Definition, tail: f64) -> Estimate {
         match self {
             Self::Mean(mean) => mean.guarded_bounds(tail).map(|end| metric.oriented(end)),
             Self::Resampled(score) => score.bounds(tail, metric.range),
+            Self::Bounded(bounds) => bounds(tail),
         }
     }
 

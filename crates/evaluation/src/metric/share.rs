@@ -75,6 +75,16 @@ impl Metric for Share {
         scorer.design.mean_of(self.within(rows).into_iter().map(observe)).map(Score::Mean)
     }
 
+    fn derivatives(&self, weights: &[f64]) -> Option<Vec<f64>> {
+        let share = self.definition.oriented(self.value(weights)?);
+        let total: f64 = self.rows.iter().map(|&(row, counts)| weights[row] * counts.trials).sum();
+        let mut derivatives = vec![0.0; weights.len()];
+        for &(row, Counts { trials, errors }) in &self.rows {
+            derivatives[row] = self.definition.sign() * (errors - share * trials) / total;
+        }
+        Some(derivatives)
+    }
+
     fn weight(&self, scorer: Scorer, rows: &[usize]) -> f64 {
         self.within(rows).iter().map(|&(row, counts)| scorer.weights[row] * counts.trials).sum()
     }

@@ -1,20 +1,36 @@
 //! COCO's mean average precision, by boxes and by masks.
 
-use super::Recipe;
+use super::{Cost, Recipe};
 use crate::metric::{Definition, Direction};
+use crate::task::{AtHalfOverlap, MeanAveragePrecision, Query, Task};
 
-pub const MAP: Recipe =
-    Recipe::new(Definition::rate("map", "mAP", Direction::HigherIsBetter), |_, task, query| {
-        let task = task.detection()?;
-        Some(Box::new(
-            task.of_boxes.as_ref().unwrap_or(&task.scoring).map.part(query.class, |_| true),
-        ))
-    });
+pub const MAP: Recipe = Recipe {
+    cost: Cost::Bootstrap,
+    ..Recipe::new(
+        Definition::rate("map", "mAP", Direction::HigherIsBetter),
+        "detections",
+        |_, task, query| Some(Box::new(of_boxes(task, query)?)),
+    )
+};
 
-pub const MASK_MAP: Recipe = Recipe::new(
-    Definition::rate("mask_map", "mask mAP", Direction::HigherIsBetter),
-    |_, task, query| {
-        task.detection()?.of_boxes.as_ref()?;
-        task.set_metric_of(query.class)
+pub(super) const MAP50: Recipe = Recipe {
+    definition: Definition::rate("map50", "AP50", Direction::HigherIsBetter),
+    build: |definition, task, query| {
+        Some(Box::new(AtHalfOverlap { definition, map: of_boxes(task, query)? }))
     },
-);
+    ..MAP
+};
+
+pub const MASK_MAP: Recipe = Recipe {
+    definition: Definition::rate("mask_map", "mask mAP", Direction::HigherIsBetter),
+    needs: "detections with masks, and true masks",
+    build: |_, task, query| {
+        task.detection()?.of_boxes.as_ref().and_then(|_| task.set_metric_of(query.class))
+    },
+    ..MAP
+};
+
+fn of_boxes(task: &dyn Task, query: Query) -> Option<MeanAveragePrecision> {
+    let task = task.detection()?;
+    Some(task.of_boxes.as_ref().unwrap_or(&task.scoring).map.part(query.class, |_| true))
+}

@@ -1,17 +1,38 @@
-//! Every metric that can be asked for by name. A new one is a file here, and a line in `RECIPES`.
+//! Every metric that can be asked for by name. A new one is a file here, and a line in the list.
 
+use crate::metric::{Definition, Metric};
+use crate::task::{Query, Task};
+
+mod balanced_accuracy;
 mod error;
+mod f1;
 mod map;
 mod miou;
-mod recall_and_precision;
+mod negatives;
+mod positives;
 
 pub use error::ERROR;
 pub use map::{MAP, MASK_MAP};
 pub use miou::MIOU;
-pub use recall_and_precision::{PRECISION, RECALL};
+pub use positives::{PRECISION, RECALL};
 
-use crate::metric::{Definition, Metric};
-use crate::task::{Query, Task};
+/// Reports list the metrics in this order.
+pub const RECIPES: &[Recipe] = &[
+    ERROR,
+    error::ACCURACY,
+    balanced_accuracy::RECIPE,
+    positives::SENSITIVITY,
+    RECALL,
+    negatives::SPECIFICITY,
+    positives::PPV,
+    PRECISION,
+    negatives::NPV,
+    f1::RECIPE,
+    MAP,
+    map::MAP50,
+    MASK_MAP,
+    MIOU,
+];
 
 /// Builds a metric, or returns `None` if the task lacks what it is made from.
 type Builder = fn(Definition, &dyn Task, Query) -> Option<Box<dyn Metric>>;
@@ -20,8 +41,13 @@ type Builder = fn(Definition, &dyn Task, Query) -> Option<Box<dyn Metric>>;
 #[derive(Clone, Copy, Debug)]
 pub struct Recipe {
     pub definition: Definition,
-    /// It is present where the metric is counted at a threshold on the model's scores.
+    /// What the input must have, to follow the words "it needs".
+    pub needs: &'static str,
+    /// It is present where the metric is counted from answers, which a threshold on scores changes.
     pub best_threshold: Option<BestThreshold>,
+    pub cost: Cost,
+    /// Whether reports give it unasked, for the whole task or for one class.
+    pub is_listed: fn(&dyn Task, Option<usize>) -> bool,
     build: Builder,
 }
 
@@ -29,15 +55,50 @@ pub struct Recipe {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum BestThreshold {
     Lowest,
+    Between,
     Highest,
 }
 
+/// What one interval takes, which decides for how many classes and groups it is given unasked.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Cost {
+    /// It takes a pass over the rows that have the class, or are said to.
+    ClassRows,
+    AllRows,
+    Bootstrap,
+}
+
 impl Recipe {
-    const fn new(definition: Definition, build: Builder) -> Self {
-        Self { definition, best_threshold: None, build }
+    const fn new(definition: Definition, needs: &'static str, build: Builder) -> Self {
+        Self {
+            definition,
+            needs,
+            best_threshold: None,
+            cost: Cost::AllRows,
+            is_listed: |_, _| true,
+            build,
+        }
+    }
+
+    /// Finds it however its letters are cased or separated.
+    pub fn named(name: &str) -> Option<Self> {
+        let is_named =
+            |recipe: &&Self| data::column_key(recipe.definition.key) == data::column_key(name);
+        RECIPES.iter().find(is_named).copied()
+    }
+
+    pub fn key(&self) -> &'static str {
+        self.definition.key
     }
 
     pub fn build(&self, task: &dyn Task, query: Query) -> Option<Box<dyn Metric>> {
         (self.build)(self.definition, task, query)
     }
+}
+
+/// Returns the recipe of the metric by which a task is usually judged.
+pub fn primary_recipe(task: &dyn Task) -> Recipe {
+    let has_masks = task.detection().is_some_and(|task| task.of_boxes.is_some());
+    let usual = Recipe::named(task.primary().definition().key).unwrap_or(ERROR);
+    if has_masks { MASK_MAP } else { usual }
 }

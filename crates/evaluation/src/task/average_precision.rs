@@ -24,6 +24,12 @@ pub struct Scoring {
     pub(crate) costs: Costs,
 }
 
+/// The mean average precision at an overlap of 0.5 alone.
+pub(crate) struct AtHalfOverlap {
+    pub(crate) definition: Definition,
+    pub(crate) map: MeanAveragePrecision,
+}
+
 pub struct Precisions {
     /// mAP, AP50 and AP75.
     pub means: [Estimate; 3],
@@ -49,9 +55,16 @@ impl MeanAveragePrecision {
         }
     }
 
-    fn resampled(&self, bootstrap: &Bootstrap, scorer: Scorer) -> Option<Resampled> {
-        let score = bootstrap.resample(|weights| Some([self.value(weights)?]))?;
-        Some(self.widen_each(score, bootstrap.weights(), scorer.design.clusters())[0])
+    /// `figure` is a place among mAP, AP50 and AP75.
+    fn resampled(&self, figure: usize, bootstrap: &Bootstrap, scorer: Scorer) -> Option<Resampled> {
+        let scores = bootstrap.resample(|weights| self.matches.scores(weights))?;
+        Some(self.widen_each(scores, bootstrap.weights(), scorer.design.clusters())[figure])
+    }
+
+    fn score_of(&self, figure: usize, scorer: Scorer, rows: &[usize]) -> Option<Score> {
+        let bootstrap = scorer.bootstrap(rows.iter().copied());
+        let part = self.part(None, |image| bootstrap.weights()[image] > 0.0);
+        Some(Score::Resampled(part.resampled(figure, &bootstrap, scorer)?))
     }
 
     /// Returns all of them from one bootstrap.
@@ -120,9 +133,7 @@ impl Metric for MeanAveragePrecision {
     }
 
     fn score(&self, scorer: Scorer, rows: &[usize]) -> Option<Score> {
-        let bootstrap = scorer.bootstrap(rows.iter().copied());
-        let part = self.part(None, |image| bootstrap.weights()[image] > 0.0);
-        Some(Score::Resampled(part.resampled(&bootstrap, scorer)?))
+        self.score_of(0, scorer, rows)
     }
 
     fn by_class(&self, weights: &[f64]) -> Vec<Option<f64>> {
@@ -131,12 +142,30 @@ impl Metric for MeanAveragePrecision {
     }
 }
 
+impl Metric for AtHalfOverlap {
+    fn definition(&self) -> Definition {
+        self.definition
+    }
+
+    fn value(&self, weights: &[f64]) -> Option<f64> {
+        Some(self.map.matches.scores(weights)?[1])
+    }
+
+    fn score(&self, scorer: Scorer, rows: &[usize]) -> Option<Score> {
+        self.map.score_of(1, scorer, rows)
+    }
+
+    fn by_class(&self, weights: &[f64]) -> Vec<Option<f64>> {
+        self.map.matches.by_class(weights).map(|levels| Some(levels?[0])).collect()
+    }
+}
+
 impl Scoring {
     /// Each size with its objects and its mAP.
     pub fn by_size(&self, scorer: Scorer) -> Vec<(&'static str, usize, Estimate)> {
         let bootstrap = scorer.bootstrap(scorer.design.rows()).with_fewer_rounds();
         let of_size = |(size, map): &(&'static str, MeanAveragePrecision)| {
-            let score = map.resampled(&bootstrap, scorer)?.interval(scorer.confidence.tail());
+            let score = map.resampled(0, &bootstrap, scorer)?.interval(scorer.confidence.tail());
             Some((*size, map.matches.objects_by_class().sum(), score))
         };
         self.sizes.iter().filter_map(of_size).collect()

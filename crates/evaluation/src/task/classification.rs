@@ -1,13 +1,14 @@
 //! A classifier's answers beside the labels, or only whether each was right.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use data::Levels;
 use data::predictions::Predictions;
 use stats::detection::Tally;
 use stats::survey::ClassPart;
 
-use super::{Counts, ErrorKind, Task, Terms};
+use super::{Answer, Counts, ErrorKind, Query, Task, Terms};
 use crate::metric::{MeanLoss, Metric};
 
 pub struct Classification {
@@ -22,14 +23,67 @@ pub struct Classification {
     pub positive: Option<u32>,
     pub classes: Levels,
     pub top_k: Vec<usize>,
+    /// For each class, the rows that have it or are said to.
+    pub(crate) class_rows: OnceLock<Vec<Vec<u32>>>,
 }
 
 impl Classification {
-    fn tally(&self, row: usize, class: usize) -> Tally {
-        let [has, says] =
-            [&self.labels, &self.predictions.classes].map(|all| all[row] as usize == class);
-        let [objects, found, false_alarms] = [has, has && says, says && !has].map(f64::from);
-        Tally { objects, found, false_alarms, loose: 0.0 }
+    /// Scores each predicted class against its label. Both are places among the `classes`.
+    pub fn of_answers(labels: Vec<u32>, predicted: Vec<u32>, classes: Levels) -> Self {
+        let losses =
+            labels.iter().zip(&predicted).map(|(label, predicted)| f64::from(label != predicted));
+        Self {
+            loss: MeanLoss { name: "error", losses: losses.collect(), ceiling: None },
+            labels,
+            errors: None,
+            predictions: Predictions { classes: predicted, ..Predictions::default() },
+            positive: None,
+            classes,
+            top_k: Vec::new(),
+            class_rows: OnceLock::new(),
+        }
+    }
+
+    /// Returns the class that a query is about, if the table names the predicted classes.
+    fn class_of(&self, query: Query) -> Option<usize> {
+        query.class.or(self.positive()).filter(|_| !self.predictions.classes.is_empty())
+    }
+
+    fn answer(&self, row: usize, class: usize, constant: Option<usize>) -> Answer {
+        let predicted =
+            Some(self.predictions.classes[row]).filter(|&class| class != Levels::MISSING);
+        let predicted = constant.or(predicted.map(|class| class as usize));
+        Answer {
+            has_class: self.labels[row] as usize == class,
+            names_class: predicted.map(|predicted| predicted == class),
+        }
+    }
+
+    fn rows_of(&self, class: usize) -> &[u32] {
+        let index = || {
+            let mut rows = vec![Vec::new(); self.classes.names.len()];
+            for (row, (&label, &predicted)) in
+                (0..).zip(self.labels.iter().zip(&self.predictions.classes))
+            {
+                rows[label as usize].push(row);
+                if let Some(rows) = rows.get_mut(predicted as usize).filter(|_| predicted != label)
+                {
+                    rows.push(row);
+                }
+            }
+            rows
+        };
+        &self.class_rows.get_or_init(index)[class]
+    }
+
+    /// Of two classes without a usual name, groups are compared on the rarer.
+    fn positive_or_rarer(&self) -> Option<usize> {
+        let rarer = || {
+            let of_second = self.labels.iter().filter(|&&label| label == 1).count();
+            (self.labels.iter().max() == Some(&1))
+                .then(|| usize::from(2 * of_second <= self.labels.len()))
+        };
+        self.class_of(Query { class: self.positive().or_else(rarer), ..Query::default() })
     }
 
     /// Whether each row is a pair of images, which match or not.
@@ -71,20 +125,27 @@ impl Task for Classification {
         sizes
     }
 
-    /// Of two classes without a usual name it is the rarer.
     fn positive(&self) -> Option<usize> {
-        let rarer = || {
-            let of_second = self.labels.iter().filter(|&&label| label == 1).count();
-            (self.labels.iter().max() == Some(&1))
-                .then(|| u32::from(2 * of_second <= self.labels.len()))
-        };
-        self.predictions.classes.first()?;
-        Some(self.positive.or_else(rarer)? as usize)
+        self.positive.map(|class| class as usize)
     }
 
     fn tallies(&self, class: Option<usize>) -> Option<Cow<'_, [Tally]>> {
-        let class = class.filter(|_| !self.predictions.classes.is_empty())?;
-        Some((0..self.labels.len()).map(|row| self.tally(row, class)).collect())
+        let answers = self.answers(Query { class: Some(class?), ..Query::default() })?;
+        Some(answers.into_iter().map(Answer::tally).collect())
+    }
+
+    fn hits(&self, query: Query) -> Option<Vec<(usize, Tally)>> {
+        let class = self.class_of(query)?;
+        let hit = |row: usize| (row, self.answer(row, class, query.constant).tally());
+        Some(match query.constant {
+            Some(_) => (0..self.labels.len()).map(hit).collect(),
+            None => self.rows_of(class).iter().map(|&row| hit(row as usize)).collect(),
+        })
+    }
+
+    fn answers(&self, query: Query) -> Option<Vec<Answer>> {
+        let class = self.class_of(query)?;
+        Some((0..self.labels.len()).map(|row| self.answer(row, class, query.constant)).collect())
     }
 
     fn counts(&self, row: usize) -> Option<Counts> {
@@ -98,7 +159,7 @@ impl Task for Classification {
             true => ["false match rate", "false non-match rate"],
             false => ["false positive rate", "false negative rate"],
         };
-        let class = self.positive();
+        let class = self.positive_or_rarer();
         let sides =
             names.into_iter().zip([false_positives, Counts::misses]).filter(|_| class.is_some());
         let whole = ErrorKind { name: self.loss.name(), class: None, count: None };

@@ -8,6 +8,7 @@ mod segmentation;
 use std::any::Any;
 use std::borrow::Cow;
 
+pub(crate) use average_precision::AtHalfOverlap;
 pub use average_precision::{MeanAveragePrecision, Precisions, Scoring};
 pub use classification::Classification;
 pub use detection::{Detection, Outcome};
@@ -56,7 +57,18 @@ pub trait Task: Any + Send + Sync {
 
     /// Returns the tallies of the rows that have the class in question, or are said to.
     fn hits(&self, query: Query) -> Option<Vec<(usize, Tally)>> {
-        Some(without_empty(&self.tallies(Some(query.class.or(self.positive())?))?))
+        let class = query.class.or(self.positive()).filter(|_| query.constant.is_none())?;
+        Some(without_empty(&self.tallies(Some(class))?))
+    }
+
+    /// Returns each image's yes or no on the class in question, where whole images have classes.
+    fn answers(&self, _query: Query) -> Option<Vec<Answer>> {
+        None
+    }
+
+    /// Returns each image's score for a class, or for the positive one, where the model gives scores.
+    fn scores(&self, _class: Option<usize>) -> Option<ClassScores> {
+        None
     }
 
     /// Returns how many things in an image can go wrong, and how many did, if they can be counted.
@@ -125,6 +137,30 @@ pub struct Query {
     pub class: Option<usize>,
     /// The score from which a detection counts, in place of `--threshold`.
     pub threshold: Option<f64>,
+    /// The class of a constant answer, which then takes the model's place.
+    pub constant: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Answer {
+    pub has_class: bool,
+    /// Whether the model names the class. It is `None` where the model gave no answer.
+    pub names_class: Option<bool>,
+}
+
+impl Answer {
+    pub fn tally(self) -> Tally {
+        let (has, says) = (self.has_class, self.names_class == Some(true));
+        let [objects, found, false_alarms] = [has, has && says, says && !has].map(f64::from);
+        Tally { objects, found, false_alarms, loose: 0.0 }
+    }
+}
+
+pub struct ClassScores {
+    pub has_class: Vec<bool>,
+    /// A higher one speaks for the class. It is not a number where the model gave none.
+    pub scores: Vec<f64>,
+    pub are_probabilities: bool,
 }
 
 #[derive(Clone, Copy)]

@@ -9,11 +9,13 @@ use stats::survey::Design;
 
 use super::worst_case::could_overturn;
 use super::{Condition, Evidence};
-use crate::claim::ConditionStatus;
+use crate::claim::{ConditionStatus, Requirement};
 use crate::constant_answer::ConstantAnswer;
 use crate::gaps::{Cause, Unscored};
 use crate::input::{Evaluation, FrameKind};
 use crate::metric::Score;
+use crate::registry::BestThreshold;
+use crate::task::Query;
 
 pub enum Blocker {
     /// The condition at this place fails, or is not shown to hold.
@@ -64,14 +66,20 @@ pub(super) fn all(evidence: &Evidence, conditions: &[Condition]) -> Vec<Blocker>
     let unmet = (0..conditions.len()).filter(|&place| {
         conditions[place].standing != ConditionStatus::Holds && !is_explained(&conditions[place])
     });
-    let leaked_classes = leaked_classes(evidence);
+    let (leaked_classes, mut firsts) = (leaked_classes(evidence), BTreeSet::new());
     let of_population = [
         difference.clone().map(Blocker::FieldDiffers),
         gaps.omits_undetected.then_some(Blocker::OmitsUndetected),
         gaps.has_lost_frame.then_some(Blocker::LostFrame),
         (gaps.added_rows > 0).then_some(Blocker::AddedRows(gaps.added_rows)),
         (!gaps.groups.is_empty()).then(|| Blocker::AbsentGroups(gaps.groups.clone())),
-        absent_classes(evaluation, &conditions[0], &leaked_classes),
+        conditions
+            .iter()
+            .filter(|condition| {
+                condition.scope.subgroup(evaluation).is_none()
+                    && firsts.insert(condition.requirement)
+            })
+            .find_map(|whole| absent_classes(evaluation, whole, &leaked_classes)),
     ];
     let of_score = [
         gaps.is_ceiling_guessed.then_some(Blocker::GuessedCeiling),
@@ -110,7 +118,13 @@ fn absent_classes(
     let (metric, mut names) = (&wanted.metric, evaluation.gaps.classes.clone());
     let could_overturn = match &whole.score {
         _ if evaluation.gaps.is_by_class => true,
-        _ if metric.as_mean().is_some() => {
+        // What is found of one class does not depend on the others.
+        _ if wanted.class.is_some()
+            && wanted.recipe.best_threshold != Some(BestThreshold::Highest) =>
+        {
+            false
+        }
+        _ if metric.by_class(&evaluation.weights).is_empty() => {
             !matches!(evaluation.frame_kind, FrameKind::Plan | FrameKind::RandomSample)
         }
         score => {
@@ -149,7 +163,13 @@ fn unscored(
 ) -> Vec<Blocker> {
     let evaluation = evidence.unleaked;
     let mut leaked = BTreeMap::<usize, f64>::new();
-    if !leaked_classes.is_empty() && evaluation.claim.most_loss().is_some() {
+    if !leaked_classes.is_empty()
+        && evaluation
+            .claim
+            .requirements
+            .iter()
+            .any(|wanted| wanted.metric.by_class(&evaluation.weights).is_empty())
+    {
         for part in evidence
             .with_leaks
             .task
@@ -179,28 +199,53 @@ fn unscored(
     counts.into_iter().map(|(cause, images)| Blocker::Unscored { cause, images }).collect()
 }
 
+/// Tries the commonest class, and then the one that the first requirement is about.
 fn constant_answer(evidence: &Evidence) -> Option<Blocker> {
-    let evaluation = evidence.unleaked;
-    let constant = evaluation.constant_answer()?;
-    let ConstantAnswer { class, error, .. } = constant;
-    let wanted = &evaluation.claim.requirements[0];
+    let (evaluation, requirements) = (evidence.unleaked, &evidence.unleaked.claim.requirements);
+    let subject = requirements[0].class.or(evaluation.task.positive());
+    let subject = subject.filter(|_| requirements[0].recipe.best_threshold.is_some());
+    let blocker = |class: Option<usize>| {
+        let constant = evaluation.constant_answer(class)?;
+        let score = |wanted: &Requirement| {
+            let score = constant_score(evidence, &constant, wanted)?;
+            wanted.is_met_by(wanted.definition().oriented(score)).then_some(score)
+        };
+        let scores: Vec<f64> = requirements.iter().map(score).collect::<Option<_>>()?;
+        // A claim about one class says nothing of the others, and need not.
+        let is_of_all = requirements.iter().any(|wanted| wanted.can_be_forecast(&*evaluation.task));
+        let missed = match constant.is_beaten(evaluation) {
+            true => Some(is_of_all.then(|| evaluation.missed_class())??),
+            false => None,
+        };
+        Some(Blocker::ConstantAnswer { class: constant.class, score: scores[0], missed })
+    };
+    blocker(None).or_else(|| blocker(Some(subject?)))
+}
+
+/// Returns `None` for a metric that a constant answer does not have, such as AUC.
+fn constant_score(
+    evidence: &Evidence,
+    constant: &ConstantAnswer,
+    wanted: &Requirement,
+) -> Option<f64> {
+    let (evaluation, task) = (evidence.unleaked, &*evidence.unleaked.task);
+    if !wanted.can_be_forecast(task) {
+        let query = Query { class: wanted.class, threshold: None, constant: Some(constant.class) };
+        wanted.recipe.best_threshold?;
+        return wanted.recipe.build(task, query)?.value(&evaluation.weights);
+    }
     // The field's mix of classes may be more lopsided than the test set's.
-    let in_field = evidence
-        .attempt
-        .and_then(|attempt| attempt.forecast.as_ref().ok())
-        .into_iter()
-        .flat_map(|forecast| &forecast.class_shares);
-    let name = &evaluation.task.class_names()[class];
-    let error = in_field
-        .filter(|(other, _)| other == name)
-        .fold(error, |least, (_, share)| least.min(1.0 - share));
+    let forecast = evidence.attempt.and_then(|attempt| attempt.forecast.as_ref().ok());
+    let error = (forecast.into_iter().flat_map(|forecast| &forecast.class_shares))
+        .filter(|(name, _)| *name == task.class_names()[constant.class])
+        .fold(constant.error, |least, (_, share)| least.min(1.0 - share));
     let classes = evaluation.class_weights().into_iter().filter(|&weight| weight > 0.0).count();
-    let score =
-        if wanted.metric.as_mean().is_some() { error } else { (1.0 - error) / classes as f64 };
-    (wanted.definition().oriented(score) <= wanted.limit).then_some(())?;
-    let missed =
-        if constant.is_beaten(evaluation) { Some(evaluation.missed_class()?) } else { None };
-    Some(Blocker::ConstantAnswer { class, score, missed })
+    Some(
+        wanted
+            .metric
+            .as_mean()
+            .map_or((1.0 - error) / classes as f64, |_| wanted.definition().oriented(error)),
+    )
 }
 
 /// Tables without any image are enough where their clusters can be compared.

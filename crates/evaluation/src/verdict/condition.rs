@@ -10,7 +10,7 @@ use crate::claim::{ConditionStatus, Requirement};
 use crate::forecast::{ForecastAttempt, SetForecast};
 use crate::input::Evaluation;
 use crate::metric::Score;
-use crate::registry::ERROR;
+use crate::registry::{Cost, ERROR};
 use crate::subgroups::Subgroup;
 use crate::task::Query;
 
@@ -32,6 +32,8 @@ pub struct Condition {
     /// The place of its requirement in the claim.
     pub requirement: usize,
     pub rows: usize,
+    /// Those of its rows that hold a trial, where the metric is a share of trials.
+    pub counted: Option<usize>,
     /// The weight that its score rests on, against which unscored images are set.
     pub(super) weight: f64,
     pub(super) score: Option<Score>,
@@ -66,7 +68,7 @@ impl Scope {
         if let Self::Subgroup(place) = self { Some(&evaluation.subgroups[place]) } else { None }
     }
 
-    fn rows(self, evaluation: &Evaluation) -> Vec<usize> {
+    pub(super) fn rows(self, evaluation: &Evaluation) -> Vec<usize> {
         self.subgroup(evaluation)
             .map_or_else(|| evaluation.rows().collect(), |group| group.rows().collect())
     }
@@ -106,13 +108,29 @@ impl Condition {
             false => None,
         };
         let (metric, scorer) = (part.as_ref().unwrap_or(&wanted.metric), evaluation.scorer());
+        let unknown = Self::unknown(evaluation, requirement, scope, rows.len());
+        if scope == Scope::Field {
+            let attempt = evidence.attempt.filter(|attempt| attempt.difference.is_none());
+            let forecast = attempt.and_then(|attempt| attempt.forecast.as_ref().ok());
+            let Some((score, weight)) =
+                forecast.and_then(|forecast| forecast.score_of(evaluation, &**metric, &rows))
+            else {
+                return Some(unknown);
+            };
+            // More test images would not lift the doubts that a forecast adds.
+            return Some(Self {
+                weight,
+                needed: None,
+                ..unknown.with_score(evaluation, &score, tests)
+            });
+        }
         // A class of objects or pixels rests on those alone.
-        let of_class = query.class.filter(|_| !metric.by_class(scorer.weights).is_empty());
+        let of_class = query.class.filter(|_| wanted.recipe.cost == Cost::Bootstrap);
         let of_class = of_class.and_then(|_| ERROR.build(&*evaluation.task, query));
         let condition = Self {
             weight: of_class.as_ref().unwrap_or(metric).weight(scorer, &rows),
             score: metric.score(scorer, &rows),
-            ..Self::unknown(evaluation, requirement, scope, rows.len())
+            ..unknown
         };
         Some(match condition.score.clone() {
             Some(Score::Mean(mean)) => condition.with_mean(evaluation, mean, tests),
@@ -130,6 +148,7 @@ impl Condition {
             scope,
             requirement,
             rows,
+            counted: None,
             weight: 0.0,
             score: None,
             bounds: None,
@@ -228,7 +247,11 @@ impl Condition {
             bounds: Some(bounds(mean, tail)),
             standing,
             bound: Some(bound),
-            needed,
+            counted: Some(mean.rows as usize),
+            // Only some of the further images will hold a trial.
+            needed: needed.map(|more| {
+                if wanted.is_in_name { more } else { (more * self.rows as f64 / mean.rows).ceil() }
+            }),
             clusters_needed: needed
                 .filter(|_| mean.clusters < mean.rows)
                 .map(|rows| (rows * mean.clusters / mean.rows).round()),

@@ -10,6 +10,7 @@ use serde::Serialize;
 use crate::claim::ConditionStatus;
 use crate::forecast::ForecastAttempt;
 use crate::input::Evaluation;
+use crate::metric::Tipping;
 use crate::threshold::OperatingPoint;
 
 pub use blockers::Blocker;
@@ -62,7 +63,9 @@ impl Verdict {
         let category = match standing {
             ConditionStatus::Fails => Category::Failed,
             _ if !blockers.is_empty() => Category::Inconclusive,
-            _ if can_demonstrate(evaluation, &conditions) => Category::Demonstrated,
+            _ if evidence.attempt.is_none() && can_demonstrate(evaluation, &conditions) => {
+                Category::Demonstrated
+            }
             _ => Category::Conditional,
         };
         let is_missed = |&least: &f64| {
@@ -92,36 +95,50 @@ fn conditions(evidence: &Evidence) -> Vec<Condition> {
     };
     let of_requirement = |place: usize| {
         let of_rows = |scope: Scope| Condition::of_rows(evidence, place, scope, tests(scope));
-        let attempt = attempt.filter(|_| place == 0);
-        let mut conditions = Vec::from_iter(
-            attempt.map(|attempt| Condition::of_forecast(evaluation, place, attempt)),
-        );
-        // The test set speaks for a field that cannot be told from it, which no heuristic can do.
-        if attempt.is_none_or(|attempt| !attempt.method.reweights() && attempt.difference.is_none())
-        {
-            conditions.extend(of_rows(whole));
+        let mut conditions = Vec::new();
+        match attempt {
+            None => conditions.extend(of_rows(whole)),
+            Some(attempt) if requirements[place].can_be_forecast(&*evaluation.task) => {
+                conditions.push(Condition::of_forecast(evaluation, place, attempt));
+                // The test set speaks for a field that cannot be told from it, which no heuristic can do.
+                let is_alike = !attempt.method.reweights() && attempt.difference.is_none();
+                conditions.extend(is_alike.then(|| of_rows(whole)).flatten());
+            }
+            Some(attempt) => conditions.extend(of_rows(if attempt.method.reweights() {
+                Scope::Field
+            } else {
+                whole
+            })),
         }
-        let of_groups = (0..groups)
-            .into_par_iter()
-            .filter(|&group| place == 0 || evaluation.subgroups[group].class.is_none());
-        conditions.par_extend(of_groups.map(Scope::Subgroup).filter_map(of_rows));
+        conditions.par_extend((0..groups).into_par_iter().map(Scope::Subgroup).filter_map(of_rows));
         conditions
     };
     let mut conditions: Vec<Condition> =
         (0..requirements.len()).into_par_iter().flat_map(of_requirement).collect();
-    conditions.sort_by_key(|condition| {
-        condition.scope.subgroup(evaluation).map(|_| condition.requirement == 0)
-    });
+    conditions.sort_by_key(|condition| condition.scope.subgroup(evaluation).is_some());
     conditions
 }
 
+/// Returns the Γ that moves a condition's bound to its limit.
 fn tipping_gamma(evaluation: &Evaluation, condition: &Condition) -> Option<f64> {
+    let (wanted, bound) = (condition.wanted(evaluation), condition.bounds?.high);
+    if wanted.is_timed {
+        return Some(wanted.limit / bound);
+    }
+    // Outcomes of only 0 and 1 are the worst case, which is all that is known of a part or a forecast.
     let is_whole_test = condition.rows == evaluation.size() && !condition.is_forecast();
-    Some(evaluation.tipping_gamma(
-        condition.wanted(evaluation),
-        condition.bounds?.high,
-        is_whole_test,
-    ))
+    let loss = wanted.metric.as_mean().filter(|_| is_whole_test && bound <= wanted.limit);
+    if let Some(losses) = loss.and_then(|loss| loss.distribution(&evaluation.test.design)) {
+        return Some(losses.tipping_gamma(wanted.limit - bound + losses.under_gamma(1.0)));
+    }
+    let (rows, sign) = (&condition.scope.rows(evaluation), wanted.definition().sign());
+    Some(wanted.metric.tipping_gamma(Tipping {
+        weights: &evaluation.weights,
+        rows,
+        bound,
+        limit: wanted.limit,
+        sign,
+    }))
 }
 
 /// Only a probability sample can demonstrate a target, and only if nothing of it has leaked.

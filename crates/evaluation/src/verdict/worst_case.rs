@@ -52,7 +52,9 @@ fn upper_bound(
     }
     let total = condition.weight + added;
     match condition.score {
-        _ if !total.is_finite() => f64::INFINITY,
+        _ if !total.is_finite() || !condition.wanted(evaluation).definition().is_bounded() => {
+            f64::INFINITY
+        }
         Some(Score::Mean(mean))
             if mean.is_simple && is_near(heaviest * mean.rows, condition.weight) =>
         {

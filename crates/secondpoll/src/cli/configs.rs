@@ -167,6 +167,7 @@ impl DeploymentOptions {
 impl Goal {
     pub(crate) fn config(&self) -> TargetConfig {
         TargetConfig {
+            require: self.require.clone(),
             max_error: self.max_error,
             target: self.target,
             demand_rate: self.demand_rate,

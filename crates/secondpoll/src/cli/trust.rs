@@ -7,6 +7,7 @@ use data::detections::{BoxWord, JoinRule};
 use data::predictions::BlankLabel;
 use evaluation::config::TrustConfig;
 use evaluation::method::Method;
+use evaluation::stated::StatedRequirement;
 use evaluation::target::Standard;
 use readings::Numbering;
 
@@ -14,6 +15,7 @@ use super::{Common, FeatureOptions, Input, values};
 
 pub(super) const TRUST_EXAMPLES: &str = "Examples:
   secondpoll trust test.csv --by light --cluster recording --field field.csv --max-error 5%
+  secondpoll trust test.csv --positive cancer --require 'sensitivity>=90%' --require 'specificity>=85%' --by site
   secondpoll trust test.csv --images photos/ --field field.csv --html trust.html
   secondpoll trust results.json --data instances_val.json --min-map 40%
   secondpoll trust predicted-masks/ --data scenes/ --min-miou 60%
@@ -36,6 +38,7 @@ pub(super) const REPLICATE_EXAMPLES: &str = "Example:
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("of_field").multiple(true).args(["field", "plan"]))]
+#[command(group = ArgGroup::new("claim").multiple(true).args(["require", "max_error", "target", "min_map", "min_miou"]))]
 pub(crate) struct Trust {
     /// A table with a row for each test image; COCO results, YOLO text or a table of boxes; or a folder of masks
     #[arg(value_name = "PREDICTIONS", value_hint = clap::ValueHint::AnyPath)]
@@ -92,7 +95,7 @@ pub(crate) struct Trust {
     #[arg(long, value_name = "N", requires = "target", conflicts_with = "demand_rate", value_parser = values::amount)]
     pub(crate) hours: Option<f64>,
     /// Exit with status 3 when a conditional verdict tips below this Γ
-    #[arg(long, value_name = "GAMMA", requires = "limit", value_parser = values::amount)]
+    #[arg(long, value_name = "GAMMA", requires = "claim", value_parser = values::amount)]
     pub(crate) min_gamma: Option<f64>,
     #[command(flatten)]
     pub(crate) bias: Bias,
@@ -199,6 +202,9 @@ pub(crate) struct DeploymentOptions {
 #[derive(Args)]
 #[command(next_help_heading = "Target", group = ArgGroup::new("limit"))]
 pub(crate) struct Goal {
+    /// A limit on a metric, in quotes, such as 'sensitivity>=90%' or 'recall[each]>=0.8'. Give it once for each; all must hold
+    #[arg(long, value_name = "METRIC[CLASS]>=VALUE")]
+    pub(crate) require: Vec<StatedRequirement>,
     /// The highest error that is acceptable, such as 5%, 0.05 or 1e-4
     #[arg(long, value_name = "RATE", group = "limit", value_parser = values::amount)]
     pub(crate) max_error: Option<f64>,

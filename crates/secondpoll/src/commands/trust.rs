@@ -126,6 +126,7 @@ fn settings(options: &TrustConfig, evaluation: &Evaluation) -> Vec<(&'static str
         ("loss", options.columns.loss.clone().into()),
         ("adjust", deployment.adjust.clone().into()),
         ("opinions", deployment.opinions.clone().into()),
+        ("require", goal.require.iter().map(ToString::to_string).collect()),
         ("max_error", goal.max_error.into()),
         ("min_map", options.min_map.into()),
         ("min_miou", options.min_miou.into()),

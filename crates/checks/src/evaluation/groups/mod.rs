@@ -8,6 +8,8 @@ use std::collections::HashSet;
 
 use corpus::{AlphaBudget, EffectThresholds, Mode, SkipReason};
 use evaluation::claim::ConditionStatus;
+use evaluation::listing::{Estimates, Listing};
+use evaluation::registry::{Cost, primary_recipe};
 use evaluation::sampling::file::PROBABILITY;
 use evaluation::subgroups::Subgroup;
 use evaluation::verdict::{Condition, Scope};
@@ -91,6 +93,8 @@ struct Row {
     error_alone: Option<Estimate>,
     #[serde(flatten)]
     rates: Rates,
+    /// Its metrics by their names in `--require`, corrected as `error` is.
+    metrics: Estimates,
     /// A detector's or a segmenter's own metric, corrected as `error` is. For a class, its AP or IoU.
     #[serde(skip_serializing_if = "Option::is_none")]
     map: Option<Estimate>,
@@ -126,6 +130,7 @@ fn row(
     group: &Subgroup,
     condition: Option<&Condition>,
     kinds: &[Kind],
+    listing: &Listing,
     all_errors: Option<usize>,
 ) -> Row {
     let (mean, tail) = (evaluation.mean_of(group), evaluation.confidence.one_sided());
@@ -167,11 +172,19 @@ fn row(
         .filter(|_| rest > 0)
         .map(|(wrong, all)| fisher([wrong, group.len()], [all - wrong, rest]));
     let corrected = corrected_tail(evaluation, group);
-    let of_set = evaluation.task.set_metric_of(group.class).and_then(|metric| {
-        evaluation.scorer().among(group.peers).interval(&*metric, &Vec::from_iter(group.rows()))
-    });
+    let (scorer, rows) = (evaluation.scorer().among(group.peers), Vec::from_iter(group.rows()));
+    let of_set = evaluation
+        .task
+        .set_metric_of(group.class)
+        .and_then(|metric| scorer.interval(&*metric, &rows));
+    let set_key = evaluation.task.set_metric().map(|_| primary_recipe(&*evaluation.task).key());
+    let of_class =
+        group.class.map(|_| evaluation.listing(group.class, Cost::AllRows, set_key.as_slice()));
+    let mut metrics = of_class.as_ref().unwrap_or(listing).estimates(scorer, &rows);
+    metrics.extend(set_key.into_iter().zip(of_set));
     let [map, miou] = evaluation.task.keyed(of_set);
     Row {
+        metrics,
         map,
         miou,
         false_positives: total(|tally| tally.false_alarms),
@@ -225,6 +238,8 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
     let kinds = Kind::all(evaluation);
     let all_errors = error_count(evaluation, evaluation.rows())
         .filter(|_| evaluation.overall().is_simple && evaluation.task.is_binary());
+    let set_key = evaluation.task.set_metric().map(|_| primary_recipe(&*evaluation.task).key());
+    let listing = evaluation.listing(None, Cost::AllRows, set_key.as_slice());
     let conditions = assessment.verdict().map_or(&[][..], |verdict| &verdict.conditions);
     let row = |(place, group)| {
         let of_group =
@@ -232,7 +247,7 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
         let worst = of_group.max_by_key(|condition| {
             (condition.standing, condition.needed.map_or(u64::MAX, |more| more as u64))
         });
-        row(evaluation, group, worst, &kinds, all_errors)
+        row(evaluation, group, worst, &kinds, &listing, all_errors)
     };
     let mut rows: Vec<Row> = evaluation.subgroups.par_iter().enumerate().map(row).collect();
     for family in rows.chunk_by_mut(|a, b| a.by == b.by) {

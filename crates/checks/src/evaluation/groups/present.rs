@@ -11,6 +11,7 @@ use crate::engine::Outcome;
 use crate::evaluation::{ranged, rate_or_dash};
 
 const MOST_FINDINGS: usize = 8;
+const MOST_METRICS: usize = 3;
 const MOST_ON_SCREEN: usize = 30;
 
 pub(super) fn present(
@@ -29,10 +30,15 @@ pub(super) fn present(
         rows.iter().filter(|row| row.status == GroupStatus::TooFew).map(|row| &row.group).collect();
     let is_unclear = !small.is_empty();
     summary.extend(is_unclear.then(|| format!(" Too few images to tell: {}.", list(small, 6))));
+    let required = of_required(assessment, rows);
     let mut blocks = of_errors(assessment, rows);
     blocks.extend(
         values.positive.as_ref().map(|class| of_kinds(assessment, rows, &kinds[1..], class)),
     );
+    if let Some(required) = required {
+        blocks.iter_mut().for_each(|block| block.on_screen = false);
+        blocks.insert(0, required);
+    }
     Outcome::new(summary, values, blocks).inconclusive_if(is_unclear).with(
         weak.iter().take(MOST_FINDINGS).map(|weak| finding(assessment, kinds[weak.kind], weak)),
     )
@@ -128,6 +134,51 @@ fn of_errors(evaluation: &Evaluation, rows: &[Row]) -> Vec<Block> {
     let title = format!("The {MOST_ON_SCREEN} worst of {}", count(rows.len(), "group"));
     let table = Table::figure(header(), worst.into_iter().take(MOST_ON_SCREEN).map(line));
     vec![Block::new(title, caption, table).on_screen(), all]
+}
+
+/// Shows the required metrics, where those are not the ones that the other tables show.
+fn of_required(evaluation: &Evaluation, rows: &[Row]) -> Option<Block> {
+    let required = evaluation.claim.requirements.iter().filter(|wanted| wanted.class.is_none());
+    let required = Vec::from_iter(required.take(MOST_METRICS));
+    let is_claim = evaluation.claim.requirements.iter().all(|wanted| !wanted.is_in_name);
+    (evaluation.claim.name.is_some()
+        && is_claim
+        && !required.is_empty()
+        && rows.len() <= MOST_ON_SCREEN)
+        .then_some(())?;
+    let line = |row: &Row| {
+        let cells = required.iter().map(|wanted| {
+            Cell::number_or_dash(
+                row.metrics
+                    .get(wanted.recipe.key())
+                    .map(|&estimate| wanted.definition().in_words(estimate)),
+            )
+        });
+        let status = match row.status {
+            GroupStatus::Holds => "holds",
+            GroupStatus::Fails => "fails",
+            _ => "unclear",
+        };
+        [Cell::text(&row.group), Cell::Number(grouped(row.n))]
+            .into_iter()
+            .chain(cells)
+            .chain([Cell::text(status)])
+            .collect()
+    };
+    let names = required.iter().map(|wanted| wanted.metric.name());
+    let header = ["group", "images"].into_iter().chain(names).chain(["the claim"]);
+    let caption = format!(
+        "The {}s of each column hold together. The claim is judged by one-sided bounds.",
+        evaluation.interval_name()
+    );
+    Some(
+        Block::new(
+            "The required metrics by group",
+            caption,
+            Table::figure(header, rows.iter().map(line)),
+        )
+        .on_screen(),
+    )
 }
 
 fn of_kinds(evaluation: &Evaluation, rows: &[Row], kinds: &[&str], positive: &str) -> Block {

@@ -2,10 +2,12 @@
 
 mod present;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use corpus::{AlphaBudget, Mode, SkipReason};
-use evaluation::Evaluation;
+use evaluation::metric::Metric;
+use evaluation::registry::{Cost, Recipe, primary_recipe};
+use evaluation::{Assessment, Evaluation};
 use report::Severity;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -14,7 +16,7 @@ use stats::Estimate;
 use crate::dataset::leakage::FAILING_SHARE;
 use crate::engine::{Check, CheckInfo, no_needs};
 
-pub(crate) const CHECK: Check<Evaluation, Measurement> = Check {
+pub(crate) const CHECK: Check<Assessment, Measurement> = Check {
     info: CheckInfo {
         name: "leakage",
         question: "What is the score without the images that the model has seen?",
@@ -26,7 +28,7 @@ pub(crate) const CHECK: Check<Evaluation, Measurement> = Check {
     inputs: &[],
     needs: no_needs,
     measure,
-    present: present::present,
+    present: |assessment, found| present::present(assessment, found),
 };
 
 pub(crate) struct Measurement {
@@ -71,6 +73,18 @@ struct Values {
     miou: Option<Estimate>,
     #[serde(skip_serializing_if = "Option::is_none")]
     miou_price: Option<Estimate>,
+    /// The further metrics, by their names in `--require`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(with = "Option<BTreeMap<String, MetricPrice>>")]
+    metrics: BTreeMap<&'static str, MetricPrice>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct MetricPrice {
+    /// Without the leaked images.
+    unleaked: Estimate,
+    /// How much better the score is with them.
+    price: Estimate,
 }
 
 /// The scores on either side of the leak.
@@ -119,7 +133,23 @@ impl Price {
     }
 }
 
-fn measure(evaluation: &Evaluation, _: AlphaBudget) -> Result<Measurement, SkipReason> {
+/// Prices the further metrics by the weights that the unleaked images take over.
+fn of_metrics(assessment: &Assessment) -> BTreeMap<&'static str, MetricPrice> {
+    let (scorer, unleaked) = (assessment.scorer(), assessment.unleaked());
+    let is_required =
+        |key: &str| assessment.claim.requirements.iter().any(|wanted| wanted.recipe.key() == key);
+    let price = |(recipe, metric): (Recipe, Box<dyn Metric>)| {
+        // A metric without derivatives takes a bootstrap, which only a requirement is worth.
+        (is_required(recipe.key()) || metric.derivatives(scorer.weights).is_some()).then_some(())?;
+        let leak = scorer.reweighting_price(&*metric, unleaked.scorer())?;
+        Some((recipe.key(), MetricPrice { unleaked: leak.unseen, price: leak.price? }))
+    };
+    let priced = ["error", "accuracy", primary_recipe(&*assessment.task).key()];
+    let priced = if assessment.task.set_metric().is_some() { &priced[..] } else { &priced[..2] };
+    assessment.listing(None, Cost::AllRows, priced).0.into_iter().filter_map(price).collect()
+}
+
+fn measure(evaluation: &Assessment, _: AlphaBudget) -> Result<Measurement, SkipReason> {
     if evaluation.is_marked_as_training() {
         let leaked = (0..evaluation.size()).map(|row| evaluation.path(row)).collect();
         let values = Values { leaked, share: 1.0, ..Values::default() };
@@ -148,6 +178,7 @@ fn measure(evaluation: &Evaluation, _: AlphaBudget) -> Result<Measurement, SkipR
         map_price,
         miou,
         miou_price,
+        metrics: if leaked.is_empty() { BTreeMap::new() } else { of_metrics(evaluation) },
     };
     let severity = if values.share >= FAILING_SHARE { Severity::Fail } else { Severity::Warn };
     let search = Search {

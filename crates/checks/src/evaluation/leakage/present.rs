@@ -2,6 +2,7 @@
 
 use corpus::relations::MISSED_EDITS;
 use evaluation::Evaluation;
+use evaluation::claim::Requirement;
 use evaluation::metric::Metric;
 use report::{Block, Cell, Finding, Table};
 use words::{count, gap, grouped, list, percent, rate_with_interval};
@@ -31,11 +32,12 @@ pub(super) fn present(
              without the images of both."
         ),
         seen => format!(
-            "The model has in effect seen {} of {of_test} ({}).{} {}",
+            "The model has in effect seen {} of {of_test} ({}).{} {}{}",
             grouped(seen),
             percent(values.share),
             search.price.classes_in_words(),
-            search.price.in_words(evaluation)
+            search.price.in_words(evaluation),
+            required_in_words(evaluation, &values)
         ),
     };
     let (mut findings, mut blocks) = (Vec::new(), Vec::new());
@@ -64,6 +66,17 @@ pub(super) fn present(
         .lacking(without_cluster(corpus, evaluation.searched_columns()))
         .inconclusive_if(!corpus.has_pixels)
         .with(findings)
+}
+
+/// Gives the price in each required metric that the sentence before it does not.
+fn required_in_words(evaluation: &Evaluation, values: &Values) -> String {
+    let in_words = |wanted: &Requirement| {
+        let (metric, leak) = (wanted.definition(), values.metrics.get(wanted.recipe.key())?);
+        Some(format!("{} in {}", metric.gap_in_words(leak.price), metric.name))
+    };
+    let required = evaluation.claim.requirements.iter().filter(|wanted| wanted.class.is_none());
+    let prices = Vec::from_iter(required.filter_map(in_words));
+    if prices.is_empty() { String::new() } else { format!(" It is worth {}.", list(prices, 3)) }
 }
 
 /// A warning only, as exports often call their single split `train`.

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use corpus::AlphaBudget;
 use data::predictions::NO_CLASS;
 use evaluation::Evaluation;
+use evaluation::listing::Estimates;
 use evaluation::task::{Classification, Task};
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::Estimate;
-use stats::survey::post_stratify;
 
 use crate::weak_classes::{self, ClassErrors};
 
@@ -58,23 +58,28 @@ pub(super) struct NeverPredicted {
     pub(super) all_errors: usize,
 }
 
-pub(super) fn measure(evaluation: &Evaluation) -> Option<Values> {
+pub(super) fn measure(evaluation: &Evaluation, metrics: &Estimates) -> Option<Values> {
     let task = evaluation.task.classification().filter(|_| evaluation.task.is_binary())?;
     let (design, class_count) = (&evaluation.test.design, *task.labels.iter().max()? as usize + 1);
     let majority_share = design.shares(&task.labels, class_count).into_iter().fold(0.0, f64::max);
-    let (balanced, errors) =
-        post_stratify(design, &task.loss.losses, &task.labels, &vec![1.0; class_count])?;
-    let (error, baseline) =
-        (evaluation.overall().interval(evaluation.confidence), 1.0 - majority_share);
+    let (mut weights, mut errors) = (vec![f64::MIN_POSITIVE; class_count], vec![0.0; class_count]);
+    for (row, weight) in design.weights().iter().enumerate() {
+        weights[task.labels[row] as usize] += weight;
+        errors[task.labels[row] as usize] += weight * task.loss.losses[row];
+    }
+    errors.iter_mut().zip(weights).for_each(|(errors, weight)| *errors /= weight);
+    let (error, baseline) = (metrics["error"], 1.0 - majority_share);
     Some(Values {
         baseline,
-        balanced_accuracy: balanced.mean.interval(evaluation.confidence).complement(),
+        balanced_accuracy: *metrics.get("balanced_accuracy")?,
         top_k: top_k(evaluation, task),
         threshold: task.predictions.cut.map(|cut| cut.threshold),
         majority_share,
         is_below_baseline: error.low > baseline
             && baseline > 0.0
-            && evaluation.constant_answer().is_some_and(|constant| !constant.is_beaten(evaluation)),
+            && evaluation
+                .constant_answer(None)
+                .is_some_and(|constant| !constant.is_beaten(evaluation)),
         class_count,
         worst: worst_classes(evaluation, task, &errors),
     })

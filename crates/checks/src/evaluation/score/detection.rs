@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use evaluation::Evaluation;
+use evaluation::listing::Estimates;
 use evaluation::task::{Detection, Precisions, Scoring};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -58,6 +59,19 @@ struct MaskValues {
     mask_error_kinds_interval: BTreeMap<&'static str, [f64; 2]>,
 }
 
+impl Values {
+    pub(super) fn estimates(&self) -> Estimates {
+        let mask_map = self.masks.as_ref().map(|masks| masks.mask_map);
+        let of_boxes = [("map", self.map), ("map50", self.map50), ("recall", self.recall)];
+        let others = [("precision", self.precision), ("mask_map", mask_map)];
+        others
+            .into_iter()
+            .filter_map(|(key, estimate)| Some((key, estimate?)))
+            .chain(of_boxes)
+            .collect()
+    }
+}
+
 pub(super) struct Breakdown {
     pub(super) precisions: Precisions,
     /// Each with its objects.
@@ -95,6 +109,7 @@ pub(super) fn measure(evaluation: &Evaluation) -> Option<(Values, Vec<ClassRow>)
         let [mask_ap, mask_ap50] =
             [0, 1].map(|figure| Some(masks?.precisions.classes[class]?[figure]));
         Some(ClassRow {
+            place: class,
             class: name.clone(),
             n,
             ap,

@@ -4,11 +4,13 @@ mod class_row;
 mod classes;
 mod detection;
 mod detection_blocks;
+mod metrics;
 mod present;
 mod segmentation;
 mod versus;
 
 use corpus::{AlphaBudget, EffectThresholds, FEWEST_CLUSTERS, Mode, SkipReason};
+use evaluation::listing::Estimates;
 use evaluation::{Assessment, Evaluation};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -79,6 +81,8 @@ struct Values {
     standard_error: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     accuracy: Option<Estimate>,
+    /// Every metric of the task, by its name in `--require`.
+    metrics: Estimates,
     n: usize,
     /// The independent images that the test set is worth (Korn and Graubard).
     effective_n: f64,
@@ -102,7 +106,6 @@ struct Values {
     boxes: Option<detection::Values>,
     #[serde(flatten)]
     masks: Option<segmentation::Values>,
-    /// Of a detector or a segmenter.
     #[serde(rename = "classes", skip_serializing_if = "Option::is_none")]
     class_rows: Option<Vec<class_row::ClassRow>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -119,7 +122,12 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
         .as_ref()
         .map_or(mean.interval(assessment.confidence), |boxes| boxes.recall.complement());
     let errors = error_count(assessment, design.rows());
-    let classes = classes::measure(assessment);
+    let mut known = boxes.as_ref().map(detection::Values::estimates).unwrap_or_default();
+    known.extend(masks.as_ref().map(|masks| ("miou", masks.miou)));
+    known.insert("error", assessment.unscaled(error));
+    known.extend(assessment.task.is_binary().then(|| ("accuracy", error.complement())));
+    let metrics = metrics::of_all(assessment, known);
+    let classes = classes::measure(assessment, &metrics);
     Ok(Measurement {
         weak_classes: classes
             .as_ref()
@@ -133,6 +141,7 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
             error: assessment.unscaled(error),
             standard_error: mean.variance.sqrt() * assessment.scale(),
             accuracy: assessment.task.is_binary().then(|| error.complement()),
+            metrics,
             n: assessment.size(),
             effective_n,
             kish_n: stats::effective_size(design.weights().iter().copied()),
@@ -145,7 +154,7 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
             classes,
             boxes,
             masks,
-            class_rows: of_objects.or(of_pixels),
+            class_rows: metrics::of_classes(assessment, of_objects.or(of_pixels)),
             versus: versus::measure(assessment, alpha),
         },
     })

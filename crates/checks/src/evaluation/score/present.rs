@@ -10,7 +10,8 @@ use words::{count, figure, gap, grouped, list, percent, rate};
 use super::classes::{ClassError, NeverPredicted};
 use super::versus::Better;
 use super::{
-    Measurement, Problem, SizeCaveat, Values, classes, detection_blocks, segmentation, versus,
+    Measurement, Problem, SizeCaveat, Values, classes, detection_blocks, metrics, segmentation,
+    versus,
 };
 use crate::engine::Outcome;
 use crate::evaluation::ranged;
@@ -44,6 +45,13 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
             findings.push(below_baseline(assessment, found.error, baseline));
         }
     }
+    let has_positive = assessment.task.positive().is_some();
+    let all = &found.values.metrics;
+    blocks.extend(
+        (has_positive || classes.is_none() && all.len() > 2)
+            .then(|| metrics::block(assessment, all).on_screen_if(has_positive)),
+    );
+    blocks.extend(class_rows.as_deref().map(metrics::class_block));
     if let Some(versus) = versus {
         let sentences = versus_in_words(assessment, versus);
         summary += &format!(" {sentences}");

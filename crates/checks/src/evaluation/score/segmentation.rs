@@ -15,7 +15,7 @@ use crate::evaluation::{ranged, rate_or_dash};
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "MaskScores")]
 pub(super) struct Values {
-    miou: Estimate,
+    pub(super) miou: Estimate,
     /// The mIoU of giving every pixel the commonest class.
     baseline_miou: f64,
     pixel_accuracy: Estimate,
@@ -25,8 +25,9 @@ pub(super) struct Values {
 pub(super) fn measure(evaluation: &Evaluation) -> Option<(Values, Vec<ClassRow>)> {
     let (task, scorer) = (evaluation.task.downcast::<Segmentation>()?, evaluation.scorer());
     let (miou, ious) = task.miou.with_classes(scorer)?;
-    let row = |((name, n), iou): ((&String, usize), Option<Estimate>)| {
+    let row = |(place, ((name, n), iou)): (usize, ((&String, usize), Option<Estimate>))| {
         Some(ClassRow {
+            place,
             class: name.clone(),
             n,
             iou,
@@ -35,7 +36,7 @@ pub(super) fn measure(evaluation: &Evaluation) -> Option<(Values, Vec<ClassRow>)
         })
     };
     let sizes = task.classes.iter().zip(evaluation.task.class_sizes());
-    let mut classes: Vec<ClassRow> = sizes.zip(ious).filter_map(row).collect();
+    let mut classes: Vec<ClassRow> = sizes.zip(ious).enumerate().filter_map(row).collect();
     let value = |class: &ClassRow| class.iou.map_or(0.0, |iou| iou.value);
     classes.sort_by(|a, b| value(a).total_cmp(&value(b)));
     let mut pixels = vec![0.0; task.classes.len()];

@@ -6,6 +6,8 @@ mod present;
 
 use corpus::images::Input;
 use corpus::{AlphaBudget, Corpus, EffectThresholds, ImageId, Mode, Pool, SkipReason};
+use evaluation::listing::{Estimates, Listing};
+use evaluation::registry::Cost;
 use evaluation::{Assessment, Evaluation};
 use learn::assign_parts;
 use schemars::JsonSchema;
@@ -59,6 +61,7 @@ struct Tried {
     n: usize,
     error: Estimate,
     others_error: Estimate,
+    metrics: Estimates,
     /// Its images in both halves, if its weakness is confirmed.
     confirmed_members: Option<Vec<ImageId>>,
 }
@@ -85,6 +88,8 @@ struct Row {
     n: usize,
     error: Estimate,
     others_error: Estimate,
+    /// Its metrics on those images, by their names in `--require`.
+    metrics: Estimates,
     confirmed: bool,
 }
 
@@ -133,11 +138,15 @@ impl Halves<'_> {
         chosen
     }
 
-    fn confirm(&self, slice: &Slice, alpha: AlphaBudget) -> Option<Tried> {
+    fn confirm(&self, slice: &Slice, listing: &Listing, alpha: AlphaBudget) -> Option<Tried> {
         let [inside, outside] = self.sides(slice, 1)?;
         let is_confirmed = inside.value - outside.value >= SMALLEST_GAP
             && is_clearly_higher(alpha, inside, outside);
+        let held_out = (0..self.images.len()).filter(|&i| self.halves[i] == 1 && slice.has[i]);
+        let mut rows = Vec::from_iter(held_out.map(|i| self.images[i]));
+        rows.sort_unstable();
         Some(Tried {
+            metrics: listing.estimates(self.evaluation.scorer(), &rows),
             id: slice.id.clone(),
             name: slice.name.clone(),
             n: inside.rows as usize,
@@ -206,14 +215,16 @@ fn search(
     let all = candidates::all(evaluation, corpus, images, &halves);
     let halves = Halves { evaluation, images, halves };
     let chosen = halves.shortlist(&all);
-    let alpha = alpha.among(chosen.len());
+    let (alpha, listing) =
+        (alpha.among(chosen.len()), evaluation.listing(None, Cost::AllRows, &["error"]));
     let tried: Vec<Tried> =
-        chosen.iter().filter_map(|slice| halves.confirm(slice, alpha)).collect();
+        chosen.iter().filter_map(|slice| halves.confirm(slice, &listing, alpha)).collect();
     let row = |tried: &Tried| Row {
         slice: tried.name.clone(),
         n: tried.n,
         error: evaluation.unscaled(tried.error),
         others_error: evaluation.unscaled(tried.others_error),
+        metrics: tried.metrics.clone(),
         confirmed: tried.confirmed_members.is_some(),
     };
     let rows = tried.iter().map(row).collect();

@@ -4,7 +4,7 @@ use corpus::{Corpus, SkipReason};
 use evaluation::Evaluation;
 use evaluation::metric::Metric;
 use report::{Block, Cell, Coverage, Finding, Table};
-use words::{count, grouped};
+use words::{count, grouped, list};
 
 use super::{Measurement, Tried, objects};
 use crate::engine::Outcome;
@@ -79,6 +79,20 @@ fn finding(evaluation: &Evaluation, slice: &Tried) -> Finding {
         evaluation.spell(slice.others_error.value),
         count(slice.n, "image")
     );
+    let required = evaluation
+        .claim
+        .requirements
+        .iter()
+        .filter(|wanted| wanted.class.is_none() && !wanted.is_in_name);
+    let required = Vec::from_iter(required.filter_map(|wanted| {
+        let estimate = *slice.metrics.get(wanted.recipe.key())?;
+        Some(format!("the {} is {}", wanted.metric.name(), wanted.definition().in_words(estimate)))
+    }));
+    let summary = if required.is_empty() {
+        summary
+    } else {
+        format!("{summary} There {}.", list(required, 3))
+    };
     let action =
         "Look at them with --html, give them a column for --by, and train on more like them.";
     Finding::warning(&slice.id, summary, action)

@@ -68,6 +68,12 @@ impl Presenter<'_> {
                     self.found.recalls.iter().map(|(name, recall)| {
                         format!("{} for `{name}`", rate_with_interval(*recall))
                     });
+                let stricter = match metric.as_mean().is_some()
+                    || evaluation.claim.requirements[0].is_in_name
+                {
+                    true => "hold each class to the target with --by label",
+                    false => "require a recall of each class",
+                };
                 let (fault, remedy) = match missed {
                     Some(missed) => (
                         format!("hardly ever finds `{}`", names[*missed]),
@@ -80,10 +86,15 @@ impl Presenter<'_> {
                 };
                 format!(
                     "Always answering `{}` meets this target too, with {} {} of {}, and the model \
-                     {fault}. Its recall is {}. {remedy}, or hold each class to the target with \
-                     --by label.",
+                     {fault}. Its recall is {}. {remedy}, or {stricter}.",
                     names[*class],
-                    if evaluation.loss().ceiling.is_some() { "a" } else { "an" },
+                    if metric.name().starts_with(['a', 'e', 'm', 'F'])
+                        || metric.name().starts_with("pixel")
+                    {
+                        "an"
+                    } else {
+                        "a"
+                    },
                     metric.name().trim_start_matches("pixel "),
                     metric.spell(*score),
                     list(recalls, NAMES_SHOWN)

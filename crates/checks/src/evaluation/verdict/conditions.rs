@@ -12,6 +12,7 @@ use words::{count, figure, grouped, list};
 use super::measure::Measurement;
 
 const CONDITIONS_SHOWN: usize = 40;
+const CONDITIONS_ON_SCREEN: usize = 6;
 
 pub(super) struct Presenter<'a> {
     pub(super) evaluation: &'a Evaluation,
@@ -66,7 +67,7 @@ impl Presenter<'_> {
     pub(super) fn sides(&self, condition: &Condition) -> [&'static str; 2] {
         match self.wanted(condition).definition().direction {
             Direction::HigherIsBetter => ["at most", "at least"],
-            Direction::LowerIsBetter => ["at least", "at most"],
+            _ => ["at least", "at most"],
         }
     }
 
@@ -204,13 +205,34 @@ impl Presenter<'_> {
         if others.is_empty() { String::new() } else { format!(" {lead}: {}.", list(others, 4)) }
     }
 
-    pub(super) fn block(&self) -> Block {
+    /// Returns the images that count in a condition: all of its scope for a target, and otherwise
+    /// only those that its metric is about.
+    pub(super) fn images(&self, condition: &Condition) -> usize {
+        condition.counted.filter(|_| !self.wanted(condition).is_in_name).unwrap_or(condition.rows)
+    }
+
+    /// The screen has room for a few requirements, and shows the conditions that stand worst.
+    pub(super) fn blocks(&self) -> Vec<Block> {
+        let is_claim = self.evaluation.claim.requirements.iter().all(|wanted| !wanted.is_in_name);
+        match (is_claim, self.verdict.conditions.len()) {
+            (true, all) if all > CONDITIONS_ON_SCREEN => {
+                let title = format!("The first {CONDITIONS_ON_SCREEN} of {all} conditions");
+                vec![
+                    self.block(&title, CONDITIONS_ON_SCREEN).on_screen(),
+                    self.block("Conditions", usize::MAX),
+                ]
+            }
+            _ => vec![self.block("Conditions", CONDITIONS_SHOWN).on_screen_if(is_claim)],
+        }
+    }
+
+    fn block(&self, title: &str, most: usize) -> Block {
         let mut shown: Vec<&Condition> = self.verdict.conditions.iter().collect();
         shown[1..].sort_by_key(|condition| std::cmp::Reverse(condition.standing));
         let caption = format!(
             "Each must hold. The dashed line is {}, and each end of a bar is a one-sided bound \
              with {}{}.",
-            self.name,
+            if self.name == "the claim" { "what is required" } else { self.name },
             words::confidence(self.evaluation.confidence),
             if self.evaluation.deployment.has_heuristic() {
                 ", but for the field's range, which is heuristic"
@@ -218,8 +240,8 @@ impl Presenter<'_> {
                 ""
             }
         );
-        let lines = shown.into_iter().take(CONDITIONS_SHOWN).map(|condition| self.line(condition));
-        Block::new("Conditions", caption, Table::figure(["", "test images", "estimate", ""], lines))
+        let lines = shown.into_iter().take(most).map(|condition| self.line(condition));
+        Block::new(title, caption, Table::figure(["", "test images", "estimate", ""], lines))
     }
 
     fn line(&self, condition: &Condition) -> Vec<Cell> {
@@ -239,7 +261,7 @@ impl Presenter<'_> {
             .map_or(String::new(), |more| format!(": needs {} more", figure(more)));
         vec![
             Cell::Text(self.condition_name(condition)),
-            Cell::Number(grouped(condition.rows)),
+            Cell::Number(grouped(self.images(condition))),
             condition.bounds.map_or(Cell::number("-"), plotted),
             Cell::Text(format!("{}{more}", status_in_words(condition.standing))),
         ]

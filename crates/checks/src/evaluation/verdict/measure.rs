@@ -40,7 +40,7 @@ pub(super) enum Basis {
 pub(super) fn measure(assessment: &Assessment, _: AlphaBudget) -> Result<Measurement, SkipReason> {
     let verdict = assessment.verdict().ok_or_else(|| {
         SkipReason::needs(
-            "a target: --max-error RATE, --min-map RATE, --min-miou RATE or --target NAME",
+            "a claim: --require 'METRIC>=VALUE', --max-error RATE, --min-map RATE, --min-miou RATE or --target NAME",
         )
     })?;
     let basis = if verdict.conditions[0].is_forecast() { Basis::Forecast } else { Basis::Test };
@@ -79,9 +79,11 @@ fn recalls(evaluation: &Evaluation) -> Vec<(String, Estimate)> {
 /// is the forecast's. A heuristic forecast that holds decides nothing.
 fn deciding(verdict: &Verdict, has_heuristic: bool) -> usize {
     let Verdict { conditions, standing, .. } = verdict;
-    let skipped = usize::from(has_heuristic && *standing == ConditionStatus::Holds);
-    let mut places = skipped..conditions.len();
-    let first = places.find(|&place| conditions[place].standing == *standing).unwrap_or(0);
+    let skips_forecasts = has_heuristic && *standing == ConditionStatus::Holds;
+    let decides = |condition: &Condition| {
+        condition.standing == *standing && !(skips_forecasts && condition.is_forecast())
+    };
+    let first = conditions.iter().position(decides).unwrap_or(0);
     most_demanding(verdict).filter(|_| !conditions[first].is_forecast()).unwrap_or(first)
 }
 

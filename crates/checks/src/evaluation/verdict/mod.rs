@@ -44,9 +44,9 @@ struct Values {
     population: Population,
     /// Why it is no pass, each with what would lift it. A pass has none.
     blockers: Vec<String>,
-    /// The target, and then `--min-recall` and `--min-precision`.
+    /// The short forms come first, and then each `--require`. `[each]` gives one for each class.
     requirements: Vec<RequirementValues>,
-    /// The highest error, the lowest mAP or mIoU, or the most failures an hour. Bounds are in the same unit.
+    /// The first requirement's limit, in the unit of its metric or in failures an hour.
     target: f64,
     /// `test` or `forecast`.
     #[schemars(with = "String")]
@@ -76,6 +76,13 @@ struct Values {
 #[derive(Serialize, JsonSchema)]
 struct RequirementValues {
     text: String,
+    /// The metric's name in `--require`.
+    metric: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    class: Option<String>,
+    limit: f64,
+    /// The images that count in it, such as those that have the class for a sensitivity.
+    n: usize,
     /// On the whole test set or the field. Each end is a one-sided bound.
     #[serde(skip_serializing_if = "Option::is_none")]
     estimate: Option<Estimate>,

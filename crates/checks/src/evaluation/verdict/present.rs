@@ -34,7 +34,7 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
         severity: Severity::Fail,
         ..Finding::warning("failed", summary.clone(), action)
     });
-    Outcome::new(summary, presenter.values(population), vec![presenter.block()])
+    Outcome::new(summary, presenter.values(population), presenter.blocks())
         // The verdict has allowed for the rows that could not be scored.
         .covering(Coverage::whole(assessment.size()))
         .qualified_if(found.is_doubtful)
@@ -62,6 +62,13 @@ impl Presenter<'_> {
                 (self.sides(first), self.spell(first, self.wanted(first).limit));
             Some(RequirementValues {
                 text: format!("{} {side} {limit}", self.score_name(first)),
+                metric: self.wanted(first).recipe.key(),
+                class: self
+                    .wanted(first)
+                    .class
+                    .map(|class| self.evaluation.task.class_names()[class].clone()),
+                limit: self.in_unit(first, self.wanted(first).limit),
+                n: self.images(first),
                 estimate: bounds(first),
                 status: status_in_words(standing),
             })
@@ -95,7 +102,17 @@ impl Presenter<'_> {
         let (name, sure) = (self.name, words::confidence(self.evaluation.confidence));
         let (reason, bound) = (self.score_in_words(deciding), self.bound_in_words(deciding));
         let [good, bad] = outcomes_in_words(self.evaluation);
-        let others = self.others_like(deciding, "It also holds");
+        let others = match self.evaluation.claim.requirements.len() {
+            several @ 2..
+                if self.evaluation.claim.requirements.iter().all(|wanted| !wanted.is_in_name) =>
+            {
+                let groups = self.evaluation.subgroups.len();
+                let each =
+                    (groups > 0).then(|| format!(", also in each of {}", count(groups, "group")));
+                format!(" Each of the {several} requirements holds{}.", each.unwrap_or_default())
+            }
+            _ => self.others_like(deciding, "It also holds"),
+        };
         match self.verdict.category {
             Category::Failed => {
                 let subject = if self.wanted(deciding).is_in_name { name } else { "the claim" };

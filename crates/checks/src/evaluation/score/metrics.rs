@@ -1,0 +1,116 @@
+//! Every metric of the task by its name, for the whole test set and for each class.
+
+use evaluation::Evaluation;
+use evaluation::listing::Estimates;
+use evaluation::registry::{Cost, RECIPES, Recipe};
+use evaluation::task::Query;
+use rayon::prelude::*;
+use report::{Block, Cell, Table};
+use words::grouped;
+
+use super::class_row::ClassRow;
+use crate::evaluation::metric_cell;
+
+/// With more classes, each gets only the metrics that take no pass over all rows.
+const FEW_CLASSES: usize = 20;
+const MOST_CLASSES_SHOWN: usize = 100;
+
+/// Adds the metrics that are not `known` from the task's own breakdown.
+pub(super) fn of_all(evaluation: &Evaluation, mut known: Estimates) -> Estimates {
+    let rows = Vec::from_iter(0..evaluation.size());
+    known.extend(
+        evaluation
+            .listing(None, Cost::Bootstrap, &Vec::from_iter(known.keys().copied()))
+            .estimates(evaluation.scorer(), &rows),
+    );
+    known
+}
+
+/// Adds each class's metrics to the task's own `rows`, or else to a row for each labelled class.
+pub(super) fn of_classes(
+    evaluation: &Evaluation,
+    rows: Option<Vec<ClassRow>>,
+) -> Option<Vec<ClassRow>> {
+    let (names, all_rows) = (evaluation.task.class_names(), Vec::from_iter(0..evaluation.size()));
+    let mut rows = rows.unwrap_or_else(|| {
+        let sizes = evaluation.task.class_sizes().into_iter().enumerate().filter(|&(_, n)| n > 0);
+        sizes
+            .map(|(place, n)| ClassRow {
+                place,
+                class: names[place].clone(),
+                n,
+                ..ClassRow::default()
+            })
+            .collect()
+    });
+    let most = if rows.len() <= FEW_CLASSES { Cost::AllRows } else { Cost::ClassRows };
+    rows.par_iter_mut().for_each(|row| {
+        let known =
+            [("map", row.ap), ("map50", row.ap50), ("mask_map", row.mask_ap), ("miou", row.iou)];
+        row.metrics =
+            known.into_iter().filter_map(|(key, estimate)| Some((key, estimate?))).collect();
+        let listing =
+            evaluation.listing(Some(row.place), most, &Vec::from_iter(row.metrics.keys().copied()));
+        row.metrics.extend(listing.estimates(evaluation.scorer(), &all_rows));
+    });
+    rows.iter().any(|row| !row.metrics.is_empty()).then_some(rows)
+}
+
+/// Each metric stands beside that of always naming the commonest class, where that has one.
+pub(super) fn block(evaluation: &Evaluation, metrics: &Estimates) -> Block {
+    let (task, weights) = (&*evaluation.task, evaluation.class_weights());
+    let commonest = (0..weights.len()).max_by(|&a, &b| weights[a].total_cmp(&weights[b]));
+    let query = Query { constant: commonest.filter(|_| task.is_binary()), ..Query::default() };
+    let line = |recipe: &Recipe| {
+        let estimate = *metrics.get(recipe.key())?;
+        let baseline = recipe
+            .best_threshold
+            .and(query.constant)
+            .and_then(|_| recipe.build(task, query)?.value(evaluation.scorer().weights));
+        Some(vec![
+            Cell::text(recipe.definition.name),
+            metric_cell(recipe.definition, estimate, baseline),
+            Cell::number_or_dash(baseline.map(|baseline| recipe.definition.spell(baseline))),
+        ])
+    };
+    let is_further =
+        |recipe: &&Recipe| !["error", "accuracy", "balanced_accuracy"].contains(&recipe.key());
+    let positive = task
+        .positive()
+        .map(|class| format!("The positive class is {}.", task.class_names()[class]));
+    let header = ["".into(), evaluation.interval_name(), "baseline".into()];
+    let table = Table::figure(header, RECIPES.iter().filter(is_further).filter_map(line));
+    Block::new("Metrics", positive.unwrap_or_default(), table)
+}
+
+pub(super) fn class_block(classes: &[ClassRow]) -> Block {
+    let is_given = |recipe: &&Recipe| {
+        recipe.cost < Cost::Bootstrap
+            && classes.iter().any(|class| class.metrics.contains_key(recipe.key()))
+    };
+    let recipes = Vec::from_iter(RECIPES.iter().filter(is_given));
+    let line = |class: &ClassRow| {
+        let cell = |recipe: &&Recipe| {
+            Cell::number_or_dash(
+                class
+                    .metrics
+                    .get(recipe.key())
+                    .map(|&estimate| recipe.definition.in_words(estimate)),
+            )
+        };
+        [Cell::text(&class.class), Cell::Number(grouped(class.n))]
+            .into_iter()
+            .chain(recipes.iter().map(cell))
+            .collect()
+    };
+    let header =
+        ["class", "n"].into_iter().chain(recipes.iter().map(|recipe| recipe.definition.name));
+    let caption = format!(
+        "Each class against all the others, for at most {MOST_CLASSES_SHOWN} classes. --json has them all."
+    );
+    Block::new(
+        "Metrics by class",
+        caption,
+        Table::figure(header, classes.iter().take(MOST_CLASSES_SHOWN).map(line)),
+    )
+}
