@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use corpus::config::{FeatureConfig, InputConfig, PreprocessingConfig, RunConfig};
 use data::detections::{BoxWord, JoinRule};
-use data::predictions::BlankLabel;
+use data::predictions::{BlankLabel, TaskKind};
 use readings::Numbering;
 use serde::Deserialize;
 
@@ -27,6 +27,7 @@ pub struct TrustConfig {
     pub box_format: Vec<BoxWord>,
     pub join: Option<JoinRule>,
     pub blank_label: Option<BlankLabel>,
+    pub task: Option<TaskKind>,
     pub min_map: Option<f64>,
     pub min_miou: Option<f64>,
     pub min_recall: Option<f64>,
@@ -91,6 +92,8 @@ impl TrustConfig {
             false_match_rate,
             numbering: self.numbering,
             blank_label: self.blank_label,
+            task: self.task,
+            labels: None,
             has_target: self.has_target(),
         }
     }

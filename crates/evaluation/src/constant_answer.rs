@@ -5,7 +5,7 @@ use stats::survey::Mean;
 
 use crate::input::Evaluation;
 use crate::metric::MeanLoss;
-use crate::task::Counts;
+use crate::task::{ConstantModel, Counts};
 
 /// A constant answer has a Youden index of zero. A model tells the classes apart from this one on.
 const LEAST_YOUDEN_INDEX: f64 = 0.1;
@@ -41,11 +41,19 @@ impl ConstantAnswer {
 impl Evaluation {
     /// Returns each class's weight among the rows that count.
     pub fn class_weights(&self) -> Vec<f64> {
-        let mut totals = vec![0.0; self.task.class_names().len().max(1)];
+        let mut totals = vec![0.0; self.task.class_names().len() + 1];
         for part in self.task.class_parts() {
             totals[part.class] += self.weights[part.row] * part.amount;
         }
+        // A part of no class, as where an image has no label, counts only if there are no classes.
+        totals.truncate(self.task.class_names().len().max(1));
         totals
+    }
+
+    /// Whether the model is shown to lose less than a constant one.
+    pub fn beats(&self, constant: &ConstantModel) -> bool {
+        let gap = self.scorer().difference(self.loss(), constant.task.loss());
+        gap.is_some_and(|gap| gap.high < 0.0)
     }
 
     /// Always gives this class, or else the commonest. Returns `None` for a detector, or a table
@@ -59,7 +67,7 @@ impl Evaluation {
             others.trials / (part.trials + others.trials).max(1.0)
         };
         let losses = sides[0].iter().zip(&sides[1]).map(share).collect();
-        let loss = MeanLoss { name: "error", losses, ceiling: None };
+        let loss = MeanLoss { name: "error", losses, ceiling: None, amounts: None };
         let error = loss.mean(&self.test.design, self.rows())?.value;
         Some(ConstantAnswer { class, error, is_commonest: class == commonest, sides, loss })
     }

@@ -47,6 +47,8 @@ pub enum Cause {
     Deleted,
     /// Its row has no label, or its image no true mask.
     Unlabelled,
+    /// Its row has no predicted number.
+    Unanswered,
     /// A plan drew it, and `--data` lacks it.
     Unannotated,
     /// A plan drew it, the model finds objects in it, and it has no annotation at all.

@@ -17,6 +17,8 @@ pub enum Figure {
     Table(Table),
     Curves(Curves),
     Plot(Plot),
+    /// A plot whose axes are both in the unit of the user's values.
+    Measurements(Plot),
     Gallery(Gallery),
     Map(Vec<Area>),
 }

@@ -127,7 +127,9 @@ impl Rewriter<'_> {
             Figure::Curves(chart) => {
                 self.texts(chart.curves.iter_mut().map(|curve| &mut curve.name))
             }
-            Figure::Plot(plot) => self.texts(plot.series.iter_mut().map(|series| &mut series.name)),
+            Figure::Plot(plot) | Figure::Measurements(plot) => {
+                self.texts(plot.series.iter_mut().map(|series| &mut series.name))
+            }
             Figure::Map(_) => {}
         }
     }

@@ -75,6 +75,12 @@ fn is_clearly_higher(alpha: AlphaBudget, mean: Mean, other: Mean) -> bool {
     }
 }
 
+/// Whether a mean lies this `gap` above another. One without a ceiling has no such fixed gap, and
+/// must be a quarter higher.
+fn is_much_higher(mean: Mean, other: Mean, gap: f64) -> bool {
+    mean.value - other.value >= mean.amounts.map_or(gap, |_| other.value / 4.0)
+}
+
 /// An image with some true and some detected objects drawn on it. `None` without its pixels.
 fn tile_with_objects<'a>(
     evaluation: &Evaluation,
@@ -97,6 +103,7 @@ fn tile_with_objects<'a>(
 fn outcomes_in_words(evaluation: &Evaluation) -> [&'static str; 2] {
     match evaluation.task.set_metric() {
         Some(_) => ["images that it does well on", "others"],
+        None if evaluation.loss().is_unbounded() => ["small errors", "large ones"],
         None => ["right answers", "errors"],
     }
 }

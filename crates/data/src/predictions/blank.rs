@@ -21,6 +21,16 @@ pub enum BlankLabel {
 
 impl BlankLabel {
     pub const NAMED: [(&str, Self); 2] = [("none", Self::None), ("missing", Self::Missing)];
+
+    /// Returns what speaks for this meaning, where the table `shows_none` or does not.
+    pub(super) fn evidence(self, stated: Option<Self>, shows_none: bool) -> Evidence {
+        match self {
+            _ if stated == Some(self) => Evidence::Stated,
+            Self::None if shows_none => Evidence::Shown,
+            Self::None => Evidence::Possible,
+            Self::Missing => Evidence::Usual,
+        }
+    }
 }
 
 /// Fills in the blank labels that are the empty set, so that their rows are scored.
@@ -41,12 +51,6 @@ pub(super) fn settle(
         return Ok(None);
     }
     let predicts_blanks = prediction.is_some_and(|column| table.cells(column).any(str::is_empty));
-    let evidence = |value: BlankLabel| match value {
-        _ if columns.blank_label == Some(value) => Evidence::Stated,
-        BlankLabel::None if predicts_blanks => Evidence::Shown,
-        BlankLabel::None => Evidence::Possible,
-        BlankLabel::Missing => Evidence::Usual,
-    };
     let [none, missing] = BlankLabel::NAMED.map(|(name, value)| Candidate {
         value,
         answer: match value {
@@ -54,7 +58,7 @@ pub(super) fn settle(
             BlankLabel::Missing => "the image is unlabelled".into(),
         },
         flag: format!("--blank-label {name}"),
-        evidence: evidence(value),
+        evidence: value.evidence(columns.blank_label, predicts_blanks),
     });
     // Unlabelled rows keep a verdict from passing wherever they could overturn it.
     let (meaning, reading) =

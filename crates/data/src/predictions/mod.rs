@@ -3,13 +3,18 @@
 mod absent;
 mod blank;
 mod columns;
+mod label_outputs;
+mod label_sets;
+mod labels;
 mod numbering;
+mod numbers;
 mod predicted;
 mod probabilities;
 mod ranked;
 mod ready;
 mod rows;
 mod submission;
+mod task;
 mod twins;
 
 use std::path::Path;
@@ -18,10 +23,14 @@ use readings::{Evidence, Numbering, Reading};
 use words::list;
 
 pub use blank::BlankLabel;
+pub use label_outputs::LabelOutput;
+pub use labels::{Label, LabelLayout};
+pub use numbers::Numbers;
 pub use predicted::{Cut, Predictions, is_confidence};
 pub use probabilities::Probabilities;
 pub use ready::ready_outcomes;
 pub use rows::{Counts, keep_scored_rows};
+pub use task::TaskKind;
 
 use columns::{LABEL, OF_ATTRIBUTES_TOO, SAME};
 use numbering::{Answers, Renumbering, has_names};
@@ -49,6 +58,10 @@ pub struct Columns {
     pub false_match_rate: Option<f64>,
     pub numbering: Option<Numbering>,
     pub blank_label: Option<BlankLabel>,
+    /// It is what the user stated until [`Self::settle_task`] has looked at the table.
+    pub task: Option<TaskKind>,
+    /// It is present once the task is known to be multi-label.
+    pub labels: Option<LabelLayout>,
     /// With a target, any open reading that changes the score may change the verdict.
     pub has_target: bool,
 }
@@ -92,7 +105,8 @@ impl Columns {
     pub fn remove_truth(&self, table: &mut Table, label: Option<&str>) {
         let stated = [label, self.label.as_deref(), self.loss.as_deref()].into_iter().flatten();
         let usual = [&LABEL[..LABEL.len() - OF_ATTRIBUTES_TOO], ERROR, CORRECT].concat();
-        let names: Vec<&str> = stated.chain(usual).collect();
+        let of_labels = self.labels.iter().flat_map(|layout| &layout.truth_columns);
+        let names: Vec<&str> = stated.chain(usual).chain(of_labels.map(String::as_str)).collect();
         for column in (0..table.columns.len()).rev() {
             let is_prediction = |name: &String| is_among(&table.columns[column], &[name]);
             let name = &table.columns[column];
@@ -120,6 +134,17 @@ impl Columns {
             }
             None => no_outcome(table, "a label"),
         })
+    }
+
+    /// Returns each row's loss, whatever the task is.
+    pub fn losses(&self, table: &Table, classes: &mut Levels) -> Result<Vec<f64>> {
+        if let Some(layout) = &self.labels {
+            return Ok(Label::errors(&layout.read(table, self)?));
+        } else if !self.task.is_some_and(TaskKind::has_numbers) {
+            return Ok(self.score(table, classes)?.outcomes);
+        }
+        let Numbers { truths, predictions, .. } = self.numbers(table)?;
+        Ok(truths.iter().zip(predictions).map(|(truth, said)| (said - truth).abs()).collect())
     }
 
     pub fn score(&self, table: &Table, classes: &mut Levels) -> Result<ScoredPredictions> {

@@ -120,8 +120,16 @@ impl Columns {
         let named =
             self.prediction_column(table)?.or_else(|| only_prediction(table).filter(|_| is_bare()));
         let is_fraction = |cell| text::rate(cell).is_some_and(|number| number.fract() != 0.0);
+        // Grades may go in halves, if the user says that they are classes.
+        let are_grades = || {
+            let is_stated = self.task == Some(super::TaskKind::Classification);
+            let label = self.label_column(table).ok().flatten().filter(|_| is_stated);
+            label.is_some_and(|label| table.cells(label).any(is_fraction))
+        };
         Ok(match named {
-            Some(column) if table.cells(column).take(1000).any(is_fraction) => Some((column, true)),
+            Some(column) if table.cells(column).take(1000).any(is_fraction) && !are_grades() => {
+                Some((column, true))
+            }
             Some(_) if self.prediction.is_none() && score.is_some() && self.states_cut() => score,
             Some(column) => Some((column, self.prediction.is_some() && self.states_cut())),
             None if has_probabilities && !self.states_cut() => None,
@@ -219,7 +227,7 @@ impl Columns {
             let known = list(&classes.names, 6);
             return Err(refuse(&format!(
                 "which cannot choose among more than two classes ({known}); give the predicted \
-                 class"
+                 class, or --task regression if both columns hold amounts"
             )));
         }
         if labels.iter().all(|&label| label == 0) {

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use readings::Reading;
 use words::{count, list};
 
-use super::Columns;
 use super::absent::empty_absent_labels;
+use super::{Columns, TaskKind};
 use crate::table::{FILE, SPLIT};
 use crate::{Clustering, Error, Result, Row, Skipped, Split, Table, is_missing, number_distinct};
 
@@ -29,6 +29,8 @@ pub struct Counts {
     pub skipped: Vec<Skipped>,
     /// The rows that `unlabelled` counts.
     pub unlabelled_rows: Option<Table>,
+    /// The rows without a predicted number, for which no error can stand in.
+    pub unanswered_rows: Option<Table>,
 }
 
 impl Table {
@@ -132,6 +134,22 @@ impl Counts {
 pub fn keep_scored_rows(table: &mut Table, columns: &Columns, counts: &mut Counts) -> Result<()> {
     counts.notes.append(&mut table.notes);
     counts.notes.extend(columns.settle_submission(table)?);
+    let deciding = match &columns.labels {
+        Some(layout) => layout.keep_labelled_rows(table, counts)?,
+        None if columns.task.is_some_and(TaskKind::has_numbers) => {
+            columns.keep_numbered_rows(table, counts)?
+        }
+        None => keep_classified_rows(table, columns, counts)?,
+    };
+    keep_first_rows(table, deciding, columns, counts)
+}
+
+/// Leaves out the rows without a class, and returns the column that decides which those are.
+fn keep_classified_rows(
+    table: &mut Table,
+    columns: &Columns,
+    counts: &mut Counts,
+) -> Result<usize> {
     if let Some(label) = columns.label_column(table)?.filter(|_| columns.loss.is_none()) {
         counts.readings.extend(super::blank::settle(table, label, columns)?);
         counts.notes.append(&mut table.notes);
@@ -142,6 +160,16 @@ pub fn keep_scored_rows(table: &mut Table, columns: &Columns, counts: &mut Count
     let is_filled = |cell: &str| !["", "?"].contains(&cell) && (is_label || !is_missing(cell));
     let reason = format!("nothing under `{}`", table.columns[deciding]);
     counts.keep_labelled(table, &reason, |row| is_filled(row.cell(deciding)));
+    Ok(deciding)
+}
+
+/// Leaves out the rows that repeat an earlier one. The `deciding` column holds their truth.
+fn keep_first_rows(
+    table: &mut Table,
+    deciding: usize,
+    columns: &Columns,
+    counts: &mut Counts,
+) -> Result<()> {
     let Some(images) = table.image_numbers(&columns.cluster)? else { return Ok(()) };
     counts.doubled = images.len() - images.iter().max().map_or(0, |last| *last as usize + 1);
     if counts.doubled > 0 {

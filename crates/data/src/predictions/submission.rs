@@ -90,7 +90,7 @@ impl Columns {
     }
 
     /// A column that cannot be read counts, so that its fault is reported when it is used.
-    fn has_outcome(&self, table: &Table) -> bool {
+    pub(super) fn has_outcome(&self, table: &Table) -> bool {
         self.loss.is_some()
             || !matches!(ready(table), Ok(None))
             || !matches!(self.prediction_column(table), Ok(None))

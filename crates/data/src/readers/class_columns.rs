@@ -7,7 +7,7 @@ use crate::table::is_among;
 use crate::{Dataset, Image, Row, Table, class_key, is_missing, number};
 
 /// The attribute that lists the classes that an image is neither said to have nor to lack.
-const UNKNOWN_LABELS: &str = "unknown_labels";
+pub(crate) const UNKNOWN_LABELS: &str = "unknown_labels";
 /// Columns of 0 and 1 that describe an image or its use, and are no classes beside other attributes.
 #[rustfmt::skip]
 const ATTRIBUTES: &[&str] = &[

@@ -26,6 +26,7 @@ use readings::{Reading, Topic};
 use crate::walk::{Listing, holds_video};
 use crate::{Dataset, Error, Format, Pattern, Result, Role, files, frames, masks};
 use annotated::Annotated;
+pub(crate) use class_columns::UNKNOWN_LABELS;
 use folders::Layout;
 use recognise::Source;
 

@@ -40,8 +40,9 @@ pub(crate) enum Side {
     Prediction,
 }
 
-const OF_TRUTH: &[&str] = &["true", "truth", "groundtruth", "gt", "actual", "expected", "gold"];
-const OF_PREDICTION: &[&str] =
+pub(super) const OF_TRUTH: &[&str] =
+    &["true", "truth", "groundtruth", "gt", "actual", "expected", "gold"];
+pub(super) const OF_PREDICTION: &[&str] =
     &["pred", "preds", "predict", "predicted", "prediction", "predictions"];
 const OF_CLASSES: &[&str] = &["label", "labels", "class", "classes", "target", "category"];
 #[rustfmt::skip]
@@ -75,7 +76,7 @@ pub(crate) fn side(heading: &str) -> Option<(Side, String)> {
 }
 
 /// In lower case, split at punctuation and where a capital follows a small letter.
-fn words(heading: &str) -> Vec<String> {
+pub(crate) fn words(heading: &str) -> Vec<String> {
     let (mut spaced, mut was_small) = (String::new(), false);
     for letter in heading.nfkc() {
         spaced.extend((was_small && letter.is_uppercase()).then_some(' '));

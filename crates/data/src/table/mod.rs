@@ -9,6 +9,7 @@ mod json_lines;
 mod missing;
 mod numbers;
 pub(crate) mod parquet;
+mod roles;
 mod workbook;
 
 use std::cmp::Reverse;
@@ -24,8 +25,9 @@ use crate::walk::has_extension;
 use crate::{Error, Result, column_key};
 
 pub use columns::{FILE, KEY};
-pub(crate) use columns::{LABEL, SPLIT, Side, UNNAMED_BOX, is_among, side};
+pub(crate) use columns::{LABEL, SPLIT, Side, UNNAMED_BOX, is_among, side, words as heading_words};
 pub(crate) use delimited::pairs;
+pub(crate) use roles::{Role, headings};
 
 pub(crate) const EXTENSIONS: &[&str] =
     &["csv", "tsv", "tab", "txt", "jsonl", "ndjson", "xlsx", "xlsm", "xls", "ods", "parquet"];
@@ -129,6 +131,7 @@ impl Record {
         let sides: Vec<(Side, String)> = self.cells.iter().filter_map(side).collect();
         let has_prediction = |task: &String| sides.contains(&(Side::Prediction, task.clone()));
         sides.iter().any(|(side, task)| *side == Side::Truth && has_prediction(task))
+            || roles::has_output_beside_truth(self.cells.iter())
     }
 }
 

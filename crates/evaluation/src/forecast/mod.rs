@@ -20,6 +20,7 @@ use words::{gap, list};
 
 use crate::input::{Evaluation, Field};
 use crate::method::Method;
+use crate::metric::MeanLoss;
 use crate::task::Classification;
 use difference::Evidence;
 
@@ -170,6 +171,18 @@ impl Forecast {
         }
     }
 
+    /// Where a loss has no ceiling, any part of the field that may have any loss leaves no upper end.
+    fn for_loss(self, loss: &MeanLoss) -> Self {
+        let is_open = self.uncovered.share > 0.0 || !self.mismatches.is_empty();
+        let [error, bounds] = [self.error, self.bounds].map(|estimate| {
+            match loss.is_unbounded() && (is_open || estimate.high >= 1.0) {
+                true => Estimate { high: f64::INFINITY, ..estimate },
+                false => estimate,
+            }
+        });
+        Self { error, bounds, ..self }
+    }
+
     /// Weight that lies in the wrong place may have any error, as may the part of the field that
     /// lacks it.
     fn allowing_for(self, mismatches: Vec<(String, f64)>) -> Self {
@@ -231,8 +244,8 @@ pub fn imbalance_in_words(imbalance: Estimate) -> String {
 pub fn all(evaluation: &Evaluation) -> Vec<ForecastAttempt> {
     let methods = evaluation.deployment.methods.iter();
     let Some(field) = &evaluation.deployment.field else {
-        let to_margins =
-            |&method| ForecastAttempt::new(method, adjust::to_margins(evaluation), None);
+        let forecast = || Ok(adjust::to_margins(evaluation)?.for_loss(evaluation.loss()));
+        let to_margins = |&method| ForecastAttempt::new(method, forecast(), None);
         return methods.map(to_margins).collect();
     };
     let evidence = Evidence::new(evaluation, field);
@@ -267,7 +280,7 @@ fn attempt(
         }
         _ => evidence.any(),
     };
-    ForecastAttempt::new(method, forecast, difference)
+    ForecastAttempt::new(method, forecast.map(|made| made.for_loss(evaluation.loss())), difference)
 }
 
 /// For a method that the user did not choose.

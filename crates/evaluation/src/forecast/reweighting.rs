@@ -87,7 +87,7 @@ impl Forecast {
                 (score.bounds(definition, tail), definition.range);
             let towards = |end: f64, extreme: f64| {
                 let end = (value + widening * (end - value)).clamp(least, most);
-                if unknown > 0.0 { end + unknown * (extreme - end) } else { end }
+                if unknown > 0.0 && end.is_finite() { end + unknown * (extreme - end) } else { end }
             };
             Estimate { value, low: towards(low, least), high: towards(high, most) }
         };

@@ -63,10 +63,16 @@ pub(super) fn read(options: &TrustConfig, task: &dyn Task) -> Result<Claim> {
 
 /// Returns one requirement, or one for each class that the test set has.
 fn of_stated(stated: &StatedRequirement, task: &dyn Task) -> Result<Vec<Requirement>, String> {
-    let (names, sizes) = (task.class_names(), task.class_sizes());
+    let (names, sizes) = (task.class_names(), task.scored_sizes());
     let present = (0..sizes.len()).filter(|&class| sizes[class] > 0 && names[class] != NO_CLASS);
     let classes = match &stated.class {
         None => vec![None],
+        Some(_) if task.loss().is_unbounded() => {
+            return Err(
+                "numbers have no classes; leave out the brackets, and give --by COLUMN for groups"
+                    .into(),
+            );
+        }
         Some(_) if stated.is_for_each_class() => present.clone().map(Some).collect(),
         Some(name) => {
             let place = task
@@ -111,6 +117,13 @@ fn of_stated(stated: &StatedRequirement, task: &dyn Task) -> Result<Vec<Requirem
 fn error_target(options: &TrustConfig, task: &dyn Task) -> Result<Option<(String, Requirement)>> {
     let (goal, loss) = (&options.goal, task.loss());
     let Some(name) = goal.in_words(loss.ceiling.is_none()) else { return Ok(None) };
+    if loss.is_unbounded() {
+        return Err(Error::new(
+            "--max-error and --target limit the share of wrong answers, and this model predicts \
+             numbers; limit their error in its own unit, as with --require 'mae<=2' or --require \
+             'rmse<=3', or give --task classification if the numbers are classes",
+        ));
+    }
     let demand_rate =
         goal.demand_rate.or(options.hours.map(|hours| loss.losses.len() as f64 / hours));
     let limit = goal.per_image(demand_rate, loss.ceiling.unwrap_or(1.0))?.ok_or_else(|| {

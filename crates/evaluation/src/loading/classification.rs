@@ -13,6 +13,7 @@ use crate::task::Classification;
 pub(super) fn read(reader: &mut TestSetReader) -> Result<Classification> {
     let mut classes = Levels::with_synonyms(reader.map.clone());
     let mut scored = reader.columns.score(&reader.table, &mut classes)?;
+    classes.add_single_labels();
     let ceiling = scale_losses(&mut scored, reader.options)?;
     let ScoredPredictions { labels, predictions, outcomes, positive, notes, reading } = scored;
     reader.counts.readings.extend(reading);
@@ -21,8 +22,10 @@ pub(super) fn read(reader: &mut TestSetReader) -> Result<Classification> {
         predictions.classes.iter().filter(|&&class| class == Levels::MISSING).count();
     let errors = ceiling.filter(|_| !labels.is_empty()).and_then(|_| errors(reader, &outcomes));
     let name = if ceiling.is_some() { "loss" } else { "error" };
-    let (loss, top_k) =
-        (MeanLoss { name, losses: outcomes, ceiling }, reader.options.columns.top_k());
+    let (loss, top_k) = (
+        MeanLoss { name, losses: outcomes, ceiling, amounts: None },
+        reader.options.columns.top_k(),
+    );
     Ok(Classification {
         loss,
         labels,
@@ -32,6 +35,7 @@ pub(super) fn read(reader: &mut TestSetReader) -> Result<Classification> {
         classes,
         top_k,
         class_rows: Default::default(),
+        members: Default::default(),
     })
 }
 

@@ -8,7 +8,8 @@ use data::Levels;
 use data::detections::Detections;
 use data::predictions::{Columns, ready_outcomes};
 
-use super::{Predicted, TestSetReader, boxes, masks};
+use super::other_model::OtherRows;
+use super::{Predicted, TestSetReader, boxes, labels, masks, numbers};
 use crate::input::ComparisonModel;
 use crate::metric::{MeanLoss, Metric};
 use crate::task::{Classification, Task};
@@ -26,6 +27,18 @@ pub(super) fn read(
     if let Some(task) = task.downcast_mut::<Classification>() {
         let loss = MeanLoss { losses: losses(reader, task, path, &name)?, ..task.loss };
         return Ok(Some(ComparisonModel { name, loss, task: None }));
+    }
+    if reader.predicted == Predicted::Classes {
+        let other = OtherRows::read(reader, path)?;
+        let theirs: Box<dyn Task> = match (task.downcast(), task.downcast()) {
+            (Some(ours), _) => Box::new(numbers::read_other(reader, ours, &other)?),
+            (_, ours) => Box::new(labels::read_other(
+                reader,
+                ours.expect("it is a table's third task"),
+                &other,
+            )?),
+        };
+        return Ok(Some(ComparisonModel { name, loss: theirs.loss().clone(), task: Some(theirs) }));
     }
     let (dataset, _) =
         reader.dataset.as_mut().expect("detections and masks are read against a dataset");

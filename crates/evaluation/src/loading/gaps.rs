@@ -53,6 +53,7 @@ pub(super) fn read(
         groups: BTreeSet::new(),
     };
     finder.add_rows(Cause::Unlabelled, reader.counts.unlabelled_rows.as_ref())?;
+    finder.add_rows(Cause::Unanswered, reader.counts.unanswered_rows.as_ref())?;
     finder.add_rows(Cause::Unmatched, finder.of_scored_splits(&reader.unjoined.rows)?.as_ref())?;
     let mut gaps = match &reader.plan {
         Some(plan) => finder.add_plan(plan)?,

@@ -18,10 +18,13 @@ mod gaps;
 mod groups;
 mod guide;
 mod images;
+mod labels;
 mod margins;
 mod mask_numbering;
 mod mask_values;
 mod masks;
+mod numbers;
+mod other_model;
 mod plan;
 mod population;
 mod predicted_masks;
@@ -33,6 +36,7 @@ use corpus::images::Input;
 use corpus::loading::Loader;
 use corpus::relations::leaks::Leaked;
 use corpus::{Corpus, Result};
+use data::predictions::TaskKind;
 use report::ScanSummary;
 
 use crate::attribute::Attribute;
@@ -60,15 +64,18 @@ pub fn read(
 ) -> Result<(Evaluation, Option<ScanSummary>)> {
     let (mut reader, outputs) = TestSetReader::new(options, loader)?;
     let kind = outputs.kind();
-    let mut classification =
-        (kind == Predicted::Classes).then(|| classification::read(&mut reader)).transpose()?;
+    let mut of_table = (kind == Predicted::Classes).then(|| read_table(&mut reader)).transpose()?;
     // An image has several classes of objects or pixels, so those are no column of it.
     let (by_class, columns): (Vec<&String>, Vec<&String>) = options.by.iter().partition(|name| {
         kind != Predicted::Classes && ["label", "class"].contains(&&*data::column_key(name))
     });
     let stated =
         columns.iter().map(|name| reader.stated_attribute(name)).collect::<Result<Vec<_>>>()?;
-    let mut deployment = deployment::read(&reader, classification.as_mut(), &outputs)?;
+    let mut deployment = deployment::read(
+        &reader,
+        of_table.as_mut().and_then(|task| task.downcast_mut()),
+        &outputs,
+    )?;
 
     let training = images::read_training(&mut reader)?;
     let mut datasets = reader.dataset.iter().map(|(dataset, _)| dataset).chain(&training);
@@ -83,7 +90,7 @@ pub fn read(
     // Boxes are matched only now, as that may take the images' sizes.
     let path = &options.predictions;
     let mut task: Box<dyn Task> = match outputs {
-        Outputs::Table => Box::new(classification.expect("a table was read as one")),
+        Outputs::Table => of_table.expect("a table was read as one"),
         Outputs::Detections(found) => {
             Box::new(boxes::match_detections(&mut reader, path, found, corpus.as_ref())?)
         }
@@ -105,7 +112,7 @@ pub fn read(
     let is_label = |name: &String| {
         reader.column(name).is_ok() && reader.column(name).ok() == reader.column("label").ok()
     };
-    let is_by_label = kind == Predicted::Classes && options.by.iter().any(is_label);
+    let is_by_label = task.classification().is_some() && options.by.iter().any(is_label);
     if let Some(wanted) =
         claim.requirements.iter().find(|wanted| is_by_label && wanted.metric.as_mean().is_none())
     {
@@ -173,6 +180,16 @@ pub fn read(
         inputs: Arc::new(inputs),
     };
     Ok((evaluation, scan))
+}
+
+fn read_table(reader: &mut TestSetReader) -> Result<Box<dyn Task>> {
+    Ok(match reader.columns.labels.clone() {
+        Some(layout) => Box::new(labels::read(reader, &layout)?),
+        None if reader.columns.task.is_some_and(TaskKind::has_numbers) => {
+            Box::new(numbers::read(reader)?)
+        }
+        None => Box::new(classification::read(reader)?),
+    })
 }
 
 /// Returns the scored rows with their design, in which each image still weighs as a whole.

@@ -12,8 +12,8 @@ use crate::task::{Classification, Task};
 
 pub(super) fn read(reader: &TestSetReader, task: &mut dyn Task) -> Result<Population> {
     let TestSetReader { options, columns, table, .. } = reader;
-    let ceiling = task.loss().ceiling;
-    let (size, scale) = (options.bias.population, ceiling.unwrap_or(1.0));
+    let (size, worst) = (options.bias.population, task.loss().worst());
+    let scale = task.loss().ceiling.unwrap_or(1.0);
     if size.is_some_and(|size| size <= table.len() as f64) {
         return Err(Error::new(format!(
             "--population must be above the {} tested",
@@ -21,7 +21,7 @@ pub(super) fn read(reader: &TestSetReader, task: &mut dyn Task) -> Result<Popula
         )));
     }
     let Some(path) = &options.bias.reference else {
-        if options.bias.truth.is_some_and(|truth| truth > scale) {
+        if options.bias.truth.is_some_and(|truth| truth > worst * scale) {
             return Err(Error::new(format!(
                 "--truth is above {scale}, the most that an image can lose; check it, or raise \
                  --max-loss"
@@ -40,9 +40,9 @@ pub(super) fn read(reader: &TestSetReader, task: &mut dyn Task) -> Result<Popula
         Some(task) => &mut task.classes,
         None => &mut Levels::with_synonyms(reader.map.clone()),
     };
-    let outcomes = columns.score(&table, classes)?.outcomes;
+    let outcomes = columns.losses(&table, classes)?;
     let sample = design::of_further(table, options)?;
-    let mean = sample.design.mean(sample.design.rows(), |row| (outcomes[row] / scale).min(1.0));
-    let error = mean.map(|mean| mean.graded(ceiling.is_some()).interval(options.run.confidence));
+    let mean = sample.design.mean(sample.design.rows(), |row| (outcomes[row] / scale).min(worst));
+    let error = mean.map(|mean| task.loss().graded(mean).interval(options.run.confidence));
     Ok(Population { size, error, reference_rows: Some(outcomes.len()) })
 }

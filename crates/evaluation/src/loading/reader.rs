@@ -8,7 +8,7 @@ use corpus::loading::{Loader, sources};
 use corpus::places::{self, Places};
 use corpus::{Corpus, Error, Result};
 use data::detections::{ClassIndex, Detections, is_detections};
-use data::predictions::{BlankLabel, Columns, Counts, keep_scored_rows};
+use data::predictions::{BlankLabel, Columns, Counts, TaskKind, keep_scored_rows};
 use data::{ClassMap, Dataset, ReadOptions, Split, Table, Unit, column_key};
 use words::count;
 
@@ -17,7 +17,7 @@ use super::{boxes, masks};
 use crate::attribute::Attribute;
 use crate::config::TrustConfig;
 
-/// What a model gives for an image.
+/// What a model gives for an image. `Classes` stands for any answer that a row of a table holds.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Predicted {
     Classes,
@@ -87,8 +87,18 @@ impl<'a> TestSetReader<'a> {
         // A classifier's table may say where each of its crops lies.
         let is_of_crops =
             path.is_file() && (columns.prediction.is_some() || columns.loss.is_some());
+        let is_table = options.task.map_or(is_of_crops, TaskKind::is_of_table);
         let has_masks = data::masks::is_folder_of_masks(path);
-        let has_boxes = !is_of_crops && !has_masks && is_detections(path);
+        let has_boxes = !is_table
+            && !has_masks
+            && (options.task == Some(TaskKind::Detection) || is_detections(path));
+        if let Some(task) = options.task.filter(|&task| match has_masks {
+            true => task != TaskKind::Segmentation,
+            false => task == TaskKind::Segmentation && !has_boxes,
+        }) {
+            let what = if has_masks { "is a folder of masks" } else { "holds no masks" };
+            return Err(Error::about(path, format!("{what}; leave out --task {}", task.name())));
+        }
         let of_boxes = [
             ("--max-detections", options.max_detections.is_some()),
             ("--box-format", !options.box_format.is_empty()),
@@ -162,6 +172,7 @@ impl<'a> TestSetReader<'a> {
             let other = columns.read_table(path, &named_columns(options))?;
             training_rows = training_rows.or(training_of(&other, &columns)?);
             let places = table.places_in(&other)?;
+            columns.rename_outputs(&mut table, &other, &places);
             // A row that the metadata lacks gets blank cells, which say nothing of its image.
             if places.contains(&None) && columns.label_column(&table)?.is_none() {
                 columns.blank_label.get_or_insert(BlankLabel::Missing);
@@ -181,6 +192,7 @@ impl<'a> TestSetReader<'a> {
             if plan.is_some() {
                 columns.blank_label.get_or_insert(BlankLabel::Missing);
             }
+            columns.settle_task(&mut table, &mut counts)?;
             keep_scored_rows(&mut table, &columns, &mut counts)?;
         }
         let places = match (&dataset, &outputs) {
@@ -265,7 +277,7 @@ impl<'a> TestSetReader<'a> {
         let column = self.column(name)?;
         let (name, cells) = (&self.table.columns[column], self.table.cells(column));
         let is_label = self.columns.label_column(&self.table)? == Some(column);
-        Ok(if is_label {
+        Ok(if is_label && !self.columns.task.is_some_and(TaskKind::has_numbers) {
             Attribute::named(name, cells)
         } else {
             Attribute::of_column(name, cells, &self.cluster_columns)

@@ -29,6 +29,13 @@ impl Definition {
         Self { key, name, direction, range: [0.0, 1.0], is_rate: true }
     }
 
+    /// Defines a metric in the unit of the user's values, which has no ceiling.
+    pub const fn amount(key: &'static str, name: &'static str, direction: Direction) -> Self {
+        let is_signed = matches!(direction, Direction::NearZeroIsBetter);
+        let least = if is_signed { f64::NEG_INFINITY } else { 0.0 };
+        Self { key, name, direction, range: [least, f64::INFINITY], is_rate: false }
+    }
+
     /// Turns a score into its distance from the best one, and such a distance back into the score.
     pub fn oriented(self, value: f64) -> f64 {
         match self.direction {

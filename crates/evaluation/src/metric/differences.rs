@@ -199,6 +199,7 @@ mod tests {
             name: "error",
             losses: (0..1000).map(|row| f64::from(is_wrong(row))).collect(),
             ceiling: None,
+            amounts: None,
         };
         let (ours, theirs) = (errors(|row| row >= 200 && row % 4 == 0), errors(|row| row % 2 == 0));
         let design = Design::simple(1000);

@@ -3,8 +3,9 @@
 use stats::Estimate;
 use stats::detection::Tally;
 use stats::selection::{Losses, under_gamma};
-use stats::survey::{Design, Mean};
+use stats::survey::{Amounts, Design, Mean};
 
+use super::mean_amount::derivatives_of_mean;
 use super::{Definition, Direction, Metric, Score, Scorer};
 
 #[derive(Clone)]
@@ -14,13 +15,15 @@ pub struct MeanLoss {
     pub losses: Vec<f64>,
     /// The largest that a graded loss can be, by which it was divided.
     pub ceiling: Option<f64>,
+    /// It is present where the loss can have any size. The `ceiling` is then only a scale.
+    pub amounts: Option<Amounts>,
 }
 
 impl MeanLoss {
     /// The share of each image's objects, or pixels, that was not found.
     pub(crate) fn of_misses(name: &'static str, tallies: &[Tally]) -> Self {
         let missed = |tally: &Tally| (tally.objects - tally.found) / tally.objects.max(1.0);
-        Self { name, losses: tallies.iter().map(missed).collect(), ceiling: None }
+        Self { name, losses: tallies.iter().map(missed).collect(), ceiling: None, amounts: None }
     }
 
     pub fn mean(&self, design: &Design, rows: impl IntoIterator<Item = usize>) -> Option<Mean> {
@@ -28,7 +31,16 @@ impl MeanLoss {
     }
 
     pub fn graded(&self, mean: Mean) -> Mean {
-        mean.graded(self.ceiling.is_some())
+        self.amounts.map_or(mean.graded(self.ceiling.is_some()), |amounts| mean.of_amounts(amounts))
+    }
+
+    pub fn is_unbounded(&self) -> bool {
+        self.amounts.is_some()
+    }
+
+    /// Returns the most that an image can lose.
+    pub fn worst(&self) -> f64 {
+        self.definition().range[1]
     }
 
     pub(crate) fn distribution(&self, design: &Design) -> Option<Losses> {
@@ -41,7 +53,7 @@ impl MeanLoss {
         match self.distribution(design) {
             Some(losses) => {
                 let rise = losses.under_gamma(gamma) - losses.under_gamma(1.0);
-                estimate.map(|end| (end + rise).min(1.0))
+                estimate.map(|end| (end + rise).min(self.worst()))
             }
             None => estimate.map(|rate| under_gamma(rate, gamma)),
         }
@@ -50,6 +62,9 @@ impl MeanLoss {
 
 impl Metric for MeanLoss {
     fn definition(&self) -> Definition {
+        if self.is_unbounded() {
+            return Definition::amount("mae", self.name, Direction::LowerIsBetter);
+        }
         let of_rate = Definition::rate("error", self.name, Direction::LowerIsBetter);
         Definition { is_rate: self.ceiling.is_none(), ..of_rate }
     }
@@ -62,6 +77,10 @@ impl Metric for MeanLoss {
 
     fn score(&self, scorer: Scorer, rows: &[usize]) -> Option<Score> {
         self.mean(scorer.design, rows.iter().copied()).map(Score::Mean)
+    }
+
+    fn derivatives(&self, weights: &[f64]) -> Option<Vec<f64>> {
+        self.amounts.and_then(|_| derivatives_of_mean(&self.losses, weights))
     }
 
     fn as_mean(&self) -> Option<&MeanLoss> {

@@ -4,20 +4,24 @@
 mod bootstrap;
 mod definition;
 mod differences;
+mod mean_amount;
 mod mean_loss;
 mod share;
 mod tipping;
+mod where_known;
 
 use std::sync::Arc;
 
 pub use bootstrap::{Bootstrap, ROUNDS};
 pub use definition::{Definition, Direction};
 pub use differences::LeakPrice;
+pub use mean_amount::MeanAmount;
 pub use mean_loss::MeanLoss;
 pub use share::{Counts, Share};
 use stats::survey::{Design, Mean};
 use stats::{Confidence, Estimate, Resampled};
 pub use tipping::Tipping;
+pub(crate) use where_known::WhereKnown;
 
 /// Wherever a method takes `rows`, they are in rising order.
 pub trait Metric: Send + Sync {

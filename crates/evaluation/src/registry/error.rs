@@ -30,6 +30,7 @@ fn error(definition: Definition, task: &dyn Task, query: Query) -> Option<Box<dy
             query,
             Counts::misses,
         ),
+        None if task.loss().is_unbounded() => None,
         None => Some(Box::new(task.loss().clone())),
     }
 }

@@ -1,15 +1,19 @@
 //! Every metric that can be asked for by name. A new one is a file here, and a line in the list.
 
-use crate::metric::{Definition, Metric};
+use crate::metric::{Definition, Metric, WhereKnown};
 use crate::task::{Query, Task};
 
 mod balanced_accuracy;
+mod bias;
 mod error;
 mod f1;
+mod false_alarms;
+mod mae;
 mod map;
 mod miou;
 mod negatives;
 mod positives;
+mod rmse;
 
 pub use error::ERROR;
 pub use map::{MAP, MASK_MAP};
@@ -28,9 +32,13 @@ pub const RECIPES: &[Recipe] = &[
     PRECISION,
     negatives::NPV,
     f1::RECIPE,
+    mae::RECIPE,
+    rmse::RECIPE,
+    bias::RECIPE,
     MAP,
     map::MAP50,
     MASK_MAP,
+    false_alarms::RECIPE,
     MIOU,
 ];
 
@@ -92,7 +100,11 @@ impl Recipe {
     }
 
     pub fn build(&self, task: &dyn Task, query: Query) -> Option<Box<dyn Metric>> {
-        (self.build)(self.definition, task, query)
+        let metric = (self.build)(self.definition, task, query)?;
+        Some(match query.class.and_then(|class| task.known_rows(class)) {
+            Some(is_known) => Box::new(WhereKnown { metric, is_known }),
+            None => metric,
+        })
     }
 }
 

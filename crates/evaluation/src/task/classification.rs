@@ -25,6 +25,8 @@ pub struct Classification {
     pub top_k: Vec<usize>,
     /// For each class, the rows that have it or are said to.
     pub(crate) class_rows: OnceLock<Vec<Vec<u32>>>,
+    /// For each class, the classes that are its labels, where cells list several.
+    pub(crate) members: OnceLock<Option<Vec<Vec<u32>>>>,
 }
 
 impl Classification {
@@ -33,7 +35,12 @@ impl Classification {
         let losses =
             labels.iter().zip(&predicted).map(|(label, predicted)| f64::from(label != predicted));
         Self {
-            loss: MeanLoss { name: "error", losses: losses.collect(), ceiling: None },
+            loss: MeanLoss {
+                name: "error",
+                losses: losses.collect(),
+                ceiling: None,
+                amounts: None,
+            },
             labels,
             errors: None,
             predictions: Predictions { classes: predicted, ..Predictions::default() },
@@ -41,6 +48,7 @@ impl Classification {
             classes,
             top_k: Vec::new(),
             class_rows: OnceLock::new(),
+            members: OnceLock::new(),
         }
     }
 
@@ -49,26 +57,37 @@ impl Classification {
         query.class.or(self.positive()).filter(|_| !self.predictions.classes.is_empty())
     }
 
+    fn members(&self) -> Option<&Vec<Vec<u32>>> {
+        self.members.get_or_init(|| self.classes.members()).as_ref()
+    }
+
+    /// Returns the labels that a class stands for, which is itself unless it is a set of them.
+    fn labels_in<'a>(&'a self, class: &'a u32) -> &'a [u32] {
+        match self.members() {
+            Some(members) => members.get(*class as usize).map_or(&[], Vec::as_slice),
+            None => std::slice::from_ref(class),
+        }
+    }
+
     fn answer(&self, row: usize, class: usize, constant: Option<usize>) -> Answer {
         let predicted =
             Some(self.predictions.classes[row]).filter(|&class| class != Levels::MISSING);
-        let predicted = constant.or(predicted.map(|class| class as usize));
-        Answer {
-            has_class: self.labels[row] as usize == class,
-            names_class: predicted.map(|predicted| predicted == class),
-        }
+        let predicted = constant.map(|class| class as u32).or(predicted);
+        let has = |set: u32| self.labels_in(&set).contains(&(class as u32));
+        Answer { has_class: has(self.labels[row]), names_class: predicted.map(has) }
     }
 
     fn rows_of(&self, class: usize) -> &[u32] {
         let index = || {
             let mut rows = vec![Vec::new(); self.classes.names.len()];
-            for (row, (&label, &predicted)) in
+            for (row, (label, predicted)) in
                 (0..).zip(self.labels.iter().zip(&self.predictions.classes))
             {
-                rows[label as usize].push(row);
-                if let Some(rows) = rows.get_mut(predicted as usize).filter(|_| predicted != label)
-                {
-                    rows.push(row);
+                for &class in self.labels_in(label).iter().chain(self.labels_in(predicted)) {
+                    let rows = rows.get_mut(class as usize);
+                    rows.filter(|rows| rows.last() != Some(&row))
+                        .into_iter()
+                        .for_each(|rows| rows.push(row));
                 }
             }
             rows
@@ -80,7 +99,7 @@ impl Classification {
     fn positive_or_rarer(&self) -> Option<usize> {
         let rarer = || {
             let of_second = self.labels.iter().filter(|&&label| label == 1).count();
-            (self.labels.iter().max() == Some(&1))
+            (self.labels.iter().max() == Some(&1) && self.members().is_none())
                 .then(|| usize::from(2 * of_second <= self.labels.len()))
         };
         self.class_of(Query { class: self.positive().or_else(rarer), ..Query::default() })
@@ -123,6 +142,13 @@ impl Task for Classification {
         let mut sizes = vec![0; self.classes.names.len()];
         self.labels.iter().for_each(|&label| sizes[label as usize] += 1);
         sizes
+    }
+
+    fn label_sizes(&self) -> Option<Vec<usize>> {
+        let mut sizes = vec![0; self.members()?.len()];
+        let labels = self.labels.iter().flat_map(|set| self.labels_in(set));
+        labels.for_each(|&label| sizes[label as usize] += 1);
+        Some(sizes)
     }
 
     fn positive(&self) -> Option<usize> {

@@ -3,6 +3,8 @@
 mod average_precision;
 mod classification;
 mod detection;
+mod multi_label;
+mod regression;
 mod segmentation;
 
 use std::any::Any;
@@ -12,6 +14,8 @@ pub(crate) use average_precision::AtHalfOverlap;
 pub use average_precision::{MeanAveragePrecision, Precisions, Scoring};
 pub use classification::Classification;
 pub use detection::{Detection, Outcome};
+pub use multi_label::MultiLabel;
+pub use regression::Regression;
 use report::Finding;
 pub use segmentation::{MeanIou, Segmentation};
 use stats::detection::Tally;
@@ -33,6 +37,22 @@ pub trait Task: Any + Send + Sync {
 
     /// Returns each class's objects, or else the images that have it.
     fn class_sizes(&self) -> Vec<usize>;
+
+    /// Returns the images that have each class as one of their labels, where they may have several.
+    fn label_sizes(&self) -> Option<Vec<usize>> {
+        None
+    }
+
+    /// Returns whether each image is known to have a class or to lack it, if any is not. A recipe's
+    /// metric of that class leaves the others out.
+    fn known_rows(&self, _class: usize) -> Option<Vec<bool>> {
+        None
+    }
+
+    /// Returns the best models that always give one answer, where that answer is no single class.
+    fn constant_models(&self, _weights: &[f64]) -> Vec<ConstantModel> {
+        Vec::new()
+    }
 
     /// Returns the mean over classes by which the task is usually judged, if it has one.
     fn set_metric(&self) -> Option<&dyn Metric> {
@@ -111,6 +131,13 @@ pub trait Task: Any + Send + Sync {
     }
 }
 
+/// A model that gives every image the same answer.
+pub struct ConstantModel {
+    /// That answer in words, such as "the median (42)".
+    pub answer: String,
+    pub task: Box<dyn Task>,
+}
+
 /// How messages speak of a task.
 #[derive(Clone, Copy)]
 pub struct Terms {
@@ -185,6 +212,11 @@ impl dyn Task {
     /// Returns the metric by which the task is usually judged.
     pub fn primary(&self) -> &dyn Metric {
         self.set_metric().unwrap_or(self.loss())
+    }
+
+    /// Returns the sizes of the classes that have metrics of their own. Those of the others are zero.
+    pub fn scored_sizes(&self) -> Vec<usize> {
+        self.label_sizes().unwrap_or_else(|| self.class_sizes())
     }
 
     /// Puts a figure of the set metric under the report's two keys for it: `map`, then `miou`.

@@ -15,7 +15,7 @@ use crate::gaps::{Cause, Unscored};
 use crate::input::{Evaluation, FrameKind};
 use crate::metric::Score;
 use crate::registry::BestThreshold;
-use crate::task::Query;
+use crate::task::{ConstantModel, Query};
 
 pub enum Blocker {
     /// The condition at this place fails, or is not shown to hold.
@@ -47,6 +47,8 @@ pub enum Blocker {
         score: f64,
         missed: Option<usize>,
     },
+    /// Always giving this answer meets the claim, and the model is not shown to beat that.
+    ConstantModel(String),
     /// The search for leaks could not read every test and training image.
     UnreadImages(Coverage),
     /// So many images have no value in a cluster column, and may leak by it.
@@ -84,6 +86,7 @@ pub(super) fn all(evidence: &Evidence, conditions: &[Condition]) -> Vec<Blocker>
     let of_score = [
         gaps.is_ceiling_guessed.then_some(Blocker::GuessedCeiling),
         constant_answer(evidence),
+        constant_model(evaluation),
         unread_images(evaluation),
         blank_clusters(evidence, conditions),
     ];
@@ -220,6 +223,21 @@ fn constant_answer(evidence: &Evidence) -> Option<Blocker> {
         Some(Blocker::ConstantAnswer { class: constant.class, score: scores[0], missed })
     };
     blocker(None).or_else(|| blocker(Some(subject?)))
+}
+
+fn constant_model(evaluation: &Evaluation) -> Option<Blocker> {
+    let models = evaluation.task.constant_models(&evaluation.weights);
+    let meets_claim = |constant: &&ConstantModel| {
+        evaluation.claim.requirements.iter().all(|wanted| {
+            let query = Query { class: wanted.class, ..Query::default() };
+            let metric = wanted.recipe.build(&*constant.task, query);
+            let score = metric.and_then(|metric| metric.value(&evaluation.weights));
+            score.is_some_and(|score| wanted.is_met_by(wanted.definition().oriented(score)))
+        })
+    };
+    let unbeaten =
+        models.iter().filter(meets_claim).find(|constant| !evaluation.beats(constant))?;
+    Some(Blocker::ConstantModel(unbeaten.answer.clone()))
 }
 
 /// Returns `None` for a metric that a constant answer does not have, such as AUC.

@@ -141,7 +141,7 @@ impl Condition {
 
     fn unknown(evaluation: &Evaluation, requirement: usize, scope: Scope, rows: usize) -> Self {
         let wanted = &evaluation.claim.requirements[requirement];
-        let needed = wanted.metric.as_mean().map(|_| {
+        let needed = wanted.metric.as_mean().filter(|loss| !loss.is_unbounded()).map(|_| {
             trials_needed(wanted.limit.min(0.999), 0.0, evaluation.confidence.one_sided())
         });
         Self {
@@ -183,7 +183,7 @@ impl Condition {
             ConditionStatus::Fails if !attempt.method.reweights() => ConditionStatus::Open,
             standing => standing,
         };
-        let after_one = metric.as_mean().and_then(|_| {
+        let after_one = metric.as_mean().filter(|loss| !loss.is_unbounded()).and_then(|_| {
             Mean::of_trials(bounds.value, 1.0)
                 .more_needed(wanted.limit, |mean| mean.bounds(tail).high)
         });
@@ -246,7 +246,7 @@ impl Condition {
         Self {
             bounds: Some(bounds(mean, tail)),
             standing,
-            bound: Some(bound),
+            bound: mean.amounts.is_none().then_some(bound),
             counted: Some(mean.rows as usize),
             // Only some of the further images will hold a trial.
             needed: needed.map(|more| {

@@ -182,7 +182,8 @@ fn figure(block: &Block) -> Markup {
             @match &block.figure {
                 Figure::Table(table) => (table::draw(table)),
                 Figure::Curves(curves) => (curves::draw(curves)),
-                Figure::Plot(plot) => (plot::draw(plot)),
+                Figure::Plot(plot) => (plot::draw(plot, true)),
+                Figure::Measurements(plot) => (plot::draw(plot, false)),
                 Figure::Map(areas) => (map::draw(areas)),
                 Figure::Gallery(gallery) => (gallery::draw(gallery)),
             }

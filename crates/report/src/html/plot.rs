@@ -20,7 +20,7 @@ fn ticks(values: impl Iterator<Item = f64> + Clone, finest: f64) -> Vec<f64> {
     (first..=last.max(first + 1)).map(|tick| tick as f64 * step).collect()
 }
 
-pub(super) fn draw(plot: &Plot) -> Markup {
+pub(super) fn draw(plot: &Plot, is_in_percent: bool) -> Markup {
     let along = |x: f64| if plot.is_of_counts { x.log10() } else { x };
     let points = plot.series.iter().flat_map(|series| &series.points);
     let across =
@@ -29,17 +29,18 @@ pub(super) fn draw(plot: &Plot) -> Markup {
     let share = |ticks: &[f64], at: f64| (at - ticks[0]) / (ticks[ticks.len() - 1] - ticks[0]);
     let x = |at: f64| (LEFT + (RIGHT - LEFT) * share(&across, at)).round();
     let y = |at: f64| (BOTTOM - (BOTTOM - TOP) * share(&up, at)).round();
-    let percent = |at: f64| format!("{}%", figure(100.0 * at));
+    let spelt =
+        |at: f64| if is_in_percent { format!("{}%", figure(100.0 * at)) } else { figure(at) };
     html! {
         svg.chart viewBox="0 0 640 348" role="img" aria-label=(printable(&plot.labels[1])) {
             text x="0" y="12" { (printable(&plot.labels[1])) }
             @for &tick in &up {
                 line.grid x1=(LEFT) x2=(RIGHT) y1=(y(tick)) y2=(y(tick)) {}
-                text x=(LEFT - 8.0) y=(y(tick) + 4.0) text-anchor="end" { (percent(tick)) }
+                text x=(LEFT - 8.0) y=(y(tick) + 4.0) text-anchor="end" { (spelt(tick)) }
             }
             @for &tick in &across {
                 text x=(x(tick)) y=(BOTTOM + 18.0) text-anchor="middle" {
-                    @if plot.is_of_counts { (figure(10f64.powf(tick))) } @else { (percent(tick)) }
+                    @if plot.is_of_counts { (figure(10f64.powf(tick))) } @else { (spelt(tick)) }
                 }
             }
             text x=((LEFT + RIGHT) / 2.0) y=(BOTTOM + 40.0) text-anchor="middle" { (printable(&plot.labels[0])) }

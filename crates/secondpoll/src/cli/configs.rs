@@ -103,6 +103,7 @@ impl Trust {
             split: self.split.clone(),
             numbering: self.answers.numbering,
             blank_label: self.answers.blank_label,
+            task: self.task,
             box_format: self.boxes.box_format.clone(),
             join: self.boxes.join,
             min_map: self.min_map,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 use data::detections::{BoxWord, JoinRule};
-use data::predictions::BlankLabel;
+use data::predictions::{BlankLabel, TaskKind};
 use evaluation::config::TrustConfig;
 use evaluation::method::Method;
 use evaluation::stated::StatedRequirement;
@@ -16,6 +16,7 @@ use super::{Common, FeatureOptions, Input, values};
 pub(super) const TRUST_EXAMPLES: &str = "Examples:
   secondpoll trust test.csv --by light --cluster recording --field field.csv --max-error 5%
   secondpoll trust test.csv --positive cancer --require 'sensitivity>=90%' --require 'specificity>=85%' --by site
+  secondpoll trust ages.csv --require 'mae<=4' --require 'bias<=1' --require 'bias>=-1'
   secondpoll trust test.csv --images photos/ --field field.csv --html trust.html
   secondpoll trust results.json --data instances_val.json --min-map 40%
   secondpoll trust predicted-masks/ --data scenes/ --min-miou 60%
@@ -58,6 +59,9 @@ pub(crate) struct Trust {
     /// The plan by which the images of --data were drawn, for a detector or a segmenter
     #[arg(long, value_name = "FILE.csv", requires = "data")]
     pub(crate) plan: Option<PathBuf>,
+    /// What the model does: classification, multi-label, regression, counting, detection or segmentation [default: as its predictions show]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) task: Option<TaskKind>,
     /// Score only this split
     #[arg(long, value_name = "NAME")]
     pub(crate) split: Option<String>,
@@ -133,10 +137,10 @@ pub(crate) struct BoxOptions {
 #[derive(Args)]
 #[command(next_help_heading = "Columns")]
 pub(crate) struct Columns {
-    /// The true class [default: label, y_true and the like]
+    /// The true class or number [default: label, y_true and the like]
     #[arg(long, value_name = "COLUMN")]
     pub(super) label: Option<String>,
-    /// The model's class or score [default: prediction, y_pred and the like]
+    /// The model's class, score or number [default: prediction, y_pred and the like]
     #[arg(long, value_name = "COLUMN")]
     pub(super) prediction: Option<String>,
     /// A graded loss of 0 or more, in place of right and wrong

@@ -214,11 +214,14 @@ impl Design {
         let centre = centre.unwrap_or(all.residual / all.weight);
         let (mut mean, mut sums) = (Mean::default(), vec![[0.0; 3]; sizes.len()]);
         let (mut with_errors, mut with_right) = (0.0_f64, 0.0);
+        let (mut all_squares, mut all_cubes) = (0.0_f64, 0.0);
         for cluster in rows.chunk_by(|a, b| clusters[a.row] == clusters[b.row]).map(totals) {
             let share = cluster.weight / all.weight;
             let z = cluster.residual / all.weight - share * centre;
             let [count, sum, squares] = sums[cluster.stratum];
             sums[cluster.stratum] = [count + 1.0, sum + z, squares + z * z];
+            (all_squares, all_cubes) = (all_squares + z * z, all_cubes + z * z * z);
+            mean.extremes = [mean.extremes[0].min(z), mean.extremes[1].max(z)];
             if share > mean.heaviest * (1.0 + 1e-9) {
                 (mean.heaviest, mean.tied_heaviest) = (share, 0.0);
             }
@@ -238,6 +241,7 @@ impl Design {
             mean.freedom += (present - 1.0).max(0.0);
         }
         mean.value = all.outcome / all.weight;
+        mean.skewness = all_cubes / all_squares.powf(1.5).max(f64::MIN_POSITIVE);
         mean.rows = rows.len() as f64;
         mean.rarer_kind = with_errors.min(with_right);
         mean.is_binary = rows.iter().all(|seen| matches!(seen.outcome, 0.0 | 1.0));

@@ -44,7 +44,10 @@ impl Mean {
     fn grown(self, more: f64, value: f64) -> Self {
         let growth = 1.0 + more / self.clusters;
         let ratio = |new: f64, old: f64| if old > 0.0 { new / old } else { 1.0 };
-        let spread = ratio(value * (1.0 - value), self.value * (1.0 - self.value));
+        let spread = match self.amounts {
+            Some(_) => ratio(value, self.value).powi(2),
+            None => ratio(value * (1.0 - value), self.value * (1.0 - self.value)),
+        };
         Self {
             value,
             variance: self.variance * spread / growth,
@@ -56,6 +59,9 @@ impl Mean {
             outcome_squares: self.outcome_squares * ratio(value, self.value) / growth,
             rarer_kind: self.rarer_kind * growth,
             strata: None,
+            // The largest of more amounts is larger, as in a tail of the fourth power.
+            extremes: self.extremes.map(|extreme| extreme * growth.powf(-0.75)),
+            skewness: self.skewness / growth.sqrt(),
             ..self
         }
     }

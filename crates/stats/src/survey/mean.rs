@@ -1,6 +1,6 @@
 //! A sample's mean, with what its interval needs.
 
-use super::Strata;
+use super::{Amounts, Strata};
 use crate::quantiles::{beta_quantile, gamma_quantile, t_quantile};
 use crate::{Confidence, Estimate, clopper_pearson, normal_quantile};
 
@@ -14,7 +14,7 @@ const LARGEST_SHARE: f64 = 0.1;
 /// Losses that are all alike would be worth endless trials.
 const MOST_TRIALS: f64 = 1e12;
 
-/// Of outcomes from 0 to 1. Shares are of the total weight, and a lone row is a cluster.
+/// The outcomes lie from 0 to 1, unless they are `amounts`. Shares are of the total weight, and a lone row is a cluster.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Mean {
     pub value: f64,
@@ -27,6 +27,12 @@ pub struct Mean {
     pub is_simple: bool,
     /// Of a whole guided sample, whose bounds these give.
     pub strata: Option<Strata>,
+    /// It is present where the outcomes have no ceiling.
+    pub amounts: Option<Amounts>,
+    /// The least and the most that one cluster moves the mean by.
+    pub(super) extremes: [f64; 2],
+    /// That of the mean itself, which lies from -1 to 1.
+    pub(super) skewness: f64,
     /// Each row is a failure or not.
     pub(super) is_binary: bool,
     pub(super) is_loss: bool,
@@ -52,6 +58,9 @@ impl Mean {
             heaviest: 1.0 / trials,
             is_simple: true,
             strata: None,
+            amounts: None,
+            extremes: [0.0; 2],
+            skewness: 0.0,
             is_binary: true,
             is_loss: false,
             freedom: trials - 1.0,
@@ -67,6 +76,11 @@ impl Mean {
     pub fn graded(self, is_loss: bool) -> Self {
         let (is_simple, is_binary) = (self.is_simple && !is_loss, self.is_binary && !is_loss);
         Self { is_loss, is_simple, is_binary, strata: self.strata.filter(|_| !is_loss), ..self }
+    }
+
+    /// Marks the outcomes as amounts that have no ceiling.
+    pub fn of_amounts(self, amounts: Amounts) -> Self {
+        Self { amounts: Some(amounts), ..self.graded(true) }
     }
 
     /// Moves the value, and adds variance from another source.
@@ -119,7 +133,7 @@ impl Mean {
             && self.kish() >= FEWEST_EQUAL_CLUSTERS
             && self.heaviest <= LARGEST_SHARE
             && self.variance > 0.0;
-        if self.is_simple || self.strata.is_some() || !is_regular {
+        if self.is_simple || self.strata.is_some() || self.amounts.is_some() || !is_regular {
             return self.guarded_bounds(tail);
         }
         let usual = self.design_bounds(tail);
@@ -137,7 +151,9 @@ impl Mean {
     /// allows for one more such cluster. A simple sample's exact bounds do that already.
     pub fn guarded_bounds(self, tail: f64) -> Estimate {
         let value = self.value;
-        if let Some(strata) = self.strata {
+        if let Some(amounts) = self.amounts {
+            return amounts.bounds(self, tail);
+        } else if let Some(strata) = self.strata {
             return Estimate { value, ..strata.bounds(tail) };
         } else if self.is_simple {
             return self.design_bounds(tail);

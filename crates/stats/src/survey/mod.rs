@@ -1,6 +1,8 @@
 //! Means of samples with weights, clusters and strata, and their adjustment to another population.
 
 mod adjust;
+mod agreement;
+mod amounts;
 mod design;
 mod growth;
 mod label_shift;
@@ -11,6 +13,7 @@ mod stand_ins;
 mod strata;
 
 pub use adjust::{Adjusted, Shift, post_stratify, rake};
+pub use amounts::{AmountKind, Amounts};
 pub use design::{Design, Observation};
 pub use growth::{POWER, growth_needed};
 pub use label_shift::{shares_by_confusion, shares_by_likelihood};

@@ -153,7 +153,8 @@ fn measure(assessment: &Assessment, _: AlphaBudget) -> Result<Measurement, SkipR
 
 fn doubts(forecast: &Forecast, test_images: f64) -> Vec<Doubt> {
     let Forecast { error, uncovered, weights, imbalance, mismatches, .. } = forecast;
-    let least_uncovered = (SMALLEST_RISE * error.value).min(LARGE_UNCOVERED_SHARE);
+    let least_uncovered = (SMALLEST_RISE * error.value).min(LARGE_UNCOVERED_SHARE)
+        * f64::from(error.high.is_finite());
     let is_uneven = |&Weights { kish_n, heaviest }: &Weights| {
         kish_n < WEIGHT_LIMIT * test_images
             || (heaviest > WEIGHT_LIMIT && kish_n < EVEN_WEIGHTS * test_images)

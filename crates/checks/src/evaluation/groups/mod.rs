@@ -134,7 +134,11 @@ fn row(
     all_errors: Option<usize>,
 ) -> Row {
     let (mean, tail) = (evaluation.mean_of(group), evaluation.confidence.one_sided());
-    let limit = evaluation.claim.most_loss().map_or(USUAL_LIMIT, |limit| limit.min(0.999));
+    let limit = evaluation
+        .claim
+        .most_loss()
+        .filter(|_| !evaluation.loss().is_unbounded())
+        .map_or(USUAL_LIMIT, |limit| limit.min(0.999));
     let effective_n = mean.map_or(0.0, |mean| mean.effective_size(evaluation.confidence.tail()));
     let alone = mean.map(|mean| mean.interval(evaluation.confidence));
     // Where one cluster makes the interval useless, it decides what the group is worth.

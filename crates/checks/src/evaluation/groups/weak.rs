@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use stats::survey::Mean;
 
 use super::rates::Kind;
-use crate::evaluation::is_clearly_higher;
+use crate::evaluation::{is_clearly_higher, is_much_higher};
 
 /// A group is worth a finding from this many times the others' error, or this much more.
 const SMALLEST_RATIO: f64 = 1.25;
@@ -22,7 +22,7 @@ pub(super) struct Weak {
 }
 
 fn is_worse(alpha: AlphaBudget, mean: Mean, other: Mean) -> bool {
-    (mean.value >= SMALLEST_RATIO * other.value || mean.value - other.value >= SMALLEST_GAP)
+    (mean.value >= SMALLEST_RATIO * other.value || is_much_higher(mean, other, SMALLEST_GAP))
         && is_clearly_higher(alpha, mean, other)
 }
 

@@ -114,7 +114,12 @@ impl Price {
                 gap(price)
             ),
             (_, Some(error), Some(price)) => format!(
-                "On the other {others}, with the same mix of classes, the {} is {}, so the leak is worth {}.",
+                "On the other {others}{} the {} is {}, so the leak is worth {}.",
+                if evaluation.loss().is_unbounded() {
+                    ""
+                } else {
+                    ", with the same mix of classes,"
+                },
                 evaluation.loss().name(),
                 evaluation.in_words(error),
                 evaluation.gap_in_words(price)

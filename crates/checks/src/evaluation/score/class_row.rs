@@ -13,6 +13,9 @@ pub(super) struct ClassRow {
     pub(super) class: String,
     /// Its objects, or else the images that have it.
     pub(super) n: usize,
+    /// The images for which this label is unknown, and which its metrics leave out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) unknown: Option<usize>,
     /// Its metrics against all the other classes, by their names in `--require`.
     pub(super) metrics: Estimates,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -13,6 +13,7 @@ use crate::evaluation::metric_cell;
 
 /// With more classes, each gets only the metrics that take no pass over all rows.
 const FEW_CLASSES: usize = 20;
+const FEW_LABELS: usize = 200;
 const MOST_CLASSES_SHOWN: usize = 100;
 
 /// Adds the metrics that are not `known` from the task's own breakdown.
@@ -33,17 +34,20 @@ pub(super) fn of_classes(
 ) -> Option<Vec<ClassRow>> {
     let (names, all_rows) = (evaluation.task.class_names(), Vec::from_iter(0..evaluation.size()));
     let mut rows = rows.unwrap_or_else(|| {
-        let sizes = evaluation.task.class_sizes().into_iter().enumerate().filter(|&(_, n)| n > 0);
+        let sizes = evaluation.task.scored_sizes().into_iter().enumerate().filter(|&(_, n)| n > 0);
         sizes
             .map(|(place, n)| ClassRow {
                 place,
                 class: names[place].clone(),
                 n,
+                unknown: (evaluation.task.known_rows(place))
+                    .map(|rows| rows.into_iter().filter(|is_known| !is_known).count()),
                 ..ClassRow::default()
             })
             .collect()
     });
-    let most = if rows.len() <= FEW_CLASSES { Cost::AllRows } else { Cost::ClassRows };
+    let few = evaluation.task.label_sizes().map_or(FEW_CLASSES, |_| FEW_LABELS);
+    let most = if rows.len() <= few { Cost::AllRows } else { Cost::ClassRows };
     rows.par_iter_mut().for_each(|row| {
         let known =
             [("map", row.ap), ("map50", row.ap50), ("mask_map", row.mask_ap), ("miou", row.iou)];

@@ -1,16 +1,20 @@
 //! The score on the test set, with the sampling error that its design gives it.
 
+mod baseline;
 mod class_row;
 mod classes;
 mod detection;
 mod detection_blocks;
+mod labels;
 mod metrics;
+mod numbers;
 mod present;
 mod segmentation;
 mod versus;
 
 use corpus::{AlphaBudget, EffectThresholds, FEWEST_CLUSTERS, Mode, SkipReason};
 use evaluation::listing::Estimates;
+use evaluation::metric::Metric;
 use evaluation::{Assessment, Evaluation};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -106,6 +110,10 @@ struct Values {
     boxes: Option<detection::Values>,
     #[serde(flatten)]
     masks: Option<segmentation::Values>,
+    #[serde(flatten)]
+    constant: Option<baseline::Values>,
+    #[serde(flatten)]
+    numbers: Option<numbers::Values>,
     #[serde(rename = "classes", skip_serializing_if = "Option::is_none")]
     class_rows: Option<Vec<class_row::ClassRow>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -124,7 +132,7 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
     let errors = error_count(assessment, design.rows());
     let mut known = boxes.as_ref().map(detection::Values::estimates).unwrap_or_default();
     known.extend(masks.as_ref().map(|masks| ("miou", masks.miou)));
-    known.insert("error", assessment.unscaled(error));
+    known.insert(assessment.loss().definition().key, assessment.unscaled(error));
     known.extend(assessment.task.is_binary().then(|| ("accuracy", error.complement())));
     let metrics = metrics::of_all(assessment, known);
     let classes = classes::measure(assessment, &metrics);
@@ -154,6 +162,8 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
             classes,
             boxes,
             masks,
+            constant: baseline::measure(assessment),
+            numbers: numbers::measure(assessment),
             class_rows: metrics::of_classes(assessment, of_objects.or(of_pixels)),
             versus: versus::measure(assessment, alpha),
         },

@@ -45,10 +45,22 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
             findings.push(below_baseline(assessment, found.error, baseline));
         }
     }
+    blocks.extend(super::labels::block(assessment, rows));
+    if assessment.task.label_sizes().is_some() && assessment.task.is_binary() {
+        summary += " An image is wrong if any of its labels is.";
+    }
+    if let Some(constant) = &found.values.constant {
+        summary += &constant.in_words(assessment);
+        findings.extend(constant.finding(assessment, found.error));
+        let numbers = found.values.numbers.iter();
+        blocks.extend(
+            numbers.flat_map(|numbers| numbers.blocks(assessment, &found.values.metrics, constant)),
+        );
+    }
     let has_positive = assessment.task.positive().is_some();
     let all = &found.values.metrics;
     blocks.extend(
-        (has_positive || classes.is_none() && all.len() > 2)
+        (has_positive || classes.is_none() && found.values.numbers.is_none() && all.len() > 2)
             .then(|| metrics::block(assessment, all).on_screen_if(has_positive)),
     );
     blocks.extend(class_rows.as_deref().map(metrics::class_block));

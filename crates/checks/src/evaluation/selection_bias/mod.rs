@@ -117,7 +117,7 @@ fn measure(evaluation: &Assessment, _: AlphaBudget) -> Result<Measurement, SkipR
             .map(|&(gamma, error)| UnderGamma { gamma, error: evaluation.unscaled(error) })
             .collect(),
         worst_case: population.size.map(|size| evaluation.size() as f64 / size).map(|share| {
-            [share * seen.value, share * seen.value + 1.0 - share]
+            [share * seen.value, share * seen.value + (1.0 - share) * evaluation.loss().worst()]
                 .map(|end| end * evaluation.scale())
         }),
         population_error: population.error.map(|error| evaluation.unscaled(error)),

@@ -140,7 +140,7 @@ impl Halves<'_> {
 
     fn confirm(&self, slice: &Slice, listing: &Listing, alpha: AlphaBudget) -> Option<Tried> {
         let [inside, outside] = self.sides(slice, 1)?;
-        let is_confirmed = inside.value - outside.value >= SMALLEST_GAP
+        let is_confirmed = super::is_much_higher(inside, outside, SMALLEST_GAP)
             && is_clearly_higher(alpha, inside, outside);
         let held_out = (0..self.images.len()).filter(|&i| self.halves[i] == 1 && slice.has[i]);
         let mut rows = Vec::from_iter(held_out.map(|i| self.images[i]));

@@ -100,6 +100,10 @@ impl Presenter<'_> {
                     list(recalls, NAMES_SHOWN)
                 )
             }
+            Blocker::ConstantModel(answer) => format!(
+                "A model that always gives {answer} meets the claim too, and this one is not shown \
+                 to beat it. Test more images that differ from that answer, or require more."
+            ),
             Blocker::UnreadImages(coverage) => format!(
                 "A leak is not ruled out: {} of {} for testing and training could not be read. \
                  Restore or remove them, or say where they are with --images DIR.",
@@ -123,6 +127,7 @@ impl Presenter<'_> {
                 ("deleted from the plan or left out", "Restore those rows, and label them")
             }
             Cause::Unlabelled => ("without a label", "Label them all"),
+            Cause::Unanswered => ("without a predicted number", "Run the model on them"),
             Cause::Unannotated => (
                 "that the plan drew and --data lacks",
                 "Annotate them, and export empty images too",
