@@ -71,7 +71,7 @@ impl Resampled {
         }
     }
 
-    /// With `tail` beyond each end, and within the score's range.
+    /// Returns the interval with `tail` beyond each end, and within the score's range.
     pub fn bounds(self, tail: f64, [least, most]: [f64; 2]) -> Estimate {
         let bounds = match self.sparsity.filter(|_| self.clusters >= 2.0) {
             Some(sparsity) => sparsity.bounds(self.value, self.variance, tail),

@@ -18,7 +18,7 @@ pub fn fisher([hits, trials]: [usize; 2], [other_hits, other_trials]: [usize; 2]
     let all_hits = hits + other_hits;
     let (fewest, most) = (all_hits.saturating_sub(other_trials), all_hits.min(trials));
     let mode = ((all_hits + 1) * (trials + 1) / (trials + other_trials + 2)).clamp(fewest, most);
-    // The chance of one more hit, over that of `own` hits.
+    // The chance of one more hit, over that of `count` hits.
     let step = |count: usize| {
         ((trials - count) * (all_hits - count)) as f64
             / ((count + 1) * (other_trials + count + 1 - all_hits)) as f64

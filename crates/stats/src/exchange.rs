@@ -59,7 +59,7 @@ fn rising(curve: &[[f64; 2]]) -> Vec<[f64; 2]> {
     curve.iter().zip(scores).map(|(point, score)| [point[0].ln(), score]).collect()
 }
 
-/// Where a rising curve first reaches a `level` within its range.
+/// Returns where a rising curve first reaches a `level` within its range.
 fn log_size(curve: &[[f64; 2]], level: f64) -> f64 {
     match curve.partition_point(|point| point[1] < level).min(curve.len() - 1) {
         0 => curve[0][0],

@@ -26,7 +26,7 @@ fn nearly_normal(probability: f64, skew: f64, kurtosis: f64) -> f64 {
         - skew * skew * (2.0 * z.powi(3) - 5.0 * z) / 36.0
 }
 
-/// At a scale of one.
+/// Returns the quantile of a gamma distribution with a scale of one.
 pub(crate) fn gamma_quantile(probability: f64, shape: f64) -> f64 {
     match shape {
         ..=0.0 => 0.0,

@@ -38,10 +38,10 @@ impl Overlaps {
     pub fn new(cells: &[Cell], classes: usize) -> Self {
         let mut tallies = vec![BTreeMap::<usize, Tally>::new(); classes];
         for &Cell { image, truth, predicted, pixels } in cells {
-            let own = tallies[truth].entry(image).or_default();
-            own.objects += pixels;
+            let tally = tallies[truth].entry(image).or_default();
+            tally.objects += pixels;
             match predicted {
-                Some(class) if class == truth => own.found += pixels,
+                Some(class) if class == truth => tally.found += pixels,
                 Some(class) => tallies[class].entry(image).or_default().false_alarms += pixels,
                 None => {}
             }
@@ -49,7 +49,7 @@ impl Overlaps {
         Self(tallies.into_iter().map(Vec::from_iter).collect())
     }
 
-    /// Those of some classes in some images.
+    /// Keeps only the tallies of some classes in some images.
     pub fn part(
         &self,
         has_class: impl Fn(usize) -> bool,
@@ -57,7 +57,7 @@ impl Overlaps {
     ) -> Self {
         let part = |(class, images): (usize, &Vec<(usize, Tally)>)| {
             let images = images.iter().take_while(|_| has_class(class));
-            images.copied().filter(|own| has_image(own.0)).collect()
+            images.copied().filter(|&(image, _)| has_image(image)).collect()
         };
         Self(self.0.iter().enumerate().map(part).collect())
     }
@@ -74,7 +74,7 @@ impl Overlaps {
 
     /// For each class, the images that have it.
     pub fn images_by_class(&self) -> impl Iterator<Item = usize> {
-        self.0.iter().map(|class| class.iter().filter(|own| own.1.objects > 0.0).count())
+        self.0.iter().map(|class| class.iter().filter(|(_, tally)| tally.objects > 0.0).count())
     }
 
     /// The pixels of each of the images.
@@ -93,7 +93,7 @@ impl Overlaps {
     pub fn sparsity(&self, weights: &[f64], clusters: &[u32], known: usize) -> Sparsity {
         let seen = |class: &Vec<(usize, Tally)>| {
             let mut shares = BTreeMap::new();
-            for (image, tally) in class.iter().filter(|own| weights[own.0] > 0.0) {
+            for (image, tally) in class.iter().filter(|(image, _)| weights[*image] > 0.0) {
                 *shares.entry(clusters[*image]).or_default() += weights[*image] * union(tally);
             }
             iou(class, weights).map(|iou| Seen { clusters: shares, scores: [iou], debiased: [iou] })

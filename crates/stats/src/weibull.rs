@@ -66,7 +66,7 @@ impl Weibull {
     }
 }
 
-/// Its logarithm, with the first and second derivatives.
+/// Returns the log likelihood, with its first and second derivatives.
 fn likelihood(lives: &[[f64; 2]], [offset, shape]: [f64; 2]) -> (f64, [f64; 2], [[f64; 2]; 2]) {
     let survival = |level: f64| {
         let hazard = (shape * level.ln() - offset).exp();

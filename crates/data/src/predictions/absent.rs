@@ -18,10 +18,11 @@ pub(super) fn empty_absent_labels(
     let words: BTreeSet<String> = words.map(String::from).collect();
     let (prediction, mut notes) = (columns.class_column(table)?, Vec::new());
     for word in words {
-        let is_among_names = table.cells(label).any(|own| !may_be_absent(own) && !is_scalar(own));
+        let is_among_names =
+            table.cells(label).any(|cell| !may_be_absent(cell) && !is_scalar(cell));
         let is_class = is_among_names
             && (is_declared(table, label, &word)
-                || prediction.is_some_and(|own| is_predicted(table, [label, own], &word)));
+                || prediction.is_some_and(|column| is_predicted(table, [label, column], &word)));
         if !is_class {
             table.empty_cells(label, &word);
         }
@@ -33,7 +34,7 @@ pub(super) fn empty_absent_labels(
     // Trainers and the Hugging Face Hub mark an unlabelled image so.
     for mark in ["-1", "-100"] {
         let has = |column: usize, value: &str| table.cells(column).any(|cell| cell == value);
-        if has(label, mark) && has(label, "0") && prediction.is_some_and(|own| !has(own, mark)) {
+        if has(label, mark) && has(label, "0") && prediction.is_some_and(|said| !has(said, mark)) {
             table.empty_cells(label, mark);
             notes.push(format!("Read the label `{mark}` as missing. If it is a class, rename it."));
         }

@@ -89,7 +89,8 @@ impl Columns {
         }
         let label = self.label_column(table).ok().flatten();
         let heading = label.map(|column| &table.columns[column]).or(self.label.as_ref());
-        let task = heading.map(|name| side(name).map_or_else(|| column_key(name), |own| own.1));
+        let task =
+            heading.map(|name| side(name).map_or_else(|| column_key(name), |(_, task)| task));
         let of_task = task.filter(|task| !task.is_empty());
         let found = match of_task.and_then(|task| with_side(table, Side::Prediction, &task)) {
             Some(column) => Some(column),
@@ -105,7 +106,7 @@ impl Columns {
 
 fn predicted_tasks(table: &Table) -> BTreeSet<String> {
     let sides = table.columns.iter().filter_map(|name| side(name));
-    sides.filter(|(own, _)| *own == Side::Prediction).map(|(_, task)| task).collect()
+    sides.filter(|(side, _)| *side == Side::Prediction).map(|(_, task)| task).collect()
 }
 
 /// The prediction of a table without labels, if it is of one task only.
@@ -116,7 +117,7 @@ pub(super) fn only_prediction(table: &Table) -> Option<usize> {
 
 /// The columns on one side of a task.
 pub(super) fn of_side(table: &Table, wanted: Side, task: &str) -> Vec<usize> {
-    let is_wanted = |name: &String| side(name).is_some_and(|own| own.0 == wanted && own.1 == task);
+    let is_wanted = |name: &String| side(name) == Some((wanted, task.into()));
     (0..table.columns.len()).filter(|&column| is_wanted(&table.columns[column])).collect()
 }
 
@@ -128,5 +129,5 @@ fn with_side(table: &Table, wanted: Side, task: &str) -> Option<usize> {
         |&column: &usize| is_among(&table.columns[column], &["class", "category"]);
     of_side(table, wanted, task)
         .into_iter()
-        .min_by_key(|own| (may_be_attribute(own), is_numbered(own)))
+        .min_by_key(|column| (may_be_attribute(column), is_numbered(column)))
 }

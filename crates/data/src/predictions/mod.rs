@@ -84,7 +84,7 @@ impl Columns {
     }
 
     fn is_stated(&self, name: &str) -> bool {
-        [&self.prediction, &self.loss].into_iter().flatten().any(|own| is_among(name, &[own]))
+        [&self.prediction, &self.loss].into_iter().flatten().any(|stated| is_among(name, &[stated]))
     }
 
     /// Removes all that tells whether an answer is right, so that nothing can read it. `label` is
@@ -131,7 +131,8 @@ impl Columns {
         if let Some(label) = label {
             let prediction = self.class_column(table)?;
             if classes.lists.is_none() {
-                let cells = prediction.into_iter().chain([label]).flat_map(|own| table.cells(own));
+                let cells =
+                    prediction.into_iter().chain([label]).flat_map(|column| table.cells(column));
                 let lists = LabelLists::of("", cells);
                 notes.extend(lists.note.clone());
                 let may_be_batches =

@@ -196,10 +196,12 @@ impl Columns {
         cut: Option<Cut>,
     ) -> Result<Predictions> {
         let has_column = |name: &String| matches!(table.column(&[name]), Ok(Some(_)));
-        let own = Self { prediction: self.prediction.clone().filter(has_column), ..self.clone() };
+        let columns =
+            Self { prediction: self.prediction.clone().filter(has_column), ..self.clone() };
         let probabilities = Probabilities::find(table, classes)?;
-        let column =
-            own.answer_column(table, probabilities.is_some())?.filter(|c| !c.1 || cut.is_some());
+        let column = columns
+            .answer_column(table, probabilities.is_some())?
+            .filter(|c| !c.1 || cut.is_some());
         read(table, classes, column, probabilities, cut)
     }
 

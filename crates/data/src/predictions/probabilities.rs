@@ -62,7 +62,9 @@ impl Probabilities {
         };
         let Some(first) = [0, 1].into_iter().find(fits) else { return Ok(None) };
         let numbered = (first..).zip(&found);
-        let pairs = numbered.clone().map(|(id, own)| format!("`{}` is {id}", table.columns[own.1]));
+        let pairs = numbered
+            .clone()
+            .map(|(id, &(_, column))| format!("`{}` is {id}", table.columns[column]));
         let answer = |answer: String, evidence| Candidate {
             value: (),
             answer,
@@ -77,7 +79,7 @@ impl Probabilities {
         let question = "Which label is each column of scores for?";
         let reading = Guess::new(Topic::Values, question, in_order, [otherwise]).reading();
         classes.translation =
-            numbered.map(|(id, own)| (class_key(&own.0), id.to_string())).collect();
+            numbered.map(|(id, (name, _))| (class_key(name), id.to_string())).collect();
         Ok(Some(Self { reading: Some(reading), ..Self::new(&found, classes) }))
     }
 
@@ -96,7 +98,7 @@ impl Probabilities {
         }
     }
 
-    /// In the order of `classes`. Empty for a row without any.
+    /// Returns the row's scores in the order of `classes`, or none if it has none.
     pub fn scores(&self, row: Row) -> Result<Vec<f64>> {
         let scores: Option<Vec<f64>> = match self.columns[..] {
             _ if self.columns.iter().all(|&column| is_missing(row.cell(column))) => {
@@ -134,13 +136,13 @@ impl Probabilities {
     /// How many classes come before this one.
     pub fn rank(&self, row: Row, class: u32) -> Option<usize> {
         let (scores, place) =
-            (self.scores(row).ok()?, self.classes.iter().position(|&own| own == class)?);
-        let own = *scores.get(place)?;
+            (self.scores(row).ok()?, self.classes.iter().position(|&known| known == class)?);
+        let score = *scores.get(place)?;
         Some(
             scores
                 .iter()
                 .enumerate()
-                .filter(|&(other, &s)| s > own || (s == own && other < place))
+                .filter(|&(other, &s)| s > score || (s == score && other < place))
                 .count(),
         )
     }

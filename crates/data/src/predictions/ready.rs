@@ -19,8 +19,9 @@ pub(super) fn ready(table: &Table) -> Result<Option<Ready>> {
 
 /// A table's own `error` or `correct` column, or the column that `like` names read in that sense.
 pub fn ready_outcomes(table: &Table, like: Option<usize>) -> Result<Vec<f64>> {
-    let Ready(own, means_error) = ready(table)?.ok_or_else(|| no_outcome(table, "a prediction"))?;
-    Ready(like.unwrap_or(own), means_error).outcomes(table)
+    let Ready(found, means_error) =
+        ready(table)?.ok_or_else(|| no_outcome(table, "a prediction"))?;
+    Ready(like.unwrap_or(found), means_error).outcomes(table)
 }
 
 impl Ready {

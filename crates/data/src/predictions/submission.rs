@@ -29,19 +29,20 @@ impl Columns {
 
     /// After the joins, decides whether the table's own column holds labels or predictions.
     pub(super) fn settle_submission(&self, table: &mut Table) -> Result<Option<String>> {
-        let Some(Submission { column: Some(own), own_columns }) = table.submission.take() else {
+        let Some(Submission { column: Some(submitted), own_columns }) = table.submission.take()
+        else {
             return Ok(None);
         };
         let mut joined = own_columns..table.columns.len();
         let Some(truth) = joined.rfind(|&other| self.is_label_name(&table.columns[other])) else {
             return Ok(None);
         };
-        let (name, mut classes) = (table.columns[own].clone(), Levels::default());
+        let (name, mut classes) = (table.columns[submitted].clone(), Levels::default());
         if self.is_prediction(&name) {
             table.columns[truth] = LABEL[1].into();
             return Ok(None);
         }
-        let [ours, theirs] = [own, truth].map(|column| classes.codes(table.cells(column)));
+        let [ours, theirs] = [submitted, truth].map(|column| classes.codes(table.cells(column)));
         let known = || ours.iter().zip(&theirs).filter(|(_, label)| **label != Levels::MISSING);
         let differing = known().filter(|(a, b)| a != b && **a != Levels::MISSING).count();
         let has_outcome = self.has_outcome(table);
@@ -63,7 +64,7 @@ impl Columns {
             table.remove_column(truth);
             return Ok(None);
         }
-        table.columns[own] = "prediction".into();
+        table.columns[submitted] = "prediction".into();
         let doubt = " The two are equal in every row, so make sure that it is no copy of them.";
         Ok(Some(format!(
             "Read its column `{name}` as the prediction, and joined the true labels.{}",
@@ -73,20 +74,22 @@ impl Columns {
 
     /// For the table of a further model, whose labels are those of the first.
     pub fn read_as_submission(&self, table: &mut Table) -> Option<String> {
-        let own = table.submission.take()?.column?;
-        let name = table.columns[own].clone();
+        let submitted = table.submission.take()?.column?;
+        let name = table.columns[submitted].clone();
         (!self.is_prediction(&name) && !self.has_scores(table)).then(|| {
-            table.columns[own] = "prediction".into();
+            table.columns[submitted] = "prediction".into();
             format!("Read the column `{name}` of {} as its prediction.", table.path.display())
         })
     }
 
     fn is_label_name(&self, name: &str) -> bool {
-        self.label.as_ref().map_or_else(|| is_among(name, LABEL), |own| is_among(name, &[own]))
+        self.label
+            .as_ref()
+            .map_or_else(|| is_among(name, LABEL), |stated| is_among(name, &[stated]))
     }
 
     fn is_prediction(&self, name: &str) -> bool {
-        self.prediction.as_ref().is_some_and(|own| is_among(name, &[own]))
+        self.prediction.as_ref().is_some_and(|stated| is_among(name, &[stated]))
     }
 
     /// A column that cannot be read counts, so that its fault is reported when it is used.

@@ -49,7 +49,7 @@ impl Judgement {
     }
 }
 
-/// Of one image's detections, the surest first. `truths` has each object's place among all.
+/// Judges one image's detections, the surest first. `truths` has each object's place among all.
 pub fn judge(truths: &[(u32, &Object)], found: &[&(Object, f64)], rules: Rules) -> Vec<Judgement> {
     let (objects, regions): (Vec<_>, Vec<_>) =
         truths.iter().copied().partition(|(_, truth)| truth.kind.must_be_found());
@@ -61,17 +61,18 @@ pub fn judge(truths: &[(u32, &Object)], found: &[&(Object, f64)], rules: Rules) 
             let near = (0..objects.len()).rev().filter(|&t| overlaps[t] >= least && is_meant(t));
             near.max_by(|&a, &b| overlaps[a].total_cmp(&overlaps[b]))
         };
-        let is_own = |truth: usize| objects[truth].1.class == detected.class;
-        let own = best(&is_own, TOUCHED);
-        let (error, truth) = if let Some(free) = best(&|t| is_own(t) && !is_found[t], FOUND) {
+        let is_same_class = |truth: usize| objects[truth].1.class == detected.class;
+        let nearest = best(&is_same_class, TOUCHED);
+        let (error, truth) = if let Some(free) = best(&|t| is_same_class(t) && !is_found[t], FOUND)
+        {
             is_found[free] = true;
             (None, Some(free))
-        } else if own.is_some_and(|own| overlaps[own] <= FOUND) {
-            (Some(Localisation), own)
-        } else if let Some(other) = best(&|t| !is_own(t), FOUND) {
+        } else if nearest.is_some_and(|truth| overlaps[truth] <= FOUND) {
+            (Some(Localisation), nearest)
+        } else if let Some(other) = best(&|t| !is_same_class(t), FOUND) {
             (Some(Classification), Some(other))
-        } else if own.is_some() {
-            (Some(Duplicate), own)
+        } else if nearest.is_some() {
+            (Some(Duplicate), nearest)
         } else {
             let touched = best(&|t| overlaps[t] > TOUCHED, TOUCHED);
             (Some(touched.map_or(Background, |_| Both)), touched)
@@ -95,8 +96,9 @@ pub fn judge(truths: &[(u32, &Object)], found: &[&(Object, f64)], rules: Rules) 
 pub fn explanations(truths: usize, judgements: &[Judgement]) -> Vec<Option<usize>> {
     let mut explanations = vec![None; truths];
     for errors in [&[None][..], &[Some(Classification), Some(Localisation)]] {
-        for (place, own) in judgements.iter().enumerate() {
-            if let Some((truth, _)) = own.truth.filter(|_| errors.contains(&own.error)) {
+        for (place, judgement) in judgements.iter().enumerate() {
+            if let Some((truth, _)) = judgement.truth.filter(|_| errors.contains(&judgement.error))
+            {
                 explanations[truth as usize].get_or_insert(place);
             }
         }
@@ -125,7 +127,7 @@ struct Entry {
     finds: bool,
 }
 
-/// Each kind fixed, and then none.
+/// There is a variant with each kind of error fixed, and then one with none fixed.
 const VARIANTS: usize = ErrorKind::ALL.len() + 1;
 
 impl Costs {
@@ -141,8 +143,9 @@ impl Costs {
             class.objects.push((truth.image, explanation.is_none()));
             class.detections.extend(explanation.map(|place| Entry::of(&judgements[place], true)));
         }
-        for own in judgements.iter().filter(|own| own.is_false()) {
-            classes.entry(own.detected.class).or_default().detections.push(Entry::of(own, false));
+        for judgement in judgements.iter().filter(|judgement| judgement.is_false()) {
+            let class = classes.entry(judgement.detected.class).or_default();
+            class.detections.push(Entry::of(judgement, false));
         }
         let mut classes: Vec<Class> = classes.into_values().collect();
         for class in &mut classes {
@@ -170,9 +173,9 @@ impl Costs {
 }
 
 impl Entry {
-    fn of(own: &Judgement, finds: bool) -> Self {
-        let image = own.detected.image as u32;
-        Self { image, score: own.score, error: own.error, finds }
+    fn of(judgement: &Judgement, finds: bool) -> Self {
+        let image = judgement.detected.image as u32;
+        Self { image, score: judgement.score, error: judgement.error, finds }
     }
 }
 
@@ -192,7 +195,7 @@ impl Class {
         };
         for entry in &self.detections {
             let (weight, kind) =
-                (weights[entry.image as usize], entry.error.map(|own| own as usize));
+                (weights[entry.image as usize], entry.error.map(|error| error as usize));
             if let (Some(kind), false) = (kind, entry.finds) {
                 wrong[kind] += weight;
             } else if weight > 0.0 {
@@ -213,7 +216,9 @@ impl Class {
 fn area_under(curve: &[[f64; 2]]) -> f64 {
     let (mut points, mut best) = (curve.iter().rev().peekable(), 0.0f64);
     let precision = |step: u32| {
-        while let Some([_, precision]) = points.next_if(|own| own[0] >= f64::from(step) / 100.0) {
+        while let Some([_, precision]) =
+            points.next_if(|[recall, _]| *recall >= f64::from(step) / 100.0)
+        {
             best = best.max(*precision);
         }
         best
@@ -245,7 +250,7 @@ mod tests {
             Some(Classification),
             Some(Both),
         ];
-        assert_eq!(Vec::from_iter(judged.iter().map(|own| own.error)), kinds);
+        assert_eq!(Vec::from_iter(judged.iter().map(|judgement| judgement.error)), kinds);
         // Class 0 has an AP of 51/101 x 1/2, and class 1 of nothing.
         let gains = Costs::new(&truths, &judged).gains(&[1.0]).unwrap();
         let expected = [51.0, 25.0, 0.0, 0.0, 25.5, 0.0].map(|points| points / 202.0);

@@ -34,7 +34,7 @@ pub struct Matches {
     pub(super) classes: Vec<Class>,
 }
 
-/// At an overlap of 0.5 and one threshold on the score.
+/// The counts at an overlap of 0.5 and one threshold on the score.
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
     pub objects: f64,
@@ -75,7 +75,9 @@ impl Matches {
         truths.sort_by_key(|(truth, _)| place(truth));
         detections.sort_by(|a, b| place(&a.0).cmp(&place(&b.0)).then(b.1.total_cmp(&a.1)));
         let mut classes: Vec<_> = (0..rules.classes).map(|_| Class::default()).collect();
-        for (truth, _) in truths.iter().filter(|own| own.1 && own.0.kind.must_be_found()) {
+        for (truth, _) in
+            truths.iter().filter(|(truth, wanted)| *wanted && truth.kind.must_be_found())
+        {
             classes[truth.class].objects.push(truth.image);
         }
         for of_place in detections.chunk_by(|a, b| place(&a.0) == place(&b.0)) {
@@ -85,15 +87,15 @@ impl Matches {
                 Annotation::Partial => None,
                 Annotation::Unverified => continue,
             };
-            let truths = &truths[truths.partition_point(|own| place(own.0) < here)..];
-            let truths = &truths[..truths.partition_point(|own| place(own.0) == here)];
+            let truths = &truths[truths.partition_point(|&(truth, _)| place(truth) < here)..];
+            let truths = &truths[..truths.partition_point(|&(truth, _)| place(truth) == here)];
             let mut taken = vec![[false; OVERLAPS]; truths.len()];
             let judged = of_place.iter().map(|(detected, score)| {
                 let unmatched = unmatched.filter(|_| wants(detected));
                 let hits = claim(detected, truths, rules, &mut taken, unmatched);
                 Judged { image, score: *score, hits }
             });
-            classes[class].detections.extend(judged.filter(|own| own.hits != [None; OVERLAPS]));
+            classes[class].detections.extend(judged.filter(|found| found.hits != [None; OVERLAPS]));
         }
         Self { classes: classes.into_iter().map(Class::ranked).collect() }
     }
@@ -108,8 +110,9 @@ impl Matches {
             if !has_class(place) {
                 return Class::default();
             }
-            let objects = class.objects.iter().copied().filter(|&own| has_image(own)).collect();
-            let detections = class.detections.iter().copied().filter(|own| has_image(own.image));
+            let objects = class.objects.iter().copied().filter(|&image| has_image(image)).collect();
+            let detections =
+                class.detections.iter().copied().filter(|detection| has_image(detection.image));
             Class { objects, detections: detections.collect(), matched: Vec::new() }.ranked()
         };
         Self { classes: self.classes.iter().enumerate().map(part).collect() }
@@ -119,8 +122,9 @@ impl Matches {
     /// whether it is right.
     pub fn ranking(&self) -> Vec<(usize, f64, bool)> {
         let detections = self.classes.iter().flat_map(|class| &class.detections);
-        let mut ranking: Vec<_> =
-            detections.filter_map(|own| Some((own.image, own.score, own.hits[0]?))).collect();
+        let mut ranking: Vec<_> = detections
+            .filter_map(|detection| Some((detection.image, detection.score, detection.hits[0]?)))
+            .collect();
         ranking.sort_by(|a, b| b.1.total_cmp(&a.1));
         ranking
     }
@@ -128,7 +132,7 @@ impl Matches {
     /// Every detection that counts at some overlap: its image, its score and where it is right.
     pub fn hits(&self) -> impl Iterator<Item = (usize, f64, [bool; OVERLAPS])> {
         let detections = self.classes.iter().flat_map(|class| &class.detections);
-        detections.map(|own| (own.image, own.score, own.hits.map(|hit| hit == Some(true))))
+        detections.map(|found| (found.image, found.score, found.hits.map(|hit| hit == Some(true))))
     }
 
     /// Each class's average precision at each overlap, if it has any object in the weighted images.
@@ -188,14 +192,15 @@ fn claim(
     let unannotated = rules.unannotated_share(detected);
     let unmatched = |level: usize| unmatched.filter(|_| unannotated < least(level));
     let overlaps = truths.iter().map(|(truth, _)| rules.overlap(detected, truth)).enumerate();
-    let mut near: Vec<(usize, f64)> = overlaps.filter(|own| own.1 >= least(0)).collect();
+    let mut near: Vec<(usize, f64)> =
+        overlaps.filter(|&(_, overlap)| overlap >= least(0)).collect();
     if near.is_empty() {
         return std::array::from_fn(unmatched);
     }
     near.sort_by(|a, b| a.1.total_cmp(&b.1));
     std::array::from_fn(|level| {
         let best_first =
-            || near.iter().rev().take_while(|own| own.1 >= least(level)).map(|own| own.0);
+            || near.iter().rev().take_while(|(_, iou)| *iou >= least(level)).map(|&(t, _)| t);
         let kind = |truth: usize| truths[truth].0.kind;
         if best_first().next().is_some_and(|best| kind(best) == Kind::Difficult) {
             return None;

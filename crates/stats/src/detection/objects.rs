@@ -6,10 +6,10 @@ use super::shapes::Shape;
 pub struct Object {
     pub image: usize,
     pub class: usize,
-    /// Left, top, right and bottom.
+    /// The left, top, right and bottom edges.
     pub edges: [f64; 4],
     pub kind: Kind,
-    /// In square pixels, which decide its size. Not a number where the image's size is unknown.
+    /// The area in square pixels decides its size. It is NaN where the image's size is unknown.
     pub area: f32,
     /// Its place among the shapes, if it has a mask or is an oriented box.
     pub shape: Option<u32>,
@@ -71,9 +71,9 @@ impl Limit {
 pub struct Rules<'a> {
     /// Detections of further classes are ignored.
     pub classes: usize,
-    /// Empty to compare boxes alone.
+    /// Without shapes, only the boxes are compared.
     pub shapes: &'a [Shape],
-    /// Of an image and a class.
+    /// Says how fully a class is annotated in an image. The image is its first argument.
     pub annotation: &'a (dyn Fn(usize, usize) -> Annotation + Sync),
     /// Regions that are a crowd of every class, sorted by image.
     pub unannotated: &'a [Object],
@@ -88,20 +88,20 @@ impl Rules<'_> {
     pub(super) fn unannotated_share(&self, detected: &Object) -> f64 {
         let first = self.unannotated.partition_point(|region| region.image < detected.image);
         let regions =
-            self.unannotated[first..].iter().take_while(|own| own.image == detected.image);
+            self.unannotated[first..].iter().take_while(|region| region.image == detected.image);
         regions.map(|region| share_inside(detected.edges, region.edges)).fold(0.0, f64::max)
     }
 
     /// As [`overlap`], but by their shapes where both have one.
     pub fn overlap(&self, detected: &Object, truth: &Object) -> f64 {
         let shape = |object: &Object| self.shapes.get(object.shape? as usize);
-        let Some((own, other)) = shape(detected).zip(shape(truth)) else {
+        let Some((outline, other)) = shape(detected).zip(shape(truth)) else {
             return overlap(detected, truth);
         };
-        match (own.intersection(other), truth.kind) {
+        match (outline.intersection(other), truth.kind) {
             (..=0.0, _) => 0.0,
-            (shared, Kind::Crowd | Kind::Group) => shared / own.area(),
-            (shared, _) => shared / (own.area() + other.area() - shared),
+            (shared, Kind::Crowd | Kind::Group) => shared / outline.area(),
+            (shared, _) => shared / (outline.area() + other.area() - shared),
         }
     }
 }

@@ -35,7 +35,7 @@ impl Shape {
 }
 
 impl Mask {
-    /// From ascending places where background and object take turns.
+    /// Builds it from ascending places where background and object take turns.
     pub fn from_changes(changes: impl IntoIterator<Item = u32>) -> Self {
         Self::from_spans(Vec::from_iter(changes).as_chunks().0.to_vec())
     }
@@ -53,7 +53,7 @@ impl Mask {
         Self { spans }
     }
 
-    /// With COCO's rounding. Each polygon is x, y, x, y and so on, in pixels.
+    /// Fills polygons with COCO's rounding. Each is x, y, x, y and so on, in pixels.
     pub fn from_polygons(polygons: &[Vec<f64>], size: [u32; 2]) -> Self {
         let spans = |polygon: &Vec<f64>| {
             let fine = |at: f64| (FINE as f64 * at.clamp(-1e6, 1e6) + 0.5) as i64;

@@ -128,7 +128,7 @@ fn step_unless_many(score: f64, clusters: f64) -> [f64; 2] {
 fn unseen_classes<const N: usize>(seen: &[Seen<N>], known: usize, is_complete: bool) -> usize {
     let sightings = || seen.iter().map(|class| class.clusters.len());
     let [once, twice, thrice] =
-        [1, 2, 3].map(|times| sightings().filter(|&own| own == times).count());
+        [1, 2, 3].map(|times| sightings().filter(|&seen_in| seen_in == times).count());
     let chao = once * once.saturating_sub(1) / (2 * (twice + 1));
     let absent = match known.saturating_sub(seen.len()) {
         absent if sightings().sum::<usize>() < FEWEST_SIGHTINGS => absent,
@@ -141,13 +141,14 @@ fn unseen_classes<const N: usize>(seen: &[Seen<N>], known: usize, is_complete: b
 impl Seen<3> {
     fn of(class: &Class, weights: &[f64], clusters: &[u32]) -> Option<Self> {
         let scores = summarised(class.average_precisions(weights)?);
-        let mut own: BTreeMap<u32, f64> = BTreeMap::new();
+        let mut by_cluster: BTreeMap<u32, f64> = BTreeMap::new();
         for &image in class.objects.iter().filter(|&&image| weights[image] > 0.0) {
-            *own.entry(clusters[image]).or_default() += weights[image];
+            *by_cluster.entry(clusters[image]).or_default() += weights[image];
         }
-        let objects: f64 = own.values().sum();
+        let objects: f64 = by_cluster.values().sum();
         let sums = precision_sums(class, weights, clusters);
-        Some(Self { clusters: own, scores, debiased: summarised(sums.map(|sum| sum / objects)) })
+        let debiased = summarised(sums.map(|sum| sum / objects));
+        Some(Self { clusters: by_cluster, scores, debiased })
     }
 }
 
@@ -155,12 +156,13 @@ impl Seen<3> {
 /// other clusters. Where there are none it is 0, so that the sum errs downwards.
 fn precision_sums(class: &Class, weights: &[f64], clusters: &[u32]) -> [f64; OVERLAPS] {
     let detections: Vec<_> =
-        class.detections.iter().filter(|own| weights[own.image] > 0.0).collect();
-    let mut present: Vec<u32> = detections.iter().map(|own| clusters[own.image]).collect();
+        class.detections.iter().filter(|detection| weights[detection.image] > 0.0).collect();
+    let mut present: Vec<u32> =
+        detections.iter().map(|detection| clusters[detection.image]).collect();
     present.sort_unstable();
     present.dedup();
     let place = |image: usize| present.partition_point(|&cluster| cluster < clusters[image]);
-    let places: Vec<usize> = detections.iter().map(|own| place(own.image)).collect();
+    let places: Vec<usize> = detections.iter().map(|detection| place(detection.image)).collect();
     from_fn(|level| {
         let (mut found, mut judged, mut squares) = (0.0, 0.0, 0.0);
         let (mut by_cluster, mut hits) = (vec![[0.0; 2]; present.len()], Vec::new());

@@ -12,7 +12,7 @@ const MOST_GAIN_FROM_FOLDS: f64 = 5.0;
 #[derive(Clone)]
 pub struct Adjusted {
     pub mean: Mean,
-    /// Of the test rows.
+    /// The weights of the test rows.
     pub weights: Vec<f64>,
 }
 
@@ -117,7 +117,7 @@ impl Shift<'_> {
         0..self.tested() + self.field.weights().len()
     }
 
-    /// Each field row's number among the covariates, and its share.
+    /// Returns each field row's number among the covariates, and its share.
     fn field_shares(&self) -> impl Iterator<Item = (usize, f64)> {
         let all = self.field.total();
         (self.tested()..).zip(self.field.weights().iter().map(move |weight| weight / all))

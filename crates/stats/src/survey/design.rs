@@ -76,7 +76,7 @@ impl Design {
         self.weights.iter().sum()
     }
 
-    /// Each level's share of the weight, given the level of each row.
+    /// Returns each level's share of the weight, given the level of each row.
     pub fn shares(&self, codes: &[u32], levels: usize) -> Vec<f64> {
         let (mut totals, all) = (vec![0.0; levels], self.total());
         codes.iter().zip(&self.weights).for_each(|(&code, weight)| totals[code as usize] += weight);

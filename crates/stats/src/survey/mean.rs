@@ -14,7 +14,7 @@ const LARGEST_SHARE: f64 = 0.1;
 /// Losses that are all alike would be worth endless trials.
 const MOST_TRIALS: f64 = 1e12;
 
-/// Of outcomes from 0 to 1. Shares are of the total weight, and a lone row is a cluster.
+/// A mean of outcomes from 0 to 1. Shares are of the total weight, and a lone row is a cluster.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Mean {
     pub value: f64,

@@ -5,13 +5,13 @@ use faer::{Col, Mat};
 
 const MOST_STEPS: usize = 100;
 const LONGEST_STEP: f64 = 3.0;
-/// On the gradient, for weights that sum to one.
+/// The tolerance is on the gradient, for weights that sum to one.
 const TOLERANCE: f64 = 1e-11;
 
 pub enum Variable {
     /// Each row's level, from 0, and the number of levels.
     Category(Vec<u32>, usize),
-    /// Best standardised, which keeps the steps even.
+    /// The numbers are best standardised, which keeps the steps even.
     Number(Vec<f64>),
     /// Each row's piece of a linear spline and how far along it lies, and the number of pieces.
     Spline(Vec<(u32, f64)>, usize),

@@ -14,7 +14,7 @@ const NEGLIGIBLE: f64 = 1e-10;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Strata {
-    /// Each one's share of the population, failures and trials. Unused ones have no trials.
+    /// Each stratum's share of the population, failures and trials. Unused strata have no trials.
     pub counts: [[f64; 3]; MOST_STRATA],
     /// The size of the random sample in which the shares were counted. It is infinite if they are known.
     pub pool: f64,
@@ -22,14 +22,14 @@ pub struct Strata {
 
 impl Strata {
     fn used(&self) -> impl Iterator<Item = [f64; 3]> {
-        self.counts.into_iter().filter(|own| own[2] > 0.0)
+        self.counts.into_iter().filter(|&[_, _, trials]| trials > 0.0)
     }
 
     fn value(&self) -> f64 {
         self.used().map(|[share, failures, trials]| share * failures / trials).sum()
     }
 
-    /// With `tail` beyond each end.
+    /// Returns the interval with `tail` beyond each end.
     pub fn bounds(self, tail: f64) -> Estimate {
         let mirrored = Self {
             counts: self.counts.map(|[share, failures, trials]| [share, trials - failures, trials]),
@@ -42,7 +42,7 @@ impl Strata {
             .sum();
         let of_shares = normal_quantile(tail) * (between / self.pool).sqrt();
         let [below, above] =
-            [mirrored, self].map(|own| (own.upper(tail) - own.value()).hypot(of_shares));
+            [mirrored, self].map(|strata| (strata.upper(tail) - strata.value()).hypot(of_shares));
         Estimate { value, low: (value - below).max(0.0), high: (value + above).min(1.0) }
     }
 
@@ -81,14 +81,14 @@ impl Strata {
             let binomial = Binomial::new(rate, trials as u64).expect("the rate is a chance");
             let counts = (0..=trials as u64)
                 .map(|count| (steps * (count as i64 - failures as i64), binomial.pmf(count)));
-            let counts = Vec::from_iter(counts.filter(|own| own.1 > NEGLIGIBLE));
+            let counts = Vec::from_iter(counts.filter(|&(_, chance)| chance > NEGLIGIBLE));
             let (least, most) = (counts[0].0, counts[counts.len() - 1].0);
             let mut sums = vec![0.0; chances.len() + (most - least) as usize];
             for (moved, chance) in counts {
                 sums[(moved - least) as usize..]
                     .iter_mut()
                     .zip(&chances)
-                    .for_each(|(sum, own)| *sum += chance * own);
+                    .for_each(|(sum, earlier)| *sum += chance * earlier);
             }
             let matters = |chance: &f64| *chance > NEGLIGIBLE / 1e3;
             let (start, end) = (

@@ -165,7 +165,8 @@ fn bounds_within_strata_are_exact_for_one_and_cover_for_several() {
             0.85 * safe + 0.15 * risky,
             [(safe, 20), (risky, 15)].map(|(p, n)| Binomial::new(p, n).unwrap()),
         );
-        let covering = all.iter().filter(|(_, own)| (own.low..=own.high).contains(&truth));
+        let covering =
+            all.iter().filter(|(_, interval)| (interval.low..=interval.high).contains(&truth));
         let coverage: f64 = covering.map(|([a, b], _)| laws[0].pmf(*a) * laws[1].pmf(*b)).sum();
         assert!(coverage >= 0.945, "{safe} {risky}: {coverage}");
     }

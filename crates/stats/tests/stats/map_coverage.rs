@@ -89,7 +89,9 @@ impl World {
             for _ in 0..size {
                 let image = clusters.len();
                 truths.extend(frame.0.iter().map(|&truth| Object { image, ..truth }));
-                found.extend(frame.1.iter().map(|&(own, score)| (Object { image, ..own }, score)));
+                found.extend(
+                    frame.1.iter().map(|&(object, score)| (Object { image, ..object }, score)),
+                );
                 clusters.push(cluster);
                 if !random.random_bool(self.repeats) {
                     frame = self.frame(effect, random);

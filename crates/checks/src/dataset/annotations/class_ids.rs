@@ -121,17 +121,17 @@ fn by_counts(corpus: &Corpus) -> Option<Vec<Mismatch>> {
         Splits::of(corpus, &crops).filter(|_| corpus.datasets[0].format == Format::Yolo)?;
     let found = others.iter().flat_map(|(split, by_class)| {
         let pairs = only_in(by_class, &training).into_iter().zip(only_in(&training, by_class));
-        pairs.map(|(own, trained)| Mismatch::new(corpus, split, own, trained, Evidence::Counts))
+        pairs.map(|(new, old)| Mismatch::new(corpus, split, new, old, Evidence::Counts))
     });
     Some(found.collect())
 }
 
 /// The classes that `other` should have too and does not, the largest first.
-fn only_in<'a>(own: &'a ByClass, other: &ByClass) -> Vec<ClassImages<'a>> {
-    let [own_total, other_total] =
-        [own, other].map(|side| side.values().map(Vec::len).sum::<usize>() as f64);
-    let is_expected = |crops: f64| crops.min(crops / own_total * other_total) >= FEWEST_EXPECTED;
-    let mut classes: Vec<_> = own
+fn only_in<'a>(by_class: &'a ByClass, other: &ByClass) -> Vec<ClassImages<'a>> {
+    let [total, other_total] =
+        [by_class, other].map(|side| side.values().map(Vec::len).sum::<usize>() as f64);
+    let is_expected = |crops: f64| crops.min(crops / total * other_total) >= FEWEST_EXPECTED;
+    let mut classes: Vec<_> = by_class
         .iter()
         .filter(|(class, crops)| !other.contains_key(class) && is_expected(crops.len() as f64))
         .collect();
@@ -150,7 +150,7 @@ fn by_probe(corpus: &ProbedCorpus, alpha: AlphaBudget) -> Option<Vec<Mismatch>> 
     let Splits { training, others } = &splits;
     let (alpha, mut found) = (alpha.among(others.len() * training.len().pow(2)), Vec::new());
     for (split, by_class) in others {
-        for own @ (class, images) in by_class {
+        for in_split @ (class, images) in by_class {
             if share(images, *class) > RARELY {
                 continue;
             }
@@ -163,7 +163,7 @@ fn by_probe(corpus: &ProbedCorpus, alpha: AlphaBudget) -> Option<Vec<Mismatch>> 
             let trials = corpus.effective_size(images.iter().copied());
             let confusion = wilson(share(images, taken_for), trials, corpus.settings.confidence);
             if is_alone && alpha.finds(confusion.plus(-MAJORITY)) {
-                found.push(Mismatch::new(corpus, split, own, commonest, Evidence::Probe));
+                found.push(Mismatch::new(corpus, split, in_split, commonest, Evidence::Probe));
             }
         }
     }

@@ -71,7 +71,7 @@ pub(super) fn flaws(corpus: &Corpus) -> BTreeMap<MaskFlaw, Vec<ImageId>> {
     let has_file = |image: &&ImageId| !corpus.image(**image).masks.is_empty();
     // A test split may withhold its masks, and VOC has them for a part of its images.
     let annotated: BTreeSet<_> =
-        images.iter().filter(has_file).map(|&own| &corpus.image(own).split).collect();
+        images.iter().filter(has_file).map(|&image| &corpus.image(image).split).collect();
     for &image in images {
         let entry = corpus.image(image);
         let is_missing = entry.masks.is_empty()
@@ -88,15 +88,15 @@ pub(super) fn flaws(corpus: &Corpus) -> BTreeMap<MaskFlaw, Vec<ImageId>> {
             .flat_map(|(regions, all)| flaws_of_file(corpus, image, regions, all));
         let of_entry =
             [(MaskFlaw::Missing, is_missing), (MaskFlaw::OutsideBox, entry.has_mask_outside_box)];
-        for (flaw, _) in of_file.chain(of_entry).filter(|own| own.1) {
+        for (flaw, _) in of_file.chain(of_entry).filter(|&(_, is_present)| is_present) {
             found.entry(flaw).or_default().push(image);
         }
     }
     let masks = images.iter().filter(has_file).count();
-    found.retain(|&flaw, own| {
+    found.retain(|&flaw, flawed| {
         flaw != MaskFlaw::Empty
-            || own.len() == masks
-            || own.len() as f64 <= MOST_EMPTY * masks as f64
+            || flawed.len() == masks
+            || flawed.len() as f64 <= MOST_EMPTY * masks as f64
     });
     found
 }
@@ -130,9 +130,9 @@ fn is_outside_boxes(
     let (Some(boxes), slack) = (boxes, 1.0 / GRID as f32) else { return false };
     let is_outside = |cell: &&usize| {
         let [x, y] = centre_of(**cell);
-        !boxes.iter().any(|own| {
-            (own.left - slack..own.right + slack).contains(&x)
-                && (own.top - slack..own.bottom + slack).contains(&y)
+        !boxes.iter().any(|rect| {
+            (rect.left - slack..rect.right + slack).contains(&x)
+                && (rect.top - slack..rect.bottom + slack).contains(&y)
         })
     };
     let cells = regions.cells();
@@ -143,7 +143,7 @@ fn is_outside_boxes(
 pub(super) fn finding(corpus: &Corpus, flaw: MaskFlaw, found: &[ImageId]) -> Finding {
     let (id, lead, action) = flaw.wording();
     let regions = found.iter().filter_map(|&image| corpus.image(image).regions.as_ref());
-    let unknown: BTreeSet<&u32> = regions.flat_map(|own| &own.unknown).collect();
+    let unknown: BTreeSet<&u32> = regions.flat_map(|mask| &mask.unknown).collect();
     let values = match flaw {
         MaskFlaw::UnknownIndex => {
             format!(" ({})", list(unknown.into_iter().copied().map(vision::spelt_value), 4))

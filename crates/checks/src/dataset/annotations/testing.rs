@@ -19,7 +19,8 @@ pub(crate) fn with_boxes(images: &[Vec<(usize, [f32; 4])>]) -> Corpus {
     for (image, boxes) in datasets[0].images.iter_mut().zip(images) {
         image.space = CoordinateSpace::Relative;
         image.boxes = boxes.iter().map(object).collect();
-        image.labels = (0..2).filter(|&class| boxes.iter().any(|own| own.0 == class)).collect();
+        image.labels =
+            (0..2).filter(|&class| boxes.iter().any(|&(boxed, ..)| boxed == class)).collect();
     }
     datasets[0].has_boxes = true;
     settings.has_own_embeddings = false;

@@ -17,7 +17,7 @@ pub(super) const CHANCE: f64 = 0.5;
 const DESIGN_EFFECT: f64 = 2.0;
 
 pub(super) struct Facing {
-    /// Of telling an image from its mirror image. A symmetric image counts at chance.
+    /// The accuracy in telling an image from its mirror image. A symmetric image counts at chance.
     pub(super) accuracy: Estimate,
     /// The images that face the usual way, the clearest first.
     pub(super) typical: Vec<ImageId>,

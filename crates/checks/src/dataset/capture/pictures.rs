@@ -113,7 +113,7 @@ fn sizes(rects: &[Rect]) -> Vec<f32> {
     counts
 }
 
-/// From dark blue at zero through red to pale yellow at the largest value.
+/// Colours the values from dark blue at zero through red to pale yellow at the largest value.
 fn heat_map(values: &[f32]) -> Picture {
     const STOPS: [[f32; 3]; 3] = [[0.05, 0.05, 0.2], [0.8, 0.25, 0.3], [1.0, 0.95, 0.6]];
     let largest = values.iter().copied().fold(f32::MIN_POSITIVE, f32::max);

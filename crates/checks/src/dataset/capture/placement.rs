@@ -48,7 +48,7 @@ pub(super) enum Region {
 impl Region {
     const ALL: [Self; 3] = [Self::VerticalBand, Self::HorizontalBand, Self::Patch];
 
-    /// As shares of the image. A band is long enough to cross it from any centre.
+    /// Returns the size as shares of the image. A band is long enough to cross it from any centre.
     fn width_and_height(self) -> [f64; 2] {
         match self {
             Self::VerticalBand => [1.0 / 9.0, 2.0],

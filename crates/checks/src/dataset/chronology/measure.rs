@@ -114,7 +114,7 @@ fn middle(dated: &[Dated]) -> Option<&Moment> {
     later.find(|moment| **moment > dated[0].moment)
 }
 
-/// Each class's strongest tie to a year, a season, a part of the day or a half.
+/// Returns each class's strongest tie to a year, a season, a part of the day or a half.
 fn ties(corpus: &Corpus, independent: &[Dated], alpha: AlphaBudget) -> Vec<Tie> {
     type Division<'a> = &'a dyn Fn(&Moment) -> Option<Period>;
     let middle = middle(independent);

@@ -33,7 +33,7 @@ pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
     present,
 };
 
-/// In accuracy above chance. Any two periods differ a little, which is no finding.
+/// Drift is measured in accuracy above chance. Any two periods differ a little, which is no finding.
 const DRIFT: EffectThresholds = EffectThresholds { smallest: 0.15, largest_missed: 0.25 };
 
 pub(crate) struct Measurement {
@@ -101,7 +101,7 @@ mod tests {
     use super::*;
     use crate::testing::{corpus, embed, measured, table};
 
-    /// Of 40 cats and then 40 dogs, taken on the first of some month of 2020.
+    /// Measures 40 cats and then 40 dogs, taken on the first of some month of 2020.
     fn measurement(month: fn(usize) -> u16, embedding_shift: f32) -> Measurement {
         let mut corpus = corpus(Mode::Audit, &[table("label", &[("cat", 40), ("dog", 40)])]);
         corpus.metadata.moments =

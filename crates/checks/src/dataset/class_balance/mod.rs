@@ -44,7 +44,7 @@ pub(crate) struct Measurement {
     values: Values,
     /// The largest class first. There is at least one.
     rows: Vec<Row>,
-    /// As `values` names them.
+    /// The splits, as `values` names them.
     splits: Vec<String>,
     is_imbalanced: bool,
     too_small: TooSmall,

@@ -39,7 +39,7 @@ impl Negatives {
         let variety = mean_distance(corpus, &negatives)
             .zip(mean_distance(corpus, &positives))
             .filter(|&(_, others)| others > 0.0)
-            .map(|(own, others)| own / others);
+            .map(|(of_negatives, others)| of_negatives / others);
         let lacks_label_file = |&&image: &&ImageId| corpus.image(image).lacks_label_file;
         Self {
             images: negatives.len(),
@@ -55,7 +55,7 @@ impl Negatives {
     }
 }
 
-/// Between the thumbnails of an evenly spaced sample of these images.
+/// Returns the mean distance between the thumbnails of an evenly spaced sample of these images.
 fn mean_distance(corpus: &Corpus, images: &[ImageId]) -> Option<f64> {
     let fingerprints: Vec<_> = images
         .iter()

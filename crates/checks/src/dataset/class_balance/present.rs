@@ -78,8 +78,9 @@ fn split_mix_finding(gaps: &[Gap]) -> Option<Finding> {
         format!("{} of {split} ({images} of {total})", percent(count.share()))
     };
     let clause = |gap: &Gap| {
-        let (own, trained) = (side(gap.in_split, &gap.split), side(gap.in_training, &Split::Train));
-        format!("{} is in {own} and {trained}", gap.class)
+        let (in_split, trained) =
+            (side(gap.in_split, &gap.split), side(gap.in_training, &Split::Train));
+        format!("{} is in {in_split} and {trained}", gap.class)
     };
     let summary =
         format!("The class mix differs between splits: {}.", list(gaps.iter().map(clause), 3));

@@ -50,7 +50,7 @@ pub(super) fn present(corpus: &Corpus, Measurement { values, images }: Measureme
 /// A context that is an attribute's value is also a cue of `shortcuts`.
 fn cause(corpus: &Corpus, id: &str, pair: &Pair) -> Cause {
     let (images, own_class) =
-        (&corpus.members[0], corpus.classes().iter().position(|own| *own == pair.context));
+        (&corpus.members[0], corpus.classes().iter().position(|class| *class == pair.context));
     let of_attribute = || {
         Categories::of_all(corpus, images).into_iter().find_map(|values| {
             let level = values
@@ -59,7 +59,7 @@ fn cause(corpus: &Corpus, id: &str, pair: &Pair) -> Cause {
                 .position(|name| format!("{}={name}", values.attribute) == pair.context)?;
             Some((
                 format!("attribute {}", values.attribute),
-                Vec::from_iter(values.of_image.iter().map(|own| *own == Some(level))),
+                Vec::from_iter(values.of_image.iter().map(|value| *value == Some(level))),
             ))
         })
     };
@@ -71,9 +71,10 @@ fn cause(corpus: &Corpus, id: &str, pair: &Pair) -> Cause {
         None => of_attribute().unwrap_or_default(),
     };
     let levels = images.iter().copied().zip(has.into_iter().map(usize::from)).collect();
-    let [own, others] = [pair.with_class, pair.without_class].map(|share| percent(share.value));
+    let [of_class, others] =
+        [pair.with_class, pair.without_class].map(|share| percent(share.value));
     let title = format!(
-        "{own} of the images of {} have {}, and {others} of the others.",
+        "{of_class} of the images of {} have {}, and {others} of the others.",
         pair.class, pair.context
     );
     Cause {

@@ -93,7 +93,8 @@ pub(super) fn measure(corpus: &ProbedCorpus, _: AlphaBudget) -> Result<Measureme
     })
 }
 
-/// Of the held-out labels, or of all without any. Errors on hard images count towards its upper end.
+/// Estimates the share of wrong held-out labels, or of all labels if none is held out. Errors on
+/// hard images count towards its upper end.
 fn scored_share(corpus: &Corpus, opinion: &Opinion, priors: &[f32], is_reliable: bool) -> Estimate {
     let mut rows = Vec::from_iter(0..opinion.images.len());
     if opinion.images.iter().any(|&image| is_held_out(corpus, image)) {

@@ -49,8 +49,9 @@ impl RandomErrors {
         }
         let most = profile.iter().copied().fold(f64::MIN, f64::max);
         let least = most - z * z / 2.0 * labels.len() as f64 / trials;
-        let first = |least: f64| profile.iter().position(|&own| own >= least).unwrap_or(0);
-        let last = profile.iter().rposition(|&own| own >= least).unwrap_or(0);
+        let first =
+            |least: f64| profile.iter().position(|&likelihood| likelihood >= least).unwrap_or(0);
+        let last = profile.iter().rposition(|&likelihood| likelihood >= least).unwrap_or(0);
         let [share, low, high] =
             [first(most), first(least), last + 1].map(|step| share(step).into());
         Self { share, low, high }

@@ -21,13 +21,13 @@ pub(crate) struct Opinion {
 impl Opinion {
     /// If `--predictions` has probabilities for enough images.
     pub fn of_model(corpus: &Corpus) -> Option<Self> {
-        let rows = corpus.predictions.as_ref()?.iter().filter(|(image, own)| {
-            !own.probabilities.is_empty()
+        let rows = corpus.predictions.as_ref()?.iter().filter(|(image, prediction)| {
+            !prediction.probabilities.is_empty()
                 && corpus.class(**image).is_some()
                 && !corpus.unreadable.contains(image)
         });
         let (images, rows): (Vec<ImageId>, Vec<_>) =
-            rows.map(|(&image, own)| (image, &own.probabilities)).unzip();
+            rows.map(|(&image, prediction)| (image, &prediction.probabilities)).unzip();
         (images.len() >= FEWEST_CLUSTERS).then(|| Self {
             labels: images.iter().map(|&image| corpus.labels(image)[0]).collect(),
             images,

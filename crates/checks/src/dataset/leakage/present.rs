@@ -184,7 +184,7 @@ fn recordings_block(recordings: &[RecordingValues]) -> Option<Block> {
     (!recordings.is_empty()).then(|| Block::new("Recordings", caption, table))
 }
 
-/// As in the JSON.
+/// Writes the name that the JSON has.
 impl fmt::Display for GapUnit {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         self.serialize(formatter)

@@ -28,7 +28,7 @@ const TAIL_Z: f64 = 1.645;
 /// Floors that keep a logarithm finite.
 const LEAST_SQUARED_DISTANCE: f64 = 1e-9;
 const LEAST_PROPERTY: f64 = 1e-3;
-/// As [`Criterion::least_spread`], for the log distance to a neighbour.
+/// This is [`Criterion::least_spread`] for the log distance to a neighbour.
 const LEAST_DISTANCE_SPREAD: f64 = 0.05;
 
 /// A property in which an image can be unusual.
@@ -104,7 +104,7 @@ fn ranked_suspects(corpus: &Corpus, space: &ReducedFeatures) -> Vec<(ImageId, Sc
     ranked
 }
 
-/// For each image. Isolation is one-sided, and the properties are two-sided.
+/// Returns each image's highest score. Isolation is one-sided, and the properties are two-sided.
 fn highest_scores(corpus: &Corpus, space: &ReducedFeatures) -> Vec<Score> {
     let isolation = robust_z_scores(&log_neighbour_distances(space), LEAST_DISTANCE_SPREAD);
     let mut highest: Vec<Score> =
@@ -121,7 +121,7 @@ fn highest_scores(corpus: &Corpus, space: &ReducedFeatures) -> Vec<Score> {
     highest
 }
 
-/// To the k-th nearest neighbour, with k a handful, counting what the reduction dropped.
+/// Measures to the k-th nearest neighbour, with k a handful, counting what the reduction dropped.
 fn log_neighbour_distances(space: &ReducedFeatures) -> Vec<f64> {
     let log_distance = |(neighbours, remainder): (&Vec<(usize, f32)>, &f32)| {
         let (_, squared) = neighbours[HANDFUL - 1];

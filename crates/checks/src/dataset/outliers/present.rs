@@ -67,7 +67,7 @@ fn finding(id: &str, lead: &str, outliers: &[Outlier]) -> Option<Finding> {
     })
 }
 
-/// As in the JSON.
+/// Writes the name that the JSON has.
 impl fmt::Display for Reason {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         self.serialize(formatter)

@@ -52,12 +52,12 @@ const UNDECIDED: [&str; 6] = ["pending", "progress", "yet", "recorded", "asked",
 
 pub(crate) struct Measurement {
     values: Values,
-    /// Where anything tells which images show people.
+    /// What tells which images show people, if anything does.
     source: Option<Source>,
-    /// By the consent column. Each of these three lists is a finding unless it is empty.
+    /// The consent column refuses these. Each of these three lists is a finding unless it is empty.
     refused: Vec<ImageId>,
     without_consent: Vec<ImageId>,
-    /// With GPS in their EXIF, or with people and an owner's name.
+    /// These have GPS in their EXIF, or show people and have an owner's name.
     identifying: Vec<ImageId>,
     /// The DICOM files whose pixels, and those whose tags, are said to identify the patient.
     burnt_in: Vec<ImageId>,

@@ -17,7 +17,7 @@ pub(super) struct Licences {
 }
 
 pub(super) enum Terms {
-    /// For the whole dataset.
+    /// One licence covers the whole dataset.
     Declared(Licence),
     /// Each image has its own, and this many are distinct.
     PerImage(usize),
@@ -54,7 +54,7 @@ pub(super) enum Holder {
 /// Every licence that bears on the dataset.
 struct Stated<'a> {
     of_dataset: Option<&'a Licence>,
-    /// Each with its number of images.
+    /// Each licence comes with its number of images.
     of_images: Vec<(Licence, usize)>,
     parents: &'a [Parent<'a>],
 }
@@ -110,8 +110,9 @@ impl Stated<'_> {
         let dataset = self.of_dataset.filter(|licence| fits(licence));
         let images =
             self.of_images.iter().filter(|(licence, _)| fits(licence)).map(|&(_, n)| n).sum();
-        let mut holders =
-            Vec::from_iter(dataset.map(|own| Holder::Dataset { licence: own.name.clone() }));
+        let mut holders = Vec::from_iter(
+            dataset.map(|licence| Holder::Dataset { licence: licence.name.clone() }),
+        );
         holders.extend((images > 0).then_some(Holder::Images(images)));
         holders.extend(self.parents(allows_commerce));
         holders

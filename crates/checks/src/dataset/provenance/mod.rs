@@ -182,7 +182,7 @@ mod tests {
     use super::*;
     use crate::testing::{corpus, measured, table};
 
-    /// Of three images under CC BY and two under CC BY-NC.
+    /// Measures three images under CC BY and two under CC BY-NC.
     fn measurement(lineage: Lineage) -> Measurement {
         let manifest = table("licence", &[("CC BY 4.0", 3), ("CC BY-NC 4.0", 2)]);
         let (mut corpus, mut registry) = (corpus(Mode::Audit, &[manifest]), Registry::default());

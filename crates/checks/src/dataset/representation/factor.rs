@@ -19,7 +19,7 @@ const WITHHELD: [&str; 5] =
 
 pub(super) struct Factor {
     pub(super) name: String,
-    /// Among the attributes of `--by`.
+    /// Its place among the attributes of `--by`.
     pub(super) place: usize,
     /// With those that only the population has.
     pub(super) levels: Vec<String>,
@@ -69,7 +69,8 @@ impl Factor {
         let level_of_stated = |cell: &Option<&str>| {
             let text = (*cell)?;
             let skin = fitzpatrick(text).filter(|_| matches!(scale, Scale::Fitzpatrick));
-            let country = Country::named(text).filter(|_| topic.is_country).map(|own| own.name);
+            let country =
+                Country::named(text).filter(|_| topic.is_country).map(|country| country.name);
             let code = levels.code(skin.or(country).or(sexes.of(text)).unwrap_or(text));
             (code != Levels::MISSING).then_some(code as usize)
         };
@@ -198,7 +199,7 @@ fn band_of(cell: &str, bands: &[&str]) -> String {
     band.map_or_else(|| format!("under {}", bands[0]), |&band| band.into())
 }
 
-/// Where a band such as `18-29`, `under 18` or `65+` starts.
+/// Returns where a band such as `18-29`, `under 18` or `65+` starts.
 fn start_of(band: &str) -> Option<f64> {
     let mut parts = band.split(|letter: char| !letter.is_ascii_digit() && letter != '.');
     let (first, band) = (parts.find_map(data::number)?, band.trim().to_lowercase());

@@ -156,7 +156,7 @@ fn class_table(rows: &[&ClassRow]) -> Option<Block> {
     })
 }
 
-/// As in the JSON.
+/// Writes the name that the JSON has.
 impl fmt::Display for Flag {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         self.serialize(formatter)

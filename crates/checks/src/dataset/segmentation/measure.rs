@@ -26,8 +26,9 @@ pub(super) fn measure(corpus: &Corpus, _: AlphaBudget) -> Result<Values, SkipRea
     let of_image = |&image: &ImageId| Some((image, corpus.image(image).regions.as_deref()?));
     let mut masks: Vec<Masked> = corpus.members[0].iter().filter_map(of_image).collect();
     let (total, classes) = (masks.len(), segmentation.classes.len());
-    let images_with =
-        corpus::images::tally(masks.iter().flat_map(|own| &own.1.areas).map(|own| own.0));
+    let images_with = corpus::images::tally(
+        masks.iter().flat_map(|(_, regions)| &regions.areas).map(|&(class, _)| class),
+    );
     if images_with.is_empty() {
         return Err(SkipReason::TooLittleEvidence("No mask could be read.".into()));
     }
@@ -40,7 +41,8 @@ pub(super) fn measure(corpus: &Corpus, _: AlphaBudget) -> Result<Values, SkipRea
     };
     let (areas, _) = ratios(corpus, masks.iter().map(shares), classes);
     let scored = by_position(corpus, &masks, classes);
-    let (ious, position) = scored.map_or((Vec::new(), None), |(ious, own)| (ious, Some(own)));
+    let (ious, position) =
+        scored.map_or((Vec::new(), None), |(ious, position)| (ious, Some(position)));
     let row = |(&class, &images): (&u16, &usize)| {
         Some(ClassArea {
             class: segmentation.classes[usize::from(class)].clone(),
@@ -62,20 +64,22 @@ fn by_position(
     classes: usize,
 ) -> Option<(Vec<Option<Estimate>>, Position)> {
     let is_held_out =
-        |own: &Masked| corpus.image(own.0).split.as_ref().is_some_and(Split::is_held_out);
+        |&(image, _): &Masked| corpus.image(image).split.as_ref().is_some_and(Split::is_held_out);
     let (held_out, training): (Vec<Masked>, Vec<Masked>) =
-        masks.iter().partition(|own| is_held_out(own));
-    let is_enough = |masks: &[Masked]| corpus.count_clusters(masks.iter().map(|own| own.0)) > 1;
+        masks.iter().partition(|mask| is_held_out(mask));
+    let is_enough =
+        |masks: &[Masked]| corpus.count_clusters(masks.iter().map(|&(image, _)| image)) > 1;
     let folds: Vec<(Vec<Masked>, Vec<Masked>)> = if is_enough(&held_out) && !training.is_empty() {
         vec![(held_out, training)]
     } else {
-        let numbers = data::number_distinct(masks.iter().map(|own| Some(corpus.cluster(own.0))));
+        let numbers =
+            data::number_distinct(masks.iter().map(|&(image, _)| Some(corpus.cluster(image))));
         let fold_of: BTreeMap<ImageId, usize> = masks
             .iter()
             .zip(numbers)
-            .map(|(own, number)| (own.0, number as usize % FOLDS))
+            .map(|(&(image, _), number)| (image, number as usize % FOLDS))
             .collect();
-        let fold = |fold: usize| masks.iter().partition(|own| fold_of[&own.0] == fold);
+        let fold = |fold: usize| masks.iter().partition(|(image, _)| fold_of[image] == fold);
         is_enough(masks).then(|| (0..FOLDS).map(fold).collect())?
     };
     let (mut by_place, mut by_majority) = (Vec::new(), Vec::new());
@@ -87,7 +91,8 @@ fn by_position(
             by_majority.push((image, overlaps(&commonest, &cells)));
         }
     }
-    let (n, clusters) = (by_place.len(), corpus.count_clusters(by_place.iter().map(|own| own.0)));
+    let (n, clusters) =
+        (by_place.len(), corpus.count_clusters(by_place.iter().map(|&(image, _)| image)));
     let (ious, miou) = ratios(corpus, by_place.into_iter(), classes);
     Some((
         ious,
@@ -104,17 +109,19 @@ fn by_position(
 fn usual_classes(masks: &[Masked], classes: usize) -> [Vec<u16>; 2] {
     let (mut counts, mut totals) = (vec![0u32; GRID * GRID * classes], vec![0u32; classes]);
     for (_, regions) in masks {
-        for (cell, class) in regions.cells().into_iter().enumerate().filter(|own| own.1 != VOID) {
+        for (cell, class) in
+            regions.cells().into_iter().enumerate().filter(|&(_, class)| class != VOID)
+        {
             counts[cell * classes + usize::from(class)] += 1;
             totals[usize::from(class)] += 1;
         }
     }
     let commonest =
-        |counts: &[u32]| (0..classes).rev().max_by_key(|&own| counts[own]).unwrap_or(0) as u16;
+        |counts: &[u32]| (0..classes).rev().max_by_key(|&class| counts[class]).unwrap_or(0) as u16;
     [counts.chunks(classes).map(commonest).collect(), vec![commonest(&totals); GRID * GRID]]
 }
 
-/// Each class's intersection and union, in cells.
+/// Returns each class's intersection and union, in cells.
 fn overlaps(predicted: &[u16], truth: &[u16]) -> Sums {
     let (pairs, mut sums) = (Vec::from_iter(predicted.iter().zip(truth)), Sums::new());
     for run in pairs.chunk_by(PartialEq::eq).filter(|run| *run[0].1 != VOID) {
@@ -137,7 +144,7 @@ fn ratios(
     let (clusters, mut random) = (Vec::from_iter(clusters.into_values()), corpus.random("areas"));
     let of_draw = |drawn: Vec<usize>| -> Vec<Option<f64>> {
         let mut sums = vec![[0.0; 2]; classes];
-        for &(class, [above, below]) in drawn.into_iter().flat_map(|own| &clusters[own]) {
+        for &(class, [above, below]) in drawn.into_iter().flat_map(|cluster| &clusters[cluster]) {
             let sum = &mut sums[usize::from(class)];
             *sum = [sum[0] + above, sum[1] + below];
         }

@@ -14,7 +14,8 @@ const FOUND_IOU: f64 = 0.5;
 const ROWS_SHOWN: usize = 40;
 
 pub(super) fn present(_: &Corpus, values: Values) -> Outcome {
-    let objects: Vec<&ClassArea> = values.classes.iter().filter(|own| !own.is_background).collect();
+    let objects: Vec<&ClassArea> =
+        values.classes.iter().filter(|class| !class.is_background).collect();
     let summary = match &values.position {
         Some(position) => format!(
             "Each class's usual position gets an mIoU of {} on {}, with no look at the image; the \
@@ -25,15 +26,16 @@ pub(super) fn present(_: &Corpus, values: Values) -> Outcome {
         ),
         None => "Positions cannot be scored, as all masks are one cluster.".into(),
     };
-    let row = |own: &ClassArea| {
-        let iou = own.position_iou.map_or(Cell::text(""), Cell::Rate);
-        vec![Cell::text(&own.class), Cell::Number(grouped(own.images)), Cell::Rate(own.area), iou]
+    let row = |row: &ClassArea| {
+        let iou = row.position_iou.map_or(Cell::text(""), Cell::Rate);
+        vec![Cell::text(&row.class), Cell::Number(grouped(row.images)), Cell::Rate(row.area), iou]
     };
     let rows = values.classes.iter().take(ROWS_SHOWN).map(row);
     let table = Table::figure(["class", "images", "area", "IoU by position"], rows);
     let block = Block::new("Classes by area", "In percent. The JSON has every class.", table);
     let findings = [small_classes(&objects), fixed_classes(&objects)];
-    let is_unclear = values.position.as_ref().is_none_or(|own| own.clusters < FEWEST_CLUSTERS);
+    let is_unclear =
+        values.position.as_ref().is_none_or(|position| position.clusters < FEWEST_CLUSTERS);
     Outcome::new(summary, &values, vec![block])
         .inconclusive_if(is_unclear)
         .with(findings.into_iter().flatten())
@@ -42,8 +44,8 @@ pub(super) fn present(_: &Corpus, values: Values) -> Outcome {
 /// `objects` has the largest first.
 fn small_classes(objects: &[&ClassArea]) -> Option<Finding> {
     let (largest, smallest) = objects.first().zip(objects.last())?;
-    let is_small = |own: &&&ClassArea| own.area.high * IMBALANCED_RATIO <= largest.area.low;
-    let small = list(objects.iter().rev().filter(is_small).map(|own| &own.class), 4);
+    let is_small = |class: &&&ClassArea| class.area.high * IMBALANCED_RATIO <= largest.area.low;
+    let small = list(objects.iter().rev().filter(is_small).map(|class| &class.class), 4);
     let summary = format!(
         "Some classes have under a hundredth of the area of {} ({}): {small}. The smallest has {}.",
         largest.class,
@@ -56,10 +58,10 @@ fn small_classes(objects: &[&ClassArea]) -> Option<Finding> {
 }
 
 fn fixed_classes(objects: &[&ClassArea]) -> Option<Finding> {
-    let fixed = objects.iter().filter_map(|own| {
+    let fixed = objects.iter().filter_map(|class| {
         // A class that fills most of every image has a high IoU wherever it lies.
-        let iou = own.position_iou.filter(|iou| iou.low >= FOUND_IOU.max(own.area.high))?;
-        Some(format!("{} {}", own.class, percent_with_interval(iou)))
+        let iou = class.position_iou.filter(|iou| iou.low >= FOUND_IOU.max(class.area.high))?;
+        Some(format!("{} {}", class.class, percent_with_interval(iou)))
     });
     let fixed = list(fixed, 3);
     let summary = format!(

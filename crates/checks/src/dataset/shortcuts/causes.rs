@@ -20,11 +20,11 @@ const ANOTHER_SOURCE: &str = "Unless that is what defines the class, it comes fr
 /// The plainest first.
 pub(super) fn of(corpus: &Corpus, task: &Task, shortcuts: &[Shortcut]) -> Vec<Cause> {
     let mut shortcuts = Vec::from_iter(shortcuts);
-    shortcuts.sort_by_key(|own| {
+    shortcuts.sort_by_key(|shortcut| {
         (
-            !matches!(own.result.cue, Cue::Mark(_)),
-            own.difference.is_none(),
-            !["headers", "brightness"].contains(&&*own.result.key),
+            !matches!(shortcut.result.cue, Cue::Mark(_)),
+            shortcut.difference.is_none(),
+            !["headers", "brightness"].contains(&&*shortcut.result.key),
         )
     });
     shortcuts.into_iter().map(|shortcut| cause(corpus, task, shortcut)).collect()
@@ -41,7 +41,7 @@ fn cause(corpus: &Corpus, task: &Task, Shortcut { result, difference }: &Shortcu
         (Cue::Attribute(name), _) => {
             let values = Categories::of_all(corpus, &task.images)
                 .into_iter()
-                .find(|own| own.attribute == *name);
+                .find(|values| values.attribute == *name);
             (
                 format!("attribute {name}"),
                 commonest(task, levels, |level| {
@@ -68,7 +68,7 @@ fn cause(corpus: &Corpus, task: &Task, Shortcut { result, difference }: &Shortcu
     let level =
         |level: usize| if is_of_one_class { usize::from(level == exposed.label) } else { level };
     let levels =
-        task.images.iter().zip(levels).filter_map(|(&image, own)| Some((image, level((*own)?))));
+        task.images.iter().zip(levels).filter_map(|(&image, &code)| Some((image, level(code?))));
     Cause {
         action: (is_pixels && auc >= TELLING_AUC).then(|| ANOTHER_SOURCE.into()),
         evidence: Evidence::Cue(CueLevels {
@@ -99,10 +99,10 @@ fn commonest(
     });
     shares.max_by(|a, b| (a.0 - a.1).total_cmp(&(b.0 - b.1))).map_or(
         String::new(),
-        |(own, others, class, name)| {
+        |(share, others, class, name)| {
             format!(
                 "{} of the images of {class} have {name}, and {} of the others.",
-                percent(own),
+                percent(share),
                 percent(others)
             )
         },

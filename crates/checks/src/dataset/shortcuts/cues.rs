@@ -52,7 +52,7 @@ pub(super) fn pixel_cues(corpus: &Corpus) -> impl Iterator<Item = &'static Pixel
 }
 
 pub(super) fn one_hot(Categories { names, of_image, .. }: &Categories) -> Matrix {
-    Matrix::from_rows(of_image.iter().map(|&own| {
-        (0..names.len()).map(|category| f32::from(own == Some(category))).collect::<Vec<_>>()
+    Matrix::from_rows(of_image.iter().map(|&value| {
+        (0..names.len()).map(|category| f32::from(value == Some(category))).collect::<Vec<_>>()
     }))
 }

@@ -131,7 +131,7 @@ impl Predictions<'_> {
         let (label, auc) =
             aucs.max_by(|(_, a), (_, b)| a.low.total_cmp(&b.low)).expect("a task has classes");
         let mut ranked: Vec<(f32, ImageId)> = (self.with_labels().zip(&self.task.images))
-            .filter_map(|((row, own), &image)| (own == label).then_some((row[label], image)))
+            .filter_map(|((row, truth), &image)| (truth == label).then_some((row[label], image)))
             .collect();
         ranked.sort_by(|(a, _), (b, _)| b.total_cmp(a));
         let images = ranked.into_iter().map(|(_, image)| image).collect();
@@ -147,10 +147,9 @@ fn plainest_difference(
 ) -> Option<Difference> {
     let Cue::Pixels(cue) = cue else { return None };
     let mut others = task.members.clone();
-    let (own, others) = (others.remove(exposed.label), others.concat());
+    let sides = [&others.remove(exposed.label)[..], &others.concat()];
     properties(cue.properties).chunks(1).find_map(|property| {
-        differences(corpus, &exposed.class, [&own, &others], property, LEAST_PROPERTY_AUC, alpha)
-            .pop()
+        differences(corpus, &exposed.class, sides, property, LEAST_PROPERTY_AUC, alpha).pop()
     })
 }
 

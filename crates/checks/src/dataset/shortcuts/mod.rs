@@ -34,7 +34,7 @@ pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
     present: present::present,
 };
 
-/// In balanced accuracy over chance. Nearly any cue says a little of the label.
+/// The gain is in balanced accuracy over chance. Nearly any cue says a little of the label.
 const LEAST_GAIN: f64 = 0.1;
 /// While an interval allows a gain this large, a shortcut is not ruled out.
 const LARGEST_MISSED: f64 = 0.25;
@@ -49,11 +49,11 @@ pub(crate) struct Measurement {
     is_unclear: bool,
 }
 
-/// Of a probe that sees one cue alone.
+/// The result of a probe that sees one cue alone.
 #[derive(Clone)]
 struct CueResult {
     cue: Cue,
-    /// In `values`, and as a finding's id.
+    /// The cue's key in `values`, which is also its finding's id.
     key: String,
     balanced_accuracy: Estimate,
     exposed: Exposed,

@@ -137,7 +137,7 @@ fn measure(corpus: &Corpus, _: AlphaBudget) -> Result<Measurement, SkipReason> {
     })
 }
 
-/// By a column, or without one by EXIF.
+/// Measures the concentration by a column, or without one by EXIF.
 fn concentration(corpus: &Corpus, kind: Kind) -> Option<Row> {
     let column = corpus.column(kind.columns());
     let source = |image: ImageId| match column {

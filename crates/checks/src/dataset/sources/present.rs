@@ -28,7 +28,7 @@ pub(super) fn present(corpus: &Corpus, found: Measurement) -> Outcome {
         .with(findings)
 }
 
-/// Also the id of its finding.
+/// Returns the kind's name, which is also the id of its finding.
 fn name(kind: Kind) -> &'static str {
     match kind {
         Kind::Camera => "camera",
