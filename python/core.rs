@@ -27,10 +27,10 @@ fn function(model: Py<PyAny>) -> Function {
 }
 
 /// Some parts and the number of all, or else the keys of some images.
-fn subset((own, count): (Vec<u64>, Option<u64>)) -> Subset {
+fn subset((chosen, count): (Vec<u64>, Option<u64>)) -> Subset {
     match count {
-        Some(count) => Subset::Parts { own, count },
-        None => Subset::Images(own.into_iter().collect()),
+        Some(count) => Subset::Parts { chosen, count },
+        None => Subset::Images(chosen.into_iter().collect()),
     }
 }
 

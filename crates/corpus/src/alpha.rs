@@ -4,7 +4,7 @@ use stats::{Confidence, Estimate, normal_quantile};
 
 /// The chance that a run on unbiased data raises any statistical finding.
 const FALSE_ALARM_BUDGET: f64 = 0.05;
-/// Of the budget, for each early look. It is small, so that the last look keeps its power.
+/// Each early look takes this share of the budget. It is small, so that the last look keeps its power.
 const EARLY_SHARE: f64 = 0.02;
 
 /// The sizes of effect that matter to a check.

@@ -13,11 +13,11 @@ pub enum Feature {
     /// The file's header as numbers.
     Header,
     Described(Descriptor),
-    /// From the backbone, the user's model or the user's file.
+    /// A vector from the backbone, the user's model or the user's file.
     Embedding,
     /// What lies outside the image's boxes.
     Background,
-    /// For a window detector. The corpus keeps it apart from the table.
+    /// The input of a window detector. The corpus keeps it apart from the table.
     Pyramid,
 }
 

@@ -13,7 +13,7 @@ const POLLING_INTERVAL: Duration = Duration::from_millis(50);
 /// Writers share the lock, so that a folder is removed neither during a write nor half published.
 static UNFINISHED: RwLock<Vec<PathBuf>> = RwLock::new(Vec::new());
 
-/// For the program alone: a library leaves signals to its caller.
+/// Only the program calls this: a library leaves signals to its caller.
 pub fn clean_up_on_signals() {
     static WATCHER: Once = Once::new();
     WATCHER.call_once(|| {

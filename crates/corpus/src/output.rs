@@ -24,7 +24,7 @@ pub fn tell(message: &str) {
     writeln!(io::stderr(), "{}", printable(&without_queries(message))).ok();
 }
 
-/// Such as a pipe or `/dev/null`.
+/// Says whether the path is a stream, such as a pipe or `/dev/null`.
 pub fn is_stream(path: &Path) -> bool {
     path.metadata().is_ok_and(|metadata| !metadata.is_file())
 }

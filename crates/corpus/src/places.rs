@@ -14,7 +14,7 @@ const POSITION: [&str; 7] =
 
 #[derive(Default)]
 pub struct Places {
-    /// For each row; empty where no column tells.
+    /// Each row's country. The list is empty where no column tells.
     pub countries: Vec<Option<&'static Country>>,
     /// The names that are no known country.
     pub unknown: BTreeSet<String>,

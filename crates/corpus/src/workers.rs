@@ -59,5 +59,5 @@ pub fn map_with_progress<Job: Sync, Done: Send>(
     let mut done: Vec<_> =
         shares.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     done.sort_unstable_by_key(|&(job, _)| job);
-    Ok(done.into_iter().map(|(_, own)| own).collect())
+    Ok(done.into_iter().map(|(_, result)| result).collect())
 }

@@ -160,7 +160,7 @@ impl Rect {
             .map(Self::from_corners)
     }
 
-    /// Its four corners as x, y, x, y and so on, clockwise from the top left.
+    /// Returns its four corners as x, y, x, y and so on, clockwise from the top left.
     pub(crate) fn polygon(self) -> [f64; 8] {
         let [left, top, right, bottom] = self.edges().map(f64::from);
         [left, top, right, top, right, bottom, left, bottom]
@@ -183,7 +183,7 @@ impl Rect {
         [(self.left + self.right) / 2.0, (self.top + self.bottom) / 2.0]
     }
 
-    /// Left, top, right and bottom.
+    /// Returns the left, top, right and bottom edges.
     pub fn edges(self) -> [f32; 4] {
         [self.left, self.top, self.right, self.bottom]
     }

@@ -97,9 +97,10 @@ pub fn align_classes(datasets: &mut [Dataset], map: &ClassMap) {
             image.boxes.iter_mut().for_each(|object| object.class = places[object.class]);
             image.settle_labels();
         }
-        let pairs = dataset.classes.iter().zip(&places).map(|(own, &place)| (own, &classes[place]));
-        let renamed = pairs.filter(|(own, aligned)| without_zero_decimals(own) != *aligned);
-        let renamed = list(renamed.map(|(own, aligned)| format!("{own} as {aligned}")), 8);
+        let pairs =
+            dataset.classes.iter().zip(&places).map(|(name, &place)| (name, &classes[place]));
+        let renamed = pairs.filter(|(name, aligned)| without_zero_decimals(name) != *aligned);
+        let renamed = list(renamed.map(|(name, aligned)| format!("{name} as {aligned}")), 8);
         if !renamed.is_empty() {
             dataset.notes.push(format!("Read the class {renamed}."));
         }

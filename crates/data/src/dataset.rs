@@ -161,7 +161,7 @@ impl Image {
         self.dicom.as_ref().is_some_and(|facts| facts.has_burnt_in_text)
     }
 
-    /// The same image without its annotations.
+    /// Returns the same image without its annotations.
     pub(crate) fn bare(&self) -> Self {
         Self {
             path: self.path.clone(),
@@ -242,7 +242,7 @@ impl Dataset {
 
     /// Its boxes and labels come from its masks, and are no annotations of the user's.
     pub fn has_derived_boxes(&self) -> bool {
-        self.segmentation.as_ref().is_some_and(|own| own.gives_boxes)
+        self.segmentation.as_ref().is_some_and(|masks| masks.gives_boxes)
     }
 
     /// Every file that belongs to it, whether or not that could be read.
@@ -275,7 +275,7 @@ impl Dataset {
         paths.map(|path| self.shown(path)).collect()
     }
 
-    /// These of its images without their annotations, wherever their bytes lie.
+    /// Returns these images without their annotations, wherever their bytes lie.
     pub fn bare_images(&self, places: impl Iterator<Item = usize>) -> Self {
         Self {
             images: places.map(|place| self.images[place].bare()).collect(),
@@ -323,7 +323,7 @@ impl Dataset {
 
     /// The place of an attribute, by its name as a user types it.
     pub fn attribute(&self, name: &str) -> Option<usize> {
-        self.attribute_names.iter().position(|own| column_key(own) == column_key(name))
+        self.attribute_names.iter().position(|known| column_key(known) == column_key(name))
     }
 
     /// The place of an attribute, which is added without values if it is new.

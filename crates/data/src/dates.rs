@@ -21,27 +21,30 @@ pub fn dates<'a>(
     }
     // With dashes, a short year may as well come first.
     let is_short = |cell: &&str| {
-        cell.split([' ', 'T']).next().is_some_and(|own| {
-            own.split('-').map(|own| own.len() == 2 && own.parse::<u8>().is_ok()).eq([true; 3])
+        cell.split([' ', 'T']).next().is_some_and(|date| {
+            date.split('-').map(|part| part.len() == 2 && part.parse::<u8>().is_ok()).eq([true; 3])
         })
     };
     if let Some(cell) = cells.clone().find(is_short) {
         return Err(cell);
     }
     let [by_day, by_month] = [DateOrder::DayFirst, DateOrder::MonthFirst].map(read);
-    let settles = |own: &[Option<Moment>], other: &[Option<Moment>]| {
-        own.iter().zip(other).any(|(own, other)| own.is_some() && other.is_none())
+    let settles = |read: &[Option<Moment>], other: &[Option<Moment>]| {
+        read.iter().zip(other).any(|(read, other)| read.is_some() && other.is_none())
     };
-    let differing =
-        cells.clone().zip(by_day.iter().zip(&by_month)).find(|(_, (a, b))| a != b).map(|own| own.0);
+    let differing = cells
+        .clone()
+        .zip(by_day.iter().zip(&by_month))
+        .find(|(_, (a, b))| a != b)
+        .map(|(cell, _)| cell);
     match (settles(&by_day, &by_month), settles(&by_month, &by_day), differing) {
         (false, true, _) => Ok(by_month),
         // Nobody writes the month first with full stops.
         (false, false, Some(cell))
             if cell
                 .trim()
-                .split_once(|own: char| !own.is_ascii_digit())
-                .is_some_and(|own| cell.trim()[own.0.len()..].starts_with('.')) =>
+                .split_once(|letter: char| !letter.is_ascii_digit())
+                .is_some_and(|(digits, _)| cell.trim()[digits.len()..].starts_with('.')) =>
         {
             Ok(by_day)
         }
@@ -57,7 +60,7 @@ mod tests {
     fn read(cells: &[&'static str]) -> Result<Vec<Vec<u16>>, &'static str> {
         Ok(dates(cells.iter().copied(), None)?
             .into_iter()
-            .map(|own| own.map_or(Vec::new(), |own| own.0))
+            .map(|date| date.map_or(Vec::new(), |moment| moment.0))
             .collect())
     }
 

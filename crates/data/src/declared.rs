@@ -86,7 +86,7 @@ impl Notices {
 }
 
 impl Declared {
-    /// From a Hugging Face card, a YOLO configuration or a licence file.
+    /// Reads a Hugging Face card, a YOLO configuration or a licence file.
     pub fn of(dataset: &Dataset) -> Self {
         let notices = Notices::of(dataset);
         let mut files = notices.files.iter().filter(|file| is_licence_file(file));

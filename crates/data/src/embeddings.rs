@@ -131,7 +131,7 @@ fn has_plain_header(file: &mut File) -> io::Result<bool> {
 pub fn to_npy(width: usize, values: &[f32]) -> io::Result<Vec<u8>> {
     use npyz::WriterBuilder;
     let (mut bytes, shape) =
-        (Vec::new(), [values.len() / width.max(1), width].map(|own| own as u64));
+        (Vec::new(), [values.len() / width.max(1), width].map(|length| length as u64));
     let mut writer = npyz::WriteOptions::<f32>::new()
         .default_dtype()
         .shape(&shape)

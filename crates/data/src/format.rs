@@ -20,7 +20,7 @@ pub enum Format {
     WebDataset,
     LabelMe,
     LabelStudio,
-    /// Its multi-label `_classes.csv`.
+    /// Roboflow's multi-label `_classes.csv`.
     Roboflow,
     /// Ultralytics' NDJSON.
     Ndjson,

@@ -127,7 +127,8 @@ pub(crate) fn read_objects(cell: &str, classes: &mut ClassNames) -> Option<Vec<B
     let objects = objects_in(cell)?;
     let numbers = |object: &Value| <[f64; 4]>::deserialize(object.get("bbox")?).ok();
     let boxes: Vec<[f64; 4]> = objects.iter().map(numbers).collect::<Option<_>>()?;
-    let are_corners = objects.iter().zip(&boxes).all(|(own, &bbox)| has_area_of_corners(own, bbox));
+    let are_corners =
+        objects.iter().zip(&boxes).all(|(object, &bbox)| has_area_of_corners(object, bbox));
     let rect = if are_corners { Rect::from_corners } else { Rect::from_corner_and_size };
     let read = |(object, bbox): (&Value, [f64; 4])| {
         let flag = |key: &str| text::flag(&text::from_json(&object[key])) == Some(true);

@@ -51,7 +51,8 @@ impl Levels {
     /// A list is shown without its brackets and quotes.
     fn shown(&self, cell: &str) -> String {
         let name = |name: &str| without_zero_decimals(self.synonyms.resolve(name)).to_owned();
-        let items = self.lists.as_ref().filter(|_| list(cell).is_some()).map(|own| own.split(cell));
+        let items =
+            self.lists.as_ref().filter(|_| list(cell).is_some()).map(|lists| lists.split(cell));
         match items.filter(|items| !items.is_empty()) {
             Some(items) => items.iter().map(|item| name(item)).collect::<Vec<_>>().join(";"),
             None => name(cell),

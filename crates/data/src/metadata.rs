@@ -93,7 +93,7 @@ pub(crate) fn join(
                 })?;
                 // Rows for further captions repeat the boxes.
                 let new: Vec<_> =
-                    boxes.into_iter().filter(|own| !image.boxes.contains(own)).collect();
+                    boxes.into_iter().filter(|object| !image.boxes.contains(object)).collect();
                 image.boxes.extend(new);
                 image.settle_labels();
             }
@@ -128,7 +128,8 @@ pub(crate) fn join(
     }
     dataset.notes.push(note);
     dataset.notes.extend(table.notes.iter().cloned().chain(labels.note()));
-    if takes_labels && let Some(ids) = label.or(objects).and_then(|own| table.class_ids(own)) {
+    if takes_labels && let Some(ids) = label.or(objects).and_then(|column| table.class_ids(column))
+    {
         dataset.class_ids.clone_from(ids);
     }
     Ok(())

@@ -77,13 +77,14 @@ fn parse(text: &str) -> Value {
     serde_json::from_str(&yaml).or_else(|_| serde_saphyr::from_str(&yaml)).unwrap_or_default()
 }
 
-/// From a list, a map of ids to names, or one of names to ids.
+/// Reads class names from a list, a map of ids to names, or one of names to ids.
 fn names(value: &Value) -> Option<Vec<String>> {
-    let name =
-        |own: &Value| text::from_json(own.as_array().and_then(|all| all.last()).unwrap_or(own));
-    let entry = |(key, own): (&String, &Value)| match key.parse::<u64>() {
-        Ok(id) => Some((id, name(own))),
-        Err(_) => Some((own.as_u64()?, key.clone())),
+    let name = |entry: &Value| {
+        text::from_json(entry.as_array().and_then(|all| all.last()).unwrap_or(entry))
+    };
+    let entry = |(key, value): (&String, &Value)| match key.parse::<u64>() {
+        Ok(id) => Some((id, name(value))),
+        Err(_) => Some((value.as_u64()?, key.clone())),
     };
     let names: Vec<String> = match value {
         Value::Array(all) => all.iter().map(name).collect(),
@@ -96,7 +97,7 @@ fn names(value: &Value) -> Option<Vec<String>> {
             .collect(),
     };
     // Transformers numbers the classes that nobody named.
-    names.iter().any(|own| !own.starts_with("LABEL_")).then_some(names)
+    names.iter().any(|name| !name.starts_with("LABEL_")).then_some(names)
 }
 
 /// A model's classes in the order of its outputs: one on each line, a table's column, or JSON.
@@ -110,7 +111,7 @@ pub fn class_list(file: &Path) -> Result<Vec<String>> {
     }
     let content = text::read(file)?;
     if !content.trim_start().starts_with(['[', '{']) {
-        let lines = || text::lines(&content).map(|own| own.1);
+        let lines = || text::lines(&content).map(|(_, line)| line);
         let unnumbered = |(number, line): (usize, &str)| {
             Some(
                 line.strip_prefix(&number.to_string())?

@@ -16,7 +16,7 @@ use crate::{Dataset, Format, Image, Rect, Result, text};
 
 #[derive(Clone)]
 pub enum Mask {
-    /// In the units of the image's frame.
+    /// The corners are in the units of the image's frame.
     Polygons(Vec<Vec<f64>>),
     /// The mask's height and width, and where each of COCO's runs ends.
     Runs([f32; 2], Vec<i64>),
@@ -99,7 +99,7 @@ impl Mask {
         let polygons: Vec<Vec<f64>> = polygons.into_iter().map(widened).collect();
         polygons
             .iter()
-            .any(|own| own.len() >= 6 && own.len() % 2 == 0)
+            .any(|polygon| polygon.len() >= 6 && polygon.len() % 2 == 0)
             .then_some(Self::Polygons(polygons))
     }
 }
@@ -114,14 +114,14 @@ pub fn masks<'a>(
         let masks: Vec<Option<Mask>> = match (dataset.format, image.annotation.as_deref()) {
             (Format::Coco, Some(file)) => {
                 let original = match originals.entry(file) {
-                    Entry::Occupied(own) => own.into_mut(),
-                    Entry::Vacant(own) => own.insert(Original::read(file)?),
+                    Entry::Occupied(entry) => entry.into_mut(),
+                    Entry::Vacant(entry) => entry.insert(Original::read(file)?),
                 };
                 let entry = image.id.as_deref().and_then(|id| original.images.get(id));
                 entry
                     .into_iter()
-                    .flat_map(|own| &own.1)
-                    .map(|own| Mask::of_coco(&own["segmentation"]))
+                    .flat_map(|(_, annotations)| annotations)
+                    .map(|annotation| Mask::of_coco(&annotation["segmentation"]))
                     .collect()
             }
             (Format::Yolo, Some(file)) => {
@@ -136,11 +136,12 @@ pub fn masks<'a>(
             }
             (format @ (Format::Ndjson | Format::LabelStudio), Some(file)) => {
                 let by_id = match polygons.entry(file) {
-                    Entry::Occupied(own) => own.into_mut(),
-                    Entry::Vacant(own) => own.insert(polygons_by_id(format, file)?),
+                    Entry::Occupied(entry) => entry.into_mut(),
+                    Entry::Vacant(entry) => entry.insert(polygons_by_id(format, file)?),
                 };
-                let own = image.id.as_ref().and_then(|id| by_id.get(&id.parse().ok()?));
-                own.into_iter().flatten().map(|own| Mask::of_polygons(vec![own.clone()])).collect()
+                let polygons = image.id.as_ref().and_then(|id| by_id.get(&id.parse().ok()?));
+                let mask = |polygon: &Vec<f32>| Mask::of_polygons(vec![polygon.clone()]);
+                polygons.into_iter().flatten().map(mask).collect()
             }
             _ if !image.segmentations.is_empty() => {
                 image.segmentations.iter().map(Mask::of_coco).collect()
@@ -164,12 +165,12 @@ fn of_mask_files(regions: &Regions) -> impl Iterator<Item = Option<Mask>> {
     regions.object_runs.iter().map(of_object)
 }
 
-/// For each image of the file, a polygon for each object. That of a plain box is empty.
+/// Returns a polygon for each object of each image of the file. That of a plain box is empty.
 fn polygons_by_id(format: Format, file: &Path) -> Result<HashMap<u64, Vec<Vec<f32>>>> {
     let of_record = |(line, record): (u64, Value)| {
         let polygon = |(kind, numbers): (&str, Vec<f64>)| {
             let is_polygon = matches!(kind, "segments" | "obb");
-            numbers.iter().skip(1).filter(|_| is_polygon).map(|&own| own as f32).collect()
+            numbers.iter().skip(1).filter(|_| is_polygon).map(|&number| number as f32).collect()
         };
         (line, ndjson::objects(&record).map(polygon).collect())
     };

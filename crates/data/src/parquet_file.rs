@@ -24,7 +24,8 @@ pub(crate) fn open(path: &Path) -> Result<Reader> {
     let file = opened::open(path).map_err(|error| Error::unreadable(path, error))?;
     let reader = guarded(path, || Reader::new(file).map_err(|error| fault(path, error)))?;
     let mut chunks = reader.metadata().row_groups().iter().flat_map(|group| group.columns());
-    if chunks.any(|own| matches!(own.compression(), Compression::BROTLI(_) | Compression::LZO)) {
+    if chunks.any(|chunk| matches!(chunk.compression(), Compression::BROTLI(_) | Compression::LZO))
+    {
         let advice = "is compressed with Brotli or LZO; write it with snappy, zstd, gzip or lz4";
         return Err(Error::new(path, advice));
     }

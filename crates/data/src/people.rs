@@ -22,18 +22,19 @@ pub fn images_with_people(
         table.column(&[LABEL, &["category_id", "class_id", "category_name"]].concat())?,
     );
     let containing = |parts: &[&str]| {
-        (0..table.columns.len()).find(|&own| {
-            own != file && parts.iter().any(|part| column_key(&table.columns[own]).contains(part))
+        (0..table.columns.len()).find(|&column| {
+            column != file
+                && parts.iter().any(|part| column_key(&table.columns[column]).contains(part))
         })
     };
     let (rated, counted) = (
         containing(&["score", "conf", "prob"]),
-        containing(&["people", "person", "face", "count"]).filter(|&own| Some(own) != class),
+        containing(&["people", "person", "face", "count"]).filter(|&column| Some(column) != class),
     );
-    let class = class.filter(|&own| table.cells(own).any(|cell| !cell.is_empty()));
+    let class = class.filter(|&column| table.cells(column).any(|cell| !cell.is_empty()));
     let scores = rated
         .or(counted)
-        .map(|column| table.numbers(column, "a score or a count", |own| own >= 0.0))
+        .map(|column| table.numbers(column, "a score or a count", |value| value >= 0.0))
         .transpose()?;
     if table.is_empty()
         || scores.is_none()
@@ -49,13 +50,13 @@ pub fn images_with_people(
     // Both of COCO's numberings begin with `person`, as a face detector's does with its only class.
     let first = class
         .and_then(|column| table.cells(column).filter_map(text::number).reduce(f64::min))
-        .filter(|&own| own <= 1.0);
+        .filter(|&id| id <= 1.0);
     let names = Names::of(dataset);
     let ids: HashMap<&str, usize> = dataset
         .images
         .iter()
         .enumerate()
-        .filter_map(|(place, own)| Some((own.id.as_deref()?, place)))
+        .filter_map(|(place, image)| Some((image.id.as_deref()?, place)))
         .collect();
     let image_of = |row: Row| match ids.get(row.cell(file)) {
         Some(&image) => Some(image),
@@ -65,18 +66,20 @@ pub fn images_with_people(
         table.rows().filter_map(|row| Some((row, image_of(row)?))).collect();
     let score = |row: Row| scores.as_ref().map(|all| all[row.place]);
     // A row of totals names no image, and must not set the scale.
-    let is_in_percent = rated.is_some() && matched.iter().any(|own| score(own.0) > Some(1.0));
+    let is_in_percent = rated.is_some() && matched.iter().any(|&(row, _)| score(row) > Some(1.0));
     let least = if is_in_percent { 100.0 * LEAST_SCORE } else { LEAST_SCORE };
     let is_someone = |row: Row| {
         let is_named = |name| is_person(name) || first.is_some() && text::number(name) == first;
-        class.is_none_or(|own| is_named(row.cell(own))) && score(row).is_none_or(|own| own >= least)
+        class.is_none_or(|column| is_named(row.cell(column)))
+            && score(row).is_none_or(|score| score >= least)
     };
-    let found = matched.iter().filter(|own| is_someone(own.0)).map(|own| own.1).collect();
+    let found =
+        matched.iter().filter(|&&(row, _)| is_someone(row)).map(|&(_, image)| image).collect();
     let unmatched = table.len() - matched.len();
     if matched.is_empty() {
         return Err(Error::new(path, "names none of the dataset's images; check --people"));
     }
-    let class = first.map_or(String::new(), |own| format!(" of class {own}"));
+    let class = first.map_or(String::new(), |id| format!(" of class {id}"));
     Ok((
         found,
         format!(

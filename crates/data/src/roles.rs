@@ -20,7 +20,7 @@ pub enum Role {
 }
 
 impl Role {
-    /// Its key in a report.
+    /// Returns the role's key in a report.
     pub fn name(self) -> &'static str {
         match self {
             Self::Image => "images",

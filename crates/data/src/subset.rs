@@ -12,13 +12,13 @@ const BITS_WITHIN_SHARD: u32 = 40;
 #[derive(Clone, Debug)]
 pub enum Subset {
     /// These of `count` parts, which are whole shards if there are enough of those.
-    Parts { own: Vec<u64>, count: u64 },
-    /// By their keys.
+    Parts { chosen: Vec<u64>, count: u64 },
+    /// The images with these keys.
     Images(BTreeSet<u64>),
 }
 
 impl Subset {
-    /// The same in every process. Two images that share one are merely read together.
+    /// An image's key is the same in every process. Two images that share one are merely read together.
     pub fn key(image: &Image) -> u64 {
         match image.slot {
             Some(slot) => {
@@ -31,13 +31,13 @@ impl Subset {
 
     pub(crate) fn needs_shard(&self, shard: usize, shards: usize) -> bool {
         match self {
-            Self::Parts { own, count } => {
-                (shards as u64) < *count || own.contains(&(shard as u64 % count))
+            Self::Parts { chosen, count } => {
+                (shards as u64) < *count || chosen.contains(&(shard as u64 % count))
             }
             // A shard may name files that lie outside it, whose keys do not tell it.
             Self::Images(keys) => {
                 let [start, end, beyond] =
-                    [shard, shard + 1, shards].map(|own| (own as u64) << BITS_WITHIN_SHARD);
+                    [shard, shard + 1, shards].map(|place| (place as u64) << BITS_WITHIN_SHARD);
                 keys.range(start..end).chain(keys.range(beyond..)).next().is_some()
             }
         }
@@ -46,8 +46,8 @@ impl Subset {
     /// Of an image from a shard that it needs, or from no shard.
     pub(crate) fn has(&self, image: &Image, shards: usize) -> bool {
         match self {
-            Self::Parts { own, count } => {
-                shards as u64 >= *count || own.contains(&(Self::key(image) % count))
+            Self::Parts { chosen, count } => {
+                shards as u64 >= *count || chosen.contains(&(Self::key(image) % count))
             }
             Self::Images(keys) => keys.contains(&Self::key(image)),
         }

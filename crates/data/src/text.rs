@@ -29,7 +29,8 @@ pub(crate) fn portable_path(text: &str) -> PathBuf {
         .collect()
 }
 
-/// With forward slashes. A byte that is no character reads `%E9`, so that two such names stay apart.
+/// Spells a path with forward slashes. A byte that is no character reads `%E9`, so that two such
+/// names stay apart.
 pub(crate) fn spelt(path: &Path) -> String {
     let mut spelt = String::new();
     for chunk in path.as_os_str().as_encoded_bytes().utf8_chunks() {

@@ -133,8 +133,9 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
 }
 
 pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension()
-        .is_some_and(|own| extensions.iter().any(|known| own.eq_ignore_ascii_case(known)))
+    path.extension().is_some_and(|extension| {
+        extensions.iter().any(|known| extension.eq_ignore_ascii_case(known))
+    })
 }
 
 /// An image's name, which may have been written without its extension.
@@ -159,7 +160,7 @@ pub(crate) fn holds_video(file: &Path) -> bool {
     is_video(file) && (!has_extension(file, ALSO_OF_TEXT) || crate::text::head(file).contains('\0'))
 }
 
-/// By its extension, or else by its content.
+/// Recognises an image by its extension, or else by its content.
 pub fn is_image(path: &Path) -> bool {
     let by_content = || {
         let kind = files::start(path, 1 << 13).ok().and_then(|start| infer::get(&start));

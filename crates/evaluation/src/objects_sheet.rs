@@ -14,25 +14,25 @@ pub fn objects_sheet(evaluation: &Evaluation) -> Option<Vec<u8>> {
     let task = evaluation.task.detection()?;
     let number = |value: Option<f64>| {
         value
-            .filter(|own| own.is_finite())
-            .map_or(String::new(), |own| ((own * 1e5).round() / 1e5).to_string())
+            .filter(|value| value.is_finite())
+            .map_or(String::new(), |value| ((value * 1e5).round() / 1e5).to_string())
     };
     let row = |outcome: Outcome| {
         let Outcome { truth, detection, error } = outcome;
-        let (object, detected) = (outcome.object(), detection.map(|own| &own.detected));
+        let (object, detected) = (outcome.object(), detection.map(|judgement| &judgement.detected));
         let class = |object: Option<&Object>| {
-            object.map_or(String::new(), |own| task.classes[own.class].clone())
+            object.map_or(String::new(), |object| task.classes[object.class].clone())
         };
         let edges = |object: Option<&Object>| {
-            [0, 1, 2, 3].map(|edge| number(object.map(|own| own.edges[edge])))
+            [0, 1, 2, 3].map(|edge| number(object.map(|object| object.edges[edge])))
         };
         let cells = [
             evaluation.path(object.image),
             error.map_or("found", ErrorKind::name).into(),
             class(truth),
             class(detected),
-            number(detection.map(|own| own.score)),
-            number(detection.and_then(|own| Some(own.truth?.1.into()))),
+            number(detection.map(|judgement| judgement.score)),
+            number(detection.and_then(|judgement| Some(judgement.truth?.1.into()))),
             number(Some(f64::from(object.area).round())),
         ];
         [&cells[..], &edges(truth), &edges(detected)].concat()

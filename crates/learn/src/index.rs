@@ -15,8 +15,8 @@ const TREES: usize = 8;
 const PROBES: usize = 2;
 /// Up to this many points, the search is exact.
 const LEAF: usize = 64;
-/// So many queries go down a tree together.
-const ABREAST: usize = 128;
+/// This many queries go down a tree together.
+const BATCH_SIZE: usize = 128;
 
 pub struct NeighbourIndex<const N: usize> {
     trees: Vec<Tree<N>>,
@@ -107,7 +107,8 @@ fn search_in<const N: usize>(
     count: usize,
 ) -> Vec<Vec<usize>> {
     let queries = groups.concat();
-    let owners = groups.iter().enumerate().flat_map(|(group, own)| repeat_n(group, own.len()));
+    let owners =
+        groups.iter().enumerate().flat_map(|(group, members)| repeat_n(group, members.len()));
     let owners: Vec<usize> = owners.collect();
     let mut bests = vec![Best { found: Vec::new(), count }; groups.len()];
     trees.iter().for_each(|tree| search(tree, &queries, &owners, &mut bests));
@@ -152,7 +153,7 @@ fn search<const N: usize>(
     bests: &mut [Best],
 ) {
     let mut visits: Vec<(u32, u32)> = Vec::with_capacity(PROBES * queries.len());
-    for (queries, first) in queries.chunks(ABREAST).zip((0..).step_by(ABREAST)) {
+    for (queries, first) in queries.chunks(BATCH_SIZE).zip((0..).step_by(BATCH_SIZE)) {
         let mut nodes = vec![(0, tree.splits.len()); queries.len()];
         for _ in 0..PROBES {
             let passed = tree.descend(queries, &mut nodes);

@@ -9,7 +9,8 @@ use crate::vectors::{add_scaled, dot};
 /// The share of the mean variance that is added in every direction, as there may be few rows.
 const SHRINKAGE: f32 = 0.1;
 
-/// Each row's squared distance from the nearest class, under one covariance (Lee and others, 2018).
+/// Returns each row's squared distance from the nearest class, under one covariance (Lee and
+/// others, 2018).
 pub fn mahalanobis(reference: &Matrix, classes: &[usize], rows: &Matrix) -> Option<Vec<f32>> {
     let (mut residuals, mut means, width) =
         (reference.clone(), Vec::new(), reference.column_count());
@@ -45,7 +46,8 @@ pub fn mahalanobis(reference: &Matrix, classes: &[usize], rows: &Matrix) -> Opti
     Some(rows.rows().zip(weighted_rows.rows()).map(distance).collect())
 }
 
-/// Each row's squared distance from its nearest neighbour, at unit lengths (Sun and others, 2022).
+/// Returns each row's squared distance from its nearest neighbour, at unit lengths (Sun and others,
+/// 2022).
 pub fn nearest_distances(reference: &Matrix, rows: &Matrix) -> Vec<f32> {
     let [reference, rows] = [reference, rows].map(|points| {
         let unit = |row: &[f32]| {

@@ -52,10 +52,10 @@ pub fn neighbours(
     (points, groups): (&Matrix, &[usize]),
     count: usize,
 ) -> Vec<Vec<(usize, f32)>> {
-    let nearest = |(&own, distances): (&usize, &[f32])| {
+    let nearest = |(&group, distances): (&usize, &[f32])| {
         let mut best: Vec<(usize, f32)> = Vec::with_capacity(count + 1);
         for (other, &distance) in distances.iter().enumerate() {
-            if (best.len() < count || distance < best[count - 1].1) && groups[other] != own {
+            if (best.len() < count || distance < best[count - 1].1) && groups[other] != group {
                 best.insert(
                     best.partition_point(|&(_, nearer)| nearer <= distance),
                     (other, distance),

@@ -9,7 +9,7 @@ use crate::vectors::{add_scaled, dot};
 use crate::{Matrix, random};
 
 const MOST_PASSES: usize = 200;
-/// On the largest violation of a margin.
+/// The tolerance is on the largest violation of a margin.
 const TOLERANCE: f32 = 0.02;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,7 +20,7 @@ pub struct UndoBias {
     pub lambda: Option<f32>,
 }
 
-/// For one class against the rest.
+/// The weights for one class against the rest.
 pub struct Weights {
     pub shared: Vec<f32>,
     pub biases: Vec<Vec<f32>>,

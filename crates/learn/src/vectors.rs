@@ -35,7 +35,7 @@ pub(crate) fn add_combination(target: &mut [f32], factors: &[f32], rows: &[f32])
     }
 }
 
-/// For values of at most zero, to single precision. The library's function is not vectorised.
+/// Exponentiates values of at most zero, to single precision. The library's function is not vectorised.
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 pub(crate) fn exponentiate(values: &mut [f32]) {
     /// Adding this rounds a float, and leaves the whole number in its low bits.
@@ -133,7 +133,7 @@ mod tests {
         let arguments = Vec::from_iter((0..5000).map(|step| step as f32 / -100.0));
         let mut values = arguments.clone();
         exponentiate(&mut values);
-        assert!(arguments.iter().zip(values).all(|(x, own)| (own / x.exp() - 1.0).abs() < 1e-6));
+        assert!(arguments.iter().zip(values).all(|(x, y)| (y / x.exp() - 1.0).abs() < 1e-6));
     }
 
     #[test]

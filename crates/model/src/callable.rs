@@ -10,7 +10,7 @@ use vision::Canvas;
 use crate::heads::{Array, Outputs};
 use crate::{Error, Predictor, Preprocessing};
 
-/// From N x 3 x H x W values between 0 and 1, to N rows of equal length, one after another.
+/// Maps N x 3 x H x W values between 0 and 1 to N rows of equal length, one after another.
 pub type Function = Box<dyn Fn(&[f32]) -> Result<Vec<f32>, String> + Send + Sync>;
 
 /// A row that begins with this holds arrays, each as its rank, its shape and its values.

@@ -29,7 +29,7 @@ impl Network {
             Some((node.output.first()?.clone(), node.input.get(operand)?.clone(), operand == 1))
         });
         let products: Vec<_> = products.collect();
-        give_only_shapes(&mut file, products.iter().flat_map(|own| [&own.0, &own.1]));
+        give_only_shapes(&mut file, products.iter().flat_map(|product| [&product.0, &product.1]));
         let runtime = file.load_on(device).ok()?;
         let listed = runtime.all_outputs(image, &self.preprocessing).ok()?.pop()?.to_vec();
         let mut listed = listed.into_iter().map(f64::from);

@@ -36,7 +36,7 @@ impl FromStr for Device {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let text = text.trim().to_lowercase();
         let numbered = || Some(Self::Cuda(text.strip_prefix("cuda:")?.parse().ok()?));
-        let named = NAMED.iter().find(|own| own.0 == text).map(|own| own.1);
+        let named = NAMED.iter().find(|(name, _)| *name == text).map(|&(_, device)| device);
         named
             .or_else(numbered)
             .ok_or("the devices are cpu, onnxruntime, cuda, cuda:N, coreml and directml")
@@ -47,9 +47,9 @@ impl fmt::Display for Device {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Cuda(number @ 1..) => write!(formatter, "cuda:{number}"),
-            _ => {
-                formatter.write_str(NAMED.iter().find(|own| own.1 == *self).map_or("", |own| own.0))
-            }
+            _ => formatter.write_str(
+                NAMED.iter().find(|(_, device)| *device == *self).map_or("", |&(name, _)| name),
+            ),
         }
     }
 }

@@ -63,7 +63,7 @@ struct Writer<'a> {
 #[derive(Clone, Copy)]
 enum Activations {
     Float(Tensor),
-    /// In 8 bits, with their scale and zero point.
+    /// The weights in 8 bits, with their scale and zero point.
     Quantised([Tensor; 3]),
 }
 

@@ -9,7 +9,7 @@ use crate::{
     CallableModel, Device, Error, Network, Normalisation, Predictor, Preprocessing, Weights, dinov2,
 };
 
-/// From dark to bright.
+/// The trial images run from dark to bright.
 const TRIAL_IMAGES: u8 = 8;
 
 type Embed = Box<dyn Fn(&Picture) -> Result<Vec<f32>, Error> + Send + Sync>;
@@ -46,7 +46,7 @@ impl Embedder {
         }
     }
 
-    /// For a model that takes the whole image, in RGB.
+    /// Loads a model that takes the whole image, in RGB.
     pub fn onnx(path: &Path, normalisation: Normalisation) -> Result<Self, Error> {
         let mut network = Network::open_whole(path, Device::Cpu)?;
         network.preprocessing.normalisation = normalisation;

@@ -24,14 +24,14 @@ pub(crate) enum Engine {
     OnnxRuntime(Sessions),
 }
 
-/// On the built-in runtime.
+/// Loads a graph on the built-in runtime.
 pub(crate) fn load(graph: Vec<u8>) -> Result<Model, String> {
     let mut options = ModelOptions::with_all_ops();
     options.prepack_weights(true);
     options.load(graph).map_err(|error| format!("the built-in runtime cannot run it: {error}"))
 }
 
-/// On the calling worker's one thread.
+/// Runs the model on the calling worker's one thread.
 pub(crate) fn run(
     model: &Model,
     inputs: Vec<(NodeId, ValueOrView)>,
@@ -74,7 +74,7 @@ impl Engine {
         }
     }
 
-    /// Its inputs and its outputs.
+    /// Returns the model's inputs and its outputs.
     pub(crate) fn ports(&self) -> [Vec<Port>; 2] {
         match self {
             Self::BuiltIn(model) => [model.input_ids(), model.output_ids()]

@@ -26,7 +26,7 @@ pub trait Predictor: Sync {
         self.logits_with(image, self.preprocessing())
     }
 
-    /// Those of a detector or a segmenter. A classifier has none.
+    /// Returns the outputs of a detector or a segmenter. A classifier has none.
     fn outputs(&self, image: &Canvas, preprocessing: &Preprocessing) -> Result<Outputs, Error>;
 
     /// The width and height that it takes.
@@ -34,7 +34,7 @@ pub trait Predictor: Sync {
         self.preprocessing().framing.size
     }
 
-    /// Its graph, for the checks that look inside.
+    /// Returns the model's graph, for the checks that look inside.
     fn network(&self) -> Option<&Network> {
         None
     }
@@ -54,7 +54,7 @@ pub struct Network {
 }
 
 impl Network {
-    /// As a classifier, which ends at its logits. `output` names the one with its scores.
+    /// Opens a classifier, which ends at its logits. `output` names the one with its scores.
     pub fn open(path: &Path, device: Device, output: Option<&str>) -> Result<Self, Error> {
         let fault = |cause| Error::Model { path: path.into(), cause };
         let mut file = OnnxFile::read(path).map_err(fault)?;

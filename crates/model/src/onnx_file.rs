@@ -166,7 +166,7 @@ impl OnnxFile {
         };
         let fused = nodes[place].clone();
         let squashing =
-            operator(&fused).strip_prefix("QLinear").filter(|own| SQUASHING.contains(own));
+            operator(&fused).strip_prefix("QLinear").filter(|name| SQUASHING.contains(name));
         let Some((squashing, (scaled, scaling))) = squashing.zip(fused.input.split_at_checked(3))
         else {
             return;
@@ -293,7 +293,7 @@ impl OnnxFile {
             .map_err(|error| error.to_string())
     }
 
-    /// For the checks that look inside, which only the built-in runtime serves.
+    /// Loads the graph for the checks that look inside, which only the built-in runtime serves.
     pub(crate) fn load(self) -> Result<Model, String> {
         engine::load(self.into_bytes()?)
     }

@@ -77,7 +77,7 @@ fn open(source: &Source, device: Device) -> Result<Session, String> {
     };
     let builder = Session::builder(ENVIRONMENT.as_ref()?).map_err(|error| error.to_string())?;
     let builder = builder.with_intra_threads(1).map_err(|error| error.to_string())?;
-    let providers = Vec::from_iter(provider.map(|own| own.error_on_failure()));
+    let providers = Vec::from_iter(provider.map(|provider| provider.error_on_failure()));
     let mut builder = builder.with_execution_providers(providers).map_err(|error| {
         format!(
             "this machine or this build of ONNX Runtime lacks the device ({}). For CUDA, install \
@@ -178,7 +178,7 @@ impl Sessions {
         inputs: &[(usize, Value)],
         wanted: &[usize],
     ) -> Result<Vec<Tensor<f32>>, String> {
-        let idle = self.sessions.iter().find_map(|own| own.try_lock().ok());
+        let idle = self.sessions.iter().find_map(|session| session.try_lock().ok());
         let mut slot = idle.unwrap_or_else(|| {
             let turn = self.turn.fetch_add(1, Ordering::Relaxed) % self.sessions.len();
             self.sessions[turn].lock().unwrap_or_else(PoisonError::into_inner)

@@ -6,7 +6,7 @@ pub(crate) const NOT_NUMBERS: &str = "its output is not made of floats";
 #[derive(Clone)]
 pub(crate) struct Port {
     pub(crate) name: String,
-    /// With the lengths that the graph fixes.
+    /// The shape, with the lengths that the graph fixes.
     pub(crate) shape: Vec<Option<usize>>,
     pub(crate) kind: PortKind,
 }

@@ -13,9 +13,9 @@ impl Normalisation {
     pub const IMAGENET: Self = Self { mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225] };
     /// It leaves the values between 0 and 1.
     pub const NONE: Self = Self::uniform(0.0, 1.0);
-    /// From -1 to 1.
+    /// The input runs from -1 to 1.
     pub const SIGNED: Self = Self::uniform(0.5, 0.5);
-    /// From 0 to 255.
+    /// The input runs from 0 to 255.
     pub const BYTES: Self = Self::uniform(0.0, 1.0 / 255.0);
     /// From 0 to 255 less ImageNet's mean, as in Caffe and in Keras's ResNet and VGG.
     pub const CAFFE: Self = Self { mean: [0.485, 0.458, 0.408], ..Self::BYTES };

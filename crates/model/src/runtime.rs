@@ -137,7 +137,7 @@ impl Runtime {
         self.engine.run(inputs, wanted)
     }
 
-    /// On the whole image, normalised as for ImageNet.
+    /// Runs the model on the whole image, normalised as for ImageNet.
     pub(crate) fn run_plainly(&self, picture: &Picture) -> Result<Vec<f32>, String> {
         let plain =
             Preprocessing::plain(usual_size(self.input.fixed_size), Normalisation::IMAGENET);

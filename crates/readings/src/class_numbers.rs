@@ -22,7 +22,7 @@ const OTHER_ORDER: Kind = Kind::Reordered("have the classes in another order");
 
 /// What is known of the predicted values and the true classes.
 pub struct ClassNumbers<'a> {
-    /// In the truth's own order.
+    /// The classes, in the truth's own order.
     pub truth: &'a [TrueClass],
     /// Whether the truth lists all classes. The labels of a table may be only some of them.
     pub is_listed: bool,

@@ -39,7 +39,7 @@ pub struct FixedDataset {
 }
 
 impl FixedDataset {
-    /// Of these images of the first dataset.
+    /// Keeps these images of the first dataset.
     fn keeping(corpus: &Corpus, origins: Vec<ImageId>) -> Self {
         let images = origins.iter().map(|&image| corpus.image(image).clone()).collect();
         let dataset = Dataset { images, ..corpus.datasets[0].clone() };

@@ -54,7 +54,7 @@ pub struct Ranged {
 /// Points and lines. The vertical axis is in percent.
 #[derive(Debug)]
 pub struct Plot {
-    /// Of the horizontal and the vertical axis.
+    /// The labels of the horizontal and the vertical axis.
     pub labels: [String; 2],
     /// The horizontal axis holds counts on a logarithmic scale, and not percent.
     pub is_of_counts: bool,

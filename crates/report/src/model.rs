@@ -306,7 +306,7 @@ impl CheckReport {
         }
     }
 
-    /// Those of its galleries, from each row in turn.
+    /// Returns the tiles of its galleries, from each row in turn.
     pub fn tiles(&self) -> impl Iterator<Item = &Tile> {
         let rows = self.blocks.iter().filter_map(|block| match &block.figure {
             Figure::Gallery(gallery) => Some(&gallery.rows),
@@ -454,7 +454,7 @@ impl Report {
         for report @ CheckReport { name: check, status, summary, findings, .. } in self.ran() {
             // What a remedy did is news, whatever it warns of.
             let is_answer = ["score", "accuracy"].contains(check)
-                && findings.iter().all(|own| !summary.contains(&own.summary));
+                && findings.iter().all(|finding| !summary.contains(&finding.summary));
             if findings.is_empty() || is_answer || self.command.starts_with("fix") {
                 headlines.push(Headline {
                     status: match findings.is_empty() {

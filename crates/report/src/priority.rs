@@ -15,7 +15,7 @@ impl Priority {
             _ if self.confounded => "confounded".into(),
             Some(Estimate { value, low, high }) => {
                 let [value, low, high] =
-                    [value, low, high].map(|own| points(own, (high - low < 0.02).into()));
+                    [value, low, high].map(|share| points(share, (high - low < 0.02).into()));
                 format!(
                     "{value} point{} ({low} to {high})",
                     if value.trim_start_matches('-') == "1" { "" } else { "s" }

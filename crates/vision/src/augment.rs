@@ -11,7 +11,7 @@ const JPEG_QUALITY: u8 = 95;
 
 #[derive(Clone, Copy)]
 pub struct Variation {
-    /// Left, top, right and bottom shares. The crop is enlarged to the picture's size.
+    /// The crop's left, top, right and bottom, as shares. It is enlarged to the picture's size.
     pub crop: [f32; 4],
     pub is_mirrored: bool,
     /// Factors for red, green and blue, and for the distance from the mean.
@@ -20,7 +20,7 @@ pub struct Variation {
 }
 
 impl Variation {
-    /// Where a box goes, unclipped. Both are shares of the image.
+    /// Returns where a box goes, unclipped. Both are shares of the image.
     pub fn moved(&self, edges: [f32; 4]) -> [f32; 4] {
         let [left, top, right, bottom] = std::array::from_fn(|edge| {
             let (from, to) = (self.crop[edge % 2], self.crop[edge % 2 + 2]);

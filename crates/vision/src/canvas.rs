@@ -87,7 +87,7 @@ impl Plane {
         mix(upper, lower, y - top as f32)
     }
 
-    /// The same, at a point given as shares of its width and height.
+    /// Returns the value at a point given as shares of its width and height.
     #[inline(always)]
     pub fn at_share(&self, [x, y]: [f32; 2]) -> f32 {
         self.between(x * self.width() as f32 - 0.5, y * self.height() as f32 - 0.5)

@@ -4,7 +4,7 @@ use crate::picture::SMALL_SIDE;
 use crate::{Descriptor, Header, Picture};
 
 const SIDE: usize = 32;
-/// In 8-bit levels. With less spread than this an image shows nothing.
+/// An image whose 8-bit levels have less spread than this shows nothing.
 const LEAST_CONTRAST: f64 = 1.5;
 const COLOURS: usize = SIDE * SIDE;
 const SIZE: usize = COLOURS + 2 * Fingerprint::COLOUR_SIDE.pow(2);
@@ -58,7 +58,7 @@ impl Fingerprint {
         &self.0[DETAIL..]
     }
 
-    /// In 8-bit levels.
+    /// Returns the mean 8-bit level.
     pub(crate) fn brightness(&self) -> f32 {
         self.grey().iter().map(|&level| u32::from(level)).sum::<u32>() as f32 / (SIDE * SIDE) as f32
     }
@@ -71,7 +71,7 @@ impl Fingerprint {
         let rows =
             (top..=bottom.max(top)).map(|y| &self.detail()[y * side..][left..=right.max(left)]);
         let (sum, cells) =
-            rows.flatten().fold((0, 0), |(sum, cells), &own| (sum + u32::from(own), cells + 1));
+            rows.flatten().fold((0, 0), |(sum, cells), &level| (sum + u32::from(level), cells + 1));
         sum as f32 / (255 * cells) as f32
     }
 

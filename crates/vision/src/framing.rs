@@ -34,9 +34,9 @@ pub enum Filter {
 /// Where a centre crop starts when it cuts off an odd number of pixels.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Rounding {
-    /// As in Transformers.
+    /// Transformers rounds this way.
     Down,
-    /// As in torchvision.
+    /// torchvision rounds this way.
     HalfToEven,
 }
 

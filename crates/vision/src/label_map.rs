@@ -36,7 +36,7 @@ pub struct LabelMap {
 pub struct Level {
     pub value: u32,
     pub pixels: u32,
-    /// Those inside a region, and not along an edge.
+    /// The pixels inside a region, and not along an edge.
     pub solid: u32,
 }
 
@@ -207,7 +207,7 @@ impl LabelPixels {
         self.values.iter_mut().for_each(|value| *value = looked_up(&palette, *value));
     }
 
-    /// At another size, with each pixel taken from the one under its centre.
+    /// Resizes the map, taking each pixel from the one under its centre.
     pub fn resized(self, size: [u32; 2]) -> Self {
         if size == self.size {
             return self;
@@ -221,7 +221,7 @@ impl LabelPixels {
         Self { size, values, ..self }
     }
 
-    /// As a PNG of 8 bits, of 16 bits or of colours, whichever its values need.
+    /// Encodes a PNG of 8 bits, of 16 bits or of colours, whichever its values need.
     pub fn encode(&self) -> Vec<u8> {
         let ([width, height], mut bytes) = (self.size, Vec::new());
         let at = |x: u32, y: u32| self.values[y as usize * width as usize + x as usize];
@@ -296,14 +296,14 @@ impl LabelMap {
             let above = &pixels[y.saturating_sub(SOLID_REACH) * width..];
             let mut x = 0;
             for run in row.chunk_by(Pixel::eq) {
-                let (own, length) = (value(run[0]), run.len());
+                let (level, length) = (value(run[0]), run.len());
                 let is_solid = y > 0 && length >= SOLID_REACH && above[x + length / 2] == run[0];
-                let [all, solid] = counts.entry(own).or_default();
+                let [all, solid] = counts.entry(level).or_default();
                 (*all, *solid) =
                     (*all + length as u32, *solid + length as u32 * u32::from(is_solid));
                 if let (1.., Some(&next)) = (x, row.get(x + 1).filter(|_| length == 1)) {
                     let (before, after) = (value(row[x - 1]), value(next));
-                    ramps += u64::from(before.min(after) < own && own < before.max(after));
+                    ramps += u64::from(before.min(after) < level && level < before.max(after));
                 }
                 edges += u64::from(x > 0);
                 x += length;
@@ -311,7 +311,7 @@ impl LabelMap {
         }
         let level = |(value, [pixels, solid]): (u32, [u32; 2])| Level { value, pixels, solid };
         let mut values: Vec<Level> = counts.into_iter().map(level).collect();
-        values.sort_unstable_by_key(|own| (std::cmp::Reverse(own.pixels), own.value));
+        values.sort_unstable_by_key(|level| (std::cmp::Reverse(level.pixels), level.value));
         values.truncate(MOST_VALUES);
         let centre = |cell: usize, side: usize| (2 * cell + 1) * side / (2 * grid);
         let at = |cell: usize| {

@@ -3,7 +3,7 @@
 use crate::{Fingerprint, Plane};
 
 const SIDE: usize = Fingerprint::DETAIL_SIDE;
-/// In 8-bit levels, which allow for compression.
+/// An 8-bit level up to this counts as black, which allows for compression.
 const BLACK: u8 = 12;
 const BAR_TOLERANCE: u8 = 5;
 const THINNEST_BAR: usize = 2;
@@ -57,8 +57,8 @@ impl Fingerprint {
     fn edges(&self) -> Plane {
         const TAPS: [f32; 5] = [0.2; 5];
         let grey = Plane::new(SIDE, self.detail().iter().map(|&level| level.into()).collect());
-        grey.zip_with(&grey.filtered_across(&TAPS).filtered_down(&TAPS), |own, near| {
-            (own - near).clamp(-24.0, 24.0)
+        grey.zip_with(&grey.filtered_across(&TAPS).filtered_down(&TAPS), |level, near| {
+            (level - near).clamp(-24.0, 24.0)
         })
     }
 }
@@ -73,9 +73,9 @@ impl Watermark {
     pub fn find(images: &[&Fingerprint]) -> Option<Self> {
         let edges: Vec<Plane> = images.iter().map(|image| image.edges()).collect();
         let rough = Self::in_mean(&mean(&Vec::from_iter(&edges))?)?;
-        let marked = Vec::from_iter(edges.iter().filter(|own| rough.is_in(own)));
+        let marked = Vec::from_iter(edges.iter().filter(|edges| rough.is_in(edges)));
         let mean = mean(&marked)?;
-        let own_energy: f32 = marked.iter().map(|own| energy(own.values())).sum();
+        let own_energy: f32 = marked.iter().map(|edges| energy(edges.values())).sum();
         let is_common = marked.len() as f32 >= LEAST_SHARE * images.len() as f32;
         let is_small = energy(mean.values()) * marked.len() as f32 <= MOST_SHARED * own_energy;
         (is_common && is_small).then(|| Self::in_mean(&mean))?
@@ -103,9 +103,9 @@ impl Watermark {
     }
 
     fn is_in(&self, edges: &Plane) -> bool {
-        let own = window(edges, self.corner);
-        let shared: f32 = own.iter().zip(&self.pattern).map(|(a, b)| a * b).sum();
-        shared > LEAST_CORRELATION * (energy(&own) * energy(&self.pattern)).sqrt()
+        let corner = window(edges, self.corner);
+        let shared: f32 = corner.iter().zip(&self.pattern).map(|(a, b)| a * b).sum();
+        shared > LEAST_CORRELATION * (energy(&corner) * energy(&self.pattern)).sqrt()
     }
 }
 

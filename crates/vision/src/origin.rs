@@ -6,7 +6,7 @@ use world::{DateOrder, Moment};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Origin {
-    /// In seconds on the camera's clock.
+    /// When it was taken, in seconds on the camera's clock.
     pub taken: Option<i64>,
     /// Latitude and longitude.
     pub position: Option<[f64; 2]>,
@@ -48,7 +48,7 @@ fn text(exif: &Exif, tag: Tag) -> Option<String> {
     Some(String::from_utf8_lossy(texts.first()?).trim().to_owned()).filter(|text| !text.is_empty())
 }
 
-/// From degrees, minutes and seconds. A writer that has no use for the last leaves them at 0/0.
+/// Converts degrees, minutes and seconds. A writer that has no use for the last leaves them at 0/0.
 fn degrees(exif: &Exif, tag: Tag, side: Tag, negative: &str, most: f64) -> Option<f64> {
     let Value::Rational(parts) = &exif.get_field(tag, In::PRIMARY)?.value else { return None };
     let scaled = parts.iter().zip([1.0, 60.0, 3600.0]).filter(|(part, _)| part.num > 0);

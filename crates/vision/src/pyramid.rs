@@ -68,7 +68,7 @@ impl Pyramid {
         })
     }
 
-    /// Left, top, right and bottom, as shares of the image.
+    /// Returns a window's left, top, right and bottom edges, as shares of the image.
     pub fn edges(&self, Window { level, corner, .. }: Window, shape: [usize; 2]) -> [f32; 4] {
         std::array::from_fn(|edge| {
             let axis = edge % 2;
@@ -77,7 +77,8 @@ impl Pyramid {
         })
     }
 
-    /// Its blocks and one more all round, as an outline lies at the edge of a box. Zero outside the image.
+    /// Returns a window's blocks and one more all round, as an outline lies at the edge of a box.
+    /// They are zero outside the image.
     pub fn describe(
         &self,
         Window { level, corner: [x, y], is_mirrored }: Window,

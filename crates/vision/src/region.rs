@@ -9,12 +9,12 @@ const MARGIN: f32 = 0.015;
 pub struct Region {
     size: [usize; 2],
     is_inside: Vec<bool>,
-    /// Left, top, right and bottom.
+    /// The left, top, right and bottom edges.
     extent: [usize; 4],
 }
 
 impl Region {
-    /// From a test of each pixel's centre, as shares of the image. `None` if none passes.
+    /// Takes the pixels whose centres, as shares of the image, pass a test. It is `None` if none passes.
     pub fn new([width, height]: [usize; 2], contains: impl Fn([f32; 2]) -> bool) -> Option<Self> {
         let (mut is_inside, mut extent) = (vec![false; width * height], [width, height, 0, 0]);
         for (y, row) in is_inside.chunks_mut(width).enumerate() {
@@ -33,7 +33,7 @@ impl Region {
         self.is_inside.iter().filter(|inside| **inside).count() as f64 / self.is_inside.len() as f64
     }
 
-    /// Its extent as shares of the image.
+    /// Returns its extent as shares of the image.
     pub fn edges(&self) -> [f32; 4] {
         std::array::from_fn(|edge| self.extent[edge] as f32 / self.size[edge % 2] as f32)
     }

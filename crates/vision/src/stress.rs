@@ -39,7 +39,7 @@ impl Stress {
         Occlusion,
     ];
 
-    /// Its name and unit.
+    /// Returns the stress's name and unit.
     pub fn words(self) -> [&'static str; 2] {
         match self {
             Blur => ["blur", "pixels of sigma"],

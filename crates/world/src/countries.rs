@@ -46,7 +46,7 @@ impl Country {
         &ALL
     }
 
-    /// By an ISO code, or a name in English or six other languages. `NA` is Namibia.
+    /// Finds a country by an ISO code, or a name in English or six other languages. `NA` is Namibia.
     pub fn named(name: &str) -> Option<&'static Self> {
         static NAMES: LazyLock<HashMap<String, &Country>> = LazyLock::new(|| {
             let aliases = ALL

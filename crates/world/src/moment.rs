@@ -36,11 +36,11 @@ impl Moment {
         self.0.get(3).copied()
     }
 
-    /// From seconds since 1970.
+    /// Converts seconds since 1970.
     pub fn at(seconds: i64) -> Option<Self> {
         let time = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::from_second(seconds).ok()?);
         let rest = [time.month(), time.day(), time.hour(), time.minute(), time.second()]
-            .map(|own| own as u16);
+            .map(|part| part as u16);
         Self::checked([&[u16::try_from(time.year()).ok()?], &rest[..]].concat())
     }
 
@@ -55,7 +55,7 @@ impl Moment {
 
     fn checked(parts: Vec<u16>) -> Option<Self> {
         let ranges = [1800..=2200, 1..=12, 1..=31, 0..=23, 0..=59, 0..=60];
-        (!parts.is_empty() && parts.iter().zip(ranges).all(|(own, range)| range.contains(own)))
+        (!parts.is_empty() && parts.iter().zip(ranges).all(|(part, range)| range.contains(part)))
             .then_some(Self(parts))
     }
 
@@ -63,14 +63,14 @@ impl Moment {
     /// `number` is the cell as one, if it is.
     pub fn read(cell: &str, number: Option<f64>, order: DateOrder) -> Option<Self> {
         match (cell.trim(), number) {
-            (own, _)
-                if [6, 8, 14].contains(&own.len())
-                    && own.bytes().all(|own| own.is_ascii_digit()) =>
+            (digits, _)
+                if [6, 8, 14].contains(&digits.len())
+                    && digits.bytes().all(|byte| byte.is_ascii_digit()) =>
             {
                 let cuts = [0, 4, 6, 8, 10, 12, 14];
                 Self::checked(
                     cuts.windows(2)
-                        .filter_map(|cut| own.get(cut[0]..cut[1])?.parse().ok())
+                        .filter_map(|cut| digits.get(cut[0]..cut[1])?.parse().ok())
                         .collect(),
                 )
             }
@@ -78,23 +78,24 @@ impl Moment {
                 Self::checked(vec![year as u16])
             }
             (_, Some(days @ 1e4..8e4)) => Self::at(((days - SERIAL_EPOCH) * DAY).round() as i64)
-                .map(|own| Self(own.0[..if days.fract() == 0.0 { 3 } else { 6 }].into())),
+                .map(|moment| Self(moment.0[..if days.fract() == 0.0 { 3 } else { 6 }].into())),
             (_, Some(seconds @ 1e8..1e13)) => {
                 Self::at(if seconds > 1e11 { seconds / 1e3 } else { seconds } as i64)
             }
             (_, Some(nanoseconds @ 1e17..1e19)) => Self::at((nanoseconds / 1e9) as i64),
-            (own, _) => Self::spelt(&own.to_lowercase(), order),
+            (text, _) => Self::spelt(&text.to_lowercase(), order),
         }
     }
 
     fn spelt(cell: &str, order: DateOrder) -> Option<Self> {
-        let words = || cell.split(|own: char| !own.is_alphabetic()).filter(|own| !own.is_empty());
+        let words =
+            || cell.split(|letter: char| !letter.is_alphabetic()).filter(|word| !word.is_empty());
         let month = words()
-            .find_map(|word| MONTHS.iter().position(|own| word.starts_with(own)))
-            .map(|own| own as u16 + 1);
+            .find_map(|word| MONTHS.iter().position(|month| word.starts_with(month)))
+            .map(|place| place as u16 + 1);
         let digits: Vec<&str> =
-            cell.split(|own: char| !own.is_ascii_digit()).filter(|own| !own.is_empty()).collect();
-        let numbers: Vec<u16> = digits.iter().map_while(|own| own.parse().ok()).take(6).collect();
+            cell.split(|c: char| !c.is_ascii_digit()).filter(|run| !run.is_empty()).collect();
+        let numbers: Vec<u16> = digits.iter().map_while(|run| run.parse().ok()).take(6).collect();
         let whole =
             |year: u16| if year < 100 { year + if year < 40 { 2000 } else { 1900 } } else { year };
         let is_year_first = digits.first()?.len() == 4;
@@ -113,7 +114,7 @@ impl Moment {
             }
             (None, &[month, year @ 1800..=2200]) => (vec![year, month], &[][..]),
             (None, &[a, b, year, ref clock @ ..])
-                if !cell.trim_start_matches(|own: char| own.is_ascii_digit()).starts_with(':') =>
+                if !cell.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(':') =>
             {
                 let parts = match order {
                     DateOrder::DayFirst => [whole(year), b, a],
@@ -126,7 +127,7 @@ impl Moment {
         };
         parts.extend(clock.iter().take(3));
         if let Some((hour, half)) =
-            parts.get_mut(3).zip(words().find(|own| ["am", "pm"].contains(own)))
+            parts.get_mut(3).zip(words().find(|word| ["am", "pm"].contains(word)))
         {
             *hour = *hour % 12 + if half == "pm" { 12 } else { 0 };
         }

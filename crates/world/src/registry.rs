@@ -47,7 +47,7 @@ pub struct Signs {
     /// Those of its names that a folder may have by chance. They count only where they are declared.
     #[serde(default)]
     ambiguous: Vec<String>,
-    /// Of its images' paths.
+    /// The pattern of its images' paths.
     #[serde(default, deserialize_with = "pattern")]
     pattern: Option<Regex>,
     /// Files that come with it.

@@ -12,7 +12,7 @@ pub enum Concern {
     Sensitive,
     /// No photograph shows it.
     Unimageable,
-    /// In WordNet's person subtree.
+    /// The label is in WordNet's person subtree.
     Person,
     /// It says no more than that someone is there.
     Plain,
@@ -24,7 +24,7 @@ static TERMS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
     tables.into_iter().flat_map(crate::rows).map(|row| (row[0], row[1])).collect()
 });
 
-/// From a word or a synset's id to that id.
+/// Maps a word or a synset's id to that id.
 static PERSONS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
     let lines = include_str!("../data/persons.tsv").lines();
     lines.flat_map(|line| line.split('\t').map(|word| (word, &line[..9]))).collect()
@@ -46,7 +46,7 @@ fn look_up(table: &HashMap<&str, &'static str>, words: &[String]) -> Option<&'st
     table.get(&*phrase).or_else(|| table.get(phrase.strip_suffix('s')?)).copied()
 }
 
-/// Its synset under `person`.
+/// Returns a label's synset under `person`.
 pub fn person(label: &str) -> Option<&'static str> {
     synset_id(label).map_or_else(|| look_up(&PERSONS, &words(label)), |id| PERSONS.get(id).copied())
 }

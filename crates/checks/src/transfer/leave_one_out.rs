@@ -31,12 +31,12 @@ pub(crate) const CHECK: Check<ProbedCorpus, Measurement> = Check {
 
 pub(crate) struct Measurement {
     values: Values,
-    /// In the order of the datasets.
+    /// The results are in the order of the datasets.
     results: Vec<HeldOut>,
     /// Whether any probe is significantly above its baseline.
     beats_chance: bool,
     is_unclear: bool,
-    /// As [`Transfer`] describes them.
+    /// The metric, as [`Transfer`] describes it.
     metric: String,
     protocol: String,
 }
@@ -56,11 +56,11 @@ struct Values {
 
 struct HeldOut {
     name: String,
-    /// After training on all the other datasets.
+    /// The score after training on all the other datasets.
     pooled: Estimate,
     /// After training on this one alone.
-    own: Estimate,
-    /// `own - pooled`
+    in_domain: Estimate,
+    /// `in_domain - pooled`
     gap: Estimate,
     decision: Decision,
     baseline: f64,
@@ -79,12 +79,12 @@ fn measure(corpus: &ProbedCorpus, alpha: AlphaBudget) -> Result<Measurement, Ski
     let hold_out = |held: usize| {
         let others: Vec<usize> = (0..names.len()).filter(|&dataset| dataset != held).collect();
         let pooled = transfer.scores(&features.parts, &others, &[held])?.remove(0);
-        let own = matrix[held][held].score;
-        let gap = own.minus(pooled.score);
+        let in_domain = matrix[held][held].score;
+        let gap = in_domain.minus(pooled.score);
         Ok(HeldOut {
             name: names[held].into(),
             pooled: pooled.score,
-            own,
+            in_domain,
             gap,
             decision: alpha.decide(gap),
             baseline: pooled.baseline,
@@ -95,13 +95,13 @@ fn measure(corpus: &ProbedCorpus, alpha: AlphaBudget) -> Result<Measurement, Ski
     let results: Vec<HeldOut> =
         (0..names.len()).into_par_iter().map(hold_out).collect::<Result<_, SkipReason>>()?;
     let beats_chance = results.iter().any(|held| {
-        [held.own, held.pooled].iter().any(|score| alpha.finds(score.plus(-held.baseline)))
+        [held.in_domain, held.pooled].iter().any(|score| alpha.finds(score.plus(-held.baseline)))
     });
     Ok(Measurement {
         values: Values {
             metric: transfer.metric_key(),
             scores: by_name(&results, |held| held.pooled),
-            own_scores: by_name(&results, |held| held.own),
+            own_scores: by_name(&results, |held| held.in_domain),
             baselines: by_name(&results, |held| held.baseline),
             test_sizes: by_name(&results, |held| held.test_size),
         },
@@ -156,7 +156,7 @@ fn in_words(held: &HeldOut) -> String {
         "{} gets {} against {} from its own images",
         held.name,
         percent_with_interval(held.pooled),
-        percent(held.own.value)
+        percent(held.in_domain.value)
     )
 }
 
@@ -165,7 +165,7 @@ fn table(results: &[HeldOut], caption: String) -> Block {
         vec![
             Cell::text(&held.name),
             Cell::Plotted(held.pooled, held.baseline),
-            Cell::Rate(held.own),
+            Cell::Rate(held.in_domain),
             Cell::number(percent(held.baseline)),
             Cell::number(grouped(held.training_size)),
             Cell::number(grouped(held.test_size)),

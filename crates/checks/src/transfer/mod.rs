@@ -27,7 +27,7 @@ fn unordered_pairs(count: usize) -> impl Iterator<Item = [usize; 2]> {
     (0..count).flat_map(move |a| (a + 1..count).map(move |b| [a, b]))
 }
 
-/// Of equally common values, the largest.
+/// Returns the commonest value, and of equally common ones the largest.
 fn most_common(values: impl Iterator<Item = usize>) -> Option<usize> {
     tally(values).into_iter().max_by_key(|&(_, count)| count).map(|(value, _)| value)
 }

@@ -35,14 +35,14 @@ pub struct Stored {
 /// Lists the segments and no other file, with the most recently used first.
 pub fn stored(cache: &Path) -> Vec<Stored> {
     let of_file = |path: PathBuf| {
-        path.extension().filter(|&own| own == segment::EXTENSION)?;
+        path.extension().filter(|&extension| extension == segment::EXTENSION)?;
         let metadata = path.symlink_metadata().ok().filter(fs::Metadata::is_file)?;
         let extractor = path.parent()?.file_name()?.to_string_lossy().into_owned();
         Some(Stored { path, extractor, bytes: metadata.len(), used: metadata.modified().ok()? })
     };
     let folders = data::entries(&cache.join(FORMAT_FOLDER));
     let mut files =
-        Vec::from_iter(folders.iter().flat_map(|own| data::entries(own)).filter_map(of_file));
+        Vec::from_iter(folders.iter().flat_map(|folder| data::entries(folder)).filter_map(of_file));
     files.sort_by_key(|file| std::cmp::Reverse(file.used));
     files
 }
@@ -51,7 +51,7 @@ pub fn stored(cache: &Path) -> Vec<Stored> {
 pub struct CacheStore {
     folder: PathBuf,
     segments: Vec<Segment>,
-    /// Sorted by key, with each value's segment.
+    /// The index is sorted by key, with each value's segment.
     index: Vec<(Key, u32, Span)>,
     opened: Instant,
     /// With the time by which it is published.

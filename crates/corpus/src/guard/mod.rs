@@ -99,7 +99,7 @@ impl WriteGuard {
         Ok(())
     }
 
-    /// The same for every file of a dataset, wherever its annotations and links lead.
+    /// Protects every file of a dataset, wherever its annotations and links lead.
     pub fn protect_dataset(&self, dataset: &Dataset) -> Result<()> {
         self.protect_files(dataset.files())?;
         // A manifest, a video or a shard may lie among files that have nothing to do with it.

@@ -14,7 +14,7 @@ const MOST_IN_MEMORY: usize = 20_000;
 
 #[derive(Clone, Default)]
 pub struct Fingerprints {
-    /// By image.
+    /// Whether each image has a fingerprint.
     is_known: Vec<bool>,
     store: Store,
 }
@@ -42,7 +42,8 @@ fn at<T>(
 }
 
 impl Fingerprints {
-    /// For `wanted` of that many `images`. The file lies in the cache, as the temporary folder may be memory.
+    /// Makes room for `wanted` of the `images`. The file lies in the cache, as the temporary folder
+    /// may be memory.
     pub fn new(images: usize, wanted: usize, cache: &Path) -> Self {
         let file = (wanted > MOST_IN_MEMORY)
             .then(|| {
@@ -78,7 +79,7 @@ impl Fingerprints {
         }
     }
 
-    /// Of one of its `images`.
+    /// Returns the fingerprint of one of its `images`.
     pub fn of(&self, image: ImageId) -> Cow<'_, Fingerprint> {
         self.get(image).expect("only images with a fingerprint are compared")
     }

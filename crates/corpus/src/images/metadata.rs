@@ -17,7 +17,7 @@ pub struct AuditMetadata {
     pub subject: Option<usize>,
     pub population: Vec<Stated>,
     pub places: Places,
-    /// For each image, from a column; empty without one.
+    /// Each image's moment, from a column. The list is empty without such a column.
     pub moments: Vec<Option<Moment>>,
     /// The images in which a detector found people, and how its output was read.
     pub detected: Option<(BTreeSet<ImageId>, String)>,
@@ -50,7 +50,7 @@ pub struct Lineage {
 }
 
 impl Corpus {
-    /// By the user's columns, or else by EXIF.
+    /// Finds the country by the user's columns, or else by EXIF.
     pub fn country(&self, image: ImageId) -> Option<&'static Country> {
         self.metadata
             .places
@@ -71,7 +71,7 @@ impl Corpus {
             .or_else(|| Moment::at(self.origin(image)?.taken?))
     }
 
-    /// By a column, or by COCO's field.
+    /// Finds the licences by a column, or by COCO's field.
     pub fn licences(&self) -> impl Iterator<Item = Option<&str>> {
         let column =
             self.column(&["licence", "license", "license_name", "licence_name", "license_url"]);

@@ -192,7 +192,7 @@ impl Corpus {
         }
     }
 
-    /// Its label, or the class of its largest box.
+    /// Returns the image's label, or the class of its largest box.
     pub fn main_class(&self, image: ImageId) -> Option<usize> {
         let objects = self.image(image).boxes.iter().filter(|object| !object.crowd);
         let largest = objects.max_by(|a, b| a.rect.area().total_cmp(&b.rect.area()));
@@ -222,7 +222,7 @@ impl Corpus {
         )
     }
 
-    /// The same number for images of one class, and another for all without a single class.
+    /// Gives the same number for images of one class, and another for all without a single class.
     pub fn class_stratum(&self, image: ImageId) -> usize {
         self.class(image).map_or(0, |class| class + 1)
     }
@@ -246,7 +246,7 @@ impl Corpus {
         self.datasets[self.dataset_of(image)].shown(&self.image(image).path)
     }
 
-    /// Each path once, in the order given.
+    /// Lists each path once, in the order given.
     pub fn paths(&self, images: impl IntoIterator<Item = ImageId>) -> Vec<String> {
         let mut seen = BTreeSet::new();
         images

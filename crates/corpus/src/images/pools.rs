@@ -20,10 +20,10 @@ const FEWEST_PER_CLASS: usize = 10;
 const SMALLEST_CROP: (f32, f32) = (12.0, 0.025);
 /// An audit looks at as many crops as images, but at no fewer than this.
 const FEWEST_CROPS: usize = 1000;
-/// As a multiple of the sample. Each takes 10 kB.
+/// The limit is a multiple of the sample. Each image takes 10 kB.
 const MOST_HELD_OUT: usize = 10;
 const MOST_OTHERS: usize = 500;
-/// With and without the class. Each takes about 200 kB.
+/// The most scenes with and without the class. Each takes about 200 kB.
 const MOST_SCENES: [usize; 2] = [200, 100];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -263,14 +263,14 @@ impl Pools {
         self.lists.get(&pool).map_or(&[], Vec::as_slice)
     }
 
-    /// Each dataset's images of the task, and then those of its other classes.
+    /// Returns each dataset's images of the task, and then those of its other classes.
     pub fn labelled(&self) -> Vec<Vec<ImageId>> {
         let others =
             |dataset: usize| self.get(Pool::Others).get(dataset).map_or(&[][..], Vec::as_slice);
         self.get(Pool::Task)
             .iter()
             .enumerate()
-            .map(|(dataset, own)| [own, others(dataset)].concat())
+            .map(|(dataset, images)| [images, others(dataset)].concat())
             .collect()
     }
 

@@ -10,6 +10,6 @@ pub struct Prediction {
     pub is_right: bool,
     /// Unknown where the table says only whether it was right, or names a class that no image has.
     pub class: Option<usize>,
-    /// For each class of the dataset. Empty where the table has no scores.
+    /// The probability of each class of the dataset. The list is empty where the table has no scores.
     pub probabilities: Vec<f32>,
 }

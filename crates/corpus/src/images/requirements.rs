@@ -15,7 +15,7 @@ impl Corpus {
         if self.settings.has_own_embeddings { Ok(()) } else { self.require_pixels() }
     }
 
-    /// Of each dataset, or in an audit of each split.
+    /// Requires enough images of each dataset, or in an audit of each split.
     pub fn require_enough_of_each(&self) -> Result<(), SkipReason> {
         let kind = self
             .settings

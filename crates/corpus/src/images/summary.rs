@@ -42,7 +42,7 @@ impl Corpus {
             masks: members
                 .iter()
                 .map(|&image| self.image(image))
-                .filter(|own| own.is_outlined || !own.masks.is_empty())
+                .filter(|image| image.is_outlined || !image.masks.is_empty())
                 .count(),
             classes: tally_names(
                 labelled

@@ -186,8 +186,9 @@ impl Loader<'_> {
                     format!("Stretched {images} of 16 bits from a narrow range to the full one.")
                 }),
                 having(|header| header.bands.is_some()).map(|images| {
-                    let bands =
-                        corpus.members[place].iter().filter_map(|own| corpus.headers[own].bands);
+                    let bands = corpus.members[place]
+                        .iter()
+                        .filter_map(|image| corpus.headers[image].bands);
                     let bands = list(BTreeSet::from_iter(bands), 3);
                     format!("Read bands 1, 2 and 3 of {bands} as red, green and blue, in {images}.")
                 }),

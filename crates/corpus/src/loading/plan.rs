@@ -55,7 +55,7 @@ impl<'a> ExtractionPlan<'a> {
         images
     }
 
-    /// Of a whole image and its crops.
+    /// Lists the features wanted of a whole image and its crops.
     pub(super) fn features(&self, whole: ImageId) -> impl Iterator<Item = (ImageId, Feature)> {
         let wanted =
             self.wanted.range(whole..=whole).chain(self.wanted.range(self.corpus.crops(whole)));

@@ -44,7 +44,7 @@ pub(super) fn is_rt_detr(metadata: &Value) -> bool {
     text(&metadata["head"]).or_else(described).is_some_and(|name| name.starts_with("rtdetr"))
 }
 
-/// After `Exporter` and the heads in Ultralytics.
+/// Follows `Exporter` and the heads in Ultralytics.
 fn ultralytics(metadata: &Value) -> Option<Declared> {
     is_by_ultralytics(metadata).then_some(())?;
     let switches = [&metadata["end2end"], &metadata["args"]["nms"]].map(switch);
@@ -59,7 +59,7 @@ fn ultralytics(metadata: &Value) -> Option<Declared> {
     Some(Declared { layouts, box_format, keypoint_values, ..Declared::default() })
 }
 
-/// After each image processor's `post_process_object_detection`.
+/// Follows each image processor's `post_process_object_detection`.
 fn transformers(config: &Value) -> Option<Declared> {
     let kind = text(&config["model_type"])?;
     let activation = match WITH_SIGMOID.contains(&&*kind) {

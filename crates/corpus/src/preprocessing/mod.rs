@@ -36,7 +36,7 @@ pub struct PreprocessingSummary {
     pub note: String,
     /// The settings that make a difference to this model.
     pub applicable: Settable,
-    /// Those of them that nothing stated.
+    /// The settings that nothing stated.
     pub assumed: Settable,
     /// How each of those that make a difference was chosen.
     pub readings: Vec<Reading>,

@@ -6,7 +6,7 @@ use vision::{Filter, Fit, Resize};
 
 use super::{exporter, transformers};
 
-/// By Pillow's numbers.
+/// The filters, by Pillow's numbers.
 pub(super) const FILTERS: [(&str, Filter); 6] = [
     ("nearest", Filter::Nearest),
     ("lanczos", Filter::Lanczos),
@@ -109,7 +109,7 @@ fn plain(document: &Value) -> Statement {
     }
 }
 
-/// After `transforms_imagenet_eval` in timm.
+/// Follows `transforms_imagenet_eval` in timm.
 fn timm(config: &Value, fixed: [Option<usize>; 2]) -> Option<Statement> {
     let shape = &config["input_size"];
     let size = sides(shape).filter(|_| matches!(whole(&shape[0]), Some(1 | 3)))?;
@@ -133,7 +133,7 @@ fn timm(config: &Value, fixed: [Option<usize>; 2]) -> Option<Statement> {
     Some(Statement { size: Some(size), resize: Some(resize), bgr, ..Statement::default() })
 }
 
-/// After `classify_transforms` and `LetterBox` in Ultralytics.
+/// Follows `classify_transforms` and `LetterBox` in Ultralytics.
 fn ultralytics(metadata: &Value, fixed: [Option<usize>; 2]) -> Option<Statement> {
     exporter::is_by_ultralytics(metadata).then_some(())?;
     let size = sides(&metadata["imgsz"]);

@@ -19,7 +19,7 @@ const CELLS_IN_WINDOW: f64 = 36.0;
 /// A window shows an object from this overlap on, and none up to the second.
 const OVERLAPS: (f32, f32) = (0.5, 0.2);
 const MOST_POSITIVES: usize = 100;
-/// For each positive in training: at first, and searched in each round for hard ones.
+/// The negatives for each positive in training: at first, and searched in each round for hard ones.
 const NEGATIVES: (usize, usize) = (10, 200);
 pub(super) const TEST_NEGATIVES: usize = 50;
 pub(super) const MINING_ROUNDS: usize = 2;

@@ -8,7 +8,7 @@ use rand::seq::SliceRandom;
 use crate::features::ImageId;
 use crate::images::Corpus;
 
-/// For all lists together. Keeps a fit to seconds, and the kernel matrix to 150 MB.
+/// The limit is for all lists together. It keeps a fit to seconds, and the kernel matrix to 150 MB.
 pub(super) const MOST_TRAINING_IMAGES: usize = 6000;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -41,30 +41,32 @@ impl Mark {
         let having = |test: &(dyn Fn(&Fingerprint) -> bool + Sync)| -> Vec<bool> {
             images
                 .par_iter()
-                .map(|image| fingerprint(image).is_some_and(|own| test(&own)))
+                .map(|image| fingerprint(image).is_some_and(|print| test(&print)))
                 .collect()
         };
         let watermark_of = |set: &Vec<ImageId>| {
             let spread = set.iter().step_by(set.len().div_ceil(MOST_SEARCHED).max(1));
             let mut distinct = Vec::from_iter(spread.map(|&image| (corpus.cluster(image), image)));
             distinct.sort_unstable();
-            distinct.dedup_by_key(|own| own.0);
-            let prints = Vec::from_iter(distinct.iter().filter_map(|own| fingerprint(&own.1)));
-            let watermark = Watermark::find(&Vec::from_iter(prints.iter().map(|own| &**own)))?;
-            Some((prints.iter().filter(|own| watermark.is_on(own)).count(), watermark))
+            distinct.dedup_by_key(|(cluster, _)| *cluster);
+            let prints =
+                Vec::from_iter(distinct.iter().filter_map(|(_, image)| fingerprint(image)));
+            let watermark = Watermark::find(&Vec::from_iter(prints.iter().map(|print| &**print)))?;
+            Some((prints.iter().filter(|print| watermark.is_on(print)).count(), watermark))
         };
         let commonest = sets
             .par_iter()
             .filter_map(watermark_of)
             .collect::<Vec<_>>()
             .into_iter()
-            .max_by_key(|own| own.0);
+            .max_by_key(|&(marked, _)| marked);
         let mut marks = vec![
             (Self::Bars, having(&Fingerprint::has_bars)),
             (Self::BlackCorners, having(&Fingerprint::has_black_corners)),
         ];
-        marks
-            .extend(commonest.map(|(_, own)| (Self::Watermark, having(&|image| own.is_on(image)))));
+        marks.extend(
+            commonest.map(|(_, mark)| (Self::Watermark, having(&|print| mark.is_on(print)))),
+        );
         marks.retain(|(_, has)| {
             let marked = has.iter().filter(|&&has| has).count();
             marked.min(has.len() - marked) >= FEWEST_CLUSTERS

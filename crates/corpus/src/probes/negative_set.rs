@@ -11,7 +11,7 @@ use crate::images::Corpus;
 type Scored = (ImageId, f32);
 
 pub struct NegativeSetTest {
-    /// Against its own negatives, and against the pooled ones.
+    /// The rankings against its own negatives, and against the pooled ones.
     rankings: [Ranking; 2],
     chance: f64,
     images: Vec<ImageId>,
@@ -37,16 +37,16 @@ impl NegativeSetTest {
         corpus: &Corpus,
         bootstrap: &ClusterBootstrap,
         positives: &[Scored],
-        own: &[Scored],
+        home: &[Scored],
         sources: &[&[Scored]],
     ) -> Option<Self> {
         let each =
-            sources.iter().map(|source| source.len()).fold(own.len() / sources.len(), usize::min);
+            sources.iter().map(|source| source.len()).fold(home.len() / sources.len(), usize::min);
         (each > 0 && !positives.is_empty()).then_some(())?;
         let pooled: Vec<Scored> =
             sources.iter().flat_map(|source| &source[..each]).copied().collect();
-        let own = &own[..pooled.len()];
-        let rankings = [own, &pooled].map(|negatives| {
+        let home = &home[..pooled.len()];
+        let rankings = [home, &pooled].map(|negatives| {
             let sides = [(positives, true), (negatives, false)].into_iter();
             Ranking::new(
                 corpus,
@@ -58,8 +58,8 @@ impl NegativeSetTest {
         });
         Some(Self {
             rankings,
-            chance: stats::chance_average_precision(positives.len(), positives.len() + own.len()),
-            images: positives.iter().chain(own).chain(&pooled).map(|&(image, _)| image).collect(),
+            chance: stats::chance_average_precision(positives.len(), positives.len() + home.len()),
+            images: positives.iter().chain(home).chain(&pooled).map(|&(image, _)| image).collect(),
             positives: positives.len(),
         })
     }

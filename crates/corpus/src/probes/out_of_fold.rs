@@ -14,7 +14,7 @@ use crate::images::{Corpus, Pool};
 const FOLDS: usize = 4;
 const MOST_TRAINING_IMAGES: usize = 600;
 
-/// By the dataset that the probe learnt from, and the image.
+/// The predicted label, by the dataset that the probe learnt from, and the image.
 pub type PredictedLabels = HashMap<(usize, ImageId), usize>;
 
 pub struct OutOfFoldPredictions<'a> {

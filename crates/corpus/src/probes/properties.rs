@@ -97,7 +97,7 @@ pub struct Difference {
 pub fn differences(
     corpus: &Corpus,
     subject: &str,
-    [own, others]: [&[ImageId]; 2],
+    [chosen, others]: [&[ImageId]; 2],
     tried: &[&Property],
     least: f64,
     alpha: AlphaBudget,
@@ -110,17 +110,17 @@ pub fn differences(
                 .filter_map(|&image| Some((property.of(corpus, image)? as f32, is_own)))
                 .collect::<Vec<_>>()
         };
-        let auc = auc(&[measured(own, true), measured(others, false)].concat())
+        let auc = auc(&[measured(chosen, true), measured(others, false)].concat())
             .filter(|auc| auc.max(1.0 - auc) >= least)?;
         // An AUC varies no more than a share of as many trials as the smaller side has.
-        let trials = [own, others].map(|images| {
+        let trials = [chosen, others].map(|images| {
             corpus.effective_size(
                 images.iter().copied().filter(|&image| property.of(corpus, image).is_some()),
             )
         });
         let separation =
             wilson(auc.max(1.0 - auc), trials[0].min(trials[1]), corpus.settings.confidence);
-        let medians = [property.median(corpus, own)?, property.median(corpus, others)?];
+        let medians = [property.median(corpus, chosen)?, property.median(corpus, others)?];
         alpha.finds(separation.plus(-0.5)).then(|| Difference {
             subject: subject.into(),
             property: property.name,
@@ -149,7 +149,7 @@ impl Difference {
         )
     }
 
-    /// Between its median and the others'.
+    /// Returns the value halfway between its median and the others'.
     pub fn midpoint(&self) -> f64 {
         self.median.midpoint(self.others_median)
     }
@@ -163,11 +163,11 @@ impl Difference {
 
     pub fn table(subject: &str, differences: &[Self]) -> Figure {
         let row = |difference: &Self| {
-            let [own, others] = difference.medians_in_words.clone().map(Cell::Number);
+            let [median, others] = difference.medians_in_words.clone().map(Cell::Number);
             vec![
                 Cell::text(&difference.subject),
                 Cell::text(difference.phrase),
-                own,
+                median,
                 others,
                 Cell::Number(words::decimal_with_interval(difference.separation)),
             ]

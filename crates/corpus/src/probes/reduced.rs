@@ -37,9 +37,9 @@ impl ReducedFeatures {
             let (rows, groups): (Vec<usize>, _) =
                 ((0..images.len()).collect(), corpus.clusters(images));
             let search = |rows: &[usize]| {
-                let own = Vec::from_iter(rows.iter().map(|&row| groups[row]));
+                let row_groups = Vec::from_iter(rows.iter().map(|&row| groups[row]));
                 learn::neighbours(
-                    (&points.select(rows), &own),
+                    (&points.select(rows), &row_groups),
                     (&points, &groups),
                     Self::NEIGHBOURS,
                 )
@@ -80,7 +80,7 @@ pub fn out_of_fold(
     out_of_fold_from(corpus, images, features, labels, cost, |_| true)
 }
 
-/// The same from probes that learn from some rows only.
+/// Predicts out of fold with probes that learn from some rows only.
 pub fn out_of_fold_from(
     corpus: &Corpus,
     images: &[ImageId],
@@ -135,7 +135,7 @@ pub fn out_of_fold_from(
     )
 }
 
-/// From a logistic regression on `train`, for classes of equal size.
+/// Predicts from a logistic regression on `train`, for classes of equal size.
 pub fn probabilities(
     train: Matrix,
     labels: &[usize],

@@ -16,7 +16,7 @@ use crate::settings::TrainSize;
 use crate::skip::{FEWEST_CLUSTERS, SkipReason};
 
 const FOLDS: usize = 5;
-/// Its kernel matrix then takes 400 MB.
+/// The kernel matrix of this many images takes 400 MB.
 const MOST_KERNEL_IMAGES: usize = 10_000;
 const IMAGES_SCORED_AT_ONCE: usize = 1024;
 

@@ -103,18 +103,18 @@ fn sharing(corpus: &Corpus, sets: &[Vec<ImageId>]) -> Leaks {
     .collect()
 }
 
-/// From each frame on one side to the nearest on the other, if that lies within the gap.
+/// Links each frame on one side to the nearest on the other, if that lies within the gap.
 fn near(
     recording: &Recording,
     is_own: impl Fn(ImageId) -> bool,
     is_other: impl Fn(ImageId) -> bool,
 ) -> Leaks {
     let others: Vec<_> = recording.frames.iter().filter(|frame| is_other(frame.1)).collect();
-    let nearest = |&(position, own): &(i64, ImageId)| {
+    let nearest = |&(position, image): &(i64, ImageId)| {
         let after = others.partition_point(|frame| frame.0 < position);
         let either_side = others.iter().take(after + 1).skip(after.saturating_sub(1));
         let &&(found, other) = either_side.min_by_key(|frame| frame.0.abs_diff(position))?;
-        ((found - position).abs() <= recording.gap).then_some((own, other))
+        ((found - position).abs() <= recording.gap).then_some((image, other))
     };
     recording.frames.iter().filter(|frame| is_own(frame.1)).filter_map(nearest).collect()
 }

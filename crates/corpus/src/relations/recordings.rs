@@ -13,7 +13,7 @@ use crate::images::{Corpus, Recording, tally};
 
 /// Halfway between no likeness and a perfect one.
 const LEAST_LIKENESS: f64 = 0.75;
-/// For all of a run's series together. Wrong clusters would bend every other check.
+/// The rate is for all of a run's series together. Wrong clusters would bend every other check.
 const FALSE_ALARM_RATE: f64 = 0.001;
 const WHOLE_DATASET_SHARE: f64 = 0.9;
 const REFERENCES: usize = 16;
@@ -46,8 +46,9 @@ pub(super) fn find(corpus: &Corpus, images: &[ImageId]) -> Vec<Recording> {
 /// A video file is a recording whatever it looks like. Beside others of its dataset, it stays whole.
 fn of_videos(corpus: &Corpus) -> Vec<Recording> {
     let all = series::by_video(corpus);
-    let kin: Vec<ImageId> = all.iter().flat_map(|own| &own.frames).map(|frame| frame.1).collect();
-    let videos = tally(all.iter().map(|own| corpus.dataset_of(own.frames[0].1)));
+    let kin: Vec<ImageId> =
+        all.iter().flat_map(|recording| &recording.frames).map(|frame| frame.1).collect();
+    let videos = tally(all.iter().map(|recording| corpus.dataset_of(recording.frames[0].1)));
     let recording = |series: &Series| {
         let candidate = Candidate { corpus, series, kin: &kin };
         let mut recording = candidate.recording(mean(&candidate.neighbour_likenesses()));
@@ -111,8 +112,8 @@ impl Candidate<'_> {
     /// How often frame `a` is nearer to frame `b` than to other images: anywhere, or a little way on.
     fn likeness(&self, a: usize, b: usize, nearby_only: bool) -> Option<f64> {
         let frames = &self.series.frames;
-        let own = self.corpus.fingerprints.of(frames[a].1);
-        let distance = |other: ImageId| own.distance(&self.corpus.fingerprints.of(other));
+        let fingerprint = self.corpus.fingerprints.of(frames[a].1);
+        let distance = |other: ImageId| fingerprint.distance(&self.corpus.fingerprints.of(other));
         let spread = |length: usize| {
             (0..REFERENCES.min(length))
                 .map(move |i| (a + i * length / REFERENCES.min(length)) % length)
@@ -132,10 +133,10 @@ impl Candidate<'_> {
         } else {
             spread(frames.len()).filter(|&i| i != a && i != b).map(|i| frames[i].1).collect()
         };
-        let own = distance(frames[b].1);
+        let to_neighbour = distance(frames[b].1);
         let wins = references
             .iter()
-            .map(|&other| (f64::from(distance(other).total_cmp(&own) as i8) + 1.0) / 2.0);
+            .map(|&other| (f64::from(distance(other).total_cmp(&to_neighbour) as i8) + 1.0) / 2.0);
         (!references.is_empty()).then(|| wins.sum::<f64>() / references.len() as f64)
     }
 

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use crate::features::ImageId;
 use crate::images::Corpus;
 
-/// Between the original's stem and one letter.
+/// This stands between the original's stem and one letter.
 pub const VARIANT: &str = "-variant-";
 
-/// Each with its original: the image of that stem in its folder, or else the only one.
+/// Pairs each variant with its original: the image of that stem in its folder, or else the only one.
 pub(super) fn pairs(
     corpus: &Corpus,
     images: impl Iterator<Item = ImageId> + Clone,
@@ -23,7 +23,7 @@ pub(super) fn pairs(
     let mut named: HashMap<&str, Vec<ImageId>> =
         variants.iter().map(|&(_, name)| (name, Vec::new())).collect();
     images.for_each(|image| {
-        named.get_mut(stem(image)).into_iter().for_each(|namesakes| namesakes.push(image))
+        named.get_mut(stem(image)).into_iter().for_each(|variants| variants.push(image))
     });
     let pair = |&(variant, name): &(ImageId, &str)| {
         let folder = |image: ImageId| (corpus.dataset_of(image), corpus.image(image).path.parent());

@@ -36,7 +36,7 @@ pub struct Scanned {
     /// Equal for identical files.
     pub content: Key,
     pub header: Header,
-    /// In the order of the job's `wanted`.
+    /// The values, in the order of the job's `wanted`.
     pub values: Vec<Vec<u8>>,
 }
 

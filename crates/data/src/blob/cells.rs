@@ -41,7 +41,7 @@ impl Cursor {
         let mut values = values.into_iter();
         Ok(levels
             .iter()
-            .map(|&own| (own == self.present).then(|| values.next()).flatten())
+            .map(|&level| (level == self.present).then(|| values.next()).flatten())
             .collect())
     }
 }
@@ -49,7 +49,7 @@ impl Cursor {
 struct Open {
     file: PathBuf,
     reader: Reader,
-    /// With its row group and column.
+    /// The last cursor, with its row group and column.
     cursor: Option<([usize; 2], Cursor)>,
 }
 
@@ -63,15 +63,18 @@ pub(crate) fn read(file: &Path, place: [usize; 4]) -> io::Result<Vec<u8>> {
 }
 
 fn read_on(file: &Path, [group, column, row, item]: [usize; 4]) -> io::Result<Vec<u8>> {
-    let mut own = match LAST.take().filter(|own| own.file == file) {
-        Some(own) => own,
+    let mut open = match LAST.take().filter(|open| open.file == file) {
+        Some(open) => open,
         None => {
             Open { file: file.into(), reader: open(file).map_err(io::Error::other)?, cursor: None }
         }
     };
-    let earlier = own.cursor.take().filter(|own| own.0 == [group, column] && own.1.next_row <= row);
-    let mut cursor =
-        earlier.map_or_else(|| Cursor::new(&own.reader, group, column), |own| Ok(own.1))?;
+    let earlier = open
+        .cursor
+        .take()
+        .filter(|(place, cursor)| *place == [group, column] && cursor.next_row <= row);
+    let mut cursor = earlier
+        .map_or_else(|| Cursor::new(&open.reader, group, column), |(_, cursor)| Ok(cursor))?;
     let bytes = cursor
         .items(row)?
         .into_iter()
@@ -80,6 +83,6 @@ fn read_on(file: &Path, [group, column, row, item]: [usize; 4]) -> io::Result<Ve
         .ok_or(io::ErrorKind::InvalidData)?
         .data()
         .to_vec();
-    LAST.set(Some(Open { cursor: Some(([group, column], cursor)), ..own }));
+    LAST.set(Some(Open { cursor: Some(([group, column], cursor)), ..open }));
     Ok(bytes)
 }

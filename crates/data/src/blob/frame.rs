@@ -34,10 +34,10 @@ impl Frame {
             let frame = match fragment.split_once('=')? {
                 ("t", seconds) if is_video(name.as_ref()) => {
                     let seconds =
-                        seconds.parse::<f64>().ok().filter(|own| (0.0..1e9).contains(own))?;
+                        seconds.parse::<f64>().ok().filter(|time| (0.0..1e9).contains(time))?;
                     Self::AtMillisecond((1e3 * seconds).round() as u64)
                 }
-                ("frame", number) => Self::Number(number.parse().ok().filter(|&own| own > 0)?),
+                ("frame", number) => Self::Number(number.parse().ok().filter(|&n| n > 0)?),
                 _ => return None,
             };
             Some((path.with_file_name(name), Some(frame)))

@@ -32,7 +32,7 @@ pub(crate) enum Place {
         column: u32,
         item: u32,
     },
-    /// Of the array that begins at `start`. `range` has its values for black and white.
+    /// A row of the array that begins at `start`. `range` has its values for black and white.
     Row {
         start: u64,
         row: u32,
@@ -51,10 +51,10 @@ pub struct Blob {
 impl Blob {
     /// As it is stored, except that a row of an array becomes a PNG file.
     pub fn read(&self) -> io::Result<Vec<u8>> {
-        match self.slot.map(|own| own.place) {
+        match self.slot.map(|slot| slot.place) {
             None => opened::read(&self.file),
             Some(Place::Cell { group, row, column, item }) => {
-                cells::read(&self.file, [group, column, row, item].map(|own| own as usize))
+                cells::read(&self.file, [group, column, row, item].map(|index| index as usize))
             }
             Some(Place::Span { start, size, is_deflated }) => {
                 read_span(&self.file, start, size, is_deflated)

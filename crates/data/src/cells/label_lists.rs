@@ -11,7 +11,7 @@ const DOUBTFUL_SEPARATORS: [char; 2] = [',', ' '];
 
 #[derive(Clone, Default)]
 pub(crate) struct LabelLists {
-    /// Those of the doubtful separators that apply. A cell is split at the first that it has.
+    /// The doubtful separators that apply. A cell is split at the first that it has.
     separators: Vec<char>,
     /// Every list has a 0 or a 1 for each class.
     pub(crate) are_one_hot: bool,

@@ -47,11 +47,13 @@ impl Join {
         split: Option<&Split>,
     ) -> Self {
         let mut ambiguous = Vec::new();
-        let place = |(written, own): (usize, &Vec<usize>)| {
+        let place = |(written, candidates): (usize, &Vec<usize>)| {
             let is_meant = |place: &usize| {
-                own.len() == 1 || split.is_none() || dataset.images[*place].split.as_ref() == split
+                candidates.len() == 1
+                    || split.is_none()
+                    || dataset.images[*place].split.as_ref() == split
             };
-            let mut meant = own.iter().copied().filter(is_meant);
+            let mut meant = candidates.iter().copied().filter(is_meant);
             let (first, second) = (meant.next()?, meant.next());
             ambiguous.extend(second.map(|second| (written, [first, second])));
             second.is_none().then_some(first)
@@ -66,9 +68,9 @@ impl Join {
 pub(super) fn all(file: &Written, dataset: &Dataset, stated: &Stated) -> Vec<Join> {
     let (written, split) = (&file.images.all, stated.split.as_ref());
     let present: BTreeSet<&Split> =
-        dataset.images.iter().filter_map(|own| own.split.as_ref()).collect();
+        dataset.images.iter().filter_map(|image| image.split.as_ref()).collect();
     let mut splits: Vec<Option<&Split>> = present.into_iter().map(Some).collect();
-    splits.sort_by_key(|&own| own == Some(&Split::Train));
+    splits.sort_by_key(|&split| split == Some(&Split::Train));
     let splits =
         if split.is_some() { vec![split] } else { [None].into_iter().chain(splits).collect() };
     let by_id = |ids: &HashMap<&str, Vec<usize>>, shift: i64| -> Candidates {
@@ -83,7 +85,7 @@ pub(super) fn all(file: &Written, dataset: &Dataset, stated: &Stated) -> Vec<Joi
     let ids = index(dataset, |image| image.id.as_deref());
     let numbers = index(dataset, |image| file_stem(image)?.rsplit(['_', '-']).next());
     let digits = index(dataset, |image| {
-        file_stem(image)?.rsplit(|c: char| !c.is_ascii_digit()).find(|own| !own.is_empty())
+        file_stem(image)?.rsplit(|c: char| !c.is_ascii_digit()).find(|digits| !digits.is_empty())
     });
     let names = Names::of(dataset);
     let mut rules = vec![
@@ -118,7 +120,7 @@ pub(super) fn all(file: &Written, dataset: &Dataset, stated: &Stated) -> Vec<Joi
     let mut distinct: Vec<Join> = Vec::new();
     for join in joins {
         if distinct.is_empty()
-            || join.joined() > 0 && distinct.iter().all(|own| own.places != join.places)
+            || join.joined() > 0 && distinct.iter().all(|other| other.places != join.places)
         {
             distinct.push(join);
         }
@@ -164,7 +166,11 @@ fn by_name(name: &str, names: &Names) -> Vec<usize> {
     let endings =
         |path| std::iter::successors(Some(path), |rest: &&str| Some(rest.split_once('/')?.1));
     let spellings = endings(name.as_str()).zip(endings(bare.as_str())).flat_map(<[&str; 2]>::from);
-    spellings.map(|own| names.matching(own)).find(|own| !own.is_empty()).unwrap_or_default().into()
+    spellings
+        .map(|name| names.matching(name))
+        .find(|rows| !rows.is_empty())
+        .unwrap_or_default()
+        .into()
 }
 
 /// Ids that count the images of a split, as a data loader does.

@@ -167,7 +167,7 @@ pub fn is_detections(path: &Path) -> bool {
 /// Unlike [`is_detections`], for a folder that may as well hold images.
 pub fn holds_detections(path: &Path) -> bool {
     let holds_texts = |listing: Listing| {
-        listing.images.is_empty() && listing.others.iter().any(|own| has_extension(own, &["txt"]))
+        listing.images.is_empty() && listing.others.iter().any(|file| has_extension(file, &["txt"]))
     };
     if path.is_dir() { Listing::of(path).is_ok_and(holds_texts) } else { is_detections(path) }
 }
@@ -212,11 +212,12 @@ impl Detections {
     pub fn further(&self, path: &Path, dataset: &Dataset) -> Result<(Table, Vec<Detection>)> {
         let written = Self::read(path, dataset)?.written;
         let Written { images, categories, rows, is_text, .. } = &written;
-        let own = &self.written.categories.all;
+        let earlier = &self.written.categories.all;
         let known = |key: &Key| {
-            own.iter()
+            earlier
+                .iter()
                 .position(|other| other.name == key.name)
-                .or_else(|| own.iter().position(|other| other.id == key.id))
+                .or_else(|| earlier.iter().position(|other| other.id == key.id))
         };
         let categories = Vec::from_iter(categories.all.iter().map(known));
         // A file of the same format has the layout that fitted these results.
@@ -328,8 +329,9 @@ impl Detections {
         let mut note =
             format!("Joined {} of its {all} by {}.", grouped(join.joined()), join.in_words());
         if self.unmatched > 0 {
-            let strangers = images.all.iter().zip(&join.places).filter(|own| own.1.is_none());
-            let strangers = list(strangers.map(|own| &own.0.name), 3);
+            let strangers =
+                images.all.iter().zip(&join.places).filter(|(_, place)| place.is_none());
+            let strangers = list(strangers.map(|(key, _)| &key.name), 3);
             note += &format!(" No single image of the dataset matches {strangers}.");
         }
         self.notes = vec![note];

@@ -106,12 +106,12 @@ pub(super) fn read(path: &Path) -> Result<Written> {
         file.map_err(|error| Error::json(path, &error))?;
     drop(content);
     let [images, categories] = [images, categories].map(|list| {
-        let pair = |own: Named| own.id.zip(own.file_name.or(own.name));
+        let pair = |named: Named| named.id.zip(named.file_name.or(named.name));
         list.into_iter().flatten().filter_map(pair).collect::<HashMap<_, _>>()
     });
     let key = |name: &Option<Id>, id: &Option<Id>, names: &HashMap<Id, Id>| {
         let name = name.as_ref().or_else(|| names.get(id.as_ref()?));
-        Key::new(name.map(|own| &*own.0), id.as_ref().map(|own| &*own.0)).ok_or_else(|| {
+        Key::new(name.map(|name| &*name.0), id.as_ref().map(|id| &*id.0)).ok_or_else(|| {
             Error::new(path, "a detection lacks its `image_id` or `category_id`; add it")
         })
     };
@@ -122,8 +122,9 @@ pub(super) fn read(path: &Path) -> Result<Written> {
         // A mask without a pixel is a detection that touches nothing.
         let blank = entry.segmentation.is_some().then_some([0.0; 4]);
         written.has_segmentations |= entry.segmentation.is_some();
-        written.has_stated_boxes |= entry.bbox.as_ref().is_some_and(|own| !own.is_empty());
-        let (mask, extent) = entry.segmentation.or(entry.poly).map(|own| (own.0, own.1)).unzip();
+        written.has_stated_boxes |= entry.bbox.as_ref().is_some_and(|bbox| !bbox.is_empty());
+        let (mask, extent) =
+            entry.segmentation.or(entry.poly).map(|shape| (shape.0, shape.1)).unzip();
         let numbers = rect_of(entry.bbox, extent).map(|rect| {
             let [left, top, right, bottom] = rect.edges().map(f64::from);
             [left, top, right - left, bottom - top]

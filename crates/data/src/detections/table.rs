@@ -50,7 +50,7 @@ impl BoxColumns {
     fn numbers(&self, row: Row) -> Result<Option<[f64; 4]>> {
         match *self {
             Self::Four(columns, _)
-                if columns.iter().all(|&own| text::is_missing(row.cell(own))) =>
+                if columns.iter().all(|&column| text::is_missing(row.cell(column))) =>
             {
                 Ok(None)
             }
@@ -73,13 +73,13 @@ impl BoxColumns {
     }
 }
 
-/// Such as `conf_score` or `det_confidence`.
+/// Finds a column such as `conf_score` or `det_confidence`.
 fn score_by_word(table: &Table) -> Option<usize> {
     table.columns.iter().position(|name| SCORE.iter().any(|word| column_key(name).contains(word)))
 }
 
 fn open(path: &Path) -> Result<Table> {
-    let of_boxes = BOX_COLUMNS.iter().flat_map(|own| own.0);
+    let of_boxes = BOX_COLUMNS.iter().flat_map(|named| named.0);
     let expected: Vec<&str> =
         [FILE, IMAGE_ID, CLASS_NAME, CLASS, SCORE].concat().into_iter().chain(of_boxes).collect();
     Table::read(path, &expected)
@@ -92,7 +92,7 @@ pub(super) fn is_table_of_boxes(path: &Path) -> bool {
         let words: Vec<String> =
             head.split([',', ';', '\t', '|', ':', '\n', '\r']).take(5000).map(column_key).collect();
         let has = |name: &&str| words.contains(&column_key(name));
-        BOX_COLUMNS.iter().any(|own| own.0.iter().all(has)) || ["bbox", "box"].iter().any(has)
+        BOX_COLUMNS.iter().any(|named| named.0.iter().all(has)) || ["bbox", "box"].iter().any(has)
     };
     let has_boxes = |table: Table| {
         let has = |names: &[&str]| !matches!(table.column(names), Ok(None));
@@ -133,7 +133,7 @@ pub(super) fn read(path: &Path) -> Result<Written> {
     for row in table.rows() {
         let key = |(name, id): (usize, Option<usize>), wanted: &str| {
             let cell = |column| {
-                Some(without_zero_decimals(row.cell(column))).filter(|own| !own.is_empty())
+                Some(without_zero_decimals(row.cell(column))).filter(|cell| !cell.is_empty())
             };
             Key::new(cell(name), id.and_then(cell)).ok_or_else(|| row.refuse(name, wanted))
         };

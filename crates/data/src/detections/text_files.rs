@@ -7,8 +7,13 @@ use crate::readers::yolo::{self, labels};
 use crate::walk::{Listing, has_extension};
 use crate::{BoxFormat, Dataset, Error, Mask, Result, Split, text};
 
-/// The class as written, four numbers of the box, the score, and any polygon.
-type Row = (String, [f64; 4], Option<f64>, Option<Mask>);
+struct Row {
+    /// The class as written, or in a VOC file the image.
+    first: String,
+    numbers: [f64; 4],
+    score: Option<f64>,
+    polygon: Option<Mask>,
+}
 
 pub(super) fn read(folder: &Path, dataset: &Dataset) -> Result<Written> {
     let pose_numbers = yolo::pose_numbers(&dataset.pose_settings);
@@ -21,8 +26,8 @@ pub(super) fn read(folder: &Path, dataset: &Dataset) -> Result<Written> {
             Err(_) if is_named_as_list(&stem) => continue,
             rows => rows?,
         };
-        let own = text::spelt(&name.with_extension(""));
-        for (first, numbers, score, polygon) in rows {
+        let image = text::spelt(&name.with_extension(""));
+        for Row { first, numbers, score, polygon } in rows {
             let advice = "has boxes without a confidence; predict again with save_conf=True";
             let score = score.ok_or_else(|| Error::new(&file, advice))?;
             match class_of_voc_file(&stem) {
@@ -30,7 +35,7 @@ pub(super) fn read(folder: &Path, dataset: &Dataset) -> Result<Written> {
                     (written.order, written.is_score_first) = (BoxFormat::Xyxy, true);
                     written.add(Key::of(&first), Key::of(class), numbers, score);
                 }
-                None => written.add(Key::of(&own), Key::of(&first), numbers, score),
+                None => written.add(Key::of(&image), Key::of(&first), numbers, score),
             }
             written.outline_last(polygon);
         }
@@ -60,7 +65,8 @@ fn rows(file: &Path, pose_numbers: Option<usize>) -> Result<Vec<Row>> {
         let [x, y] = row.rect.centre();
         let extent = [x, y, row.rect.width(), row.rect.height()].map(f64::from);
         let numbers = if row.polygon.is_empty() { row.first_four } else { extent };
-        (row.class.to_string(), numbers, row.confidence, Mask::of_polygons(vec![row.polygon]))
+        let polygon = Mask::of_polygons(vec![row.polygon]);
+        Row { first: row.class.to_string(), numbers, score: row.confidence, polygon }
     };
     match labels::parse_detected(file, &content, pose_numbers) {
         Ok(rows) => Ok(rows.into_iter().map(row).collect()),
@@ -68,10 +74,11 @@ fn rows(file: &Path, pose_numbers: Option<usize>) -> Result<Vec<Row>> {
     }
 }
 
-/// A name, which may hold spaces, and five numbers.
+/// Reads a name, which may hold spaces, and five numbers.
 fn named_row(line: &str) -> Option<Row> {
     let words: Vec<&str> = line.split_whitespace().collect();
-    let (name, numbers) = words.split_last_chunk::<5>().filter(|own| !own.0.is_empty())?;
+    let (name, numbers) = words.split_last_chunk::<5>().filter(|(name, _)| !name.is_empty())?;
     let [a, b, c, d, last] = numbers.map(text::number);
-    Some((name.join(" "), [a?, b?, c?, d?], Some(last?), None))
+    let numbers = [a?, b?, c?, d?];
+    Some(Row { first: name.join(" "), numbers, score: Some(last?), polygon: None })
 }

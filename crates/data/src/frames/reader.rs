@@ -93,7 +93,8 @@ impl ImageReader {
 
     fn video_frame(&self, blob: &Blob, time: u64) -> io::Result<Vec<u8>> {
         let mut stretches = self.videos.get(&blob.file).into_iter().flatten();
-        if let Some(stretch) = stretches.find(|own| own.times.binary_search(&time).is_ok()) {
+        if let Some(stretch) = stretches.find(|stretch| stretch.times.binary_search(&time).is_ok())
+        {
             self.make_room_for(&stretch.stream);
             let mut slot = lock(&stretch.stream);
             let stream = match &mut *slot {
@@ -112,7 +113,7 @@ impl ImageReader {
 
     fn make_room_for(&self, stream: &Arc<Mutex<Option<Stream>>>) {
         let mut started = lock(&self.started);
-        if !started.iter().any(|own| Arc::ptr_eq(own, stream)) {
+        if !started.iter().any(|running| Arc::ptr_eq(running, stream)) {
             started.push_back(stream.clone());
         }
         let excess = started.len().saturating_sub(2 * rayon::current_num_threads());
@@ -129,7 +130,8 @@ pub fn read_thumbnails(video: &Path, sink: Arc<dyn ThumbnailSink>) -> io::Result
 }
 
 impl Blob {
-    /// In a format that image decoders read. For many frames of one file, use an `ImageReader`.
+    /// Returns the frame in a format that image decoders read. For many frames of one file, use an
+    /// `ImageReader`.
     pub fn image(&self) -> io::Result<Vec<u8>> {
         ImageReader::default().read(self)
     }

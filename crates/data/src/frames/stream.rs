@@ -14,14 +14,14 @@ use crate::walk::has_extension;
 
 /// Containers with an index. In others a seek may land after the wanted frame.
 const SEEKABLE: &[&str] = &["mp4", "m4v", "mov", "mkv", "webm", "avi"];
-/// In seconds, for rounding.
+/// This many seconds allow for rounding.
 const SLACK: f64 = 1e-6;
 /// The names of the filters that log the time of each sampled frame, and of each thumbnail.
 const LOGGERS: [&str; 2] = ["showinfo@sampled", "showinfo@thumbnails"];
 
 /// ffmpeg 5.1 renamed it, and Ubuntu 22.04 has 4.4.
 static SYNC_OPTION: LazyLock<&str> = LazyLock::new(|| {
-    let help = Command::new("ffmpeg").args(["-h", "long"]).output().map(|own| own.stdout);
+    let help = Command::new("ffmpeg").args(["-h", "long"]).output().map(|output| output.stdout);
     let is_old = help.is_ok_and(|text| !String::from_utf8_lossy(&text).contains("-fps_mode"));
     if is_old { "-vsync" } else { "-fps_mode" }
 });
@@ -47,7 +47,7 @@ fn seconds(milliseconds: u64) -> f64 {
     milliseconds as f64 / 1e3 - SLACK
 }
 
-/// In ffmpeg's expressions, a binary search for the first of the `times` after variable 0.
+/// Writes an ffmpeg expression: a binary search for the first of the `times` after variable 0.
 fn next_after(times: &[f64]) -> String {
     match times.split_at(times.len() / 2) {
         (earlier @ [.., last], later) => {
@@ -140,7 +140,7 @@ impl Stream {
         Ok(())
     }
 
-    /// As a PPM file. `None` if it was passed too long ago.
+    /// Returns the frame as a PPM file, or `None` if it was passed too long ago.
     pub(super) fn take(&mut self, time: u64) -> io::Result<Option<Vec<u8>>> {
         while self.wanted.front().is_some_and(|&next| next <= time) {
             let ended = || io::Error::other("the video is damaged or ends before this time");
@@ -148,14 +148,14 @@ impl Stream {
             let timestamp = self.timestamps.recv().map_err(|_| ended())?;
             // In a slow video one frame may be the first after several times.
             let served =
-                self.wanted.partition_point(|&own| seconds(own) <= timestamp + SLACK / 2.0);
+                self.wanted.partition_point(|&time| seconds(time) <= timestamp + SLACK / 2.0);
             let times: Vec<u64> = self.wanted.drain(..served).collect();
             self.passed.extend(times.into_iter().zip(std::iter::repeat_n(frame, served)));
             while self.passed.len() > 2 * rayon::current_num_threads() && self.passed[0].0 != time {
                 self.passed.pop_front();
             }
         }
-        let place = self.passed.iter().position(|(own, _)| *own == time);
+        let place = self.passed.iter().position(|(passed, _)| *passed == time);
         Ok(place.and_then(|place| self.passed.remove(place)).map(|(_, frame)| frame))
     }
 
@@ -167,7 +167,8 @@ impl Stream {
         let mut header = String::new();
         (0..3).try_for_each(|_| self.pixels.read_line(&mut header).ok().map(drop))?;
         let mut sides = header.lines().nth(1)?.split(' ').map(|side| side.parse::<u64>().ok());
-        let size = Some(3 * sides.next()?? * sides.next()??).filter(|&own| own <= LARGEST_IMAGE)?;
+        let size =
+            Some(3 * sides.next()?? * sides.next()??).filter(|&bytes| bytes <= LARGEST_IMAGE)?;
         let mut file = header.into_bytes();
         file.reserve_exact(size as usize);
         let read = self.pixels.by_ref().take(size).read_to_end(&mut file).ok()?;

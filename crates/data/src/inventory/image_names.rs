@@ -64,7 +64,7 @@ impl ImageNames {
         named.next().is_some_and(|first| named.any(|other| other != first))
     }
 
-    /// As `are_named_in`. The start of a workbook or a Parquet file tells nothing, so it may.
+    /// This is `are_named_in`, but true too of a workbook or a Parquet file, whose start tells nothing.
     pub(crate) fn may_be_named_in(&self, file: &Path) -> bool {
         has_extension(file, &["xlsx", "xlsm", "xls", "ods", "parquet"])
             || self.are_named_in(&text::head(file))

@@ -141,7 +141,7 @@ impl<'a> Files<'a> {
     }
 
     /// A few files of other families that a file may be named after.
-    fn namesakes(&self, file: usize) -> Vec<usize> {
+    fn originals(&self, file: usize) -> Vec<usize> {
         const MOST_TRIED: usize = 16;
         let named = self.keys(file).filter_map(|key| self.by_key.get(&key)).flatten().copied();
         named
@@ -171,9 +171,9 @@ impl<'a> Files<'a> {
             name.split('/').any(|part| test(part) && !other.split('/').any(|same| same == part))
         };
         let pairs: Vec<(usize, Vec<usize>)> =
-            sample(members).map(|file| (file, self.namesakes(file))).collect();
-        let namesakes = || pairs.iter().flat_map(|(_, namesakes)| namesakes.iter().copied());
-        if namesakes().any(|other| says(speaks_of_previews, name, name_of(other))) {
+            sample(members).map(|file| (file, self.originals(file))).collect();
+        let originals = || pairs.iter().flat_map(|(_, originals)| originals.iter().copied());
+        if originals().any(|other| says(speaks_of_previews, name, name_of(other))) {
             return Kind::Preview;
         }
         let is_photo = |other: usize| !self.looks_like_masks(self.family_of[other]);
@@ -183,15 +183,15 @@ impl<'a> Files<'a> {
             .take(SAMPLED)
             .chain(self.families.last())
             .any(|other| says(speaks_of_masks, name, &other.name));
-        if (!is_named && namesakes().next().is_none()) || !self.looks_like_masks(family) {
+        if (!is_named && originals().next().is_none()) || !self.looks_like_masks(family) {
             return Kind::Photo;
         }
         let sizes = looks.get().into_iter().flatten().map(|look| look.size);
-        let partner = pairs.iter().zip(sizes).find_map(|((file, namesakes), size)| {
+        let partner = pairs.iter().zip(sizes).find_map(|((file, originals), size)| {
             let fits = |&other: &usize| {
                 is_photo(other) && self.look(other).is_some_and(|look| look.size == size)
             };
-            Some((*file, namesakes.iter().copied().find(fits)?))
+            Some((*file, originals.iter().copied().find(fits)?))
         });
         match partner {
             Some((file, image))

@@ -33,9 +33,9 @@ pub fn is_companion(mask: &Path) -> bool {
     names.any(|name| COMPANION_MARKS.iter().any(|mark| name.contains(mark)))
 }
 
-/// Without an extension that a mask's name repeats, as in `a.jpg.png`.
+/// Returns the stem without an extension that a mask's name repeats, as in `a.jpg.png`.
 pub(super) fn lower_stem(file: &Path) -> String {
-    let stem = stem(file).and_then(|own| stem(own.as_ref())).unwrap_or_default();
+    let stem = stem(file).and_then(|outer| stem(outer.as_ref())).unwrap_or_default();
     stem.to_string_lossy().to_lowercase()
 }
 
@@ -74,12 +74,12 @@ fn shared_folders(image: &Path, mask: &Path) -> usize {
         file.iter().rev().skip(1).map(|name| name.to_string_lossy().to_lowercase()).collect()
     };
     let of_mask = folders(mask);
-    let repeats = |own: &String, other: &String| {
-        let rest = other.strip_prefix(own);
+    let repeats = |folder: &String, other: &String| {
+        let rest = other.strip_prefix(folder);
         rest.is_some_and(|rest| !rest.starts_with(|sign: char| sign.is_ascii_digit()))
-            || Split::recognise(own).is_some_and(|split| Split::recognise(other) == Some(split))
+            || Split::recognise(folder).is_some_and(|split| Split::recognise(other) == Some(split))
     };
-    folders(image).iter().filter(|own| of_mask.iter().any(|other| repeats(own, other))).count()
+    folders(image).iter().filter(|name| of_mask.iter().any(|other| repeats(name, other))).count()
 }
 
 /// Finds a mask's images by its name, or else by its folder.
@@ -197,7 +197,7 @@ pub(crate) fn pair_folder(dataset: &mut Dataset, folder: &Path) -> Result<()> {
 
 fn take_column(dataset: &mut Dataset) -> bool {
     let files = |cell: &str| -> Vec<PathBuf> {
-        cell.split(';').filter(|own| !text::is_missing(own)).map(text::portable_path).collect()
+        cell.split(';').filter(|path| !text::is_missing(path)).map(text::portable_path).collect()
     };
     let names_files = |&column: &usize| {
         let mut all = dataset.images.iter().flat_map(|image| files(&image.attributes[column]));

@@ -30,8 +30,8 @@ impl<'a> Stated<'a> {
     }
 
     /// The masks in order, by their paths from the dataset's root if they lie under it. A pattern
-    /// is tried on the dataset's `own` files, and then from the working folder.
-    pub(super) fn files(&self, dataset: &Dataset, own: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    /// is tried on the dataset's `contents`, and then from the working folder.
+    pub(super) fn files(&self, dataset: &Dataset, contents: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let root = files::real(&dataset.root).unwrap_or_default();
         let listed = |folder: &Path, test: &dyn Fn(&Path) -> bool| -> Result<Vec<PathBuf>> {
             let real = files::real(folder).map_err(|error| Error::unreadable(folder, error))?;
@@ -54,7 +54,7 @@ impl<'a> Stated<'a> {
             Self::Folder(folder) => listed(folder, &|_| true),
             Self::Pattern(pattern) => {
                 let fits = |file: &Path| pattern.fields(file).is_some();
-                let mut masks = Vec::from_iter(own.iter().filter(|file| fits(file)).cloned());
+                let mut masks = Vec::from_iter(contents.iter().filter(|file| fits(file)).cloned());
                 if masks.is_empty() {
                     let within = |file: &Path| fits(file.strip_prefix(&root).unwrap_or(file));
                     masks = listed(&root.join(pattern.base()), &within).unwrap_or_default();

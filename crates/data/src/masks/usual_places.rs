@@ -13,9 +13,9 @@ const FOLDERS: &[&str] = &[
     "groundtruth", "ground_truth", "segmentations", "segmentation", "segmentationclass",
     "segmentationobject", "ann_dir", "trimaps",
 ];
-/// As in `PedMasks` and `trainannot`. A bare `mask` would match the class `with_mask`.
+/// These end names such as `PedMasks` and `trainannot`. A bare `mask` would match the class `with_mask`.
 const FOLDER_ENDINGS: &[&str] = &["masks", "annot", "annotations", "labels", "_gt"];
-/// As in `scan_mask.png` and `scan_mask_1.png`.
+/// These mark names such as `scan_mask.png` and `scan_mask_1.png`.
 const MARKS: &[&str] = &["_mask", "-mask", "_seg", "_gt", "_label"];
 const LOSSLESS: &[&str] = &["png", "tif", "tiff", "bmp", "gif", "pgm"];
 

@@ -32,14 +32,16 @@ impl ClassColumns {
         Self { columns, has_zeros }
     }
 
-    /// Among the `columns` of a table without a label. Those that the user `needs` as attributes stay.
+    /// Searches the `columns` of a table without a label. Those that the user `needs` as attributes stay.
     pub(super) fn find(table: &Table, columns: &[usize], needs: &[String]) -> Self {
         let needs: Vec<&str> = needs.iter().map(String::as_str).collect();
         let is_named = |column: usize, names| is_among(&table.columns[column], names);
         let mut flags: Vec<usize> =
             columns.iter().copied().filter(|&column| holds_flags(table, column)).collect();
         let is_mixed = flags.len() < columns.len();
-        flags.retain(|&own| !(is_named(own, &needs) || is_mixed && is_named(own, ATTRIBUTES)));
+        flags.retain(|&column| {
+            !(is_named(column, &needs) || is_mixed && is_named(column, ATTRIBUTES))
+        });
         let has_doubts = flags.iter().any(|&column| has(table, column, -1.0));
         let fewest = if is_mixed && !has_doubts { FEWEST_AMONG_OTHERS } else { 2 };
         let found = Self::new(table, flags);
@@ -125,7 +127,9 @@ impl Dataset {
         let cell = column.and_then(|column| image.attributes.get(column));
         let place = |name: &str| {
             let exact = self.classes.iter().position(|class| class == name);
-            exact.or_else(|| self.classes.iter().position(|own| class_key(own) == class_key(name)))
+            exact.or_else(|| {
+                self.classes.iter().position(|class| class_key(class) == class_key(name))
+            })
         };
         cell.into_iter().flat_map(|cell| cell.split_terminator(';')).filter_map(place).collect()
     }

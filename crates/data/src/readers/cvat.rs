@@ -160,8 +160,8 @@ fn is_shown(shape: &Node) -> bool {
 
 fn frame_numbers(path: &Path, task: Node) -> Option<impl Iterator<Item = u64>> {
     let [first, last] = xml::numbers(path, task, ["start_frame", "stop_frame"]).ok()?;
-    let step =
-        xml::value(task, "frame_filter").and_then(|own| own.strip_prefix("step=")?.parse().ok());
+    let step = xml::value(task, "frame_filter")
+        .and_then(|filter| filter.strip_prefix("step=")?.parse().ok());
     Some((first as u64..=last as u64).step_by(step.unwrap_or(1).max(1)))
 }
 

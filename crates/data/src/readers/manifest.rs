@@ -206,7 +206,7 @@ pub(super) fn file_column(
     })
 }
 
-/// Those of the `columns` in which two rows of one image differ.
+/// Returns the `columns` in which two rows of one image differ.
 fn differing_within_images(table: &Table, file: Option<usize>, columns: &[usize]) -> Vec<usize> {
     let Some(file) = file.filter(|_| !columns.is_empty()) else { return Vec::new() };
     let mut first_rows = HashMap::new();
@@ -290,7 +290,7 @@ fn label_columns(table: &Table, stated: Option<&str>) -> Result<(Option<usize>, 
     Ok((None, stated.split(',').map(flags).collect::<Result<_>>()?))
 }
 
-/// For names without an extension, or whose images lie in a usual folder.
+/// Finds the files for names without an extension, or whose images lie in a usual folder.
 pub(crate) fn seek_images(dataset: &mut Dataset, manifest: &Path, folder: Option<&Path>) {
     let names: Vec<&Path> = dataset.images.iter().map(|image| image.path.as_path()).collect();
     let stated = folder.unwrap_or(&dataset.root).to_owned();

@@ -27,16 +27,15 @@ pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
     };
     let best = tables.iter().map(merit).max();
     let (chosen, others): (Vec<_>, Vec<_>) =
-        tables.iter().partition(|own| Some(merit(own)) == best);
+        tables.iter().partition(|table| Some(merit(table)) == best);
     let mut used = Vec::new();
     for table in chosen {
         let mut verified = BTreeMap::new();
         for file in label_files(&table.path).filter(|_| has_boxes(table)) {
-            let labels = match others.iter().find(|own| own.path == file) {
+            let labels = match others.iter().find(|table| table.path == file) {
                 Some(labels) => read_verified(labels, &mut verified),
-                None => {
-                    Table::read(&file, &expected).and_then(|own| read_verified(&own, &mut verified))
-                }
+                None => Table::read(&file, &expected)
+                    .and_then(|table| read_verified(&table, &mut verified)),
             };
             match labels {
                 Ok(()) => {
@@ -82,8 +81,9 @@ fn read_verified(table: &Table, verified: &mut BTreeMap<String, Verified>) -> Re
     let (confidence, names) = (table.required(&["Confidence"])?, class_names(&table.path)?);
     for row in table.rows() {
         let image = table.value(row, Some(id))?.ok_or_else(|| row.refuse(id, "an image"))?;
-        let own = verified.entry(image.into()).or_default();
-        let list = if row.number(confidence)? == 0.0 { &mut own.absent } else { &mut own.present };
+        let classes = verified.entry(image.into()).or_default();
+        let list =
+            if row.number(confidence)? == 0.0 { &mut classes.absent } else { &mut classes.present };
         let label = table.value(row, Some(label))?;
         list.extend(label.map(|label| names.get(label).map_or(label, String::as_str).to_owned()));
     }
@@ -162,13 +162,13 @@ fn add_negatives(verified: BTreeMap<String, Verified>, boxes: &Path, into: &mut 
     let has_files = into.dataset.images.iter().any(|image| image.path.is_absolute());
     let names: Vec<&Path> = verified.keys().map(Path::new).collect();
     let files = into.locator.find_all(&names, boxes, split.as_ref());
-    for ((name, own), file) in verified.into_iter().zip(files) {
+    for ((name, classes), file) in verified.into_iter().zip(files) {
         if file.is_some() || !has_files {
             let image = Image {
                 path: text::portable_path(&name),
                 space: CoordinateSpace::Relative,
                 split: split.clone(),
-                verified: Some(own.into()),
+                verified: Some(classes.into()),
                 ..Image::default()
             };
             into.add_located(image, file);

@@ -181,8 +181,10 @@ fn find_exports(folder: &Path, listing: &Listing) -> BTreeMap<Format, Vec<PathBu
         let folders: HashSet<_> =
             files.iter().filter_map(|file| file.parent()?.file_name()).collect();
         let is_one = |file: &PathBuf| {
-            let is_beside =
-                file.parent().and_then(Path::file_name).is_some_and(|own| folders.contains(own));
+            let is_beside = file
+                .parent()
+                .and_then(Path::file_name)
+                .is_some_and(|parent| folders.contains(parent));
             (is_beside && file.file_stem().is_some_and(|stem| stems.contains(stem)))
                 || exports::format_of(file) == Some(format)
         };
@@ -219,7 +221,7 @@ fn by_content(file: &Path) -> Option<Format> {
         })
     };
     let first_lines =
-        || column_key(&text::lines(&head).take(8).map(|own| own.1).collect::<String>());
+        || column_key(&text::lines(&head).take(8).map(|(_, line)| line).collect::<String>());
     let lists_files = || match is(&["parquet"]) {
         true => shards::format_of(file).is_none(),
         false => ["file", "image", "path"].iter().any(|name| first_lines().contains(name)),

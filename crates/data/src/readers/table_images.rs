@@ -19,8 +19,8 @@ impl Table {
         for (line, image) in (1..).zip(&dataset.images) {
             let labels: Vec<&str> = image.labels.iter().map(|&l| &*dataset.classes[l]).collect();
             let split = image.split.as_ref().map(ToString::to_string).unwrap_or_default();
-            let own = [dataset.shown(&image.path), labels.join(";"), split];
-            table.push(line, own.iter().chain(&image.attributes))?;
+            let cells = [dataset.shown(&image.path), labels.join(";"), split];
+            table.push(line, cells.iter().chain(&image.attributes))?;
         }
         table.dataset_classes.clone_from(&dataset.classes);
         if !dataset.class_ids.is_empty() {

@@ -122,9 +122,10 @@ fn image_sets(annotations: &Path) -> Result<BTreeMap<String, BTreeSet<Split>>> {
         for (_, line) in text::lines(&text::read(list)?) {
             let image = text::portable_path(line);
             let stem = stem(&image);
-            let own = splits.entry(stem.unwrap_or_default().to_string_lossy().into()).or_default();
-            if !(is_union && own.contains(&Split::Validation)) {
-                own.insert(split.clone());
+            let of_image =
+                splits.entry(stem.unwrap_or_default().to_string_lossy().into()).or_default();
+            if !(is_union && of_image.contains(&Split::Validation)) {
+                of_image.insert(split.clone());
             }
         }
     }

@@ -10,7 +10,7 @@ use crate::{Error, Result, text};
 /// The parser calls itself for each level, and would run out of stack.
 const DEEPEST: usize = 128;
 
-/// In the encoding that the file declares.
+/// Reads a file in the encoding that the file declares.
 pub(crate) fn read(path: &Path) -> Result<String> {
     let head = text::head(path);
     let declared = head.split_once("?>").and_then(|(declaration, _)| {

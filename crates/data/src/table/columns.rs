@@ -74,7 +74,8 @@ pub(crate) fn side(heading: &str) -> Option<(Side, String)> {
     }
 }
 
-/// In lower case, split at punctuation and where a capital follows a small letter.
+/// Returns a heading's words in lower case, split at punctuation and where a capital follows a
+/// small letter.
 fn words(heading: &str) -> Vec<String> {
     let (mut spaced, mut was_small) = (String::new(), false);
     for letter in heading.nfkc() {

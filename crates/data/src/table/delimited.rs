@@ -48,10 +48,11 @@ pub(crate) fn pairs(path: &Path) -> Result<Vec<(String, String)>> {
     let text = text::read(path)?;
     let pair =
         |row: Record| Some((row.cells.get(0)?.trim().into(), row.cells.get(1)?.trim().into()));
-    let readings = SEPARATORS.map(|own| rows(&text, own).filter_map(pair).collect::<Vec<_>>());
+    let readings =
+        SEPARATORS.map(|separator| rows(&text, separator).filter_map(pair).collect::<Vec<_>>());
     // A name may hold another separator, but only after the one that ends the id.
     let merit =
-        |all: &Vec<(String, String)>| (all.len(), Reverse(all.first().map(|own| own.0.len())));
+        |all: &Vec<(String, String)>| (all.len(), Reverse(all.first().map(|(key, _)| key.len())));
     Ok(readings.into_iter().max_by_key(merit).unwrap_or_default())
 }
 

@@ -31,17 +31,17 @@ impl Table {
 
     pub fn key_column(&self) -> Result<usize> {
         let usual = [FILE, KEY].concat();
-        match self.column(&usual)?.map_or_else(|| self.file_column(), |own| Ok(Some(own)))? {
+        match self.column(&usual)?.map_or_else(|| self.file_column(), |column| Ok(Some(column)))? {
             Some(column) => Ok(column),
             None => self.required(&usual),
         }
     }
 
-    /// For each row, the row of `other` about the same image.
+    /// Finds for each row the row of `other` about the same image.
     pub fn places_in(&self, other: &Self) -> Result<Vec<Option<usize>>> {
-        let (own, theirs) = (self.key_column()?, other.key_column()?);
+        let (our_key, theirs) = (self.key_column()?, other.key_column()?);
         let names = Names::new(other.cells(theirs).map(text::portable_path).enumerate());
-        let place = |row: super::Row| match names.matching(row.cell(own)) {
+        let place = |row: super::Row| match names.matching(row.cell(our_key)) {
             [first, rest @ ..] => {
                 let cells = |place| (0..other.columns.len()).map(move |c| other.row(place).cell(c));
                 let Some(&rival) = rest.iter().find(|&&place| cells(place).ne(cells(*first)))
@@ -51,7 +51,7 @@ impl Table {
                 let [a, b] = [*first, rival].map(|place| other.row(place).cell(theirs));
                 let problem = format!(
                     "`{}` could be `{a}` or `{b}` of {}; give each image one row, with its folder",
-                    row.cell(own),
+                    row.cell(our_key),
                     other.path.display()
                 );
                 Err(Error::at(&self.path, row.line, problem))
@@ -64,13 +64,13 @@ impl Table {
                 "names no image of {}: it has `{}` where that has `{}`",
                 self.path.display(),
                 other.cells(theirs).next().unwrap_or_default(),
-                self.cells(own).next().unwrap_or_default()
+                self.cells(our_key).next().unwrap_or_default()
             );
             return Err(Error::new(&other.path, problem));
         }
         if places.contains(&None)
             && let Some([ours, theirs]) =
-                self.id_range(own).zip(other.id_range(theirs)).map(<[_; 2]>::from)
+                self.id_range(our_key).zip(other.id_range(theirs)).map(<[_; 2]>::from)
             && self.len() == other.len()
             && ours[0] + theirs[0] == 1
         {
@@ -99,10 +99,10 @@ impl Table {
     ///
     /// A submission also gets the column that is named like its predictions.
     pub fn extend_from(&mut self, other: &Self, places: &[Option<usize>]) {
-        let submitted = self.submission.and_then(|own| own.column);
+        let submitted = self.submission.and_then(|submission| submission.column);
         for (column, name) in other.columns.iter().enumerate() {
-            let mut rivals = (0..self.columns.len()).filter(|&own| Some(own) != submitted);
-            if !rivals.any(|own| is_among(&self.columns[own], &[name])) {
+            let mut rivals = (0..self.columns.len()).filter(|&column| Some(column) != submitted);
+            if !rivals.any(|column| is_among(&self.columns[column], &[name])) {
                 let cell = |place: &Option<usize>| place.map_or("", |p| other.row(p).cell(column));
                 self.add_column(name, places.iter().map(cell));
             }

@@ -279,7 +279,7 @@ impl Table {
         for column in &mut self.cells {
             let cell = cells.next();
             column.push(&unwrapped(
-                cell.as_ref().map_or("", |own| unguard_cell(own.as_ref().trim())),
+                cell.as_ref().map_or("", |cell| unguard_cell(cell.as_ref().trim())),
             ));
             if column.text.len() as u64 > LARGEST_TEXT_FILE {
                 return Err(Error::new(

@@ -25,18 +25,19 @@ pub(crate) fn is_bytes(column: &ColumnDescriptor) -> bool {
 fn fields_of_bytes(reader: &Reader) -> Vec<&str> {
     let leaves = reader.metadata().file_metadata().schema_descr().columns();
     let mut names: Vec<&str> =
-        leaves.iter().filter(|own| is_bytes(own)).map(|own| &*own.path().parts()[0]).collect();
+        leaves.iter().filter(|leaf| is_bytes(leaf)).map(|leaf| &*leaf.path().parts()[0]).collect();
     names.dedup();
     names
 }
 
 /// Names the columns of bytes other than the one of `images`.
 pub(crate) fn note_on_bytes(reader: &Reader, images: Option<&str>) -> Option<String> {
-    let names = list(fields_of_bytes(reader).into_iter().filter(|&own| Some(own) != images), 4);
+    let names = list(fields_of_bytes(reader).into_iter().filter(|&name| Some(name) != images), 4);
     (!names.is_empty()).then(|| format!("Passed over the columns of raw bytes: {names}."))
 }
 
-/// Each row by its columns' names, with the class names that Hugging Face keeps in the file's metadata.
+/// Reads each row by its columns' names, with the class names that Hugging Face keeps in the file's
+/// metadata.
 pub(crate) fn records<'a>(path: &'a Path, reader: &'a Reader) -> Result<Records<'a>> {
     let metadata = reader.metadata().file_metadata();
     let of_bytes = fields_of_bytes(reader);
@@ -45,7 +46,7 @@ pub(crate) fn records<'a>(path: &'a Path, reader: &'a Reader) -> Result<Records<
         .schema()
         .get_fields()
         .iter()
-        .filter(|own| !of_bytes.contains(&own.name()) && !is_index(own.name()))
+        .filter(|field| !of_bytes.contains(&field.name()) && !is_index(field.name()))
         .cloned()
         .collect();
     if fields.is_empty() {
@@ -54,7 +55,7 @@ pub(crate) fn records<'a>(path: &'a Path, reader: &'a Reader) -> Result<Records<
     let features = features(reader);
     let projection = Type::group_type_builder(metadata.schema().name()).with_fields(fields).build();
     let rows = projection
-        .and_then(|own| reader.get_row_iter(Some(own)))
+        .and_then(|schema| reader.get_row_iter(Some(schema)))
         .map_err(|error| fault(path, error))?;
     Ok(Box::new(rows.map(move |row| {
         let mut record = from_row(&row.map_err(|error| fault(path, error))?);
@@ -65,8 +66,9 @@ pub(crate) fn records<'a>(path: &'a Path, reader: &'a Reader) -> Result<Records<
 
 fn features(reader: &Reader) -> Value {
     let entries = reader.metadata().file_metadata().key_value_metadata();
-    let stated = entries.into_iter().flatten().find(|own| own.key == "huggingface");
-    let all: Option<Value> = stated.and_then(|own| serde_json::from_str(own.value.as_ref()?).ok());
+    let stated = entries.into_iter().flatten().find(|entry| entry.key == "huggingface");
+    let all: Option<Value> =
+        stated.and_then(|entry| serde_json::from_str(entry.value.as_ref()?).ok());
     all.map(|all| all["info"]["features"].clone()).unwrap_or_default()
 }
 
@@ -95,7 +97,7 @@ fn from_row(row: &Row) -> Value {
 fn from_field(field: &Field) -> Value {
     let time = |since: jiff::SignedDuration| {
         let time = jiff::Timestamp::from_duration(since);
-        time.map_or(since.as_secs().into(), |own| own.strftime("%F %T%.f").to_string().into())
+        time.map_or(since.as_secs().into(), |time| time.strftime("%F %T%.f").to_string().into())
     };
     match field {
         Field::Group(row) => from_row(row),
@@ -113,9 +115,9 @@ fn from_field(field: &Field) -> Value {
 pub(crate) fn name_classes(value: &mut Value, feature: &Value) {
     let feature = feature.get("feature").or(feature.get(0)).unwrap_or(feature);
     match (&mut *value, feature.get("names").and_then(Value::as_array)) {
-        (Value::Array(all), _) => all.iter_mut().for_each(|own| name_classes(own, feature)),
+        (Value::Array(all), _) => all.iter_mut().for_each(|item| name_classes(item, feature)),
         (Value::Object(all), _) => {
-            all.iter_mut().for_each(|(key, own)| name_classes(own, &feature[key]))
+            all.iter_mut().for_each(|(key, item)| name_classes(item, &feature[key]))
         }
         (Value::Number(id), Some(names)) => {
             *value = id

@@ -20,7 +20,10 @@ fn in_detail(annotation: &Value, detail: Detail) -> Value {
     };
     let fields = annotation.as_object().into_iter().flatten();
     Value::Object(
-        fields.filter(|own| is_kept(own.0)).map(|(key, own)| (key.clone(), own.clone())).collect(),
+        fields
+            .filter(|(key, _)| is_kept(key))
+            .map(|(key, value)| (key.clone(), value.clone()))
+            .collect(),
     )
 }
 
@@ -28,8 +31,8 @@ fn in_detail(annotation: &Value, detail: Detail) -> Value {
 fn image_in_detail(entry: &Value, detail: Detail) -> Value {
     const FIELDS: [&str; 2] = ["neg_category_ids", "not_exhaustive_category_ids"];
     let fields = entry.as_object().into_iter().flatten();
-    let kept = fields.filter(|own| detail != Detail::Shapes || FIELDS.contains(&own.0.as_str()));
-    Value::Object(kept.map(|(key, own)| (key.clone(), own.clone())).collect())
+    let kept = fields.filter(|(key, _)| detail != Detail::Shapes || FIELDS.contains(&key.as_str()));
+    Value::Object(kept.map(|(key, value)| (key.clone(), value.clone())).collect())
 }
 
 impl Output<'_> {
@@ -54,10 +57,9 @@ pub(super) fn write(output: &Output) -> Result<()> {
     };
     let rest = files.first().map_or(json!({ "info": {} }), |file| originals[file].rest.clone());
     let category = |(&id, name): (&u64, &String)| {
-        let declared =
-            rest["categories"].as_array().into_iter().flatten().find(|own| {
-                crate::class_key(&text::from_json(&own["name"])) == crate::class_key(name)
-            });
+        let declared = rest["categories"].as_array().into_iter().flatten().find(|category| {
+            crate::class_key(&text::from_json(&category["name"])) == crate::class_key(name)
+        });
         let mut entry = declared.cloned().unwrap_or(json!({ "name": name }));
         entry["id"] = id.into();
         entry
@@ -76,8 +78,8 @@ pub(super) fn write(output: &Output) -> Result<()> {
                 last += 1;
                 last
             });
-            let mut entry =
-                original(image).map_or(json!({}), |own| image_in_detail(&own.0, output.detail));
+            let mut entry = original(image)
+                .map_or(json!({}), |(entry, _)| image_in_detail(entry, output.detail));
             (entry["id"], entry["file_name"]) =
                 (id.into(), spelt(&place.iter().skip(1).collect::<std::path::PathBuf>()).into());
             if let Some([width, height]) = image.space.extent() {
@@ -85,11 +87,14 @@ pub(super) fn write(output: &Output) -> Result<()> {
             }
             images.push(entry);
             // The reader made one box of each annotation, in order, unless some had no shape.
-            let carried =
-                original(image).map(|own| &own.1).filter(|own| own.len() == image.boxes.len());
+            let carried = original(image)
+                .map(|(_, annotations)| annotations)
+                .filter(|annotations| annotations.len() == image.boxes.len());
             for (place, object) in image.boxes.iter().enumerate() {
                 let (mut entry, bbox) = (
-                    carried.map_or(json!({}), |own| in_detail(&own[place], output.detail)),
+                    carried.map_or(json!({}), |annotations| {
+                        in_detail(&annotations[place], output.detail)
+                    }),
                     corner_and_size(object.rect),
                 );
                 annotation_count += 1;

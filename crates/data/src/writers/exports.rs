@@ -35,8 +35,8 @@ impl<'a> Originals<'a> {
     fn entry(&mut self, output: &Output, image: &'a Image) -> Result<Option<Value>> {
         let Some(file) = output.original(image) else { return Ok(None) };
         let entries = match self.files.entry(file) {
-            Entry::Occupied(own) => own.into_mut(),
-            Entry::Vacant(own) => own.insert((self.read)(file)?.into_iter().collect()),
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert((self.read)(file)?.into_iter().collect()),
         };
         Ok(image.id.as_ref().and_then(|id| entries.get(&id.parse().ok()?)).cloned())
     }
@@ -113,7 +113,7 @@ pub(super) fn roboflow(output: &Output) -> Result<()> {
     for (split, members) in output.splits() {
         let row = |(image, place): (&Image, &Path)| {
             let flags =
-                (0..classes.len()).map(|own| u8::from(image.labels.contains(&own)).to_string());
+                (0..classes.len()).map(|class| u8::from(image.labels.contains(&class)).to_string());
             [spelt(place.strip_prefix(&split).unwrap_or(place))].into_iter().chain(flags).collect()
         };
         let header = [&["filename".to_owned()], &classes[..]].concat();
@@ -131,7 +131,7 @@ pub(super) fn ndjson(output: &Output) -> Result<()> {
     let first = dataset.images.iter().find_map(|image| output.original(image));
     let records = first.map(ndjson::records).transpose()?.into_iter().flatten();
     let task = if dataset.has_boxes { "detect" } else { "classify" };
-    let mut header = records.map(|own| own.1).find(|own| own["type"] == "dataset");
+    let mut header = records.map(|(_, record)| record).find(|record| record["type"] == "dataset");
     let header = header.get_or_insert_with(|| json!({ "type": "dataset", "task": task }));
     header["class_names"] = json!(names);
     let mut lines = format!("{header}\n");
@@ -148,11 +148,13 @@ pub(super) fn ndjson(output: &Output) -> Result<()> {
             let rows = annotations.get_mut(kind).into_iter().flat_map(items_mut);
             rows.filter_map(|row| row.get_mut(0))
                 .zip(&mut classes)
-                .for_each(|(id, own)| *id = own.into());
+                .for_each(|(id, class)| *id = class.into());
         }
         if !dataset.has_boxes {
-            annotations
-                .insert("classification".into(), output.tags(image).map(|own| ids[own]).collect());
+            annotations.insert(
+                "classification".into(),
+                output.tags(image).map(|class| ids[class]).collect(),
+            );
         }
         let split = layout::split_name(image);
         record["annotations"] = annotations.into();
@@ -182,7 +184,7 @@ pub(super) fn label_studio(output: &Output) -> Result<()> {
             let path = percent_encoding::utf8_percent_encode(&path, URL_SIGNS);
             task["data"][&key] = format!("/data/local-files/?d={path}").into();
             if let Some(chosen) =
-                label_studio::chosen(&task).filter(|&own| task["annotations"][own].is_object())
+                label_studio::chosen(&task).filter(|&place| task["annotations"][place].is_object())
             {
                 rename_results(output, image, &key, &mut task["annotations"][chosen]["result"]);
             }
@@ -200,7 +202,7 @@ const URL_SIGNS: &percent_encoding::AsciiSet =
 fn new_task(output: &Output, image: &Image) -> Value {
     let result = |BoundingBox { rect, .. }: &BoundingBox| {
         let [x, y, width, height] =
-            [rect.left, rect.top, rect.width(), rect.height()].map(|own| 100.0 * own);
+            [rect.left, rect.top, rect.width(), rect.height()].map(|share| 100.0 * share);
         let value =
             json!({ "x": x, "y": y, "width": width, "height": height, "rectanglelabels": [""] });
         json!({ "type": "rectanglelabels", "from_name": "label", "to_name": "image", "value": value })
@@ -227,10 +229,12 @@ fn rename_results(output: &Output, image: &Image, image_key: &str, results: &mut
         let is_choice = |result: &&Value| {
             result["value"].get("choices").is_some() && label_studio::extent(result).is_none()
         };
-        let control =
-            items(results).find(is_choice).map_or("choice".into(), |own| own["from_name"].clone());
+        let control = items(results)
+            .find(is_choice)
+            .map_or("choice".into(), |result| result["from_name"].clone());
         let value = json!({ "choices": Vec::from_iter(output.tag_names(image)) });
         let choice = json!({ "type": "choices", "from_name": control, "to_name": image_key, "value": value });
-        *results = items(results).filter(|own| !is_choice(own)).cloned().chain([choice]).collect();
+        *results =
+            items(results).filter(|result| !is_choice(result)).cloned().chain([choice]).collect();
     }
 }

@@ -17,7 +17,8 @@ pub(super) fn as_folder(name: &str) -> String {
     name.replace(['/', '\\'], "_").trim_start_matches('.').into()
 }
 
-/// Also says if names or splits had to change. A dataset of folders has a `tree`.
+/// Returns each image's place, and notes on names or splits that had to change. A dataset of
+/// folders has a `tree`.
 pub(super) fn places(dataset: &Dataset, tree: Option<&Tree>) -> (Vec<PathBuf>, Vec<String>) {
     let is_flat = matches!(dataset.format, Format::Voc | Format::OpenImages | Format::Kitti);
     let of_image =
@@ -26,7 +27,7 @@ pub(super) fn places(dataset: &Dataset, tree: Option<&Tree>) -> (Vec<PathBuf>, V
     let first = folders.first().cloned().unwrap_or_default();
     let shared = folders
         .iter()
-        .map(|own| own.iter().zip(&first).take_while(|(a, b)| a == b).count())
+        .map(|parts| parts.iter().zip(&first).take_while(|(a, b)| a == b).count())
         .min()
         .unwrap_or(0);
     // YOLO's file names whole folders, and `images` itself would take in the other splits.

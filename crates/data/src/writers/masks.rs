@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use crate::masks::pairs_with;
 use crate::{Format, Image};
 
-/// For each of the image's masks. They keep their names unless the image has changed its own.
+/// Returns a place for each of the image's masks. They keep their names unless the image has
+/// changed its own.
 pub(super) fn places(format: Format, image: &Image, place: &Path) -> Vec<PathBuf> {
     let (stem, mut taken) = (place.file_stem().unwrap_or_default().display(), HashSet::new());
     let place_of = |(number, mask): (usize, &PathBuf)| {

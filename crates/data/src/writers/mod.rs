@@ -75,15 +75,15 @@ pub fn write_with_lists(
     let tree = (format == Format::Folders).then(|| folders::Tree::of(dataset, detail));
     let (places, mut notes) = layout::places(dataset, tree.as_ref());
     let is_held = |image: usize| format != Format::Manifest || is_held(image);
-    let of_masks = |(image, own): (usize, &Image)| match is_held(image) {
-        true => masks::places(format, own, &places[image]),
+    let of_masks = |(image, entry): (usize, &Image)| match is_held(image) {
+        true => masks::places(format, entry, &places[image]),
         false => Vec::new(),
     };
     let mask_places: Vec<_> = dataset.images.iter().enumerate().map(of_masks).collect();
-    let listed = |(image, own): (usize, &Image)| match is_held(image) {
+    let listed = |(image, entry): (usize, &Image)| match is_held(image) {
         true => places[image].clone(),
-        false if dataset.has_images => std::path::absolute(dataset.file(own)).unwrap_or_default(),
-        false => own.path.clone(),
+        false if dataset.has_images => std::path::absolute(dataset.file(entry)).unwrap_or_default(),
+        false => entry.path.clone(),
     };
     let output = Output {
         dataset,
@@ -170,8 +170,9 @@ impl Output<'_> {
     /// By the name of their split, which is empty without one.
     fn splits(&self) -> BTreeMap<String, Vec<Placed<'_>>> {
         let mut splits: BTreeMap<String, Vec<_>> = BTreeMap::new();
-        self.images()
-            .for_each(|own| splits.entry(layout::split_name(own.0)).or_default().push(own));
+        self.images().for_each(|member| {
+            splits.entry(layout::split_name(member.0)).or_default().push(member)
+        });
         splits
     }
 
@@ -197,7 +198,7 @@ impl Output<'_> {
             .labels
             .iter()
             .copied()
-            .filter(|&class| image.boxes.iter().all(|own| own.class != class))
+            .filter(|&class| image.boxes.iter().all(|object| object.class != class))
     }
 
     /// The name of each id, and the id of each class. Ids that the source declared are kept.
@@ -225,5 +226,5 @@ impl Output<'_> {
 
 fn corner_and_size(rect: Rect) -> [f64; 4] {
     [rect.left, rect.top, rect.width(), rect.height()]
-        .map(|own| (f64::from(own) * 1e3).round() / 1e3)
+        .map(|number| (f64::from(number) * 1e3).round() / 1e3)
 }

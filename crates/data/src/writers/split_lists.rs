@@ -30,14 +30,14 @@ pub struct SplitLists<'a> {
     source: &'a Dataset,
     origins: Vec<Option<usize>>,
     files: Vec<ListFile>,
-    /// By the place of its image in the source.
+    /// Each line, by the place of its image in the source.
     lines: BTreeMap<usize, Line>,
     labels: Option<LabelColumn>,
 }
 
 #[derive(Clone)]
 struct ListFile {
-    /// From the dataset's root.
+    /// The path from the dataset's root.
     path: PathBuf,
     split: Split,
     /// The further splits that it holds, as `trainval.txt` does.

@@ -123,7 +123,8 @@ pub(super) fn manifest(output: &Output) -> Result<()> {
                 .into_iter()
                 .chain(has_splits.then(|| layout::split_name(image)))
                 .chain(
-                    has_masks.then(|| Vec::from_iter(masks.iter().map(|own| spelt(own))).join(";")),
+                    has_masks
+                        .then(|| Vec::from_iter(masks.iter().map(|mask| spelt(mask))).join(";")),
                 )
                 .chain(image.attributes.clone())
                 .chain(numbers)
@@ -165,11 +166,13 @@ pub(super) fn open_images(output: &Output) -> Result<()> {
         ["ImageID", "LabelName", "Confidence"].into_iter().chain(of_boxes).collect();
     for (split, members) in output.splits() {
         let rows = members.into_iter().flat_map(|(image, place)| {
-            let boxes = image.boxes.iter().map(|own| {
-                let [left, top, right, bottom] = own.rect.edges();
+            let boxes = image.boxes.iter().map(|object| {
+                let [left, top, right, bottom] = object.rect.edges();
                 (
-                    output.class(own),
-                    [left, right, top, bottom, own.crowd.into()].map(|own| own.to_string()).into(),
+                    output.class(object),
+                    [left, right, top, bottom, object.crowd.into()]
+                        .map(|number| number.to_string())
+                        .into(),
                 )
             });
             let tags = output
@@ -226,52 +229,51 @@ fn retyper<'a>(mut column: impl Iterator<Item = &'a String>) -> fn(&str) -> Valu
     fn parsed(cell: &str) -> Value {
         serde_json::from_str(cell).unwrap_or_default()
     }
-    let is_typed = column.all(|own| {
-        own.is_empty() || !parsed(own).is_string() && text::from_json(&parsed(own)) == **own
+    let is_typed = column.all(|cell| {
+        cell.is_empty() || !parsed(cell).is_string() && text::from_json(&parsed(cell)) == **cell
     });
-    if is_typed { parsed } else { |own| own.into() }
+    if is_typed { parsed } else { |cell| cell.into() }
 }
 
 pub(super) fn image_folder(output: &Output) -> Result<()> {
     let (class, attributes) =
         (retyper(output.dataset.classes.iter()), 0..output.dataset.attribute_names.len());
     let types: Vec<_> = attributes
-        .map(|column| retyper(output.dataset.images.iter().map(|own| &own.attributes[column])))
+        .map(|column| retyper(output.dataset.images.iter().map(|image| &image.attributes[column])))
         .collect();
     for (split, members) in output.splits() {
-        let line = |(image, place): (&Image, &Path)| {
-            let mut row = Map::from_iter([(
-                "file_name".into(),
-                spelt(place.strip_prefix(&split).unwrap_or(place)).into(),
-            )]);
-            row.extend(Some(labels(output, image)).filter(|own| !own.is_empty()).map(|own| {
-                (
-                    "label".into(),
-                    if own.contains(';') {
-                        own.split(';').map(class).collect()
-                    } else {
-                        class(&own)
-                    },
-                )
-            }));
-            if output.dataset.has_boxes {
-                let (boxes, classes): (Vec<_>, Vec<_>) = image
-                    .boxes
-                    .iter()
-                    .map(|own| (corner_and_size(own.rect), class(output.class(own))))
-                    .unzip();
-                row.insert("objects".into(), json!({ "bbox": boxes, "category": classes }));
-            }
-            row.extend(
-                output
-                    .dataset
-                    .attribute_names
-                    .iter()
-                    .cloned()
-                    .zip(image.attributes.iter().zip(&types).map(|(own, retype)| retype(own))),
-            );
-            format!("{}\n", Value::from(row))
-        };
+        let line =
+            |(image, place): (&Image, &Path)| {
+                let mut row = Map::from_iter([(
+                    "file_name".into(),
+                    spelt(place.strip_prefix(&split).unwrap_or(place)).into(),
+                )]);
+                let names = Some(labels(output, image)).filter(|names| !names.is_empty());
+                row.extend(names.map(|names| {
+                    (
+                        "label".into(),
+                        if names.contains(';') {
+                            names.split(';').map(class).collect()
+                        } else {
+                            class(&names)
+                        },
+                    )
+                }));
+                if output.dataset.has_boxes {
+                    let (boxes, classes): (Vec<_>, Vec<_>) = image
+                        .boxes
+                        .iter()
+                        .map(|object| (corner_and_size(object.rect), class(output.class(object))))
+                        .unzip();
+                    row.insert("objects".into(), json!({ "bbox": boxes, "category": classes }));
+                }
+                row.extend(
+                    output.dataset.attribute_names.iter().cloned().zip(
+                        image.attributes.iter().zip(&types).map(|(cell, retype)| retype(cell)),
+                    ),
+                );
+                format!("{}\n", Value::from(row))
+            };
         output.save(
             Path::new(&split).join("metadata.jsonl"),
             members.into_iter().map(line).collect::<String>(),

@@ -17,14 +17,14 @@ pub(super) fn voc(output: &Output) -> Result<()> {
             match image.annotation.as_ref().filter(|_| output.detail == Detail::Everything) {
                 Some(file) => renamed(output, image, file, &name)?,
                 None => {
-                    let object = |own: &BoundingBox| {
-                        let [left, top, right, bottom] = own.rect.edges().map(f32::round);
+                    let object = |object: &BoundingBox| {
+                        let [left, top, right, bottom] = object.rect.edges().map(f32::round);
                         format!(
                             "  <object><name>{}</name><difficult>{}</\
                              difficult><bndbox><xmin>{left}</xmin><ymin>{top}</\
                              ymin><xmax>{right}</xmax><ymax>{bottom}</ymax></bndbox></object>\n",
-                            escape(output.class(own)),
-                            u8::from(own.difficult)
+                            escape(output.class(object)),
+                            u8::from(object.difficult)
                         )
                     };
                     let ([width, height], objects) = (
@@ -40,8 +40,8 @@ pub(super) fn voc(output: &Output) -> Result<()> {
             };
         output.save(format!("Annotations/{}.xml", stem(place)), content)?;
     }
-    for (split, members) in output.splits().into_iter().filter(|own| !own.0.is_empty()) {
-        let stems: String = members.iter().map(|own| stem(own.1) + "\n").collect();
+    for (split, members) in output.splits().into_iter().filter(|(split, _)| !split.is_empty()) {
+        let stems: String = members.iter().map(|&(_, place)| stem(place) + "\n").collect();
         output.save(format!("ImageSets/Main/{split}.txt"), stems)?;
     }
     Ok(())
@@ -54,14 +54,14 @@ fn renamed(output: &Output, image: &Image, file: &Path, name: &str) -> Result<St
     let root = document.root_element();
     let names =
         xml::children(root, "object").filter_map(|object| xml::children(object, "name").next());
-    let names = names
-        .zip(&image.boxes)
-        .map(|(node, own)| (node.range(), format!("<name>{}</name>", escape(output.class(own)))));
+    let names = names.zip(&image.boxes).map(|(node, object)| {
+        (node.range(), format!("<name>{}</name>", escape(output.class(object))))
+    });
     let mut changes: Vec<_> = xml::children(root, "filename")
         .map(|node| (node.range(), format!("<filename>{name}</filename>")))
         .chain(names)
         .collect();
-    changes.sort_by_key(|own| std::cmp::Reverse(own.0.start));
+    changes.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
     let mut renamed = content.clone();
     changes.into_iter().for_each(|(range, text)| renamed.replace_range(range, &text));
     Ok(renamed.split_off(root.range().start))
@@ -91,12 +91,12 @@ pub(super) fn cvat(output: &Output) -> Result<()> {
             escape(name),
             escape(subset)
         );
-        for own in &image.boxes {
-            let [left, top, right, bottom] = own.rect.edges();
+        for object in &image.boxes {
+            let [left, top, right, bottom] = object.rect.edges();
             content += &format!(
                 "    <box label=\"{}\" occluded=\"0\" xtl=\"{left}\" ytl=\"{top}\" \
                  xbr=\"{right}\" ybr=\"{bottom}\"/>\n",
-                escape(output.class(own))
+                escape(output.class(object))
             );
         }
         content.extend(output.tags(image).map(|class| {

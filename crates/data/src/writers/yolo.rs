@@ -22,13 +22,13 @@ pub(super) fn write(output: &Output) -> Result<()> {
             .map(text::read)
             .transpose()?
             .unwrap_or_default();
-        let mut lines = labels::lines(&original).map(|own| own.1);
+        let mut lines = labels::lines(&original).map(|(_, line)| line);
         // A row keeps its numbers as written, so that polygons and poses survive.
         let row = |object: &BoundingBox| {
             let numbers =
-                lines.next().and_then(|line| line.split_once([' ', '\t'])).map(|own| own.1);
+                lines.next().and_then(|line| line.split_once([' ', '\t'])).map(|(_, rest)| rest);
             let numbers = numbers
-                .filter(|own| own.split_whitespace().all(|cell| cell.parse::<f64>().is_ok()));
+                .filter(|text| text.split_whitespace().all(|cell| cell.parse::<f64>().is_ok()));
             let ([x, y], rect) = (object.rect.centre(), object.rect);
             let plain = || format!("{x:.6} {y:.6} {:.6} {:.6}", rect.width(), rect.height());
             format!("{} {}\n", ids[object.class], numbers.map_or_else(plain, String::from))
@@ -40,7 +40,7 @@ pub(super) fn write(output: &Output) -> Result<()> {
     configuration(output)
 }
 
-/// The same layout, with DOTA's rows in `labelTxt`.
+/// Writes YOLO's layout, with DOTA's rows in `labelTxt`.
 pub(super) fn dota(output: &Output) -> Result<()> {
     for (image, place) in output.images() {
         let row = |(place, object): (usize, &BoundingBox)| {

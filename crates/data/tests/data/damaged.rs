@@ -45,7 +45,7 @@ fn no_damaged_byte_makes_parquet_panic() {
         read_file("a.parquet", bytes).err()
     };
     let errors: Vec<String> =
-        (0..whole.len()).filter_map(damaged).map(|own| own.to_string()).collect();
+        (0..whole.len()).filter_map(damaged).map(|error| error.to_string()).collect();
     assert!(errors.iter().all(|error| error.contains("a.parquet")));
     assert!(errors.iter().any(|error| error.contains("is no readable Parquet file")));
 }

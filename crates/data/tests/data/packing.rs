@@ -41,11 +41,11 @@ pub fn parquet(fields: &str, columns: &[&[&[u8]]]) -> Vec<u8> {
         let (mut column, present) = (group.next_column().unwrap().unwrap(), vec![1; cells.len()]);
         let levels = Some(&present[..]);
         match column.untyped() {
-            ColumnWriter::Int64ColumnWriter(own) => own.write_batch(&parsed(cells), levels, None),
-            ColumnWriter::FloatColumnWriter(own) => own.write_batch(&parsed(cells), levels, None),
-            ColumnWriter::ByteArrayColumnWriter(own) => {
+            ColumnWriter::Int64ColumnWriter(out) => out.write_batch(&parsed(cells), levels, None),
+            ColumnWriter::FloatColumnWriter(out) => out.write_batch(&parsed(cells), levels, None),
+            ColumnWriter::ByteArrayColumnWriter(out) => {
                 let cells: Vec<ByteArray> = cells.iter().map(|cell| cell.to_vec().into()).collect();
-                own.write_batch(&cells, levels, None)
+                out.write_batch(&cells, levels, None)
             }
             _ => unimplemented!(),
         }

@@ -10,7 +10,7 @@ const ONE_IMAGE: &str = r#"a.json <- {"images": [{"id": 1, "file_name": "a.jpg"}
 /// The edges, in thousandths, and the score of each detection.
 fn detected(dataset: &Dataset, start: &str, file: &str) -> Vec<([f32; 4], f64)> {
     let found = Detections::read(&tree(&[file]).path().join(start), dataset).unwrap().found;
-    found.iter().map(|own| (own.rect.edges().map(|edge| (edge * 1e3).round()), own.score)).collect()
+    found.iter().map(|row| (row.rect.edges().map(|edge| (edge * 1e3).round()), row.score)).collect()
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn a_yolo_file_may_count_its_classes_without_naming_them() {
     let labels = "labels/a.txt <- 1 0.5 0.5 0.2 0.4\n2 0.5 0.5 0.2 0.4";
     let dataset =
         read_tree("", &["data.yaml <- train: images\nnc: 2", "images/a.jpg", labels]).unwrap();
-    let faults: Vec<_> = dataset.faults.iter().map(|own| (own.kind, &*own.detail)).collect();
+    let faults: Vec<_> = dataset.faults.iter().map(|fault| (fault.kind, &*fault.detail)).collect();
     assert_eq!(faults, [(FaultKind::UndeclaredClass, "class id 2")]);
 }
 

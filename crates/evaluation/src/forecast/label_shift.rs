@@ -24,7 +24,7 @@ const ALIKE: &str =
 
 /// What the confusion table makes of the field's predictions.
 struct Mix {
-    /// Of each class in the field. Some may be negative.
+    /// Each class's share of the field. Some may be negative.
     shares: Vec<f64>,
     /// Each class's weight in the test, and that of its errors.
     tested: Vec<f64>,
@@ -135,7 +135,7 @@ pub(super) fn forecast(
     })
 }
 
-/// Without negative shares, and adding up to one.
+/// Removes negative shares, and makes the rest add up to one.
 fn clipped(shares: &[f64]) -> Vec<f64> {
     let total: f64 = shares.iter().map(|share| share.max(0.0)).sum();
     shares.iter().map(|share| share.max(0.0) / total).collect()

@@ -89,7 +89,7 @@ pub struct Range {
 pub struct Forecast {
     /// Its ends are a confidence interval only if the method [reweights](Method::reweights).
     pub error: Estimate,
-    /// With a verdict's one-sided tail beyond each end.
+    /// The interval with a verdict's one-sided tail beyond each end.
     pub bounds: Estimate,
     /// Of the task's metric of the whole set, where the method gives one.
     pub of_set: Option<SetForecast>,
@@ -112,7 +112,7 @@ pub struct Forecast {
 #[derive(Clone, Copy)]
 pub struct SetForecast {
     pub score: Estimate,
-    /// With a verdict's one-sided tail beyond each end.
+    /// The interval with a verdict's one-sided tail beyond each end.
     pub bounds: Estimate,
 }
 
@@ -132,7 +132,7 @@ pub struct Weights {
 }
 
 impl Forecast {
-    /// From the covered part's interval and its one-sided bounds.
+    /// Builds it from the covered part's interval and its one-sided bounds.
     fn new(uncovered: Uncovered, of_covered: [Estimate; 2]) -> Self {
         let covered = 1.0 - uncovered.share;
         let [error, bounds] = of_covered.map(|Estimate { value, low, high }| Estimate {
@@ -270,7 +270,7 @@ fn attempt(
     ForecastAttempt::new(method, forecast, difference)
 }
 
-/// For a method that the user did not choose.
+/// Vets the forecast of a method that the user did not choose.
 fn vetted(
     evaluation: &Evaluation,
     method: Method,
@@ -303,7 +303,7 @@ fn redrawn_weights(designs: [&Design; 2], seed: u64, round: usize) -> [Vec<f64>;
     })
 }
 
-/// For a forecast that goes by the predicted classes.
+/// Returns the task for a forecast that goes by the predicted classes.
 fn classification(evaluation: &Evaluation) -> Result<&Classification, String> {
     evaluation.task.classification().ok_or_else(|| "This forecast is for classifiers.".into())
 }

@@ -28,7 +28,7 @@ pub(super) struct Pictured {
 }
 
 impl Pictured {
-    /// Those of the test set, and those of the field.
+    /// Returns the part that is the test set, and the part that is the field.
     pub(super) fn both<'a>(
         evaluation: &'a Evaluation,
         field: &Field,
@@ -67,7 +67,7 @@ impl Pictured {
         Self { rows, images, design }
     }
 
-    /// Each row's value, from those of the whole table.
+    /// Picks each row's value, from those of the whole table.
     pub(super) fn select<T: Copy>(&self, of_table: &[T]) -> Vec<T> {
         self.rows.iter().map(|&row| of_table[row]).collect()
     }

@@ -17,7 +17,7 @@ use crate::config::TrustConfig;
 const LEAST_COST: f64 = 0.005;
 
 pub(super) enum Caveat {
-    /// With the mAP of all detections.
+    /// The limit, with the mAP of all detections.
     Limit { limit: Limit, map: f64 },
     /// No detection scores less.
     ScoreCut(f64),
@@ -121,7 +121,7 @@ pub(super) fn add_possible_hits(
     Ok(caveats.into_iter().flatten().collect())
 }
 
-/// Only where the limit lowers the mAP noticeably.
+/// Gives a caveat only where the limit lowers the mAP noticeably.
 pub(super) fn cost_of_limit(
     limit: Limit,
     limited: &Matches,
@@ -142,7 +142,7 @@ fn unjoined_objects(
     found: &[(Object, f64)],
     rows: usize,
 ) -> Vec<Object> {
-    let answered: BTreeSet<usize> = found.iter().map(|own| own.0.image).collect();
+    let answered: BTreeSet<usize> = found.iter().map(|(object, _)| object.image).collect();
     let (strangers, unanswered) = (detections.unmatched_images, rows - answered.len());
     // Far more strangers than that are predictions for a larger dataset.
     let could_be_theirs =
@@ -154,7 +154,8 @@ fn unjoined_objects(
 /// The objects on which no detection of their class lies.
 fn uncovered(truths: &[Object], found: &[(Object, f64)]) -> Vec<Object> {
     let is_uncovered = |truth: &&Object| {
-        truth.kind.must_be_found() && lying_on(truth, found).all(|own| own.0.class != truth.class)
+        truth.kind.must_be_found()
+            && lying_on(truth, found).all(|(detected, _)| detected.class != truth.class)
     };
     truths.iter().filter(is_uncovered).copied().collect()
 }
@@ -162,7 +163,7 @@ fn uncovered(truths: &[Object], found: &[(Object, f64)]) -> Vec<Object> {
 /// The confidence threshold that the detections were saved with, if it is 0.1 or more. Scores thin
 /// out towards their lowest, unless a threshold has cut them off.
 fn score_cut(found: &[(Object, f64)]) -> Option<f64> {
-    let mut scores: Vec<f64> = found.iter().map(|own| own.1).collect();
+    let mut scores: Vec<f64> = found.iter().map(|&(_, score)| score).collect();
     scores.sort_by(f64::total_cmp);
     let (lowest, highest, tenth) = (*scores.first()?, *scores.last()?, scores[scores.len() / 10]);
     scores.dedup();

@@ -23,7 +23,7 @@ impl Protocol {
             let mut classes: HashMap<_, _> =
                 known.map(|class| (class, Annotation::Exhaustive)).collect();
             for class in verified.not_exhaustive.iter().filter_map(|name| index.find(name)) {
-                classes.entry(class).and_modify(|own| *own = Annotation::Partial);
+                classes.entry(class).and_modify(|annotation| *annotation = Annotation::Partial);
             }
             Some(classes)
         };
@@ -71,7 +71,7 @@ impl Protocol {
             images
                 .iter()
                 .flat_map(|image| &image.boxes)
-                .filter(|own| self.kind(own) == kind)
+                .filter(|object| self.kind(object) == kind)
                 .count()
         };
         let (difficult, groups) = (of_kind(Kind::Difficult), of_kind(Kind::Group));

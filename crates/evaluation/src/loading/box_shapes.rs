@@ -29,7 +29,7 @@ pub(super) struct Shapes<'a> {
     images: &'a [&'a Image],
     sizes: &'a [Option<[f32; 2]>],
     detections: &'a Detections,
-    /// Of each image's true objects.
+    /// The outlines of each image's true objects.
     outlines: Vec<Vec<Option<Mask>>>,
 }
 
@@ -53,7 +53,7 @@ impl<'a> Shapes<'a> {
                     "The dataset has no masks or polygons, so the predicted ones count by their boxes.",
                 ),
             ),
-            _ if detections.are_oriented() && given().all(|own| own.corners().is_some()) => (
+            _ if detections.are_oriented() && given().all(|shape| shape.corners().is_some()) => (
                 Geometry::Oriented,
                 Some("Scored as oriented boxes, by the overlap of their four corners."),
             ),

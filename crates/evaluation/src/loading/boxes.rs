@@ -112,7 +112,7 @@ pub(super) fn match_detections(
         let class = |category: usize| classes[category].unwrap_or(dataset.classes.len() + category);
         written
             .iter()
-            .map(|&(own, score)| (Object { class: class(own.class), ..own }, score))
+            .map(|&(object, score)| (Object { class: class(object.class), ..object }, score))
             .collect()
     };
     let annotation = |row, class| protocol.annotation(row, class);
@@ -130,7 +130,7 @@ pub(super) fn match_detections(
     let counted = limit.apply(&found);
     let (surplus, matches) = (found.len() - counted.len(), matched(&counted));
     let unlimited = (surplus > 0).then(|| matched(&found));
-    let unknown = found.iter().filter(|own| own.0.class >= judged_classes).count();
+    let unknown = found.iter().filter(|(object, _)| object.class >= judged_classes).count();
     drop(found);
     let threshold = options.columns.threshold.unwrap_or(USUAL_THRESHOLD);
     let tallies = unlimited.as_ref().unwrap_or(&matches).tallies(places.len(), threshold);
@@ -139,7 +139,7 @@ pub(super) fn match_detections(
     caveats.extend(add_possible_hits(&mut at_best, &truths, &detections, reader, path)?);
     if protocol.assumes_exhaustive_boxes() {
         // At best, no class was verified where it has no box.
-        at_best.retain(|(own, _)| images[own.image].labels.contains(&own.class));
+        at_best.retain(|(object, _)| images[object.image].labels.contains(&object.class));
         caveats.push(Caveat::Exhaustive);
     }
     let cost = unlimited.as_ref().and_then(|all| cost_of_limit(limit, &matches, all, places.len()));
@@ -153,12 +153,12 @@ pub(super) fn match_detections(
         known_classes: index.known(dataset),
         declares_classes: dataset.declares_classes(),
     };
-    let own = map(geometry.metric_name(), matches, best_case);
-    let (scoring, judgements) = Scoring::new(own, &truths, &counted, rules, threshold);
+    let metric = map(geometry.metric_name(), matches, best_case);
+    let (scoring, judgements) = Scoring::new(metric, &truths, &counted, rules, threshold);
     let of_boxes = (geometry == Geometry::Masks).then(|| {
         let rules = Rules { shapes: &[], ..rules };
-        let own = map("box mAP", Matches::new(&truths, &counted, rules), None);
-        Scoring::new(own, &truths, &counted, rules, threshold).0
+        let metric = map("box mAP", Matches::new(&truths, &counted, rules), None);
+        Scoring::new(metric, &truths, &counted, rules, threshold).0
     });
     let others = (0..chosen.len()).map(|category| detections.category(category).to_owned());
     let classes = dataset.classes.iter().cloned().chain(others).collect();
@@ -196,14 +196,14 @@ pub(super) fn match_detections(
     })
 }
 
-/// Each image's width and height in pixels, where the annotations or the file tell them.
+/// Returns each image's width and height in pixels, where the annotations or the file tell them.
 fn sizes(dataset: &Dataset, images: &[&Image], corpus: Option<&Corpus>) -> Vec<Option<[f32; 2]>> {
     let size = |(row, image): (usize, &&Image)| match image.space {
         CoordinateSpace::Declared(width, height) => Some([width, height]),
         _ => {
             let header = corpus.and_then(|corpus| corpus.header(row));
             header
-                .map(|own| [own.width as f32, own.height as f32])
+                .map(|header| [header.width as f32, header.height as f32])
                 .or_else(|| size_of(dataset, image))
         }
     };
@@ -264,7 +264,7 @@ fn truths(
     Ok((truths, unannotated))
 }
 
-/// In square pixels, of a box in the detections' unit.
+/// Returns the area in square pixels of a box in the detections' unit.
 fn area(rect: Rect, detections: &Detections, size: Option<[f32; 2]>) -> f32 {
     match (detections.is_relative, size) {
         (false, _) => rect.area(),
@@ -280,7 +280,7 @@ fn on_rows<'a>(
 ) -> (Vec<&'a data::detections::Detection>, Found) {
     let rows: HashMap<usize, usize> = places.iter().copied().zip(0..).collect();
     let mut sources: Vec<_> =
-        detections.found.iter().filter(|own| rows.contains_key(&own.image)).collect();
+        detections.found.iter().filter(|detection| rows.contains_key(&detection.image)).collect();
     sources.sort_by_cached_key(|found| rows[&found.image]);
     let placed = |found: &&data::detections::Detection| {
         let (image, class, edges) = (rows[&found.image], found.category, edges(found.rect));

@@ -257,7 +257,7 @@ pub fn read_strata(table: &Table, names: &[&str]) -> Result<Attribute> {
     })
 }
 
-/// For each stratum, the clusters in the pool and those drawn. `homes` gives each cluster's stratum.
+/// Counts each stratum's clusters in the pool and those drawn. `homes` gives each cluster's stratum.
 fn stratum_sizes(
     table: &Table,
     name: &str,

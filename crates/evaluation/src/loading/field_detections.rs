@@ -28,7 +28,7 @@ pub(super) fn read(
         let places = places_in(&table, &all)?;
         found = found
             .into_iter()
-            .filter_map(|own: Detection| Some(own.on_image(places[own.image]?)))
+            .filter_map(|detection: Detection| Some(detection.on_image(places[detection.image]?)))
             .collect();
         note = format!(
             "{} of its {} are in {}.",

@@ -79,7 +79,7 @@ fn of_masks(folder: &Path, task: &Segmentation, loader: &Loader) -> Result<(Tabl
         Ok([wrong, unknown])
     };
     let masks = map_with_progress("Reading masks", &loader.context.cancel, &files, of_mask)?;
-    if masks.iter().map(|own| own[1]).sum::<f64>() > masks.len() as f64 / 2.0 {
+    if masks.iter().map(|mask| mask[1]).sum::<f64>() > masks.len() as f64 / 2.0 {
         return Err(Error::about(folder, advice));
     }
     let images = Table::of_files(
@@ -87,5 +87,5 @@ fn of_masks(folder: &Path, task: &Segmentation, loader: &Loader) -> Result<(Tabl
         files.iter().map(|file| file.with_extension("").to_string_lossy().replace('\\', "/")),
     )?;
     let basis = "the test set's error for the classes in each mask".into();
-    Ok((images, Risks { of_rows: masks.iter().map(|own| own[0]).enumerate().collect(), basis }))
+    Ok((images, Risks { of_rows: masks.iter().map(|mask| mask[0]).enumerate().collect(), basis }))
 }

@@ -18,7 +18,7 @@ pub fn strata(risks: &[f64], labels: usize) -> Vec<u32> {
     let start = |run: usize| run * risks.len() / runs;
     let totals =
         Vec::from_iter((0..runs).map(|run| {
-            order[start(run)..start(run + 1)].iter().map(|&own| risks[own]).sum::<f64>()
+            order[start(run)..start(run + 1)].iter().map(|&row| risks[row]).sum::<f64>()
         }));
     let spread = |first: usize, end: usize| {
         let (total, size) =

@@ -15,7 +15,7 @@ pub const EVEN_SHARE: f64 = 0.3;
 const CLUSTERS_WANTED: usize = 60;
 
 pub struct SamplingFrame<'a> {
-    /// For each row, numbered from 0. A cluster lies within one stratum.
+    /// Each row's stratum, numbered from 0. A cluster lies within one stratum.
     pub strata: &'a [u32],
     pub clusters: &'a [u32],
     /// Each row's guessed chance of error.
@@ -141,12 +141,13 @@ impl SamplingFrame<'_> {
     }
 }
 
-/// Each drawn row's round, from 1. Every round has its share of each stratum, and the first has two.
+/// Gives each drawn row a round, from 1. Every round has its share of each stratum, and the first
+/// has two.
 pub fn deal_rounds(drawn: &[Drawn], strata: &[u32], rounds: usize) -> Vec<usize> {
     let mut counts = std::collections::HashMap::<u32, [usize; 2]>::new();
-    drawn.iter().for_each(|own| counts.entry(strata[own.row]).or_default()[1] += 1);
-    let round = |own: &Drawn| {
-        let [dealt, all] = counts.entry(strata[own.row]).or_default();
+    drawn.iter().for_each(|unit| counts.entry(strata[unit.row]).or_default()[1] += 1);
+    let round = |unit: &Drawn| {
+        let [dealt, all] = counts.entry(strata[unit.row]).or_default();
         *dealt += 1;
         if *dealt <= 2 { 1 } else { (*dealt * rounds).div_ceil(*all) }
     };

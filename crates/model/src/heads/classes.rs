@@ -39,7 +39,8 @@ impl ClassScores {
         Some(Self::Indices(Plane::new(width, values)))
     }
 
-    /// At a point given as shares of the input. Scores are interpolated before they are compared.
+    /// Returns the class at a point given as shares of the input. Scores are interpolated before
+    /// they are compared.
     pub fn class_at(&self, point: [f32; 2]) -> usize {
         match self {
             Self::Indices(plane) => {

@@ -22,7 +22,7 @@ pub struct Objects {
 pub struct Found {
     pub class: usize,
     pub score: f32,
-    /// Left, top, right and bottom, as shares of the input.
+    /// The left, top, right and bottom edges, as shares of the input.
     pub edges: [f32; 4],
     /// Its place in the model's outputs.
     pub(super) row: usize,

@@ -75,7 +75,7 @@ pub fn is_own_document(file: &Path) -> bool {
     }
 }
 
-/// Its findings, or else its answer.
+/// Returns a check's findings, or else its answer.
 fn said(check: &CheckReport) -> String {
     if check.findings.is_empty() {
         check.summary.clone()

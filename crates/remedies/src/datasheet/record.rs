@@ -78,7 +78,7 @@ impl Record {
             serde_json::json!([corpus.path(image), cells, country])
         };
         let masks = |image: ImageId| {
-            corpus.image(image).regions.as_ref().map_or(&[][..], |own| &own.contents)
+            corpus.image(image).regions.as_ref().map_or(&[][..], |regions| &regions.contents)
         };
         Self {
             version: Self::VERSION,

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::PredictedClasses;
 
-/// For rows of about unit length. The first wins a tie.
+/// The costs suit rows of about unit length. The first wins a tie.
 const COSTS: [f32; 3] = [1.0, 10.0, 0.1];
 const LAMBDAS: [f32; 3] = [1.0, 10.0, 0.1];
 const MOST_TUNING_IMAGES: usize = 300;

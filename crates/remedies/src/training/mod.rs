@@ -37,7 +37,7 @@ pub struct Trained {
     /// Its answers for images that it has not seen, and for those of `--adapt`.
     pub held_out: PredictedClasses,
     pub field: PredictedClasses,
-    /// Each from a model that did not see the image's dataset.
+    /// Each prediction is from a model that did not see the image's dataset.
     pub left_out: PredictedClasses,
     pub outcome: Outcome,
 }

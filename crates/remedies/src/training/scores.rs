@@ -54,7 +54,7 @@ impl Score {
 }
 
 impl Comparison {
-    /// On those of the images whose class the models know.
+    /// Scores the models on the images whose class they know.
     pub(super) fn of(
         corpus: &Corpus,
         models: [&Classifier; 2],

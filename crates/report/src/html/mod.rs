@@ -95,10 +95,10 @@ impl Report {
             details.check open[is_open] {
                 summary { (badge(check.status)) " " (check.question) " " code { (check.name) } }
                 section id=(self.anchor(check.name)) {
-                    @if check.findings.iter().all(|own| own.summary != check.summary) {
+                    @if check.findings.iter().all(|finding| finding.summary != check.summary) {
                         p.lead { (printable(&check.summary)) }
                     }
-                    @for finding in check.findings.iter().filter(|own| self.priorities.is_some() || own.summary == check.summary) {
+                    @for finding in check.findings.iter().filter(|finding| self.priorities.is_some() || finding.summary == check.summary) {
                         p { (with_bold_lead(&finding.summary)) " " span.muted { (printable(&finding.action)) } }
                     }
                     @for block in &check.blocks { (figure(block)) }
@@ -111,7 +111,7 @@ impl Report {
         html! {
             section.findings id=(self.anchor("findings")) {
                 h2 { "Findings" }
-                @for headline in self.headlines().iter().filter(|own| own.is_news() || !self.is_long() || self.checks.len() == 1) {
+                @for headline in self.headlines().iter().filter(|headline| headline.is_news() || !self.is_long() || self.checks.len() == 1) {
                     article.finding.(headline.status.word()) {
                         (badge(headline.status))
                         div {

@@ -60,7 +60,7 @@ fn row(report: &Report, priority: &Priority, number: usize, range: f64) -> Marku
 
 fn bar(cost: Estimate, range: f64) -> Markup {
     let [value, low, high] = [cost.value, cost.low, cost.high]
-        .map(|own| format!("{:.1}%", 100.0 * own.max(0.0) / range));
+        .map(|end| format!("{:.1}%", 100.0 * end.max(0.0) / range));
     html! {
         svg.bar aria-hidden="true" {
             rect.track width="100%" height="100%" {}

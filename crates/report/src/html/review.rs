@@ -10,7 +10,8 @@ use crate::{Priority, Report};
 const SCRIPT: &str = concat!(include_str!("work.js"), include_str!("review.js"));
 
 fn is_offered(report: &Report) -> bool {
-    report.priorities.iter().flatten().any(|own| own.images > 0 && !own.tiles.is_empty())
+    let mut priorities = report.priorities.iter().flatten();
+    priorities.any(|priority| priority.images > 0 && !priority.tiles.is_empty())
 }
 
 /// The clause of the page's policy that lets this one script run.
@@ -20,7 +21,8 @@ pub(super) fn policy(report: &Report) -> String {
 
 /// An image with boxes has no one label to change.
 fn classes(report: &Report) -> impl Iterator<Item = &String> {
-    report.datasets.iter().filter(|dataset| dataset.boxes == 0).flat_map(|own| own.classes.keys())
+    let without_boxes = report.datasets.iter().filter(|dataset| dataset.boxes == 0);
+    without_boxes.flat_map(|dataset| dataset.classes.keys())
 }
 
 pub(super) fn images(report: &Report, priority: &Priority) -> Markup {

@@ -78,7 +78,7 @@ fn open_part(reading: &Reading) -> Part {
     Part::new(Importance::Finding, [whole, short])
 }
 
-/// Each of these readings with its flag, or else their number.
+/// Lists each of these readings with its flag, or else their number.
 fn list_part(readings: &[&Reading], noun: &str) -> Part {
     if readings.is_empty() {
         return Part::fixed(|_| {});

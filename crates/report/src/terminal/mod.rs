@@ -81,11 +81,9 @@ impl Report {
         for run in
             shown.chunk_by(|a, b| a.action.is_some() && (a.action, a.known) == (b.action, b.known))
         {
-            parts.extend(
-                run.iter()
-                    .enumerate()
-                    .map(|(place, own)| headline_part(own, place == 0, place + 1 == run.len())),
-            );
+            parts.extend(run.iter().enumerate().map(|(place, headline)| {
+                headline_part(headline, place == 0, place + 1 == run.len())
+            }));
         }
         for check in self.ran().filter(|_| !is_brief || has_few_checks || self.command != "audit") {
             let tables = check.blocks.iter().filter(|block| block.on_screen).enumerate();
@@ -97,7 +95,7 @@ impl Report {
             let is_dense = self
                 .datasets
                 .first()
-                .is_some_and(|own| own.unit.is_some() && own.boxes + own.masks > 0);
+                .is_some_and(|dataset| dataset.unit.is_some() && dataset.boxes + dataset.masks > 0);
             fold(&mut parts, if is_dense { MOST_LINES_WITH_CLASSES } else { MOST_LINES });
         }
         String::from_iter(parts.iter().map(|part| &*part.forms[0])).trim_start_matches('\n').into()

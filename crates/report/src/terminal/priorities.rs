@@ -6,7 +6,7 @@ use super::text::{BOLD, DIM, PLAIN, Text, clipped};
 use super::{Importance, Part};
 use crate::{Priority, PriorityKind, Report};
 
-/// Where the titles begin.
+/// The titles begin in this column.
 const COLUMN: usize = 29;
 
 impl Report {
@@ -37,10 +37,11 @@ impl Report {
         let minor = self.priorities_of(PriorityKind::Minor);
         if !minor.is_empty() {
             let lines = |most: usize| {
-                String::from_iter(minor.iter().map(|own| {
-                    let cost =
-                        own.cost.map_or(String::new(), |_| format!("   {}", own.cost_in_words()));
-                    line(own, &cost, most)
+                String::from_iter(minor.iter().map(|priority| {
+                    let cost = priority
+                        .cost
+                        .map_or(String::new(), |_| format!("   {}", priority.cost_in_words()));
+                    line(priority, &cost, most)
                 }))
             };
             let ids = list(minor.iter().map(|priority| &priority.findings[0]), 3);

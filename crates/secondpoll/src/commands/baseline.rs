@@ -59,7 +59,7 @@ impl Earlier {
         Ok(earlier)
     }
 
-    /// Of a report on one dataset.
+    /// Returns the labels of a report on one dataset.
     pub(super) fn labels(&self) -> Option<BaselineLabels> {
         let [dataset] = &self.datasets[..] else { return None };
         let listed =

@@ -11,7 +11,7 @@ use words::printable;
 
 use crate::cli::Cache;
 
-/// By how the names of their folders begin. All others hold classic features.
+/// Folders are known by how their names begin. All others hold classic features.
 const CONTENTS: [(&[&str], &str); 6] = [
     (&["dinov2"], "DINOv2 embeddings"),
     (&["onnx", "callable"], "your models' outputs"),
@@ -26,8 +26,11 @@ fn size(bytes: u64) -> String {
 }
 
 fn content(file: &Stored) -> &'static str {
-    let is_own = |starts: &[&str]| starts.iter().any(|start| file.extractor.starts_with(start));
-    CONTENTS.iter().find(|own| is_own(own.0)).map_or("classic features", |own| own.1)
+    let is_among = |starts: &[&str]| starts.iter().any(|start| file.extractor.starts_with(start));
+    CONTENTS
+        .iter()
+        .find(|(starts, _)| is_among(starts))
+        .map_or("classic features", |&(_, name)| name)
 }
 
 pub(super) fn run(options: &Cache) -> Result<String> {
@@ -42,7 +45,7 @@ pub(super) fn run(options: &Cache) -> Result<String> {
     let mut sizes = BTreeMap::<_, u64>::new();
     files.iter().for_each(|file| *sizes.entry(content(file)).or_default() += file.bytes);
     let mut sizes = Vec::from_iter(sizes);
-    sizes.sort_by_key(|own| std::cmp::Reverse(own.1));
+    sizes.sort_by_key(|&(_, bytes)| std::cmp::Reverse(bytes));
 
     let mut text =
         options.trim.map_or(String::new(), |_| format!("Removed {}. ", size(before - left)));

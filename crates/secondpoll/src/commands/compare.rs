@@ -11,7 +11,8 @@ use crate::cli::Compare;
 
 /// Every dataset trains on as many images as the smallest can give, so one with fewer spoils all pairs.
 const FEWEST_IMAGES: usize = 30;
-/// Of each dataset. Embedding takes most of the time, and a clear answer seldom needs all 1,500.
+/// The early looks take this many images of each dataset. Embedding takes most of the time, and a
+/// clear answer seldom needs all 1,500.
 const EARLY_SAMPLES: [usize; 2] = [400, 800];
 const FEWEST_A_CLASS: usize = 20;
 const WIDEST_INTERVAL: f64 = 0.15;

@@ -6,13 +6,16 @@ use readings::Reading;
 use report::{Priority, PriorityKind, Report, Severity, Status};
 
 pub(super) fn exit_status(content: &Report, fail_on: Option<Status>, max_cost: Option<f64>) -> u8 {
-    let of_sections = content.signoff.iter().flat_map(|own| own.exit_statuses.iter().copied());
-    let own = [by_severity(content, fail_on), max_cost.map_or(0, |limit| by_cost(content, limit))];
+    let of_sections =
+        content.signoff.iter().flat_map(|signoff| signoff.exit_statuses.iter().copied());
+    let statuses =
+        [by_severity(content, fail_on), max_cost.map_or(0, |limit| by_cost(content, limit))];
     // No gate passes on labels or splits that may have been misread.
     let asks_for_certainty =
         fail_on.is_some() || max_cost.is_some() || content.inspection.is_some();
     let of_doubts = (asks_for_certainty && content.is_in_doubt()).then_some(3);
-    own.into_iter()
+    statuses
+        .into_iter()
         .chain(of_doubts)
         .chain(of_sections)
         .max_by_key(|&status| (status == 1, status))
@@ -33,10 +36,12 @@ pub(super) fn ensure_settled(dataset: &Dataset) -> Result<()> {
 /// The cost is unknown where a major priority's interval reaches beyond the limit, where a failure
 /// has no price, or where a check met an error.
 fn by_cost(content: &Report, limit: f64) -> u8 {
-    let new = || content.priorities.iter().flatten().filter(|own| !content.is_accepted(own));
+    let new =
+        || content.priorities.iter().flatten().filter(|priority| !content.is_accepted(priority));
     let findings = || content.checks.iter().flat_map(|check| &check.findings);
-    let fails = |id: &String| findings().any(|own| own.id == *id && own.severity == Severity::Fail);
-    if new().any(|own| own.confounded || own.cost.is_some_and(|cost| cost.value > limit)) {
+    let fails =
+        |id: &String| findings().any(|item| item.id == *id && item.severity == Severity::Fail);
+    if new().any(|item| item.confounded || item.cost.is_some_and(|cost| cost.value > limit)) {
         return 1;
     }
     let may_exceed = |priority: &Priority| match priority.cost {

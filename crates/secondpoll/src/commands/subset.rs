@@ -26,8 +26,7 @@ pub(super) fn search(options: &Audit, context: &RunContext) -> Result<String> {
     let of_leaks = |leaks: &Leaks| Vec::from_iter(leaks.keys().map(named));
     let ties = relations.copies.iter().chain(&relations.links).flat_map(|set| set.windows(2));
     // A file that two splits name is tied to nothing else.
-    let in_both =
-        leaked.copies.iter().filter(|(own, other)| own == other).map(|own| [key(own.0); 2]);
+    let in_both = leaked.copies.iter().filter(|(a, b)| a == b).map(|(image, _)| [key(image); 2]);
     let found = json!({
         "held_out": corpus.members[0].iter().filter(|&&image| is_held_out(&corpus, image)).count(),
         "ties": Vec::from_iter(ties.map(|pair| [key(&pair[0]), key(&pair[1])]).chain(in_both)),

@@ -7,8 +7,12 @@ use report::{Block, Cell, CheckReport, Table};
 use serde_json::json;
 use words::percent;
 
-/// One figure of one run: the check that it belongs to, its name, its value.
-type Figure = (&'static str, String, f64);
+/// One figure of one run.
+struct Figure {
+    check: &'static str,
+    name: String,
+    value: f64,
+}
 
 /// Adds a table and a `seeds` value to each check. The first seed is that of `first`.
 pub(super) fn add(
@@ -25,9 +29,9 @@ pub(super) fn add(
     let runs: Vec<Vec<Figure>> =
         (0..seeds).into_par_iter().filter_map(|offset| run(offset).ok()).collect();
     for check in checks {
-        let of_check = runs[0].iter().enumerate().filter(|(_, figure)| figure.0 == check.name);
+        let of_check = runs[0].iter().enumerate().filter(|(_, figure)| figure.check == check.name);
         let series: Vec<(&String, Vec<f64>)> = of_check
-            .map(|(i, figure)| (&figure.1, runs.iter().map(|run| run[i].2).collect()))
+            .map(|(i, figure)| (&figure.name, runs.iter().map(|run| run[i].value).collect()))
             .collect();
         let row = |(name, values): &(&String, Vec<f64>)| {
             let ends = [f64::min, f64::max].map(|end| values.iter().copied().fold(values[0], end));
@@ -60,8 +64,9 @@ fn figures(corpus: &ProbedCorpus) -> Result<Vec<Figure>, SkipReason> {
         Mix::Own,
         "name",
     );
+    let figure = |check, name: &str, value| Figure { check, name: name.into(), value };
     let accuracy = classifier.map(|classifier| {
-        ("name-that-dataset", "accuracy".into(), classifier.predict(features).accuracy().value)
+        figure("name-that-dataset", "accuracy", classifier.predict(features).accuracy().value)
     });
     let mut figures: Vec<Figure> = accuracy.into_iter().collect();
     let transfer = Transfer::draw(corpus)?;
@@ -69,12 +74,9 @@ fn figures(corpus: &ProbedCorpus) -> Result<Vec<Figure>, SkipReason> {
         let others: Vec<usize> = (0..names.len()).filter(|&dataset| dataset != home).collect();
         let away = others.iter().map(|&dataset| row[dataset].score.value).sum::<f64>()
             / others.len() as f64;
-        figures.push(("cross-dataset", names[home].into(), 1.0 - away / row[home].score.value));
-        figures.push((
-            "leave-one-out",
-            names[home].into(),
-            transfer.scores(features, &others, &[home])?[0].score.value,
-        ));
+        figures.push(figure("cross-dataset", names[home], 1.0 - away / row[home].score.value));
+        let held_out = transfer.scores(features, &others, &[home])?[0].score.value;
+        figures.push(figure("leave-one-out", names[home], held_out));
     }
     Ok(figures)
 }

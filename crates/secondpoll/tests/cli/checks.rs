@@ -36,9 +36,9 @@ fn the_drop_and_the_held_out_score_follow_from_a_shifted_boundary() {
     assert_within(&cross["matrix"][0][2], 0.55, 0.61);
     assert_within(&held["scores"]["c"], 0.55, 0.61);
     let cell = |row: usize, column: usize| number(&cross["matrix"][row][column]);
-    let own: f64 = (0..3).map(|i| cell(i, i)).sum();
-    let foreign = (0..9).map(|i| cell(i / 3, i % 3)).sum::<f64>() - own;
-    assert!((number(&cross["drop"]) - (1.0 - foreign / 2.0 / own)).abs() < 1e-12);
+    let diagonal: f64 = (0..3).map(|i| cell(i, i)).sum();
+    let foreign = (0..9).map(|i| cell(i / 3, i % 3)).sum::<f64>() - diagonal;
+    assert!((number(&cross["drop"]) - (1.0 - foreign / 2.0 / diagonal)).abs() < 1e-12);
     assert!(
         (number(&cross["rows"][2]["drop"]) - (1.0 - (cell(2, 0) + cell(2, 1)) / 2.0 / cell(2, 2)))
             .abs()

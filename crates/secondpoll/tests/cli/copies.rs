@@ -85,9 +85,9 @@ fn rotations_large_crops_boxes_borders_and_watermarks_leak() {
     ];
     for (i, edit) in edits.iter().enumerate() {
         // Either side of a leak may be the edited one.
-        for (j, [own, other]) in [["train", "test"], ["test", "train"]].iter().enumerate() {
+        for (j, [split, other]) in [["train", "test"], ["test", "train"]].iter().enumerate() {
             let original = landscape(200 + 2 * i + j, 200, 150);
-            sandbox.save(&format!("d/{own}/c0/{}", name(4 * i + j)), &original);
+            sandbox.save(&format!("d/{split}/c0/{}", name(4 * i + j)), &original);
             sandbox.save(&format!("d/{other}/c0/{}", name(4 * i + j + 2)), &edit(&original));
         }
     }
@@ -273,7 +273,8 @@ fn keep_test_removes_the_training_side_and_nothing_else() {
     assert_eq!(values(&report, "split")["left_out"], json!(["train/c0/copy.png"]));
     let names = |root: &str| {
         let files = files_under(&sandbox.path(root)).into_iter();
-        let images = files.filter(|file| file.extension().is_some_and(|own| own == "png"));
+        let images =
+            files.filter(|file| file.extension().is_some_and(|extension| extension == "png"));
         Vec::from_iter(images.map(|file| file.strip_prefix(sandbox.path(root)).unwrap().to_owned()))
     };
     let mut expected = names("d");

@@ -39,7 +39,7 @@ fn answers_survive_and_stay_text() {
             .as_array()
             .unwrap()
             .iter()
-            .find(|own| own["name"] == name)
+            .find(|entry| entry["name"] == name)
             .unwrap()["mark"]
             .clone()
     };

@@ -112,12 +112,13 @@ fn small_objects_are_a_slice_only_where_they_are_missed() {
     let (sandbox, mut random) = (Sandbox::new(), random(0, "small"));
     let truths = objects(200, &mut random);
     for (small_recall, expected) in [(0.9, vec![]), (0.5, vec!["slices/small-objects"])] {
-        let is_found =
-            |own: &&Placed| random.random_bool(if own.2[2] < 32.0 { small_recall } else { 0.9 });
+        let is_found = |&&(_, _, bbox): &&Placed| {
+            random.random_bool(if bbox[2] < 32.0 { small_recall } else { 0.9 })
+        };
         sandbox.detected(
             200,
             &truths,
-            &Vec::from_iter(truths.iter().filter(is_found).map(|&own| (own, 0.9))),
+            &Vec::from_iter(truths.iter().filter(is_found).map(|&truth| (truth, 0.9))),
         );
         let report = sandbox.report(&format!("{BOXES} --only slices,label-errors,score"));
         assert_eq!(
@@ -139,7 +140,7 @@ fn a_group_of_empty_images_shows_its_false_detections() {
     sandbox.detected(
         160,
         &truths,
-        &Vec::from_iter(truths.iter().map(|&own| (own, 0.9)).chain(ghosts)),
+        &Vec::from_iter(truths.iter().map(|&truth| (truth, 0.9)).chain(ghosts)),
     );
     sandbox.manifest("light.csv", "light", &[("day", 100), ("night", 60)]);
     let report = sandbox.report(&format!("{BOXES} --metadata light.csv --by light --only groups"));
@@ -153,9 +154,9 @@ fn a_group_of_empty_images_shows_its_false_detections() {
 fn confident_detections_point_to_planted_faults_of_the_annotations() {
     let (sandbox, mut random) = (Sandbox::new(), random(0, "faults"));
     let mut truths = objects(100, &mut random);
-    let found = Vec::from_iter(truths.iter().map(|&own| (own, 0.9)));
-    truths[..10].iter_mut().for_each(|own| own.1 = 1 - own.1);
-    truths[10..22].iter_mut().for_each(|own| own.2[2] *= 1.8);
+    let found = Vec::from_iter(truths.iter().map(|&truth| (truth, 0.9)));
+    truths[..10].iter_mut().for_each(|(_, class, _)| *class = 1 - *class);
+    truths[10..22].iter_mut().for_each(|(_, _, bbox)| bbox[2] *= 1.8);
     truths.truncate(186);
     sandbox.detected(100, &truths, &found);
     let report = sandbox.report(&format!("{BOXES} --only label-errors"));
@@ -171,9 +172,9 @@ fn a_threshold_meets_its_recall_on_other_images() {
     let truths = objects(1000, &mut random);
     // Nine objects in ten have a score, which is even from 0 to 1.
     let mut found = Vec::new();
-    for &own in &truths {
+    for &truth in &truths {
         if random.random_bool(0.9) {
-            found.push((own, random.random()));
+            found.push((truth, random.random()));
         }
     }
     sandbox.detected(1000, &truths, &found);
@@ -241,11 +242,11 @@ fn a_segmenters_leak_is_priced_in_miou() {
 fn assert_coverage(runs: u64, paths: &[&str], score: impl Fn(u64, bool) -> Value) {
     let (truth, mut covered) = (score(0, true), vec![0; paths.len()]);
     for run in 1..=runs {
-        let own = score(run, false);
+        let scores = score(run, false);
         for (path, covered) in paths.iter().zip(&mut covered) {
             let (estimate, truth) =
-                (own.pointer(path).unwrap(), number(truth.pointer(path).unwrap()));
-            let ends = own
+                (scores.pointer(path).unwrap(), number(truth.pointer(path).unwrap()));
+            let ends = scores
                 .pointer(&path.replace("kinds", "kinds_interval"))
                 .filter(|ends| ends.is_array());
             let [low, high] = ends
@@ -268,20 +269,20 @@ fn the_intervals_of_a_detectors_breakdowns_cover() {
             for (chance, least) in [(0.85, 0.3), (0.2, 0.0)] {
                 let moved = x + side * random.random::<f64>().powi(3) / 2.0;
                 let class = class ^ usize::from(random.random_bool(0.08));
-                let own = (
+                let detection = (
                     (image, class, [moved, y, side, side]),
                     random.random_range(least..least + 0.7),
                 );
-                found.extend(random.random_bool(chance).then_some(own));
+                found.extend(random.random_bool(chance).then_some(detection));
             }
             let ghost =
                 ((image, class, [0.0, 0.0, side / 2.0, side / 2.0]), 0.7 * random.random::<f64>());
             found.extend(random.random_bool(0.3).then_some(ghost));
         }
         sandbox.detected(images, &truths, &found);
-        let mut own = values(&sandbox.report(&format!("{BOXES} --only score")), "score").clone();
-        own["classes"].as_array_mut().unwrap().sort_by_key(|row| row["class"].to_string());
-        own
+        let mut scores = values(&sandbox.report(&format!("{BOXES} --only score")), "score").clone();
+        scores["classes"].as_array_mut().unwrap().sort_by_key(|row| row["class"].to_string());
+        scores
     };
     let kinds = ["classification", "localisation", "both", "duplicate", "background", "missed"]
         .map(|kind| format!("/error_kinds/{kind}"));
@@ -307,9 +308,9 @@ fn the_intervals_of_a_segmenter_cover() {
         };
         sandbox.masks(&format!("{name}-predicted"), images, |image| shift(share(image)));
         let report = sandbox.report(&format!("trust {name}-predicted --data {name} --only score"));
-        let mut own = values(&report, "score").clone();
-        own["classes"].as_array_mut().unwrap().sort_by_key(|row| row["class"].to_string());
-        own
+        let mut scores = values(&report, "score").clone();
+        scores["classes"].as_array_mut().unwrap().sort_by_key(|row| row["class"].to_string());
+        scores
     };
     assert_coverage(200, &["/miou", "/classes/0/iou", "/classes/2/iou", "/classes/2/dice"], score);
 }

@@ -68,8 +68,8 @@ fn lines(scenes: &[Scene], line: impl Fn(&Scene) -> String) -> String {
 fn coco(scenes: &[Scene], ids: [u32; 3]) -> Value {
     let numbered = || scenes.iter().rev().zip(0..);
     json!({
-        "images": Value::from_iter(numbered().map(|(own, id)| json!({"id": id, "file_name": own.file(), "width": own.size[0], "height": own.size[1]}))),
-        "annotations": Value::from_iter(numbered().map(|(own, id)| json!({"image_id": id, "category_id": ids[own.class], "bbox": own.bbox}))),
+        "images": Value::from_iter(numbered().map(|(scene, id)| json!({"id": id, "file_name": scene.file(), "width": scene.size[0], "height": scene.size[1]}))),
+        "annotations": Value::from_iter(numbered().map(|(scene, id)| json!({"image_id": id, "category_id": ids[scene.class], "bbox": scene.bbox}))),
         "categories": Value::from_iter(CLASSES.iter().zip(ids).map(|(name, id)| json!({"id": id, "name": name, "supercategory": "vehicles"}))),
     })
 }
@@ -88,10 +88,10 @@ fn write_truths(sandbox: &Sandbox, scenes: &[Scene]) -> [&'static str; 9] {
             scene.save(sandbox, folder);
         }
         // Training has other objects under the same names.
-        for (split, own) in [("val", scene), ("train", other)] {
+        for (split, shown) in [("val", scene), ("train", other)] {
             sandbox.write(
                 format!("yolo/labels/{split}/{}.txt", scene.stem),
-                format!("{} {}", own.class, own.yolo()),
+                format!("{} {}", shown.class, shown.yolo()),
             );
         }
         let ([left, top, right, bottom], [width, height]) = (scene.corners(), scene.size);
@@ -101,37 +101,37 @@ fn write_truths(sandbox: &Sandbox, scenes: &[Scene]) -> [&'static str; 9] {
         );
         sandbox.write(format!("voc/Annotations/{}.xml", scene.stem), xml);
     }
-    let cvat = lines(scenes, |own| {
-        let ([left, top, right, bottom], [width, height]) = (own.corners(), own.size);
+    let cvat = lines(scenes, |scene| {
+        let ([left, top, right, bottom], [width, height]) = (scene.corners(), scene.size);
         format!(
             r#"<image name="{}" width="{width}" height="{height}"><box label="{}" xtl="{left}" ytl="{top}" xbr="{right}" ybr="{bottom}"/></image>"#,
-            own.file(),
-            own.name()
+            scene.file(),
+            scene.name()
         )
     });
     sandbox.write("cvat/truth.xml", format!("<annotations>{cvat}</annotations>"));
-    let rows = lines(scenes, |own| {
-        format!("{},{},{}", own.stem, own.name(), joined(own.shares(own.corners()), ","))
+    let rows = lines(scenes, |scene| {
+        format!("{},{},{}", scene.stem, scene.name(), joined(scene.shares(scene.corners()), ","))
     });
     sandbox.write(
         "open/validation-bbox.csv",
         format!("ImageID,LabelName,XMin,YMin,XMax,YMax\n{rows}"),
     );
-    let hub = |own: &Scene, bbox: [f64; 4]| {
-        let objects =
-            json!({"bbox": [bbox], "category": [own.name()], "area": [own.bbox[2] * own.bbox[3]]});
-        json!({"file_name": own.file(), "objects": objects}).to_string()
+    let hub = |scene: &Scene, bbox: [f64; 4]| {
+        let objects = json!({"bbox": [bbox], "category": [scene.name()], "area": [scene.bbox[2] * scene.bbox[3]]});
+        json!({"file_name": scene.file(), "objects": objects}).to_string()
     };
-    sandbox.write("hub/test/metadata.jsonl", lines(scenes, |own| hub(own, own.bbox)));
-    sandbox.write("corners/test/metadata.jsonl", lines(scenes, |own| hub(own, own.corners())));
-    let rows = lines(scenes, |own| {
+    sandbox.write("hub/test/metadata.jsonl", lines(scenes, |scene| hub(scene, scene.bbox)));
+    sandbox
+        .write("corners/test/metadata.jsonl", lines(scenes, |scene| hub(scene, scene.corners())));
+    let rows = lines(scenes, |scene| {
         format!(
             "{},{},{},{},{}",
-            own.file(),
-            own.name(),
-            joined(own.corners(), ","),
-            own.size[0],
-            own.size[1]
+            scene.file(),
+            scene.name(),
+            joined(scene.corners(), ","),
+            scene.size[0],
+            scene.size[1]
         )
     });
     sandbox
@@ -159,41 +159,44 @@ fn write_predictions(sandbox: &Sandbox, scenes: &[Scene]) -> [&'static str; 9] {
         sandbox,
         "named.json",
         scenes,
-        |own| json!({"file_name": format!("C:\\run\\{}.JPG", own.stem), "category_name": own.name(), "bbox": own.bbox, "score": 0.9}),
+        |scene| json!({"file_name": format!("C:\\run\\{}.JPG", scene.stem), "category_name": scene.name(), "bbox": scene.bbox, "score": 0.9}),
     );
-    write_results(sandbox, "ultralytics.json", scenes, |own| {
-        let id = own.stem.parse::<u32>().map_or(json!(own.stem), Value::from);
-        json!({"image_id": id, "category_id": own.class + 1, "bbox": own.bbox, "score": 0.9})
+    write_results(sandbox, "ultralytics.json", scenes, |scene| {
+        let id = scene.stem.parse::<u32>().map_or(json!(scene.stem), Value::from);
+        json!({"image_id": id, "category_id": scene.class + 1, "bbox": scene.bbox, "score": 0.9})
     });
-    write_results(sandbox, "tensorflow.json", scenes, |own| {
-        let [left, top, right, bottom] = own.shares(own.corners());
-        json!({"image_id": own.stem, "category_id": own.class, "bbox": [top, left, bottom, right], "score": 0.9})
+    write_results(sandbox, "tensorflow.json", scenes, |scene| {
+        let [left, top, right, bottom] = scene.shares(scene.corners());
+        json!({"image_id": scene.stem, "category_id": scene.class, "bbox": [top, left, bottom, right], "score": 0.9})
     });
-    for own in scenes {
-        let corners = joined(own.corners(), " ");
+    for scene in scenes {
+        let corners = joined(scene.corners(), " ");
         sandbox.write(
-            format!("last/labels/{}.txt", own.stem),
-            format!("{} {} 0.9", own.class, own.yolo()),
+            format!("last/labels/{}.txt", scene.stem),
+            format!("{} {} 0.9", scene.class, scene.yolo()),
         );
         sandbox.write(
-            format!("second/{}.txt", own.stem),
-            format!("{}.0 0.9 {}", own.class, own.yolo()),
+            format!("second/{}.txt", scene.stem),
+            format!("{}.0 0.9 {}", scene.class, scene.yolo()),
         );
-        sandbox.write(format!("pixels/{}.txt", own.stem), format!("{} 0.9 {corners}", own.name()));
+        sandbox
+            .write(format!("pixels/{}.txt", scene.stem), format!("{} 0.9 {corners}", scene.name()));
     }
     sandbox.write("last/classes.txt", CLASSES.join("\n"));
     for (class, name) in CLASSES.iter().enumerate() {
-        let row = |own: &Scene| match own.class == class {
-            true => format!("{} 0.9 {}", own.stem, joined(own.corners(), " ")),
+        let row = |scene: &Scene| match scene.class == class {
+            true => format!("{} 0.9 {}", scene.stem, joined(scene.corners(), " ")),
             false => String::new(),
         };
         sandbox.write(format!("devkit/comp4_det_val_{name}.txt"), lines(scenes, row));
     }
-    let rows = lines(scenes, |own| {
-        format!("{},{},0.9,{},{}", own.file(), joined(own.corners(), ","), own.class, own.name())
+    let rows = lines(scenes, |scene| {
+        let corners = joined(scene.corners(), ",");
+        format!("{},{corners},0.9,{},{}", scene.file(), scene.class, scene.name())
     });
     sandbox.write("pandas.csv", format!("file,xmin,ymin,xmax,ymax,confidence,class,name\n{rows}"));
-    let rows = lines(scenes, |own| format!("{};{};0,9;{:?}", own.stem, own.name(), own.bbox));
+    let rows =
+        lines(scenes, |scene| format!("{};{};0,9;{:?}", scene.stem, scene.name(), scene.bbox));
     sandbox.write("sheet.csv", format!("Run 4\nImage ID;Label;Score;BBox\n{rows}"));
     [
         "named.json",
@@ -226,8 +229,8 @@ fn plain(n: u32) -> String {
     format!("scene{n}")
 }
 
-fn result(own: &Scene, class: usize, score: f64) -> Value {
-    json!({"file_name": own.file(), "category_id": class, "bbox": own.bbox, "score": score})
+fn result(scene: &Scene, class: usize, score: f64) -> Value {
+    json!({"file_name": scene.file(), "category_id": class, "bbox": scene.bbox, "score": score})
 }
 
 /// COCO truth in `truth.json`, whose class ids count from 0.
@@ -282,7 +285,7 @@ fn ids_that_count_the_images_are_joined_unless_the_boxes_speak_against_it() {
     let scenes = Scene::all(26, |n| char::from(b'a' + n as u8).into());
     write_truths(&sandbox, &scenes);
     let counted = |shift: usize| {
-        let entry = |(place, own): (usize, &Scene)| json!({"image_id": (place + shift) % 26, "category_name": own.name(), "bbox": own.bbox, "score": 0.9});
+        let entry = |(place, scene): (usize, &Scene)| json!({"image_id": (place + shift) % 26, "category_name": scene.name(), "bbox": scene.bbox, "score": 0.9});
         sandbox.write(
             "found.json",
             Value::from_iter(scenes.iter().enumerate().map(entry)).to_string(),
@@ -299,7 +302,7 @@ fn a_name_that_several_images_have_is_refused() {
     let (sandbox, scenes) =
         (Sandbox::new(), Scene::all(12, |n| format!("camera{}/{}x", n % 2, n / 2)));
     sandbox.write("truth.json", coco(&scenes, [0, 1, 2]).to_string());
-    write_results(&sandbox, "whole.json", &scenes, |own| result(own, own.class, 0.9));
+    write_results(&sandbox, "whole.json", &scenes, |scene| result(scene, scene.class, 0.9));
     assert_eq!(map_of(&sandbox, "whole.json --data truth.json"), 1.0);
     let whole = fs::read_to_string(sandbox.path("whole.json")).unwrap();
     sandbox.write("bare.json", whole.replace("camera0/", "").replace("camera1/", ""));
@@ -309,11 +312,11 @@ fn a_name_that_several_images_have_is_refused() {
 #[test]
 fn boxes_of_a_resized_image_are_refused_by_name() {
     let (sandbox, scenes) = with_truth(30);
-    write_results(&sandbox, "found.json", &scenes, |own| {
-        let [across, down] = own.size.map(|side| f64::from(200 - side) / 2.0);
-        let [x, y, width, height] = own.bbox;
+    write_results(&sandbox, "found.json", &scenes, |scene| {
+        let [across, down] = scene.size.map(|side| f64::from(200 - side) / 2.0);
+        let [x, y, width, height] = scene.bbox;
         let bbox = [x + across, y + down, width, height].map(|number| number * 640.0 / 200.0);
-        json!({"file_name": own.file(), "category_id": own.class, "bbox": bbox, "score": 0.9})
+        json!({"file_name": scene.file(), "category_id": scene.class, "bbox": bbox, "score": 0.9})
     });
     sandbox.assert_refused("trust found.json --data truth.json", "letterboxed to about 640x640");
 }
@@ -322,13 +325,13 @@ fn boxes_of_a_resized_image_are_refused_by_name() {
 fn true_boxes_that_may_be_corners_must_be_stated_without_an_area() {
     let (sandbox, scenes) = with_truth(30);
     let mut truth = coco(&scenes, [0, 1, 2]);
-    for (annotation, own) in
+    for (annotation, scene) in
         truth["annotations"].as_array_mut().unwrap().iter_mut().zip(scenes.iter().rev())
     {
-        annotation["bbox"] = json!(own.corners());
+        annotation["bbox"] = json!(scene.corners());
     }
     sandbox.write("truth.json", truth.to_string());
-    write_results(&sandbox, "found.json", &scenes, |own| result(own, own.class, 0.9));
+    write_results(&sandbox, "found.json", &scenes, |scene| result(scene, scene.class, 0.9));
     sandbox.assert_refused(
         "trust found.json --data truth.json",
         "--box-format xywh --data-box-format xyxy",
@@ -339,37 +342,40 @@ fn true_boxes_that_may_be_corners_must_be_stated_without_an_area() {
 #[test]
 fn another_class_order_is_named_but_never_failed() {
     let (sandbox, scenes) = with_truth(90);
-    write_results(&sandbox, "found.json", &scenes, |own| result(own, [1, 2, 0][own.class], 0.9));
+    write_results(&sandbox, "found.json", &scenes, |scene| {
+        result(scene, [1, 2, 0][scene.class], 0.9)
+    });
     sandbox
         .assert_refused("trust found.json --data truth.json", "`0 = van`, `1 = bus` and `2 = car`");
     sandbox.write("map.txt", "0 = van\n1 = bus\n2 = car");
     assert_eq!(map_of(&sandbox, "found.json --data truth.json --map map.txt"), 1.0);
 
     sandbox.write("shuffled.json", coco(&scenes, [2, 0, 1]).to_string());
-    write_results(&sandbox, "sorted.json", &scenes, |own| result(own, own.class, 0.9));
+    write_results(&sandbox, "sorted.json", &scenes, |scene| result(scene, scene.class, 0.9));
     sandbox.assert_refused("trust sorted.json --data shuffled.json", "alphabetical order");
 
     write_results(
         &sandbox,
         "spelt.json",
         &scenes,
-        |own| json!({"file_name": own.file(), "category_name": own.name().replace("van", "minivan"), "bbox": own.bbox, "score": 0.9}),
+        |scene| json!({"file_name": scene.file(), "category_name": scene.name().replace("van", "minivan"), "bbox": scene.bbox, "score": 0.9}),
     );
     let (verdict, score) = verdict_on(&sandbox, "spelt.json --data truth.json");
     assert!(verdict == "inconclusive" && score.contains("`minivan = van`"), "{verdict} {score}");
     sandbox.assert_refused("trust spelt.json --data truth.json --max-error 5%", "`minivan = van`");
 
     // A detector that calls every van a car is a bad one.
-    write_results(&sandbox, "bad.json", &scenes, |own| result(own, own.class.min(1), 0.9));
+    write_results(&sandbox, "bad.json", &scenes, |scene| result(scene, scene.class.min(1), 0.9));
     assert_eq!(verdict_on(&sandbox, "bad.json --data truth.json").0, "failed");
 }
 
 #[test]
 fn misnamed_images_do_not_fail_a_verdict() {
     let (sandbox, scenes) = with_truth(90);
-    write_results(&sandbox, "found.json", &scenes, |own| {
-        let name = if own.size[0] == 200 { own.file() } else { format!("copy of {}", own.file()) };
-        json!({"file_name": name.replace("of scene", "of 9"), "category_id": own.class, "bbox": own.bbox, "score": 0.9})
+    write_results(&sandbox, "found.json", &scenes, |scene| {
+        let name =
+            if scene.size[0] == 200 { scene.file() } else { format!("copy of {}", scene.file()) };
+        json!({"file_name": name.replace("of scene", "of 9"), "category_id": scene.class, "bbox": scene.bbox, "score": 0.9})
     });
     let (verdict, score) = verdict_on(&sandbox, "found.json --data truth.json");
     assert!(verdict == "inconclusive" && score.contains("lower bound"), "{verdict} {score}");
@@ -383,10 +389,10 @@ fn misnamed_images_do_not_fail_a_verdict() {
 fn scores_cut_at_a_threshold_give_only_a_lower_bound() {
     let (sandbox, scenes) = with_truth(150);
     let scored = |least: f64, kept: fn(usize) -> bool| {
-        let all = scenes.iter().enumerate().map(|(n, own)| (n, own, (n as f64 + 1.0) / 151.0));
+        let all = scenes.iter().enumerate().map(|(n, scene)| (n, scene, (n as f64 + 1.0) / 151.0));
         let found = all
-            .filter(|own| own.2 >= least && kept(own.0))
-            .map(|(_, own, score)| result(own, own.class, score));
+            .filter(|&(n, _, score)| score >= least && kept(n))
+            .map(|(_, scene, score)| result(scene, scene.class, score));
         sandbox.write("found.json", Value::from_iter(found).to_string());
         verdict_on(&sandbox, "found.json --data truth.json")
     };
@@ -420,9 +426,9 @@ fn the_limit_on_detections_fails_no_verdict() {
 
 /// Each object is found, and a surer box of the next class lies beside it.
 fn write_with_strays(sandbox: &Sandbox, scenes: &[Scene], category: fn(usize) -> Value) {
-    let pair = |own: &Scene| {
-        [(own.class, own.bbox, 0.8), ((own.class + 1) % 3, [140.0, 140.0, 15.0, 15.0], 0.9)]
-            .map(|(class, bbox, score)| json!({"file_name": own.stem, "category_id": category(class), "bbox": bbox, "score": score}))
+    let pair = |scene: &Scene| {
+        [(scene.class, scene.bbox, 0.8), ((scene.class + 1) % 3, [140.0, 140.0, 15.0, 15.0], 0.9)]
+            .map(|(class, bbox, score)| json!({"file_name": scene.stem, "category_id": category(class), "bbox": bbox, "score": score}))
     };
     sandbox.write("found.json", Value::from_iter(scenes.iter().flat_map(pair)).to_string());
 }
@@ -433,12 +439,12 @@ fn lvis_counts_a_false_detection_only_where_its_class_was_verified() {
     write_with_strays(&sandbox, &scenes, Value::from);
     for (next, expected) in [(2, 1.0), (1, 0.5)] {
         let mut truth = coco(&scenes, [0, 1, 2]);
-        for (image, own) in
+        for (image, scene) in
             truth["images"].as_array_mut().unwrap().iter_mut().zip(scenes.iter().rev())
         {
-            image["neg_category_ids"] = json!([(own.class + next) % 3]);
+            image["neg_category_ids"] = json!([(scene.class + next) % 3]);
             image["not_exhaustive_category_ids"] = json!([]);
-            own.save(&sandbox, &format!("lvis{next}"));
+            scene.save(&sandbox, &format!("lvis{next}"));
         }
         sandbox.write(format!("lvis{next}/truth.json"), truth.to_string());
         assert_eq!(map_of(&sandbox, &format!("found.json --data lvis{next}/truth.json")), expected);
@@ -447,9 +453,9 @@ fn lvis_counts_a_false_detection_only_where_its_class_was_verified() {
 
 /// Boxes and class names in `open/`, and image-level labels if the class `absent` places on is named.
 fn write_open_images(sandbox: &Sandbox, scenes: &[Scene], absent: Option<usize>) {
-    scenes.iter().for_each(|own| own.save(sandbox, "open/validation"));
-    let rows = lines(scenes, |own| {
-        format!("{},/m/{},{}", own.stem, own.class, joined(own.shares(own.corners()), ","))
+    scenes.iter().for_each(|scene| scene.save(sandbox, "open/validation"));
+    let rows = lines(scenes, |scene| {
+        format!("{},/m/{},{}", scene.stem, scene.class, joined(scene.shares(scene.corners()), ","))
     });
     sandbox.write(
         "open/validation-annotations-bbox.csv",
@@ -457,7 +463,8 @@ fn write_open_images(sandbox: &Sandbox, scenes: &[Scene], absent: Option<usize>)
     );
     sandbox.write("open/class-descriptions-boxable.csv", "/m/0,Bus\n/m/1,Car\n/m/2,Van\n");
     if let Some(next) = absent {
-        let rows = lines(scenes, |own| format!("{},/m/{},0", own.stem, (own.class + next) % 3));
+        let rows =
+            lines(scenes, |scene| format!("{},/m/{},0", scene.stem, (scene.class + next) % 3));
         sandbox.write(
             "open/validation-annotations-human-imagelabels.csv",
             format!("ImageID,LabelName,Confidence\n{rows}"),
@@ -514,7 +521,7 @@ fn a_declared_class_without_objects_keeps_a_set_of_any_size_from_passing() {
         let mut truth = coco(&scenes, [0, 1, 2]);
         truth["categories"].as_array_mut().unwrap().push(json!({"id": 3, "name": "tram"}));
         sandbox.write("truth.json", truth.to_string());
-        write_results(&sandbox, "found.json", &scenes, |own| result(own, own.class, 0.9));
+        write_results(&sandbox, "found.json", &scenes, |scene| result(scene, scene.class, 0.9));
         assert_eq!(verdict_on(&sandbox, "found.json --data truth.json").0, "inconclusive");
     }
 }
@@ -524,11 +531,11 @@ fn fix_keeps_the_image_labels_of_open_images() {
     let (sandbox, scenes) = with_truth(30);
     write_open_images(&sandbox, &scenes, Some(1));
     // Copies would stay in one split.
-    for (n, own) in (1..).zip(&scenes) {
+    for (n, scene) in (1..).zip(&scenes) {
         let noise =
             |x: u32, y: u32| image::Luma([((x / 8 * 31 + y / 8 * 57 + n).pow(2) * n % 251) as u8]);
-        let path = sandbox.path("open/validation").join(own.file());
-        image::GrayImage::from_fn(own.size[0], own.size[1], noise).save(path).unwrap();
+        let path = sandbox.path("open/validation").join(scene.file());
+        image::GrayImage::from_fn(scene.size[0], scene.size[1], noise).save(path).unwrap();
     }
     sandbox.report("fix split open --out fixed");
     let files = files_under(&sandbox.path("fixed"));

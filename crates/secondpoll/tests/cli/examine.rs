@@ -10,7 +10,7 @@ use crate::*;
 pub fn model(sandbox: &Sandbox, name: &str, activation: &str, metadata: &[(&str, &str)]) {
     let node = |operator: &str, inputs: &[&str], output: &str| NodeProto {
         op_type: Some(operator.into()),
-        input: inputs.iter().map(|&own| own.into()).collect(),
+        input: inputs.iter().map(|&name| name.into()).collect(),
         output: vec![output.into()],
         ..Default::default()
     };
@@ -21,7 +21,8 @@ pub fn model(sandbox: &Sandbox, name: &str, activation: &str, metadata: &[(&str,
         float_data: values.into(),
         ..Default::default()
     };
-    let dim = [1, 3, 32, 32].map(|own| Dimension { dim_value: Some(own), dim_param: None }).into();
+    let dim =
+        [1, 3, 32, 32].map(|length| Dimension { dim_value: Some(length), dim_param: None }).into();
     let tensor_type = Some(TypeProtoTensor {
         elem_type: Some(DataType::FLOAT),
         shape: Some(TensorShapeProto { dim }),
@@ -82,7 +83,7 @@ pub fn scenes(sandbox: &Sandbox, name: &str, [inside, outside]: [u8; 2], light: 
                 } else {
                     outside
                 };
-            Rgb(pixel.map(|own| (f32::from(own) * light) as u8))
+            Rgb(pixel.map(|level| (f32::from(level) * light) as u8))
         });
         image.save(sandbox.path(format!("{name}/{number}x.png"))).unwrap();
         rows += &format!(
@@ -123,9 +124,9 @@ fn a_colour_on_the_object_is_cleared_and_one_behind_it_condemned() {
         assert_eq!(finding_ids(&ground), ["background/gap", "saliency/wrong-reason"]);
         assert_near(&values(&object, "background")["gap"], 0.0);
         assert_near(&values(&ground, "background")["gap"], 1.0);
-        let own = values(&object, "saliency");
-        assert_near(&own["area"], 144.0 / 1024.0);
-        assert!(number(&own["deletion"]) < number(&own["random_deletion"]));
+        let saliency = values(&object, "saliency");
+        assert_near(&saliency["area"], 144.0 / 1024.0);
+        assert!(number(&saliency["deletion"]) < number(&saliency["random_deletion"]));
     }
 }
 
@@ -152,11 +153,11 @@ fn radii_and_failure_levels_match_those_worked_out_by_hand() {
     assert_eq!(values(&report, "mutation")["seeding"]["real_found"], 0);
 
     model(&sandbox, "wave.onnx", "Sin", STATED);
-    let own =
+    let robustness =
         &sandbox.report("examine wave.onnx test.csv --only robustness")["checks"]["robustness"];
     assert!(
-        own["summary"].as_str().unwrap().contains("operator Sin")
-            && own["values"]["certified"].is_null()
+        robustness["summary"].as_str().unwrap().contains("operator Sin")
+            && robustness["values"]["certified"].is_null()
     );
 }
 

@@ -86,11 +86,11 @@ fn other_models_forecast_unless_they_merely_echo() {
         for _ in 0..3000 {
             let (label, risk) =
                 (random.random_range(0..10), if random.random_bool(hard) { 0.7 } else { 0.01 });
-            let [own, a, b, c] = [(); 4].map(|()| {
+            let [predicted, a, b, c] = [(); 4].map(|()| {
                 if random.random_bool(risk) { random.random_range(0..10) } else { label }
             });
-            table += &format!("{label},{own},{own},{a},{b},{c}\n");
-            errors += f64::from(own != label);
+            table += &format!("{label},{predicted},{predicted},{a},{b},{c}\n");
+            errors += f64::from(predicted != label);
         }
         sandbox.write(name, table);
         errors / 3000.0

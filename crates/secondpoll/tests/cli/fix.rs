@@ -72,8 +72,8 @@ fn balancing_meets_its_target_by_removal_or_weights() {
     let after = |options: &str| {
         let report = sandbox
             .report(&format!("fix balance visits.csv --by light {options} --out out --force"));
-        let own = values(&report, "balance").clone();
-        ([0, 1].map(|row| number(&own["rows"][row]["after"]).round()), own)
+        let balance = values(&report, "balance").clone();
+        ([0, 1].map(|row| number(&balance["rows"][row]["after"]).round()), balance)
     };
     assert_eq!(after("").0, [20.0, 20.0]);
     assert_eq!(after("--to Night=25%,day=75%").0, [60.0, 20.0]);
@@ -111,7 +111,7 @@ fn nothing_is_overwritten_or_left_half_written() {
     sandbox.report("fix split out --out copied --copy");
     assert!(files_under(&sandbox.path("copied")).iter().all(|file| !file.is_symlink()));
     let names: BTreeSet<_> =
-        sandbox.path("").read_dir().unwrap().map(|own| own.unwrap().file_name()).collect();
+        sandbox.path("").read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
     assert_eq!(names, ["cache", "copied", "data", "out"].map(Into::into).into());
 }
 
@@ -124,8 +124,8 @@ fn hard_negatives_reduce_the_drop_and_hidden_boats_are_set_aside() {
         format!("fix negatives harbour.csv --class c1 --pool {pool} {features} --out out --force")
     };
     let report = sandbox.report(&line("world.csv"));
-    let own = values(&report, "negatives");
-    assert!(number(&own["after"]["drop"]) < number(&own["before"]["drop"]["low"]), "{own}");
+    let mined = values(&report, "negatives");
+    assert!(number(&mined["after"]["drop"]) < number(&mined["before"]["drop"]["low"]), "{mined}");
     assert_eq!(rows(&sandbox, "out/manifest.csv").len(), 800);
 
     // Without labels, the last 200 of the pool are still boats.
@@ -134,8 +134,8 @@ fn hard_negatives_reduce_the_drop_and_hidden_boats_are_set_aside() {
     let boats = |report: &Value, key: &str| {
         let names = values(report, "negatives")[key].as_array().unwrap().iter();
         names
-            .filter(|own| {
-                own.as_str().unwrap().trim_end_matches(".jpg").parse::<usize>().unwrap() >= 600
+            .filter(|name| {
+                name.as_str().unwrap().trim_end_matches(".jpg").parse::<usize>().unwrap() >= 600
             })
             .count()
     };
@@ -173,12 +173,12 @@ fn boxes_follow_their_objects_through_augmentation() {
         image.save(sandbox.path(format!("data/images/{split}/{i}x.png"))).unwrap();
     }
     let report = sandbox.report("fix augment data/data.yaml --copies 2 --out out");
-    let own = values(&report, "augment");
+    let augment = values(&report, "augment");
     assert_eq!(
-        (&own["added"], files_under(&sandbox.path("out/images/val")).len()),
+        (&augment["added"], files_under(&sandbox.path("out/images/val")).len()),
         (&json!(120), 10)
     );
-    assert!(own["rows"].as_array().unwrap().iter().any(|row| {
+    assert!(augment["rows"].as_array().unwrap().iter().any(|row| {
         row["measure"] == "in one place" && number(&row["after"]) < number(&row["before"]) - 0.3
     }));
     let copies = sandbox.report("audit out --only duplicates");
@@ -187,7 +187,7 @@ fn boxes_follow_their_objects_through_augmentation() {
             .as_array()
             .unwrap()
             .iter()
-            .filter(|own| length(own) == 3)
+            .filter(|entry| length(entry) == 3)
             .count(),
         60
     );
@@ -195,16 +195,16 @@ fn boxes_follow_their_objects_through_augmentation() {
         let numbers: Vec<f32> = fs::read_to_string(&file)
             .unwrap()
             .split_whitespace()
-            .map(|own| own.parse().unwrap())
+            .map(|word| word.parse().unwrap())
             .collect();
         let name = sandbox.path("out/images/train").join(file.file_name().unwrap());
         let image = image::open(name.with_extension("png")).unwrap().into_luma8();
         let brightest = *image.iter().max().unwrap();
         let card: Vec<_> =
-            image.enumerate_pixels().filter(|own| own.2[0] > brightest / 4 * 3).collect();
+            image.enumerate_pixels().filter(|(_, _, pixel)| pixel[0] > brightest / 4 * 3).collect();
         let mean = |sum: u32, side: f32| (sum as f32 / card.len() as f32 + 0.5) / side;
-        assert!((mean(card.iter().map(|own| own.0).sum(), 120.0) - numbers[1]).abs() < 0.02);
-        assert!((mean(card.iter().map(|own| own.1).sum(), 100.0) - numbers[2]).abs() < 0.02);
+        assert!((mean(card.iter().map(|&(x, ..)| x).sum(), 120.0) - numbers[1]).abs() < 0.02);
+        assert!((mean(card.iter().map(|&(_, y, _)| y).sum(), 100.0) - numbers[2]).abs() < 0.02);
         assert!((card.len() as f32 / 12_000.0 / numbers[3] / numbers[4] - 1.0).abs() < 0.15);
     }
 }

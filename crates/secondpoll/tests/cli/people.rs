@@ -55,7 +55,7 @@ fn people_are_counted_once_and_ages_fall_into_bands() {
         })
         .collect();
     let lines: Vec<(&str, usize)> =
-        rows.iter().map(|own| (&**own, if own.contains(",m,") { 5 } else { 1 })).collect();
+        rows.iter().map(|row| (&**row, if row.contains(",m,") { 5 } else { 1 })).collect();
     sandbox.manifest("staff.csv", "label,sex,age,person", &lines);
     let audit =
         |options: &str| sandbox.report(&format!("audit staff.csv --only representation {options}"));
@@ -101,7 +101,8 @@ fn countries_come_from_names_codes_and_coordinates_which_no_report_shows() {
     assert!(rows.iter().any(|row| row["group"] == "Namibia" && row["errors"] == 20));
     assert!(rows.iter().any(|row| row["group"] == "high income" && row["n"] == 120));
 
-    let world = ["CN", "IN", "IN", "NG", "ET", "US", "DE", "BR", "ID", "EG"].map(|own| (own, 30));
+    let world =
+        ["CN", "IN", "IN", "NG", "ET", "US", "DE", "BR", "ID", "EG"].map(|country| (country, 30));
     sandbox.manifest("world.csv", "country", &world);
     assert_eq!(sandbox.report("audit world.csv")["checks"]["geography"]["status"], "ok");
 }
@@ -150,11 +151,11 @@ fn one_photographer_dominates_without_being_named() {
     ];
     sandbox.manifest("web.csv", "author,url,query", &rows);
     let report = sandbox.report("audit web.csv --only sources");
-    let own = values(&report, "sources");
+    let sources = values(&report, "sources");
     assert_eq!(finding_ids(&report), ["sources/photographer"]);
-    assert_near(&own["rows"][0]["effective"], 1.0 / 0.82);
+    assert_near(&sources["rows"][0]["effective"], 1.0 / 0.82);
     assert_eq!(
-        (&own["rows"][1]["largest"], &own["search_scripts"]),
+        (&sources["rows"][1]["largest"], &sources["search_scripts"]),
         (&json!("b.example"), &json!({"Cyrillic": 1, "Han": 1, "Latin": 1}))
     );
     assert!(!report.to_string().contains("Ada"));
@@ -172,7 +173,7 @@ fn no_check_shows_a_name_or_a_position() {
     assert_eq!(values(&report, "geography")["countries"], json!({"FR": 60, "IT": 60}));
     assert!(
         report.to_string().contains("photographer=person 1")
-            && !["Example", "48.85"].iter().any(|own| report.to_string().contains(own))
+            && !["Example", "48.85"].iter().any(|secret| report.to_string().contains(secret))
     );
 }
 

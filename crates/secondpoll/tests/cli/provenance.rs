@@ -11,7 +11,7 @@ fn a_word_is_judged_by_its_company() {
         sandbox.manifest(
             "data.csv",
             "label",
-            &labels.iter().map(|&own| (own, 3)).collect::<Vec<_>>(),
+            &labels.iter().map(|&label| (label, 3)).collect::<Vec<_>>(),
         );
         sandbox.report(&format!("audit data.csv --only vocabulary {options}"))
     };
@@ -23,7 +23,8 @@ fn a_word_is_judged_by_its_company() {
     let people = audit(&["cock", "slut", "Muslim", "criminal", "ballplayer", "woman"], "");
     assert_eq!(
         finding_ids(&people),
-        ["offensive", "sensitive", "unimageable", "person"].map(|own| format!("vocabulary/{own}"))
+        ["offensive", "sensitive", "unimageable", "person"]
+            .map(|kind| format!("vocabulary/{kind}"))
     );
     assert_eq!(
         (
@@ -39,9 +40,9 @@ fn a_word_is_judged_by_its_company() {
         &["ballplayer", "n10148035", "n10565667"],
         "--imageability scores.txt --unsafe-synsets unsafe.txt",
     );
-    let own = values(&listed, "vocabulary");
+    let vocabulary = values(&listed, "vocabulary");
     assert_eq!(
-        (&own["unimageable"], &own["sensitive"]),
+        (&vocabulary["unimageable"], &vocabulary["sensitive"]),
         (&json!(["ballplayer"]), &json!(["n10565667"]))
     );
 }

@@ -113,7 +113,9 @@ impl Sandbox {
     /// Unit Gaussians in eight dimensions. Each cluster has a class, a size and its first means.
     pub fn clusters(&self, name: &str, clusters: &[(usize, usize, &[f32])]) -> String {
         let (mut random, mut rows) = (random(0, name), Vec::new());
-        for &(class, _, centre) in clusters.iter().flat_map(|own| std::iter::repeat_n(own, own.1)) {
+        let members =
+            clusters.iter().flat_map(|&(class, size, centre)| vec![(class, centre); size]);
+        for (class, centre) in members {
             let value =
                 |axis| centre.get(axis).unwrap_or(&0.0) + random.sample::<f32, _>(StandardNormal);
             rows.push((class, (0..8).map(value).collect()));

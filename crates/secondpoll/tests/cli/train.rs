@@ -8,12 +8,15 @@ fn it_reaches_the_bayes_rate_and_trust_reads_its_predictions() {
     let sandbox = Sandbox::new();
     let data = ["a", "b", "c"].map(|name| sandbox.gaussians(name, &[500, 500], either_side));
     let report = sandbox.report(&format!("train {} --out model", data.join(" ")));
-    let own = values(&report, "train");
-    assert_covers(&own["held_out"]["accuracy"], 0.841);
-    assert_covers(&own["gain"], 0.0);
-    assert_covers(&own["name_that_dataset"], 1.0 / 3.0);
+    let trained = values(&report, "train");
+    assert_covers(&trained["held_out"]["accuracy"], 0.841);
+    assert_covers(&trained["gain"], 0.0);
+    assert_covers(&trained["name_that_dataset"], 1.0 / 3.0);
     let trusted = sandbox.report("trust model/predictions.csv --by source");
-    assert_near(&values(&trusted, "score")["error"], 1.0 - number(&own["held_out"]["accuracy"]));
+    assert_near(
+        &values(&trusted, "score")["error"],
+        1.0 - number(&trained["held_out"]["accuracy"]),
+    );
     sandbox
         .assert_refused(&format!("train {} --method undo-bias --out x", data[0]), "two datasets");
 }
@@ -22,8 +25,9 @@ fn it_reaches_the_bayes_rate_and_trust_reads_its_predictions() {
 fn bias_vectors_take_up_a_cue_of_one_dataset() {
     let sandbox = Sandbox::new();
     let cued = |name: &str, cue: f32| {
-        sandbox
-            .gaussians(name, &[500, 500], |class| [1.0, cue].map(|own| own * either_side(class)[0]))
+        sandbox.gaussians(name, &[500, 500], |class| {
+            [1.0, cue].map(|scale| scale * either_side(class)[0])
+        })
     };
     let report =
         sandbox.report(&format!("train {} {} --out model", cued("a", 1.5), cued("b", -1.5)));
@@ -36,7 +40,7 @@ fn adapting_undoes_a_shift_of_the_features() {
     let lab = sandbox.gaussians("lab", &[700, 700], either_side);
     let field = sandbox.gaussians("field", &[700, 700], |class| [either_side(class)[0] + 2.0, 0.0]);
     let report = sandbox.report(&format!("train {lab} --adapt {field} --out model"));
-    let own = &values(&report, "train")["adaptation"];
-    assert_within(&own["before"]["accuracy"], 0.54, 0.62);
-    assert_within(&own["after"]["accuracy"], 0.81, 0.865);
+    let adaptation = &values(&report, "train")["adaptation"];
+    assert_within(&adaptation["before"]["accuracy"], 0.54, 0.62);
+    assert_within(&adaptation["after"]["accuracy"], 0.81, 0.865);
 }

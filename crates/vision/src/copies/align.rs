@@ -11,7 +11,7 @@ const TERMS: usize = 7;
 pub(super) struct Template<const N: usize>(Vec<Grid<N>>);
 
 pub(super) struct Step {
-    /// Before the step.
+    /// The correlation before the step.
     pub correlation: f32,
     pub warp: Affine,
 }
@@ -52,10 +52,10 @@ fn regress<const N: usize>(
     overlap: &Grid<N>,
     outlier: f32,
 ) -> (f32, [f32; TERMS]) {
-    let (own, other) = (terms[0].zip(overlap, |a, b| a * b), seen.zip(overlap, |a, b| a * b));
-    let correlation = own.dot(&other) / (own.dot(&own) * other.dot(&other)).sqrt().max(1e-6);
+    let (query, other) = (terms[0].zip(overlap, |a, b| a * b), seen.zip(overlap, |a, b| a * b));
+    let correlation = query.dot(&other) / (query.dot(&query) * other.dot(&other)).sqrt().max(1e-6);
     let weights = Grid::from_fn(|y, x| {
-        let gap = (own.0[y][x] - other.0[y][x]) / outlier;
+        let gap = (query.0[y][x] - other.0[y][x]) / outlier;
         overlap.0[y][x] / (1.0 + gap * gap)
     });
     let (mut products, mut targets) = ([[0.0; TERMS]; TERMS], [0.0; TERMS]);

@@ -6,7 +6,7 @@ use super::colours;
 use super::grid::Grid;
 use super::thumbnail::{NOISE, SIDE, Thumbnail, beyond};
 
-/// In 8-bit levels. Compression alone changes a pixel, or a cell of colour, by up to this much.
+/// Compression alone changes a pixel, or a cell of colour, by up to this many 8-bit levels.
 const FAINT: f32 = 2.0;
 /// The camera is taken for a fixed one if this share of the pixels stays as it is.
 const LEAST_UNCHANGED: f32 = 0.7;

@@ -25,12 +25,12 @@ pub(super) fn sampled<const N: usize>(fingerprint: &Fingerprint, warp: &Affine) 
 
 /// The `warps` lead into the two images, from a frame in which both show the `overlap`.
 pub(super) fn agree(
-    [own, other]: [&Fingerprint; 2],
+    [query, other]: [&Fingerprint; 2],
     warps: [Affine; 2],
     overlap: &Grid<SIDE>,
 ) -> bool {
     let (mut shared, mut squares) = (0.0, [0.0; 2]);
-    for (a, b) in sampled(own, &warps[0]).into_iter().zip(sampled(other, &warps[1])) {
+    for (a, b) in sampled(query, &warps[0]).into_iter().zip(sampled(other, &warps[1])) {
         let [a, b] = [a, b].map(|grid| grid.zip(overlap, |level, inside| level * inside));
         shared += a.dot(&b);
         squares = [squares[0] + a.dot(&a), squares[1] + b.dot(&b)];
@@ -38,7 +38,7 @@ pub(super) fn agree(
     let cells = 2.0 * overlap.dot(overlap).max(1.0);
     let [a, b] = squares.map(|sum| (sum / cells).sqrt());
     let (weaker, stronger) = (a.min(b), a.max(b));
-    let is_retoned = (own.brightness() - other.brightness()).abs() > 4.0;
+    let is_retoned = (query.brightness() - other.brightness()).abs() > 4.0;
     let is_alike = shared / cells > LEAST_CORRELATION * a * b
         && (is_retoned || stronger < LARGEST_RATIO * weaker);
     weaker < GREY || stronger < if is_retoned { FAINT } else { FAINT / 2.0 } || is_alike

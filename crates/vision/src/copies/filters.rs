@@ -22,7 +22,7 @@ pub(super) fn edges<const N: usize>(grid: &Grid<N>) -> Grid<N> {
     smooth.zip(&smooth.blurred([0.25, 0.22, 0.155], 1), |a, b| a - b)
 }
 
-/// With about equal contrast everywhere, so that a pasted box or caption outweighs nothing else.
+/// Evens out the contrast, so that a pasted box or caption outweighs nothing else.
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 pub(super) fn normalised<const N: usize>(grid: &Grid<N>) -> Grid<N> {
     let energy = grid.zip(grid, |a, b| a * b).blurred(WIDE, 2);

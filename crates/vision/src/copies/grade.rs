@@ -9,7 +9,7 @@ use crate::Fingerprint;
 
 /// With fewer patches of edges, unrelated images can be aligned to agree.
 const FEWEST_PATCHES: usize = 12;
-/// In pixels. Copies of smaller images were resampled so coarsely that they agree less.
+/// Copies of images with a side of fewer pixels were resampled so coarsely that they agree less.
 const SMALL_SIDE: f32 = 48.0;
 /// Smaller images than this show only a simple shape.
 const TINY_SIDE: f32 = 20.0;
@@ -19,13 +19,26 @@ const NOISY_SIDE: f32 = 128.0;
 const DENOISING: f32 = 0.8;
 /// With more of one shade, an image may be a mere outline, which others of its kind share.
 const LITTLE_GROUND: f32 = 0.33;
-/// The mean correlation of a copy that was aligned. Other products of one outline reach 0.96.
-const LEAST_MOVED: f32 = 0.97;
-const LEAST_MOVED_SMALL: f32 = 0.88;
-/// As a share of the side.
+/// With more of one shade, an image is plain.
+const PLAIN_GROUND: f32 = 0.5;
+/// An image that a warp moves by no more than this share of its side is in place.
 const LEAST_MOVE: f32 = 0.02;
-/// In 8-bit levels: a change of exposure, which may have clipped the highlights.
+/// A gap of more 8-bit levels is a change of exposure, which may have clipped the highlights.
 const RETONING: f32 = 10.0;
+
+/// An edited copy's patches have at least this mean correlation.
+const LEAST_IN_PLACE: f32 = 0.95;
+/// Other products of one outline reach 0.96 once they are aligned.
+const LEAST_MOVED: f32 = 0.97;
+const LEAST_SMALL: f32 = 0.88;
+/// An exact copy reaches these correlations on average, and in its worst patch.
+const EXACT: [f32; 2] = [0.98, 0.9];
+const EXACT_SIMPLE: [f32; 2] = [0.997, 0.985];
+const EXACT_MOVED: [f32; 2] = [LEAST_MOVED, 0.7];
+/// A copy that is spoilt in part reaches these on average, and in the better half of its patches.
+const COVERED: [f32; 2] = [0.6, 0.995];
+const COVERED_MOVED: [f32; 2] = [0.8, 0.997];
+const CLIPPED: [f32; 2] = [0.82, 0.975];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Grade {
@@ -61,27 +74,25 @@ impl Match {
             distances.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are eight");
         let is_moved = distance > LEAST_MOVE;
         let ground = least_ground(pair);
-        let (is_plain, is_small) = (ground > 0.5, is_small(pair));
+        let (is_plain, is_small) = (ground > PLAIN_GROUND, is_small(pair));
         let is_retoned = (pair[0].brightness() - pair[1].brightness()).abs() > RETONING;
         // Any simple shape can be warped onto another of its kind.
         let is_simple =
             patches < FEWEST_PATCHES || (is_plain && is_small) || shortest_side(pair) < TINY_SIDE;
 
-        let least = if is_small { LEAST_MOVED_SMALL } else { LEAST_MOVED };
+        let agrees_everywhere = |[least, of_worst]: [f32; 2]| mean >= least && worst >= of_worst;
+        let agrees_in_part = |[least, of_half]: [f32; 2]| mean >= least && better_half >= of_half;
         let is_exact = match (is_moved, is_simple) {
-            (false, true) => mean >= 0.997 && worst >= 0.985,
-            (false, false) => mean >= 0.98 && worst >= 0.9,
-            (true, _) => {
-                !is_simple && ground < LITTLE_GROUND && mean >= LEAST_MOVED && worst >= 0.7
-            }
+            (false, true) => agrees_everywhere(EXACT_SIMPLE),
+            (false, false) => agrees_everywhere(EXACT),
+            (true, _) => !is_simple && ground < LITTLE_GROUND && agrees_everywhere(EXACT_MOVED),
         };
-        let is_edited = if is_moved {
-            mean >= least || (!is_plain && mean >= 0.8 && better_half >= 0.997)
+        let (least, is_spoilt) = if is_moved {
+            (LEAST_MOVED, !is_plain && agrees_in_part(COVERED_MOVED))
         } else {
-            let is_covered = mean >= 0.6 && better_half >= 0.995;
-            let is_clipped = is_retoned && mean >= 0.82 && better_half >= 0.975;
-            mean >= least.min(0.95) || is_covered || is_clipped
+            (LEAST_IN_PLACE, agrees_in_part(COVERED) || (is_retoned && agrees_in_part(CLIPPED)))
         };
+        let is_edited = is_spoilt || mean >= if is_small { LEAST_SMALL } else { least };
         let grade = match () {
             _ if is_exact => Grade::Exact,
             _ if !is_simple && is_edited => Grade::Edited,
@@ -116,7 +127,7 @@ fn least_ground(pair: [&Fingerprint; 2]) -> f32 {
 }
 
 fn shortest_side(pair: [&Fingerprint; 2]) -> f32 {
-    pair.iter().flat_map(|own| own.size()).fold(f32::MAX, f32::min)
+    pair.iter().flat_map(|print| print.size()).fold(f32::MAX, f32::min)
 }
 
 /// The largest share of the pixels that lies within seven neighbouring levels.

@@ -13,7 +13,7 @@ pub(super) fn centre<const N: usize>(pixel: usize) -> f32 {
     (pixel as i32 as f32 + 0.5) / N as f32 - 0.5
 }
 
-/// For numbers that fit 16 bits. A cast would check its range, and so not be vectorised.
+/// Rounds a number that fits 16 bits. A cast would check its range, and so not be vectorised.
 #[inline(always)]
 pub(super) fn rounded(value: f32) -> i16 {
     (value + (3 << 22) as f32).to_bits() as i16
@@ -158,25 +158,25 @@ fn warped<const N: usize, const M: usize>(grid: &Grid<N>, warp: &Affine) -> Grid
 fn blurred<const N: usize>(grid: &Grid<N>, [across, down]: [[f32; 3]; 2], step: usize) -> Grid<N> {
     const PADDING: usize = 8;
     assert!(2 * step <= PADDING);
-    let [own, near, far] = down;
+    let [centre, near, far] = down;
     let mut padded = [[[0.0; N]; 2]; N];
     for (y, line) in padded.iter_mut().enumerate() {
         let row = |steps: isize| &grid.0[y.saturating_add_signed(steps * step as isize).min(N - 1)];
         let (a, b, c, d, e) = (row(-2), row(-1), row(0), row(1), row(2));
         let line = line.as_flattened_mut();
         for x in 0..N {
-            line[PADDING + x] = own * c[x] + near * (b[x] + d[x]) + far * (a[x] + e[x]);
+            line[PADDING + x] = centre * c[x] + near * (b[x] + d[x]) + far * (a[x] + e[x]);
         }
         let (first, last) = (line[PADDING], line[PADDING + N - 1]);
         line[..PADDING].fill(first);
         line[PADDING + N..][..PADDING].fill(last);
     }
-    let ([own, near, far], mut rows) = (across, [[0.0; N]; N]);
+    let ([centre, near, far], mut rows) = (across, [[0.0; N]; N]);
     for (row, line) in rows.iter_mut().zip(&padded) {
         let from = |steps: usize| &line.as_flattened()[PADDING - 2 * step + steps * step..][..N];
         let (a, b, c, d, e) = (from(0), from(1), from(2), from(3), from(4));
         for x in 0..N {
-            row[x] = own * c[x] + near * (b[x] + d[x]) + far * (a[x] + e[x]);
+            row[x] = centre * c[x] + near * (b[x] + d[x]) + far * (a[x] + e[x]);
         }
     }
     Grid(rows)

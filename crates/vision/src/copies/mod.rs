@@ -29,7 +29,7 @@ use recolouring::Tones;
 use verify::Side;
 use view::{Image, View};
 
-/// In degrees. A signature bears about four more or fewer.
+/// The angles are in degrees. A signature bears about four more or fewer.
 const ANGLES: [f32; 4] = [-13.0, -6.0, 6.0, 13.0];
 /// No copy's signature correlates less with that of the image, or of its nearest window.
 const LEAST_UNMOVED: f32 = 0.35;
@@ -111,8 +111,8 @@ impl<'a> Search<'a> {
         let image = Image::new(other);
         let whole = is_near.then(|| image.view(Affine::IDENTITY));
         let in_place = whole.as_ref().and_then(|view| {
-            let (own, other) = (self.side(0), Side { image: &image, view });
-            Some(graded(own, other, Affine::IDENTITY, verify::in_place(own, other)?))
+            let (query, other) = (self.side(0), Side { image: &image, view });
+            Some(graded(query, other, Affine::IDENTITY, verify::in_place(query, other)?))
         });
         if in_place.is_some_and(|found| found.grade > Grade::Similar) {
             return in_place;
@@ -122,10 +122,10 @@ impl<'a> Search<'a> {
                 Some(whole) if view == 0 => whole,
                 _ => image.view(image.places().nth(view)?),
             };
-            let (own, other) = (self.side(window.view), Side { image: &image, view: &view });
+            let (query, other) = (self.side(window.view), Side { image: &image, view: &view });
             let start = window.place.after(&turn.affine().inverse());
-            let (warp, agreement) = verify::aligned(own, other, start)?;
-            Some(graded(own, other, warp, agreement))
+            let (warp, agreement) = verify::aligned(query, other, start)?;
+            Some(graded(query, other, warp, agreement))
         });
         in_place.into_iter().chain(aligned).max_by(|a, b| a.correlation.total_cmp(&b.correlation))
     }
@@ -152,9 +152,9 @@ impl<'a> Search<'a> {
 }
 
 /// `warp` leads from the other's view into the first.
-fn graded(own: Side, other: Side, warp: Affine, agreement: patches::Agreement) -> Match {
-    let pair = [own.image.fingerprint, other.image.fingerprint];
-    let warps = [own.view.place.after(&warp), other.view.place];
+fn graded(query: Side, other: Side, warp: Affine, agreement: patches::Agreement) -> Match {
+    let pair = [query.image.fingerprint, other.image.fingerprint];
+    let warps = [query.view.place.after(&warp), other.view.place];
     let found = Match::new(pair, &warps[0].after(&warps[1].inverse()), agreement);
     if found.grade == Grade::Similar {
         return found;
@@ -163,9 +163,9 @@ fn graded(own: Side, other: Side, warp: Affine, agreement: patches::Agreement) -
         levels: image.sampled(warp),
         colours: colours::sampled(image.fingerprint, warp),
     };
-    let tones = [&tones(own.image, &warps[0]), &tones(other.image, &warps[1])];
-    let overlap = own.overlap(&warp, 0.0);
-    let has_its_colours = colours::agree(pair, warps, &own.overlap(&warp, 0.0))
+    let tones = [&tones(query.image, &warps[0]), &tones(other.image, &warps[1])];
+    let overlap = query.overlap(&warp, 0.0);
+    let has_its_colours = colours::agree(pair, warps, &query.overlap(&warp, 0.0))
         || recolouring::is_rebalanced(tones, &overlap);
     let colouring = if has_its_colours {
         recolouring::colouring(tones, &overlap, found.is_moved)

@@ -5,7 +5,7 @@ use multiversion::multiversion;
 use super::grid::Grid;
 
 const PATCHES: usize = 8;
-/// In 8-bit levels. A patch with weaker edges in both images says nothing.
+/// A patch says nothing if its edges in both images are weaker than this, in 8-bit levels.
 const WEAKEST_EDGES: f32 = 0.8;
 /// Added to each variance, so that compression noise in a faint patch is no disagreement.
 const SLACK: f32 = 0.15;
@@ -50,13 +50,13 @@ fn correlations<const N: usize>(a: &Grid<N>, b: &Grid<N>, overlap: &Grid<N>) -> 
             }
         }
         for left in (0..N).step_by(side) {
-            let [own, other, shared, pixels] =
+            let [query, other, shared, pixels] =
                 columns.each_ref().map(|sums| sums[left..left + side].iter().sum::<f32>());
             if pixels >= LEAST_OVERLAP * (side * side) as f32
-                && own.max(other) > pixels * WEAKEST_EDGES * WEAKEST_EDGES
+                && query.max(other) > pixels * WEAKEST_EDGES * WEAKEST_EDGES
             {
                 let slack = pixels * SLACK;
-                all.push((shared + slack) / ((own + slack) * (other + slack)).sqrt());
+                all.push((shared + slack) / ((query + slack) * (other + slack)).sqrt());
             }
         }
     }

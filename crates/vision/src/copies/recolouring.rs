@@ -32,11 +32,11 @@ const COSINE_OF_MOST_HUE: f32 = 0.82;
 const MOST_TINT: f32 = 24.0;
 /// The weights of Rec. 601 and Rec. 709 give a saturated colour greys that differ by this much.
 const MOST_BETWEEN_GREYS: f32 = 22.0;
-/// As a share of the strongest usual edit. Two colours of a product are seldom so close.
+/// A mild edit is this share of the strongest usual one. Two colours of a product are seldom so close.
 const MILD: f32 = 0.5;
 /// No edit of brightness changes a darker cell, so such a backdrop rules none out.
 const BLACK: f32 = 16.0;
-/// In levels per pixel, the slope of compression noise.
+/// Compression noise has this slope, in levels per pixel.
 const NOISE: f32 = 1.5;
 /// The slopes of the edges that only one image has, as a share of the change in its cells. Nearly all
 /// boxes and watermarks exceed this, and 97% of the pairs of one product's colours stay below it.

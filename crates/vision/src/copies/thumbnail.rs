@@ -9,9 +9,9 @@ use super::{colours, filters};
 pub(super) const SIDE: usize = 32;
 const PIXELS: usize = SIDE * SIDE;
 const COLOUR_PIXELS: usize = colours::SIDE * colours::SIDE;
-/// In 8-bit levels. A frame with less spread than this shows nothing.
+/// A frame whose 8-bit levels have less spread than this shows nothing.
 const LEAST_CONTRAST: f32 = 1.5;
-/// In 8-bit levels. Compression and a sensor's noise seldom change a pixel of this size by more.
+/// Compression and a sensor's noise seldom change a pixel of this size by more 8-bit levels.
 pub(super) const NOISE: f32 = 6.0;
 
 #[derive(Clone)]

@@ -8,7 +8,7 @@ use super::grid::Grid;
 use super::patches::Agreement;
 use super::view::{Image, View};
 
-/// Left out along each edge, where the filters see the border. As a share of the side.
+/// This share of the side is left out along each edge, where the filters see the border.
 const MARGIN: f32 = 0.06;
 /// The correlation that each round of alignment must have reached.
 const COARSE_ROUNDS: [f32; 6] = [0.4, 0.6, 0.67, 0.7, 0.7, 0.7];
@@ -37,15 +37,17 @@ impl Side<'_> {
         [0, 1].map(|axis| variance / ((x[axis] * width).powi(2) + (y[axis] * height).powi(2)))
     }
 
-    /// Where `warp` leads into both the view and the image.
+    /// Marks where `warp` leads into both the view and the image.
     pub fn overlap<const N: usize>(&self, warp: &Affine, margin: f32) -> Grid<N> {
         Grid::inside(&[Affine::IDENTITY, *warp, self.view.place.after(warp)], margin)
     }
 
     /// Blurred as much as an image whose blur is `other`, if that is more.
     fn edges<const N: usize>(&self, warp: &Affine, other: [f32; 2]) -> Grid<N> {
-        let (own, sampled) = (self.blur(warp), self.image.sampled(&self.view.place.after(warp)));
-        let more = [0, 1].map(|axis| (other[axis] - own[axis]).max(0.0) * (N * N) as f32 / 4096.0);
+        let (inherent, sampled) =
+            (self.blur(warp), self.image.sampled(&self.view.place.after(warp)));
+        let more =
+            [0, 1].map(|axis| (other[axis] - inherent[axis]).max(0.0) * (N * N) as f32 / 4096.0);
         if more[0].max(more[1]) < 0.1 {
             filters::edges(&sampled)
         } else {
@@ -54,48 +56,48 @@ impl Side<'_> {
     }
 }
 
-fn has_detail(own: Side, other: Side) -> bool {
-    !grade::is_small([own.image.fingerprint, other.image.fingerprint])
+fn has_detail(query: Side, other: Side) -> bool {
+    !grade::is_small([query.image.fingerprint, other.image.fingerprint])
 }
 
 /// What each must be blurred to, for [`Side::edges`]: the other's blur, or more to hide noise.
-fn blurs(own: Side, other: Side, warp: &Affine) -> [[f32; 2]; 2] {
-    let least = grade::denoising([own.image.fingerprint, other.image.fingerprint]);
-    [other.blur(&Affine::IDENTITY), own.blur(warp)].map(|blur| blur.map(|axis| axis.max(least)))
+fn blurs(query: Side, other: Side, warp: &Affine) -> [[f32; 2]; 2] {
+    let least = grade::denoising([query.image.fingerprint, other.image.fingerprint]);
+    [other.blur(&Affine::IDENTITY), query.blur(warp)].map(|blur| blur.map(|axis| axis.max(least)))
 }
 
-/// Without aligning them, which a box or a caption could mislead.
-pub(super) fn in_place(own: Side, other: Side) -> Option<Agreement> {
-    fn at<const N: usize>(own: Side, other: Side) -> Option<Agreement> {
-        let [own_blur, other_blur] = blurs(own, other, &Affine::IDENTITY);
-        let a: Grid<N> = own.edges(&Affine::IDENTITY, own_blur);
+/// Compares two images without aligning them, which a box or a caption could mislead.
+pub(super) fn in_place(query: Side, other: Side) -> Option<Agreement> {
+    fn at<const N: usize>(query: Side, other: Side) -> Option<Agreement> {
+        let [own_blur, other_blur] = blurs(query, other, &Affine::IDENTITY);
+        let a: Grid<N> = query.edges(&Affine::IDENTITY, own_blur);
         let b = other.edges(&Affine::IDENTITY, other_blur);
-        Agreement::of(&a, &b, &own.overlap(&Affine::IDENTITY, MARGIN))
+        Agreement::of(&a, &b, &query.overlap(&Affine::IDENTITY, MARGIN))
     }
-    let (a, b) = (&own.view.shapes, &other.view.shapes);
+    let (a, b) = (&query.view.shapes, &other.view.shapes);
     if a.dot(b) <= LEAST_IN_PLACE * (a.dot(a) * b.dot(b)).sqrt() {
         return None;
     }
-    if has_detail(own, other) { at::<64>(own, other) } else { at::<32>(own, other) }
+    if has_detail(query, other) { at::<64>(query, other) } else { at::<32>(query, other) }
 }
 
 /// Also gives the warp from the other's view into the first, which begins at `start`.
-pub(super) fn aligned(own: Side, other: Side, start: Affine) -> Option<(Affine, Agreement)> {
-    let warp = coarsely(own, other, start)?;
-    let medium = finely::<32>(own, other, warp, &MEDIUM_ROUNDS)?;
-    if has_detail(own, other) {
-        finely::<64>(own, other, medium.0, &FINE_ROUNDS)
+pub(super) fn aligned(query: Side, other: Side, start: Affine) -> Option<(Affine, Agreement)> {
+    let warp = coarsely(query, other, start)?;
+    let medium = finely::<32>(query, other, warp, &MEDIUM_ROUNDS)?;
+    if has_detail(query, other) {
+        finely::<64>(query, other, medium.0, &FINE_ROUNDS)
     } else {
         Some(medium)
     }
 }
 
-fn coarsely(own: Side, other: Side, start: Affine) -> Option<Affine> {
+fn coarsely(query: Side, other: Side, start: Affine) -> Option<Affine> {
     let template = Template::<16>::new(&other.view.shapes.halved());
     let mut warp = start;
     for least in COARSE_ROUNDS {
-        let seen = own.view.shapes.warped(&warp);
-        let step = template.step(&warp, &seen, &own.overlap(&warp, MARGIN / 2.0), 1.5);
+        let seen = query.view.shapes.warped(&warp);
+        let step = template.step(&warp, &seen, &query.overlap(&warp, MARGIN / 2.0), 1.5);
         (step.correlation >= least && step.warp.distance(&start) < FURTHEST).then_some(())?;
         if step.warp.distance(&warp) < 0.008 {
             return (step.correlation >= COARSE_ROUNDS[5]).then_some(step.warp);
@@ -106,16 +108,16 @@ fn coarsely(own: Side, other: Side, start: Affine) -> Option<Affine> {
 }
 
 fn finely<const N: usize>(
-    own: Side,
+    query: Side,
     other: Side,
     mut warp: Affine,
     rounds: &[f32],
 ) -> Option<(Affine, Agreement)> {
-    let [blur, other_blur] = blurs(own, other, &warp);
+    let [blur, other_blur] = blurs(query, other, &warp);
     let edges = other.edges::<N>(&Affine::IDENTITY, other_blur);
     let (template, last) = (Template::new(&filters::normalised(&edges)), rounds.len() - 1);
     for (round, &least) in rounds.iter().enumerate() {
-        let (seen, overlap) = (own.edges(&warp, blur), own.overlap(&warp, MARGIN));
+        let (seen, overlap) = (query.edges(&warp, blur), query.overlap(&warp, MARGIN));
         let step = template.step(&warp, &filters::normalised(&seen), &overlap, 0.7);
         (step.correlation >= least).then_some(())?;
         if round == last || step.warp.distance(&warp) < 0.15 / N as f32 {

@@ -7,7 +7,7 @@ use super::signature::{self, Signature};
 use crate::Fingerprint;
 
 const SIDE: usize = Fingerprint::DETAIL_SIDE;
-/// In 8-bit levels, which allows for compression.
+/// A border may vary by this many 8-bit levels, which allows for compression.
 const BORDER_TOLERANCE: u8 = 5;
 /// A thinner border is found as a slight crop.
 const LARGEST_CONTENT: f32 = 0.85;

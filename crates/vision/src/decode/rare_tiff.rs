@@ -79,10 +79,10 @@ fn first_bands(decoder: &mut Decoder<Cursor<&[u8]>>, bands: usize) -> Option<Dyn
     };
     let levels: Vec<f32> = (0..3 * pixels).map(sample).collect::<Option<_>>()?;
     let largest =
-        levels.iter().copied().filter(|own| own.is_finite()).fold(f32::MIN_POSITIVE, f32::max);
+        levels.iter().copied().filter(|level| level.is_finite()).fold(f32::MIN_POSITIVE, f32::max);
     let gain = if is_deep { 255.0 / largest } else { 1.0 };
-    RgbImage::from_raw(width, height, levels.iter().map(|own| (own * gain).round() as u8).collect())
-        .map(Into::into)
+    let bytes = levels.iter().map(|level| (level * gain).round() as u8).collect();
+    RgbImage::from_raw(width, height, bytes).map(Into::into)
 }
 
 /// No decoder reads a palette's indices, so the file is relabelled as grey and they are looked up.

@@ -74,7 +74,7 @@ fn sharpness(picture: &Picture) -> f32 {
     (bends as f32 / slopes as f32).sqrt()
 }
 
-/// Over a small picture, summed by column so that no addition waits for the last.
+/// Averages over a small picture, summing by column so that no addition waits for the last.
 fn mean(values: &[f32], measure: impl Fn(f32) -> f32) -> f32 {
     let mut sums = [0.0; SMALL_SIDE];
     for row in values.as_chunks::<SMALL_SIDE>().0 {

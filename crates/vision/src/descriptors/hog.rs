@@ -19,7 +19,7 @@ const BOUNDARIES: [(f32, f32); 4] = [
 pub struct Hog {
     /// Blocks in a row.
     pub columns: usize,
-    /// Row by row; within a block, cell by cell.
+    /// The blocks go row by row, and their values cell by cell.
     pub blocks: Vec<[f32; BLOCK]>,
 }
 

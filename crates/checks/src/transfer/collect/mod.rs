@@ -43,7 +43,7 @@ const FEWEST_KINDS: usize = 3;
 const MOST_KINDS: usize = 30;
 /// A dataset lacks a kind that the others have this many times as often.
 const SCARCITY: f64 = 4.0;
-/// For each dataset.
+/// The report names this many kinds for each dataset.
 const KINDS_NAMED: usize = 3;
 /// A property with a lower AUC does not characterise a kind.
 const LEAST_AUC: f64 = 0.7;
@@ -160,11 +160,11 @@ fn lacking(
 ) -> Vec<Row> {
     let each_test = alpha.among(kinds.len() * corpus.datasets.len());
     let is_own = |image: &ImageId| corpus.dataset_of(*image) == dataset;
-    let own: Vec<ImageId> = images.iter().copied().filter(is_own).collect();
+    let held: Vec<ImageId> = images.iter().copied().filter(is_own).collect();
     let row = |kind: &Vec<ImageId>| {
         let of_others: Vec<ImageId> = kind.iter().copied().filter(|image| !is_own(image)).collect();
-        let own_counts = [kind.len() - of_others.len(), own.len()];
-        let others_counts = [of_others.len(), images.len() - own.len()];
+        let own_counts = [kind.len() - of_others.len(), held.len()];
+        let others_counts = [of_others.len(), images.len() - held.len()];
         let [share, others_share] = [own_counts, others_counts].map(|[some, all]| {
             wilson(some as f64 / all as f64, all as f64, corpus.settings.confidence)
         });
@@ -172,7 +172,7 @@ fn lacking(
             && each_test.rejects(fisher_greater(others_counts, own_counts));
         is_scarce.then(|| Row {
             dataset: corpus.names()[dataset].into(),
-            kind: describe(corpus, &of_others, &own, alpha),
+            kind: describe(corpus, &of_others, &held, alpha),
             share,
             others_share,
             error: error_rate(corpus, dataset, &of_others),
@@ -186,14 +186,19 @@ fn lacking(
     rows
 }
 
-fn describe(corpus: &Corpus, kind: &[ImageId], own: &[ImageId], alpha: AlphaBudget) -> Description {
+fn describe(
+    corpus: &Corpus,
+    kind: &[ImageId],
+    held: &[ImageId],
+    alpha: AlphaBudget,
+) -> Description {
     let majority = |key: &dyn Fn(ImageId) -> Option<usize>| {
         let counts = tally(kind.iter().filter_map(|&image| key(image)));
         counts.into_iter().find(|&(_, count)| 2 * count > kind.len()).map(|(key, _)| key)
     };
     // A file's size and format are nothing to go out and photograph.
     let tried: Vec<_> = PROPERTIES.iter().filter(|property| property.is_of_pixels()).collect();
-    let traits = differences(corpus, "", [kind, own], &tried, LEAST_AUC, alpha);
+    let traits = differences(corpus, "", [kind, held], &tried, LEAST_AUC, alpha);
     Description {
         class: majority(&|image| corpus.class(image)).map(|class| corpus.classes()[class].clone()),
         source: majority(&|image| Some(corpus.dataset_of(image)))
@@ -219,10 +224,10 @@ fn missing_classes(corpus: &Corpus) -> BTreeMap<String, Vec<String>> {
     let each: Vec<BTreeSet<usize>> =
         (0..corpus.datasets.len()).map(|dataset| corpus.classes_in(dataset)).collect();
     let all: BTreeSet<usize> = each.iter().flatten().copied().collect();
-    let missing = |(name, own): (&str, &BTreeSet<usize>)| {
+    let missing = |(name, present): (&str, &BTreeSet<usize>)| {
         let others: Vec<String> =
-            all.difference(own).map(|&class| corpus.classes()[class].clone()).collect();
-        (!own.is_empty() && !others.is_empty()).then(|| (name.to_owned(), others))
+            all.difference(present).map(|&class| corpus.classes()[class].clone()).collect();
+        (!present.is_empty() && !others.is_empty()).then(|| (name.to_owned(), others))
     };
     corpus.names().into_iter().zip(&each).filter_map(missing).collect()
 }

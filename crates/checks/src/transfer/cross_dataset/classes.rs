@@ -61,7 +61,7 @@ struct Predicted {
     by_others: Vec<usize>,
 }
 
-/// Among the images of the dataset `test`, the highest error rate first.
+/// Returns the misses among the images of the dataset `test`, the highest error rate first.
 pub(super) fn misses(corpus: &Corpus, scores: &[Vec<Scores>], test: usize) -> Vec<Miss> {
     let mut by_image: BTreeMap<(ImageId, usize), Predicted> = BTreeMap::new();
     for (train, row) in scores.iter().enumerate() {
@@ -75,7 +75,8 @@ pub(super) fn misses(corpus: &Corpus, scores: &[Vec<Scores>], test: usize) -> Ve
     let miss = |((image, label), Predicted { in_domain, by_others }): ((ImageId, usize), _)| {
         let mistakes = || by_others.iter().copied().filter(|&predicted| predicted != label);
         let errors = mistakes().count();
-        (2 * errors > by_others.len() && in_domain.iter().all(|&own| own == label)).then_some(())?;
+        (2 * errors > by_others.len() && in_domain.iter().all(|&predicted| predicted == label))
+            .then_some(())?;
         let error_rate = errors as f64 / by_others.len() as f64;
         Some(Miss { image, label, usual_mistake: most_common(mistakes())?, errors, error_rate })
     };

@@ -46,7 +46,7 @@ pub(crate) struct Measurement {
     losses: Vec<Loss>,
     /// For each dataset, the images that only its own probe gets right.
     misses: Vec<Vec<Miss>>,
-    /// As [`Transfer`] describes them.
+    /// The metric, as [`Transfer`] describes it.
     metric: String,
     protocol: String,
 }
@@ -116,7 +116,7 @@ fn measure(corpus: &ProbedCorpus, alpha: AlphaBudget) -> Result<Measurement, Ski
             classes,
             classic: classic_table(corpus, &transfer)?,
             train_sizes: datasets().map(|dataset| transfer.training_size(dataset)).collect(),
-            test_sizes: datasets().map(|own| scores[own][own].distinct_images()).collect(),
+            test_sizes: datasets().map(|home| scores[home][home].distinct_images()).collect(),
         },
         drop,
         decision,

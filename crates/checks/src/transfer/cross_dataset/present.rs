@@ -36,7 +36,7 @@ pub(super) fn present(corpus: &ProbedCorpus, measured: Measurement) -> Outcome {
             .losses
             .iter()
             .zip(&findings)
-            .map(|(loss, own)| cause(corpus, loss, own, &measured)),
+            .map(|(loss, finding)| cause(corpus, loss, finding, &measured)),
     );
     Outcome::new(summary, measured.values, blocks)
         .caused_by(causes)
@@ -146,9 +146,9 @@ fn cause(corpus: &Corpus, loss: &Loss, finding: &Finding, measured: &Measurement
         Loss::ClassMix { .. } => ("class mix", ", mostly as the class mix differs"),
         _ => (SOURCE, ""),
     };
-    let [own, other] = [home, elsewhere].map(|score| percent(score.value));
+    let [at_home, other] = [home, elsewhere].map(|score| percent(score.value));
     let title = format!(
-        "{model} has {metric} {own} on its own dataset and {other} on the others{reason}.{worst}"
+        "{model} has {metric} {at_home} on its own dataset and {other} on the others{reason}.{worst}"
     );
     Cause {
         evidence: Evidence::Cost(home.minus(elsewhere)),
@@ -193,9 +193,9 @@ fn drop_block(corpus: &Corpus, table: &CrossTable, classic: Option<&CrossTable>)
             [table].into_iter().chain(classic).map(|table| Cell::or_dash(drop(table), Cell::Rate));
         labelled(label, scores.map(Cell::Rate).into_iter().chain(drops))
     };
-    let lines = table.matrix.iter().enumerate().map(|(own, row)| {
-        let scores = [row[own], mean_of_others(row, own)];
-        line(&table.rows[own].dataset, scores, &|table| table.rows[own].relative_drop)
+    let lines = table.matrix.iter().enumerate().map(|(home, row)| {
+        let scores = [row[home], mean_of_others(row, home)];
+        line(&table.rows[home].dataset, scores, &|table| table.rows[home].relative_drop)
     });
     let overall =
         line("overall", [table.mean_self, table.mean_others], &|table| table.overall_drop);

@@ -75,8 +75,8 @@ pub(super) fn self_and_others(
         .then(|| [diagonal, others].map(|means| Estimate::mean_of_independent(&means)))
 }
 
-pub(super) fn mean_of_others(row: &[Estimate], own: usize) -> Estimate {
-    Estimate::mean_of_independent(&[&row[..own], &row[own + 1..]].concat())
+pub(super) fn mean_of_others(row: &[Estimate], home: usize) -> Estimate {
+    Estimate::mean_of_independent(&[&row[..home], &row[home + 1..]].concat())
 }
 
 impl CrossTable {
@@ -84,10 +84,10 @@ impl CrossTable {
         let matrix: Vec<Vec<Estimate>> =
             scores.iter().map(|row| row.iter().map(|cell| cell.score).collect()).collect();
         let datasets = || 0..matrix.len();
-        let row = |own: usize| {
-            let (in_domain, others) = (matrix[own][own], mean_of_others(&matrix[own], own));
+        let row = |home: usize| {
+            let (in_domain, others) = (matrix[home][home], mean_of_others(&matrix[home], home));
             Row {
-                dataset: corpus.datasets[own].name.clone(),
+                dataset: corpus.datasets[home].name.clone(),
                 in_domain: in_domain.value,
                 self_interval: [in_domain.low, in_domain.high],
                 others: others.value,
@@ -105,8 +105,8 @@ impl CrossTable {
         Self {
             rows: datasets().map(row).collect(),
             column_means: datasets().map(column_mean).collect(),
-            baselines: datasets().map(|own| scores[own][own].baseline).collect(),
-            test_sizes: datasets().map(|own| scores[own][own].distinct_images()).collect(),
+            baselines: datasets().map(|home| scores[home][home].baseline).collect(),
+            test_sizes: datasets().map(|home| scores[home][home].distinct_images()).collect(),
             drop: mean_self.relative_drop_to(mean_others).into(),
             overall_drop: mean_self.relative_drop_to(mean_others),
             mean_self,
@@ -126,7 +126,7 @@ impl CrossTable {
     /// How far this dataset's model lies below the others' own models, on their images.
     pub(super) fn shortfall(&self, dataset: usize) -> Estimate {
         let diagonal: Vec<Estimate> =
-            (0..self.matrix.len()).map(|own| self.matrix[own][own]).collect();
+            (0..self.matrix.len()).map(|dataset| self.matrix[dataset][dataset]).collect();
         mean_of_others(&diagonal, dataset).minus(mean_of_others(&self.matrix[dataset], dataset))
     }
 

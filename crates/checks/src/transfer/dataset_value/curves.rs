@@ -50,7 +50,7 @@ struct Experiment<'a> {
     negatives: usize,
 }
 
-/// By source and target. `None` where a source has too few images for two points.
+/// Returns the curves by source and target, or `None` where a source has too few images for two points.
 pub(super) fn fit_all(corpus: &Corpus) -> Option<Vec<Vec<Curve>>> {
     let (pools, mut random) = (corpus.pools.get(Pool::Task), corpus.random("value"));
     let label = |image| corpus.task_label(image);

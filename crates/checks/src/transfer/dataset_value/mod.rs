@@ -106,7 +106,7 @@ fn measure(corpus: &Corpus, alpha: AlphaBudget) -> Result<Measurement, SkipReaso
         datasets().map(|source| datasets().map(|target| cell(source, target)).collect()).collect();
     let pair_count = matrix.len() * (matrix.len() - 1);
     let pairs = decide_pairs(&matrix, alpha.among(pair_count));
-    let curves = curves.iter().map(|row| row.iter().map(|own| points(corpus, own)).collect());
+    let curves = curves.iter().map(|row| row.iter().map(|curve| points(corpus, curve)).collect());
     Ok(Measurement {
         values: Values { matrix, curves: curves.collect() },
         is_unclear: pairs.len() < pair_count

@@ -24,7 +24,7 @@ pub(super) struct Centroid {
     variance: f64,
 }
 
-/// By class.
+/// Each class's centroid.
 pub(super) type Centroids = BTreeMap<usize, Centroid>;
 
 /// Each dataset's classes, if it has enough images of them.
@@ -41,11 +41,11 @@ pub(super) fn of_datasets(corpus: &Corpus) -> Vec<Centroids> {
         members[corpus.dataset_of(image)].entry(corpus.labels(image)[0]).or_default().push(row);
     }
     let centroid = |(class, rows): (usize, Vec<usize>)| {
-        let own = || rows.iter().map(|&row| images[row]);
-        (corpus.count_clusters(own()) >= FEWEST_CLUSTERS)
-            .then(|| (class, Centroid::of(&points, &rows, corpus.effective_size(own()))))
+        let of_class = || rows.iter().map(|&row| images[row]);
+        (corpus.count_clusters(of_class()) >= FEWEST_CLUSTERS)
+            .then(|| (class, Centroid::of(&points, &rows, corpus.effective_size(of_class()))))
     };
-    members.into_iter().map(|own| own.into_iter().filter_map(centroid).collect()).collect()
+    members.into_iter().map(|side| side.into_iter().filter_map(centroid).collect()).collect()
 }
 
 impl Centroid {
@@ -72,11 +72,11 @@ pub(super) fn matches([first, second]: [&Centroids; 2]) -> Vec<[usize; 2]> {
     let of_shared = stats::median(shared.iter().map(|&class| distances[&[class; 2]]))
         .filter(|_| shared.len() > 1);
     let next_nearest = |[a, b]: [usize; 2]| {
-        // A new name must be nearer than other classes are; an old one also nearer than its namesake.
+        // A new name must be nearer than other classes are; an old one also nearer than the class of that name.
         let are_shared = shared.contains(&a) && shared.contains(&b);
-        let of_first = first.keys().filter(|&&own| own != a && (own != b || are_shared));
-        let of_second = second.keys().filter(|&&own| own != b && (own != a || are_shared));
-        let others = of_first.map(|&own| [own, b]).chain(of_second.map(|&own| [a, own]));
+        let of_first = first.keys().filter(|&&class| class != a && (class != b || are_shared));
+        let of_second = second.keys().filter(|&&class| class != b && (class != a || are_shared));
+        let others = of_first.map(|&class| [class, b]).chain(of_second.map(|&class| [a, class]));
         others.map(|pair| distances[&pair]).reduce(f64::min)
     };
     let matched = |(&[a, b], &distance): (&[usize; 2], &f64)| {
@@ -91,7 +91,7 @@ pub(super) fn matches([first, second]: [&Centroids; 2]) -> Vec<[usize; 2]> {
     distances.iter().filter_map(matched).collect()
 }
 
-/// Between each class of one side and each of the other, less what sampling variance adds.
+/// Measures between each class of one side and each of the other, less what sampling variance adds.
 fn squared_distances(
     [first, second]: [&Centroids; 2],
     shared: &[usize],
@@ -105,7 +105,7 @@ fn squared_distances(
     };
     first
         .iter()
-        .flat_map(|(&a, own)| second.iter().map(move |(&b, other)| ([a, b], distance(own, other))))
+        .flat_map(|(&a, from)| second.iter().map(move |(&b, to)| ([a, b], distance(from, to))))
         .collect()
 }
 

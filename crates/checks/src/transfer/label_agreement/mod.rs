@@ -40,7 +40,7 @@ const FEWEST_CENTROIDS: usize = 2;
 pub(crate) struct Measurement {
     /// Pairs of copies that lie in two datasets.
     copy_count: usize,
-    /// Those that share no label, nor a synonym of one.
+    /// The pairs that share no label, nor a synonym of one.
     conflicts: Vec<[ImageId; 2]>,
     synonyms: Vec<Match>,
     swapped: Vec<Match>,
@@ -94,7 +94,7 @@ enum Evidence {
 }
 
 fn needs(corpus: &Corpus) -> Result<Vec<Need>, SkipReason> {
-    if (0..corpus.datasets.len()).filter(|&own| !corpus.classes_in(own).is_empty()).count() < 2 {
+    if (0..corpus.datasets.len()).filter(|&set| !corpus.classes_in(set).is_empty()).count() < 2 {
         return Err(SkipReason::needs("class labels in two datasets"));
     }
     corpus.require_enough_of_each()?;
@@ -107,8 +107,9 @@ fn measure(corpus: &Corpus, _: AlphaBudget) -> Result<Measurement, SkipReason> {
         matches(corpus, &centroids, &copies).into_iter().partition(|found| found.is_swap(corpus));
     let conflicts =
         copies.iter().copied().filter(|&pair| !agree(corpus, pair, &synonyms)).collect();
-    let thin =
-        (0..centroids.len()).filter(|&own| centroids[own].len() < FEWEST_CENTROIDS).collect();
+    let thin = (0..centroids.len())
+        .filter(|&dataset| centroids[dataset].len() < FEWEST_CENTROIDS)
+        .collect();
     Ok(Measurement { copy_count: copies.len(), conflicts, synonyms, swapped, thin })
 }
 
@@ -127,8 +128,8 @@ fn copies_across_datasets(corpus: &Corpus) -> Vec<[ImageId; 2]> {
 /// Whether two images share a label, or have synonyms.
 fn agree(corpus: &Corpus, pair: [ImageId; 2], synonyms: &[Match]) -> bool {
     let [first, second] = pair.map(|image| corpus.labels(image));
-    let joins = |own: &Match| {
-        own.class_ids.iter().all(|class| first.contains(class) || second.contains(class))
+    let joins = |found: &Match| {
+        found.class_ids.iter().all(|class| first.contains(class) || second.contains(class))
     };
     first.iter().any(|class| second.contains(class)) || synonyms.iter().any(joins)
 }
@@ -140,13 +141,13 @@ fn matches(corpus: &Corpus, centroids: &[Centroids], copies: &[[ImageId; 2]]) ->
         let candidates = [
             (Evidence::Names, by_names(corpus, datasets)),
             (Evidence::Copies, by_copies(corpus, datasets, copies)),
-            (Evidence::Centroids, centroids::matches(datasets.map(|own| &centroids[own]))),
+            (Evidence::Centroids, centroids::matches(datasets.map(|dataset| &centroids[dataset]))),
         ];
         for (evidence, pairs) in candidates {
             let new = pairs.into_iter().filter(|&classes| seen.insert(BTreeSet::from(classes)));
             matches.extend(new.map(|classes| Match {
-                datasets: datasets.map(|own| corpus.names()[own].into()),
-                classes: classes.map(|own| corpus.classes()[own].clone()),
+                datasets: datasets.map(|dataset| corpus.names()[dataset].into()),
+                classes: classes.map(|class| corpus.classes()[class].clone()),
                 evidence,
                 dataset_ids: datasets,
                 class_ids: classes,
@@ -158,7 +159,7 @@ fn matches(corpus: &Corpus, centroids: &[Centroids], copies: &[[ImageId; 2]]) ->
 
 /// Classes that only one side has, and whose names have the same stem.
 fn by_names(corpus: &Corpus, datasets: [usize; 2]) -> Vec<[usize; 2]> {
-    let [first, second] = datasets.map(|own| corpus.classes_in(own));
+    let [first, second] = datasets.map(|dataset| corpus.classes_in(dataset));
     let stem = |class: usize| data::class_stem(&corpus.classes()[class]);
     let stems: BTreeMap<String, usize> =
         first.difference(&second).map(|&class| (stem(class), class)).collect();

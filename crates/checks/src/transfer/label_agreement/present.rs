@@ -25,7 +25,7 @@ pub(super) fn present(corpus: &Corpus, measurement: Measurement) -> Outcome {
     });
     let values = Values {
         matching_images: copy_count,
-        map: synonyms.iter().map(|own| own.map_line(corpus)).collect(),
+        map: synonyms.iter().map(|synonym| synonym.map_line(corpus)).collect(),
         conflicts: conflicts.iter().map(|&pair| conflict(corpus, pair)).collect(),
         synonyms,
         swapped,
@@ -48,7 +48,7 @@ fn conflict(corpus: &Corpus, pair: [ImageId; 2]) -> Conflict {
 fn findings(corpus: &Corpus, measurement: &Measurement) -> Vec<Finding> {
     let Measurement { copy_count, conflicts, synonyms, swapped, .. } = measurement;
     let named = |matches: &[Match]| {
-        Some(list(matches.iter().map(Match::in_words), 4)).filter(|own| !own.is_empty())
+        Some(list(matches.iter().map(Match::in_words), 4)).filter(|listed| !listed.is_empty())
     };
     let findings = [
         conflicts.first().map(|&pair| {
@@ -105,7 +105,7 @@ fn pictures(corpus: &Corpus, measurement: &Measurement) -> Option<Block> {
         .iter()
         .chain(swapped)
         .take(ROWS_SHOWN)
-        .map(|own| (own.in_words(), own.tiles(corpus)));
+        .map(|pair| (pair.in_words(), pair.tiles(corpus)));
     gallery(
         "One thing under two names",
         "Each row should show one kind of thing.",
@@ -135,10 +135,11 @@ impl Match {
     fn tiles(&self, corpus: &Corpus) -> Vec<Tile> {
         let lists = corpus.pools.labelled();
         let of_side = |side: usize| {
-            let own = lists[self.dataset_ids[side]]
+            let of_class = lists[self.dataset_ids[side]]
                 .iter()
                 .filter(|&&image| corpus.class(image) == Some(self.class_ids[side]));
-            own.take(ROW_LENGTH / 2)
+            of_class
+                .take(ROW_LENGTH / 2)
                 .map(|&image| corpus.tile(image, &self.classes[side]))
                 .collect::<Vec<_>>()
         };

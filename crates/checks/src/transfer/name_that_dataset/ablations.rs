@@ -43,7 +43,7 @@ pub(super) struct CueScore {
     pub(super) accuracy: Estimate,
 }
 
-/// From what a file says of itself to what the picture shows.
+/// Lists the cues, from what a file says of itself to what the picture shows.
 fn cues(corpus: &Corpus) -> Vec<Cue> {
     let cue = |key, label, descriptor| Cue { key, label, features: vec![Described(descriptor)] };
     let mut cues = vec![
@@ -95,9 +95,9 @@ pub(super) struct Ablations {
     pub(super) shuffled: Option<Estimate>,
     pub(super) cues: Vec<CueScore>,
     pub(super) class_matched: Option<Estimate>,
-    /// Among images of like size and JPEG quality.
+    /// The accuracy among images of like size and JPEG quality.
     pub(super) file_matched: Option<Estimate>,
-    /// The same for pairs of datasets, where not all overlap.
+    /// That accuracy for pairs of datasets, where not all overlap.
     pub(super) matched_pairs: Vec<Pair>,
 }
 
@@ -111,7 +111,8 @@ impl Ablations {
         let needs_pairs = matches_files(corpus) && file_matched.is_none() && sources.len() > 2;
         let matched_pairs =
             unordered_pairs(sources.len()).filter(|_| needs_pairs).filter_map(|pair| {
-                let accuracy = matched(corpus, &pair.map(|own| sources[own].clone()), &by_file)?;
+                let accuracy =
+                    matched(corpus, &pair.map(|dataset| sources[dataset].clone()), &by_file)?;
                 Some(Pair::new(corpus, pair, accuracy))
             });
         Self {
@@ -125,7 +126,7 @@ impl Ablations {
         }
     }
 
-    /// Under their JSON keys, with the accuracy of the `chosen` features.
+    /// Returns the accuracies under their JSON keys, with the accuracy of the `chosen` features.
     pub(super) fn by_key(
         &self,
         corpus: &Corpus,
@@ -155,7 +156,7 @@ fn single_cues(corpus: &Corpus, classifier: &DomainClassifier) -> Vec<CueScore> 
         .collect()
 }
 
-/// With equally many images of each stratum from every side.
+/// Measures the accuracy with equally many images of each stratum from every side.
 fn matched(
     corpus: &Corpus,
     sides: &[Vec<ImageId>],

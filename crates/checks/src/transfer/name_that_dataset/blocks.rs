@@ -35,14 +35,14 @@ fn ablations(corpus: &Corpus, Measurement { values, ablations, .. }: &Measuremen
     let same_files = format!("{chosen}, same size and quality");
     let mut rows = Vec::new();
     rows.extend(
-        ablations.shuffled.map(|own| ablation("shuffled sources (the control)".into(), own)),
+        ablations.shuffled.map(|rate| ablation("shuffled sources (the control)".into(), rate)),
     );
-    rows.extend(ablations.cues.iter().map(|own| ablation(own.cue.label.into(), own.accuracy)));
+    rows.extend(ablations.cues.iter().map(|row| ablation(row.cue.label.into(), row.accuracy)));
     rows.push(ablation(format!("{chosen} features"), values.accuracy));
     rows.extend(
-        ablations.class_matched.map(|own| ablation(format!("{chosen}, same class mix"), own)),
+        ablations.class_matched.map(|rate| ablation(format!("{chosen}, same class mix"), rate)),
     );
-    rows.extend(ablations.file_matched.map(|own| ablation(same_files.clone(), own)));
+    rows.extend(ablations.file_matched.map(|rate| ablation(same_files.clone(), rate)));
     for Pair { datasets: [a, b], accuracy } in &ablations.matched_pairs {
         rows.push(row(format!("{same_files}: {a} or {b}"), *accuracy, EVEN_CHANCE));
     }

@@ -45,7 +45,7 @@ const DIFFERENCES_PER_SOURCE: usize = 3;
 
 pub(crate) struct Measurement {
     values: Values,
-    /// On whether the chosen features tell the sources apart.
+    /// The decision on whether the chosen features tell the sources apart.
     decision: Decision,
     /// Even shuffled sources were told apart, so nothing is a finding.
     control_failed: bool,
@@ -58,7 +58,7 @@ pub(crate) struct Measurement {
     telling_headers: Option<Estimate>,
     /// The other cues above chance, the best first, where the chosen features are not.
     missed_cues: Vec<CueScore>,
-    /// For each source.
+    /// The most recognisable images for each source.
     most_recognisable: Vec<Vec<ImageId>>,
 }
 
@@ -178,14 +178,15 @@ fn class_mix(
     matched: Option<Estimate>,
     alpha: AlphaBudget,
 ) -> Option<ClassMix> {
-    let all_have_classes = (0..corpus.datasets.len()).all(|own| !corpus.classes_in(own).is_empty());
+    let all_have_classes =
+        (0..corpus.datasets.len()).all(|dataset| !corpus.classes_in(dataset).is_empty());
     if all_have_classes && corpus.shared_classes().is_empty() {
         return Some(ClassMix::NoneShared);
     }
     matched.filter(|&matched| alpha.finds(accuracy.minus(matched))).map(ClassMix::LowerWhenMatched)
 }
 
-/// Each source's clearest differences, source by source.
+/// Returns each source's clearest differences, source by source.
 fn clearest_differences(
     corpus: &Corpus,
     sides: &[Vec<ImageId>],

@@ -111,7 +111,7 @@ fn cause(corpus: &Corpus, measured: &Measurement) -> Cause {
         _ => (SOURCE, Evidence::None),
     };
     Cause {
-        detail: clearest.map(|own| format!("{}.", own.in_words())),
+        detail: clearest.map(|difference| format!("{}.", difference.in_words())),
         evidence,
         weight: Weight::Minor,
         ..Cause::new("name-that-dataset/distinguishable", key, title)

@@ -15,7 +15,7 @@ use crate::transfer::unordered_pairs;
 
 /// The learning curve divides the training set by these.
 const CURVE_DIVISORS: [usize; 4] = [16, 8, 4, 2];
-/// Per source. With one image there is nothing to tune the probe on.
+/// Each source needs this many, as with one image there is nothing to tune the probe on.
 const FEWEST_TRAINING_IMAGES: usize = 2;
 
 /// How well two datasets are told apart. Chance is a half.
@@ -49,7 +49,7 @@ pub(super) fn confusion(predictions: &DomainPredictions) -> Vec<Vec<Estimate>> {
         .collect()
 }
 
-/// The same probe, made to choose between two datasets alone.
+/// Makes the same probe choose between two datasets alone.
 pub(super) fn pairs(corpus: &Corpus, predictions: &DomainPredictions) -> Vec<Pair> {
     let pair = |[a, b]: [usize; 2]| {
         let accuracy = predictions.share(

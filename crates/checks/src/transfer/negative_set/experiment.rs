@@ -31,7 +31,7 @@ struct Experiment<'a> {
     sizes: Vec<usize>,
 }
 
-/// Sorted by dataset and class.
+/// Returns the tests, sorted by dataset and class.
 pub(super) fn run(corpus: &Corpus) -> Vec<ClassTest> {
     let (lists, mut random) = (corpus.pools.labelled(), corpus.random("negative-set"));
     let mut sizes = vec![0; corpus.task_names().len()];

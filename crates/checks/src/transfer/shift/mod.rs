@@ -44,7 +44,7 @@ const LEAST_AUC: f64 = 0.7;
 
 pub(crate) struct Measurement {
     values: Values,
-    /// Those that any pair leaves open.
+    /// The kinds of shift that any pair leaves open.
     unresolved: BTreeSet<Kind>,
     /// One for each kind that shows.
     shifts: Vec<Shift>,
@@ -83,7 +83,7 @@ fn measure(corpus: &ProbedCorpus, alpha: AlphaBudget) -> Result<Measurement, Ski
     let datasets: Vec<[usize; 2]> = unordered_pairs(corpus.datasets.len()).collect();
     let alpha = alpha.among(TESTS_PER_PAIR * datasets.len());
     let pairs: Vec<Pair> =
-        datasets.into_par_iter().map(|own| Pair::of(corpus, &out_of_fold, own, alpha)).collect();
+        datasets.into_par_iter().map(|pair| Pair::of(corpus, &out_of_fold, pair, alpha)).collect();
     let kinds: BTreeSet<Kind> = pairs.iter().flat_map(|pair| &pair.kinds).copied().collect();
     Ok(Measurement {
         unresolved: pairs.iter().flat_map(|pair| &pair.unresolved).copied().collect(),

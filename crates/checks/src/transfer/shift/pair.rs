@@ -81,7 +81,7 @@ impl Pair {
         kinds.extend((prior == Decision::Found).then_some(Kind::Prior));
         unresolved.extend((prior == Decision::Unclear).then_some(Kind::Prior));
         kinds.extend((!relabelled.is_empty()).then_some(Kind::Label));
-        match classifier.as_ref().map(|own| (own, alpha.decide(own.auc.plus(-EVEN_CHANCE)))) {
+        match classifier.as_ref().map(|fit| (fit, alpha.decide(fit.auc.plus(-EVEN_CHANCE)))) {
             Some((classifier, Decision::Found)) => {
                 let (kind, open) = covariate_or_domain(classifier);
                 kinds.insert(kind);
@@ -107,7 +107,7 @@ impl Pair {
             unresolved: &unresolved - &kinds,
             kinds,
             prior_gap,
-            separation: classifier.as_ref().map(|own| own.auc),
+            separation: classifier.as_ref().map(|classifier| classifier.auc),
             relabelled: relabelled
                 .iter()
                 .map(|&label| corpus.task_names().swap_remove(label))
@@ -144,7 +144,7 @@ fn prior_shift(
     merged: &BTreeSet<usize>,
     alpha: AlphaBudget,
 ) -> (f64, Decision) {
-    let [first, second] = sides.shares(merged).map(|own| Vec::from_iter(own.into_values()));
+    let [first, second] = sides.shares(merged).map(|shares| Vec::from_iter(shares.into_values()));
     let gap = first.iter().zip(&second).map(|(a, b)| (a - b).abs()).sum::<f64>() / 2.0;
     let sizes = sides.images.map(|images| corpus.effective_size(images.iter().copied()));
     let p_value = chi_squared([&first, &second], sizes);

@@ -138,7 +138,8 @@ fn cost_table(corpus: &Corpus, pairs: &[Pair]) -> Option<Block> {
 
 fn pictures(corpus: &Corpus, pairs: &[Pair]) -> Option<Block> {
     let row = |pair: &Pair, side: usize| {
-        let images = pair.classifier.iter().flat_map(|own| own.exclusive_images(side));
+        let images =
+            pair.classifier.iter().flat_map(|classifier| classifier.exclusive_images(side));
         (
             format!("In {}, and not in {}", pair.datasets[side], pair.datasets[1 - side]),
             images.take(ROW_LENGTH).map(|&image| corpus.tile(image, "")).collect(),

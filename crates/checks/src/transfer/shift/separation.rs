@@ -6,7 +6,7 @@ use learn::{Probe, assign_parts};
 use stats::{Estimate, auc, wilson};
 
 const FOLDS: usize = 4;
-/// From each side. Every pair of datasets has its own fits, so they must be quick.
+/// Each side gives at most this many. Every pair of datasets has its own fits, so they must be quick.
 const MOST_IMAGES: usize = 400;
 /// The inverse strength of the probe's regularisation, which is not tuned for the same reason.
 const COST: f32 = 0.01;
@@ -44,25 +44,25 @@ impl Separation {
     ) -> Option<Self> {
         let scored = cross_validate(corpus, &matched_sample(corpus, lists, stratum)?, stratum)?;
         let mut ranked: [Vec<Scored>; 2] =
-            [0, 1].map(|side| scored.iter().copied().filter(|own| own.side == side).collect());
+            [0, 1].map(|side| scored.iter().copied().filter(|item| item.side == side).collect());
         ranked[0].sort_by(|a, b| a.score.total_cmp(&b.score));
         ranked[1].sort_by(|a, b| b.score.total_cmp(&a.score));
         let size = ranked[0].len() as f64;
         // The overlap lies between the first side's upper quantile and the second's lower one.
         let [high, low] = ranked.each_ref().map(|side| side[((1.0 - TAIL) * size) as usize].score);
         let beyond = [
-            ranked[0].iter().filter(|own| own.score < low).count(),
-            ranked[1].iter().filter(|own| own.score > high).count(),
+            ranked[0].iter().filter(|item| item.score < low).count(),
+            ranked[1].iter().filter(|item| item.score > high).count(),
         ];
         // Two kinds of image in other proportions are alike within each mode.
-        let cut = otsu_threshold(scored.iter().map(|own| own.score).collect());
-        let overlap = scored.iter().filter(|own| (low..=high).contains(&own.score));
-        let (upper, lower): (Vec<Scored>, Vec<Scored>) = overlap.partition(|own| own.score > cut);
+        let cut = otsu_threshold(scored.iter().map(|item| item.score).collect());
+        let overlap = scored.iter().filter(|item| (low..=high).contains(&item.score));
+        let (upper, lower): (Vec<Scored>, Vec<Scored>) = overlap.partition(|item| item.score > cut);
         Some(Self {
             auc: stratified_auc(corpus, &[&scored])?,
             overlap_auc: stratified_auc(corpus, &[&upper, &lower]),
             exclusive: beyond.map(|count| ((count as f64 / size - TAIL) / (1.0 - TAIL)).max(0.0)),
-            images: ranked.map(|side| side.into_iter().map(|own| own.image).collect()),
+            images: ranked.map(|side| side.into_iter().map(|item| item.image).collect()),
         })
     }
 
@@ -82,9 +82,10 @@ fn matched_sample(
     match_strata(&mut lists, stratum);
     // Both lists are in one order of strata, so the same places keep them matched.
     let (size, kept) = (lists[0].len(), lists[0].len().min(MOST_IMAGES));
-    let lists = lists.map(|own| Vec::from_iter((0..kept).map(|place| own[place * size / kept])));
-    let is_enough =
-        |own: &Vec<ImageId>| corpus.count_clusters(own.iter().copied()) >= 2 * FEWEST_CLUSTERS;
+    let lists = lists.map(|list| Vec::from_iter((0..kept).map(|place| list[place * size / kept])));
+    let is_enough = |images: &Vec<ImageId>| {
+        corpus.count_clusters(images.iter().copied()) >= 2 * FEWEST_CLUSTERS
+    };
     lists.iter().all(is_enough).then_some(lists)
 }
 
@@ -111,10 +112,12 @@ fn cross_validate(
             (0..images.len()).partition(|&row| folds[row] == fold);
         let known: Vec<usize> = train.iter().map(|&row| sides[row]).collect();
         (known.contains(&0) && known.contains(&1)).then_some(())?;
-        let own = Probe::Logistic
+        let logits = Probe::Logistic
             .fit(features.select(&train), &known, COST)
             .scores(&features.select(&test), 2);
-        test.into_iter().zip(own.rows()).for_each(|(row, own)| scores[row] = own[1] - own[0]);
+        test.into_iter()
+            .zip(logits.rows())
+            .for_each(|(row, logits)| scores[row] = logits[1] - logits[0]);
     }
     let scored = |row: usize| Scored { image: images[row], side: sides[row], score: scores[row] };
     Some((0..images.len()).map(scored).collect())
@@ -124,12 +127,13 @@ fn cross_validate(
 fn stratified_auc(corpus: &Corpus, parts: &[&[Scored]]) -> Option<Estimate> {
     let (mut sum, mut trials) = (0.0, 0.0);
     for part in parts {
-        let Some(auc) = auc(&Vec::from_iter(part.iter().map(|own| (own.score, own.side == 1))))
+        let Some(auc) = auc(&Vec::from_iter(part.iter().map(|item| (item.score, item.side == 1))))
         else {
             continue;
         };
         let [first, second] = [0, 1].map(|side| {
-            corpus.effective_size(part.iter().filter(|own| own.side == side).map(|own| own.image))
+            corpus
+                .effective_size(part.iter().filter(|item| item.side == side).map(|item| item.image))
         });
         let weight = first.min(second);
         sum += auc * weight;
@@ -143,8 +147,8 @@ fn stratified_auc(corpus: &Corpus, parts: &[&[Scored]]) -> Option<Estimate> {
 fn otsu_threshold(mut scores: Vec<f32>) -> f32 {
     scores.sort_by(f32::total_cmp);
     let count = scores.len() as f64;
-    let mean = scores.iter().map(|&own| f64::from(own)).sum::<f64>() / count;
-    let spread: f64 = scores.iter().map(|&own| (f64::from(own) - mean).powi(2)).sum();
+    let mean = scores.iter().map(|&score| f64::from(score)).sum::<f64>() / count;
+    let spread: f64 = scores.iter().map(|&score| (f64::from(score) - mean).powi(2)).sum();
     let (mut most_explained, mut cut, mut sum) = (BIMODAL, f32::INFINITY, 0.0);
     for (below, &score) in (1..scores.len()).zip(&scores) {
         sum += f64::from(score) - mean;

@@ -53,7 +53,8 @@ impl<'a> Sides<'a> {
         strata
     }
 
-    /// Of the same strata on both sides. With `--class` the sample favours positives, so all images count.
+    /// Returns the shares of the same strata on both sides. With `--class` the sample favours
+    /// positives, so all images count.
     pub(super) fn shares(&self, merged: &BTreeSet<usize>) -> [BTreeMap<usize, f64>; 2] {
         let corpus = self.corpus;
         let is_capped = |side: usize| {
@@ -82,7 +83,7 @@ impl<'a> Sides<'a> {
     fn errs_more(
         &self,
         source: usize,
-        own: &[ImageId],
+        home: &[ImageId],
         others: &[ImageId],
         alpha: AlphaBudget,
     ) -> bool {
@@ -90,7 +91,7 @@ impl<'a> Sides<'a> {
             self.out_of_fold
                 .share(self.datasets[source], images, |predicted, label| predicted != label)
         };
-        let gap = error_rate(own).zip(error_rate(others)).map(|(own, others)| others.minus(own));
+        let gap = error_rate(home).zip(error_rate(others)).map(|(home, away)| away.minus(home));
         gap.is_some_and(|gap| gap.value >= SMALLEST_LABEL_GAP && alpha.finds(gap))
     }
 
@@ -106,7 +107,7 @@ impl<'a> Sides<'a> {
             for (&label, others) in &strata[target] {
                 if strata[source]
                     .get(&label)
-                    .is_some_and(|own| self.errs_more(source, own, others, alpha))
+                    .is_some_and(|home| self.errs_more(source, home, others, alpha))
                 {
                     labels.insert(label);
                     labels.extend(self.usual_mistake(source, label, others));
@@ -150,7 +151,7 @@ impl<'a> Sides<'a> {
     /// mean accuracy times the change in share. The rest of its loss lies within the strata.
     pub(super) fn cost_of_mix(&self, source: usize, merged: &BTreeSet<usize>) -> Estimate {
         let (shares, strata) =
-            (self.shares(merged), self.images.map(|own| self.strata(own, merged)));
+            (self.shares(merged), self.images.map(|images| self.strata(images, merged)));
         let term = |key: &usize| {
             let both: Vec<Estimate> =
                 strata.iter().filter_map(|side| self.accuracy(source, side.get(key)?)).collect();
@@ -169,7 +170,7 @@ impl<'a> Sides<'a> {
         is_counted: fn(usize) -> bool,
     ) -> Option<Estimate> {
         let (shares, strata) =
-            (self.shares(merged), self.images.map(|own| self.strata(own, merged)));
+            (self.shares(merged), self.images.map(|images| self.strata(images, merged)));
         let weights: Vec<(&usize, f64)> = (shares[source].keys())
             .filter(|&key| is_counted(*key) && strata.iter().all(|side| side.contains_key(key)))
             .map(|key| (key, (shares[source][key] + shares[1 - source][key]) / 2.0))

@@ -15,8 +15,8 @@ pub(super) fn derive(dataset: &mut Dataset) {
     let annotated: BTreeSet<_> = dataset
         .images
         .iter()
-        .filter(|own| own.regions.is_some())
-        .map(|own| own.split.clone())
+        .filter(|image| image.regions.is_some())
+        .map(|image| image.split.clone())
         .collect();
     for image in &mut dataset.images {
         let Some(regions) = &image.regions else {
@@ -30,7 +30,7 @@ pub(super) fn derive(dataset: &mut Dataset) {
         image.space = CoordinateSpace::Relative;
     }
     dataset.classes =
-        objects.iter().map(|&own| segmentation.classes[usize::from(own)].clone()).collect();
+        objects.iter().map(|&class| segmentation.classes[usize::from(class)].clone()).collect();
     (dataset.has_boxes, segmentation.gives_boxes) = (true, true);
 }
 
@@ -40,7 +40,9 @@ fn largest_regions(
 ) -> impl Iterator<Item = (u16, Rect)> {
     let (cells, mut is_seen) = (regions.cells(), [false; GRID * GRID]);
     let mut largest: BTreeMap<u16, (usize, [usize; 4])> = BTreeMap::new();
-    for (start, &class) in cells.iter().enumerate().filter(|own| segmentation.is_object(*own.1)) {
+    for (start, &class) in
+        cells.iter().enumerate().filter(|(_, class)| segmentation.is_object(**class))
+    {
         if std::mem::replace(&mut is_seen[start], true) {
             continue;
         }

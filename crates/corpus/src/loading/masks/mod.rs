@@ -136,11 +136,11 @@ fn note(masks: usize, meaning: &Meaning, legend: &Legend) -> String {
 /// A manifest goes on listing them, as it would any file.
 fn leave_unreadable(dataset: &mut Dataset, decoded: &[Vec<Decoded>]) {
     for (image, parts) in decoded.iter().enumerate() {
-        for (mask, reason) in parts.iter().filter_map(|own| own.as_ref().err()) {
+        for (mask, reason) in parts.iter().filter_map(|part| part.as_ref().err()) {
             let (path, detail) = (dataset.shown(mask), format!("a mask is unreadable: {reason}"));
             dataset.faults.push(Fault { kind: FaultKind::Unusable, path, detail });
             if dataset.format != Format::Manifest {
-                dataset.images[image].masks.retain(|own| own != mask);
+                dataset.images[image].masks.retain(|kept| kept != mask);
                 dataset.inventory.reassign(Role::Mask, Role::Unexplained);
                 dataset.unread.push(Unread { kind: UnreadKind::Mask, path: mask.clone() });
             }
@@ -154,7 +154,7 @@ fn decode(file: &Path, store: &CacheStore) -> Result<(Key, LabelMap), String> {
     }
     let bytes = files::read(file).map_err(|error| error.kind().to_string())?;
     let content = key_of(&bytes);
-    if let Some(map) = store.get(content).and_then(|own| postcard::from_bytes(&own).ok()) {
+    if let Some(map) = store.get(content).and_then(|cached| postcard::from_bytes(&cached).ok()) {
         return Ok((content, map));
     }
     let map = LabelMap::decode(&bytes, GRID).map_err(|error| error.to_string())?;

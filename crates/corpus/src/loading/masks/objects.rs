@@ -14,7 +14,7 @@ use crate::workers::{CancelToken, map_with_progress};
 struct Object {
     class: u16,
     run_ends: Vec<i64>,
-    /// Left, top, right and bottom.
+    /// The left, top, right and bottom edges.
     edges: [usize; 4],
     pixels: usize,
 }

@@ -9,7 +9,7 @@ use vision::LabelPixels;
 use super::layers::{FileCoding, Layers};
 use crate::error::{Error, Result};
 
-/// Row by row.
+/// The class of each pixel, row by row.
 #[derive(Clone)]
 pub struct ClassPixels {
     pub size: [u32; 2],
@@ -62,7 +62,8 @@ impl ClassPixels {
         Ok(size.map(|size| Self { size, classes: layers.top }))
     }
 
-    /// From the `outlines` of its boxes. Smaller objects lie over larger ones, and a crowd is void.
+    /// Draws an image from the `outlines` of its boxes. Smaller objects lie over larger ones, and a
+    /// crowd is void.
     pub fn drawn(
         image: &Image,
         outlines: &[Option<Mask>],
@@ -76,7 +77,8 @@ impl ClassPixels {
         objects.sort_by(|a, b| b.0.rect.area().total_cmp(&a.0.rect.area()));
         for (object, outline) in objects {
             let filled = || Mask::of_rect(object.rect).drawn(size, extent);
-            let mask = outline.as_ref().and_then(|own| own.drawn(size, extent)).or_else(filled);
+            let mask =
+                outline.as_ref().and_then(|outline| outline.drawn(size, extent)).or_else(filled);
             let class = if object.crowd { VOID } else { object.class as u16 };
             for &[start, end] in mask.iter().flat_map(|mask| mask.spans()) {
                 for place in start as usize..end as usize {

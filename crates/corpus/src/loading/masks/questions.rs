@@ -40,7 +40,7 @@ impl Questions {
         answers: &[Answer<T>],
     ) -> T {
         let guess = guess(question, answers, self.stated);
-        let chosen = answers.iter().find(|answer| answer.1 == guess.chosen().answer);
+        let chosen = answers.iter().find(|(_, words, _)| *words == guess.chosen().answer);
         self.readings.push(guess.reading());
         self.open.extend(guess.rivals().next().is_some().then(|| guess.clone()));
         chosen.expect("the choice is one of the answers").0

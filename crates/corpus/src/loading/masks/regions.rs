@@ -10,7 +10,7 @@ use super::levels::{is_blurred, is_zeros_and_ones};
 use super::meaning::Meaning;
 use crate::cache::Key;
 
-/// Each class's share of a grid.
+/// Returns each class's share of a grid.
 pub(super) fn areas(cells: &[u16]) -> Vec<(u16, f32)> {
     let counts = crate::images::tally(cells.iter().copied().filter(|&class| class != VOID));
     counts.into_iter().map(|(class, count)| (class, count as f32 / cells.len() as f32)).collect()

@@ -18,22 +18,22 @@ const BATCHES: usize = 2000;
 const LARGEST_BATCH: usize = 1024;
 /// Roboflow names the variants of an image `STEM.rf.HASH.jpg`.
 const ROBOFLOW: &str = ".rf.";
-/// Each is compared with this many others of its stem.
-const NAMESAKES: usize = 8;
+/// Each image is compared with this many others of its stem.
+const MOST_OF_SAME_STEM: usize = 8;
 /// With a stem in common, this correlation shows a copy. Unrelated images seldom reach it.
-const LEAST_FOR_NAMESAKES: f32 = 0.75;
+const LEAST_WITH_SAME_STEM: f32 = 0.75;
 
-/// Sorted, each pair once.
+/// Returns the pairs in order, each once.
 pub(super) fn pairs(corpus: &Corpus, images: &[ImageId]) -> Vec<Pair> {
-    let namesakes = namesakes(corpus, images);
-    let inputs = ("copies", images, &corpus.contents, &namesakes);
-    corpus.results.get_or_compute(images.len(), &inputs, || search(corpus, images, &namesakes))
+    let same_stem = same_stem(corpus, images);
+    let inputs = ("copies", images, &corpus.contents, &same_stem);
+    corpus.results.get_or_compute(images.len(), &inputs, || search(corpus, images, &same_stem))
 }
 
 fn search(
     corpus: &Corpus,
     images: &[ImageId],
-    namesakes: &BTreeMap<ImageId, Vec<ImageId>>,
+    same_stem: &BTreeMap<ImageId, Vec<ImageId>>,
 ) -> Vec<Pair> {
     let of_image = |&image: &ImageId| {
         let fingerprint = corpus.fingerprints.of(image);
@@ -43,8 +43,8 @@ fn search(
     let (owners, points): (Vec<ImageId>, Vec<Signature>) =
         images.par_iter().flat_map_iter(of_image).unzip();
     let points_of = |image: ImageId| {
-        &points[owners.partition_point(|&own| own < image)
-            ..owners.partition_point(|&own| own <= image)]
+        &points[owners.partition_point(|&owner| owner < image)
+            ..owners.partition_point(|&owner| owner <= image)]
     };
     let index = NeighbourIndex::new(&points);
     let pairs_of = |image: ImageId, search: &Search, [unmoved, moved]: [&[usize]; 2]| {
@@ -59,14 +59,14 @@ fn search(
             };
             Vec::from_iter(places.iter().map(|&place| owners[place]).filter(is_new).take(count))
         };
-        let named = namesakes.get(&image).map_or(&[][..], Vec::as_slice);
+        let named = same_stem.get(&image).map_or(&[][..], Vec::as_slice);
         let mut others = [nearest(unmoved, UNMOVED), nearest(moved, MOVED)].concat();
         others.extend(named.iter().filter(|&&other| !points_of(other).is_empty()));
         others.sort_unstable();
         others.dedup();
         let pair = |other: ImageId| {
             let found = search.compare(&corpus.fingerprints.of(other), points_of(other))?;
-            let is_confirmed = named.contains(&other) && found.correlation >= LEAST_FOR_NAMESAKES;
+            let is_confirmed = named.contains(&other) && found.correlation >= LEAST_WITH_SAME_STEM;
             let confirmed = Match { grade: Grade::Exact, colouring: Colouring::Same, ..found };
             Some(Pair {
                 images: [image.min(other), image.max(other)],
@@ -77,7 +77,8 @@ fn search(
     };
     let pairs_of_batch = |batch: &[ImageId]| {
         let fingerprints = Vec::from_iter(batch.iter().map(|&image| corpus.fingerprints.of(image)));
-        let searches = Vec::from_iter(fingerprints.iter().map(|own| Search::new(own)));
+        let searches =
+            Vec::from_iter(fingerprints.iter().map(|fingerprint| Search::new(fingerprint)));
         let unmoved = Vec::from_iter(searches.iter().map(|search| search.unmoved().to_vec()));
         let moved = Vec::from_iter(searches.iter().map(Search::moved));
         let unmoved = index.search(&unmoved, 2 * UNMOVED + 2);
@@ -97,17 +98,17 @@ fn search(
     pairs
 }
 
-/// For each image with a Roboflow name, others of its stem.
-fn namesakes(corpus: &Corpus, images: &[ImageId]) -> BTreeMap<ImageId, Vec<ImageId>> {
+/// Gives each image with a Roboflow name some others of its stem.
+fn same_stem(corpus: &Corpus, images: &[ImageId]) -> BTreeMap<ImageId, Vec<ImageId>> {
     let stem = |&image: &ImageId| {
         Some((image, corpus.image(image).path.file_name()?.to_str()?.rsplit_once(ROBOFLOW)?.0))
     };
-    let mut namesakes = BTreeMap::new();
+    let mut same_stem = BTreeMap::new();
     for set in crate::relations::sets(images.iter().filter_map(stem)) {
         for (place, &image) in set.iter().enumerate() {
             let others = set[place + 1..].iter().chain(&set[..place]);
-            namesakes.insert(image, others.copied().take(NAMESAKES).collect());
+            same_stem.insert(image, others.copied().take(MOST_OF_SAME_STEM).collect());
         }
     }
-    namesakes
+    same_stem
 }

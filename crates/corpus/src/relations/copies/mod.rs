@@ -70,7 +70,7 @@ pub(super) fn find(corpus: &Corpus, images: &[ImageId]) -> Copies {
     let matches = neighbours(joinable.iter().copied());
     let chains = components(corpus, joinable.into_iter());
     let sets =
-        chains.into_par_iter().flat_map_iter(|chain| stars(corpus, chain, &matches)).collect();
+        chains.into_par_iter().flat_map_iter(|chain| divide(corpus, chain, &matches)).collect();
     Copies { sets, pairs, moved, views, look_alikes }
 }
 
@@ -121,41 +121,41 @@ fn components<'a>(corpus: &Corpus, pairs: impl Iterator<Item = &'a Pair>) -> Vec
 
 /// Divides a chain into sets whose members all match one centre, since a slow pan would otherwise
 /// make copies of its first and last frames.
-fn stars(corpus: &Corpus, mut chain: Vec<ImageId>, matches: &Neighbours) -> Vec<Vec<ImageId>> {
+fn divide(corpus: &Corpus, mut chain: Vec<ImageId>, matches: &Neighbours) -> Vec<Vec<ImageId>> {
     chain.sort_by_key(|image| Reverse(matches[image].len()));
-    let (mut taken, mut stars) = (HashSet::new(), Vec::new());
+    let (mut taken, mut divided) = (HashSet::new(), Vec::new());
     for centre in chain {
         if !taken.insert(centre) {
             continue;
         }
-        let mut star = vec![centre];
-        star.extend(
-            matches[&centre].iter().map(|other| other.0).filter(|&other| taken.insert(other)),
+        let mut set = vec![centre];
+        set.extend(
+            matches[&centre].iter().map(|&(other, _)| other).filter(|&other| taken.insert(other)),
         );
         // The index gives each image only a few of its copies, so a large set is found in steps.
         let (mut tried, mut next) = (HashSet::new(), 1);
-        while let Some(member) = star.get(next) {
+        while let Some(member) = set.get(next) {
             for &(other, link) in &matches[member] {
                 if !taken.contains(&other)
                     && tried.insert(other)
                     && reaches(corpus, [centre, other], link.grade)
                 {
                     taken.insert(other);
-                    star.push(other);
+                    set.push(other);
                 }
             }
             next += 1;
         }
-        stars.extend((star.len() > 1).then_some(star));
+        divided.extend((set.len() > 1).then_some(set));
     }
-    stars
+    divided
 }
 
 /// Whether either image is a copy of the other, of this grade.
 fn reaches(corpus: &Corpus, images: [ImageId; 2], grade: Grade) -> bool {
     let [a, b] = images.map(|image| corpus.fingerprints.of(image));
-    [[&a, &b], [&b, &a]].into_iter().any(|[own, other]| {
-        Search::new(own).compare(other, &signatures(other)).is_some_and(|found| {
+    [[&a, &b], [&b, &a]].into_iter().any(|[query, other]| {
+        Search::new(query).compare(other, &signatures(other)).is_some_and(|found| {
             found.grade >= grade
                 && found.colouring != Colouring::Recoloured
                 && !is_turned_across_labels(corpus, &Pair { images, found })

@@ -19,7 +19,8 @@ use crate::workers::CancelToken;
 const SAME_SCENE: f32 = 0.8;
 /// How well the changes of the two videos must correlate in each single step.
 const LEAST_STEP_CORRELATION: f32 = 0.75;
-/// The same over strides of several steps. Hard compression leaves 0.96, and a logo at dusk 0.93.
+/// The least correlation over strides of several steps. Hard compression leaves 0.96, and a logo at
+/// dusk 0.93.
 const LEAST_CORRELATION: f32 = 0.93;
 const LONG_STRIDE: usize = 4;
 /// What moves before a fixed camera must agree better, as two cars in one lane correlate by 0.99.
@@ -34,7 +35,7 @@ pub(super) const FEWEST_STEPS: usize = 4;
 /// Where the view stays and the videos part, they may be two days on which a car took the same lane.
 /// It then takes this many steps, which is five seconds of motion.
 const FEWEST_STEPS_IN_ONE_VIEW: usize = 25;
-/// In milliseconds. A video that has no more than this left has ended.
+/// A video that has no more than this many milliseconds left has ended.
 const LAST_MOMENT: u64 = 600;
 
 /// Footage that two videos share.

@@ -5,7 +5,7 @@ use vision::copies::{Change, Thumbnail};
 use super::store::{Reader, Videos};
 use crate::error::Result;
 
-/// In milliseconds. Keyframes are at least this far apart, so that each is evidence of its own.
+/// Keyframes are at least this many milliseconds apart, so that each is evidence of its own.
 const SHORTEST_STEP: u64 = 200;
 
 /// A video without its blank frames and its repeats. A *position* counts the frames that are left.

@@ -27,7 +27,7 @@ use store::{Collector, Videos};
 pub use ties::Footage;
 use ties::SampledVideo;
 
-/// In milliseconds. Where frames lie further apart on average, most of a video need not be decoded.
+/// Where frames lie more milliseconds apart on average, most of a video need not be decoded.
 const SPARSE: u64 = 15_000;
 
 /// A search for shared footage. It begins before the scan, so that each video is decoded once.

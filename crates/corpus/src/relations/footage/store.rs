@@ -23,7 +23,7 @@ const STORE: &str = "fingerprint-footage-1";
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Block {
     key: Key,
-    /// In milliseconds.
+    /// Each frame's time, in milliseconds.
     times: Vec<u64>,
 }
 
@@ -41,7 +41,7 @@ struct Collected {
     /// The key that its list of blocks is cached under, unless the file is too fresh to have one.
     stamp: Option<Key>,
     is_cached: bool,
-    /// By the time of their first frames.
+    /// The blocks, by the time of their first frames.
     blocks: BTreeMap<u64, Block>,
     /// The end of each span that is complete, by its start.
     spans: BTreeMap<u64, u64>,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::alignment::{Bound, Stretch};
 
-/// In milliseconds. A longer stretch is more than a title sequence, however many videos it opens.
+/// A stretch of more milliseconds is more than a title sequence, however many videos it opens.
 const LONGEST: u64 = 20_000;
 /// In milliseconds, how much the measured length of one title sequence may vary.
 const TOLERANCE: u64 = 1_000;

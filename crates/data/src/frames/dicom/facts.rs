@@ -78,7 +78,7 @@ fn studied(file: Elements) -> Option<Moment> {
     time.get(..6).and_then(|time| read(&format!("{day}{time}"))).or_else(|| read(&day))
 }
 
-/// From an age such as `047Y` or `018M`.
+/// Reads an age such as `047Y` or `018M`.
 fn years(age: &str) -> Option<u8> {
     let units = [('Y', 1), ('M', 12), ('W', 52), ('D', 365)];
     let unit = units.iter().find_map(|&(unit, per_year)| Some((age.strip_suffix(unit)?, per_year)));

@@ -23,7 +23,7 @@ pub(super) enum Colours {
     Rgb,
     /// Luminance and two colour differences, over the whole range of levels.
     Ybr,
-    /// The same in the narrower range of television.
+    /// YBR in the narrower range of television.
     PartialYbr,
 }
 

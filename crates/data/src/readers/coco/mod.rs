@@ -143,7 +143,8 @@ fn read_file(path: &Path, into: &mut Annotated) -> Result<BTreeMap<Id, String>> 
         file.categories.into_iter().flatten().map(name_of).collect();
     let (mut places, mut images, split) = (HashMap::new(), Vec::new(), Split::of_file(path));
     let annotation: Option<std::sync::Arc<Path>> = Some(path.into());
-    let licence = |own: &Value| (text::from_json(&own["id"]), text::from_json(&own["name"]).into());
+    let licence =
+        |entry: &Value| (text::from_json(&entry["id"]), text::from_json(&entry["name"]).into());
     let licences: HashMap<String, std::sync::Arc<str>> =
         file.licenses.as_array().into_iter().flatten().map(licence).collect();
     let mut repeats = 0;
@@ -260,7 +261,7 @@ fn read_file(path: &Path, into: &mut Annotated) -> Result<BTreeMap<Id, String>> 
     Ok(used)
 }
 
-/// By a fifth of the box's side, and by more pixels than rounding could.
+/// Says whether a mask exceeds its box by a fifth of the side, and by more pixels than rounding could.
 fn overshoots((mask, rect): (Rect, Rect)) -> bool {
     let across = (rect.left - mask.left).max(mask.right - rect.right);
     let down = (rect.top - mask.top).max(mask.bottom - rect.bottom);

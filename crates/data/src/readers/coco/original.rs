@@ -29,12 +29,12 @@ impl Original {
             _ => Vec::new(),
         });
         let mut images: HashMap<_, _> =
-            images.into_iter().map(|own| (id_of(&own["id"]), (own, Vec::new()))).collect();
-        for annotation in annotations.into_iter().filter(|own| !own["category_id"].is_null()) {
+            images.into_iter().map(|image| (id_of(&image["id"]), (image, Vec::new()))).collect();
+        for annotation in annotations.into_iter().filter(|entry| !entry["category_id"].is_null()) {
             images
                 .get_mut(&id_of(&annotation["image_id"]))
                 .into_iter()
-                .for_each(|own| own.1.push(annotation.clone()));
+                .for_each(|(_, of_image)| of_image.push(annotation.clone()));
         }
         Ok(Self { rest, images })
     }

@@ -27,7 +27,7 @@ const OF_ANNOTATION: [&str; 7] =
 const CHOICE_NAMES: [&str; 7] =
     ["choice", "choices", "label", "labels", "class", "category", "tag"];
 
-/// In the form of the full export.
+/// Returns the tasks in the form of the full export.
 pub(crate) fn tasks(file: &Path) -> Result<Vec<Value>> {
     let rows = if has_extension(file, &["json"]) {
         items(&read_json(file)?).cloned().collect()
@@ -35,7 +35,7 @@ pub(crate) fn tasks(file: &Path) -> Result<Vec<Value>> {
         let table = Table::read(file, &["annotation_id"])?;
         let cell = |text: &str| {
             let parsed = serde_json::from_str(text).ok();
-            parsed.filter(|own: &Value| own.is_array() || own.is_object()).unwrap_or(text.into())
+            parsed.filter(|json: &Value| json.is_array() || json.is_object()).unwrap_or(text.into())
         };
         let row = |row: crate::Row| {
             table
@@ -109,7 +109,7 @@ pub(crate) fn image_key(data: &Map<String, Value>) -> Option<&String> {
     data.keys().find(names_image).or(data.keys().find(|key| *key == "image"))
 }
 
-/// From an upload's path, a URL or `/data/local-files/?d=PATH`.
+/// Takes the path from an upload's path, a URL or `/data/local-files/?d=PATH`.
 fn image_path(stated: &Value) -> PathBuf {
     let url = words::without_credentials(stated.as_str().unwrap_or_default());
     let path =
@@ -119,11 +119,12 @@ fn image_path(stated: &Value) -> PathBuf {
 
 /// The place of the annotation that counts: the ground truth, or else the last that was not skipped.
 pub(crate) fn chosen(task: &Value) -> Option<usize> {
-    let kept = items(&task["annotations"]).enumerate().filter(|own| own.1["was_cancelled"] != true);
-    kept.max_by_key(|(_, own)| own["ground_truth"] == true).map(|(place, _)| place)
+    let kept =
+        items(&task["annotations"]).enumerate().filter(|(_, entry)| entry["was_cancelled"] != true);
+    kept.max_by_key(|(_, entry)| entry["ground_truth"] == true).map(|(place, _)| place)
 }
 
-/// That of a rectangle, polygon or ellipse, as shares of the image.
+/// Returns the extent of a rectangle, polygon or ellipse, as shares of the image.
 pub(crate) fn extent(result: &Value) -> Option<Rect> {
     let value = &result["value"];
     let number = |key: &str| value[key].as_f64();
@@ -149,7 +150,7 @@ pub(crate) fn extent(result: &Value) -> Option<Rect> {
         }
         _ => corners([0.0, 0.0, number("width")?, number("height")?])?,
     };
-    let shares: Vec<f64> = percents.iter().map(|own| own / 100.0).collect();
+    let shares: Vec<f64> = percents.iter().map(|percent| percent / 100.0).collect();
     Rect::around(&shares).filter(|_| shares.iter().all(|share| share.is_finite()))
 }
 
@@ -160,7 +161,7 @@ pub(crate) struct Region {
     /// The place of the result that names its class, and the key there.
     pub(crate) class_at: Option<(usize, &'static str)>,
     rect: Rect,
-    /// Empty for any other shape.
+    /// A polygon's corners. The list is empty for any other shape.
     pub(crate) polygon: Vec<f32>,
 }
 

@@ -57,7 +57,7 @@ pub(super) fn format_of(file: &Path) -> Option<Format> {
         _ if is("csv")
             && ["annotation_id", "annotator", "lead_time"]
                 .iter()
-                .all(|own| first_line.contains(own)) =>
+                .all(|column| first_line.contains(column)) =>
         {
             Some(Format::LabelStudio)
         }
@@ -90,7 +90,7 @@ pub(super) fn number(value: &Value) -> Option<f64> {
     value.as_f64().or_else(|| text::number(value.as_str()?))
 }
 
-/// Of a list of numbers, or of points.
+/// Flattens a list of numbers, or of points.
 fn numbers(list: &Value) -> Vec<f64> {
     items(list).flat_map(|item| number(item).into_iter().chain(numbers(item))).collect()
 }

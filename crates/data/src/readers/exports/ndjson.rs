@@ -14,7 +14,7 @@ use crate::{BoundingBox, CoordinateSpace, Error, FaultKind, Image, Rect, Result,
 /// The keys under `annotations` that list objects.
 pub(crate) const KINDS: [&str; 5] = ["boxes", "segments", "obb", "pose", "keypoints"];
 
-/// Each line with its number.
+/// Returns each line with its number.
 pub(crate) fn records(file: &Path) -> Result<Vec<(u64, Value)>> {
     let parse = |(number, line): (u64, &str)| match serde_json::from_str(line) {
         Ok(record @ Value::Object(_)) => Ok((number, record)),

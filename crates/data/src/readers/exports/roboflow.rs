@@ -6,7 +6,7 @@ use crate::table::Table;
 use crate::{Image, Result, Split, text};
 
 pub(crate) const FILE: &str = "_classes.csv";
-/// Its column for images without a class.
+/// Roboflow's column for images without a class.
 const UNLABELLED: &str = "Unlabeled";
 
 pub(in crate::readers) fn read(source: &Source, into: &mut Annotated) -> Result<()> {

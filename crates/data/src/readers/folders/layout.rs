@@ -136,7 +136,7 @@ impl Layout {
         self.flags_with(|place| level.and_then(|level| place.levels.get(level)), "*")
     }
 
-    /// As `flags`, for any choice of each place's `class`, and any pattern for the `file`'s name.
+    /// This is `flags` for any choice of each place's `class`, and any pattern for the `file`'s name.
     pub(super) fn flags_with(
         &self,
         class: impl Fn(&Place) -> Option<&Level>,

@@ -22,7 +22,7 @@ const MOST_TABLES: usize = 200;
 
 /// A table whose rows name images of the dataset.
 struct List {
-    /// From the dataset's root.
+    /// The path from the dataset's root.
     file: PathBuf,
     table: Dataset,
     /// The place in the dataset of each of the table's images, if it has one.

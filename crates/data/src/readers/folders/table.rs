@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::readers::manifest;
 use crate::{Dataset, ReadOptions, text};
 
-/// Its name without attributes, and with them.
+/// The table's name without attributes, and with them.
 pub(crate) const NAMES: [&str; 2] = ["labels.csv", "attributes.csv"];
 pub(crate) const COLUMNS: [&str; 3] = ["file", "label", "split"];
 

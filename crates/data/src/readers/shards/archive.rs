@@ -24,7 +24,7 @@ impl Member {
     fn new(name: &Path, place: Place) -> Option<Self> {
         let path: PathBuf = text::portable_path(&name.to_string_lossy())
             .components()
-            .filter(|own| *own != Component::RootDir)
+            .filter(|part| *part != Component::RootDir)
             .collect();
         let is_plain = path.components().all(|part| matches!(part, Component::Normal(_)));
         (is_plain && (1..=DEEPEST).contains(&path.components().count()))
@@ -76,14 +76,14 @@ pub(super) fn tar_members(path: &Path) -> Result<Vec<Member>> {
 
 pub(super) fn zip_members(path: &Path) -> Result<Vec<Member>> {
     let file = opened::open(path).map_err(|error| Error::unreadable(path, error))?;
-    let packed = file.metadata().map_or(0, |own| own.len());
+    let packed = file.metadata().map_or(0, |metadata| metadata.len());
     let (mut archive, mut members) = (
         zip::ZipArchive::new(BufReader::new(file)).map_err(|error| damaged(path, error))?,
         Vec::new(),
     );
     if archive
         .decompressed_size()
-        .is_some_and(|own| own > u128::from(MOST_EXPANSION.0.max(MOST_EXPANSION.1 * packed)))
+        .is_some_and(|size| size > u128::from(MOST_EXPANSION.0.max(MOST_EXPANSION.1 * packed)))
     {
         return Err(Error::new(
             path,

@@ -22,7 +22,7 @@ fn fault(file: &Path, error: impl std::fmt::Display) -> Error {
 }
 
 pub(super) fn add(file: &Path, samples: &mut Samples) -> Result<()> {
-    if file.metadata().is_ok_and(|own| own.len() > LARGEST_IMAGE) {
+    if file.metadata().is_ok_and(|metadata| metadata.len() > LARGEST_IMAGE) {
         let advice = "is above the limit of 2 GiB; save it with a smaller `max_shard_size`";
         return Err(Error::new(file, advice));
     }
@@ -49,7 +49,7 @@ fn add_batch(
 ) -> Result<()> {
     let schema = batch.schema();
     let stated =
-        schema.metadata().get("huggingface").and_then(|own| serde_json::from_str(own).ok());
+        schema.metadata().get("huggingface").and_then(|json| serde_json::from_str(json).ok());
     let features = stated.map(|all: Value| all["info"]["features"].clone()).unwrap_or_default();
     samples.state_class_ids(class_ids_of(&features));
     let columns = || schema.fields().iter().map(|field| field.name()).zip(batch.columns());
@@ -64,15 +64,17 @@ fn add_batch(
         })
     };
     let (_, bytes, paths) = pictured()
-        .min_by_key(|own| own.0 != "image")
+        .min_by_key(|&(name, ..)| name != "image")
         .ok_or_else(|| Error::new(file, "has no column of images; cast one to `Image`"))?;
-    let others = || pictured().filter(|own| !std::ptr::eq(own.1, bytes)).map(|own| own.0);
+    let others =
+        || pictured().filter(|&(_, other, _)| !std::ptr::eq(other, bytes)).map(|(name, ..)| name);
     others().for_each(|name| samples.pass_over(name, true));
     let others = list(others(), 4);
     samples.note(
         (!others.is_empty()).then(|| format!("Passed over the columns of raw bytes: {others}.")),
     );
-    let plain: Vec<_> = columns().filter(|own| pictured().all(|other| other.0 != own.0)).collect();
+    let plain: Vec<_> =
+        columns().filter(|column| pictured().all(|other| other.0 != column.0)).collect();
     for (name, column) in &plain {
         let first = (0..column.len()).find(|&row| column.is_valid(row));
         if first.is_some_and(|row| to_json(column, row).is_null())
@@ -88,7 +90,7 @@ fn add_batch(
             (name.to_string(), value)
         };
         let record: Map<String, Value> = plain.iter().map(cell).collect();
-        let name = Some(text::from_json(&to_json(paths, row))).filter(|own| !own.is_empty());
+        let name = Some(text::from_json(&to_json(paths, row))).filter(|name| !name.is_empty());
         let numbered = samples.shard().join((first + row).to_string());
         let start = (bytes.value(row).as_ptr() as usize).wrapping_sub(whole.as_ptr() as usize);
         let size = bytes.value(row).len() as u64;
@@ -99,7 +101,7 @@ fn add_batch(
         match name {
             None if slot.is_none() => samples.dataset.skip(&numbered, "the row has no image"),
             name => samples.add(
-                name.map_or(numbered, |own| text::portable_path(&own)),
+                name.map_or(numbered, |name| text::portable_path(&name)),
                 slot,
                 &record,
             )?,
@@ -111,7 +113,7 @@ fn add_batch(
 /// Null for a type that no check could use.
 fn to_json(array: &dyn Array, row: usize) -> Value {
     let all =
-        |items: arrow_array::ArrayRef| (0..items.len()).map(|own| to_json(&items, own)).collect();
+        |items: arrow_array::ArrayRef| (0..items.len()).map(|item| to_json(&items, item)).collect();
     if array.is_null(row) {
         return Value::Null;
     }

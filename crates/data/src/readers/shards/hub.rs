@@ -53,7 +53,7 @@ pub(super) fn select(repository: Option<&Path>, files: &[PathBuf]) -> Shards {
 struct Config {
     name: String,
     is_default: bool,
-    /// Each with the split that the card states.
+    /// Each file with the split that the card states.
     files: Vec<(PathBuf, Option<String>)>,
 }
 
@@ -168,8 +168,8 @@ fn with_splits(files: Vec<(PathBuf, Option<String>)>) -> Vec<(PathBuf, Option<Sp
             && file.file_stem() == Some(name.as_ref())
     };
     let name = |(file, stated): &(PathBuf, Option<String>)| {
-        let own = || split_name(file).filter(|name| are_named && !is_numbered(file, name));
-        stated.clone().or_else(own)
+        let from_name = || split_name(file).filter(|name| are_named && !is_numbered(file, name));
+        stated.clone().or_else(from_name)
     };
     let names: Vec<Option<String>> = files.iter().map(name).collect();
     let mut rivals: BTreeMap<Split, BTreeSet<&str>> = BTreeMap::new();

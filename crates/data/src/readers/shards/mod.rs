@@ -70,9 +70,9 @@ pub(super) fn open_archive(path: &Path, options: &ReadOptions) -> Option<Result<
 struct Samples {
     dataset: Dataset,
     table: Table,
-    /// That of the last shard.
+    /// The split of the last shard.
     split: Option<Split>,
-    /// With the number of shards.
+    /// The subset to read, with the number of shards.
     subset: Option<(crate::Subset, usize)>,
     /// The columns that give neither the images nor a cell of the table.
     passed_over: HashSet<String>,
@@ -122,7 +122,7 @@ impl Samples {
 
     /// Once, however many shards it is true of.
     fn note(&mut self, note: Option<String>) {
-        let new = note.filter(|own| !self.dataset.notes.contains(own));
+        let new = note.filter(|note| !self.dataset.notes.contains(note));
         self.dataset.notes.extend(new);
     }
 
@@ -136,9 +136,9 @@ impl Samples {
         }
     }
 
-    /// As reports name the last shard.
+    /// Returns the last shard's name as reports give it.
     fn shard(&self) -> PathBuf {
-        self.dataset.shards.last().map(|own| self.dataset.shown(own)).unwrap_or_default().into()
+        self.dataset.shards.last().map(|shard| self.dataset.shown(shard)).unwrap_or_default().into()
     }
 
     fn finish(self, source: &Path, stated_label: Option<&str>) -> Result<Dataset> {
@@ -152,13 +152,13 @@ impl Samples {
         let usual = [LABEL, &["cls", "fine_label"]].concat();
         table.empty_missing(&[&usual, stated_label.as_slice()].concat());
         let label = stated_label
-            .map_or_else(|| table.column(&usual), |own| table.required(&[own]).map(Some))?;
+            .map_or_else(|| table.column(&usual), |name| table.required(&[name]).map(Some))?;
         let labels = LabelColumn::new(&table, label);
         let (split, objects) = (table.column(SPLIT)?, table.column(&["objects"])?);
         let attributes = table.other_columns(&[table.column(FILE)?, label, split, objects]);
         let mut classes = ClassNames::default();
         for (image, row) in dataset.images.iter_mut().zip(table.rows()) {
-            let cell = objects.map_or("", |own| row.cell(own));
+            let cell = objects.map_or("", |column| row.cell(column));
             image.boxes = read_objects(cell, &mut classes).ok_or_else(|| {
                 Error::new(source, format!("`objects` of {} {OBJECTS_NEED}", image.path.display()))
             })?;
@@ -168,7 +168,7 @@ impl Samples {
             image.attributes = attributes.iter().map(|&column| row.cell(column).into()).collect();
         }
         dataset.attribute_names =
-            attributes.iter().map(|&own| table.columns[own].clone()).collect();
+            attributes.iter().map(|&column| table.columns[column].clone()).collect();
         (dataset.classes, dataset.rows, dataset.has_boxes) =
             (classes.names, table.len(), objects.is_some());
         let ids = objects.or(label).and_then(|column| table.class_ids(column));
@@ -185,10 +185,12 @@ impl Samples {
 /// Names that come twice get their shard and their row in front.
 fn tell_apart(dataset: &mut Dataset) {
     let mut counts: HashMap<&Path, u32> = HashMap::new();
-    dataset.images.iter().for_each(|own| *counts.entry(&own.path).or_default() += 1);
-    let renamed = |(place, own): (usize, &Image)| {
-        let shard = &dataset.shards[own.slot.filter(|_| counts[&*own.path] > 1)?.shard as usize];
-        Some((place, Path::new(&dataset.shown(shard)).join(own.row.to_string()).join(&own.path)))
+    dataset.images.iter().for_each(|image| *counts.entry(&image.path).or_default() += 1);
+    let renamed = |(place, image): (usize, &Image)| {
+        let shard =
+            &dataset.shards[image.slot.filter(|_| counts[&*image.path] > 1)?.shard as usize];
+        let folder = Path::new(&dataset.shown(shard)).join(image.row.to_string());
+        Some((place, folder.join(&image.path)))
     };
     let renamed: Vec<_> = dataset.images.iter().enumerate().filter_map(renamed).collect();
     renamed.into_iter().for_each(|(place, path)| dataset.images[place].path = path);
@@ -207,7 +209,7 @@ pub(super) fn read(
         subset: None,
         passed_over: HashSet::new(),
     };
-    source.listing.iter().for_each(|own| own.report_gaps(&mut samples.dataset));
+    source.listing.iter().for_each(|listing| listing.report_gaps(&mut samples.dataset));
     // A shard that is named by itself is read whatever a card says.
     let card = source.listing.is_some().then_some(&*source.folder);
     let shards = hub::select(card, &source.files);
@@ -219,7 +221,8 @@ pub(super) fn read(
     for (place, (file, split)) in shards.files.iter().enumerate() {
         samples.split.clone_from(split);
         samples.dataset.shards.push(file.clone());
-        if options.subset.as_ref().is_some_and(|own| !own.needs_shard(place, shards.files.len())) {
+        if options.subset.as_ref().is_some_and(|part| !part.needs_shard(place, shards.files.len()))
+        {
             continue;
         }
         match source.format {

@@ -19,14 +19,16 @@ const NAMES: [&str; 7] = ["image", "images", "img", "jpg", "png", "imagebytes", 
 fn image_columns(reader: &Reader) -> Option<(usize, Option<usize>)> {
     let columns = reader.metadata().file_metadata().schema_descr().columns();
     let field = |leaf: usize| &columns[leaf].path().parts()[0];
-    let mut of_bytes = (0..columns.len()).filter(|&own| is_bytes(&columns[own]));
-    let is_named = |&own: &usize| is_among(field(own), &NAMES) || columns[own].name() == "bytes";
-    let named = of_bytes.clone().filter(is_named).min_by_key(|&own| !is_among(field(own), &NAMES));
+    let mut of_bytes = (0..columns.len()).filter(|&column| is_bytes(&columns[column]));
+    let is_named =
+        |&column: &usize| is_among(field(column), &NAMES) || columns[column].name() == "bytes";
+    let named =
+        of_bytes.clone().filter(is_named).min_by_key(|&column| !is_among(field(column), &NAMES));
     let bytes = named.or_else(|| of_bytes.find(|&leaf| begins_with_image(reader, leaf)))?;
-    let is_path = |&own: &usize| {
-        field(own) == field(bytes)
-            && columns[own].name() == "path"
-            && columns[own].physical_type() == Physical::BYTE_ARRAY
+    let is_path = |&column: &usize| {
+        field(column) == field(bytes)
+            && columns[column].name() == "path"
+            && columns[column].physical_type() == Physical::BYTE_ARRAY
     };
     Some((bytes, (0..columns.len()).find(is_path)))
 }
@@ -64,14 +66,14 @@ pub(super) fn add(file: &Path, samples: &mut Samples) -> Result<()> {
         // Where each row is known to have one image, the images themselves need not be read yet.
         let is_full = chunk.column_descr().max_rep_level() == 0
             && chunk.num_values() == metadata.num_rows()
-            && chunk.statistics().and_then(|own| own.null_count_opt()) == Some(0);
+            && chunk.statistics().and_then(|statistics| statistics.null_count_opt()) == Some(0);
         let cursor = |column: Option<usize>| {
-            column.map(|own| Cursor::new(&reader, group, own)).transpose().map_err(fault)
+            column.map(|column| Cursor::new(&reader, group, column)).transpose().map_err(fault)
         };
         let (mut of_bytes, mut of_paths) = (cursor((!is_full).then_some(bytes))?, cursor(paths)?);
         for (row, record) in (0..metadata.num_rows() as usize).zip(records.by_ref()) {
             let (record, items) = (record?, |cursor: &mut Option<Cursor>| {
-                cursor.as_mut().map(|own| own.items(row)).transpose().map_err(fault)
+                cursor.as_mut().map(|cursor| cursor.items(row)).transpose().map_err(fault)
             });
             let held: Vec<bool> = items(&mut of_bytes)?
                 .map_or(vec![true], |all| all.iter().map(Option::is_some).collect());
@@ -80,14 +82,14 @@ pub(super) fn add(file: &Path, samples: &mut Samples) -> Result<()> {
                 samples.shard().join(number.to_string()),
             );
             let key = of_names
-                .get_or_insert_with(|| record.keys().find(|own| is_among(own, FILE)).cloned());
+                .get_or_insert_with(|| record.keys().find(|key| is_among(key, FILE)).cloned());
             let beside = key.as_ref().and_then(|key| record.get(key)?.as_str());
             for (item, &is_held) in held.iter().enumerate() {
                 let name = names
                     .get(item)
-                    .and_then(|own| own.as_ref()?.as_utf8().ok())
+                    .and_then(|name| name.as_ref()?.as_utf8().ok())
                     .or(beside)
-                    .filter(|own| !own.is_empty())
+                    .filter(|name| !name.is_empty())
                     .map(text::portable_path);
                 let place = Place::Cell {
                     group: group as u32,

@@ -24,7 +24,7 @@ pub(crate) fn parse(path: &Path, content: &str, pose_numbers: Option<usize>) -> 
     parse_each(path, content, |numbers| row(numbers, pose_numbers))
 }
 
-/// As `parse`, for a detector's rows, to which a tracker adds an id after the confidence.
+/// This is `parse` for a detector's rows, to which a tracker adds an id after the confidence.
 pub(crate) fn parse_detected(
     path: &Path,
     content: &str,
@@ -37,7 +37,7 @@ pub(crate) fn parse_detected(
         let tracked = without_id.and_then(|(_, rest)| row(rest, pose_numbers));
         Some(
             tracked
-                .filter(|own| own.confidence.is_some() && whole.confidence.is_none())
+                .filter(|tracked| tracked.confidence.is_some() && whole.confidence.is_none())
                 .unwrap_or(whole),
         )
     })

@@ -112,7 +112,7 @@ fn two_images() -> Dataset {
     let mut dataset = Dataset::new("test", Format::Folders, Path::new(""));
     dataset.classes = vec!["cat".into(), "dog".into()];
     dataset.images =
-        ["a.jpg", "b.jpg"].map(|own| Image { path: own.into(), ..Image::default() }).into();
+        ["a.jpg", "b.jpg"].map(|name| Image { path: name.into(), ..Image::default() }).into();
     dataset.rows = 2;
     dataset
 }
@@ -298,7 +298,7 @@ fn predictions() {
             assert!(answers.outcomes.iter().all(|outcome| [0.0, 1.0].contains(outcome)));
             let mut codes = answers.labels.iter().chain(&answers.predictions.classes);
             assert!(
-                codes.all(|&own| own == Levels::MISSING || (own as usize) < classes.names.len())
+                codes.all(|&code| code == Levels::MISSING || (code as usize) < classes.names.len())
             );
             assert!(
                 answers.predictions.confidence(&table).is_none_or(|all| all.len() == table.len())

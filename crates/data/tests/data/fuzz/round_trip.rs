@@ -32,7 +32,7 @@ fn build(format: Format, sketches: &[Sketch], has_boxes: bool) -> Dataset {
             let rect = Rect { left, top, right, bottom }.relative_to([unit; 2]);
             BoundingBox::new(class, rect)
         };
-        let mut labels: Vec<usize> = objects.iter().map(|own| own.0).collect();
+        let mut labels: Vec<usize> = objects.iter().map(|&(class, ..)| class).collect();
         labels.sort_unstable();
         labels.dedup();
         dataset.images.push(Image {
@@ -54,8 +54,11 @@ fn build(format: Format, sketches: &[Sketch], has_boxes: bool) -> Dataset {
 fn annotations(dataset: &Dataset, image: &Image) -> String {
     let mut labels: Vec<_> = image.labels.iter().map(|&class| &dataset.classes[class]).collect();
     labels.sort();
-    let object = |own: &BoundingBox| {
-        (&dataset.classes[own.class], own.rect.edges().map(|edge| (edge * SIDE).round() as i32))
+    let object = |object: &BoundingBox| {
+        (
+            &dataset.classes[object.class],
+            object.rect.edges().map(|edge| (edge * SIDE).round() as i32),
+        )
     };
     format!("{:?} {labels:?} {:?}", image.split, image.boxes.iter().map(object).collect::<Vec<_>>())
 }
@@ -79,12 +82,12 @@ fn assert_read_back(dataset: &Dataset) {
 fn boxes_come_back() {
     use Format::*;
     let formats = select(&[Manifest, Coco, Yolo, Voc, Cvat, OpenImages, ImageFolder][..]);
-    for_all((formats, sketches()), |(format, own)| assert_read_back(&build(format, &own, true)));
+    for_all((formats, sketches()), |(format, set)| assert_read_back(&build(format, &set, true)));
 }
 
 #[test]
 fn labels_come_back() {
     use Format::*;
     let formats = select(&[Manifest, Coco, Cvat, OpenImages, ImageFolder][..]);
-    for_all((formats, sketches()), |(format, own)| assert_read_back(&build(format, &own, false)));
+    for_all((formats, sketches()), |(format, set)| assert_read_back(&build(format, &set, false)));
 }

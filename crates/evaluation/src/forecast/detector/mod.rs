@@ -148,7 +148,7 @@ fn hits(bins: &[Bin]) -> f64 {
     bins.iter().map(|bin| bin.hits[0]).sum()
 }
 
-/// With all classes pooled, and for so many objects an image.
+/// Computes the AP with all classes pooled, and for so many objects an image.
 fn average_precision(bins: &[Bin], objects: f64) -> f64 {
     let at_overlap = |level: usize| {
         let (mut found, mut detections, mut area) = (0.0, 0.0, 0.0);
@@ -180,9 +180,9 @@ fn scores(task: &Detection, binned: &Binned, weights: [&[f64]; 2]) -> Option<Sco
     })
 }
 
-/// For each field image, by how much doubt its detections hold. The riskiest has a half.
+/// Gives each field image a risk by how uncertain its detections are. The riskiest has a half.
 pub(super) fn risks(evaluation: &Evaluation, field: &Field) -> Option<Vec<f64>> {
-    let [_, doubts] = Scenes::new(evaluation, field)?.totals(|chance| chance * (1.0 - chance));
-    let most = doubts.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
-    Some(doubts.into_iter().map(|doubt| 0.5 * doubt / most).collect())
+    let [_, variances] = Scenes::new(evaluation, field)?.totals(|chance| chance * (1.0 - chance));
+    let most = variances.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+    Some(variances.into_iter().map(|variance| 0.5 * variance / most).collect())
 }

@@ -98,7 +98,7 @@ impl<'a> Images<'a> {
         Gap::find(Values::Witness(&scores), [&test, &field], CROSS_FITTED_CHANCE)
     }
 
-    /// For each image, the field's weight among its neighbours in other clusters, less the test's.
+    /// Gives each image the field's weight among its neighbours in other clusters, less the test's.
     fn votes(&self, samples: &TwoSamples) -> Vec<f64> {
         let (_, points, _) = Reduction::fit(self.points.clone(), DIMENSIONS);
         let vote = |&(row, _): &(usize, f32)| {

@@ -16,10 +16,10 @@ pub(super) struct View {
     pub(super) row: usize,
     pub(super) answer: usize,
     pub(super) opinion: usize,
-    /// Its probability for the model's answer.
+    /// The second model's probability for the model's answer.
     pub(super) belief: f64,
     /// Its probability that its opinion is wrong.
-    pub(super) doubt: f64,
+    pub(super) uncertainty: f64,
 }
 
 impl View {
@@ -30,7 +30,7 @@ impl View {
             answer,
             opinion,
             belief: belief.into(),
-            doubt: 1.0 - f64::from(chances[opinion]),
+            uncertainty: 1.0 - f64::from(chances[opinion]),
         }
     }
 

@@ -29,7 +29,7 @@ const WEAKEST: f64 = 1.0 / 3.0;
 const WIDEST: f64 = 0.2;
 /// The share of the second model's errors that may fall otherwise in a field that differs.
 const DRIFT: f64 = 0.25;
-/// Shared mistakes are often confident ones, so they may exceed the second model's doubt by this factor.
+/// Shared mistakes are often confident ones, so they may exceed the second model's uncertainty by this factor.
 const CONFIDENT_MISTAKES: f64 = 1.5;
 /// The critic raises the upper end if it puts the error above the test set's by this much, and
 /// withholds the forecast if even its lower end lies above that by twice as much.
@@ -56,10 +56,10 @@ pub struct Opinion {
     pub field_images: usize,
     /// The second model's own error on test images that it has not seen.
     pub probe_error: Estimate,
-    /// Its likely error in the field, which is its mean doubt there.
+    /// Its likely error in the field, which is its mean uncertainty there.
     pub probe_field_error: f64,
     pub field_disagreement: Estimate,
-    /// The share of the second model's doubt in the field on which the model sides with it.
+    /// The share of the second model's uncertainty in the field on which the model sides with it.
     pub likeness: f64,
     /// The two must share mistakes.
     too_alike: bool,
@@ -97,19 +97,19 @@ impl Consultation<'_> {
         (objects && !is_guessing()).then_some(critic)
     }
 
-    /// How much the disagreement overstates the error, for each unit of the second model's doubt.
+    /// How much the disagreement overstates the error, for each unit of the second model's uncertainty.
     /// It is near 1 for a model that is right wherever the second errs, and near -1 for one that
     /// errs with it.
     fn balance(&self) -> f64 {
         let excess = self.test.mean(|view| view.disagreement() - self.loss(view)).value;
-        let doubt = self.test.mean(|view| view.doubt);
-        excess / (doubt.value + doubt.rows.recip())
+        let uncertainty = self.test.mean(|view| view.uncertainty);
+        excess / (uncertainty.value + uncertainty.rows.recip())
     }
 
     /// The forecast with a margin for the sampling error of both sides, and `tail` beyond each end.
     fn sampled(&self, tail: f64) -> Estimate {
         let balance = self.balance();
-        let likely_error = |view: &View| view.disagreement() - balance * view.doubt;
+        let likely_error = |view: &View| view.disagreement() - balance * view.uncertainty;
         let (seen, residual) = (
             self.field.mean(likely_error),
             self.test.mean(|view| self.loss(view) - likely_error(view)),
@@ -122,8 +122,9 @@ impl Consultation<'_> {
 
     fn opinion(&self, confidence: Confidence) -> Opinion {
         let disagreement = self.field.mean(View::disagreement);
-        let doubt = self.field.mean(|view| view.doubt).value;
-        let shared_doubt = self.field.mean(|view| view.doubt * (1.0 - view.disagreement())).value;
+        let uncertainty = self.field.mean(|view| view.uncertainty).value;
+        let shared_uncertainty =
+            self.field.mean(|view| view.uncertainty * (1.0 - view.disagreement())).value;
         let probe_error = self.test.mean(|view| f64::from(view.opinion != self.label(view)));
         Opinion {
             features: self.images.corpus.settings.features.name.clone(),
@@ -131,10 +132,10 @@ impl Consultation<'_> {
             training_images: self.training_images,
             field_images: self.field.views.len(),
             probe_error: probe_error.interval(confidence),
-            probe_field_error: doubt,
+            probe_field_error: uncertainty,
             field_disagreement: disagreement.interval(confidence),
-            likeness: shared_doubt / doubt.max(f64::MIN_POSITIVE),
-            too_alike: disagreement.value < doubt / 2.0,
+            likeness: shared_uncertainty / uncertainty.max(f64::MIN_POSITIVE),
+            too_alike: disagreement.value < uncertainty / 2.0,
         }
     }
 

@@ -120,14 +120,14 @@ fn softmax(row: &mut [f32], factor: f32) {
     row.iter_mut().for_each(|score| *score /= total);
 }
 
-/// Temperature scaling. One more image counts as an error, so that a faultless test leaves some doubt.
+/// Temperature scaling. One more image counts as an error, so that a faultless test leaves some uncertainty.
 fn calibration(scores: &Matrix, labels: &[usize]) -> f32 {
     let loss = |factor: f32| {
         let of_row = |(row, &label): (&[f32], &usize)| {
             let mut chances = row.to_vec();
             softmax(&mut chances, factor);
-            let doubt = (1.0 - chances[argmax(&chances)]).max(1e-12);
-            -(chances[label] + 1e-3).ln() - doubt.ln() / labels.len() as f32
+            let uncertainty = (1.0 - chances[argmax(&chances)]).max(1e-12);
+            -(chances[label] + 1e-3).ln() - uncertainty.ln() / labels.len() as f32
         };
         (factor, scores.rows().zip(labels).map(of_row).sum::<f32>())
     };
