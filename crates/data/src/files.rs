@@ -87,10 +87,6 @@ pub fn is_dir(path: &Path) -> bool {
     Inside::of(path).map_or_else(|| path.is_dir(), |inside| inside.is_dir())
 }
 
-pub fn is_in_archive(path: &Path) -> bool {
-    Inside::of(path).is_some()
-}
-
 /// The whole path, with its links followed.
 pub fn real(path: &Path) -> io::Result<PathBuf> {
     match Inside::of(path) {

@@ -72,5 +72,5 @@ pub use subset::Subset;
 pub use table::{FILE, KEY, Row, Table};
 pub use text::{head, read as read_text};
 
-pub use walk::{entries, files_under, is_image, is_named_as_image};
+pub use walk::{entries, files_under, has_extension, is_image, is_named_as_image};
 pub use writers::{Detail, SplitLists, Written, sheet, write, write_with_lists};

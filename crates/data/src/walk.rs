@@ -132,7 +132,7 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|extension| {
         extensions.iter().any(|known| extension.eq_ignore_ascii_case(known))
     })

@@ -6,27 +6,39 @@ use rten_onnx::onnx::*;
 
 use crate::*;
 
-/// It names the larger of the mean red and the mean blue, through one hidden layer.
-pub fn model(sandbox: &Sandbox, name: &str, activation: &str, metadata: &[(&str, &str)]) {
-    let node = |operator: &str, inputs: &[&str], output: &str| NodeProto {
+pub fn node(operator: &str, inputs: &[&str], output: &str) -> NodeProto {
+    NodeProto {
         op_type: Some(operator.into()),
         input: inputs.iter().map(|&name| name.into()).collect(),
         output: vec![output.into()],
         ..Default::default()
-    };
-    let weights = |name: &str, dims: &[i64], values: &[f32]| TensorProto {
+    }
+}
+
+pub fn weights(name: &str, dims: &[i64], values: &[f32]) -> TensorProto {
+    TensorProto {
         name: Some(name.into()),
         dims: dims.into(),
         data_type: Some(DataType::FLOAT),
         float_data: values.into(),
         ..Default::default()
+    }
+}
+
+/// Declares a tensor of floats. A length of 0 is left free.
+pub fn port(name: &str, dims: &[i64]) -> ValueInfoProto {
+    let dimension = |&length: &i64| Dimension {
+        dim_value: (length > 0).then_some(length),
+        dim_param: (length == 0).then(|| "side".into()),
     };
-    let dim =
-        [1, 3, 32, 32].map(|length| Dimension { dim_value: Some(length), dim_param: None }).into();
-    let tensor_type = Some(TypeProtoTensor {
-        elem_type: Some(DataType::FLOAT),
-        shape: Some(TensorShapeProto { dim }),
-    });
+    let shape = Some(TensorShapeProto { dim: dims.iter().map(dimension).collect() });
+    let tensor_type = Some(TypeProtoTensor { elem_type: Some(DataType::FLOAT), shape });
+    let r#type = Some(TypeProto { tensor_type, sequence: None });
+    ValueInfoProto { name: Some(name.into()), r#type }
+}
+
+/// It names the larger of the mean red and the mean blue, through one hidden layer.
+pub fn model(sandbox: &Sandbox, name: &str, activation: &str, metadata: &[(&str, &str)]) {
     let graph = GraphProto {
         node: vec![
             node("Conv", &["image", "pick"], "picked"),
@@ -40,10 +52,7 @@ pub fn model(sandbox: &Sandbox, name: &str, activation: &str, metadata: &[(&str,
             weights("pick", &[2, 3, 1, 1], &[0.0, 0.0, 1.0, 1.0, 0.0, 0.0]),
             weights("head", &[2, 2], &[50.0, 0.0, 0.0, 50.0]),
         ],
-        input: vec![ValueInfoProto {
-            name: Some("image".into()),
-            r#type: Some(TypeProto { tensor_type, sequence: None }),
-        }],
+        input: vec![port("image", &[1, 3, 32, 32])],
         output: vec![ValueInfoProto { name: Some("output".into()), r#type: None }],
         ..Default::default()
     };

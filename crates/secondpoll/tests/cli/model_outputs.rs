@@ -4,6 +4,7 @@ use image::{GrayImage, Luma, RgbImage};
 use rand::RngExt;
 use rten_onnx::onnx::*;
 
+use crate::examine::{node, port, weights, write_model};
 use crate::*;
 
 /// An output's name, its shape and its values.
@@ -56,34 +57,15 @@ impl Sandbox {
 
     /// Writes `m.onnx`, which gives the same outputs for every image.
     fn constant_model(&self, outputs: &[Output], metadata: &[(&str, &str)]) {
-        let declared = |name: &str, shape: &[i64]| {
-            let length = |&length: &i64| Dimension { dim_value: Some(length), dim_param: None };
-            let shape = Some(TensorShapeProto { dim: shape.iter().map(length).collect() });
-            let tensor_type = Some(TypeProtoTensor { elem_type: Some(DataType::FLOAT), shape });
-            ValueInfoProto {
-                name: Some(name.into()),
-                r#type: Some(TypeProto { tensor_type, sequence: None }),
-            }
-        };
         let mut graph =
-            GraphProto { input: vec![declared("images", &[1, 3, 32, 64])], ..Default::default() };
+            GraphProto { input: vec![port("images", &[1, 3, 32, 64])], ..Default::default() };
         for (name, shape, values) in outputs {
-            graph.initializer.push(TensorProto {
-                name: Some(format!("stored {name}")),
-                dims: shape.clone(),
-                data_type: Some(DataType::FLOAT),
-                float_data: values.clone(),
-                ..Default::default()
-            });
-            graph.node.push(NodeProto {
-                op_type: Some("Identity".into()),
-                input: vec![format!("stored {name}")],
-                output: vec![(*name).into()],
-                ..Default::default()
-            });
-            graph.output.push(declared(name, shape));
+            let stored = format!("stored {name}");
+            graph.initializer.push(weights(&stored, shape, values));
+            graph.node.push(node("Identity", &[&stored], name));
+            graph.output.push(port(name, shape));
         }
-        super::examine::write_model(self, "m.onnx", graph, metadata);
+        write_model(self, "m.onnx", graph, metadata);
     }
 
     #[track_caller]

@@ -7,6 +7,7 @@ use rand::RngExt;
 use rten_onnx::onnx::*;
 use secondpoll::python::{self, Answer, Callable, Caller};
 
+use crate::examine::{node, port, weights, write_model};
 use crate::*;
 
 /// The red of each class.
@@ -41,27 +42,6 @@ impl Meter<'_> {
     }
 
     fn save(&self, sandbox: &Sandbox, name: &str) {
-        let node = |operator: &str, inputs: &[&str], output: &str| NodeProto {
-            op_type: Some(operator.into()),
-            input: inputs.iter().map(|&input| input.into()).collect(),
-            output: vec![output.into()],
-            ..Default::default()
-        };
-        let weights = |name: &str, dims: &[i64], float_data: Vec<f32>| TensorProto {
-            name: Some(name.into()),
-            dims: dims.into(),
-            data_type: Some(DataType::FLOAT),
-            float_data,
-            ..Default::default()
-        };
-        let dim = [1, 3, self.side, self.side].map(|length| Dimension {
-            dim_value: (length > 0).then_some(length),
-            dim_param: (length == 0).then(|| "side".into()),
-        });
-        let tensor_type = Some(TypeProtoTensor {
-            elem_type: Some(DataType::FLOAT),
-            shape: Some(TensorShapeProto { dim: dim.into() }),
-        });
         let slopes = (0..3).flat_map(|channel| {
             self.expected.map(|value| if channel == self.channel { 2.0 * value } else { 0.0 })
         });
@@ -74,17 +54,14 @@ impl Meter<'_> {
                 node("Sub", &["products", "squares"], "logits"),
             ],
             initializer: vec![
-                weights("slopes", &[3, 4], slopes.collect()),
-                weights("squares", &[4], self.expected.map(|value| value * value).into()),
+                weights("slopes", &[3, 4], &Vec::from_iter(slopes)),
+                weights("squares", &[4], &self.expected.map(|value| value * value)),
             ],
-            input: vec![ValueInfoProto {
-                name: Some("image".into()),
-                r#type: Some(TypeProto { tensor_type, sequence: None }),
-            }],
+            input: vec![port("image", &[1, 3, self.side, self.side])],
             output: vec![ValueInfoProto { name: Some("logits".into()), r#type: None }],
             ..Default::default()
         };
-        super::examine::write_model(sandbox, name, graph, self.metadata);
+        write_model(sandbox, name, graph, self.metadata);
     }
 }
 
