@@ -89,11 +89,11 @@ fn contradiction(outcome: &ObjectOutcome) -> Option<&'static str> {
 /// For each class. One that is never right has no confident detection.
 fn confident_scores(task: &Detection) -> Vec<f64> {
     let mut scores = vec![Vec::new(); task.classes.len()];
-    let right = task.judgements.iter().filter(|own| own.error.is_none());
-    right.for_each(|own| scores[own.detected.class].push(own.score));
+    let right = task.judgements.iter().filter(|judged| judged.error.is_none());
+    right.for_each(|judged| scores[judged.detected.class].push(judged.score));
     scores
         .into_iter()
-        .map(|own| median(own).map_or(f64::INFINITY, |own| own.max(LEAST_SCORE)))
+        .map(|scores| median(scores).map_or(f64::INFINITY, |score| score.max(LEAST_SCORE)))
         .collect()
 }
 
@@ -105,8 +105,9 @@ fn measure(evaluation: &Evaluation, alpha: AlphaBudget) -> Result<Measurement, S
     let (least, mut counts, mut rows) =
         (confident_scores(task), vec![Counts::default(); evaluation.size()], Vec::new());
     for outcome in task.outcomes() {
-        let is_confident =
-            |own: &&Judgement| own.score >= least[own.detected.class] && !own.is_ignored;
+        let is_confident = |judged: &&Judgement| {
+            judged.score >= least[judged.detected.class] && !judged.is_ignored
+        };
         let Some(&Judgement { detected, score, .. }) = outcome.detection.filter(is_confident)
         else {
             continue;
@@ -131,7 +132,7 @@ fn measure(evaluation: &Evaluation, alpha: AlphaBudget) -> Result<Measurement, S
     let mut seen = std::collections::HashSet::new();
     let suspects =
         rows.iter().filter(|row| seen.insert(&row.file)).map(|row| row.file.clone()).collect();
-    let confident = counts.iter().map(|own| own.trials as usize).sum();
+    let confident = counts.iter().map(|image| image.trials as usize).sum();
     Ok(Measurement {
         is_common: share.bounds(alpha.budget()).low > TOLERATED,
         values: Values { suspects, rows, confident, share: share.interval(evaluation.confidence) },
@@ -143,7 +144,7 @@ fn reason(row: &Row) -> String {
     let seen = format!("{predicted} ({})", figure(row.score));
     match annotated {
         None => format!("{seen}, not annotated"),
-        Some(own) if own == predicted => format!("{seen}, annotated loosely"),
+        Some(truth) if truth == predicted => format!("{seen}, annotated loosely"),
         Some(other) => format!("{seen}, annotated as {other}"),
     }
 }

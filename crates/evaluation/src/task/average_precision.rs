@@ -74,21 +74,22 @@ impl MeanAveragePrecision {
             let summary =
                 |all: [f64; OVERLAPS]| [all.iter().sum::<f64>() / OVERLAPS as f64, all[0], all[5]];
             let classes: Vec<_> =
-                self.matches.by_class(weights).map(|own| own.map(summary)).collect();
+                self.matches.by_class(weights).map(|levels| levels.map(summary)).collect();
             let seen = Some(classes.iter().flatten().count() as f64).filter(|&seen| seen > 0.0);
             let mean = |figure: usize| {
-                Some(classes.iter().flatten().map(|own| own[figure]).sum::<f64>() / seen?)
+                Some(classes.iter().flatten().map(|figures| figures[figure]).sum::<f64>() / seen?)
             };
             let of_classes =
-                classes.iter().flat_map(|own| [0, 1].map(|figure| Some((*own)?[figure])));
+                classes.iter().flat_map(|figures| [0, 1].map(|figure| Some((*figures)?[figure])));
             (0..3).map(mean).chain(of_classes).collect()
         };
         let all = bootstrap.resample_each(figures);
         let (weights, clusters) = (bootstrap.weights(), scorer.design.clusters());
         let means = self.widen_each([all[0]?, all[1]?, all[2]?], weights, clusters);
-        let of_class = |(own, sparsity): (&[Option<Resampled>], Option<[Sparsity; 3]>)| {
-            let widened =
-                |figure: usize| Some(own[figure]?.with_sparsity(sparsity?[figure]).interval(tail));
+        let of_class = |(figures, sparsity): (&[Option<Resampled>], Option<[Sparsity; 3]>)| {
+            let widened = |figure: usize| {
+                Some(figures[figure]?.with_sparsity(sparsity?[figure]).interval(tail))
+            };
             Some([widened(0)?, widened(1)?])
         };
         let classes = all[3..].chunks(2).zip(self.matches.sparsity_by_class(weights, clusters));
@@ -173,7 +174,7 @@ impl Scoring {
 
     /// The mAP of each size, without an interval.
     pub fn size_value(&self, size: &str, weights: &[f64]) -> Option<f64> {
-        self.sizes.iter().find(|own| own.0 == size)?.1.value(weights)
+        self.sizes.iter().find(|(name, _)| *name == size)?.1.value(weights)
     }
 
     /// The AP50 that each of TIDE's kinds of error costs.

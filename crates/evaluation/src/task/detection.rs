@@ -53,7 +53,7 @@ pub struct Outcome<'a> {
 impl Outcome<'_> {
     /// The true one, if there is one.
     pub fn object(&self) -> &Object {
-        let detected = self.detection.map(|own| &own.detected);
+        let detected = self.detection.map(|judged| &judged.detected);
         self.truth.or(detected).expect("an outcome has one side at least")
     }
 }
@@ -64,16 +64,23 @@ impl Detection {
         let explanations = explanations(self.truths.len(), &self.judgements);
         let mut is_used = vec![false; self.judgements.len()];
         explanations.iter().flatten().for_each(|&place| is_used[place] = true);
-        let objects = self.truths.iter().zip(explanations).filter(|own| own.0.kind.must_be_found());
+        let objects =
+            self.truths.iter().zip(explanations).filter(|(truth, _)| truth.kind.must_be_found());
         let objects = objects.map(|(truth, place)| {
             let detection = place.map(|place| &self.judgements[place]);
-            let error = detection.map_or(Some(ErrorKind::Missed), |own| own.error);
+            let error = detection.map_or(Some(ErrorKind::Missed), |judged| judged.error);
             Outcome { truth: Some(truth), detection, error }
         });
-        let others =
-            self.judgements.iter().zip(is_used).filter(|(own, is_used)| own.is_false() && !is_used);
-        let others =
-            others.map(|(own, _)| Outcome { truth: None, detection: Some(own), error: own.error });
+        let others = self
+            .judgements
+            .iter()
+            .zip(is_used)
+            .filter(|(judged, is_used)| judged.is_false() && !is_used);
+        let others = others.map(|(judged, _)| Outcome {
+            truth: None,
+            detection: Some(judged),
+            error: judged.error,
+        });
         let mut outcomes: Vec<Outcome> = objects.chain(others).collect();
         outcomes.sort_by_key(|outcome| outcome.object().image);
         outcomes
@@ -92,9 +99,10 @@ impl Detection {
     }
 
     pub fn judgements_of(&self, image: usize) -> &[Judgement] {
-        let image_of = |own: &Judgement| own.detected.image;
-        let rest = &self.judgements[self.judgements.partition_point(|own| image_of(own) < image)..];
-        &rest[..rest.partition_point(|own| image_of(own) == image)]
+        let image_of = |judged: &Judgement| judged.detected.image;
+        let rest =
+            &self.judgements[self.judgements.partition_point(|judged| image_of(judged) < image)..];
+        &rest[..rest.partition_point(|judged| image_of(judged) == image)]
     }
 
     fn tallies_at(&self, class: Option<usize>, threshold: f64) -> Vec<Tally> {
@@ -222,20 +230,27 @@ impl Scoring {
     ) -> (Self, Vec<Judgement>) {
         let has_areas = truths.iter().all(|truth| !truth.area.is_nan());
         let sizes = SIZES.into_par_iter().filter(|_| has_areas).map(|(size, areas)| {
-            let matches = Matches::among(truths, counted, rules, |own| areas.contains(&own.area));
+            let matches =
+                Matches::among(truths, counted, rules, |object| areas.contains(&object.area));
             (size, MeanAveragePrecision::of_seen_classes(map.name, matches))
         });
         let mut images: BTreeMap<usize, (Vec<_>, Vec<_>)> = BTreeMap::new();
-        (0..).zip(truths).for_each(|own| images.entry(own.1.image).or_default().0.push(own));
-        counted.iter().for_each(|own| images.entry(own.0.image).or_default().1.push(own));
+        for (place, truth) in (0..).zip(truths) {
+            images.entry(truth.image).or_default().0.push((place, truth));
+        }
+        for found @ (object, _) in counted {
+            images.entry(object.image).or_default().1.push(found);
+        }
         let judged = images.into_par_iter().flat_map_iter(|(_, (truths, mut found))| {
             found.sort_by(|a, b| b.1.total_cmp(&a.1));
-            found.truncate(found.partition_point(|own| own.1 >= threshold).max(JUDGED_AN_IMAGE));
+            found.truncate(
+                found.partition_point(|(_, score)| *score >= threshold).max(JUDGED_AN_IMAGE),
+            );
             judge(&truths, &found, rules)
         });
         let mut judgements: Vec<Judgement> = judged.collect();
         let costs = Costs::new(truths, &judgements);
-        judgements.retain(|own| own.score >= threshold);
+        judgements.retain(|judged| judged.score >= threshold);
         judgements.shrink_to_fit();
         (Self { sizes: sizes.collect(), map, costs }, judgements)
     }

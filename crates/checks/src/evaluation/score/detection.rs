@@ -42,7 +42,7 @@ pub(super) struct Values {
     pub(super) without_objects: BTreeMap<String, usize>,
     /// By the task's own overlap.
     #[serde(skip)]
-    pub(super) own: Breakdown,
+    pub(super) main: Breakdown,
     /// Beside that by masks.
     #[serde(skip)]
     pub(super) box_map: Option<Estimate>,
@@ -101,9 +101,9 @@ impl Breakdown {
 /// Also gives the classes that have objects, the commonest first.
 pub(super) fn measure(evaluation: &Evaluation) -> Option<(Values, Vec<ClassRow>)> {
     let task = evaluation.task.detection()?;
-    let own = Breakdown::of(evaluation, &task.scoring)?;
+    let main = Breakdown::of(evaluation, &task.scoring)?;
     let beside = task.of_boxes.as_ref().and_then(|scoring| Breakdown::of(evaluation, scoring));
-    let (boxes, masks) = (beside.as_ref().unwrap_or(&own), beside.as_ref().map(|_| &own));
+    let (boxes, masks) = (beside.as_ref().unwrap_or(&main), beside.as_ref().map(|_| &main));
     let row = |(class, (name, n)): (usize, (&String, usize))| {
         let [ap, ap50] = boxes.precisions.classes[class]?.map(Some);
         let [mask_ap, mask_ap50] =
@@ -150,7 +150,7 @@ pub(super) fn measure(evaluation: &Evaluation) -> Option<(Values, Vec<ClassRow>)
         unseen_classes: task.scoring.map.unseen_classes(evaluation.scorer()),
         without_objects: false_detections_without_objects(task),
         box_map: masks.map(|_| map),
-        own,
+        main,
     };
     Some((values, classes))
 }

@@ -14,10 +14,10 @@ use crate::evaluation::{ranged, rate_or_dash};
 const MOST_CLASSES_SHOWN: usize = 100;
 
 pub(super) fn in_words(evaluation: &Evaluation, metric: &dyn Metric, values: &Values) -> String {
-    let [map, map50, _] = values.own.precisions.means;
+    let [map, map50, _] = values.main.precisions.means;
     let of_boxes =
         values.box_map.map(|map| format!(" The mAP of its boxes is {}.", rate_with_interval(map)));
-    let costliest = values.own.costs.iter().max_by(|a, b| a.1.value.total_cmp(&b.1.value));
+    let costliest = values.main.costs.iter().max_by(|a, b| a.1.value.total_cmp(&b.1.value));
     // TIDE gives a class without objects an AP of 0, so it may count more lost than AP50 lacks.
     let without_objects = (!values.without_objects.is_empty()).then(|| {
         format!(
@@ -72,13 +72,13 @@ pub(super) fn all(
 }
 
 fn scores(evaluation: &Evaluation, metric: &dyn Metric, values: &Values) -> Block {
-    let [map, map50, map75] = values.own.precisions.means;
+    let [map, map50, map75] = values.main.precisions.means;
     let line = |name: &str, objects: usize, score, baseline| {
         vec![Cell::text(name), Cell::Number(grouped(objects)), ranged(score, baseline)]
     };
     let whole = line(metric.name(), values.objects, map, evaluation.limit_on_set());
     let sizes = values
-        .own
+        .main
         .sizes
         .iter()
         .map(|&(size, objects, map)| line(&format!("{size} objects"), objects, map, None));
@@ -108,7 +108,7 @@ fn scores(evaluation: &Evaluation, metric: &dyn Metric, values: &Values) -> Bloc
 }
 
 fn costs(evaluation: &Evaluation, values: &Values) -> Block {
-    let mut costs = values.own.costs.clone();
+    let mut costs = values.main.costs.clone();
     costs.sort_by(|a, b| b.1.value.total_cmp(&a.1.value));
     let line = |(kind, cost): (ErrorKind, _)| {
         vec![Cell::text(kind.name()), ranged(cost, None), Cell::text(meaning(kind))]
@@ -121,7 +121,7 @@ fn costs(evaluation: &Evaluation, values: &Values) -> Block {
 fn by_class(values: &Values, classes: &[ClassRow]) -> Block {
     let line = |class: &ClassRow| {
         let (ap, ap50) = (class.mask_ap.or(class.ap)?, class.mask_ap50.or(class.ap50));
-        let ap = ranged(ap, Some(values.own.precisions.means[0].value));
+        let ap = ranged(ap, Some(values.main.precisions.means[0].value));
         Some(vec![Cell::text(&class.class), Cell::Number(grouped(class.n)), ap, rate_or_dash(ap50)])
     };
     let caption = match classes.len() {

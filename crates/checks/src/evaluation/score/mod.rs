@@ -131,7 +131,7 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
     Ok(Measurement {
         weak_classes: classes
             .as_ref()
-            .map_or(Vec::new(), |own| classes::weak(assessment, own, alpha)),
+            .map_or(Vec::new(), |values| classes::weak(assessment, values, alpha)),
         error,
         naive_error: errors.filter(|_| !mean.is_simple).map(|errors| naive(assessment, errors)),
         size_caveat: size_caveat(mean, effective_n, assessment.size()),

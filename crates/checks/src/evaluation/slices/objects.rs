@@ -77,7 +77,7 @@ fn slices_of(evaluation: &Evaluation, task: &Detection, outcome: &Outcome) -> [b
     let fingerprint =
         evaluation.corpus.as_ref().and_then(|corpus| corpus.fingerprints.get(object.image));
     let level =
-        fingerprint.zip(place).map_or(f32::NAN, |(own, edges)| own.brightness_within(edges));
+        fingerprint.zip(place).map_or(f32::NAN, |(image, edges)| image.brightness_within(edges));
     [small, medium, large, is_cut_off, is_marginal, is_crowded, level < DARK, level > BRIGHT]
 }
 
@@ -85,22 +85,22 @@ fn slices_of(evaluation: &Evaluation, task: &Detection, outcome: &Outcome) -> [b
 pub(super) fn search(evaluation: &Evaluation, task: &Detection, alpha: AlphaBudget) -> Vec<Row> {
     let outcomes = task.outcomes();
     let mut left: Vec<_> =
-        outcomes.iter().map(|own| (own, slices_of(evaluation, task, own))).collect();
+        outcomes.iter().map(|outcome| (outcome, slices_of(evaluation, task, outcome))).collect();
     let (mut rows, mut without) = (Vec::new(), Vec::new());
     loop {
         let side = |slice: usize, is_inside: bool, most: f64| {
             let mut counts = vec![Counts::default(); evaluation.size()];
-            for (outcome, _) in left.iter().filter(|own| own.1[slice] == is_inside) {
-                let own = &mut counts[outcome.object().image];
-                (own.trials, own.errors) =
-                    (own.trials + 1.0, own.errors + f64::from(outcome.error.is_some()));
+            for (outcome, _) in left.iter().filter(|(_, is_in)| is_in[slice] == is_inside) {
+                let image = &mut counts[outcome.object().image];
+                image.trials += 1.0;
+                image.errors += f64::from(outcome.error.is_some());
             }
             let capped = |row: usize| {
                 let (Counts { trials, errors }, scale) =
                     (counts[row], (most / counts[row].trials).min(1.0));
                 Counts { trials: scale * trials, errors: scale * errors }
             };
-            evaluation.ratio(0..counts.len(), capped).filter(|own| own.rows >= FEWEST_IMAGES)
+            evaluation.ratio(0..counts.len(), capped).filter(|mean| mean.rows >= FEWEST_IMAGES)
         };
         let sides = |slice: usize| {
             Some((slice, side(slice, true, MOST_AN_IMAGE)?, side(slice, false, MOST_AN_IMAGE)?))
@@ -115,10 +115,12 @@ pub(super) fn search(evaluation: &Evaluation, task: &Detection, alpha: AlphaBudg
             interval_of(inside).minus(interval_of(outside)).low
         };
         let row = |&(slice, inside, outside): &(usize, Mean, Mean), confirmed: bool| {
-            let members = || left.iter().filter(|own| own.1[slice]).map(|own| own.0);
-            let errors = || members().filter(|own| confirmed && own.error.is_some());
-            let mut images =
-                Vec::from_iter(corpus::images::tally(errors().map(|own| own.object().image)));
+            let members =
+                || left.iter().filter(|(_, is_in)| is_in[slice]).map(|&(outcome, _)| outcome);
+            let errors = || members().filter(|outcome| confirmed && outcome.error.is_some());
+            let mut images = Vec::from_iter(corpus::images::tally(
+                errors().map(|outcome| outcome.object().image),
+            ));
             images.sort_by_key(|&(_, errors)| std::cmp::Reverse(errors));
             Row {
                 slice: SLICES[slice],
@@ -127,20 +129,22 @@ pub(super) fn search(evaluation: &Evaluation, task: &Detection, alpha: AlphaBudg
                 others_error: interval_of(side(slice, false, f64::MAX).unwrap_or(outside)),
                 confirmed,
                 without: without.clone(),
-                images: images.into_iter().map(|own| own.0).collect(),
+                images: images.into_iter().map(|(image, _)| image).collect(),
                 failures: errors()
-                    .map(|own| (own.truth.copied(), own.detection.map(|own| own.detected)))
+                    .map(|failure| {
+                        (failure.truth.copied(), failure.detection.map(|judged| judged.detected))
+                    })
                     .collect(),
             }
         };
         let Some(weakest) = tried.iter().filter(is_weak).max_by(|a, b| gap(a).total_cmp(&gap(b)))
         else {
-            rows.extend(tried.iter().map(|own| row(own, false)));
+            rows.extend(tried.iter().map(|slice| row(slice, false)));
             return rows;
         };
         rows.push(row(weakest, true));
         without.push(SLICES[weakest.0]);
-        left.retain(|own| !own.1[weakest.0]);
+        left.retain(|(_, is_in)| !is_in[weakest.0]);
     }
 }
 
@@ -148,13 +152,13 @@ impl Row {
     pub(super) fn finding(&self, evaluation: &Evaluation, task: &Detection) -> Finding {
         let size = self.slice.strip_suffix(" objects").unwrap_or_default();
         let other = if size == "large" { "medium" } else { "large" };
-        let [own, others] =
+        let [inside, others] =
             [size, other].map(|size| task.scoring.size_value(size, evaluation.scorer().weights));
-        let by_size = own.zip(others).map(|(own, others)| {
+        let by_size = inside.zip(others).map(|(inside, others)| {
             format!(
                 " Their {} is {}, and that of {other} ones {}.",
                 task.scoring.map.name(),
-                rate(own),
+                rate(inside),
                 rate(others)
             )
         });
@@ -180,8 +184,8 @@ impl Row {
     pub(super) fn pictures(&self, evaluation: &Evaluation) -> (String, Vec<Tile>) {
         let tile = |&row: &usize| {
             let (truths, detected) = (
-                self.failures.iter().flat_map(|own| &own.0),
-                self.failures.iter().flat_map(|own| &own.1),
+                self.failures.iter().flat_map(|(truth, _)| truth),
+                self.failures.iter().flat_map(|(_, detected)| detected),
             );
             let is_here = |object: &&Object| object.image == row;
             tile_with_objects(
