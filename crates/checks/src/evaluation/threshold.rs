@@ -102,12 +102,21 @@ fn present(
         values.precision.map_or("unknown".into(), rate_with_interval),
         count(values.n, "image")
     );
-    let in_words = |wanted: &Requirement| {
+    let in_words = |alike: &[&Requirement]| {
+        let (wanted, names) = (alike[0], evaluation.task.class_names());
         let value = wanted.metric.spell(wanted.definition().oriented(wanted.limit));
-        format!("a {} of {value}", wanted.metric.name())
+        let classes = match (alike.len(), wanted.class) {
+            (1, Some(class)) => format!(" for `{}`", names[class]),
+            (1, None) => String::new(),
+            (classes, _) => format!(" for each of {classes} classes"),
+        };
+        format!("a {} of {value}{classes}", wanted.metric.name())
     };
-    let required =
-        Some(list(evaluation.claim.at_threshold().map(in_words), 2)).filter(|all| !all.is_empty());
+    let all = Vec::from_iter(evaluation.claim.at_threshold());
+    let alike = all.chunk_by(|a, b| {
+        a.recipe.key() == b.recipe.key() && a.limit == b.limit && a.class.and(b.class).is_some()
+    });
+    let required = Some(list(alike.map(in_words), 3)).filter(|all| !all.is_empty());
     let threshold = figure(values.threshold);
     let summary = match &required {
         None => format!(

@@ -4,6 +4,7 @@ mod audit;
 mod battery;
 mod cache;
 mod checks;
+mod claims;
 mod containers;
 mod contract;
 mod copies;

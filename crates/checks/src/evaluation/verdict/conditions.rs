@@ -228,7 +228,9 @@ impl Presenter<'_> {
 
     fn block(&self, title: &str, most: usize) -> Block {
         let mut shown: Vec<&Condition> = self.verdict.conditions.iter().collect();
-        shown[1..].sort_by_key(|condition| std::cmp::Reverse(condition.standing));
+        // The target of the whole stays first.
+        let kept = usize::from(self.wanted(shown[0]).is_in_name);
+        shown[kept..].sort_by_key(|condition| std::cmp::Reverse(condition.standing));
         let caption = format!(
             "Each must hold. The dashed line is {}, and each end of a bar is a one-sided bound \
              with {}{}.",
