@@ -214,6 +214,8 @@ impl Design {
         let centre = centre.unwrap_or(all.residual / all.weight);
         let (mut mean, mut sums) = (Mean::default(), vec![[0.0; 3]; sizes.len()]);
         let (mut with_errors, mut with_right) = (0.0_f64, 0.0);
+        // Most clusters weigh as much as the one before, which spares them a logarithm.
+        let (mut last_share, mut log) = (1.0, 0.0);
         for cluster in rows.chunk_by(|a, b| clusters[a.row] == clusters[b.row]).map(totals) {
             let share = cluster.weight / all.weight;
             let z = cluster.residual / all.weight - share * centre;
@@ -223,7 +225,10 @@ impl Design {
                 (mean.heaviest, mean.tied_heaviest) = (share, 0.0);
             }
             mean.tied_heaviest += f64::from(share >= mean.heaviest * (1.0 - 1e-9));
-            let ([logs, log_squares], log) = (mean.log_shares, share.ln());
+            if share != last_share {
+                (last_share, log) = (share, share.ln());
+            }
+            let [logs, log_squares] = mean.log_shares;
             mean.log_shares = [logs + log, log_squares + log * log];
             mean.weight_squares += share * share;
             mean.outcome_squares += (cluster.outcome / all.weight).powi(2);
