@@ -1,6 +1,7 @@
 //! Intervals, tests, survey estimators and metrics. No I/O.
 
 mod bootstrap;
+pub mod calibration;
 mod demonstration;
 pub mod detection;
 mod estimate;
@@ -28,6 +29,6 @@ pub use line::{Line, spearman};
 pub use order::{median, quantile};
 pub use proportion::{clopper_pearson, effective_size, stratified_upper_bound, wilson};
 pub use quantiles::least;
-pub use ranking::{auc, average_precision, chance_average_precision};
+pub use ranking::{Area, Ranking, Step, auc, average_precision, chance_average_precision};
 pub use seeding::Seeding;
 pub use weibull::Weibull;

@@ -1,25 +1,207 @@
 //! Metrics of how well scores rank positives above negatives.
 
-/// The positives and negatives at each distinct score, highest first.
-fn thresholds(scored: &[(f32, bool)]) -> Vec<(f64, f64)> {
-    let mut sorted = scored.to_vec();
-    sorted.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
-    let count = |tied: &[(f32, bool)]| {
-        let positives = tied.iter().filter(|(_, positive)| *positive).count();
-        (positives as f64, (tied.len() - positives) as f64)
-    };
-    sorted.chunk_by(|a, b| a.0 == b.0).map(count).collect()
+use crate::survey::Expansion;
+
+/// The order of some rows by their scores. It is sorted once, and then serves any weights.
+///
+/// Only the positives' scores divide the rows into steps, from the highest score down: each distinct
+/// one is a step, and so is each gap beside them. That keeps a rare class cheap.
+pub struct Ranking {
+    /// Twice each row's step, and one more for a positive.
+    places: Vec<u32>,
+    steps: usize,
 }
 
-/// Step-wise average precision, as scikit-learn defines it. `None` without a positive.
-pub fn average_precision(scored: &[(f32, bool)]) -> Option<f64> {
-    let (mut found, mut seen, mut area) = (0.0, 0.0, 0.0);
-    for (positives, negatives) in thresholds(scored) {
-        found += positives;
-        seen += positives + negatives;
-        area += positives * found / seen;
+/// The curve whose area is wanted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Area {
+    /// The chance that a positive outscores a negative, with ties counting half.
+    Roc,
+    /// Step-wise average precision, as scikit-learn defines it.
+    PrecisionRecall,
+}
+
+/// The weights of the rows of a step, or of several.
+#[derive(Clone, Copy, Default)]
+pub struct Step {
+    pub negatives: f64,
+    pub positives: f64,
+}
+
+impl Step {
+    fn plus(self, other: Self) -> Self {
+        Self {
+            negatives: self.negatives + other.negatives,
+            positives: self.positives + other.positives,
+        }
     }
-    (found > 0.0).then(|| area / found)
+
+    pub fn total(self) -> f64 {
+        self.negatives + self.positives
+    }
+
+    pub fn precision(self) -> f64 {
+        self.positives / self.total().max(f64::MIN_POSITIVE)
+    }
+}
+
+impl Ranking {
+    /// A row whose score is not a number ranks as badly as it can.
+    pub fn new(is_positive: &[bool], scores: &[f64]) -> Self {
+        let worst = [f64::INFINITY, f64::NEG_INFINITY];
+        let scored = is_positive.iter().zip(scores).map(|(&is_positive, &score)| {
+            (is_positive, if score.is_nan() { worst[usize::from(is_positive)] } else { score })
+        });
+        let of_positive = |(is_positive, score): (bool, f64)| is_positive.then_some(score);
+        let mut cuts = Vec::from_iter(scored.clone().filter_map(of_positive));
+        cuts.sort_unstable_by(|a, b| b.total_cmp(a));
+        cuts.dedup();
+        let place = |(is_positive, score): (bool, f64)| {
+            let above = cuts.partition_point(|&cut| cut > score);
+            let step = 2 * above + usize::from(cuts.get(above) == Some(&score));
+            2 * step as u32 + u32::from(is_positive)
+        };
+        Self { places: scored.map(place).collect(), steps: 2 * cuts.len() + 1 }
+    }
+
+    /// Returns the ranking of these rows alone, which it numbers from zero.
+    pub fn among(&self, rows: &[usize]) -> Self {
+        let split = |&row: &usize| (self.places[row] % 2 == 1, -f64::from(self.places[row] / 2));
+        let (is_positive, scores): (Vec<bool>, Vec<f64>) = rows.iter().map(split).unzip();
+        Self::new(&is_positive, &scores)
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.places.len()
+    }
+
+    fn steps(&self, weights: &[f64]) -> Vec<Step> {
+        let mut totals = vec![0.0; 2 * self.steps];
+        for (&place, weight) in self.places.iter().zip(weights) {
+            totals[place as usize] += weight;
+        }
+        totals.chunks(2).map(|pair| Step { negatives: pair[0], positives: pair[1] }).collect()
+    }
+
+    /// Returns the weight down to and with each step, so that the last is that of all rows.
+    pub fn curve(&self, weights: &[f64]) -> Vec<Step> {
+        running(&self.steps(weights))
+    }
+
+    /// Returns `None` without a positive, and for the ROC curve also without a negative.
+    pub fn area(&self, area: Area, weights: &[f64]) -> Option<f64> {
+        area.of(&self.steps(weights))
+    }
+
+    /// Returns for each row the share of the other side's rows that it is ranked wrongly against.
+    /// The mean of these on either side is one less the area under the ROC curve.
+    pub fn misrankings(&self, weights: &[f64]) -> Option<Vec<f64>> {
+        let steps = self.steps(weights);
+        Area::Roc.of(&steps)?;
+        let placements = placements(&steps);
+        let wrong = |&place: &u32| (1.0 - placements[place as usize]).clamp(0.0, 1.0);
+        Some(self.places.iter().map(wrong).collect())
+    }
+
+    /// Adds the area to a sum over classes, with what its interval needs.
+    pub fn expand(&self, area: Area, weights: &[f64], sum: &mut Expansion) -> Option<()> {
+        let steps = self.steps(weights);
+        let (value, curve) = (area.of(&steps)?, running(&steps));
+        let all = curve[curve.len() - 1];
+        let (merits, shares) = match area {
+            Area::Roc => (placements(&steps), [all.negatives.recip(), all.positives.recip()]),
+            Area::PrecisionRecall => {
+                sum.bias += self.flattery(&steps, &curve, weights);
+                (precision_gains(&steps, &curve, value), [all.positives.recip(); 2])
+            }
+        };
+        // Negatives far down the ranking hardly touch an average precision, so it rests on positives.
+        let stakes = [if area == Area::Roc { shares[0] } else { 0.0 }, shares[1]];
+        for (row, (&place, weight)) in self.places.iter().zip(weights).enumerate() {
+            let side = place as usize % 2;
+            sum.derivatives[row] += (merits[place as usize] - value) * shares[side];
+            sum.stakes[row][side] += weight * stakes[side];
+        }
+        sum.value += value;
+        Some(())
+    }
+
+    /// Each positive counts in its own precision, which raises a small sample's by about this much.
+    fn flattery(&self, steps: &[Step], curve: &[Step], weights: &[f64]) -> f64 {
+        let positives = curve[curve.len() - 1].positives;
+        let of_positives = self.places.iter().zip(weights).filter(|(place, _)| *place % 2 == 1);
+        let usual = of_positives.map(|(_, weight)| weight * weight).sum::<f64>() / positives;
+        let of_step = |(step, above): (&Step, &Step)| {
+            step.positives * (1.0 - above.precision()) * usual / above.total().max(usual)
+        };
+        steps.iter().zip(curve).map(of_step).sum::<f64>() / positives
+    }
+}
+
+impl Area {
+    fn of(self, steps: &[Step]) -> Option<f64> {
+        let (mut above, mut area) = (Step::default(), 0.0);
+        for &step in steps {
+            area += match self {
+                Self::Roc => step.negatives * (above.positives + step.positives / 2.0),
+                Self::PrecisionRecall => step.positives * above.plus(step).precision(),
+            };
+            above = above.plus(step);
+        }
+        let whole = above.positives * if self == Self::Roc { above.negatives } else { 1.0 };
+        (whole > 0.0).then(|| (area / whole).min(1.0))
+    }
+}
+
+fn running(steps: &[Step]) -> Vec<Step> {
+    let add = |sum: &mut Step, &step: &Step| {
+        *sum = sum.plus(step);
+        Some(*sum)
+    };
+    steps.iter().scan(Step::default(), add).collect()
+}
+
+/// Returns DeLong's placement values by place: the share of the other side that is ranked rightly.
+fn placements(steps: &[Step]) -> Vec<f64> {
+    let curve = running(steps);
+    let all = curve[curve.len() - 1];
+    let of_step = |(step, above): (&Step, &Step)| {
+        [
+            (above.positives - step.positives / 2.0) / all.positives,
+            1.0 - (above.negatives - step.negatives / 2.0) / all.negatives,
+        ]
+    };
+    steps.iter().zip(&curve).flat_map(of_step).collect()
+}
+
+/// Returns the like for an average precision of `value`. A row moves the precision of every positive
+/// from its own step down.
+fn precision_gains(steps: &[Step], curve: &[Step], value: f64) -> Vec<f64> {
+    let (mut gains, mut fall, mut rise) = (vec![0.0; 2 * steps.len()], 0.0, 0.0);
+    for (number, (step, above)) in steps.iter().zip(curve).enumerate().rev() {
+        let share = step.positives / above.total().max(f64::MIN_POSITIVE);
+        fall += share * above.precision();
+        rise += share * (1.0 - above.precision());
+        gains[2 * number] = value - fall;
+        gains[2 * number + 1] = above.precision() + rise;
+    }
+    gains
+}
+
+fn ranking_of(scored: &[(f32, bool)]) -> Ranking {
+    let split = |&(score, is_positive): &(f32, bool)| (is_positive, f64::from(score));
+    let (is_positive, scores): (Vec<bool>, Vec<f64>) = scored.iter().map(split).unzip();
+    Ranking::new(&is_positive, &scores)
+}
+
+/// Returns the average precision of rows of equal weight, or `None` without a positive.
+pub fn average_precision(scored: &[(f32, bool)]) -> Option<f64> {
+    ranking_of(scored).area(Area::PrecisionRecall, &vec![1.0; scored.len()])
+}
+
+/// Returns the area under the ROC curve of rows of equal weight, or `None` without both sides.
+pub fn auc(scored: &[(f32, bool)]) -> Option<f64> {
+    ranking_of(scored).area(Area::Roc, &vec![1.0; scored.len()])
 }
 
 /// The mean average precision of a random ranking, which exceeds the positive rate on small sets.
@@ -27,17 +209,6 @@ pub fn chance_average_precision(positives: usize, total: usize) -> f64 {
     let harmonic: f64 = (1..=total).map(|rank| 1.0 / rank as f64).sum();
     let share_of_rest = (positives as f64 - 1.0) / (total as f64 - 1.0).max(1.0);
     share_of_rest + (1.0 - share_of_rest) * harmonic / total as f64
-}
-
-/// The chance that a positive outscores a negative, ties counting half. `None` without both.
-pub fn auc(scored: &[(f32, bool)]) -> Option<f64> {
-    let (mut above, mut all_negatives, mut wins) = (0.0, 0.0, 0.0);
-    for (positives, negatives) in thresholds(scored) {
-        wins += negatives * (above + positives / 2.0);
-        above += positives;
-        all_negatives += negatives;
-    }
-    (above * all_negatives > 0.0).then(|| wins / (above * all_negatives))
 }
 
 #[cfg(test)]
@@ -53,6 +224,28 @@ mod tests {
         assert!((auc(&TIED).unwrap() - 11.0 / 18.0).abs() < 1e-12);
         assert_eq!(average_precision(&[(0.5, false)]), None);
         assert_eq!(auc(&[(0.5, true)]), None);
+    }
+
+    #[test]
+    fn derivatives_match_finite_differences() {
+        let (ranking, weights) = (ranking_of(&TIED), [1.0, 2.0, 0.5, 1.0, 3.0, 1.5]);
+        for area in [Area::Roc, Area::PrecisionRecall] {
+            let mut expansion = Expansion::new(weights.len());
+            ranking.expand(area, &weights, &mut expansion).unwrap();
+            for row in 0..weights.len() {
+                let mut moved = weights;
+                moved[row] += 1e-7;
+                let slope = (ranking.area(area, &moved).unwrap() - expansion.value) / 1e-7;
+                assert!((slope - expansion.derivatives[row]).abs() < 1e-6);
+            }
+        }
+    }
+
+    #[test]
+    fn a_row_without_a_score_ranks_as_badly_as_it_can() {
+        let ranking = Ranking::new(&[true, true, false, false], &[0.9, f64::NAN, 0.1, f64::NAN]);
+        assert_eq!(ranking.area(Area::Roc, &[1.0; 4]), Some(0.25));
+        assert_eq!(ranking.among(&[0, 1, 2]).area(Area::Roc, &[1.0; 3]), Some(0.5));
     }
 
     #[test]

@@ -9,6 +9,7 @@ mod probabilities;
 mod ranked;
 mod ready;
 mod rows;
+mod scores;
 mod submission;
 mod twins;
 
@@ -22,6 +23,7 @@ pub use predicted::{Cut, Predictions, is_confidence};
 pub use probabilities::Probabilities;
 pub use ready::ready_outcomes;
 pub use rows::{Counts, keep_scored_rows};
+pub use scores::Scores;
 
 use columns::{LABEL, OF_ATTRIBUTES_TOO, SAME};
 use numbering::{Answers, Renumbering, has_names};

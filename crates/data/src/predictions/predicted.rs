@@ -18,11 +18,11 @@ pub(super) const PREDICTION: &[&str] = &[
 pub(super) const SCORE: &[&str] = &[
     "similarity", "cosine", "cosine_similarity", "sim", "match_score", "distance", "dist",
     "score", "y_score", "probability", "prob", "proba", "y_prob", "y_proba", "pred_prob", "p", "p1",
-    "logit",
+    "logit", "pred_score",
 ];
 /// How many of those compare two images.
-const OF_PAIRS: usize = 7;
-const CONFIDENCE: &[&str] = &[
+pub(super) const OF_PAIRS: usize = 7;
+pub(super) const CONFIDENCE: &[&str] = &[
     "confidence",
     "conf",
     "p_max",
@@ -50,9 +50,11 @@ pub struct Cut {
     pub threshold: f64,
     pub is_pairs: bool,
     /// Less of it means the positive class.
-    is_distance: bool,
+    pub(super) is_distance: bool,
     /// The negative and the positive class.
-    classes: [u32; 2],
+    pub(super) classes: [u32; 2],
+    /// The column of the table that it was made for.
+    pub(super) column: usize,
 }
 
 impl Cut {
@@ -67,7 +69,7 @@ impl Cut {
 }
 
 /// Not a number where the cell is empty.
-fn scores(table: &Table, column: usize) -> Result<Vec<f64>> {
+pub(super) fn scores(table: &Table, column: usize) -> Result<Vec<f64>> {
     let score = |row: crate::Row| match row.cell(column) {
         cell if is_missing(cell) => Ok(f64::NAN),
         cell => text::rate(cell).ok_or_else(|| row.refuse(column, "a number")),
@@ -264,7 +266,8 @@ impl Columns {
             threshold as f32,
             if is_distance { "less" } else { "more" }
         ));
-        Ok(Cut { threshold, is_pairs, is_distance, classes: [u32::from(positive == 0), positive] })
+        let classes = [u32::from(positive == 0), positive];
+        Ok(Cut { threshold, is_pairs, is_distance, classes, column })
     }
 }
 

@@ -130,20 +130,6 @@ impl Probabilities {
             .max_by(|a, b| a.0.total_cmp(&b.0));
         Ok(best.map_or(Levels::MISSING, |(_, &class)| class))
     }
-
-    /// How many classes come before this one.
-    pub fn rank(&self, row: Row, class: u32) -> Option<usize> {
-        let (scores, place) =
-            (self.scores(row).ok()?, self.classes.iter().position(|&own| own == class)?);
-        let own = *scores.get(place)?;
-        Some(
-            scores
-                .iter()
-                .enumerate()
-                .filter(|&(other, &s)| s > own || (s == own && other < place))
-                .count(),
-        )
-    }
 }
 
 /// As when `predictions` holds logits.

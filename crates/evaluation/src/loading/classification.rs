@@ -2,18 +2,19 @@
 
 use corpus::{Error, Result};
 use data::Levels;
-use data::predictions::{Columns, ScoredPredictions};
+use data::predictions::{Columns, ScoredPredictions, Scores};
 use words::figure;
 
 use super::reader::TestSetReader;
 use crate::config::TrustConfig;
 use crate::metric::MeanLoss;
-use crate::task::Classification;
+use crate::task::{Classification, ClassifierScores};
 
 pub(super) fn read(reader: &mut TestSetReader) -> Result<Classification> {
     let mut classes = Levels::with_synonyms(reader.map.clone());
     let mut scored = reader.columns.score(&reader.table, &mut classes)?;
     let ceiling = scale_losses(&mut scored, reader.options)?;
+    let scores = Scores::read(&reader.table, &mut scored, &classes)?;
     let ScoredPredictions { labels, predictions, outcomes, positive, notes, reading } = scored;
     reader.counts.readings.extend(reading);
     reader.counts.notes.splice(..0, notes);
@@ -29,6 +30,7 @@ pub(super) fn read(reader: &mut TestSetReader) -> Result<Classification> {
         errors,
         predictions,
         positive,
+        scores: ClassifierScores::new(scores, classes.names.len()),
         classes,
         top_k,
         class_rows: Default::default(),

@@ -15,7 +15,7 @@ pub use definition::{Definition, Direction};
 pub use differences::LeakPrice;
 pub use mean_loss::MeanLoss;
 pub use share::{Counts, Share};
-use stats::survey::{Design, Mean};
+use stats::survey::{Design, Linearised, Mean};
 use stats::{Confidence, Estimate, Resampled};
 pub use tipping::Tipping;
 
@@ -80,6 +80,7 @@ pub enum Score {
     /// The mean of each image's distance from the best score.
     Mean(Mean),
     Resampled(Resampled),
+    Linearised(Linearised),
     /// Gives the score with any tail beyond each of its bounds.
     Bounded(Arc<dyn Fn(f64) -> Estimate + Send + Sync>),
 }
@@ -94,6 +95,7 @@ impl Score {
         match self {
             Self::Mean(mean) => mean.guarded_bounds(tail).map(|end| metric.oriented(end)),
             Self::Resampled(score) => score.bounds(tail, metric.range),
+            Self::Linearised(score) => score.guarded_bounds(tail),
             Self::Bounded(bounds) => bounds(tail),
         }
     }
@@ -103,6 +105,7 @@ impl Score {
         match self {
             Self::Mean(mean) => mean.bounds(tail).map(|end| metric.oriented(end)),
             Self::Resampled(score) if metric.range == [0.0, 1.0] => score.interval(tail),
+            Self::Linearised(score) => score.bounds(tail),
             _ => self.bounds(metric, tail),
         }
     }

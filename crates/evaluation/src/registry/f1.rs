@@ -5,6 +5,7 @@
 
 use stats::segmentation::dice;
 
+use super::mean_f1::MeanF1;
 use super::positives::{NEEDS, share};
 use super::{BestThreshold, Cost, Recipe};
 use crate::metric::{Counts, Definition, Direction, Metric, Score, Scorer};
@@ -20,8 +21,11 @@ fn build(definition: Definition, task: &dyn Task, query: Query) -> Option<Box<dy
     let jaccard = share(definition, task, query, |tally| {
         let trials = tally.objects + tally.false_alarms;
         Counts { trials, errors: trials - tally.found }
-    })?;
-    Some(Box::new(F1 { jaccard }))
+    });
+    match jaccard {
+        Some(jaccard) => Some(Box::new(F1 { jaccard })),
+        None => Some(Box::new(MeanF1::new(definition, task, query)?)),
+    }
 }
 
 struct F1 {

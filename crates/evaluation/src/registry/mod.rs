@@ -3,14 +3,19 @@
 use crate::metric::{Definition, Metric};
 use crate::task::{Query, Task};
 
+mod areas;
 mod balanced_accuracy;
+mod ece;
 mod error;
 mod f1;
 mod map;
+mod mean_f1;
 mod miou;
 mod negatives;
 mod positives;
 
+pub use areas::AUC;
+pub use ece::{ECE, calibration};
 pub use error::ERROR;
 pub use map::{MAP, MASK_MAP};
 pub use miou::MIOU;
@@ -28,6 +33,9 @@ pub const RECIPES: &[Recipe] = &[
     PRECISION,
     negatives::NPV,
     f1::RECIPE,
+    AUC,
+    areas::AVERAGE_PRECISION,
+    ECE,
     MAP,
     map::MAP50,
     MASK_MAP,

@@ -1,14 +1,15 @@
 //! A classifier's answers beside the labels, or only whether each was right.
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use data::Levels;
 use data::predictions::Predictions;
+use stats::Ranking;
 use stats::detection::Tally;
 use stats::survey::ClassPart;
 
-use super::{Answer, Counts, ErrorKind, Query, Task, Terms};
+use super::{Answer, ClassScores, ClassifierScores, Counts, ErrorKind, Query, Task, Terms};
 use crate::metric::{MeanLoss, Metric};
 
 pub struct Classification {
@@ -23,6 +24,7 @@ pub struct Classification {
     pub positive: Option<u32>,
     pub classes: Levels,
     pub top_k: Vec<usize>,
+    pub(crate) scores: ClassifierScores,
     /// For each class, the rows that have it or are said to.
     pub(crate) class_rows: OnceLock<Vec<Vec<u32>>>,
 }
@@ -40,6 +42,7 @@ impl Classification {
             positive: None,
             classes,
             top_k: Vec::new(),
+            scores: ClassifierScores::default(),
             class_rows: OnceLock::new(),
         }
     }
@@ -84,6 +87,11 @@ impl Classification {
                 .then(|| usize::from(2 * of_second <= self.labels.len()))
         };
         self.class_of(Query { class: self.positive().or_else(rarer), ..Query::default() })
+    }
+
+    /// Returns for each row how many classes score higher than its label, if all have a score.
+    pub fn label_ranks(&self) -> Option<Vec<usize>> {
+        self.scores.stated.ranks(&self.labels)
     }
 
     /// Whether each row is a pair of images, which match or not.
@@ -146,6 +154,29 @@ impl Task for Classification {
     fn answers(&self, query: Query) -> Option<Vec<Answer>> {
         let class = self.class_of(query)?;
         Some((0..self.labels.len()).map(|row| self.answer(row, class, query.constant)).collect())
+    }
+
+    fn scores(&self, class: Option<usize>) -> Option<ClassScores> {
+        let class = class.or(self.positive())?;
+        Some(ClassScores {
+            scores: self.scores.stated.of_class(class)?,
+            has_class: self.labels.iter().map(|&label| label as usize == class).collect(),
+            are_probabilities: self.scores.stated.are_probabilities,
+        })
+    }
+
+    fn ranking(&self, class: Option<usize>) -> Option<Arc<Ranking>> {
+        let class = class.or(self.positive())?;
+        self.scores.ranking(class, || self.scores(Some(class)))
+    }
+
+    fn confidences(&self) -> Option<ClassScores> {
+        let answers = self.labels.iter().zip(&self.predictions.classes);
+        Some(ClassScores {
+            scores: self.scores.stated.confidences.clone()?,
+            has_class: answers.map(|(label, predicted)| label == predicted).collect(),
+            are_probabilities: true,
+        })
     }
 
     fn counts(&self, row: usize) -> Option<Counts> {

@@ -2,18 +2,23 @@
 
 mod average_precision;
 mod classification;
+mod classifier_scores;
 mod detection;
 mod segmentation;
 
 use std::any::Any;
 use std::borrow::Cow;
+use std::sync::Arc;
 
 pub(crate) use average_precision::AtHalfOverlap;
 pub use average_precision::{MeanAveragePrecision, Precisions, Scoring};
 pub use classification::Classification;
+pub(crate) use classifier_scores::ClassifierScores;
+use data::predictions::NO_CLASS;
 pub use detection::{Detection, Outcome};
 use report::Finding;
 pub use segmentation::{MeanIou, Segmentation};
+use stats::Ranking;
 use stats::detection::Tally;
 use stats::survey::ClassPart;
 
@@ -68,6 +73,16 @@ pub trait Task: Any + Send + Sync {
 
     /// Returns each image's score for a class, or for the positive one, where the model gives scores.
     fn scores(&self, _class: Option<usize>) -> Option<ClassScores> {
+        None
+    }
+
+    /// Returns the order of the images by those scores. A task may keep it, so as to sort only once.
+    fn ranking(&self, class: Option<usize>) -> Option<Arc<Ranking>> {
+        self.scores(class).map(|scores| Arc::new(Ranking::new(&scores.has_class, &scores.scores)))
+    }
+
+    /// Returns the stated chance that each answer is right, and as `has_class` whether it is.
+    fn confidences(&self) -> Option<ClassScores> {
         None
     }
 
@@ -185,6 +200,16 @@ impl dyn Task {
     /// Returns the metric by which the task is usually judged.
     pub fn primary(&self) -> &dyn Metric {
         self.set_metric().unwrap_or(self.loss())
+    }
+
+    /// Returns the class that a query is about, or else each class that some image has.
+    pub fn classes_of(&self, query: Query) -> Vec<usize> {
+        let all = || {
+            let (sizes, names) = (self.class_sizes(), self.class_names());
+            let is_present = |&class: &usize| sizes[class] > 0 && names[class] != NO_CLASS;
+            (0..sizes.len()).filter(is_present).collect()
+        };
+        query.class.or(self.positive()).map_or_else(all, |class| vec![class])
     }
 
     /// Puts a figure of the set metric under the report's two keys for it: `map`, then `miou`.

@@ -155,9 +155,9 @@ fn top_k(evaluation: &Evaluation, task: &Classification) -> BTreeMap<usize, Esti
     let Some(all) = &task.predictions.probabilities else { return BTreeMap::new() };
     let wanted: Vec<usize> =
         task.top_k.iter().copied().filter(|&k| k < all.classes.len()).collect();
-    let rank = |(row, &label)| all.rank(row, label).unwrap_or(usize::MAX);
-    let rows = evaluation.test.table.rows().zip(&task.labels);
-    let ranks: Vec<usize> = if wanted.is_empty() { Vec::new() } else { rows.map(rank).collect() };
+    let Some(ranks) = wanted.first().and_then(|_| task.label_ranks()) else {
+        return BTreeMap::new();
+    };
     let score = |k: usize| {
         let misses =
             evaluation.test.design.mean(0..evaluation.size(), |row| f64::from(ranks[row] >= k))?;
