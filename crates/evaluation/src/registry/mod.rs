@@ -5,6 +5,7 @@ use crate::task::{Query, Task};
 
 mod areas;
 mod balanced_accuracy;
+mod brier;
 mod ece;
 mod error;
 mod f1;
@@ -36,6 +37,7 @@ pub const RECIPES: &[Recipe] = &[
     AUC,
     areas::AVERAGE_PRECISION,
     ECE,
+    brier::RECIPE,
     MAP,
     map::MAP50,
     MASK_MAP,
