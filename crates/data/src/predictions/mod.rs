@@ -13,6 +13,7 @@ mod probabilities;
 mod ranked;
 mod ready;
 mod rows;
+mod scores;
 mod submission;
 mod task;
 mod twins;
@@ -30,6 +31,7 @@ pub use predicted::{Cut, Predictions, is_confidence};
 pub use probabilities::Probabilities;
 pub use ready::ready_outcomes;
 pub use rows::{Counts, keep_scored_rows};
+pub use scores::Scores;
 pub use task::TaskKind;
 
 use columns::{LABEL, OF_ATTRIBUTES_TOO, SAME};

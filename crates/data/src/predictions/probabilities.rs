@@ -132,20 +132,6 @@ impl Probabilities {
             .max_by(|a, b| a.0.total_cmp(&b.0));
         Ok(best.map_or(Levels::MISSING, |(_, &class)| class))
     }
-
-    /// How many classes come before this one.
-    pub fn rank(&self, row: Row, class: u32) -> Option<usize> {
-        let (scores, place) =
-            (self.scores(row).ok()?, self.classes.iter().position(|&known| known == class)?);
-        let score = *scores.get(place)?;
-        Some(
-            scores
-                .iter()
-                .enumerate()
-                .filter(|&(other, &s)| s > score || (s == score && other < place))
-                .count(),
-        )
-    }
 }
 
 /// As when `predictions` holds logits.

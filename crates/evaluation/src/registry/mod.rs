@@ -3,18 +3,24 @@
 use crate::metric::{Definition, Metric, WhereKnown};
 use crate::task::{Query, Task};
 
+mod areas;
 mod balanced_accuracy;
 mod bias;
+mod brier;
+mod ece;
 mod error;
 mod f1;
 mod false_alarms;
 mod mae;
 mod map;
+mod mean_f1;
 mod miou;
 mod negatives;
 mod positives;
 mod rmse;
 
+pub use areas::AUC;
+pub use ece::{ECE, calibration};
 pub use error::ERROR;
 pub use map::{MAP, MASK_MAP};
 pub use miou::MIOU;
@@ -32,6 +38,10 @@ pub const RECIPES: &[Recipe] = &[
     PRECISION,
     negatives::NPV,
     f1::RECIPE,
+    AUC,
+    areas::AVERAGE_PRECISION,
+    ECE,
+    brier::RECIPE,
     mae::RECIPE,
     rmse::RECIPE,
     bias::RECIPE,
