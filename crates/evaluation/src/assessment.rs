@@ -34,7 +34,7 @@ impl Assessment {
         self.without_leaks.as_ref().unwrap_or(&self.evaluation)
     }
 
-    /// Returns the threshold that one half of a detector's test set chooses, if that is large enough.
+    /// Returns the threshold that one half of the test set chooses, if that is large enough.
     pub fn operating_point(&self) -> Option<&OperatingPoint> {
         self.operating_point.get_or_init(|| OperatingPoint::choose(self.unleaked())).as_ref()
     }
@@ -63,6 +63,7 @@ impl Assessment {
     fn evidence(&self) -> Evidence<'_> {
         let unleaked = self.unleaked();
         let point = match self.task.detection().zip(self.claim.at_threshold().next()) {
+            _ if self.task.only_ranks() => self.operating_point().cloned(),
             Some(_) if !self.claim.has_fixed_threshold => self.operating_point().cloned(),
             stated => Some(OperatingPoint {
                 threshold: stated.map(|(task, _)| task.threshold),

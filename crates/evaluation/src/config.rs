@@ -92,6 +92,7 @@ impl TrustConfig {
             numbering: self.numbering,
             blank_label: self.blank_label,
             has_target: self.has_target(),
+            may_only_rank: true,
         }
     }
 
@@ -118,6 +119,8 @@ pub struct ColumnsConfig {
     pub threshold: Option<f64>,
     pub false_match_rate: Option<f64>,
     pub top_k: Option<Vec<usize>>,
+    pub prevalence: Option<f64>,
+    pub abstain: Option<String>,
 }
 
 impl ColumnsConfig {

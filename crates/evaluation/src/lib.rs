@@ -1,6 +1,7 @@
 //! A model on a test set: its task and metric, its subgroups, forecasts for the field, and the
 //! verdict. Also running a model, and drawing a sample to label.
 
+mod abstaining;
 mod assessment;
 mod attribute;
 pub mod claim;

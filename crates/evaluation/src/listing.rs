@@ -26,6 +26,8 @@ impl Evaluation {
                 required.any(|wanted| wanted.recipe.key() == recipe.key() && wanted.class == class);
             (is_required || recipe.cost <= most && (recipe.is_listed)(&*self.task, class))
                 && !known.contains(&recipe.key())
+                // A chosen threshold is judged only on the rows that did not choose it.
+                && !(self.task.only_ranks() && recipe.best_threshold.is_some())
         };
         let build = |recipe: &Recipe| {
             Some((*recipe, recipe.build(&*self.task, Query { class, ..Query::default() })?))

@@ -1,4 +1,4 @@
-//! A detector's recall and precision at a score threshold, and the choice of that threshold.
+//! The choice of a score threshold, for a detector or for a classifier whose scores only rank.
 
 use corpus::FEWEST_CLUSTERS;
 use learn::assign_parts;
@@ -10,7 +10,7 @@ use stats::detection::Matches;
 use crate::claim::Requirement;
 use crate::input::Evaluation;
 use crate::registry::{BestThreshold, Recipe};
-use crate::task::Query;
+use crate::task::{Candidate, Query};
 
 /// The curve has a point at each such step of recall.
 const STEP: f64 = 0.01;
@@ -21,6 +21,13 @@ pub struct Point {
     threshold: f64,
     pub recall: f64,
     pub precision: f64,
+}
+
+impl Point {
+    fn by_f1(self) -> Candidate {
+        let Self { threshold, recall, precision } = self;
+        Candidate { threshold, merit: recall * precision / (recall + precision) }
+    }
 }
 
 /// A threshold, with the rows that may judge it because they did not choose it.
@@ -53,9 +60,9 @@ pub fn curve(matches: &Matches, weights: &[f64]) -> Vec<Point> {
 
 impl OperatingPoint {
     /// Chooses on one half of the clusters the threshold that meets the requirements, or else has
-    /// the best F1. Returns `None` if there are too few clusters or hits.
+    /// the best merit. Returns `None` if there are too few clusters or hits.
     pub(crate) fn choose(evaluation: &Evaluation) -> Option<Self> {
-        let (task, design) = (evaluation.task.detection()?, &evaluation.test.design);
+        let (task, design) = (&*evaluation.task, &evaluation.test.design);
         (design.cluster_count() >= 2 * FEWEST_CLUSTERS).then_some(())?;
         let clusters = Vec::from_iter(design.clusters().iter().map(|&cluster| cluster as usize));
         let random = &mut learn::random(evaluation.seed, "threshold");
@@ -64,9 +71,14 @@ impl OperatingPoint {
             evaluation.rows().partition(|&row| halves[row] == 0);
         let of_half =
             design.rows().map(|row| evaluation.weights[row] * f64::from(halves[row] == 0));
-        let candidates = curve(&task.scoring.map.matches, &Vec::from_iter(of_half));
+        let of_half = Vec::from_iter(of_half);
+        let of_detections = || {
+            let points = curve(&task.detection()?.scoring.map.matches, &of_half);
+            Some(points.into_iter().map(Point::by_f1).collect())
+        };
+        let candidates = task.thresholds(&of_half).or_else(of_detections)?;
         // The other half must show it by its own bound, so this one is asked for twice that margin.
-        let surplus = |point: &&Point| {
+        let surplus = |point: &&Candidate| {
             let point = Self { threshold: Some(point.threshold), rows: searched.clone() };
             let of_requirement = |wanted: &Requirement| {
                 let reached = point.reached(
@@ -82,15 +94,19 @@ impl OperatingPoint {
             };
             evaluation.claim.at_threshold().map(of_requirement).fold(f64::MAX, f64::min)
         };
-        let f1 = |point: &&Point| point.recall * point.precision / (point.recall + point.precision);
-        let best_by = |merit: &dyn Fn(&&Point) -> f64| {
-            candidates.iter().max_by(|a, b| merit(a).total_cmp(&merit(b)))
+        let best_by = |merit: &dyn Fn(&&Candidate) -> f64| {
+            let merits = candidates.iter().map(|point| (point, merit(&point)));
+            Some(merits.max_by(|(_, a), (_, b)| a.total_cmp(b))?.0)
         };
+        // What helps one class of a classifier harms the other.
         let all_favour = |end| {
-            evaluation.claim.at_threshold().all(|wanted| wanted.recipe.best_threshold == Some(end))
+            evaluation.claim.at_threshold().all(|wanted| {
+                wanted.recipe.best_threshold == Some(end)
+                    && !(task.only_ranks() && wanted.class.is_some())
+            })
         };
         let chosen = match [BestThreshold::Lowest, BestThreshold::Highest].map(all_favour) {
-            [true, true] => best_by(&f1),
+            [true, true] => best_by(&|point| point.merit),
             [true, _] => {
                 candidates.iter().find(|point| surplus(point) >= 0.0).or(candidates.last())
             }
@@ -99,7 +115,9 @@ impl OperatingPoint {
             }
             _ => best_by(&surplus),
         };
-        Some(Self { threshold: Some(rounded_down(chosen?.threshold)), rows: held_out })
+        let exact = chosen?.threshold;
+        let threshold = if task.only_ranks() { exact } else { rounded_down(exact) };
+        Some(Self { threshold: Some(threshold), rows: held_out })
     }
 
     /// Returns a metric at this threshold and on its rows, with `tail` beyond each end.

@@ -1,6 +1,7 @@
 //! What a table says a model answered, and whether it was right.
 
 mod absent;
+mod anomaly;
 mod blank;
 mod columns;
 mod numbering;
@@ -25,8 +26,10 @@ pub use ready::ready_outcomes;
 pub use rows::{Counts, keep_scored_rows};
 pub use scores::Scores;
 
+use anomaly::Anomaly;
 use columns::{LABEL, OF_ATTRIBUTES_TOO, SAME};
 use numbering::{Answers, Renumbering, has_names};
+use predicted::ScoreKind;
 use ready::{CORRECT, ERROR, ready};
 
 use crate::cells::LabelLists;
@@ -53,13 +56,17 @@ pub struct Columns {
     pub blank_label: Option<BlankLabel>,
     /// With a target, any open reading that changes the score may change the verdict.
     pub has_target: bool,
+    /// A score without a threshold is then judged by its ranking alone, and is not refused.
+    pub may_only_rank: bool,
 }
 
 pub struct ScoredPredictions {
     /// Empty where the table has only a ready outcome.
     pub labels: Vec<u32>,
+    /// Each label as it is written, where `labels` has several kinds of defect as one class.
+    pub defects: Vec<u32>,
     pub predictions: Predictions,
-    /// 1 for an error, or the loss.
+    /// 1 for an error, or the loss. For scores that only rank, it is the share of wrong pairs.
     pub outcomes: Vec<f64>,
     /// The class whose presence is the question, where there is one.
     pub positive: Option<u32>,
@@ -130,6 +137,7 @@ impl Columns {
         let label = self.label_column(table)?.filter(|&c| !table.cells(c).any(is_absent));
         let (mut labels, mut predictions, mut notes, mut reading) =
             (Vec::new(), Predictions::default(), Vec::new(), None);
+        let (mut defects, mut positive) = (Vec::new(), None);
         if let Some(label) = label {
             let prediction = self.class_column(table)?;
             if classes.lists.is_none() {
@@ -141,7 +149,14 @@ impl Columns {
                 notes.extend(may_be_batches.then(|| BATCHES.into()));
                 classes.lists = Some(lists);
             }
-            labels = table.cells(label).map(|cell| classes.class(cell)).collect();
+            let anomaly = self.anomaly(table, classes);
+            (labels, defects) = match &anomaly {
+                Some(anomaly) => anomaly.labels(table, label, classes),
+                None => (table.cells(label).map(|cell| classes.class(cell)).collect(), defects),
+            };
+            notes.extend(anomaly.as_ref().and_then(Anomaly::note));
+            let guessed = anomaly.as_ref().filter(|_| self.positive.is_none());
+            positive = guessed.map(|anomaly| anomaly.defect.clone());
             if self.loss.is_none() {
                 if prediction == Some(label) {
                     let advice = "--label and --prediction name one column; leave out --label";
@@ -150,20 +165,28 @@ impl Columns {
                 if prediction.is_none() {
                     self.refuse_second_label(table, label)?;
                 }
-                (predictions, reading) =
-                    self.numbered_predictions(table, label, &labels, classes, &mut notes)?;
+                let kind = ScoreKind {
+                    is_pairs: is_among(&table.columns[label], SAME),
+                    is_anomaly: anomaly.is_some(),
+                };
+                (predictions, reading) = self
+                    .with_positive(&positive)
+                    .numbered_predictions(table, label, &labels, kind, classes, &mut notes)?;
+                reading = guessed.and_then(Anomaly::reading).or(reading);
             }
         }
-        let outcomes = match (&self.loss, ready(table)?) {
-            (Some(name), _) => {
+        let only_ranks = predictions.cut.filter(|cut| !cut.has_threshold());
+        let outcomes = match (only_ranks, &self.loss, ready(table)?) {
+            (Some(cut), ..) => cut.misrankings(table, &labels)?,
+            (_, Some(name), _) => {
                 table
                     .numbers(table.required(&[name])?, "a loss of 0 or more", |loss| loss >= 0.0)?
             }
-            (None, Some(ready)) if predictions.classes.is_empty() => ready.outcomes(table)?,
-            (None, None) if predictions.classes.is_empty() => {
+            (_, None, Some(ready)) if predictions.classes.is_empty() => ready.outcomes(table)?,
+            (_, None, None) if predictions.classes.is_empty() => {
                 return Err(no_outcome(table, "a prediction"));
             }
-            (None, ready) => {
+            (_, None, ready) => {
                 let outcomes = errors(&labels, &predictions.classes);
                 notes.extend(ready.and_then(|ready| ready.contradiction(table, &outcomes)));
                 outcomes
@@ -175,8 +198,12 @@ impl Columns {
         {
             notes.insert(0, format!("Read the column `{name}` as the label."));
         }
-        let positive = self.positive_class(table, classes, &labels)?;
-        Ok(ScoredPredictions { labels, predictions, outcomes, positive, notes, reading })
+        let positive = self.with_positive(&positive).positive_class(table, classes, &labels)?;
+        Ok(ScoredPredictions { labels, defects, predictions, outcomes, positive, notes, reading })
+    }
+
+    fn with_positive(&self, guessed: &Option<String>) -> Self {
+        Self { positive: self.positive.clone().or(guessed.clone()), ..self.clone() }
     }
 
     /// Reads the predictions as they are written, and again if they turn out to be numbered otherwise.
@@ -185,10 +212,11 @@ impl Columns {
         table: &Table,
         label: usize,
         labels: &[u32],
+        kind: ScoreKind,
         classes: &mut Levels,
         notes: &mut Vec<String>,
     ) -> Result<(Predictions, Option<Reading>)> {
-        let (column, is_pairs) = (self.class_column(table)?, is_among(&table.columns[label], SAME));
+        let column = self.class_column(table)?;
         let stated = twins::stated_translation(table, label, column, classes);
         let is_named = column.is_some_and(|column| has_names(table, column))
             || stated.as_ref().is_some_and(|stated| stated.names_predictions);
@@ -198,7 +226,7 @@ impl Columns {
             notes_as_written.extend(stated.note);
         }
         let predictions =
-            self.predictions(table, &mut as_written, labels, is_pairs, &mut notes_as_written)?;
+            self.predictions(table, &mut as_written, labels, kind, &mut notes_as_written)?;
 
         // A column `correct` that agrees shows that the user reads the table this way too.
         let is_confirmed = self.numbering.is_none()
@@ -216,7 +244,7 @@ impl Columns {
         let predictions = match translation {
             Some(translation) => {
                 classes.translation = translation;
-                self.predictions(table, classes, labels, is_pairs, notes)?
+                self.predictions(table, classes, labels, kind, notes)?
             }
             None => {
                 *classes = as_written;

@@ -2,12 +2,14 @@
 
 use words::{count, list, percent};
 
+use super::anomaly::is_anomaly_score;
 use super::columns::only_prediction;
 use super::probabilities::lists_scores;
 use super::ready::ready;
+use super::scores::{are_fractions, is_logit};
 use super::{Columns, Probabilities};
 use crate::table::is_among;
-use crate::{Error, Levels, Result, Table, is_missing, text};
+use crate::{Error, Levels, Result, Table, class_key, is_missing, text};
 
 #[rustfmt::skip]
 pub(super) const PREDICTION: &[&str] = &[
@@ -18,7 +20,7 @@ pub(super) const PREDICTION: &[&str] = &[
 pub(super) const SCORE: &[&str] = &[
     "similarity", "cosine", "cosine_similarity", "sim", "match_score", "distance", "dist",
     "score", "y_score", "probability", "prob", "proba", "y_prob", "y_proba", "pred_prob", "p", "p1",
-    "logit", "pred_score",
+    "logit", "pred_score", "anomaly_score",
 ];
 /// How many of those compare two images.
 pub(super) const OF_PAIRS: usize = 7;
@@ -47,23 +49,62 @@ pub struct Predictions {
 /// Turns a score into one of two classes.
 #[derive(Clone, Copy)]
 pub struct Cut {
+    /// It is not a number where the scores have none, and only rank the images.
     pub threshold: f64,
+    /// The scores are of a kind that may be a probability, unlike a similarity or an anomaly score.
+    pub(super) may_be_probability: bool,
     pub is_pairs: bool,
-    /// Less of it means the positive class.
-    pub(super) is_distance: bool,
+    /// A lower score means the positive class.
+    pub is_distance: bool,
     /// The negative and the positive class.
     pub(super) classes: [u32; 2],
     /// The column of the table that it was made for.
     pub(super) column: usize,
 }
 
+/// What the labels say about a single score.
+#[derive(Clone, Copy)]
+pub(super) struct ScoreKind {
+    pub(super) is_pairs: bool,
+    pub(super) is_anomaly: bool,
+}
+
 impl Cut {
+    pub fn has_threshold(self) -> bool {
+        !self.threshold.is_nan()
+    }
+
+    /// Turns a score into one that is higher for the positive class, and back.
+    pub fn oriented(self, score: f64) -> f64 {
+        if self.is_distance { -score } else { score }
+    }
+
+    pub(super) fn oriented_scores(self, table: &Table) -> Result<Vec<f64>> {
+        Ok(scores(table, self.column)?.into_iter().map(|score| self.oriented(score)).collect())
+    }
+
+    /// Returns for each row the share of the other class's rows that it is ranked wrongly against.
+    pub(super) fn misrankings(self, table: &Table, labels: &[u32]) -> Result<Vec<f64>> {
+        let is_positive = Vec::from_iter(labels.iter().map(|&label| label == self.classes[1]));
+        let ranking = stats::Ranking::new(&is_positive, &self.oriented_scores(table)?);
+        ranking.misrankings(&vec![1.0; labels.len()]).ok_or_else(|| {
+            let name = &table.columns[self.column];
+            let advice = "and one class alone has no AUC; say where to cut it with --threshold";
+            Error::new(&table.path, format!("`{name}` is a score, {advice}"))
+        })
+    }
+
+    /// Returns the class of a score that must reach `least`. Both are oriented.
+    pub fn class_of(self, score: f64, least: f64) -> u32 {
+        if score.is_nan() { Levels::MISSING } else { self.classes[usize::from(score >= least)] }
+    }
+
+    /// Returns no classes where there is no threshold.
     pub fn apply(self, table: &Table, column: usize) -> Result<Vec<u32>> {
-        let class = |score: f64| {
-            let passes =
-                if self.is_distance { score <= self.threshold } else { score >= self.threshold };
-            if score.is_nan() { Levels::MISSING } else { self.classes[usize::from(passes)] }
-        };
+        if !self.has_threshold() {
+            return Ok(Vec::new());
+        }
+        let class = |score| self.class_of(self.oriented(score), self.oriented(self.threshold));
         Ok(scores(table, column)?.into_iter().map(class).collect())
     }
 }
@@ -104,8 +145,22 @@ impl Predictions {
 }
 
 impl Columns {
-    /// The column of classes, or else that of a single score.
-    fn answer_column(
+    /// Empties the answers that are this `label`, so that it is no class, and returns which were.
+    pub fn take_abstentions(&self, table: &mut Table, label: &str) -> Result<Vec<bool>> {
+        let Some((column, _)) = self.answer_column(table, false)? else {
+            let advice = "--abstain needs a column of predictions; name it with --prediction";
+            return Err(Error::new(&table.path, advice));
+        };
+        let key = class_key(label);
+        let abstains = Vec::from_iter(table.cells(column).map(|cell| class_key(cell) == key));
+        let kept =
+            |(cell, &abstains): (&str, &bool)| String::from(if abstains { "" } else { cell });
+        table.replace_column(column, Vec::from_iter(table.cells(column).zip(&abstains).map(kept)));
+        Ok(abstains)
+    }
+
+    /// Returns the column of classes, or else that of a single score, and whether it is the second.
+    pub(super) fn answer_column(
         &self,
         table: &Table,
         has_probabilities: bool,
@@ -150,7 +205,7 @@ impl Columns {
         table: &Table,
         classes: &mut Levels,
         labels: &[u32],
-        is_pairs: bool,
+        kind: ScoreKind,
         notes: &mut Vec<String>,
     ) -> Result<Predictions> {
         let mut probabilities = Probabilities::find(table, classes)?;
@@ -159,9 +214,7 @@ impl Columns {
             probabilities = Probabilities::by_position(table, classes)?;
         }
         let cut = match column {
-            Some((column, true)) => {
-                Some(self.cut(table, column, classes, labels, is_pairs, notes)?)
-            }
+            Some((column, true)) => Some(self.cut(table, column, classes, labels, kind, notes)?),
             _ if self.states_cut() => {
                 let advice = "a threshold needs a column with one score; name it with --prediction";
                 return Err(Error::new(&table.path, advice));
@@ -211,7 +264,7 @@ impl Columns {
         column: usize,
         classes: &mut Levels,
         labels: &[u32],
-        is_pairs: bool,
+        kind: ScoreKind,
         notes: &mut Vec<String>,
     ) -> Result<Cut> {
         let name = &table.columns[column];
@@ -230,13 +283,17 @@ impl Columns {
         let positive = self.positive_class(table, classes, labels)?;
         let positive = positive
             .ok_or_else(|| refuse("so name the class that it stands for with --positive"))?;
-        let is_pairs = is_pairs
+        // An anomaly score is often a distance from the normal images, so a higher one is a defect.
+        let is_anomaly = kind.is_anomaly || is_anomaly_score(name);
+        let is_pairs = kind.is_pairs
             || self.false_match_rate.is_some()
-            || is_among(name, &SCORE[..OF_PAIRS])
+            || is_among(name, &SCORE[..OF_PAIRS]) && !is_anomaly
             || ["genuine", "impostor", "imposter", "same", "mated"]
                 .iter()
                 .any(|n| classes.find(n).is_some());
-        let (is_distance, scores) = (name.to_lowercase().contains("dist"), scores(table, column)?);
+        let (heading, scores) = (name.to_lowercase(), scores(table, column)?);
+        let is_distance = heading.contains("dist") && !is_anomaly;
+        let has_scale = !is_anomaly || heading.contains("prob") || is_logit(name);
         let (threshold, why) = match self.threshold {
             Some(threshold) => (threshold, String::new()),
             None if is_pairs => {
@@ -255,19 +312,25 @@ impl Columns {
                 );
                 (sign * first_refused.next_up(), why)
             }
-            None if scores.iter().all(|score| !(*score < 0.0 || *score > 1.0)) => {
-                (0.5, " (--threshold)".into())
-            }
+            None if has_scale && are_fractions(&scores) => (0.5, " (--threshold)".into()),
+            None if is_logit(name) => (0.0, " (--threshold)".into()),
+            None if self.may_only_rank => (f64::NAN, String::new()),
             None => return Err(refuse("and no probability; say where to cut it with --threshold")),
         };
-        notes.push(format!(
-            "Read `{name}` as predicting {} at {} or {}{why}.",
-            classes.names[positive as usize],
-            threshold as f32,
-            if is_distance { "less" } else { "more" }
-        ));
+        let (class, side) =
+            (&classes.names[positive as usize], if is_distance { "less" } else { "more" });
+        notes.push(match threshold.is_nan() {
+            true => {
+                format!("Read {side} of `{name}` as speaking for {class}, without a --threshold.")
+            }
+            false => format!(
+                "Read `{name}` as predicting {class} at {} or {side}{why}.",
+                threshold as f32
+            ),
+        });
+        let may_be_probability = has_scale && !is_pairs && !is_distance;
         let classes = [u32::from(positive == 0), positive];
-        Ok(Cut { threshold, is_pairs, is_distance, classes, column })
+        Ok(Cut { threshold, may_be_probability, is_pairs, is_distance, classes, column })
     }
 }
 

@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::predicted::{CONFIDENCE, SCORE, scores};
+use super::anomaly::is_anomaly_score;
+use super::predicted::{CONFIDENCE, OF_PAIRS, SCORE, scores};
 use super::probabilities::lists_scores;
 use super::{Cut, Probabilities, ScoredPredictions};
 use crate::table::is_among;
@@ -50,6 +51,13 @@ impl Scores {
             found.confidences = stated.or_else(|| found.chances_of(&scored.predictions.classes));
         }
         Ok(found)
+    }
+
+    /// Takes each class's probability in each row, and the `answers` that were made from them.
+    pub fn of_probabilities(of_classes: Vec<Vec<f64>>, answers: &[u32]) -> Self {
+        let columns = (0..).zip(of_classes).map(|(class, scores)| ClassColumn { class, scores });
+        let found = Self { columns: columns.collect(), are_probabilities: true, ..Self::default() };
+        Self { confidences: found.chances_of(answers), ..found }
     }
 
     /// Returns each row's score for a class. One without a column is never thought likely.
@@ -106,7 +114,7 @@ impl Scores {
 
     /// The scores speak for the second of the two `classes`.
     fn single(heading: &str, mut scores: Vec<f64>, classes: [u32; 2]) -> Self {
-        if is_logit(heading) {
+        if is_logit(heading) && !are_fractions(&scores) {
             scores.iter_mut().for_each(|score| *score = 1.0 / (1.0 + (-*score).exp()));
         }
         Self {
@@ -118,13 +126,9 @@ impl Scores {
     }
 
     fn of_cut(table: &Table, cut: Cut) -> Result<Self> {
-        let mut scores = scores(table, cut.column)?;
-        if cut.is_distance {
-            scores.iter_mut().for_each(|score| *score = -*score);
-        }
-        let single = Self::single(&table.columns[cut.column], scores, cut.classes);
-        let may_be_probability = !cut.is_pairs && !cut.is_distance;
-        Ok(Self { are_probabilities: single.are_probabilities && may_be_probability, ..single })
+        let single =
+            Self::single(&table.columns[cut.column], cut.oriented_scores(table)?, cut.classes);
+        Ok(Self { are_probabilities: single.are_probabilities && cut.may_be_probability, ..single })
     }
 
     /// Logits become probabilities, as one class's logit says nothing without the others.
@@ -163,12 +167,12 @@ impl Scores {
         };
         let (heading, answers) = (&table.columns[column], &scored.predictions.classes);
         let numbers = || values.iter().zip(answers).filter(|(value, _)| !value.is_nan());
-        let is_two = classes.names.len() == 2;
+        let is_two = classes.names.len() == 2 || !scored.defects.is_empty();
         let ranked = Vec::from_iter(numbers().map(|(&value, &answer)| (value as f32, answer == 1)));
         let agreement = stats::auc(&ranked).filter(|_| is_two);
-        let least = 1.0 / classes.names.len() as f64 - SUM_TOLERANCE;
+        let least = if is_two { 0.5 } else { 1.0 / classes.names.len() as f64 } - SUM_TOLERANCE;
         let may_be_confidence = is_among(heading, CONFIDENCE)
-            || !is_among(heading, &SCORE[..super::predicted::OF_PAIRS]);
+            || !is_among(heading, &SCORE[..OF_PAIRS]) && !is_anomaly_score(heading);
         let is_confidence = may_be_confidence
             && are_fractions(&values)
             && numbers().next().is_some()

@@ -1,5 +1,7 @@
 //! A classifier's labels, predictions and losses.
 
+use std::sync::Arc;
+
 use corpus::{Error, Result};
 use data::Levels;
 use data::predictions::{Columns, ScoredPredictions, Scores};
@@ -8,20 +10,31 @@ use words::figure;
 use super::reader::TestSetReader;
 use crate::config::TrustConfig;
 use crate::metric::MeanLoss;
-use crate::task::{Classification, ClassifierScores};
+use crate::task::{Abstentions, Classification, ClassifierScores};
 
 pub(super) fn read(reader: &mut TestSetReader) -> Result<Classification> {
     let mut classes = Levels::with_synonyms(reader.map.clone());
+    let abstentions = abstentions(reader)?;
     let mut scored = reader.columns.score(&reader.table, &mut classes)?;
+    let only_ranks = scored.predictions.cut.is_some_and(|cut| !cut.has_threshold());
     let ceiling = scale_losses(&mut scored, reader.options)?;
     let scores = Scores::read(&reader.table, &mut scored, &classes)?;
-    let ScoredPredictions { labels, predictions, outcomes, positive, notes, reading } = scored;
+    let ScoredPredictions { labels, defects, predictions, outcomes, positive, notes, reading } =
+        scored;
     reader.counts.readings.extend(reading);
     reader.counts.notes.splice(..0, notes);
-    reader.counts.missing +=
-        predictions.classes.iter().filter(|&&class| class == Levels::MISSING).count();
+    let abstains = |row: usize| abstentions.as_ref().is_some_and(|all| all.abstains[row]);
+    let lacks_answer = |&row: &usize| predictions.classes[row] == Levels::MISSING && !abstains(row);
+    reader.counts.missing += (0..predictions.classes.len()).filter(lacks_answer).count();
+    let unranked =
+        positive.filter(|_| only_ranks).and_then(|class| scores.of_class(class as usize));
+    reader.counts.missing += unranked.into_iter().flatten().filter(|score| score.is_nan()).count();
     let errors = ceiling.filter(|_| !labels.is_empty()).and_then(|_| errors(reader, &outcomes));
-    let name = if ceiling.is_some() { "loss" } else { "error" };
+    let (name, ceiling) = match ceiling {
+        _ if only_ranks => ("ranking error", Some(1.0)),
+        Some(_) => ("loss", ceiling),
+        None => ("error", None),
+    };
     let (loss, top_k) =
         (MeanLoss { name, losses: outcomes, ceiling }, reader.options.columns.top_k());
     Ok(Classification {
@@ -33,8 +46,26 @@ pub(super) fn read(reader: &mut TestSetReader) -> Result<Classification> {
         scores: ClassifierScores::new(scores, classes.names.len()),
         classes,
         top_k,
+        defects,
+        chosen_threshold: None,
+        prevalence: reader.options.columns.prevalence,
+        abstentions,
         class_rows: Default::default(),
     })
+}
+
+/// Takes the abstentions out of the table's answers.
+fn abstentions(reader: &mut TestSetReader) -> Result<Option<Abstentions>> {
+    let Some(label) = &reader.options.columns.abstain else { return Ok(None) };
+    let abstains = reader.columns.take_abstentions(Arc::make_mut(&mut reader.table), label)?;
+    if !abstains.contains(&false) {
+        let problem = format!("every answer is `{label}`, so none can be scored; check --abstain");
+        return Err(Error::about(&reader.table.path, problem));
+    }
+    let unseen =
+        (!abstains.contains(&true)).then(|| format!("No answer is `{label}` (--abstain)."));
+    reader.counts.notes.extend(unseen);
+    Ok(Some(Abstentions { abstains, ..Abstentions::default() }))
 }
 
 /// Returns which answers are wrong, by the predicted classes or by `losses` of only 0 and 1.

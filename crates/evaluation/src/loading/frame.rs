@@ -62,7 +62,10 @@ pub(super) fn classes(
     training: Option<&Dataset>,
 ) -> Classes {
     let names = task.class_names();
-    let labelled = BTreeSet::from_iter(task.class_parts().iter().map(|part| part.class));
+    let labelled = match task.classification().filter(|task| !task.labels.is_empty()) {
+        Some(task) => task.written_labels().iter().map(|&label| label as usize).collect(),
+        None => BTreeSet::from_iter(task.class_parts().iter().map(|part| part.class)),
+    };
     let present =
         labelled.iter().filter_map(|&class| names.get(class)).filter(|name| *name != NO_CLASS);
     let present = Vec::from_iter(present.cloned());

@@ -160,7 +160,7 @@ impl GapFinder<'_> {
             [class] => Some(codes[class]? == label),
             _ => None,
         };
-        let agreements = Vec::from_iter(places.iter().zip(&task.labels).map(agrees));
+        let agreements = Vec::from_iter(places.iter().zip(task.written_labels()).map(agrees));
         let rows = |agrees| {
             (0..agreements.len()).filter(|&row| agreements[row] == Some(agrees)).collect::<Vec<_>>()
         };

@@ -1,5 +1,6 @@
 //! From the options of `trust` to an evaluation.
 
+mod answers;
 mod audited;
 mod box_caveats;
 mod box_classes;
@@ -172,7 +173,7 @@ pub fn read(
         excluded: Default::default(),
         inputs: Arc::new(inputs),
     };
-    Ok((evaluation, scan))
+    Ok((answers::settle(evaluation, options)?, scan))
 }
 
 /// Returns the scored rows with their design, in which each image still weighs as a whole.

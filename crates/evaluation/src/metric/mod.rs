@@ -7,6 +7,7 @@ mod differences;
 mod mean_loss;
 mod share;
 mod tipping;
+mod where_known;
 
 use std::sync::Arc;
 
@@ -18,6 +19,7 @@ pub use share::{Counts, Share};
 use stats::survey::{Design, Linearised, Mean};
 use stats::{Confidence, Estimate, Resampled};
 pub use tipping::Tipping;
+pub(crate) use where_known::WhereKnown;
 
 /// Wherever a method takes `rows`, they are in rising order.
 pub trait Metric: Send + Sync {
@@ -58,6 +60,11 @@ pub trait Metric: Send + Sync {
     /// Returns each class's score, where the metric is a mean over classes.
     fn by_class(&self, _weights: &[f64]) -> Vec<Option<f64>> {
         Vec::new()
+    }
+
+    /// Returns the score of a model that gives every image the same scores, where that has one.
+    fn baseline(&self, _weights: &[f64]) -> Option<f64> {
+        None
     }
 
     /// Returns a score in the units of the user's column.

@@ -125,6 +125,14 @@ impl Metric for MeanArea {
         tipping.of_rate().sqrt()
     }
 
+    fn baseline(&self, weights: &[f64]) -> Option<f64> {
+        let of_class = |ranking: &Arc<Ranking>| match self.area {
+            Area::Roc => Some(0.5),
+            Area::PrecisionRecall => Some(ranking.curve(weights).last()?.precision()),
+        };
+        Some(self.rankings.iter().map(of_class).sum::<Option<f64>>()? / self.rankings.len() as f64)
+    }
+
     fn by_class(&self, weights: &[f64]) -> Vec<Option<f64>> {
         let [_, .., last] = self.classes[..] else { return Vec::new() };
         let mut areas = vec![None; last + 1];

@@ -6,7 +6,7 @@ use crate::metric::{Counts, Definition, Direction, MeanLoss, Metric, Score, Scor
 use crate::task::{Query, Task};
 
 pub const ERROR: Recipe = Recipe {
-    is_listed: |_, class| class.is_none(),
+    is_listed: |task, class| class.is_none() && !task.only_ranks(),
     ..Recipe::new(
         Definition::rate("error", "error", Direction::LowerIsBetter),
         "predicted classes",

@@ -1,11 +1,12 @@
 //! Every metric that can be asked for by name. A new one is a file here, and a line in the list.
 
-use crate::metric::{Definition, Metric};
+use crate::metric::{Definition, Metric, WhereKnown};
 use crate::task::{Query, Task};
 
 mod areas;
 mod balanced_accuracy;
 mod brier;
+mod coverage;
 mod ece;
 mod error;
 mod f1;
@@ -14,8 +15,12 @@ mod mean_f1;
 mod miou;
 mod negatives;
 mod positives;
+mod predictive;
+#[cfg(test)]
+mod tests;
 
 pub use areas::AUC;
+pub use coverage::COVERAGE;
 pub use ece::{ECE, calibration};
 pub use error::ERROR;
 pub use map::{MAP, MASK_MAP};
@@ -38,6 +43,7 @@ pub const RECIPES: &[Recipe] = &[
     areas::AVERAGE_PRECISION,
     ECE,
     brier::RECIPE,
+    COVERAGE,
     MAP,
     map::MAP50,
     MASK_MAP,
@@ -102,7 +108,11 @@ impl Recipe {
     }
 
     pub fn build(&self, task: &dyn Task, query: Query) -> Option<Box<dyn Metric>> {
-        (self.build)(self.definition, task, query)
+        let metric = (self.build)(self.definition, task, query)?;
+        Some(match query.class.and_then(|class| task.known_rows(class)) {
+            Some(is_known) => Box::new(WhereKnown { metric, is_known }),
+            None => metric,
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! The share of the images without a class that are said to lack it, and the share of those said to
 //! lack it that do.
 
+use super::predictive::at_prevalence;
 use super::{BestThreshold, Recipe};
 use crate::metric::{Counts, Definition, Direction, Metric, Share};
 use crate::task::{Answer, Query, Task};
@@ -27,8 +28,10 @@ pub(super) const NPV: Recipe = Recipe {
         Definition::rate("npv", "negative predictive value", Direction::HigherIsBetter),
         NEEDS,
         |definition, task, query| {
-            share(definition, task, query, |answer| {
-                (answer.names_class == Some(false)).then_some(answer.has_class)
+            at_prevalence(definition, task, query, false).or_else(|| {
+                share(definition, task, query, |answer| {
+                    (answer.names_class == Some(false)).then_some(answer.has_class)
+                })
             })
         },
     )

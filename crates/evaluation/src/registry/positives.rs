@@ -3,6 +3,7 @@
 
 use stats::detection::Tally;
 
+use super::predictive::at_prevalence;
 use super::{BestThreshold, Cost, Recipe};
 use crate::metric::{Counts, Definition, Direction, Metric, Share};
 use crate::task::{Query, Task};
@@ -21,7 +22,10 @@ pub const RECALL: Recipe = Recipe {
 pub const PRECISION: Recipe = Recipe {
     definition: named("precision", "precision"),
     best_threshold: Some(BestThreshold::Highest),
-    build: |definition, task, query| share(definition, task, query, Counts::false_answers),
+    build: |definition, task, query| {
+        at_prevalence(definition, task, query, true)
+            .or_else(|| share(definition, task, query, Counts::false_answers))
+    },
     ..RECALL
 };
 

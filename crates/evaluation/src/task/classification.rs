@@ -9,8 +9,15 @@ use stats::Ranking;
 use stats::detection::Tally;
 use stats::survey::ClassPart;
 
-use super::{Answer, ClassScores, ClassifierScores, Counts, ErrorKind, Query, Task, Terms};
+use super::{
+    Abstentions, Answer, Candidate, ClassScores, ClassifierScores, Counts, ErrorKind, Query, Task,
+    Terms,
+};
 use crate::metric::{MeanLoss, Metric};
+
+/// The first two classes of an anomaly task. The kinds of defect follow them.
+const NORMAL: usize = 0;
+const DEFECT: usize = 1;
 
 pub struct Classification {
     /// The error, or a graded loss.
@@ -25,6 +32,13 @@ pub struct Classification {
     pub classes: Levels,
     pub top_k: Vec<usize>,
     pub(crate) scores: ClassifierScores,
+    /// Each label as it is written, where `labels` has several kinds of defect as one class.
+    pub(crate) defects: Vec<u32>,
+    /// The threshold that half of the clusters chose for scores that only rank.
+    pub(crate) chosen_threshold: Option<f64>,
+    /// The stated share of the population that has the positive class.
+    pub(crate) prevalence: Option<f64>,
+    pub(crate) abstentions: Option<Abstentions>,
     /// For each class, the rows that have it or are said to.
     pub(crate) class_rows: OnceLock<Vec<Vec<u32>>>,
 }
@@ -43,23 +57,60 @@ impl Classification {
             classes,
             top_k: Vec::new(),
             scores: ClassifierScores::default(),
+            defects: Vec::new(),
+            chosen_threshold: None,
+            prevalence: None,
+            abstentions: None,
             class_rows: OnceLock::new(),
         }
     }
 
-    /// Returns the class that a query is about, if the table names the predicted classes.
+    /// Returns the class that a query is about, if the model's answers are known or can be made.
     fn class_of(&self, query: Query) -> Option<usize> {
-        query.class.or(self.positive()).filter(|_| !self.predictions.classes.is_empty())
+        let has_answers = !self.predictions.classes.is_empty() || self.only_ranks();
+        query.class.or(self.positive()).filter(|_| has_answers)
     }
 
-    fn answer(&self, row: usize, class: usize, constant: Option<usize>) -> Answer {
-        let predicted =
-            Some(self.predictions.classes[row]).filter(|&class| class != Levels::MISSING);
-        let predicted = constant.or(predicted.map(|class| class as usize));
-        Answer {
-            has_class: self.labels[row] as usize == class,
-            names_class: predicted.map(|predicted| predicted == class),
-        }
+    /// Returns each row's label as it is written, where `labels` may have all defects as one.
+    pub fn written_labels(&self) -> &[u32] {
+        if self.defects.is_empty() { &self.labels } else { &self.defects }
+    }
+
+    /// Whether a class is one of several kinds of defect, which the model does not tell apart.
+    pub fn is_kind_of_defect(&self, class: usize) -> bool {
+        !self.defects.is_empty() && class > DEFECT
+    }
+
+    /// Returns the labels among which to look for a class, and the class that the model calls it.
+    fn view_of(&self, class: usize) -> (&[u32], usize) {
+        if self.is_kind_of_defect(class) { (&self.defects, DEFECT) } else { (&self.labels, class) }
+    }
+
+    /// Returns the predicted classes. Scores that only rank are cut at this threshold, or else at
+    /// the chosen one.
+    pub(crate) fn predicted(&self, threshold: Option<f64>) -> Cow<'_, [u32]> {
+        let cut = self.predictions.cut.filter(|_| self.only_ranks());
+        let Some((cut, ClassScores { scores, .. })) =
+            cut.and_then(|cut| Some((cut, self.scores(None)?)))
+        else {
+            return Cow::Borrowed(&self.predictions.classes);
+        };
+        let least = threshold.or(self.chosen_threshold).map_or(f64::MAX, |at| cut.oriented(at));
+        scores.into_iter().map(|score| cut.class_of(score, least)).collect()
+    }
+
+    fn answers_of(&self, query: Query, rows: impl Iterator<Item = usize>) -> Option<Vec<Answer>> {
+        let class = self.class_of(query)?;
+        let ((labels, called), predicted) = (self.view_of(class), self.predicted(query.threshold));
+        let answer = |row: usize| {
+            let predicted = Some(predicted[row]).filter(|&class| class != Levels::MISSING);
+            let predicted = query.constant.or(predicted.map(|class| class as usize));
+            Answer {
+                has_class: labels[row] as usize == class,
+                names_class: predicted.map(|predicted| predicted == called),
+            }
+        };
+        Some(rows.map(answer).collect())
     }
 
     fn rows_of(&self, class: usize) -> &[u32] {
@@ -130,6 +181,8 @@ impl Task for Classification {
     fn class_sizes(&self) -> Vec<usize> {
         let mut sizes = vec![0; self.classes.names.len()];
         self.labels.iter().for_each(|&label| sizes[label as usize] += 1);
+        let kinds = self.defects.iter().filter(|&&label| self.is_kind_of_defect(label as usize));
+        kinds.for_each(|&label| sizes[label as usize] += 1);
         sizes
     }
 
@@ -138,31 +191,66 @@ impl Task for Classification {
     }
 
     fn tallies(&self, class: Option<usize>) -> Option<Cow<'_, [Tally]>> {
+        let class = class.filter(|_| !self.only_ranks());
         let answers = self.answers(Query { class: Some(class?), ..Query::default() })?;
         Some(answers.into_iter().map(Answer::tally).collect())
     }
 
     fn hits(&self, query: Query) -> Option<Vec<(usize, Tally)>> {
         let class = self.class_of(query)?;
-        let hit = |row: usize| (row, self.answer(row, class, query.constant).tally());
-        Some(match query.constant {
-            Some(_) => (0..self.labels.len()).map(hit).collect(),
-            None => self.rows_of(class).iter().map(|&row| hit(row as usize)).collect(),
-        })
+        let rows: Vec<usize> = match query.constant {
+            None if !self.only_ranks() && !self.is_kind_of_defect(class) => {
+                self.rows_of(class).iter().map(|&row| row as usize).collect()
+            }
+            _ => (0..self.labels.len()).collect(),
+        };
+        let answers = self.answers_of(query, rows.iter().copied())?;
+        Some(rows.into_iter().zip(answers.into_iter().map(Answer::tally)).collect())
     }
 
     fn answers(&self, query: Query) -> Option<Vec<Answer>> {
-        let class = self.class_of(query)?;
-        Some((0..self.labels.len()).map(|row| self.answer(row, class, query.constant)).collect())
+        self.answers_of(query, 0..self.labels.len())
     }
 
     fn scores(&self, class: Option<usize>) -> Option<ClassScores> {
         let class = class.or(self.positive())?;
+        let (labels, called) = self.view_of(class);
         Some(ClassScores {
-            scores: self.scores.stated.of_class(class)?,
-            has_class: self.labels.iter().map(|&label| label as usize == class).collect(),
-            are_probabilities: self.scores.stated.are_probabilities,
+            scores: self.scores.stated.of_class(called)?,
+            has_class: labels.iter().map(|&label| label as usize == class).collect(),
+            are_probabilities: self.scores.stated.are_probabilities && class == called,
         })
+    }
+
+    fn only_ranks(&self) -> bool {
+        self.predictions.cut.is_some_and(|cut| !cut.has_threshold())
+    }
+
+    fn thresholds(&self, weights: &[f64]) -> Option<Vec<Candidate>> {
+        let cut = self.predictions.cut.filter(|_| self.only_ranks())?;
+        let in_unit =
+            |found: Candidate| Candidate { threshold: cut.oriented(found.threshold), ..found };
+        Some(self.scores(None)?.candidates(weights).into_iter().map(in_unit).collect())
+    }
+
+    fn prevalence(&self, class: Option<usize>) -> Option<f64> {
+        let (stated, positive) = (self.prevalence?, self.positive()?);
+        match class.unwrap_or(positive) {
+            class if class == positive => Some(stated),
+            class => {
+                (class < 2 && self.labels.iter().all(|&label| label < 2)).then_some(1.0 - stated)
+            }
+        }
+    }
+
+    fn abstentions(&self) -> Option<&Abstentions> {
+        self.abstentions.as_ref()
+    }
+
+    /// A kind of defect is set against the normal images alone.
+    fn known_rows(&self, class: usize) -> Option<Vec<bool>> {
+        let counts = |&label: &u32| label as usize == class || label as usize == NORMAL;
+        self.is_kind_of_defect(class).then(|| self.defects.iter().map(counts).collect())
     }
 
     fn ranking(&self, class: Option<usize>) -> Option<Arc<Ranking>> {
@@ -180,7 +268,8 @@ impl Task for Classification {
     }
 
     fn counts(&self, row: usize) -> Option<Counts> {
-        self.loss.ceiling.is_none().then(|| Counts { trials: 1.0, errors: self.loss.losses[row] })
+        let trials = f64::from(self.abstentions().is_none_or(|all| !all.abstains[row]));
+        self.loss.ceiling.is_none().then(|| Counts { trials, errors: self.loss.losses[row] })
     }
 
     fn error_kinds(&self) -> Vec<ErrorKind> {
@@ -190,7 +279,7 @@ impl Task for Classification {
             true => ["false match rate", "false non-match rate"],
             false => ["false positive rate", "false negative rate"],
         };
-        let class = self.positive_or_rarer();
+        let class = self.positive_or_rarer().filter(|_| !self.only_ranks());
         let sides =
             names.into_iter().zip([false_positives, Counts::misses]).filter(|_| class.is_some());
         let whole = ErrorKind { name: self.loss.name(), class: None, count: None };
@@ -213,8 +302,8 @@ impl Task for Classification {
 
     fn caption(&self, row: usize) -> String {
         let name = |classes: &[u32]| self.classes.names.get(*classes.get(row)? as usize);
-        match (name(&self.labels), name(&self.predictions.classes)) {
-            (Some(label), Some(predicted)) if label != predicted => {
+        match (name(self.written_labels()), name(&self.predictions.classes)) {
+            (Some(label), Some(predicted)) if self.labels[row] != self.predictions.classes[row] => {
                 format!("{label}, taken for {predicted}")
             }
             (label, _) => label.cloned().unwrap_or_default(),

@@ -1,5 +1,6 @@
 //! A task turns each image's truth and prediction into the statistics that metrics are made from.
 
+mod abstentions;
 mod average_precision;
 mod classification;
 mod classifier_scores;
@@ -10,9 +11,11 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::sync::Arc;
 
+pub use abstentions::{Abstentions, RiskCoverage};
 pub(crate) use average_precision::AtHalfOverlap;
 pub use average_precision::{MeanAveragePrecision, Precisions, Scoring};
 pub use classification::Classification;
+pub use classifier_scores::Candidate;
 pub(crate) use classifier_scores::ClassifierScores;
 use data::predictions::NO_CLASS;
 pub use detection::{Detection, Outcome};
@@ -86,6 +89,31 @@ pub trait Task: Any + Send + Sync {
         None
     }
 
+    /// Whether its scores have no threshold. Its loss then counts the pairs that are ranked wrongly.
+    fn only_ranks(&self) -> bool {
+        false
+    }
+
+    /// Returns thresholds for such scores, from the strictest on, with their merits at these weights.
+    fn thresholds(&self, _weights: &[f64]) -> Option<Vec<Candidate>> {
+        None
+    }
+
+    /// Returns the stated share of the population that has a class, or the positive one.
+    fn prevalence(&self, _class: Option<usize>) -> Option<f64> {
+        None
+    }
+
+    fn abstentions(&self) -> Option<&Abstentions> {
+        None
+    }
+
+    /// Returns whether each image is known to have a class or to lack it, if any is not. A recipe's
+    /// metric of that class leaves the others out.
+    fn known_rows(&self, _class: usize) -> Option<Vec<bool>> {
+        None
+    }
+
     /// Returns how many things in an image can go wrong, and how many did, if they can be counted.
     fn counts(&self, _row: usize) -> Option<Counts> {
         None
@@ -150,7 +178,7 @@ pub struct Terms {
 pub struct Query {
     /// Without one, a metric is about the positive class or about all classes together.
     pub class: Option<usize>,
-    /// The score from which a detection counts, in place of `--threshold`.
+    /// The score from which a detection counts, or an image is positive, in place of `--threshold`.
     pub threshold: Option<f64>,
     /// The class of a constant answer, which then takes the model's place.
     pub constant: Option<usize>,
@@ -200,6 +228,14 @@ impl dyn Task {
     /// Returns the metric by which the task is usually judged.
     pub fn primary(&self) -> &dyn Metric {
         self.set_metric().unwrap_or(self.loss())
+    }
+
+    /// Returns what must follow the name of the metric with this key: " at a prevalence of 2%".
+    pub fn proviso(&self, key: &str, class: Option<usize>) -> String {
+        let prevalence =
+            self.prevalence(class).filter(|_| ["ppv", "npv", "precision"].contains(&key));
+        let spelt = |share: f64| format!(" at a prevalence of {}%", words::figure(100.0 * share));
+        prevalence.map(spelt).unwrap_or_default()
     }
 
     /// Returns the class that a query is about, or else each class that some image has.

@@ -40,6 +40,8 @@ pub enum Blocker {
     },
     AbsentClasses(Vec<String>),
     GuessedCeiling,
+    /// The model answers only this share of the images, and the claim sets no limit on that.
+    LowCoverage(f64),
     /// It meets the target with this score. The model is not shown to beat it, or else hardly ever
     /// finds the `missed` class, of which the target therefore says nothing.
     ConstantAnswer {
@@ -83,6 +85,7 @@ pub(super) fn all(evidence: &Evidence, conditions: &[Condition]) -> Vec<Blocker>
     ];
     let of_score = [
         gaps.is_ceiling_guessed.then_some(Blocker::GuessedCeiling),
+        evaluation.unstated_low_coverage().map(Blocker::LowCoverage),
         constant_answer(evidence),
         unread_images(evaluation),
         blank_clusters(evidence, conditions),

@@ -136,6 +136,8 @@ impl Columns {
             threshold: self.threshold,
             false_match_rate: self.false_match_rate,
             top_k: self.top_k.clone(),
+            prevalence: self.prevalence,
+            abstain: self.abstain.clone(),
         }
     }
 }

@@ -157,6 +157,12 @@ pub(crate) struct Columns {
     /// With class probabilities, count an answer as right among the first K [default: 2,3,5]
     #[arg(long, value_name = "K,...", value_delimiter = ',',  value_parser = values::whole)]
     pub(crate) top_k: Option<Vec<usize>>,
+    /// The share of the field's images that have the positive class, at which to give the predictive values
+    #[arg(long, value_name = "RATE", value_parser = values::rate)]
+    pub(super) prevalence: Option<f64>,
+    /// The answer by which the model abstains. Scores are then among its other answers, whose share is `coverage`
+    #[arg(long, value_name = "LABEL", allow_negative_numbers = true, conflicts_with = "loss")]
+    pub(super) abstain: Option<String>,
 }
 
 #[derive(Args, Default)]

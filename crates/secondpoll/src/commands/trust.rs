@@ -192,6 +192,10 @@ fn next(options: &TrustConfig, evaluation: &Assessment) -> String {
             )
         }
         (None, Some(_)) => "secondpoll explain verdict".into(),
+        (None, None) if evaluation.task.only_ranks() => {
+            "secondpoll explain score   # or add --threshold SCORE, or --require 'auc>=VALUE'"
+                .into()
+        }
         (None, None) => {
             let topic = evaluation.task.set_metric().map_or("field", |_| "score");
             format!(

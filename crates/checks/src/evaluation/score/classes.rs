@@ -138,6 +138,10 @@ pub(super) fn never_predicted(task: &Classification) -> Option<NeverPredicted> {
     for &predicted in &task.predictions.classes {
         sizes.get_mut(predicted as usize).into_iter().for_each(|size| *size = 0);
     }
+    // The model has one answer for all kinds of defect.
+    (0..sizes.len())
+        .filter(|&class| task.is_kind_of_defect(class))
+        .for_each(|kind| sizes[kind] = 0);
     let named = task.classes.names.iter().zip(sizes);
     let (classes, sizes): (Vec<String>, Vec<usize>) = named
         .filter(|&(name, size)| size >= FEWEST_NEVER_PREDICTED && name != NO_CLASS)

@@ -63,12 +63,15 @@ pub(super) fn block(evaluation: &Evaluation, metrics: &Estimates) -> Block {
     let query = Query { constant: commonest.filter(|_| task.is_binary()), ..Query::default() };
     let line = |recipe: &Recipe| {
         let estimate = *metrics.get(recipe.key())?;
-        let baseline = recipe
-            .best_threshold
-            .and(query.constant)
-            .and_then(|_| recipe.build(task, query)?.value(evaluation.scorer().weights));
+        let weights = evaluation.scorer().weights;
+        let baseline = match recipe.best_threshold {
+            Some(_) => query.constant.and_then(|_| recipe.build(task, query)?.value(weights)),
+            None => {
+                recipe.build(task, Query::default()).and_then(|metric| metric.baseline(weights))
+            }
+        };
         Some(vec![
-            Cell::text(recipe.definition.name),
+            Cell::Text(recipe.definition.name.to_owned() + &task.proviso(recipe.key(), None)),
             metric_cell(recipe.definition, estimate, baseline),
             Cell::number_or_dash(baseline.map(|baseline| recipe.definition.spell(baseline))),
         ])

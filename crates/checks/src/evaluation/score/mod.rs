@@ -2,9 +2,11 @@
 
 mod class_row;
 mod classes;
+mod curves;
 mod detection;
 mod detection_blocks;
 mod metrics;
+mod positive_class;
 mod present;
 mod segmentation;
 mod versus;
@@ -103,6 +105,10 @@ struct Values {
     #[serde(flatten)]
     classes: Option<classes::Values>,
     #[serde(flatten)]
+    positive_class: Option<positive_class::Values>,
+    #[serde(flatten)]
+    curves: curves::Values,
+    #[serde(flatten)]
     boxes: Option<detection::Values>,
     #[serde(flatten)]
     masks: Option<segmentation::Values>,
@@ -124,9 +130,12 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
     let errors = error_count(assessment, design.rows());
     let mut known = boxes.as_ref().map(detection::Values::estimates).unwrap_or_default();
     known.extend(masks.as_ref().map(|masks| ("miou", masks.miou)));
-    known.insert("error", assessment.unscaled(error));
+    known.extend((!assessment.task.only_ranks()).then(|| ("error", assessment.unscaled(error))));
     known.extend(assessment.task.is_binary().then(|| ("accuracy", error.complement())));
     let metrics = metrics::of_all(assessment, known);
+    // A ranking error is made of pairs, so it has the interval of the AUC.
+    let ranking = metrics.get("auc").filter(|_| assessment.task.only_ranks());
+    let error = ranking.map_or(error, |auc| auc.complement());
     let classes = classes::measure(assessment, &metrics);
     Ok(Measurement {
         weak_classes: classes
@@ -152,6 +161,8 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
             missing: counts.missing,
             unlabelled: counts.unlabelled,
             classes,
+            positive_class: positive_class::measure(assessment),
+            curves: curves::measure(assessment),
             boxes,
             masks,
             class_rows: metrics::of_classes(assessment, of_objects.or(of_pixels)),

@@ -10,8 +10,8 @@ use words::{count, figure, gap, grouped, list, percent, rate};
 use super::classes::{ClassError, NeverPredicted};
 use super::versus::Better;
 use super::{
-    Measurement, Problem, SizeCaveat, Values, classes, detection_blocks, metrics, segmentation,
-    versus,
+    Measurement, Problem, SizeCaveat, Values, classes, curves, detection_blocks, metrics,
+    segmentation, versus,
 };
 use crate::engine::Outcome;
 use crate::evaluation::ranged;
@@ -25,12 +25,20 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
     let mut summary = match (boxes, masks) {
         (Some((boxes, metric)), _) => detection_blocks::in_words(assessment, metric, boxes),
         (_, Some(masks)) => segmentation::in_words(assessment, masks, rows),
+        (None, None) if assessment.task.only_ranks() => String::new(),
         (None, None) => loss_in_words(assessment, &found),
     };
     let mut blocks = vec![sampling_block(assessment, &found)];
+    let Values { positive_class, curves, metrics: all, .. } = &found.values;
+    if let Some(positive) = positive_class {
+        summary = format!("{} {summary}", positive.in_words(assessment, all)).trim_end().into();
+        blocks.splice(..0, positive.blocks(assessment, rows));
+    }
+    summary.extend(assessment.abstentions_in_words().map(|words| format!(" {words}")));
     let mut findings: Vec<Finding> =
         found.problems.iter().map(|problem| finding(assessment, problem)).collect();
     findings.extend(assessment.task.findings().iter().cloned());
+    findings.extend(curves::findings(assessment, all));
     findings.extend(crate::weak_classes::finding(&found.weak_classes));
     if let Some((boxes, metric)) = boxes {
         blocks.extend(detection_blocks::all(assessment, metric, boxes, rows));
@@ -39,19 +47,20 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
     if let Some(classes) = classes {
         let baseline = classes.baseline;
         summary += &format!(" Always naming the commonest class errs on {}.", rate(baseline));
-        blocks.push(accuracy_block(assessment, found.error.complement(), classes));
+        let accuracy = accuracy_block(assessment, found.error.complement(), classes);
+        blocks.push(accuracy.on_screen_if(positive_class.is_none()));
         blocks.push(class_error_block(assessment, classes));
         if classes.is_below_baseline {
             findings.push(below_baseline(assessment, found.error, baseline));
         }
     }
     let has_positive = assessment.task.positive().is_some();
-    let all = &found.values.metrics;
     blocks.extend(
-        (has_positive || classes.is_none() && all.len() > 2)
+        (has_positive || all.contains_key("f1") || classes.is_none() && all.len() > 2)
             .then(|| metrics::block(assessment, all).on_screen_if(has_positive)),
     );
     blocks.extend(class_rows.as_deref().map(metrics::class_block));
+    blocks.extend(curves.blocks(assessment));
     if let Some(versus) = versus {
         let sentences = versus_in_words(assessment, versus);
         summary += &format!(" {sentences}");
@@ -204,7 +213,8 @@ fn sampling_block(assessment: &Assessment, found: &Measurement) -> Block {
         )
     });
     let table = Table::figure(header, [naive, Some(tested), forecast].into_iter().flatten());
-    Block::new(format!("The {name}"), caption, table).on_screen_if(has_more)
+    Block::new(format!("The {name}"), caption, table)
+        .on_screen_if(has_more && !assessment.task.only_ranks())
 }
 
 fn design_in_words(evaluation: &Evaluation) -> String {

@@ -61,6 +61,11 @@ impl Presenter<'_> {
                  possible loss with --max-loss, and clip a loss that has none.",
                 figure(evaluation.scale())
             ),
+            Blocker::LowCoverage(coverage) => format!(
+                "The model abstains on {} of the images. State how many it must answer, with \
+                 --require 'coverage>=RATE'.",
+                words::rate(1.0 - coverage)
+            ),
             Blocker::ConstantAnswer { class, score, missed } => {
                 let (names, metric) =
                     (evaluation.task.class_names(), &evaluation.claim.requirements[0].metric);

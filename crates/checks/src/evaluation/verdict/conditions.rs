@@ -59,8 +59,10 @@ impl Presenter<'_> {
     /// "error", or "recall at a score of 0.4"
     pub(super) fn score_name(&self, condition: &Condition) -> String {
         let threshold = self.wanted(condition).recipe.best_threshold.and(self.verdict.threshold);
-        let threshold = threshold.map(|threshold| format!(" at a score of {}", figure(threshold)));
-        self.metric_name(condition) + &threshold.unwrap_or_default()
+        let threshold = threshold.map(|threshold| format!(" at a score of {threshold}"));
+        let Requirement { recipe, class, .. } = self.wanted(condition);
+        let proviso = self.evaluation.task.proviso(recipe.key(), *class);
+        self.metric_name(condition) + &threshold.unwrap_or_default() + &proviso
     }
 
     /// Returns the words for a bound on the good side, and for one on the bad side.

@@ -209,6 +209,7 @@ impl Presenter<'_> {
                 list(&gaps.classes, 3)
             )
         });
-        [gamma, origin, undetected, unscored, classes].into_iter().flatten().collect()
+        let abstentions = self.evaluation.abstentions_in_words().map(|words| format!(" {words}"));
+        [abstentions, gamma, origin, undetected, unscored, classes].into_iter().flatten().collect()
     }
 }
