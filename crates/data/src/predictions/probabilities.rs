@@ -62,7 +62,9 @@ impl Probabilities {
         };
         let Some(first) = [0, 1].into_iter().find(fits) else { return Ok(None) };
         let numbered = (first..).zip(&found);
-        let pairs = numbered.clone().map(|(id, own)| format!("`{}` is {id}", table.columns[own.1]));
+        let pairs = numbered
+            .clone()
+            .map(|(id, &(_, column))| format!("`{}` is {id}", table.columns[column]));
         let answer = |answer: String, evidence| Candidate {
             value: (),
             answer,
@@ -77,7 +79,7 @@ impl Probabilities {
         let question = "Which label is each column of scores for?";
         let reading = Guess::new(Topic::Values, question, in_order, [otherwise]).reading();
         classes.translation =
-            numbered.map(|(id, own)| (class_key(&own.0), id.to_string())).collect();
+            numbered.map(|(id, (name, _))| (class_key(name), id.to_string())).collect();
         Ok(Some(Self { reading: Some(reading), ..Self::new(&found, classes) }))
     }
 
@@ -96,7 +98,7 @@ impl Probabilities {
         }
     }
 
-    /// In the order of `classes`. Empty for a row without any.
+    /// Returns the row's scores in the order of `classes`, or none if it has none.
     pub fn scores(&self, row: Row) -> Result<Vec<f64>> {
         let scores: Option<Vec<f64>> = match self.columns[..] {
             _ if self.columns.iter().all(|&column| is_missing(row.cell(column))) => {
