@@ -95,6 +95,7 @@ impl TrustConfig {
             task: self.task,
             labels: None,
             has_target: self.has_target(),
+            may_only_rank: true,
         }
     }
 
@@ -121,6 +122,8 @@ pub struct ColumnsConfig {
     pub threshold: Option<f64>,
     pub false_match_rate: Option<f64>,
     pub top_k: Option<Vec<usize>>,
+    pub prevalence: Option<f64>,
+    pub abstain: Option<String>,
 }
 
 impl ColumnsConfig {

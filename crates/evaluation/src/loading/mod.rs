@@ -1,5 +1,6 @@
 //! From the options of `trust` to an evaluation.
 
+mod answers;
 mod audited;
 mod box_caveats;
 mod box_classes;
@@ -179,7 +180,7 @@ pub fn read(
         excluded: Default::default(),
         inputs: Arc::new(inputs),
     };
-    Ok((evaluation, scan))
+    Ok((answers::settle(evaluation, options)?, scan))
 }
 
 fn read_table(reader: &mut TestSetReader) -> Result<Box<dyn Task>> {

@@ -64,6 +64,11 @@ pub trait Metric: Send + Sync {
         Vec::new()
     }
 
+    /// Returns the score of a model that gives every image the same scores, where that has one.
+    fn baseline(&self, _weights: &[f64]) -> Option<f64> {
+        None
+    }
+
     /// Returns a score in the units of the user's column.
     fn unscaled(&self, value: f64) -> f64 {
         value

@@ -36,7 +36,7 @@ fn build(_: Definition, task: &dyn Task, query: Query) -> Option<Box<dyn Metric>
     let most = if are_exclusive { 2.0 } else { classes.len() as f64 };
     let losses = squares.into_iter().map(|sum| (sum / most).min(1.0)).collect();
     let ceiling = Some(if are_exclusive && classes.len() > 2 { 2.0 } else { 1.0 });
-    Some(Box::new(Brier(MeanLoss { name: RECIPE.definition.name, losses, ceiling })))
+    Some(Box::new(Brier(MeanLoss { name: RECIPE.definition.name, losses, ceiling, amounts: None })))
 }
 
 struct Brier(MeanLoss);

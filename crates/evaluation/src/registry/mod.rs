@@ -7,6 +7,7 @@ mod areas;
 mod balanced_accuracy;
 mod bias;
 mod brier;
+mod coverage;
 mod ece;
 mod error;
 mod f1;
@@ -17,9 +18,13 @@ mod mean_f1;
 mod miou;
 mod negatives;
 mod positives;
+mod predictive;
 mod rmse;
+#[cfg(test)]
+mod tests;
 
 pub use areas::AUC;
+pub use coverage::COVERAGE;
 pub use ece::{ECE, calibration};
 pub use error::ERROR;
 pub use map::{MAP, MASK_MAP};
@@ -42,6 +47,7 @@ pub const RECIPES: &[Recipe] = &[
     areas::AVERAGE_PRECISION,
     ECE,
     brier::RECIPE,
+    COVERAGE,
     mae::RECIPE,
     rmse::RECIPE,
     bias::RECIPE,

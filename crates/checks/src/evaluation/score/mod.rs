@@ -3,11 +3,13 @@
 mod baseline;
 mod class_row;
 mod classes;
+mod curves;
 mod detection;
 mod detection_blocks;
 mod labels;
 mod metrics;
 mod numbers;
+mod positive_class;
 mod present;
 mod segmentation;
 mod versus;
@@ -107,6 +109,10 @@ struct Values {
     #[serde(flatten)]
     classes: Option<classes::Values>,
     #[serde(flatten)]
+    positive_class: Option<positive_class::Values>,
+    #[serde(flatten)]
+    curves: curves::Values,
+    #[serde(flatten)]
     boxes: Option<detection::Values>,
     #[serde(flatten)]
     masks: Option<segmentation::Values>,
@@ -132,9 +138,13 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
     let errors = error_count(assessment, design.rows());
     let mut known = boxes.as_ref().map(detection::Values::estimates).unwrap_or_default();
     known.extend(masks.as_ref().map(|masks| ("miou", masks.miou)));
-    known.insert(assessment.loss().definition().key, assessment.unscaled(error));
+    let key = assessment.loss().definition().key;
+    known.extend((!assessment.task.only_ranks()).then(|| (key, assessment.unscaled(error))));
     known.extend(assessment.task.is_binary().then(|| ("accuracy", error.complement())));
     let metrics = metrics::of_all(assessment, known);
+    // A ranking error is made of pairs, so it has the interval of the AUC.
+    let ranking = metrics.get("auc").filter(|_| assessment.task.only_ranks());
+    let error = ranking.map_or(error, |auc| auc.complement());
     let classes = classes::measure(assessment, &metrics);
     Ok(Measurement {
         weak_classes: classes
@@ -160,6 +170,8 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
             missing: counts.missing,
             unlabelled: counts.unlabelled,
             classes,
+            positive_class: positive_class::measure(assessment),
+            curves: curves::measure(assessment),
             boxes,
             masks,
             constant: baseline::measure(assessment),
