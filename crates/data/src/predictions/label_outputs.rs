@@ -1,6 +1,7 @@
 //! The model's score or its yes and no for each label, where an image may have several.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use super::Columns;
 use super::probabilities::lists_scores;
@@ -9,6 +10,7 @@ use crate::table::{Role, headings};
 use crate::{Error, Result, Row, Table, column_key, is_missing, text};
 
 const CELLS_GLANCED: usize = 200;
+const SEPARATORS: [char; 3] = [',', ';', '\t'];
 const USUAL_THRESHOLD: f64 = 0.5;
 /// Scores that add up to 1 within this much choose one class.
 const SUM_TOLERANCE: f64 = 0.02;
@@ -210,6 +212,19 @@ impl Columns {
     }
 }
 
+/// Reads a table without any usual heading, if it names its images in its first column and has
+/// numbers under the others' names, as `Study,Edema,Effusion` does.
+pub(super) fn read_wide(path: &Path, read: impl Fn(&[&str]) -> Result<Table>) -> Option<Table> {
+    let head = text::head(path);
+    let is_header = |line: &&str| line.contains(SEPARATORS) && !line.starts_with("sep=");
+    let mut cells =
+        head.lines().find(is_header)?.split(SEPARATORS).map(|cell| cell.trim_matches([' ', '"']));
+    let table = read(&[cells.find(|cell| !cell.is_empty())?]).ok()?;
+    let are_names = table.columns.iter().all(|name| text::rate(name).is_none());
+    let labels = (1..table.columns.len()).filter(|&column| holds_numbers(&table, column));
+    (are_names && labels.count() > 1).then_some(table)
+}
+
 /// Returns for each of the `names` whether each cell of a column lists it.
 pub(super) fn membership(table: &Table, column: usize, names: &[String]) -> Vec<Vec<Option<bool>>> {
     let lists = LabelLists::of(&table.columns[column], table.cells(column));
@@ -234,7 +249,9 @@ fn at_least(scores: &[f64], threshold: f64) -> Vec<Option<bool>> {
 /// One damaged cell must be refused, and not make its label vanish.
 fn holds_numbers(table: &Table, column: usize) -> bool {
     let cells = table.cells(column).filter(|cell| !is_missing(cell)).take(CELLS_GLANCED);
-    let is_number = |cell: &&str| text::rate(cell).is_some() || text::flag(cell).is_some();
+    let begins_as_number =
+        |cell: &str| cell.split(' ').next().is_some_and(|first| text::rate(first).is_some());
+    let is_number = |cell: &&str| begins_as_number(cell) || text::flag(cell).is_some();
     2 * cells.clone().filter(is_number).count() > cells.count()
 }
 

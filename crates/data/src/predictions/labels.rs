@@ -139,6 +139,12 @@ impl LabelLayout {
         Some(Self { unpaired, ..Self::new(names, vec![table.columns[column].clone()], true) })
     }
 
+    /// Returns the labels that the model answers for, with those that have no column of truth.
+    pub fn predicted_names(&self) -> Vec<String> {
+        let without_truth = self.unpaired.iter().filter(|_| !self.is_listed);
+        self.names.iter().chain(without_truth).cloned().collect()
+    }
+
     pub(super) fn lacking(table: &Table) -> Error {
         let problem = format!(
             "has no label with both its truth and the model's answer, only {}; give each label \
@@ -205,9 +211,9 @@ impl LabelLayout {
         counts.notes.push(format!("Read {labels}: {names}.{rule}"));
         let unknown = truths.iter().flatten().filter(|truth| truth.is_none()).count();
         counts.notes.extend((unknown > 0).then(|| {
-            let all = count(truths.len() * table.len(), "label");
+            let all = count(truths.len() * table.len(), "true label");
             format!(
-                "Of {all} of images, {} are unknown (-1 or blank), and are not scored.",
+                "Not scored, as -1 or a blank says that they are unknown: {} of {all}.",
                 grouped(unknown)
             )
         }));

@@ -96,7 +96,11 @@ impl Columns {
             .chain([LABEL, SAME, predicted::PREDICTION].concat())
             .collect();
         let expected = [&of_classes, predicted::SCORE, ERROR, CORRECT, FILE, KEY, SPLIT, further];
-        let with_header = || Table::read_with_classes(path, &expected.concat(), &of_classes);
+        let read = |expected: &[&str]| Table::read_with_classes(path, expected, &of_classes);
+        let with_header = || {
+            read(&expected.concat())
+                .or_else(|error| label_outputs::read_wide(path, read).ok_or(error))
+        };
         let mut table = ranked::read(path).unwrap_or_else(with_header)?.with_rows()?;
         if self.prediction.is_none() && self.loss.is_none() {
             ranked::keep_first_rank(&mut table)?;

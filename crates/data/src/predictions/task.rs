@@ -8,6 +8,7 @@ use words::list;
 
 use super::labels::LabelLayout;
 use super::{Columns, Counts};
+use crate::cells::is_one_of;
 use crate::{Error, Result, Table, column_key};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,6 +37,9 @@ const NAMES: [(TaskKind, &[&str]); 6] = [
         "instance-segmentation",
     ]),
 ];
+
+const SUMMARIES: &[&str] =
+    &["total", "totals", "grand total", "sum", "mean", "average", "avg", "overall"];
 
 impl TaskKind {
     pub fn name(self) -> &'static str {
@@ -117,6 +121,15 @@ impl Columns {
             Guess::new(Topic::Values, "What does the model predict?", first, second).resolve();
         counts.readings.push(reading);
         self.task = stated.or(Some(task).filter(|&task| task != TaskKind::Classification));
+        if task != TaskKind::Classification {
+            // A spreadsheet's last row holds numbers like any other.
+            let last = table.len().saturating_sub(1);
+            counts.keep(table, "it sums up the other rows", |row| {
+                row.place != last
+                    || last == 0
+                    || !is_one_of(row.cell(0).trim_end_matches(':'), SUMMARIES)
+            });
+        }
         if task == TaskKind::MultiLabel {
             let mut layout = layout.ok_or_else(|| LabelLayout::lacking(table))?;
             layout.settle(table, self, counts)?;

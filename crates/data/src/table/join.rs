@@ -37,9 +37,23 @@ impl Table {
         }
     }
 
+    /// Returns the columns by which two tables name their images. Without a usual name, a first
+    /// column of text that both have will do.
+    pub fn key_columns(&self, other: &Self) -> Result<[usize; 2]> {
+        let usual = || Ok([self.key_column()?, other.key_column()?]);
+        let is_shared = |(ours, theirs): (&String, &String)| {
+            let mut cells = self.cells(0).take(CELLS_TRIED);
+            let mut met = BTreeSet::new();
+            is_among(ours, &[theirs])
+                && cells.all(|cell| text::rate(cell).is_none() && met.insert(cell))
+        };
+        let firsts = self.columns.first().zip(other.columns.first());
+        usual().or_else(|error| if firsts.is_some_and(is_shared) { Ok([0, 0]) } else { Err(error) })
+    }
+
     /// Finds for each row the row of `other` about the same image.
     pub fn places_in(&self, other: &Self) -> Result<Vec<Option<usize>>> {
-        let (our_key, theirs) = (self.key_column()?, other.key_column()?);
+        let [our_key, theirs] = self.key_columns(other)?;
         let names = Names::new(other.cells(theirs).map(text::portable_path).enumerate());
         let place = |row: super::Row| match names.matching(row.cell(our_key)) {
             [first, rest @ ..] => {

@@ -36,8 +36,10 @@ pub(super) fn read(reader: &mut TestSetReader) -> Result<Classification> {
         Some(_) => ("loss", ceiling),
         None => ("error", None),
     };
-    let (loss, top_k) =
-        (MeanLoss { name, losses: outcomes, ceiling, amounts: None }, reader.options.columns.top_k());
+    let (loss, top_k) = (
+        MeanLoss { name, losses: outcomes, ceiling, amounts: None },
+        reader.options.columns.top_k(),
+    );
     Ok(Classification {
         loss,
         labels,

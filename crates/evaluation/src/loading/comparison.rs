@@ -80,34 +80,11 @@ fn losses(
     path: &Path,
     name: &str,
 ) -> Result<Vec<f64>> {
+    let rows = OtherRows::read(reader, path)?;
     let TestSetReader { table, columns, counts, .. } = reader;
-    let is_file = path.exists() || data::is_table(path);
-    let mut other = is_file.then(|| columns.read_table(path, &[])).transpose()?;
-    counts.notes.extend(other.as_mut().and_then(|other| columns.read_as_submission(other)));
-    let places = match &other {
-        Some(other) if table.key_column().is_ok() && other.key_column().is_ok() => {
-            table.places_in(other)?
-        }
-        Some(other) if other.len() != table.len() || !counts.skipped.is_empty() => {
-            return Err(Error::about(
-                path,
-                "cannot be matched to the predictions row by row; give both a column `file` or \
-                 `id`",
-            ));
-        }
-        _ => {
-            counts.notes.extend(
-                is_file
-                    .then(|| format!("Matched {name} row by row, as no column names the images.")),
-            );
-            (0..table.len()).map(Some).collect()
-        }
-    };
-    let column = (!is_file).then(|| table.required(&[name])).transpose()?;
-    let other = other.as_ref().unwrap_or(table);
-    let in_order = |values: Vec<f64>| {
-        places.iter().map(|place| place.map_or(f64::NAN, |place| values[place])).collect()
-    };
+    let (other, places) = (rows.file.as_ref().unwrap_or(table), &rows.places);
+    let column = rows.column.as_ref().map(|name| table.required(&[name])).transpose()?;
+    let in_order = |values: Vec<f64>| rows.in_order(&values, f64::NAN);
     let outcomes = if let (Some(ceiling), Some(loss)) = (task.loss.ceiling, &columns.loss) {
         let column = column.map_or_else(|| other.required(&[loss]), Ok)?;
         in_order(

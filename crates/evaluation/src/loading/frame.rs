@@ -75,8 +75,10 @@ pub(super) fn classes(
     let mut met = BTreeSet::from_iter(present.iter().flat_map(single));
     let dataset = reader.dataset.as_ref().map(|(dataset, _)| dataset);
     let mut lists = match reader.predicted {
-        // Numbers have no classes, and a label without scores is named as left out.
-        Predicted::Classes if task.classification().is_none() => vec![names.to_vec()],
+        // Numbers have no classes, and the labels are those that the model answers for.
+        Predicted::Classes if task.classification().is_none() => {
+            Vec::from_iter(reader.columns.labels.iter().map(|layout| layout.predicted_names()))
+        }
         Predicted::Classes => {
             Vec::from_iter(dataset.into_iter().chain(training).map(label_classes))
         }

@@ -184,6 +184,16 @@ pub fn read(
 }
 
 fn read_table(reader: &mut TestSetReader) -> Result<Box<dyn Task>> {
+    let stated = &reader.options.columns;
+    let has_option = stated.prevalence.is_some() || stated.abstain.is_some();
+    if let Some(task) =
+        reader.columns.task.filter(|&task| has_option && task != TaskKind::Classification)
+    {
+        return Err(corpus::Error::new(format!(
+            "--prevalence and --abstain are for one class an image, and this task is {}; leave them out",
+            task.name()
+        )));
+    }
     Ok(match reader.columns.labels.clone() {
         Some(layout) => Box::new(labels::read(reader, &layout)?),
         None if reader.columns.task.is_some_and(TaskKind::has_numbers) => {

@@ -8,7 +8,7 @@ use data::Table;
 use super::reader::TestSetReader;
 
 pub(super) struct OtherRows {
-    file: Option<Table>,
+    pub(super) file: Option<Table>,
     /// It is present where the test's own table has the answers.
     pub(super) column: Option<String>,
     /// Each test row's place among the other model's rows.
@@ -23,9 +23,7 @@ impl OtherRows {
         let mut file = is_file.then(|| columns.read_table(path, &[])).transpose()?;
         counts.notes.extend(file.as_mut().and_then(|other| columns.read_as_submission(other)));
         let places = match &file {
-            Some(other) if table.key_column().is_ok() && other.key_column().is_ok() => {
-                table.places_in(other)?
-            }
+            Some(other) if table.key_columns(other).is_ok() => table.places_in(other)?,
             Some(other) if other.len() != table.len() || !counts.skipped.is_empty() => {
                 return Err(Error::about(
                     path,

@@ -62,6 +62,9 @@ impl Definition {
     pub fn spell_interval(self, estimate: Estimate) -> String {
         match self.is_rate {
             true => rate_interval(estimate),
+            false if estimate.low.is_infinite() && estimate.high.is_infinite() => {
+                "no bounds".into()
+            }
             false => format!("{} to {}", figure(estimate.low), figure(estimate.high)),
         }
     }

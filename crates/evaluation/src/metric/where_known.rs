@@ -1,6 +1,6 @@
 //! A metric of one label, on only the images for which that label is known.
 
-use super::{Definition, Metric, Score, Scorer};
+use super::{Definition, Metric, Score, Scorer, Tipping};
 
 pub(crate) struct WhereKnown {
     pub(crate) metric: Box<dyn Metric>,
@@ -36,6 +36,10 @@ impl Metric for WhereKnown {
 
     fn weight(&self, scorer: Scorer, rows: &[usize]) -> f64 {
         self.metric.weight(scorer, &self.rows(rows))
+    }
+
+    fn tipping_gamma(&self, tipping: Tipping) -> f64 {
+        self.metric.tipping_gamma(Tipping { rows: &self.rows(tipping.rows), ..tipping })
     }
 
     fn derivatives(&self, weights: &[f64]) -> Option<Vec<f64>> {

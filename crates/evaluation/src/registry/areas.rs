@@ -38,7 +38,9 @@ fn build(
     let rankings: Option<Vec<_>> =
         classes.par_iter().map(|&class| task.ranking(Some(class))).collect();
     let rankings = rankings.filter(|rankings| !rankings.is_empty())?;
-    Some(Box::new(MeanArea { definition, area, classes, rankings }))
+    let known_rows =
+        classes.iter().map(|&class| task.known_rows(class).filter(|_| classes.len() > 1)).collect();
+    Some(Box::new(MeanArea { definition, area, classes, rankings, known_rows }))
 }
 
 struct MeanArea {
@@ -47,21 +49,43 @@ struct MeanArea {
     classes: Vec<usize>,
     /// There is one for each of the `classes`.
     rankings: Vec<Arc<Ranking>>,
+    /// For each of the `classes` of a mean, it tells the rows that count, unless all do.
+    known_rows: Vec<Option<Vec<bool>>>,
 }
 
 impl MeanArea {
+    /// Returns these `values` of some `rows`, or of all, with zero where the class at this `place` is unknown.
+    fn known<'a>(&self, place: usize, rows: Option<&[usize]>, values: &'a [f64]) -> Cow<'a, [f64]> {
+        let Some(is_known) = &self.known_rows[place] else { return values.into() };
+        let counts = |index: usize| f64::from(is_known[rows.map_or(index, |rows| rows[index])]);
+        values.iter().enumerate().map(|(index, value)| value * counts(index)).collect()
+    }
+
+    fn area_of(&self, place: usize, weights: &[f64]) -> Option<f64> {
+        self.rankings[place].area(self.area, &self.known(place, None, weights))
+    }
+
     /// Expands the score of some `rows`, which have these `weights`, or else that of all rows.
     /// Rows that lack one of the classes have no score, as it could be anything there.
     fn expand(&self, rows: Option<&[usize]>, weights: &[f64]) -> Option<Expansion> {
-        let of_batch = |rankings: &[Arc<Ranking>]| {
+        let of_batch = |(batch, rankings): (usize, &[Arc<Ranking>])| {
             let mut sum = Expansion::new(weights.len());
-            for ranking in rankings {
+            for (place, ranking) in (batch * BATCH..).zip(rankings) {
                 let part = rows.map(|rows| ranking.among(rows));
-                part.as_ref().unwrap_or(ranking).expand(self.area, weights, &mut sum)?;
+                let ranking = part.as_ref().unwrap_or(ranking);
+                if self.known_rows[place].is_none() {
+                    ranking.expand(self.area, weights, &mut sum)?;
+                    continue;
+                }
+                let mut of_class = Expansion::new(weights.len());
+                ranking.expand(self.area, &self.known(place, rows, weights), &mut of_class)?;
+                of_class.derivatives = self.known(place, rows, &of_class.derivatives).into_owned();
+                sum.add(&of_class, 1.0);
             }
             Some(sum)
         };
-        let sums: Vec<_> = self.rankings.par_chunks(BATCH).map(of_batch).collect::<Option<_>>()?;
+        let sums: Vec<_> =
+            self.rankings.par_chunks(BATCH).enumerate().map(of_batch).collect::<Option<_>>()?;
         let mut mean = Expansion::new(weights.len());
         sums.iter().for_each(|sum| mean.add(sum, 1.0 / self.rankings.len() as f64));
         Some(mean)
@@ -86,7 +110,7 @@ impl Metric for MeanArea {
     }
 
     fn value(&self, weights: &[f64]) -> Option<f64> {
-        let areas = self.rankings.iter().map(|ranking| ranking.area(self.area, weights));
+        let areas = (0..self.rankings.len()).map(|place| self.area_of(place, weights));
         Some(areas.sum::<Option<f64>>()? / self.rankings.len() as f64)
     }
 
@@ -136,8 +160,8 @@ impl Metric for MeanArea {
     fn by_class(&self, weights: &[f64]) -> Vec<Option<f64>> {
         let [_, .., last] = self.classes[..] else { return Vec::new() };
         let mut areas = vec![None; last + 1];
-        for (&class, ranking) in self.classes.iter().zip(&self.rankings) {
-            areas[class] = ranking.area(self.area, weights);
+        for (place, &class) in self.classes.iter().enumerate() {
+            areas[class] = self.area_of(place, weights);
         }
         areas
     }

@@ -23,6 +23,11 @@ fn build(_: Definition, task: &dyn Task, query: Query) -> Option<Box<dyn Metric>
         true => Vec::from_iter(0..task.class_names().len()),
         false => task.classes_of(query),
     };
+    // The labels of a mean would each have images of their own.
+    (classes.len() == 1
+        || are_exclusive
+        || classes.iter().all(|&class| task.known_rows(class).is_none()))
+    .then_some(())?;
     let mut squares = vec![0.0; task.loss().losses.len()];
     for &class in &classes {
         let stated = task.scores(Some(class)).filter(|stated| stated.are_probabilities)?;

@@ -249,7 +249,7 @@ impl Task for Classification {
         let (labels, called) = self.view_of(class);
         Some(ClassScores {
             scores: self.scores.stated.of_class(called)?,
-            has_class: labels.iter().map(|&label| label as usize == class).collect(),
+            has_class: labels.iter().map(|&label| self.holds(label, class)).collect(),
             are_probabilities: self.scores.stated.are_probabilities && class == called,
         })
     }

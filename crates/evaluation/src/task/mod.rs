@@ -51,12 +51,6 @@ pub trait Task: Any + Send + Sync {
         None
     }
 
-    /// Returns whether each image is known to have a class or to lack it, if any is not. A recipe's
-    /// metric of that class leaves the others out.
-    fn known_rows(&self, _class: usize) -> Option<Vec<bool>> {
-        None
-    }
-
     /// Returns the best models that always give one answer, where that answer is no single class.
     fn constant_models(&self, _weights: &[f64]) -> Vec<ConstantModel> {
         Vec::new()

@@ -204,7 +204,8 @@ impl Condition {
         let (wanted, tail) = (self.wanted(evaluation), evaluation.confidence.one_sided());
         let definition = wanted.definition();
         let bounds = |tail| score.bounds(definition, tail).map(|end| definition.oriented(end));
-        let growth = growth_needed(bounds(tail), wanted.limit, tail);
+        let growth =
+            growth_needed(bounds(tail), wanted.limit, tail).filter(|growth| growth.is_finite());
         Self {
             bounds: Some(bounds(tail)),
             standing: wanted.standing(bounds, tail, tests),

@@ -47,6 +47,7 @@ mod scenes;
 mod shards;
 mod signoff;
 mod tables;
+mod tasks;
 mod train;
 mod trust;
 mod verdicts;

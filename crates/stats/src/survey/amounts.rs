@@ -56,7 +56,7 @@ impl Amounts {
         };
         Estimate {
             value,
-            low: gamma(tail, mean.extremes[0]).min(value),
+            low: gamma(tail, mean.extremes[0].min(-mean.heaviest * value)).min(value),
             // With very few clusters, the gamma's mass gathers at zero.
             high: gamma(1.0 - tail, rise).max(value + margin(rise)),
         }

@@ -139,7 +139,10 @@ fn of_errors(evaluation: &Evaluation, rows: &[Row]) -> Vec<Block> {
 /// Shows the required metrics, where those are not the ones that the other tables show.
 fn of_required(evaluation: &Evaluation, rows: &[Row]) -> Option<Block> {
     let required = evaluation.claim.requirements.iter().filter(|wanted| wanted.class.is_none());
-    let required = Vec::from_iter(required.take(MOST_METRICS));
+    let mut keys = std::collections::BTreeSet::new();
+    let required = Vec::from_iter(
+        required.filter(|wanted| keys.insert(wanted.recipe.key())).take(MOST_METRICS),
+    );
     let is_claim = evaluation.claim.requirements.iter().all(|wanted| !wanted.is_in_name);
     (evaluation.claim.name.is_some()
         && is_claim

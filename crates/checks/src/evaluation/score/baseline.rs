@@ -51,7 +51,7 @@ pub(super) fn measure(evaluation: &Evaluation) -> Option<Values> {
 
 impl Values {
     pub(super) fn in_words(&self, evaluation: &Evaluation) -> String {
-        format!(" For always giving {} it is {}.", self.answer, evaluation.spell(self.loss))
+        format!(" Always giving {} would make it {}.", self.answer, evaluation.spell(self.loss))
     }
 
     /// A useful model of rare labels may well get fewer images wholly right than no label does.

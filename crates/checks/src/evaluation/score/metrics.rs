@@ -33,6 +33,7 @@ pub(super) fn of_classes(
     rows: Option<Vec<ClassRow>>,
 ) -> Option<Vec<ClassRow>> {
     let (names, all_rows) = (evaluation.task.class_names(), Vec::from_iter(0..evaluation.size()));
+    let has_labels = evaluation.task.label_sizes().is_some();
     let mut rows = rows.unwrap_or_else(|| {
         let sizes = evaluation.task.scored_sizes().into_iter().enumerate().filter(|&(_, n)| n > 0);
         sizes
@@ -40,13 +41,16 @@ pub(super) fn of_classes(
                 place,
                 class: names[place].clone(),
                 n,
-                unknown: (evaluation.task.known_rows(place))
+                unknown: evaluation
+                    .task
+                    .known_rows(place)
+                    .filter(|_| has_labels)
                     .map(|rows| rows.into_iter().filter(|is_known| !is_known).count()),
                 ..ClassRow::default()
             })
             .collect()
     });
-    let few = evaluation.task.label_sizes().map_or(FEW_CLASSES, |_| FEW_LABELS);
+    let few = if has_labels { FEW_LABELS } else { FEW_CLASSES };
     let most = if rows.len() <= few { Cost::AllRows } else { Cost::ClassRows };
     rows.par_iter_mut().for_each(|row| {
         let known =

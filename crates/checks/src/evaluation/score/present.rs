@@ -55,9 +55,6 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
         }
     }
     blocks.extend(super::labels::block(assessment, rows));
-    if assessment.task.label_sizes().is_some() && assessment.task.is_binary() {
-        summary += " An image is wrong if any of its labels is.";
-    }
     if let Some(constant) = &found.values.constant {
         summary += &constant.in_words(assessment);
         findings.extend(constant.finding(assessment, found.error));
@@ -66,9 +63,14 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
             numbers.flat_map(|numbers| numbers.blocks(assessment, &found.values.metrics, constant)),
         );
     }
+    if assessment.task.label_sizes().is_some() && assessment.task.is_binary() {
+        summary += " An image is wrong if any of its labels is.";
+    }
     let has_positive = assessment.task.positive().is_some();
     blocks.extend(
-        (has_positive || all.contains_key("f1") || classes.is_none() && found.values.numbers.is_none() && all.len() > 2)
+        (has_positive
+            || all.contains_key("f1")
+            || classes.is_none() && found.values.numbers.is_none() && all.len() > 2)
             .then(|| metrics::block(assessment, all).on_screen_if(has_positive)),
     );
     blocks.extend(class_rows.as_deref().map(metrics::class_block));

@@ -116,10 +116,14 @@ fn measure(evaluation: &Assessment, _: AlphaBudget) -> Result<Measurement, SkipR
             .iter()
             .map(|&(gamma, error)| UnderGamma { gamma, error: evaluation.unscaled(error) })
             .collect(),
-        worst_case: population.size.map(|size| evaluation.size() as f64 / size).map(|share| {
-            [share * seen.value, share * seen.value + (1.0 - share) * evaluation.loss().worst()]
-                .map(|end| end * evaluation.scale())
-        }),
+        worst_case: population
+            .size
+            .filter(|_| !evaluation.loss().is_unbounded())
+            .map(|size| evaluation.size() as f64 / size)
+            .map(|share| {
+                [share * seen.value, share * seen.value + 1.0 - share]
+                    .map(|end| end * evaluation.scale())
+            }),
         population_error: population.error.map(|error| evaluation.unscaled(error)),
         ..Values::default()
     };

@@ -65,7 +65,8 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
     }
     let mut blocks = Vec::from_iter(defect_block(assessment, &values));
     blocks.push(gamma_block(assessment, start, &biased));
-    blocks.push(size_block(assessment, seen.value, tested));
+    let has_ceiling = !assessment.loss().is_unbounded();
+    blocks.extend(has_ceiling.then(|| size_block(assessment, seen.value, tested)));
     Outcome::new(sentences.join(" "), values, blocks)
         .inconclusive_if(conclusion == Conclusion::Unknown)
         .with(findings)

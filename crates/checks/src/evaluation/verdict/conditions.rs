@@ -87,6 +87,19 @@ impl Presenter<'_> {
     pub(super) fn condition_name(&self, condition: &Condition) -> String {
         match self.wanted(condition).is_in_name {
             true => self.scope_in_words(condition),
+            // Such a metric may have a limit on each side.
+            false
+                if self.wanted(condition).recipe.definition.direction
+                    == Direction::NearZeroIsBetter =>
+            {
+                let ([_, side], limit) =
+                    (self.sides(condition), self.spell(condition, self.wanted(condition).limit));
+                format!(
+                    "{} {side} {limit} {}",
+                    self.metric_name(condition),
+                    self.scope_in_words(condition)
+                )
+            }
             false => format!("{} {}", self.metric_name(condition), self.scope_in_words(condition)),
         }
     }
@@ -102,10 +115,11 @@ impl Presenter<'_> {
                 _ => format!("nothing is left to score {scope}"),
             };
         };
-        let [better, worse] = self.sides(condition);
+        let ([better, worse], has_bound) = (self.sides(condition), high.is_finite());
         let [value, low, high] = [value, low, high].map(|end| self.spell(condition, end));
         let bound = match condition.standing {
             ConditionStatus::Holds => format!("and {worse} {high}"),
+            ConditionStatus::Open if !has_bound => "but nothing bounds it".into(),
             ConditionStatus::Open => format!("but may be {high}"),
             ConditionStatus::Fails => format!("and {better} {low}"),
         };
@@ -257,7 +271,10 @@ impl Presenter<'_> {
                 baseline: Some(self.in_unit(condition, self.wanted(condition).limit)),
                 spelt: [
                     self.spell(condition, bounds.value),
-                    format!("bound {}", self.spell(condition, bound)),
+                    match bound.is_finite() {
+                        true => format!("bound {}", self.spell(condition, bound)),
+                        false => "no bound".into(),
+                    },
                 ],
             }))
         };
