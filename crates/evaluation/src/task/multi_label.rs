@@ -33,6 +33,29 @@ impl MultiLabel {
         Self::new(self.names.clone(), labels.collect())
     }
 
+    /// Returns the task with a row for each of these `cases` of images, and how it was made.
+    pub fn of_cases(&self, cases: &[Vec<usize>]) -> (Self, &'static str) {
+        let of_label = |Label { truths, output }: &Label| {
+            // An image whose label is unknown may have it, so it counts before one that lacks it.
+            let truth = |images: &Vec<usize>| {
+                let all = images.iter().map(|&image| truths[image]);
+                all.max_by_key(|truth| truth.map_or(1, |has| 2 * u8::from(has))).flatten()
+            };
+            let answer = |images: &Vec<usize>| {
+                images.iter().filter_map(|&image| output.answers[image]).max()
+            };
+            let score = |images: &Vec<usize>| {
+                images.iter().map(|&image| output.scores[image]).fold(f64::NAN, f64::max)
+            };
+            let scores = cases.iter().filter(|_| !output.scores.is_empty()).map(score).collect();
+            let output = LabelOutput { answers: cases.iter().map(answer).collect(), scores };
+            Label { truths: cases.iter().map(truth).collect(), output }
+        };
+        let task = Self::new(self.names.clone(), self.labels.iter().map(of_label).collect());
+        let rule = "A case has a label, in truth and by the model, if any of its images has, and its score is their highest.";
+        (Self { left_out: self.left_out.clone(), ..task }, rule)
+    }
+
     /// Returns the rows in which the model has no answer for a known label.
     pub(crate) fn unanswered_rows(&self) -> usize {
         let lacks = |label: &Label, row: usize| {
@@ -140,5 +163,23 @@ impl Task for MultiLabel {
 
     fn left_out(&self) -> &[String] {
         &self.left_out
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_case_lacks_a_label_only_if_all_its_images_do() {
+        let truths = vec![Some(true), None, Some(false), None, Some(false)];
+        let scores = vec![0.2, 0.9, 0.1, 0.3, 0.4];
+        let answers = scores.iter().map(|&score| Some(score > 0.5)).collect();
+        let label = Label { truths, output: LabelOutput { answers, scores } };
+        let task = MultiLabel::new(vec!["a".into()], vec![label]);
+        let (cases, _) = task.of_cases(&[vec![0, 1], vec![2, 3], vec![4]]);
+        assert_eq!(cases.labels[0].truths, [Some(true), None, Some(false)]);
+        assert_eq!(cases.labels[0].output.scores, [0.9, 0.3, 0.4]);
+        assert_eq!(cases.loss.losses, [0.0; 3]);
     }
 }

@@ -48,6 +48,26 @@ impl Regression {
         Self::on_scale(numbers, self.unit, self.loss.ceiling.unwrap_or(1.0))
     }
 
+    /// Returns the task with a row for each of these `cases` of images, and how it was made.
+    pub fn of_cases(&self, cases: &[Vec<usize>]) -> (Self, &'static str) {
+        let means = |values: &[f64]| {
+            let mean = |images: &Vec<usize>| {
+                let given =
+                    images.iter().map(|&image| values[image]).filter(|value| !value.is_nan());
+                given.clone().sum::<f64>() / given.count() as f64
+            };
+            cases.iter().map(mean).collect()
+        };
+        let Numbers { truths, predictions, headings } = &self.numbers;
+        let numbers = Numbers {
+            truths: means(truths),
+            predictions: means(predictions),
+            headings: headings.clone(),
+        };
+        let rule = "A case's true and predicted numbers are the means of its images'.";
+        (Self::on_scale(numbers, self.unit, self.loss.ceiling.unwrap_or(1.0)), rule)
+    }
+
     /// Returns each predicted number less the true one.
     pub fn errors(&self) -> impl Iterator<Item = f64> {
         let pairs = self.numbers.truths.iter().zip(&self.numbers.predictions);
@@ -106,5 +126,19 @@ impl Task for Regression {
     fn caption(&self, row: usize) -> String {
         let Numbers { truths, predictions, .. } = &self.numbers;
         format!("{}, taken for {}", figure(truths[row]), figure(predictions[row]))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_errors_of_a_cases_images_may_cancel() {
+        let (truths, predictions) = (vec![10.0, 10.0, 30.0], vec![8.0, 13.0, 34.0]);
+        let task =
+            Regression::new(Numbers { truths, predictions, headings: Default::default() }, false);
+        let (cases, _) = task.of_cases(&[vec![0, 1], vec![2]]);
+        assert_eq!(Vec::from_iter(cases.errors()), [0.5, 4.0]);
     }
 }

@@ -122,7 +122,11 @@ fn whole_numbers_stay_classes_unless_they_are_said_to_be_amounts() {
         &[("0,0", 20), ("1,4", 10), ("2,2", 20), ("4,0", 10)],
     );
     assert_eq!(task_reading(&sandbox, "t.csv"), Value::Null);
-    sandbox.manifest("t.csv", "label,prediction", &[("0,0", 20), ("0.5,1", 10), ("1,0.5", 10)]);
+    sandbox.manifest(
+        "t.csv",
+        "label,prediction",
+        &[("0,0", 20), ("0.5,0", 20), ("1,0.5", 10), ("1,1", 10)],
+    );
     assert_near(&score(&sandbox, "t.csv --task classification")["accuracy"], 0.5);
 }
 
