@@ -84,6 +84,7 @@ impl<'de> Deserialize<'de> for Standard {
 pub struct TargetConfig {
     pub require: Vec<StatedRequirement>,
     pub max_error: Option<f64>,
+    pub max_drop: Option<f64>,
     pub target: Option<Standard>,
     pub demand_rate: Option<f64>,
 }

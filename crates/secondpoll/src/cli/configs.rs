@@ -169,6 +169,7 @@ impl Goal {
         TargetConfig {
             require: self.require.clone(),
             max_error: self.max_error,
+            max_drop: self.max_drop,
             target: self.target,
             demand_rate: self.demand_rate,
         }

@@ -208,6 +208,9 @@ pub(crate) struct Goal {
     /// The highest error that is acceptable, such as 5%, 0.05 or 1e-4
     #[arg(long, value_name = "RATE", group = "limit", value_parser = values::amount)]
     pub(crate) max_error: Option<f64>,
+    /// The most that a score may fall below that of --versus, such as 1%. It rules on non-inferiority
+    #[arg(long, value_name = "RATE", value_parser = values::amount)]
+    pub(crate) max_drop: Option<f64>,
     /// sil1 to sil4, sil1-hourly to sil4-hourly, or an industry's: see `explain verdict`
     #[arg(long, value_name = "NAME", group = "limit", value_parser = Standard::named)]
     pub(crate) target: Option<Standard>,
