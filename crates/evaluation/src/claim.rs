@@ -3,6 +3,7 @@
 use stats::survey::Mean;
 use stats::{Estimate, poisson_rate};
 
+use crate::input::Evaluation;
 use crate::metric::{Definition, Direction, Metric};
 use crate::registry::Recipe;
 use crate::stated::StatedRequirement;
@@ -33,6 +34,8 @@ pub struct Requirement {
     pub limit: f64,
     /// The claim's name states this requirement, so a sentence need not.
     pub is_in_name: bool,
+    /// The metric is how far the recipe's falls behind that of `--versus`, which has this name.
+    pub versus: Option<String>,
     pub standard: Option<Standard>,
     /// The images of an hour, for a limit per hour.
     pub demand_rate: Option<f64>,
@@ -48,9 +51,14 @@ pub enum ConditionStatus {
 }
 
 impl Claim {
+    /// Returns the requirements on the model's own scores, without those against `--versus`.
+    pub fn on_scores(&self) -> impl Iterator<Item = &Requirement> + Clone {
+        self.requirements.iter().filter(|wanted| wanted.versus.is_none())
+    }
+
     /// Returns the requirements that depend on a threshold on the scores.
     pub fn at_threshold(&self) -> impl Iterator<Item = &Requirement> + Clone {
-        self.requirements.iter().filter(|wanted| wanted.recipe.best_threshold.is_some())
+        self.on_scores().filter(|wanted| wanted.recipe.best_threshold.is_some())
     }
 
     /// Returns the limit on the mean loss, if there is one.
@@ -72,10 +80,23 @@ impl Requirement {
                 .oriented(value / metric.unscaled(1.0)),
             metric,
             is_in_name: false,
+            versus: None,
             standard: None,
             demand_rate: None,
             is_timed: false,
         })
+    }
+
+    /// Returns its metric for another class or threshold.
+    pub(crate) fn metric_of(
+        &self,
+        evaluation: &Evaluation,
+        query: Query,
+    ) -> Option<Box<dyn Metric>> {
+        match self.versus.as_ref().and(evaluation.comparison.as_ref()) {
+            Some(other) => Some(Box::new(other.pair(&*evaluation.task, self.recipe, query)?)),
+            None => self.recipe.build(&*evaluation.task, query),
+        }
     }
 
     /// Returns the metric's definition, whose direction is that of the requirement.
@@ -117,6 +138,8 @@ impl Requirement {
     /// Whether a forecast for the field gives this metric.
     pub fn can_be_forecast(&self, task: &dyn Task) -> bool {
         let is_of_set = task.set_metric().is_some_and(|metric| metric.name() == self.metric.name());
-        self.class.is_none() && (is_of_set || self.metric.as_mean().is_some())
+        self.class.is_none()
+            && self.versus.is_none()
+            && (is_of_set || self.metric.as_mean().is_some())
     }
 }

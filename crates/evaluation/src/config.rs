@@ -17,6 +17,8 @@ pub struct TrustConfig {
     pub predictions: PathBuf,
     #[serde(default)]
     pub by: Vec<String>,
+    #[serde(default)]
+    pub per: Vec<String>,
     pub versus: Option<PathBuf>,
     pub train: Option<PathBuf>,
     pub plan: Option<PathBuf>,
@@ -62,6 +64,7 @@ impl TrustConfig {
     pub fn has_target(&self) -> bool {
         self.goal.max_error.is_some()
             || self.goal.target.is_some()
+            || self.goal.max_drop.is_some()
             || !self.goal.require.is_empty()
             || self.min_map.or(self.min_miou).is_some()
     }

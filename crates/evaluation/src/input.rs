@@ -17,7 +17,9 @@ use stats::{Confidence, Estimate};
 use words::{count, figure, grouped, list};
 
 use crate::attribute::Attribute;
+use crate::cases::Cases;
 use crate::claim::Claim;
+use crate::comparison::ComparisonModel;
 use crate::gaps::Gaps;
 use crate::method::Method;
 use crate::metric::{MeanLoss, Metric, Scorer};
@@ -46,6 +48,8 @@ pub struct Inputs {
     /// How the truth was read, and then the predictions.
     pub readings: Vec<Reading>,
     pub comparison: Option<ComparisonModel>,
+    /// With `--per`, each row is a case, and only the corpus still goes by images.
+    pub cases: Option<Cases>,
     pub by: Vec<Attribute>,
     /// The first dataset holds the test rows in order, and then the training images. A second holds
     /// a sample of the field.
@@ -81,6 +85,7 @@ impl Inputs {
             inventory: None,
             readings: Vec::new(),
             comparison: None,
+            cases: None,
             by: Vec::new(),
             corpus: None,
             training: None,
@@ -116,14 +121,6 @@ pub struct Sample {
     pub is_random: bool,
     pub rounds: Option<Rounds>,
     pub notes: Vec<String>,
-}
-
-/// Another model on the same rows.
-pub struct ComparisonModel {
-    pub name: String,
-    pub loss: MeanLoss,
-    /// It is kept for a detector or a segmenter, whose loss does not tell its other scores.
-    pub task: Option<Box<dyn Task>>,
 }
 
 /// What is known of deployment.
@@ -241,7 +238,7 @@ impl Evaluation {
         let records = records.map(|left| format!("{} {}", grouped(left.count), left.records));
         let detections = self.task.left_out().iter().cloned();
         let of_versus = self.comparison.iter().flat_map(|other| {
-            let parts = other.task.iter().flat_map(|task| task.left_out());
+            let parts = other.task.left_out().iter();
             parts.map(|part| format!("{part} in {}", other.name))
         });
         let parts =
@@ -316,7 +313,7 @@ impl Evaluation {
         let table = &self.test.table;
         match (table.file_column().ok().flatten(), &self.corpus) {
             (Some(file), _) => table.row(row).cell(file).into(),
-            (None, Some(corpus)) => corpus.path(row),
+            (None, Some(corpus)) => corpus.path(self.image(row)),
             (None, None) => format!("line {}", table.row(row).line),
         }
     }
@@ -339,7 +336,7 @@ impl Evaluation {
     /// Returns the same without the rows that training gives away, if it gives away any. The others
     /// take over their weight class by class, so that a leak in a hard class flatters no mean.
     pub(crate) fn without_leaks(&self) -> Option<Self> {
-        let leaked = Some(self.training.as_ref()?.1.all()).filter(|leaked| !leaked.is_empty())?;
+        let leaked = Some(self.leaked_rows()).filter(|leaked| !leaked.is_empty())?;
         let is_leaked = |row: usize| leaked.contains(&row);
         let stand_ins = self.stand_ins(&leaked);
         let kept = |weights: &[f64]| {
@@ -397,7 +394,7 @@ impl Evaluation {
     /// Returns the least that is required of the task's mean over classes.
     pub fn limit_on_set(&self) -> Option<f64> {
         let name = self.task.set_metric()?.name();
-        let mut requirements = self.claim.requirements.iter();
+        let mut requirements = self.claim.on_scores();
         Some(1.0 - requirements.find(|wanted| wanted.metric.name() == name)?.limit)
     }
 

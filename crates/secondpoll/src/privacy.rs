@@ -37,7 +37,12 @@ pub(crate) fn paths_tested(evaluation: &Evaluation) -> Vec<String> {
     let field = evaluation.deployment.field.iter().map(|field| &field.sample);
     let tables = [&evaluation.test].into_iter().chain(field).map(|sample| &sample.table);
     let named = tables.filter_map(|table| Some(table.cells(table.key_column().ok()?))).flatten();
-    named.map(String::from).chain(evaluation.corpus.iter().flat_map(paths_in)).collect()
+    let of_cases = evaluation.cases.iter().flat_map(|cases| cases.image_names.iter().cloned());
+    named
+        .map(String::from)
+        .chain(of_cases)
+        .chain(evaluation.corpus.iter().flat_map(paths_in))
+        .collect()
 }
 
 /// Knows the names of a run's images, and finds them in texts.

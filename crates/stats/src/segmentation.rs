@@ -62,6 +62,11 @@ impl Overlaps {
         Self(self.0.iter().enumerate().map(part).collect())
     }
 
+    /// Returns the images that have a class or are given it, with their pixels of it.
+    pub fn of_class(&self, class: usize) -> &[(usize, Tally)] {
+        &self.0[class]
+    }
+
     /// Each class's IoU, if the weighted images have or are given any pixel of it.
     pub fn by_class(&self, weights: &[f64]) -> impl Iterator<Item = Option<f64>> {
         self.0.iter().map(|class| iou(class, weights))

@@ -88,8 +88,8 @@ fn tile_with_objects<'a>(
     Some(Tile {
         outlines: truths.into_iter().filter_map(place).collect(),
         predicted: detected.into_iter().filter_map(place).collect(),
-        aspect: corpus.header(row)?.aspect(),
-        ..corpus.tile(row, caption)
+        aspect: corpus.header(evaluation.image(row))?.aspect(),
+        ..corpus.tile(evaluation.image(row), caption)
     })
 }
 

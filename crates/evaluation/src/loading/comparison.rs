@@ -1,17 +1,24 @@
-//! The other model that `--versus` names.
+//! The other model, or the human reader, that `--versus` names.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use corpus::loading::Loader;
 use corpus::{Corpus, Error, Result};
-use data::Levels;
 use data::detections::Detections;
-use data::predictions::{Columns, ready_outcomes};
+use data::predictions::{Columns, Predictions, ready_outcomes};
+use data::{Levels, Table, is_missing};
 
 use super::{Predicted, TestSetReader, boxes, masks};
-use crate::input::ComparisonModel;
-use crate::metric::{MeanLoss, Metric};
-use crate::task::{Classification, Task};
+use crate::comparison::ComparisonModel;
+use crate::metric::Metric;
+use crate::task::{Classification, Query, Task};
+
+/// The other side's task, and for each row whether it has an answer.
+struct Answers {
+    task: Box<dyn Task>,
+    is_shared: Vec<bool>,
+}
 
 pub(super) fn read(
     reader: &mut TestSetReader,
@@ -21,112 +28,170 @@ pub(super) fn read(
 ) -> Result<Option<ComparisonModel>> {
     let Some(path) = &reader.options.versus else { return Ok(None) };
     let name = path.to_string_lossy().into_owned();
-    let (first_note, metric) = (reader.counts.notes.len(), task.set_metric().map(Metric::name));
-    let first_reading = reader.counts.readings.len();
-    if let Some(task) = task.downcast_mut::<Classification>() {
-        let loss = MeanLoss { losses: losses(reader, task, path, &name)?, ..task.loss };
-        return Ok(Some(ComparisonModel { name, loss, task: None }));
-    }
-    let (dataset, _) =
-        reader.dataset.as_mut().expect("detections and masks are read against a dataset");
-    let theirs: Box<dyn Task> = match reader.predicted {
-        Predicted::Objects => {
-            let detections = Detections::read(path, dataset)?;
-            let theirs = boxes::match_detections(reader, path, detections, corpus)?;
-            if theirs.scoring.map.name() != metric.unwrap_or_default() {
-                return Err(Error::about(
-                    path,
-                    "only one of the two models has masks; compare two with masks, or two without",
-                ));
-            }
-            Box::new(theirs)
-        }
-        _ => {
-            let mut bare = dataset.bare_images(0..dataset.images.len());
-            let (files, _) = data::masks::predicted(&mut bare, path)?;
-            if files.len() != dataset.images.len() {
-                return Err(Error::about(
-                    path,
-                    "lies among the dataset's images; move it beside them",
-                ));
-            }
-            Box::new(masks::compare(reader, path, &files, loader)?)
-        }
+    let (first_note, first_reading) = (reader.counts.notes.len(), reader.counts.readings.len());
+    let Answers { task: theirs, is_shared } = match (task.downcast_mut(), reader.predicted) {
+        (Some(task), _) => of_classifier(reader, task, path)?,
+        (_, Predicted::Objects) => of_detector(reader, task, path, corpus)?,
+        _ => of_segmenter(reader, path, loader)?,
     };
+    if !is_shared.contains(&true) {
+        return Err(Error::new(format!(
+            "--versus {name}: it has an answer for none of the scored images; check its name"
+        )));
+    }
     reader.counts.notes[first_note..].iter_mut().for_each(|note| *note = format!("{name}: {note}"));
     for reading in &mut reader.counts.readings[first_reading..] {
         reading.question = format!("{name}: {}", reading.question);
     }
-    Ok(Some(ComparisonModel { name, loss: theirs.loss().clone(), task: Some(theirs) }))
+    let undetected = task.detection().and_then(|_| undetected(task, &*theirs));
+    Ok(Some(ComparisonModel { name, task: theirs, is_shared: is_shared.into(), undetected }))
 }
 
-/// Of another classifier on each test row, from its file or its column.
-fn losses(
+/// A results file cannot tell an image that was not run from one without a detection, so all are shared.
+fn of_detector(
+    reader: &mut TestSetReader,
+    ours: &dyn Task,
+    path: &Path,
+    corpus: Option<&Corpus>,
+) -> Result<Answers> {
+    let (dataset, _) = reader.dataset.as_mut().expect("detections are read against a dataset");
+    let detections = Detections::read(path, dataset)?;
+    let theirs = boxes::match_detections(reader, path, detections, corpus)?;
+    if theirs.scoring.map.name() != ours.primary().name() {
+        let problem =
+            "only one of the two models has masks; compare two with masks, or two without";
+        return Err(Error::about(path, problem));
+    }
+    Ok(Answers { task: Box::new(theirs), is_shared: vec![true; reader.table.len()] })
+}
+
+/// Returns the images with objects in which only we detect anything, if the other detector lacks
+/// far more such images than we do.
+fn undetected(ours: &dyn Task, theirs: &dyn Task) -> Option<usize> {
+    let [our_rows, their_rows] = [ours, theirs].map(|task| {
+        let hits = task.hits(Query { threshold: Some(f64::NEG_INFINITY), ..Query::default() });
+        let of_objects = hits.into_iter().flatten().filter(|(_, tally)| tally.objects > 0.0);
+        Vec::from_iter(of_objects.map(|(_, tally)| tally.found + tally.false_alarms > 0.0))
+    });
+    let only = |has: &[bool], lacks: &[bool]| {
+        has.iter().zip(lacks).filter(|(has, lacks)| has > lacks).count()
+    };
+    let (only_ours, only_theirs) = (only(&our_rows, &their_rows), only(&their_rows, &our_rows));
+    let tolerated = ours.terms().usual_missing_share * our_rows.len() as f64;
+    (only_ours as f64 > only_theirs as f64 + tolerated).then_some(only_ours)
+}
+
+fn of_segmenter(reader: &mut TestSetReader, path: &Path, loader: &Loader) -> Result<Answers> {
+    let (dataset, places) = reader.dataset.as_ref().expect("masks are read against a dataset");
+    let mut bare = dataset.bare_images(0..dataset.images.len());
+    let (files, _) = data::masks::predicted(&mut bare, path)?;
+    if files.len() != dataset.images.len() {
+        return Err(Error::about(path, "lies among the dataset's images; move it beside them"));
+    }
+    let is_shared = places.iter().map(|&place| !files[place].is_empty()).collect();
+    Ok(Answers { task: Box::new(masks::compare(reader, path, &files, loader)?), is_shared })
+}
+
+/// Returns for each test row its place in the `other` table.
+fn places_in(reader: &mut TestSetReader, other: &Table) -> Result<Vec<Option<usize>>> {
+    let TestSetReader { table, counts, .. } = reader;
+    if table.key_column().is_ok() && other.key_column().is_ok() {
+        return Ok(table.places_in(other)?);
+    } else if other.len() != table.len() || !counts.skipped.is_empty() {
+        let problem =
+            "cannot be matched to the predictions row by row; give both a column `file` or `id`";
+        return Err(Error::about(&other.path, problem));
+    }
+    counts.notes.push("Matched it row by row, as no column names the images.".into());
+    Ok((0..table.len()).map(Some).collect())
+}
+
+/// Reads a file like the predictions, or a column of theirs. A blank is an image that it has not read.
+fn of_classifier(
     reader: &mut TestSetReader,
     task: &mut Classification,
     path: &Path,
-    name: &str,
-) -> Result<Vec<f64>> {
-    let TestSetReader { table, columns, counts, .. } = reader;
+) -> Result<Answers> {
+    let (table, name) = (reader.table.clone(), path.to_string_lossy());
     let is_file = path.exists() || data::is_table(path);
-    let mut other = is_file.then(|| columns.read_table(path, &[])).transpose()?;
-    counts.notes.extend(other.as_mut().and_then(|other| columns.read_as_submission(other)));
-    let places = match &other {
-        Some(other) if table.key_column().is_ok() && other.key_column().is_ok() => {
-            table.places_in(other)?
+    let (mut other, mut places) = match is_file {
+        true => {
+            let mut other = reader.columns.read_table(path, &[])?;
+            reader.counts.notes.extend(reader.columns.read_as_submission(&mut other));
+            let places = places_in(reader, &other)?;
+            (Cow::Owned(other), places)
         }
-        Some(other) if other.len() != table.len() || !counts.skipped.is_empty() => {
-            return Err(Error::about(
-                path,
-                "cannot be matched to the predictions row by row; give both a column `file` or \
-                 `id`",
-            ));
-        }
-        _ => {
-            counts.notes.extend(
-                is_file
-                    .then(|| format!("Matched {name} row by row, as no column names the images.")),
-            );
-            (0..table.len()).map(Some).collect()
-        }
+        false => (Cow::Borrowed(&*table), (0..table.len()).map(Some).collect()),
     };
-    let column = (!is_file).then(|| table.required(&[name])).transpose()?;
-    let other = other.as_ref().unwrap_or(table);
-    let in_order = |values: Vec<f64>| {
-        places.iter().map(|place| place.map_or(f64::NAN, |place| values[place])).collect()
+    let column = (!is_file).then(|| table.required(&[&name])).transpose()?;
+    let (columns, counts) = (&reader.columns, &mut reader.counts);
+    let graded = task.loss.ceiling.zip(columns.loss.as_ref());
+    let predictions = match graded.is_some() || task.predictions.classes.is_empty() {
+        true => Predictions::default(),
+        false => predictions(columns, &other, column, task)?,
     };
-    let outcomes = if let (Some(ceiling), Some(loss)) = (task.loss.ceiling, &columns.loss) {
-        let column = column.map_or_else(|| other.required(&[loss]), Ok)?;
-        in_order(
-            other
-                .numbers(column, "a loss of 0 or more", |loss| loss >= 0.0)?
-                .iter()
-                .map(|loss| loss / ceiling)
-                .collect(),
-        )
-    } else {
-        let columns = Columns {
-            prediction: column.map(|_| name.to_owned()).or(columns.prediction.clone()),
-            ..columns.clone()
-        };
-        let predictions = (!task.predictions.classes.is_empty())
-            .then(|| columns.further_predictions(other, &mut task.classes, task.predictions.cut))
-            .transpose()?;
-        match predictions.filter(|predictions| !predictions.classes.is_empty()) {
-            None => in_order(ready_outcomes(other, column)?),
-            Some(predictions) => {
-                let said: Vec<u32> = places
-                    .iter()
-                    .map(|place| place.map_or(Levels::MISSING, |place| predictions.classes[place]))
-                    .collect();
-                let doubt = columns.check_classes(other, &task.labels, &said, &task.classes)?;
-                counts.notes.extend(doubt.map(|doubt| format!("{name}: {doubt}")));
-                let outcome = |row: usize| {
-                    places[row].map_or(f64::NAN, |_| f64::from(said[row] != task.labels[row]))
-                };
-                (0..table.len()).map(outcome).collect()
+    if predictions.classes.is_empty() {
+        let of_loss =
+            graded.filter(|_| is_file).map(|(_, loss)| other.required(&[loss])).transpose()?;
+        let column = column.or(of_loss);
+        if let Some(column) = column {
+            places = keep_filled(other.to_mut(), column, &places);
+        }
+        let outcomes = match graded.zip(column) {
+            Some(((ceiling, _), column)) => {
+                let losses = other.numbers(column, "a loss of 0 or more", |loss| loss >= 0.0)?;
+                losses.iter().map(|loss| loss / ceiling).collect()
             }
-        }
+            None => ready_outcomes(&other, column)?,
+        };
+        let losses =
+            places.iter().map(|place| place.map_or(f64::NAN, |place| outcomes[place])).collect();
+        let task = Box::new(task.with(task.labels.clone(), predictions, losses));
+        return Ok(Answers { task, is_shared: places.iter().map(Option::is_some).collect() });
+    }
+    let classes = Vec::from_iter(
+        places
+            .iter()
+            .map(|place| place.map_or(Levels::MISSING, |place| predictions.classes[place])),
+    );
+    let stated = Columns {
+        prediction: column.map(|_| name.into()).or(columns.prediction.clone()),
+        ..columns.clone()
     };
-    Ok(outcomes)
+    counts.notes.extend(stated.check_classes(&other, &task.labels, &classes, &task.classes)?);
+    let losses =
+        task.labels.iter().zip(&classes).map(|(label, class)| f64::from(label != class)).collect();
+    let is_shared = classes.iter().map(|&class| class != Levels::MISSING).collect();
+    let predictions = Predictions { classes, probabilities: None, cut: predictions.cut };
+    Ok(Answers { task: Box::new(task.with(task.labels.clone(), predictions, losses)), is_shared })
+}
+
+/// Removes the rows that are blank in a column, and returns the `places` among those that are left.
+fn keep_filled(table: &mut Table, column: usize, places: &[Option<usize>]) -> Vec<Option<usize>> {
+    let filled = Vec::from_iter(
+        table.rows().filter(|row| !is_missing(row.cell(column))).map(|row| row.place),
+    );
+    table.retain(|row| !is_missing(row.cell(column)));
+    places.iter().map(|place| filled.binary_search(place.as_ref()?).ok()).collect()
+}
+
+/// A reader names classes where the model gives scores, so no threshold applies to such a column.
+fn predictions(
+    columns: &Columns,
+    other: &Table,
+    column: Option<usize>,
+    task: &mut Classification,
+) -> Result<Predictions> {
+    let mut columns = columns.clone();
+    if let Some(column) = column {
+        columns.prediction = Some(other.columns[column].clone());
+    }
+    let is_label = |cell: &str| {
+        is_missing(cell) || task.classes.find(cell).is_some() || data::rate(cell).is_none()
+    };
+    let named = columns.prediction.as_ref().and_then(|name| other.column(&[name]).ok()?);
+    if named.is_some_and(|column| other.cells(column).all(is_label)) {
+        (columns.threshold, columns.false_match_rate) = (None, None);
+    }
+    Ok(columns.further_predictions(other, &mut task.classes, task.predictions.cut)?)
 }

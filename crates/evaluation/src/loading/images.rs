@@ -136,6 +136,7 @@ pub(super) fn read(
         [Input::TestFeatures, Input::FieldFeatures].map(|input| inputs.contains(&input));
     // The kind of features must not depend on which checks were chosen.
     let field = deployment.field.as_ref().filter(|field| !field.pictured.is_empty());
+    let wants_appearance = wants_appearance && options.per.is_empty();
     let wants_features = wants_appearance || (is_forecast && field.is_some());
     if let Some(field) = field {
         datasets.push(field.sample.table.images(&field.pictured, reader.field_folder())?);

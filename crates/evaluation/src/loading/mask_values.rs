@@ -201,6 +201,9 @@ fn task(masks: &Masks, values: &BTreeSet<u32>, code: &Code, images: &[Counted]) 
     let classes = masks.classes.iter().cloned().chain(others).collect();
     let mut task = Segmentation::new(cells.collect(), classes, images.len());
     task.values.clone_from(code);
+    let is_binary = masks.classes.len() == 2 && masks.blank() < 2;
+    task.background = masks.background.or(is_binary.then(|| masks.blank())).map(usize::from);
+    task.positive = task.background.filter(|_| is_binary).map(|background| 1 - background);
     task
 }
 

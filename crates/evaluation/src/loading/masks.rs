@@ -108,7 +108,13 @@ pub(super) fn compare(
     loader.context.guard.protect_files(files.iter().flatten().cloned())?;
     let (dataset, _) = reader.dataset.as_ref().expect("masks are read against a dataset");
     let masks = dataset.segmentation.as_ref().expect("the dataset's masks were read");
-    let Scored { task, readings, notes } = score(reader, dataset, path, files, loader)?;
+    let Scored { mut task, readings, notes } = score(reader, dataset, path, files, loader)?;
+    if let Some(name) = &reader.options.columns.positive {
+        let known = list(&masks.classes, 12);
+        let unknown =
+            || Error::new(format!("--positive {name}: no such class; the masks have {known}"));
+        task.positive = Some(masks.class_named(name).ok_or_else(unknown)?.into());
+    }
     let under = |options: &MaskOptions| {
         let mut other = dataset.clone();
         loader.read_masks_as(&mut other, *options).ok()?;

@@ -6,6 +6,7 @@ mod box_classes;
 mod box_protocol;
 mod box_shapes;
 mod boxes;
+mod cases;
 mod claim;
 mod classification;
 mod comparison;
@@ -22,6 +23,7 @@ mod margins;
 mod mask_numbering;
 mod mask_values;
 mod masks;
+mod non_inferiority;
 mod plan;
 mod population;
 mod predicted_masks;
@@ -59,6 +61,7 @@ pub fn read(
     loader: &Loader,
 ) -> Result<(Evaluation, Option<ScanSummary>)> {
     let (mut reader, outputs) = TestSetReader::new(options, loader)?;
+    cases::prepare(&mut reader)?;
     let kind = outputs.kind();
     let mut classification =
         (kind == Predicted::Classes).then(|| classification::read(&mut reader)).transpose()?;
@@ -77,8 +80,7 @@ pub fn read(
     let attribute = |(name, stated): (&String, Option<Attribute>)| {
         stated.map_or_else(|| reader.place_attribute(name, corpus.as_ref()), Ok)
     };
-    let by = columns.into_iter().zip(stated).map(attribute).collect::<Result<Vec<_>>>()?;
-    let mut subgroups = Subgroup::all(&by)?;
+    let mut by = columns.into_iter().zip(stated).map(attribute).collect::<Result<Vec<_>>>()?;
 
     // Boxes are matched only now, as that may take the images' sizes.
     let path = &options.predictions;
@@ -89,14 +91,22 @@ pub fn read(
         }
         Outputs::Masks(files) => Box::new(masks::compare(&mut reader, path, &files, loader)?),
     };
-    let claim = claim::read(options, &*task)?;
+    let mut comparison = comparison::read(&mut reader, &mut *task, corpus.as_ref(), loader)?;
+    let by_image = cases::ByImage {
+        task: &mut task,
+        comparison: comparison.as_mut(),
+        by: &mut by,
+        deployment: &mut deployment,
+        corpus: corpus.as_ref(),
+    };
+    let cases = cases::merge(&mut reader, by_image)?;
+    let (mut claim, mut subgroups) = (claim::read(options, &*task)?, Subgroup::all(&by)?);
     if !by_class.is_empty() {
         let sizes = task.class_sizes();
         let classes = task.class_names().iter().enumerate().take(sizes.len());
         let classes = Vec::from_iter(classes.filter(|&(class, _)| sizes[class] > 0));
         subgroups.extend(Subgroup::of_classes(&classes, reader.table.len(), &subgroups)?);
     }
-    let comparison = comparison::read(&mut reader, &mut *task, corpus.as_ref(), loader)?;
     let population = population::read(&reader, &mut *task)?;
 
     let mut test = read_sample(&mut reader, corpus.as_ref())?;
@@ -114,6 +124,9 @@ pub fn read(
             "the images of one label cannot show a {name}; leave `label` out of --by, and require {key}[each]"
         )));
     }
+    let notes =
+        non_inferiority::require(options, &*task, comparison.as_ref(), is_by_label, &mut claim)?;
+    test.notes.extend(notes);
     let gaps = Gaps {
         classes: classes.absent,
         is_by_class: !by_class.is_empty() || is_by_label || claim.is_for_each_class,
@@ -156,6 +169,7 @@ pub fn read(
         task,
         counts: reader.counts,
         comparison,
+        cases,
         by,
         corpus,
         deployment,
@@ -180,6 +194,7 @@ fn read_sample(reader: &mut TestSetReader, corpus: Option<&Corpus>) -> Result<Sa
     let TestSetReader { options, table, counts, cluster_columns, plan, unjoined, .. } = reader;
     let seen = corpus.filter(|corpus| corpus.has_pixels);
     let clusters = seen.map(|corpus| (0..table.len()).map(|row| corpus.cluster(row)).collect());
+    let clusters = reader.case_clusters.take().or(clusters);
     let mut test = design::of_test(
         table.clone(),
         &options.sampling,

@@ -70,6 +70,8 @@ pub(super) struct TestSetReader<'a> {
     pub(super) unjoined: Unjoined,
     /// The table's columns that tie its rows into clusters.
     pub(super) cluster_columns: Vec<String>,
+    /// With `--per`, the cluster of each case.
+    pub(super) case_clusters: Option<Vec<usize>>,
     /// The images that the table or its metadata marks as training data, if there are others to score.
     pub(super) training_rows: Option<Dataset>,
 }
@@ -210,6 +212,7 @@ impl<'a> TestSetReader<'a> {
                 plan,
                 unjoined,
                 cluster_columns,
+                case_clusters: None,
                 training_rows,
             },
             outputs,
@@ -275,10 +278,10 @@ impl<'a> TestSetReader<'a> {
 
 /// The columns that the options name, by which a header is known.
 pub(super) fn named_columns(
-    TrustConfig { by, sampling, deployment, input, .. }: &TrustConfig,
+    TrustConfig { by, per, sampling, deployment, input, .. }: &TrustConfig,
 ) -> Vec<&str> {
     let lists =
-        [by, &sampling.strata, &deployment.adjust, &deployment.opinions].into_iter().flatten();
+        [by, per, &sampling.strata, &deployment.adjust, &deployment.opinions].into_iter().flatten();
     lists.chain(&sampling.weight).map(String::as_str).chain(input.cluster.column()).collect()
 }
 

@@ -16,7 +16,7 @@ pub struct Bootstrap<'a> {
     /// Zero for the other images.
     weights: Vec<f64>,
     /// Those that have anything to score.
-    clusters: usize,
+    pub(super) clusters: usize,
     rounds: usize,
 }
 

@@ -1,9 +1,9 @@
-//! Differences of scores on the same images: with and without a leak, and between two models.
+//! Differences of scores on the same images: with and without a leak, or under other weights.
 
 use std::collections::BTreeSet;
 
 use stats::Estimate;
-use stats::survey::{Mean, Observation, StandIns};
+use stats::survey::{Observation, StandIns};
 
 use super::{MeanLoss, Metric, Scorer};
 
@@ -143,32 +143,6 @@ impl Scorer<'_> {
         } else {
             0.0
         })
-    }
-
-    /// Our score less theirs, on the images that they have an answer for.
-    pub fn difference(self, ours: &dyn Metric, theirs: &dyn Metric) -> Option<Estimate> {
-        if let Some((our_loss, their_loss)) = ours.as_mean().zip(theirs.as_mean()) {
-            let gap = self.paired_difference(our_loss, their_loss)?;
-            return Some(gap.map(|end| ours.definition().sign() * end));
-        }
-        let gap = |weights: &[f64]| Some([ours.value(weights)? - theirs.value(weights)?]);
-        let [gap] = self.bootstrap(0..self.weights.len()).resample(gap)?;
-        Some(gap.bounds(self.confidence.tail(), [-1.0, 1.0]))
-    }
-
-    /// The difference is that of the images on which only one of them errs, so only those vary.
-    fn paired_difference(self, ours: &MeanLoss, theirs: &MeanLoss) -> Option<Estimate> {
-        let mean = |part: fn(f64) -> f64| -> Option<Mean> {
-            let shared = (0..self.weights.len()).filter(|&row| !theirs.losses[row].is_nan());
-            let gap = |row: usize| part(ours.losses[row] - theirs.losses[row]);
-            Some(ours.graded(self.design.mean(shared, gap)?))
-        };
-        let (worse, better) = (mean(|gap| gap.max(0.0))?, mean(|gap| (-gap).max(0.0))?);
-        let spread = 2.0 * (worse.variance * better.variance).sqrt();
-        let together = worse.variance + better.variance - mean(|gap| gap)?.variance;
-        let correlation = if spread > 0.0 { (together / spread).clamp(-1.0, 1.0) } else { 0.0 };
-        let [worse, better] = [worse, better].map(|mean| mean.interval(self.confidence));
-        Some(worse.minus_correlated(better, correlation))
     }
 }
 

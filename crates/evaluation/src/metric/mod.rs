@@ -5,6 +5,7 @@ mod bootstrap;
 mod definition;
 mod differences;
 mod mean_loss;
+mod paired;
 mod share;
 mod tipping;
 
@@ -14,6 +15,8 @@ pub use bootstrap::{Bootstrap, ROUNDS};
 pub use definition::{Definition, Direction};
 pub use differences::LeakPrice;
 pub use mean_loss::MeanLoss;
+pub use paired::Paired;
+pub(crate) use paired::{drop_between, gaps, only};
 pub use share::{Counts, Share};
 use stats::survey::{Design, Mean};
 use stats::{Confidence, Estimate, Resampled};
@@ -55,6 +58,16 @@ pub trait Metric: Send + Sync {
         None
     }
 
+    /// Returns the trials, if this is their share. Two models are then compared trial by trial.
+    fn as_share(&self) -> Option<&Share> {
+        None
+    }
+
+    /// Returns how many of these rows the score is about, if it is about only those with a trial.
+    fn trials(&self, rows: &[usize]) -> Option<usize> {
+        Some(self.as_share()?.within(rows).len())
+    }
+
     /// Returns each class's score, where the metric is a mean over classes.
     fn by_class(&self, _weights: &[f64]) -> Vec<Option<f64>> {
         Vec::new()
@@ -87,6 +100,15 @@ pub enum Score {
 impl Score {
     pub fn bounded(bounds: impl Fn(f64) -> Estimate + Send + Sync + 'static) -> Self {
         Self::Bounded(Arc::new(bounds))
+    }
+
+    /// Returns the score without its interval.
+    pub fn value(&self, metric: Definition) -> f64 {
+        match self {
+            Self::Mean(mean) => metric.oriented(mean.value),
+            Self::Resampled(score) => score.value,
+            Self::Bounded(bounds) => bounds(0.25).value,
+        }
     }
 
     /// Returns the bounds that a verdict rests on, with `tail` beyond each.

@@ -35,7 +35,7 @@ impl Share {
     }
 
     /// Walks the shorter of the two lists, so that a rare class and a small group are both cheap.
-    fn within(&self, rows: &[usize]) -> Vec<(usize, Counts)> {
+    pub(crate) fn within(&self, rows: &[usize]) -> Vec<(usize, Counts)> {
         let find = |row: &usize| self.rows.binary_search_by_key(row, |&(row, _)| row).ok();
         match rows.last() {
             Some(&last) if last + 1 == rows.len() => {
@@ -83,6 +83,10 @@ impl Metric for Share {
             derivatives[row] = self.definition.sign() * (errors - share * trials) / total;
         }
         Some(derivatives)
+    }
+
+    fn as_share(&self) -> Option<&Share> {
+        Some(self)
     }
 
     fn weight(&self, scorer: Scorer, rows: &[usize]) -> f64 {

@@ -4,6 +4,7 @@ use crate::metric::{Definition, Metric};
 use crate::task::{Query, Task};
 
 mod balanced_accuracy;
+mod dice;
 mod error;
 mod f1;
 mod map;
@@ -32,6 +33,7 @@ pub const RECIPES: &[Recipe] = &[
     map::MAP50,
     MASK_MAP,
     MIOU,
+    dice::RECIPE,
 ];
 
 /// Builds a metric, or returns `None` if the task lacks what it is made from.

@@ -9,6 +9,7 @@ use stats::detection::Tally;
 use stats::survey::ClassPart;
 
 use super::{Answer, Counts, ErrorKind, Query, Task, Terms};
+use crate::cases::{Merged, Unmergeable};
 use crate::metric::{MeanLoss, Metric};
 
 pub struct Classification {
@@ -40,6 +41,25 @@ impl Classification {
             positive: None,
             classes,
             top_k: Vec::new(),
+            class_rows: OnceLock::new(),
+        }
+    }
+
+    /// Returns a task with the same classes and settings, and with other rows or answers.
+    pub(crate) fn with(
+        &self,
+        labels: Vec<u32>,
+        predictions: Predictions,
+        losses: Vec<f64>,
+    ) -> Self {
+        Self {
+            loss: MeanLoss { losses, ..self.loss },
+            labels,
+            errors: None,
+            predictions,
+            positive: self.positive,
+            classes: self.classes.clone(),
+            top_k: self.top_k.clone(),
             class_rows: OnceLock::new(),
         }
     }
@@ -150,6 +170,17 @@ impl Task for Classification {
 
     fn counts(&self, row: usize) -> Option<Counts> {
         self.loss.ceiling.is_none().then(|| Counts { trials: 1.0, errors: self.loss.losses[row] })
+    }
+
+    fn representative(&self, images: &[usize]) -> usize {
+        let is_positive = |&&image: &&usize| {
+            self.positive.is_some() && self.labels.get(image) == self.positive.as_ref()
+        };
+        *images.iter().find(is_positive).unwrap_or(&images[0])
+    }
+
+    fn merged(&self, cases: &[Vec<usize>]) -> Result<Merged, Unmergeable> {
+        super::case_answers::merge(self, cases)
     }
 
     fn error_kinds(&self) -> Vec<ErrorKind> {

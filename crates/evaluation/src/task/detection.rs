@@ -9,7 +9,9 @@ use stats::detection::errors::{Costs, ErrorKind, Judgement, explanations, judge}
 use stats::detection::{Matches, Object, Rules, SIZES, Tally};
 use stats::survey::ClassPart;
 
-use super::{Confusion, Counts, MeanAveragePrecision, Query, Scoring, Task, Terms, without_empty};
+use super::{
+    Confusion, Counts, MeanAveragePrecision, Query, Scoring, SizeBand, Task, Terms, without_empty,
+};
 use crate::metric::{MeanLoss, Metric};
 
 /// TIDE looks at the surest detections of an image, whatever their classes.
@@ -165,6 +167,22 @@ impl Task for Detection {
             trials: (objects + false_alarms).max(1.0),
             errors: objects - found + false_alarms,
         })
+    }
+
+    fn size_bands(&self) -> Vec<SizeBand> {
+        let bands = self.scoring.sizes.iter().zip(SIZES).map(|((name, map), (_, areas))| {
+            let objects = self
+                .truths
+                .iter()
+                .filter(|truth| truth.kind.must_be_found() && areas.contains(&truth.area));
+            let parts = objects.map(|truth| ClassPart {
+                row: truth.image,
+                class: truth.class,
+                amount: 1.0,
+            });
+            SizeBand { name, metric: Box::new(map.part(None, |_| true)), parts: parts.collect() }
+        });
+        bands.collect()
     }
 
     fn error_kinds(&self) -> Vec<super::ErrorKind> {

@@ -1,6 +1,7 @@
 //! A task turns each image's truth and prediction into the statistics that metrics are made from.
 
 mod average_precision;
+mod case_answers;
 mod classification;
 mod detection;
 mod segmentation;
@@ -17,6 +18,7 @@ pub use segmentation::{MeanIou, Segmentation};
 use stats::detection::Tally;
 use stats::survey::ClassPart;
 
+use crate::cases::{Merged, Unmergeable};
 pub use crate::metric::Counts;
 use crate::metric::{MeanLoss, Metric};
 
@@ -81,6 +83,27 @@ pub trait Task: Any + Send + Sync {
         None
     }
 
+    /// Returns how badly each image went, in the units of the user's column. Two models' images are
+    /// compared by it.
+    fn shortfalls(&self) -> Vec<f64> {
+        self.loss().losses.iter().map(|&loss| self.loss().unscaled(loss)).collect()
+    }
+
+    /// Returns the metric of the whole set for each size of object.
+    fn size_bands(&self) -> Vec<SizeBand> {
+        Vec::new()
+    }
+
+    /// Returns the one among a case's images that stands for it in tables and pictures.
+    fn representative(&self, images: &[usize]) -> usize {
+        images[0]
+    }
+
+    /// Returns the task with one row for each case, whose first image is its representative.
+    fn merged(&self, _cases: &[Vec<usize>]) -> Result<Merged, Unmergeable> {
+        Err(Unmergeable::Predictions)
+    }
+
     /// Returns the kinds of error by which groups are compared, with the main one first.
     fn error_kinds(&self) -> Vec<ErrorKind> {
         vec![ErrorKind { name: self.loss().name(), class: None, count: None }]
@@ -109,6 +132,13 @@ pub trait Task: Any + Send + Sync {
     fn left_out(&self) -> &[String] {
         &[]
     }
+}
+
+pub struct SizeBand {
+    pub name: &'static str,
+    pub metric: Box<dyn Metric>,
+    /// The objects of that size.
+    pub parts: Vec<ClassPart>,
 }
 
 /// How messages speak of a task.

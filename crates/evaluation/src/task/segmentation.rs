@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 
 use report::Finding;
 use stats::detection::Tally;
-use stats::segmentation::{Cell, Overlaps};
+use stats::segmentation::{Cell, Overlaps, dice};
 use stats::survey::ClassPart;
 use stats::{Estimate, Resampled};
 
 use super::{Confusion, Counts, ErrorKind, Task, Terms};
+use crate::cases::{Merged, Unmergeable, case_of_each_image};
 use crate::metric::{Definition, Direction, MeanLoss, Metric, Score, Scorer};
 
 pub struct Segmentation {
@@ -18,9 +19,14 @@ pub struct Segmentation {
     pub miou: MeanIou,
     /// For each image, in pixels.
     pub tallies: Vec<Tally>,
+    /// They are sorted by image.
     pub cells: Vec<Cell>,
     /// The dataset's, and then any that only the model gives.
     pub classes: Vec<String>,
+    /// The class that is no object, if there is one.
+    pub background: Option<usize>,
+    /// The class that `--positive` names, or else the only one beside the background.
+    pub(crate) positive: Option<usize>,
     /// The class that each predicted value stands for.
     pub(crate) values: BTreeMap<u32, u16>,
     /// The doubts about the input.
@@ -43,9 +49,39 @@ impl Segmentation {
             tallies,
             cells,
             classes,
+            background: None,
+            positive: None,
             values: BTreeMap::new(),
             findings: Vec::new(),
         }
+    }
+
+    /// Returns the images that have a class or are said to, with their pixels of it.
+    pub fn overlaps_of(&self, class: usize) -> &[(usize, Tally)] {
+        self.miou.overlaps.of_class(class)
+    }
+
+    /// Returns the positive class, or else all but the background.
+    pub fn foreground(&self) -> Vec<usize> {
+        let is_wanted = |&class: &usize| match self.positive {
+            Some(positive) => class == positive,
+            None => Some(class) != self.background,
+        };
+        (0..self.classes.len()).filter(is_wanted).collect()
+    }
+
+    /// Returns each image's mean Dice over those of the `classes` that its truth has, if it has any.
+    pub fn dice_by_image(&self, classes: &[usize]) -> Vec<Option<f64>> {
+        let (mut sums, mut counts) = (vec![0.0; self.tallies.len()], vec![0.0; self.tallies.len()]);
+        let overlaps = classes.iter().flat_map(|&class| self.overlaps_of(class));
+        for &(image, tally) in overlaps.filter(|(_, tally)| tally.objects > 0.0) {
+            sums[image] += dice(tally.found / (tally.objects + tally.false_alarms));
+            counts[image] += 1.0;
+        }
+        sums.into_iter()
+            .zip(counts)
+            .map(|(sum, count)| (count > 0.0).then(|| sum / count))
+            .collect()
     }
 }
 
@@ -88,10 +124,59 @@ impl Task for Segmentation {
         Some(Box::new(self.miou.part(class, |_| true)))
     }
 
+    fn positive(&self) -> Option<usize> {
+        self.positive
+    }
+
     fn tallies(&self, class: Option<usize>) -> Option<Cow<'_, [Tally]>> {
         let of_class =
             |_| self.miou.part(class, |_| true).overlaps.tallies(self.tallies.len()).into();
         Some(class.map_or((&self.tallies).into(), of_class))
+    }
+
+    fn shortfalls(&self) -> Vec<f64> {
+        self.dice_by_image(&self.foreground())
+            .into_iter()
+            .map(|dice| 1.0 - dice.unwrap_or(1.0))
+            .collect()
+    }
+
+    /// It is the slice with the most foreground.
+    fn representative(&self, images: &[usize]) -> usize {
+        let foreground = |&&image: &&usize| {
+            let cells = &self.cells[self.cells.partition_point(|cell| cell.image < image)..];
+            let cells = cells.iter().take_while(|cell| cell.image == image);
+            cells
+                .filter(|cell| Some(cell.truth) != self.background)
+                .map(|cell| cell.pixels as u64)
+                .sum::<u64>()
+        };
+        *images.iter().rev().max_by_key(foreground).expect("a case has an image")
+    }
+
+    fn merged(&self, cases: &[Vec<usize>]) -> Result<Merged, Unmergeable> {
+        let (case_of, mut pixels) = (case_of_each_image(cases), BTreeMap::new());
+        for cell in &self.cells {
+            *pixels.entry((case_of[cell.image], cell.truth, cell.predicted)).or_default() +=
+                cell.pixels;
+        }
+        let cells = pixels.into_iter().map(|((image, truth, predicted), pixels)| Cell {
+            image,
+            truth,
+            predicted,
+            pixels,
+        });
+        let task = Self {
+            background: self.background,
+            positive: self.positive,
+            values: self.values.clone(),
+            findings: self.findings.clone(),
+            ..Self::new(cells.collect(), self.classes.clone(), cases.len())
+        };
+        Ok(Merged {
+            task: Box::new(task),
+            rule: "The pixels of a case's images are pooled.".into(),
+        })
     }
 
     fn error_kinds(&self) -> Vec<ErrorKind> {

@@ -7,6 +7,7 @@ use readings::Reading;
 use report::Coverage;
 use stats::survey::Design;
 
+use super::uncompared::uncompared;
 use super::worst_case::could_overturn;
 use super::{Condition, Evidence};
 use crate::claim::{ConditionStatus, Requirement};
@@ -40,6 +41,8 @@ pub enum Blocker {
     },
     AbsentClasses(Vec<String>),
     GuessedCeiling,
+    /// `--versus` has no answer for so many images, on which it could be ahead by more than the margin.
+    Uncompared(usize),
     /// It meets the target with this score. The model is not shown to beat it, or else hardly ever
     /// finds the `missed` class, of which the target therefore says nothing.
     ConstantAnswer {
@@ -84,6 +87,7 @@ pub(super) fn all(evidence: &Evidence, conditions: &[Condition]) -> Vec<Blocker>
     let of_score = [
         gaps.is_ceiling_guessed.then_some(Blocker::GuessedCeiling),
         constant_answer(evidence),
+        uncompared(evaluation, conditions).map(Blocker::Uncompared),
         unread_images(evaluation),
         blank_clusters(evidence, conditions),
     ];
@@ -146,9 +150,9 @@ fn absent_classes(
                         .bounds(evaluation.confidence.one_sided(), [0.0, 1.0])
                         .low
                 }
-                _ => whole.bounds.map_or(0.0, |bounds| {
-                    wanted.definition().oriented(bounds.high) * seen as f64 / (seen + absent) as f64
-                }),
+                _ => wanted.definition().oriented(whole.bounds.map_or(1.0, |bounds| {
+                    (bounds.high * seen as f64 + absent as f64) / (seen + absent) as f64
+                })),
             };
             absent > 0 && wanted.definition().oriented(least) > wanted.limit
         }
@@ -201,12 +205,13 @@ fn unscored(
 
 /// Tries the commonest class, and then the one that the first requirement is about.
 fn constant_answer(evidence: &Evidence) -> Option<Blocker> {
-    let (evaluation, requirements) = (evidence.unleaked, &evidence.unleaked.claim.requirements);
-    let subject = requirements[0].class.or(evaluation.task.positive());
+    let evaluation = evidence.unleaked;
+    let requirements = Vec::from_iter(evaluation.claim.on_scores());
+    let subject = requirements.first()?.class.or(evaluation.task.positive());
     let subject = subject.filter(|_| requirements[0].recipe.best_threshold.is_some());
     let blocker = |class: Option<usize>| {
         let constant = evaluation.constant_answer(class)?;
-        let score = |wanted: &Requirement| {
+        let score = |wanted: &&Requirement| {
             let score = constant_score(evidence, &constant, wanted)?;
             wanted.is_met_by(wanted.definition().oriented(score)).then_some(score)
         };

@@ -103,8 +103,11 @@ impl Condition {
             rows.retain(|row| point.is_some_and(|point| point.rows.binary_search(row).is_ok()));
             query.threshold = point.and_then(|point| point.threshold);
         }
+        if let Some(other) = wanted.versus.as_ref().and(evaluation.comparison.as_ref()) {
+            rows = other.shared(rows);
+        }
         let part = match class.is_some() || query.threshold.is_some() {
-            true => Some(wanted.recipe.build(&*evaluation.task, query)?),
+            true => Some(wanted.metric_of(evaluation, query)?),
             false => None,
         };
         let (metric, scorer) = (part.as_ref().unwrap_or(&wanted.metric), evaluation.scorer());
@@ -130,6 +133,7 @@ impl Condition {
         let condition = Self {
             weight: of_class.as_ref().unwrap_or(metric).weight(scorer, &rows),
             score: metric.score(scorer, &rows),
+            counted: metric.trials(&rows),
             ..unknown
         };
         Some(match condition.score.clone() {

@@ -2,6 +2,7 @@
 
 mod blockers;
 mod condition;
+mod uncompared;
 mod worst_case;
 
 use rayon::prelude::*;

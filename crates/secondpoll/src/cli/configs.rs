@@ -96,6 +96,7 @@ impl Trust {
         TrustConfig {
             predictions: self.predictions.clone(),
             by: self.by.clone(),
+            per: self.per.clone(),
             versus: self.versus.clone(),
             train: self.train.clone(),
             plan: self.plan.clone(),

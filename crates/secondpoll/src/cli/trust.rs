@@ -20,6 +20,7 @@ pub(super) const TRUST_EXAMPLES: &str = "Examples:
   secondpoll trust results.json --data instances_val.json --min-map 40%
   secondpoll trust predicted-masks/ --data scenes/ --min-miou 60%
   secondpoll trust test.csv --train data/train --versus old-model.csv
+  secondpoll trust new.json --data val.json --versus old.json --max-drop 1%
   secondpoll trust labelled-plan.csv --target sil2
 
 Exit status: 0 done, demonstrated or conditional; 1 failed; 2 bad usage or input; 3 inconclusive.";
@@ -38,7 +39,7 @@ pub(super) const REPLICATE_EXAMPLES: &str = "Example:
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("of_field").multiple(true).args(["field", "plan"]))]
-#[command(group = ArgGroup::new("claim").multiple(true).args(["require", "max_error", "target", "min_map", "min_miou"]))]
+#[command(group = ArgGroup::new("claim").multiple(true).args(["require", "max_error", "max_drop", "target", "min_map", "min_miou"]))]
 pub(crate) struct Trust {
     /// A table with a row for each test image; COCO results, YOLO text or a table of boxes; or a folder of masks
     #[arg(value_name = "PREDICTIONS", value_hint = clap::ValueHint::AnyPath)]
@@ -46,7 +47,10 @@ pub(crate) struct Trust {
     /// Give each value of these columns, and each intersection, its own score; `label` means each class
     #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
     pub(crate) by: Vec<String>,
-    /// Compare with another model: a column of this table, or a file like it
+    /// Score each case, such as an exam or a volume, once: the images with one value of these columns
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
+    pub(crate) per: Vec<String>,
+    /// Compare with another model or a human reader: a column of this table, or a file like it
     #[arg(long, value_name = "COLUMN|FILE")]
     pub(crate) versus: Option<PathBuf>,
     /// The model's training data, to score without the test images that it gives away

@@ -108,10 +108,13 @@ pub(super) fn test_summary(evaluation: &Evaluation) -> DatasetSummary {
         readings: evaluation.readings.clone(),
         format: terms.format.into(),
         boxes: trials("objects", task.class_sizes().iter().sum()),
-        masks: trials("pixels", evaluation.size()),
+        masks: trials(
+            "pixels",
+            evaluation.cases.as_ref().map_or(evaluation.size(), |cases| cases.images()),
+        ),
         classes: classes.filter(|&(_, size)| size > 0).collect(),
         skipped,
-        ..summary(&evaluation.test, terms.row)
+        ..summary(&evaluation.test, evaluation.cases.as_ref().map_or(terms.row, |_| "test case"))
     }
 }
 
@@ -119,6 +122,7 @@ fn settings(options: &TrustConfig, evaluation: &Evaluation) -> Vec<(&'static str
     let TrustConfig { sampling, deployment, goal, bias, .. } = options;
     vec![
         ("by", options.by.clone().into()),
+        ("per", options.per.clone().into()),
         ("cluster", options.input.cluster.typed().into()),
         ("weight", sampling.weight.clone().into()),
         ("strata", sampling.strata.clone().into()),
@@ -128,6 +132,7 @@ fn settings(options: &TrustConfig, evaluation: &Evaluation) -> Vec<(&'static str
         ("opinions", deployment.opinions.clone().into()),
         ("require", goal.require.iter().map(ToString::to_string).collect()),
         ("max_error", goal.max_error.into()),
+        ("max_drop", goal.max_drop.into()),
         ("min_map", options.min_map.into()),
         ("min_miou", options.min_miou.into()),
         ("min_recall", options.min_recall.into()),

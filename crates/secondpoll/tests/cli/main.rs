@@ -3,6 +3,7 @@
 mod audit;
 mod battery;
 mod cache;
+mod cases;
 mod checks;
 mod containers;
 mod contract;
@@ -49,6 +50,7 @@ mod tables;
 mod train;
 mod trust;
 mod verdicts;
+mod versus;
 
 use std::fs;
 use std::path::{Path, PathBuf};

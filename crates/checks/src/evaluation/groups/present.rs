@@ -55,7 +55,7 @@ fn finding(
         group.name,
         evaluation.in_words(inside.bounds(corrected_tail(evaluation, group))),
         evaluation.spell(outside.value),
-        count(inside.rows as usize, "image")
+        count(inside.rows as usize, evaluation.unit())
     );
     let action = "Report this group's score beside the average, and train on more images like it.";
     Finding::warning(format!("{}/{}", group.family, group.name), summary, action)
@@ -78,7 +78,7 @@ fn status_in_words(evaluation: &Evaluation, row: &Row) -> String {
     let proviso = if is_clean { " without an error" } else { "" };
     match row.needed {
         Some(more) => {
-            format!("{open}: {clusters}needs {} more images{proviso}", figure(more))
+            format!("{open}: {clusters}needs {} more {}s{proviso}", figure(more), evaluation.unit())
         }
         None if evaluation.claim.most_loss().is_none() => {
             format!("{open}: {clusters}not met so far")
@@ -108,9 +108,10 @@ fn of_errors(evaluation: &Evaluation, rows: &[Row]) -> Vec<Block> {
     };
     let against =
         evaluation.claim.name.as_ref().map_or(String::new(), |name| format!("against {name}"));
+    let units = format!("{}s", evaluation.unit());
     let header = [
         Some("group"),
-        Some("images"),
+        Some(&*units),
         metric.map(Metric::name),
         metric.map_or(Some("errors"), |_| has_boxes.then_some("missed")),
         Some(evaluation.loss().name()),
@@ -138,7 +139,7 @@ fn of_errors(evaluation: &Evaluation, rows: &[Row]) -> Vec<Block> {
 
 /// Shows the required metrics, where those are not the ones that the other tables show.
 fn of_required(evaluation: &Evaluation, rows: &[Row]) -> Option<Block> {
-    let required = evaluation.claim.requirements.iter().filter(|wanted| wanted.class.is_none());
+    let required = evaluation.claim.on_scores().filter(|wanted| wanted.class.is_none());
     let required = Vec::from_iter(required.take(MOST_METRICS));
     let is_claim = evaluation.claim.requirements.iter().all(|wanted| !wanted.is_in_name);
     (evaluation.claim.name.is_some()
@@ -166,7 +167,8 @@ fn of_required(evaluation: &Evaluation, rows: &[Row]) -> Option<Block> {
             .collect()
     };
     let names = required.iter().map(|wanted| wanted.metric.name());
-    let header = ["group", "images"].into_iter().chain(names).chain(["the claim"]);
+    let units = format!("{}s", evaluation.unit());
+    let header = ["group", &units].into_iter().chain(names).chain(["the claim"]);
     let caption = format!(
         "The {}s of each column hold together. The claim is judged by one-sided bounds.",
         evaluation.interval_name()

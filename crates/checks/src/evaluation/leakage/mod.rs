@@ -4,6 +4,7 @@ mod present;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use corpus::relations::leaks::Leaks;
 use corpus::{AlphaBudget, Mode, SkipReason};
 use evaluation::metric::Metric;
 use evaluation::registry::{Cost, Recipe, primary_recipe};
@@ -160,10 +161,13 @@ fn measure(evaluation: &Assessment, _: AlphaBudget) -> Result<Measurement, SkipR
         .as_ref()
         .filter(|_| evaluation.corpus.is_some())
         .ok_or_else(|| SkipReason::needs("the training data: --train DATA"))?;
-    let leaked = found.all();
+    let leaked = evaluation.leaked_rows();
     let price = Price::new(evaluation, &leaked);
     let share = |images: usize| images as f64 / evaluation.size() as f64;
-    let related: BTreeSet<_> = found.recorded.keys().chain(found.clustered.keys()).collect();
+    let rows_of =
+        |leaks: &Leaks| BTreeSet::from_iter(leaks.keys().map(|&image| evaluation.row_of(image)));
+    let recorded = rows_of(&found.recorded);
+    let related = &recorded | &rows_of(&found.clustered);
     let unscaled = |estimate| evaluation.unscaled(estimate);
     let [(map, map_price), (miou, miou_price)] =
         evaluation.task.keyed(price.of_set).map(Option::unzip);
@@ -184,8 +188,7 @@ fn measure(evaluation: &Assessment, _: AlphaBudget) -> Result<Measurement, SkipR
     let search = Search {
         price,
         severity: (!leaked.is_empty()).then_some(severity),
-        in_same_recording: (found.recorded.keys().any(|row| !leaked.contains(row)))
-            .then(|| share(found.recorded.len())),
+        in_same_recording: (!recorded.is_subset(&leaked)).then(|| share(recorded.len())),
     };
     Ok(Measurement { values, search: Some(search) })
 }

@@ -20,7 +20,7 @@ pub(super) fn present(
     else {
         return marked_as_training(evaluation, values);
     };
-    let of_test = count(evaluation.size(), "test image");
+    let of_test = count(evaluation.size(), &format!("test {}", evaluation.unit()));
     let of_training = count(training.images.len(), "training image");
     let summary = match values.leaked.len() {
         0 if corpus.has_pixels => format!(
@@ -74,7 +74,7 @@ fn required_in_words(evaluation: &Evaluation, values: &Values) -> String {
         let (metric, leak) = (wanted.definition(), values.metrics.get(wanted.recipe.key())?);
         Some(format!("{} in {}", metric.gap_in_words(leak.price), metric.name))
     };
-    let required = evaluation.claim.requirements.iter().filter(|wanted| wanted.class.is_none());
+    let required = evaluation.claim.on_scores().filter(|wanted| wanted.class.is_none());
     let prices = Vec::from_iter(required.filter_map(in_words));
     if prices.is_empty() { String::new() } else { format!(" It is worth {}.", list(prices, 3)) }
 }
@@ -84,7 +84,7 @@ fn marked_as_training(evaluation: &Evaluation, values: Values) -> Outcome {
     let summary = format!(
         "{} of {} are marked as training data. If the model learnt from them, all have leaked.",
         grouped(evaluation.size()),
-        count(evaluation.size(), "test image")
+        count(evaluation.size(), &format!("test {}", evaluation.unit()))
     );
     let action = "Score a held-out split, or name the model's real training data with --train.";
     let finding = Finding::warning("marked-as-training", summary.clone(), action);

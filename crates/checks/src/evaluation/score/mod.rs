@@ -5,9 +5,11 @@ mod classes;
 mod detection;
 mod detection_blocks;
 mod metrics;
+mod missed_cases;
 mod present;
 mod segmentation;
 mod versus;
+mod versus_blocks;
 
 use corpus::{AlphaBudget, EffectThresholds, FEWEST_CLUSTERS, Mode, SkipReason};
 use evaluation::listing::Estimates;
@@ -117,7 +119,7 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
         (assessment.overall(), &assessment.counts, &assessment.test.design);
     let effective_n = mean.effective_size(assessment.confidence.tail());
     let (boxes, of_objects) = detection::measure(assessment).unzip();
-    let (masks, of_pixels) = segmentation::measure(assessment).unzip();
+    let (masks, of_pixels) = segmentation::measure(assessment, alpha).unzip();
     let error = boxes
         .as_ref()
         .map_or(mean.interval(assessment.confidence), |boxes| boxes.recall.complement());

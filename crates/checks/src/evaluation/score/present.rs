@@ -1,22 +1,17 @@
 //! The scores in words and tables.
 
-use evaluation::comparison::Regression;
 use evaluation::metric::Metric;
 use evaluation::{Assessment, Evaluation};
 use report::{Block, Cell, Finding, Table};
 use stats::Estimate;
-use words::{count, figure, gap, grouped, list, percent, rate};
+use words::{count, figure, grouped, list, percent, rate};
 
 use super::classes::{ClassError, NeverPredicted};
-use super::versus::Better;
 use super::{
     Measurement, Problem, SizeCaveat, Values, classes, detection_blocks, metrics, segmentation,
-    versus,
 };
 use crate::engine::Outcome;
 use crate::evaluation::ranged;
-
-const MOST_REGRESSIONS: usize = 6;
 
 pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
     let Values { classes, boxes, masks, class_rows, versus, .. } = &found.values;
@@ -35,7 +30,12 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
     if let Some((boxes, metric)) = boxes {
         blocks.extend(detection_blocks::all(assessment, metric, boxes, rows));
     }
-    blocks.extend(masks.as_ref().map(|masks| segmentation::block(assessment, masks, rows)));
+    if let Some(masks) = masks {
+        summary += &masks.cases.in_words(assessment, found.values.metrics.get("dice"));
+        findings.extend(masks.cases.finding(assessment, masks.miou.value));
+        blocks.push(segmentation::block(assessment, masks, rows));
+        blocks.extend(masks.cases.blocks(assessment));
+    }
     if let Some(classes) = classes {
         let baseline = classes.baseline;
         summary += &format!(" Always naming the commonest class errs on {}.", rate(baseline));
@@ -47,19 +47,15 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
     }
     let has_positive = assessment.task.positive().is_some();
     let all = &found.values.metrics;
-    blocks.extend(
-        (has_positive || classes.is_none() && all.len() > 2)
-            .then(|| metrics::block(assessment, all).on_screen_if(has_positive)),
-    );
+    blocks
+        .extend((has_positive || classes.is_none() && all.len() > 2).then(|| {
+            metrics::block(assessment, all).on_screen_if(has_positive && masks.is_none())
+        }));
     blocks.extend(class_rows.as_deref().map(metrics::class_block));
     if let Some(versus) = versus {
-        let sentences = versus_in_words(assessment, versus);
-        summary += &format!(" {sentences}");
-        if versus.leader == Better::Other || !versus.regressions.is_empty() {
-            let action = "Keep the other model, unless you accept this loss.";
-            findings.push(Finding::warning("worse", sentences, action));
-        }
-        blocks.push(versus_block(assessment, versus));
+        summary += &format!(" {}", versus.in_words(assessment));
+        findings.extend(versus.finding(assessment));
+        blocks.extend(versus.blocks(assessment));
     }
     let too_few = found.too_few_clusters.map(|clusters| {
         format!("That is too little to go by: {}.", count(clusters, "independent trial"))
@@ -81,41 +77,8 @@ fn loss_in_words(evaluation: &Evaluation, found: &Measurement) -> String {
         "The {} on the test set is {}: {}{caveat}.",
         evaluation.loss().name(),
         evaluation.in_words(found.error),
-        count(evaluation.size(), "image")
+        count(evaluation.size(), evaluation.unit())
     )
-}
-
-fn versus_in_words(evaluation: &Evaluation, versus: &versus::Values) -> String {
-    let relation = match (versus.leader, versus.regressions.is_empty()) {
-        (Better::Other, _) => "is worse than",
-        (_, false) => "is in part worse than",
-        (Better::This, true) => "is better than",
-        (Better::Unclear, true) => "cannot be told from",
-    };
-    let (metric, difference) =
-        match evaluation.task.set_metric().zip(versus.map_difference.or(versus.miou_difference)) {
-            Some((metric, difference)) => (metric.name(), gap(difference)),
-            None => (evaluation.loss().name(), evaluation.gap_in_words(versus.losses.difference)),
-        };
-    let test = versus.p_value.map_or(String::new(), |p| format!(", p = {}", figure(p)));
-    let (name, shared) = (&versus.name, count(versus.n, "shared image"));
-    let falls = versus.regressions.iter().map(|found| regression_in_words(evaluation, found));
-    let falls = (!versus.regressions.is_empty())
-        .then(|| format!(" It falls in {}.", list(falls, MOST_REGRESSIONS)));
-    format!(
-        "The model {relation} {name}: over all, its {metric} differs by {difference} on {shared}{test}.{}",
-        falls.unwrap_or_default()
-    )
-}
-
-/// "recall of `cancer` from 95.0% to 40.0%, by 55.0 points (31.0 to 74.0)"
-fn regression_in_words(evaluation: &Evaluation, regression: &Regression) -> String {
-    let Regression { class, score, ours, theirs, fall } = *regression;
-    let subject = match class {
-        Some(class) => format!("{score} of `{}`", evaluation.task.class_names()[class]),
-        None => format!("{score} at the threshold"),
-    };
-    format!("{subject} from {} to {}, by {}", rate(theirs), rate(ours), gap(fall))
 }
 
 fn finding(evaluation: &Evaluation, problem: &Problem) -> Finding {
@@ -246,26 +209,4 @@ fn class_error_block(evaluation: &Evaluation, classes: &classes::Values) -> Bloc
     );
     let table = Table::figure(["class", "images", "error"], classes.worst.iter().filter_map(line));
     Block::new("Error by class", caption, table)
-}
-
-fn versus_block(evaluation: &Evaluation, versus: &versus::Values) -> Block {
-    let line = |name: &str, loss, only_right: Option<usize>| {
-        vec![Cell::text(name), evaluation.cell(loss), Cell::number_or_dash(only_right.map(grouped))]
-    };
-    let lead =
-        evaluation.task.set_metric().zip(versus.map_difference.or(versus.miou_difference)).map(
-            |(metric, lead)| {
-                let name = format!("lead in {}", metric.name());
-                vec![Cell::Text(name), ranged(lead, Some(0.0)), Cell::number("-")]
-            },
-        );
-    let models = [
-        line("this model", versus.losses.ours, versus.only_this_right),
-        line(&versus.name, versus.losses.theirs, versus.only_other_right),
-    ];
-    let caption = "Two intervals may overlap while the difference is clear, as both models saw \
-                   the same images.";
-    let header = ["", evaluation.loss().name(), "right alone"];
-    let table = Table::figure(header, models.into_iter().chain(lead));
-    Block::new("Against the other model", caption, table)
 }

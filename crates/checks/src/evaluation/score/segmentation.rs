@@ -1,5 +1,6 @@
 //! A semantic segmenter's mIoU, and each class's IoU and Dice.
 
+use corpus::AlphaBudget;
 use evaluation::Evaluation;
 use evaluation::task::Segmentation;
 use report::{Block, Cell, Table};
@@ -10,6 +11,7 @@ use stats::segmentation::dice;
 use words::{count, grouped, rate, rate_with_interval};
 
 use super::class_row::ClassRow;
+use super::missed_cases;
 use crate::evaluation::{ranged, rate_or_dash};
 
 #[derive(Serialize, JsonSchema)]
@@ -19,10 +21,14 @@ pub(super) struct Values {
     /// The mIoU of giving every pixel the commonest class.
     baseline_miou: f64,
     pixel_accuracy: Estimate,
+    pub(super) cases: missed_cases::Values,
 }
 
 /// Also gives the classes, the weakest first.
-pub(super) fn measure(evaluation: &Evaluation) -> Option<(Values, Vec<ClassRow>)> {
+pub(super) fn measure(
+    evaluation: &Evaluation,
+    alpha: AlphaBudget,
+) -> Option<(Values, Vec<ClassRow>)> {
     let (task, scorer) = (evaluation.task.downcast::<Segmentation>()?, evaluation.scorer());
     let (miou, ious) = task.miou.with_classes(scorer)?;
     let row = |(place, ((name, n), iou)): (usize, ((&String, usize), Option<Estimate>))| {
@@ -44,9 +50,13 @@ pub(super) fn measure(evaluation: &Evaluation) -> Option<(Values, Vec<ClassRow>)
         .iter()
         .for_each(|cell| pixels[cell.truth] += scorer.weights[cell.image] * cell.pixels);
     let commonest = pixels.iter().copied().fold(0.0, f64::max) / pixels.iter().sum::<f64>();
-    let present = pixels.iter().filter(|&&own| own > 0.0).count();
+    let present = pixels.iter().filter(|&&of_class| of_class > 0.0).count();
     let pixel_accuracy = evaluation.overall().interval(evaluation.confidence).complement();
-    Some((Values { miou, baseline_miou: commonest / present as f64, pixel_accuracy }, classes))
+    let cases = missed_cases::measure(evaluation, task, alpha);
+    Some((
+        Values { miou, baseline_miou: commonest / present as f64, pixel_accuracy, cases },
+        classes,
+    ))
 }
 
 pub(super) fn in_words(evaluation: &Evaluation, values: &Values, classes: &[ClassRow]) -> String {
@@ -61,7 +71,7 @@ pub(super) fn in_words(evaluation: &Evaluation, values: &Values, classes: &[Clas
         "The mIoU on the test set is {}: {} in {}. Always naming the commonest class gets {}. The pixel accuracy is {}{}.",
         rate_with_interval(values.miou),
         count(classes.len(), "class"),
-        count(evaluation.size(), "image"),
+        count(evaluation.size(), evaluation.unit()),
         rate(values.baseline_miou),
         rate_with_interval(values.pixel_accuracy),
         weakest.unwrap_or_default()
@@ -75,17 +85,18 @@ pub(super) fn block(evaluation: &Evaluation, values: &Values, classes: &[ClassRo
             Cell::text(&class.class),
             Cell::Number(grouped(class.n)),
             iou,
-            rate_or_dash(class.dice),
+            Cell::number_or_dash(class.dice.map(|dice| rate(dice.value))),
+            rate_or_dash(class.metrics.get("dice").copied()),
         ])
     };
     let header = [
         "class".into(),
-        "images".into(),
+        format!("{}s", evaluation.unit()),
         format!("IoU ({})", evaluation.interval_name()),
-        "Dice".into(),
+        "pooled Dice".into(),
+        "Dice per case".into(),
     ];
-    let caption =
-        "Over the pixels of all images together, without void ones. The weakest comes first.";
+    let caption = "IoU and pooled Dice count all pixels together, without void ones. The weakest comes first.";
     Block::new("Each class", caption, Table::figure(header, classes.iter().filter_map(line)))
         .on_screen()
 }

@@ -1,11 +1,10 @@
-//! Two models on the same images.
+//! Two models, or a model and a human reader, on the same images.
 
 use corpus::AlphaBudget;
 use evaluation::Evaluation;
-use evaluation::comparison::Regression;
-use evaluation::input::ComparisonModel;
-use evaluation::metric::{Direction, Metric};
-use evaluation::task::Task;
+use evaluation::comparison::{Breakdown, Changes, Difference, Part, PartKind};
+use evaluation::listing::Estimates;
+use evaluation::registry::{ERROR, primary_recipe};
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::{Estimate, mcnemar};
@@ -16,32 +15,61 @@ pub(super) struct Values {
     pub(super) name: String,
     /// The images that both have an answer for.
     pub(super) n: usize,
+    /// The images that the other has no answer for, which no difference counts.
+    pub(super) unanswered: usize,
     /// The other model's.
     error: Estimate,
     /// This model's error less the other's.
     difference: Estimate,
+    /// This model's score less the other's, for each metric that both have.
+    differences: Estimates,
+    classes: Vec<PartValues>,
+    /// For a detector's `small`, `medium` and `large` objects.
+    sizes: Vec<PartValues>,
+    /// For the groups of `--by`.
+    groups: Vec<PartValues>,
+    /// The images on which this model does worse, the worst first.
+    pub(super) lost: Vec<String>,
+    /// The number of images on which it does better.
+    gained: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) only_this_right: Option<usize>,
+    only_this_right: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) only_other_right: Option<usize>,
+    only_other_right: Option<usize>,
     /// McNemar's exact test, for independent images of equal weight.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) p_value: Option<f64>,
     /// This model's mAP less the other's.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) map_difference: Option<Estimate>,
+    map_difference: Option<Estimate>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) miou_difference: Option<Estimate>,
-    /// `this`, `other` or `unclear`. It is never `this` where any class or figure is worse.
+    miou_difference: Option<Estimate>,
+    /// `this`, `other` or `unclear`. It is never `this` where any class, size, group or figure is worse.
     #[schemars(with = "String")]
-    pub(super) better: Better,
-    #[serde(skip)]
-    pub(super) losses: Losses,
+    better: Better,
     /// Which of the two leads on the whole test set.
     #[serde(skip)]
     pub(super) leader: Better,
+    /// The difference in the task's usual metric.
     #[serde(skip)]
-    pub(super) regressions: Vec<Regression>,
+    pub(super) lead: Estimate,
+    #[serde(skip)]
+    pub(super) breakdown: Breakdown,
+    #[serde(skip)]
+    pub(super) changes: Changes,
+    /// The chance that any regression is false.
+    #[serde(skip)]
+    pub(super) alpha: f64,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "VersusPart")]
+struct PartValues {
+    name: String,
+    /// Its shared images, or its objects.
+    n: usize,
+    /// This model's score less the other's, without a correction for their number.
+    differences: Estimates,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -52,73 +80,61 @@ pub(super) enum Better {
     Unclear,
 }
 
-/// The mean losses on the shared images, from 0 to 1.
-pub(super) struct Losses {
-    pub(super) ours: Estimate,
-    pub(super) theirs: Estimate,
-    pub(super) difference: Estimate,
-}
-
 pub(super) fn measure(evaluation: &Evaluation, alpha: AlphaBudget) -> Option<Values> {
-    let other @ ComparisonModel { name, loss: theirs, task } = evaluation.comparison.as_ref()?;
-    let (scorer, ours, confidence) =
-        (evaluation.scorer(), evaluation.loss(), evaluation.confidence);
-    let shared = || (0..evaluation.size()).filter(|&row| !theirs.losses[row].is_nan());
-    let mean = |losses: &[f64]| {
-        Some(ours.graded(evaluation.test.design.mean(shared(), |row| losses[row])?))
+    let (other, task) = (evaluation.comparison.as_ref()?, &*evaluation.task);
+    let (rows, tail) = (other.shared(evaluation.rows()), evaluation.confidence.tail());
+    let (breakdown, changes) = (Breakdown::new(evaluation, other), other.changes(task));
+    let estimates = |part: &Part| {
+        let estimate = |found: &Difference| (found.recipe.key(), found.paired.difference(tail));
+        Estimates::from_iter(part.differences.iter().map(estimate))
     };
-    let (our_mean, their_mean) = (mean(&ours.losses)?, mean(&theirs.losses)?);
-    let losses = Losses {
-        ours: our_mean.interval(confidence),
-        theirs: their_mean.interval(confidence),
-        difference: scorer.difference(ours, theirs)?,
+    let parts = |kind: PartKind| {
+        let values = |part: &Part| PartValues {
+            name: part.name.clone(),
+            n: part.n,
+            differences: estimates(part),
+        };
+        breakdown.0.iter().filter(|part| part.kind == kind).map(values).collect()
     };
-    let discordant = |right: &[f64], wrong: &[f64]| {
-        evaluation.task.is_binary().then(|| shared().filter(|&row| right[row] < wrong[row]).count())
-    };
-    let only_this_right = discordant(&ours.losses, &theirs.losses);
-    let only_other_right = discordant(&theirs.losses, &ours.losses);
-    let p_value = only_this_right
-        .zip(only_other_right)
-        .filter(|_| our_mean.is_simple)
-        .map(|(this, other)| mcnemar(this, other));
-
-    // The metric of the whole set decides, where the task has one.
-    let set_metrics = evaluation.task.set_metric().zip(task.as_deref().and_then(Task::set_metric));
-    let set_difference = set_metrics.and_then(|(ours, theirs)| scorer.difference(ours, theirs));
-    let (metric, difference): (&dyn Metric, Estimate) =
-        evaluation.task.set_metric().zip(set_difference).unwrap_or((ours, losses.difference));
-    let is_significant =
-        p_value.map_or(difference.excludes_zero(), |p| p <= confidence.one_sided());
-    let [map_difference, miou_difference] = evaluation.task.keyed(set_difference);
-    let leader = if is_significant { leader(metric, difference.value) } else { Better::Unclear };
-    let regressions = other.regressions(evaluation, alpha.budget());
+    let (differences, scorer) = (estimates(&breakdown.0[0]), evaluation.scorer());
+    let difference = differences
+        .get(ERROR.key())
+        .copied()
+        .or_else(|| scorer.difference(task.loss(), other.task.loss()))?;
+    let lead = differences.get(primary_recipe(task).key()).copied().unwrap_or(difference);
+    let discordant = task.is_binary().then_some((changes.gained.len(), changes.lost.len()));
+    let is_simple = evaluation.mean(rows.iter().copied())?.is_simple;
+    let p_value = discordant.filter(|_| is_simple).map(|(gained, lost)| mcnemar(gained, lost));
+    let leader =
+        match p_value.map_or(lead.excludes_zero(), |p| p <= evaluation.confidence.one_sided()) {
+            false => Better::Unclear,
+            true if task.primary().definition().sign() * lead.value < 0.0 => Better::This,
+            true => Better::Other,
+        };
+    let is_in_part_worse = !breakdown.regressions(alpha.budget()).is_empty();
+    let [map_difference, miou_difference] = task.keyed(Some(lead));
     Some(Values {
-        name: name.clone(),
-        n: shared().count(),
-        error: evaluation.unscaled(losses.theirs),
-        difference: evaluation.unscaled(losses.difference),
-        only_this_right,
-        only_other_right,
+        name: other.name.clone(),
+        n: rows.len(),
+        unanswered: other.unanswered(),
+        error: scorer.interval(other.task.loss(), &rows)?,
+        difference,
+        differences,
+        classes: parts(PartKind::Class),
+        sizes: parts(PartKind::Size),
+        groups: parts(PartKind::Group),
+        lost: changes.lost.iter().map(|&row| evaluation.path(row)).collect(),
+        gained: changes.gained.len(),
+        only_this_right: discordant.map(|(gained, _)| gained),
+        only_other_right: discordant.map(|(_, lost)| lost),
         p_value,
         map_difference,
         miou_difference,
-        better: if leader == Better::This && !regressions.is_empty() {
-            Better::Unclear
-        } else {
-            leader
-        },
+        better: if leader == Better::This && is_in_part_worse { Better::Unclear } else { leader },
         leader,
-        regressions,
-        losses,
+        lead,
+        breakdown,
+        changes,
+        alpha: alpha.budget(),
     })
-}
-
-/// By our score less theirs.
-fn leader(metric: &dyn Metric, difference: f64) -> Better {
-    match metric.definition().direction {
-        Direction::HigherIsBetter if difference > 0.0 => Better::This,
-        Direction::LowerIsBetter if difference < 0.0 => Better::This,
-        _ => Better::Other,
-    }
 }

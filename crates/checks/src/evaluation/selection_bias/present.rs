@@ -85,7 +85,8 @@ fn gap_in_words(evaluation: &Evaluation, found: &Measurement, truth: Estimate) -
     }
     let mut sentence = format!("The test set is biased: its {measure} is {sizes}.");
     if let Some(worth) = found.values.bias_equivalent_n {
-        let (images, worth) = (count(evaluation.size(), "image"), figure(worth.round().max(1.0)));
+        let (images, worth) =
+            (count(evaluation.size(), evaluation.unit()), figure(worth.round().max(1.0)));
         sentence += &format!(" Its {images} are worth about {worth} drawn at random.");
     }
     let is_flipped = truth.value > 0.5

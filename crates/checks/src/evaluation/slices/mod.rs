@@ -185,6 +185,11 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
 }
 
 fn of_images(evaluation: &Evaluation, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
+    evaluation
+        .cases
+        .is_none()
+        .then_some(())
+        .ok_or_else(|| SkipReason::needs("single images, without --per"))?;
     let corpus = evaluation
         .corpus
         .as_ref()

@@ -79,11 +79,8 @@ fn finding(evaluation: &Evaluation, slice: &Tried) -> Finding {
         evaluation.spell(slice.others_error.value),
         count(slice.n, "image")
     );
-    let required = evaluation
-        .claim
-        .requirements
-        .iter()
-        .filter(|wanted| wanted.class.is_none() && !wanted.is_in_name);
+    let required =
+        evaluation.claim.on_scores().filter(|wanted| wanted.class.is_none() && !wanted.is_in_name);
     let required = Vec::from_iter(required.filter_map(|wanted| {
         let estimate = *slice.metrics.get(wanted.recipe.key())?;
         Some(format!("the {} is {}", wanted.metric.name(), wanted.definition().in_words(estimate)))

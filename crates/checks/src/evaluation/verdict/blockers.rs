@@ -56,6 +56,12 @@ impl Presenter<'_> {
                 if classes.len() == 1 { "class" } else { "classes" },
                 quoted(classes)
             ),
+            Blocker::Uncompared(images) => format!(
+                "--versus has no answer for {}, on which it could be ahead by more than the margin. \
+                 Add its answers{}, or test on the others alone.",
+                count(*images, evaluation.unit()),
+                evaluation.task.detection().map_or("", |_| " down to a low score")
+            ),
             Blocker::GuessedCeiling => format!(
                 "The bound assumes that no loss exceeds {}, which is a guess. State the largest \
                  possible loss with --max-loss, and clip a loss that has none.",

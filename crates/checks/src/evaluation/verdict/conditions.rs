@@ -38,6 +38,9 @@ impl Presenter<'_> {
         let (wanted, value) = (self.wanted(condition), self.in_unit(condition, distance));
         match wanted.demand_rate {
             Some(_) => format!("{} an hour", figure(value)),
+            None if wanted.versus.is_some() => {
+                wanted.definition().spell(value).replace('%', " points")
+            }
             None => wanted.definition().spell(value),
         }
     }
@@ -53,14 +56,17 @@ impl Presenter<'_> {
             .class
             .map(|class| format!(" of `{}`", self.evaluation.task.class_names()[class]));
         let name = wanted.demand_rate.map_or(wanted.metric.name(), |_| "failure rate");
-        format!("{name}{}", class.unwrap_or_default())
+        let score = format!("{name}{}", class.unwrap_or_default());
+        let change = if wanted.recipe.definition.sign() < 0.0 { "drop" } else { "rise" };
+        if wanted.versus.is_some() { format!("{change} in {score}") } else { score }
     }
 
     /// "error", or "recall at a score of 0.4"
     pub(super) fn score_name(&self, condition: &Condition) -> String {
         let threshold = self.wanted(condition).recipe.best_threshold.and(self.verdict.threshold);
         let threshold = threshold.map(|threshold| format!(" at a score of {}", figure(threshold)));
-        self.metric_name(condition) + &threshold.unwrap_or_default()
+        let other = self.wanted(condition).versus.as_ref().map(|other| format!(" against {other}"));
+        self.metric_name(condition) + &threshold.unwrap_or_default() + &other.unwrap_or_default()
     }
 
     /// Returns the words for a bound on the good side, and for one on the bad side.
@@ -108,8 +114,9 @@ impl Presenter<'_> {
             ConditionStatus::Fails => format!("and {better} {low}"),
         };
         let probably = if condition.is_forecast() { "probably " } else { "" };
+        let role = if wanted.versus.is_some() { "the margin" } else { "required" };
         let required = (!wanted.is_in_name)
-            .then(|| format!(", where {} is required", self.spell(condition, wanted.limit)));
+            .then(|| format!(", where {} is {role}", self.spell(condition, wanted.limit)));
         format!("the {name} {scope} is {probably}{value}, {bound}{}", required.unwrap_or_default())
     }
 
@@ -134,7 +141,7 @@ impl Presenter<'_> {
             Some(Bound::Stratified) => " That is the exact bound for a stratified sample.".into(),
             Some(Bound::Guarded) => format!(
                 " That is the guarded bound, which allows for one more {} with the {} possible {}.",
-                if has_clusters { "cluster" } else { "image" },
+                if has_clusters { "cluster" } else { self.evaluation.unit() },
                 if condition.standing == ConditionStatus::Fails { "best" } else { "worst" },
                 self.wanted(condition).metric.name()
             ),
@@ -156,9 +163,13 @@ impl Presenter<'_> {
                 "labelled images drawn at random from the field by `secondpoll plan`".into()
             }
             (_, Some(new)) => {
-                format!("more images like these, in {}", count(new as usize, "new cluster"))
+                format!(
+                    "more {}s like these, in {}",
+                    self.evaluation.unit(),
+                    count(new as usize, "new cluster")
+                )
             }
-            _ => "more images like these".into(),
+            _ => format!("more {}s like these", self.evaluation.unit()),
         };
         let (least, proviso) = match condition.needs_no_errors {
             true => ("at least ", "without an error"),
@@ -241,7 +252,14 @@ impl Presenter<'_> {
             }
         );
         let lines = shown.into_iter().take(most).map(|condition| self.line(condition));
-        Block::new(title, caption, Table::figure(["", "test images", "estimate", ""], lines))
+        Block::new(
+            title,
+            caption,
+            Table::figure(
+                ["", &format!("test {}s", self.evaluation.unit()), "estimate", ""],
+                lines,
+            ),
+        )
     }
 
     fn line(&self, condition: &Condition) -> Vec<Cell> {

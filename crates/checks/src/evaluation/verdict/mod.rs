@@ -80,6 +80,9 @@ struct RequirementValues {
     metric: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     class: Option<String>,
+    /// For `--max-drop`, what the model is compared with. The limit and the estimate are then of the drop.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    versus: Option<String>,
     limit: f64,
     /// The images that count in it, such as those that have the class for a sensitivity.
     n: usize,

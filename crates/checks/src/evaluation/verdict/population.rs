@@ -51,7 +51,7 @@ impl Population {
 
     /// "Its population is the 2,000 images of field.csv, with the classes cat and dog."
     fn in_words(&self, evaluation: &Evaluation) -> String {
-        let (source, images) = (&self.source, count(self.size, "image"));
+        let (source, images) = (&self.source, count(self.size, evaluation.unit()));
         let subject = match (evaluation.frame_kind, &self.hash) {
             (FrameKind::Plan, Some(hash)) => {
                 format!(
@@ -67,7 +67,7 @@ impl Population {
                 format!("whatever the {images} of {source} were drawn from")
             }
             (FrameKind::TestSet, _) => {
-                format!("images like the {} of {source}", words::grouped(self.size))
+                format!("{}s like the {} of {source}", evaluation.unit(), words::grouped(self.size))
             }
         };
         let clusters = self.clusters.map(|clusters| count(clusters, "cluster"));

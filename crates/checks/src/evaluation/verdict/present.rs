@@ -67,6 +67,7 @@ impl Presenter<'_> {
                     .wanted(first)
                     .class
                     .map(|class| self.evaluation.task.class_names()[class].clone()),
+                versus: self.wanted(first).versus.clone(),
                 limit: self.in_unit(first, self.wanted(first).limit),
                 n: self.images(first),
                 estimate: bounds(first),
@@ -209,6 +210,20 @@ impl Presenter<'_> {
                 list(&gaps.classes, 3)
             )
         });
-        [gamma, origin, undetected, unscored, classes].into_iter().flatten().collect()
+        let is_compared = gaps.is_some()
+            && self.evaluation.claim.requirements.iter().any(|wanted| wanted.versus.is_some());
+        let other = self
+            .evaluation
+            .comparison
+            .as_ref()
+            .filter(|other| is_compared && other.unanswered() > 0);
+        let uncompared = other.map(|other| {
+            let images = count(other.unanswered(), self.evaluation.unit());
+            format!(
+                " It holds even if {} is right wherever it has no answer: {images}.",
+                other.name
+            )
+        });
+        [gamma, origin, undetected, unscored, uncompared, classes].into_iter().flatten().collect()
     }
 }
