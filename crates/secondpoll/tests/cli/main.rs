@@ -5,6 +5,7 @@ mod battery;
 mod cache;
 mod cases;
 mod checks;
+mod claims;
 mod containers;
 mod contract;
 mod copies;
