@@ -4,6 +4,7 @@
 mod abstaining;
 mod assessment;
 mod attribute;
+pub mod cases;
 pub mod claim;
 pub mod comparison;
 pub mod config;

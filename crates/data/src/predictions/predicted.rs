@@ -343,6 +343,8 @@ fn read(
     probabilities: Option<Probabilities>,
     cut: Option<Cut>,
 ) -> Result<Predictions> {
+    let score = column.filter(|&(_, is_score)| is_score);
+    let cut = cut.zip(score).map(|(cut, (column, _))| Cut { column, ..cut });
     let classes = match (column, cut, &probabilities) {
         (Some((column, true)), Some(cut), _) => cut.apply(table, column)?,
         (Some((column, _)), ..) => classes.predicted(table.cells(column)),

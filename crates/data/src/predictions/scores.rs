@@ -5,9 +5,9 @@ use rayon::prelude::*;
 use super::anomaly::is_anomaly_score;
 use super::predicted::{CONFIDENCE, OF_PAIRS, SCORE, scores};
 use super::probabilities::lists_scores;
-use super::{Cut, Probabilities, ScoredPredictions};
+use super::{Cut, Predictions, Probabilities};
 use crate::table::is_among;
-use crate::{Levels, Result, Table, column_key};
+use crate::{Result, Table, column_key};
 
 /// Rounded probabilities add up to 1 within this much.
 const SUM_TOLERANCE: f64 = 0.02;
@@ -36,19 +36,23 @@ struct ClassColumn {
 }
 
 impl Scores {
-    /// Reads the scores of the table that was `scored`, and adds to its notes.
-    pub fn read(table: &Table, scored: &mut ScoredPredictions, classes: &Levels) -> Result<Self> {
-        let predictions = &scored.predictions;
+    /// Reads the scores behind a table's `predictions`, which choose among these `classes`.
+    pub fn read(
+        table: &Table,
+        predictions: &Predictions,
+        classes: &[String],
+        notes: &mut Vec<String>,
+    ) -> Result<Self> {
         let mut found = match (predictions.cut, &predictions.probabilities) {
             (Some(cut), _) => Self::of_cut(table, cut)?,
             (None, Some(all)) => Self::of_columns(table, all),
             (None, None) if predictions.classes.is_empty() => return Ok(Self::default()),
-            (None, None) => Self::beside_answers(table, scored, classes)?,
+            (None, None) => Self::beside_answers(table, &predictions.classes, classes, notes)?,
         };
         if found.confidences.is_none() {
             let stated = table.column(CONFIDENCE)?.and_then(|column| scores(table, column).ok());
             let stated = stated.filter(|stated| are_fractions(stated) && found.columns.len() != 1);
-            found.confidences = stated.or_else(|| found.chances_of(&scored.predictions.classes));
+            found.confidences = stated.or_else(|| found.chances_of(&predictions.classes));
         }
         Ok(found)
     }
@@ -69,6 +73,32 @@ impl Scores {
             Some(column) => Some(column.scores.clone()),
             None if self.complement == Some(class as u32) => Some(of_first(&|x| certain - x)),
             None => (self.columns.len() > 1).then(|| of_first(&|score| 0.0 * score)),
+        }
+    }
+
+    /// Returns a row for each group of rows. It is the one that speaks most for the `positive` class,
+    /// or else their mean. That of several rows is no longer a probability that the model stated.
+    pub fn pooled(&self, groups: &[Vec<usize>], positive: Option<u32>) -> Self {
+        let of_positive = positive.and_then(|class| self.of_class(class as usize));
+        let pool = |scores: &Vec<f64>| {
+            let of_group = |rows: &Vec<usize>| {
+                let rows = rows.iter().copied().filter(|&row| !scores[row].is_nan());
+                match &of_positive {
+                    Some(by) => rows
+                        .max_by(|&a, &b| by[a].total_cmp(&by[b]))
+                        .map_or(f64::NAN, |row| scores[row]),
+                    None => rows.clone().map(|row| scores[row]).sum::<f64>() / rows.count() as f64,
+                }
+            };
+            Vec::from_iter(groups.iter().map(of_group))
+        };
+        let column = |column: &ClassColumn| ClassColumn { scores: pool(&column.scores), ..*column };
+        let are_single = groups.iter().all(|rows| rows.len() < 2);
+        Self {
+            columns: self.columns.par_iter().map(column).collect(),
+            complement: self.complement,
+            are_probabilities: self.are_probabilities && are_single,
+            confidences: self.confidences.as_ref().filter(|_| are_single).map(pool),
         }
     }
 
@@ -153,11 +183,12 @@ impl Scores {
     /// may otherwise be the confidence in each. The labels have no say in this.
     fn beside_answers(
         table: &Table,
-        scored: &mut ScoredPredictions,
-        classes: &Levels,
+        answers: &[u32],
+        classes: &[String],
+        notes: &mut Vec<String>,
     ) -> Result<Self> {
         let of_class = |name: &String| PREFIXES.map(|prefix| format!("{prefix}_{name}"));
-        let of_classes = Vec::from_iter(classes.names.iter().take(2).flat_map(of_class));
+        let of_classes = Vec::from_iter(classes.iter().take(2).flat_map(of_class));
         let names = of_classes.iter().map(String::as_str).chain([SCORE, CONFIDENCE].concat());
         let column = table.column(&Vec::from_iter(names))?;
         let column = column.filter(|&column| !lists_scores(table, column));
@@ -165,12 +196,12 @@ impl Scores {
         else {
             return Ok(Self::default());
         };
-        let (heading, answers) = (&table.columns[column], &scored.predictions.classes);
+        let heading = &table.columns[column];
         let numbers = || values.iter().zip(answers).filter(|(value, _)| !value.is_nan());
-        let is_two = classes.names.len() == 2 || !scored.defects.is_empty();
+        let is_two = classes.len() == 2;
         let ranked = Vec::from_iter(numbers().map(|(&value, &answer)| (value as f32, answer == 1)));
         let agreement = stats::auc(&ranked).filter(|_| is_two);
-        let least = if is_two { 0.5 } else { 1.0 / classes.names.len() as f64 } - SUM_TOLERANCE;
+        let least = 1.0 / classes.len() as f64 - SUM_TOLERANCE;
         let may_be_confidence = is_among(heading, CONFIDENCE)
             || !is_among(heading, &SCORE[..OF_PAIRS]) && !is_anomaly_score(heading);
         let is_confidence = may_be_confidence
@@ -184,18 +215,18 @@ impl Scores {
         };
         if let Some(agreement) = agreement.filter(is_clear) {
             let class = u32::from(agreement > 0.5);
-            let name = &classes.names[class as usize];
-            scored.notes.push(format!("Read `{heading}` as the score of {name}."));
+            let name = &classes[class as usize];
+            notes.push(format!("Read `{heading}` as the score of {name}."));
             let single = Self::single(heading, values, [1 - class, class]);
             let are_probabilities = single.are_probabilities && may_be_confidence;
             return Ok(Self { are_probabilities, ..single });
         } else if !is_confidence {
-            scored.notes.extend((!is_among(heading, CONFIDENCE)).then(|| {
+            notes.extend((!is_among(heading, CONFIDENCE)).then(|| {
                 format!("Its column `{heading}` does not explain the predictions, and is not used.")
             }));
             return Ok(Self::default());
         }
-        scored.notes.extend(
+        notes.extend(
             (!is_among(heading, CONFIDENCE))
                 .then(|| format!("Read `{heading}` as the confidence in each answer.")),
         );

@@ -44,6 +44,7 @@ fn refuse_misfits(evaluation: &Evaluation, options: &TrustConfig) -> Result<()> 
     let of_all_images = [
         ("--field", options.deployment.field.is_some()),
         ("--margins", options.deployment.margins.is_some()),
+        ("--per", !options.per.is_empty()),
         ("--versus", options.versus.is_some()),
         ("--reference", options.bias.reference.is_some()),
     ];

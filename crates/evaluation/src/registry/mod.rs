@@ -7,6 +7,7 @@ mod areas;
 mod balanced_accuracy;
 mod brier;
 mod coverage;
+mod dice;
 mod ece;
 mod error;
 mod f1;
@@ -48,6 +49,7 @@ pub const RECIPES: &[Recipe] = &[
     map::MAP50,
     MASK_MAP,
     MIOU,
+    dice::RECIPE,
 ];
 
 /// Builds a metric, or returns `None` if the task lacks what it is made from.

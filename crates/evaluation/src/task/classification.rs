@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use data::Levels;
-use data::predictions::Predictions;
+use data::predictions::{Predictions, Scores};
 use stats::Ranking;
 use stats::detection::Tally;
 use stats::survey::ClassPart;
@@ -13,6 +13,7 @@ use super::{
     Abstentions, Answer, Candidate, ClassScores, ClassifierScores, Counts, ErrorKind, Query, Task,
     Terms,
 };
+use crate::cases::{Merged, Unmergeable};
 use crate::metric::{MeanLoss, Metric};
 
 /// The first two classes of an anomaly task. The kinds of defect follow them.
@@ -63,6 +64,42 @@ impl Classification {
             abstentions: None,
             class_rows: OnceLock::new(),
         }
+    }
+
+    /// Returns a task with the same classes and settings, and with other rows or answers.
+    pub(crate) fn with(
+        &self,
+        labels: Vec<u32>,
+        predictions: Predictions,
+        losses: Vec<f64>,
+    ) -> Self {
+        Self {
+            loss: MeanLoss { losses, ..self.loss },
+            labels,
+            errors: None,
+            predictions,
+            positive: self.positive,
+            classes: self.classes.clone(),
+            top_k: self.top_k.clone(),
+            scores: ClassifierScores::default(),
+            defects: self.defects.clone(),
+            chosen_threshold: None,
+            prevalence: self.prevalence,
+            abstentions: None,
+            class_rows: OnceLock::new(),
+        }
+    }
+
+    /// Gives each row the `scores` of a group of other rows, as of a case's images.
+    pub(crate) fn with_scores(self, scores: &Scores, groups: &[Vec<usize>]) -> Self {
+        let pooled = scores.pooled(groups, self.positive);
+        let mut task =
+            Self { scores: ClassifierScores::new(pooled, self.classes.names.len()), ..self };
+        if let Some(ranking) = task.ranking(None).filter(|_| task.only_ranks()) {
+            let weights = Vec::from_iter(groups.iter().map(|rows| f64::from(!rows.is_empty())));
+            task.loss.losses = ranking.misrankings(&weights).unwrap_or(vec![0.0; groups.len()]);
+        }
+        task
     }
 
     /// Returns the class that a query is about, if the model's answers are known or can be made.
@@ -270,6 +307,17 @@ impl Task for Classification {
     fn counts(&self, row: usize) -> Option<Counts> {
         let trials = f64::from(self.abstentions().is_none_or(|all| !all.abstains[row]));
         self.loss.ceiling.is_none().then(|| Counts { trials, errors: self.loss.losses[row] })
+    }
+
+    fn representative(&self, images: &[usize]) -> usize {
+        let is_positive = |&&image: &&usize| {
+            self.positive.is_some() && self.labels.get(image) == self.positive.as_ref()
+        };
+        *images.iter().find(is_positive).unwrap_or(&images[0])
+    }
+
+    fn merged(&self, cases: &[Vec<usize>]) -> Result<Merged, Unmergeable> {
+        super::case_answers::merge(self, cases)
     }
 
     fn error_kinds(&self) -> Vec<ErrorKind> {

@@ -96,6 +96,7 @@ impl Trust {
         TrustConfig {
             predictions: self.predictions.clone(),
             by: self.by.clone(),
+            per: self.per.clone(),
             versus: self.versus.clone(),
             train: self.train.clone(),
             plan: self.plan.clone(),
@@ -171,6 +172,7 @@ impl Goal {
         TargetConfig {
             require: self.require.clone(),
             max_error: self.max_error,
+            max_drop: self.max_drop,
             target: self.target,
             demand_rate: self.demand_rate,
         }

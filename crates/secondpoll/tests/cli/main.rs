@@ -3,6 +3,7 @@
 mod audit;
 mod battery;
 mod cache;
+mod cases;
 mod checks;
 mod claims;
 mod containers;
@@ -50,6 +51,7 @@ mod tables;
 mod train;
 mod trust;
 mod verdicts;
+mod versus;
 
 use std::fs;
 use std::path::{Path, PathBuf};
