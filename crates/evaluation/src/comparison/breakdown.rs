@@ -113,7 +113,10 @@ impl Comparer<'_> {
     ) -> Vec<Listed> {
         let is_listed = |recipe: &&Recipe| {
             let mut required = self.evaluation.claim.requirements.iter();
-            (recipe.is_listed)(self.task, class)
+            // Two models' scores have no threshold in common, and a bootstrap of `ece` is slow.
+            let is_comparable = recipe.key() != "ece"
+                && !(self.task.only_ranks() && recipe.best_threshold.is_some());
+            (recipe.is_listed)(self.task, class) && is_comparable
                 || required
                     .any(|wanted| wanted.recipe.key() == recipe.key() && wanted.class == class)
         };

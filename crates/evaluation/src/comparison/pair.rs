@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use stats::selection::implied_gamma;
 use stats::survey::ClassPart;
 
 use crate::metric::{
@@ -110,7 +109,7 @@ impl Metric for Pair {
         // More lost trials also leave a smaller share for the gained ones.
         let thinning = gained / (1.0 - bound).max(f64::EPSILON);
         let limit = ((tipping.limit / scale + thinning) / (1.0 + thinning)).min(1.0 - f64::EPSILON);
-        implied_gamma(bound.min(1.0 - f64::EPSILON), limit)
+        ours.tipping_gamma(Tipping { bound: bound.min(1.0 - f64::EPSILON), limit, ..tipping })
     }
 
     fn by_class(&self, weights: &[f64]) -> Vec<Option<f64>> {

@@ -6,11 +6,10 @@ use std::sync::Arc;
 use corpus::{Error, Result};
 use data::Levels;
 
-use super::claim;
 use crate::abstaining::{Answers, is_coverage};
 use crate::config::TrustConfig;
-use crate::input::Evaluation;
-use crate::task::{Abstentions, Classification};
+use crate::input::{Evaluation, Inputs};
+use crate::task::{Abstentions, Classification, Query};
 use crate::threshold::OperatingPoint;
 
 pub(super) fn settle(mut evaluation: Evaluation, options: &TrustConfig) -> Result<Evaluation> {
@@ -23,8 +22,12 @@ pub(super) fn settle(mut evaluation: Evaluation, options: &TrustConfig) -> Resul
         return Ok(evaluation);
     }
     // The requirements' metrics were built from the answers as they were.
-    let claim = claim::read(options, &*evaluation.task)?;
-    Arc::get_mut(&mut evaluation.inputs).expect("nothing shares them yet").claim = claim;
+    let Inputs { task, claim, .. } = inputs(&mut evaluation);
+    for wanted in claim.requirements.iter_mut().filter(|wanted| wanted.versus.is_none()) {
+        let metric =
+            wanted.recipe.build(&**task, Query { class: wanted.class, ..Query::default() });
+        wanted.metric = metric.expect("the task had it before");
+    }
     Ok(evaluation)
 }
 
@@ -32,9 +35,12 @@ fn may_abstain(evaluation: &Evaluation) -> bool {
     evaluation.task.abstentions().is_some() || evaluation.claim.requirements.iter().any(is_coverage)
 }
 
+fn inputs(evaluation: &mut Evaluation) -> &mut Inputs {
+    Arc::get_mut(&mut evaluation.inputs).expect("nothing shares them yet")
+}
+
 fn classifier(evaluation: &mut Evaluation) -> &mut Classification {
-    let inputs = Arc::get_mut(&mut evaluation.inputs).expect("nothing shares them yet");
-    inputs.task.downcast_mut().expect("only a classifier abstains or only ranks")
+    inputs(evaluation).task.downcast_mut().expect("only a classifier abstains or only ranks")
 }
 
 fn refuse_misfits(evaluation: &Evaluation, options: &TrustConfig) -> Result<()> {
@@ -58,6 +64,11 @@ fn refuse_misfits(evaluation: &Evaluation, options: &TrustConfig) -> Result<()> 
         "--abstain is for a classifier's table of answers; leave it out".into()
     } else if task.only_ranks() && stated.abstain.is_some() {
         "--abstain needs answers, and the scores have no threshold; give --threshold".into()
+    } else if task.only_ranks()
+        && options.versus.is_some()
+        && evaluation.claim.at_threshold().next().is_some()
+    {
+        "--versus compares two models' answers at one score; state it with --threshold".into()
     } else if let Some(key) = keys.into_iter().find(needs_answers).filter(|_| task.only_ranks()) {
         format!(
             "the scores have no threshold, so the model has no {key}; give --threshold, or require \

@@ -115,6 +115,7 @@ impl Score {
         match self {
             Self::Mean(mean) => metric.oriented(mean.value),
             Self::Resampled(score) => score.value,
+            Self::Linearised(score) => score.value,
             Self::Bounded(bounds) => bounds(0.25).value,
         }
     }

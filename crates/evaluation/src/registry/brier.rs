@@ -24,8 +24,10 @@ fn build(_: Definition, task: &dyn Task, query: Query) -> Option<Box<dyn Metric>
         false => task.classes_of(query),
     };
     let mut squares = vec![0.0; task.loss().losses.len()];
+    let mut members = Vec::new();
     for &class in &classes {
         let stated = task.scores(Some(class)).filter(|stated| stated.are_probabilities)?;
+        members.push(Vec::from_iter((0..squares.len()).filter(|&row| stated.has_class[row])));
         for ((sum, chance), has_class) in
             squares.iter_mut().zip(stated.scores).zip(stated.has_class)
         {
@@ -36,10 +38,17 @@ fn build(_: Definition, task: &dyn Task, query: Query) -> Option<Box<dyn Metric>
     let most = if are_exclusive { 2.0 } else { classes.len() as f64 };
     let losses = squares.into_iter().map(|sum| (sum / most).min(1.0)).collect();
     let ceiling = Some(if are_exclusive && classes.len() > 2 { 2.0 } else { 1.0 });
-    Some(Box::new(Brier(MeanLoss { name: RECIPE.definition.name, losses, ceiling })))
+    let loss = MeanLoss { name: RECIPE.definition.name, losses, ceiling };
+    Some(Box::new(Brier { loss, members, most }))
 }
 
-struct Brier(MeanLoss);
+struct Brier {
+    loss: MeanLoss,
+    /// The rows of each class.
+    members: Vec<Vec<usize>>,
+    /// The largest sum over the classes, by which it is divided.
+    most: f64,
+}
 
 impl Metric for Brier {
     fn definition(&self) -> Definition {
@@ -47,22 +56,30 @@ impl Metric for Brier {
     }
 
     fn value(&self, weights: &[f64]) -> Option<f64> {
-        self.0.value(weights)
+        self.loss.value(weights)
     }
 
     fn score(&self, scorer: Scorer, rows: &[usize]) -> Option<Score> {
         let observe = |&row: &usize| {
-            stats::survey::Observation::new(row, scorer.weights[row], self.0.losses[row])
+            stats::survey::Observation::new(row, scorer.weights[row], self.loss.losses[row])
         };
-        Some(Score::Mean(self.0.graded(scorer.design.mean_of(rows.iter().map(observe))?)))
+        Some(Score::Mean(self.loss.graded(scorer.design.mean_of(rows.iter().map(observe))?)))
     }
 
     fn derivatives(&self, weights: &[f64]) -> Option<Vec<f64>> {
         let (mean, total) = (self.value(weights)?, weights.iter().sum::<f64>());
-        Some(self.0.losses.iter().map(|loss| (loss - mean) / total).collect())
+        Some(self.loss.losses.iter().map(|loss| (loss - mean) / total).collect())
+    }
+
+    /// The best constant probability of a class is its share.
+    fn baseline(&self, weights: &[f64]) -> Option<f64> {
+        let total: f64 = weights.iter().sum();
+        let share = |rows: &Vec<usize>| rows.iter().map(|&row| weights[row]).sum::<f64>() / total;
+        let spread: f64 = self.members.iter().map(share).map(|share| share * (1.0 - share)).sum();
+        Some(self.unscaled(spread / self.most))
     }
 
     fn unscaled(&self, value: f64) -> f64 {
-        self.0.unscaled(value)
+        self.loss.unscaled(value)
     }
 }

@@ -122,5 +122,9 @@ impl Recipe {
 pub fn primary_recipe(task: &dyn Task) -> Recipe {
     let has_masks = task.detection().is_some_and(|task| task.of_boxes.is_some());
     let usual = Recipe::named(task.primary().definition().key).unwrap_or(ERROR);
-    if has_masks { MASK_MAP } else { usual }
+    match () {
+        () if has_masks => MASK_MAP,
+        () if task.only_ranks() => AUC,
+        () => usual,
+    }
 }

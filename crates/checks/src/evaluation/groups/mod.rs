@@ -237,7 +237,8 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
     require_weight(evaluation)?;
     let kinds = Kind::all(evaluation);
     let all_errors = error_count(evaluation, evaluation.rows())
-        .filter(|_| evaluation.overall().is_simple && evaluation.task.is_binary());
+        .filter(|_| evaluation.overall().is_simple && evaluation.task.is_binary())
+        .filter(|_| evaluation.task.abstentions().is_none());
     let set_key = evaluation.task.set_metric().map(|_| primary_recipe(&*evaluation.task).key());
     let listing = evaluation.listing(None, Cost::AllRows, set_key.as_slice());
     let conditions = assessment.verdict().map_or(&[][..], |verdict| &verdict.conditions);

@@ -35,6 +35,7 @@ pub(super) fn present(
     blocks.extend(
         values.positive.as_ref().map(|class| of_kinds(assessment, rows, &kinds[1..], class)),
     );
+    blocks.extend(assessment.task.only_ranks().then(|| of_auc(rows)));
     if let Some(required) = required {
         blocks.iter_mut().for_each(|block| block.on_screen = false);
         blocks.insert(0, required);
@@ -181,6 +182,17 @@ fn of_required(evaluation: &Evaluation, rows: &[Row]) -> Option<Block> {
         )
         .on_screen(),
     )
+}
+
+fn of_auc(rows: &[Row]) -> Block {
+    let line = |row: &Row| {
+        let auc =
+            row.metrics.get("auc").map(|&auc| evaluation::registry::AUC.definition.in_words(auc));
+        vec![Cell::text(&row.group), Cell::number_or_dash(auc)]
+    };
+    let caption = "It ranks a group's images among themselves, and the ranking error among all.";
+    Block::new("AUC by group", caption, Table::figure(["group", "AUC"], rows.iter().map(line)))
+        .on_screen_if(rows.len() <= MOST_ON_SCREEN)
 }
 
 fn of_kinds(evaluation: &Evaluation, rows: &[Row], kinds: &[&str], positive: &str) -> Block {

@@ -145,7 +145,11 @@ fn of_metrics(assessment: &Assessment) -> BTreeMap<&'static str, MetricPrice> {
         let leak = scorer.reweighting_price(&*metric, unleaked.scorer())?;
         Some((recipe.key(), MetricPrice { unleaked: leak.unseen, price: leak.price? }))
     };
-    let priced = ["error", "accuracy", primary_recipe(&*assessment.task).key()];
+    let priced = [
+        "error",
+        "accuracy",
+        assessment.task.set_metric().map_or("error", |_| primary_recipe(&*assessment.task).key()),
+    ];
     let priced = if assessment.task.set_metric().is_some() { &priced[..] } else { &priced[..2] };
     assessment.listing(None, Cost::AllRows, priced).0.into_iter().filter_map(price).collect()
 }

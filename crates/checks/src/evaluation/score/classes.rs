@@ -62,10 +62,13 @@ pub(super) fn measure(evaluation: &Evaluation, metrics: &Estimates) -> Option<Va
     let task = evaluation.task.classification().filter(|_| evaluation.task.is_binary())?;
     let (design, class_count) = (&evaluation.test.design, *task.labels.iter().max()? as usize + 1);
     let majority_share = design.shares(&task.labels, class_count).into_iter().fold(0.0, f64::max);
-    let (mut weights, mut errors) = (vec![f64::MIN_POSITIVE; class_count], vec![0.0; class_count]);
+    // Each kind of defect has an error of its own.
+    let (labels, written) =
+        (task.written_labels(), *task.written_labels().iter().max()? as usize + 1);
+    let (mut weights, mut errors) = (vec![f64::MIN_POSITIVE; written], vec![0.0; written]);
     for (row, weight) in design.weights().iter().enumerate() {
-        weights[task.labels[row] as usize] += weight;
-        errors[task.labels[row] as usize] += weight * task.loss.losses[row];
+        weights[labels[row] as usize] += weight;
+        errors[labels[row] as usize] += weight * task.loss.losses[row];
     }
     errors.iter_mut().zip(weights).for_each(|(errors, weight)| *errors /= weight);
     let (error, baseline) = (metrics["error"], 1.0 - majority_share);
@@ -93,7 +96,8 @@ fn worst_classes(
     let mut classes: Vec<usize> = (0..errors.len()).collect();
     classes.sort_by(|&a, &b| errors[b].total_cmp(&errors[a]));
     let of_class = |class: usize| {
-        let rows = (0..evaluation.size()).filter(|&row| task.labels[row] as usize == class);
+        let rows =
+            (0..evaluation.size()).filter(|&row| task.written_labels()[row] as usize == class);
         ClassError {
             level: class,
             name: task.classes.names[class].clone(),
@@ -101,7 +105,7 @@ fn worst_classes(
             error: evaluation.error(rows),
         }
     };
-    classes.into_iter().take(WORST_CLASSES).map(of_class).collect()
+    classes.into_iter().take(WORST_CLASSES).map(of_class).filter(|class| class.images > 0).collect()
 }
 
 /// A class that is never predicted has a finding of its own.
@@ -120,8 +124,8 @@ pub(super) fn weak(
             let own = class.error.filter(|own| {
                 own.low > evaluation.overall().interval(evaluation.confidence).value
             })?;
-            let others =
-                (0..evaluation.size()).filter(|&row| task.labels[row] as usize != class.level);
+            let others = (0..evaluation.size())
+                .filter(|&row| task.written_labels()[row] as usize != class.level);
             Some(ClassErrors {
                 name: class.name.clone(),
                 images: class.images,
@@ -129,7 +133,7 @@ pub(super) fn weak(
                 others: evaluation.error(others)?,
             })
         });
-    weak_classes::weak(candidates, values.class_count, alpha)
+    weak_classes::weak(candidates, values.class_count.max(values.worst.len()), alpha)
 }
 
 pub(super) fn never_predicted(task: &Classification) -> Option<NeverPredicted> {

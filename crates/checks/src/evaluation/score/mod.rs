@@ -145,7 +145,7 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
             .map_or(Vec::new(), |values| classes::weak(assessment, values, alpha)),
         error,
         naive_error: errors.filter(|_| !mean.is_simple).map(|errors| naive(assessment, errors)),
-        size_caveat: size_caveat(mean, effective_n, assessment.size()),
+        size_caveat: size_caveat(mean, effective_n, scored_rows(assessment)),
         too_few_clusters: Some(mean.clusters as usize).filter(|&count| count < FEWEST_CLUSTERS),
         problems: problems(assessment),
         values: Values {
@@ -178,6 +178,11 @@ fn naive(evaluation: &Evaluation, errors: usize) -> Estimate {
     let counts = (0..evaluation.size()).filter_map(|row| evaluation.task.counts(row));
     let trials = counts.map(|counts| counts.trials).sum();
     Mean::of_trials(errors as f64, trials).interval(evaluation.confidence)
+}
+
+/// Returns the number of rows, less the abstentions.
+fn scored_rows(evaluation: &Evaluation) -> usize {
+    evaluation.task.abstentions().map_or(evaluation.size(), |_| evaluation.weighted_rows())
 }
 
 fn size_caveat(mean: Mean, effective_n: f64, images: usize) -> Option<SizeCaveat> {

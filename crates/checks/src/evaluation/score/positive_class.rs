@@ -115,7 +115,8 @@ impl Values {
     pub(super) fn in_words(&self, evaluation: &Evaluation, metrics: &Estimates) -> String {
         let mut sentences = Vec::new();
         if let Some(lead) = listed(metrics, &["sensitivity", "specificity", "auc"]) {
-            let images = evaluation.task.only_ranks().then(|| count(evaluation.size(), "image"));
+            let images =
+                evaluation.task.only_ranks().then(|| count(evaluation.size(), evaluation.unit()));
             let images = images.map(|images| format!(", on {images}")).unwrap_or_default();
             sentences.push(format!("For `{}`, {lead}{images}.", self.positive));
         }
@@ -128,7 +129,7 @@ impl Values {
             sentences.extend(listed(metrics, &["sensitivity", "specificity"]).map(|reached| {
                 format!(
                     "Half of the test set suggests {threshold}, at which {reached} on the other {}.",
-                    count(*n, "image")
+                    count(*n, evaluation.unit())
                 )
             }));
         }

@@ -87,7 +87,10 @@ fn loss_in_words(evaluation: &Evaluation, found: &Measurement) -> String {
         "The {} on the test set is {}: {}{caveat}.",
         evaluation.loss().name(),
         evaluation.in_words(found.error),
-        count(evaluation.size(), evaluation.unit())
+        count(
+            super::scored_rows(evaluation),
+            evaluation.task.abstentions().map_or(evaluation.unit(), |_| "answer")
+        )
     )
 }
 
@@ -216,7 +219,7 @@ fn class_error_block(evaluation: &Evaluation, classes: &classes::Values) -> Bloc
     let caption = format!(
         "The worst {} of {}, without a correction for their number.",
         classes.worst.len(),
-        classes.class_count
+        classes.class_count.max(classes.worst.len())
     );
     let table = Table::figure(["class", "images", "error"], classes.worst.iter().filter_map(line));
     Block::new("Error by class", caption, table)

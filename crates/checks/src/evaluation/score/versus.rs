@@ -100,6 +100,7 @@ pub(super) fn measure(evaluation: &Evaluation, alpha: AlphaBudget) -> Option<Val
     let difference = differences
         .get(ERROR.key())
         .copied()
+        .or_else(|| Some(differences.get("auc").filter(|_| task.only_ranks())?.map(|end| -end)))
         .or_else(|| scorer.difference(task.loss(), other.task.loss()))?;
     let lead = differences.get(primary_recipe(task).key()).copied().unwrap_or(difference);
     let discordant = task.is_binary().then_some((changes.gained.len(), changes.lost.len()));
@@ -108,7 +109,7 @@ pub(super) fn measure(evaluation: &Evaluation, alpha: AlphaBudget) -> Option<Val
     let leader =
         match p_value.map_or(lead.excludes_zero(), |p| p <= evaluation.confidence.one_sided()) {
             false => Better::Unclear,
-            true if task.primary().definition().sign() * lead.value < 0.0 => Better::This,
+            true if primary_recipe(task).definition.sign() * lead.value < 0.0 => Better::This,
             true => Better::Other,
         };
     let is_in_part_worse = !breakdown.regressions(alpha.budget()).is_empty();

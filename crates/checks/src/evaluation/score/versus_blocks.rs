@@ -22,7 +22,10 @@ impl Values {
             (Better::This, true) => "is better than",
             (Better::Unclear, true) => "cannot be told from",
         };
-        let metric = evaluation.task.primary().definition();
+        let metric = match evaluation.task.only_ranks() {
+            true => evaluation::registry::AUC.definition,
+            false => evaluation.task.primary().definition(),
+        };
         let overall = format!(
             "The model {relation} {name}: over all, its {} differs by {} on {}{}.",
             metric.name,
