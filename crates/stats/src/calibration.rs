@@ -65,6 +65,12 @@ impl Calibration {
         f64::from(self.outcomes[row]) - self.chances[row]
     }
 
+    /// Returns the mean distance of the rows' probabilities from their outcomes.
+    pub fn mean_distance(&self, weights: &[f64], rows: &[usize]) -> f64 {
+        let total: f64 = rows.iter().map(|&row| weights[row]).sum();
+        rows.iter().map(|&row| weights[row] * self.residual(row).abs()).sum::<f64>() / total
+    }
+
     /// Returns the bins from the lowest up, with `None` for an empty one.
     pub fn bins(&self, design: &Design, weights: &[f64], rows: &[usize]) -> Vec<Option<Bin>> {
         let mut members = vec![Vec::new(); BINS];

@@ -97,14 +97,14 @@ impl Anomaly {
         let heading = self.score.as_ref()?;
         let answer = |class: &String, evidence| Candidate {
             value: (),
-            answer: format!("it stands for {class}"),
+            answer: class.clone(),
             flag: format!("--positive {}", words::quoted(class.as_ref())),
             evidence,
         };
         let evidence = if is_anomaly_score(heading) { Evidence::Shown } else { Evidence::Usual };
         let (usual, other) =
             (answer(&self.defect, evidence), answer(&self.normal, Evidence::Possible));
-        let question = format!("Which class does a high `{heading}` stand for?");
+        let question = format!("What does a high `{heading}` mean?");
         Some(Guess::new(Topic::Values, question, usual, [other]).reading())
     }
 }

@@ -43,10 +43,12 @@ impl Metric for Ece {
         Some(Score::bounded(move |tail| error.bounds(tail)))
     }
 
-    /// Hidden bias moves at most a share (√Γ - 1) / (√Γ + 1) of the weight, and each bin's gap is a
-    /// mean of terms from -1 to 1. So even a calibrated model tips at a finite Γ.
+    /// Hidden bias does most harm by adding weight to the rows that widen their bin's gap. Those hold
+    /// half of the rows' distances from their outcomes, and half of the gaps. So even a calibrated
+    /// model tips at a finite Γ.
     fn tipping_gamma(&self, tipping: Tipping) -> f64 {
-        let moved = (tipping.limit - tipping.bound) / 2.0;
-        ((1.0 + moved) / (1.0 - moved)).powi(2)
+        let Tipping { weights, rows, bound, limit, .. } = tipping;
+        let harmful = self.0.mean_distance(weights, rows).max(bound).midpoint(bound);
+        if bound > limit { limit / bound } else { 1.0 + (limit - bound) / harmful }
     }
 }

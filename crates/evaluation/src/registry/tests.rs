@@ -42,7 +42,7 @@ struct Sample {
 
 fn sample(model: Model, draw: Draw, rows: usize, random: &mut impl Rng) -> Sample {
     let Model { classes, separation, sharpness } = model;
-    let prior = |class: usize| if class == 0 { 3.0 } else { 1.0 };
+    let prior = |class: usize| if class == 0 { 3.0_f64 } else { 1.0 };
     let weight = |class: usize| if draw == Draw::Weighted { prior(class) } else { 1.0 };
     let tickets =
         (0..classes).flat_map(|class| vec![class; (prior(class) / weight(class)) as usize]);
@@ -50,8 +50,8 @@ fn sample(model: Model, draw: Draw, rows: usize, random: &mut impl Rng) -> Sampl
     let size = if draw == Draw::Clustered { CLUSTER_SIZE } else { 1 };
     let (mut labels, mut answers, mut chances) =
         (Vec::new(), Vec::new(), vec![Vec::new(); classes]);
-    let (mut usual_class, mut shared) = (0, Vec::new());
-    let mut uniform = || random.random_range(1e-12..1.0);
+    let (mut usual_class, mut shared) = (0, Vec::<f64>::new());
+    let mut uniform = || -> f64 { random.random_range(1e-12..1.0) };
     for row in 0..rows {
         if row % size == 0 {
             usual_class = tickets[(uniform() * tickets.len() as f64) as usize];
