@@ -19,7 +19,12 @@ pub(super) fn read(reader: &mut TestSetReader) -> Result<Classification> {
     classes.add_single_labels();
     let only_ranks = scored.predictions.cut.is_some_and(|cut| !cut.has_threshold());
     let ceiling = scale_losses(&mut scored, reader.options)?;
-    let scores = Scores::read(&reader.table, &mut scored, &classes)?;
+    let scores = Scores::read(
+        &reader.table,
+        &scored.predictions,
+        answerable(&classes, &scored.defects),
+        &mut scored.notes,
+    )?;
     let ScoredPredictions { labels, defects, predictions, outcomes, positive, notes, reading } =
         scored;
     reader.counts.readings.extend(reading);
@@ -56,6 +61,11 @@ pub(super) fn read(reader: &mut TestSetReader) -> Result<Classification> {
         class_rows: Default::default(),
         members: Default::default(),
     })
+}
+
+/// Returns the classes that the model chooses among, which leave out the kinds of defect.
+pub(super) fn answerable<'a>(classes: &'a Levels, defects: &[u32]) -> &'a [String] {
+    if defects.is_empty() { &classes.names } else { &classes.names[..2] }
 }
 
 /// Takes the abstentions out of the table's answers.

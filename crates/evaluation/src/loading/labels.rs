@@ -4,7 +4,7 @@ use corpus::{Error, Result};
 use data::predictions::{LabelLayout, LabelOutput};
 use words::{count, list};
 
-use super::other_model::OtherRows;
+use super::other_model::{Answers, OtherRows};
 use super::reader::TestSetReader;
 use crate::task::MultiLabel;
 
@@ -23,7 +23,7 @@ pub(super) fn read_other(
     reader: &TestSetReader,
     ours: &MultiLabel,
     other: &OtherRows,
-) -> Result<MultiLabel> {
+) -> Result<Answers> {
     let Some(layout) = reader.columns.labels.as_ref().filter(|_| other.column.is_none()) else {
         return Err(Error::new(
             "one column cannot answer for several labels; give --versus a file with the other model's columns",
@@ -34,9 +34,8 @@ pub(super) fn read_other(
         scores: if scores.is_empty() { scores } else { other.in_order(&scores, f64::NAN) },
     };
     let outputs = layout.read_outputs(other.table(reader), &reader.columns)?;
-    let mut theirs = ours.with_outputs(outputs.into_iter().map(in_order));
-    theirs.loss.losses.iter_mut().zip(&other.places).for_each(|(loss, place)| {
-        *loss = place.map_or(f64::NAN, |_| *loss);
-    });
-    Ok(theirs)
+    let outputs = Vec::from_iter(outputs.into_iter().map(in_order));
+    let has_answer = |row: usize| outputs.iter().any(|output| output.answers[row].is_some());
+    let is_shared = (0..other.places.len()).map(has_answer).collect();
+    Ok(Answers { task: Box::new(ours.with_outputs(outputs)), is_shared })
 }

@@ -3,7 +3,7 @@
 use corpus::Result;
 use data::predictions::TaskKind;
 
-use super::other_model::OtherRows;
+use super::other_model::{Answers, OtherRows};
 use super::reader::TestSetReader;
 use crate::task::Regression;
 
@@ -23,7 +23,9 @@ pub(super) fn read_other(
     reader: &TestSetReader,
     ours: &Regression,
     other: &OtherRows,
-) -> Result<Regression> {
+) -> Result<Answers> {
     let numbers = reader.columns.further_numbers(other.table(reader), other.column.as_deref())?;
-    Ok(ours.with_predictions(other.in_order(&numbers, f64::NAN)))
+    let numbers = other.in_order(&numbers, f64::NAN);
+    let is_shared = numbers.iter().map(|number| !number.is_nan()).collect();
+    Ok(Answers { task: Box::new(ours.with_predictions(numbers)), is_shared })
 }

@@ -6,6 +6,13 @@ use corpus::{Error, Result};
 use data::Table;
 
 use super::reader::TestSetReader;
+use crate::task::Task;
+
+/// The other side's task, and for each row whether it has an answer.
+pub(super) struct Answers {
+    pub(super) task: Box<dyn Task>,
+    pub(super) is_shared: Vec<bool>,
+}
 
 pub(super) struct OtherRows {
     pub(super) file: Option<Table>,
@@ -33,9 +40,7 @@ impl OtherRows {
             }
             _ => {
                 counts.notes.extend(
-                    is_file.then(|| {
-                        format!("Matched {name} row by row, as no column names the images.")
-                    }),
+                    is_file.then(|| "Matched it row by row, as no column names the images.".into()),
                 );
                 (0..table.len()).map(Some).collect()
             }

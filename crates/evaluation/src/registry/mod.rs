@@ -8,6 +8,7 @@ mod balanced_accuracy;
 mod bias;
 mod brier;
 mod coverage;
+mod dice;
 mod ece;
 mod error;
 mod f1;
@@ -56,6 +57,7 @@ pub const RECIPES: &[Recipe] = &[
     MASK_MAP,
     false_alarms::RECIPE,
     MIOU,
+    dice::RECIPE,
 ];
 
 /// Builds a metric, or returns `None` if the task lacks what it is made from.
@@ -128,5 +130,9 @@ impl Recipe {
 pub fn primary_recipe(task: &dyn Task) -> Recipe {
     let has_masks = task.detection().is_some_and(|task| task.of_boxes.is_some());
     let usual = Recipe::named(task.primary().definition().key).unwrap_or(ERROR);
-    if has_masks { MASK_MAP } else { usual }
+    match () {
+        () if has_masks => MASK_MAP,
+        () if task.only_ranks() => AUC,
+        () => usual,
+    }
 }

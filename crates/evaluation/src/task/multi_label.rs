@@ -8,6 +8,7 @@ use stats::survey::ClassPart;
 use words::list;
 
 use super::{Answer, ClassScores, ConstantModel, Counts, Query, Task, Terms};
+use crate::cases::{Merged, Unmergeable};
 use crate::metric::MeanLoss;
 
 pub struct MultiLabel {
@@ -33,8 +34,8 @@ impl MultiLabel {
         Self::new(self.names.clone(), labels.collect())
     }
 
-    /// Returns the task with a row for each of these `cases` of images, and how it was made.
-    pub fn of_cases(&self, cases: &[Vec<usize>]) -> (Self, &'static str) {
+    /// Returns the task with a row for each of these `cases` of images.
+    fn of_cases(&self, cases: &[Vec<usize>]) -> Self {
         let of_label = |Label { truths, output }: &Label| {
             // An image whose label is unknown may have it, so it counts before one that lacks it.
             let truth = |images: &Vec<usize>| {
@@ -52,8 +53,7 @@ impl MultiLabel {
             Label { truths: cases.iter().map(truth).collect(), output }
         };
         let task = Self::new(self.names.clone(), self.labels.iter().map(of_label).collect());
-        let rule = "A case has a label, in truth and by the model, if any of its images has, and its score is their highest.";
-        (Self { left_out: self.left_out.clone(), ..task }, rule)
+        Self { left_out: self.left_out.clone(), ..task }
     }
 
     /// Returns the rows in which the model has no answer for a known label.
@@ -150,6 +150,11 @@ impl Task for MultiLabel {
         [("no label", false), ("every label", true)].map(model).into()
     }
 
+    fn merged(&self, cases: &[Vec<usize>]) -> Result<Merged, Unmergeable> {
+        let rule = "A case has a label, in truth and by the model, if any of its images has, and its score is their highest.";
+        Ok(Merged { task: Box::new(self.of_cases(cases)), rule: rule.into() })
+    }
+
     fn caption(&self, row: usize) -> String {
         let part = |(word, truth): (&str, bool)| {
             let wrong = self.names.iter().zip(&self.labels);
@@ -177,7 +182,7 @@ mod tests {
         let answers = scores.iter().map(|&score| Some(score > 0.5)).collect();
         let label = Label { truths, output: LabelOutput { answers, scores } };
         let task = MultiLabel::new(vec!["a".into()], vec![label]);
-        let (cases, _) = task.of_cases(&[vec![0, 1], vec![2, 3], vec![4]]);
+        let cases = task.of_cases(&[vec![0, 1], vec![2, 3], vec![4]]);
         assert_eq!(cases.labels[0].truths, [Some(true), None, Some(false)]);
         assert_eq!(cases.labels[0].output.scores, [0.9, 0.3, 0.4]);
         assert_eq!(cases.loss.losses, [0.0; 3]);

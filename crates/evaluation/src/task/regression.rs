@@ -5,6 +5,7 @@ use stats::survey::{AmountKind, Amounts, ClassPart};
 use words::figure;
 
 use super::{ConstantModel, Task, Terms};
+use crate::cases::{Merged, Unmergeable};
 use crate::metric::MeanLoss;
 
 pub struct Regression {
@@ -48,8 +49,8 @@ impl Regression {
         Self::on_scale(numbers, self.unit, self.loss.ceiling.unwrap_or(1.0))
     }
 
-    /// Returns the task with a row for each of these `cases` of images, and how it was made.
-    pub fn of_cases(&self, cases: &[Vec<usize>]) -> (Self, &'static str) {
+    /// Returns the task with a row for each of these `cases` of images.
+    fn of_cases(&self, cases: &[Vec<usize>]) -> Self {
         let means = |values: &[f64]| {
             let mean = |images: &Vec<usize>| {
                 let given =
@@ -64,8 +65,7 @@ impl Regression {
             predictions: means(predictions),
             headings: headings.clone(),
         };
-        let rule = "A case's true and predicted numbers are the means of its images'.";
-        (Self::on_scale(numbers, self.unit, self.loss.ceiling.unwrap_or(1.0)), rule)
+        Self::on_scale(numbers, self.unit, self.loss.ceiling.unwrap_or(1.0))
     }
 
     /// Returns each predicted number less the true one.
@@ -123,6 +123,11 @@ impl Task for Regression {
         [("median", truths[middle]), ("mean", mean)].map(model).into()
     }
 
+    fn merged(&self, cases: &[Vec<usize>]) -> Result<Merged, Unmergeable> {
+        let rule = "A case's true and predicted numbers are the means of its images'.";
+        Ok(Merged { task: Box::new(self.of_cases(cases)), rule: rule.into() })
+    }
+
     fn caption(&self, row: usize) -> String {
         let Numbers { truths, predictions, .. } = &self.numbers;
         format!("{}, taken for {}", figure(truths[row]), figure(predictions[row]))
@@ -138,7 +143,7 @@ mod tests {
         let (truths, predictions) = (vec![10.0, 10.0, 30.0], vec![8.0, 13.0, 34.0]);
         let task =
             Regression::new(Numbers { truths, predictions, headings: Default::default() }, false);
-        let (cases, _) = task.of_cases(&[vec![0, 1], vec![2]]);
+        let cases = task.of_cases(&[vec![0, 1], vec![2]]);
         assert_eq!(Vec::from_iter(cases.errors()), [0.5, 4.0]);
     }
 }

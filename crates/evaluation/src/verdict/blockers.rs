@@ -7,6 +7,7 @@ use readings::Reading;
 use report::Coverage;
 use stats::survey::Design;
 
+use super::uncompared::uncompared;
 use super::worst_case::could_overturn;
 use super::{Condition, Evidence};
 use crate::claim::{ConditionStatus, Requirement};
@@ -42,6 +43,8 @@ pub enum Blocker {
     GuessedCeiling,
     /// The model answers only this share of the images, and the claim sets no limit on that.
     LowCoverage(f64),
+    /// `--versus` has no answer for so many images, on which it could be ahead by more than the margin.
+    Uncompared(usize),
     /// It meets the target with this score. The model is not shown to beat it, or else hardly ever
     /// finds the `missed` class, of which the target therefore says nothing.
     ConstantAnswer {
@@ -90,6 +93,7 @@ pub(super) fn all(evidence: &Evidence, conditions: &[Condition]) -> Vec<Blocker>
         evaluation.unstated_low_coverage().map(Blocker::LowCoverage),
         constant_answer(evidence),
         constant_model(evaluation),
+        uncompared(evaluation, conditions).map(Blocker::Uncompared),
         unread_images(evaluation),
         blank_clusters(evidence, conditions),
     ];
@@ -152,9 +156,9 @@ fn absent_classes(
                         .bounds(evaluation.confidence.one_sided(), [0.0, 1.0])
                         .low
                 }
-                _ => whole.bounds.map_or(0.0, |bounds| {
-                    wanted.definition().oriented(bounds.high) * seen as f64 / (seen + absent) as f64
-                }),
+                _ => wanted.definition().oriented(whole.bounds.map_or(1.0, |bounds| {
+                    (bounds.high * seen as f64 + absent as f64) / (seen + absent) as f64
+                })),
             };
             absent > 0 && wanted.definition().oriented(least) > wanted.limit
         }
@@ -207,12 +211,13 @@ fn unscored(
 
 /// Tries the commonest class, and then the one that the first requirement is about.
 fn constant_answer(evidence: &Evidence) -> Option<Blocker> {
-    let (evaluation, requirements) = (evidence.unleaked, &evidence.unleaked.claim.requirements);
-    let subject = requirements[0].class.or(evaluation.task.positive());
+    let evaluation = evidence.unleaked;
+    let requirements = Vec::from_iter(evaluation.claim.on_scores());
+    let subject = requirements.first()?.class.or(evaluation.task.positive());
     let subject = subject.filter(|_| requirements[0].recipe.best_threshold.is_some());
     let blocker = |class: Option<usize>| {
         let constant = evaluation.constant_answer(class)?;
-        let score = |wanted: &Requirement| {
+        let score = |wanted: &&Requirement| {
             let score = constant_score(evidence, &constant, wanted)?;
             wanted.is_met_by(wanted.definition().oriented(score)).then_some(score)
         };
@@ -229,9 +234,10 @@ fn constant_answer(evidence: &Evidence) -> Option<Blocker> {
 }
 
 fn constant_model(evaluation: &Evaluation) -> Option<Blocker> {
+    evaluation.claim.on_scores().next()?;
     let models = evaluation.task.constant_models(&evaluation.weights);
     let meets_claim = |constant: &&ConstantModel| {
-        evaluation.claim.requirements.iter().all(|wanted| {
+        evaluation.claim.on_scores().all(|wanted| {
             let query = Query { class: wanted.class, ..Query::default() };
             let metric = wanted.recipe.build(&*constant.task, query);
             let score = metric.and_then(|metric| metric.value(&evaluation.weights));

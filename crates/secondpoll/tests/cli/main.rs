@@ -3,6 +3,7 @@
 mod audit;
 mod battery;
 mod cache;
+mod cases;
 mod checks;
 mod claims;
 mod containers;
@@ -51,6 +52,7 @@ mod tasks;
 mod train;
 mod trust;
 mod verdicts;
+mod versus;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -234,3 +234,30 @@ fn false_alarms_are_counted_an_image_and_bounded_at_zero() {
     let estimate = &values(&report, "verdict")["requirements"][0]["estimate"];
     assert_near(&estimate["high"], -(0.05_f64.ln()) / 200.0);
 }
+
+#[test]
+fn cases_and_other_models_go_by_each_tasks_metrics() {
+    let sandbox = Sandbox::new();
+    let lines = (0..200).map(|row| {
+        let (exam, side) = (row / 2, f64::from(row % 2));
+        format!(
+            "{row}.jpg,e{exam},{exam}.5,{},{}\n",
+            f64::from(exam) + 3.0 * side,
+            exam + 3 + exam % 2
+        )
+    });
+    sandbox.write("t.csv", format!("file,exam,age,pred_age,old\n{}", String::from_iter(lines)));
+    assert_near(&score(&sandbox, "t.csv")["metrics"]["mae"], 1.5);
+    let by_exam = score(&sandbox, "t.csv --per exam --versus old");
+    assert_near(&by_exam["metrics"]["mae"], 1.0);
+    assert_near(&by_exam["versus"]["differences"]["mae"], -2.0);
+    sandbox.report("trust t.csv --versus old --max-drop 0.5");
+    sandbox.report_with_status(
+        "trust t.csv --label age --prediction old --versus pred_age --max-drop 0.5",
+        1,
+    );
+
+    sandbox.manifest("t.csv", "Edema,Mass,Edema_prob,Mass_prob", &FINDINGS);
+    sandbox.manifest("reader.csv", "Edema,Mass", &[("1,1", 50), ("0,0", 150)]);
+    assert_near(&score(&sandbox, "t.csv --versus reader.csv")["versus"]["error"], 0.15);
+}

@@ -35,6 +35,7 @@ pub(super) fn present(
     blocks.extend(
         values.positive.as_ref().map(|class| of_kinds(assessment, rows, &kinds[1..], class)),
     );
+    blocks.extend(assessment.task.only_ranks().then(|| of_auc(rows)));
     if let Some(required) = required {
         blocks.iter_mut().for_each(|block| block.on_screen = false);
         blocks.insert(0, required);
@@ -55,7 +56,7 @@ fn finding(
         group.name,
         evaluation.in_words(inside.bounds(corrected_tail(evaluation, group))),
         evaluation.spell(outside.value),
-        count(inside.rows as usize, "image")
+        count(inside.rows as usize, evaluation.unit())
     );
     let action = "Report this group's score beside the average, and train on more images like it.";
     Finding::warning(format!("{}/{}", group.family, group.name), summary, action)
@@ -78,7 +79,7 @@ fn status_in_words(evaluation: &Evaluation, row: &Row) -> String {
     let proviso = if is_clean { " without an error" } else { "" };
     match row.needed {
         Some(more) => {
-            format!("{open}: {clusters}needs {} more images{proviso}", figure(more))
+            format!("{open}: {clusters}needs {} more {}s{proviso}", figure(more), evaluation.unit())
         }
         None if evaluation.claim.most_loss().is_none() => {
             format!("{open}: {clusters}not met so far")
@@ -108,9 +109,10 @@ fn of_errors(evaluation: &Evaluation, rows: &[Row]) -> Vec<Block> {
     };
     let against =
         evaluation.claim.name.as_ref().map_or(String::new(), |name| format!("against {name}"));
+    let units = format!("{}s", evaluation.unit());
     let header = [
         Some("group"),
-        Some("images"),
+        Some(&*units),
         metric.map(Metric::name),
         metric.map_or(Some("errors"), |_| has_boxes.then_some("missed")),
         Some(evaluation.loss().name()),
@@ -138,7 +140,7 @@ fn of_errors(evaluation: &Evaluation, rows: &[Row]) -> Vec<Block> {
 
 /// Shows the required metrics, where those are not the ones that the other tables show.
 fn of_required(evaluation: &Evaluation, rows: &[Row]) -> Option<Block> {
-    let required = evaluation.claim.requirements.iter().filter(|wanted| wanted.class.is_none());
+    let required = evaluation.claim.on_scores().filter(|wanted| wanted.class.is_none());
     let mut keys = std::collections::BTreeSet::new();
     let required = Vec::from_iter(
         required.filter(|wanted| keys.insert(wanted.recipe.key())).take(MOST_METRICS),
@@ -169,7 +171,8 @@ fn of_required(evaluation: &Evaluation, rows: &[Row]) -> Option<Block> {
             .collect()
     };
     let names = required.iter().map(|wanted| wanted.metric.name());
-    let header = ["group", "images"].into_iter().chain(names).chain(["the claim"]);
+    let units = format!("{}s", evaluation.unit());
+    let header = ["group", &units].into_iter().chain(names).chain(["the claim"]);
     let caption = format!(
         "The {}s of each column hold together. The claim is judged by one-sided bounds.",
         evaluation.interval_name()
@@ -182,6 +185,17 @@ fn of_required(evaluation: &Evaluation, rows: &[Row]) -> Option<Block> {
         )
         .on_screen(),
     )
+}
+
+fn of_auc(rows: &[Row]) -> Block {
+    let line = |row: &Row| {
+        let auc =
+            row.metrics.get("auc").map(|&auc| evaluation::registry::AUC.definition.in_words(auc));
+        vec![Cell::text(&row.group), Cell::number_or_dash(auc)]
+    };
+    let caption = "It ranks a group's images among themselves, and the ranking error among all.";
+    Block::new("AUC by group", caption, Table::figure(["group", "AUC"], rows.iter().map(line)))
+        .on_screen_if(rows.len() <= MOST_ON_SCREEN)
 }
 
 fn of_kinds(evaluation: &Evaluation, rows: &[Row], kinds: &[&str], positive: &str) -> Block {

@@ -8,11 +8,13 @@ mod detection;
 mod detection_blocks;
 mod labels;
 mod metrics;
+mod missed_cases;
 mod numbers;
 mod positive_class;
 mod present;
 mod segmentation;
 mod versus;
+mod versus_blocks;
 
 use corpus::{AlphaBudget, EffectThresholds, FEWEST_CLUSTERS, Mode, SkipReason};
 use evaluation::listing::Estimates;
@@ -131,7 +133,7 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
         (assessment.overall(), &assessment.counts, &assessment.test.design);
     let effective_n = mean.effective_size(assessment.confidence.tail());
     let (boxes, of_objects) = detection::measure(assessment).unzip();
-    let (masks, of_pixels) = segmentation::measure(assessment).unzip();
+    let (masks, of_pixels) = segmentation::measure(assessment, alpha).unzip();
     let error = boxes
         .as_ref()
         .map_or(mean.interval(assessment.confidence), |boxes| boxes.recall.complement());
@@ -152,7 +154,7 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
             .map_or(Vec::new(), |values| classes::weak(assessment, values, alpha)),
         error,
         naive_error: errors.filter(|_| !mean.is_simple).map(|errors| naive(assessment, errors)),
-        size_caveat: size_caveat(mean, effective_n, assessment.size()),
+        size_caveat: size_caveat(mean, effective_n, scored_rows(assessment)),
         too_few_clusters: Some(mean.clusters as usize).filter(|&count| count < FEWEST_CLUSTERS),
         problems: problems(assessment),
         values: Values {
@@ -187,6 +189,11 @@ fn naive(evaluation: &Evaluation, errors: usize) -> Estimate {
     let counts = (0..evaluation.size()).filter_map(|row| evaluation.task.counts(row));
     let trials = counts.map(|counts| counts.trials).sum();
     Mean::of_trials(errors as f64, trials).interval(evaluation.confidence)
+}
+
+/// Returns the number of rows, less the abstentions.
+fn scored_rows(evaluation: &Evaluation) -> usize {
+    evaluation.task.abstentions().map_or(evaluation.size(), |_| evaluation.weighted_rows())
 }
 
 fn size_caveat(mean: Mean, effective_n: f64, images: usize) -> Option<SizeCaveat> {
