@@ -24,25 +24,27 @@ fn is_named(path: &Path, words: &[&str]) -> bool {
 }
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension()
-        .is_some_and(|own| extensions.iter().any(|known| own.eq_ignore_ascii_case(known)))
+    path.extension().is_some_and(|extension| {
+        extensions.iter().any(|known| extension.eq_ignore_ascii_case(known))
+    })
 }
 
-/// What lies in the folder, and then the files one level down.
+/// Lists what lies in the folder, and then the files one level down.
 fn candidates(folder: &Path) -> Vec<PathBuf> {
-    let is_passed_over = |own: &PathBuf| {
-        PASSED_OVER.iter().any(|name| own.ends_with(name)) || own.join("signoff.json").exists()
+    let is_passed_over = |path: &PathBuf| {
+        PASSED_OVER.iter().any(|name| path.ends_with(name)) || path.join("signoff.json").exists()
     };
-    let top = Vec::from_iter(data::entries(folder).into_iter().filter(|own| !is_passed_over(own)));
+    let top =
+        Vec::from_iter(data::entries(folder).into_iter().filter(|path| !is_passed_over(path)));
     let below = top
         .iter()
-        .flat_map(|own| data::entries(own))
-        .filter(|own| own.is_file() && !has_extension(own, &["txt"]));
+        .flat_map(|path| data::entries(path))
+        .filter(|path| path.is_file() && !has_extension(path, &["txt"]));
     let all = top.iter().cloned().chain(below);
-    all.filter(|own| {
-        own.is_dir()
-            || has_extension(own, &["onnx", "yaml", "yml", "json", "zip"])
-            || data::is_table(own)
+    all.filter(|path| {
+        path.is_dir()
+            || has_extension(path, &["onnx", "yaml", "yml", "json", "zip"])
+            || data::is_table(path)
     })
     .collect()
 }
@@ -63,7 +65,7 @@ fn holds_predictions(path: &Path) -> bool {
     }
 }
 
-/// The largest labelled dataset among the candidates, or else the folder itself.
+/// Returns the largest labelled dataset among the candidates, or else the folder itself.
 fn dataset<'a>(folder: &'a Path, candidates: &[&'a PathBuf]) -> Result<(&'a Path, Dataset)> {
     let is_split = |path: &Path| {
         path.is_dir()
@@ -71,25 +73,25 @@ fn dataset<'a>(folder: &'a Path, candidates: &[&'a PathBuf]) -> Result<(&'a Path
                 .file_name()
                 .is_some_and(|name| Split::recognise(&name.to_string_lossy()).is_some())
     };
-    let is_labelled = |own: &Dataset| {
-        own.has_images
-            && (own.classes.len() > 1
-                || own.has_boxes
-                || own.images.iter().any(|image| !image.masks.is_empty()))
+    let is_labelled = |dataset: &Dataset| {
+        dataset.has_images
+            && (dataset.classes.len() > 1
+                || dataset.has_boxes
+                || dataset.images.iter().any(|image| !image.masks.is_empty()))
     };
     let read = |path: &'a Path| Ok((path, data::read("data", path, &ReadOptions::default())?));
     let readable = candidates
         .iter()
-        .filter(|own| !is_split(own) && (own.is_dir() || !is_own_output(own)))
-        .filter_map(|own| read(own).ok());
+        .filter(|path| !is_split(path) && (path.is_dir() || !is_own_output(path)))
+        .filter_map(|path| read(path).ok());
     let best = readable
-        .filter(|own| is_labelled(&own.1))
+        .filter(|(_, dataset)| is_labelled(dataset))
         .rev()
-        .max_by_key(|own| (own.1.has_boxes, own.1.images.len(), own.0.is_file()));
+        .max_by_key(|(path, dataset)| (dataset.has_boxes, dataset.images.len(), path.is_file()));
     best.map_or_else(|| read(folder), Ok)
 }
 
-/// The columns with a few values that are neither a class nor a split.
+/// Returns the columns with a few values that are neither a class nor a split.
 fn groups(table: &Table) -> Vec<&String> {
     let is_group = |&column: &usize| {
         let name = table.columns[column].to_lowercase();
@@ -114,15 +116,15 @@ pub(super) fn run(Init { folder, force }: &Init) -> Result<String> {
     }
     let all = candidates(folder);
     let (models, rest): (Vec<_>, Vec<_>) =
-        all.iter().partition(|own| has_extension(own, &["onnx"]));
+        all.iter().partition(|path| has_extension(path, &["onnx"]));
     let (fields, rest): (Vec<_>, Vec<_>) =
-        rest.into_iter().partition(|own| is_named(own, &FIELD_NAMES));
+        rest.into_iter().partition(|path| is_named(path, &FIELD_NAMES));
     let (answers, rest): (Vec<_>, Vec<_>) =
-        rest.into_iter().partition(|own| holds_predictions(own));
+        rest.into_iter().partition(|path| holds_predictions(path));
     let (data, dataset) = dataset(folder, &rest)?;
     let (predictions, model) = (answers.first().copied(), models.first().copied());
     // A model can be run on the field's images. Without one, a forecast needs its answers there.
-    let field = fields.into_iter().rev().max_by_key(|own| own.is_dir() == model.is_some());
+    let field = fields.into_iter().rev().max_by_key(|path| path.is_dir() == model.is_some());
 
     let has_masks = dataset.images.iter().any(|image| !image.masks.is_empty());
     let table =
@@ -137,14 +139,14 @@ pub(super) fn run(Init { folder, force }: &Init) -> Result<String> {
         BTreeSet::from_iter(table.iter().chain([&attributes]).flat_map(groups).map(String::as_str));
     let by = serde_json::json!(if by.is_empty() { ["label"].into() } else { by });
     let relative = |path: &Path| {
-        let own = path.strip_prefix(folder).unwrap_or(path).to_string_lossy().replace('\\', "/");
-        if own.is_empty() { ".".into() } else { own }
+        let name = path.strip_prefix(folder).unwrap_or(path).to_string_lossy().replace('\\', "/");
+        if name.is_empty() { ".".into() } else { name }
     };
     let paths = [
         ("data", Some(data), ""),
-        ("predictions", predictions.map(|own| &**own), "test.csv"),
-        ("model", model.map(|own| &**own), "model.onnx"),
-        ("field", field.map(|own| &**own), "field.csv"),
+        ("predictions", predictions.map(PathBuf::as_path), "test.csv"),
+        ("model", model.map(PathBuf::as_path), "model.onnx"),
+        ("field", field.map(PathBuf::as_path), "field.csv"),
     ];
     let [data_line, predictions_line, model_line, field_line] =
         paths.map(|(key, path, example)| match path {

@@ -42,7 +42,7 @@ fn draw(name: &str, counts: [usize; 3]) -> Vec<Drawn> {
     let styles = Style::ALL
         .into_iter()
         .zip(counts)
-        .flat_map(|(style, count)| (0..count).map(move |own| (style, own % SHAPES.len())));
+        .flat_map(|(style, count)| (0..count).map(move |number| (style, number % SHAPES.len())));
     styles
         .map(|((style, kind), shape)| Drawn {
             style,
@@ -63,10 +63,10 @@ pub(crate) fn write(out: &Path, context: &RunContext) -> Result<PathBuf> {
     let (mut training, test) = (draw("training", TRAINING), draw("test", TEST));
     training.extend_from_slice(&test[test.len() - LEAKED..]);
     let features =
-        |images: &[Drawn]| Matrix::from_rows(images.iter().map(|own| pooled_hog(&own.pixels)));
+        |images: &[Drawn]| Matrix::from_rows(images.iter().map(|image| pooled_hog(&image.pixels)));
     let model = Probe::Logistic.fit(
         features(&training),
-        &Vec::from_iter(training.iter().map(|own| own.shape)),
+        &Vec::from_iter(training.iter().map(|image| image.shape)),
         1.0,
     );
     for (part, images) in [("train", training), ("test", test), ("field", draw("field", FIELD))] {

@@ -46,7 +46,11 @@ fn a_segmenter_and_a_detector_go_from_init_to_their_verdicts() {
     assert_eq!(sandbox.report(line)["verdict"], "conditional");
 
     let truths = objects(60, &mut learn::random(0, "boxes"));
-    sandbox.detected(60, &truths, &Vec::from_iter(truths.iter().step_by(2).map(|&own| (own, 0.9))));
+    sandbox.detected(
+        60,
+        &truths,
+        &Vec::from_iter(truths.iter().step_by(2).map(|&truth| (truth, 0.9))),
+    );
     sandbox.write(
         "cars.toml",
         "data = 'truth.json'\npredictions = 'results.json'\n[trust]\nmin_map = 0.9",

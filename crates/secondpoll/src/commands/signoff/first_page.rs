@@ -18,7 +18,7 @@ const MOST_PRIORITIES: usize = 4;
 fn of_trust<'a>(sections: &'a [Report], name: &str) -> Option<&'a CheckReport> {
     sections
         .iter()
-        .find(|own| own.command == "trust")?
+        .find(|section| section.command == "trust")?
         .checks
         .iter()
         .find(|check| check.name == name)
@@ -45,11 +45,11 @@ pub(super) fn block_unless_same_model(sections: &mut [Report]) {
     }
 }
 
-/// That of `trust`. Without predictions or a target it is inconclusive.
+/// Returns the verdict of `trust`. Without predictions or a target it is inconclusive.
 pub(super) fn verdict(sections: &[Report]) -> (String, CheckReport) {
     let ruling = of_trust(sections, Report::VERDICT)
         .and_then(|check| Some((check.values.get("verdict")?.as_str()?, check)));
-    let lacking = match sections.iter().any(|own| own.command == "trust") {
+    let lacking = match sections.iter().any(|section| section.command == "trust") {
         true => "a target. Set max-error, min-map or min-miou under [trust] in secondpoll.toml",
         false => "a model to judge. Name `predictions` or `model` in secondpoll.toml",
     };
@@ -82,18 +82,18 @@ pub(super) fn verdict(sections: &[Report]) -> (String, CheckReport) {
     )
 }
 
-/// The audit's, with the findings about the model after its major ones. A failure comes first.
+/// Returns the audit's priorities, with the other sections' findings after its major ones.
 pub(super) fn priorities(sections: &[Report]) -> Vec<Priority> {
     let (audit, others) = sections.split_first().expect("the audit always runs");
     let checks = others
         .iter()
-        .flat_map(|own| &own.checks)
+        .flat_map(|section| &section.checks)
         .filter(|check| !OWN_HEADINGS.contains(&check.name));
     let mut findings: Vec<&Finding> = checks.flat_map(|check| &check.findings).collect();
     findings.sort_by_key(|finding| finding.severity != Severity::Fail);
     let mut priorities = audit.priorities.clone().unwrap_or_default();
     for finding in findings {
-        let is_known = |own: &Priority| own.findings.contains(&finding.id);
+        let is_known = |known: &Priority| known.findings.contains(&finding.id);
         let priority = Priority {
             title: finding.summary.clone(),
             kind: PriorityKind::Major,
@@ -137,7 +137,7 @@ fn claim(options: &Trust) -> Option<String> {
     ))
 }
 
-/// Its findings, or else its answer.
+/// Returns a check's findings, or else its answer.
 fn said(check: Option<&CheckReport>) -> Vec<String> {
     match check {
         None => Vec::new(),
@@ -149,7 +149,7 @@ fn said(check: Option<&CheckReport>) -> Vec<String> {
     }
 }
 
-/// The first lines, and how many follow in the rest of the document.
+/// Keeps the first lines, and says how many follow in the rest of the document.
 fn first(mut lines: Vec<String>, most: usize) -> Vec<String> {
     let rest = lines.split_off(most.min(lines.len())).len();
     lines.extend((rest > 0).then(|| format!("And {rest} more, in the sections that follow.")));
@@ -157,16 +157,16 @@ fn first(mut lines: Vec<String>, most: usize) -> Vec<String> {
 }
 
 fn open_priorities(audit: &Report, priorities: &[Priority]) -> Vec<String> {
-    let line = |own: &Priority| match own.cost.is_some() || own.confounded {
-        true => format!("{} Cost: {}.", own.title, own.cost_in_words()),
-        false => own.title.clone(),
+    let line = |priority: &Priority| match priority.cost.is_some() || priority.confounded {
+        true => format!("{} Cost: {}.", priority.title, priority.cost_in_words()),
+        false => priority.title.clone(),
     };
     let (minor, open): (Vec<&Priority>, Vec<&Priority>) =
-        priorities.iter().partition(|own| own.kind == PriorityKind::Minor);
+        priorities.iter().partition(|priority| priority.kind == PriorityKind::Minor);
     let basis = audit
         .cost_basis
         .as_ref()
-        .filter(|_| open.iter().take(MOST_PRIORITIES).any(|own| own.cost.is_some()));
+        .filter(|_| open.iter().take(MOST_PRIORITIES).any(|priority| priority.cost.is_some()));
     let mut lines = first(open.into_iter().map(line).collect(), MOST_PRIORITIES);
     lines.extend(
         lines
@@ -198,7 +198,9 @@ pub(super) fn entries(
     let check = |name| of_trust(sections, name);
     let summary = |name| {
         Vec::from_iter(
-            check(name).filter(|own| own.status != Status::Skipped).map(|own| own.summary.clone()),
+            check(name)
+                .filter(|check| check.status != Status::Skipped)
+                .map(|check| check.summary.clone()),
         )
     };
     let checks = sections.iter().flat_map(|section| &section.checks);
@@ -209,10 +211,10 @@ pub(super) fn entries(
     let datasets = sections.iter().flat_map(|section| &section.datasets);
     let left_out = datasets.filter_map(|dataset| dataset.left_out.clone()).collect();
     let weak = ["groups", "slices"].map(check);
-    let has_findings = weak.iter().flatten().any(|own| !own.findings.is_empty());
+    let has_findings = weak.iter().flatten().any(|check| !check.findings.is_empty());
     let weak = weak
         .into_iter()
-        .filter(|own| own.is_some_and(|own| !has_findings || !own.findings.is_empty()))
+        .filter(|check| check.is_some_and(|check| !has_findings || !check.findings.is_empty()))
         .flat_map(said);
     let population = verdict.values.get("population").and_then(|values| values["text"].as_str());
     let ruling = population
@@ -231,7 +233,7 @@ pub(super) fn entries(
     ];
     entries
         .into_iter()
-        .filter(|own| !own.1.is_empty())
+        .filter(|(_, lines)| !lines.is_empty())
         .map(|(heading, lines)| Entry { heading, lines })
         .collect()
 }

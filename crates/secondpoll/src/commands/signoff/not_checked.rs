@@ -16,7 +16,7 @@ fn with_status(section: &Report, status: Status) -> Vec<String> {
     section.checks.iter().filter(is_listed).map(|check| asked(check.name, check.question)).collect()
 }
 
-/// The checks that `only` or `skip` kept from running.
+/// Returns the checks that `only` or `skip` kept from running.
 fn left_out(section: &Report, Common { only, skip, .. }: &Common) -> Vec<String> {
     let is_among = |typed: &[String], name: &str| {
         typed.iter().any(|typed| catalogue::named(typed).is_ok_and(|check| check.name == name))
@@ -31,7 +31,7 @@ fn left_out(section: &Report, Common { only, skip, .. }: &Common) -> Vec<String>
     checks.iter().map(|check| asked(check.name, check.question)).collect()
 }
 
-/// The files and rows that could not be used.
+/// Counts the files and rows that could not be used.
 fn unread(section: &Report) -> Option<String> {
     let skipped = section.datasets.iter().filter(|dataset| !dataset.skipped.is_empty());
     let counts = skipped.map(|dataset| {
@@ -57,7 +57,7 @@ fn of_field(sections: &[Report]) -> Option<String> {
     }
 }
 
-/// One line for each section with a gap. `options` are those of each section in turn.
+/// Returns one line for each section with a gap. `options` are those of each section in turn.
 pub(super) fn lines<'a>(
     sections: &[Report],
     options: impl Iterator<Item = &'a Common>,

@@ -42,7 +42,7 @@ fn normalised(table: Map<String, Value>) -> Map<String, Value> {
     table.into_iter().map(|(typed, value)| (key(typed), value)).collect()
 }
 
-/// A setting as a document records it: without a URL's credentials or this machine's folders.
+/// Returns a setting as a document records it: without a URL's credentials or this machine's folders.
 pub(super) fn safe_to_send(setting: &Value) -> Value {
     match setting {
         Value::String(text) => shortened(&without_queries(text)).into(),
@@ -78,7 +78,7 @@ impl Project {
     }
 
     fn check(&self) -> Result<()> {
-        if self.top.get("version").is_some_and(|own| own.as_u64() != Some(VERSION)) {
+        if self.top.get("version").is_some_and(|version| version.as_u64() != Some(VERSION)) {
             return Err(Error::about(
                 &self.file,
                 format!("its `version` is not {VERSION}; update secondpoll"),
@@ -105,7 +105,7 @@ impl Project {
         }
         match Self::PATHS
             .into_iter()
-            .find(|&key| self.top.get(key).map_or(key == "data", |own| !own.is_string()))
+            .find(|&key| self.top.get(key).map_or(key == "data", |path| !path.is_string()))
         {
             Some(key) => Err(Error::about(
                 &self.file,
@@ -121,7 +121,7 @@ impl Project {
         known: &[String],
         kind: &str,
     ) -> Result<()> {
-        let Some(typed) = typed.find(|own| !known.contains(own)) else { return Ok(()) };
+        let Some(typed) = typed.find(|key| !known.contains(key)) else { return Ok(()) };
         let likeness = |name: &&String| strsim::jaro_winkler(typed, name);
         let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
         let advice = match nearest.filter(|name| likeness(name) > 0.75) {
@@ -135,14 +135,14 @@ impl Project {
         self.file.parent().unwrap_or(&self.file)
     }
 
-    /// What a document calls a file, from whichever folder the project is named.
+    /// Returns what a document calls a file, from whichever folder the project is named.
     pub(super) fn name_of(&self, file: &Path) -> String {
         let [file, folder] = [file, self.folder()]
             .map(|path| std::path::absolute(Path::new(".").join(path)).unwrap_or_default());
         shortened(&file.strip_prefix(folder).unwrap_or(&file).to_string_lossy()).replace('\\', "/")
     }
 
-    /// One of the paths above the tables.
+    /// Returns one of the paths above the tables.
     pub(super) fn path(&self, key: &str) -> Option<PathBuf> {
         Some(self.folder().join(self.top.get(key)?.as_str()?))
     }
@@ -153,7 +153,7 @@ impl Project {
         self.top.insert(key.into(), value);
     }
 
-    /// With keys such as `trust.max-error`.
+    /// Returns the settings that a document records, with keys such as `trust.max-error`.
     pub(super) fn settings(&self) -> Map<String, Value> {
         let tables = self.tables.iter().map(|(command, table)| (format!("{command}."), table));
         let mut settings = Map::new();
@@ -166,7 +166,7 @@ impl Project {
         settings
     }
 
-    /// The command as if it were typed. Its table overrides the `paths` that are given for its flags.
+    /// Parses the command as if it were typed. Its table overrides the `paths` that are given for its flags.
     pub(super) fn command(
         &self,
         name: &str,
@@ -185,8 +185,8 @@ impl Project {
                 Some(value) => self.spelt(&flag, value),
                 None => paths
                     .iter()
-                    .filter(|own| own.0 == key)
-                    .filter_map(|own| Some(own.1?.into()))
+                    .filter(|&&(flag, _)| flag == key)
+                    .filter_map(|&(_, path)| Some(path?.into()))
                     .collect(),
             };
             words.extend(
@@ -206,11 +206,11 @@ impl Project {
         })
     }
 
-    /// A value for each time that the flag is given.
+    /// Returns a value for each time that the flag is given.
     fn spelt(&self, flag: &Arg, value: &Value) -> Vec<OsString> {
         let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
         let mut texts = Vec::from_iter(
-            items.iter().map(|own| own.as_str().map_or(own.to_string(), String::from)),
+            items.iter().map(|item| item.as_str().map_or(item.to_string(), String::from)),
         );
         if !matches!(flag.get_action(), ArgAction::Append) {
             texts = vec![texts.join(",")];

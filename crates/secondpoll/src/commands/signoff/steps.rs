@@ -27,7 +27,7 @@ pub(super) struct Steps {
     pub(super) written: Vec<String>,
 }
 
-/// The form of the answers of the project's model. One that cannot be opened is left for `examine`
+/// Returns the form of the answers of the project's model. One that cannot be opened is left for `examine`
 /// to refuse.
 pub(super) fn form_of_answers(project: &Project) -> Result<Form> {
     let steps = Steps::new(project, Path::new(""), Form::Table)?;
@@ -108,7 +108,7 @@ impl Steps {
         [&self.audit].into_iter().chain(&self.examine).chain(&self.trust).collect()
     }
 
-    /// The options that each of the commands has, in their order.
+    /// Returns the options that each of the commands has, in their order.
     pub(super) fn common_options(&self) -> impl Iterator<Item = &Common> {
         [&self.audit().corpus_options.common]
             .into_iter()
@@ -131,7 +131,7 @@ impl Steps {
         if let Some(Command::Trust(options)) = &self.trust { Some(options) } else { None }
     }
 
-    /// Each by its key, or else by its path within the project.
+    /// Returns each input by its key, or else by its path within the project.
     pub(super) fn inputs(&self, project: &Project) -> BTreeMap<String, Input> {
         let (input, columns) = (&self.audit().corpus_options.input, &self.audit().columns);
         let reading = ReadOptions {
