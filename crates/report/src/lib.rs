@@ -9,6 +9,7 @@ mod overview;
 mod priority;
 mod rewriting;
 mod sheet;
+mod statement;
 mod summaries;
 mod terminal;
 
@@ -22,3 +23,4 @@ pub use model::{
     LeftOutRecords, OpenedFiles, Priority, PriorityKind, Report, ScanSummary, Severity, SignOff,
     SkippedFile, Status,
 };
+pub use statement::Statement;

@@ -65,6 +65,7 @@ pub struct SignOff {
     /// `demonstrated`, `conditional`, `failed` or `inconclusive`.
     pub verdict: String,
     pub date: String,
+    pub document: crate::Statement,
     /// The SHA-256 of `data`, `predictions`, `model`, `field` and each further input.
     pub hashes: BTreeMap<String, String>,
     /// The SHA-256 of the document's own files. That of `signoff.json` is taken with zeros in its place.
@@ -129,6 +130,7 @@ pub struct Entry {
 }
 
 impl Entry {
+    pub const VERDICT: &str = "Verdict";
     pub const NOT_CHECKED: &str = "Not checked";
     pub const READINGS: &str = "Readings";
 }

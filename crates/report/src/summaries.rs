@@ -1,18 +1,30 @@
 //! A sign-off for a CI job: its first page as Markdown, and its checks as JUnit XML.
 
-use maud::{PreEscaped, html};
+use maud::{Markup, PreEscaped, html};
 use words::{markdown, printable};
 
-use crate::{CheckReport, Entry, Report, Status};
+use crate::{CheckReport, Entry, Report, SignOff, Statement, Status};
 
 impl Report {
     pub fn to_markdown(&self) -> String {
         let Some(signoff) = &self.signoff else { return String::new() };
         let mut text = format!("# Sign-off of {}: {}\n", markdown(&signoff.title), signoff.verdict);
+        text += &format!("\n| | {} |\n| --- | --- |\n", Statement::CAPTION);
+        for (heading, stated) in signoff.document.parts() {
+            text +=
+                &format!("| {heading} | {} |\n", markdown(stated.unwrap_or(Statement::NOT_STATED)));
+        }
         for Entry { heading, lines } in &signoff.page {
             text += &format!("\n**{heading}**\n\n");
             text.extend(lines.iter().map(|line| format!("- {}\n", markdown(line))));
         }
+        text += &format!("\n| {} |\n| --- | --- | --- | --- |\n", Statement::SIGNATURE.join(" | "));
+        text.extend(
+            signoff
+                .document
+                .lines_to_sign()
+                .map(|signer| format!("| {} | | | |\n", markdown(signer))),
+        );
         text += &format!(
             "\n{}, secondpoll {}\n\n| Input | SHA-256 |\n| --- | --- |\n",
             signoff.date, self.version
@@ -28,10 +40,7 @@ impl Report {
         let sections = self.signoff.iter().flat_map(|signoff| &signoff.sections);
         let suites = [self].into_iter().chain(sections).map(|report| {
             let is_repeat = |check: &&CheckReport| report.is_section && check.name == Self::VERDICT;
-            (
-                &report.command,
-                Vec::from_iter(report.checks.iter().filter(|check| !is_repeat(check))),
-            )
+            (report, Vec::from_iter(report.checks.iter().filter(|check| !is_repeat(check))))
         });
         let is_open =
             |check: &CheckReport| matches!(check.status, Status::Inconclusive | Status::Skipped);
@@ -42,10 +51,12 @@ impl Report {
         let xml = html! {
             (PreEscaped("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"))
             testsuites name="secondpoll" {
-                @for (command, checks) in suites {
+                @for (report, checks) in suites {
+                    @let command = &report.command;
                     @let failures = checks.iter().filter(|check| fails(check)).count();
                     @let skipped = checks.iter().filter(|check| is_open(check) && !fails(check)).count();
                     testsuite name=(command) tests=(checks.len()) failures=(failures) skipped=(skipped) {
+                        @if let Some(signoff) = &report.signoff { (properties(signoff)) }
                         @for check in checks {
                             testcase classname=(command) name=(check.name) {
                                 @if fails(check) { failure message=(printable(&check.summary)) {} }
@@ -62,5 +73,19 @@ impl Report {
             }
         };
         xml.into_string() + "\n"
+    }
+}
+
+/// Gives what the author states as the properties of a test suite.
+fn properties(SignOff { title, document, .. }: &SignOff) -> Markup {
+    let signers =
+        document.lines_to_sign().map(|name| ("Signer", Some(name).filter(|name| !name.is_empty())));
+    let stated = [("Title", Some(&**title))].into_iter().chain(document.parts()).chain(signers);
+    html! {
+        properties {
+            @for (name, text) in stated {
+                property name=(name) value=(printable(text.unwrap_or(Statement::NOT_STATED))) {}
+            }
+        }
     }
 }

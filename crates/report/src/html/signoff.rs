@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use words::printable;
 
-use crate::{Entry, Report, SignOff};
+use crate::{Entry, Report, SignOff, Statement};
 
 pub(super) fn draw(report: &Report, signoff: &SignOff) -> Markup {
     let sections = || signoff.sections.iter().rev();
@@ -11,10 +11,17 @@ pub(super) fn draw(report: &Report, signoff: &SignOff) -> Markup {
         section.signed.(report.checks[0].status.word()) {
             p.brand { "secondpoll sign-off" }
             h1 { (printable(&signoff.title)) " " span.badge { (signoff.verdict) } }
+            p.caption { (Statement::CAPTION) }
+            dl.stated {
+                @for (heading, text) in signoff.document.parts() {
+                    dt { (heading) }
+                    dd.unstated[text.is_none()] { (printable(text.unwrap_or(Statement::NOT_STATED))) }
+                }
+            }
             dl {
                 @for Entry { heading, lines } in &signoff.page {
                     dt { (heading) }
-                    dd { @for line in lines { p { (printable(line)) } } }
+                    dd.ruling[*heading == Entry::VERDICT] { @for line in lines { p { (printable(line)) } } }
                 }
                 dt { "Record" }
                 dd.record {
@@ -22,7 +29,12 @@ pub(super) fn draw(report: &Report, signoff: &SignOff) -> Markup {
                     @for (name, hash) in signoff.record() { p { "SHA-256 " code { (hash) } " " (printable(&name)) } }
                 }
             }
-            div.signature { @for field in ["Name and role", "Decision", "Date", "Signature"] { span { (field) } } }
+            @for signer in signoff.document.lines_to_sign() {
+                div.signature {
+                    b { (printable(signer)) }
+                    @for field in Statement::SIGNATURE { span { (field) } }
+                }
+            }
             nav.evidence { "The evidence: " @for section in sections() { a href={ "#" (section.command) } { (SignOff::heading(&section.command)) } " " } }
         }
         @for section in sections() {

@@ -4,13 +4,14 @@
 
 mod inspection;
 mod priorities;
+mod signoff;
 mod text;
 
 use words::{count, list, printable};
 
 use crate::inspection::{answered, standing};
 use crate::model::Headline;
-use crate::{Block, Entry, Figure, Inspection, Report, SignOff, Status, Table};
+use crate::{Block, Figure, Inspection, Report, Status, Table};
 use text::{BADGE, BOLD, DIM, PLAIN, Text, WIDTH, clipped};
 
 const MOST_LINES: usize = 40;
@@ -101,29 +102,6 @@ impl Report {
             fold(&mut parts, if is_dense { MOST_LINES_WITH_CLASSES } else { MOST_LINES });
         }
         String::from_iter(parts.iter().map(|part| &*part.forms[0])).trim_start_matches('\n').into()
-    }
-
-    /// Where the page is too long for the screen, the readings and what was not checked are cut short.
-    fn first_page(&self, signoff: &SignOff) -> String {
-        const HEADINGS: usize = 17;
-        let mut parts = vec![Part::fixed(|text| {
-            text.badged(self.checks[0].status, &format!("{}: {}", signoff.title, signoff.verdict));
-            text.blank();
-        })];
-        for Entry { heading, lines } in &signoff.page {
-            let labels = [*heading].into_iter().chain(std::iter::repeat(""));
-            parts.extend(labels.zip(lines).map(|(label, line)| {
-                let short = match *heading {
-                    Entry::NOT_CHECKED => Some(clipped(line, HEADINGS, 3)),
-                    Entry::READINGS => Some(clipped(line, HEADINGS, 1)),
-                    _ => None,
-                };
-                let drawn =
-                    |form: &String| Text::of(|text| text.labelled(label, BOLD, HEADINGS, form));
-                Part::new(Importance::Minor, [line].into_iter().chain(&short).map(drawn))
-            }));
-        }
-        self.with_next(parts)
     }
 
     fn inspected(&self, inspection: &Inspection) -> String {

@@ -221,7 +221,7 @@ pub(super) fn entries(
         .map_or(verdict.summary.clone(), |text| verdict.summary.replace(&format!(" {text}"), ""));
     let entries = [
         ("Claim", vec![options.and_then(claim).unwrap_or("None is made.".into())]),
-        ("Verdict", vec![ruling]),
+        (Entry::VERDICT, vec![ruling]),
         ("Population", Vec::from_iter(population.map(String::from))),
         ("It rests on", [summary("score"), left_out, summary("assumptions"), same_model].concat()),
         (Entry::READINGS, readings(sections).iter().map(Reading::in_words).collect()),

@@ -7,6 +7,7 @@ mod hashes;
 mod not_checked;
 mod out_folder;
 mod project;
+mod statement;
 mod steps;
 mod stored;
 mod version_1;
@@ -107,7 +108,8 @@ fn sign(
         date: jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M UTC").to_string(),
         hashes,
         files: own_files,
-        title: title(project),
+        title: project.statement.title.clone().unwrap_or_else(|| title(project)),
+        document: project.statement.clone(),
         page: first_page::entries(steps.trust(), &sections, &check, &priorities, &not_checked),
         not_checked,
         readings: first_page::readings(&sections),
@@ -181,7 +183,7 @@ fn hand_down(common: &Common, project: &mut Project) -> Result<()> {
     Ok(())
 }
 
-/// "model.onnx on data.yaml"
+/// Names an untitled document for its inputs, as in "model.onnx on data.yaml".
 fn title(project: &Project) -> String {
     let paths = [project.path("model").or(project.path("predictions")), project.path("data")];
     let name = |path: std::path::PathBuf| {

@@ -7,13 +7,16 @@ use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, CommandFactory, Parser};
 use corpus::{Error, Result};
+use report::Statement;
 use serde_json::{Map, Value};
 use words::{list, without_queries};
 
+use super::statement;
 use crate::cli::{Cli, Command};
 use crate::privacy::shortened;
 
 const COMMANDS: [&str; 3] = ["audit", "examine", "trust"];
+const TABLES: [&str; 4] = [COMMANDS[0], COMMANDS[1], COMMANDS[2], statement::TABLE];
 const VERSION: u64 = 1;
 /// These take a file or something else, such as a column.
 const MAYBE_PATHS: [&str; 3] = ["features", "versus", "classes"];
@@ -25,6 +28,7 @@ pub(super) struct Project {
     /// The keys above the tables. A flag among them holds for each command that has it.
     top: Map<String, Value>,
     tables: BTreeMap<String, Map<String, Value>>,
+    pub(super) statement: Statement,
 }
 
 fn flags_of(command: &str) -> Vec<Arg> {
@@ -33,8 +37,13 @@ fn flags_of(command: &str) -> Vec<Arg> {
     flags.filter(|flag| flag.get_long().is_some()).cloned().collect()
 }
 
-fn names_of(command: &str) -> Vec<String> {
-    flags_of(command).iter().filter_map(|flag| Some(flag.get_long()?.into())).collect()
+fn keys_of(table: &str) -> Vec<String> {
+    match table {
+        statement::TABLE => statement::KEYS.map(String::from).into(),
+        command => {
+            flags_of(command).iter().filter_map(|flag| Some(flag.get_long()?.into())).collect()
+        }
+    }
 }
 
 fn normalised(table: Map<String, Value>) -> Map<String, Value> {
@@ -66,7 +75,12 @@ impl Project {
                 "text needs quotes, as in max-error = \"5%\", and a Windows path single ones";
             Error::about(file, format!("line {line}: {}; {advice}", error.message().trim()))
         })?;
-        let mut project = Self { file: file.into(), top: Map::new(), tables: BTreeMap::new() };
+        let mut project = Self {
+            file: file.into(),
+            top: Map::new(),
+            tables: BTreeMap::new(),
+            statement: Statement::default(),
+        };
         for (key, value) in normalised(parsed) {
             match value {
                 Value::Object(table) => drop(project.tables.insert(key, normalised(table))),
@@ -74,6 +88,8 @@ impl Project {
             }
         }
         project.check()?;
+        let stated = project.tables.remove(statement::TABLE).unwrap_or_default();
+        project.statement = statement::read(&stated).map_err(|cause| Error::about(file, cause))?;
         Ok(project)
     }
 
@@ -85,34 +101,43 @@ impl Project {
             ));
         }
         let top_keys = Self::PATHS.into_iter().chain(["version"]).map(String::from);
-        let shared = Vec::from_iter(top_keys.chain(COMMANDS.into_iter().flat_map(names_of)));
-        self.refuse_unknown(self.top.keys(), &shared, "key")?;
-        self.refuse_unknown(self.tables.keys(), &COMMANDS.map(String::from), "table")?;
-        for (command, table) in &self.tables {
-            let misplaced =
-                table.keys().find(|&key| !names_of(command).contains(key) && shared.contains(key));
-            if let Some(key) = misplaced {
-                let home = COMMANDS
-                    .into_iter()
-                    .find(|&other| names_of(other).contains(key) && !Self::PATHS.contains(&&**key));
-                let home = home.map_or("above the tables".into(), |home| format!("under [{home}]"));
-                return Err(Error::about(
-                    &self.file,
-                    format!("`{key}` is no key of [{command}]; move it {home}"),
-                ));
-            }
-            self.refuse_unknown(table.keys(), &names_of(command), &format!("key of [{command}]"))?;
+        let shared = Vec::from_iter(top_keys.chain(COMMANDS.into_iter().flat_map(keys_of)));
+        self.check_keys(&self.top, &shared, "key above the tables")?;
+        self.refuse_unknown(self.tables.keys(), &TABLES.map(String::from), "table")?;
+        for (name, table) in &self.tables {
+            self.check_keys(table, &keys_of(name), &format!("key of [{name}]"))?;
         }
-        match Self::PATHS
-            .into_iter()
-            .find(|&key| self.top.get(key).map_or(key == "data", |path| !path.is_string()))
-        {
-            Some(key) => Err(Error::about(
-                &self.file,
-                format!("needs a path above its tables: {key} = \"PATH\""),
-            )),
-            None => Ok(()),
+        // A model is run on the data, and predictions may stand alone.
+        let needs_data = self.top.contains_key("model") || !self.top.contains_key("predictions");
+        let is_lacking = |&key: &&str| {
+            self.top.get(key).map_or(key == "data" && needs_data, |path| !path.is_string())
+        };
+        Self::PATHS.into_iter().find(is_lacking).map_or(Ok(()), |key| {
+            let alone = match self.top.contains_key("model") || self.top.contains_key(key) {
+                true => "",
+                false => ", or predictions = \"TABLE\"",
+            };
+            let problem = format!("needs a path above its tables: {key} = \"PATH\"{alone}");
+            Err(Error::about(&self.file, problem))
+        })
+    }
+
+    /// Refuses a key that belongs elsewhere or nowhere.
+    fn check_keys(&self, table: &Map<String, Value>, known: &[String], kind: &str) -> Result<()> {
+        let Some(key) = table.keys().find(|key| !known.contains(key)) else { return Ok(()) };
+        let is_top = Self::PATHS.contains(&&**key) || key == "version";
+        let tables = TABLES.into_iter().filter(|&table| {
+            keys_of(table).contains(key) && (!is_top || table == statement::TABLE)
+        });
+        let homes = is_top.then(|| "above the tables".into()).into_iter();
+        let homes = Vec::from_iter(homes.chain(tables.map(|table| format!("under [{table}]"))));
+        if homes.is_empty() {
+            return self.refuse_unknown(table.keys(), known, kind);
         }
+        Err(Error::about(
+            &self.file,
+            format!("`{key}` is no {kind}; move it {}", homes.join(" or ")),
+        ))
     }
 
     fn refuse_unknown<'a>(

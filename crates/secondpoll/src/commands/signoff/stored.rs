@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use corpus::{Error, Result, RunContext};
-use report::{CheckReport, OpenedFiles, Report, SignOff};
+use report::{CheckReport, OpenedFiles, Report, SignOff, Statement};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -13,7 +13,7 @@ use super::further;
 use super::hashes::{self, Input};
 use super::project::{Project, safe_to_send};
 use super::steps::Steps;
-use super::version_1;
+use super::{statement, version_1};
 use crate::commands::paths::SIGN_OFF_FILES;
 use crate::sha256;
 use crate::verification::{self, State};
@@ -30,6 +30,8 @@ pub(super) struct Stored {
     date: String,
     version: String,
     verdict: String,
+    #[serde(default)]
+    document: Statement,
     settings: Map<String, Value>,
     hashes: BTreeMap<String, String>,
     #[serde(default)]
@@ -87,7 +89,11 @@ impl Stored {
         let inputs = self.inputs(project, out, context)?;
         let hashed = hashes::of_each(&inputs, context).flatten().collect();
         let mut now = State {
-            settings: project.settings(),
+            settings: project
+                .settings()
+                .into_iter()
+                .chain(statement::settings(&project.statement))
+                .collect(),
             hashes: hashes::shown(&hashed),
             opened: BTreeMap::new(),
         };
@@ -115,6 +121,7 @@ impl Stored {
                 .settings
                 .iter()
                 .map(|(key, value)| (key.clone(), safe_to_send(value)))
+                .chain(statement::settings(&self.document))
                 .collect(),
             hashes: self.hashes.clone().into_iter().chain(self.files.clone()).collect(),
             opened: self
