@@ -65,6 +65,14 @@ fn holds_predictions(path: &Path) -> bool {
     }
 }
 
+fn has_masks(dataset: &Dataset) -> bool {
+    dataset.images.iter().any(|image| !image.masks.is_empty())
+}
+
+fn is_labelled(dataset: &Dataset) -> bool {
+    dataset.has_images && (dataset.classes.len() > 1 || dataset.has_boxes || has_masks(dataset))
+}
+
 /// Returns the largest labelled dataset among the candidates, or else the folder itself.
 fn dataset<'a>(folder: &'a Path, candidates: &[&'a PathBuf]) -> Result<(&'a Path, Dataset)> {
     let is_split = |path: &Path| {
@@ -72,12 +80,6 @@ fn dataset<'a>(folder: &'a Path, candidates: &[&'a PathBuf]) -> Result<(&'a Path
             && path
                 .file_name()
                 .is_some_and(|name| Split::recognise(&name.to_string_lossy()).is_some())
-    };
-    let is_labelled = |dataset: &Dataset| {
-        dataset.has_images
-            && (dataset.classes.len() > 1
-                || dataset.has_boxes
-                || dataset.images.iter().any(|image| !image.masks.is_empty()))
     };
     let read = |path: &'a Path| Ok((path, data::read("data", path, &ReadOptions::default())?));
     let readable = candidates
@@ -121,29 +123,40 @@ pub(super) fn run(Init { folder, force }: &Init) -> Result<String> {
         rest.into_iter().partition(|path| is_named(path, &FIELD_NAMES));
     let (answers, rest): (Vec<_>, Vec<_>) =
         rest.into_iter().partition(|path| holds_predictions(path));
-    let (data, dataset) = dataset(folder, &rest)?;
     let (predictions, model) = (answers.first().copied(), models.first().copied());
+    let table = predictions.and_then(|path| table_of_predictions(path));
+    let (data, dataset) = match dataset(folder, &rest) {
+        Ok((path, dataset)) if is_labelled(&dataset) || table.is_none() => {
+            (Some(path), Some(dataset))
+        }
+        Err(error) if table.is_none() => return Err(error),
+        // A table of predictions can stand alone.
+        _ => (None, None),
+    };
+    // A model is run on the data.
+    let model = model.filter(|_| data.is_some());
     // A model can be run on the field's images. Without one, a forecast needs its answers there.
     let field = fields.into_iter().rev().max_by_key(|path| path.is_dir() == model.is_some());
 
-    let has_masks = dataset.images.iter().any(|image| !image.masks.is_empty());
-    let table =
-        predictions.and_then(|path| table_of_predictions(path)).filter(|_| !dataset.has_boxes);
-    let target = match (&table, has_masks, dataset.has_boxes) {
+    let has_boxes = dataset.as_ref().is_some_and(|dataset| dataset.has_boxes);
+    let table = table.filter(|_| !has_boxes);
+    let target = match (&table, dataset.as_ref().is_some_and(has_masks), has_boxes) {
         (None, true, _) => r#"min-miou = "60%""#,
         (None, _, true) => r#"min-map = "40%""#,
         _ => r#"max-error = "5%""#,
     };
-    let attributes = Table::of_dataset(&dataset, data)?;
+    let attributes =
+        dataset.as_ref().zip(data).map(|(dataset, path)| Table::of_dataset(dataset, path));
+    let attributes = attributes.transpose()?;
     let by =
-        BTreeSet::from_iter(table.iter().chain([&attributes]).flat_map(groups).map(String::as_str));
+        BTreeSet::from_iter(table.iter().chain(&attributes).flat_map(groups).map(String::as_str));
     let by = serde_json::json!(if by.is_empty() { ["label"].into() } else { by });
     let relative = |path: &Path| {
         let name = path.strip_prefix(folder).unwrap_or(path).to_string_lossy().replace('\\', "/");
         if name.is_empty() { ".".into() } else { name }
     };
     let paths = [
-        ("data", Some(data), ""),
+        ("data", data, "images"),
         ("predictions", predictions.map(PathBuf::as_path), "test.csv"),
         ("model", model.map(PathBuf::as_path), "model.onnx"),
         ("field", field.map(PathBuf::as_path), "field.csv"),
@@ -153,12 +166,14 @@ pub(super) fn run(Init { folder, force }: &Init) -> Result<String> {
             Some(path) => format!("{key} = {}", serde_json::json!(relative(path))),
             None => format!("# {key} = \"{example}\""),
         });
-    let contents = format!("{}, read as {}", count(dataset.images.len(), "image"), dataset.format);
+    let contents = dataset.map_or(String::new(), |dataset| {
+        format!(" ({}, read as {})", count(dataset.images.len(), "image"), dataset.format)
+    });
     let text = format!(
         "# For `secondpoll signoff`. Paths are relative to this file.
 version = 1
 
-# The labelled images: {contents}. Its training split is searched for leaks.
+# The labelled images{contents}. Their training split is searched for leaks.
 {data_line}
 # The model's answers on the test split: a table, detections, or a folder of masks.
 {predictions_line}
@@ -169,6 +184,15 @@ version = 1
 
 # Any other key is a flag without its dashes. Up here it holds for each command that has it.
 # cluster = \"patient\"
+
+# Your own words, for the first page. Remove the # before [document] and before each key you state.
+# [document]
+# title = \"Release 2.1 of the weld inspector\"
+# model = \"Its name and version\"
+# intended-use = \"What it decides, and for whom\"
+# population = \"The images that it is meant for\"
+# reference-standard = \"How the true labels were established\"
+# signers = [\"Model owner\", \"Head of quality\"]
 
 [audit]
 # max-cost = \"5%\"
@@ -186,12 +210,12 @@ version = 1
     write_atomically(&file, text.as_bytes()).map_err(|error| unwritable(&file, error))?;
 
     let found = paths.map(|(key, path, _)| {
-        let detail = if key == "data" { format!(" ({contents})") } else { String::new() };
+        let detail = if key == "data" { &contents } else { "" };
         format!("  {key:<13}{}{detail}\n", printable(&path.map_or("none found".into(), relative)))
     });
     // Datasets are never written to.
-    let is_within = resolved(Path::new(".")).starts_with(resolved(data));
-    let out = if is_within { resolved(data).with_file_name("signoff") } else { "signoff".into() };
+    let around = data.map(resolved).filter(|data| resolved(Path::new(".")).starts_with(data));
+    let out = around.map_or("signoff".into(), |data| data.with_file_name("signoff"));
     Ok(format!(
         "Wrote {}, with these guesses:\n{}\nCheck them, and set the claim under [trust], such as {target}.\nNext: secondpoll signoff {} --out {}\n",
         printable(&file.to_string_lossy()),

@@ -84,14 +84,16 @@ pub(super) fn verdict(sections: &[Report]) -> (String, CheckReport) {
 
 /// Returns the audit's priorities, with the other sections' findings after its major ones.
 pub(super) fn priorities(sections: &[Report]) -> Vec<Priority> {
-    let (audit, others) = sections.split_first().expect("the audit always runs");
+    let (audit, others): (Vec<_>, Vec<_>) =
+        sections.iter().partition(|section| section.command == "audit");
     let checks = others
         .iter()
         .flat_map(|section| &section.checks)
         .filter(|check| !OWN_HEADINGS.contains(&check.name));
     let mut findings: Vec<&Finding> = checks.flat_map(|check| &check.findings).collect();
     findings.sort_by_key(|finding| finding.severity != Severity::Fail);
-    let mut priorities = audit.priorities.clone().unwrap_or_default();
+    let mut priorities =
+        audit.first().and_then(|audit| audit.priorities.clone()).unwrap_or_default();
     for finding in findings {
         let is_known = |known: &Priority| known.findings.contains(&finding.id);
         let priority = Priority {
@@ -156,23 +158,22 @@ fn first(mut lines: Vec<String>, most: usize) -> Vec<String> {
     lines
 }
 
-fn open_priorities(audit: &Report, priorities: &[Priority]) -> Vec<String> {
+fn open_priorities(sections: &[Report], priorities: &[Priority]) -> Vec<String> {
     let line = |priority: &Priority| match priority.cost.is_some() || priority.confounded {
         true => format!("{} Cost: {}.", priority.title, priority.cost_in_words()),
         false => priority.title.clone(),
     };
     let (minor, open): (Vec<&Priority>, Vec<&Priority>) =
         priorities.iter().partition(|priority| priority.kind == PriorityKind::Minor);
-    let basis = audit
-        .cost_basis
-        .as_ref()
+    let basis = sections
+        .iter()
+        .find_map(|section| section.cost_basis.as_ref())
         .filter(|_| open.iter().take(MOST_PRIORITIES).any(|priority| priority.cost.is_some()));
     let mut lines = first(open.into_iter().map(line).collect(), MOST_PRIORITIES);
-    lines.extend(
-        lines
-            .is_empty()
-            .then(|| format!("None, apart from {}.", count(minor.len(), "minor finding"))),
-    );
+    lines.extend(lines.is_empty().then(|| match minor.len() {
+        0 => "None in what was checked.".into(),
+        minor => format!("None, apart from {}.", count(minor, "minor finding")),
+    }));
     lines.extend(basis.map(|basis| format!("Costs are in points of {basis}.")));
     lines
 }
@@ -228,7 +229,7 @@ pub(super) fn entries(
         ("After leaks", first(said(check("leakage")), 1)),
         ("Weakest groups", first(weak.collect(), MOST_GROUPS)),
         ("The field", first(said(check("field")), 2)),
-        ("Open priorities", open_priorities(&sections[0], priorities)),
+        ("Open priorities", open_priorities(sections, priorities)),
         (Entry::NOT_CHECKED, not_checked.into()),
     ];
     entries

@@ -14,12 +14,13 @@ use opened::Entry;
 use rayon::prelude::*;
 use report::OpenedFiles;
 
+use super::answers::PREDICTIONS;
 use super::hashes::{self, Hashed, Input};
 
 /// The hexadecimal digits of a key.
 const KEY_LENGTH: usize = 16;
 
-/// Gives each file of the journal to the input that led to it, or else to `data`.
+/// Gives each file of the journal to the input that led to it, or else to the main one.
 pub(super) fn record(
     project: &Path,
     entries: &[Entry],
@@ -31,10 +32,11 @@ pub(super) fn record(
     let covered: HashSet<PathBuf> = covered.map(|file| resolved(file)).collect();
     let entries: Vec<&Entry> =
         entries.par_iter().filter(|entry| !covered.contains(&resolved(&entry.file))).collect();
+    let main = if inputs.contains_key("data") { "data" } else { PREDICTIONS };
     let mut by_input: BTreeMap<&str, Vec<&Entry>> = BTreeMap::new();
     for &entry in &entries {
         let leading = inputs.iter().find(|(_, input)| entry.input.as_deref() == Some(input.path()));
-        by_input.entry(leading.map_or("data", |(name, _)| name)).or_default().push(entry);
+        by_input.entry(leading.map_or(main, |(name, _)| name)).or_default().push(entry);
     }
     let mut recorded = BTreeMap::new();
     for (name, entries) in by_input {

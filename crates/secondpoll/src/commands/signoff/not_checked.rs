@@ -73,13 +73,22 @@ pub(super) fn lines<'a>(
         let gaps = Vec::from_iter(sentences.chain(unread(section))).join(" ");
         (!gaps.is_empty()).then(|| format!("{}. {gaps}", SignOff::heading(&section.command)))
     };
-    let absent = [
-        ("examine", "The model itself was not examined."),
-        ("trust", "No predictions were scored."),
-    ];
-    let absent = absent
-        .into_iter()
-        .filter(|(command, _)| sections.iter().all(|section| section.command != *command));
     let gaps = sections.iter().zip(options).filter_map(of_section);
-    gaps.chain(of_field(sections)).chain(absent.map(|(_, line)| line.into())).collect()
+    absent(sections).into_iter().chain(gaps).chain(of_field(sections)).collect()
+}
+
+/// Says which sections the document lacks.
+fn absent(sections: &[Report]) -> Option<String> {
+    let has = |command: &str| sections.iter().any(|section| section.command == command);
+    let line = match ["audit", "examine", "trust"].map(has) {
+        [false, ..] => {
+            "This document rests on the predictions, without the dataset or the model. So the \
+             images were not audited for wrong labels, copies or shortcuts, and the model itself \
+             was not examined."
+        }
+        [_, true, _] => return None,
+        [_, false, true] => "The model itself was not examined.",
+        [_, false, false] => "The model itself was not examined, and no predictions were scored.",
+    };
+    Some(line.into())
 }

@@ -18,7 +18,7 @@ use crate::commands::paths;
 const FIELD_LIST: &str = "field-images.csv";
 
 pub(super) struct Steps {
-    audit: Command,
+    audit: Option<Command>,
     examine: Option<Command>,
     trust: Option<Command>,
     /// Where `examine` writes the model's answers.
@@ -51,7 +51,6 @@ impl Steps {
     /// Any `form` of the answers will do where the commands will not be run.
     pub(super) fn new(project: &Project, scratch: &Path, form: Form) -> Result<Self> {
         let [data, given, model, field] = Project::PATHS.map(|key| project.path(key));
-        let data = data.expect("a project has data");
         let images = field.as_deref().filter(|path| {
             model.is_some() && (data::holds_images(path) || is_list_of_images(path))
         });
@@ -74,7 +73,11 @@ impl Steps {
             project.command(
                 "trust",
                 &[predictions],
-                &[(role, Some(&data)), ("field", field), ("field-images", field_list.as_deref())],
+                &[
+                    (role, data.as_deref()),
+                    ("field", field),
+                    ("field-images", field_list.as_deref()),
+                ],
             )
         };
         let trust = given.as_ref().or(test_answers.as_ref()).map(trust).transpose()?;
@@ -83,7 +86,9 @@ impl Steps {
             (PREDICTIONS, test_answers.as_deref()),
             (FIELD_PREDICTIONS, field_answers.as_deref()),
         ];
-        let examine = model.map(|model| project.command("examine", &[&model, &data], &paths));
+        let examine = model
+            .zip(data.as_ref())
+            .map(|(model, data)| project.command("examine", &[&model, data], &paths));
         let mut examine = examine.transpose()?;
         if let (Some(Command::Examine(examine)), Some(Command::Trust(trust))) =
             (&mut examine, &trust)
@@ -96,7 +101,7 @@ impl Steps {
                 (is_given.then_some(signed), field_list);
         }
         Ok(Self {
-            audit: project.command("audit", &[&data], &[])?,
+            audit: data.map(|data| project.command("audit", &[&data], &[])).transpose()?,
             examine,
             trust,
             scratch: scratch.into(),
@@ -105,22 +110,20 @@ impl Steps {
     }
 
     pub(super) fn commands(&self) -> Vec<&Command> {
-        [&self.audit].into_iter().chain(&self.examine).chain(&self.trust).collect()
+        self.audit.iter().chain(&self.examine).chain(&self.trust).collect()
     }
 
     /// Returns the options that each of the commands has, in their order.
     pub(super) fn common_options(&self) -> impl Iterator<Item = &Common> {
-        [&self.audit().corpus_options.common]
+        self.audit()
+            .map(|options| &options.corpus_options.common)
             .into_iter()
             .chain(self.examine().map(|options| &options.common))
             .chain(self.trust().map(|options| &options.common))
     }
 
-    fn audit(&self) -> &Audit {
-        let Command::Audit(options) = &self.audit else {
-            unreachable!("it was parsed as an audit")
-        };
-        options
+    fn audit(&self) -> Option<&Audit> {
+        if let Some(Command::Audit(options)) = &self.audit { Some(options) } else { None }
     }
 
     fn examine(&self) -> Option<&Examine> {
@@ -133,12 +136,11 @@ impl Steps {
 
     /// Returns each input by its key, or else by its path within the project.
     pub(super) fn inputs(&self, project: &Project) -> BTreeMap<String, Input> {
-        let (input, columns) = (&self.audit().corpus_options.input, &self.audit().columns);
-        let reading = ReadOptions {
-            file: columns.file.clone(),
-            label: columns.label.clone(),
-            ..input.config().read_options(0)
-        };
+        let reading = self.audit().map_or_else(ReadOptions::default, |audit| ReadOptions {
+            file: audit.columns.file.clone(),
+            label: audit.columns.label.clone(),
+            ..audit.corpus_options.input.config().read_options(0)
+        });
         let mut covered = Vec::from_iter(reading.images.iter().chain(&reading.masks).cloned());
         let mut inputs = BTreeMap::new();
         for key in Project::PATHS {
@@ -163,7 +165,7 @@ impl Steps {
             inputs.entry(project.name_of(&path)).or_insert(match datasets.contains(&path) {
                 true => Input::Dataset(
                     path,
-                    ReadOptions { fps: input.fps, ..Default::default() }.into(),
+                    ReadOptions { fps: reading.fps, ..Default::default() }.into(),
                 ),
                 false => Input::Path(path),
             });
