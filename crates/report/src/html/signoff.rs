@@ -25,7 +25,7 @@ pub(super) fn draw(report: &Report, signoff: &SignOff) -> Markup {
                 }
                 dt { "Record" }
                 dd.record {
-                    p { (signoff.date) " · secondpoll " (report.version) (report.settings_in_words()) }
+                    p { (signoff.date) " · secondpoll " (report.version) }
                     @for (name, hash) in signoff.record() { p { "SHA-256 " code { (hash) } " " (printable(&name)) } }
                 }
             }
@@ -44,5 +44,6 @@ pub(super) fn draw(report: &Report, signoff: &SignOff) -> Markup {
                 (section.contents())
             }
         }
+        footer.muted { "The project's settings" (report.settings_in_words()) }
     }
 }

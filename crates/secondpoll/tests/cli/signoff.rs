@@ -70,8 +70,121 @@ fn a_wrong_key_is_refused_with_the_right_one() {
         ("data = 'd'\n[trusts]", "did you mean `trust`"),
         ("data = 'd'\n[trust]\nmax-error = 5%", "line 3"),
         ("data = 'd'\nversion = 2", "update secondpoll"),
+        ("data = 'd'\n[document]\nsigner = 'A'", "did you mean `signers`"),
+        ("data = 'd'\n[document]\nmodel = 2.10", "`model` of [document] needs text in quotes"),
+        ("data = 'd'\ntitle = 'A'", "move it under [document]"),
+        ("predictions = 'p.csv'\nmodel = 'm.onnx'", "data = \"PATH\""),
+        ("[trust]", "or predictions ="),
     ] {
         sandbox.write("secondpoll.toml", text);
         sandbox.assert_refused("signoff", cause);
     }
+}
+
+/// A folder with nothing but a table: two sites, of which the east misses a fifth of its cancers.
+fn with_predictions_alone() -> Sandbox {
+    let sandbox = Sandbox::new();
+    let rows = [
+        ("cancer,cancer,north", 99),
+        ("cancer,benign,north", 1),
+        ("cancer,cancer,east", 80),
+        ("cancer,benign,east", 20),
+        ("benign,benign,north", 196),
+        ("benign,cancer,north", 4),
+        ("benign,benign,east", 194),
+        ("benign,cancer,east", 6),
+    ];
+    sandbox.table("test.csv", "label,prediction,site", &rows);
+    sandbox
+}
+
+impl Sandbox {
+    /// Returns one form of the document in `folder`, up to the end of its first page.
+    pub fn first_page(&self, folder: &str, form: &str) -> String {
+        let text = fs::read_to_string(self.path(format!("{folder}/signoff.{form}"))).unwrap();
+        let body = text.rsplit("</style>").next().unwrap();
+        body.split("</section>").next().unwrap().into()
+    }
+}
+
+#[test]
+fn predictions_alone_go_from_init_to_a_whole_document() {
+    let sandbox = with_predictions_alone();
+    assert!(sandbox.run("init").out.contains("predictions  test.csv"));
+    sandbox.append("secondpoll.toml", "max-error = '10%'\n");
+    let report = sandbox.report("signoff");
+    assert_eq!(report["verdict"], "conditional");
+    assert_eq!(Vec::from_iter(report["sections"].as_object().unwrap().keys()), ["trust"]);
+    for form in ["html", "md"] {
+        let page = sandbox.first_page("signoff", form);
+        assert!(page.contains("without the dataset or the model"), "{page}");
+        assert_eq!(page.matches("Not stated.").count(), 4, "{page}");
+    }
+    sandbox.assert_changed("signoff", &[]);
+    sandbox.append("test.csv", "benign,benign,east\n");
+    sandbox.assert_changed("signoff", &["predictions"]);
+}
+
+#[test]
+fn the_authors_words_are_text_in_every_form_and_are_verified() {
+    let sandbox = with_predictions_alone();
+    let settings = r#"predictions = "test.csv"
+[document]
+title = "Triage <b>2.1</b>"
+model = "/models/a/net.onnx"
+Intended_Use = """
+Sorts *scans*
+for [review](x) | by "staff"."""
+population = "Adults, see https://bob:SECRET@example.org/p?key=SECRET"
+reference-standard = " "
+signers = ["Dr. <i>Ng</i>", "Head of quality"]
+[trust]
+max-error = "10%"
+"#;
+    sandbox.write("secondpoll.toml", settings);
+    let screen = sandbox.run("signoff").out;
+    assert!(screen.contains("Triage <b>2.1</b>: conditional") && screen.contains("Ng</i>; Head"));
+    let record: Value = serde_json::from_str(&sandbox.first_page("signoff", "json")).unwrap();
+    assert_eq!(record["document"]["intended_use"], "Sorts *scans* for [review](x) | by \"staff\".");
+    assert!(!sandbox.text_under("signoff").contains("SECRET"));
+    for (form, texts) in [
+        ("html", ["Triage &lt;b&gt;2.1", "Dr. &lt;i&gt;Ng", "by &quot;staff&quot;"]),
+        ("xml", ["Triage &lt;b&gt;2.1", "Dr. &lt;i&gt;Ng", "by &quot;staff&quot;"]),
+        (
+            "md",
+            [r"Triage \<b\>2.1", r"| Dr. \<i\>Ng\</i\> | | | |", r"\*scans\* for \[review\](x) \|"],
+        ),
+    ] {
+        let page = sandbox.first_page("signoff", form);
+        for text in texts.into_iter().chain(["/models/a/net.onnx", "Adults", "Head of quality"]) {
+            assert!(page.contains(text), "{text}: {page}");
+        }
+        assert_eq!(page.matches("Not stated.").count(), 1, "{page}");
+    }
+    assert_eq!(sandbox.first_page("signoff", "html").matches(">Signature<").count(), 2);
+
+    for (before, after, changed) in [
+        ("*scans*\nfor", "*scans*  for", &[][..]),
+        ("models/a", "models/b", &["settings"]),
+        ("\" \"", "'Biopsy'", &["settings"]),
+        (", \"Head of quality\"", "", &["settings"]),
+    ] {
+        sandbox.write("secondpoll.toml", settings.replace(before, after));
+        sandbox.assert_changed("signoff", changed);
+    }
+    sandbox.write("secondpoll.toml", "predictions = 'test.csv'\n[document]\nsigners = 'Ng, QA'");
+    assert_eq!(sandbox.report_with_status("signoff", 3)["document"]["signers"][0], "Ng, QA");
+}
+
+#[test]
+fn the_section_that_init_comments_out_can_be_switched_on() {
+    let sandbox = with_predictions_alone();
+    sandbox.run("init");
+    let written = fs::read_to_string(sandbox.path("secondpoll.toml")).unwrap();
+    let (before, section) = written.split_once("# [document]").unwrap();
+    let (section, after) = section.split_once("[audit]").unwrap();
+    let section = section.replace("\n# ", "\n");
+    sandbox.write("secondpoll.toml", format!("{before}[document]{section}[audit]{after}"));
+    let report = sandbox.report_with_status("signoff", 3);
+    assert_eq!(report["document"].as_object().unwrap().len(), 6);
 }
