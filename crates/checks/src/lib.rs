@@ -11,6 +11,7 @@ mod testing;
 mod transfer;
 mod weak_classes;
 
+pub use self::evaluation::verdict::ruling;
 use corpus::images::Input;
 use corpus::probes::ProbedCorpus;
 use corpus::{Need, Pool};

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use crate::forecast::{self, Forecast, ForecastAttempt};
 use crate::input::Evaluation;
 use crate::threshold::OperatingPoint;
-use crate::verdict::{Evidence, Verdict};
+use crate::verdict::{Evidence, Examination, Verdict};
 
 pub struct Assessment {
     evaluation: Evaluation,
@@ -15,6 +15,7 @@ pub struct Assessment {
     operating_point: OnceLock<Option<OperatingPoint>>,
     forecasts: OnceLock<Vec<ForecastAttempt>>,
     verdict: OnceLock<Verdict>,
+    pub examination: Examination,
 }
 
 impl Assessment {
@@ -25,6 +26,7 @@ impl Assessment {
             operating_point: OnceLock::new(),
             forecasts: OnceLock::new(),
             verdict: OnceLock::new(),
+            examination: Examination::default(),
         }
     }
 
@@ -69,7 +71,8 @@ impl Assessment {
                 rows: unleaked.rows().collect(),
             }),
         };
-        Evidence { with_leaks: self, unleaked, attempt: self.forecasts().first(), point }
+        let (examination, attempt) = (&self.examination, self.forecasts().first());
+        Evidence { with_leaks: self, unleaked, examination, attempt, point }
     }
 }
 

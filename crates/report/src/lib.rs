@@ -8,6 +8,7 @@ mod model;
 mod overview;
 mod priority;
 mod rewriting;
+mod ruling;
 mod sheet;
 mod statement;
 mod summaries;
@@ -23,4 +24,5 @@ pub use model::{
     LeftOutRecords, OpenedFiles, Priority, PriorityKind, Report, ScanSummary, Severity, SignOff,
     SkippedFile, Status,
 };
+pub use ruling::{Category, Ruling};
 pub use statement::Statement;

@@ -40,6 +40,8 @@ pub struct Report {
     pub inspection: Option<Inspection>,
     #[serde(flatten)]
     pub signoff: Option<SignOff>,
+    #[serde(skip)]
+    pub ruling: Option<crate::Ruling>,
     /// The paths that its texts may quote, where a document has to withhold them.
     #[serde(skip)]
     pub image_paths: Vec<String>,
@@ -63,7 +65,8 @@ pub struct SignOff {
     /// The version of what `--verify` reads. A document without it is of version 1.
     pub document_version: u32,
     /// `demonstrated`, `conditional`, `failed` or `inconclusive`.
-    pub verdict: String,
+    #[schemars(with = "String")]
+    pub verdict: crate::Category,
     pub date: String,
     pub document: crate::Statement,
     /// The SHA-256 of `data`, `predictions`, `model`, `field` and each further input.
@@ -436,6 +439,7 @@ impl Report {
             baseline: None,
             inspection: None,
             signoff: None,
+            ruling: None,
             image_paths: Vec::new(),
             is_section: false,
             own_page: None,

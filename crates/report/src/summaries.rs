@@ -8,7 +8,8 @@ use crate::{CheckReport, Entry, Report, SignOff, Statement, Status};
 impl Report {
     pub fn to_markdown(&self) -> String {
         let Some(signoff) = &self.signoff else { return String::new() };
-        let mut text = format!("# Sign-off of {}: {}\n", markdown(&signoff.title), signoff.verdict);
+        let mut text =
+            format!("# Sign-off of {}: {}\n", markdown(&signoff.title), signoff.verdict.word());
         text += &format!("\n| | {} |\n| --- | --- |\n", Statement::CAPTION);
         for (heading, stated) in signoff.document.parts() {
             text +=

@@ -11,7 +11,7 @@ mod score;
 mod selection_bias;
 mod slices;
 mod threshold;
-mod verdict;
+pub(crate) mod verdict;
 
 use corpus::{AlphaBudget, Need, SkipReason};
 use evaluation::{Assessment, Evaluation};

@@ -22,6 +22,8 @@ pub enum Blocker {
     FieldDiffers(String),
     /// This open reading leaves the labels or the splits of the truth in doubt.
     Doubt(Reading),
+    /// The predictions are not shown to be those of the examined model, as this text says.
+    OtherModel(String),
     OmitsUndetected,
     LostFrame,
     AddedRows(usize),
@@ -67,6 +69,7 @@ pub(super) fn all(evidence: &Evidence, conditions: &[Condition]) -> Vec<Blocker>
     let leaked_classes = leaked_classes(evidence);
     let of_population = [
         difference.clone().map(Blocker::FieldDiffers),
+        evidence.examination.other_model.clone().map(Blocker::OtherModel),
         gaps.omits_undetected.then_some(Blocker::OmitsUndetected),
         gaps.has_lost_frame.then_some(Blocker::LostFrame),
         (gaps.added_rows > 0).then_some(Blocker::AddedRows(gaps.added_rows)),

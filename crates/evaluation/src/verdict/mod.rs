@@ -5,7 +5,6 @@ mod condition;
 mod worst_case;
 
 use rayon::prelude::*;
-use serde::Serialize;
 
 use crate::claim::ConditionStatus;
 use crate::forecast::ForecastAttempt;
@@ -14,6 +13,7 @@ use crate::threshold::OperatingPoint;
 
 pub use blockers::Blocker;
 pub use condition::{Bound, Condition, Scope};
+pub use report::Category;
 
 pub struct Verdict {
     pub category: Category,
@@ -29,19 +29,18 @@ pub struct Verdict {
     pub threshold: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Category {
-    Demonstrated,
-    Conditional,
-    Failed,
-    Inconclusive,
+/// What `examine` found of the model, which its predictions cannot show. A sign-off hands it on.
+#[derive(Clone, Default)]
+pub struct Examination {
+    /// The sentences that say why the predictions are not shown to be the examined model's.
+    pub other_model: Option<String>,
 }
 
 /// What a verdict rests on.
 pub(crate) struct Evidence<'a> {
     pub(crate) with_leaks: &'a Evaluation,
     pub(crate) unleaked: &'a Evaluation,
+    pub(crate) examination: &'a Examination,
     /// The forecast that counts.
     pub(crate) attempt: Option<&'a ForecastAttempt>,
     /// Where the requirements that depend on a threshold are judged.

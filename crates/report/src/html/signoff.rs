@@ -10,7 +10,7 @@ pub(super) fn draw(report: &Report, signoff: &SignOff) -> Markup {
     html! {
         section.signed.(report.checks[0].status.word()) {
             p.brand { "secondpoll sign-off" }
-            h1 { (printable(&signoff.title)) " " span.badge { (signoff.verdict) } }
+            h1 { (printable(&signoff.title)) " " span.badge { (signoff.verdict.word()) } }
             p.caption { (Statement::CAPTION) }
             dl.stated {
                 @for (heading, text) in signoff.document.parts() {

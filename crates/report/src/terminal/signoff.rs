@@ -12,7 +12,10 @@ const HEADINGS: usize = 20;
 impl Report {
     pub(super) fn first_page(&self, signoff: &SignOff) -> String {
         let mut parts = vec![Part::fixed(|text| {
-            text.badged(self.checks[0].status, &format!("{}: {}", signoff.title, signoff.verdict));
+            text.badged(
+                self.checks[0].status,
+                &format!("{}: {}", signoff.title, signoff.verdict.word()),
+            );
             text.blank();
         })];
         parts.extend(stated(&signoff.document).iter().chain(&signoff.page).map(part));

@@ -40,6 +40,9 @@ pub(crate) struct Trust {
     /// A table with a row for each test image; COCO results, YOLO text or a table of boxes; or a folder of masks
     #[arg(value_name = "PREDICTIONS", value_hint = clap::ValueHint::AnyPath)]
     pub(crate) predictions: PathBuf,
+    /// A sign-off sets this to what its examination of the model found.
+    #[arg(skip)]
+    pub(crate) examination: evaluation::verdict::Examination,
     /// Give each value of these columns, and each intersection, its own score; `label` means each class
     #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
     pub(crate) by: Vec<String>,

@@ -39,7 +39,8 @@ pub(super) fn run(flags: &Trust, context: &RunContext) -> Result<Report> {
         context,
     )?;
     let (evaluation, scan) = evaluation::loading::read(options, &selection.inputs(), &loader)?;
-    let evaluation = Assessment::new(evaluation);
+    let mut evaluation = Assessment::new(evaluation);
+    evaluation.examination = flags.examination.clone();
     if let Some(path) = &flags.objects {
         let sheet = evaluation::objects_sheet(&evaluation);
         context.guard.save(
@@ -74,6 +75,7 @@ pub(super) fn run(flags: &Trust, context: &RunContext) -> Result<Report> {
             true => crate::privacy::paths_tested(&evaluation),
             false => Vec::new(),
         },
+        ruling: checks::ruling(&evaluation),
         next: Some(next(options, &evaluation)),
         ..Report::new(Mode::Trust.name(), checks)
     })

@@ -21,6 +21,7 @@ impl Presenter<'_> {
                  {difference} Label a random sample of the field, which `secondpoll plan` draws."
             ),
             Blocker::Doubt(reading) => format!("The truth is in doubt. {}", reading.in_words()),
+            Blocker::OtherModel(text) => text.clone(),
             Blocker::OmitsUndetected => format!(
                 "The population was made from a results file, which omits the images without a \
                  detection. Name all the field's images with --field-images DIR{}.",

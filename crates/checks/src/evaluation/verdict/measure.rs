@@ -1,6 +1,6 @@
 //! What a verdict rests on, and the images that would settle it.
 
-use corpus::{AlphaBudget, SkipReason};
+use corpus::SkipReason;
 use evaluation::claim::ConditionStatus;
 use evaluation::verdict::{Blocker, Category, Condition, Verdict};
 use evaluation::{Assessment, Evaluation};
@@ -37,7 +37,7 @@ pub(super) enum Basis {
     Forecast,
 }
 
-pub(super) fn measure(assessment: &Assessment, _: AlphaBudget) -> Result<Measurement, SkipReason> {
+pub(super) fn measure(assessment: &Assessment) -> Result<Measurement, SkipReason> {
     let verdict = assessment.verdict().ok_or_else(|| {
         SkipReason::needs(
             "a target: --max-error RATE, --min-map RATE, --min-miou RATE or --target NAME",

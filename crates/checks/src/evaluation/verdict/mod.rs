@@ -19,6 +19,7 @@ use stats::Estimate;
 use crate::engine::{Check, CheckInfo, no_needs};
 use measure::{Basis, Measurement};
 use population::Population;
+pub use present::ruling;
 
 pub(crate) const CHECK: Check<Assessment, Measurement> = Check {
     info: CheckInfo {
@@ -31,7 +32,7 @@ pub(crate) const CHECK: Check<Assessment, Measurement> = Check {
     thresholds: None,
     inputs: &[Input::FieldFeatures],
     needs: no_needs,
-    measure: measure::measure,
+    measure: |assessment, _| measure::measure(assessment),
     present: present::present,
 };
 

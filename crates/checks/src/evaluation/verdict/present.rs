@@ -5,11 +5,11 @@ use evaluation::claim::ConditionStatus;
 use evaluation::gaps::Cause;
 use evaluation::target::Standard;
 use evaluation::verdict::{Blocker, Category, Condition};
-use report::{Coverage, Finding, Severity};
+use report::{Coverage, Finding, Ruling, Severity};
 use words::{count, figure, grouped, list};
 
 use super::conditions::{Presenter, status_in_words, still_needed};
-use super::measure::Measurement;
+use super::measure::{Measurement, measure};
 use super::population::Population;
 use super::{ConditionValues, RequirementValues, Values};
 use crate::engine::Outcome;
@@ -40,6 +40,19 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
         .qualified_if(found.is_doubtful)
         .inconclusive_if(!verdict.blockers.is_empty())
         .with(failure)
+}
+
+/// Returns `None` without a claim.
+pub fn ruling(assessment: &Assessment) -> Option<Ruling> {
+    let (name, verdict) = assessment.claim.name.as_ref().zip(assessment.verdict())?;
+    let found = &measure(assessment).ok()?;
+    let presenter = Presenter { evaluation: assessment.unleaked(), name, verdict, found };
+    let summary = presenter.summary() + &presenter.caveats();
+    Some(Ruling {
+        category: verdict.category,
+        summary,
+        population: Population::of(assessment).text,
+    })
 }
 
 impl Presenter<'_> {

@@ -1,85 +1,54 @@
 //! What a safety lead needs of the three reports, on one page.
 
+use corpus::SkipReason;
+use evaluation::verdict::Examination;
 use readings::Reading;
 use report::{
-    CheckReport, Coverage, Entry, Finding, Priority, PriorityKind, Report, Severity, Status,
+    Category, CheckReport, Entry, Finding, Priority, PriorityKind, Report, Ruling, Severity, Status,
 };
-use serde_json::{Map, Value};
 use words::{count, figure, list};
 
 use crate::cli::Trust;
-use crate::same_model;
+use crate::{catalogue, same_model};
 
 /// The checks of `trust` that have a heading of their own.
 const OWN_HEADINGS: [&str; 5] = [Report::VERDICT, "leakage", "groups", "slices", "field"];
 const MOST_GROUPS: usize = 3;
 const MOST_PRIORITIES: usize = 4;
 
-fn of_trust<'a>(sections: &'a [Report], name: &str) -> Option<&'a CheckReport> {
-    sections
-        .iter()
-        .find(|section| section.command == "trust")?
-        .checks
-        .iter()
-        .find(|check| check.name == name)
+fn check_named<'a>(sections: &'a [Report], name: &str) -> Option<&'a CheckReport> {
+    sections.iter().rev().flat_map(|section| &section.checks).find(|check| check.name == name)
 }
 
-/// Keeps the verdict of `trust` from passing, unless the predictions are shown to be the model's.
-pub(super) fn block_unless_same_model(sections: &mut [Report]) {
-    let mut checks = sections.iter().flat_map(|section| &section.checks);
+/// Returns what the sections so far have found that bears on the verdict.
+pub(super) fn examination(sections: &[Report]) -> Examination {
     let doubt =
-        checks.find(|check| check.name == same_model::INFO.name && check.status != Status::Ok);
-    let Some(blocker) = doubt.map(|check| check.summary.clone()) else { return };
-    let checks = sections.iter_mut().flat_map(|section| &mut section.checks);
-    let mut rulings = checks.filter(|check| check.name == Report::VERDICT);
-    let Some(ruling) = rulings.find(|check| check.values.contains_key("verdict")) else { return };
-    if ["demonstrated", "conditional"].iter().any(|pass| ruling.values["verdict"] == *pass) {
-        ruling.values["verdict"] = "inconclusive".into();
-        (ruling.status, ruling.summary) = (Status::Inconclusive, "Inconclusive.".into());
-    }
-    ruling.summary += &format!(" {blocker}");
-    if let Value::Array(blockers) =
-        ruling.values.entry("blockers").or_insert(Value::Array(Vec::new()))
-    {
-        blockers.push(blocker.into());
-    }
+        check_named(sections, same_model::INFO.name).filter(|check| check.status != Status::Ok);
+    Examination { other_model: doubt.map(|check| check.summary.clone()) }
 }
 
 /// Returns the verdict of `trust`. Without predictions or a target it is inconclusive.
-pub(super) fn verdict(sections: &[Report]) -> (String, CheckReport) {
-    let ruling = of_trust(sections, Report::VERDICT)
-        .and_then(|check| Some((check.values.get("verdict")?.as_str()?, check)));
-    let lacking = match sections.iter().any(|section| section.command == "trust") {
-        true => "a target. Set max-error, min-map or min-miou under [trust] in secondpoll.toml",
-        false => "a model to judge. Name `predictions` or `model` in secondpoll.toml",
+pub(super) fn verdict(trust: Option<&Report>) -> (Ruling, CheckReport) {
+    let lacking = match trust {
+        Some(_) => "a target. Set max-error, min-map or min-miou under [trust] in secondpoll.toml",
+        None => "a model to judge. Name `predictions` or `model` in secondpoll.toml",
     };
-    let open = CheckReport {
-        name: Report::VERDICT,
-        question: "Is the target met?",
-        status: Status::Inconclusive,
-        summary: format!("Inconclusive, for lack of {lacking}."),
-        coverage: Coverage::default(),
-        has_error: false,
-        rests_on_doubt: false,
-        values: Map::new(),
-        findings: Vec::new(),
-        hints: Vec::new(),
-        blocks: Vec::new(),
+    let summary = format!("Inconclusive, for lack of {lacking}.");
+    let info = catalogue::named(Report::VERDICT).expect("the verdict is a check");
+    let open = info.report(SkipReason::TooLittleEvidence(summary.clone()).into());
+    let ruled = trust.and_then(|trust| {
+        trust.ruling.clone().zip(trust.checks.iter().find(|check| check.name == info.name))
+    });
+    let Some((ruling, check)) = ruled else {
+        return (
+            Ruling { category: Category::Inconclusive, summary, population: String::new() },
+            open,
+        );
     };
-    let Some((word, check)) = ruling else { return ("inconclusive".into(), open) };
     let (summary, values, findings) =
         (check.summary.clone(), check.values.clone(), check.findings.clone());
-    (
-        word.into(),
-        CheckReport {
-            status: check.status,
-            coverage: check.coverage,
-            summary,
-            values,
-            findings,
-            ..open
-        },
-    )
+    let (status, coverage) = (check.status, check.coverage);
+    (ruling, CheckReport { status, coverage, summary, values, findings, ..open })
 }
 
 /// Returns the audit's priorities, with the other sections' findings after its major ones.
@@ -192,11 +161,13 @@ pub(super) fn readings(sections: &[Report]) -> Vec<Reading> {
 pub(super) fn entries(
     options: Option<&Trust>,
     sections: &[Report],
-    verdict: &CheckReport,
+    ruling: &Ruling,
     priorities: &[Priority],
     not_checked: &[String],
 ) -> Vec<Entry> {
-    let check = |name| of_trust(sections, name);
+    let trust = sections.iter().find(|section| section.command == "trust");
+    let trust = trust.map_or(&[][..], std::slice::from_ref);
+    let check = |name| check_named(trust, name);
     let summary = |name| {
         Vec::from_iter(
             check(name)
@@ -204,11 +175,9 @@ pub(super) fn entries(
                 .map(|check| check.summary.clone()),
         )
     };
-    let checks = sections.iter().flat_map(|section| &section.checks);
-    let same_model = checks
-        .filter(|check| check.name == same_model::INFO.name && check.status == Status::Ok)
-        .map(|check| check.summary.clone())
-        .collect();
+    let same_model =
+        check_named(sections, same_model::INFO.name).filter(|check| check.status == Status::Ok);
+    let same_model = Vec::from_iter(same_model.map(|check| check.summary.clone()));
     let datasets = sections.iter().flat_map(|section| &section.datasets);
     let left_out = datasets.filter_map(|dataset| dataset.left_out.clone()).collect();
     let weak = ["groups", "slices"].map(check);
@@ -217,13 +186,13 @@ pub(super) fn entries(
         .into_iter()
         .filter(|check| check.is_some_and(|check| !has_findings || !check.findings.is_empty()))
         .flat_map(said);
-    let population = verdict.values.get("population").and_then(|values| values["text"].as_str());
-    let ruling = population
-        .map_or(verdict.summary.clone(), |text| verdict.summary.replace(&format!(" {text}"), ""));
     let entries = [
         ("Claim", vec![options.and_then(claim).unwrap_or("None is made.".into())]),
-        (Entry::VERDICT, vec![ruling]),
-        ("Population", Vec::from_iter(population.map(String::from))),
+        (Entry::VERDICT, vec![ruling.summary.clone()]),
+        (
+            "Population",
+            Vec::from_iter(Some(ruling.population.clone()).filter(|text| !text.is_empty())),
+        ),
         ("It rests on", [summary("score"), left_out, summary("assumptions"), same_model].concat()),
         (Entry::READINGS, readings(sections).iter().map(Reading::in_words).collect()),
         ("After leaks", first(said(check("leakage")), 1)),

@@ -13,7 +13,6 @@ mod stored;
 mod version_1;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use corpus::guard::resolved;
 use corpus::output::{self, unwritable};
@@ -75,12 +74,12 @@ fn sign(
         .map_err(|error| unwritable(&std::env::temp_dir(), error))?;
     opened::ignore(scratch.path());
     let form = steps::form_of_answers(project)?;
-    let steps = Steps::new(project, scratch.path(), form)?;
+    let mut steps = Steps::new(project, scratch.path(), form)?;
     let inputs = steps.inputs(project);
     let folder = OutFolder::claim(out, &steps.written, &inputs, common.force, context)?;
     // Hashed first, so that a file which changes during the run fails --verify.
     let hashed = hashes::of_each(&inputs, context).collect::<Result<_>>()?;
-    let (mut sections, exit_statuses) = run_sections(&steps, scratch.path(), execute)?;
+    let (mut sections, exit_statuses) = steps.run(execute)?;
     let entries = Vec::from_iter(context.guard.journal.iter().flat_map(Journal::entries));
     let opened = further::record(project.folder(), &entries, &inputs, &hashed, context)?;
 
@@ -98,19 +97,19 @@ fn sign(
             false => own_files.insert(name.clone(), answers.hash),
         };
     }
-    first_page::block_unless_same_model(&mut sections);
-    let (verdict, check) = first_page::verdict(&sections);
+    let (ruling, check) =
+        first_page::verdict(sections.iter().find(|section| section.command == "trust"));
     let priorities = first_page::priorities(&sections);
     let not_checked = not_checked::lines(&sections, steps.common_options());
     let document = Document {
         document_version: Document::VERSION,
-        verdict,
+        verdict: ruling.category,
         date: jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M UTC").to_string(),
         hashes,
         files: own_files,
         title: project.statement.title.clone().unwrap_or_else(|| title(project)),
         document: project.statement.clone(),
-        page: first_page::entries(steps.trust(), &sections, &check, &priorities, &not_checked),
+        page: first_page::entries(steps.trust(), &sections, &ruling, &priorities, &not_checked),
         not_checked,
         readings: first_page::readings(&sections),
         sections: sections.into_iter().map(Report::into_section).collect(),
@@ -127,19 +126,6 @@ fn sign(
     context.cancel.check()?;
     folder.publish(&files, entries)?;
     Ok(report)
-}
-
-/// Gives each command's report and exit status. They name the model's answers without the `scratch`
-/// folder, which is about to go.
-fn run_sections(steps: &Steps, scratch: &Path, execute: Execute) -> Result<(Vec<Report>, Vec<u8>)> {
-    let (commands, prefix) = (steps.commands(), scratch.join("").to_string_lossy().into_owned());
-    let run = |command: &&Command| {
-        let (mut section, exit_status) = execute(command, commands.len() - 1)
-            .map_err(|error| Error::new(error.to_string().replace(&prefix, "")))?;
-        section.rewrite(&|text| text.replace(&prefix, "").into());
-        Ok((section, exit_status))
-    };
-    commands.iter().map(run).collect()
 }
 
 /// Gives the document's four files. The record is made last, as it holds the hashes of the others.

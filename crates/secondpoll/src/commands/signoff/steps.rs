@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use corpus::loading::path_of;
-use corpus::{Result, RunContext};
+use corpus::{Error, Result, RunContext};
 use data::{ReadOptions, Table};
 use evaluation::inference::loading::open;
 use evaluation::sampling::file::is_plan;
+use report::Report;
 
+use super::Execute;
 use super::answers::{FIELD_PREDICTIONS, Form, PREDICTIONS};
+use super::first_page::examination;
 use super::hashes::Input;
 use super::project::Project;
 use crate::cli::{Audit, Command, Common, Examine, Trust};
@@ -109,7 +112,25 @@ impl Steps {
         })
     }
 
-    pub(super) fn commands(&self) -> Vec<&Command> {
+    /// Gives each command's report and exit status. They name the model's answers without the scratch
+    /// folder, which is about to go.
+    pub(super) fn run(&mut self, execute: Execute) -> Result<(Vec<Report>, Vec<u8>)> {
+        let prefix = self.scratch.join("").to_string_lossy().into_owned();
+        let (others, mut sections, mut exit_statuses) = (self.commands().len() - 1, vec![], vec![]);
+        for command in [&mut self.audit, &mut self.examine, &mut self.trust].into_iter().flatten() {
+            if let Command::Trust(options) = command {
+                options.examination = examination(&sections);
+            }
+            let (mut section, exit_status) = execute(command, others)
+                .map_err(|error| Error::new(error.to_string().replace(&prefix, "")))?;
+            section.rewrite(&|text| text.replace(&prefix, "").into());
+            sections.push(section);
+            exit_statuses.push(exit_status);
+        }
+        Ok((sections, exit_statuses))
+    }
+
+    fn commands(&self) -> Vec<&Command> {
         self.audit.iter().chain(&self.examine).chain(&self.trust).collect()
     }
 
