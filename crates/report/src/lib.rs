@@ -24,5 +24,5 @@ pub use model::{
     LeftOutRecords, OpenedFiles, Priority, PriorityKind, Report, ScanSummary, Severity, SignOff,
     SkippedFile, Status,
 };
-pub use ruling::{Category, Ruling};
+pub use ruling::{Category, RequirementRow, Ruling};
 pub use statement::Statement;

@@ -85,7 +85,9 @@ pub struct SignOff {
     pub opened: BTreeMap<String, OpenedFiles>,
     #[serde(skip)]
     pub title: String,
-    /// The page that is signed.
+    #[serde(skip)]
+    pub ruling: crate::Ruling,
+    /// The rest of the page that is signed.
     #[serde(skip)]
     pub page: Vec<Entry>,
     /// Those of the sections.
@@ -133,7 +135,6 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub const VERDICT: &str = "Verdict";
     pub const NOT_CHECKED: &str = "Not checked";
     pub const READINGS: &str = "Readings";
 }

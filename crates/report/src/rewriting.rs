@@ -20,9 +20,7 @@ impl Report {
     pub fn rewrite_all_but_paths(&mut self, rewrite: Rewrite) {
         let rewriter = Rewriter(rewrite);
         rewriter.texts(self.notes.iter_mut().chain(&mut self.cost_basis));
-        rewriter.texts(
-            self.ruling.iter_mut().flat_map(|ruling| [&mut ruling.summary, &mut ruling.population]),
-        );
+        rewriter.texts(self.ruling.iter_mut().flat_map(crate::Ruling::texts));
         rewriter.map(&mut self.settings);
         self.datasets.iter_mut().for_each(|dataset| rewriter.dataset(dataset));
         self.checks.iter_mut().for_each(|check| rewriter.check(check));

@@ -3,7 +3,7 @@
 use maud::{Markup, PreEscaped, html};
 use words::{markdown, printable};
 
-use crate::{CheckReport, Entry, Report, SignOff, Statement, Status};
+use crate::{CheckReport, Entry, Report, RequirementRow, Ruling, SignOff, Statement, Status};
 
 impl Report {
     pub fn to_markdown(&self) -> String {
@@ -15,6 +15,9 @@ impl Report {
             text +=
                 &format!("| {heading} | {} |\n", markdown(stated.unwrap_or(Statement::NOT_STATED)));
         }
+        text += "\n**Verdict**\n\n";
+        text.extend(signoff.ruling.lines().map(|line| format!("- {}\n", markdown(line))));
+        text += &format!("\n**Claim**\n\n{}", requirements(&signoff.ruling.requirements));
         for Entry { heading, lines } in &signoff.page {
             text += &format!("\n**{heading}**\n\n");
             text.extend(lines.iter().map(|line| format!("- {}\n", markdown(line))));
@@ -77,8 +80,24 @@ impl Report {
     }
 }
 
-/// Gives what the author states as the properties of a test suite.
-fn properties(SignOff { title, document, .. }: &SignOff) -> Markup {
+fn requirements(rows: &[RequirementRow]) -> String {
+    let line = |row: &RequirementRow| {
+        let [required, measured, exceptions] =
+            [&row.required, &row.measured.join(" "), &row.exceptions.join(" ")]
+                .map(|text| markdown(text));
+        format!("| {required} | {measured} | **{}** {exceptions} |\n", row.finding)
+    };
+    match rows {
+        [] => format!("{}\n", Ruling::NO_CLAIM),
+        _ => {
+            format!("| {} |\n| --- | --- | --- |\n", RequirementRow::HEADER.join(" | "))
+                + &String::from_iter(rows.iter().map(line))
+        }
+    }
+}
+
+/// Gives what the author states as the properties of a test suite, and then each requirement.
+fn properties(SignOff { title, document, ruling, .. }: &SignOff) -> Markup {
     let signers =
         document.lines_to_sign().map(|name| ("Signer", Some(name).filter(|name| !name.is_empty())));
     let stated = [("Title", Some(&**title))].into_iter().chain(document.parts()).chain(signers);
@@ -87,6 +106,7 @@ fn properties(SignOff { title, document, .. }: &SignOff) -> Markup {
             @for (name, text) in stated {
                 property name=(name) value=(printable(text.unwrap_or(Statement::NOT_STATED))) {}
             }
+            @for row in &ruling.requirements { property name="Requirement" value=(printable(&row.in_words())) {} }
         }
     }
 }

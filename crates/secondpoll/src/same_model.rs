@@ -39,9 +39,8 @@ struct Values {
 
 /// Its summary can stand alone as a blocker of the verdict, unless its status is `ok`.
 pub(crate) fn report(agreement: Result<Agreement, &str>) -> CheckReport {
-    let unshown = |reason: &str| {
-        format!("The predictions cannot be shown to be this model's, as {reason}. {ADVICE}")
-    };
+    let unshown =
+        |reason: &str| format!("The predictions cannot be shown to be this model's, as {reason}.");
     let agreement = match agreement {
         Ok(agreement) => agreement,
         Err(reason) => return INFO.report(SkipReason::TooLittleEvidence(unshown(reason)).into()),
@@ -85,8 +84,7 @@ pub(crate) fn report(agreement: Result<Agreement, &str>) -> CheckReport {
         let action =
             format!("{advice} If they are its own, state its preprocessing under [examine].");
         let finding = Finding::warning("differs", summary.clone(), action);
-        outcome(format!("{summary} {advice}"))
-            .with(Some(Finding { severity: Severity::Fail, ..finding }))
+        outcome(summary).with(Some(Finding { severity: Severity::Fail, ..finding }))
     } else if images.missing() > 0 {
         let unread =
             format!("it could not be run on {} of theirs", count(images.missing(), "image"));

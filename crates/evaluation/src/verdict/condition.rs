@@ -81,6 +81,17 @@ impl Condition {
         &evaluation.claim.requirements[self.requirement]
     }
 
+    /// Counts the rows that its score rests on, such as the positive ones, and then their clusters.
+    pub fn sample(&self, evaluation: &Evaluation) -> [usize; 2] {
+        match &self.score {
+            Some(Score::Mean(mean)) => [mean.rows as usize, mean.clusters as usize],
+            _ if self.rows == evaluation.size() => {
+                [self.rows, evaluation.test.design.cluster_count()]
+            }
+            _ => [self.rows; 2],
+        }
+    }
+
     /// Judges a requirement on a subgroup, or else on all rows that count. `tests` conditions share
     /// the chance of a false failure. Returns `None` for a class that the requirement is not about.
     pub(super) fn of_rows(

@@ -23,6 +23,8 @@ pub struct Verdict {
     pub standing: ConditionStatus,
     /// Why it is no pass. It is one exactly if there are none.
     pub blockers: Vec<Blocker>,
+    /// Only a conditional verdict has any.
+    pub provisos: Vec<Proviso>,
     /// The lowest of the conditions'.
     pub tipping_gamma: Option<f64>,
     /// The score threshold at which the requirements are judged.
@@ -34,6 +36,19 @@ pub struct Verdict {
 pub struct Examination {
     /// The sentences that say why the predictions are not shown to be the examined model's.
     pub other_model: Option<String>,
+    /// The model is shown to go by the background or the context of its objects.
+    pub leans_on_surroundings: bool,
+}
+
+/// What a conditional verdict takes for granted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Proviso {
+    /// Objects appear in surroundings like those of the test images.
+    UsualSurroundings,
+    /// The model did not learn from test images that are marked as training data.
+    NotTrainedOn,
+    /// Any hidden bias lies below the tipping point.
+    LittleHiddenBias,
 }
 
 /// What a verdict rests on.
@@ -58,14 +73,16 @@ impl Verdict {
             .map(|condition| tipping_gamma(evaluation, condition))
             .try_fold(f64::MAX, |least, gamma| Some(least.min(gamma?)));
         let mut blockers = blockers::all(evidence, &conditions);
+        let mut provisos = provisos(evidence, &conditions);
         let category = match standing {
             ConditionStatus::Fails => Category::Failed,
             _ if !blockers.is_empty() => Category::Inconclusive,
-            _ if can_demonstrate(evaluation, &conditions) => Category::Demonstrated,
+            _ if provisos.is_empty() => Category::Demonstrated,
             _ => Category::Conditional,
         };
+        provisos.retain(|_| category == Category::Conditional);
         let is_missed = |&least: &f64| {
-            category == Category::Conditional && tipping_gamma.unwrap_or(1.0) < least
+            provisos.contains(&Proviso::LittleHiddenBias) && tipping_gamma.unwrap_or(1.0) < least
         };
         blockers.extend(evaluation.claim.min_gamma.filter(is_missed).map(Blocker::BelowMinGamma));
         Self {
@@ -73,6 +90,7 @@ impl Verdict {
             conditions,
             standing,
             blockers,
+            provisos,
             tipping_gamma,
             threshold: evidence.point.as_ref().and_then(|point| point.threshold),
         }
@@ -124,8 +142,13 @@ fn tipping_gamma(evaluation: &Evaluation, condition: &Condition) -> Option<f64> 
 }
 
 /// Only a probability sample can demonstrate a target, and only if nothing of it has leaked.
-fn can_demonstrate(evaluation: &Evaluation, conditions: &[Condition]) -> bool {
-    evaluation.test.is_random
-        && !evaluation.is_marked_as_training()
-        && conditions[0].scope == Scope::Test
+fn provisos(evidence: &Evidence, conditions: &[Condition]) -> Vec<Proviso> {
+    let is_training = evidence.unleaked.is_marked_as_training();
+    let is_sampled = evidence.unleaked.test.is_random && conditions[0].scope == Scope::Test;
+    let provisos = [
+        evidence.examination.leans_on_surroundings.then_some(Proviso::UsualSurroundings),
+        is_training.then_some(Proviso::NotTrainedOn),
+        (is_training || !is_sampled).then_some(Proviso::LittleHiddenBias),
+    ];
+    provisos.into_iter().flatten().collect()
 }

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use words::printable;
 
-use crate::{Entry, Report, SignOff, Statement};
+use crate::{Entry, Report, RequirementRow, Ruling, SignOff, Statement};
 
 pub(super) fn draw(report: &Report, signoff: &SignOff) -> Markup {
     let sections = || signoff.sections.iter().rev();
@@ -18,10 +18,15 @@ pub(super) fn draw(report: &Report, signoff: &SignOff) -> Markup {
                     dd.unstated[text.is_none()] { (printable(text.unwrap_or(Statement::NOT_STATED))) }
                 }
             }
+            h2 { "Verdict" }
+            p.ruling { (printable(&signoff.ruling.headline)) }
+            @for reason in &signoff.ruling.reasons { p { (printable(reason)) } }
+            h2 { "Claim" }
+            (requirements(&signoff.ruling.requirements))
             dl {
                 @for Entry { heading, lines } in &signoff.page {
                     dt { (heading) }
-                    dd.ruling[*heading == Entry::VERDICT] { @for line in lines { p { (printable(line)) } } }
+                    dd { @for line in lines { p { (printable(line)) } } }
                 }
                 dt { "Record" }
                 dd.record {
@@ -45,5 +50,25 @@ pub(super) fn draw(report: &Report, signoff: &SignOff) -> Markup {
             }
         }
         footer.muted { "The project's settings" (report.settings_in_words()) }
+    }
+}
+
+fn requirements(rows: &[RequirementRow]) -> Markup {
+    html! {
+        @if rows.is_empty() { p { (Ruling::NO_CLAIM) } } @else {
+            table.claim {
+                thead { tr { @for heading in RequirementRow::HEADER { th { (heading) } } } }
+                @for row in rows {
+                    tr.(row.status.word()) {
+                        td { (printable(&row.required)) }
+                        td { @for line in &row.measured { p { (printable(line)) } } }
+                        td {
+                            p.ruling { (row.finding) }
+                            @for line in &row.exceptions { p { (printable(line)) } }
+                        }
+                    }
+                }
+            }
+        }
     }
 }

@@ -226,7 +226,7 @@ fn the_first_page_says_all_that_was_left_out_and_claims_only_the_target() {
     sandbox.run(SIGN);
     let page = fs::read_to_string(sandbox.path("project/signoff/signoff.md")).unwrap();
     let (claim, not_checked) = page.split_once("**Not checked**").unwrap();
-    assert!(claim.contains("- The model's error is at most 10%.\n") && !page.contains("fit for"));
+    assert!(claim.contains("| The error is at most 10%. |") && !page.contains("fit for"));
     for gap in [
         "Where in the world is it from?",
         "How small a change to the pixels turns the answer?",
@@ -236,17 +236,54 @@ fn the_first_page_says_all_that_was_left_out_and_claims_only_the_target() {
     ] {
         assert!(not_checked.contains(gap), "{gap}: {not_checked}");
     }
-    assert!(!not_checked.contains("(score)"));
+    assert!(!not_checked.contains("What is the score, and"));
 
     let truths = dense::objects(60, &mut learn::random(0, "boxes"));
     sandbox.detected(60, &truths, &Vec::from_iter(truths.iter().map(|&truth| (truth, 0.9))));
     let keys = "data = 'truth.json'\npredictions = 'results.json'";
     sandbox.write("cars.toml", format!("{keys}\n[trust]\nmin-map = 0.4\nmin-recall = 0.8"));
-    let screen = sandbox.run("signoff cars.toml --out cars").out;
-    assert!(
-        screen.contains("mAP is at least 40%. At its threshold, its recall is at least 80%."),
-        "{screen}"
-    );
+    sandbox.run("signoff cars.toml --out cars");
+    let page = sandbox.first_page("cars", "md");
+    assert!(page.contains("| The mAP is at least 40%. |"), "{page}");
+    assert!(page.contains("| The recall at a score of 0.9 is at least 80%. |"), "{page}");
+}
+
+#[test]
+fn a_model_that_leans_on_the_background_is_at_best_conditional() {
+    let sandbox = Sandbox::new();
+    model(&sandbox, "model.onnx", "Relu", STATED);
+    // The model goes by colour, which lies on the object in one dataset and behind it in the other.
+    scenes(&sandbox, "object", [96, 0], 1.0);
+    scenes(&sandbox, "ground", [0, 40], 1.0);
+    let sign = |data: &str, check: &str, limit: &str, status: i32| {
+        let examine = format!("[audit]\nonly = ['files']\n[examine]\nonly = ['{check}']");
+        let trust = format!("[trust]\nrandom-sample = true\nmax-error = '{limit}'");
+        let keys = format!("data = '{data}.csv'\nmodel = 'model.onnx'\n{examine}\n{trust}");
+        sandbox.write("secondpoll.toml", keys);
+        sandbox.report_with_status("signoff", status)
+    };
+    assert_eq!(sign("object", "background", "10%", 0)["verdict"], "demonstrated");
+    assert!(sandbox.first_page("signoff", "html").contains("background hardly moves the answer"));
+
+    for (check, finding) in [("background", "a gap of 100"), ("saliency", "the wrong reason")] {
+        let report = sign("ground", check, "10%", 0);
+        for report in [&report, &report["sections"]["trust"]] {
+            let verdict = values(report, "verdict");
+            assert_eq!(
+                (&verdict["verdict"], length(&verdict["provisos"])),
+                (&json!("conditional"), 1)
+            );
+        }
+        assert_eq!(report["verdict"], "conditional");
+        for form in ["html", "md", "xml", "json"] {
+            let page = sandbox.first_page("signoff", form);
+            assert!(page.contains("only where objects appear in surroundings like"), "{page}");
+            assert!(page.contains(finding), "{page}");
+        }
+        assert!(!sandbox.text_under("signoff").contains("Demonstrated"));
+    }
+    // 200 images cannot show 0.1%, and a condition does not make up for that.
+    assert_eq!(sign("ground", "background", "0.1%", 3)["verdict"], "inconclusive");
 }
 
 #[test]

@@ -1,66 +1,102 @@
 //! Each blocker in words: what is lacking, and what would lift it.
 
+use evaluation::claim::ConditionStatus;
 use evaluation::gaps::Cause;
 use evaluation::input::FrameKind;
-use evaluation::verdict::Blocker;
+use evaluation::verdict::{Blocker, Condition};
+use readings::Reading;
 use words::{count, figure, grouped, list, rate_with_interval};
 
 use super::conditions::Presenter;
 
 const NAMES_SHOWN: usize = 6;
 
+/// A blocker in whole sentences.
+pub(super) struct Obstacle {
+    /// A signer reads this, so it names no flag.
+    pub(super) reason: String,
+    pub(super) remedy: String,
+}
+
+impl Obstacle {
+    fn new(reason: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { reason: reason.into(), remedy: remedy.into() }
+    }
+}
+
 impl Presenter<'_> {
     pub(super) fn blocker_in_words(&self, blocker: &Blocker) -> String {
+        let Obstacle { reason, remedy } = self.obstacle(blocker);
+        format!("{reason} {remedy}").trim_end().into()
+    }
+
+    pub(super) fn obstacle(&self, blocker: &Blocker) -> Obstacle {
         let evaluation = self.evaluation;
         let quoted =
             |names: &[String]| list(names.iter().map(|name| format!("`{name}`")), NAMES_SHOWN);
         match blocker {
-            Blocker::Unmet(place) => self.unmet_in_words(&self.verdict.conditions[*place]),
-            Blocker::FieldDiffers(difference) => format!(
-                "The field can be told from the test set, so no forecast settles the claim. \
-                 {difference} Label a random sample of the field, which `secondpoll plan` draws."
-            ),
-            Blocker::Doubt(reading) => format!("The truth is in doubt. {}", reading.in_words()),
-            Blocker::OtherModel(text) => text.clone(),
-            Blocker::OmitsUndetected => format!(
-                "The population was made from a results file, which omits the images without a \
-                 detection. Name all the field's images with --field-images DIR{}.",
-                if evaluation.frame_kind == FrameKind::Plan {
-                    ", or draw again with `plan --images DIR`"
-                } else {
-                    ""
-                }
-            ),
-            Blocker::LostFrame => "The plan has lost its record of the field. Restore its column \
-                `plan_population`, and its first row."
-                .into(),
-            Blocker::AddedRows(rows) => {
+            Blocker::Unmet(place) => self.unmet(&self.verdict.conditions[*place]),
+            Blocker::FieldDiffers(difference) => Obstacle::new(
                 format!(
-                    "The plan has {} more than it drew. Remove those that were added.",
-                    count(*rows, "row")
-                )
-            }
-            Blocker::Unscored { cause, images } => self.unscored_in_words(*cause, *images),
-            Blocker::AbsentGroups(groups) => format!(
-                "No scored image is of {}, which the population has. Label such images; `plan \
-                 --strata` draws from every group.",
-                quoted(groups)
+                    "The field can be told from the test set, so no forecast settles the claim. \
+                     {difference}"
+                ),
+                "Label a random sample of the field, which `secondpoll plan` draws.",
             ),
-            Blocker::UnnamedGroups { column, groups } => format!(
-                "The population has at least {} of `{column}` with no scored image. Give --field to \
-                 name them; `plan --strata` draws from every group.",
-                count(*groups, "value")
+            Blocker::Doubt(Reading { question, chosen, flag, .. }) => Obstacle::new(
+                format!("The truth is in doubt. {question} Assumed: {chosen}."),
+                format!("To settle it, give {flag}."),
             ),
-            Blocker::AbsentClasses(classes) => format!(
-                "Nothing was scored of the declared {} {}, which could overturn the claim. Add such \
-                 images, or stop declaring what the model need not find.",
-                if classes.len() == 1 { "class" } else { "classes" },
-                quoted(classes)
+            Blocker::OtherModel(text) => Obstacle::new(
+                text,
+                "Predict again with this model, or have the sign-off make the predictions.",
             ),
-            Blocker::GuessedCeiling => format!(
-                "The bound assumes that no loss exceeds {}, which is a guess. State the largest \
-                 possible loss with --max-loss, and clip a loss that has none.",
-                figure(evaluation.scale())
+            Blocker::OmitsUndetected => Obstacle::new(
+                "The population was made from a results file, which omits the images without a \
+                 detection.",
+                format!(
+                    "Name all the field's images with --field-images DIR{}.",
+                    if evaluation.frame_kind == FrameKind::Plan {
+                        ", or draw again with `plan --images DIR`"
+                    } else {
+                        ""
+                    }
+                ),
+            ),
+            Blocker::LostFrame => Obstacle::new(
+                "The plan has lost its record of the field.",
+                "Restore its column `plan_population`, and its first row.",
+            ),
+            Blocker::AddedRows(rows) => Obstacle::new(
+                format!("The plan has {} more than it drew.", count(*rows, "row")),
+                "Remove those that were added.",
+            ),
+            Blocker::Unscored { cause, images } => self.unscored(*cause, *images),
+            Blocker::AbsentGroups(groups) => Obstacle::new(
+                format!("No scored image is of {}, which the population has.", quoted(groups)),
+                "Label such images; `plan --strata` draws from every group.",
+            ),
+            Blocker::UnnamedGroups { column, groups } => Obstacle::new(
+                format!(
+                    "The population has at least {} of `{column}` with no scored image.",
+                    count(*groups, "value")
+                ),
+                "Give --field to name them; `plan --strata` draws from every group.",
+            ),
+            Blocker::AbsentClasses(classes) => Obstacle::new(
+                format!(
+                    "Nothing was scored of the declared {} {}, which could overturn the claim.",
+                    if classes.len() == 1 { "class" } else { "classes" },
+                    quoted(classes)
+                ),
+                "Add such images, or stop declaring what the model need not find.",
+            ),
+            Blocker::GuessedCeiling => Obstacle::new(
+                format!(
+                    "The bound assumes that no loss exceeds {}, which is a guess.",
+                    figure(evaluation.scale())
+                ),
+                "State the largest possible loss with --max-loss, and clip a loss that has none.",
             ),
             Blocker::ConstantAnswer { class, score, missed } => {
                 let (names, metric) =
@@ -79,42 +115,64 @@ impl Presenter<'_> {
                         "Test more images of the other classes",
                     ),
                 };
-                format!(
+                let reason = format!(
                     "Always answering `{}` meets this target too, with {} {} of {}, and the model \
-                     {fault}. Its recall is {}. {remedy}, or hold each class to the target with \
-                     --by label.",
+                     {fault}. Its recall is {}.",
                     names[*class],
                     if evaluation.loss().ceiling.is_some() { "a" } else { "an" },
                     metric.name().trim_start_matches("pixel "),
                     metric.spell(*score),
                     list(recalls, NAMES_SHOWN)
+                );
+                Obstacle::new(
+                    reason,
+                    format!("{remedy}, or hold each class to the target with --by label."),
                 )
             }
-            Blocker::UnreadImages(coverage) => format!(
-                "A leak is not ruled out: {} of {} for testing and training could not be read. \
-                 Restore or remove them, or say where they are with --images DIR.",
-                grouped(coverage.missing()),
-                count(coverage.wanted, "image")
+            Blocker::UnreadImages(coverage) => Obstacle::new(
+                format!(
+                    "A leak is not ruled out: {} of {} for testing and training could not be read.",
+                    grouped(coverage.missing()),
+                    count(coverage.wanted, "image")
+                ),
+                "Restore or remove them, or say where they are with --images DIR.",
             ),
-            Blocker::BlankClusters { column, images } => format!(
-                "A leak is not ruled out, as `{column}` is unknown for {}. Fill in those cells.",
-                count(*images, "image")
+            Blocker::BlankClusters { column, images } => Obstacle::new(
+                format!(
+                    "A leak is not ruled out, as `{column}` is unknown for {}.",
+                    count(*images, "image")
+                ),
+                "Fill in those cells.",
             ),
-            Blocker::BelowMinGamma(least) => format!(
-                "The tipping point is below --min-gamma {}. Test more images, or a random sample.",
-                figure(*least)
+            Blocker::BelowMinGamma(least) => Obstacle::new(
+                format!("The tipping point is below the required {}.", figure(*least)),
+                "Test more images, or a random sample, to reach --min-gamma.",
             ),
         }
     }
 
-    fn unscored_in_words(&self, cause: Cause, images: usize) -> String {
+    fn unmet(&self, condition: &Condition) -> Obstacle {
+        let score = self.score_in_words(condition);
+        match condition.standing {
+            ConditionStatus::Fails => Obstacle::new(
+                format!("The claim fails, as {score}."),
+                "Improve the model, or narrow the claim.",
+            ),
+            _ => Obstacle::new(
+                format!("The claim is not shown, as {score}."),
+                self.need_in_words(condition).trim_start(),
+            ),
+        }
+    }
+
+    fn unscored(&self, cause: Cause, images: usize) -> Obstacle {
         let (what, remedy) = match cause {
             Cause::Deleted => {
                 ("deleted from the plan or left out", "Restore those rows, and label them")
             }
             Cause::Unlabelled => ("without a label", "Label them all"),
             Cause::Unannotated => (
-                "that the plan drew and --data lacks",
+                "that the plan drew and the dataset lacks",
                 "Annotate them, and export empty images too",
             ),
             Cause::Unconfirmed => (
@@ -125,17 +183,20 @@ impl Presenter<'_> {
                 "with a label, left out because a round is not complete",
                 "Fill in the blank rows of that round",
             ),
-            Cause::Unmatched => {
-                ("that the table labels and --data lacks", "Check their names, or leave out --data")
-            }
+            Cause::Unmatched => (
+                "that the table labels and the dataset lacks",
+                "Check their names, or leave out --data",
+            ),
             Cause::Contradicted => {
-                ("that the table and --data label differently", "Correct the wrong labels")
+                ("that the table and the dataset label differently", "Correct the wrong labels")
             }
             Cause::WithoutPrediction => (
-                "of --data with no prediction",
+                "of the dataset with no prediction",
                 "Run the model on them, or take them out of --data",
             ),
-            Cause::Unreadable => ("of --data that could not be read", "Restore or remove them"),
+            Cause::Unreadable => {
+                ("of the dataset that could not be read", "Restore or remove them")
+            }
             Cause::Undetected => (
                 "with no detection, which the plan could not draw",
                 "Draw again with `plan --images DIR`",
@@ -147,11 +208,12 @@ impl Presenter<'_> {
         };
         let examples =
             (cause == Cause::Unconfirmed).then(|| format!(": {}", list(self.unconfirmed(), 3)));
-        format!(
-            "The claim could be overturned by {} {what}{}. {remedy}.",
+        let reason = format!(
+            "The claim could be overturned by {} {what}{}.",
             count(images, "image"),
             examples.unwrap_or_default()
-        )
+        );
+        Obstacle::new(reason, format!("{remedy}."))
     }
 
     /// Returns the paths of the images that block a pass until somebody confirms that they are empty.

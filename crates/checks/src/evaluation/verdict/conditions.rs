@@ -92,38 +92,29 @@ impl Presenter<'_> {
     pub(super) fn score_in_words(&self, condition: &Condition) -> String {
         let wanted = self.wanted(condition);
         let (name, scope) = (self.score_name(condition), self.scope_in_words(condition));
-        let Some(Estimate { value, low, high }) = condition.bounds else {
+        let Some(figures) = self.figures(condition) else {
             return match (condition.is_forecast(), wanted.is_in_name) {
                 (true, _) => format!("there is no forecast of the {name} in the field"),
                 (_, false) => format!("too few images {scope} can judge the {name}"),
                 _ => format!("nothing is left to score {scope}"),
             };
         };
-        let [better, worse] = self.sides(condition);
-        let [value, low, high] = [value, low, high].map(|end| self.spell(condition, end));
-        let bound = match condition.standing {
-            ConditionStatus::Holds => format!("and {worse} {high}"),
-            ConditionStatus::Open => format!("but may be {high}"),
-            ConditionStatus::Fails => format!("and {better} {low}"),
-        };
         let probably = if condition.is_forecast() { "probably " } else { "" };
         let required = (!wanted.is_in_name)
             .then(|| format!(", where {} is required", self.spell(condition, wanted.limit)));
-        format!("the {name} {scope} is {probably}{value}, {bound}{}", required.unwrap_or_default())
+        format!("the {name} {scope} is {probably}{figures}{}", required.unwrap_or_default())
     }
 
-    pub(super) fn unmet_in_words(&self, condition: &Condition) -> String {
-        match condition.standing {
-            ConditionStatus::Fails => format!(
-                "The claim fails, as {}. Improve the model, or narrow the claim.",
-                self.score_in_words(condition)
-            ),
-            _ => format!(
-                "The claim is not shown, as {}.{}",
-                self.score_in_words(condition),
-                self.need_in_words(condition)
-            ),
-        }
+    /// Gives the estimate and the bound that decides, as in "12.5%, and at least 7.6%".
+    pub(super) fn figures(&self, condition: &Condition) -> Option<String> {
+        let (Estimate { value, low, high }, [better, worse]) =
+            (condition.bounds?, self.sides(condition));
+        let [value, low, high] = [value, low, high].map(|end| self.spell(condition, end));
+        Some(match condition.standing {
+            ConditionStatus::Holds => format!("{value}, and {worse} {high}"),
+            ConditionStatus::Open => format!("{value}, but may be {high}"),
+            ConditionStatus::Fails => format!("{value}, and {better} {low}"),
+        })
     }
 
     /// Names a bound that is not an end of the interval which the rest of the report shows.

@@ -2,7 +2,7 @@
 
 use corpus::SkipReason;
 use evaluation::claim::ConditionStatus;
-use evaluation::verdict::{Blocker, Category, Condition, Verdict};
+use evaluation::verdict::{Blocker, Category, Condition, Proviso, Verdict};
 use evaluation::{Assessment, Evaluation};
 use serde::Serialize;
 use stats::Estimate;
@@ -24,7 +24,7 @@ pub(crate) struct Measurement {
     pub(super) needed_in_all: Option<f64>,
     /// Where a constant answer would do as well: the classes with their recall, the lowest first.
     pub(super) recalls: Vec<(String, Estimate)>,
-    /// The target is met, but ordinary bias would overturn that, or the images may be training data.
+    /// The target is met, but ordinary bias would overturn that, or it has another proviso.
     pub(super) is_doubtful: bool,
     pub(super) has_uneven_clusters: bool,
     pub(super) is_mostly_undetected: bool,
@@ -57,7 +57,7 @@ pub(super) fn measure(assessment: &Assessment) -> Result<Measurement, SkipReason
         needed_in_all: needed_in_all(assessment.unleaked(), verdict)
             .filter(|&in_all| basis == Basis::Test && needed.is_some_and(|most| in_all > most)),
         is_doubtful: verdict.category == Category::Conditional
-            && (gamma < ORDINARY_GAMMA || assessment.is_marked_as_training()),
+            && (gamma < ORDINARY_GAMMA || verdict.provisos != [Proviso::LittleHiddenBias]),
         has_uneven_clusters: overall.kish() < LEAST_EVENNESS * overall.clusters,
         is_mostly_undetected: assessment.task.terms().usual_missing_share > 0.0
             && assessment.counts.missing as f64 > MOST_UNDETECTED_SHARE * assessment.size() as f64,

@@ -5,6 +5,7 @@ mod conditions;
 mod measure;
 mod population;
 mod present;
+mod ruling;
 
 use std::collections::BTreeMap;
 
@@ -19,7 +20,7 @@ use stats::Estimate;
 use crate::engine::{Check, CheckInfo, no_needs};
 use measure::{Basis, Measurement};
 use population::Population;
-pub use present::ruling;
+pub use ruling::ruling;
 
 pub(crate) const CHECK: Check<Assessment, Measurement> = Check {
     info: CheckInfo {
@@ -45,6 +46,10 @@ struct Values {
     population: Population,
     /// Why it is no pass, each with what would lift it. A pass has none.
     blockers: Vec<String>,
+    /// The conditions on which a conditional verdict holds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Option<Vec<String>>")]
+    provisos: Vec<String>,
     /// The target, and then `--min-recall` and `--min-precision`.
     requirements: Vec<RequirementValues>,
     /// The highest error, the lowest mAP or mIoU, or the most failures an hour. Bounds are in the same unit.

@@ -4,12 +4,12 @@ use evaluation::Assessment;
 use evaluation::claim::ConditionStatus;
 use evaluation::gaps::Cause;
 use evaluation::target::Standard;
-use evaluation::verdict::{Blocker, Category, Condition};
-use report::{Coverage, Finding, Ruling, Severity};
+use evaluation::verdict::{Blocker, Category, Condition, Proviso};
+use report::{Coverage, Finding, Severity};
 use words::{count, figure, grouped, list};
 
 use super::conditions::{Presenter, status_in_words, still_needed};
-use super::measure::{Measurement, measure};
+use super::measure::Measurement;
 use super::population::Population;
 use super::{ConditionValues, RequirementValues, Values};
 use crate::engine::Outcome;
@@ -40,19 +40,6 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
         .qualified_if(found.is_doubtful)
         .inconclusive_if(!verdict.blockers.is_empty())
         .with(failure)
-}
-
-/// Returns `None` without a claim.
-pub fn ruling(assessment: &Assessment) -> Option<Ruling> {
-    let (name, verdict) = assessment.claim.name.as_ref().zip(assessment.verdict())?;
-    let found = &measure(assessment).ok()?;
-    let presenter = Presenter { evaluation: assessment.unleaked(), name, verdict, found };
-    let summary = presenter.summary() + &presenter.caveats();
-    Some(Ruling {
-        category: verdict.category,
-        summary,
-        population: Population::of(assessment).text,
-    })
 }
 
 impl Presenter<'_> {
@@ -88,6 +75,7 @@ impl Presenter<'_> {
                 .iter()
                 .map(|blocker| self.blocker_in_words(blocker))
                 .collect(),
+            provisos: self.provisos(),
             requirements: (0..self.evaluation.claim.requirements.len())
                 .filter_map(requirement)
                 .collect(),
@@ -122,6 +110,14 @@ impl Presenter<'_> {
                 "Demonstrated: the model meets {name} with {sure}, on a probability sample. In \
                  figures, {reason}.{bound}{others}"
             ),
+            Category::Conditional
+                if self.verdict.provisos.contains(&Proviso::UsualSurroundings) =>
+            {
+                format!(
+                    "Conditional: with {sure} {reason}.{bound} {}{others}",
+                    self.provisos().join(" ")
+                )
+            }
             Category::Conditional if self.evaluation.is_marked_as_training() => format!(
                 "Conditional: these images are marked as training data, so the model meets {name} \
                  only if it did not learn from them. With {sure} {reason}.{bound}{others}"
@@ -175,16 +171,23 @@ impl Presenter<'_> {
             .last()
             .filter(|blocker| matches!(blocker, Blocker::BelowMinGamma(_)));
         let gamma = gamma.map(|blocker| format!(" {}", self.blocker_in_words(blocker)));
+        String::from_iter(
+            gamma.into_iter().chain(self.remarks().iter().map(|remark| format!(" {remark}"))),
+        )
+    }
+
+    /// Returns what a reader should know besides the verdict and its blockers.
+    pub(super) fn remarks(&self) -> Vec<String> {
         let origin =
             self.evaluation.claim.requirements[0].standard.map(|Standard { origin, .. }| {
                 format!(
-                    " The limit is from {origin}. A rate is evidence towards it, and no approval."
+                    "The limit is from {origin}. A rate is evidence towards it, and no approval."
                 )
             });
         let undetected = self.found.is_mostly_undetected.then(|| {
             let missing = grouped(self.evaluation.counts.missing);
             let all = count(self.evaluation.size(), "image");
-            format!(" But {missing} of {all} have no detection at all.")
+            format!("But {missing} of {all} have no detection at all.")
         });
         let gaps = Some(&self.evaluation.gaps).filter(|_| self.verdict.blockers.is_empty());
         let unscored = gaps
@@ -195,16 +198,16 @@ impl Presenter<'_> {
             .filter(|&images| images > 0)
             .map(|images| {
                 format!(
-                    " It holds even if the model is wrong on all that could not be scored: {}.",
+                    "It holds even if the model is wrong on all that could not be scored: {}.",
                     count(images, "image")
                 )
             });
         let classes = gaps.filter(|gaps| !gaps.classes.is_empty()).map(|gaps| {
             format!(
-                " Nothing was scored of {}, which could not overturn it.",
+                "Nothing was scored of {}, which could not overturn it.",
                 list(&gaps.classes, 3)
             )
         });
-        [gamma, origin, undetected, unscored, classes].into_iter().flatten().collect()
+        [origin, undetected, unscored, classes].into_iter().flatten().collect()
     }
 }

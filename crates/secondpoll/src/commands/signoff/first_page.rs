@@ -4,15 +4,17 @@ use corpus::SkipReason;
 use evaluation::verdict::Examination;
 use readings::Reading;
 use report::{
-    Category, CheckReport, Entry, Finding, Priority, PriorityKind, Report, Ruling, Severity, Status,
+    CheckReport, Entry, Finding, Priority, PriorityKind, Report, Ruling, Severity, Status,
 };
-use words::{count, figure, list};
+use words::count;
 
-use crate::cli::Trust;
+use super::for_signer::for_signer;
 use crate::{catalogue, same_model};
 
 /// The checks of `trust` that have a heading of their own.
 const OWN_HEADINGS: [&str; 5] = [Report::VERDICT, "leakage", "groups", "slices", "field"];
+/// A finding of one of these checks of `examine` shows that the model goes by more than the object.
+const REASONS: [&str; 2] = ["background", "saliency"];
 const MOST_GROUPS: usize = 3;
 const MOST_PRIORITIES: usize = 4;
 
@@ -24,27 +26,35 @@ fn check_named<'a>(sections: &'a [Report], name: &str) -> Option<&'a CheckReport
 pub(super) fn examination(sections: &[Report]) -> Examination {
     let doubt =
         check_named(sections, same_model::INFO.name).filter(|check| check.status != Status::Ok);
-    Examination { other_model: doubt.map(|check| check.summary.clone()) }
+    let mut reasons = REASONS.into_iter().filter_map(|name| check_named(sections, name));
+    Examination {
+        other_model: doubt.map(|check| check.summary.clone()),
+        leans_on_surroundings: reasons.any(|check| !check.findings.is_empty()),
+    }
 }
 
-/// Returns the verdict of `trust`. Without predictions or a target it is inconclusive.
+/// Returns the verdict of `trust`. Without predictions or a requirement it is inconclusive.
 pub(super) fn verdict(trust: Option<&Report>) -> (Ruling, CheckReport) {
-    let lacking = match trust {
-        Some(_) => "a target. Set max-error, min-map or min-miou under [trust] in secondpoll.toml",
-        None => "a model to judge. Name `predictions` or `model` in secondpoll.toml",
+    let [headline, remedy] = match trust {
+        Some(_) => [
+            "Inconclusive, for lack of a requirement to rule on.",
+            "Set require, max-error, min-map or min-miou under [trust] in secondpoll.toml.",
+        ],
+        None => [
+            "Inconclusive, for lack of a model to judge.",
+            "Name `predictions` or `model` in secondpoll.toml.",
+        ],
     };
-    let summary = format!("Inconclusive, for lack of {lacking}.");
     let info = catalogue::named(Report::VERDICT).expect("the verdict is a check");
-    let open = info.report(SkipReason::TooLittleEvidence(summary.clone()).into());
+    let open = info.report(SkipReason::TooLittleEvidence(format!("{headline} {remedy}")).into());
     let ruled = trust.and_then(|trust| {
         trust.ruling.clone().zip(trust.checks.iter().find(|check| check.name == info.name))
     });
-    let Some((ruling, check)) = ruled else {
-        return (
-            Ruling { category: Category::Inconclusive, summary, population: String::new() },
-            open,
-        );
+    let Some((mut ruling, check)) = ruled else {
+        return (Ruling::without_claim(headline, remedy), open);
     };
+    // A reason may quote a reading or another check.
+    ruling.reasons.iter_mut().for_each(|reason| *reason = for_signer(reason));
     let (summary, values, findings) =
         (check.summary.clone(), check.values.clone(), check.findings.clone());
     let (status, coverage) = (check.status, check.coverage);
@@ -82,42 +92,21 @@ pub(super) fn priorities(sections: &[Report]) -> Vec<Priority> {
     priorities
 }
 
-fn claim(options: &Trust) -> Option<String> {
-    let least = |metric, least: Option<f64>| {
-        Some(format!("{metric} is at least {}%", figure(100.0 * least?)))
-    };
-    let most = options.goal.max_error.map(|most| match options.columns.loss {
-        Some(_) => format!("mean loss is at most {}", figure(most)),
-        None => format!("error is at most {}%", figure(100.0 * most)),
-    });
-    let standard = options.goal.config().in_words(true).map(|name| format!("error meets {name}"));
-    let target =
-        least("mAP", options.min_map).or(least("mIoU", options.min_miou)).or(most).or(standard)?;
-    let is_of_field = options.deployment.field.is_some() || options.deployment.margins.is_some();
-    let groups = (!options.by.is_empty())
-        .then(|| format!(", and so it is on the test images of each {}", list(&options.by, 6)));
-    let required = [least("recall", options.min_recall), least("precision", options.min_precision)];
-    let at_threshold = Some(list(required.iter().flatten().map(|text| format!("its {text}")), 2))
-        .filter(|text| !text.is_empty())
-        .map(|text| format!(" At its threshold, {text}."));
-    Some(format!(
-        "The model's {target}{}{}.{}",
-        if is_of_field { " in the field" } else { "" },
-        groups.unwrap_or_default(),
-        at_threshold.unwrap_or_default()
-    ))
-}
-
-/// Returns a check's findings, or else its answer.
+/// Returns a check's findings, or else its answer. One that measured nothing says nothing.
 fn said(check: Option<&CheckReport>) -> Vec<String> {
-    match check {
+    match check.filter(|check| !check.values.is_empty()) {
         None => Vec::new(),
-        Some(check) if check.status == Status::Skipped => {
-            vec![format!("Not checked: {}", check.summary)]
-        }
         Some(check) if check.findings.is_empty() => vec![check.summary.clone()],
         Some(check) => check.findings.iter().map(|finding| finding.summary.clone()).collect(),
     }
+}
+
+/// Returns the findings of these checks, or their answers if none has any.
+fn said_together(checks: [Option<&CheckReport>; 2]) -> Vec<String> {
+    let has_findings =
+        |check: &Option<&CheckReport>| check.is_some_and(|check| !check.findings.is_empty());
+    let has_any = checks.iter().any(has_findings);
+    checks.into_iter().filter(|check| !has_any || has_findings(check)).flat_map(said).collect()
 }
 
 /// Keeps the first lines, and says how many follow in the rest of the document.
@@ -127,13 +116,16 @@ fn first(mut lines: Vec<String>, most: usize) -> Vec<String> {
     lines
 }
 
-fn open_priorities(sections: &[Report], priorities: &[Priority]) -> Vec<String> {
+fn open_priorities<'a>(
+    sections: &[Report],
+    priorities: impl Iterator<Item = &'a Priority>,
+) -> Vec<String> {
     let line = |priority: &Priority| match priority.cost.is_some() || priority.confounded {
         true => format!("{} Cost: {}.", priority.title, priority.cost_in_words()),
         false => priority.title.clone(),
     };
     let (minor, open): (Vec<&Priority>, Vec<&Priority>) =
-        priorities.iter().partition(|priority| priority.kind == PriorityKind::Minor);
+        priorities.partition(|priority| priority.kind == PriorityKind::Minor);
     let basis = sections
         .iter()
         .find_map(|section| section.cost_basis.as_ref())
@@ -158,52 +150,56 @@ pub(super) fn readings(sections: &[Report]) -> Vec<Reading> {
     readings
 }
 
+/// Gives the flag of each open reading that no remedy has, as the page itself names none.
+pub(super) fn add_remedies(ruling: &mut Ruling, readings: &[Reading]) {
+    for reading in readings.iter().filter(|reading| !reading.settled) {
+        let is_new = ruling.remedies.iter().all(|remedy| !remedy.contains(&reading.flag));
+        ruling.remedies.extend(is_new.then(|| reading.in_words()));
+    }
+}
+
+/// Returns all of the page that follows the verdict and the requirements.
 pub(super) fn entries(
-    options: Option<&Trust>,
     sections: &[Report],
     ruling: &Ruling,
     priorities: &[Priority],
     not_checked: &[String],
 ) -> Vec<Entry> {
-    let trust = sections.iter().find(|section| section.command == "trust");
-    let trust = trust.map_or(&[][..], std::slice::from_ref);
-    let check = |name| check_named(trust, name);
-    let summary = |name| {
+    let of_section = |command: &str, name: &str| {
+        let section = sections.iter().find(|section| section.command == command)?;
+        section.checks.iter().find(|check| check.name == name)
+    };
+    let check = |name| of_section("trust", name);
+    let summary = |check: Option<&CheckReport>| {
         Vec::from_iter(
-            check(name)
-                .filter(|check| check.status != Status::Skipped)
-                .map(|check| check.summary.clone()),
+            check.filter(|check| !check.values.is_empty()).map(|check| check.summary.clone()),
         )
     };
     let same_model =
         check_named(sections, same_model::INFO.name).filter(|check| check.status == Status::Ok);
-    let same_model = Vec::from_iter(same_model.map(|check| check.summary.clone()));
     let datasets = sections.iter().flat_map(|section| &section.datasets);
     let left_out = datasets.filter_map(|dataset| dataset.left_out.clone()).collect();
-    let weak = ["groups", "slices"].map(check);
-    let has_findings = weak.iter().flatten().any(|check| !check.findings.is_empty());
-    let weak = weak
-        .into_iter()
-        .filter(|check| check.is_some_and(|check| !has_findings || !check.findings.is_empty()))
-        .flat_map(said);
+    let basis =
+        [summary(check("score")), left_out, summary(check("assumptions")), summary(same_model)];
+    let reasons = REASONS.map(|name| of_section("examine", name));
+    let is_reason = |id: &String| {
+        reasons.iter().flatten().flat_map(|check| &check.findings).any(|finding| finding.id == *id)
+    };
+    let priorities = priorities.iter().filter(|priority| !priority.findings.iter().any(is_reason));
     let entries = [
-        ("Claim", vec![options.and_then(claim).unwrap_or("None is made.".into())]),
-        (Entry::VERDICT, vec![ruling.summary.clone()]),
-        (
-            "Population",
-            Vec::from_iter(Some(ruling.population.clone()).filter(|text| !text.is_empty())),
-        ),
-        ("It rests on", [summary("score"), left_out, summary("assumptions"), same_model].concat()),
+        ("Population", Vec::from_iter(ruling.population.clone())),
+        ("It rests on", basis.concat()),
         (Entry::READINGS, readings(sections).iter().map(Reading::in_words).collect()),
         ("After leaks", first(said(check("leakage")), 1)),
-        ("Weakest groups", first(weak.collect(), MOST_GROUPS)),
+        ("Weakest groups", first(said_together(["groups", "slices"].map(check)), MOST_GROUPS)),
         ("The field", first(said(check("field")), 2)),
+        ("The model's reasons", reasons.into_iter().flat_map(said).collect()),
         ("Open priorities", open_priorities(sections, priorities)),
         (Entry::NOT_CHECKED, not_checked.into()),
     ];
-    entries
-        .into_iter()
-        .filter(|(_, lines)| !lines.is_empty())
-        .map(|(heading, lines)| Entry { heading, lines })
-        .collect()
+    let entry = |(heading, lines): (_, Vec<String>)| Entry {
+        heading,
+        lines: lines.iter().map(|line| for_signer(line)).collect(),
+    };
+    entries.into_iter().filter(|(_, lines)| !lines.is_empty()).map(entry).collect()
 }

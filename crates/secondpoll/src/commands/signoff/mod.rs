@@ -2,6 +2,7 @@
 
 mod answers;
 mod first_page;
+mod for_signer;
 mod further;
 mod hashes;
 mod not_checked;
@@ -97,8 +98,10 @@ fn sign(
             false => own_files.insert(name.clone(), answers.hash),
         };
     }
-    let (ruling, check) =
+    let (mut ruling, check) =
         first_page::verdict(sections.iter().find(|section| section.command == "trust"));
+    let readings = first_page::readings(&sections);
+    first_page::add_remedies(&mut ruling, &readings);
     let priorities = first_page::priorities(&sections);
     let not_checked = not_checked::lines(&sections, steps.common_options());
     let document = Document {
@@ -109,9 +112,10 @@ fn sign(
         files: own_files,
         title: project.statement.title.clone().unwrap_or_else(|| title(project)),
         document: project.statement.clone(),
-        page: first_page::entries(steps.trust(), &sections, &ruling, &priorities, &not_checked),
+        page: first_page::entries(&sections, &ruling, &priorities, &not_checked),
+        ruling,
         not_checked,
-        readings: first_page::readings(&sections),
+        readings,
         sections: sections.into_iter().map(Report::into_section).collect(),
         opened,
         exit_statuses,

@@ -6,18 +6,13 @@ use words::{count, grouped, list};
 use crate::cli::Common;
 use crate::{catalogue, same_model};
 
-/// A check's question, with its name for `secondpoll explain`.
-fn asked(name: &str, question: &str) -> String {
-    format!("{question} ({name})")
-}
-
-fn with_status(section: &Report, status: Status) -> Vec<String> {
+fn with_status(section: &Report, status: Status) -> Vec<&'static str> {
     let is_listed = |check: &&CheckReport| check.status == status && check.name != Report::VERDICT;
-    section.checks.iter().filter(is_listed).map(|check| asked(check.name, check.question)).collect()
+    section.checks.iter().filter(is_listed).map(|check| check.question).collect()
 }
 
 /// Returns the checks that `only` or `skip` kept from running.
-fn left_out(section: &Report, Common { only, skip, .. }: &Common) -> Vec<String> {
+fn left_out(section: &Report, Common { only, skip, .. }: &Common) -> Vec<&'static str> {
     let is_among = |typed: &[String], name: &str| {
         typed.iter().any(|typed| catalogue::named(typed).is_ok_and(|check| check.name == name))
     };
@@ -28,7 +23,7 @@ fn left_out(section: &Report, Common { only, skip, .. }: &Common) -> Vec<String>
     }));
     // Each kind of model may have its own check of one name.
     checks.dedup_by_key(|check| check.name);
-    checks.iter().map(|check| asked(check.name, check.question)).collect()
+    checks.iter().map(|check| check.question).collect()
 }
 
 /// Counts the files and rows that could not be used.
@@ -69,7 +64,7 @@ pub(super) fn lines<'a>(
             ("Left out by the settings", left_out(section, options)),
         ];
         let reasons = reasons.into_iter().filter(|(_, checks)| !checks.is_empty());
-        let sentences = reasons.map(|(reason, checks)| format!("{reason}: {}.", checks.join("; ")));
+        let sentences = reasons.map(|(reason, checks)| format!("{reason}: {}", checks.join(" ")));
         let gaps = Vec::from_iter(sentences.chain(unread(section))).join(" ");
         (!gaps.is_empty()).then(|| format!("{}. {gaps}", SignOff::heading(&section.command)))
     };

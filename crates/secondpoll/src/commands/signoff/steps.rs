@@ -151,7 +151,7 @@ impl Steps {
         if let Some(Command::Examine(options)) = &self.examine { Some(options) } else { None }
     }
 
-    pub(super) fn trust(&self) -> Option<&Trust> {
+    fn trust(&self) -> Option<&Trust> {
         if let Some(Command::Trust(options)) = &self.trust { Some(options) } else { None }
     }
 
