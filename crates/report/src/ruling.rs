@@ -40,7 +40,7 @@ pub struct RequirementRow {
 }
 
 impl Ruling {
-    pub(crate) const NO_CLAIM: &str = "None is made.";
+    pub(crate) const NO_CLAIM: &str = "No requirement was ruled on.";
 
     /// Makes the ruling where there is nothing to rule on.
     pub fn without_claim(headline: &str, remedy: &str) -> Self {

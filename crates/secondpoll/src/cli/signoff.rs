@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use evaluation::stated::StatedRequirement;
 
 use super::Common;
 
@@ -11,6 +12,7 @@ pub(crate) const PROJECT_FILE: &str = "secondpoll.toml";
 pub(super) const EXAMPLES: &str = "Examples:
   secondpoll signoff --demo --out sample/
   secondpoll signoff secondpoll.toml --out signoff/
+  secondpoll signoff --require 'sensitivity>=90%' --require 'specificity>=85%'
   secondpoll signoff --out signoff/ --verify
 
 Exit status: 0 demonstrated or conditional; 1 failed, or changed under --verify; 2 bad usage or input; \
@@ -34,6 +36,9 @@ pub(crate) struct SignOff {
     /// The folder for signoff.html and signoff.json, a Markdown summary and JUnit XML
     #[arg(long, value_name = "DIR", default_value = "signoff")]
     pub(crate) out: PathBuf,
+    /// A limit on a metric, in quotes, such as 'sensitivity>=90%', besides those of the file. Give it once for each
+    #[arg(long, value_name = "METRIC[CLASS]>=VALUE")]
+    pub(crate) require: Vec<StatedRequirement>,
     /// Write nothing, and exit with status 1 if an input, a setting or the document has changed since
     #[arg(long)]
     pub(crate) verify: bool,

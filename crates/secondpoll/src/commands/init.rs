@@ -203,6 +203,8 @@ version = 1
 [trust]
 # The claim to sign. Without one, the verdict is inconclusive.
 # {target}
+# Any further requirements, each on a metric. [each] means every class.
+# require = [\"recall[each] >= 80%\"]
 # The groups for which it must hold too.
 # by = {by}
 "

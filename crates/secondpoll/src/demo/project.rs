@@ -24,6 +24,14 @@ data = "data"
 predictions = "test.csv"
 field = "field.csv"
 
+[document]
+title = "The shape classifier, release 1"
+model = "A logistic regression on gradient histograms"
+intended-use = "To sort photos of parts into discs, squares and triangles"
+population = "Photos from the studio, the catalogue and the street"
+reference-standard = "The shape that was drawn"
+signers = ["Model owner", "Head of quality"]
+
 [trust]
 max-error = "25%"
 by = ["style"]

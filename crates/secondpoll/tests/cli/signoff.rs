@@ -188,3 +188,81 @@ fn the_section_that_init_comments_out_can_be_switched_on() {
     let report = sandbox.report_with_status("signoff", 3);
     assert_eq!(report["document"].as_object().unwrap().len(), 6);
 }
+
+/// Returns the cells of the Markdown page's requirements.
+fn requirement_rows(sandbox: &Sandbox) -> Vec<Vec<String>> {
+    let page = sandbox.first_page("signoff", "md");
+    let cells =
+        |row: &str| row.trim_matches('|').split('|').map(|cell| cell.trim().into()).collect();
+    page.lines().filter(|line| line.starts_with("| The ")).map(cells).collect()
+}
+
+#[test]
+fn each_requirement_has_a_row_with_its_bound_its_sample_and_its_groups() {
+    let sandbox = with_predictions_alone();
+    let keys = "predictions = 'test.csv'\n[trust]\npositive = 'cancer'\nby = 'site'\n";
+    sandbox.write("secondpoll.toml", format!("{keys}require = ['specificity >= 90.25%']"));
+    let line = "signoff --require sensitivity>=88.5% --require precision[each]>=50%";
+    let report = sandbox.report_with_status(line, 3);
+    assert_eq!(length(&values(&report, "verdict")["requirements"]), 4);
+    let rows = requirement_rows(&sandbox);
+    // SciPy: beta.ppf(0.05, 390, 11) is 0.958, beta.ppf(0.05, 179, 22) 0.852, beta.ppf(0.05, 80, 21) 0.723.
+    assert_eq!(
+        rows[0],
+        [
+            "The specificity is at least 90.25%, overall and for each site.",
+            "97.5%, and at least 95.8%, on 400 images.",
+            "**Met on this evidence.**"
+        ]
+    );
+    assert_eq!(
+        rows[1][1..],
+        [
+            "89.5%, but may be 85.2%, on 200 images.",
+            "**Not shown.** Not shown for east: 80.0%, but may be 72.3%, on 100 images."
+        ]
+    );
+    assert!(rows[2][0].contains("of benign") != rows[3][0].contains("of benign"), "{rows:?}");
+    assert!(sandbox.first_page("signoff", "html").contains("The positive class is cancer."));
+    assert_eq!(sandbox.first_page("signoff", "xml").matches("name=\"Requirement\"").count(), 4);
+    sandbox.assert_changed(line, &[]);
+    sandbox.assert_changed("signoff", &[]);
+    sandbox.assert_changed("signoff --require sensitivity>=50%", &["settings"]);
+
+    sandbox.report_with_status("signoff --require sensitivity>=92%", 1);
+    assert!(requirement_rows(&sandbox)[1][2].contains("Not met for east: 80.0%, and at most"));
+    let page = sandbox.first_page("signoff", "html");
+    assert!(page.contains("Failed: 1 of the 2 requirements is not met"), "{page}");
+}
+
+#[test]
+fn the_first_page_names_no_flag_or_check_and_the_screen_has_the_remedy() {
+    let sandbox = Sandbox::new();
+    sandbox.table("test.csv", "label,prediction", &[("a,a", 980), ("b,a", 20)]);
+    sandbox.table("field.csv", "prediction", &[("a", 500)]);
+    let keys = "predictions = 'test.csv'\nfield = 'field.csv'\n[trust]\nmax-error = '5%'";
+    sandbox.write("secondpoll.toml", keys);
+    let screen = sandbox.run("signoff").out;
+    assert!(screen.contains("What to do") && screen.contains("--by"), "{screen}");
+    for form in ["html", "md"] {
+        let page = sandbox.first_page("signoff", form).replace(" --- ", "");
+        assert!(page.contains("Always answering"), "{page}");
+        for jargon in ["--", "secondpoll plan", "max-error", "(leakage)", "slices"] {
+            assert!(!page.contains(jargon), "{jargon}: {page}");
+        }
+    }
+}
+
+#[test]
+fn a_claim_on_many_classes_has_all_its_rows_and_fits_the_screen() {
+    let sandbox = Sandbox::new();
+    let right = Vec::from_iter((0..30).map(|class| format!("c{class},c{class}")));
+    let rows = right.iter().map(|row| (row.as_str(), 40)).chain([("c29,c0", 40)]);
+    sandbox.table("test.csv", "label,prediction", &Vec::from_iter(rows));
+    let stated = ["title", "model", "intended-use", "population", "reference-standard", "signers"];
+    let stated = String::from_iter(stated.map(|key| format!("{key} = '{}'\n", "word ".repeat(30))));
+    sandbox.write("secondpoll.toml", format!("predictions = 'test.csv'\n[document]\n{stated}"));
+    let screen = sandbox.run("signoff --require recall[each]>=80%").out;
+    assert!(screen.lines().count() <= 40 && screen.contains("of c29 is"), "{screen}");
+    assert_eq!(requirement_rows(&sandbox).len(), 30);
+}

@@ -26,6 +26,8 @@ pub fn ruling(assessment: &Assessment) -> Option<Ruling> {
     let deciding = Blocker::Unmet(found.deciding);
     let unmet = (verdict.standing != ConditionStatus::Holds).then(|| presenter.obstacle(&deciding));
     let reasons = obstacles.iter().map(|obstacle| obstacle.reason.clone());
+    let positive = assessment.task.positive().map(|class| &assessment.task.class_names()[class]);
+    let positive = positive.map(|name| format!(" The positive class is {name}."));
     Some(Ruling {
         category: verdict.category,
         headline: presenter.headline(&requirements),
@@ -42,7 +44,7 @@ pub fn ruling(assessment: &Assessment) -> Option<Ruling> {
             .filter(|remedy| !remedy.is_empty())
             .collect(),
         requirements,
-        population: Some(Population::of(assessment).text),
+        population: Some(Population::of(assessment).text + &positive.unwrap_or_default()),
     })
 }
 
@@ -163,8 +165,11 @@ impl Presenter<'_> {
         {
             families.extend((!families.contains(&&group.family)).then_some(&group.family));
         }
-        let families = (!families.is_empty())
-            .then(|| format!(", overall and for each {}", list(families, usize::MAX)));
+        // No group is forecast.
+        let lead =
+            if whole.is_forecast() { "and on the test images of" } else { "overall and for" };
+        let families =
+            (!families.is_empty()).then(|| format!(", {lead} each {}", list(families, usize::MAX)));
         format!(
             "The {} is {side} {limit}{}{}{}.",
             self.score_name(whole).replace('`', ""),

@@ -46,6 +46,7 @@ pub(super) fn run(options: &SignOff, context: &RunContext, execute: Execute) -> 
     };
     let mut project = Project::read(&file)?;
     hand_down(common, &mut project)?;
+    project.further_requirements = options.require.iter().map(ToString::to_string).collect();
     if options.verify {
         let check = Stored::read(out)?.verify(&project, out, context)?;
         return Ok(Report {

@@ -17,6 +17,8 @@ use crate::privacy::shortened;
 
 const COMMANDS: [&str; 3] = ["audit", "examine", "trust"];
 const TABLES: [&str; 4] = [COMMANDS[0], COMMANDS[1], COMMANDS[2], statement::TABLE];
+/// The key under which a document records `signoff --require`.
+pub(super) const FURTHER_REQUIREMENTS: &str = "signoff.require";
 const VERSION: u64 = 1;
 /// These take a file or something else, such as a column.
 const MAYBE_PATHS: [&str; 3] = ["features", "versus", "classes"];
@@ -29,6 +31,8 @@ pub(super) struct Project {
     top: Map<String, Value>,
     tables: BTreeMap<String, Map<String, Value>>,
     pub(super) statement: Statement,
+    /// The requirements of `signoff --require`, which add to those of the file.
+    pub(super) further_requirements: Vec<String>,
 }
 
 fn flags_of(command: &str) -> Vec<Arg> {
@@ -80,6 +84,7 @@ impl Project {
             top: Map::new(),
             tables: BTreeMap::new(),
             statement: Statement::default(),
+            further_requirements: Vec::new(),
         };
         for (key, value) in normalised(parsed) {
             match value {
@@ -188,6 +193,12 @@ impl Project {
                 recorded.map(|(key, value)| (format!("{prefix}{key}"), safe_to_send(value))),
             );
         }
+        if !self.further_requirements.is_empty() {
+            settings.insert(
+                FURTHER_REQUIREMENTS.into(),
+                safe_to_send(&self.further_requirements.clone().into()),
+            );
+        }
         settings
     }
 
@@ -220,6 +231,8 @@ impl Project {
                     .map(|value| OsString::from_iter([format!("--{key}=").into(), value])),
             );
         }
+        let further = self.further_requirements.iter().filter(|_| name == "trust");
+        words.extend(further.map(|requirement| format!("--require={requirement}").into()));
         words.extend(["--".into()].into_iter().chain(inputs.iter().map(OsString::from)));
         Cli::try_parse_from(words).map(|cli| cli.command).map_err(|error| {
             let text = error.to_string().replace("--", "");

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use super::answers::{self, Form, PREDICTIONS};
 use super::further;
 use super::hashes::{self, Input};
-use super::project::{Project, safe_to_send};
+use super::project::{FURTHER_REQUIREMENTS, Project, safe_to_send};
 use super::steps::Steps;
 use super::{statement, version_1};
 use crate::commands::paths::SIGN_OFF_FILES;
@@ -97,6 +97,10 @@ impl Stored {
             hashes: hashes::shown(&hashed),
             opened: BTreeMap::new(),
         };
+        // What was required on the command line need not be typed again.
+        if let Some(required) = self.settings.get(FURTHER_REQUIREMENTS) {
+            now.settings.entry(FURTHER_REQUIREMENTS).or_insert(required.clone());
+        }
         if let (None, Some(Input::Dataset(path, options)), Some(signed)) =
             (self.document_version, inputs.get("data"), self.hashes.get("data"))
             && now.hashes.get("data").is_some_and(|hash| hash != signed)
