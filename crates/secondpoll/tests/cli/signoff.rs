@@ -117,7 +117,7 @@ fn predictions_alone_go_from_init_to_a_whole_document() {
     assert_eq!(Vec::from_iter(report["sections"].as_object().unwrap().keys()), ["trust"]);
     for form in ["html", "md"] {
         let page = sandbox.first_page("signoff", form);
-        assert!(page.contains("without the dataset or the model"), "{page}");
+        assert!(page.contains("rests on the predictions alone"), "{page}");
         assert_eq!(page.matches("Not stated.").count(), 4, "{page}");
     }
     sandbox.assert_changed("signoff", &[]);

@@ -59,7 +59,7 @@ impl Presenter<'_> {
         let subject = |status: Status| match rows.iter().filter(|row| row.status == status).count()
         {
             _ if rows.len() == 1 => "the requirement is".into(),
-            all if all == rows.len() => "every requirement is".into(),
+            all if all == rows.len() => format!("each of the {all} requirements is"),
             1 => format!("1 of the {} requirements is", rows.len()),
             some => format!("{some} of the {} requirements are", rows.len()),
         };
@@ -76,17 +76,10 @@ impl Presenter<'_> {
             Category::Inconclusive if self.gaps().next().is_some() => {
                 "Inconclusive: the evidence cannot show that the claim holds.".into()
             }
-            Category::Inconclusive => {
-                let needed = self.found.needed_in_all.or(self.found.needed);
-                let needed = needed.map(|images| {
-                    format!(" About {} more labelled images could settle it.", figure(images))
-                });
-                format!(
-                    "Inconclusive: {} neither shown to be met nor shown to be missed.{}",
-                    subject(Status::Inconclusive),
-                    needed.unwrap_or_default()
-                )
-            }
+            Category::Inconclusive => format!(
+                "Inconclusive: with {sure}, {} neither shown to be met nor shown to be missed.",
+                subject(Status::Inconclusive)
+            ),
         }
     }
 
@@ -122,9 +115,9 @@ impl Presenter<'_> {
         let whole = wholes.iter().map(|condition| condition.standing).max()?;
         let (status, finding) = match standing {
             ConditionStatus::Fails if whole == standing => (Status::Fail, "Not met."),
-            ConditionStatus::Fails => (Status::Fail, "Not met in every group."),
+            ConditionStatus::Fails => (Status::Fail, "Not met for some groups."),
             ConditionStatus::Open if whole == standing => (Status::Inconclusive, "Not shown."),
-            ConditionStatus::Open => (Status::Inconclusive, "Not shown in every group."),
+            ConditionStatus::Open => (Status::Inconclusive, "Not shown for some groups."),
             ConditionStatus::Holds if has_gaps => {
                 (Status::Inconclusive, "Met as far as it was scored.")
             }

@@ -77,9 +77,8 @@ fn absent(sections: &[Report]) -> Option<String> {
     let has = |command: &str| sections.iter().any(|section| section.command == command);
     let line = match ["audit", "examine", "trust"].map(has) {
         [false, ..] => {
-            "This document rests on the predictions, without the dataset or the model. So the \
-             images were not audited for wrong labels, copies or shortcuts, and the model itself \
-             was not examined."
+            "This document rests on the predictions alone, so the images were not audited for wrong \
+             labels, copies or shortcuts, and the model itself was not examined."
         }
         [_, true, _] => return None,
         [_, false, true] => "The model itself was not examined.",
