@@ -11,6 +11,7 @@ mod rewriting;
 mod ruling;
 mod sheet;
 mod statement;
+mod status;
 mod summaries;
 mod terminal;
 
@@ -22,7 +23,8 @@ pub use html::{LabellingPage, Shown, ToLabel};
 pub use model::{
     Baseline, BySplit, CheckReport, Coverage, DatasetSummary, Entry, Finding, Footing, Inspection,
     LeftOutRecords, OpenedFiles, Priority, PriorityKind, Report, ScanSummary, Severity, SignOff,
-    SkippedFile, Status,
+    SkippedFile,
 };
 pub use ruling::{Category, RequirementRow, Ruling};
 pub use statement::Statement;
+pub use status::Status;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 use stats::Estimate;
 
-use crate::{Block, Figure, Tile};
+use crate::{Block, Figure, Status, Tile};
 
 #[derive(Debug, Serialize, JsonSchema)]
 #[schemars(title = "secondpoll report")]
@@ -248,17 +248,6 @@ pub struct Baseline {
     pub known: Vec<String>,
 }
 
-/// From the least to the most pressing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Status {
-    Skipped,
-    Ok,
-    Inconclusive,
-    Warn,
-    Fail,
-}
-
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -368,18 +357,6 @@ impl From<Severity> for Status {
         match severity {
             Severity::Warn => Self::Warn,
             Severity::Fail => Self::Fail,
-        }
-    }
-}
-
-impl Status {
-    pub(crate) fn word(self) -> &'static str {
-        match self {
-            Self::Skipped => "skipped",
-            Self::Ok => "ok",
-            Self::Inconclusive => "unclear",
-            Self::Warn => "warn",
-            Self::Fail => "fail",
         }
     }
 }
