@@ -7,7 +7,7 @@ use corpus::guard::{is_own_output, resolved};
 use corpus::output::{unwritable, write_atomically};
 use corpus::{Error, Result};
 use data::predictions::Columns;
-use data::{Dataset, ReadOptions, Split, Table};
+use data::{Dataset, ReadOptions, Split, Table, has_extension};
 use words::{count, printable, quoted};
 
 use crate::cli::{Init, PROJECT_FILE};
@@ -21,12 +21,6 @@ const MOST_GROUPS: usize = 12;
 fn is_named(path: &Path, words: &[&str]) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     words.iter().any(|word| name.contains(word))
-}
-
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|extension| {
-        extensions.iter().any(|known| extension.eq_ignore_ascii_case(known))
-    })
 }
 
 /// Lists what lies in the folder, and then the files one level down.
