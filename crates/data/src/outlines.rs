@@ -69,6 +69,11 @@ impl Mask {
         }
     }
 
+    pub fn of_pixels(mask: &stats::detection::Mask, [width, height]: [u32; 2]) -> Self {
+        let ends = mask.spans().iter().flatten().map(|&end| end.into());
+        Self::Runs([height as f32, width as f32], ends.collect())
+    }
+
     pub fn of_rect(rect: Rect) -> Self {
         let [left, top, right, bottom] = rect.edges().map(f64::from);
         Self::Polygons(vec![vec![left, top, right, top, right, bottom, left, bottom]])

@@ -4,12 +4,11 @@ use corpus::images::{Input, tally};
 use corpus::{AlphaBudget, EffectThresholds, Mode, SkipReason};
 use evaluation::ModelUnderTest;
 use evaluation::inference::Alternative;
-use evaluation::inference::dense::Scores;
 use report::Finding;
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::Estimate;
-use words::{count, gap, percent, percent_with_interval};
+use words::{count, gap, percent_with_interval};
 
 use crate::engine::{Check, CheckInfo, Outcome, no_needs};
 use crate::weak_classes::{self, ClassErrors};
@@ -107,38 +106,23 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
     };
     let promising = under_test.alternatives.promising().map(row);
     let alternatives: Vec<Row> = promising.filter(|row| row.gain.value >= SMALLEST_GAIN).collect();
-    let (dense, left_out) = (under_test.dense.as_ref(), under_test.left_out);
-    let n = dense.map_or(under_test.test.len(), |dense| dense.predictions.len());
-    let [map, map50, mask_map, miou] = match dense.map(|dense| dense.scores) {
-        Some(Some(Scores::Detection { map, map50, mask_map, .. })) => {
-            [Some(map), Some(map50), mask_map, None]
-        }
-        Some(Some(Scores::Segmentation { miou })) => [None, None, None, Some(miou)],
-        Some(None) => {
-            return Err(SkipReason::TooLittleEvidence(
-                "The test images have no object to score.".into(),
-            ));
-        }
-        None => [None; 4],
-    };
+    let scores = under_test.scores.as_ref().ok_or_else(|| {
+        SkipReason::TooLittleEvidence("The test images have no object to score.".into())
+    })?;
     // A model that is fed wrongly may fail on any class.
     let is_fed_wrongly = alternatives.iter().any(|row| row.is_significant);
     Ok(Measurement {
-        weak_classes: if is_fed_wrongly || dense.is_some() {
-            Vec::new()
-        } else {
-            weak(under_test, for_classes)
-        },
+        weak_classes: if is_fed_wrongly { Vec::new() } else { weak(under_test, for_classes) },
         is_inconclusive: accuracy.low <= chance || !alternatives.is_empty(),
         values: Values {
             accuracy,
-            map,
-            map50,
-            mask_map,
-            miou,
+            map: scores.metric("map"),
+            map50: scores.metric("map50"),
+            mask_map: scores.metric("mask_map"),
+            miou: scores.metric("miou"),
             chance,
-            n,
-            left_out,
+            n: under_test.scored.len(),
+            left_out: under_test.left_out,
             alternatives_tried,
             alternatives,
         },
@@ -146,7 +130,8 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
 }
 
 fn weak(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Vec<ClassErrors> {
-    let sizes = tally(under_test.test.iter().filter_map(|case| case.label));
+    let classified = under_test.test.iter().filter(|case| under_test.answer(case).is_some());
+    let sizes = tally(classified.filter_map(|case| case.label));
     let errors = |class: usize, is_own: bool| {
         let cases = under_test.test.iter().filter(|case| (case.label == Some(class)) == is_own);
         under_test.rate(cases.map(|case| !under_test.is_hit(case, &case.logits)))
@@ -163,28 +148,9 @@ fn weak(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Vec<ClassErrors> {
 
 fn present(under_test: &ModelUnderTest, measurement: Measurement) -> Outcome {
     let Measurement { values, is_inconclusive, weak_classes } = measurement;
-    let Values { accuracy, chance, n, left_out, ref alternatives, .. } = values;
-    let images = count(n, "test image");
-    let mut sentences = vec![match under_test.dense.as_ref().and_then(|dense| dense.scores) {
-        Some(Scores::Detection { map, map50, mask_map, objects }) => format!(
-            "Its mAP is {} and its AP50 {}, on {} in {images}.{}",
-            percent_with_interval(map),
-            percent_with_interval(map50),
-            count(objects, "object"),
-            mask_map.map_or(String::new(), |own| format!(
-                " Its mask mAP is {}.",
-                percent_with_interval(own)
-            ))
-        ),
-        Some(Scores::Segmentation { miou }) => {
-            format!("Its mIoU is {}, on {images}.", percent_with_interval(miou))
-        }
-        None => format!(
-            "It gets {} of {images} right, against {} by chance.",
-            percent_with_interval(accuracy),
-            percent(chance)
-        ),
-    }];
+    let Values { n, left_out, ref alternatives, .. } = values;
+    let mut sentences =
+        Vec::from_iter(under_test.scores.iter().map(|scores| scores.summary.clone()));
     sentences.extend((left_out > 0).then(|| {
         format!("That leaves out {} without a class of the model.", count(left_out, "image"))
     }));

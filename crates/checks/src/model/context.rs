@@ -26,7 +26,7 @@ pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
     },
     thresholds: Some(EffectThresholds { smallest: 0.1, largest_missed: 0.2 }),
     inputs: &[Input::Labels, Input::Splits, Input::ObjectRegions],
-    needs: |under_test| under_test.dense.as_ref().map(|_| Vec::new()).ok_or(SkipReason::Replaced),
+    needs: |under_test| under_test.profile().locates.then(Vec::new).ok_or(SkipReason::Replaced),
     measure,
     present,
 };

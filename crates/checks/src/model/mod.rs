@@ -52,13 +52,11 @@ impl Subject for ModelUnderTest {
 const MAJORITY: f64 = 0.5;
 const CHANCE_AUC: f64 = 0.5;
 
+/// For a check of the decision about a whole image.
 fn classifier_only(under_test: &ModelUnderTest) -> Result<Vec<Need>, SkipReason> {
-    under_test.require_classifier().map(|()| Vec::new())
-}
-
-/// "right answer", or what stands for one in a detector or a segmenter.
-fn success(under_test: &ModelUnderTest) -> &'static str {
-    if under_test.dense.is_some() { "found object" } else { "right answer" }
+    let reason =
+        || SkipReason::needs("a classifier; it is not defined for a detector or a segmenter");
+    (!under_test.profile().locates).then(Vec::new).ok_or_else(reason)
 }
 
 /// Too few are blamed on the budget here, or they would read as images that the model got wrong.

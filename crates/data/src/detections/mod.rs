@@ -278,6 +278,32 @@ impl Detections {
         Ok(())
     }
 
+    /// Starts the detections of a running model, whose boxes are shares of the image.
+    pub fn of_model(categories: &[String]) -> Self {
+        let categories =
+            Keys { all: categories.iter().map(|name| Key::of(name)).collect(), ..Keys::default() };
+        let written = Written {
+            categories,
+            has_segmentations: true,
+            has_stated_boxes: true,
+            ..Written::default()
+        };
+        Self { is_relative: true, written, ..Self::default() }
+    }
+
+    pub fn push(
+        &mut self,
+        image: usize,
+        category: usize,
+        rect: Rect,
+        score: f64,
+        mask: Option<Mask>,
+    ) {
+        self.found.push(Detection { image, category, rect, score, row: self.found.len() });
+        self.written.rows.push(Row { image, category, numbers: [0.0; 5] });
+        self.written.outline_last(mask);
+    }
+
     /// A category as the file names it.
     pub fn category(&self, place: usize) -> &str {
         &self.written.categories.all[place].name

@@ -3,34 +3,36 @@
 mod activations;
 mod agreement;
 mod alternatives;
-pub mod dense;
+mod kinds;
 pub mod loading;
 mod objects;
 
 use std::borrow::Borrow;
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use corpus::workers::{CancelToken, map_with_progress};
 use corpus::{Corpus, Error, ImageId, Result, SkipReason};
 use learn::{Random, argmax};
-use model::{Predictor, Preprocessing};
+use model::Predictor;
 use report::Coverage;
+use stats::survey::Design;
 use stats::{Estimate, wilson};
 use vision::{Canvas, Framing, Picture};
 
-use crate::config::ExamineConfig;
+use crate::metric::Scorer;
 
 pub use activations::{Activations, Viewed};
 pub use agreement::Agreement;
 pub use alternatives::{Alternative, Alternatives};
-use dense::{Dense, Scene, Target};
+pub use kinds::{Answers, COLUMNS, Profile, Scores, Uncertainty};
+use kinds::{Detected, Kind, PredictedMask, Target};
 pub use objects::{Located, Objects};
 
 pub struct ModelUnderTest {
     pub corpus: Corpus,
     pub model: Box<dyn Predictor>,
-    /// For a detector or a segmenter.
-    pub dense: Option<Dense>,
+    kind: Box<dyn Kind>,
     /// The passes through the model that a check may make.
     pub budget: usize,
     /// The number of masks, if saliency maps are by RISE.
@@ -39,6 +41,9 @@ pub struct ModelUnderTest {
     pub false_alarms: f64,
     /// Independent images. Every prefix is a stratified sample.
     pub test: Vec<Case>,
+    /// The `test` images, and then any others that count towards the `scores`.
+    pub scored: Vec<Case>,
+    pub scores: Option<Scores>,
     pub field: Vec<Case>,
     pub training: Vec<ImageId>,
     /// The test images that have no class of the model.
@@ -48,6 +53,8 @@ pub struct ModelUnderTest {
     pub alternatives: Alternatives,
     /// Each output's class in the corpus. Several outputs may share one.
     pub classes: Vec<Option<usize>>,
+    /// The masks' class of the value 0, where the model was trained to ignore that.
+    pub unlabelled: Option<usize>,
     names: Vec<String>,
     cancel: CancelToken,
     objects: Result<Objects, SkipReason>,
@@ -59,13 +66,23 @@ pub struct Case {
     pub image: ImageId,
     pub label: Option<usize>,
     pub logits: Vec<f32>,
-    /// For a detector or a segmenter, whose `label` and `logits` are its target's.
-    pub scene: Option<Arc<Scene>>,
+    scene: Arc<Scene>,
+}
+
+/// What a detector or a segmenter made of one image. Its case has the label and logits of the target.
+#[derive(Default)]
+struct Scene {
+    target: Option<Target>,
+    /// A detector's highest score, or a segmenter's mean margin.
+    confidence: Option<f32>,
+    features: Vec<f32>,
+    detected: Vec<Detected>,
+    mask: PredictedMask,
 }
 
 impl Case {
-    pub fn target(&self) -> Option<&Target> {
-        self.scene.as_ref()?.target.as_ref()
+    fn target(&self) -> Option<&Target> {
+        self.scene.target.as_ref()
     }
 }
 
@@ -79,6 +96,11 @@ pub fn log_sum_exp(logits: &[f32]) -> f32 {
     largest + logits.iter().map(|logit| (logit - largest).exp()).sum::<f32>().ln()
 }
 
+fn image_size(corpus: &Corpus, image: ImageId) -> [u32; 2] {
+    let header = &corpus.headers[&image];
+    [header.width, header.height]
+}
+
 /// Decodes an image in as much detail as this framing can use.
 fn decode_for(framing: Framing, corpus: &Corpus, image: ImageId) -> Result<Picture> {
     let (file, side) = (corpus.file(image), framing.detail(vision::WORKING_SIDE));
@@ -87,56 +109,14 @@ fn decode_for(framing: Framing, corpus: &Corpus, image: ImageId) -> Result<Pictu
 }
 
 impl ModelUnderTest {
-    fn new(
-        corpus: Corpus,
-        model: Box<dyn Predictor>,
-        names: Vec<String>,
-        classes: Vec<Option<usize>>,
-        budget: usize,
-        options: &ExamineConfig,
-        cancel: CancelToken,
-    ) -> Self {
-        Self {
-            corpus,
-            model,
-            dense: None,
-            budget,
-            rise: options.rise,
-            false_alarms: options.false_alarms,
-            test: Vec::new(),
-            field: Vec::new(),
-            training: Vec::new(),
-            left_out: 0,
-            loss_rates: [0.0; 2],
-            alternatives: Alternatives::default(),
-            classes,
-            names,
-            cancel,
-            objects: Err(SkipReason::Error(
-                "The check did not declare that it needs the objects.".into(),
-            )),
-            activations: OnceLock::new(),
-        }
-    }
-
-    /// For the checks that look at a classifier's one decision.
-    pub fn require_classifier(&self) -> Result<(), SkipReason> {
-        match self.dense {
-            Some(_) => Err(SkipReason::needs(
-                "a classifier; it is not defined for a detector or a segmenter",
-            )),
-            None => Ok(()),
-        }
+    pub fn profile(&self) -> Profile {
+        self.kind.focus().profile()
     }
 
     fn framing(&self, image: ImageId) -> Framing {
-        let usual = self.model.preprocessing().framing;
-        self.dense.as_ref().map_or(usual, |dense| dense.framing(usual, self.image_size(image)))
-    }
-
-    fn image_size(&self, image: ImageId) -> [u32; 2] {
-        let header = &self.corpus.headers[&image];
-        [header.width, header.height]
+        self.kind
+            .focus()
+            .framing(self.model.preprocessing().framing, image_size(&self.corpus, image))
     }
 
     fn picture(&self, image: ImageId) -> Result<Picture> {
@@ -168,7 +148,10 @@ impl ModelUnderTest {
     }
 
     pub fn logits(&self, canvas: &Canvas) -> Result<Vec<f32>> {
-        let logits = self.model.logits(canvas)?;
+        self.checked(self.model.logits(canvas)?)
+    }
+
+    fn checked(&self, logits: Vec<f32>) -> Result<Vec<f32>> {
         let (given, expected) = (logits.len(), self.classes.len());
         (given == expected).then_some(logits).ok_or_else(|| {
             Error::new(format!(
@@ -179,34 +162,36 @@ impl ModelUnderTest {
 
     /// For an altered image of the case.
     pub fn logits_of(&self, case: &Case, canvas: &Canvas) -> Result<Vec<f32>> {
-        match &self.dense {
-            Some(dense) => self.target_logits(dense, case, canvas, self.model.preprocessing()),
-            None => self.logits(canvas),
-        }
+        self.kind.focus().logits(self, case, canvas, self.model.preprocessing())
     }
 
-    /// With another preprocessing.
-    fn logits_with(
-        &self,
-        case: &Case,
-        picture: &Picture,
-        other: &Preprocessing,
-    ) -> Result<Vec<f32>> {
-        match &self.dense {
-            Some(dense) => {
-                self.target_logits(dense, case, &self.framing(case.image).apply(picture), other)
-            }
-            None => Ok(self.model.logits_with(&other.framing.apply(picture), other)?),
-        }
+    /// Returns the model's answers for these images, as `trust` reads them.
+    pub fn answers(&self, images: &[ImageId]) -> Result<Answers> {
+        self.kind.answers(self, images)
     }
 
-    /// For an image as it is. A failure names the image.
-    pub fn answer(&self, image: ImageId) -> Result<Vec<f32>> {
-        self.answer_in(&self.corpus, image)
+    /// Returns the case of each image, and runs the model only on those that it has not seen.
+    fn cases_of(&self, images: &[ImageId]) -> Result<Vec<Case>> {
+        let seen = self.scored.iter().chain(&self.field);
+        let mut cases: HashMap<_, _> = seen.map(|case| (case.image, case)).collect();
+        let unseen = images.iter().copied().filter(|image| !cases.contains_key(image));
+        let further = self.kind.predict(self, &Vec::from_iter(unseen))?;
+        cases.extend(further.iter().map(|case| (case.image, case)));
+        Ok(images.iter().map(|image| cases[image].clone()).collect())
+    }
+
+    /// Lends the scorer of the `scored` images.
+    fn scoring<T>(&self, score: impl Fn(Scorer) -> T) -> T {
+        let (corpus, rows) = (&self.corpus, self.scored.len());
+        let clusters = self.scored.iter().map(|case| Some(corpus.cluster(case.image)));
+        let design =
+            Design::new(vec![1.0; rows], data::number_distinct(clusters), vec![0; rows], &[]);
+        let (confidence, seed) = (corpus.settings.confidence, corpus.settings.seed);
+        score(Scorer { design: &design, weights: design.weights(), confidence, seed })
     }
 
     /// A classifier's logits for an image of any corpus.
-    fn answer_in(&self, corpus: &Corpus, image: ImageId) -> Result<Vec<f32>> {
+    fn logits_in(&self, corpus: &Corpus, image: ImageId) -> Result<Vec<f32>> {
         let framing = self.model.preprocessing().framing;
         self.logits(&framing.apply(&decode_for(framing, corpus, image)?))
             .map_err(|error| Error::new(format!("{error} (for {})", corpus.path(image))))
@@ -230,15 +215,7 @@ impl ModelUnderTest {
     }
 
     pub fn is_hit(&self, case: &Case, logits: &[f32]) -> bool {
-        match (&self.dense, logits.last()) {
-            // A second class on the same object does not undo the first.
-            (Some(_), Some(&nothing)) => {
-                let mut outputs = logits.iter().zip(&self.classes);
-                case.label.is_some()
-                    && outputs.any(|(&logit, &class)| class == case.label && logit > nothing)
-            }
-            _ => case.label.is_some() && self.classes[argmax(logits)] == case.label,
-        }
+        case.label.is_some_and(|label| self.kind.focus().is_hit(&self.classes, label, logits))
     }
 
     pub fn is_right(&self, case: &Case, canvas: &Canvas) -> Result<bool> {
@@ -279,15 +256,17 @@ impl ModelUnderTest {
         self.rate(labelled.map(|case| self.is_hit(case, &case.logits)))
     }
 
+    /// Returns the output that the model gives for the image as a whole, if it gives one.
+    pub fn answer(&self, case: &Case) -> Option<usize> {
+        self.kind.focus().answer(case)
+    }
+
     /// The accuracy of its predictions if they were shuffled among the images.
     pub fn chance(&self) -> f64 {
-        if self.dense.is_some() {
-            return 0.0;
-        }
         let mut sizes = vec![0.0; self.corpus.classes().len()];
         self.test.iter().filter_map(|case| case.label).for_each(|class| sizes[class] += 1.0);
-        let predicted = self.test.iter().filter_map(|case| self.classes[argmax(&case.logits)]);
-        predicted.map(|class| sizes[class]).sum::<f64>() / (self.test.len() as f64).powi(2)
+        let predicted = self.test.iter().filter_map(|case| self.classes[self.answer(case)?]);
+        predicted.fold(0.0, |hits, class| hits + sizes[class]) / (self.test.len() as f64).powi(2)
     }
 
     /// As the data calls it, if it has that class.

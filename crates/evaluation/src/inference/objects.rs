@@ -8,7 +8,7 @@ use data::masks::{Segmentation, cell_at};
 use model::{Foreground, Weights};
 use vision::Region;
 
-use super::{Case, ModelUnderTest};
+use super::{Case, ModelUnderTest, image_size};
 
 const MOST_IMAGES: usize = 600;
 
@@ -61,7 +61,7 @@ impl ModelUnderTest {
         let most = MOST_IMAGES.min(self.budget / Objects::PASSES_AN_IMAGE);
         let cases = &self.test[..self.test.len().min(most)];
         let (regions, source) = match &self.corpus.datasets[0] {
-            _ if self.dense.is_some() => self.targeted(cases)?,
+            _ if self.profile().locates => self.targeted(cases)?,
             Dataset { segmentation: Some(masks), .. } => (self.masked(cases, masks)?, "masks"),
             Dataset { has_boxes: true, .. } => self.annotated(cases)?,
             _ => (self.estimated(cases, backbone, device)?, "estimate"),
@@ -76,7 +76,7 @@ impl ModelUnderTest {
     /// On the model's input, from a test of points that are shares of the whole image.
     fn region(&self, case: &Case, contains: impl Fn([f32; 2]) -> bool) -> Option<Region> {
         let framing = self.framing(case.image);
-        let to_source = framing.to_source(self.image_size(case.image));
+        let to_source = framing.to_source(image_size(&self.corpus, case.image));
         Region::new(framing.size, |point| to_source(point).is_some_and(&contains))
     }
 
@@ -113,7 +113,7 @@ impl ModelUnderTest {
                 .image(case.image)
                 .space
                 .extent()
-                .unwrap_or(self.image_size(case.image).map(|side| side as f32));
+                .unwrap_or(image_size(&self.corpus, case.image).map(|side| side as f32));
             let of_class = corpus
                 .crops(case.image)
                 .zip(masks)

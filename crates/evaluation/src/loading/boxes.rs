@@ -3,12 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use corpus::{Corpus, Error, Result};
+use corpus::{Corpus, Error, ImageId, Result};
 use data::detections::{ClassIndex, Detections};
 use data::predictions::Counts;
-use data::{CoordinateSpace, Dataset, Image, Rect, Split, Table};
+use data::{ClassMap, CoordinateSpace, Dataset, Image, Rect, Split, Table};
 use readings::Settled;
-use stats::detection::{Matches, Object, Rules};
+use stats::detection::{Matches, Object, Rules, Shape};
 use words::{count, list};
 
 use super::TestSetReader;
@@ -94,118 +94,197 @@ pub(super) fn match_detections(
     let Some((dataset, places)) = &reader.dataset else {
         unreachable!("detections are read against a dataset")
     };
-    let (options, index) = (reader.options, ClassIndex::new(dataset, &reader.map));
+    let options = reader.options;
     fit(&mut detections, dataset, options)?;
     let images: Vec<&Image> = places.iter().map(|&place| &dataset.images[place]).collect();
-    let protocol = Protocol::new(dataset, &images, &index);
     let sizes = sizes(dataset, &images, corpus);
-    let (mut truths, unannotated) = truths(path, dataset, &images, &sizes, &detections, &protocol)?;
-    let (sources, mut written) = on_rows(&detections, places, &sizes);
-    let mut shapes = Shapes::new(path, dataset, &images, &sizes, &detections)?;
-    shapes.add(&mut truths, &mut written, &sources)?;
-    let Shapes { geometry, shapes, note: shape_note, .. } = shapes;
-    drop(sources);
+    let mut boxes = Boxes::new(path, dataset, &reader.map, places, &sizes, &detections)?;
     let Classes { settled: Settled { meanings: chosen, reading, note }, suspected, mut caveats } =
-        box_classes::settle(reader, dataset, path, &detections, &truths, &written)?;
-    let of_classes = |classes: &[Option<usize>]| -> Found {
-        // Unknown categories stay apart, as they take up room under LVIS's limit.
-        let class = |category: usize| classes[category].unwrap_or(dataset.classes.len() + category);
-        written
-            .iter()
-            .map(|&(own, score)| (Object { class: class(own.class), ..own }, score))
-            .collect()
-    };
-    let annotation = |row, class| protocol.annotation(row, class);
-    // Nobody looked for a class that a list of classes leaves out. Without a list, any may be meant.
-    let judged_classes =
-        dataset.classes.len() + if dataset.declares_classes() { 0 } else { chosen.len() };
-    let rules = Rules {
-        classes: judged_classes,
-        shapes: &shapes,
-        annotation: &annotation,
-        unannotated: &unannotated,
-    };
-    let matched = |found: &[(Object, f64)]| Matches::new(&truths, found, rules);
-    let (found, limit) = (of_classes(&chosen), protocol.limit(options.max_detections));
-    let counted = limit.apply(&found);
-    let (surplus, matches) = (found.len() - counted.len(), matched(&counted));
-    let unlimited = (surplus > 0).then(|| matched(&found));
-    let unknown = found.iter().filter(|own| own.0.class >= judged_classes).count();
-    drop(found);
-    let threshold = options.columns.threshold.unwrap_or(USUAL_THRESHOLD);
-    let tallies = unlimited.as_ref().unwrap_or(&matches).tallies(places.len(), threshold);
-
-    let mut at_best = of_classes(&suspected);
-    caveats.extend(add_possible_hits(&mut at_best, &truths, &detections, reader, path)?);
-    if protocol.assumes_exhaustive_boxes() {
+        box_classes::settle(reader, dataset, path, &detections, &boxes.truths, &boxes.written)?;
+    let mut at_best = boxes.of_classes(&suspected);
+    caveats.extend(add_possible_hits(&mut at_best, &boxes.truths, &detections, reader, path)?);
+    if boxes.protocol.assumes_exhaustive_boxes() {
         // At best, no class was verified where it has no box.
-        at_best.retain(|(own, _)| images[own.image].labels.contains(&own.class));
+        at_best.retain(|(object, _)| images[object.image].labels.contains(&object.class));
         caveats.push(Caveat::Exhaustive);
     }
-    let cost = unlimited.as_ref().and_then(|all| cost_of_limit(limit, &matches, all, places.len()));
-    let best_case = if caveats.is_empty() { unlimited } else { Some(matched(&at_best)) };
-    drop((at_best, written));
-    caveats.extend(cost);
-    let map = |name, matches, best_case| MeanAveragePrecision {
-        name,
-        matches,
-        best_case,
-        known_classes: index.known(dataset),
-        declares_classes: dataset.declares_classes(),
-    };
-    let own = map(geometry.metric_name(), matches, best_case);
-    let (scoring, judgements) = Scoring::new(own, &truths, &counted, rules, threshold);
-    let of_boxes = (geometry == Geometry::Masks).then(|| {
-        let rules = Rules { shapes: &[], ..rules };
-        let own = map("box mAP", Matches::new(&truths, &counted, rules), None);
-        Scoring::new(own, &truths, &counted, rules, threshold).0
-    });
-    let others = (0..chosen.len()).map(|category| detections.category(category).to_owned());
-    let classes = dataset.classes.iter().cloned().chain(others).collect();
-    let in_unit = |size: &Option<[f32; 2]>| {
-        if detections.is_relative { Some([1.0; 2]) } else { size.map(|size| size.map(f64::from)) }
-    };
-    let extents = sizes.iter().map(in_unit).collect();
+    let notes = note.into_iter().chain(boxes.note.take()).chain(boxes.protocol.notes(&images));
+    let threshold = options.columns.threshold.unwrap_or(USUAL_THRESHOLD);
+    let task = boxes.into_task(chosen, options.max_detections, threshold, at_best, caveats);
     reader.counts.readings.extend(detections.readings.into_iter().chain(reading));
-    let notes = &mut reader.counts.notes;
-    notes.extend(
-        detections.notes.into_iter().chain(note).chain(shape_note).chain(protocol.notes(&images)),
-    );
-    let undeclared =
-        (unknown > 0).then(|| format!("{} of undeclared classes", count(unknown, "detection")));
-    let beyond_limit = (surplus > 0).then(|| {
-        format!(
-            "from mAP {} beyond {} (--max-detections)",
-            count(surplus, "detection"),
-            limit_in_words(limit)
-        )
-    });
-    Ok(Detection {
-        miss_rate: MeanLoss::of_misses("miss rate", &tallies),
-        scoring,
-        of_boxes,
-        tallies,
-        threshold,
-        classes,
-        truths,
-        judgements,
-        extents,
-        category_classes: chosen,
-        left_out: undeclared.into_iter().chain(beyond_limit).collect(),
-        findings: caveats.iter().map(box_caveats::finding).collect(),
-    })
+    reader.counts.notes.extend(detections.notes.into_iter().chain(notes));
+    Ok(task)
+}
+
+/// Matches a running model's detections on these `images`. Its categories are the corpus's classes.
+pub(crate) fn match_outputs(
+    corpus: &Corpus,
+    images: &[ImageId],
+    detections: &Detections,
+) -> Result<Detection> {
+    let (dataset, map) = (&corpus.datasets[0], ClassMap::default());
+    let sizes = Vec::from_iter(images.iter().map(|&image| size_in(corpus, image)));
+    let boxes = Boxes::new(&dataset.root, dataset, &map, images, &sizes, detections)?;
+    let classes = (0..corpus.classes().len()).map(Some).collect();
+    Ok(boxes.into_task(classes, None, USUAL_THRESHOLD, Vec::new(), Vec::new()))
+}
+
+/// The true objects and the detections of some images, in one unit.
+struct Boxes<'a> {
+    dataset: &'a Dataset,
+    detections: &'a Detections,
+    sizes: &'a [Option<[f32; 2]>],
+    protocol: Protocol,
+    known_classes: usize,
+    truths: Vec<Object>,
+    unannotated: Vec<Object>,
+    /// The detections have their categories in place of classes.
+    written: Found,
+    geometry: Geometry,
+    shapes: Vec<Shape>,
+    /// It says by which overlap they are scored.
+    note: Option<String>,
+}
+
+impl<'a> Boxes<'a> {
+    /// The images are those at these `places` of the dataset.
+    fn new(
+        path: &Path,
+        dataset: &'a Dataset,
+        map: &ClassMap,
+        places: &[usize],
+        sizes: &'a [Option<[f32; 2]>],
+        detections: &'a Detections,
+    ) -> Result<Self> {
+        let images: Vec<&Image> = places.iter().map(|&place| &dataset.images[place]).collect();
+        let index = ClassIndex::new(dataset, map);
+        let (protocol, known_classes) =
+            (Protocol::new(dataset, &images, &index), index.known(dataset));
+        let (mut truths, unannotated) =
+            truths(path, dataset, &images, sizes, detections, &protocol)?;
+        let (sources, mut written) = on_rows(detections, places, sizes);
+        let mut shapes = Shapes::new(path, dataset, &images, sizes, detections)?;
+        shapes.add(&mut truths, &mut written, &sources)?;
+        let Shapes { geometry, shapes, note, .. } = shapes;
+        Ok(Self {
+            dataset,
+            detections,
+            sizes,
+            protocol,
+            known_classes,
+            truths,
+            unannotated,
+            written,
+            geometry,
+            shapes,
+            note,
+        })
+    }
+
+    /// Returns the detections, given the class of each category.
+    fn of_classes(&self, classes: &[Option<usize>]) -> Found {
+        // Unknown categories stay apart, as they take up room under LVIS's limit.
+        let class =
+            |category: usize| classes[category].unwrap_or(self.dataset.classes.len() + category);
+        let named = |&(object, score): &(Object, f64)| {
+            (Object { class: class(object.class), ..object }, score)
+        };
+        self.written.iter().map(named).collect()
+    }
+
+    /// `chosen` has each category's class. The detections would be `at_best` if all `caveats` held.
+    fn into_task(
+        self,
+        chosen: Vec<Option<usize>>,
+        max_detections: Option<usize>,
+        threshold: f64,
+        at_best: Found,
+        mut caveats: Vec<Caveat>,
+    ) -> Detection {
+        let (found, limit) = (self.of_classes(&chosen), self.protocol.limit(max_detections));
+        let Self { dataset, detections, sizes, truths, geometry, .. } = self;
+        drop(self.written);
+        let annotation = |row, class| self.protocol.annotation(row, class);
+        // Nobody looked for a class that a list of classes leaves out. Without a list, any may be meant.
+        let judged_classes =
+            dataset.classes.len() + if dataset.declares_classes() { 0 } else { chosen.len() };
+        let rules = Rules {
+            classes: judged_classes,
+            shapes: &self.shapes,
+            annotation: &annotation,
+            unannotated: &self.unannotated,
+        };
+        let matched = |found: &[(Object, f64)]| Matches::new(&truths, found, rules);
+        let counted = limit.apply(&found);
+        let (surplus, matches) = (found.len() - counted.len(), matched(&counted));
+        let unlimited = (surplus > 0).then(|| matched(&found));
+        let unknown = found.iter().filter(|(object, _)| object.class >= judged_classes).count();
+        drop(found);
+        let tallies = unlimited.as_ref().unwrap_or(&matches).tallies(sizes.len(), threshold);
+        let cost =
+            unlimited.as_ref().and_then(|all| cost_of_limit(limit, &matches, all, sizes.len()));
+        let best_case = if caveats.is_empty() { unlimited } else { Some(matched(&at_best)) };
+        drop(at_best);
+        caveats.extend(cost);
+        let map = |name, matches, best_case| MeanAveragePrecision {
+            name,
+            matches,
+            best_case,
+            known_classes: self.known_classes,
+            declares_classes: dataset.declares_classes(),
+        };
+        let primary = map(geometry.metric_name(), matches, best_case);
+        let (scoring, judgements) = Scoring::new(primary, &truths, &counted, rules, threshold);
+        let of_boxes = (geometry == Geometry::Masks).then(|| {
+            let rules = Rules { shapes: &[], ..rules };
+            let of_boxes = map("box mAP", Matches::new(&truths, &counted, rules), None);
+            Scoring::new(of_boxes, &truths, &counted, rules, threshold).0
+        });
+        let others = (0..chosen.len()).map(|category| detections.category(category).to_owned());
+        let classes = dataset.classes.iter().cloned().chain(others).collect();
+        let in_unit = |size: &Option<[f32; 2]>| {
+            if detections.is_relative {
+                Some([1.0; 2])
+            } else {
+                size.map(|size| size.map(f64::from))
+            }
+        };
+        let extents = sizes.iter().map(in_unit).collect();
+        let undeclared =
+            (unknown > 0).then(|| format!("{} of undeclared classes", count(unknown, "detection")));
+        let beyond_limit = (surplus > 0).then(|| {
+            format!(
+                "from mAP {} beyond {} (--max-detections)",
+                count(surplus, "detection"),
+                limit_in_words(limit)
+            )
+        });
+        Detection {
+            miss_rate: MeanLoss::of_misses("miss rate", &tallies),
+            scoring,
+            of_boxes,
+            tallies,
+            threshold,
+            classes,
+            truths,
+            judgements,
+            extents,
+            category_classes: chosen,
+            left_out: undeclared.into_iter().chain(beyond_limit).collect(),
+            findings: caveats.iter().map(box_caveats::finding).collect(),
+        }
+    }
+}
+
+fn size_in(corpus: &Corpus, image: ImageId) -> Option<[f32; 2]> {
+    corpus.header(image).map(|header| [header.width as f32, header.height as f32])
 }
 
 /// Each image's width and height in pixels, where the annotations or the file tell them.
 fn sizes(dataset: &Dataset, images: &[&Image], corpus: Option<&Corpus>) -> Vec<Option<[f32; 2]>> {
     let size = |(row, image): (usize, &&Image)| match image.space {
         CoordinateSpace::Declared(width, height) => Some([width, height]),
-        _ => {
-            let header = corpus.and_then(|corpus| corpus.header(row));
-            header
-                .map(|own| [own.width as f32, own.height as f32])
-                .or_else(|| size_of(dataset, image))
-        }
+        _ => corpus.and_then(|corpus| size_in(corpus, row)).or_else(|| size_of(dataset, image)),
     };
     images.iter().enumerate().map(size).collect()
 }

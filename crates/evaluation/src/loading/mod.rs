@@ -46,8 +46,7 @@ use crate::task::Task;
 use reader::{Outputs, Predicted, TestSetReader, named_columns, read_dataset};
 
 pub use audited::read_audited;
-pub(crate) use box_protocol::Protocol;
-pub(crate) use boxes::USUAL_THRESHOLD;
+pub(crate) use boxes::{USUAL_THRESHOLD, match_outputs};
 pub use design::read_strata;
 pub use guide::{Guide, read_guide};
 pub(crate) use mask_numbering::written_value;

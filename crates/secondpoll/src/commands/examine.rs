@@ -1,6 +1,6 @@
 //! `examine`: why does a model decide as it does?
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 
 use checks::Subject;
@@ -12,8 +12,7 @@ use corpus::{Corpus, Error, ImageId, Mode, Need, Result, RunContext};
 use data::{Dataset, Split, Table};
 use evaluation::ModelUnderTest;
 use evaluation::inference::loading::Workload;
-use evaluation::inference::{self, softmax};
-use learn::argmax;
+use evaluation::inference::{self, Answers, COLUMNS};
 use report::Report;
 use words::{count, quoted};
 
@@ -23,7 +22,6 @@ use crate::reporting::{self, assemble, tiles};
 use crate::{catalogue, privacy, same_model};
 
 const MOST_TRAINING_IMAGES: usize = 3000;
-const COLUMNS: [&str; 4] = ["file", "label", "prediction", "confidence"];
 
 pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
     let Examine { input, common, predictions, .. } = options;
@@ -31,7 +29,7 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
         .beside(context.other_commands);
     let config = options.config();
     let opened = inference::loading::open(&config, context)?;
-    if let Some(path) = options.field_predictions.as_ref().filter(|_| opened.is_segmenter()) {
+    if let Some(path) = options.field_predictions.as_ref().filter(|_| opened.answers_in_folder()) {
         return Err(Error::about(
             path,
             "--field-predictions is for classifiers and detectors; leave it out",
@@ -46,13 +44,12 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
     let (mut datasets, map, notes) = loader.read()?;
     loader.ensure_images(&datasets)?;
     thin_training(&mut datasets[0]);
-    if opened.is_segmenter() {
-        loading::add_polygons(&mut datasets[0])?;
-    }
-    let destination = predictions
+    opened.complete(&mut datasets[0])?;
+    let staging = predictions
         .as_deref()
-        .map(|path| Destination::new(path, opened.is_segmenter(), common.force, context))
-        .transpose()?;
+        .map(|path| stage(path, opened.answers_in_folder(), common.force, context))
+        .transpose()?
+        .flatten();
     let mut corpus = Corpus::new(datasets, loader.settings(Mode::Examine, &FeatureSource::Classic));
     corpus.notes = notes;
     let scan = loader.fill(&mut corpus, FeatureSource::Classic, &[Need::CLUSTERS])?;
@@ -67,7 +64,7 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
     };
     let (mut under_test, tested) =
         inference::loading::prepare(opened, corpus, map, &config, workload, context)?;
-    let ignores_zero = under_test.dense.as_ref().is_some_and(|dense| dense.unlabelled.is_some());
+    let ignores_zero = under_test.unlabelled.is_some();
     // The other commands of a sign-off would score a class that the model cannot name.
     if ignores_zero && context.other_commands > 0 {
         return Err(Error::about(
@@ -76,23 +73,11 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
              secondpoll.toml",
         ));
     }
-    if let Some((path, destination)) = predictions.as_ref().zip(destination) {
-        match (destination, &under_test.dense) {
-            (Destination::Folder(folder), Some(dense)) => {
-                dense
-                    .predictions
-                    .masks(&under_test.corpus)
-                    .try_for_each(|(name, mask)| folder.save(name, mask))?;
-                folder.publish(context)?;
-            }
-            (_, Some(dense)) => {
-                context.guard.save(path, &dense.predictions.results(&under_test))?
-            }
-            (_, None) => {
-                let rows = rows(&under_test, &tested)?;
-                save_table(path, "--predictions", rows, common.force, context)?
-            }
-        }
+    let mut holds_labels = false;
+    if let Some(path) = predictions {
+        let answers = under_test.answers(&tested)?;
+        holds_labels = matches!(answers, Answers::Table(_));
+        save(path, "--predictions", answers, staging, common.force, context)?;
         under_test.corpus.notes.push(format!(
             "Wrote {} to {}.",
             count(tested.len(), "prediction"),
@@ -101,15 +86,14 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
     }
     if let Some(path) = &options.field_predictions {
         let images = Vec::from_iter(under_test.field.iter().map(|case| case.image));
-        match &under_test.dense {
-            Some(dense) => {
-                context.guard.save(path, &dense.field_predictions.results(&under_test))?
-            }
-            None => {
-                let rows = rows(&under_test, &images)?;
-                save_table(path, "--field-predictions", rows, common.force, context)?
-            }
-        }
+        save(
+            path,
+            "--field-predictions",
+            under_test.answers(&images)?,
+            None,
+            common.force,
+            context,
+        )?;
         if let Some(list) = &options.field_list {
             let file = |&image: &ImageId| resolved(&under_test.corpus.file(image));
             let files = images.iter().map(|image| [file(image).to_string_lossy().into_owned()]);
@@ -144,7 +128,7 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
         ("rise", options.rise.into()),
     ];
     let next = match predictions {
-        Some(path) if under_test.dense.is_some() => {
+        Some(path) if !holds_labels => {
             let data = [quoted(&config.data)].into_iter().chain(loader.reading_options());
             let data = data.chain(ignores_zero.then(|| "--ignore-index 0".into()));
             Some(format!(
@@ -171,25 +155,42 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
     })
 }
 
-/// What `--predictions` names.
-enum Destination {
-    File,
-    Folder(StagingDir),
+/// Checks what `--predictions` names before any work is done, and starts a folder.
+fn stage(
+    path: &Path,
+    is_folder: bool,
+    force: bool,
+    context: &RunContext,
+) -> Result<Option<StagingDir>> {
+    match (is_folder, names_folder(path)) {
+        (true, true) if !force && !data::entries(path).is_empty() => {
+            Err(not_ours(path, "--predictions"))
+        }
+        (true, true) => Ok(Some(StagingDir::new(&context.guard, path, force)?)),
+        (false, false) => Ok(None),
+        (true, false) => Err(Error::about(
+            path,
+            "a segmenter's predictions are a folder of masks; end its name with /",
+        )),
+        (false, true) => Err(Error::about(path, "is a folder; name a file to write")),
+    }
 }
 
-impl Destination {
-    fn new(path: &Path, is_segmenter: bool, force: bool, context: &RunContext) -> Result<Self> {
-        match (is_segmenter, names_folder(path)) {
-            (true, true) if !force && !data::entries(path).is_empty() => {
-                Err(not_ours(path, "--predictions"))
-            }
-            (true, true) => Ok(Self::Folder(StagingDir::new(&context.guard, path, force)?)),
-            (false, false) => Ok(Self::File),
-            (true, false) => Err(Error::about(
-                path,
-                "a segmenter's predictions are a folder of masks; end its name with /",
-            )),
-            (false, true) => Err(Error::about(path, "is a folder; name a file to write")),
+fn save(
+    path: &Path,
+    flag: &str,
+    answers: Answers,
+    staging: Option<StagingDir>,
+    force: bool,
+    context: &RunContext,
+) -> Result<()> {
+    match answers {
+        Answers::Table(rows) => save_table(path, flag, rows, force, context),
+        Answers::File(bytes) => context.guard.save(path, &bytes),
+        Answers::Folder(files) => {
+            let folder = staging.expect("a folder is staged before the model runs");
+            files.into_iter().try_for_each(|(name, bytes)| folder.save(name, &bytes))?;
+            folder.publish(context).map(drop)
         }
     }
 }
@@ -230,36 +231,4 @@ fn save_table(
         }
     }
     context.guard.save(path, &data::sheet(b',', &rows))
-}
-
-/// Gives the header, and then a row for each image.
-fn rows(under_test: &ModelUnderTest, tested: &[ImageId]) -> Result<Vec<Vec<String>>> {
-    let corpus = &under_test.corpus;
-    let known: HashMap<_, _> = under_test
-        .test
-        .iter()
-        .chain(&under_test.field)
-        .map(|case| (case.image, &case.logits))
-        .collect();
-    let row = |&image: &ImageId| {
-        let logits = known
-            .get(&image)
-            .map_or_else(|| under_test.answer(image), |&logits| Ok(logits.clone()))?;
-        let cells = [
-            resolved(&corpus.file(image)).to_string_lossy().into(),
-            corpus.main_class(image).map_or(String::new(), |class| corpus.classes()[class].clone()),
-            under_test.name_of(argmax(&logits)).into(),
-            format!("{:.6}", softmax(&logits)[argmax(&logits)]),
-        ];
-        Ok([&cells[..], &corpus.image(image).attributes].concat())
-    };
-    let dataset = tested.first().map_or(0, |&image| corpus.dataset_of(image));
-    let attributes = corpus.datasets[dataset].attribute_names.iter().map(|name| {
-        match COLUMNS.contains(&&*data::column_key(name)) {
-            true => format!("given {name}"),
-            false => name.clone(),
-        }
-    });
-    let header = COLUMNS.map(String::from).into_iter().chain(attributes).collect();
-    Ok([header].into_iter().chain(under_test.map("Predicting", tested, row)?).collect())
 }

@@ -16,8 +16,8 @@ use serde::Serialize;
 use stats::Estimate;
 use vision::Canvas;
 
-use super::{affordable_images, ensure_enough};
-use crate::engine::{Check, CheckInfo, no_needs};
+use super::{affordable_images, classifier_only, ensure_enough};
+use crate::engine::{Check, CheckInfo};
 
 pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
     info: CheckInfo {
@@ -29,10 +29,7 @@ pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
     },
     thresholds: Some(EffectThresholds { smallest: 0.05, largest_missed: 0.15 }),
     inputs: &[Input::Labels, Input::Splits, Input::ObjectRegions],
-    needs: |under_test| match under_test.dense {
-        Some(_) => Err(SkipReason::Replaced),
-        None => no_needs(under_test),
-    },
+    needs: |under_test| classifier_only(under_test).or(Err(SkipReason::Replaced)),
     measure,
     present: present::present,
 };

@@ -50,7 +50,7 @@ pub(crate) struct Measurement {
 /// How one score tells the field from the test set.
 #[derive(Clone, Copy)]
 struct Detection {
-    score: Score,
+    score: &'static str,
     flagged: Estimate,
     auroc: Estimate,
 }
@@ -71,8 +71,7 @@ struct Values {
 #[schemars(rename = "OutOfDistributionRow")]
 struct Row {
     /// `softmax`, `energy`, `confidence`, `mahalanobis` or `nearest`.
-    #[schemars(with = "String")]
-    score: Score,
+    score: &'static str,
     /// The test error at each of the coverages.
     errors: [Estimate; 6],
     /// The same in the field, where it has labels.
@@ -92,9 +91,9 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
     let activations = under_test.activations()?;
     let (n, field_n) = (activations.test.len(), activations.field.len());
     ensure_enough(CHECK.info.name, n, "to test")?;
-    let rows: Vec<Row> = scores::all(activations)
+    let rows: Vec<Row> = scores::all(under_test.profile().uncertainties, activations)
         .into_iter()
-        .filter_map(|(score, values)| Row::new(under_test, activations, score, &values))
+        .filter_map(|score| Row::new(under_test, activations, score))
         .collect();
     if rows.is_empty() {
         return Err(SkipReason::needs("a model that gives scores, and test images with objects"));
@@ -125,16 +124,10 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
 }
 
 impl Row {
-    /// `values` run over the test images and then the field.
-    fn new(
-        under_test: &ModelUnderTest,
-        activations: &Activations,
-        score: Score,
-        values: &[f32],
-    ) -> Option<Self> {
-        let (test, field) = values.split_at(activations.test.len());
+    fn new(under_test: &ModelUnderTest, activations: &Activations, score: Score) -> Option<Self> {
+        let (test, field) = score.values.split_at(activations.test.len());
         Some(Self {
-            score,
+            score: score.name,
             errors: risk_coverage(under_test, &activations.test, test)?,
             field_errors: risk_coverage(under_test, &activations.field, field),
             flagged: (!field.is_empty()).then(|| flagged(under_test, test, field)).flatten(),

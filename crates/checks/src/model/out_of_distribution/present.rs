@@ -1,12 +1,11 @@
 use corpus::Decision;
 use evaluation::ModelUnderTest;
 use evaluation::inference::Case;
-use learn::argmax;
 use report::{Block, Cell, Figure, Finding, Plot, Series, Table};
 use stats::Estimate;
 use words::{count, decimal_with_interval, percent, percent_with_interval};
 
-use super::{COVERAGES, Detection, Measurement, Row, Score, Values};
+use super::{COVERAGES, Detection, Measurement, Row, Values};
 use crate::engine::Outcome;
 use crate::engine::outcome::gallery;
 use crate::model::reference_in_words;
@@ -25,7 +24,7 @@ pub(super) fn present(under_test: &ModelUnderTest, measurement: Measurement) -> 
         ..Finding::warning("field", summary.clone(), action)
     });
     let tile = |case: &Case| {
-        let answer = under_test.dense.is_none().then(|| under_test.name_of(argmax(&case.logits)));
+        let answer = under_test.answer(case).map(|output| under_test.name_of(output));
         under_test.corpus.tile(case.image, answer.unwrap_or_default())
     };
     let tiles = most_atypical.iter().map(tile).collect();
@@ -57,14 +56,13 @@ fn summary(values: &Values, strongest: Option<Detection>, is_found: bool) -> Str
     let false_alarms = percent(values.false_alarms);
     match strongest {
         Some(Detection { score, flagged, auroc }) => format!(
-            "The field {}: the {} score flags {} of {}, against {false_alarms} of images like the \
+            "The field {}: the {score} score flags {} of {}, against {false_alarms} of images like the \
              test set's; its AUROC is {}. {rejection}",
             if is_found {
                 "is out of distribution"
             } else {
                 "is not shown to be out of distribution"
             },
-            name(score),
             percent_with_interval(flagged),
             count(values.field_n, "field image"),
             decimal_with_interval(auroc)
@@ -78,20 +76,10 @@ fn summary(values: &Values, strongest: Option<Detection>, is_found: bool) -> Str
     }
 }
 
-fn name(score: Score) -> &'static str {
-    match score {
-        Score::Softmax => "softmax",
-        Score::Energy => "energy",
-        Score::Confidence => "confidence",
-        Score::Mahalanobis => "mahalanobis",
-        Score::Nearest => "nearest",
-    }
-}
-
 fn scores_block(under_test: &ModelUnderTest, values: &Values) -> Block {
     let line = |row: &Row| {
         vec![
-            Cell::text(name(row.score)),
+            Cell::text(row.score),
             Cell::or_dash(row.flagged, Cell::Rate),
             Cell::or_dash(row.auroc, Cell::Rate),
         ]
@@ -110,7 +98,7 @@ fn plot(title: &str, rows: &[Row], errors: fn(&Row) -> Option<[Estimate; 6]>) ->
     let series = |row: &Row| {
         let points =
             COVERAGES.into_iter().zip(errors(row)?).map(|(kept, error)| [kept, error.value]);
-        Some(Series::line(name(row.score), points))
+        Some(Series::line(row.score, points))
     };
     let plot = Plot {
         labels: ["share of images kept".into(), "error".into()],

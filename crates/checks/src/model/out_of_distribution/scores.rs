@@ -2,55 +2,34 @@
 
 use std::collections::HashSet;
 
-use evaluation::inference::{Activations, Viewed, log_sum_exp};
-use learn::{Matrix, argmax, mahalanobis, nearest_distances};
-use serde::Serialize;
+use evaluation::inference::{Activations, Uncertainty, Viewed};
+use learn::{Matrix, mahalanobis, nearest_distances};
 
 /// With fewer reference images a class on average, all classes share one mean.
 const FEWEST_PER_CLASS: usize = 3;
 
-#[derive(Clone, Copy, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Score {
-    Softmax,
-    Energy,
-    /// A detector's highest score, or a segmenter's mean margin.
-    Confidence,
-    Mahalanobis,
-    Nearest,
+pub(super) struct Score {
+    pub(super) name: &'static str,
+    /// The test images come first, and then the field.
+    pub(super) values: Vec<f32>,
 }
 
-/// Those that the model allows. Each has a value for the test images and then for the field.
-pub(super) fn all(activations: &Activations) -> Vec<(Score, Vec<f32>)> {
+/// Returns the scores that the model allows.
+pub(super) fn all(uncertainties: &[Uncertainty], activations: &Activations) -> Vec<Score> {
     let images = || activations.test.iter().chain(&activations.field);
-    let of_logits =
-        |score: fn(&[f32]) -> f32| images().map(|image| score(&image.case.logits)).collect();
-    let doubt = |image: &Viewed| Some(-image.case.scene.as_ref()?.confidence?);
-    let mut scores = match images().any(|image| image.case.scene.is_some()) {
-        true => Vec::from_iter(
-            images().map(doubt).collect::<Option<_>>().map(|own| (Score::Confidence, own)),
-        ),
-        false => vec![
-            (Score::Softmax, of_logits(log_odds_against_top)),
-            (Score::Energy, of_logits(|logits| -log_sum_exp(logits))),
-        ],
+    let of_outputs = |&Uncertainty { name, of }: &Uncertainty| {
+        Some(Score { name, values: images().map(|image| of(&image.case)).collect::<Option<_>>()? })
     };
+    let mut scores = Vec::from_iter(uncertainties.iter().filter_map(of_outputs));
     if !activations.reference.is_empty() {
         let features = |image: &Viewed| image.layers.last().cloned().unwrap_or_default();
         let reference = Matrix::from_rows(activations.reference.iter().map(features));
         let rows = Matrix::from_rows(images().map(features));
         let distances = mahalanobis(&reference, &classes(&activations.reference), &rows);
-        scores.extend(distances.map(|distances| (Score::Mahalanobis, distances)));
-        scores.push((Score::Nearest, nearest_distances(&reference, &rows)));
+        scores.extend(distances.map(|values| Score { name: "mahalanobis", values }));
+        scores.push(Score { name: "nearest", values: nearest_distances(&reference, &rows) });
     }
     scores
-}
-
-/// It ranks images as the maximum softmax probability does, which would round to one.
-fn log_odds_against_top(logits: &[f32]) -> f32 {
-    let (top, mut rest) = (argmax(logits), logits.to_vec());
-    rest.remove(top);
-    log_sum_exp(&rest) - logits[top]
 }
 
 fn classes(reference: &[Viewed]) -> Vec<usize> {

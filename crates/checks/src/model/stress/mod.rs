@@ -127,11 +127,7 @@ enum FailureLevel {
 type Lifetime = [f64; 2];
 
 fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
-    // These would move or hide a detector's target.
-    let moves = |stress| matches!(stress, Stress::Rotation | Stress::Shift | Stress::Occlusion);
-    let stresses = Vec::from_iter(
-        Stress::ALL.into_iter().filter(|&own| under_test.dense.is_none() || !moves(own)),
-    );
+    let stresses = under_test.profile().stresses;
     let passes = (PASSES_AN_IMAGE * stresses.len()).div_ceil(Stress::ALL.len());
     let affordable = affordable_images(CHECK.info.name, under_test.budget, passes)?;
     let cases: Vec<&Case> = under_test.hits().take(affordable.min(MOST_IMAGES)).collect();

@@ -8,7 +8,7 @@ use words::{count, figure, list, percent_with_interval};
 use super::{FailureLevel, Measurement, Row, Values, Weakness, stressed};
 use crate::engine::Outcome;
 use crate::engine::outcome::gallery;
-use crate::model::{success, tile};
+use crate::model::tile;
 
 const WEAKEST_SHOWN: usize = 3;
 
@@ -16,7 +16,7 @@ pub(super) fn present(under_test: &ModelUnderTest, measurement: Measurement) -> 
     let Measurement { values, is_inconclusive, field_n, example: (case, canvas) } = measurement;
     let Values { ref rows, n } = values;
     let weakest = &rows[..WEAKEST_SHOWN];
-    let (first, success) = (&weakest[0], success(under_test));
+    let (first, success) = (&weakest[0], under_test.profile().success);
     let (images, others) =
         (count(n, "image"), list(weakest[1..].iter().map(|row| row.stress), WEAKEST_SHOWN));
     let lost = match first.b10() {
@@ -101,7 +101,7 @@ fn levels_block(under_test: &ModelUnderTest, values: &Values) -> Block {
         ["", "in", "a tenth fail", "half fail"].into_iter().chain(has_field.then_some("field"));
     let caption = format!(
         "Weibull fits to {}, with {}. Where a fit would extrapolate, the level is one that was tried.",
-        count(values.n, success(under_test)),
+        count(values.n, under_test.profile().success),
         under_test.corpus.settings.intervals()
     );
     let table = Table::figure(header, values.rows.iter().map(line));

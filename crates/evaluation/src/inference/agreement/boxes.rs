@@ -3,10 +3,8 @@
 use corpus::Result;
 use stats::detection::{Object, iou};
 
-use super::{Comparison, Row};
-use crate::inference::ModelUnderTest;
-use crate::inference::dense::Predicted;
-use crate::task::Detection;
+use super::{Compared, Comparison, Given, OTHER_KIND};
+use crate::inference::{ModelUnderTest, image_size};
 
 /// A box below this score is no counterpart of another, and one below the next needs none. Which
 /// weak boxes are kept depends on each runtime's suppression.
@@ -62,18 +60,17 @@ impl Found<'_> {
     }
 }
 
-pub(super) fn compare(
+pub(in crate::inference) fn compare(
     under_test: &ModelUnderTest,
-    task: &Detection,
-    rows: &[Row],
-) -> Result<Vec<Comparison>> {
+    given: &Given,
+) -> Result<Compared> {
+    let Some(task) = given.evaluation.task.detection() else { return Ok(OTHER_KIND) };
     let lowest = task.judgements.iter().map(|given| given.score).reduce(f64::min).unwrap_or(0.0);
     let least_expected = (lowest.min(HIGHEST_CUT) + SAME_SCORE).max(LEAST_SCORE_COMPARED);
     let is_expected = |score: f64| score > least_expected && score + 1e-3 >= lowest;
     let same_edge = if task.of_boxes.is_some() { SAME_EDGE_OF_MASK } else { SAME_EDGE };
-    let compare_row = |row: &Row, image, predicted: &Predicted| {
-        let Predicted::Objects(detected) = predicted else { return Vec::new() };
-        let size = under_test.image_size(image);
+    under_test.compare_cases(&given.rows, |row, case| {
+        let size = image_size(&under_test.corpus, case.image);
         let in_pixels = |object: &Object, score: f64| {
             let shares = task.place(object)?;
             let edges = std::array::from_fn(|edge| {
@@ -81,19 +78,18 @@ pub(super) fn compare(
             });
             Some(Found { class: &task.classes[object.class], score, edges })
         };
-        let truths = task.truths_of(row.place).iter().filter_map(|truth| in_pixels(truth, 1.0));
-        let given = task.judgements_of(row.place).iter();
+        let truths = task.truths_of(row).iter().filter_map(|truth| in_pixels(truth, 1.0));
+        let given = task.judgements_of(row).iter();
         let given = given.filter_map(|given| in_pixels(&given.detected, given.score));
         // No score counts a class that the dataset lacks.
-        let known = detected.iter().filter_map(|found| {
+        let known = case.scene.detected.iter().filter_map(|found| {
             let class = &under_test.corpus.classes()[(*under_test.classes.get(found.output)?)?];
-            Some(Found { class, score: found.score.into(), edges: found.edges })
+            Some(Found { class, score: found.score.into(), edges: found.edges(size) })
         });
         let models = known.filter(|found| found.score >= LEAST_SCORE_READ);
         let [given, models, truths] = [given.collect(), models.collect(), Vec::from_iter(truths)];
         compare_image(&given, &models, &truths, same_edge, is_expected)
-    };
-    under_test.compare_densely(rows, compare_row)
+    })
 }
 
 /// `is_expected` says whether the file must hold a box to which the model gives some score.

@@ -7,8 +7,9 @@ use corpus::{Corpus, ImageId, Result};
 use data::Levels;
 use learn::argmax;
 use rand::seq::SliceRandom;
+use report::Coverage;
 
-use super::{Comparison, FEWEST_IMAGES, Row};
+use super::{Agreement, Compared, Comparison, FEWEST_IMAGES, Given, OTHER_KIND, Row};
 use crate::inference::ModelUnderTest;
 use crate::input::Field;
 use crate::task::Classification;
@@ -17,25 +18,26 @@ use crate::task::Classification;
 const NEAR_TIE: f64 = 0.25;
 
 /// A table that says only which answers were right can be compared where the dataset has the labels.
-pub(super) fn are_comparable(task: &Classification, rows: &[Row]) -> bool {
+fn are_comparable(task: &Classification, rows: &[Row]) -> bool {
     !task.predictions.classes.is_empty()
         || task.loss.ceiling.is_none() && rows.iter().all(|row| row.image.is_some())
 }
 
-pub(super) fn compare(
+pub(in crate::inference) fn compare(
     under_test: &ModelUnderTest,
-    task: &Classification,
-    given: &Corpus,
-    rows: &[Row],
-) -> Result<Vec<Comparison>> {
-    let levels = levels_of_outputs(under_test, task, rows);
-    let (all_logits, usual_lead) = answers(
-        under_test,
-        task,
-        given,
-        &levels,
-        &Vec::from_iter(rows.iter().map(|row| row.place)),
-    )?;
+    given: &Given,
+) -> Result<Compared> {
+    let Given { evaluation, corpus, rows: drawn } = given;
+    let Some(task) = evaluation.task.classification() else { return Ok(OTHER_KIND) };
+    // A classifier can be run on any image, such as those of a plan.
+    let rows =
+        Vec::from_iter(drawn.iter().copied().filter(|row| !corpus.unreadable.contains(&row.place)));
+    if !are_comparable(task, &rows) {
+        return Ok(Err("they name no predicted class"));
+    }
+    let levels = levels_of_outputs(under_test, task, &rows);
+    let places = Vec::from_iter(rows.iter().map(|row| row.place));
+    let (all_logits, usual_lead) = answers(under_test, task, corpus, &levels, &places)?;
     let compare_row = |(row, logits): (&Row, &Vec<f32>)| {
         let is_given_right = task.loss.losses[row.place] == 0.0;
         let is_right = |output: usize| match task.labels.get(row.place) {
@@ -51,16 +53,23 @@ pub(super) fn compare(
         let merit = is_given_right.cmp(&is_right(argmax(logits)));
         Some(by_lead(lead, usual_lead, merit))
     };
-    Ok(rows.iter().zip(&all_logits).filter_map(compare_row).collect())
+    let field = match &evaluation.deployment.field {
+        Some(field) => compare_field(under_test, task, corpus, &levels, field)?,
+        None => Vec::new(),
+    };
+    let field =
+        (!field.is_empty()).then(|| Agreement::new(Coverage::whole(field.len()), field).into());
+    let images = Coverage { wanted: drawn.len(), used: rows.len() };
+    let comparisons = rows.iter().zip(&all_logits).filter_map(compare_row);
+    Ok(Ok(Agreement { field, ..Agreement::new(images, comparisons) }))
 }
 
 /// Compares the answers for the field's images, which follow the test set's in the `given` corpus.
-/// The test's `rows` tell the classes.
-pub(super) fn compare_field(
+fn compare_field(
     under_test: &ModelUnderTest,
     task: &Classification,
     given: &Corpus,
-    rows: &[Row],
+    levels: &[Option<u32>],
     field: &Field,
 ) -> Result<Vec<Comparison>> {
     let answered = |(image, &row): (ImageId, &usize)| {
@@ -72,8 +81,7 @@ pub(super) fn compare_field(
     answered.shuffle(&mut given.random("agreement"));
     let (images, given_answers): (Vec<_>, Vec<_>) =
         answered.into_iter().take(under_test.budget.max(FEWEST_IMAGES)).unzip();
-    let levels = levels_of_outputs(under_test, task, rows);
-    let (all_logits, usual_lead) = answers(under_test, task, given, &levels, &images)?;
+    let (all_logits, usual_lead) = answers(under_test, task, given, levels, &images)?;
     let compare = |(logits, answer): (&Vec<f32>, u32)| {
         let lead = lead_over(logits, |output| levels[output] == Some(answer));
         by_lead(lead, usual_lead, Ordering::Equal)
@@ -95,7 +103,7 @@ fn answers(
         logit => logit,
     });
     let all_logits = under_test.map("Comparing predictions", images, |&image| {
-        let mut logits = under_test.answer_in(given, image)?;
+        let mut logits = under_test.logits_in(given, image)?;
         let outputs = logits.iter_mut().zip(levels);
         outputs
             .filter(|(_, level)| level.is_some() && **level == task.positive)

@@ -3,9 +3,9 @@
 //! Two runtimes never agree to the last digit, so a few answers may differ slightly. They may not
 //! differ clearly, often, or always in the file's favour.
 
-mod boxes;
-mod classes;
-mod pixels;
+pub(super) mod boxes;
+pub(super) mod classes;
+pub(super) mod pixels;
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
@@ -18,11 +18,9 @@ use data::detections::holds_detections;
 use rand::seq::SliceRandom;
 use report::Coverage;
 
-use super::ModelUnderTest;
-use super::dense::{Dense, Predicted};
+use super::{Case, ModelUnderTest};
 use crate::config::{DeploymentConfig, TrustConfig};
 use crate::input::Evaluation;
-use crate::task::Task;
 
 /// The model is run on at least this many images, where there are as many. If 1% of the answers of a
 /// larger test set differ clearly, 93% of such samples show it.
@@ -50,6 +48,17 @@ struct Row {
     place: usize,
     image: Option<ImageId>,
 }
+
+/// The predictions in a file, with their images and the rows that were drawn for the comparison.
+pub(super) struct Given<'a> {
+    evaluation: &'a Evaluation,
+    corpus: &'a Corpus,
+    rows: Vec<Row>,
+}
+
+/// The error says why the answers cannot be compared.
+pub type Compared = Result<Agreement, &'static str>;
+const OTHER_KIND: Compared = Err("they are those of another kind of model");
 
 #[derive(Default)]
 pub struct Agreement {
@@ -92,65 +101,33 @@ impl Agreement {
 }
 
 impl ModelUnderTest {
-    /// Runs the model on the images that `trust` scores with these options. The inner error says why
-    /// the answers cannot be compared.
-    pub fn agreement(
-        &self,
-        options: &TrustConfig,
-        context: &RunContext,
-    ) -> Result<Result<Agreement, &'static str>> {
-        let given = read_predictions(options, context)?;
-        let Some(corpus) = given.corpus.as_ref().filter(|corpus| corpus.has_pixels) else {
+    /// Runs the model on the images that `trust` scores with these options.
+    pub fn agreement(&self, options: &TrustConfig, context: &RunContext) -> Result<Compared> {
+        let evaluation = &read_predictions(options, context)?;
+        let Some(corpus) = evaluation.corpus.as_ref().filter(|corpus| corpus.has_pixels) else {
             return Ok(Err("the images that they name were not found"));
         };
-        let is_segmenter = self.dense.as_ref().map(Dense::is_semantic);
-        let mut rows = self.draw_rows(corpus, given.size());
-        let wanted = rows.len();
-        // A classifier can be run on any image, such as those of a plan.
-        rows.retain(|row| match self.dense {
-            Some(_) => row.image.is_some(),
-            None => !corpus.unreadable.contains(&row.place),
-        });
-        let comparisons = match (&given.task, is_segmenter) {
-            (Task::Classification(task), None) if classes::are_comparable(task, &rows) => {
-                classes::compare(self, task, corpus, &rows)?
+        let given = Given { evaluation, corpus, rows: self.draw_rows(corpus, evaluation.size()) };
+        Ok(match self.kind.compare(self, &given)? {
+            Ok(Agreement { answers: 0, .. }) => {
+                Err("the model gave no answer to compare them with")
             }
-            (Task::Classification(_), None) => return Ok(Err("they name no predicted class")),
-            (Task::Detection(task), Some(false)) => boxes::compare(self, task, &rows)?,
-            (Task::Segmentation(task), Some(true)) => pixels::compare(self, task, &rows)?,
-            _ => return Ok(Err("they are those of another kind of model")),
-        };
-        if comparisons.is_empty() {
-            return Ok(Err("the model gave no answer to compare them with"));
-        }
-        let field = match given.task.classification().zip(given.deployment.field.as_ref()) {
-            Some((task, field)) => classes::compare_field(self, task, corpus, &rows, field)?,
-            None => Vec::new(),
-        };
-        let field =
-            (!field.is_empty()).then(|| Agreement::new(Coverage::whole(field.len()), field).into());
-        Ok(Ok(Agreement {
-            field,
-            ..Agreement::new(Coverage { wanted, used: rows.len() }, comparisons)
-        }))
+            compared => compared,
+        })
     }
 
-    /// Lets `compare` judge a detector's or a segmenter's answer for each row. The model is run only
-    /// on the images that it has not seen yet.
-    fn compare_densely(
+    /// Lets `compare` judge the model's case for each row whose image it has, given the row's place.
+    fn compare_cases(
         &self,
         rows: &[Row],
-        compare: impl Fn(&Row, ImageId, &Predicted) -> Vec<Comparison>,
-    ) -> Result<Vec<Comparison>> {
-        let dense = self.dense.as_ref().expect("it is a detector or a segmenter");
-        let mut answers: HashMap<ImageId, &Predicted> =
-            dense.predictions.images.iter().map(|(image, answer)| (*image, answer)).collect();
-        let images = rows.iter().filter_map(|row| row.image);
-        let unseen = Vec::from_iter(images.filter(|image| !answers.contains_key(image)));
-        let (_, further) = self.predict_densely(dense, &unseen)?;
-        answers.extend(further.images.iter().map(|(image, answer)| (*image, answer)));
-        let of_row = |row: &Row| row.image.map(|image| compare(row, image, answers[&image]));
-        Ok(rows.iter().filter_map(of_row).flatten().collect())
+        compare: impl Fn(usize, &Case) -> Vec<Comparison>,
+    ) -> Result<Compared> {
+        let (places, images): (Vec<_>, Vec<_>) =
+            rows.iter().filter_map(|row| Some((row.place, row.image?))).unzip();
+        let cases = self.cases_of(&images)?;
+        let comparisons =
+            places.into_iter().zip(&cases).flat_map(|(place, case)| compare(place, case));
+        Ok(Ok(Agreement::new(Coverage { wanted: rows.len(), used: images.len() }, comparisons)))
     }
 
     /// The first images of the `given` corpus are those of the predictions' rows.

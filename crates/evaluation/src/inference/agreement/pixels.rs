@@ -1,14 +1,11 @@
 //! Compares a segmenter's masks with those in a folder, by the pixels of each true and predicted
 //! class. Every score follows from those.
 
-use std::collections::BTreeMap;
-
 use corpus::Result;
 
-use super::{Comparison, Row};
+use super::{Compared, Comparison, Given, OTHER_KIND};
 use crate::inference::ModelUnderTest;
-use crate::inference::dense::Predicted;
-use crate::task::Segmentation;
+use crate::inference::kinds::Confusion;
 
 /// Up to this, the share of pixels that change their class and the change of the image's mean IoU
 /// come from how the mask was resized.
@@ -17,27 +14,18 @@ const SAME: f64 = 0.03;
 const CLEAR_PIXELS: f64 = 0.2;
 const CLEAR_IOU: f64 = 0.4;
 
-/// The pixels of one image, by their true and their predicted class.
-type Confusion = BTreeMap<(usize, Option<usize>), f64>;
-
-pub(super) fn compare(
+pub(in crate::inference) fn compare(
     under_test: &ModelUnderTest,
-    task: &Segmentation,
-    rows: &[Row],
-) -> Result<Vec<Comparison>> {
-    let mut given = vec![Confusion::new(); task.tallies.len()];
+    given: &Given,
+) -> Result<Compared> {
+    let Some(task) = given.evaluation.task.segmentation() else { return Ok(OTHER_KIND) };
+    let mut confusions = vec![Confusion::new(); task.tallies.len()];
     for cell in &task.cells {
-        *given[cell.image].entry((cell.truth, cell.predicted)).or_default() += cell.pixels;
+        *confusions[cell.image].entry((cell.truth, cell.predicted)).or_default() += cell.pixels;
     }
-    let classes = under_test.dense.as_ref().map_or(&[][..], |dense| &dense.mask_classes);
-    under_test.compare_densely(rows, |row, _, predicted| {
-        let Predicted::Pixels(pairs, _) = predicted else { return Vec::new() };
-        let mut models = Confusion::new();
-        for (&(truth, output), &pixels) in pairs {
-            let class = classes.get(output as usize).copied().flatten().map(usize::from);
-            *models.entry((truth.into(), class)).or_default() += f64::from(pixels);
-        }
-        Vec::from_iter((!models.is_empty()).then(|| compare_image(&given[row.place], &models)))
+    under_test.compare_cases(&given.rows, |row, case| {
+        let models = &case.scene.mask.confusion;
+        Vec::from_iter((!models.is_empty()).then(|| compare_image(&confusions[row], models)))
     })
 }
 

@@ -6,7 +6,7 @@ use model::{Normalisation, Preprocessing};
 use vision::{Fit, Framing};
 
 use super::Alternative;
-use crate::inference::{Case, ModelUnderTest};
+use crate::inference::{Case, ModelUnderTest, image_size};
 
 /// For each round, the images seen by its end and the candidates that take part.
 const ROUNDS: [(usize, usize); 3] = [(24, usize::MAX), (64, 3), (MOST_IMAGES, 1)];
@@ -79,12 +79,12 @@ fn likely_gain(under_test: &ModelUnderTest, cases: &[&Case], hits: &[bool], erro
 
 fn hits(under_test: &ModelUnderTest, case: &Case, candidates: &[Candidate]) -> Result<Vec<bool>> {
     let picture = under_test.picture(case.image)?;
+    let (focus, size) = (under_test.kind.focus(), image_size(&under_test.corpus, case.image));
     // A model may well fail on an input that it was not made for.
     let is_hit = |Candidate { preprocessing, .. }: &Candidate| {
-        let logits = under_test.logits_with(case, &picture, preprocessing);
-        logits.is_ok_and(|logits| {
-            logits.len() == under_test.classes.len() && under_test.is_hit(case, &logits)
-        })
+        let canvas = focus.framing(preprocessing.framing, size).apply(&picture);
+        let logits = focus.logits(under_test, case, &canvas, preprocessing);
+        logits.is_ok_and(|logits| under_test.is_hit(case, &logits))
     };
     Ok(candidates.iter().map(is_hit).collect())
 }
@@ -114,7 +114,7 @@ fn framings(
 ) -> impl Iterator<Item = Framing> {
     let now = under_test.model.preprocessing().framing;
     let sizes: Vec<[u32; 2]> =
-        sample.iter().map(|case| under_test.image_size(case.image)).collect();
+        sample.iter().map(|case| image_size(&under_test.corpus, case.image)).collect();
     let fills_input =
         |&[width, height]: &[u32; 2]| width as usize * now.size[1] == height as usize * now.size[0];
     let fit_matters = varied.resize && !sizes.iter().all(fills_input);

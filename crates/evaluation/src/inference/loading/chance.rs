@@ -6,7 +6,6 @@ use corpus::{Error, FEWEST_CLUSTERS};
 use learn::argmax;
 use words::{count, percent};
 
-use crate::inference::dense::Scores;
 use crate::inference::{Alternatives, ModelUnderTest};
 
 /// A model is near chance when its Cohen's kappa is below this.
@@ -23,11 +22,11 @@ fn kappa(under_test: &ModelUnderTest, accuracy: f64) -> f64 {
 
 pub(super) fn is_near(under_test: &ModelUnderTest) -> bool {
     // A detector with low scores may still rank its objects well.
-    let scores_poorly = under_test.dense.as_ref().is_none_or(|dense| match dense.scores {
-        Some(Scores::Detection { map50: score, .. } | Scores::Segmentation { miou: score }) => {
-            score.value < LEAST_SCORE
-        }
-        None => false,
+    let scores_poorly = under_test.scores.as_ref().is_some_and(|scores| {
+        scores
+            .metric("map50")
+            .or(scores.metric("miou"))
+            .is_none_or(|score| score.value < LEAST_SCORE)
     });
     scores_poorly
         && under_test.test.len() >= 2 * FEWEST_CLUSTERS
@@ -46,7 +45,7 @@ pub(super) fn refusal(under_test: &ModelUnderTest) -> Error {
         .map(|other| (other.accuracy.value, other.change.clone()))
         .filter(|&(accuracy, _)| is_fixed(accuracy))
         .collect();
-    if under_test.dense.is_none()
+    if !under_test.profile().locates
         && !class_order.as_ref().is_some_and(|order| is_fixed(order.accuracy.value))
     {
         let change = "if its outputs are named in another order with --classes".into();
@@ -68,7 +67,7 @@ pub(super) fn refusal(under_test: &ModelUnderTest) -> Error {
         }
     };
     let images = count(under_test.test.len(), "image");
-    if under_test.dense.is_some() {
+    if under_test.profile().locates {
         return Error::new(format!(
             "finds the main object in only {} of {images}. {cause}",
             percent(accuracy)

@@ -19,6 +19,8 @@ pub(super) fn typed(argument: &Path) -> Result<(Vec<String>, String)> {
 pub(super) struct Outputs {
     pub(super) names: Vec<String>,
     pub(super) classes: Vec<Option<usize>>,
+    /// The masks' class of the value 0, where the model was trained to ignore that.
+    pub(super) unlabelled: Option<usize>,
     /// Where they come from.
     pub(super) note: String,
     pub(super) reading: Reading,
@@ -44,7 +46,7 @@ impl Outputs {
         let question = "Which classes do the model's outputs stand for?";
         let reading = Guess::new(Topic::Values, question, chosen, [other]).reading();
         let note = format!("Its {} are {listed}.", count(names.len(), "output"));
-        Self { names, classes, note, reading }
+        Self { names, classes, unlabelled: None, note, reading }
     }
 }
 

@@ -10,8 +10,8 @@ use model::heads::{
 use readings::{Evidence, Guess, Numbering, Reading, Topic};
 use words::{count, percent};
 
-use crate::inference::dense::{Dense, Renumbering};
-use crate::inference::{ModelUnderTest, decode_for};
+use crate::inference::kinds::{Dense, Focus, Renumbering};
+use crate::inference::{decode_for, image_size};
 
 /// Open questions are tried on up to this many test images.
 pub(super) const MOST_SAMPLES: usize = 32;
@@ -23,8 +23,8 @@ pub(super) struct Clues {
     pub(super) declared: Declared,
     pub(super) typed: DecodingConfig,
     /// The outputs for a trial image, and then those for the `images`.
-    samples: Vec<Outputs>,
-    images: Vec<ImageId>,
+    pub(super) samples: Vec<Outputs>,
+    pub(super) images: Vec<ImageId>,
     /// The number of classes that occur in the data, once that is read.
     present: usize,
 }
@@ -35,7 +35,6 @@ pub(super) struct Guesses {
     outputs: Reading,
     box_format: Option<Guess<BoxFormat>>,
     activation: Option<Guess<Activation>>,
-    numbering: Option<Guess<Renumbering>>,
 }
 
 impl Clues {
@@ -65,7 +64,7 @@ impl Clues {
                     .into(),
             );
         }
-        Ok(Some(Guesses { head, outputs, box_format, activation, numbering: None }))
+        Ok(Some(Guesses { head, outputs, box_format, activation }))
     }
 
     /// Runs the model on these images, whose outputs rule out more than a trial image's.
@@ -79,13 +78,16 @@ impl Clues {
     ) -> Result<()> {
         let preprocessing = model.preprocessing();
         let run = |&image: &ImageId| {
-            let header = &corpus.headers[&image];
-            let framing = dense.framing(preprocessing.framing, [header.width, header.height]);
+            let framing = dense.framing(preprocessing.framing, image_size(corpus, image));
             let canvas = framing.apply(&decode_for(framing, corpus, image)?);
             let outputs = model.outputs(&canvas, preprocessing);
             let outputs = outputs
                 .map_err(|error| Error::new(format!("{error} (for {})", corpus.path(image))))?;
-            Ok(if dense.is_semantic() { outputs } else { outputs.without_maps() })
+            Ok(if dense.decoder.head.layout.is_semantic() {
+                outputs
+            } else {
+                outputs.without_maps()
+            })
         };
         let title = "Reading the model's outputs";
         self.samples.extend(map_with_progress(title, cancel, &images, run)?);
@@ -108,13 +110,13 @@ impl Clues {
         if may_have_spare && (scored == named + 1 || has_ids) { named } else { scored }
     }
 
-    /// `classes` has the dataset's class for each that the model knows.
-    fn guess_numbering(
+    /// Guesses how a detector numbers its `classes`, which are given as those of the corpus.
+    pub(super) fn number(
         &self,
         decoder: &Decoder,
         classes: &[Option<usize>],
         corpus: &Corpus,
-    ) -> Guess<Renumbering> {
+    ) -> Result<Guess<Renumbering>, String> {
         let id = |class: &Option<usize>| {
             let (name, mut ids) =
                 (&corpus.classes()[(*class)?], corpus.datasets[0].class_ids.iter());
@@ -160,7 +162,15 @@ impl Clues {
         };
         let others = [Numbering::FromOne, Numbering::Ids].map(candidate);
         let question = "How does the model number its classes?";
-        Guess::new(Topic::Values, question, candidate(Numbering::FromZero), others)
+        let guess = Guess::new(Topic::Values, question, candidate(Numbering::FromZero), others);
+        match guess.chosen().evidence {
+            Evidence::RuledOut => Err(format!(
+                "its class numbers do not fit {}, whether they count from 0 or from 1; name all its \
+                 classes with --classes FILE",
+                count(classes.len(), "class")
+            )),
+            _ => Ok(guess),
+        }
     }
 }
 
@@ -191,29 +201,10 @@ impl Guesses {
         !is_numbered || self.readings().iter().any(|reading| !reading.settled)
     }
 
-    /// Chooses how a detector numbers these `classes` of the corpus.
-    pub(super) fn number(
-        &mut self,
-        clues: &Clues,
-        classes: &[Option<usize>],
-        corpus: &Corpus,
-    ) -> Result<Renumbering, String> {
-        let guess = self.numbering.insert(clues.guess_numbering(&self.decoder(), classes, corpus));
-        match guess.chosen().evidence {
-            Evidence::RuledOut => Err(format!(
-                "its class numbers do not fit {}, whether they count from 0 or from 1; name all its \
-                 classes with --classes FILE",
-                count(classes.len(), "class")
-            )),
-            _ => Ok(guess.chosen().value.clone()),
-        }
-    }
-
     pub(super) fn readings(&self) -> Vec<Reading> {
         let of_detector = [
             self.box_format.as_ref().map(Guess::reading),
             self.activation.as_ref().map(Guess::reading),
-            self.numbering.as_ref().map(Guess::reading),
         ];
         [self.head.reading(), self.outputs.clone()]
             .into_iter()
@@ -224,19 +215,15 @@ impl Guesses {
     /// Fails, and names the flags, where an open question changes a detector's score.
     pub(super) fn ensure_immaterial(
         self,
+        numbering: Guess<Renumbering>,
         clues: &Clues,
-        under_test: &ModelUnderTest,
+        dense: &Dense,
+        map_of: impl Fn(Dense) -> Option<f64>,
     ) -> Result<(), String> {
-        let Some(numbering) = self.numbering else { return Ok(()) };
-        let dense = under_test.dense.as_ref().expect("it is a detector");
         let (decoder, renumbering) = (&dense.decoder, &numbering.chosen().value.clone());
-        let samples = clues.images.iter().copied().zip(&clues.samples[1..]);
         let score = |decoder: Decoder, renumbering: &Renumbering| {
-            let rival = Dense {
-                renumbering: Some(renumbering.clone()),
-                ..Dense::new(decoder, dense.sides)
-            };
-            under_test.map_of(&rival, samples.clone()).unwrap_or(0.0)
+            map_of(Dense { decoder, renumbering: Some(renumbering.clone()), ..*dense })
+                .unwrap_or(0.0)
         };
         let images = clues.images.len();
         ensure_alike(Some(self.head), images, |head| {

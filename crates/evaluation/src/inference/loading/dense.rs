@@ -7,15 +7,14 @@ use data::masks::{Segmentation, VOID};
 use data::{ClassMap, ModelFacts, Stated};
 use model::heads::{Declared, Layout};
 use model::{Network, Normalisation, Predictor, Preprocessing};
-use readings::{Evidence, Numbering, Reading};
+use readings::{Evidence, Numbering};
 use vision::{Canvas, Filter, Fit, Framing, Resize};
-use words::{count, list, percent};
+use words::{count, list};
 
 use super::classes::{self, Outputs};
 use super::decoding::{Clues, Guesses};
 use crate::config::ExamineConfig;
-use crate::inference::ModelUnderTest;
-use crate::inference::dense::Dense;
+use crate::inference::kinds::{Dense, Detector, Kind, Segmenter};
 
 /// A side that every usual stride divides.
 const TRIAL_SIDE: usize = 256;
@@ -24,7 +23,7 @@ const DETR_SIDES: [usize; 2] = [800, 1333];
 
 /// A detector or a segmenter as it was opened, before it has seen the data.
 pub(super) struct Recognised {
-    pub(super) dense: Dense,
+    dense: Dense,
     clues: Clues,
     guesses: Guesses,
     /// The file which says that a segmenter's first output is the masks' value 1.
@@ -42,7 +41,7 @@ pub(super) fn recognise(
     let clues = Clues::new(trial, declared, &options.decoding);
     let guesses = clues.guesses().map_err(|cause| Error::about(&options.model, cause))?;
     Ok(guesses.map(|guesses| Recognised {
-        dense: Dense::new(guesses.decoder(), None),
+        dense: Dense { decoder: guesses.decoder(), renumbering: None, sides: None },
         clues,
         guesses,
         reduces_labels: None,
@@ -116,19 +115,26 @@ pub(super) fn without_framing(settable: Settable) -> Settable {
 }
 
 impl Recognised {
+    pub(super) fn is_segmenter(&self) -> bool {
+        self.dense.decoder.head.layout.is_semantic()
+    }
+
     /// Settles what the data can, with the outputs for these `images` if a question is open. The
     /// last of the classes that it returns stands for "nothing there".
-    pub(super) fn name_outputs(
-        &mut self,
+    #[expect(clippy::too_many_arguments)]
+    pub(super) fn settle(
+        mut self,
         model: &dyn Predictor,
-        (corpus, images): (&Corpus, Vec<ImageId>),
+        corpus: &mut Corpus,
+        images: Vec<ImageId>,
         map: ClassMap,
         stated: Stated<Vec<String>>,
-        (options, cancel): (&ExamineConfig, &CancelToken),
-    ) -> Result<Outputs> {
+        options: &ExamineConfig,
+        cancel: &CancelToken,
+    ) -> Result<(Outputs, Box<dyn Kind>)> {
         let (dataset, fault) = (&corpus.datasets[0], |cause| Error::about(&options.model, cause));
-        let masks = dataset.segmentation.as_ref().filter(|_| self.dense.is_semantic());
-        if self.dense.is_semantic() && masks.is_none() {
+        let masks = dataset.segmentation.as_ref().filter(|_| self.is_segmenter());
+        if self.is_segmenter() && masks.is_none() {
             let cause = "has no masks to score a segmenter on; say where they are with --masks DIR";
             return Err(Error::about(&dataset.root, cause));
         } else if masks.is_none() && (!dataset.has_boxes || dataset.has_derived_boxes()) {
@@ -145,39 +151,47 @@ impl Recognised {
             })?;
             self.dense.decoder = self.guesses.decoder();
         }
-        let mut outputs = match masks {
+        let (layout, mut readings) = (self.dense.decoder.head.layout, self.guesses.readings());
+        let (mut outputs, kind) = match masks {
             Some(masks) => self.of_segmenter(corpus, masks, &map, stated)?,
             None => {
-                let known = self.clues.classes(&self.dense.decoder, dataset);
-                let outputs = classes::of_outputs(corpus, map, stated, known)?;
-                let renumbering = self.guesses.number(&self.clues, &outputs.classes, corpus);
-                self.dense.renumbering = Some(renumbering.map_err(fault)?);
-                outputs
+                let Self { mut dense, clues, guesses, .. } = self;
+                let outputs = classes::of_outputs(
+                    corpus,
+                    map,
+                    stated,
+                    clues.classes(&dense.decoder, dataset),
+                )?;
+                let numbering =
+                    clues.number(&dense.decoder, &outputs.classes, corpus).map_err(fault)?;
+                readings.push(numbering.reading());
+                dense.renumbering = Some(numbering.chosen().value.clone());
+                let map_of = |rival| {
+                    Detector(rival).map_of(
+                        model,
+                        corpus,
+                        &outputs.classes,
+                        &clues.images,
+                        &clues.samples[1..],
+                    )
+                };
+                guesses.ensure_immaterial(numbering, &clues, &dense, map_of).map_err(fault)?;
+                (outputs, Box::new(Detector(dense)) as _)
             }
         };
+        corpus.datasets[0].readings.extend(readings);
         outputs.classes.push(None);
-        outputs.note =
-            format!("It is {}. {}", self.dense.decoder.head.layout.in_words(), outputs.note);
-        Ok(outputs)
-    }
-
-    pub(super) fn readings(&self) -> Vec<Reading> {
-        self.guesses.readings()
-    }
-
-    /// Hands the model over, and fails if an open question about its outputs changes its score.
-    pub(super) fn install(self, under_test: &mut ModelUnderTest) -> Result<(), String> {
-        under_test.dense = Some(self.dense);
-        self.guesses.ensure_immaterial(&self.clues, under_test)
+        outputs.note = format!("It is {}. {}", layout.in_words(), outputs.note);
+        Ok((outputs, kind))
     }
 
     fn of_segmenter(
-        &mut self,
+        self,
         corpus: &Corpus,
         masks: &Segmentation,
         map: &ClassMap,
         stated: Stated<Vec<String>>,
-    ) -> Result<Outputs> {
+    ) -> Result<(Outputs, Box<dyn Kind>)> {
         let place = |names: &[String], name: &str| {
             let key = |name: &str| data::class_key(map.resolve(name));
             names.iter().position(|other| key(other) == key(name))
@@ -244,39 +258,12 @@ impl Recognised {
             })
         };
         let names: Vec<String> = classes.iter().enumerate().map(name).collect();
-        self.dense.unlabelled =
-            reducer.and(class_of(0)).filter(|&zero| !classes.contains(&Some(zero)));
-        self.dense.mask_classes = classes;
-        let classes = names.iter().map(|name| place(corpus.classes(), name)).collect();
-        Ok(Outputs::new(names, classes, &source, evidence))
+        let unlabelled = reducer.and(class_of(0)).filter(|&zero| !classes.contains(&Some(zero)));
+        let of_corpus = names.iter().map(|name| place(corpus.classes(), name)).collect();
+        let outputs = Outputs {
+            unlabelled: unlabelled.map(usize::from),
+            ..Outputs::new(names, of_corpus, &source, evidence)
+        };
+        Ok((outputs, Box::new(Segmenter { dense: self.dense, classes })))
     }
-}
-
-/// The independent `test` images come first among those that are `scored`.
-pub(super) fn predict(
-    under_test: &mut ModelUnderTest,
-    scored: &[ImageId],
-    test: usize,
-    field: &[ImageId],
-) -> Result<()> {
-    let dense = under_test.dense.as_ref().expect("it is a detector or a segmenter");
-    let (mut cases, predictions) = under_test.predict_densely(dense, scored)?;
-    let (field, field_predictions) = match dense.is_semantic() {
-        true => (under_test.scenes(dense, field)?, Default::default()),
-        false => under_test.predict_densely(dense, field)?,
-    };
-    let scores = predictions.scores(under_test, dense)?;
-    let left_out = dense.unlabelled.map(|class| {
-        let share = percent(predictions.share_of(class));
-        format!("Left out the {share} of the pixels that have the value 0, as its training did.")
-    });
-    under_test.corpus.notes.extend(left_out);
-    cases.truncate(test);
-    (under_test.test, under_test.field) = (cases, field);
-    under_test.dense = under_test.dense.take().map(|mut dense| {
-        (dense.predictions, dense.field_predictions, dense.scores) =
-            (predictions, field_predictions, scores);
-        dense
-    });
-    Ok(())
 }

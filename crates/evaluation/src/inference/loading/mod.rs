@@ -7,21 +7,23 @@ mod decoding;
 mod dense;
 
 use std::collections::HashSet;
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use corpus::images::Input;
 use corpus::preprocessing::{self, PreprocessingSummary};
-use corpus::{Corpus, Error, ImageId, Result, RunContext, output};
-use data::{ClassMap, Image, ModelFacts, Split, Stated};
+use corpus::{Corpus, Error, ImageId, Result, RunContext, SkipReason, output};
+use data::{ClassMap, Dataset, Image, ModelFacts, Split, Stated};
 use learn::interleave;
 use model::heads::Declared;
 use model::{Network, Predictor};
 use rand::seq::SliceRandom;
 use vision::Canvas;
-use words::{count, figure, list};
+use words::{count, figure, list, percent};
 
 use crate::config::ExamineConfig;
-use crate::inference::{Alternatives, Case, ModelUnderTest};
+use crate::inference::kinds::{Classifier, Kind};
+use crate::inference::{Alternatives, ModelUnderTest};
 use classes::Outputs;
 use dense::Recognised;
 
@@ -44,7 +46,17 @@ impl Opened {
     }
 
     pub fn is_segmenter(&self) -> bool {
-        self.dense.as_ref().is_some_and(|recognised| recognised.dense.is_semantic())
+        self.dense.as_ref().is_some_and(Recognised::is_segmenter)
+    }
+
+    /// Whether its answers are a file for each image.
+    pub fn answers_in_folder(&self) -> bool {
+        self.is_segmenter()
+    }
+
+    /// Adds to the test data the truth that this model is scored on, where reading it did not.
+    pub fn complete(&self, dataset: &mut Dataset) -> Result<()> {
+        if self.is_segmenter() { corpus::loading::add_polygons(dataset) } else { Ok(()) }
     }
 }
 
@@ -110,8 +122,9 @@ pub fn prepare(
     workload: Workload,
     context: &RunContext,
 ) -> Result<(ModelUnderTest, Vec<ImageId>)> {
-    let Opened { model, mut dense, outputs, names, seconds_a_pass, mut input } = opened;
-    let checks = if dense.is_some() { DENSE_CHECKS } else { workload.offered };
+    let Opened { model, dense, outputs, names, seconds_a_pass, mut input } = opened;
+    let is_dense = dense.is_some();
+    let checks = if is_dense { DENSE_CHECKS } else { workload.offered };
     let budget::Passes { a_check: budget, scored } = budget::passes(
         options.budget,
         &*model,
@@ -119,6 +132,7 @@ pub fn prepare(
         seconds_a_pass,
         checks,
     );
+    let scored = if is_dense { scored } else { budget };
     let (mut training, mut tested): (Vec<ImageId>, Vec<ImageId>) = corpus.members[0]
         .iter()
         .partition(|&&image| corpus.image(image).split == Some(Split::Train));
@@ -134,35 +148,23 @@ pub fn prepare(
             .notes
             .push("All its images are for training, so the model may have seen them.".into());
     }
-    let Outputs { names, classes, note: naming, reading } = match &mut dense {
+    let (outputs, kind): (_, Box<dyn Kind>) = match dense {
         Some(recognised) => {
+            [input.assumed, input.applicable] =
+                [input.assumed, input.applicable].map(dense::without_framing);
             let images = sample(&corpus, &tested, decoding::MOST_SAMPLES);
-            recognised.name_outputs(
-                &*model,
-                (&corpus, images),
-                map,
-                names,
-                (options, &context.cancel),
-            )?
+            recognised.settle(&*model, &mut corpus, images, map, names, options, &context.cancel)?
         }
-        None => classes::of_outputs(&corpus, map, names, outputs)?,
+        None => (classes::of_outputs(&corpus, map, names, outputs)?, Box::new(Classifier)),
     };
+    let Outputs { names, classes, unlabelled, note: naming, reading } = outputs;
     let is_order_assumed = !reading.settled;
     let readings = &mut corpus.datasets[0].readings;
-    readings.extend(dense.iter().flat_map(Recognised::readings));
     readings.extend(model.network().and_then(Network::reading));
     readings.extend([reading].into_iter().chain(input.readings));
-    let is_known = |corpus: &Corpus, image: ImageId| match &dense {
-        Some(recognised) if recognised.dense.is_semantic() => {
-            let is_drawn =
-                corpus.datasets[0].segmentation.as_ref().is_some_and(|own| own.values.is_empty());
-            is_drawn || corpus.image(image).regions.is_some()
-        }
-        Some(_) => true,
-        None => corpus.main_class(image).is_some_and(|class| classes.contains(&Some(class))),
-    };
-    let unknown: Vec<ImageId> = tested.extract_if(.., |image| !is_known(&corpus, *image)).collect();
-    training.retain(|&image| is_known(&corpus, image));
+    let is_known = |image: ImageId| kind.can_score(&corpus, &classes, image);
+    let unknown: Vec<ImageId> = tested.extract_if(.., |image| !is_known(*image)).collect();
+    training.retain(|&image| is_known(image));
     if tested.is_empty() {
         return Err(Error::new(
             "no test image has one label that the model knows; check --classes and --map",
@@ -170,13 +172,13 @@ pub fn prepare(
     }
     corpus.notes.extend([input.note, naming]);
     corpus.notes.extend(
-        (corpus.datasets[0].has_boxes && dense.is_none())
+        (corpus.datasets[0].has_boxes && !is_dense)
             .then(|| "An image's label is the class of its largest box.".into()),
     );
     corpus.notes.extend(note_left_out(&corpus, &unknown));
     let [test, field, training] =
         [&tested[..], corpus.members.get(1).map_or(&[], Vec::as_slice), &training]
-            .map(|images| sample(&corpus, images, if dense.is_some() { scored } else { budget }));
+            .map(|images| sample(&corpus, images, scored));
     corpus.notes.push(format!(
         "Examined {} of {}, one of each group of copies or frames. Each check has about {} \
          (--budget).",
@@ -193,27 +195,42 @@ pub fn prepare(
             figure((seconds / 10.0).round() * 10.0)
         ));
     }
-    let mut under_test =
-        ModelUnderTest::new(corpus, model, names, classes, budget, options, context.cancel.clone());
-    under_test.training = training;
-    if let Some(recognised) = dense {
-        recognised.install(&mut under_test).map_err(|cause| Error::about(&options.model, cause))?;
+    let mut images = test.clone();
+    if is_dense && workload.wants_all {
+        // A detector or a segmenter is scored on all that it predicts, and writes its sample first.
         let sampled: HashSet<&ImageId> = test.iter().collect();
-        let others = tested.iter().filter(|image| workload.wants_all && !sampled.contains(image));
-        let scored: Vec<ImageId> = test.iter().chain(others).copied().collect();
-        dense::predict(&mut under_test, &scored, test.len(), &field)?;
-        [input.assumed, input.applicable] =
-            [input.assumed, input.applicable].map(dense::without_framing);
-    } else {
-        let case = |&image: &ImageId| {
-            let label = under_test.corpus.main_class(image);
-            Ok(Case { image, label, logits: under_test.answer(image)?, scene: None })
-        };
-        let [test, field] =
-            [&test, &field].map(|images| under_test.map("Predicting", images, case));
-        (under_test.test, under_test.field) = (test?, field?);
+        images.extend(tested.iter().filter(|image| !sampled.contains(image)));
+        tested.clone_from(&images);
     }
-    (under_test.left_out, under_test.loss_rates) = (unknown.len(), loss_rates(&under_test.corpus));
+    let mut under_test = ModelUnderTest {
+        loss_rates: loss_rates(&corpus),
+        corpus,
+        model,
+        kind,
+        budget,
+        rise: options.rise,
+        false_alarms: options.false_alarms,
+        test: Vec::new(),
+        scored: Vec::new(),
+        scores: None,
+        field: Vec::new(),
+        training,
+        left_out: unknown.len(),
+        alternatives: Alternatives::default(),
+        classes,
+        unlabelled,
+        names,
+        cancel: context.cancel.clone(),
+        objects: Err(SkipReason::Error(
+            "The check did not declare that it needs the objects.".into(),
+        )),
+        activations: OnceLock::new(),
+    };
+    under_test.scored = under_test.kind.predict(&under_test, &images)?;
+    under_test.test = under_test.scored[..test.len()].into();
+    under_test.field = under_test.kind.predict(&under_test, &field)?;
+    under_test.scores = under_test.kind.scores(&under_test)?;
+    under_test.corpus.notes.extend(note_unlabelled(&under_test));
     // Near chance, even what was stated is in doubt.
     if chance::is_near(&under_test) {
         under_test.alternatives =
@@ -221,7 +238,7 @@ pub fn prepare(
         return Err(Error::about(&options.model, chance::refusal(&under_test)));
     }
     // A slow detector's budget is better spent on its score.
-    if under_test.dense.is_none() || budget >= scored {
+    if budget >= scored {
         under_test.alternatives = Alternatives::seek(&under_test, input.assumed, is_order_assumed)?;
         under_test
             .alternatives
@@ -270,4 +287,16 @@ fn note_left_out(corpus: &Corpus, images: &[ImageId]) -> Option<String> {
             count(images.len(), "image")
         )
     })
+}
+
+fn note_unlabelled(under_test: &ModelUnderTest) -> Option<String> {
+    let (class, mut of_class, mut all) = (under_test.unlabelled?, 0.0, 0.0);
+    for (&(truth, _), &pixels) in
+        under_test.scored.iter().flat_map(|case| &case.scene.mask.confusion)
+    {
+        of_class += if truth == class { pixels } else { 0.0 };
+        all += pixels;
+    }
+    let share = percent(of_class / f64::max(all, 1.0));
+    Some(format!("Left out the {share} of the pixels that have the value 0, as its training did."))
 }

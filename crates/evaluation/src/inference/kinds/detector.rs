@@ -1,0 +1,174 @@
+//! A detector under test: its boxes on the original images, their scores, and COCO results.
+
+use corpus::{Corpus, ImageId, Result};
+use data::Rect;
+use data::detections::Detections;
+use model::Predictor;
+use model::heads::{Decoded, Found, Outputs};
+use serde_json::{Value, json};
+use stats::detection::Mask;
+use words::{count, percent_with_interval};
+
+use super::{Answers, Dense, Focus, Kind, Scores};
+use crate::inference::agreement::{self, Compared, Given};
+use crate::inference::{Case, ModelUnderTest, image_size};
+use crate::loading::match_outputs;
+use crate::metric::Metric;
+use crate::task::{Detection, Scoring};
+
+pub(in crate::inference) struct Detector(pub(in crate::inference) Dense);
+
+pub(in crate::inference) struct Detected {
+    pub(in crate::inference) output: usize,
+    pub(in crate::inference) score: f32,
+    /// In shares of the original image.
+    rect: Rect,
+    mask: Option<Mask>,
+}
+
+impl Detected {
+    /// Returns its edges in the pixels of an image of this size.
+    pub(in crate::inference) fn edges(&self, size: [u32; 2]) -> [f64; 4] {
+        std::array::from_fn(|edge| f64::from(self.rect.edges()[edge]) * f64::from(size[edge % 2]))
+    }
+}
+
+impl Detector {
+    fn detected(
+        &self,
+        model: &dyn Predictor,
+        corpus: &Corpus,
+        image: ImageId,
+        decoded: Decoded,
+    ) -> Vec<Detected> {
+        let Decoded::Objects(objects) = decoded else { return Vec::new() };
+        let placement = self.0.placement(model, corpus, image);
+        let detected = |found: &Found| {
+            let [left, top, right, bottom] = std::array::from_fn(|edge| {
+                let (start, end) = (placement[edge % 2], placement[edge % 2 + 2]);
+                ((found.edges[edge] - start) / (end - start)).clamp(0.0, 1.0)
+            });
+            let mask = objects.mask(found, image_size(corpus, image), placement);
+            Detected {
+                output: found.class,
+                score: found.score,
+                rect: Rect { left, top, right, bottom },
+                mask,
+            }
+        };
+        objects.found.iter().map(detected).collect()
+    }
+
+    /// Returns its mAP on some images, given the model's outputs for each.
+    pub(in crate::inference) fn map_of(
+        &self,
+        model: &dyn Predictor,
+        corpus: &Corpus,
+        classes: &[Option<usize>],
+        images: &[ImageId],
+        outputs: &[Outputs],
+    ) -> Option<f64> {
+        let detected = |(&image, outputs): (&ImageId, &Outputs)| {
+            Some(self.detected(model, corpus, image, self.0.decode(outputs.clone()).ok()?))
+        };
+        let detected: Vec<_> = images.iter().zip(outputs).map(detected).collect::<Option<_>>()?;
+        let task = task(corpus, classes, images, detected.iter()).ok()?;
+        task.scoring.map.value(&vec![1.0; images.len()])
+    }
+}
+
+/// Matches what was `detected` in each image as `trust` would. No score counts an output without a class.
+fn task<'a>(
+    corpus: &Corpus,
+    classes: &[Option<usize>],
+    images: &[ImageId],
+    detected: impl Iterator<Item = &'a Vec<Detected>>,
+) -> Result<Detection> {
+    let mut detections = Detections::of_model(corpus.classes());
+    for (&image, detected) in images.iter().zip(detected) {
+        for Detected { output, score, rect, mask } in detected {
+            let Some(&Some(class)) = classes.get(*output) else { continue };
+            let mask =
+                mask.as_ref().map(|mask| data::Mask::of_pixels(mask, image_size(corpus, image)));
+            detections.push(image, class, *rect, f64::from(*score), mask);
+        }
+    }
+    match_outputs(corpus, images, &detections)
+}
+
+impl Kind for Detector {
+    fn focus(&self) -> &dyn Focus {
+        &self.0
+    }
+
+    fn can_score(&self, _: &Corpus, _: &[Option<usize>], _: ImageId) -> bool {
+        true
+    }
+
+    fn predict(&self, under_test: &ModelUnderTest, images: &[ImageId]) -> Result<Vec<Case>> {
+        self.0.predict(under_test, images, |scene, image, decoded, _| {
+            scene.detected = self.detected(&*under_test.model, &under_test.corpus, image, decoded);
+            Ok(())
+        })
+    }
+
+    fn scores(&self, under_test: &ModelUnderTest) -> Result<Option<Scores>> {
+        let images = Vec::from_iter(under_test.scored.iter().map(|case| case.image));
+        let detected = under_test.scored.iter().map(|case| &case.scene.detected);
+        let task = task(&under_test.corpus, &under_test.classes, &images, detected)?;
+        let means = |scoring: &Scoring| {
+            Some(under_test.scoring(|scorer| scoring.map.precisions(scorer))?.means)
+        };
+        let Some([map, map50, _]) = means(task.of_boxes.as_ref().unwrap_or(&task.scoring)) else {
+            return Ok(None);
+        };
+        let mask_map = task.of_boxes.as_ref().and_then(|_| Some(means(&task.scoring)?[0]));
+        let summary = format!(
+            "Its mAP is {} and its AP50 {}, on {} in {}.{}",
+            percent_with_interval(map),
+            percent_with_interval(map50),
+            count(task.truths.iter().filter(|truth| truth.kind.must_be_found()).count(), "object"),
+            count(images.len(), "test image"),
+            mask_map.map_or(String::new(), |map| format!(
+                " Its mask mAP is {}.",
+                percent_with_interval(map)
+            ))
+        );
+        let metrics =
+            [("map", map), ("map50", map50)].into_iter().chain(Some("mask_map").zip(mask_map));
+        Ok(Some(Scores { metrics: metrics.collect(), summary }))
+    }
+
+    fn answers(&self, under_test: &ModelUnderTest, images: &[ImageId]) -> Result<Answers> {
+        let (corpus, mut lines) = (&under_test.corpus, Vec::new());
+        let rounded = |value: f64, scale: f64| (value * scale).round() / scale;
+        for Case { image, scene, .. } in under_test.cases_of(images)? {
+            let (id, size) = (corpus.image(image).id.as_deref(), image_size(corpus, image));
+            let id = id.map(|id| id.parse::<u64>().map_or(Value::from(id), Value::from));
+            for found in &scene.detected {
+                let (name, [left, top, right, bottom]) =
+                    (under_test.name_of(found.output), found.edges(size));
+                let category =
+                    corpus.datasets[0].class_ids.iter().find(|(_, class)| *class == name);
+                let mut entry = json!({
+                    "file_name": corpus.path(image),
+                    "image_id": id,
+                    "category_id": category.map(|(id, _)| id),
+                    "category_name": name,
+                    "bbox": ([left, top, right - left, bottom - top].map(|pixels| rounded(pixels, 1e3))),
+                    "score": rounded(f64::from(found.score), 1e6),
+                    "segmentation": found.mask.as_ref().map(|mask| data::run_lengths(mask, size)),
+                });
+                if let Some(fields) = entry.as_object_mut() {
+                    fields.retain(|_, value| !value.is_null());
+                }
+                lines.push(entry.to_string());
+            }
+        }
+        Ok(Answers::File(format!("[{}]\n", lines.join(",\n")).into()))
+    }
+
+    fn compare(&self, under_test: &ModelUnderTest, given: &Given) -> Result<Compared> {
+        agreement::boxes::compare(under_test, given)
+    }
+}
