@@ -1,6 +1,7 @@
 //! The images of a run: reading them, scanning them once, and the probes that checks are built from.
 
 mod alpha;
+pub mod bootstrap;
 pub mod cache;
 pub mod config;
 mod context;

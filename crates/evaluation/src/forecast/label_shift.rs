@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use rayon::prelude::*;
+use corpus::bootstrap;
 use stats::Resampled;
 use stats::survey::{post_stratify, shares_by_confusion, shares_by_likelihood};
 use words::{list, percent};
 
 use super::parts::cluster_count;
-use super::{Forecast, Uncovered, redrawn_weights};
+use super::{Forecast, Uncovered};
 use crate::input::{Evaluation, Field};
 use crate::method::Method;
 use crate::task::Classification;
@@ -67,15 +67,11 @@ impl Mix {
 
 /// The field's error when both samples are drawn again. `None` if that often leaves no solution.
 fn redrawn_errors(evaluation: &Evaluation, field: &Field, classes: &[u32]) -> Option<Vec<f64>> {
-    let round = |round: usize| {
-        let designs = [&evaluation.test.design, &field.sample.design];
-        let [of_test, of_field] = redrawn_weights(designs, evaluation.seed, round);
-        Some(
-            Mix::infer(evaluation.task.classification()?, field, classes, [&of_test, &of_field])?
-                .error(),
-        )
-    };
-    let rounds: Vec<f64> = (0..ROUNDS).into_par_iter().filter_map(round).collect();
+    let task = evaluation.task.classification()?;
+    let designs = [&evaluation.test.design, &field.sample.design];
+    let rounds = bootstrap::rounds(designs, evaluation.seed, ROUNDS, |[of_test, of_field]| {
+        Some(Mix::infer(task, field, classes, [&of_test, &of_field])?.error())
+    });
     (rounds.len() >= ROUNDS * 9 / 10).then_some(rounds)
 }
 

@@ -294,15 +294,6 @@ fn vetted(
     }
 }
 
-/// The weights of the test set and of the field in one bootstrap `round`.
-fn redrawn_weights(designs: [&Design; 2], seed: u64, round: usize) -> [Vec<f64>; 2] {
-    let mut random = learn::random(seed, &format!("round {round}"));
-    designs.map(|design| {
-        let draws = design.resampled(&mut random).into_iter().zip(design.weights());
-        draws.map(|(draws, weight)| draws * weight).collect()
-    })
-}
-
 /// For a forecast that goes by the predicted classes.
 fn classification(evaluation: &Evaluation) -> Result<&Classification, String> {
     evaluation.task.classification().ok_or_else(|| "This forecast is for classifiers.".into())

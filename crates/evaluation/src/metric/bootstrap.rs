@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use rayon::prelude::*;
 use stats::Resampled;
 
 use super::Scorer;
@@ -54,18 +53,7 @@ impl Bootstrap<'_> {
         &self,
         figures: impl Fn(&[f64]) -> Vec<Option<f64>> + Sync,
     ) -> Vec<Option<Resampled>> {
-        let (Scorer { design, seed, .. }, values) = (self.scorer, figures(&self.weights));
-        let round = |round: usize| {
-            let mut drawn = design.resampled(&mut learn::random(seed, &format!("round {round}")));
-            drawn.iter_mut().zip(&self.weights).for_each(|(draws, weight)| *draws *= weight);
-            figures(&drawn)
-        };
-        let count = if values.iter().any(Option::is_some) { self.rounds } else { 0 };
-        let rounds: Vec<_> = (0..count).into_par_iter().map(round).collect();
-        let resampled = |(figure, value): (usize, Option<f64>)| {
-            let rounds = rounds.iter().filter_map(|round| round[figure]);
-            Some(Resampled::new(value?, rounds, self.clusters))
-        };
-        values.into_iter().enumerate().map(resampled).collect()
+        let design = self.scorer.design.reweighted(self.weights.clone());
+        corpus::bootstrap::spreads(&design, self.scorer.seed, self.rounds, self.clusters, figures)
     }
 }

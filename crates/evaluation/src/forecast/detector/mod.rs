@@ -7,14 +7,14 @@
 mod bins;
 mod scenes;
 
-use rayon::prelude::*;
+use corpus::bootstrap;
 use stats::detection::OVERLAPS;
 use stats::survey::Design;
 use stats::{Estimate, Resampled};
 use words::count;
 
 use super::difference::Evidence;
-use super::{Forecast, ForecastAttempt, SetForecast, Uncovered, parts, redrawn_weights};
+use super::{Forecast, ForecastAttempt, SetForecast, Uncovered, parts};
 use crate::input::{Evaluation, Field};
 use crate::method::Method;
 use crate::metric::Metric;
@@ -94,16 +94,11 @@ impl ResampledScores {
         let task = evaluation.task.detection()?;
         let clusters = parts::cluster_count(designs[0]).min(parts::cluster_count(designs[1]));
         (binned.correct_detections() >= FEWEST_HITS && clusters >= FEWEST_IMAGES).then_some(())?;
-        let round = |round: usize| {
-            let [of_test, of_field] = redrawn_weights(designs, evaluation.seed, round);
+        let observed = scores(task, binned, designs.map(Design::weights))?;
+        let rounds = bootstrap::rounds(designs, evaluation.seed, ROUNDS, |[of_test, of_field]| {
             scores(task, binned, [&of_test, &of_field])
-        };
-        let scores = scores(task, binned, designs.map(Design::weights))?;
-        Some(Self {
-            scores,
-            rounds: (0..ROUNDS).into_par_iter().filter_map(round).collect(),
-            clusters,
-        })
+        });
+        Some(Self { scores: observed, rounds, clusters })
     }
 
     fn of(&self, figure: impl Fn(&Scores) -> f64) -> Resampled {
