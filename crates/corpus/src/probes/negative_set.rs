@@ -66,7 +66,7 @@ impl NegativeSetTest {
 
     /// Both APs, in each round of the bootstrap that has a positive.
     pub fn bootstrap(self, bootstrap: &ClusterBootstrap) -> BootstrappedTest {
-        let both = |draws: &Vec<f32>| {
+        let both = |draws: &Vec<f64>| {
             Some([
                 self.rankings[0].average_precision(draws)?,
                 self.rankings[1].average_precision(draws)?,

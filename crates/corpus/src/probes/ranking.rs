@@ -1,7 +1,8 @@
 //! Scores that can be had again for other draws of the test images.
 
-use rand::RngExt;
+use stats::survey::Design;
 
+use crate::bootstrap;
 use crate::features::ImageId;
 use crate::images::Corpus;
 
@@ -11,27 +12,18 @@ const BOOTSTRAP_ROUNDS: usize = 200;
 pub struct ClusterBootstrap {
     groups: Vec<ImageId>,
     /// In the first, every group comes once.
-    pub rounds: Vec<Vec<f32>>,
+    pub rounds: Vec<Vec<f64>>,
 }
 
 impl ClusterBootstrap {
     pub fn new(corpus: &Corpus, images: &[ImageId]) -> Self {
-        let (mut groups, mut random) = (corpus.clusters(images), corpus.random("redraws"));
+        let mut groups = corpus.clusters(images);
         groups.sort_unstable();
         groups.dedup();
-        let count = groups.len();
-        let round = |_| {
-            let mut draws = vec![0.0; count];
-            (0..count).for_each(|_| draws[random.random_range(0..count)] += 1.0);
-            draws
-        };
-        Self {
-            rounds: [vec![1.0; count]]
-                .into_iter()
-                .chain((0..BOOTSTRAP_ROUNDS).map(round))
-                .collect(),
-            groups,
-        }
+        let (design, seed) = (Design::simple(groups.len()), corpus.settings.seed);
+        let mut rounds = vec![design.weights().into()];
+        rounds.extend(bootstrap::rounds([&design], seed, BOOTSTRAP_ROUNDS, |[draws]| Some(draws)));
+        Self { groups, rounds }
     }
 }
 
@@ -52,18 +44,18 @@ impl Ranking {
         Self(scored.into_iter().map(|(image, _, is_hit)| (place(image), is_hit)).collect())
     }
 
-    fn weighted(&self, draws: &[f32]) -> impl Iterator<Item = (f64, bool)> {
-        self.0.iter().map(|&(group, is_hit)| (f64::from(draws[group as usize]), is_hit))
+    fn weighted(&self, draws: &[f64]) -> impl Iterator<Item = (f64, bool)> {
+        self.0.iter().map(|&(group, is_hit)| (draws[group as usize], is_hit))
     }
 
-    pub fn hit_rate(&self, draws: &[f32]) -> Option<f64> {
+    pub fn hit_rate(&self, draws: &[f64]) -> Option<f64> {
         let (hits, all) = self.weighted(draws).fold((0.0, 0.0), |(hits, all), (weight, is_hit)| {
             (hits + weight * f64::from(is_hit), all + weight)
         });
         (all > 0.0).then(|| hits / all)
     }
 
-    pub fn average_precision(&self, draws: &[f32]) -> Option<f64> {
+    pub fn average_precision(&self, draws: &[f64]) -> Option<f64> {
         let (mut found, mut seen, mut area) = (0.0, 0.0, 0.0);
         for (weight, is_positive) in self.weighted(draws) {
             seen += weight;

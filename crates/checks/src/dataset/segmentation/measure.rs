@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use corpus::{AlphaBudget, Corpus, ImageId, SkipReason};
+use corpus::{AlphaBudget, Corpus, ImageId, SkipReason, bootstrap};
 use data::Split;
 use data::masks::{GRID, Regions, VOID};
-use rand::RngExt;
 use rand::seq::SliceRandom;
-use stats::{Estimate, Resampled};
+use stats::Estimate;
+use stats::survey::Design;
 
 use super::{ClassArea, Position, Values};
 
@@ -134,12 +134,13 @@ fn ratios(
     let mut clusters: BTreeMap<ImageId, Vec<(u16, [f64; 2])>> = BTreeMap::new();
     images
         .for_each(|(image, sums)| clusters.entry(corpus.cluster(image)).or_default().extend(sums));
-    let (clusters, mut random) = (Vec::from_iter(clusters.into_values()), corpus.random("areas"));
-    let of_draw = |drawn: Vec<usize>| -> Vec<Option<f64>> {
+    let of_draw = |draws: &[f64]| -> Vec<Option<f64>> {
         let mut sums = vec![[0.0; 2]; classes];
-        for &(class, [above, below]) in drawn.into_iter().flat_map(|own| &clusters[own]) {
-            let sum = &mut sums[usize::from(class)];
-            *sum = [sum[0] + above, sum[1] + below];
+        for (cluster, draws) in clusters.values().zip(draws) {
+            for &(class, [above, below]) in cluster {
+                let sum = &mut sums[usize::from(class)];
+                *sum = [sum[0] + draws * above, sum[1] + draws * below];
+            }
         }
         let mut ratios: Vec<_> =
             sums.iter().map(|&[above, below]| (below > 0.0).then(|| above / below)).collect();
@@ -148,17 +149,8 @@ fn ratios(
         ));
         ratios
     };
-    let whole = of_draw((0..clusters.len()).collect());
-    let redraw =
-        |_| of_draw(clusters.iter().map(|_| random.random_range(0..clusters.len())).collect());
-    let rounds: Vec<_> = (0..ROUNDS).map(redraw).collect();
-    let estimate = |figure: usize| {
-        let spread = Resampled::new(
-            whole[figure]?,
-            rounds.iter().filter_map(|round| round[figure]),
-            clusters.len(),
-        );
-        Some(spread.interval(corpus.settings.confidence.tail()))
-    };
+    let (design, settings) = (Design::simple(clusters.len()), &corpus.settings);
+    let spreads = bootstrap::spreads(&design, settings.seed, ROUNDS, clusters.len(), of_draw);
+    let estimate = |figure: usize| Some(spreads[figure]?.interval(settings.confidence.tail()));
     ((0..classes).map(estimate).collect(), estimate(classes).expect("a mean always exists"))
 }
