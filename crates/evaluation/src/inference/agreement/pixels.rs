@@ -6,6 +6,7 @@ use corpus::Result;
 use super::{Compared, Comparison, Given, OTHER_KIND};
 use crate::inference::ModelUnderTest;
 use crate::inference::kinds::Confusion;
+use crate::task::Segmentation;
 
 /// Up to this, the share of pixels that change their class and the change of the image's mean IoU
 /// come from how the mask was resized.
@@ -18,7 +19,7 @@ pub(in crate::inference) fn compare(
     under_test: &ModelUnderTest,
     given: &Given,
 ) -> Result<Compared> {
-    let Some(task) = given.evaluation.task.segmentation() else { return Ok(OTHER_KIND) };
+    let Some(task) = given.evaluation.task.downcast::<Segmentation>() else { return Ok(OTHER_KIND) };
     let mut confusions = vec![Confusion::new(); task.tallies.len()];
     for cell in &task.cells {
         *confusions[cell.image].entry((cell.truth, cell.predicted)).or_default() += cell.pixels;
