@@ -2,7 +2,7 @@
 
 use checks::{CheckInfo, Outcome};
 use corpus::{Mode, SkipReason};
-use evaluation::inference::Agreement;
+use evaluation::inference::{Agreement, Compared};
 use report::{CheckReport, Finding, Severity};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -22,14 +22,8 @@ const ADVICE: &str = "Predict again with this model, or leave out `predictions` 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "SameModel")]
 struct Values {
-    /// The answers that were compared: one for each image, or for a detector one for each box.
-    answers: usize,
-    different: usize,
-    /// Those that differ by more than a change of runtime explains.
-    clearly_different: usize,
-    /// Of the different answers, those in which the predictions are better than the model, and worse.
-    better: usize,
-    worse: usize,
+    #[serde(flatten)]
+    agreement: Agreement,
     /// A classifier's answers on the field that were compared, and those that differ.
     #[serde(skip_serializing_if = "Option::is_none")]
     field_answers: Option<usize>,
@@ -38,27 +32,19 @@ struct Values {
 }
 
 /// Its summary can stand alone as a blocker of the verdict, unless its status is `ok`.
-pub(crate) fn report(agreement: Result<Agreement, &str>) -> CheckReport {
+pub(crate) fn report(agreement: Compared) -> CheckReport {
     let unshown = |reason: &str| {
         format!("The predictions cannot be shown to be this model's, as {reason}. {ADVICE}")
     };
-    let agreement = match agreement {
+    let mut agreement = match agreement {
         Ok(agreement) => agreement,
         Err(reason) => return INFO.report(SkipReason::TooLittleEvidence(unshown(reason)).into()),
     };
-    let Agreement { images, answers, different, clearly_different, better, worse, ref field } =
-        agreement;
+    let Agreement { images, answers, different, better, .. } = agreement;
+    let (field, is_refuted) = (agreement.field.take(), agreement.is_refuted());
     let (field_answers, field_different) =
         field.as_ref().map(|field| (field.answers, field.different)).unzip();
-    let values = Values {
-        answers,
-        different,
-        clearly_different,
-        better,
-        worse,
-        field_answers,
-        field_different,
-    };
+    let values = Values { agreement, field_answers, field_different };
     let outcome = |summary| Outcome::new(summary, values, Vec::new()).covering(images);
     let differences = format!(
         "on {}, they differ in {} of {}",
@@ -66,7 +52,7 @@ pub(crate) fn report(agreement: Result<Agreement, &str>) -> CheckReport {
         grouped(different),
         count(answers, "answer")
     );
-    let refutation = if agreement.is_refuted() {
+    let refutation = if is_refuted {
         let better = grouped(better);
         let summary = format!(
             "The predictions are not this model's: {differences}, and are the better in {better}."

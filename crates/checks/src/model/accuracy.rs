@@ -34,6 +34,8 @@ const SMALLEST_GAIN: f64 = 0.03;
 pub(crate) struct Measurement {
     values: Values,
     is_inconclusive: bool,
+    /// Whether each alternative gains after correction for all that were tried.
+    are_significant: Vec<bool>,
     weak_classes: Vec<ClassErrors>,
 }
 
@@ -58,62 +60,26 @@ struct Values {
     /// How many other preprocessings and class orders were tried.
     alternatives_tried: usize,
     /// The best of each kind, where the interval of its gain excludes zero.
-    alternatives: Vec<Row>,
-}
-
-#[derive(Serialize, JsonSchema)]
-#[schemars(rename = "AccuracyAlternative")]
-struct Row {
-    /// `preprocessing` or `class order`.
-    #[schemars(with = "String")]
-    kind: Assumption,
-    /// How to choose it.
-    change: String,
-    /// The outputs' names, for another class order.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    classes: Option<Vec<String>>,
-    accuracy: Estimate,
-    gain: Estimate,
-    n: usize,
-    /// After correction for all the alternatives.
-    #[serde(skip)]
-    is_significant: bool,
-}
-
-#[derive(Serialize)]
-enum Assumption {
-    #[serde(rename = "preprocessing")]
-    Preprocessing,
-    #[serde(rename = "class order")]
-    ClassOrder,
+    alternatives: Vec<Alternative>,
 }
 
 fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
     let (accuracy, chance) = (under_test.accuracy(), under_test.chance());
     let alternatives_tried = under_test.alternatives.tried;
     let (for_classes, alpha) = (alpha.among(2), alpha.among(2 * alternatives_tried));
-    let row = |(_, other): (_, &Alternative)| Row {
-        kind: match other.classes {
-            Some(_) => Assumption::ClassOrder,
-            None => Assumption::Preprocessing,
-        },
-        change: other.change.clone(),
-        classes: other.classes.clone(),
-        accuracy: other.accuracy,
-        gain: other.gain,
-        n: other.images,
-        is_significant: alpha.finds(other.gain),
-    };
-    let promising = under_test.alternatives.promising().map(row);
-    let alternatives: Vec<Row> = promising.filter(|row| row.gain.value >= SMALLEST_GAIN).collect();
+    let promising = under_test.alternatives.promising();
+    let alternatives =
+        Vec::from_iter(promising.filter(|other| other.gain.value >= SMALLEST_GAIN).cloned());
+    let are_significant = Vec::from_iter(alternatives.iter().map(|other| alpha.finds(other.gain)));
     let scores = under_test.scores.as_ref().ok_or_else(|| {
         SkipReason::TooLittleEvidence("The test images have no object to score.".into())
     })?;
     // A model that is fed wrongly may fail on any class.
-    let is_fed_wrongly = alternatives.iter().any(|row| row.is_significant);
+    let is_fed_wrongly = are_significant.contains(&true);
     Ok(Measurement {
         weak_classes: if is_fed_wrongly { Vec::new() } else { weak(under_test, for_classes) },
         is_inconclusive: accuracy.low <= chance || !alternatives.is_empty(),
+        are_significant,
         values: Values {
             accuracy,
             map: scores.metric("map"),
@@ -147,52 +113,44 @@ fn weak(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Vec<ClassErrors> {
 }
 
 fn present(under_test: &ModelUnderTest, measurement: Measurement) -> Outcome {
-    let Measurement { values, is_inconclusive, weak_classes } = measurement;
+    let Measurement { values, is_inconclusive, are_significant, weak_classes } = measurement;
     let Values { n, left_out, ref alternatives, .. } = values;
     let mut sentences =
         Vec::from_iter(under_test.scores.iter().map(|scores| scores.summary.clone()));
     sentences.extend((left_out > 0).then(|| {
         format!("That leaves out {} without a class of the model.", count(left_out, "image"))
     }));
-    sentences.extend(alternatives.iter().map(alternative_in_words));
-    let findings: Vec<Finding> = alternatives
-        .iter()
-        .filter(|row| row.is_significant)
-        .map(finding)
-        .chain(weak_classes::finding(&weak_classes))
-        .collect();
+    let mut findings = Vec::new();
+    for (other, is_significant) in alternatives.iter().zip(are_significant) {
+        sentences.push(in_words(other, is_significant));
+        findings.extend(is_significant.then(|| finding(other)));
+    }
+    findings.extend(weak_classes::finding(&weak_classes));
     Outcome::new(sentences.join(" "), values, Vec::new())
         .covering(under_test.coverage_of(n, 0))
         .inconclusive_if(is_inconclusive)
         .with(findings)
 }
 
-fn alternative_in_words(row: &Row) -> String {
-    let assumption = match row.kind {
-        Assumption::Preprocessing => "preprocessing",
-        Assumption::ClassOrder => "class order",
-    };
+fn in_words(other: &Alternative, is_significant: bool) -> String {
     format!(
-        "The assumed {assumption} {} wrong: {} the model gets {} of {} right, a gain of {}.",
-        if row.is_significant { "is probably" } else { "may be" },
-        row.change,
-        percent_with_interval(row.accuracy),
-        count(row.n, "test image"),
-        gap(row.gain)
+        "The assumed {} {} wrong: {} the model gets {} of {} right, a gain of {}.",
+        other.kind,
+        if is_significant { "is probably" } else { "may be" },
+        other.change,
+        percent_with_interval(other.accuracy),
+        count(other.n, "test image"),
+        gap(other.gain)
     )
 }
 
-fn finding(row: &Row) -> Finding {
-    let id = match row.kind {
-        Assumption::Preprocessing => "preprocessing",
-        Assumption::ClassOrder => "class-order",
-    };
+fn finding(other: &Alternative) -> Finding {
     let action = format!(
         "Check how the model was trained, and run again {}. Until then, every result here may \
          understate it.",
-        row.change
+        other.change
     );
-    Finding::warning(id, alternative_in_words(row), action)
+    Finding::warning(other.kind.replace(' ', "-"), in_words(other, true), action)
 }
 
 #[cfg(test)]

@@ -9,21 +9,23 @@ mod objects;
 
 use std::borrow::Borrow;
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
 
+use corpus::settings::Settings;
 use corpus::workers::{CancelToken, map_with_progress};
 use corpus::{Corpus, Error, ImageId, Result, SkipReason};
 use learn::{Random, argmax};
-use model::Predictor;
+use model::{Predictor, Preprocessing};
 use report::Coverage;
-use stats::survey::Design;
 use stats::{Estimate, wilson};
 use vision::{Canvas, Framing, Picture};
 
-use crate::metric::Scorer;
+use crate::input::Evaluation;
+use crate::task::Task;
 
 pub use activations::{Activations, Viewed};
-pub use agreement::Agreement;
+pub use agreement::{Agreement, Compared};
 pub use alternatives::{Alternative, Alternatives};
 pub use kinds::{Answers, COLUMNS, Profile, Scores, Uncertainty};
 use kinds::{Detected, Kind, PredictedMask, Target};
@@ -101,6 +103,11 @@ fn image_size(corpus: &Corpus, image: ImageId) -> [u32; 2] {
     [header.width, header.height]
 }
 
+/// Names the image on which the model failed.
+fn failure_on<Cause: Display>(corpus: &Corpus, image: ImageId) -> impl Fn(Cause) -> Error {
+    move |cause| Error::new(format!("{cause} (for {})", corpus.path(image)))
+}
+
 /// Decodes an image in as much detail as this framing can use.
 fn decode_for(framing: Framing, corpus: &Corpus, image: ImageId) -> Result<Picture> {
     let (file, side) = (corpus.file(image), framing.detail(vision::WORKING_SIDE));
@@ -147,22 +154,9 @@ impl ModelUnderTest {
         self.map(title, jobs, |job| work(job, self.canvas(job.as_ref().image)?))
     }
 
-    pub fn logits(&self, canvas: &Canvas) -> Result<Vec<f32>> {
-        self.checked(self.model.logits(canvas)?)
-    }
-
-    fn checked(&self, logits: Vec<f32>) -> Result<Vec<f32>> {
-        let (given, expected) = (logits.len(), self.classes.len());
-        (given == expected).then_some(logits).ok_or_else(|| {
-            Error::new(format!(
-                "the model gives {given} scores for one image and {expected} for another"
-            ))
-        })
-    }
-
     /// For an altered image of the case.
     pub fn logits_of(&self, case: &Case, canvas: &Canvas) -> Result<Vec<f32>> {
-        self.kind.focus().logits(self, case, canvas, self.model.preprocessing())
+        self.kind.focus().logits(self, case.target(), canvas, self.model.preprocessing())
     }
 
     /// Returns the model's answers for these images, as `trust` reads them.
@@ -180,21 +174,21 @@ impl ModelUnderTest {
         Ok(images.iter().map(|image| cases[image].clone()).collect())
     }
 
-    /// Lends the scorer of the `scored` images.
-    fn scoring<T>(&self, score: impl Fn(Scorer) -> T) -> T {
-        let (corpus, rows) = (&self.corpus, self.scored.len());
-        let clusters = self.scored.iter().map(|case| Some(corpus.cluster(case.image)));
-        let design =
-            Design::new(vec![1.0; rows], data::number_distinct(clusters), vec![0; rows], &[]);
-        let (confidence, seed) = (corpus.settings.confidence, corpus.settings.seed);
-        score(Scorer { design: &design, weights: design.weights(), confidence, seed })
+    /// Evaluates a task whose rows are the `scored` images.
+    fn evaluate(&self, task: impl Task) -> Evaluation {
+        let clusters = self.scored.iter().map(|case| Some(self.corpus.cluster(case.image)));
+        let Settings { confidence, seed, .. } = self.corpus.settings;
+        Evaluation::of_task(Box::new(task), data::number_distinct(clusters), confidence, seed)
     }
 
-    /// A classifier's logits for an image of any corpus.
+    /// Returns a classifier's logits for an image of any corpus.
     fn logits_in(&self, corpus: &Corpus, image: ImageId) -> Result<Vec<f32>> {
-        let framing = self.model.preprocessing().framing;
-        self.logits(&framing.apply(&decode_for(framing, corpus, image)?))
-            .map_err(|error| Error::new(format!("{error} (for {})", corpus.path(image))))
+        let preprocessing @ Preprocessing { framing, .. } = self.model.preprocessing();
+        let canvas = framing.apply(&decode_for(*framing, corpus, image)?);
+        self.kind
+            .focus()
+            .logits(self, None, &canvas, preprocessing)
+            .map_err(failure_on(corpus, image))
     }
 
     /// The true class's highest logit in `own`, less any other class's highest in `others`.

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use corpus::{Error, Result, SkipReason, output};
-use data::Dataset;
+use corpus::{Corpus, Error, ImageId, Result, SkipReason, output};
 use data::masks::{Segmentation, cell_at};
+use data::{Dataset, Mask, Rect};
 use model::{Foreground, Weights};
 use vision::Region;
 
-use super::{Case, ModelUnderTest, image_size};
+use super::{Case, ModelUnderTest, Target, image_size};
 
 const MOST_IMAGES: usize = 600;
 
@@ -23,6 +23,51 @@ pub struct Objects {
 pub struct Located {
     pub case: Case,
     pub region: Region,
+}
+
+/// The points of an image that belong to one annotated object. They are given as shares of the image.
+pub(crate) struct Outline {
+    pub(crate) class: Option<usize>,
+    /// It is a crowd, or marked as difficult.
+    pub(crate) is_ignored: bool,
+    pub(crate) rect: Rect,
+    pub(crate) mask: Option<Mask>,
+    /// The image's width and height in the units of the mask.
+    extent: [f32; 2],
+    /// The cells of a grid over the image that have the object's class.
+    pub(crate) cells: Option<Vec<bool>>,
+}
+
+impl Outline {
+    /// Returns one for each box of the image. `masks` has their masks, or is empty.
+    pub(crate) fn all(
+        corpus: &Corpus,
+        image: ImageId,
+        masks: &[Option<Mask>],
+    ) -> impl Iterator<Item = Self> {
+        let size = image_size(corpus, image).map(|side| side as f32);
+        let extent = corpus.image(image).space.extent().unwrap_or(size);
+        corpus.crops(image).enumerate().filter_map(move |(place, crop)| {
+            let is_ignored =
+                corpus.object(crop).is_none_or(|object| object.crowd || object.difficult);
+            let (class, mask) = (corpus.class(crop), masks.get(place).cloned().flatten());
+            Some(Self { class, is_ignored, rect: corpus.place(crop)?, mask, extent, cells: None })
+        })
+    }
+
+    pub(crate) fn contains(&self, point @ [x, y]: [f32; 2]) -> bool {
+        (self.rect.left..self.rect.right).contains(&x)
+            && (self.rect.top..self.rect.bottom).contains(&y)
+            && self.mask.as_ref().is_none_or(|mask| mask.contains(point, self.extent))
+            && self.cells.as_ref().is_none_or(|cells| cells[cell_at(point)])
+    }
+}
+
+/// Returns the class of the image's masks that has the name of this `class` of the corpus.
+pub(crate) fn mask_class(corpus: &Corpus, image: ImageId, class: usize) -> Option<u16> {
+    let masks = corpus.datasets[corpus.dataset_of(image)].segmentation.as_ref()?;
+    let name = data::class_key(&corpus.classes()[class]);
+    Some(masks.classes.iter().position(|other| data::class_key(other) == name)? as u16)
 }
 
 impl AsRef<Case> for Located {
@@ -83,20 +128,20 @@ impl ModelUnderTest {
     fn targeted(&self, cases: &[Case]) -> Result<(Vec<Option<Region>>, &'static str)> {
         let regions = self.map("Finding objects", cases, |case| {
             let target = case.target().filter(|target| target.leaves_room);
-            Ok(target.and_then(|target| self.region(case, |point| target.contains(point))))
+            Ok(target.and_then(|target| self.region(case, |point| target.outline.contains(point))))
         })?;
-        let masked =
-            cases.iter().filter_map(Case::target).filter(|target| target.has_mask()).count();
+        let is_masked =
+            |Target { outline, .. }: &&Target| outline.mask.is_some() || outline.cells.is_some();
+        let masked = cases.iter().filter_map(Case::target).filter(is_masked).count();
         Ok((regions, if 2 * masked > cases.len() { "masks" } else { "boxes" }))
     }
 
     /// The regions of the image's class, or all objects where the masks do not name that.
     fn masked(&self, cases: &[Case], masks: &Segmentation) -> Result<Vec<Option<Region>>> {
         self.map("Finding objects", cases, |case| {
-            let name = case.label.map(|class| data::class_key(&self.corpus.classes()[class]));
-            let own = masks.classes.iter().position(|class| Some(data::class_key(class)) == name);
+            let named = case.label.and_then(|class| mask_class(&self.corpus, case.image, class));
             let is_wanted =
-                |class: u16| own.map_or(masks.is_object(class), |own| own == usize::from(class));
+                |class: u16| named.map_or(masks.is_object(class), |named| named == class);
             let cells = self.corpus.image(case.image).regions.as_ref().map(|own| own.cells());
             Ok(cells.and_then(|cells| self.region(case, |point| is_wanted(cells[cell_at(point)]))))
         })
@@ -108,25 +153,10 @@ impl ModelUnderTest {
         let masks =
             data::masks(&corpus.datasets[0], cases.iter().map(|case| corpus.image(case.image)))?;
         let masked = masks.iter().filter(|masks| masks.iter().any(Option::is_some)).count();
-        let region = |&(case, masks): &(&Case, &Vec<Option<data::Mask>>)| {
-            let extent = corpus
-                .image(case.image)
-                .space
-                .extent()
-                .unwrap_or(image_size(&self.corpus, case.image).map(|side| side as f32));
-            let of_class = corpus
-                .crops(case.image)
-                .zip(masks)
-                .filter(|&(crop, _)| corpus.class(crop) == case.label);
-            let objects: Vec<_> =
-                of_class.filter_map(|(crop, mask)| Some((corpus.place(crop)?, mask))).collect();
-            Ok(self.region(case, |[x, y]| {
-                objects.iter().any(|(rect, mask)| {
-                    (rect.left..rect.right).contains(&x)
-                        && (rect.top..rect.bottom).contains(&y)
-                        && mask.as_ref().is_none_or(|mask| mask.contains([x, y], extent))
-                })
-            }))
+        let region = |&(case, masks): &(&Case, &Vec<Option<Mask>>)| {
+            let all = Outline::all(corpus, case.image, masks);
+            let of_class = Vec::from_iter(all.filter(|outline| outline.class == case.label));
+            Ok(self.region(case, |point| of_class.iter().any(|outline| outline.contains(point))))
         };
         let regions =
             self.map("Finding objects", &cases.iter().zip(&masks).collect::<Vec<_>>(), region)?;

@@ -25,10 +25,10 @@ pub(super) struct Shapes<'a> {
     pub(super) shapes: Vec<Shape>,
     pub(super) note: Option<String>,
     path: &'a Path,
-    dataset: &'a Dataset,
+    pub(super) dataset: &'a Dataset,
     images: &'a [&'a Image],
-    sizes: &'a [Option<[f32; 2]>],
-    detections: &'a Detections,
+    pub(super) sizes: &'a [Option<[f32; 2]>],
+    pub(super) detections: &'a Detections,
     /// Of each image's true objects.
     outlines: Vec<Vec<Option<Mask>>>,
 }

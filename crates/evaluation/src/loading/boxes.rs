@@ -8,7 +8,7 @@ use data::detections::{ClassIndex, Detections};
 use data::predictions::Counts;
 use data::{ClassMap, CoordinateSpace, Dataset, Image, Rect, Split, Table};
 use readings::Settled;
-use stats::detection::{Matches, Object, Rules, Shape};
+use stats::detection::{Matches, Object, Rules};
 use words::{count, list};
 
 use super::TestSetReader;
@@ -98,7 +98,7 @@ pub(super) fn match_detections(
     fit(&mut detections, dataset, options)?;
     let images: Vec<&Image> = places.iter().map(|&place| &dataset.images[place]).collect();
     let sizes = sizes(dataset, &images, corpus);
-    let mut boxes = Boxes::new(path, dataset, &reader.map, places, &sizes, &detections)?;
+    let mut boxes = Boxes::new(path, dataset, &reader.map, places, &images, &sizes, &detections)?;
     let Classes { settled: Settled { meanings: chosen, reading, note }, suspected, mut caveats } =
         box_classes::settle(reader, dataset, path, &detections, &boxes.truths, &boxes.written)?;
     let mut at_best = boxes.of_classes(&suspected);
@@ -108,7 +108,8 @@ pub(super) fn match_detections(
         at_best.retain(|(object, _)| images[object.image].labels.contains(&object.class));
         caveats.push(Caveat::Exhaustive);
     }
-    let notes = note.into_iter().chain(boxes.note.take()).chain(boxes.protocol.notes(&images));
+    let notes =
+        note.into_iter().chain(boxes.shapes.note.take()).chain(boxes.protocol.notes(&images));
     let threshold = options.columns.threshold.unwrap_or(USUAL_THRESHOLD);
     let task = boxes.into_task(chosen, options.max_detections, threshold, at_best, caveats);
     reader.counts.readings.extend(detections.readings.into_iter().chain(reading));
@@ -116,76 +117,59 @@ pub(super) fn match_detections(
     Ok(task)
 }
 
-/// Matches a running model's detections on these `images`. Its categories are the corpus's classes.
+/// Matches a running model's detections on the images at these `places`. Its categories are the corpus's classes.
 pub(crate) fn match_outputs(
     corpus: &Corpus,
-    images: &[ImageId],
+    places: &[ImageId],
     detections: &Detections,
 ) -> Result<Detection> {
     let (dataset, map) = (&corpus.datasets[0], ClassMap::default());
-    let sizes = Vec::from_iter(images.iter().map(|&image| size_in(corpus, image)));
-    let boxes = Boxes::new(&dataset.root, dataset, &map, images, &sizes, detections)?;
+    let images = Vec::from_iter(places.iter().map(|&image| corpus.image(image)));
+    let sizes = Vec::from_iter(places.iter().map(|&image| size_in(corpus, image)));
+    let boxes = Boxes::new(&dataset.root, dataset, &map, places, &images, &sizes, detections)?;
     let classes = (0..corpus.classes().len()).map(Some).collect();
     Ok(boxes.into_task(classes, None, USUAL_THRESHOLD, Vec::new(), Vec::new()))
 }
 
 /// The true objects and the detections of some images, in one unit.
 struct Boxes<'a> {
-    dataset: &'a Dataset,
-    detections: &'a Detections,
-    sizes: &'a [Option<[f32; 2]>],
+    shapes: Shapes<'a>,
     protocol: Protocol,
     known_classes: usize,
     truths: Vec<Object>,
     unannotated: Vec<Object>,
     /// The detections have their categories in place of classes.
     written: Found,
-    geometry: Geometry,
-    shapes: Vec<Shape>,
-    /// It says by which overlap they are scored.
-    note: Option<String>,
 }
 
 impl<'a> Boxes<'a> {
-    /// The images are those at these `places` of the dataset.
+    /// The `images` are those at these `places` of the dataset.
     fn new(
-        path: &Path,
+        path: &'a Path,
         dataset: &'a Dataset,
         map: &ClassMap,
         places: &[usize],
+        images: &'a [&'a Image],
         sizes: &'a [Option<[f32; 2]>],
         detections: &'a Detections,
     ) -> Result<Self> {
-        let images: Vec<&Image> = places.iter().map(|&place| &dataset.images[place]).collect();
         let index = ClassIndex::new(dataset, map);
         let (protocol, known_classes) =
-            (Protocol::new(dataset, &images, &index), index.known(dataset));
+            (Protocol::new(dataset, images, &index), index.known(dataset));
         let (mut truths, unannotated) =
-            truths(path, dataset, &images, sizes, detections, &protocol)?;
+            truths(path, dataset, images, sizes, detections, &protocol)?;
         let (sources, mut written) = on_rows(detections, places, sizes);
-        let mut shapes = Shapes::new(path, dataset, &images, sizes, detections)?;
+        let mut shapes = Shapes::new(path, dataset, images, sizes, detections)?;
         shapes.add(&mut truths, &mut written, &sources)?;
-        let Shapes { geometry, shapes, note, .. } = shapes;
-        Ok(Self {
-            dataset,
-            detections,
-            sizes,
-            protocol,
-            known_classes,
-            truths,
-            unannotated,
-            written,
-            geometry,
-            shapes,
-            note,
-        })
+        Ok(Self { shapes, protocol, known_classes, truths, unannotated, written })
     }
 
     /// Returns the detections, given the class of each category.
     fn of_classes(&self, classes: &[Option<usize>]) -> Found {
         // Unknown categories stay apart, as they take up room under LVIS's limit.
-        let class =
-            |category: usize| classes[category].unwrap_or(self.dataset.classes.len() + category);
+        let class = |category: usize| {
+            classes[category].unwrap_or(self.shapes.dataset.classes.len() + category)
+        };
         let named = |&(object, score): &(Object, f64)| {
             (Object { class: class(object.class), ..object }, score)
         };
@@ -202,7 +186,7 @@ impl<'a> Boxes<'a> {
         mut caveats: Vec<Caveat>,
     ) -> Detection {
         let (found, limit) = (self.of_classes(&chosen), self.protocol.limit(max_detections));
-        let Self { dataset, detections, sizes, truths, geometry, .. } = self;
+        let Self { shapes: Shapes { dataset, detections, sizes, geometry, .. }, truths, .. } = self;
         drop(self.written);
         let annotation = |row, class| self.protocol.annotation(row, class);
         // Nobody looked for a class that a list of classes leaves out. Without a list, any may be meant.
@@ -210,7 +194,7 @@ impl<'a> Boxes<'a> {
             dataset.classes.len() + if dataset.declares_classes() { 0 } else { chosen.len() };
         let rules = Rules {
             classes: judged_classes,
-            shapes: &self.shapes,
+            shapes: &self.shapes.shapes,
             annotation: &annotation,
             unannotated: &self.unannotated,
         };

@@ -109,8 +109,8 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
         ));
     }
     if !selection.has("accuracy") {
-        let doubts = under_test.alternatives.promising().map(|(kind, other)| {
-            let (gain, change) = (words::gap(other.gain), &other.change);
+        let doubts = under_test.alternatives.promising().map(|other| {
+            let (kind, gain, change) = (other.kind, words::gap(other.gain), &other.change);
             format!("The assumed {kind} may be wrong: the accuracy rises by {gain} {change}.")
         });
         under_test.corpus.notes.extend(doubts);

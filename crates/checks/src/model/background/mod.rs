@@ -245,7 +245,8 @@ impl Composite<'_> {
     /// The output with the highest score, for each variant.
     fn predictions(&self, under_test: &ModelUnderTest, canvas: Canvas) -> Result<Variants<usize>> {
         let canvases = self.canvases(under_test, canvas)?;
-        let predict = |canvas| under_test.logits(canvas).map(|logits| argmax(&logits));
+        let predict =
+            |canvas| under_test.logits_of(&self.object.case, canvas).map(|logits| argmax(&logits));
         Ok(Variants {
             original: argmax(&self.object.case.logits),
             object_only: predict(&canvases.object_only)?,

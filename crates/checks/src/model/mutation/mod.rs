@@ -15,7 +15,7 @@ use words::{count, figure, percent_with_interval};
 use super::classifier_only;
 use super::{MAJORITY, ensure_enough};
 use crate::engine::{Check, CheckInfo, Outcome};
-use mutants::{Kind, MutationTest};
+use mutants::{FAULTS, Fault, MutationTest};
 use seeding::Seeded;
 
 pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
@@ -60,8 +60,7 @@ struct Values {
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "MutationRow")]
 struct Row {
-    #[schemars(with = "String")]
-    kind: Kind,
+    kind: &'static str,
     caught: Estimate,
     mutants: usize,
 }
@@ -73,7 +72,7 @@ fn measure(under_test: &ModelUnderTest, _: AlphaBudget) -> Result<Measurement, S
     let tested = inner.map(|inner| mutants::test(under_test, &inner)).transpose()?;
     let MutationTest { mutants, images: n } =
         tested.filter(|tested| tested.images > 0).unwrap_or_default();
-    let row = |kind: Kind| {
+    let row = |Fault { name: kind, .. }| {
         let of_kind = mutants.iter().filter(|mutant| mutant.kind == kind);
         let killed: Vec<bool> = of_kind.map(|mutant| mutant.is_killed).collect();
         (!killed.is_empty()).then(|| Row {
@@ -82,7 +81,7 @@ fn measure(under_test: &ModelUnderTest, _: AlphaBudget) -> Result<Measurement, S
             caught: under_test.rate(killed),
         })
     };
-    let rows = Kind::ALL.into_iter().filter_map(row).collect();
+    let rows = FAULTS.into_iter().filter_map(row).collect();
     let caught = (n > 0).then(|| under_test.rate(mutants.iter().map(|mutant| mutant.is_killed)));
     Ok(Measurement {
         remaining: (seeding.seeded_found >= FEWEST_SEEDS_FOUND).then_some(seeding.left),
@@ -128,17 +127,11 @@ fn summary(
 }
 
 fn faults_block(Values { rows, seeding, .. }: &Values) -> Block {
-    let name = |kind: Kind| match kind {
-        Kind::Noise => "noise on the weights",
-        Kind::Silenced => "neurons silenced",
-        Kind::Inverted => "neurons inverted",
-    };
     let line = |fault: &str, caught: Estimate, tried: usize| {
         vec![Cell::text(fault), Cell::Rate(caught), Cell::number(tried)]
     };
     let seeded = line("one class favoured over another", seeding.caught, seeding.seeded);
-    let lines =
-        rows.iter().map(|row| line(name(row.kind), row.caught, row.mutants)).chain([seeded]);
+    let lines = rows.iter().map(|row| line(row.kind, row.caught, row.mutants)).chain([seeded]);
     let caption = "In percent. A fault that is missed may also be harmless.";
     Block::new("Faults caught", caption, Table::figure(["fault", "caught", "tried"], lines))
 }
@@ -154,7 +147,7 @@ mod tests {
         let scenes = Scenes { errors: 6, ..COLOURED_OBJECT };
         let Measurement { values, remaining, .. } = measured(&CHECK, &examined(scenes, None));
         // With two neurons in a layer, inverting either loses a class.
-        let inverted = values.rows.iter().find(|row| row.kind == Kind::Inverted).unwrap();
+        let inverted = values.rows.iter().find(|row| row.kind == "neurons inverted").unwrap();
         assert_eq!(inverted.caught.value, 1.0);
         // The six errors are blue for red and red for blue.
         assert_eq!(values.seeding.real_found, 2);

@@ -8,7 +8,6 @@ use model::{Inner, Layer};
 use rand::RngExt;
 use rand::seq::index::sample;
 use rand_distr::StandardNormal;
-use serde::Serialize;
 use vision::Canvas;
 
 /// The noise's standard deviation, over the root mean square of the weights.
@@ -19,22 +18,30 @@ const INVERTED: f32 = 0.02;
 /// What a mutant is charged against the budget.
 const PASSES_A_MUTANT: usize = 40;
 /// Three of each kind, however small the budget.
-const FEWEST_MUTANTS: usize = 3 * Kind::ALL.len();
+const FEWEST_MUTANTS: usize = 3 * FAULTS.len();
 /// Beyond these, a larger budget gives each mutant more images.
 const MOST_MUTANTS: usize = 90;
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
-pub(super) enum Kind {
-    #[serde(rename = "noise on the weights")]
-    Noise,
-    #[serde(rename = "neurons silenced")]
-    Silenced,
-    #[serde(rename = "neurons inverted")]
-    Inverted,
+/// A way to damage a layer.
+pub(super) struct Fault {
+    pub(super) name: &'static str,
+    damage: fn(&Layer, &mut Random) -> Vec<f32>,
 }
 
+pub(super) const FAULTS: [Fault; 3] = [
+    Fault { name: "noise on the weights", damage: with_noise },
+    Fault {
+        name: "neurons silenced",
+        damage: |layer, random| scaled(layer, SILENCED, 0.0, random),
+    },
+    Fault {
+        name: "neurons inverted",
+        damage: |layer, random| scaled(layer, INVERTED, -1.0, random),
+    },
+];
+
 pub(super) struct Mutant {
-    pub(super) kind: Kind,
+    pub(super) kind: &'static str,
     pub(super) is_killed: bool,
 }
 
@@ -45,33 +52,21 @@ pub(super) struct MutationTest {
     pub(super) images: usize,
 }
 
-impl Kind {
-    pub(super) const ALL: [Self; 3] = [Self::Noise, Self::Silenced, Self::Inverted];
-
-    /// The layer's damaged weights.
-    fn apply(self, layer: &Layer, random: &mut Random) -> Vec<f32> {
-        match self {
-            Self::Noise => with_noise(&layer.weights, random),
-            Self::Silenced => with_neurons_scaled(layer, SILENCED, 0.0, random),
-            Self::Inverted => with_neurons_scaled(layer, INVERTED, -1.0, random),
-        }
-    }
-}
-
-fn with_noise(weights: &[f32], random: &mut Random) -> Vec<f32> {
+fn with_noise(Layer { weights, .. }: &Layer, random: &mut Random) -> Vec<f32> {
     let spread =
         (weights.iter().map(|weight| weight * weight).sum::<f32>() / weights.len() as f32).sqrt();
     let noisy = |weight: &f32| weight + NOISE * spread * random.sample::<f32, _>(StandardNormal);
     weights.iter().map(noisy).collect()
 }
 
-fn with_neurons_scaled(layer: &Layer, share: f32, factor: f32, random: &mut Random) -> Vec<f32> {
+/// Returns the layer's weights, with those of a `share` of its neurons scaled by the `factor`.
+fn scaled(layer: &Layer, share: f32, factor: f32, random: &mut Random) -> Vec<f32> {
     let mut factors = vec![1.0; layer.neurons()];
     for neuron in sample(random, factors.len(), (share * factors.len() as f32).ceil() as usize) {
         factors[neuron] = factor;
     }
-    let scaled = |(place, weight): (usize, &f32)| weight * factors[layer.neuron_of(place)];
-    layer.weights.iter().enumerate().map(scaled).collect()
+    let weight = |(place, weight): (usize, &f32)| weight * factors[layer.neuron_of(place)];
+    layer.weights.iter().enumerate().map(weight).collect()
 }
 
 /// Runs each mutant on the correctly classified images with the lowest margins, until it errs.
@@ -85,10 +80,10 @@ pub(super) fn test(under_test: &ModelUnderTest, inner: &Inner) -> Result<Mutatio
     let pictures = under_test
         .each("Reading images", &cases, |_, canvas| Ok(canvas.to_picture().pixels().clone()))?;
     let mutant = |&number: &usize| {
-        let kind = Kind::ALL[number % Kind::ALL.len()];
+        let Fault { name: kind, damage } = FAULTS[number % FAULTS.len()];
         let random = &mut under_test.corpus.random(&format!("mutant {number}"));
         let layer = random.random_range(0..inner.layers.len());
-        let weights = kind.apply(&inner.layers[layer], random);
+        let weights = damage(&inner.layers[layer], random);
         for (case, pixels) in cases.iter().zip(&pictures) {
             let logits = inner.mutated(&Canvas::from(pixels), layer, &weights)?;
             if !(logits.iter().all(|logit| logit.is_finite()) && under_test.is_hit(case, &logits)) {

@@ -34,7 +34,7 @@ pub(super) fn smallest(
         let moved = canvas.map(|channel, place, level| {
             (level + if signs[place][channel] { radius } else { -radius }).clamp(0.0, 255.0)
         });
-        under_test.logits(&moved).map(|logits| under_test.margin(case, &logits))
+        under_test.logits_of(case, &moved).map(|logits| under_test.margin(case, &logits))
     };
     let stripes: Vec<[bool; 3]> = (0..width).map(|_| random.random()).collect();
     let (mut signs, mut radius, mut best, mut found) =

@@ -66,8 +66,7 @@ struct Example {
 #[schemars(rename = "Saliency")]
 struct Values {
     /// `occlusion` or `rise`.
-    #[schemars(with = "String")]
-    method: Method,
+    method: &'static str,
     /// The mean share of the evidence that lies on the object.
     on_object: Estimate,
     /// The same for evidence that is spread evenly, and for evidence that is always at the centre.
@@ -81,13 +80,6 @@ struct Values {
     n: usize,
     /// `masks`, `boxes` or `estimate`.
     regions: &'static str,
-}
-
-#[derive(Clone, Copy, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Method {
-    Occlusion,
-    Rise,
 }
 
 /// The object's share of one image's saliency, of its area, and of the centre baseline.
@@ -130,7 +122,7 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
         (0..DELETED.len()).map(|step| mean_of(&|image| curve(&image.curves)[step]).value).collect()
     };
     let values = Values {
-        method: under_test.rise.map_or(Method::Occlusion, |_| Method::Rise),
+        method: under_test.rise.map_or("occlusion", |_| "rise"),
         on_object: mean_of(&|image| image.shares.saliency),
         area: mean_of(&|image| image.shares.area),
         centre: mean_of(&|image| image.shares.centre),

@@ -5,7 +5,7 @@ use vision::{Canvas, Plane};
 use words::{count, percent, percent_with_interval};
 
 use super::maps::DELETED;
-use super::{Example, Measurement, Method, Values};
+use super::{Example, Measurement, Values};
 use crate::engine::Outcome;
 use crate::engine::outcome::gallery;
 use crate::model::{objects_in_words, tile};
@@ -40,10 +40,7 @@ fn summary(under_test: &ModelUnderTest, measurement: &Measurement) -> String {
         Decision::Absent => "The evidence mostly lies on the object",
         Decision::Unclear => "Whether the evidence lies on the object is unclear",
     };
-    let method = match values.method {
-        Method::Occlusion => "occlusion",
-        Method::Rise => "rise",
-    };
+    let method = values.method;
     format!(
         "{lead}. The object holds {} of the evidence, against {} of the area and {} for always \
          pointing at the centre. In {} of {}, it does not favour the object ({method} maps; {}).",

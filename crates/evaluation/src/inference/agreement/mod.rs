@@ -17,6 +17,8 @@ use corpus::{Corpus, ImageId, Result, RunContext};
 use data::detections::holds_detections;
 use rand::seq::SliceRandom;
 use report::Coverage;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::{Case, ModelUnderTest};
 use crate::config::{DeploymentConfig, TrustConfig};
@@ -60,18 +62,21 @@ pub(super) struct Given<'a> {
 pub type Compared = Result<Agreement, &'static str>;
 const OTHER_KIND: Compared = Err("they are those of another kind of model");
 
-#[derive(Default)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Agreement {
     /// The images that were drawn for the comparison, and those on which the model could be run.
+    #[serde(skip)]
     pub images: Coverage,
-    /// A classifier and a segmenter have one answer for each image, and a detector one for each box.
+    /// The answers that were compared: one for each image, or for a detector one for each box.
     pub answers: usize,
     pub different: usize,
+    /// Those that differ by more than a change of runtime explains.
     pub clearly_different: usize,
-    /// Of the different answers, those in which the file is better than the model, and worse.
+    /// Of the different answers, those in which the predictions are better than the model, and worse.
     pub better: usize,
     pub worse: usize,
     /// The same for a classifier's answers on the field, where those and their images are at hand.
+    #[serde(skip)]
     pub field: Option<Box<Agreement>>,
 }
 

@@ -19,7 +19,9 @@ pub(in crate::inference) fn compare(
     under_test: &ModelUnderTest,
     given: &Given,
 ) -> Result<Compared> {
-    let Some(task) = given.evaluation.task.downcast::<Segmentation>() else { return Ok(OTHER_KIND) };
+    let Some(task) = given.evaluation.task.downcast::<Segmentation>() else {
+        return Ok(OTHER_KIND);
+    };
     let mut confusions = vec![Confusion::new(); task.tallies.len()];
     for cell in &task.cells {
         *confusions[cell.image].entry((cell.truth, cell.predicted)).or_default() += cell.pixels;

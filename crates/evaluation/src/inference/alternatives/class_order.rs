@@ -29,7 +29,8 @@ pub(super) fn best(under_test: &ModelUnderTest) -> (usize, Option<Alternative>) 
         let names: Vec<String> =
             order.iter().map(|&output| under_test.names[output].clone()).collect();
         let changes = [&under_test.names, &names].map(|names| change_in_words(names));
-        let found = Alternative::new(under_test, changes, &hits.collect::<Vec<_>>())?;
+        let found =
+            Alternative::new(under_test, "class order", changes, &hits.collect::<Vec<_>>())?;
         Some(Alternative { classes: Some(names), ..found })
     };
     let sorted = sorted_orders(&under_test.names);

@@ -6,6 +6,8 @@ mod preprocessing;
 use corpus::Result;
 use corpus::preprocessing::Settable;
 use readings::{Ambiguous, Candidate, Evidence, Guess, Topic};
+use schemars::JsonSchema;
+use serde::Serialize;
 use stats::Estimate;
 
 use super::{Case, ModelUnderTest};
@@ -24,23 +26,29 @@ pub struct Alternatives {
     pub class_order: Option<Alternative>,
 }
 
+#[derive(Clone, Serialize, JsonSchema)]
+#[schemars(rename = "AccuracyAlternative")]
 pub struct Alternative {
-    /// How to choose it, such as "with --bgr".
+    /// `preprocessing` or `class order`.
+    pub kind: &'static str,
+    /// How to choose it.
     pub change: String,
     /// How to state what was assumed, such as "with --rgb".
+    #[serde(skip)]
     assumed: String,
     /// The outputs' names, for another class order.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub classes: Option<Vec<String>>,
     pub accuracy: Estimate,
-    /// Over the accuracy on the same images under the assumed settings.
     pub gain: Estimate,
-    pub images: usize,
+    pub n: usize,
 }
 
 impl Alternative {
     /// From each image and whether the alternative gets it right. `None` unless that is a gain.
     fn new(
         under_test: &ModelUnderTest,
+        kind: &'static str,
         [assumed, change]: [String; 2],
         hits: &[(&Case, bool)],
     ) -> Option<Self> {
@@ -48,13 +56,15 @@ impl Alternative {
             hits.iter().map(|&(case, hit)| [hit, under_test.is_hit(case, &case.logits)]).collect();
         let (accuracy, gain) =
             (under_test.rate(pairs.iter().map(|pair| pair[0])), under_test.paired_gap(&pairs));
+        let n = hits.len();
         (gain.value > 0.0).then_some(Self {
+            kind,
             change,
             assumed,
             classes: None,
             accuracy,
             gain,
-            images: hits.len(),
+            n,
         })
     }
 }
@@ -72,14 +82,14 @@ impl Alternatives {
 
     /// Fails, and names the flags, where what was assumed decides the results.
     pub(super) fn ensure_immaterial(&self) -> Result<(), Ambiguous> {
-        for (kind, best) in self.promising() {
+        for best in self.promising() {
             let candidate = |answer: &str, change: &str, evidence| {
                 let flag = change.trim_start_matches("with ").into();
                 Candidate { value: (), answer: answer.into(), flag, evidence }
             };
             let usual = candidate("it is as assumed", &best.assumed, Evidence::Usual);
             let rival = candidate("it is the other", &best.change, Evidence::Possible);
-            let question = format!("Which {kind} was the model trained with?");
+            let question = format!("Which {} was the model trained with?", best.kind);
             Guess::new(Topic::Values, question, usual, [rival]).resolve_unless(|_, _| {
                 let accuracies = [best.accuracy.value - best.gain.value, best.accuracy.value];
                 let [assumed, other] = accuracies.map(words::percent);
@@ -91,11 +101,8 @@ impl Alternatives {
         Ok(())
     }
 
-    /// Those whose gain's interval excludes zero, each with the name of its kind.
-    pub fn promising(&self) -> impl Iterator<Item = (&'static str, &Alternative)> {
-        [("preprocessing", &self.preprocessing), ("class order", &self.class_order)]
-            .into_iter()
-            .filter_map(|(kind, best)| Some((kind, best.as_ref()?)))
-            .filter(|(_, best)| best.gain.low > 0.0)
+    /// Returns those whose gain's interval excludes zero.
+    pub fn promising(&self) -> impl Iterator<Item = &Alternative> {
+        self.preprocessing.iter().chain(&self.class_order).filter(|best| best.gain.low > 0.0)
     }
 }

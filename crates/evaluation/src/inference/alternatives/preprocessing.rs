@@ -48,7 +48,12 @@ pub(super) fn best(
     let best = candidates.pop().and_then(|Candidate { preprocessing: other, hits }| {
         let now = under_test.model.preprocessing();
         let changes = [change_in_words(&other, now), change_in_words(now, &other)];
-        Alternative::new(under_test, changes, &cases.into_iter().zip(hits).collect::<Vec<_>>())
+        Alternative::new(
+            under_test,
+            "preprocessing",
+            changes,
+            &cases.into_iter().zip(hits).collect::<Vec<_>>(),
+        )
     });
     Ok((tried, best))
 }
@@ -83,7 +88,7 @@ fn hits(under_test: &ModelUnderTest, case: &Case, candidates: &[Candidate]) -> R
     // A model may well fail on an input that it was not made for.
     let is_hit = |Candidate { preprocessing, .. }: &Candidate| {
         let canvas = focus.framing(preprocessing.framing, size).apply(&picture);
-        let logits = focus.logits(under_test, case, &canvas, preprocessing);
+        let logits = focus.logits(under_test, case.target(), &canvas, preprocessing);
         logits.is_ok_and(|logits| under_test.is_hit(case, &logits))
     };
     Ok(candidates.iter().map(is_hit).collect())

@@ -3,14 +3,13 @@
 use std::collections::HashMap;
 
 use corpus::guard::resolved;
-use corpus::{Corpus, ImageId, Result};
+use corpus::{Corpus, Error, ImageId, Result};
 use learn::argmax;
 use model::{Inner, Preprocessing};
 use vision::{Canvas, Stress};
 use words::{count, percent, percent_with_interval};
 
-use super::{Answers, Focus, Kind, Profile, Scores, Uncertainty};
-use crate::inference::activations::FEWEST_TRAINING_IMAGES;
+use super::{Answers, Focus, Kind, Profile, Scores, Target, Uncertainty};
 use crate::inference::agreement::{self, Compared, Given};
 use crate::inference::{Activations, Case, ModelUnderTest, Viewed, log_sum_exp, softmax};
 
@@ -20,7 +19,7 @@ pub const COLUMNS: [&str; 4] = ["file", "label", "prediction", "confidence"];
 const MOST_IMAGES: usize = 1000;
 const MOST_NEURONS: usize = 2048;
 
-pub(in crate::inference) struct Classifier;
+pub(crate) struct Classifier;
 
 fn labelled(corpus: &Corpus, image: ImageId, logits: Vec<f32>) -> Case {
     Case { image, label: corpus.main_class(image), logits, scene: Default::default() }
@@ -105,11 +104,17 @@ impl Focus for Classifier {
     fn logits(
         &self,
         under_test: &ModelUnderTest,
-        _: &Case,
+        _: Option<&Target>,
         canvas: &Canvas,
         preprocessing: &Preprocessing,
     ) -> Result<Vec<f32>> {
-        under_test.checked(under_test.model.logits_with(canvas, preprocessing)?)
+        let logits = under_test.model.logits_with(canvas, preprocessing)?;
+        let (given, expected) = (logits.len(), under_test.classes.len());
+        (given == expected).then_some(logits).ok_or_else(|| {
+            Error::new(format!(
+                "the model gives {given} scores for one image and {expected} for another"
+            ))
+        })
     }
 
     fn is_hit(&self, classes: &[Option<usize>], label: usize, logits: &[f32]) -> bool {
@@ -124,21 +129,10 @@ impl Focus for Classifier {
         let inner = under_test.inner()?.filter(Inner::has_activations);
         let most =
             (under_test.budget / if under_test.field.is_empty() { 2 } else { 3 }).min(MOST_IMAGES);
-        let viewed =
-            |cases: &[Case]| view(under_test, inner.as_ref(), &cases[..cases.len().min(most)]);
-        let without_logits = |&image| labelled(&under_test.corpus, image, Vec::new());
-        let training: Vec<Case> = under_test.training.iter().map(without_logits).collect();
-        let is_of_training = training.len() >= FEWEST_TRAINING_IMAGES;
-        let (test, reference) = match inner {
-            None => (&under_test.test[..], &[][..]),
-            Some(_) if is_of_training => (&under_test.test[..], &training[..]),
-            Some(_) => under_test.test.split_at(under_test.test.len() / 2),
-        };
-        Ok(Activations {
-            reference: viewed(reference)?,
-            test: viewed(test)?,
-            field: viewed(&under_test.field)?,
-            is_of_training,
+        let without_logits = |&image: &ImageId| labelled(&under_test.corpus, image, Vec::new());
+        let cases = |images: &[ImageId]| Ok(images.iter().map(without_logits).collect());
+        Activations::record(under_test, inner.is_some(), usize::MAX, cases, |cases| {
+            view(under_test, inner.as_ref(), &cases[..cases.len().min(most)])
         })
     }
 }

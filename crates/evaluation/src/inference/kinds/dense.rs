@@ -5,15 +5,16 @@
 
 use corpus::{Corpus, Error, ImageId, Result};
 use data::Mask;
-use data::masks::cell_at;
 use model::heads::{Decoded, Decoder, Outputs};
 use model::{Network, Predictor, Preprocessing};
 use stats::detection::iou;
 use vision::{Canvas, Framing, Stress};
 
 use super::{Focus, Profile, Renumbering, Uncertainty};
-use crate::inference::activations::FEWEST_TRAINING_IMAGES;
-use crate::inference::{Activations, Case, ModelUnderTest, Scene, Viewed, image_size};
+use crate::inference::objects::{Outline, mask_class};
+use crate::inference::{
+    Activations, Case, ModelUnderTest, Scene, Viewed, decode_for, failure_on, image_size,
+};
 use crate::loading::USUAL_THRESHOLD;
 
 /// A target leaves room around it if its box covers no more of the image.
@@ -22,49 +23,24 @@ const LARGEST_TARGET: f32 = 0.4;
 const GRID: usize = 24;
 const LEAST_SCORE: f32 = 1e-4;
 
-pub(in crate::inference) struct Dense {
-    pub(in crate::inference) decoder: Decoder,
+pub(crate) struct Dense {
+    pub(crate) decoder: Decoder,
     /// For a detector, the class that each of its numbers stands for.
-    pub(in crate::inference) renumbering: Option<Renumbering>,
+    pub(crate) renumbering: Option<Renumbering>,
     /// The shorter side and the limit of the longer, for a model that takes each image at its own aspect.
-    pub(in crate::inference) sides: Option<[usize; 2]>,
+    pub(crate) sides: Option<[usize; 2]>,
 }
 
-pub(in crate::inference) struct Target {
-    pub(in crate::inference) leaves_room: bool,
+pub(crate) struct Target {
+    pub(crate) leaves_room: bool,
     /// Its box, and points within it, as shares of the input.
     edges: [f32; 4],
     points: Vec<[f32; 2]>,
-    outline: Outline,
+    pub(crate) outline: Outline,
 }
 
-/// Which points of the image, as shares, belong to an object.
-struct Outline {
-    edges: [f32; 4],
-    mask: Option<(Mask, [f32; 2])>,
-    /// The classes of a grid over the image, and its own.
-    cells: Option<(Vec<u16>, u16)>,
-}
-
-impl Outline {
-    fn contains(&self, point @ [x, y]: [f32; 2]) -> bool {
-        let [left, top, right, bottom] = self.edges;
-        (left..right).contains(&x)
-            && (top..bottom).contains(&y)
-            && self.mask.as_ref().is_none_or(|(mask, extent)| mask.contains(point, *extent))
-            && self.cells.as_ref().is_none_or(|(cells, class)| cells[cell_at(point)] == *class)
-    }
-}
-
-impl Target {
-    pub(in crate::inference) fn contains(&self, point: [f32; 2]) -> bool {
-        self.outline.contains(point)
-    }
-
-    pub(in crate::inference) fn has_mask(&self) -> bool {
-        self.outline.mask.is_some() || self.outline.cells.is_some()
-    }
-}
+/// Adds a prediction to an image's scene, given the decoded outputs and the masks of the true boxes.
+type Keep<'a> = &'a (dyn Fn(&mut Scene, ImageId, Decoded, &[Option<Mask>]) -> Result<()> + Sync);
 
 /// From shares of a box to shares of what it lies in.
 pub(super) fn placed(point: [f32; 2], within: [f32; 4]) -> [f32; 2] {
@@ -84,71 +60,50 @@ impl Dense {
         Ok(decoded)
     }
 
-    /// Runs the model on images of one dataset. `keep` adds a prediction to an image's scene, given
-    /// the decoded outputs and the outlines of the true boxes.
+    /// Runs the model on images of one dataset. Without `keep` it reads no outlines either.
     pub(super) fn predict(
         &self,
         under_test: &ModelUnderTest,
         images: &[ImageId],
-        keep: impl Fn(&mut Scene, ImageId, Decoded, &[Option<Mask>]) -> Result<()> + Sync,
+        keep: Option<Keep>,
     ) -> Result<Vec<Case>> {
-        let corpus = &under_test.corpus;
+        let (model, corpus) = (&*under_test.model, &under_test.corpus);
         let dataset = &corpus.datasets[images.first().map_or(0, |&image| corpus.dataset_of(image))];
-        let outlines = data::masks(dataset, images.iter().map(|&image| corpus.image(image)))?;
-        let jobs: Vec<_> = images.iter().copied().zip(&outlines).collect();
-        under_test.map("Predicting", &jobs, |&(image, outlines)| {
-            self.case(under_test, image, outlines, |scene, decoded| {
-                keep(scene, image, decoded, outlines)
-            })
-        })
+        let outlined = images.iter().filter(|_| keep.is_some()).map(|&image| corpus.image(image));
+        let mut masks = data::masks(dataset, outlined)?;
+        masks.resize(images.len(), Vec::new());
+        under_test.map(
+            "Predicting",
+            &Vec::from_iter(images.iter().zip(masks)),
+            |&(&image, ref masks)| {
+                let mut outputs = self.outputs(model, corpus, image)?;
+                let features = std::mem::take(&mut outputs.features);
+                let decoded = self.decode(outputs).map_err(failure_on(corpus, image))?;
+                let confidence = match &decoded {
+                    Decoded::Objects(objects) => {
+                        Some(objects.found.first().map_or(0.0, |surest| surest.score))
+                    }
+                    Decoded::Classes(classes) => classes.confidence(),
+                };
+                let (label, target) = under_test.target(image, masks).unzip();
+                let logits = under_test.logits_at(target.as_ref(), &decoded);
+                let mut scene = Scene { target, confidence, features, ..Scene::default() };
+                keep.map_or(Ok(()), |keep| keep(&mut scene, image, decoded, masks))?;
+                Ok(Case { image, label, logits, scene: scene.into() })
+            },
+        )
     }
 
-    /// Runs the model on images whose predictions and outlines are not needed.
-    pub(super) fn cases(
-        &self,
-        under_test: &ModelUnderTest,
-        images: &[ImageId],
-    ) -> Result<Vec<Case>> {
-        under_test
-            .map("Predicting", images, |&image| self.case(under_test, image, &[], |_, _| Ok(())))
-    }
-
-    fn case(
-        &self,
-        under_test: &ModelUnderTest,
-        image: ImageId,
-        outlines: &[Option<Mask>],
-        keep: impl Fn(&mut Scene, Decoded) -> Result<()>,
-    ) -> Result<Case> {
-        let (model, canvas) = (&under_test.model, under_test.canvas(image)?);
-        let fault =
-            |error: Error| Error::new(format!("{error} (for {})", under_test.corpus.path(image)));
-        let mut outputs =
-            model.outputs(&canvas, model.preprocessing()).map_err(|error| fault(error.into()))?;
-        let features = std::mem::take(&mut outputs.features);
-        let decoded = self.decode(outputs).map_err(fault)?;
-        let confidence = match &decoded {
-            Decoded::Objects(objects) => {
-                Some(objects.found.first().map_or(0.0, |surest| surest.score))
-            }
-            Decoded::Classes(classes) => classes.confidence(),
-        };
-        let (label, target) = under_test.target(image, outlines).unzip();
-        let logits = under_test.logits_at(target.as_ref(), &decoded);
-        let mut scene = Scene { target, confidence, features, ..Scene::default() };
-        keep(&mut scene, decoded)?;
-        Ok(Case { image, label, logits, scene: scene.into() })
-    }
-
-    /// Returns the edges of an image on the model's input, as shares of that.
-    pub(super) fn placement(
+    /// Runs the model on an image as it is.
+    pub(crate) fn outputs(
         &self,
         model: &dyn Predictor,
         corpus: &Corpus,
         image: ImageId,
-    ) -> [f32; 4] {
-        let size = image_size(corpus, image);
-        self.framing(model.preprocessing().framing, size).placement(size)
+    ) -> Result<Outputs> {
+        let framing = self.framing(model.preprocessing().framing, image_size(corpus, image));
+        let canvas = framing.apply(&decode_for(framing, corpus, image)?);
+        model.outputs(&canvas, model.preprocessing()).map_err(failure_on(corpus, image))
     }
 }
 
@@ -177,12 +132,12 @@ impl Focus for Dense {
     fn logits(
         &self,
         under_test: &ModelUnderTest,
-        case: &Case,
+        target: Option<&Target>,
         canvas: &Canvas,
         preprocessing: &Preprocessing,
     ) -> Result<Vec<f32>> {
         let decoded = self.decode(under_test.model.outputs(canvas, preprocessing)?)?;
-        Ok(under_test.logits_at(case.target(), &decoded))
+        Ok(under_test.logits_at(target, &decoded))
     }
 
     /// A second class on the same object does not undo the first.
@@ -211,22 +166,9 @@ impl Focus for Dense {
         };
         let has_features =
             inner.is_some() || under_test.test.iter().any(|case| !case.scene.features.is_empty());
-        let training = &under_test.training[..under_test.training.len().min(under_test.budget / 3)];
-        let is_of_training = has_features && training.len() >= FEWEST_TRAINING_IMAGES;
-        let (test, others) = under_test
-            .test
-            .split_at(under_test.test.len() / if has_features && !is_of_training { 2 } else { 1 });
-        let reference = if is_of_training {
-            viewed(&self.cases(under_test, training)?)?
-        } else {
-            viewed(others)?
-        };
-        Ok(Activations {
-            reference,
-            test: viewed(test)?,
-            field: viewed(&under_test.field)?,
-            is_of_training,
-        })
+        let most = if has_features { under_test.budget / 3 } else { 0 };
+        let cases = |images: &[ImageId]| self.predict(under_test, images, None);
+        Activations::record(under_test, has_features, most, cases, viewed)
     }
 }
 
@@ -261,48 +203,32 @@ impl ModelUnderTest {
     }
 
     /// The largest object of a class that the model knows, preferring those that leave room.
-    fn target(&self, image: ImageId, outlines: &[Option<Mask>]) -> Option<(usize, Target)> {
-        let corpus: &Corpus = &self.corpus;
-        let known = corpus.crops(image).enumerate().filter_map(|(place, crop)| {
-            let object = corpus.object(crop).filter(|own| !own.crowd && !own.difficult)?;
-            self.classes.contains(&Some(object.class)).then_some((
-                place,
-                object.class,
-                corpus.place(crop)?,
-            ))
+    fn target(&self, image: ImageId, masks: &[Option<Mask>]) -> Option<(usize, Target)> {
+        let corpus = &self.corpus;
+        let known = Outline::all(corpus, image, masks)
+            .filter(|outline| !outline.is_ignored && self.classes.contains(&outline.class));
+        let leaves_room = |outline: &Outline| outline.rect.area() <= LARGEST_TARGET;
+        let merit = |outline: &Outline| outline.rect.area() + f32::from(leaves_room(outline));
+        let mut outline = known.max_by(|a, b| merit(a).total_cmp(&merit(b)))?;
+        let (class, rect) = (outline.class?, outline.rect);
+        let regions = corpus.image(image).regions.as_ref().filter(|_| outline.mask.is_none());
+        outline.cells = regions.zip(mask_class(corpus, image, class)).map(|(regions, class)| {
+            regions.cells().into_iter().map(|cell| cell == class).collect()
         });
-        let merit = |rect: data::Rect| rect.area() + f32::from(rect.area() <= LARGEST_TARGET);
-        let (place, class, rect) = known.max_by(|a, b| merit(a.2).total_cmp(&merit(b.2)))?;
-        let (own, size) = (corpus.image(image), image_size(corpus, image));
-        let extent = own.space.extent().unwrap_or(size.map(|side| side as f32));
-        let mask = outlines.get(place).cloned().flatten().map(|mask| (mask, extent));
-        let masks = corpus.datasets[corpus.dataset_of(image)]
-            .segmentation
-            .as_ref()
-            .filter(|_| mask.is_none());
-        let name = data::class_key(&corpus.classes()[class]);
-        let of_masks = masks
-            .and_then(|masks| masks.classes.iter().position(|own| data::class_key(own) == name));
-        let cells = own
-            .regions
-            .as_ref()
-            .zip(of_masks)
-            .map(|(regions, class)| (regions.cells(), class as u16));
-        let (outline, on_input) =
-            (Outline { edges: rect.edges(), mask, cells }, self.framing(image).placement(size));
+        let on_input = self.placement(image);
         let grid = (0..GRID * GRID)
             .map(|cell| [cell % GRID, cell / GRID].map(|at| (at as f32 + 0.5) / GRID as f32));
         let within =
             grid.map(|point| placed(point, rect.edges())).filter(|&point| outline.contains(point));
         let points: Vec<[f32; 2]> = within.map(|point| placed(point, on_input)).collect();
-        let [[left, top], [right, bottom]] =
-            [[rect.left, rect.top], [rect.right, rect.bottom]].map(|own| placed(own, on_input));
-        let target = Target {
-            leaves_room: rect.area() <= LARGEST_TARGET,
-            edges: [left, top, right, bottom],
-            points,
-            outline,
-        };
-        (!target.points.is_empty()).then_some((class, target))
+        let [[left, top], [right, bottom]] = [[rect.left, rect.top], [rect.right, rect.bottom]]
+            .map(|corner| placed(corner, on_input));
+        let (edges, leaves_room) = ([left, top, right, bottom], leaves_room(&outline));
+        (!points.is_empty()).then_some((class, Target { leaves_room, edges, points, outline }))
+    }
+
+    /// Returns the edges of an image on the model's input, as shares of that.
+    pub(super) fn placement(&self, image: ImageId) -> [f32; 4] {
+        self.framing(image).placement(image_size(&self.corpus, image))
     }
 }

@@ -9,18 +9,19 @@ use serde_json::{Value, json};
 use stats::detection::Mask;
 use words::{count, percent_with_interval};
 
-use super::{Answers, Dense, Focus, Kind, Scores};
+use super::{Answers, Dense, Focus, Kind, Scores, estimate};
 use crate::inference::agreement::{self, Compared, Given};
-use crate::inference::{Case, ModelUnderTest, image_size};
+use crate::inference::{Case, ModelUnderTest, Scene, image_size};
 use crate::loading::match_outputs;
 use crate::metric::Metric;
-use crate::task::{Detection, Scoring};
+use crate::registry::MASK_MAP;
+use crate::task::{Detection, Precisions, Task};
 
-pub(in crate::inference) struct Detector(pub(in crate::inference) Dense);
+pub(crate) struct Detector(pub(crate) Dense);
 
-pub(in crate::inference) struct Detected {
-    pub(in crate::inference) output: usize,
-    pub(in crate::inference) score: f32,
+pub(crate) struct Detected {
+    pub(crate) output: usize,
+    pub(crate) score: f32,
     /// In shares of the original image.
     rect: Rect,
     mask: Option<Mask>,
@@ -28,39 +29,29 @@ pub(in crate::inference) struct Detected {
 
 impl Detected {
     /// Returns its edges in the pixels of an image of this size.
-    pub(in crate::inference) fn edges(&self, size: [u32; 2]) -> [f64; 4] {
+    pub(crate) fn edges(&self, size: [u32; 2]) -> [f64; 4] {
         std::array::from_fn(|edge| f64::from(self.rect.edges()[edge]) * f64::from(size[edge % 2]))
     }
 }
 
-impl Detector {
-    fn detected(
-        &self,
-        model: &dyn Predictor,
-        corpus: &Corpus,
-        image: ImageId,
-        decoded: Decoded,
-    ) -> Vec<Detected> {
-        let Decoded::Objects(objects) = decoded else { return Vec::new() };
-        let placement = self.0.placement(model, corpus, image);
-        let detected = |found: &Found| {
-            let [left, top, right, bottom] = std::array::from_fn(|edge| {
-                let (start, end) = (placement[edge % 2], placement[edge % 2 + 2]);
-                ((found.edges[edge] - start) / (end - start)).clamp(0.0, 1.0)
-            });
-            let mask = objects.mask(found, image_size(corpus, image), placement);
-            Detected {
-                output: found.class,
-                score: found.score,
-                rect: Rect { left, top, right, bottom },
-                mask,
-            }
-        };
-        objects.found.iter().map(detected).collect()
-    }
+/// Returns the detections on an image of this size, whose edges on the model's input are `placement`.
+fn detected(decoded: Decoded, size: [u32; 2], placement: [f32; 4]) -> Vec<Detected> {
+    let Decoded::Objects(objects) = decoded else { return Vec::new() };
+    let detected = |found: &Found| {
+        let [left, top, right, bottom] = std::array::from_fn(|edge| {
+            let (start, end) = (placement[edge % 2], placement[edge % 2 + 2]);
+            ((found.edges[edge] - start) / (end - start)).clamp(0.0, 1.0)
+        });
+        let (rect, mask) =
+            (Rect { left, top, right, bottom }, objects.mask(found, size, placement));
+        Detected { output: found.class, score: found.score, rect, mask }
+    };
+    objects.found.iter().map(detected).collect()
+}
 
+impl Detector {
     /// Returns its mAP on some images, given the model's outputs for each.
-    pub(in crate::inference) fn map_of(
+    pub(crate) fn map_of(
         &self,
         model: &dyn Predictor,
         corpus: &Corpus,
@@ -68,10 +59,12 @@ impl Detector {
         images: &[ImageId],
         outputs: &[Outputs],
     ) -> Option<f64> {
-        let detected = |(&image, outputs): (&ImageId, &Outputs)| {
-            Some(self.detected(model, corpus, image, self.0.decode(outputs.clone()).ok()?))
+        let of_image = |(&image, outputs): (&ImageId, &Outputs)| {
+            let size = image_size(corpus, image);
+            let placement = self.0.framing(model.preprocessing().framing, size).placement(size);
+            Some(detected(self.0.decode(outputs.clone()).ok()?, size, placement))
         };
-        let detected: Vec<_> = images.iter().zip(outputs).map(detected).collect::<Option<_>>()?;
+        let detected: Vec<_> = images.iter().zip(outputs).map(of_image).collect::<Option<_>>()?;
         let task = task(corpus, classes, images, detected.iter()).ok()?;
         task.scoring.map.value(&vec![1.0; images.len()])
     }
@@ -106,28 +99,30 @@ impl Kind for Detector {
     }
 
     fn predict(&self, under_test: &ModelUnderTest, images: &[ImageId]) -> Result<Vec<Case>> {
-        self.0.predict(under_test, images, |scene, image, decoded, _| {
-            scene.detected = self.detected(&*under_test.model, &under_test.corpus, image, decoded);
+        let keep = |scene: &mut Scene, image, decoded, _: &[_]| {
+            let size = image_size(&under_test.corpus, image);
+            scene.detected = detected(decoded, size, under_test.placement(image));
             Ok(())
-        })
+        };
+        self.0.predict(under_test, images, Some(&keep))
     }
 
     fn scores(&self, under_test: &ModelUnderTest) -> Result<Option<Scores>> {
         let images = Vec::from_iter(under_test.scored.iter().map(|case| case.image));
         let detected = under_test.scored.iter().map(|case| &case.scene.detected);
         let task = task(&under_test.corpus, &under_test.classes, &images, detected)?;
-        let means = |scoring: &Scoring| {
-            Some(under_test.scoring(|scorer| scoring.map.precisions(scorer))?.means)
-        };
-        let Some([map, map50, _]) = means(task.of_boxes.as_ref().unwrap_or(&task.scoring)) else {
-            return Ok(None);
-        };
-        let mask_map = task.of_boxes.as_ref().and_then(|_| Some(means(&task.scoring)?[0]));
+        let objects = task.class_sizes().iter().sum();
+        let evaluation = under_test.evaluate(task);
+        let by_boxes =
+            evaluation.task.detection().map(|task| task.of_boxes.as_ref().unwrap_or(&task.scoring));
+        let precisions = by_boxes.and_then(|scoring| scoring.map.precisions(evaluation.scorer()));
+        let Some(Precisions { means: [map, map50, _], .. }) = precisions else { return Ok(None) };
+        let mask_map = estimate(&evaluation, MASK_MAP);
         let summary = format!(
             "Its mAP is {} and its AP50 {}, on {} in {}.{}",
             percent_with_interval(map),
             percent_with_interval(map50),
-            count(task.truths.iter().filter(|truth| truth.kind.must_be_found()).count(), "object"),
+            count(objects, "object"),
             count(images.len(), "test image"),
             mask_map.map_or(String::new(), |map| format!(
                 " Its mask mAP is {}.",

@@ -15,6 +15,8 @@ use vision::{Canvas, Framing, Stress};
 
 use super::agreement::{Compared, Given};
 use super::{Activations, Case, ModelUnderTest};
+use crate::input::Evaluation;
+use crate::registry::Recipe;
 
 pub use classifier::COLUMNS;
 pub(super) use classifier::Classifier;
@@ -50,11 +52,11 @@ pub(super) trait Focus {
         usual
     }
 
-    /// Runs the model on an altered image of the case.
+    /// Runs the model on any picture, and reads its scores for the image or at the `target`.
     fn logits(
         &self,
         under_test: &ModelUnderTest,
-        case: &Case,
+        target: Option<&Target>,
         canvas: &Canvas,
         preprocessing: &Preprocessing,
     ) -> Result<Vec<f32>>;
@@ -99,6 +101,11 @@ impl Scores {
     pub fn metric(&self, wanted: &str) -> Option<Estimate> {
         self.metrics.iter().find(|(name, _)| *name == wanted).map(|&(_, estimate)| estimate)
     }
+}
+
+fn estimate(evaluation: &Evaluation, recipe: Recipe) -> Option<Estimate> {
+    let metric = recipe.build(&*evaluation.task, Default::default())?;
+    evaluation.scorer().interval(&*metric, &Vec::from_iter(evaluation.rows()))
 }
 
 /// The model's answers in a form that `trust` reads.

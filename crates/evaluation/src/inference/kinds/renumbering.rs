@@ -6,11 +6,11 @@ use readings::Numbering;
 
 /// The place among the model's classes of each number that stands for one.
 #[derive(Clone, PartialEq)]
-pub(in crate::inference) struct Renumbering(BTreeMap<u64, usize>);
+pub(crate) struct Renumbering(BTreeMap<u64, usize>);
 
 impl Renumbering {
     /// `ids` has the dataset's id for each class of the model.
-    pub(in crate::inference) fn new(numbering: Numbering, ids: &[Option<u64>]) -> Self {
+    pub(crate) fn new(numbering: Numbering, ids: &[Option<u64>]) -> Self {
         let numbered = ids.iter().enumerate().filter_map(|(place, &id)| match numbering {
             Numbering::Ids => Some((id?, place)),
             Numbering::FromZero => Some((place as u64, place)),
@@ -20,17 +20,17 @@ impl Renumbering {
     }
 
     /// Returns `None` for a spare number, such as that of the background.
-    pub(in crate::inference) fn class(&self, number: usize) -> Option<usize> {
+    pub(crate) fn class(&self, number: usize) -> Option<usize> {
         self.0.get(&(number as u64)).copied()
     }
 
     /// Returns how many classes have a number.
-    pub(in crate::inference) fn classes(&self) -> usize {
+    pub(crate) fn classes(&self) -> usize {
         self.0.len()
     }
 
     /// Returns how many numbers there are from 0 to that of the last class.
-    pub(in crate::inference) fn numbers(&self) -> usize {
+    pub(crate) fn numbers(&self) -> usize {
         self.0.keys().next_back().map_or(0, |&last| last.saturating_add(1) as usize)
     }
 }

@@ -10,27 +10,28 @@ use vision::LabelPixels;
 use words::{count, percent_with_interval};
 
 use super::dense::placed;
-use super::{Answers, Dense, Focus, Kind, Scores};
+use super::{Answers, Dense, Focus, Kind, Scores, estimate};
 use crate::inference::agreement::{self, Compared, Given};
-use crate::inference::{Case, ModelUnderTest};
+use crate::inference::{Case, ModelUnderTest, Scene};
 use crate::loading::{count_pairs, true_pixels, written_value};
+use crate::registry::MIOU;
 use crate::task::Segmentation;
 
 /// A file has this value for an output that is no class of the masks.
 const VOID_VALUE: u32 = 255;
 
-pub(in crate::inference) struct Segmenter {
-    pub(in crate::inference) dense: Dense,
+pub(crate) struct Segmenter {
+    pub(crate) dense: Dense,
     /// Each output's class among the masks'.
-    pub(in crate::inference) classes: Vec<Option<u16>>,
+    pub(crate) classes: Vec<Option<u16>>,
 }
 
 /// The pixels of one image, by their true and their predicted class.
-pub(in crate::inference) type Confusion = BTreeMap<(usize, Option<usize>), f64>;
+pub(crate) type Confusion = BTreeMap<(usize, Option<usize>), f64>;
 
 #[derive(Default)]
-pub(in crate::inference) struct PredictedMask {
-    pub(in crate::inference) confusion: Confusion,
+pub(crate) struct PredictedMask {
+    pub(crate) confusion: Confusion,
     file: Vec<u8>,
 }
 
@@ -49,16 +50,16 @@ impl Kind for Segmenter {
         // Only the test images have true masks to count pixels against.
         let are_tested = images.iter().all(|&image| corpus.dataset_of(image) == 0);
         let Some(masks) = dataset.segmentation.as_ref().filter(|_| are_tested) else {
-            return self.dense.cases(under_test, images);
+            return self.dense.predict(under_test, images, None);
         };
         let class_of = |output: u32| self.classes.get(output as usize).copied().flatten();
         let value_of = |&output: &u32| {
             class_of(output).map_or(VOID_VALUE, |class| written_value(dataset, masks, class))
         };
-        self.dense.predict(under_test, images, |scene, image, decoded, outlines| {
+        let keep = |scene: &mut Scene, image, decoded, outlines: &[_]| {
             let Decoded::Classes(scores) = decoded else { return Ok(()) };
             let truth = true_pixels(dataset, corpus.image(image), outlines)?;
-            let placement = self.dense.placement(&*under_test.model, corpus, image);
+            let placement = under_test.placement(image);
             let output_at = |pixel: [u32; 2]| {
                 let centre =
                     [0, 1].map(|axis| (pixel[axis] as f32 + 0.5) / truth.size[axis] as f32);
@@ -73,7 +74,8 @@ impl Kind for Segmenter {
             scene.mask.file =
                 LabelPixels::new(truth.size, outputs.iter().map(value_of).collect()).encode();
             Ok(())
-        })
+        };
+        self.dense.predict(under_test, images, Some(&keep))
     }
 
     fn scores(&self, under_test: &ModelUnderTest) -> Result<Option<Scores>> {
@@ -86,7 +88,7 @@ impl Kind for Segmenter {
         }
         let Some(masks) = &under_test.corpus.datasets[0].segmentation else { return Ok(None) };
         let task = Segmentation::new(cells, masks.classes.clone(), images);
-        Ok(under_test.scoring(|scorer| task.miou.with_classes(scorer)).map(|(miou, _)| {
+        Ok(estimate(&under_test.evaluate(task), MIOU).map(|miou| {
             let (score, images) = (percent_with_interval(miou), count(images, "test image"));
             Scores {
                 metrics: vec![("miou", miou)],

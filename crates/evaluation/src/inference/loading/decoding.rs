@@ -1,7 +1,7 @@
 //! Chooses how a detector's or a segmenter's outputs are read, and stops where that is open and matters.
 
 use corpus::workers::{CancelToken, map_with_progress};
-use corpus::{Corpus, Error, ImageId, Result};
+use corpus::{Corpus, ImageId, Result};
 use data::Dataset;
 use model::Predictor;
 use model::heads::{
@@ -10,8 +10,7 @@ use model::heads::{
 use readings::{Evidence, Guess, Numbering, Reading, Topic};
 use words::{count, percent};
 
-use crate::inference::kinds::{Dense, Focus, Renumbering};
-use crate::inference::{decode_for, image_size};
+use crate::inference::kinds::{Dense, Renumbering};
 
 /// Open questions are tried on up to this many test images.
 pub(super) const MOST_SAMPLES: usize = 32;
@@ -76,13 +75,8 @@ impl Clues {
         images: Vec<ImageId>,
         cancel: &CancelToken,
     ) -> Result<()> {
-        let preprocessing = model.preprocessing();
         let run = |&image: &ImageId| {
-            let framing = dense.framing(preprocessing.framing, image_size(corpus, image));
-            let canvas = framing.apply(&decode_for(framing, corpus, image)?);
-            let outputs = model.outputs(&canvas, preprocessing);
-            let outputs = outputs
-                .map_err(|error| Error::new(format!("{error} (for {})", corpus.path(image))))?;
+            let outputs = dense.outputs(model, corpus, image)?;
             Ok(if dense.decoder.head.layout.is_semantic() {
                 outputs
             } else {
