@@ -100,7 +100,7 @@ fn weak(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Vec<ClassErrors> {
     let sizes = tally(classified.filter_map(|case| case.label));
     let errors = |class: usize, is_own: bool| {
         let cases = under_test.test.iter().filter(|case| (case.label == Some(class)) == is_own);
-        under_test.rate(cases.map(|case| !under_test.is_hit(case, &case.logits)))
+        under_test.rate(cases.map(|case| !under_test.gets_right(case)))
     };
     let candidates =
         sizes.iter().filter(|_| sizes.len() > 1).map(|(&class, &images)| ClassErrors {

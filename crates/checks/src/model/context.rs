@@ -1,7 +1,7 @@
 //! Does a detector or a segmenter find the object, or its surroundings? This is their `background`.
 
 use corpus::images::Input;
-use corpus::{AlphaBudget, Decision, EffectThresholds, Mode, Result, SkipReason};
+use corpus::{AlphaBudget, Decision, EffectThresholds, ImageId, Mode, Result, SkipReason};
 use evaluation::ModelUnderTest;
 use evaluation::inference::{Located, Objects};
 use rand::seq::IndexedRandom;
@@ -45,8 +45,14 @@ pub(crate) struct Measurement {
     values: Values,
     /// On `gap` and on `removed_gap`.
     decisions: [Decision; 2],
-    /// The places among the objects of those that were fooled, and then of the others.
-    order: Vec<(usize, [bool; 4])>,
+    /// Those in which the model was fooled come first.
+    trials: Vec<Trial>,
+}
+
+/// Whether the model found the object of one image in each of the `VERSIONS`.
+struct Trial {
+    image: ImageId,
+    found: [bool; 4],
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -70,8 +76,8 @@ struct Values {
 }
 
 /// Each of `VERSIONS`. The mirrored background has the seams of pasting, and keeps the context.
-fn versions(under_test: &ModelUnderTest, own: &Located, all: &[Located]) -> Result<[Canvas; 4]> {
-    let Located { case, region } = own;
+fn versions(under_test: &ModelUnderTest, object: &Located, all: &[Located]) -> Result<[Canvas; 4]> {
+    let Located { case, region } = object;
     let others = || all.iter().filter(|other| other.case.image != case.image);
     let lacks_class = |other: &&Located| {
         case.label.is_some_and(|class| !under_test.corpus.labels(other.case.image).contains(&class))
@@ -93,25 +99,23 @@ fn versions(under_test: &ModelUnderTest, own: &Located, all: &[Located]) -> Resu
 fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
     let objects = under_test.objects()?;
     affordable_images(CHECK.info.name, under_test.budget, Objects::PASSES_AN_IMAGE)?;
-    let is_found = |&place: &usize| {
-        under_test.is_hit(&objects.found[place].case, &objects.found[place].case.logits)
-    };
-    let places: Vec<usize> = (0..objects.found.len()).filter(is_found).collect();
-    ensure_enough(CHECK.info.name, places.len(), "with a found object that leaves room")?;
-    let found = under_test.map("Changing backgrounds", &places, |&place| {
-        let own = &objects.found[place];
-        let [a, b, c, d] = versions(under_test, own, &objects.found)?
-            .map(|canvas| under_test.is_right(&own.case, &canvas));
-        Ok([a?, b?, c?, d?])
+    let found =
+        Vec::from_iter(objects.found.iter().filter(|object| under_test.gets_right(&object.case)));
+    let n = found.len();
+    ensure_enough(CHECK.info.name, n, "with a found object that leaves room")?;
+    let mut trials = under_test.map("Changing backgrounds", &found, |&object| {
+        let [same, other, removed, chance] = versions(under_test, object, &objects.found)?
+            .map(|canvas| under_test.is_right(&object.case, &canvas));
+        Ok(Trial { image: object.case.image, found: [same?, other?, removed?, chance?] })
     })?;
+    trials.sort_by_key(|trial| !trial.is_fooled());
+    let found = || trials.iter().map(|trial| trial.found);
     let [same_background, other_background, background_only, chance] =
-        [0, 1, 2, 3].map(|version| under_test.rate(found.iter().map(|own| own[version])));
+        [0, 1, 2, 3].map(|version| under_test.rate(found().map(|found| found[version])));
     let gaps @ [gap, removed_gap] = [0, 2].map(|first| {
-        under_test.paired_gap(&Vec::from_iter(found.iter().map(|own| [own[first], own[first + 1]])))
+        under_test
+            .paired_gap(&Vec::from_iter(found().map(|found| [found[first], found[first + 1]])))
     });
-    let n = places.len();
-    let mut order: Vec<_> = places.into_iter().zip(found).collect();
-    order.sort_by_key(|(_, found)| !is_fooled(found));
     Ok(Measurement {
         values: Values {
             gap,
@@ -124,17 +128,20 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
             regions: objects.source,
         },
         decisions: gaps.map(|gap| alpha.among(gaps.len()).decide(gap)),
-        order,
+        trials,
     })
 }
 
-fn is_fooled(&[same, other, removed, chance]: &[bool; 4]) -> bool {
-    same && !other || removed && !chance
+impl Trial {
+    fn is_fooled(&self) -> bool {
+        let [same, other, removed, chance] = self.found;
+        same && !other || removed && !chance
+    }
 }
 
 fn present(
     under_test: &ModelUnderTest,
-    Measurement { values, decisions, order }: Measurement,
+    Measurement { values, decisions, trials }: Measurement,
 ) -> Outcome {
     let Values { same_background, other_background, background_only, chance, n, .. } = values;
     let objects = under_test.objects().map_or(&[][..], |objects| &objects.found);
@@ -150,28 +157,26 @@ fn present(
         percent_with_interval(background_only),
         percent(chance)
     );
-    let fooled = order.iter().filter(|own| is_fooled(&own.1)).map(|own| objects[own.0].case.image);
+    let fooled = trials.iter().filter(|trial| trial.is_fooled()).map(|trial| trial.image);
     let kinds = [("context", &moved, values.gap), ("removed", &removed, values.removed_gap)];
-    let findings = kinds.into_iter().zip(decisions).filter(|own| own.1 == Decision::Found).map(|((id, sentence, gap), _)| Finding {
-        severity: if gap.low > FAILING_GAP { Severity::Fail } else { Severity::Warn },
-        paths: under_test.corpus.paths(fooled.clone()),
-        ..Finding::warning(
-            id,
-            format!("The model leans on context. {sentence}"),
-            "Train on these objects in other surroundings, and on their usual surroundings without them.",
-        )
-    });
-    let example = |&(place, found): &(usize, [bool; 4])| {
-        let case = &objects[place].case;
-        let canvases = versions(under_test, &objects[place], objects).ok()?;
+    let action = "Train on these objects in other surroundings, and on their usual surroundings \
+                  without them.";
+    let findings =
+        kinds.into_iter().zip(decisions).filter_map(|((id, sentence, gap), decision)| {
+            (decision == Decision::Found).then(|| Finding {
+                severity: if gap.low > FAILING_GAP { Severity::Fail } else { Severity::Warn },
+                paths: under_test.corpus.paths(fooled.clone()),
+                ..Finding::warning(id, format!("The model leans on context. {sentence}"), action)
+            })
+        });
+    let example = |&Trial { image, found }: &Trial| {
+        let object @ Located { case, .. } =
+            objects.iter().find(|object| object.case.image == image)?;
+        let canvases = versions(under_test, object, objects).ok()?;
         let tiles =
             canvases.iter().zip(VERSIONS).zip(found).map(|((canvas, version), is_found)| {
-                tile(
-                    under_test,
-                    case,
-                    canvas,
-                    format!("{version}: {}", if is_found { "found" } else { "not found" }),
-                )
+                let outcome = if is_found { "found" } else { "not found" };
+                tile(under_test, case, canvas, format!("{version}: {outcome}"))
             });
         Some((under_test.label_of(case).to_owned(), tiles.collect()))
     };
@@ -189,7 +194,7 @@ fn present(
     blocks.extend(gallery(
         "Examples",
         "Those that fooled it come first.",
-        order.iter().take(EXAMPLES).filter_map(example),
+        trials.iter().take(EXAMPLES).filter_map(example),
     ));
     let findings: Vec<Finding> = findings.collect();
     Outcome::new(format!("{moved} {removed}"), values, blocks)

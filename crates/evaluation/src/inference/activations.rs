@@ -1,7 +1,7 @@
 //! The model's activations on reference images, test images and the field.
 
-use corpus::{Error, ImageId, Result, SkipReason};
-use model::Inner;
+use corpus::{ImageId, Result, SkipReason};
+use model::{Inner, Network};
 
 use super::{Case, ModelUnderTest};
 
@@ -54,19 +54,17 @@ impl Activations {
 }
 
 impl ModelUnderTest {
+    /// Returns the model's graph, if the built-in runtime can load it.
+    pub fn graph(&self) -> Option<&Network> {
+        self.model.network().filter(|network| network.is_inspectable())
+    }
+
     pub fn inner(&self) -> Result<Option<Inner<'_>>> {
-        self.model
-            .network()
-            .filter(|own| own.is_inspectable())
-            .map(Inner::new)
-            .transpose()
-            .map_err(Error::from)
+        Ok(self.graph().map(Inner::new).transpose()?)
     }
 
     pub fn activations(&self) -> Result<&Activations, SkipReason> {
-        self.activations
-            .get_or_init(|| Ok(self.kind.focus().activations(self)?))
-            .as_ref()
-            .map_err(SkipReason::clone)
+        let record = || Ok(self.kind.focus().activations(self)?);
+        self.activations.get_or_init(record).as_ref().map_err(SkipReason::clone)
     }
 }

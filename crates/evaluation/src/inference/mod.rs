@@ -212,13 +212,18 @@ impl ModelUnderTest {
         case.label.is_some_and(|label| self.kind.focus().is_hit(&self.classes, label, logits))
     }
 
+    /// Whether the model is right about the image as it is.
+    pub fn gets_right(&self, case: &Case) -> bool {
+        self.is_hit(case, &case.logits)
+    }
+
     pub fn is_right(&self, case: &Case, canvas: &Canvas) -> Result<bool> {
         Ok(self.is_hit(case, &self.logits_of(case, canvas)?))
     }
 
     /// The test images that it classifies correctly.
     pub fn hits(&self) -> impl Iterator<Item = &Case> {
-        self.test.iter().filter(|case| self.is_hit(case, &case.logits))
+        self.test.iter().filter(|case| self.gets_right(case))
     }
 
     /// Of a check that ran on so many test and field images. Samples are drawn from the readable
@@ -247,7 +252,7 @@ impl ModelUnderTest {
 
     pub fn accuracy(&self) -> Estimate {
         let labelled = self.test.iter().filter(|case| case.label.is_some());
-        self.rate(labelled.map(|case| self.is_hit(case, &case.logits)))
+        self.rate(labelled.map(|case| self.gets_right(case)))
     }
 
     /// Returns the output that the model gives for the image as a whole, if it gives one.

@@ -53,11 +53,9 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
     let mut corpus = Corpus::new(datasets, loader.settings(Mode::Examine, &FeatureSource::Classic));
     corpus.notes = notes;
     let scan = loader.fill(&mut corpus, FeatureSource::Classic, &[Need::CLUSTERS])?;
+    let names = ModelUnderTest::CHECKS.iter().map(|check| check.info().name);
     let workload = Workload {
-        offered: HashSet::<_>::from_iter(
-            ModelUnderTest::CHECKS.iter().map(|check| check.info().name),
-        )
-        .len(),
+        offered: HashSet::<_>::from_iter(names).len(),
         selected: selection.count(),
         inputs: selection.inputs(),
         wants_all: predictions.is_some(),
@@ -73,11 +71,21 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
              secondpoll.toml",
         ));
     }
+    let save =
+        |path: &Path, flag: &str, answers: Answers, staging: Option<StagingDir>| match answers {
+            Answers::Table(rows) => save_table(path, flag, rows, common.force, context),
+            Answers::File(bytes) => context.guard.save(path, &bytes),
+            Answers::Folder(files) => {
+                let folder = staging.expect("a folder is staged before the model runs");
+                files.into_iter().try_for_each(|(name, bytes)| folder.save(name, &bytes))?;
+                folder.publish(context)
+            }
+        };
     let mut holds_labels = false;
     if let Some(path) = predictions {
         let answers = under_test.answers(&tested)?;
         holds_labels = matches!(answers, Answers::Table(_));
-        save(path, "--predictions", answers, staging, common.force, context)?;
+        save(path, "--predictions", answers, staging)?;
         under_test.corpus.notes.push(format!(
             "Wrote {} to {}.",
             count(tested.len(), "prediction"),
@@ -86,14 +94,7 @@ pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
     }
     if let Some(path) = &options.field_predictions {
         let images = Vec::from_iter(under_test.field.iter().map(|case| case.image));
-        save(
-            path,
-            "--field-predictions",
-            under_test.answers(&images)?,
-            None,
-            common.force,
-            context,
-        )?;
+        save(path, "--field-predictions", under_test.answers(&images)?, None)?;
         if let Some(list) = &options.field_list {
             let file = |&image: &ImageId| resolved(&under_test.corpus.file(image));
             let files = images.iter().map(|image| [file(image).to_string_lossy().into_owned()]);
@@ -173,25 +174,6 @@ fn stage(
             "a segmenter's predictions are a folder of masks; end its name with /",
         )),
         (false, true) => Err(Error::about(path, "is a folder; name a file to write")),
-    }
-}
-
-fn save(
-    path: &Path,
-    flag: &str,
-    answers: Answers,
-    staging: Option<StagingDir>,
-    force: bool,
-    context: &RunContext,
-) -> Result<()> {
-    match answers {
-        Answers::Table(rows) => save_table(path, flag, rows, force, context),
-        Answers::File(bytes) => context.guard.save(path, &bytes),
-        Answers::Folder(files) => {
-            let folder = staging.expect("a folder is staged before the model runs");
-            files.into_iter().try_for_each(|(name, bytes)| folder.save(name, &bytes))?;
-            folder.publish(context).map(drop)
-        }
     }
 }
 

@@ -71,11 +71,8 @@ struct Example {
 struct Values {
     /// `same_background` less `other_background`.
     gap: Estimate,
-    original: Estimate,
-    object_only: Estimate,
-    background_only: Estimate,
-    same_background: Estimate,
-    other_background: Estimate,
+    #[serde(flatten)]
+    accuracies: Variants<Estimate>,
     chance: f64,
     n: usize,
     /// Images without an object, without room beside it, or alone in their class.
@@ -94,8 +91,8 @@ struct Row {
     n: usize,
 }
 
-/// A value for each version of an image.
-#[derive(Clone, Copy)]
+// It holds a value for each version of an image.
+#[derive(Clone, Copy, Serialize, JsonSchema)]
 struct Variants<T> {
     original: T,
     object_only: T,
@@ -133,14 +130,17 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
         let is_correct = |image: &Scored| image.is_correct(under_test, variant(&image.predictions));
         under_test.rate(scored.iter().map(is_correct))
     };
-    let classes = by_class(under_test, &scored);
-    let values = Values {
-        gap: background_gap(under_test, &scored),
+    let accuracies = Variants {
         original: accuracy(|variants| variants.original),
         object_only: accuracy(|variants| variants.object_only),
         background_only: accuracy(|variants| variants.background_only),
         same_background: accuracy(|variants| variants.same_background),
         other_background: accuracy(|variants| variants.other_background),
+    };
+    let classes = by_class(under_test, &scored);
+    let values = Values {
+        gap: background_gap(under_test, &scored),
+        accuracies,
         chance: classes.iter().map(|row| row.n).max().unwrap_or(0) as f64 / n as f64,
         n,
         left_out: objects.sought - n,
@@ -206,7 +206,8 @@ fn conclude(values: &Values, objects: &Objects, alpha: AlphaBudget) -> Conclusio
     let classes: Vec<String> = reliant.map(|row| row.class.clone()).collect();
     let overall = alpha.among(TEST_FAMILIES).decide(values.gap);
     // No gap can show if pasting alone takes the accuracy halfway to chance.
-    let is_ruined = values.same_background.value < (values.original.value + values.chance) / 2.0;
+    let Variants { original, same_background, .. } = values.accuracies;
+    let is_ruined = same_background.value < (original.value + values.chance) / 2.0;
     if overall == Decision::Found || !classes.is_empty() {
         let fails = values.gap.low > FAILING_GAP && !objects.is_estimate();
         Conclusion::Reliant {
@@ -288,7 +289,10 @@ mod tests {
     #[test]
     fn a_cue_in_the_background_opens_the_whole_gap() {
         let found = measured(&CHECK, &examined(COLOURED_BACKGROUND, None));
-        assert_eq!((found.values.gap.value, found.values.background_only.value), (1.0, 1.0));
+        assert_eq!(
+            (found.values.gap.value, found.values.accuracies.background_only.value),
+            (1.0, 1.0)
+        );
         assert_eq!(found.fooled.len(), IMAGES);
         let classes = vec!["blue".into(), "red".into()];
         assert_eq!(found.conclusion, Conclusion::Reliant { classes, severity: Severity::Fail });
@@ -298,8 +302,8 @@ mod tests {
     fn a_cue_on_the_object_opens_none() {
         let Measurement { values, conclusion, .. } =
             measured(&CHECK, &examined(COLOURED_OBJECT, None));
-        assert_eq!((values.gap.value, values.object_only.value), (0.0, 1.0));
-        assert_eq!(values.background_only.value, 0.5);
+        assert_eq!((values.gap.value, values.accuracies.object_only.value), (0.0, 1.0));
+        assert_eq!(values.accuracies.background_only.value, 0.5);
         assert_eq!(conclusion, Conclusion::NotReliant);
     }
 }

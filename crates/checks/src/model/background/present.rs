@@ -54,10 +54,10 @@ fn summary(under_test: &ModelUnderTest, values: &Values, conclusion: &Conclusion
     format!(
         "{lead}. It gets {} of the objects on a background of their class and {} on another's: a \
          gap of {}. The background alone gives {}, against {} at baseline ({images}; {}).",
-        percent(values.same_background.value),
-        percent(values.other_background.value),
+        percent(values.accuracies.same_background.value),
+        percent(values.accuracies.other_background.value),
         gap(values.gap),
-        percent_with_interval(values.background_only),
+        percent_with_interval(values.accuracies.background_only),
         percent(values.chance),
         objects_in_words(under_test)
     )
@@ -74,18 +74,13 @@ fn named<T>(variants: Variants<T>) -> [(&'static str, T); 5] {
 }
 
 fn variants_block(under_test: &ModelUnderTest, values: &Values) -> Block {
-    let Values {
-        original, object_only, background_only, same_background, other_background, ..
-    } = *values;
-    let accuracies =
-        Variants { original, object_only, background_only, same_background, other_background };
     let caption = format!(
         "In percent, with {}. The baseline is {}.",
         under_test.corpus.settings.intervals(),
         percent(values.chance)
     );
     let line = |(name, accuracy)| vec![Cell::text(name), Cell::Plotted(accuracy, values.chance)];
-    let table = Table::figure(["", "accuracy"], named(accuracies).map(line));
+    let table = Table::figure(["", "accuracy"], named(values.accuracies).map(line));
     Block::new("Accuracy with and without the background", caption, table).on_screen()
 }
 

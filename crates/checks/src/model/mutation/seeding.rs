@@ -82,6 +82,6 @@ fn flips_any(cases: &[&Case], output: usize, share: f64) -> bool {
 }
 
 fn real_confusions(under_test: &ModelUnderTest) -> BTreeSet<Confusion> {
-    let errors = under_test.test.iter().filter(|case| !under_test.is_hit(case, &case.logits));
+    let errors = under_test.test.iter().filter(|case| !under_test.gets_right(case));
     errors.map(|case| Confusion { label: case.label, output: argmax(&case.logits) }).collect()
 }

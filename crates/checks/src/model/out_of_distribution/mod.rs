@@ -163,7 +163,7 @@ fn risk_coverage(
     known.sort_by(|(_, a), (_, b)| a.total_cmp(b));
     let error = |coverage: f64| {
         let kept = known.iter().take((coverage * known.len() as f64).ceil() as usize);
-        under_test.rate(kept.map(|(case, _)| !under_test.is_hit(case, &case.logits)))
+        under_test.rate(kept.map(|(case, _)| !under_test.gets_right(case)))
     };
     (!known.is_empty()).then(|| COVERAGES.map(error))
 }

@@ -90,14 +90,8 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
     let affordable = affordable_images(CHECK.info.name, under_test.budget, PASSES_AN_IMAGE)?;
     let cases: Vec<&Case> = under_test.hits().take(affordable.min(MOST_IMAGES)).collect();
     ensure_enough(CHECK.info.name, cases.len(), "answered rightly")?;
-    let (certifier, unsupported) = match under_test
-        .model
-        .network()
-        .filter(|own| own.is_inspectable())
-        .map(Certifier::new)
-        .transpose()
-        .map_err(Error::from)?
-    {
+    let certifier = under_test.graph().map(Certifier::new).transpose().map_err(Error::from)?;
+    let (certifier, unsupported) = match certifier {
         Some(Ok(certifier)) => (Some(certifier), None),
         Some(Err(operator)) => (None, Some(format!("its operator {operator}"))),
         None => (None, Some("a model without a graph that the built-in runtime can load".into())),

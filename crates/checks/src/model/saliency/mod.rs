@@ -100,7 +100,7 @@ struct Explanation {
 fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
     let objects = under_test.objects()?;
     let is_informative = |Located { case, region }: &&Located| {
-        under_test.is_hit(case, &case.logits) && region.area() <= LARGEST_AREA
+        under_test.gets_right(case) && region.area() <= LARGEST_AREA
     };
     let sample: Vec<&Located> =
         objects.found.iter().filter(is_informative).take(sample_size(under_test)?).collect();

@@ -53,7 +53,7 @@ impl Alternative {
         hits: &[(&Case, bool)],
     ) -> Option<Self> {
         let pairs: Vec<[bool; 2]> =
-            hits.iter().map(|&(case, hit)| [hit, under_test.is_hit(case, &case.logits)]).collect();
+            hits.iter().map(|&(case, hit)| [hit, under_test.gets_right(case)]).collect();
         let (accuracy, gain) =
             (under_test.rate(pairs.iter().map(|pair| pair[0])), under_test.paired_gap(&pairs));
         let n = hits.len();

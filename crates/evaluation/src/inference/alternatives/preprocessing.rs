@@ -64,7 +64,7 @@ fn errors_and_hits_in_turn<'a>(
     sample: &'a [Case],
 ) -> (Vec<&'a Case>, f64) {
     let (hits, errors): (Vec<&Case>, Vec<&Case>) =
-        sample.iter().partition(|case| under_test.is_hit(case, &case.logits));
+        sample.iter().partition(|case| under_test.gets_right(case));
     let in_turn = (0..sample.len()).flat_map(|place| [errors.get(place), hits.get(place)]);
     (in_turn.flatten().copied().collect(), errors.len() as f64 / sample.len() as f64)
 }
@@ -72,10 +72,8 @@ fn errors_and_hits_in_turn<'a>(
 /// The gain in accuracy over the whole sample, by the images seen so far.
 fn likely_gain(under_test: &ModelUnderTest, cases: &[&Case], hits: &[bool], error: f64) -> f64 {
     let changed = |was_hit: bool| {
-        let alike = cases
-            .iter()
-            .zip(hits)
-            .filter(|(case, _)| under_test.is_hit(case, &case.logits) == was_hit);
+        let alike =
+            cases.iter().zip(hits).filter(|(case, _)| under_test.gets_right(case) == was_hit);
         let changes: Vec<bool> = alike.map(|(_, &is_hit)| is_hit != was_hit).collect();
         changes.iter().filter(|&&change| change).count() as f64 / changes.len().max(1) as f64
     };

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use corpus::images::tally;
 use corpus::{Error, FEWEST_CLUSTERS};
 use learn::argmax;
 use words::{count, percent};
@@ -39,25 +40,17 @@ pub(super) fn refusal(under_test: &ModelUnderTest) -> Error {
     let (accuracy, chance) = (under_test.accuracy().value, under_test.chance());
     let is_fixed = |accuracy: f64| kappa(under_test, accuracy) >= FIXED_KAPPA;
     let Alternatives { preprocessing, class_order, .. } = &under_test.alternatives;
-    let mut causes: Vec<(f64, String)> = [preprocessing, class_order]
-        .into_iter()
-        .flatten()
-        .map(|other| (other.accuracy.value, other.change.clone()))
-        .filter(|&(accuracy, _)| is_fixed(accuracy))
-        .collect();
-    if !under_test.profile().locates
-        && !class_order.as_ref().is_some_and(|order| is_fixed(order.accuracy.value))
-    {
-        let change = "if its outputs are named in another order with --classes".into();
-        causes.extend(
-            Some((relabelled_accuracy(under_test), change)).filter(|cause| is_fixed(cause.0)),
-        );
+    let tried = preprocessing.iter().chain(class_order);
+    let mut fixes = Vec::from_iter(tried.map(|other| (other.accuracy.value, &*other.change)));
+    let is_ordered = class_order.as_ref().is_some_and(|order| is_fixed(order.accuracy.value));
+    if !under_test.profile().locates && !is_ordered {
+        let change = "if its outputs are named in another order with --classes";
+        fixes.push((relabelled_accuracy(under_test), change));
     }
-    causes.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let causes: Vec<String> = causes
-        .iter()
-        .map(|(accuracy, change)| format!("{} {change}", percent(*accuracy)))
-        .collect();
+    fixes.retain(|&(accuracy, _)| is_fixed(accuracy));
+    fixes.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+    let causes =
+        Vec::from_iter(fixes.iter().map(|&(gets, change)| format!("{} {change}", percent(gets))));
     let cause = match causes.is_empty() {
         false => format!("It gets {}", causes.join(", and ")),
         true => {
@@ -91,11 +84,7 @@ fn relabelled_accuracy(under_test: &ModelUnderTest) -> f64 {
         sizes.sort_unstable_by(|a, b| b.cmp(a));
         (sizes[0] > sizes[1] + 1).then_some(sizes[0])
     });
-    let commonest = under_test
-        .test
-        .iter()
-        .map(|case| under_test.test.iter().filter(|other| other.label == case.label).count())
-        .max();
+    let commonest = tally(under_test.test.iter().map(|case| case.label)).into_values().max();
     Some(hits.sum::<usize>()).filter(|&hits| Some(hits) > commonest).unwrap_or(0) as f64
         / under_test.test.len() as f64
 }
