@@ -98,8 +98,9 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
 fn weak(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Vec<ClassErrors> {
     let classified = under_test.test.iter().filter(|case| under_test.answer(case).is_some());
     let sizes = tally(classified.filter_map(|case| case.label));
-    let errors = |class: usize, is_own: bool| {
-        let cases = under_test.test.iter().filter(|case| (case.label == Some(class)) == is_own);
+    let errors = |class: usize, is_of_class: bool| {
+        let cases =
+            under_test.test.iter().filter(|case| (case.label == Some(class)) == is_of_class);
         under_test.rate(cases.map(|case| !under_test.gets_right(case)))
     };
     let candidates =

@@ -43,7 +43,7 @@ const VERSIONS: [&str; 4] = [
 
 pub(crate) struct Measurement {
     values: Values,
-    /// On `gap` and on `removed_gap`.
+    /// The first is about `gap`, and the second about `removed_gap`.
     decisions: [Decision; 2],
     /// Those in which the model was fooled come first.
     trials: Vec<Trial>,
@@ -75,7 +75,7 @@ struct Values {
     regions: &'static str,
 }
 
-/// Each of `VERSIONS`. The mirrored background has the seams of pasting, and keeps the context.
+/// Makes the `VERSIONS`. The mirrored background has the seams of pasting, and keeps the context.
 fn versions(under_test: &ModelUnderTest, object: &Located, all: &[Located]) -> Result<[Canvas; 4]> {
     let Located { case, region } = object;
     let others = || all.iter().filter(|other| other.case.image != case.image);

@@ -52,14 +52,14 @@ impl Subject for ModelUnderTest {
 const MAJORITY: f64 = 0.5;
 const CHANCE_AUC: f64 = 0.5;
 
-/// For a check of the decision about a whole image.
+/// Declares that a check needs a decision about the whole image.
 fn classifier_only(under_test: &ModelUnderTest) -> Result<Vec<Need>, SkipReason> {
     let reason =
         || SkipReason::needs("a classifier; it is not defined for a detector or a segmenter");
     (!under_test.profile().locates).then(Vec::new).ok_or_else(reason)
 }
 
-/// Too few are blamed on the budget here, or they would read as images that the model got wrong.
+/// Blames too few images on the budget, so that they do not read as ones that the model got wrong.
 fn affordable_images(
     check: &str,
     budget: usize,
@@ -84,7 +84,7 @@ fn ensure_enough(check: &str, images: usize, kind: &str) -> Result<(), SkipReaso
     })
 }
 
-/// Of a score that is higher in the field, with Wilson's interval at the smaller sample's size.
+/// Returns the AUC of a score that is higher in the field, with Wilson's interval for the fewer images.
 fn field_auc(under_test: &ModelUnderTest, test: &[f32], field: &[f32]) -> Option<Estimate> {
     let negatives = test.iter().map(|&score| (score, false));
     let scores: Vec<_> = negatives.chain(field.iter().map(|&score| (score, true))).collect();
@@ -92,17 +92,17 @@ fn field_auc(under_test: &ModelUnderTest, test: &[f32], field: &[f32]) -> Option
     Some(wilson(auc(&scores)?, trials, under_test.corpus.settings.confidence))
 }
 
-/// For a check that has measured with the objects.
+/// Says how the objects were found, for a check that has measured with them.
 fn objects_in_words(under_test: &ModelUnderTest) -> String {
     under_test.objects().map(Objects::in_words).unwrap_or_default()
 }
 
-/// For a check that has measured with the activations.
+/// Names the reference images, for a check that has measured with the activations.
 fn reference_in_words(under_test: &ModelUnderTest) -> String {
     under_test.activations().map(Activations::reference_in_words).unwrap_or_default()
 }
 
-/// An altered image.
+/// Makes the tile of an altered image.
 fn tile(
     under_test: &ModelUnderTest,
     case: &Case,

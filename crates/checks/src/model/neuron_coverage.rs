@@ -38,14 +38,14 @@ const BOUNDARIES: usize = 2;
 
 pub(crate) struct Measurement {
     values: Values,
-    /// `None` without a field.
+    /// It is `None` without a field.
     comparison: Option<Comparison>,
 }
 
 /// The coverages themselves say little: one odd image can cross half of all boundaries.
 #[derive(Clone, Copy)]
 struct Comparison {
-    /// Of telling field from test images by the number of boundaries that each crosses.
+    /// It tells field from test images by the number of boundaries that each crosses.
     auc: Estimate,
     decision: Decision,
 }
@@ -112,7 +112,7 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
     Ok(Measurement { values, comparison })
 }
 
-/// Each neuron's range over the reference images, of which there is at least one.
+/// Returns each neuron's range over the reference images, of which there is at least one.
 fn neuron_ranges(reference: &[Viewed]) -> Vec<Range> {
     let images: Vec<Vec<f32>> = reference.iter().map(|image| image.layers.concat()).collect();
     (0..images[0].len()).map(|neuron| Range::of(images.iter().map(|image| image[neuron]))).collect()
@@ -160,7 +160,7 @@ impl Coverage {
     }
 }
 
-/// The share of all `cells` that any image covers, with a jackknife interval over the images.
+/// Returns the share of all `cells` that any image covers, with a jackknife interval over the images.
 fn covered_share(cells: usize, images: &[&[usize]], confidence: Confidence) -> Estimate {
     let mut counts = vec![0u32; cells];
     images.iter().copied().flatten().for_each(|&cell| counts[cell] += 1);

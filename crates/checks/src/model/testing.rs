@@ -55,7 +55,7 @@ impl Deref for Fixture {
     }
 }
 
-/// A model that predicts the larger of the mean blue and the mean red, as `examine` loads it.
+/// Opens a model that predicts the larger of the mean blue and the mean red, as `examine` loads it.
 pub(super) fn examined(test: Scenes, field: Option<Scenes>) -> Fixture {
     let folder = tempfile::tempdir().unwrap();
     let source = |(name, scenes): (&str, Scenes)| Source {

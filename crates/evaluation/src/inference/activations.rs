@@ -18,7 +18,7 @@ pub struct Activations {
 
 pub struct Viewed {
     pub case: Case,
-    /// Empty for a model whose activations cannot be read.
+    /// It is empty for a model whose activations cannot be read.
     pub layers: Vec<Vec<f32>>,
 }
 

@@ -41,7 +41,7 @@ pub struct ModelUnderTest {
     pub rise: Option<usize>,
     /// The false-positive rate for which out-of-distribution thresholds are set.
     pub false_alarms: f64,
-    /// Independent images. Every prefix is a stratified sample.
+    /// These images are independent, and every prefix is a stratified sample.
     pub test: Vec<Case>,
     /// The `test` images, and then any others that count towards the `scores`.
     pub scored: Vec<Case>,
@@ -50,7 +50,7 @@ pub struct ModelUnderTest {
     pub training: Vec<ImageId>,
     /// The test images that have no class of the model.
     pub left_out: usize,
-    /// For the test images and the field, how many could not be read for each one that could.
+    /// It gives the unreadable images for each readable one, of the test set and of the field.
     pub loss_rates: [f64; 2],
     pub alternatives: Alternatives,
     /// Each output's class in the corpus. Several outputs may share one.
@@ -134,7 +134,7 @@ impl ModelUnderTest {
         Ok(self.framing(image).apply(&self.picture(image)?))
     }
 
-    /// Long work with the model, under a progress bar.
+    /// Does long work with the model, under a progress bar.
     pub fn map<Job: Sync, Done: Send>(
         &self,
         title: &str,
@@ -144,7 +144,7 @@ impl ModelUnderTest {
         map_with_progress(title, &self.cancel, jobs, work)
     }
 
-    /// The second pass over the pixels, for checks that alter them.
+    /// Makes the second pass over the pixels, for checks that alter them.
     pub fn each<Job: AsRef<Case> + Sync, Done: Send>(
         &self,
         title: &str,
@@ -154,7 +154,7 @@ impl ModelUnderTest {
         self.map(title, jobs, |job| work(job, self.canvas(job.as_ref().image)?))
     }
 
-    /// For an altered image of the case.
+    /// Runs the model on an altered image of the case.
     pub fn logits_of(&self, case: &Case, canvas: &Canvas) -> Result<Vec<f32>> {
         self.kind.focus().logits(self, case.target(), canvas, self.model.preprocessing())
     }
@@ -191,19 +191,19 @@ impl ModelUnderTest {
             .map_err(failure_on(corpus, image))
     }
 
-    /// The true class's highest logit in `own`, less any other class's highest in `others`.
-    pub fn lead(&self, case: &Case, own: &[f32], others: &[f32]) -> f32 {
-        let best = |logits: &[f32], is_own: bool| {
+    /// Returns the label's highest logit in `of_label`, less any other's highest in `of_others`.
+    pub fn lead(&self, case: &Case, of_label: &[f32], of_others: &[f32]) -> f32 {
+        let best = |logits: &[f32], is_label: bool| {
             let scores = logits
                 .iter()
                 .zip(&self.classes)
-                .filter(|(_, class)| (**class == case.label) == is_own);
+                .filter(|(_, class)| (**class == case.label) == is_label);
             scores.map(|(&logit, _)| logit).fold(-1e30, f32::max)
         };
-        best(own, true) - best(others, false)
+        best(of_label, true) - best(of_others, false)
     }
 
-    /// Above zero for a correct prediction.
+    /// The margin is above zero for a correct prediction.
     pub fn margin(&self, case: &Case, logits: &[f32]) -> f32 {
         self.lead(case, logits, logits)
     }
@@ -221,12 +221,12 @@ impl ModelUnderTest {
         Ok(self.is_hit(case, &self.logits_of(case, canvas)?))
     }
 
-    /// The test images that it classifies correctly.
+    /// Returns the test images that it classifies correctly.
     pub fn hits(&self) -> impl Iterator<Item = &Case> {
         self.test.iter().filter(|case| self.gets_right(case))
     }
 
-    /// Of a check that ran on so many test and field images. Samples are drawn from the readable
+    /// Returns the coverage of so many test and field images. Samples are drawn from the readable
     /// images, so each wanted its share of the others too.
     pub fn coverage_of(&self, test: usize, field: usize) -> Coverage {
         let lost = test as f64 * self.loss_rates[0] + field as f64 * self.loss_rates[1];
@@ -240,7 +240,7 @@ impl ModelUnderTest {
         wilson(successes / trials, trials, self.corpus.settings.confidence)
     }
 
-    /// The first rate less the second, with Newcombe's interval for paired rates.
+    /// Returns the first rate less the second, with Newcombe's interval for paired rates.
     pub fn paired_gap(&self, pairs: &[[bool; 2]]) -> Estimate {
         let [first, second] = [0, 1].map(|side| self.rate(pairs.iter().map(|pair| pair[side])));
         let both = self.rate(pairs.iter().map(|pair| pair[0] && pair[1])).value;
@@ -260,7 +260,7 @@ impl ModelUnderTest {
         self.kind.focus().answer(case)
     }
 
-    /// The accuracy of its predictions if they were shuffled among the images.
+    /// Returns the accuracy of its predictions if they were shuffled among the images.
     pub fn chance(&self) -> f64 {
         let mut sizes = vec![0.0; self.corpus.classes().len()];
         self.test.iter().filter_map(|case| case.label).for_each(|class| sizes[class] += 1.0);
@@ -268,7 +268,7 @@ impl ModelUnderTest {
         predicted.fold(0.0, |hits, class| hits + sizes[class]) / (self.test.len() as f64).powi(2)
     }
 
-    /// As the data calls it, if it has that class.
+    /// Returns the data's name for an output's class, or else the model's.
     pub fn name_of(&self, output: usize) -> &str {
         match self.classes.get(output) {
             Some(Some(class)) => &self.corpus.classes()[*class],

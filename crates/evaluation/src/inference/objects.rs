@@ -118,7 +118,7 @@ impl ModelUnderTest {
         Ok(Objects { found: found.collect(), sought: cases.len(), source })
     }
 
-    /// On the model's input, from a test of points that are shares of the whole image.
+    /// Draws a region on the model's input, from a test of points that are shares of the image.
     fn region(&self, case: &Case, contains: impl Fn([f32; 2]) -> bool) -> Option<Region> {
         let framing = self.framing(case.image);
         let to_source = framing.to_source(image_size(&self.corpus, case.image));
@@ -136,13 +136,14 @@ impl ModelUnderTest {
         Ok((regions, if 2 * masked > cases.len() { "masks" } else { "boxes" }))
     }
 
-    /// The regions of the image's class, or all objects where the masks do not name that.
+    /// Finds the regions of the image's class, or all objects where the masks do not name that.
     fn masked(&self, cases: &[Case], masks: &Segmentation) -> Result<Vec<Option<Region>>> {
         self.map("Finding objects", cases, |case| {
             let named = case.label.and_then(|class| mask_class(&self.corpus, case.image, class));
             let is_wanted =
                 |class: u16| named.map_or(masks.is_object(class), |named| named == class);
-            let cells = self.corpus.image(case.image).regions.as_ref().map(|own| own.cells());
+            let cells =
+                self.corpus.image(case.image).regions.as_ref().map(|regions| regions.cells());
             Ok(cells.and_then(|cells| self.region(case, |point| is_wanted(cells[cell_at(point)]))))
         })
     }

@@ -38,7 +38,7 @@ pub(super) fn size_of(dataset: &Dataset, image: &Image) -> Option<[f32; 2]> {
     Some([header.width as f32, header.height as f32])
 }
 
-/// One row for each image to score: those of `--split`, or else of the splits that have predictions.
+/// Gives a row to each image of `--split`, or else of the splits that have predictions.
 pub(super) fn answered_rows(
     dataset: &Dataset,
     answered: &BTreeSet<usize>,
@@ -264,7 +264,7 @@ fn size_in(corpus: &Corpus, image: ImageId) -> Option<[f32; 2]> {
     corpus.header(image).map(|header| [header.width as f32, header.height as f32])
 }
 
-/// Each image's width and height in pixels, where the annotations or the file tell them.
+/// Returns each image's width and height in pixels, where the annotations or the file tell them.
 fn sizes(dataset: &Dataset, images: &[&Image], corpus: Option<&Corpus>) -> Vec<Option<[f32; 2]>> {
     let size = |(row, image): (usize, &&Image)| match image.space {
         CoordinateSpace::Declared(width, height) => Some([width, height]),
@@ -277,7 +277,7 @@ fn edges(rect: Rect) -> [f64; 4] {
     rect.edges().map(f64::from)
 }
 
-/// The true boxes and the unannotated regions, in the detections' unit.
+/// Returns the true boxes and the unannotated regions, in the detections' unit.
 fn truths(
     path: &Path,
     dataset: &Dataset,
@@ -327,7 +327,7 @@ fn truths(
     Ok((truths, unannotated))
 }
 
-/// In square pixels, of a box in the detections' unit.
+/// Returns the area in square pixels of a box in the detections' unit.
 fn area(rect: Rect, detections: &Detections, size: Option<[f32; 2]>) -> f32 {
     match (detections.is_relative, size) {
         (false, _) => rect.area(),
@@ -335,7 +335,7 @@ fn area(rect: Rect, detections: &Detections, size: Option<[f32; 2]>) -> f32 {
     }
 }
 
-/// The detections on the images at these `places`, sorted by row, with their categories as written.
+/// Returns the detections on the images at these `places`, sorted by row, with their categories as written.
 fn on_rows<'a>(
     detections: &'a Detections,
     places: &[usize],
@@ -343,7 +343,7 @@ fn on_rows<'a>(
 ) -> (Vec<&'a data::detections::Detection>, Found) {
     let rows: HashMap<usize, usize> = places.iter().copied().zip(0..).collect();
     let mut sources: Vec<_> =
-        detections.found.iter().filter(|own| rows.contains_key(&own.image)).collect();
+        detections.found.iter().filter(|found| rows.contains_key(&found.image)).collect();
     sources.sort_by_cached_key(|found| rows[&found.image]);
     let placed = |found: &&data::detections::Detection| {
         let (image, class, edges) = (rows[&found.image], found.category, edges(found.rect));

@@ -43,7 +43,7 @@ const EXAMPLES: usize = 5;
 pub(crate) struct Measurement {
     values: Values,
     conclusion: Conclusion,
-    /// Correct on a background of their own class, and wrong on another's.
+    /// These images are right on a background of their own class, and wrong on another's.
     fooled: Vec<ImageId>,
     /// Those that were fooled come first.
     examples: Vec<Example>,
@@ -51,7 +51,7 @@ pub(crate) struct Measurement {
 
 #[derive(Debug, PartialEq)]
 enum Conclusion {
-    /// With the classes whose own gap is significant.
+    /// It lists the classes whose own gap is significant.
     Reliant {
         classes: Vec<String>,
         severity: Severity,
@@ -175,7 +175,7 @@ fn draw_backgrounds<'a>(under_test: &ModelUnderTest, objects: &'a Objects) -> Ve
     usable.iter().copied().filter_map(composite).collect()
 }
 
-/// The accuracy on backgrounds of the same class, less that on another's.
+/// Returns the accuracy on backgrounds of the same class, less that on another's.
 fn background_gap<'a>(
     under_test: &ModelUnderTest,
     scored: impl IntoIterator<Item = &'a Scored<'a>>,
@@ -184,7 +184,7 @@ fn background_gap<'a>(
     under_test.paired_gap(&pairs.collect::<Vec<_>>())
 }
 
-/// The gap with the highest lower bound first.
+/// The gap with the highest lower bound comes first.
 fn by_class(under_test: &ModelUnderTest, scored: &[Scored]) -> Vec<Row> {
     let mut classes: BTreeMap<&str, Vec<&Scored>> = BTreeMap::new();
     for image in scored {
@@ -243,7 +243,7 @@ impl Composite<'_> {
         })
     }
 
-    /// The output with the highest score, for each variant.
+    /// Returns the output with the highest score, for each variant.
     fn predictions(&self, under_test: &ModelUnderTest, canvas: Canvas) -> Result<Variants<usize>> {
         let canvases = self.canvases(under_test, canvas)?;
         let predict =

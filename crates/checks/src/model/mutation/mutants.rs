@@ -12,12 +12,12 @@ use vision::Canvas;
 
 /// The noise's standard deviation, over the root mean square of the weights.
 const NOISE: f32 = 0.2;
-/// Shares of a layer's neurons.
+/// These shares of a layer's neurons are damaged.
 const SILENCED: f32 = 0.05;
 const INVERTED: f32 = 0.02;
 /// What a mutant is charged against the budget.
 const PASSES_A_MUTANT: usize = 40;
-/// Three of each kind, however small the budget.
+/// There are three mutants of each kind, however small the budget.
 const FEWEST_MUTANTS: usize = 3 * FAULTS.len();
 /// Beyond these, a larger budget gives each mutant more images.
 const MOST_MUTANTS: usize = 90;

@@ -36,7 +36,7 @@ struct Confusion {
 }
 
 impl Seeded {
-    /// `None` without two classes to confuse.
+    /// Returns `None` without two classes to confuse.
     pub(super) fn of(under_test: &ModelUnderTest) -> Option<Self> {
         let mut correct: BTreeMap<Option<usize>, Vec<&Case>> = BTreeMap::new();
         under_test.hits().for_each(|case| correct.entry(case.label).or_default().push(case));

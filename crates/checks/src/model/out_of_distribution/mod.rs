@@ -39,9 +39,9 @@ const UNBOUNDED_RANKS: f64 = 2.0;
 
 pub(crate) struct Measurement {
     values: Values,
-    /// `None` without a field, or with too few test images to set a threshold.
+    /// It is `None` without a field, or with too few test images to set a threshold.
     strongest: Option<Detection>,
-    /// On whether the field is out of distribution. `None` without a field.
+    /// It decides whether the field is out of distribution, and is `None` without a field.
     decision: Option<Decision>,
     /// Field images, the highest by the strongest score first.
     most_atypical: Vec<Case>,
@@ -151,7 +151,7 @@ impl Detection {
     }
 }
 
-/// The error among the images with the lowest scores, at each coverage. `None` without labels.
+/// Returns the error among the images with the lowest scores at each coverage, given labels.
 fn risk_coverage(
     under_test: &ModelUnderTest,
     images: &[Viewed],
@@ -168,7 +168,7 @@ fn risk_coverage(
     (!known.is_empty()).then(|| COVERAGES.map(error))
 }
 
-/// The share of the field above a conformal threshold that is set on the test images.
+/// Returns the share of the field above a conformal threshold that is set on the test images.
 ///
 /// The interval adds the threshold's sampling error to the field's, in quadrature.
 fn flagged(under_test: &ModelUnderTest, test: &[f32], field: &[f32]) -> Option<Estimate> {
@@ -195,7 +195,7 @@ fn flagged(under_test: &ModelUnderTest, test: &[f32], field: &[f32]) -> Option<E
     })
 }
 
-/// The images with the highest scores, as many as a gallery shows.
+/// Returns the images with the highest scores, as many as a gallery shows.
 fn highest(images: &[Viewed], scores: &[f32]) -> Vec<Case> {
     let mut ranked: Vec<_> = images.iter().zip(scores).collect();
     ranked.sort_by(|(_, a), (_, b)| b.total_cmp(a));

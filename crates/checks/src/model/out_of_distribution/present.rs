@@ -93,7 +93,7 @@ fn scores_block(under_test: &ModelUnderTest, values: &Values) -> Block {
     Block::new("Out-of-distribution scores", caption, table).on_screen()
 }
 
-/// `None` without any error to reject.
+/// Returns `None` without any error to reject.
 fn plot(title: &str, rows: &[Row], errors: fn(&Row) -> Option<[Estimate; 6]>) -> Option<Block> {
     let series = |row: &Row| {
         let points =

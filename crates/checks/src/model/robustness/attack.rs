@@ -10,7 +10,7 @@ use evaluation::inference::Case;
 use rand::RngExt;
 use vision::Canvas;
 
-/// In grey levels of 255.
+/// Radii are in grey levels of 255.
 const FIRST_RADIUS: f32 = 4.0;
 pub(super) const LARGEST_RADIUS: f32 = 64.0;
 /// The bisections of the radius after each success.
@@ -22,7 +22,7 @@ const STAGES: usize = 8;
 /// The side of a square, as a share of the image's shorter side.
 const SQUARE_SIDES: Range<f32> = 0.15..0.6;
 
-/// The smallest L-infinity radius at which it found a wrong prediction.
+/// Returns the smallest L-infinity radius at which it found a wrong prediction.
 pub(super) fn smallest(
     under_test: &ModelUnderTest,
     case: &Case,

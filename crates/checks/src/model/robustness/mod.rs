@@ -116,7 +116,7 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
     })
 }
 
-/// The largest radius for which interval bound propagation proves the prediction, by bisection.
+/// Returns the largest radius for which interval bound propagation proves the prediction, by bisection.
 fn certified_radius(
     under_test: &ModelUnderTest,
     certifier: &Certifier,
@@ -143,7 +143,7 @@ fn certified_radius(
     Ok(proved.exp2())
 }
 
-/// `None` where it is infinite.
+/// Returns `None` where the median is infinite.
 fn median(under_test: &ModelUnderTest, radii: impl Iterator<Item = f32>) -> Option<Estimate> {
     quantile(radii.map(f64::from).collect(), MEDIAN, under_test.corpus.settings.confidence)
         .filter(|median| median.value.is_finite())

@@ -14,7 +14,7 @@ pub(super) const OCCLUSIONS: usize = (GRID - 1) * (GRID - 1);
 const RISE_CELLS: usize = 7;
 /// The side of a map by RISE.
 const RISE_SIDE: usize = 28;
-/// Keeps a place that every mask hid from a division by zero.
+/// This keeps a place that every mask hid from a division by zero.
 const LEAST_EXPOSURE: f32 = 1e-6;
 /// The shares of the image that are deleted in turn.
 pub(super) const DELETED: [f64; 6] = [0.0, 0.125, 0.25, 0.5, 0.75, 1.0];
@@ -36,7 +36,7 @@ fn probability(under_test: &ModelUnderTest, case: &Case, logits: &[f32]) -> f32 
     outputs.filter(|(_, class)| **class == case.label).map(|(probability, _)| probability).sum()
 }
 
-/// Each cell's mean loss of margin under the patches that cover it (Zeiler and Fergus, 2014).
+/// Maps each cell's mean loss of margin under the patches that cover it (Zeiler and Fergus, 2014).
 ///
 /// A probability would hardly move for a confident model.
 pub(super) fn occlusion(
@@ -63,7 +63,7 @@ pub(super) fn occlusion(
     ))
 }
 
-/// How much each place raises the class's probability over random masks (Petsiuk and others, 2018).
+/// Maps how much each place raises the class's probability under random masks (Petsiuk, 2018).
 pub(super) fn rise(
     under_test: &ModelUnderTest,
     case: &Case,
@@ -105,7 +105,7 @@ pub(super) fn rise(
     Ok(Plane::new(RISE_SIDE, scores.into_iter().zip(exposures).map(excess).collect()))
 }
 
-/// The class's probability as cells are deleted: the most salient first, and then at random.
+/// Returns the class's probability as cells are deleted: the most salient first, and then at random.
 pub(super) fn deletion(
     under_test: &ModelUnderTest,
     case: &Case,
@@ -132,7 +132,7 @@ pub(super) fn deletion(
     Ok(DeletionCurves { by_saliency: curve(&by_saliency)?, at_random: curve(&at_random)? })
 }
 
-/// The baseline that always points at the centre.
+/// Returns the baseline that always points at the centre.
 pub(super) fn centre() -> Plane {
     let away = |place: usize| ((place as f32 + 0.5) / GRID as f32 - 0.5) / CENTRE_SPREAD;
     Plane::new(

@@ -39,12 +39,12 @@ pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
 const LARGEST_AREA: f64 = 0.6;
 /// A map favours the object when the odds of its saliency are this many times those of its area.
 const LEAST_ODDS_RATIO: f64 = 1.5;
-/// Bounds the time under a large budget.
+/// This bounds the time under a large budget.
 const MOST_IMAGES: usize = 150;
 
 pub(crate) struct Measurement {
     values: Values,
-    /// On whether most maps fail to favour the object.
+    /// It decides whether most maps fail to favour the object.
     decision: Decision,
     are_objects_estimated: bool,
     /// The images whose map does not favour the object, the lowest odds ratio first.
@@ -146,7 +146,7 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
     })
 }
 
-/// As many as the budget allows. RISE is asked for by name, so it gets enough in any case.
+/// Returns the images that the budget allows. RISE is asked for by name, so it always gets enough.
 fn sample_size(under_test: &ModelUnderTest) -> Result<usize, SkipReason> {
     let deletion_passes = 2 * (DELETED.len() - 1);
     let passes = under_test.rise.unwrap_or(maps::OCCLUSIONS) + deletion_passes;
@@ -177,7 +177,7 @@ impl Shares {
     }
 }
 
-/// Of a deletion curve, by the trapezoid rule.
+/// Integrates a deletion curve by the trapezoid rule.
 fn area_under(curve: &[f64]) -> f64 {
     DELETED.windows(2).zip(curve.windows(2)).map(|(x, y)| (x[1] - x[0]) * (y[0] + y[1]) / 2.0).sum()
 }

@@ -95,7 +95,7 @@ fn map_tile(under_test: &ModelUnderTest, example: &Example) -> Tile {
     }
 }
 
-/// The image, dimmed where it does not matter and red where it does.
+/// Dims the image where it does not matter, and reddens it where it does.
 fn overlay(canvas: &Canvas, map: &Plane) -> Canvas {
     let ([width, height], side) = (canvas.size(), map.width() as f32);
     let top = map.values().iter().copied().fold(f32::MIN_POSITIVE, f32::max);

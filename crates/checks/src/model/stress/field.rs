@@ -6,12 +6,12 @@ use evaluation::inference::Case;
 use stats::{Estimate, quantile};
 use vision::Stress;
 
-/// Of the field, and of the test set. It bounds the time that reading takes.
+/// So many images of the field, and of the test set, are read. That bounds the time.
 pub(super) const MOST_IMAGES: usize = 300;
 /// The two are compared by their most degraded tenth.
 const QUANTILE: f64 = 0.9;
 
-/// For each of `Stress::ALL` that can be read off an image, the level that takes the test set's
+/// Returns, for each stress that can be read off an image, the level that takes the test set's
 /// 90th percentile to the field's.
 pub(super) fn levels(under_test: &ModelUnderTest) -> Result<[Option<Estimate>; Stress::ALL.len()]> {
     if under_test.field.is_empty() {

@@ -36,7 +36,7 @@ pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
 const MULTIPLES: [f64; 5] = [1.0, 2.0, 4.0, 8.0, 16.0];
 /// What an image is charged against the budget, for all stresses.
 const PASSES_AN_IMAGE: usize = 48;
-/// Bounds the time under a large budget.
+/// This bounds the time under a large budget.
 const MOST_IMAGES: usize = 400;
 /// Any change flips the images that lie on a decision boundary, so this share may fail at a mild level.
 const TOLERATED: f64 = 0.1;
@@ -46,7 +46,7 @@ const LARGEST_MISSED: f64 = 0.3;
 const FEWEST_FAILURES: usize = 4;
 /// A level whose interval spans more than all the levels tried is no result.
 const WIDEST_RATIO: f64 = 32.0;
-/// One at the mild level, and one at the field's.
+/// A stress is tested at the mild level, and at the field's.
 const TESTS_A_STRESS: usize = 2;
 /// The shares that have failed by the levels that reliability engineers call B10 and B50.
 const B10: f64 = 0.1;
@@ -116,7 +116,7 @@ enum Weakness {
 /// The level by which some share has failed.
 enum FailureLevel {
     Fitted(Estimate),
-    /// Without a fit that the levels tried bear out: the first of those by which it had.
+    /// No fit is borne out, and this is the first level tried by which that share had failed.
     AtMost(f64),
     /// It had not by the highest level tried, which this is.
     Above(f64),
@@ -243,7 +243,7 @@ impl Row {
         }
     }
 
-    /// In multiples of the mild level, so that stresses can be compared.
+    /// Returns B10 in multiples of the mild level, so that stresses can be compared.
     fn relative_b10(&self) -> f64 {
         match self.b10() {
             FailureLevel::Fitted(level) => level.value / self.mild,
@@ -256,7 +256,7 @@ impl Row {
         self.survival[0].complement()
     }
 
-    /// The share that fails by the highest level tried that the field surely reaches.
+    /// Returns the share that fails by the highest level tried that the field surely reaches.
     fn failing_in_field(&self) -> Option<Estimate> {
         let reached = self.field?.low;
         Some(self.survival[self.levels.iter().rposition(|&level| level <= reached)?].complement())

@@ -24,7 +24,7 @@ pub(super) fn present(under_test: &ModelUnderTest, measurement: Measurement) -> 
             Some(format!("a tenth of {success}s are lost at a level of {}", in_words(level)))
         }
         FailureLevel::AtMost(level) => {
-            first.levels.iter().position(|&own| own == level).map(|step| {
+            first.levels.iter().position(|&tried| tried == level).map(|step| {
                 format!(
                     "{} of {success}s are lost by a level of {}",
                     percent_with_interval(first.survival[step].complement()),
@@ -55,7 +55,7 @@ pub(super) fn present(under_test: &ModelUnderTest, measurement: Measurement) -> 
         .with(findings)
 }
 
-/// To two significant digits.
+/// Writes a level to two significant digits.
 fn in_words(level: Estimate) -> String {
     let Estimate { value, low, high } =
         level.map(|end| format!("{end:.1e}").parse().unwrap_or(end));

@@ -45,7 +45,7 @@ impl Found<'_> {
             && (0..4).all(is_near)
     }
 
-    /// The surest of the `others` on the same object.
+    /// Returns the surest of the `others` on the same object.
     fn counterpart<'a>(&self, others: &'a [Found<'a>]) -> Option<&'a Found<'a>> {
         let on_object = others.iter().filter(|other| self.overlap(other) >= SAME_OBJECT);
         on_object.max_by(|a, b| a.score.total_cmp(&b.score))

@@ -124,7 +124,7 @@ fn by_lead(lead: f64, usual_lead: f64, merit: Ordering) -> Comparison {
     }
 }
 
-/// How far the highest logit lies above the highest of the chosen outputs.
+/// Returns how far the highest logit lies above the highest of the chosen outputs.
 fn lead_over(logits: &[f32], is_chosen: impl Fn(usize) -> bool) -> f64 {
     let chosen = (0..logits.len()).filter(|&output| is_chosen(output));
     let best = chosen.map(|output| logits[output]).fold(f32::NEG_INFINITY, f32::max);
@@ -135,7 +135,7 @@ fn class_of(under_test: &ModelUnderTest, row: &Row) -> Option<usize> {
     under_test.corpus.main_class(row.image?)
 }
 
-/// The table's class for each output: the one of that name, or else the label that the table gives
+/// Returns the table's class for each output: the one of that name, or else the label that it gives
 /// to most images of the output's class, as a table may number its classes.
 fn levels_of_outputs(
     under_test: &ModelUnderTest,

@@ -181,7 +181,7 @@ fn read_predictions(options: &TrustConfig, context: &RunContext) -> Result<Evalu
 mod tests {
     use super::*;
 
-    /// Of a thousand answers, with so many slight differences for and against the file, and clear ones.
+    /// Judges a thousand answers, with so many slight differences each way and so many clear ones.
     fn is_refuted(better: usize, worse: usize, clear: usize) -> bool {
         let some = |count, is_clear, merit| vec![Comparison::Different { is_clear, merit }; count];
         let mut comparisons = [

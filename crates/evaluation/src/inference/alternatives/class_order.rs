@@ -14,7 +14,7 @@ const MOST_NAMES_SHOWN: usize = 20;
 /// For each output, the output whose name it takes.
 type Order = Vec<usize>;
 
-/// How many were tried, and the best.
+/// Returns how many alternatives were tried, and the best.
 pub(super) fn best(under_test: &ModelUnderTest) -> (usize, Option<Alternative>) {
     let score = |order: &Order, order_for: &dyn Fn(usize) -> Order| {
         let folds: Vec<Order> = (0..FOLDS).map(order_for).collect();
@@ -48,7 +48,7 @@ pub(super) fn best(under_test: &ModelUnderTest) -> (usize, Option<Alternative>) 
     (sorted.len() + 1, best)
 }
 
-/// As text, without regard to case, and with numbers by their value. The present order is left out.
+/// Sorts the names as text, without case, and by their numbers. The present order is left out.
 fn sorted_orders(names: &[String]) -> BTreeSet<Order> {
     let by_value = |name: &str| {
         let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());

@@ -12,14 +12,14 @@ use stats::Estimate;
 
 use super::{Case, ModelUnderTest};
 
-/// With fewer, nothing can do clearly better.
+/// With fewer errors, nothing can do clearly better.
 const FEWEST_ERRORS: usize = 4;
 /// An alternative that gains at least this much, by its whole interval, leaves the results worthless.
 const MATERIAL_GAIN: f64 = 0.1;
 
 #[derive(Default)]
 pub struct Alternatives {
-    /// How many were compared with what was assumed.
+    /// So many alternatives were compared with what was assumed.
     pub tried: usize,
     /// The best of each kind, if it gets more images right at all.
     pub preprocessing: Option<Alternative>,
@@ -45,7 +45,7 @@ pub struct Alternative {
 }
 
 impl Alternative {
-    /// From each image and whether the alternative gets it right. `None` unless that is a gain.
+    /// `hits` says which images the alternative gets right. Returns `None` unless that is a gain.
     fn new(
         under_test: &ModelUnderTest,
         kind: &'static str,

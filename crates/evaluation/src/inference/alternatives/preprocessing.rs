@@ -15,11 +15,11 @@ const LARGEST_SIDE_TRIED: u32 = 640;
 
 struct Candidate {
     preprocessing: Preprocessing,
-    /// For the images that it has seen so far.
+    /// It has one for each image that the candidate has seen so far.
     hits: Vec<bool>,
 }
 
-/// How many were tried, and the best.
+/// Returns how many alternatives were tried, and the best.
 pub(super) fn best(
     under_test: &ModelUnderTest,
     varied: Settable,
@@ -69,7 +69,7 @@ fn errors_and_hits_in_turn<'a>(
     (in_turn.flatten().copied().collect(), errors.len() as f64 / sample.len() as f64)
 }
 
-/// The gain in accuracy over the whole sample, by the images seen so far.
+/// Returns the gain in accuracy over the whole sample, by the images seen so far.
 fn likely_gain(under_test: &ModelUnderTest, cases: &[&Case], hits: &[bool], error: f64) -> f64 {
     let changed = |was_hit: bool| {
         let alike =
@@ -109,7 +109,7 @@ fn candidates(under_test: &ModelUnderTest, sample: &[Case], varied: Settable) ->
     recoloured.chain(reframed).filter(|other| *other != now).map(candidate).collect()
 }
 
-/// The other ways to resize, and the images' own size if they all have one.
+/// Returns the other ways to resize, and the images' own size if they all have one.
 fn framings(
     under_test: &ModelUnderTest,
     sample: &[Case],

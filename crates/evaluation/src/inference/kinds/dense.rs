@@ -25,7 +25,7 @@ const LEAST_SCORE: f32 = 1e-4;
 
 pub(crate) struct Dense {
     pub(crate) decoder: Decoder,
-    /// For a detector, the class that each of its numbers stands for.
+    /// It gives the class that each of a detector's numbers stands for.
     pub(crate) renumbering: Option<Renumbering>,
     /// The shorter side and the limit of the longer, for a model that takes each image at its own aspect.
     pub(crate) sides: Option<[usize; 2]>,
@@ -42,7 +42,7 @@ pub(crate) struct Target {
 /// Adds a prediction to an image's scene, given the decoded outputs and the masks of the true boxes.
 type Keep<'a> = &'a (dyn Fn(&mut Scene, ImageId, Decoded, &[Option<Mask>]) -> Result<()> + Sync);
 
-/// From shares of a box to shares of what it lies in.
+/// Turns a point from shares of a box into shares of what the box lies in.
 pub(super) fn placed(point: [f32; 2], within: [f32; 4]) -> [f32; 2] {
     [0, 1].map(|axis| within[axis] + point[axis] * (within[axis + 2] - within[axis]))
 }
@@ -116,9 +116,10 @@ impl Focus for Dense {
         Profile { locates: true, success: "found object", stresses, uncertainties }
     }
 
-    /// As Transformers resizes for DETR.
+    /// With `sides`, it resizes as Transformers does for DETR.
     fn framing(&self, usual: Framing, source: [u32; 2]) -> Framing {
-        let Some([shortest, longest]) = self.sides.map(|own| own.map(|side| side as f64)) else {
+        let Some([shortest, longest]) = self.sides.map(|sides| sides.map(|side| side as f64))
+        else {
             return usual;
         };
         let [width, height] = source.map(f64::from);
@@ -126,7 +127,7 @@ impl Focus for Dense {
         let side = |side: f64| {
             if side == width.min(height) { (side * scale).round() } else { side * scale + 1e-6 }
         };
-        Framing { size: [width, height].map(|own| (side(own) as usize).max(32)), ..usual }
+        Framing { size: [width, height].map(|length| (side(length) as usize).max(32)), ..usual }
     }
 
     fn logits(
@@ -173,7 +174,7 @@ impl Focus for Dense {
 }
 
 impl ModelUnderTest {
-    /// One for each output, and then one for "nothing there".
+    /// Returns a logit for each output, and then one for "nothing there".
     fn logits_at(&self, target: Option<&Target>, decoded: &Decoded) -> Vec<f32> {
         let nothing = self.classes.len() - 1;
         let mut scores = vec![LEAST_SCORE; nothing + 1];
@@ -184,7 +185,7 @@ impl ModelUnderTest {
                 let is_on =
                     |edges: [f32; 4]| iou(edges.map(f64::from), target.edges.map(f64::from)) >= 0.5;
                 for found in
-                    objects.found.iter().filter(|own| own.class < nothing && is_on(own.edges))
+                    objects.found.iter().filter(|found| found.class < nothing && is_on(found.edges))
                 {
                     scores[found.class] =
                         scores[found.class].max(found.score.min(1.0 - LEAST_SCORE));
@@ -202,7 +203,7 @@ impl ModelUnderTest {
         scores.into_iter().map(|score| (score / (1.0 - score)).ln()).collect()
     }
 
-    /// The largest object of a class that the model knows, preferring those that leave room.
+    /// Returns the largest object of a class that the model knows, preferring those that leave room.
     fn target(&self, image: ImageId, masks: &[Option<Mask>]) -> Option<(usize, Target)> {
         let corpus = &self.corpus;
         let known = Outline::all(corpus, image, masks)

@@ -17,12 +17,14 @@ use crate::metric::Metric;
 use crate::registry::MASK_MAP;
 use crate::task::{Detection, Precisions, Task};
 
-pub(crate) struct Detector(pub(crate) Dense);
+pub(crate) struct Detector {
+    pub(crate) dense: Dense,
+}
 
 pub(crate) struct Detected {
     pub(crate) output: usize,
     pub(crate) score: f32,
-    /// In shares of the original image.
+    /// The box is in shares of the original image.
     rect: Rect,
     mask: Option<Mask>,
 }
@@ -61,8 +63,8 @@ impl Detector {
     ) -> Option<f64> {
         let of_image = |(&image, outputs): (&ImageId, &Outputs)| {
             let size = image_size(corpus, image);
-            let placement = self.0.framing(model.preprocessing().framing, size).placement(size);
-            Some(detected(self.0.decode(outputs.clone()).ok()?, size, placement))
+            let placement = self.dense.framing(model.preprocessing().framing, size).placement(size);
+            Some(detected(self.dense.decode(outputs.clone()).ok()?, size, placement))
         };
         let detected: Vec<_> = images.iter().zip(outputs).map(of_image).collect::<Option<_>>()?;
         let task = task(corpus, classes, images, detected.iter()).ok()?;
@@ -91,7 +93,7 @@ fn task<'a>(
 
 impl Kind for Detector {
     fn focus(&self) -> &dyn Focus {
-        &self.0
+        &self.dense
     }
 
     fn can_score(&self, _: &Corpus, _: &[Option<usize>], _: ImageId) -> bool {
@@ -104,7 +106,7 @@ impl Kind for Detector {
             scene.detected = detected(decoded, size, under_test.placement(image));
             Ok(())
         };
-        self.0.predict(under_test, images, Some(&keep))
+        self.dense.predict(under_test, images, Some(&keep))
     }
 
     fn scores(&self, under_test: &ModelUnderTest) -> Result<Option<Scores>> {

@@ -1,5 +1,7 @@
 //! How often each check may run the model.
 
+use std::ops::Range;
+
 use model::Predictor;
 use vision::Canvas;
 
@@ -11,7 +13,8 @@ const CORE_SECONDS: f64 = 200.0;
 const MULTIPLY_ADDS_A_SECOND: f64 = 28e9;
 const SECONDS_A_PIXEL: f64 = 4e-8;
 /// A check gets at most this many pixels, within these numbers of passes.
-const MOST_USEFUL: (usize, usize, usize) = (1000 * 224 * 224, 1000, 10_000);
+const USEFUL_PIXELS: usize = 1000 * 224 * 224;
+const USEFUL_PASSES: Range<usize> = 1000..10_000;
 const MOST_PASSES: usize = 10_000_000;
 /// The passes below which `background`, a detector's `stress`, and a classifier's `stress` and
 /// `saliency` cannot conclude. They spend nothing then.
@@ -25,7 +28,7 @@ pub(super) struct Passes {
     pub(super) scored: usize,
 }
 
-/// Shared among all the `checks` that could run, so that `--only` changes no number.
+/// The budget is shared among all the `checks` that could run, so that `--only` changes no number.
 pub(super) fn passes(
     stated: Option<Budget>,
     model: &dyn Predictor,
@@ -34,7 +37,7 @@ pub(super) fn passes(
     checks: usize,
 ) -> Passes {
     let pixels: usize = trial.size().iter().product();
-    let useful = (MOST_USEFUL.0 / pixels).clamp(MOST_USEFUL.1, MOST_USEFUL.2);
+    let useful = (USEFUL_PIXELS / pixels).clamp(USEFUL_PASSES.start, USEFUL_PASSES.end);
     let (a_check, scored) = match stated {
         Some(Budget::Passes(passes)) => (passes, 0),
         Some(Budget::Seconds(seconds)) => ((seconds / seconds_a_pass / checks as f64) as usize, 0),

@@ -16,7 +16,7 @@ const LEAST_SCORE: f64 = 0.05;
 /// An alternative names the likely cause when its kappa reaches this.
 const FIXED_KAPPA: f64 = 0.4;
 
-/// The share of the way from chance to 100% that this accuracy covers.
+/// Returns the share of the way from chance to 100% that this accuracy covers.
 fn kappa(under_test: &ModelUnderTest, accuracy: f64) -> f64 {
     (accuracy - under_test.chance()) / (1.0 - under_test.chance())
 }
@@ -73,7 +73,7 @@ pub(super) fn refusal(under_test: &ModelUnderTest) -> Error {
     ))
 }
 
-/// With each output taken for the label that it most often has among the other images.
+/// Returns the accuracy if each output stood for the label that it most often has elsewhere.
 fn relabelled_accuracy(under_test: &ModelUnderTest) -> f64 {
     let mut counts: BTreeMap<usize, BTreeMap<Option<usize>, usize>> = BTreeMap::new();
     under_test.test.iter().for_each(|case| {

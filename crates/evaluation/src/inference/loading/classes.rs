@@ -21,7 +21,7 @@ pub(super) struct Outputs {
     pub(super) classes: Vec<Option<usize>>,
     /// The masks' class of the value 0, where the model was trained to ignore that.
     pub(super) unlabelled: Option<usize>,
-    /// Where they come from.
+    /// It says where the names come from.
     pub(super) note: String,
     pub(super) reading: Reading,
 }

@@ -30,7 +30,7 @@ pub(super) struct Recognised {
     reduces_labels: Option<String>,
 }
 
-/// `None` for a model whose outputs are no detector's or segmenter's.
+/// Returns `None` for a model whose outputs are no detector's or segmenter's.
 pub(super) fn recognise(
     model: &dyn Predictor,
     size: [usize; 2],
@@ -83,23 +83,24 @@ pub(super) fn configure(
         }
     };
     let resize = Resize { fit, filter, ..Resize::SQUEEZE };
-    let framing = Framing { size: fixed.map(|own| own.unwrap_or(side)), resize };
+    let framing = Framing { size: fixed.map(|length| length.unwrap_or(side)), resize };
     network.preprocessing = Preprocessing { framing, normalisation, bgr: false };
     let mut summary = preprocessing::configure(network, &options.model, facts, typed)?;
     let stated = facts.first(|part| {
         let side = |new: &str, old: &str| {
-            part["size"][new].as_u64().or(part[old].as_u64()).map(|own| own as usize)
+            part["size"][new].as_u64().or(part[old].as_u64()).map(|side| side as usize)
         };
         Some([side("shortest_edge", "size")?, side("longest_edge", "max_size")?])
     });
     let is_unstated = matches!(layout, Layout::Queries | Layout::Lists) && summary.assumed.size;
     let is_free = fixed == [None; 2] && typed.size.is_none() && typed.resize.is_none();
-    let sides = stated.map(|own| own.0).or(is_unstated.then_some(DETR_SIDES)).filter(|sides| {
-        is_free && sides.iter().all(|side| (1..=model::LARGEST_INPUT_SIDE).contains(side))
-    });
+    let sides =
+        stated.map(|(sides, _)| sides).or(is_unstated.then_some(DETR_SIDES)).filter(|sides| {
+            is_free && sides.iter().all(|side| (1..=model::LARGEST_INPUT_SIDE).contains(side))
+        });
     if let Some([shortest, longest]) = sides {
         network.preprocessing.framing = Framing { size: [shortest; 2], resize };
-        let colours = summary.note.split_once(", as ").map_or("", |own| own.1);
+        let colours = summary.note.split_once(", as ").map_or("", |(_, colours)| colours);
         summary.note = format!(
             "The model sees the whole image with a shorter side of {shortest} and a longer one of at most {longest} (--size), as {colours}"
         );
@@ -166,8 +167,8 @@ impl Recognised {
                     clues.number(&dense.decoder, &outputs.classes, corpus).map_err(fault)?;
                 readings.push(numbering.reading());
                 dense.renumbering = Some(numbering.chosen().value.clone());
-                let map_of = |rival| {
-                    Detector(rival).map_of(
+                let map_of = |dense| {
+                    Detector { dense }.map_of(
                         model,
                         corpus,
                         &outputs.classes,
@@ -176,7 +177,7 @@ impl Recognised {
                     )
                 };
                 guesses.ensure_immaterial(numbering, &clues, &dense, map_of).map_err(fault)?;
-                (outputs, Box::new(Detector(dense)) as _)
+                (outputs, Box::new(Detector { dense }) as _)
             }
         };
         corpus.datasets[0].readings.extend(readings);

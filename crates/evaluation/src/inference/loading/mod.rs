@@ -27,13 +27,13 @@ use crate::inference::{Alternatives, ModelUnderTest};
 use classes::Outputs;
 use dense::Recognised;
 
-/// Those that run a detector or a segmenter.
+/// So many checks run a detector or a segmenter.
 const DENSE_CHECKS: usize = 4;
 
 pub struct Opened {
     model: Box<dyn Predictor>,
     dense: Option<Recognised>,
-    /// A classifier's.
+    /// A classifier has so many outputs.
     outputs: usize,
     names: Stated<Vec<String>>,
     seconds_a_pass: f64,
@@ -74,7 +74,7 @@ pub struct Workload {
 pub fn open(options: &ExamineConfig, context: &RunContext) -> Result<Opened> {
     let (path, typed) = (&options.model, &options.preprocessing);
     let mut names = options.classes.as_deref().map(classes::typed).transpose()?;
-    let count = |names: &Stated<Vec<String>>| names.as_ref().map(|own| own.0.len());
+    let count = |names: &Stated<Vec<String>>| names.as_ref().map(|(names, _)| names.len());
     let (model, dense, input): (Box<dyn Predictor>, _, _) = match context.callable.clone() {
         Some(callable) => {
             let (model, input) = preprocessing::of_callable(callable, typed)?;
@@ -251,7 +251,7 @@ pub fn prepare(
     Ok((under_test, tested))
 }
 
-/// For the test images and the field, how many could not be read for each one that could.
+/// It gives the unreadable images for each readable one, of the test set and of the field.
 fn loss_rates(corpus: &Corpus) -> [f64; 2] {
     [0, 1].map(|place| {
         let Some(dataset) = corpus.datasets.get(place) else { return 0.0 };
@@ -267,7 +267,7 @@ fn loss_rates(corpus: &Corpus) -> [f64; 2] {
     })
 }
 
-/// Independent images, of which every prefix is a stratified sample.
+/// Draws independent images, of which every prefix is a stratified sample.
 fn sample(corpus: &Corpus, images: &[ImageId], most: usize) -> Vec<ImageId> {
     let (mut images, mut seen) = (images.to_vec(), HashSet::new());
     // The label of a random stream is part of what a seed reproduces.
