@@ -15,6 +15,7 @@ use std::sync::{Arc, OnceLock};
 use corpus::settings::Settings;
 use corpus::workers::{CancelToken, map_with_progress};
 use corpus::{Corpus, Error, ImageId, Result, SkipReason};
+use data::number_distinct;
 use learn::{Random, argmax};
 use model::{Predictor, Preprocessing};
 use report::Coverage;
@@ -22,6 +23,8 @@ use stats::{Estimate, wilson};
 use vision::{Canvas, Framing, Picture};
 
 use crate::input::Evaluation;
+use crate::listing::Estimates;
+use crate::registry::Cost;
 use crate::task::Task;
 
 pub use activations::{Activations, Viewed};
@@ -174,11 +177,13 @@ impl ModelUnderTest {
         Ok(images.iter().map(|image| cases[image].clone()).collect())
     }
 
-    /// Evaluates a task whose rows are the `scored` images.
-    fn evaluate(&self, task: impl Task) -> Evaluation {
+    /// Returns the metrics that `trust` gives for a task whose rows are the `scored` images.
+    fn metrics(&self, task: impl Task) -> Estimates {
         let clusters = self.scored.iter().map(|case| Some(self.corpus.cluster(case.image)));
         let Settings { confidence, seed, .. } = self.corpus.settings;
-        Evaluation::of_task(Box::new(task), data::number_distinct(clusters), confidence, seed)
+        let test = Evaluation::of_task(Box::new(task), number_distinct(clusters), confidence, seed);
+        let rows = Vec::from_iter(test.rows());
+        test.listing(None, Cost::Bootstrap, &[]).estimates(test.scorer(), &rows)
     }
 
     /// Returns a classifier's logits for an image of any corpus.

@@ -335,7 +335,7 @@ fn area(rect: Rect, detections: &Detections, size: Option<[f32; 2]>) -> f32 {
     }
 }
 
-/// Returns the detections on the images at these `places`, sorted by row, with their categories as written.
+/// Returns the detections at these `places` by row, with their categories as written.
 fn on_rows<'a>(
     detections: &'a Detections,
     places: &[usize],

@@ -49,7 +49,7 @@ impl Kind for Classifier {
             count(under_test.scored.len(), "test image"),
             percent(under_test.chance())
         );
-        Ok(Some(Scores { metrics: vec![("accuracy", accuracy)], summary }))
+        Ok(Some(Scores { metrics: [("accuracy", accuracy)].into(), summary }))
     }
 
     fn answers(&self, under_test: &ModelUnderTest, images: &[ImageId]) -> Result<Answers> {

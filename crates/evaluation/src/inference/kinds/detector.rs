@@ -9,13 +9,12 @@ use serde_json::{Value, json};
 use stats::detection::Mask;
 use words::{count, percent_with_interval};
 
-use super::{Answers, Dense, Focus, Kind, Scores, estimate};
+use super::{Answers, Dense, Focus, Kind, Scores};
 use crate::inference::agreement::{self, Compared, Given};
 use crate::inference::{Case, ModelUnderTest, Scene, image_size};
 use crate::loading::match_outputs;
 use crate::metric::Metric;
-use crate::registry::MASK_MAP;
-use crate::task::{Detection, Precisions, Task};
+use crate::task::{Detection, Task};
 
 pub(crate) struct Detector {
     pub(crate) dense: Dense,
@@ -114,26 +113,17 @@ impl Kind for Detector {
         let detected = under_test.scored.iter().map(|case| &case.scene.detected);
         let task = task(&under_test.corpus, &under_test.classes, &images, detected)?;
         let objects = task.class_sizes().iter().sum();
-        let evaluation = under_test.evaluate(task);
-        let by_boxes =
-            evaluation.task.detection().map(|task| task.of_boxes.as_ref().unwrap_or(&task.scoring));
-        let precisions = by_boxes.and_then(|scoring| scoring.map.precisions(evaluation.scorer()));
-        let Some(Precisions { means: [map, map50, _], .. }) = precisions else { return Ok(None) };
-        let mask_map = estimate(&evaluation, MASK_MAP);
-        let summary = format!(
-            "Its mAP is {} and its AP50 {}, on {} in {}.{}",
-            percent_with_interval(map),
-            percent_with_interval(map50),
-            count(objects, "object"),
-            count(images.len(), "test image"),
-            mask_map.map_or(String::new(), |map| format!(
-                " Its mask mAP is {}.",
-                percent_with_interval(map)
-            ))
-        );
-        let metrics =
-            [("map", map), ("map50", map50)].into_iter().chain(Some("mask_map").zip(mask_map));
-        Ok(Some(Scores { metrics: metrics.collect(), summary }))
+        let metrics = under_test.metrics(task);
+        let [Some(map), Some(map50), of_masks] = ["map", "map50", "mask_map"]
+            .map(|key| metrics.get(key).copied().map(percent_with_interval))
+        else {
+            return Ok(None);
+        };
+        let (objects, images) = (count(objects, "object"), count(images.len(), "test image"));
+        let mut summary =
+            format!("Its mAP is {map} and its AP50 {map50}, on {objects} in {images}.");
+        summary.extend(of_masks.map(|map| format!(" Its mask mAP is {map}.")));
+        Ok(Some(Scores { metrics, summary }))
     }
 
     fn answers(&self, under_test: &ModelUnderTest, images: &[ImageId]) -> Result<Answers> {

@@ -10,13 +10,11 @@ use std::path::PathBuf;
 
 use corpus::{Corpus, ImageId, Result};
 use model::Preprocessing;
-use stats::Estimate;
 use vision::{Canvas, Framing, Stress};
 
 use super::agreement::{Compared, Given};
 use super::{Activations, Case, ModelUnderTest};
-use crate::input::Evaluation;
-use crate::registry::Recipe;
+use crate::listing::Estimates;
 
 pub use classifier::COLUMNS;
 pub(super) use classifier::Classifier;
@@ -92,20 +90,8 @@ pub struct Uncertainty {
 
 /// How well the model does on the images that it was scored on.
 pub struct Scores {
-    /// Each has the name by which `trust` reports it.
-    pub metrics: Vec<(&'static str, Estimate)>,
+    pub metrics: Estimates,
     pub summary: String,
-}
-
-impl Scores {
-    pub fn metric(&self, wanted: &str) -> Option<Estimate> {
-        self.metrics.iter().find(|(name, _)| *name == wanted).map(|&(_, estimate)| estimate)
-    }
-}
-
-fn estimate(evaluation: &Evaluation, recipe: Recipe) -> Option<Estimate> {
-    let metric = recipe.build(&*evaluation.task, Default::default())?;
-    evaluation.scorer().interval(&*metric, &Vec::from_iter(evaluation.rows()))
 }
 
 /// The model's answers in a form that `trust` reads.

@@ -10,11 +10,10 @@ use vision::LabelPixels;
 use words::{count, percent_with_interval};
 
 use super::dense::placed;
-use super::{Answers, Dense, Focus, Kind, Scores, estimate};
+use super::{Answers, Dense, Focus, Kind, Scores};
 use crate::inference::agreement::{self, Compared, Given};
 use crate::inference::{Case, ModelUnderTest, Scene};
 use crate::loading::{count_pairs, true_pixels, written_value};
-use crate::registry::MIOU;
 use crate::task::Segmentation;
 
 /// A file has this value for an output that is no class of the masks.
@@ -87,14 +86,10 @@ impl Kind for Segmenter {
             }
         }
         let Some(masks) = &under_test.corpus.datasets[0].segmentation else { return Ok(None) };
-        let task = Segmentation::new(cells, masks.classes.clone(), images);
-        Ok(estimate(&under_test.evaluate(task), MIOU).map(|miou| {
-            let (score, images) = (percent_with_interval(miou), count(images, "test image"));
-            Scores {
-                metrics: vec![("miou", miou)],
-                summary: format!("Its mIoU is {score}, on {images}."),
-            }
-        }))
+        let metrics = under_test.metrics(Segmentation::new(cells, masks.classes.clone(), images));
+        let Some(&miou) = metrics.get("miou") else { return Ok(None) };
+        let (miou, images) = (percent_with_interval(miou), count(images, "test image"));
+        Ok(Some(Scores { metrics, summary: format!("Its mIoU is {miou}, on {images}.") }))
     }
 
     /// Each mask is named as its image is.

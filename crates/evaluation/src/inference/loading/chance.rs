@@ -7,7 +7,7 @@ use corpus::{Error, FEWEST_CLUSTERS};
 use learn::argmax;
 use words::{count, percent};
 
-use crate::inference::{Alternatives, ModelUnderTest};
+use crate::inference::{Alternatives, ModelUnderTest, Scores};
 
 /// A model is near chance when its Cohen's kappa is below this.
 const LEAST_KAPPA: f64 = 0.15;
@@ -23,11 +23,8 @@ fn kappa(under_test: &ModelUnderTest, accuracy: f64) -> f64 {
 
 pub(super) fn is_near(under_test: &ModelUnderTest) -> bool {
     // A detector with low scores may still rank its objects well.
-    let scores_poorly = under_test.scores.as_ref().is_some_and(|scores| {
-        scores
-            .metric("map50")
-            .or(scores.metric("miou"))
-            .is_none_or(|score| score.value < LEAST_SCORE)
+    let scores_poorly = under_test.scores.as_ref().is_some_and(|Scores { metrics, .. }| {
+        metrics.get("map50").or(metrics.get("miou")).is_none_or(|score| score.value < LEAST_SCORE)
     });
     scores_poorly
         && under_test.test.len() >= 2 * FEWEST_CLUSTERS
