@@ -4,6 +4,7 @@ use corpus::images::{Input, tally};
 use corpus::{AlphaBudget, EffectThresholds, Mode, SkipReason};
 use evaluation::ModelUnderTest;
 use evaluation::inference::Alternative;
+use evaluation::listing::Estimates;
 use report::Finding;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -44,6 +45,8 @@ pub(crate) struct Measurement {
 struct Values {
     /// For a detector or a segmenter, the share of the images' main objects that it finds.
     accuracy: Estimate,
+    /// The metrics that `trust` gives for these answers, by their names in `--require`.
+    metrics: Estimates,
     #[serde(skip_serializing_if = "Option::is_none")]
     map: Option<Estimate>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -64,16 +67,16 @@ struct Values {
 }
 
 fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
-    let (accuracy, chance) = (under_test.accuracy(), under_test.chance());
+    let scores = under_test.scores.as_ref().ok_or_else(|| {
+        SkipReason::TooLittleEvidence("The test images have no object to score.".into())
+    })?;
+    let (accuracy, chance) = (scores.hit_rate, under_test.chance());
     let alternatives_tried = under_test.alternatives.tried;
     let (for_classes, alpha) = (alpha.among(2), alpha.among(2 * alternatives_tried));
     let promising = under_test.alternatives.promising();
     let alternatives =
         Vec::from_iter(promising.filter(|other| other.gain.value >= SMALLEST_GAIN).cloned());
     let are_significant = Vec::from_iter(alternatives.iter().map(|other| alpha.finds(other.gain)));
-    let scores = under_test.scores.as_ref().ok_or_else(|| {
-        SkipReason::TooLittleEvidence("The test images have no object to score.".into())
-    })?;
     // A model that is fed wrongly may fail on any class.
     let is_fed_wrongly = are_significant.contains(&true);
     Ok(Measurement {
@@ -82,6 +85,7 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
         are_significant,
         values: Values {
             accuracy,
+            metrics: scores.metrics.clone(),
             map: scores.metrics.get("map").copied(),
             map50: scores.metrics.get("map50").copied(),
             mask_map: scores.metrics.get("mask_map").copied(),
@@ -167,5 +171,9 @@ mod tests {
         assert_eq!((values.n, values.accuracy.value, values.chance), (IMAGES, 0.75, 0.5));
         assert!(values.alternatives_tried > 0 && values.alternatives.is_empty());
         assert!(!is_inconclusive);
+        // SciPy gives these for binomtest(48, 64).proportion_ci(method="exact").
+        let Estimate { low, high, .. } = values.metrics["accuracy"];
+        assert!((low - 0.6260).abs() < 1e-4 && (high - 0.8498).abs() < 1e-4);
+        assert_eq!((values.accuracy.low, values.metrics["balanced_accuracy"].value), (low, 0.75));
     }
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use corpus::guard::resolved;
 use corpus::{Corpus, Error, ImageId, Result};
+use data::Levels;
 use learn::argmax;
 use model::{Inner, Preprocessing};
 use vision::{Canvas, Stress};
@@ -12,6 +13,7 @@ use words::{count, percent, percent_with_interval};
 use super::{Answers, Focus, Kind, Profile, Scores, Target, Uncertainty};
 use crate::inference::agreement::{self, Compared, Given};
 use crate::inference::{Activations, Case, ModelUnderTest, Viewed, log_sum_exp, softmax};
+use crate::task::Classification;
 
 /// The first columns of a table of answers.
 pub const COLUMNS: [&str; 4] = ["file", "label", "prediction", "confidence"];
@@ -42,14 +44,21 @@ impl Kind for Classifier {
     }
 
     fn scores(&self, under_test: &ModelUnderTest) -> Result<Option<Scores>> {
-        let accuracy = under_test.accuracy();
+        let mut classes = Levels::default();
+        classes.names = under_test.corpus.classes().into();
+        let code = |class: Option<usize>| class.map_or(Levels::MISSING, |class| class as u32);
+        let codes =
+            |case: &Case| (code(case.label), code(under_test.classes[argmax(&case.logits)]));
+        let (labels, predicted) = under_test.scored.iter().map(codes).unzip();
+        let metrics = under_test.metrics(Classification::of_answers(labels, predicted, classes));
+        let hit_rate = metrics["accuracy"];
         let summary = format!(
             "It gets {} of {} right, against {} by chance.",
-            percent_with_interval(accuracy),
+            percent_with_interval(hit_rate),
             count(under_test.scored.len(), "test image"),
             percent(under_test.chance())
         );
-        Ok(Some(Scores { metrics: [("accuracy", accuracy)].into(), summary }))
+        Ok(Some(Scores { hit_rate, metrics, summary }))
     }
 
     fn answers(&self, under_test: &ModelUnderTest, images: &[ImageId]) -> Result<Answers> {

@@ -123,7 +123,7 @@ impl Kind for Detector {
         let mut summary =
             format!("Its mAP is {map} and its AP50 {map50}, on {objects} in {images}.");
         summary.extend(of_masks.map(|map| format!(" Its mask mAP is {map}.")));
-        Ok(Some(Scores { metrics, summary }))
+        Ok(Some(Scores { hit_rate: under_test.accuracy(), metrics, summary }))
     }
 
     fn answers(&self, under_test: &ModelUnderTest, images: &[ImageId]) -> Result<Answers> {

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 
 use corpus::{Corpus, ImageId, Result};
 use model::Preprocessing;
+use stats::Estimate;
 use vision::{Canvas, Framing, Stress};
 
 use super::agreement::{Compared, Given};
@@ -90,6 +91,8 @@ pub struct Uncertainty {
 
 /// How well the model does on the images that it was scored on.
 pub struct Scores {
+    /// It is a classifier's accuracy, or else the share of the main objects that are found.
+    pub hit_rate: Estimate,
     pub metrics: Estimates,
     pub summary: String,
 }

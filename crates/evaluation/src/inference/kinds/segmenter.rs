@@ -89,7 +89,8 @@ impl Kind for Segmenter {
         let metrics = under_test.metrics(Segmentation::new(cells, masks.classes.clone(), images));
         let Some(&miou) = metrics.get("miou") else { return Ok(None) };
         let (miou, images) = (percent_with_interval(miou), count(images, "test image"));
-        Ok(Some(Scores { metrics, summary: format!("Its mIoU is {miou}, on {images}.") }))
+        let summary = format!("Its mIoU is {miou}, on {images}.");
+        Ok(Some(Scores { hit_rate: under_test.accuracy(), metrics, summary }))
     }
 
     /// Each mask is named as its image is.
