@@ -69,6 +69,20 @@ impl Mask {
         }
     }
 
+    /// Returns its pixels in an image that was resized to this `size` after it was annotated.
+    pub fn resized(
+        &self,
+        size @ [width, height]: [u32; 2],
+        extent: [f32; 2],
+    ) -> stats::detection::Mask {
+        let is_inside = |&pixel: &u32| {
+            let place = [pixel / height, pixel % height];
+            self.contains([0, 1].map(|axis| (place[axis] as f32 + 0.5) / size[axis] as f32), extent)
+        };
+        let spans = (0..width * height).filter(is_inside).map(|pixel| [pixel, pixel + 1]);
+        stats::detection::Mask::from_spans(spans.collect())
+    }
+
     pub fn of_pixels(mask: &stats::detection::Mask, [width, height]: [u32; 2]) -> Self {
         let ends = mask.spans().iter().flatten().map(|&end| end.into());
         Self::Runs([height as f32, width as f32], ends.collect())
@@ -186,4 +200,18 @@ fn polygons_by_id(format: Format, file: &Path) -> Result<HashMap<u64, Vec<Vec<f3
         Format::Ndjson => ndjson::records(file)?.into_iter().map(of_record).collect(),
         _ => (0..).zip(label_studio::tasks(file)?.iter().map(of_task)).collect(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn runs_follow_an_image_that_was_resized() {
+        let square = Mask::of_rect(Rect { left: 4.0, top: 2.0, right: 12.0, bottom: 6.0 });
+        let [whole, halved] =
+            [[16, 8], [8, 4]].map(|size| square.drawn(size, [16.0, 8.0]).unwrap());
+        let runs = Mask::of_pixels(&whole, [16, 8]);
+        assert_eq!(runs.resized([8, 4], [16.0, 8.0]).spans(), halved.spans());
+    }
 }

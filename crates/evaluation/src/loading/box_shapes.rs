@@ -119,7 +119,11 @@ impl<'a> Shapes<'a> {
             (None, Some(size @ [width, height]))
                 if width * height <= vision::MOST_PIXELS as f32 =>
             {
-                let drawn = outline.drawn(size.map(|side| side as u32), extent.unwrap_or(size));
+                let pixels = size.map(|side| side as u32);
+                // A running model's masks have the file's size, which may not be the declared one.
+                let declared = extent.filter(|&extent| extent != size && extent != [1.0; 2]);
+                let resized = || Some(outline.resized(pixels, declared?));
+                let drawn = outline.drawn(pixels, extent.unwrap_or(size)).or_else(resized);
                 Shape::Mask(drawn.ok_or_else(|| {
                     let problem = format!(
                         "a mask of {} is not of its size, {width} x {height}; scale the masks back to the original images",
