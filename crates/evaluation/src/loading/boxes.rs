@@ -117,7 +117,7 @@ pub(super) fn match_detections(
     Ok(task)
 }
 
-/// Matches a running model's detections on the images at these `places`. Its categories are the corpus's classes.
+/// Matches a running model's detections at these `places`. Its categories are the corpus's classes.
 pub(crate) fn match_outputs(
     corpus: &Corpus,
     places: &[ImageId],
