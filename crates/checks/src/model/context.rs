@@ -161,14 +161,12 @@ fn present(
     let kinds = [("context", &moved, values.gap), ("removed", &removed, values.removed_gap)];
     let action = "Train on these objects in other surroundings, and on their usual surroundings \
                   without them.";
-    let findings =
-        kinds.into_iter().zip(decisions).filter_map(|((id, sentence, gap), decision)| {
-            (decision == Decision::Found).then(|| Finding {
-                severity: if gap.low > FAILING_GAP { Severity::Fail } else { Severity::Warn },
-                paths: under_test.corpus.paths(fooled.clone()),
-                ..Finding::warning(id, format!("The model leans on context. {sentence}"), action)
-            })
-        });
+    let found = kinds.into_iter().zip(decisions).filter(|&(_, made)| made == Decision::Found);
+    let findings = found.map(|((id, sentence, gap), _)| Finding {
+        severity: if gap.low > FAILING_GAP { Severity::Fail } else { Severity::Warn },
+        paths: under_test.corpus.paths(fooled.clone()),
+        ..Finding::warning(id, format!("The model leans on context. {sentence}"), action)
+    });
     let example = |&Trial { image, found }: &Trial| {
         let object @ Located { case, .. } =
             objects.iter().find(|object| object.case.image == image)?;
