@@ -3,51 +3,63 @@
 mod activations;
 mod agreement;
 mod alternatives;
-pub mod dense;
+mod kinds;
 pub mod loading;
 mod objects;
 
 use std::borrow::Borrow;
+use std::collections::HashMap;
+use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
 
+use corpus::settings::Settings;
 use corpus::workers::{CancelToken, map_with_progress};
 use corpus::{Corpus, Error, ImageId, Result, SkipReason};
+use data::number_distinct;
 use learn::{Random, argmax};
 use model::{Predictor, Preprocessing};
 use report::Coverage;
 use stats::{Estimate, wilson};
 use vision::{Canvas, Framing, Picture};
 
-use crate::config::ExamineConfig;
+use crate::input::Evaluation;
+use crate::listing::Estimates;
+use crate::registry::Cost;
+use crate::task::Task;
 
 pub use activations::{Activations, Viewed};
-pub use agreement::Agreement;
+pub use agreement::{Agreement, Compared};
 pub use alternatives::{Alternative, Alternatives};
-use dense::{Dense, Scene, Target};
+pub use kinds::{Answers, COLUMNS, Profile, Scores, Uncertainty};
+use kinds::{Detected, Kind, PredictedMask, Target};
 pub use objects::{Located, Objects};
 
 pub struct ModelUnderTest {
     pub corpus: Corpus,
     pub model: Box<dyn Predictor>,
-    /// For a detector or a segmenter.
-    pub dense: Option<Dense>,
+    kind: Box<dyn Kind>,
     /// The passes through the model that a check may make.
     pub budget: usize,
     /// The number of masks, if saliency maps are by RISE.
     pub rise: Option<usize>,
     /// The false-positive rate for which out-of-distribution thresholds are set.
     pub false_alarms: f64,
-    /// Independent images. Every prefix is a stratified sample.
+    /// These images are independent, and every prefix is a stratified sample.
     pub test: Vec<Case>,
+    /// The `test` images, and then any others that count towards the `scores`.
+    pub scored: Vec<Case>,
+    pub scores: Option<Scores>,
     pub field: Vec<Case>,
     pub training: Vec<ImageId>,
     /// The test images that have no class of the model.
     pub left_out: usize,
-    /// For the test images and the field, how many could not be read for each one that could.
+    /// It gives the unreadable images for each readable one, of the test set and of the field.
     pub loss_rates: [f64; 2],
     pub alternatives: Alternatives,
     /// Each output's class in the corpus. Several outputs may share one.
     pub classes: Vec<Option<usize>>,
+    /// The masks' class of the value 0, where the model was trained to ignore that.
+    pub unlabelled: Option<usize>,
     names: Vec<String>,
     cancel: CancelToken,
     objects: Result<Objects, SkipReason>,
@@ -59,13 +71,23 @@ pub struct Case {
     pub image: ImageId,
     pub label: Option<usize>,
     pub logits: Vec<f32>,
-    /// For a detector or a segmenter, whose `label` and `logits` are its target's.
-    pub scene: Option<Arc<Scene>>,
+    scene: Arc<Scene>,
+}
+
+/// What a detector or a segmenter made of one image. Its case has the label and logits of the target.
+#[derive(Default)]
+struct Scene {
+    target: Option<Target>,
+    /// A detector's highest score, or a segmenter's mean margin.
+    confidence: Option<f32>,
+    features: Vec<f32>,
+    detected: Vec<Detected>,
+    mask: PredictedMask,
 }
 
 impl Case {
-    pub fn target(&self) -> Option<&Target> {
-        self.scene.as_ref()?.target.as_ref()
+    fn target(&self) -> Option<&Target> {
+        self.scene.target.as_ref()
     }
 }
 
@@ -79,6 +101,16 @@ pub fn log_sum_exp(logits: &[f32]) -> f32 {
     largest + logits.iter().map(|logit| (logit - largest).exp()).sum::<f32>().ln()
 }
 
+fn image_size(corpus: &Corpus, image: ImageId) -> [u32; 2] {
+    let header = &corpus.headers[&image];
+    [header.width, header.height]
+}
+
+/// Names the image on which the model failed.
+fn failure_on<Cause: Display>(corpus: &Corpus, image: ImageId) -> impl Fn(Cause) -> Error {
+    move |cause| Error::new(format!("{cause} (for {})", corpus.path(image)))
+}
+
 /// Decodes an image in as much detail as this framing can use.
 fn decode_for(framing: Framing, corpus: &Corpus, image: ImageId) -> Result<Picture> {
     let (file, side) = (corpus.file(image), framing.detail(vision::WORKING_SIDE));
@@ -87,56 +119,14 @@ fn decode_for(framing: Framing, corpus: &Corpus, image: ImageId) -> Result<Pictu
 }
 
 impl ModelUnderTest {
-    fn new(
-        corpus: Corpus,
-        model: Box<dyn Predictor>,
-        names: Vec<String>,
-        classes: Vec<Option<usize>>,
-        budget: usize,
-        options: &ExamineConfig,
-        cancel: CancelToken,
-    ) -> Self {
-        Self {
-            corpus,
-            model,
-            dense: None,
-            budget,
-            rise: options.rise,
-            false_alarms: options.false_alarms,
-            test: Vec::new(),
-            field: Vec::new(),
-            training: Vec::new(),
-            left_out: 0,
-            loss_rates: [0.0; 2],
-            alternatives: Alternatives::default(),
-            classes,
-            names,
-            cancel,
-            objects: Err(SkipReason::Error(
-                "The check did not declare that it needs the objects.".into(),
-            )),
-            activations: OnceLock::new(),
-        }
-    }
-
-    /// For the checks that look at a classifier's one decision.
-    pub fn require_classifier(&self) -> Result<(), SkipReason> {
-        match self.dense {
-            Some(_) => Err(SkipReason::needs(
-                "a classifier; it is not defined for a detector or a segmenter",
-            )),
-            None => Ok(()),
-        }
+    pub fn profile(&self) -> Profile {
+        self.kind.focus().profile()
     }
 
     fn framing(&self, image: ImageId) -> Framing {
-        let usual = self.model.preprocessing().framing;
-        self.dense.as_ref().map_or(usual, |dense| dense.framing(usual, self.image_size(image)))
-    }
-
-    fn image_size(&self, image: ImageId) -> [u32; 2] {
-        let header = &self.corpus.headers[&image];
-        [header.width, header.height]
+        self.kind
+            .focus()
+            .framing(self.model.preprocessing().framing, image_size(&self.corpus, image))
     }
 
     fn picture(&self, image: ImageId) -> Result<Picture> {
@@ -147,7 +137,7 @@ impl ModelUnderTest {
         Ok(self.framing(image).apply(&self.picture(image)?))
     }
 
-    /// Long work with the model, under a progress bar.
+    /// Does long work with the model, under a progress bar.
     pub fn map<Job: Sync, Done: Send>(
         &self,
         title: &str,
@@ -157,7 +147,7 @@ impl ModelUnderTest {
         map_with_progress(title, &self.cancel, jobs, work)
     }
 
-    /// The second pass over the pixels, for checks that alter them.
+    /// Makes the second pass over the pixels, for checks that alter them.
     pub fn each<Job: AsRef<Case> + Sync, Done: Send>(
         &self,
         title: &str,
@@ -167,90 +157,81 @@ impl ModelUnderTest {
         self.map(title, jobs, |job| work(job, self.canvas(job.as_ref().image)?))
     }
 
-    pub fn logits(&self, canvas: &Canvas) -> Result<Vec<f32>> {
-        let logits = self.model.logits(canvas)?;
-        let (given, expected) = (logits.len(), self.classes.len());
-        (given == expected).then_some(logits).ok_or_else(|| {
-            Error::new(format!(
-                "the model gives {given} scores for one image and {expected} for another"
-            ))
-        })
-    }
-
-    /// For an altered image of the case.
+    /// Runs the model on an altered image of the case.
     pub fn logits_of(&self, case: &Case, canvas: &Canvas) -> Result<Vec<f32>> {
-        match &self.dense {
-            Some(dense) => self.target_logits(dense, case, canvas, self.model.preprocessing()),
-            None => self.logits(canvas),
-        }
+        self.kind.focus().logits(self, case.target(), canvas, self.model.preprocessing())
     }
 
-    /// With another preprocessing.
-    fn logits_with(
-        &self,
-        case: &Case,
-        picture: &Picture,
-        other: &Preprocessing,
-    ) -> Result<Vec<f32>> {
-        match &self.dense {
-            Some(dense) => {
-                self.target_logits(dense, case, &self.framing(case.image).apply(picture), other)
-            }
-            None => Ok(self.model.logits_with(&other.framing.apply(picture), other)?),
-        }
+    /// Returns the model's answers for these images, as `trust` reads them.
+    pub fn answers(&self, images: &[ImageId]) -> Result<Answers> {
+        self.kind.answers(self, images)
     }
 
-    /// For an image as it is. A failure names the image.
-    pub fn answer(&self, image: ImageId) -> Result<Vec<f32>> {
-        self.answer_in(&self.corpus, image)
+    /// Returns the case of each image, and runs the model only on those that it has not seen.
+    fn cases_of(&self, images: &[ImageId]) -> Result<Vec<Case>> {
+        let seen = self.scored.iter().chain(&self.field);
+        let mut cases: HashMap<_, _> = seen.map(|case| (case.image, case)).collect();
+        let unseen = images.iter().copied().filter(|image| !cases.contains_key(image));
+        let further = self.kind.predict(self, &Vec::from_iter(unseen))?;
+        cases.extend(further.iter().map(|case| (case.image, case)));
+        Ok(images.iter().map(|image| cases[image].clone()).collect())
     }
 
-    /// A classifier's logits for an image of any corpus.
-    fn answer_in(&self, corpus: &Corpus, image: ImageId) -> Result<Vec<f32>> {
-        let framing = self.model.preprocessing().framing;
-        self.logits(&framing.apply(&decode_for(framing, corpus, image)?))
-            .map_err(|error| Error::new(format!("{error} (for {})", corpus.path(image))))
+    /// Returns the metrics that `trust` gives for a task whose rows are the `scored` images.
+    fn metrics(&self, task: impl Task) -> Estimates {
+        let clusters = self.scored.iter().map(|case| Some(self.corpus.cluster(case.image)));
+        let Settings { confidence, seed, .. } = self.corpus.settings;
+        let test = Evaluation::of_task(Box::new(task), number_distinct(clusters), confidence, seed);
+        let rows = Vec::from_iter(test.rows());
+        test.listing(None, Cost::Bootstrap, &[]).estimates(test.scorer(), &rows)
     }
 
-    /// The true class's highest logit in `own`, less any other class's highest in `others`.
-    pub fn lead(&self, case: &Case, own: &[f32], others: &[f32]) -> f32 {
-        let best = |logits: &[f32], is_own: bool| {
+    /// Returns a classifier's logits for an image of any corpus.
+    fn logits_in(&self, corpus: &Corpus, image: ImageId) -> Result<Vec<f32>> {
+        let preprocessing @ Preprocessing { framing, .. } = self.model.preprocessing();
+        let canvas = framing.apply(&decode_for(*framing, corpus, image)?);
+        self.kind
+            .focus()
+            .logits(self, None, &canvas, preprocessing)
+            .map_err(failure_on(corpus, image))
+    }
+
+    /// Returns the label's highest logit in `of_label`, less any other's highest in `of_others`.
+    pub fn lead(&self, case: &Case, of_label: &[f32], of_others: &[f32]) -> f32 {
+        let best = |logits: &[f32], is_label: bool| {
             let scores = logits
                 .iter()
                 .zip(&self.classes)
-                .filter(|(_, class)| (**class == case.label) == is_own);
+                .filter(|(_, class)| (**class == case.label) == is_label);
             scores.map(|(&logit, _)| logit).fold(-1e30, f32::max)
         };
-        best(own, true) - best(others, false)
+        best(of_label, true) - best(of_others, false)
     }
 
-    /// Above zero for a correct prediction.
+    /// The margin is above zero for a correct prediction.
     pub fn margin(&self, case: &Case, logits: &[f32]) -> f32 {
         self.lead(case, logits, logits)
     }
 
     pub fn is_hit(&self, case: &Case, logits: &[f32]) -> bool {
-        match (&self.dense, logits.last()) {
-            // A second class on the same object does not undo the first.
-            (Some(_), Some(&nothing)) => {
-                let mut outputs = logits.iter().zip(&self.classes);
-                case.label.is_some()
-                    && outputs.any(|(&logit, &class)| class == case.label && logit > nothing)
-            }
-            _ => case.label.is_some() && self.classes[argmax(logits)] == case.label,
-        }
+        case.label.is_some_and(|label| self.kind.focus().is_hit(&self.classes, label, logits))
+    }
+
+    /// Whether the model is right about the image as it is.
+    pub fn gets_right(&self, case: &Case) -> bool {
+        self.is_hit(case, &case.logits)
     }
 
     pub fn is_right(&self, case: &Case, canvas: &Canvas) -> Result<bool> {
         Ok(self.is_hit(case, &self.logits_of(case, canvas)?))
     }
 
-    /// The test images that it classifies correctly.
+    /// Returns the test images that it classifies correctly.
     pub fn hits(&self) -> impl Iterator<Item = &Case> {
-        self.test.iter().filter(|case| self.is_hit(case, &case.logits))
+        self.test.iter().filter(|case| self.gets_right(case))
     }
 
-    /// Of a check that ran on so many test and field images. Samples are drawn from the readable
+    /// Returns the coverage of so many test and field images. Samples are drawn from the readable
     /// images, so each wanted its share of the others too.
     pub fn coverage_of(&self, test: usize, field: usize) -> Coverage {
         let lost = test as f64 * self.loss_rates[0] + field as f64 * self.loss_rates[1];
@@ -264,7 +245,7 @@ impl ModelUnderTest {
         wilson(successes / trials, trials, self.corpus.settings.confidence)
     }
 
-    /// The first rate less the second, with Newcombe's interval for paired rates.
+    /// Returns the first rate less the second, with Newcombe's interval for paired rates.
     pub fn paired_gap(&self, pairs: &[[bool; 2]]) -> Estimate {
         let [first, second] = [0, 1].map(|side| self.rate(pairs.iter().map(|pair| pair[side])));
         let both = self.rate(pairs.iter().map(|pair| pair[0] && pair[1])).value;
@@ -276,21 +257,23 @@ impl ModelUnderTest {
 
     pub fn accuracy(&self) -> Estimate {
         let labelled = self.test.iter().filter(|case| case.label.is_some());
-        self.rate(labelled.map(|case| self.is_hit(case, &case.logits)))
+        self.rate(labelled.map(|case| self.gets_right(case)))
     }
 
-    /// The accuracy of its predictions if they were shuffled among the images.
+    /// Returns the output that the model gives for the image as a whole, if it gives one.
+    pub fn answer(&self, case: &Case) -> Option<usize> {
+        self.kind.focus().answer(case)
+    }
+
+    /// Returns the accuracy of its predictions if they were shuffled among the images.
     pub fn chance(&self) -> f64 {
-        if self.dense.is_some() {
-            return 0.0;
-        }
         let mut sizes = vec![0.0; self.corpus.classes().len()];
         self.test.iter().filter_map(|case| case.label).for_each(|class| sizes[class] += 1.0);
-        let predicted = self.test.iter().filter_map(|case| self.classes[argmax(&case.logits)]);
-        predicted.map(|class| sizes[class]).sum::<f64>() / (self.test.len() as f64).powi(2)
+        let predicted = self.test.iter().filter_map(|case| self.classes[self.answer(case)?]);
+        predicted.fold(0.0, |hits, class| hits + sizes[class]) / (self.test.len() as f64).powi(2)
     }
 
-    /// As the data calls it, if it has that class.
+    /// Returns the data's name for an output's class, or else the model's.
     pub fn name_of(&self, output: usize) -> &str {
         match self.classes.get(output) {
             Some(Some(class)) => &self.corpus.classes()[*class],

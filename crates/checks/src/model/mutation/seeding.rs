@@ -36,7 +36,7 @@ struct Confusion {
 }
 
 impl Seeded {
-    /// `None` without two classes to confuse.
+    /// Returns `None` without two classes to confuse.
     pub(super) fn of(under_test: &ModelUnderTest) -> Option<Self> {
         let mut correct: BTreeMap<Option<usize>, Vec<&Case>> = BTreeMap::new();
         under_test.hits().for_each(|case| correct.entry(case.label).or_default().push(case));
@@ -82,6 +82,6 @@ fn flips_any(cases: &[&Case], output: usize, share: f64) -> bool {
 }
 
 fn real_confusions(under_test: &ModelUnderTest) -> BTreeSet<Confusion> {
-    let errors = under_test.test.iter().filter(|case| !under_test.is_hit(case, &case.logits));
+    let errors = under_test.test.iter().filter(|case| !under_test.gets_right(case));
     errors.map(|case| Confusion { label: case.label, output: argmax(&case.logits) }).collect()
 }
