@@ -76,7 +76,9 @@ def test_one_score_matches_scikit_learn(trust):
     cells = ["true_negatives", "false_positives", "false_negatives", "true_positives"]
     matrix = metrics.confusion_matrix(label, score >= 0.5)
     assert [found["table"][cell] for cell in cells] == list(matrix.ravel())
-    alarms, hits, _ = metrics.roc_curve(label, score, sample_weight=weights, drop_intermediate=False)
+    alarms, hits, _ = metrics.roc_curve(
+        label, score, sample_weight=weights, drop_intermediate=False
+    )
     for point in found["curve"]:
         gaps = np.hypot(1 - alarms - point["specificity"], hits - point["sensitivity"])
         assert gaps.min() < 1e-5
