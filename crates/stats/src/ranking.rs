@@ -108,15 +108,17 @@ impl Ranking {
         let steps = self.steps(weights);
         let (value, curve) = (area.of(&steps)?, running(&steps));
         let all = curve[curve.len() - 1];
-        let (merits, shares) = match area {
-            Area::Roc => (placements(&steps), [all.negatives.recip(), all.positives.recip()]),
+        let of_sides = [all.negatives.recip(), all.positives.recip()];
+        let (merits, shares, stakes) = match area {
+            Area::Roc => (placements(&steps), of_sides, of_sides),
             Area::PrecisionRecall => {
-                sum.bias += self.flattery(&steps, &curve, weights);
-                (precision_gains(&steps, &curve, value), [all.positives.recip(); 2])
+                let usual = self.usual_weights(weights, all);
+                sum.bias += flattery(&steps, &curve, usual);
+                // It rests on the positives and the few negatives among them, which may be heavier.
+                let stake = of_sides[1] * (usual.negatives / usual.positives).max(1.0).sqrt();
+                (precision_gains(&steps, &curve, value), [of_sides[1]; 2], [0.0, stake])
             }
         };
-        // Negatives far down the ranking hardly touch an average precision, so it rests on positives.
-        let stakes = [if area == Area::Roc { shares[0] } else { 0.0 }, shares[1]];
         for (row, (&place, weight)) in self.places.iter().zip(weights).enumerate() {
             let side = place as usize % 2;
             sum.derivatives[row] += (merits[place as usize] - value) * shares[side];
@@ -126,16 +128,28 @@ impl Ranking {
         Some(())
     }
 
-    /// Each positive counts in its own precision, which raises a small sample's by about this much.
-    fn flattery(&self, steps: &[Step], curve: &[Step], weights: &[f64]) -> f64 {
-        let positives = curve[curve.len() - 1].positives;
-        let of_positives = self.places.iter().zip(weights).filter(|(place, _)| *place % 2 == 1);
-        let usual = of_positives.map(|(_, weight)| weight * weight).sum::<f64>() / positives;
-        let of_step = |(step, above): (&Step, &Step)| {
-            step.positives * (1.0 - above.precision()) * usual / above.total().max(usual)
-        };
-        steps.iter().zip(curve).map(of_step).sum::<f64>() / positives
+    /// Returns the weight of a usual row of each side, of which there is `all` in all.
+    fn usual_weights(&self, weights: &[f64], all: Step) -> Step {
+        let mut squares = [0.0; 2];
+        for (&place, weight) in self.places.iter().zip(weights) {
+            squares[place as usize % 2] += weight * weight;
+        }
+        Step {
+            negatives: squares[0] / all.negatives.max(f64::MIN_POSITIVE),
+            positives: squares[1] / all.positives,
+        }
     }
+}
+
+/// Returns by about how much a small sample raises an average precision. Each positive counts in its
+/// own precision, and heavy negatives are more often absent than not.
+fn flattery(steps: &[Step], curve: &[Step], usual: Step) -> f64 {
+    let of_step = |(step, above): (&Step, &Step)| {
+        let precision = above.precision();
+        let weight = usual.positives + precision * (usual.negatives - usual.positives).max(0.0);
+        step.positives * (1.0 - precision) * weight / above.total().max(weight)
+    };
+    steps.iter().zip(curve).map(of_step).sum::<f64>() / curve[curve.len() - 1].positives
 }
 
 impl Area {

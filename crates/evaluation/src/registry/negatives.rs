@@ -1,7 +1,7 @@
 //! The share of the images without a class that are said to lack it, and the share of those said to
 //! lack it that do.
 
-use super::predictive::at_prevalence;
+use super::predictive::{OfAnswers, at_prevalence};
 use super::{BestThreshold, Recipe};
 use crate::metric::{Counts, Definition, Direction, Metric, Share};
 use crate::task::{Answer, Query, Task};
@@ -29,9 +29,10 @@ pub(super) const NPV: Recipe = Recipe {
         NEEDS,
         |definition, task, query| {
             at_prevalence(definition, task, query, false).or_else(|| {
-                share(definition, task, query, |answer| {
+                let share = share(definition, task, query, |answer| {
                     (answer.names_class == Some(false)).then_some(answer.has_class)
-                })
+                })?;
+                Some(Box::new(OfAnswers(share)))
             })
         },
     )

@@ -3,7 +3,7 @@
 
 use stats::detection::Tally;
 
-use super::predictive::at_prevalence;
+use super::predictive::{OfAnswers, at_prevalence};
 use super::{BestThreshold, Cost, Recipe};
 use crate::metric::{Counts, Definition, Direction, Metric, Share};
 use crate::task::{Query, Task};
@@ -24,7 +24,10 @@ pub const PRECISION: Recipe = Recipe {
     best_threshold: Some(BestThreshold::Highest),
     build: |definition, task, query| {
         at_prevalence(definition, task, query, true)
-            .or_else(|| share(definition, task, query, Counts::false_answers))
+            .or_else(|| {
+                let share = share(definition, task, query, Counts::false_answers)?;
+                Some(if task.classification().is_some() { Box::new(OfAnswers(share)) } else { share })
+            })
     },
     ..RECALL
 };

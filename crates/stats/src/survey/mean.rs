@@ -69,6 +69,14 @@ impl Mean {
         Self { is_loss, is_simple, is_binary, strata: self.strata.filter(|_| !is_loss), ..self }
     }
 
+    /// Lets its guard allow for one more row with this share of the weight, which the sample lacks.
+    pub fn allowing_for(self, share: f64) -> Self {
+        match share > self.heaviest * (1.0 + 1e-9) {
+            true => Self { heaviest: share, is_simple: false, strata: None, ..self },
+            false => self,
+        }
+    }
+
     /// Moves the value, and adds variance from another source.
     pub fn moved_to(self, value: f64, variance: f64) -> Self {
         Self {
