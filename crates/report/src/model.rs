@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 use stats::Estimate;
 
-use crate::{Block, Figure, Tile};
+use crate::{Block, Figure, Status, Tile};
 
 #[derive(Debug, Serialize, JsonSchema)]
 #[schemars(title = "secondpoll report")]
@@ -40,6 +40,8 @@ pub struct Report {
     pub inspection: Option<Inspection>,
     #[serde(flatten)]
     pub signoff: Option<SignOff>,
+    #[serde(skip)]
+    pub ruling: Option<crate::Ruling>,
     /// The paths that its texts may quote, where a document has to withhold them.
     #[serde(skip)]
     pub image_paths: Vec<String>,
@@ -63,8 +65,10 @@ pub struct SignOff {
     /// The version of what `--verify` reads. A document without it is of version 1.
     pub document_version: u32,
     /// `demonstrated`, `conditional`, `failed` or `inconclusive`.
-    pub verdict: String,
+    #[schemars(with = "String")]
+    pub verdict: crate::Category,
     pub date: String,
+    pub document: crate::Statement,
     /// The SHA-256 of `data`, `predictions`, `model`, `field` and each further input.
     pub hashes: BTreeMap<String, String>,
     /// The SHA-256 of the document's own files. That of `signoff.json` is taken with zeros in its place.
@@ -81,7 +85,9 @@ pub struct SignOff {
     pub opened: BTreeMap<String, OpenedFiles>,
     #[serde(skip)]
     pub title: String,
-    /// The page that is signed.
+    #[serde(skip)]
+    pub ruling: crate::Ruling,
+    /// The rest of the page that is signed.
     #[serde(skip)]
     pub page: Vec<Entry>,
     /// Those of the sections.
@@ -242,17 +248,6 @@ pub struct Baseline {
     pub known: Vec<String>,
 }
 
-/// From the least to the most pressing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Status {
-    Skipped,
-    Ok,
-    Inconclusive,
-    Warn,
-    Fail,
-}
-
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -366,18 +361,6 @@ impl From<Severity> for Status {
     }
 }
 
-impl Status {
-    pub(crate) fn word(self) -> &'static str {
-        match self {
-            Self::Skipped => "skipped",
-            Self::Ok => "ok",
-            Self::Inconclusive => "unclear",
-            Self::Warn => "warn",
-            Self::Fail => "fail",
-        }
-    }
-}
-
 /// One line of the list that opens a report.
 pub(crate) struct Headline<'a> {
     pub(crate) status: Status,
@@ -434,6 +417,7 @@ impl Report {
             baseline: None,
             inspection: None,
             signoff: None,
+            ruling: None,
             image_paths: Vec::new(),
             is_section: false,
             own_page: None,

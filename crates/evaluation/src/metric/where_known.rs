@@ -1,6 +1,6 @@
 //! A metric of one label, on only the images for which that label is known.
 
-use super::{Definition, Metric, Score, Scorer};
+use super::{Definition, Metric, Score, Scorer, Tipping};
 
 pub(crate) struct WhereKnown {
     pub(crate) metric: Box<dyn Metric>,
@@ -30,12 +30,20 @@ impl Metric for WhereKnown {
         self.metric.value(&self.weights(weights))
     }
 
+    fn trials(&self, rows: &[usize]) -> Option<usize> {
+        self.metric.trials(&self.rows(rows))
+    }
+
     fn score(&self, scorer: Scorer, rows: &[usize]) -> Option<Score> {
         self.metric.score(scorer, &self.rows(rows))
     }
 
     fn weight(&self, scorer: Scorer, rows: &[usize]) -> f64 {
         self.metric.weight(scorer, &self.rows(rows))
+    }
+
+    fn tipping_gamma(&self, tipping: Tipping) -> f64 {
+        self.metric.tipping_gamma(Tipping { rows: &self.rows(tipping.rows), ..tipping })
     }
 
     fn derivatives(&self, weights: &[f64]) -> Option<Vec<f64>> {

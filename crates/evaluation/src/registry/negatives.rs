@@ -1,9 +1,9 @@
 //! The share of the images without a class that are said to lack it, and the share of those said to
 //! lack it that do.
 
-use super::predictive::{OfAnswers, at_prevalence};
+use super::predictive::at_prevalence;
 use super::{BestThreshold, Recipe};
-use crate::metric::{Counts, Definition, Direction, Metric, Share};
+use crate::metric::{Counts, Definition, Direction, Share};
 use crate::task::{Answer, Query, Task};
 
 const NEEDS: &str = "a classifier's predicted classes, and one class to be about";
@@ -15,9 +15,10 @@ pub(super) const SPECIFICITY: Recipe = Recipe {
         Definition::rate("specificity", "specificity", Direction::HigherIsBetter),
         NEEDS,
         |definition, task, query| {
-            share(definition, task, query, |answer| {
+            let share = share(definition, task, query, |answer| {
                 (!answer.has_class).then_some(answer.names_class != Some(false))
-            })
+            })?;
+            Some(Box::new(share))
         },
     )
 };
@@ -32,7 +33,7 @@ pub(super) const NPV: Recipe = Recipe {
                 let share = share(definition, task, query, |answer| {
                     (answer.names_class == Some(false)).then_some(answer.has_class)
                 })?;
-                Some(Box::new(OfAnswers(share)))
+                Some(Box::new(share.of_answers(true)))
             })
         },
     )
@@ -44,9 +45,9 @@ fn share(
     task: &dyn Task,
     query: Query,
     is_wrong: fn(Answer) -> Option<bool>,
-) -> Option<Box<dyn Metric>> {
+) -> Option<Share> {
     let trial =
         |(row, answer)| Some((row, Counts { trials: 1.0, errors: is_wrong(answer)?.into() }));
     let trials = task.answers(query)?.into_iter().enumerate().filter_map(trial);
-    Some(Box::new(Share::new(definition, trials)))
+    Some(Share::new(definition, trials))
 }

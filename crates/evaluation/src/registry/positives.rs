@@ -3,7 +3,7 @@
 
 use stats::detection::Tally;
 
-use super::predictive::{OfAnswers, at_prevalence};
+use super::predictive::at_prevalence;
 use super::{BestThreshold, Cost, Recipe};
 use crate::metric::{Counts, Definition, Direction, Metric, Share};
 use crate::task::{Query, Task};
@@ -23,11 +23,10 @@ pub const PRECISION: Recipe = Recipe {
     definition: named("precision", "precision"),
     best_threshold: Some(BestThreshold::Highest),
     build: |definition, task, query| {
-        at_prevalence(definition, task, query, true)
-            .or_else(|| {
-                let share = share(definition, task, query, Counts::false_answers)?;
-                Some(if task.classification().is_some() { Box::new(OfAnswers(share)) } else { share })
-            })
+        at_prevalence(definition, task, query, true).or_else(|| {
+            let share = counted(definition, task, query, Counts::false_answers)?;
+            Some(Box::new(share.of_answers(task.terms().trials == "images")))
+        })
     },
     ..RECALL
 };
@@ -54,6 +53,15 @@ pub(super) fn share(
     query: Query,
     count: fn(&Tally) -> Counts,
 ) -> Option<Box<dyn Metric>> {
+    Some(Box::new(counted(definition, task, query, count)?))
+}
+
+fn counted(
+    definition: Definition,
+    task: &dyn Task,
+    query: Query,
+    count: fn(&Tally) -> Counts,
+) -> Option<Share> {
     let rows = task.hits(query)?.into_iter().map(|(row, tally)| (row, count(&tally)));
-    Some(Box::new(Share::new(definition, rows)))
+    Some(Share::new(definition, rows))
 }

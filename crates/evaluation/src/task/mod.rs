@@ -265,7 +265,11 @@ impl dyn Task {
         let prevalence =
             self.prevalence(class).filter(|_| ["ppv", "npv", "precision"].contains(&key));
         let spelt = |share: f64| format!(" at a prevalence of {}%", words::figure(100.0 * share));
-        prevalence.map(spelt).unwrap_or_default()
+        let of_answers = self.abstentions().and_then(|abstentions| match key {
+            "coverage" => abstentions.cut.map(|cut| format!(" at a confidence of {cut} or more")),
+            _ => Some(" among the answers".into()),
+        });
+        prevalence.map(spelt).into_iter().chain(of_answers).collect()
     }
 
     /// Returns the class that a query is about, or else each class that some image has.

@@ -90,14 +90,8 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
     let affordable = affordable_images(CHECK.info.name, under_test.budget, PASSES_AN_IMAGE)?;
     let cases: Vec<&Case> = under_test.hits().take(affordable.min(MOST_IMAGES)).collect();
     ensure_enough(CHECK.info.name, cases.len(), "answered rightly")?;
-    let (certifier, unsupported) = match under_test
-        .model
-        .network()
-        .filter(|own| own.is_inspectable())
-        .map(Certifier::new)
-        .transpose()
-        .map_err(Error::from)?
-    {
+    let certifier = under_test.graph().map(Certifier::new).transpose().map_err(Error::from)?;
+    let (certifier, unsupported) = match certifier {
         Some(Ok(certifier)) => (Some(certifier), None),
         Some(Err(operator)) => (None, Some(format!("its operator {operator}"))),
         None => (None, Some("a model without a graph that the built-in runtime can load".into())),
@@ -122,7 +116,7 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
     })
 }
 
-/// The largest radius for which interval bound propagation proves the prediction, by bisection.
+/// Returns the largest radius for which interval bound propagation proves the prediction, by bisection.
 fn certified_radius(
     under_test: &ModelUnderTest,
     certifier: &Certifier,
@@ -149,7 +143,7 @@ fn certified_radius(
     Ok(proved.exp2())
 }
 
-/// `None` where it is infinite.
+/// Returns `None` where the median is infinite.
 fn median(under_test: &ModelUnderTest, radii: impl Iterator<Item = f32>) -> Option<Estimate> {
     quantile(radii.map(f64::from).collect(), MEDIAN, under_test.corpus.settings.confidence)
         .filter(|median| median.value.is_finite())

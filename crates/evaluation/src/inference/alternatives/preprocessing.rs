@@ -6,7 +6,7 @@ use model::{Normalisation, Preprocessing};
 use vision::{Fit, Framing};
 
 use super::Alternative;
-use crate::inference::{Case, ModelUnderTest};
+use crate::inference::{Case, ModelUnderTest, image_size};
 
 /// For each round, the images seen by its end and the candidates that take part.
 const ROUNDS: [(usize, usize); 3] = [(24, usize::MAX), (64, 3), (MOST_IMAGES, 1)];
@@ -15,11 +15,11 @@ const LARGEST_SIDE_TRIED: u32 = 640;
 
 struct Candidate {
     preprocessing: Preprocessing,
-    /// For the images that it has seen so far.
+    /// It has one for each image that the candidate has seen so far.
     hits: Vec<bool>,
 }
 
-/// How many were tried, and the best.
+/// Returns how many alternatives were tried, and the best.
 pub(super) fn best(
     under_test: &ModelUnderTest,
     varied: Settable,
@@ -48,7 +48,12 @@ pub(super) fn best(
     let best = candidates.pop().and_then(|Candidate { preprocessing: other, hits }| {
         let now = under_test.model.preprocessing();
         let changes = [change_in_words(&other, now), change_in_words(now, &other)];
-        Alternative::new(under_test, changes, &cases.into_iter().zip(hits).collect::<Vec<_>>())
+        Alternative::new(
+            under_test,
+            "preprocessing",
+            changes,
+            &cases.into_iter().zip(hits).collect::<Vec<_>>(),
+        )
     });
     Ok((tried, best))
 }
@@ -59,18 +64,16 @@ fn errors_and_hits_in_turn<'a>(
     sample: &'a [Case],
 ) -> (Vec<&'a Case>, f64) {
     let (hits, errors): (Vec<&Case>, Vec<&Case>) =
-        sample.iter().partition(|case| under_test.is_hit(case, &case.logits));
+        sample.iter().partition(|case| under_test.gets_right(case));
     let in_turn = (0..sample.len()).flat_map(|place| [errors.get(place), hits.get(place)]);
     (in_turn.flatten().copied().collect(), errors.len() as f64 / sample.len() as f64)
 }
 
-/// The gain in accuracy over the whole sample, by the images seen so far.
+/// Returns the gain in accuracy over the whole sample, by the images seen so far.
 fn likely_gain(under_test: &ModelUnderTest, cases: &[&Case], hits: &[bool], error: f64) -> f64 {
     let changed = |was_hit: bool| {
-        let alike = cases
-            .iter()
-            .zip(hits)
-            .filter(|(case, _)| under_test.is_hit(case, &case.logits) == was_hit);
+        let alike =
+            cases.iter().zip(hits).filter(|(case, _)| under_test.gets_right(case) == was_hit);
         let changes: Vec<bool> = alike.map(|(_, &is_hit)| is_hit != was_hit).collect();
         changes.iter().filter(|&&change| change).count() as f64 / changes.len().max(1) as f64
     };
@@ -79,12 +82,12 @@ fn likely_gain(under_test: &ModelUnderTest, cases: &[&Case], hits: &[bool], erro
 
 fn hits(under_test: &ModelUnderTest, case: &Case, candidates: &[Candidate]) -> Result<Vec<bool>> {
     let picture = under_test.picture(case.image)?;
+    let (focus, size) = (under_test.kind.focus(), image_size(&under_test.corpus, case.image));
     // A model may well fail on an input that it was not made for.
     let is_hit = |Candidate { preprocessing, .. }: &Candidate| {
-        let logits = under_test.logits_with(case, &picture, preprocessing);
-        logits.is_ok_and(|logits| {
-            logits.len() == under_test.classes.len() && under_test.is_hit(case, &logits)
-        })
+        let canvas = focus.framing(preprocessing.framing, size).apply(&picture);
+        let logits = focus.logits(under_test, case.target(), &canvas, preprocessing);
+        logits.is_ok_and(|logits| under_test.is_hit(case, &logits))
     };
     Ok(candidates.iter().map(is_hit).collect())
 }
@@ -106,7 +109,7 @@ fn candidates(under_test: &ModelUnderTest, sample: &[Case], varied: Settable) ->
     recoloured.chain(reframed).filter(|other| *other != now).map(candidate).collect()
 }
 
-/// The other ways to resize, and the images' own size if they all have one.
+/// Returns the other ways to resize, and the images' own size if they all have one.
 fn framings(
     under_test: &ModelUnderTest,
     sample: &[Case],
@@ -114,7 +117,7 @@ fn framings(
 ) -> impl Iterator<Item = Framing> {
     let now = under_test.model.preprocessing().framing;
     let sizes: Vec<[u32; 2]> =
-        sample.iter().map(|case| under_test.image_size(case.image)).collect();
+        sample.iter().map(|case| image_size(&under_test.corpus, case.image)).collect();
     let fills_input =
         |&[width, height]: &[u32; 2]| width as usize * now.size[1] == height as usize * now.size[0];
     let fit_matters = varied.resize && !sizes.iter().all(fills_input);

@@ -1,99 +1,80 @@
 //! What a safety lead needs of the three reports, on one page.
 
+use corpus::SkipReason;
+use evaluation::verdict::Examination;
 use readings::Reading;
 use report::{
-    CheckReport, Coverage, Entry, Finding, Priority, PriorityKind, Report, Severity, Status,
+    CheckReport, Entry, Finding, Priority, PriorityKind, Report, Ruling, Severity, Status,
 };
-use serde_json::{Map, Value};
-use words::{count, figure, list};
+use words::count;
 
-use crate::cli::Trust;
-use crate::same_model;
+use super::for_signer::for_signer;
+use crate::{catalogue, same_model};
 
 /// The checks of `trust` that have a heading of their own.
 const OWN_HEADINGS: [&str; 5] = [Report::VERDICT, "leakage", "groups", "slices", "field"];
+/// A finding of one of these checks of `examine` shows that the model goes by more than the object.
+const REASONS: [&str; 2] = ["background", "saliency"];
 const MOST_GROUPS: usize = 3;
 const MOST_PRIORITIES: usize = 4;
 
-fn of_trust<'a>(sections: &'a [Report], name: &str) -> Option<&'a CheckReport> {
-    sections
-        .iter()
-        .find(|own| own.command == "trust")?
-        .checks
-        .iter()
-        .find(|check| check.name == name)
+fn check_named<'a>(sections: &'a [Report], name: &str) -> Option<&'a CheckReport> {
+    sections.iter().rev().flat_map(|section| &section.checks).find(|check| check.name == name)
 }
 
-/// Keeps the verdict of `trust` from passing, unless the predictions are shown to be the model's.
-pub(super) fn block_unless_same_model(sections: &mut [Report]) {
-    let mut checks = sections.iter().flat_map(|section| &section.checks);
+/// Returns what the sections so far have found that bears on the verdict.
+pub(super) fn examination(sections: &[Report]) -> Examination {
     let doubt =
-        checks.find(|check| check.name == same_model::INFO.name && check.status != Status::Ok);
-    let Some(blocker) = doubt.map(|check| check.summary.clone()) else { return };
-    let checks = sections.iter_mut().flat_map(|section| &mut section.checks);
-    let mut rulings = checks.filter(|check| check.name == Report::VERDICT);
-    let Some(ruling) = rulings.find(|check| check.values.contains_key("verdict")) else { return };
-    if ["demonstrated", "conditional"].iter().any(|pass| ruling.values["verdict"] == *pass) {
-        ruling.values["verdict"] = "inconclusive".into();
-        (ruling.status, ruling.summary) = (Status::Inconclusive, "Inconclusive.".into());
-    }
-    ruling.summary += &format!(" {blocker}");
-    if let Value::Array(blockers) =
-        ruling.values.entry("blockers").or_insert(Value::Array(Vec::new()))
-    {
-        blockers.push(blocker.into());
+        check_named(sections, same_model::INFO.name).filter(|check| check.status != Status::Ok);
+    let mut reasons = REASONS.into_iter().filter_map(|name| check_named(sections, name));
+    Examination {
+        other_model: doubt.map(|check| check.summary.clone()),
+        leans_on_surroundings: reasons.any(|check| !check.findings.is_empty()),
     }
 }
 
-/// That of `trust`. Without predictions or a target it is inconclusive.
-pub(super) fn verdict(sections: &[Report]) -> (String, CheckReport) {
-    let ruling = of_trust(sections, Report::VERDICT)
-        .and_then(|check| Some((check.values.get("verdict")?.as_str()?, check)));
-    let lacking = match sections.iter().any(|own| own.command == "trust") {
-        true => "a target. Set max-error, min-map or min-miou under [trust] in secondpoll.toml",
-        false => "a model to judge. Name `predictions` or `model` in secondpoll.toml",
+/// Returns the verdict of `trust`. Without predictions or a requirement it is inconclusive.
+pub(super) fn verdict(trust: Option<&Report>) -> (Ruling, CheckReport) {
+    let [headline, remedy] = match trust {
+        Some(_) => [
+            "Inconclusive, for lack of a requirement to rule on.",
+            "Set require, max-error, min-map or min-miou under [trust] in secondpoll.toml.",
+        ],
+        None => [
+            "Inconclusive, for lack of a model to judge.",
+            "Name `predictions` or `model` in secondpoll.toml.",
+        ],
     };
-    let open = CheckReport {
-        name: Report::VERDICT,
-        question: "Is the target met?",
-        status: Status::Inconclusive,
-        summary: format!("Inconclusive, for lack of {lacking}."),
-        coverage: Coverage::default(),
-        has_error: false,
-        rests_on_doubt: false,
-        values: Map::new(),
-        findings: Vec::new(),
-        hints: Vec::new(),
-        blocks: Vec::new(),
+    let info = catalogue::named(Report::VERDICT).expect("the verdict is a check");
+    let open = info.report(SkipReason::TooLittleEvidence(format!("{headline} {remedy}")).into());
+    let ruled = trust.and_then(|trust| {
+        trust.ruling.clone().zip(trust.checks.iter().find(|check| check.name == info.name))
+    });
+    let Some((mut ruling, check)) = ruled else {
+        return (Ruling::without_claim(headline, remedy), open);
     };
-    let Some((word, check)) = ruling else { return ("inconclusive".into(), open) };
+    // A reason may quote a reading or another check.
+    ruling.reasons.iter_mut().for_each(|reason| *reason = for_signer(reason));
     let (summary, values, findings) =
         (check.summary.clone(), check.values.clone(), check.findings.clone());
-    (
-        word.into(),
-        CheckReport {
-            status: check.status,
-            coverage: check.coverage,
-            summary,
-            values,
-            findings,
-            ..open
-        },
-    )
+    let (status, coverage) = (check.status, check.coverage);
+    (ruling, CheckReport { status, coverage, summary, values, findings, ..open })
 }
 
-/// The audit's, with the findings about the model after its major ones. A failure comes first.
+/// Returns the audit's priorities, with the other sections' findings after its major ones.
 pub(super) fn priorities(sections: &[Report]) -> Vec<Priority> {
-    let (audit, others) = sections.split_first().expect("the audit always runs");
+    let (audit, others): (Vec<_>, Vec<_>) =
+        sections.iter().partition(|section| section.command == "audit");
     let checks = others
         .iter()
-        .flat_map(|own| &own.checks)
+        .flat_map(|section| &section.checks)
         .filter(|check| !OWN_HEADINGS.contains(&check.name));
     let mut findings: Vec<&Finding> = checks.flat_map(|check| &check.findings).collect();
     findings.sort_by_key(|finding| finding.severity != Severity::Fail);
-    let mut priorities = audit.priorities.clone().unwrap_or_default();
+    let mut priorities =
+        audit.first().and_then(|audit| audit.priorities.clone()).unwrap_or_default();
     for finding in findings {
-        let is_known = |own: &Priority| own.findings.contains(&finding.id);
+        let is_known = |known: &Priority| known.findings.contains(&finding.id);
         let priority = Priority {
             title: finding.summary.clone(),
             kind: PriorityKind::Major,
@@ -111,68 +92,49 @@ pub(super) fn priorities(sections: &[Report]) -> Vec<Priority> {
     priorities
 }
 
-fn claim(options: &Trust) -> Option<String> {
-    let least = |metric, least: Option<f64>| {
-        Some(format!("{metric} is at least {}%", figure(100.0 * least?)))
-    };
-    let most = options.goal.max_error.map(|most| match options.columns.loss {
-        Some(_) => format!("mean loss is at most {}", figure(most)),
-        None => format!("error is at most {}%", figure(100.0 * most)),
-    });
-    let standard = options.goal.config().in_words(true).map(|name| format!("error meets {name}"));
-    let target =
-        least("mAP", options.min_map).or(least("mIoU", options.min_miou)).or(most).or(standard)?;
-    let is_of_field = options.deployment.field.is_some() || options.deployment.margins.is_some();
-    let groups = (!options.by.is_empty())
-        .then(|| format!(", and so it is on the test images of each {}", list(&options.by, 6)));
-    let required = [least("recall", options.min_recall), least("precision", options.min_precision)];
-    let at_threshold = Some(list(required.iter().flatten().map(|text| format!("its {text}")), 2))
-        .filter(|text| !text.is_empty())
-        .map(|text| format!(" At its threshold, {text}."));
-    Some(format!(
-        "The model's {target}{}{}.{}",
-        if is_of_field { " in the field" } else { "" },
-        groups.unwrap_or_default(),
-        at_threshold.unwrap_or_default()
-    ))
-}
-
-/// Its findings, or else its answer.
+/// Returns a check's findings, or else its answer. One that measured nothing says nothing.
 fn said(check: Option<&CheckReport>) -> Vec<String> {
-    match check {
+    match check.filter(|check| !check.values.is_empty()) {
         None => Vec::new(),
-        Some(check) if check.status == Status::Skipped => {
-            vec![format!("Not checked: {}", check.summary)]
-        }
         Some(check) if check.findings.is_empty() => vec![check.summary.clone()],
         Some(check) => check.findings.iter().map(|finding| finding.summary.clone()).collect(),
     }
 }
 
-/// The first lines, and how many follow in the rest of the document.
+/// Returns the findings of these checks, or their answers if none has any.
+fn said_together(checks: [Option<&CheckReport>; 2]) -> Vec<String> {
+    let has_findings =
+        |check: &Option<&CheckReport>| check.is_some_and(|check| !check.findings.is_empty());
+    let has_any = checks.iter().any(has_findings);
+    checks.into_iter().filter(|check| !has_any || has_findings(check)).flat_map(said).collect()
+}
+
+/// Keeps the first lines, and says how many follow in the rest of the document.
 fn first(mut lines: Vec<String>, most: usize) -> Vec<String> {
     let rest = lines.split_off(most.min(lines.len())).len();
     lines.extend((rest > 0).then(|| format!("And {rest} more, in the sections that follow.")));
     lines
 }
 
-fn open_priorities(audit: &Report, priorities: &[Priority]) -> Vec<String> {
-    let line = |own: &Priority| match own.cost.is_some() || own.confounded {
-        true => format!("{} Cost: {}.", own.title, own.cost_in_words()),
-        false => own.title.clone(),
+fn open_priorities<'a>(
+    sections: &[Report],
+    priorities: impl Iterator<Item = &'a Priority>,
+) -> Vec<String> {
+    let line = |priority: &Priority| match priority.cost.is_some() || priority.confounded {
+        true => format!("{} Cost: {}.", priority.title, priority.cost_in_words()),
+        false => priority.title.clone(),
     };
     let (minor, open): (Vec<&Priority>, Vec<&Priority>) =
-        priorities.iter().partition(|own| own.kind == PriorityKind::Minor);
-    let basis = audit
-        .cost_basis
-        .as_ref()
-        .filter(|_| open.iter().take(MOST_PRIORITIES).any(|own| own.cost.is_some()));
+        priorities.partition(|priority| priority.kind == PriorityKind::Minor);
+    let basis = sections
+        .iter()
+        .find_map(|section| section.cost_basis.as_ref())
+        .filter(|_| open.iter().take(MOST_PRIORITIES).any(|priority| priority.cost.is_some()));
     let mut lines = first(open.into_iter().map(line).collect(), MOST_PRIORITIES);
-    lines.extend(
-        lines
-            .is_empty()
-            .then(|| format!("None, apart from {}.", count(minor.len(), "minor finding"))),
-    );
+    lines.extend(lines.is_empty().then(|| match minor.len() {
+        0 => "None in what was checked.".into(),
+        minor => format!("None, apart from {}.", count(minor, "minor finding")),
+    }));
     lines.extend(basis.map(|basis| format!("Costs are in points of {basis}.")));
     lines
 }
@@ -188,50 +150,56 @@ pub(super) fn readings(sections: &[Report]) -> Vec<Reading> {
     readings
 }
 
+/// Gives the flag of each open reading that no remedy has, as the page itself names none.
+pub(super) fn add_remedies(ruling: &mut Ruling, readings: &[Reading]) {
+    for reading in readings.iter().filter(|reading| !reading.settled) {
+        let is_new = ruling.remedies.iter().all(|remedy| !remedy.contains(&reading.flag));
+        ruling.remedies.extend(is_new.then(|| reading.in_words()));
+    }
+}
+
+/// Returns all of the page that follows the verdict and the requirements.
 pub(super) fn entries(
-    options: Option<&Trust>,
     sections: &[Report],
-    verdict: &CheckReport,
+    ruling: &Ruling,
     priorities: &[Priority],
     not_checked: &[String],
 ) -> Vec<Entry> {
-    let check = |name| of_trust(sections, name);
-    let summary = |name| {
+    let of_section = |command: &str, name: &str| {
+        let section = sections.iter().find(|section| section.command == command)?;
+        section.checks.iter().find(|check| check.name == name)
+    };
+    let check = |name| of_section("trust", name);
+    let summary = |check: Option<&CheckReport>| {
         Vec::from_iter(
-            check(name).filter(|own| own.status != Status::Skipped).map(|own| own.summary.clone()),
+            check.filter(|check| !check.values.is_empty()).map(|check| check.summary.clone()),
         )
     };
-    let checks = sections.iter().flat_map(|section| &section.checks);
-    let same_model = checks
-        .filter(|check| check.name == same_model::INFO.name && check.status == Status::Ok)
-        .map(|check| check.summary.clone())
-        .collect();
+    let same_model =
+        check_named(sections, same_model::INFO.name).filter(|check| check.status == Status::Ok);
     let datasets = sections.iter().flat_map(|section| &section.datasets);
     let left_out = datasets.filter_map(|dataset| dataset.left_out.clone()).collect();
-    let weak = ["groups", "slices"].map(check);
-    let has_findings = weak.iter().flatten().any(|own| !own.findings.is_empty());
-    let weak = weak
-        .into_iter()
-        .filter(|own| own.is_some_and(|own| !has_findings || !own.findings.is_empty()))
-        .flat_map(said);
-    let population = verdict.values.get("population").and_then(|values| values["text"].as_str());
-    let ruling = population
-        .map_or(verdict.summary.clone(), |text| verdict.summary.replace(&format!(" {text}"), ""));
+    let basis =
+        [summary(check("score")), left_out, summary(check("assumptions")), summary(same_model)];
+    let reasons = REASONS.map(|name| of_section("examine", name));
+    let is_reason = |id: &String| {
+        reasons.iter().flatten().flat_map(|check| &check.findings).any(|finding| finding.id == *id)
+    };
+    let priorities = priorities.iter().filter(|priority| !priority.findings.iter().any(is_reason));
     let entries = [
-        ("Claim", vec![options.and_then(claim).unwrap_or("None is made.".into())]),
-        ("Verdict", vec![ruling]),
-        ("Population", Vec::from_iter(population.map(String::from))),
-        ("It rests on", [summary("score"), left_out, summary("assumptions"), same_model].concat()),
+        ("Population", Vec::from_iter(ruling.population.clone())),
+        ("It rests on", basis.concat()),
         (Entry::READINGS, readings(sections).iter().map(Reading::in_words).collect()),
         ("After leaks", first(said(check("leakage")), 1)),
-        ("Weakest groups", first(weak.collect(), MOST_GROUPS)),
+        ("Weakest groups", first(said_together(["groups", "slices"].map(check)), MOST_GROUPS)),
         ("The field", first(said(check("field")), 2)),
-        ("Open priorities", open_priorities(&sections[0], priorities)),
+        ("The model's reasons", reasons.into_iter().flat_map(said).collect()),
+        ("Open priorities", open_priorities(sections, priorities)),
         (Entry::NOT_CHECKED, not_checked.into()),
     ];
-    entries
-        .into_iter()
-        .filter(|own| !own.1.is_empty())
-        .map(|(heading, lines)| Entry { heading, lines })
-        .collect()
+    let entry = |(heading, lines): (_, Vec<String>)| Entry {
+        heading,
+        lines: lines.iter().map(|line| for_signer(line)).collect(),
+    };
+    entries.into_iter().filter(|(_, lines)| !lines.is_empty()).map(entry).collect()
 }

@@ -7,13 +7,18 @@ use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, CommandFactory, Parser};
 use corpus::{Error, Result};
+use report::Statement;
 use serde_json::{Map, Value};
 use words::{list, without_queries};
 
+use super::statement;
 use crate::cli::{Cli, Command};
 use crate::privacy::shortened;
 
 const COMMANDS: [&str; 3] = ["audit", "examine", "trust"];
+const TABLES: [&str; 4] = [COMMANDS[0], COMMANDS[1], COMMANDS[2], statement::TABLE];
+/// The key under which a document records `signoff --require`.
+pub(super) const FURTHER_REQUIREMENTS: &str = "signoff.require";
 const VERSION: u64 = 1;
 /// These take a file or something else, such as a column.
 const MAYBE_PATHS: [&str; 3] = ["features", "versus", "classes"];
@@ -25,6 +30,9 @@ pub(super) struct Project {
     /// The keys above the tables. A flag among them holds for each command that has it.
     top: Map<String, Value>,
     tables: BTreeMap<String, Map<String, Value>>,
+    pub(super) statement: Statement,
+    /// The requirements of `signoff --require`, which add to those of the file.
+    pub(super) further_requirements: Vec<String>,
 }
 
 fn flags_of(command: &str) -> Vec<Arg> {
@@ -33,8 +41,13 @@ fn flags_of(command: &str) -> Vec<Arg> {
     flags.filter(|flag| flag.get_long().is_some()).cloned().collect()
 }
 
-fn names_of(command: &str) -> Vec<String> {
-    flags_of(command).iter().filter_map(|flag| Some(flag.get_long()?.into())).collect()
+fn keys_of(table: &str) -> Vec<String> {
+    match table {
+        statement::TABLE => statement::KEYS.map(String::from).into(),
+        command => {
+            flags_of(command).iter().filter_map(|flag| Some(flag.get_long()?.into())).collect()
+        }
+    }
 }
 
 fn normalised(table: Map<String, Value>) -> Map<String, Value> {
@@ -42,7 +55,7 @@ fn normalised(table: Map<String, Value>) -> Map<String, Value> {
     table.into_iter().map(|(typed, value)| (key(typed), value)).collect()
 }
 
-/// A setting as a document records it: without a URL's credentials or this machine's folders.
+/// Returns a setting as a document records it: without a URL's credentials or this machine's folders.
 pub(super) fn safe_to_send(setting: &Value) -> Value {
     match setting {
         Value::String(text) => shortened(&without_queries(text)).into(),
@@ -66,7 +79,13 @@ impl Project {
                 "text needs quotes, as in max-error = \"5%\", and a Windows path single ones";
             Error::about(file, format!("line {line}: {}; {advice}", error.message().trim()))
         })?;
-        let mut project = Self { file: file.into(), top: Map::new(), tables: BTreeMap::new() };
+        let mut project = Self {
+            file: file.into(),
+            top: Map::new(),
+            tables: BTreeMap::new(),
+            statement: Statement::default(),
+            further_requirements: Vec::new(),
+        };
         for (key, value) in normalised(parsed) {
             match value {
                 Value::Object(table) => drop(project.tables.insert(key, normalised(table))),
@@ -74,45 +93,56 @@ impl Project {
             }
         }
         project.check()?;
+        let stated = project.tables.remove(statement::TABLE).unwrap_or_default();
+        project.statement = statement::read(&stated).map_err(|cause| Error::about(file, cause))?;
         Ok(project)
     }
 
     fn check(&self) -> Result<()> {
-        if self.top.get("version").is_some_and(|own| own.as_u64() != Some(VERSION)) {
+        if self.top.get("version").is_some_and(|version| version.as_u64() != Some(VERSION)) {
             return Err(Error::about(
                 &self.file,
                 format!("its `version` is not {VERSION}; update secondpoll"),
             ));
         }
         let top_keys = Self::PATHS.into_iter().chain(["version"]).map(String::from);
-        let shared = Vec::from_iter(top_keys.chain(COMMANDS.into_iter().flat_map(names_of)));
-        self.refuse_unknown(self.top.keys(), &shared, "key")?;
-        self.refuse_unknown(self.tables.keys(), &COMMANDS.map(String::from), "table")?;
-        for (command, table) in &self.tables {
-            let misplaced =
-                table.keys().find(|&key| !names_of(command).contains(key) && shared.contains(key));
-            if let Some(key) = misplaced {
-                let home = COMMANDS
-                    .into_iter()
-                    .find(|&other| names_of(other).contains(key) && !Self::PATHS.contains(&&**key));
-                let home = home.map_or("above the tables".into(), |home| format!("under [{home}]"));
-                return Err(Error::about(
-                    &self.file,
-                    format!("`{key}` is no key of [{command}]; move it {home}"),
-                ));
-            }
-            self.refuse_unknown(table.keys(), &names_of(command), &format!("key of [{command}]"))?;
+        let shared = Vec::from_iter(top_keys.chain(COMMANDS.into_iter().flat_map(keys_of)));
+        self.check_keys(&self.top, &shared, "key above the tables")?;
+        self.refuse_unknown(self.tables.keys(), &TABLES.map(String::from), "table")?;
+        for (name, table) in &self.tables {
+            self.check_keys(table, &keys_of(name), &format!("key of [{name}]"))?;
         }
-        match Self::PATHS
-            .into_iter()
-            .find(|&key| self.top.get(key).map_or(key == "data", |own| !own.is_string()))
-        {
-            Some(key) => Err(Error::about(
-                &self.file,
-                format!("needs a path above its tables: {key} = \"PATH\""),
-            )),
-            None => Ok(()),
+        // A model is run on the data, and predictions may stand alone.
+        let needs_data = self.top.contains_key("model") || !self.top.contains_key("predictions");
+        let is_lacking = |&key: &&str| {
+            self.top.get(key).map_or(key == "data" && needs_data, |path| !path.is_string())
+        };
+        Self::PATHS.into_iter().find(is_lacking).map_or(Ok(()), |key| {
+            let alone = match self.top.contains_key("model") || self.top.contains_key(key) {
+                true => "",
+                false => ", or predictions = \"TABLE\"",
+            };
+            let problem = format!("needs a path above its tables: {key} = \"PATH\"{alone}");
+            Err(Error::about(&self.file, problem))
+        })
+    }
+
+    /// Refuses a key that belongs elsewhere or nowhere.
+    fn check_keys(&self, table: &Map<String, Value>, known: &[String], kind: &str) -> Result<()> {
+        let Some(key) = table.keys().find(|key| !known.contains(key)) else { return Ok(()) };
+        let is_top = Self::PATHS.contains(&&**key) || key == "version";
+        let tables = TABLES.into_iter().filter(|&table| {
+            keys_of(table).contains(key) && (!is_top || table == statement::TABLE)
+        });
+        let homes = is_top.then(|| "above the tables".into()).into_iter();
+        let homes = Vec::from_iter(homes.chain(tables.map(|table| format!("under [{table}]"))));
+        if homes.is_empty() {
+            return self.refuse_unknown(table.keys(), known, kind);
         }
+        Err(Error::about(
+            &self.file,
+            format!("`{key}` is no {kind}; move it {}", homes.join(" or ")),
+        ))
     }
 
     fn refuse_unknown<'a>(
@@ -121,7 +151,7 @@ impl Project {
         known: &[String],
         kind: &str,
     ) -> Result<()> {
-        let Some(typed) = typed.find(|own| !known.contains(own)) else { return Ok(()) };
+        let Some(typed) = typed.find(|key| !known.contains(key)) else { return Ok(()) };
         let likeness = |name: &&String| strsim::jaro_winkler(typed, name);
         let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
         let advice = match nearest.filter(|name| likeness(name) > 0.75) {
@@ -135,14 +165,14 @@ impl Project {
         self.file.parent().unwrap_or(&self.file)
     }
 
-    /// What a document calls a file, from whichever folder the project is named.
+    /// Returns what a document calls a file, from whichever folder the project is named.
     pub(super) fn name_of(&self, file: &Path) -> String {
         let [file, folder] = [file, self.folder()]
             .map(|path| std::path::absolute(Path::new(".").join(path)).unwrap_or_default());
         shortened(&file.strip_prefix(folder).unwrap_or(&file).to_string_lossy()).replace('\\', "/")
     }
 
-    /// One of the paths above the tables.
+    /// Returns one of the paths above the tables.
     pub(super) fn path(&self, key: &str) -> Option<PathBuf> {
         Some(self.folder().join(self.top.get(key)?.as_str()?))
     }
@@ -153,7 +183,7 @@ impl Project {
         self.top.insert(key.into(), value);
     }
 
-    /// With keys such as `trust.max-error`.
+    /// Returns the settings that a document records, with keys such as `trust.max-error`.
     pub(super) fn settings(&self) -> Map<String, Value> {
         let tables = self.tables.iter().map(|(command, table)| (format!("{command}."), table));
         let mut settings = Map::new();
@@ -163,10 +193,16 @@ impl Project {
                 recorded.map(|(key, value)| (format!("{prefix}{key}"), safe_to_send(value))),
             );
         }
+        if !self.further_requirements.is_empty() {
+            settings.insert(
+                FURTHER_REQUIREMENTS.into(),
+                safe_to_send(&self.further_requirements.clone().into()),
+            );
+        }
         settings
     }
 
-    /// The command as if it were typed. Its table overrides the `paths` that are given for its flags.
+    /// Parses the command as if it were typed. Its table overrides the `paths` that are given for its flags.
     pub(super) fn command(
         &self,
         name: &str,
@@ -185,8 +221,8 @@ impl Project {
                 Some(value) => self.spelt(&flag, value),
                 None => paths
                     .iter()
-                    .filter(|own| own.0 == key)
-                    .filter_map(|own| Some(own.1?.into()))
+                    .filter(|&&(flag, _)| flag == key)
+                    .filter_map(|&(_, path)| Some(path?.into()))
                     .collect(),
             };
             words.extend(
@@ -195,6 +231,8 @@ impl Project {
                     .map(|value| OsString::from_iter([format!("--{key}=").into(), value])),
             );
         }
+        let further = self.further_requirements.iter().filter(|_| name == "trust");
+        words.extend(further.map(|requirement| format!("--require={requirement}").into()));
         words.extend(["--".into()].into_iter().chain(inputs.iter().map(OsString::from)));
         Cli::try_parse_from(words).map(|cli| cli.command).map_err(|error| {
             let text = error.to_string().replace("--", "");
@@ -206,11 +244,11 @@ impl Project {
         })
     }
 
-    /// A value for each time that the flag is given.
+    /// Returns a value for each time that the flag is given.
     fn spelt(&self, flag: &Arg, value: &Value) -> Vec<OsString> {
         let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
         let mut texts = Vec::from_iter(
-            items.iter().map(|own| own.as_str().map_or(own.to_string(), String::from)),
+            items.iter().map(|item| item.as_str().map_or(item.to_string(), String::from)),
         );
         if !matches!(flag.get_action(), ArgAction::Append) {
             texts = vec![texts.join(",")];
