@@ -135,7 +135,8 @@ impl Price {
         let rows = parts.into_iter().filter_map(|(name, rows, error)| {
             Some(vec![Cell::text(name), Cell::Number(grouped(rows)), evaluation.cell(error?)])
         });
-        let table = Table::figure(["", "images", evaluation.loss().name()], rows);
+        let table =
+            Table::figure(["", &format!("{}s", evaluation.unit()), evaluation.loss().name()], rows);
         Block::new("The price of the leak", "", table).on_screen()
     }
 }

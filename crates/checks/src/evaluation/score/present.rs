@@ -93,7 +93,10 @@ fn finding(evaluation: &Evaluation, problem: &Problem) -> Finding {
             "Check that --data is the dataset that the model was run on.",
         ),
         Problem::Missing => {
-            let fate = evaluation.task.terms().fate_of_missing;
+            let fate = match evaluation.cases.is_some() && evaluation.task.is_binary() {
+                true => "The other images of their cases answer for them",
+                false => evaluation.task.terms().fate_of_missing,
+            };
             Finding::warning(
                 "missing",
                 format!("Predictions are missing for {}. {fate}.", count(counts.missing, "image")),
@@ -207,6 +210,9 @@ fn class_error_block(evaluation: &Evaluation, classes: &classes::Values) -> Bloc
         classes.worst.len(),
         classes.class_count
     );
-    let table = Table::figure(["class", "images", "error"], classes.worst.iter().filter_map(line));
+    let table = Table::figure(
+        ["class", &format!("{}s", evaluation.unit()), "error"],
+        classes.worst.iter().filter_map(line),
+    );
     Block::new("Error by class", caption, table)
 }
