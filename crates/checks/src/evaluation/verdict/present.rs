@@ -236,10 +236,7 @@ impl Presenter<'_> {
             .filter(|other| is_compared && other.unanswered() > 0);
         let uncompared = other.map(|other| {
             let images = count(other.unanswered(), self.evaluation.unit());
-            format!(
-                "It holds even if {} is right wherever it has no answer: {images}.",
-                other.name
-            )
+            format!("It holds even if {} is right wherever it has no answer: {images}.", other.name)
         });
         [abstentions, origin, undetected, unscored, uncompared, classes]
             .into_iter()
