@@ -26,12 +26,19 @@ pub struct Share {
     definition: Definition,
     /// The rows that have any trial, in rising order.
     rows: Vec<(usize, Counts)>,
+    /// The model's answers decide which images are trials, so any other could have been one.
+    is_of_answers: bool,
 }
 
 impl Share {
     pub fn new(definition: Definition, rows: impl IntoIterator<Item = (usize, Counts)>) -> Self {
         let rows = rows.into_iter().filter(|(_, counts)| counts.trials > 0.0).collect();
-        Self { definition, rows }
+        Self { definition, rows, is_of_answers: false }
+    }
+
+    /// Marks it as a share of the images that got some answer, as a predictive value is.
+    pub(crate) fn of_answers(self, is_of_answers: bool) -> Self {
+        Self { is_of_answers, ..self }
     }
 
     /// Walks the shorter of the two lists, so that a rare class and a small group are both cheap.
@@ -72,7 +79,12 @@ impl Metric for Share {
         let observe = |(row, Counts { trials, errors })| {
             stats::survey::Observation::new(row, scorer.weights[row] * trials, errors / trials)
         };
-        scorer.design.mean_of(self.within(rows).into_iter().map(observe)).map(Score::Mean)
+        let mean = scorer.design.mean_of(self.within(rows).into_iter().map(observe))?;
+        if !self.is_of_answers {
+            return Some(Score::Mean(mean));
+        }
+        let heaviest = rows.iter().map(|&row| scorer.weights[row]).fold(0.0, f64::max);
+        Some(Score::Mean(mean.allowing_for(heaviest / self.weight(scorer, rows))))
     }
 
     fn derivatives(&self, weights: &[f64]) -> Option<Vec<f64>> {

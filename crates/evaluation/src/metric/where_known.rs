@@ -30,6 +30,10 @@ impl Metric for WhereKnown {
         self.metric.value(&self.weights(weights))
     }
 
+    fn trials(&self, rows: &[usize]) -> Option<usize> {
+        self.metric.trials(&self.rows(rows))
+    }
+
     fn score(&self, scorer: Scorer, rows: &[usize]) -> Option<Score> {
         self.metric.score(scorer, &self.rows(rows))
     }

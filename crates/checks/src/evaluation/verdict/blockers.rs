@@ -51,6 +51,16 @@ impl Presenter<'_> {
                 text,
                 "Predict again with this model, or have the sign-off make the predictions.",
             ),
+            Blocker::Uncompared(images) => Obstacle::new(
+                format!(
+                    "--versus has no answer for {}, on which it could be ahead by more than the margin.",
+                    count(*images, evaluation.unit())
+                ),
+                format!(
+                    "Add its answers{}, or test on the others alone.",
+                    evaluation.task.detection().map_or("", |_| " down to a low score")
+                ),
+            ),
             Blocker::OmitsUndetected => Obstacle::new(
                 "The population was made from a results file, which omits the images without a \
                  detection.",
@@ -90,16 +100,6 @@ impl Presenter<'_> {
                     quoted(classes)
                 ),
                 "Add such images, or stop declaring what the model need not find.",
-            ),
-            Blocker::Uncompared(images) => Obstacle::new(
-                format!(
-                    "The other model or reader has no answer for {}, on which it could be ahead by more than the margin.",
-                    count(*images, evaluation.unit())
-                ),
-                format!(
-                    "Add its answers{}, or test on the others alone.",
-                    evaluation.task.detection().map_or("", |_| " down to a low score")
-                ),
             ),
             Blocker::GuessedCeiling => Obstacle::new(
                 format!(
