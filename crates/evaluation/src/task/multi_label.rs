@@ -132,7 +132,10 @@ impl Task for MultiLabel {
         (!output.scores.is_empty()).then(|| ClassScores {
             has_class: truths.iter().map(|&truth| truth == Some(true)).collect(),
             scores: output.scores.clone(),
-            are_probabilities: !output.scores.iter().any(|&score| score < 0.0 || score > 1.0),
+            are_probabilities: output
+                .scores
+                .iter()
+                .all(|score| score.is_nan() || (0.0..=1.0).contains(score)),
         })
     }
 
