@@ -7,8 +7,7 @@ use stats::detection::Tally;
 use stats::survey::ClassPart;
 use words::list;
 
-use super::{Answer, ClassScores, ConstantModel, Counts, Query, Task, Terms};
-use crate::cases::{Merged, Unmergeable};
+use super::{Answer, ClassScores, ConstantModel, Counts, Merged, Query, Task, Terms, Unmergeable};
 use crate::metric::MeanLoss;
 
 pub struct MultiLabel {

@@ -4,8 +4,7 @@ use data::predictions::Numbers;
 use stats::survey::{AmountKind, Amounts, ClassPart};
 use words::figure;
 
-use super::{ConstantModel, Task, Terms};
-use crate::cases::{Merged, Unmergeable};
+use super::{ConstantModel, Merged, Task, Terms, Unmergeable};
 use crate::metric::MeanLoss;
 
 pub struct Regression {
