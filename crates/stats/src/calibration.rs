@@ -158,7 +158,7 @@ mod tests {
     fn noise_is_taken_from_each_bins_gap() {
         // Of 100 rows at 0.9, 60 come true. Of 100 at 0.2, 22 do, which is within the noise.
         let chances = [[0.9; 100], [0.2; 100]].concat();
-        let outcomes = Vec::from_iter((0..200).map(|row| row < 60 || row >= 178));
+        let outcomes = Vec::from_iter((0..200).map(|row| !(60..178).contains(&row)));
         let design = Design::simple(200);
         let rows = Vec::from_iter(design.rows());
         let found = Calibration::new(chances, outcomes).error(&design, design.weights(), &rows);

@@ -35,6 +35,9 @@ pub(super) fn present(
     blocks.extend(
         values.positive.as_ref().map(|class| of_kinds(assessment, rows, &kinds[1..], class)),
     );
+    if assessment.task.only_ranks() && rows.len() <= MOST_ON_SCREEN {
+        blocks.iter_mut().for_each(|block| block.on_screen = false);
+    }
     blocks.extend(assessment.task.only_ranks().then(|| of_auc(rows)));
     if let Some(required) = required {
         blocks.iter_mut().for_each(|block| block.on_screen = false);
