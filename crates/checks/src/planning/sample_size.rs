@@ -1,12 +1,16 @@
 //! How many trials or hours a target needs.
 
-use corpus::{AlphaBudget, Mode, SkipReason};
+use corpus::{AlphaBudget, Error, Mode, Result, SkipReason};
+use evaluation::metric::Definition;
 use evaluation::target::HOURS_A_YEAR;
 use report::{Block, Cell, Table};
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::survey::POWER;
-use stats::{Confidence, clopper_pearson, hours_needed, least, trials_for_margin, trials_needed};
+use stats::{
+    Confidence, clopper_pearson, failures_to_allow, hours_needed, least, trials_for_margin,
+    trials_needed,
+};
 use words::{count, figure, rate};
 
 use crate::engine::{Check, CheckInfo, Outcome, Runnable, Subject, no_needs};
@@ -72,20 +76,10 @@ pub struct SetSizing {
 
 struct Measurement {
     values: Values,
-    /// With the failures that the plan allows.
-    required: Requirement,
-    /// With each of `FAILURES_TABULATED`.
-    alternatives: [Requirement; 5],
     /// The upper bound on the error if none of the drawn images fails.
     best_bound: Option<f64>,
     /// The sample's effective size is below the trials that are required.
     is_short: bool,
-}
-
-struct Requirement {
-    failures: f64,
-    trials: Option<f64>,
-    hours: Option<f64>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -106,6 +100,21 @@ struct Values {
 }
 
 impl Sizing {
+    /// Sets a limit on a metric, and allows the failures that an `expected` score is likely to bring.
+    pub fn require(&mut self, metric: Definition, limit: f64, expected: Option<f64>) -> Result<()> {
+        let (limit, tail) = (metric.oriented(limit), self.confidence.one_sided());
+        (self.per_image, self.expected) = (Some(limit), expected.map(|rate| metric.oriented(rate)));
+        let Some(expected) = self.expected else { return Ok(()) };
+        if expected >= limit {
+            let side = if metric.sign() < 0.0 { "above" } else { "below" };
+            return Err(Error::new(format!(
+                "--expect is not {side} the target, so no test is likely to pass; improve the model first"
+            )));
+        }
+        self.failures = failures_to_allow(limit.min(LARGEST_LIMIT), expected, tail, POWER);
+        Ok(())
+    }
+
     pub fn trials(&self, failures: f64) -> Option<f64> {
         if let Some(SetSizing { tested: Some((_, images)), .. }) = self.of_set {
             return Some(images);
@@ -129,47 +138,36 @@ impl Sizing {
         })
     }
 
-    fn requirement(&self, failures: f64) -> Requirement {
-        let hours =
-            self.per_hour.map(|limit| hours_needed(limit, failures, self.confidence.one_sided()));
-        Requirement { failures, trials: self.trials(failures), hours }
+    fn hours(&self, failures: f64) -> Option<f64> {
+        Some(hours_needed(self.per_hour?, failures, self.confidence.one_sided()))
     }
 }
 
 fn measure(sizing: &Sizing, _: AlphaBudget) -> Result<Measurement, SkipReason> {
-    let required = sizing.requirement(sizing.failures);
+    let trials = sizing.trials(sizing.failures);
     let (drawn, effective_n) =
         sizing.drawn.as_ref().map(|&(_, images, effective_n)| (images, effective_n)).unzip();
     Ok(Measurement {
         values: Values {
-            trials: required.trials.map(|trials| trials as u64),
-            hours: required.hours,
+            trials: trials.map(|trials| trials as u64),
+            hours: sizing.hours(sizing.failures),
             failures: sizing.failures as u64,
             drawn,
             effective_n,
         },
-        alternatives: FAILURES_TABULATED.map(|failures| sizing.requirement(failures)),
         best_bound: effective_n
             .map(|n| clopper_pearson(0.0, n, sizing.confidence.one_sided()).high),
-        is_short: effective_n.zip(required.trials).is_some_and(|(n, trials)| n.round() < trials),
-        required,
+        is_short: effective_n.zip(trials).is_some_and(|(n, trials)| n.round() < trials),
     })
 }
 
 fn present(sizing: &Sizing, measurement: Measurement) -> Outcome {
-    let sentences = [
-        sample_in_words(sizing, &measurement),
-        target_in_words(sizing, &measurement.required),
-        margin_in_words(sizing, &measurement.required),
-    ];
+    let sentences =
+        [sample_in_words(sizing, &measurement), target_in_words(sizing), margin_in_words(sizing)];
     let summary = sentences.into_iter().flatten().collect::<Vec<_>>().join(" ");
-    let Measurement { values, alternatives, is_short, .. } = measurement;
-    let blocks = sizing
-        .target
-        .iter()
-        .filter(|_| sizing.of_set.is_none())
-        .map(|_| failures_block(sizing, &alternatives))
-        .collect();
+    let Measurement { values, is_short, .. } = measurement;
+    let has_choice = sizing.target.is_some() && sizing.of_set.is_none();
+    let blocks = Vec::from_iter(has_choice.then(|| failures_block(sizing)));
     let request = sizing.omits_undetected.then(|| {
         "This sample cannot pass as it is: a results file omits the images without a detection, \
          where the model may be blind. Name a folder or a table of all the field's images: with \
@@ -196,7 +194,7 @@ fn sample_in_words(sizing: &Sizing, measurement: &Measurement) -> Option<String>
     ))
 }
 
-fn target_in_words(sizing: &Sizing, required: &Requirement) -> Option<String> {
+fn target_in_words(sizing: &Sizing) -> Option<String> {
     let (name, origin) = sizing.target.as_ref()?;
     if let Some(SetSizing { metric, score, tested }) = sizing.of_set {
         let basis = match tested {
@@ -205,19 +203,19 @@ fn target_in_words(sizing: &Sizing, required: &Requirement) -> Option<String> {
     };
         return Some(format!(
             "It takes about {} images, drawn at random: that shows {name} with {} four times in five, if the {metric} is {}{basis}",
-            figure(required.trials?),
+            figure(sizing.trials(sizing.failures)?),
             words::confidence(sizing.confidence),
             rate(score)
         ));
     }
-    let time = required.hours.map(|hours| {
+    let time = sizing.hours(sizing.failures).map(|hours| {
         format!("{} hours ({} years)", figure(hours.ceil()), figure(hours / HOURS_A_YEAR))
     });
-    let images = required.trials.map(|trials| {
+    let images = sizing.trials(sizing.failures).map(|trials| {
         format!("{} independent trial{}", figure(trials), if trials == 1.0 { "" } else { "s" })
     });
     let amounts = time.into_iter().chain(images).collect::<Vec<_>>().join(" or ");
-    let failures = match required.failures as usize {
+    let failures = match sizing.failures as usize {
         0 => "no failure".into(),
         allowed => format!("at most {}", count(allowed, "failure")),
     };
@@ -225,7 +223,7 @@ fn target_in_words(sizing: &Sizing, required: &Requirement) -> Option<String> {
         Some(error) => {
             format!(" A model with an error of {} passes that four times in five.", rate(error))
         }
-        None if sizing.per_image.is_some() && required.failures == 0.0 => {
+        None if sizing.per_image.is_some() && sizing.failures == 0.0 => {
             " Only a far better model is likely to pass that; --expect RATE allows for yours."
                 .into()
         }
@@ -239,26 +237,27 @@ fn target_in_words(sizing: &Sizing, required: &Requirement) -> Option<String> {
     ))
 }
 
-fn margin_in_words(sizing: &Sizing, required: &Requirement) -> Option<String> {
+fn margin_in_words(sizing: &Sizing) -> Option<String> {
     let [margin, expected] = sizing.margin?;
     Some(format!(
         "It takes {} independent trials: that measures an error of {} to within about {} points, \
          with {}.",
-        figure(required.trials?),
+        figure(sizing.trials(sizing.failures)?),
         rate(expected),
         figure(100.0 * margin),
         words::confidence(sizing.confidence)
     ))
 }
 
-fn failures_block(sizing: &Sizing, alternatives: &[Requirement]) -> Block {
-    let line = |&Requirement { failures, trials, hours }: &Requirement| {
-        let amounts = [Some(failures), trials, hours.map(f64::ceil)];
+fn failures_block(sizing: &Sizing) -> Block {
+    let line = |failures: f64| {
+        let amounts =
+            [Some(failures), sizing.trials(failures), sizing.hours(failures).map(f64::ceil)];
         amounts.into_iter().flatten().map(figure).map(Cell::Number).collect()
     };
     let header =
         [Some("failures"), sizing.per_image.map(|_| "trials"), sizing.per_hour.map(|_| "hours")];
-    let table = Table::figure(header.into_iter().flatten(), alternatives.iter().map(line));
+    let table = Table::figure(header.into_iter().flatten(), FAILURES_TABULATED.map(line));
     Block::new("If you allow failures", "Choose one line before testing (--failures).", table)
         .on_screen()
 }

@@ -10,6 +10,7 @@ use data::predictions::Columns;
 use evaluation::Evaluation;
 use evaluation::config::{DeploymentConfig, TrustConfig};
 use evaluation::loading::{Guide, read_guide};
+use evaluation::registry::Recipe;
 use stats::Confidence;
 use stats::survey::growth_needed;
 use words::rate;
@@ -68,7 +69,18 @@ pub(super) fn read(options: &Plan, test: &Path, context: &RunContext) -> Result<
 }
 
 /// For a target on mAP or mIoU, whose bound is taken to narrow with the root of the images.
-pub(super) fn sized(test: &Evaluation, confidence: Confidence) -> Result<SetSizing> {
+pub(super) fn sized(
+    recipe: Recipe,
+    expected: Option<f64>,
+    test: Option<&Evaluation>,
+    confidence: Confidence,
+) -> Result<SetSizing> {
+    let metric = recipe.definition.name;
+    let Some(test) = test.filter(|_| expected.is_none()) else {
+        return expected.map(|score| SetSizing { metric, score, tested: None }).ok_or_else(|| Error::new(format!(
+            "the size depends on the model's {metric}; give its results with --test PREDICTIONS --data DATA, or give --expect RATE"
+        )));
+    };
     let (metric, limit) = (test.task.primary(), test.claim.requirements[0].limit);
     let (rows, tail) = (Vec::from_iter(0..test.size()), confidence.one_sided());
     let bounds =

@@ -9,10 +9,10 @@ mod sample;
 use checks::planning::Sizing;
 use corpus::{Error, Mode, Result, RunContext};
 use evaluation::Evaluation;
+use evaluation::registry::{Cost, ERROR, MAP, MIOU};
 use evaluation::sampling::file::at_each_look;
+use evaluation::stated::StatedRequirement;
 use report::Report;
-use stats::failures_to_allow;
-use stats::survey::POWER;
 use words::{figure, quoted};
 
 use crate::cli::Plan;
@@ -25,15 +25,11 @@ pub(super) fn run(options: &Plan, context: &RunContext) -> Result<Report> {
     let (goal, common) = (options.goal.config(), &options.common);
     let selection = catalogue::select(Mode::Plan, &common.only, &common.skip)?;
     options.out.iter().try_for_each(|out| sample::ensure_free(options, out))?;
-    let guide = options
-        .guide
-        .test
-        .as_deref()
-        .map(|test| guide::read(options, test, context))
-        .transpose()?;
+    let guide = options.guide.test.as_deref().map(|test| guide::read(options, test, context));
+    let guide = guide.transpose()?;
     let test = guide.as_ref().map(|guide| &guide.test);
     let mut sizing = sizing(options, test)?;
-    let trust = trust_command(options, test);
+    let trust = trust_command(options, test, sizing.is_dense);
     let tested = test.map(super::trust::test_summary);
     let files = options.from.as_ref().zip(options.out.as_ref());
     let drawn = files
@@ -73,87 +69,57 @@ pub(super) fn run(options: &Plan, context: &RunContext) -> Result<Report> {
     })
 }
 
+/// Returns the requirements that the short forms state. A target per hour needs a demand rate for that.
+fn requirements(options: &Plan) -> Result<Vec<StatedRequirement>> {
+    let most_error = options.goal.config().per_image(options.goal.demand_rate, 1.0)?;
+    let limits = [(ERROR, most_error), (MAP, options.min_map), (MIOU, options.min_miou)];
+    let stated =
+        |(recipe, limit): (_, Option<f64>)| Some(StatedRequirement::of_all(recipe, limit?));
+    Ok(limits.into_iter().filter_map(stated).collect())
+}
+
 fn sizing(options: &Plan, test: Option<&Evaluation>) -> Result<Sizing> {
-    let (goal, confidence) =
-        (options.goal.config(), at_each_look(options.common.confidence, options.rounds.into()));
-    let least = options
-        .min_map
-        .map(|least| ("mAP", least))
-        .or(options.min_miou.map(|least| ("mIoU", least)));
-    let per_image = least.map(|(_, least)| 1.0 - least).or(goal.per_image(goal.demand_rate, 1.0)?);
-    let expected = options
-        .expect
-        .filter(|_| options.margin.is_none())
-        .map(|own| if least.is_some() { 1.0 - own } else { own });
-    let failures = match (expected, per_image) {
-        (None, _) => options.failures.into(),
-        (Some(expected), Some(limit)) if expected < limit => {
-            failures_to_allow(limit.min(0.999), expected, confidence.one_sided(), POWER)
-        }
-        (Some(_), Some(_)) => {
-            let side = if least.is_some() { "above" } else { "below" };
-            return Err(Error::new(format!(
-                "--expect is not {side} the target, so no test is likely to pass; improve the model first"
-            )));
-        }
-        (Some(_), None) => {
-            return Err(Error::new("--expect needs --margin, or a target for each image"));
-        }
-    };
-    let of_set = match (least, test, options.expect) {
-        (None, ..) => None,
-        (Some((metric, _)), _, Some(score)) => {
-            Some(checks::planning::SetSizing { metric, score, tested: None })
-        }
-        (Some(_), Some(test), None) => Some(guide::sized(test, confidence)?),
-        (Some((metric, _)), None, None) => {
-            return Err(Error::new(format!(
-                "the size depends on the model's {metric}; give its results with --test PREDICTIONS --data DATA, or give --expect RATE"
-            )));
-        }
-    };
-    let name = least
-        .map(|(_, least)| format!("the {}% target", figure(100.0 * least)))
-        .or(goal.in_words(true));
-    Ok(Sizing {
-        target: name.map(|name| (name, goal.target.map(|standard| standard.origin))),
-        per_image,
+    let (goal, requirements) = (options.goal.config(), requirements(options)?);
+    let mut sizing = Sizing {
+        target: goal.in_words(true).map(|name| (name, goal.target.map(|standard| standard.origin))),
         per_hour: goal.target.and_then(|standard| standard.per_hour()),
-        failures,
-        expected,
-        is_dense: least.is_some() || test.is_some_and(|test| test.task.set_metric().is_some()),
-        of_set,
+        failures: options.failures.into(),
+        is_dense: test.is_some_and(|test| test.task.set_metric().is_some()),
         margin: options.margin.map(|margin| [margin, options.expect.unwrap_or(0.5)]),
-        confidence,
-        drawn: None,
-        omits_undetected: false,
-    })
+        confidence: at_each_look(options.common.confidence, options.rounds.into()),
+        ..Sizing::default()
+    };
+    if requirements.is_empty() && options.expect.is_some() && options.margin.is_none() {
+        return Err(Error::new("--expect needs --margin, or a target for each image"));
+    }
+    for StatedRequirement { recipe, value, .. } in requirements {
+        sizing.require(recipe.definition, value, options.expect)?;
+        if recipe.cost == Cost::Bootstrap {
+            sizing.target = Some((format!("the {}% target", figure(100.0 * value)), None));
+            sizing.of_set = Some(guide::sized(recipe, options.expect, test, sizing.confidence)?);
+            sizing.is_dense = true;
+        }
+    }
+    Ok(sizing)
 }
 
 /// The command that judges the labelled sample.
-fn trust_command(options: &Plan, test: Option<&Evaluation>) -> String {
-    let (goal, task) = (options.goal.config(), test.map(|test| &test.task));
+fn trust_command(options: &Plan, test: Option<&Evaluation>, is_dense: bool) -> String {
     let stated = [
-        goal.target.map(|standard| format!("--target {}", standard.name)),
-        goal.max_error.map(|limit| format!("--max-error {limit}")),
+        options.goal.target.map(|standard| format!("--target {}", standard.name)),
+        options.goal.max_error.map(|limit| format!("--max-error {limit}")),
         options.min_map.map(|least| format!("--min-map {least}")),
         options.min_miou.map(|least| format!("--min-miou {least}")),
-        task.map(|task| task.terms().target_flag.into()),
+        test.map(|test| test.task.terms().target_flag.into()),
     ];
     let target = stated.into_iter().flatten().next().unwrap_or("--max-error RATE".into());
-    let rate = goal.demand_rate.map_or(String::new(), |rate| format!(" --demand-rate {rate}"));
-    let is_dense =
-        target.starts_with("--min") || task.is_some_and(|task| task.set_metric().is_some());
-    let input = match (&options.out, options.from.as_ref().filter(|_| test.is_some())) {
-        (Some(out), from) if is_dense => {
-            format!(
-                "{} --data ANNOTATED --plan {}",
-                from.map_or("PREDICTIONS".into(), |own| quoted(own)),
-                quoted(out)
-            )
-        }
-        (Some(out), _) => quoted(out),
-        (None, _) => "PREDICTIONS".into(),
+    let rate = String::from_iter(options.goal.demand_rate.map(|n| format!(" --demand-rate {n}")));
+    let answers = options.from.as_deref().filter(|_| test.is_some());
+    let answers = answers.map_or("PREDICTIONS".into(), quoted);
+    let input = match &options.out {
+        Some(out) if is_dense => format!("{answers} --data ANNOTATED --plan {}", quoted(out)),
+        Some(out) => quoted(out),
+        None => answers,
     };
     format!("secondpoll trust {input} {target}{rate}")
 }
