@@ -76,7 +76,7 @@ impl TrustConfig {
     }
 
     /// The columns of the table of predictions, as far as they are stated.
-    pub(crate) fn stated_columns(&self) -> data::predictions::Columns {
+    pub fn stated_columns(&self) -> data::predictions::Columns {
         let ColumnsConfig {
             label, prediction, loss, positive, threshold, false_match_rate, ..
         } = self.columns.clone();

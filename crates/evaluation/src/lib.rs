@@ -18,6 +18,7 @@ pub mod metric;
 mod objects_sheet;
 pub mod registry;
 pub mod sampling;
+pub mod sizing;
 pub mod stated;
 pub mod subgroups;
 pub mod target;

@@ -8,6 +8,7 @@ mod exact;
 mod exchange;
 mod line;
 mod order;
+pub mod power;
 mod proportion;
 mod quantiles;
 mod ranking;

@@ -1,7 +1,8 @@
 //! The checks of `plan` and `replicate`, which need no images.
 
+mod claim_size;
 mod replication;
 mod sample_size;
 
 pub use replication::Replication;
-pub use sample_size::{SetSizing, Sizing};
+pub use sample_size::Sizing;

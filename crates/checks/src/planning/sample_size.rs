@@ -2,6 +2,7 @@
 
 use corpus::{AlphaBudget, Error, Mode, Result, SkipReason};
 use evaluation::metric::Definition;
+use evaluation::sizing::ClaimSize;
 use evaluation::target::HOURS_A_YEAR;
 use report::{Block, Cell, Table};
 use schemars::JsonSchema;
@@ -13,6 +14,7 @@ use stats::{
 };
 use words::{count, figure, rate};
 
+use super::claim_size::{self, ClaimValues};
 use crate::engine::{Check, CheckInfo, Outcome, Runnable, Subject, no_needs};
 
 const CHECK: Check<Sizing, Measurement> = Check {
@@ -53,7 +55,10 @@ pub struct Sizing {
     pub failures: f64,
     /// The model's expected error, for which `failures` was chosen.
     pub expected: Option<f64>,
-    pub of_set: Option<SetSizing>,
+    /// The name of the mean over classes that the target is on, which is sized as if it were a share.
+    pub set_metric: Option<&'static str>,
+    /// The size of a claim that is more than a limit on failures, or else why that is unknown.
+    pub claim: Option<Result<ClaimSize, String>>,
     /// The images are to get boxes or masks.
     pub is_dense: bool,
     /// An interval's half-width, and the error that is expected.
@@ -63,15 +68,6 @@ pub struct Sizing {
     pub drawn: Option<(String, usize, f64)>,
     /// It was drawn from a detector's results, and not from a list of all images.
     pub omits_undetected: bool,
-}
-
-/// For a target on mAP or mIoU.
-pub struct SetSizing {
-    pub metric: &'static str,
-    /// The model's expected score.
-    pub score: f64,
-    /// The test images that gave it, and the images that it takes by their spread.
-    pub tested: Option<(usize, f64)>,
 }
 
 struct Measurement {
@@ -97,6 +93,8 @@ struct Values {
     /// The independent images that they are worth if none fails.
     #[serde(skip_serializing_if = "Option::is_none")]
     effective_n: Option<f64>,
+    #[serde(flatten)]
+    claim: ClaimValues,
 }
 
 impl Sizing {
@@ -115,9 +113,13 @@ impl Sizing {
         Ok(())
     }
 
+    pub fn claim_size(&self) -> Option<&ClaimSize> {
+        self.claim.as_ref()?.as_ref().ok()
+    }
+
     pub fn trials(&self, failures: f64) -> Option<f64> {
-        if let Some(SetSizing { tested: Some((_, images)), .. }) = self.of_set {
-            return Some(images);
+        if self.claim.is_some() {
+            return self.claim_size()?.images;
         }
         let of_target = self.per_image.map(|limit| {
             trials_needed(limit.min(LARGEST_LIMIT), failures, self.confidence.one_sided())
@@ -154,6 +156,7 @@ fn measure(sizing: &Sizing, _: AlphaBudget) -> Result<Measurement, SkipReason> {
             failures: sizing.failures as u64,
             drawn,
             effective_n,
+            claim: sizing.claim_size().map(ClaimValues::new).unwrap_or_default(),
         },
         best_bound: effective_n
             .map(|n| clopper_pearson(0.0, n, sizing.confidence.one_sided()).high),
@@ -166,8 +169,11 @@ fn present(sizing: &Sizing, measurement: Measurement) -> Outcome {
         [sample_in_words(sizing, &measurement), target_in_words(sizing), margin_in_words(sizing)];
     let summary = sentences.into_iter().flatten().collect::<Vec<_>>().join(" ");
     let Measurement { values, is_short, .. } = measurement;
-    let has_choice = sizing.target.is_some() && sizing.of_set.is_none();
-    let blocks = Vec::from_iter(has_choice.then(|| failures_block(sizing)));
+    let has_choice =
+        sizing.target.is_some() && sizing.set_metric.is_none() && sizing.claim.is_none();
+    let blocks = Vec::from_iter(
+        has_choice.then(|| failures_block(sizing)).or(sizing.claim_size().map(claim_size::block)),
+    );
     let request = sizing.omits_undetected.then(|| {
         "This sample cannot pass as it is: a results file omits the images without a detection, \
          where the model may be blind. Name a folder or a table of all the field's images: with \
@@ -179,7 +185,9 @@ fn present(sizing: &Sizing, measurement: Measurement) -> Outcome {
 
 fn sample_in_words(sizing: &Sizing, measurement: &Measurement) -> Option<String> {
     let (design, ..) = sizing.drawn.as_ref()?;
-    let Some(best) = measurement.best_bound.filter(|_| !sizing.is_dense).map(rate) else {
+    let Some(best) =
+        measurement.best_bound.filter(|_| !sizing.is_dense && sizing.claim.is_none()).map(rate)
+    else {
         return Some(format!(
             "{design}{}",
             if measurement.is_short { " That falls short; raise --count." } else { "" }
@@ -196,16 +204,17 @@ fn sample_in_words(sizing: &Sizing, measurement: &Measurement) -> Option<String>
 
 fn target_in_words(sizing: &Sizing) -> Option<String> {
     let (name, origin) = sizing.target.as_ref()?;
-    if let Some(SetSizing { metric, score, tested }) = sizing.of_set {
-        let basis = match tested {
-        Some((images, _)) => format!(", as on its {}.", count(images, "test image")),
-        None => ". That takes each image to be all right or all wrong; rare classes need more, which --test allows for.".into(),
-    };
+    match &sizing.claim {
+        Some(Ok(size)) => return Some(claim_size::in_words(size, name, sizing.confidence)),
+        Some(Err(lack)) => return Some(format!("It is not known whether that is enough: {lack}.")),
+        None => {}
+    }
+    if let Some((metric, expected)) = sizing.set_metric.zip(sizing.expected) {
         return Some(format!(
-            "It takes about {} images, drawn at random: that shows {name} with {} four times in five, if the {metric} is {}{basis}",
+            "It takes about {} images, drawn at random: that shows {name} with {} four times in five, if the {metric} is {}. That takes each image to be all right or all wrong; rare classes need more, which --test allows for.",
             figure(sizing.trials(sizing.failures)?),
             words::confidence(sizing.confidence),
-            rate(score)
+            rate(1.0 - expected)
         ));
     }
     let time = sizing.hours(sizing.failures).map(|hours| {

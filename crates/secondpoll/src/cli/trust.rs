@@ -7,6 +7,7 @@ use data::detections::{BoxWord, JoinRule};
 use data::predictions::BlankLabel;
 use evaluation::config::TrustConfig;
 use evaluation::method::Method;
+use evaluation::sizing::Expectation;
 use evaluation::stated::StatedRequirement;
 use evaluation::target::Standard;
 use readings::Numbering;
@@ -27,6 +28,9 @@ Exit status: 0 done, demonstrated or conditional; 1 failed; 2 bad usage or input
 pub(super) const PLAN_EXAMPLES: &str = "Examples:
   secondpoll plan --target sil3 --failures 1
   secondpoll plan --margin 1% --expect 5%
+  secondpoll plan --require 'sensitivity>=90%' --require 'specificity>=85%' --prevalence 5% --expect sensitivity=95% --expect specificity=90%
+  secondpoll plan --require 'auc>=0.9' --test pilot.csv --positive cancer
+  secondpoll plan --max-drop 2% --disagreement 6%
   secondpoll plan --from field.csv --count 400 --strata light --out to-label.csv
   secondpoll plan --from field.csv --test test.csv --count 100 --out to-label.csv --html label.html
   secondpoll plan --min-map 40% --test results.json --data instances_val.json
@@ -138,7 +142,7 @@ pub(crate) struct Columns {
     pub(super) label: Option<String>,
     /// The model's class or score [default: prediction, y_pred and the like]
     #[arg(long, value_name = "COLUMN")]
-    pub(super) prediction: Option<String>,
+    pub(crate) prediction: Option<String>,
     /// A graded loss of 0 or more, in place of right and wrong
     #[arg(long, value_name = "COLUMN")]
     pub(crate) loss: Option<String>,
@@ -234,7 +238,9 @@ pub(crate) struct Bias {
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("question").required(true).multiple(true).args(["max_error", "target", "min_map", "min_miou", "margin", "from"]))]
+#[command(group = ArgGroup::new("question").required(true).multiple(true).args(["require", "max_drop", "max_error", "target", "min_map", "min_miou", "margin", "from"]))]
+#[command(group = ArgGroup::new("limits").multiple(true).args(["require", "max_drop", "max_error", "target", "min_map", "min_miou"]))]
+#[command(group = ArgGroup::new("tables").multiple(true).args(["from", "test"]))]
 pub(crate) struct Plan {
     /// Draw a random sample from this table or dataset of field images
     #[arg(long, value_name = "FIELD", requires = "out")]
@@ -251,8 +257,8 @@ pub(crate) struct Plan {
     /// Draw separately within each value of these columns
     #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', requires = "from")]
     pub(crate) strata: Vec<String>,
-    /// Draw values of this column, such as recordings, and then images within them
-    #[arg(long, value_name = "COLUMN", requires = "from")]
+    /// Draw values of this column, such as recordings, and then images within them. Without --from, they are the clusters of --test
+    #[arg(long, value_name = "COLUMN", requires = "tables")]
     pub(crate) cluster: Option<String>,
     /// Favour images by this chance of error, from 0 to 1; a `confidence` counts as its opposite
     #[arg(long, value_name = "COLUMN", requires = "from")]
@@ -279,15 +285,29 @@ pub(crate) struct Plan {
     #[arg(long, value_name = "RATE", group = "limit", value_parser = values::rate)]
     pub(crate) min_miou: Option<f64>,
     /// The failures that the test may show and still pass
-    #[arg(long, value_name = "K", default_value_t = 0, requires = "limit")]
+    #[arg(long, value_name = "K", default_value_t = 0, requires = "limits")]
     pub(crate) failures: u32,
     /// Size an interval that reaches this far to either side
-    #[arg(long, value_name = "RATE", conflicts_with = "limit", value_parser = values::rate)]
+    #[arg(long, value_name = "RATE", conflicts_with = "limits", value_parser = values::rate)]
     pub(crate) margin: Option<f64>,
-    /// The error, mAP or mIoU that you expect. With a target, it sizes a test that such a model passes four times in
-    /// five [default for --margin: 50%, the worst case]
-    #[arg(long, value_name = "RATE", conflicts_with = "failures", value_parser = values::rate)]
-    pub(crate) expect: Option<f64>,
+    /// A score that you expect, such as sensitivity=95%, or the rate alone for one target. It sizes a test that such a
+    /// model passes four times in five [default for --margin: 50%, the worst case]
+    #[arg(long, value_name = "[METRIC=]VALUE", conflicts_with = "failures")]
+    pub(crate) expect: Vec<Expectation>,
+    /// The share of the field's images that have the positive class [default: as in --test]
+    #[arg(long, value_name = "RATE", requires = "limits", value_parser = values::rate)]
+    pub(crate) prevalence: Option<f64>,
+    /// The share of the cases on which just one of the two models is right. With --prevalence, those are the positives
+    #[arg(long, value_name = "[METRIC=]RATE", requires = "max_drop", conflicts_with = "test")]
+    pub(crate) disagreement: Vec<Expectation>,
+    /// The model to compare with: a column of the table, or a file like --test
+    #[arg(long, value_name = "COLUMN|FILE", requires = "max_drop")]
+    pub(crate) versus: Option<PathBuf>,
+    /// The claim must also hold for each value of these columns
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', requires = "limits")]
+    pub(crate) by: Vec<String>,
+    #[command(flatten)]
+    pub(crate) columns: Columns,
     #[command(flatten)]
     pub(crate) guide: GuideOptions,
     #[command(flatten)]
@@ -299,7 +319,7 @@ pub(crate) struct Plan {
 #[derive(Args)]
 #[command(next_help_heading = "Guidance")]
 pub(crate) struct GuideOptions {
-    /// The model's predictions on a labelled test set, by which to draw where labels tell most
+    /// The model's predictions on a labelled test set or pilot, by which to size the sample and to draw where labels tell most
     #[arg(long, value_name = "PREDICTIONS", conflicts_with = "risk")]
     pub(crate) test: Option<PathBuf>,
     /// The dataset with that test set's labels, boxes or masks

@@ -131,6 +131,7 @@ pub(super) fn inputs(command: &Command) -> Vec<PathBuf> {
                 &options.from,
                 &options.images,
                 &guide.test,
+                &options.versus,
                 &guide.data,
                 &guide.train,
                 &guide.masks,

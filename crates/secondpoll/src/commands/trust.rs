@@ -8,12 +8,13 @@ use corpus::{Error, Mode, Result, RunContext};
 use evaluation::claim::ConditionStatus;
 use evaluation::config::TrustConfig;
 use evaluation::input::Sample;
-use evaluation::verdict::Blocker;
+use evaluation::verdict::{Blocker, Category, Verdict};
 use evaluation::{Assessment, Evaluation};
 use report::{DatasetSummary, Report, SkippedFile};
 use serde_json::Value;
 use words::quoted;
 
+use super::plan::lines::{Line, can_be_pilot};
 use crate::catalogue;
 use crate::cli::Trust;
 use crate::reporting::{self, tiles};
@@ -150,12 +151,35 @@ fn next(options: &TrustConfig, evaluation: &Assessment) -> String {
         condition.is_forecast() && condition.standing != ConditionStatus::Fails
     });
     let count = whole.and_then(|condition| condition.needed).unwrap_or(0.0).max(USUAL_COUNT);
+    let is_unsettled = |verdict: &Verdict| {
+        let is_of_size =
+            |blocker: &Blocker| matches!(blocker, Blocker::Unmet(_) | Blocker::BelowMinGamma(_));
+        verdict.blockers.iter().all(is_of_size)
+            && (verdict.standing == ConditionStatus::Open
+                || verdict.standing == ConditionStatus::Holds && !evaluation.test.is_random)
+    };
+    let is_of_error =
+        evaluation.claim.requirements.len() == 1 && evaluation.claim.most_loss().is_some();
+    // A field's own draw suits the score that is forecast for it.
+    let is_forecast = evaluation
+        .claim
+        .requirements
+        .iter()
+        .all(|wanted| wanted.can_be_forecast(&*evaluation.task));
     match (&evaluation.deployment.field, verdict) {
         (None, Some(verdict))
             if verdict.standing == ConditionStatus::Open
                 && evaluation.test.rounds.is_some_and(|rounds| rounds.done < rounds.planned) =>
         {
             "label the next round, and run this again".into()
+        }
+        (Some(_), Some(verdict)) if !is_forecast && verdict.category != Category::Failed => {
+            plan_for_claim(options, evaluation, verdict)
+        }
+        (None, Some(verdict))
+            if is_unsettled(verdict) && !(is_of_error && options.goal.require.is_empty()) =>
+        {
+            plan_for_claim(options, evaluation, verdict)
         }
         (Some(field), _) => {
             let (from, count) =
@@ -170,15 +194,7 @@ fn next(options: &TrustConfig, evaluation: &Assessment) -> String {
                 guide.unwrap_or_default()
             )
         }
-        (None, Some(verdict))
-            if evaluation.claim.most_loss().is_some()
-                && verdict.blockers.iter().all(|blocker| {
-                    matches!(blocker, Blocker::Unmet(_) | Blocker::BelowMinGamma(_))
-                })
-                && (verdict.standing == ConditionStatus::Open
-                    || verdict.standing == ConditionStatus::Holds
-                        && !evaluation.test.is_random) =>
-        {
+        (None, Some(verdict)) if is_unsettled(verdict) => {
             let (error, limit) = (evaluation.overall().value, options.goal.max_error);
             let size = limit
                 .filter(|&limit| {
@@ -199,5 +215,29 @@ fn next(options: &TrustConfig, evaluation: &Assessment) -> String {
                 evaluation.task.terms().target_flag
             )
         }
+    }
+}
+
+/// Returns the `plan` that sizes a fresh sample with this test set as its pilot. Where an estimate
+/// misses its limit, no size is likely to pass, so the user chooses one.
+fn plan_for_claim(options: &TrustConfig, evaluation: &Assessment, verdict: &Verdict) -> String {
+    let mut options = options.clone();
+    options.columns.threshold = options.columns.threshold.or(verdict.threshold);
+    let mut tested =
+        verdict.conditions.iter().filter(|condition| !condition.is_forecast()).peekable();
+    let is_likely = tested.peek().is_some()
+        && tested.all(|condition| {
+            condition.bounds.is_some_and(|bounds| bounds.value < condition.wanted(evaluation).limit)
+        });
+    if is_likely && can_be_pilot(&options) {
+        let line = Line::new("plan").with_pilot(&options).with_claim(&options);
+        line.with("cluster", options.input.cluster.typed())
+            .with_comment("the size of a fresh random sample")
+    } else if evaluation.task.set_metric().is_some() {
+        "secondpoll explain verdict".into()
+    } else {
+        let field = options.deployment.field.as_deref().map_or("FIELD".into(), quoted);
+        let line = Line::new(&format!("plan --from {field} --count N")).with_claim(&options);
+        line.followed_by("--out to-label.csv").with_comment("a fresh random sample")
     }
 }

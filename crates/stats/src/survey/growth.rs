@@ -40,6 +40,11 @@ impl Mean {
         Some((least_whole(passes)? * self.rows / self.clusters).ceil())
     }
 
+    /// Returns a sample of like clusters that has about so many `rows`, and another mean.
+    pub(crate) fn with_rows(self, rows: f64, value: f64) -> Self {
+        self.grown((rows / self.rows * self.clusters).max(1.0) - self.clusters, value)
+    }
+
     /// With `more` clusters and another mean, at the same design effect.
     fn grown(self, more: f64, value: f64) -> Self {
         let growth = 1.0 + more / self.clusters;
@@ -63,7 +68,7 @@ impl Mean {
     /// The heaviest cluster to fear among `more` new ones, as a share of the present total. Where
     /// sizes vary, a larger sample holds larger clusters, unless several already share the top size.
     fn heaviest_with(self, more: f64) -> f64 {
-        if self.is_simple || self.tied_heaviest > 1.0 {
+        if self.is_simple || self.tied_heaviest > 1.0 || more < 1.0 {
             return self.heaviest;
         }
         // A lognormal overstates the tail of bounded sizes, and a power of the growth that of

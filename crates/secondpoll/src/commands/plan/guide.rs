@@ -1,23 +1,20 @@
-//! What `--test` tells a plan: each field image's risk, and how many images a target takes.
+//! What `--test` tells a plan: each field image's risk, and how the model scores.
 
 use std::path::Path;
 
-use checks::planning::SetSizing;
 use corpus::config::InputConfig;
 use corpus::loading::{Loader, Source};
-use corpus::{Error, Result, RunContext};
+use corpus::{Result, RunContext};
 use data::predictions::Columns;
-use evaluation::Evaluation;
 use evaluation::config::{DeploymentConfig, TrustConfig};
 use evaluation::loading::{Guide, read_guide};
-use evaluation::registry::Recipe;
-use stats::Confidence;
-use stats::survey::growth_needed;
-use words::rate;
 
+use super::size;
 use crate::cli::Plan;
 
-pub(super) fn read(options: &Plan, test: &Path, context: &RunContext) -> Result<Guide> {
+/// Returns the options of `trust` that the plan's stand for.
+pub(super) fn config(options: &Plan) -> TrustConfig {
+    let test = options.guide.test.as_deref().unwrap_or("PREDICTIONS".as_ref());
     let guide = &options.guide;
     // --images is the field's folder, which may hold the test images too.
     let holds_test = |folder: &&std::path::PathBuf| {
@@ -34,9 +31,15 @@ pub(super) fn read(options: &Plan, test: &Path, context: &RunContext) -> Result<
         mask_values: guide.mask_reading.mask_values,
         palette: guide.mask_reading.palette,
         fps: options.fps,
+        // With a field, the column is that of its draw.
+        cluster: if options.from.is_none() { options.clustering() } else { Default::default() },
         ..InputConfig::default()
     };
-    let config = TrustConfig {
+    TrustConfig {
+        by: options.by.clone(),
+        versus: options.versus.clone(),
+        columns: options.columns.config(),
+        goal: options.goal.config(),
         predictions: test.into(),
         data: guide.data.clone(),
         train: guide.train.clone(),
@@ -55,46 +58,27 @@ pub(super) fn read(options: &Plan, test: &Path, context: &RunContext) -> Result<
             field_images: options.images.clone(),
             ..Default::default()
         },
-        input: input.clone(),
+        input,
         features: options.features.config(),
         run: options.common.config(),
         ..TrustConfig::default()
-    };
-    let paths = [test.into()].into_iter().chain(options.from.clone());
-    let sources = Vec::from_iter(paths.map(|path| Source { name: String::new(), path }));
-    read_guide(
-        config,
-        &Loader::new(&sources, input, options.features.config(), options.common.config(), context)?,
-    )
+    }
 }
 
-/// For a target on mAP or mIoU, whose bound is taken to narrow with the root of the images.
-pub(super) fn sized(
-    recipe: Recipe,
-    expected: Option<f64>,
-    test: Option<&Evaluation>,
-    confidence: Confidence,
-) -> Result<SetSizing> {
-    let metric = recipe.definition.name;
-    let Some(test) = test.filter(|_| expected.is_none()) else {
-        return expected.map(|score| SetSizing { metric, score, tested: None }).ok_or_else(|| Error::new(format!(
-            "the size depends on the model's {metric}; give its results with --test PREDICTIONS --data DATA, or give --expect RATE"
-        )));
-    };
-    let (metric, limit) = (test.task.primary(), test.claim.requirements[0].limit);
-    let (rows, tail) = (Vec::from_iter(0..test.size()), confidence.one_sided());
-    let bounds =
-        metric.score(test.scorer(), &rows).map(|score| score.bounds(metric.definition(), tail));
-    let growth = bounds.and_then(|own| growth_needed(own.complement(), limit, tail));
-    let score = bounds.map_or(0.0, |own| own.value);
-    let growth = growth.ok_or_else(|| {
-        Error::new(format!(
-            "the {} of --test is {}, which misses the target, so no sample is likely to pass; improve the model first",
-            metric.name(),
-            rate(score)
-        ))
-    })?;
-    // A smaller sample than the test set would lack classes, which the bound must then allow for.
-    let images = (growth.max(growth.sqrt()) * rows.len() as f64).ceil().max(30.0);
-    Ok(SetSizing { metric: metric.name(), score, tested: Some((rows.len(), images)) })
+pub(super) fn read(options: &Plan, test: &Path, context: &RunContext) -> Result<Guide> {
+    let (mut config, guides) = (config(options), size::is_about_errors(options));
+    if size::counts_failures(options) {
+        config.goal = Default::default();
+    }
+    // Only a table of predictions can be drawn from without reading it against the test set.
+    if !guides && options.guide.data.is_none() {
+        config.deployment = DeploymentConfig::default();
+    }
+    let paths = [test.into()].into_iter().chain(config.deployment.field.clone());
+    let sources = Vec::from_iter(paths.map(|path| Source { name: String::new(), path }));
+    let TrustConfig { input, features, run, .. } = config.clone();
+    let mut guide = read_guide(config, &Loader::new(&sources, input, features, run, context)?)?;
+    // Uneven chances that suit the error would cost every other metric its precision.
+    guide.risks.take_if(|_| !guides);
+    Ok(guide)
 }

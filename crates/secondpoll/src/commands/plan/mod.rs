@@ -2,21 +2,22 @@
 
 mod frames;
 mod guide;
+pub(super) mod lines;
 mod page;
 mod population;
 mod sample;
+mod size;
 
 use checks::planning::Sizing;
-use corpus::{Error, Mode, Result, RunContext};
+use corpus::{Mode, Result, RunContext};
 use evaluation::Evaluation;
-use evaluation::registry::{Cost, ERROR, MAP, MIOU};
-use evaluation::sampling::file::at_each_look;
-use evaluation::stated::StatedRequirement;
+use evaluation::config::TrustConfig;
 use report::Report;
-use words::{figure, quoted};
+use words::quoted;
 
 use crate::cli::Plan;
 use crate::{catalogue, reporting};
+use lines::Line;
 
 /// Beyond this, drawing a sample to label is no useful advice.
 const MOST_TO_LABEL: f64 = 1e6;
@@ -28,8 +29,9 @@ pub(super) fn run(options: &Plan, context: &RunContext) -> Result<Report> {
     let guide = options.guide.test.as_deref().map(|test| guide::read(options, test, context));
     let guide = guide.transpose()?;
     let test = guide.as_ref().map(|guide| &guide.test);
-    let mut sizing = sizing(options, test)?;
-    let trust = trust_command(options, test, sizing.is_dense);
+    let mut sizing = size::sizing(options, test)?;
+    let config = guide::config(options);
+    let trust = trust_command(options, &config, test, sizing.is_dense);
     let tested = test.map(super::trust::test_summary);
     let files = options.from.as_ref().zip(options.out.as_ref());
     let drawn = files
@@ -43,12 +45,21 @@ pub(super) fn run(options: &Plan, context: &RunContext) -> Result<Report> {
         (Some(_), _) if options.rounds > 1 => format!("{trust}   # after each round"),
         (Some(_), _) => format!("{trust}   # once every row is labelled"),
         (None, Some(trials)) if trials <= MOST_TO_LABEL => {
-            format!("secondpoll plan --from FIELD --count {trials} --out to-label.csv")
+            draw_command(options, &config, &sizing, trials)
+        }
+        (None, None) if sizing.claim.is_some() => {
+            let lack =
+                options.prevalence.map_or("--prevalence RATE", |_| "--expect sensitivity=RATE");
+            with_question(Line::new("plan"), options, &config).followed_by(lack).text()
         }
         (None, Some(_)) => trust,
         (None, None) => format!("{trust} --hours N"),
     };
     let settings = [
+        ("require", goal.require.iter().map(ToString::to_string).collect()),
+        ("max_drop", goal.max_drop.into()),
+        ("prevalence", options.prevalence.into()),
+        ("by", options.by.clone().into()),
         ("max_error", goal.max_error.into()),
         ("min_map", options.min_map.into()),
         ("min_miou", options.min_miou.into()),
@@ -69,51 +80,52 @@ pub(super) fn run(options: &Plan, context: &RunContext) -> Result<Report> {
     })
 }
 
-/// Returns the requirements that the short forms state. A target per hour needs a demand rate for that.
-fn requirements(options: &Plan) -> Result<Vec<StatedRequirement>> {
-    let most_error = options.goal.config().per_image(options.goal.demand_rate, 1.0)?;
-    let limits = [(ERROR, most_error), (MAP, options.min_map), (MIOU, options.min_miou)];
-    let stated =
-        |(recipe, limit): (_, Option<f64>)| Some(StatedRequirement::of_all(recipe, limit?));
-    Ok(limits.into_iter().filter_map(stated).collect())
-}
-
-fn sizing(options: &Plan, test: Option<&Evaluation>) -> Result<Sizing> {
-    let (goal, requirements) = (options.goal.config(), requirements(options)?);
-    let mut sizing = Sizing {
-        target: goal.in_words(true).map(|name| (name, goal.target.map(|standard| standard.origin))),
-        per_hour: goal.target.and_then(|standard| standard.per_hour()),
-        failures: options.failures.into(),
-        is_dense: test.is_some_and(|test| test.task.set_metric().is_some()),
-        margin: options.margin.map(|margin| [margin, options.expect.unwrap_or(0.5)]),
-        confidence: at_each_look(options.common.confidence, options.rounds.into()),
-        ..Sizing::default()
+/// Adds the claim, and all that its size goes by.
+fn with_question(line: Line, options: &Plan, config: &TrustConfig) -> Line {
+    let line = match options.guide.test {
+        Some(_) => line.with_pilot(config),
+        None => line.with("versus", options.versus.iter().map(|other| other.display())),
     };
-    if requirements.is_empty() && options.expect.is_some() && options.margin.is_none() {
-        return Err(Error::new("--expect needs --margin, or a target for each image"));
-    }
-    for StatedRequirement { recipe, value, .. } in requirements {
-        sizing.require(recipe.definition, value, options.expect)?;
-        if recipe.cost == Cost::Bootstrap {
-            sizing.target = Some((format!("the {}% target", figure(100.0 * value)), None));
-            sizing.of_set = Some(guide::sized(recipe, options.expect, test, sizing.confidence)?);
-            sizing.is_dense = true;
-        }
-    }
-    Ok(sizing)
+    line.with_claim(config)
+        .with("prevalence", options.prevalence)
+        .with("expect", &options.expect)
+        .with("disagreement", &options.disagreement)
+        .with("failures", Some(options.failures).filter(|&failures| failures > 0))
+        .with(
+            "confidence",
+            Some(options.common.confidence)
+                .filter(|&level| level != Default::default())
+                .map(|level| level.0),
+        )
 }
 
-/// The command that judges the labelled sample.
-fn trust_command(options: &Plan, test: Option<&Evaluation>, is_dense: bool) -> String {
-    let stated = [
-        options.goal.target.map(|standard| format!("--target {}", standard.name)),
-        options.goal.max_error.map(|limit| format!("--max-error {limit}")),
-        options.min_map.map(|least| format!("--min-map {least}")),
-        options.min_miou.map(|least| format!("--min-miou {least}")),
-        test.map(|test| test.task.terms().target_flag.into()),
-    ];
-    let target = stated.into_iter().flatten().next().unwrap_or("--max-error RATE".into());
-    let rate = String::from_iter(options.goal.demand_rate.map(|n| format!(" --demand-rate {n}")));
+/// Returns the command that draws a sample of the planned size.
+fn draw_command(options: &Plan, config: &TrustConfig, sizing: &Sizing, trials: f64) -> String {
+    if sizing.claim.is_none() && options.goal.require.is_empty() {
+        return format!("secondpoll plan --from FIELD --count {trials} --out to-label.csv");
+    }
+    // Beside --from, --cluster would ask for a draw by clusters.
+    let count = options.cluster.as_ref().map(|_| trials);
+    let is_of_results = options.guide.test.is_some() && sizing.is_dense;
+    let omits_images = is_of_results && data::detections::omits_undetected(&config.predictions);
+    let line = Line::new(if is_of_results {
+        "plan --from FIELD_PREDICTIONS"
+    } else {
+        "plan --from FIELD"
+    })
+    .with("images", omits_images.then_some("FIELD_IMAGES"))
+    .with("count", count);
+    with_question(line, options, config).followed_by("--out to-label.csv").text()
+}
+
+/// Returns the command that judges the labelled sample. A random sample has the field's own
+/// prevalence, so that is not stated.
+fn trust_command(
+    options: &Plan,
+    config: &TrustConfig,
+    test: Option<&Evaluation>,
+    is_dense: bool,
+) -> String {
     let answers = options.from.as_deref().filter(|_| test.is_some());
     let answers = answers.map_or("PREDICTIONS".into(), quoted);
     let input = match &options.out {
@@ -121,5 +133,19 @@ fn trust_command(options: &Plan, test: Option<&Evaluation>, is_dense: bool) -> S
         Some(out) => quoted(out),
         None => answers,
     };
-    format!("secondpoll trust {input} {target}{rate}")
+    // The pilot's file has no answers for the drawn images.
+    let column = options.versus.as_ref().filter(|other| !other.exists());
+    let versus =
+        config.goal.max_drop.map(|_| column.map_or("OTHER".into(), |name| name.to_string_lossy()));
+    let mut line = Line::new(&format!("trust {input}"));
+    if !config.has_target() && config.goal.max_drop.is_none() {
+        line =
+            line.followed_by(test.map_or("--max-error RATE", |test| test.task.terms().target_flag));
+    }
+    let confidence = Some(options.common.confidence).filter(|&level| level != Default::default());
+    line.with_claim(config)
+        .with("versus", versus)
+        .with_answers(config)
+        .with("confidence", confidence.map(|level| level.0))
+        .text()
 }

@@ -51,6 +51,8 @@ pub(super) fn read_field(
         });
     }
     let images = options.images.clone().filter(|images| images != from);
+    let stated = super::guide::config(options).stated_columns();
+    // The field may lack the columns that are named, as the labeller is to fill them in.
     let (columns, mut classes, mut notes) = (Columns::default(), Vec::new(), Vec::new());
     let mut source = DatasetSummary::default();
     let (mut table, root) = if data::is_table(from) && !data::holds_images(from) {
@@ -93,7 +95,7 @@ pub(super) fn read_field(
         table.add_column("line", lines);
     }
     Recorded::remove_from(&mut table);
-    columns.remove_truth(&mut table, None);
+    stated.remove_truth(&mut table, None);
     if let Some(file) =
         table.file_column()?.filter(|_| table.has_images(root.as_deref()).unwrap_or(false))
     {

@@ -5,7 +5,6 @@ use std::path::Path;
 use checks::planning::Sizing;
 use corpus::guard::{ensure_outside, resolved};
 use corpus::{Error, Result, RunContext};
-use data::predictions::Columns;
 use data::{Table, number_distinct};
 use evaluation::Attribute;
 use evaluation::forecast::Risks;
@@ -49,7 +48,8 @@ pub(super) fn draw(
         stated.or_else(|| Some(ranked(&mut table, guide.as_ref()?.risks.as_ref()?, &mut notes)));
     notes.extend(guide.iter().flat_map(|own| own.notes.clone()));
     let wanted = wanted(options, from, table.len(), sizing)?;
-    let is_guided = guide.is_some() && options.strata.is_empty() && clustering.column().is_none();
+    let has_guide = guide.as_ref().is_some_and(|guide| guide.risks.is_some());
+    let is_guided = has_guide && options.strata.is_empty() && clustering.column().is_none();
     let strata = match risks.as_deref().filter(|_| is_guided) {
         Some(risks) => by_risk(risks, wanted / usize::from(options.rounds)),
         None => stated_strata(options, &table, wanted)?,
@@ -67,7 +67,7 @@ pub(super) fn draw(
         clusters: &clusters,
         // Within one stratum of like risk, all images have the same chance.
         risks: risks.as_deref().filter(|_| !is_guided || strata.levels.len() > 1),
-        even_share: if guide.is_some() { guided::EVEN_SHARE } else { EVEN_SHARE },
+        even_share: if has_guide { guided::EVEN_SHARE } else { EVEN_SHARE },
         trials: trials as usize,
     };
     let draw = |count: usize| frame.draw(count, &mut learn::random(options.common.seed, "plan"));
@@ -107,18 +107,7 @@ pub(super) fn draw(
         drawn.sort_by_key(|own| rounds[own.row]);
         table.add_column(ROUND, rounds.iter().map(usize::to_string));
     }
-    let has_predictions = Columns::default().has_predictions(&table)?;
-    let (blanks, task): (&[&str], _) = match has_predictions {
-        _ if sizing.is_dense => (
-            &[EMPTY],
-            "Annotate each of them, and write `yes` under `empty` for those without an object",
-        ),
-        true => (&["label"], "Fill in `label` for every row"),
-        false => (
-            &["label", "prediction", "error"],
-            "Fill in `label` and `prediction`, or else `error`, for every row",
-        ),
-    };
+    let (blanks, task) = to_fill_in(options, &table, sizing)?;
     let kinds = [
         (is_guided, GUIDED),
         (!options.strata.is_empty(), "stratified"),
@@ -149,7 +138,7 @@ pub(super) fn draw(
         )?;
         staging.publish(context)?;
     }
-    let cells = recorded.cells(&table, &drawn, blanks);
+    let cells = recorded.cells(&table, &drawn, &blanks);
     let sheet = page::Sheet {
         table: &table,
         rows: &rows,
@@ -177,7 +166,7 @@ pub(super) fn draw(
         .html
         .as_ref()
         .filter(|_| page.is_some())
-        .map_or(task.into(), |page| format!("Label them in {}", page.display()));
+        .map_or(task, |page| format!("Label them in {}", page.display()));
     let summary = format!(
         "Drew {}{within} into {}: a {kind} random sample{in_rounds}, seed {}. {task}.",
         count(drawn.len(), "image"),
@@ -197,10 +186,43 @@ pub(super) fn draw(
     Ok((read, page))
 }
 
+/// Returns the columns that the labeller is to fill in, and that task in words.
+fn to_fill_in<'a>(
+    options: &'a Plan,
+    table: &Table,
+    sizing: &Sizing,
+) -> Result<(Vec<&'a str>, String)> {
+    if sizing.is_dense {
+        let task =
+            "Annotate each of them, and write `yes` under `empty` for those without an object";
+        return Ok((vec![EMPTY], task.into()));
+    }
+    let columns = &options.columns;
+    let has_predictions = match &columns.prediction {
+        Some(name) => table.column(&[name])?.is_some(),
+        None => super::guide::config(options).stated_columns().has_predictions(table)?,
+    };
+    let prediction =
+        (!has_predictions).then(|| columns.prediction.as_deref().unwrap_or("prediction"));
+    let mut blanks =
+        Vec::from_iter([Some("label"), prediction, columns.loss.as_deref()].into_iter().flatten());
+    let names = list(blanks.iter().map(|name| format!("`{name}`")), 3);
+    if has_predictions || columns.loss.is_some() || !super::size::is_about_errors(options) {
+        return Ok((blanks, format!("Fill in {names} for every row")));
+    }
+    blanks.push("error");
+    Ok((blanks, format!("Fill in {names}, or else `error`, for every row")))
+}
+
 fn wanted(options: &Plan, from: &Path, images: usize, sizing: &Sizing) -> Result<usize> {
     let wanted = options.count.or(sizing.trials(sizing.failures).map(|trials| trials as usize));
     let wanted = wanted.ok_or_else(|| {
-        Error::new("say how many images to draw with --count N, or give a target or --margin")
+        let other = match (&sizing.claim, options.prevalence) {
+            (None, _) => "a target or --margin",
+            (Some(_), None) => "--prevalence RATE",
+            (Some(_), Some(_)) => "--expect 'sensitivity=RATE'",
+        };
+        Error::new(format!("say how many images to draw with --count N, or give {other}"))
     })?;
     if wanted > images {
         let problem = format!(

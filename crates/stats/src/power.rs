@@ -1,0 +1,270 @@
+//! The chance that a test of some size shows a limit, and the size at which several do together.
+//!
+//! A score stands here as its distance from the best one, so that lower is always better.
+
+use statrs::function::beta::beta_reg;
+use statrs::function::gamma::gamma_ur;
+
+use crate::survey::{Mean, POWER};
+use crate::{
+    Estimate, clopper_pearson, failures_to_allow, normal_probability, normal_quantile,
+    trials_needed,
+};
+
+/// No test has more images than this.
+const MOST_IMAGES: f64 = 1e13;
+/// Luck beyond so many standard deviations is left out.
+const REACH: f64 = 4.5;
+/// A sum over the number of cases has at most so many terms.
+const MOST_TERMS: f64 = 100.0;
+/// A normal law describes no bound on fewer images.
+const FEWEST_FOR_NORMAL: f64 = 30.0;
+/// Beyond this shape the continued fraction of a beta loses digits.
+const LARGE_SHAPE: f64 = 1e4;
+
+/// How a score and its bound vary from one test to the next.
+#[derive(Clone, Copy)]
+pub enum Law {
+    /// Each case is independent, and wrong with this chance. Its bound is the exact one.
+    Share { error: f64 },
+    /// Of two models on each case, only ours is wrong with one chance, and only theirs with the other.
+    Paired { worse: f64, better: f64 },
+    /// The cases are the positives of a model with this AUC, whose variance is Hanley and McNeil's.
+    Auc { area: f64 },
+    /// The cases come in clusters or with weights, as the rows of this pilot do.
+    Survey { pilot: Mean, error: f64 },
+    /// With one case the limit lies `effect` standard errors away, and that grows with their root.
+    Normal { effect: f64, fewest: f64 },
+}
+
+/// What is expected of one requirement.
+#[derive(Clone, Copy)]
+pub struct Prospect {
+    pub law: Law,
+    pub limit: f64,
+    /// The chance that an image is one of its cases.
+    pub share: f64,
+    /// What lies beyond the bound.
+    pub tail: f64,
+}
+
+impl Law {
+    /// Goes by a pilot of so many `images`, whose `bounds` have `tail` beyond each. A lopsided
+    /// interval is read as a symmetric one on a curved scale. A test that is smaller than the pilot
+    /// `lacks_classes` that a mean over classes must allow for, so it then shrinks more slowly.
+    pub fn of_bounds(
+        bounds: Estimate,
+        limit: f64,
+        tail: f64,
+        images: f64,
+        lacks_classes: bool,
+    ) -> Self {
+        let (z, gap) = (-normal_quantile(tail), limit - bounds.value);
+        let above = bounds.high - bounds.value;
+        let below = (bounds.value - bounds.low).min(above);
+        let (slope, bend) = ((above + below) / (2.0 * z), (above - below) / (2.0 * z * z));
+        let errors = 2.0 * gap / (slope + (slope * slope + 4.0 * bend * gap).sqrt());
+        let root_of_growth = ((z + normal_quantile(POWER)) / errors).min(1.0);
+        let fewest = if lacks_classes { images * root_of_growth } else { 0.0 };
+        Self::Normal { effect: errors / images.sqrt(), fewest: fewest.max(FEWEST_FOR_NORMAL) }
+    }
+}
+
+impl Prospect {
+    /// Returns the chance that so many random images show the limit. Their cases come by chance.
+    pub fn chance(&self, images: f64) -> f64 {
+        let mean = images * self.share;
+        // The other laws are smooth in the cases, or hold that chance already.
+        if self.share >= 1.0 || !matches!(self.law, Law::Share { .. } | Law::Auc { .. }) {
+            return self.chance_given(mean, images - mean);
+        }
+        let reach = REACH * (mean * (1.0 - self.share)).sqrt() + 2.0;
+        let (first, last) = ((mean - reach).floor().max(0.0), (mean + reach).ceil().min(images));
+        let step = ((last - first + 1.0) / MOST_TERMS).ceil();
+        let (mut start, mut before, mut total) = (first, 0.0, 0.0);
+        while start <= last {
+            let end = (start + step - 1.0).min(last);
+            let (through, cases) =
+                (at_most(end, images, self.share), ((start + end) / 2.0).floor());
+            total += (through - before) * self.chance_given(cases, images - cases);
+            (start, before) = (end + 1.0, through);
+        }
+        total
+    }
+
+    /// Returns that chance for a chosen number of cases. An AUC gets as many negatives.
+    pub fn chance_of_cases(&self, cases: f64) -> f64 {
+        self.chance_given(cases, cases)
+    }
+
+    /// Returns the fewest chosen cases that show the limit with a chance of `power`.
+    pub fn cases_needed(&self, power: f64) -> Option<f64> {
+        let Law::Share { error } = self.law else {
+            return least_size(|cases| self.chance_of_cases(cases) >= power);
+        };
+        let failures = failures_to_allow(self.limit, error, self.tail, power);
+        Some(trials_needed(self.limit, failures, self.tail))
+    }
+
+    /// Returns the most errors with which so many independent cases pass, or -1 if none does.
+    pub fn errors_allowed(&self, cases: f64) -> f64 {
+        let passes = |errors: f64| at_most(errors, cases, self.limit) <= self.tail * (1.0 + 1e-9);
+        let mean = cases * self.limit;
+        let guess = mean + normal_quantile(self.tail) * (mean * (1.0 - self.limit)).sqrt();
+        let mut errors = guess.floor().max(-1.0);
+        while errors >= 0.0 && !passes(errors) {
+            errors -= 1.0;
+        }
+        while passes(errors + 1.0) {
+            errors += 1.0;
+        }
+        errors
+    }
+
+    fn chance_given(&self, cases: f64, others: f64) -> f64 {
+        let Self { limit, tail, .. } = *self;
+        let z = -normal_quantile(tail);
+        match self.law {
+            _ if cases < 1.0 => 0.0,
+            Law::Share { error } => at_most(self.errors_allowed(cases), cases, error),
+            Law::Paired { worse, better } => {
+                chance_of_luck(|luck| paired_bound(worse, better, cases, luck, tail) <= limit)
+            }
+            Law::Auc { .. } if others < 1.0 => 0.0,
+            Law::Auc { area } => {
+                let logit = |rate: f64| (rate / (1.0 - rate)).ln();
+                let spread = auc_variance(area, cases, others).sqrt() / (area * (1.0 - area));
+                normal_probability((logit(area) + logit(limit)) / spread - z)
+            }
+            Law::Survey { pilot, error } => {
+                let sample = |error: f64| pilot.with_rows(cases, error.clamp(0.0, 1.0));
+                let spread = sample(error).variance.sqrt();
+                chance_of_luck(|luck| {
+                    sample(error + luck * spread).guarded_bounds(tail).high <= limit
+                })
+            }
+            Law::Normal { fewest, .. } if cases < fewest => 0.0,
+            Law::Normal { effect, .. } => normal_probability(effect * cases.sqrt() - z),
+        }
+    }
+}
+
+/// Returns the fewest images with which all `prospects` pass together four times in five.
+/// `correlation` gives that between the sampling errors of two of them, by their places.
+pub fn joint_size(
+    prospects: &[Prospect],
+    correlation: impl Fn(usize, usize) -> f64,
+) -> Option<f64> {
+    let serves = |images: f64| {
+        let likely = |prospect: &Prospect| Some(prospect.chance(images)).filter(|&c| c >= POWER);
+        let chances: Option<Vec<f64>> = prospects.iter().map(likely).collect();
+        chances.is_some_and(|chances| joint_chance(&chances, &correlation) >= POWER)
+    };
+    let enough = least_size(serves)?;
+    // More images bring more errors before they allow another, so a somewhat smaller test may do.
+    let is_jagged = |prospect: &Prospect| matches!(prospect.law, Law::Share { .. });
+    if prospects.len() > 10 || !prospects.iter().all(is_jagged) {
+        return Some(enough);
+    }
+    let first = (0.85 * enough).ceil();
+    let step = ((enough - first) / MOST_TERMS).ceil().max(1.0);
+    let smaller = (0..).map(|steps| first + f64::from(steps) * step);
+    smaller.take_while(|&images| images < enough).find(|&images| serves(images)).or(Some(enough))
+}
+
+/// Returns the chance that all pass, given the chance of each. From the least likely on, each is
+/// conditioned on the earlier one that it is most correlated with, through a normal copula.
+pub fn joint_chance(chances: &[f64], correlation: impl Fn(usize, usize) -> f64) -> f64 {
+    let mut order = Vec::from_iter((0..chances.len()).filter(|&place| chances[place] < 1.0 - 1e-9));
+    order.sort_by(|&a, &b| chances[a].total_cmp(&chances[b]));
+    let conditional = |(rank, &place): (usize, &usize)| {
+        let earlier = order[..rank].iter().map(|&other| (other, correlation(place, other)));
+        match earlier.max_by(|(_, a), (_, b)| a.abs().total_cmp(&b.abs())) {
+            Some((other, correlation)) if chances[other] > 0.0 => {
+                chance_of_both(chances[place], chances[other], correlation) / chances[other]
+            }
+            _ => chances[place],
+        }
+    };
+    order.iter().enumerate().map(conditional).product()
+}
+
+/// Drezner and Wesolowsky's integral for the bivariate normal, by the midpoint rule.
+fn chance_of_both(first: f64, second: f64, correlation: f64) -> f64 {
+    const POINTS: u32 = 32;
+    let (h, k) = (normal_quantile(first), normal_quantile(second));
+    let width = correlation.clamp(-1.0, 1.0).asin() / f64::from(POINTS);
+    let density = |point: u32| {
+        let (sine, cosine) = (width * (f64::from(point) + 0.5)).sin_cos();
+        (-(h * h + k * k - 2.0 * h * k * sine) / (2.0 * cosine * cosine)).exp()
+    };
+    first * second + width * (0..POINTS).map(density).sum::<f64>() / std::f64::consts::TAU
+}
+
+/// Hanley and McNeil (1982), formula 1.
+fn auc_variance(area: f64, positives: f64, negatives: f64) -> f64 {
+    let [of_positives, of_negatives] =
+        [2.0 * area * area / (1.0 + area), area / (2.0 - area)].map(|both| both - area * area);
+    (area * (1.0 - area) + (positives - 1.0) * of_positives + (negatives - 1.0) * of_negatives)
+        / (positives * negatives)
+}
+
+/// Returns the upper bound on a paired difference that came out `luck` standard errors too high.
+fn paired_bound(worse: f64, better: f64, cases: f64, luck: f64, tail: f64) -> f64 {
+    let gap = worse - better;
+    let shift = luck / (cases * (worse + better - gap * gap)).sqrt().max(f64::MIN_POSITIVE);
+    let [worse, better] =
+        [worse + worse * (1.0 - gap) * shift, better - better * (1.0 + gap) * shift]
+            .map(|share| share.clamp(0.0, 1.0));
+    let odds = worse * better / ((1.0 - worse) * (1.0 - better)).max(f64::MIN_POSITIVE);
+    let bounds = |share: f64| clopper_pearson(share * cases, cases, tail);
+    bounds(worse).minus_correlated(bounds(better), -odds.sqrt().min(1.0)).high
+}
+
+/// Returns the chance that a standard normal value `passes`, given that all lower ones then do.
+fn chance_of_luck(passes: impl Fn(f64) -> bool) -> f64 {
+    if passes(REACH) {
+        return 1.0;
+    }
+    let (mut low, mut high) = (-REACH, REACH);
+    while high - low > 0.005 {
+        let middle = (low + high) / 2.0;
+        *if passes(middle) { &mut low } else { &mut high } = middle;
+    }
+    normal_probability(low)
+}
+
+/// Returns a whole size that `serves`, just above one that does not.
+fn least_size(serves: impl Fn(f64) -> bool) -> Option<f64> {
+    let sizes = std::iter::successors(Some(1.0), |size| Some(4.0 * size));
+    let mut high = sizes.take_while(|&size| size <= MOST_IMAGES).find(|&size| serves(size))?;
+    let mut low = (high / 4.0).floor();
+    while high - low > 1.0 {
+        let middle = ((low + high) / 2.0).floor();
+        *if serves(middle) { &mut high } else { &mut low } = middle;
+    }
+    Some(high)
+}
+
+/// The binomial distribution function.
+fn at_most(count: f64, trials: f64, chance: f64) -> f64 {
+    let (a, b) = (count + 1.0, trials - count);
+    if count < 0.0 {
+        0.0
+    } else if b <= 0.0 || chance <= 0.0 {
+        1.0
+    } else if chance >= 1.0 {
+        0.0
+    } else if a > b + 1.0 {
+        1.0 - at_most(b - 1.0, trials, 1.0 - chance)
+    } else if a > LARGE_SHAPE {
+        let spread = (trials * chance * (1.0 - chance)).sqrt();
+        let z = (count + 0.5 - trials * chance) / spread;
+        let skew = (1.0 - 2.0 * chance) / spread;
+        normal_probability(z - skew * (z * z - 1.0).min(REACH * REACH) / 6.0)
+    } else if b > LARGE_SHAPE * (a + 1.0) {
+        gamma_ur(a, -(-chance).ln_1p() * (b + count / 2.0))
+    } else {
+        1.0 - beta_reg(a, b, chance)
+    }
+}
