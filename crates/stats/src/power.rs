@@ -33,8 +33,8 @@ pub enum Law {
     Auc { area: f64 },
     /// The cases come in clusters or with weights, as the rows of this pilot do.
     Survey { pilot: Mean, error: f64 },
-    /// With one case the limit lies `effect` standard errors away, and that grows with their root.
-    Normal { effect: f64, fewest: f64 },
+    /// All that is known is the interval of a pilot, whose images are the cases.
+    Normal(Spread),
 }
 
 /// What is expected of one requirement.
@@ -48,25 +48,35 @@ pub struct Prospect {
     pub tail: f64,
 }
 
-impl Law {
-    /// Goes by a pilot of so many `images`, whose `bounds` have `tail` beyond each. A lopsided
-    /// interval is read as a symmetric one on a curved scale. A test that is smaller than the pilot
-    /// `lacks_classes` that a mean over classes must allow for, so it then shrinks more slowly.
-    pub fn of_bounds(
-        bounds: Estimate,
-        limit: f64,
-        tail: f64,
-        images: f64,
-        lacks_classes: bool,
-    ) -> Self {
-        let (z, gap) = (-normal_quantile(tail), limit - bounds.value);
-        let above = bounds.high - bounds.value;
-        let below = (bounds.value - bounds.low).min(above);
-        let (slope, bend) = ((above + below) / (2.0 * z), (above - below) / (2.0 * z * z));
+/// A pilot's score with its sampling error.
+#[derive(Clone, Copy)]
+pub struct Spread {
+    /// They have the prospect's tail beyond each end.
+    pub bounds: Estimate,
+    /// Where it is unknown, it is taken to account for the whole interval.
+    pub standard_error: Option<f64>,
+    pub images: f64,
+    /// It is a mean over classes. A test that is smaller than the pilot lacks some of them, so its
+    /// bound widens faster.
+    pub is_over_classes: bool,
+}
+
+impl Spread {
+    /// A lopsided interval is read as a symmetric one on a curved scale. What it has beyond the
+    /// standard error is a guard against one unseen cluster, which shrinks as that cluster's share does.
+    fn chance(self, images: f64, limit: f64, z: f64) -> f64 {
+        let Estimate { value, low, high } = self.bounds;
+        let growth = images / self.images;
+        let growth = if self.is_over_classes { growth.min(growth * growth) } else { growth };
+        let (above, below) = (high - value, (value - low).min(high - value));
+        let (half, bend) = ((above + below) / 2.0, (above - below) / (2.0 * z * z));
+        let slope = self.standard_error.map_or(half / z, |error| error.min(half / z));
+        let gap = limit - value - (half - z * slope) / growth;
+        if gap <= 0.0 || images < FEWEST_FOR_NORMAL {
+            return 0.0;
+        }
         let errors = 2.0 * gap / (slope + (slope * slope + 4.0 * bend * gap).sqrt());
-        let root_of_growth = ((z + normal_quantile(POWER)) / errors).min(1.0);
-        let fewest = if lacks_classes { images * root_of_growth } else { 0.0 };
-        Self::Normal { effect: errors / images.sqrt(), fewest: fewest.max(FEWEST_FOR_NORMAL) }
+        normal_probability(errors * growth.sqrt() - z)
     }
 }
 
@@ -143,8 +153,7 @@ impl Prospect {
                     sample(error + luck * spread).guarded_bounds(tail).high <= limit
                 })
             }
-            Law::Normal { fewest, .. } if cases < fewest => 0.0,
-            Law::Normal { effect, .. } => normal_probability(effect * cases.sqrt() - z),
+            Law::Normal(spread) => spread.chance(cases, limit, z),
         }
     }
 }
@@ -266,5 +275,62 @@ fn at_most(count: f64, trials: f64, chance: f64) -> f64 {
         gamma_ur(a, -(-chance).ln_1p() * (b + count / 2.0))
     } else {
         1.0 - beta_reg(a, b, chance)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn prospect(law: Law, limit: f64, share: f64) -> Prospect {
+        Prospect { law, limit, share, tail: 0.05 }
+    }
+
+    #[test]
+    fn the_binomial_matches_scipy_at_every_scale() {
+        for (count, trials, chance, expected) in [
+            (5.0, 100.0, 0.1, 0.057576886),
+            (30.0, 1e8, 4e-7, 0.061694116),
+            (50200.0, 1e5, 0.5, 0.897614234),
+            (20100.0, 1e6, 0.02, 0.763748143),
+            (999_990.0, 1e6, 0.99999, 0.542070911),
+        ] {
+            assert!((at_most(count, trials, chance) - expected).abs() < 1e-5, "{count}");
+        }
+    }
+
+    #[test]
+    fn a_sensitivity_and_a_specificity_take_what_scipy_finds() {
+        // SciPy: the least n at which binom.pmf(positives) times both exact powers sums to 80%.
+        for (prevalence, errors, expected) in
+            [(0.05, [0.05, 0.1], 3843.0), (0.4, [0.05, 0.1], 632.0), (0.05, [0.0; 2], 666.0)]
+        {
+            let [misses, alarms] = errors.map(|error| Law::Share { error });
+            let both =
+                [prospect(misses, 0.1, prevalence), prospect(alarms, 0.15, 1.0 - prevalence)];
+            let size = joint_size(&both, |_, _| 0.0).unwrap();
+            assert!((size / expected - 1.0).abs() < 0.005, "{size}");
+        }
+    }
+
+    #[test]
+    fn correlated_chances_match_scipy() {
+        // multivariate_normal([0, 0], [[1, 0.7], [0.7, 1]]).cdf(norm.ppf([0.85, 0.9]))
+        assert!((joint_chance(&[0.9, 0.85], |_, _| 0.7) - 0.80947).abs() < 1e-4);
+        assert!((joint_chance(&[0.9, 0.85, 0.9], |_, _| 1.0) - 0.85).abs() < 1e-3);
+    }
+
+    #[test]
+    fn an_auc_has_the_standard_error_of_hanley_and_mcneil() {
+        // Their formula 1 with Q1 = A / (2 - A) and Q2 = 2 A^2 / (1 + A), evaluated in NumPy.
+        assert!((auc_variance(0.893, 51.0, 58.0).sqrt() - 0.03117997).abs() < 1e-8);
+    }
+
+    #[test]
+    fn a_large_paired_test_has_the_size_of_the_normal_formula() {
+        // (z(95%) + z(80%))^2 * disagreement / margin^2 is 92,738, and exact bounds add a little.
+        let law = Law::Paired { worse: 0.03, better: 0.03 };
+        let size = joint_size(&[prospect(law, 0.002, 1.0)], |_, _| 0.0).unwrap();
+        assert!((92_738.0..95_000.0).contains(&size), "{size}");
     }
 }

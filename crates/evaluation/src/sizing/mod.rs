@@ -25,6 +25,8 @@ pub struct Assumptions<'a> {
     pub disagreement: &'a [Expectation],
     /// The share of the field's images that have the positive class.
     pub prevalence: Option<f64>,
+    /// The question is whether an image has one class.
+    pub has_positive: bool,
     /// A pilot gives the scores that are not expected.
     pub has_pilot: bool,
     /// What lies beyond a verdict's bound.

@@ -1,7 +1,8 @@
 //! Sizes a claim from a pilot, whose scores, clusters and mix of classes are taken to be the field's.
 
 use rayon::prelude::*;
-use stats::power::{Law, Prospect};
+use stats::power::{Law, Prospect, Spread};
+use stats::survey::Observation;
 
 use super::expectation::expected_of;
 use super::table::{Cases, TwoByTwo};
@@ -70,6 +71,13 @@ fn at_prevalence(pilot: &Evaluation, prevalence: f64) -> Result<Vec<f64>, String
     let factors = [(1.0 - prevalence) / (1.0 - seen), prevalence / seen];
     let weigh = |(is_positive, weight): (bool, &f64)| weight * factors[usize::from(is_positive)];
     Ok(positives.into_iter().zip(&pilot.weights).map(weigh).collect())
+}
+
+/// Returns the standard error of a score with these `weights`, by the delta method.
+fn standard_error(metric: &dyn Metric, scorer: Scorer, weights: &[f64]) -> Option<f64> {
+    let (harms, rows) = (harms(metric, metric.definition(), weights)?, weights.len() as f64);
+    let observe = |row: usize| Observation::new(row, 1.0, rows * weights[row].sqrt() * harms[row]);
+    Some(scorer.design.mean_of(scorer.design.rows().map(observe))?.variance.sqrt())
 }
 
 /// A pilot, as it stands for a random sample of the field.
@@ -143,7 +151,7 @@ impl Projection<'_> {
             None => Cases::Counted,
         };
         let (law, limit, share, cases) = match score {
-            Score::Mean(mean) => {
+            Score::Mean(mean) if definition.range == [0.0, 1.0] => {
                 let rarity = metric.weight(self.field, rows) / metric.weight(scorer, rows);
                 // A pilot without an error does not show that there is none, so it counts as half of one.
                 if mean.is_simple && stated.is_none() && distance == 0.0 {
@@ -179,13 +187,12 @@ impl Projection<'_> {
                 let is_over_classes = !metric.by_class(scorer.weights).is_empty();
                 bounds.high.is_finite().then_some(())?;
                 let bounds = bounds.plus(distance - bounds.value);
-                let law = Law::of_bounds(
-                    bounds,
-                    wanted.limit,
-                    tail,
-                    images * widening * widening,
-                    is_over_classes,
-                );
+                let standard_error = match score {
+                    Score::Resampled(score) => Some(score.variance.sqrt()),
+                    _ => standard_error(metric, scorer, &within(scorer.weights)),
+                };
+                let images = images * widening * widening;
+                let law = Law::Normal(Spread { bounds, standard_error, images, is_over_classes });
                 (law, wanted.limit, 1.0, Cases::Images)
             }
         };

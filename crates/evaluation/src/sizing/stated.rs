@@ -9,7 +9,7 @@ use super::{
     Assumptions, ClaimSize, Expectation, Part, as_share, harms, is_mean_over_classes, unit,
 };
 use crate::metric::{Definition, Direction};
-use crate::registry::{ERROR, RECALL, Recipe};
+use crate::registry::{ERROR, Recipe};
 use crate::stated::StatedRequirement;
 
 const NEEDS_PILOT: &str = "give a pilot's predictions with --test PREDICTIONS";
@@ -34,9 +34,9 @@ impl ClaimSize {
             part.map_err(|problem| format!("--require '{stated}': {problem}"))
         };
         let mut parts = requirements.iter().map(of_requirement).collect::<Result<Vec<_>, _>>()?;
-        parts.extend(
-            max_drop.map(|limit| model.paired_parts(limit)).transpose()?.into_iter().flatten(),
-        );
+        if let Some(limit) = max_drop {
+            parts.extend(model.paired_parts(requirements, limit)?);
+        }
         let is_least = assumptions.expected.is_empty() && max_drop.is_none();
         Ok(Self { is_least, ..Self::new(parts, assumptions.prevalence)? })
     }
@@ -152,48 +152,61 @@ impl<'a> ExpectedModel<'a> {
         Some(share * answered)
     }
 
-    /// Returns a comparison for each metric whose disagreement is stated. An unnamed one is the
-    /// sensitivity at a prevalence, and otherwise the error.
-    fn paired_parts(&self, limit: f64) -> Result<Vec<Part>, String> {
-        let Assumptions { expected, disagreement, prevalence, tail, .. } = *self.assumptions;
-        if disagreement.is_empty() {
-            return Err("--max-drop needs the share of the cases on which just one of the two models is right; give --disagreement RATE, or a pilot with --test PREDICTIONS --versus OTHER".into());
-        }
-        let drop = expected_of(expected, DROP, None).unwrap_or(0.0);
-        let part = |stated: &Expectation| {
-            let usual =
-                prevalence.map_or(ERROR, |_| Recipe::named("sensitivity").unwrap_or(RECALL));
-            let recipe = stated.key.and_then(Recipe::named).unwrap_or(usual);
-            let (names_class, name) = (stated.class.is_some(), recipe.definition.name);
-            let cases = self.table.cases(recipe, names_class);
-            let is_paired = matches!(cases, Cases::Images | Cases::Positives | Cases::Negatives);
-            if !is_paired || self.table.share(recipe, names_class).is_none() {
-                return Err(format!(
-                    "a disagreement cannot size a drop in the {name}; {NEEDS_PILOT} --versus OTHER"
-                ));
-            } else if stated.value <= 0.0 || drop.abs() > stated.value {
-                return Err("two models disagree at least as often as their scores differ; raise --disagreement".into());
+    /// Returns a comparison in each required metric, as `trust` makes them. Without any, those are the
+    /// sensitivity and the specificity where there is a positive class, and otherwise the error.
+    fn paired_parts(
+        &self,
+        requirements: &[StatedRequirement],
+        limit: f64,
+    ) -> Result<Vec<Part>, String> {
+        let usual = match self.assumptions.has_positive {
+            true => {
+                Vec::from_iter(["sensitivity", "specificity"].into_iter().filter_map(Recipe::named))
             }
-            let [worse, better] = [drop, -drop].map(|gap| (stated.value + gap) / 2.0);
-            let share = self.share_of_cases(recipe, names_class);
-            let change = if recipe.definition.sign() > 0.0 { "rise" } else { "drop" };
-            Ok(Part {
-                name: format!("{change} in {name}"),
-                definition: Definition::rate(DROP, DROP, Direction::LowerIsBetter),
-                limit,
-                expected: drop,
-                piloted: None,
-                cases,
-                prospect: Prospect {
-                    law: Law::Paired { worse, better },
-                    limit,
-                    share: share.unwrap_or(1.0),
-                    tail,
-                },
-                has_share: share.is_some(),
-                influences: None,
-            })
+            false => vec![ERROR],
         };
-        disagreement.iter().map(part).collect()
+        let usual =
+            Vec::from_iter(usual.into_iter().map(|recipe| StatedRequirement::of_all(recipe, 0.0)));
+        let compared = if requirements.is_empty() { &usual } else { requirements };
+        compared.iter().map(|stated| self.paired_part(stated, limit)).collect()
+    }
+
+    fn paired_part(&self, stated: &StatedRequirement, limit: f64) -> Result<Part, String> {
+        let Assumptions { expected, disagreement, tail, .. } = *self.assumptions;
+        let (recipe, names_class) = (stated.recipe, stated.class.is_some());
+        let (name, cases) = (recipe.definition.name, self.table.cases(recipe, names_class));
+        let is_paired = matches!(cases, Cases::Images | Cases::Positives | Cases::Negatives);
+        if !is_paired || self.table.share(recipe, names_class).is_none() {
+            return Err(format!(
+                "the size depends on how much a drop in the {name} varies; {NEEDS_PILOT} --versus OTHER"
+            ));
+        } else if limit >= 1.0 {
+            return Err(format!("--max-drop {limit}: write a margin like 1% or 0.01"));
+        }
+        let about = disagreement.iter().filter(|share| share.is_about(recipe.key(), self.class));
+        let disagreement = about.max_by_key(|share| share.key.is_some()).ok_or_else(|| {
+            format!("--max-drop needs the share of the {} on which just one of the two is right; give --disagreement RATE, or {NEEDS_PILOT} --versus OTHER", cases.name())
+        })?;
+        let drop = expected_of(expected, DROP, None).unwrap_or(0.0);
+        if disagreement.value <= 0.0 || drop.abs() > disagreement.value {
+            return Err("two models disagree at least as often as their scores differ; raise --disagreement".into());
+        }
+        let [worse, better] = [drop, -drop].map(|gap| (disagreement.value + gap) / 2.0);
+        let (law, share) =
+            (Law::Paired { worse, better }, self.share_of_cases(recipe, names_class));
+        Ok(Part {
+            name: format!(
+                "{} in {name}",
+                if recipe.definition.sign() > 0.0 { "rise" } else { "drop" }
+            ),
+            definition: Definition::rate(DROP, DROP, Direction::LowerIsBetter),
+            limit,
+            expected: drop,
+            piloted: None,
+            cases,
+            prospect: Prospect { law, limit, share: share.unwrap_or(1.0), tail },
+            has_share: share.is_some(),
+            influences: None,
+        })
     }
 }

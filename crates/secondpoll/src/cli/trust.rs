@@ -151,7 +151,7 @@ pub(crate) struct Columns {
     pub(crate) max_loss: Option<f64>,
     /// The class that false positives and false negatives refer to
     #[arg(long, value_name = "CLASS")]
-    pub(super) positive: Option<String>,
+    pub(crate) positive: Option<String>,
     /// Where a score becomes a yes [default: 0.5; for boxes 0.25]
     #[arg(long, value_name = "SCORE", allow_negative_numbers = true, value_parser = values::number)]
     pub(crate) threshold: Option<f64>,
@@ -297,7 +297,7 @@ pub(crate) struct Plan {
     /// The share of the field's images that have the positive class [default: as in --test]
     #[arg(long, value_name = "RATE", requires = "limits", value_parser = values::rate)]
     pub(crate) prevalence: Option<f64>,
-    /// The share of the cases on which just one of the two models is right. With --prevalence, those are the positives
+    /// The share of the cases on which just one of the two models is right, such as 6% or sensitivity=8%
     #[arg(long, value_name = "[METRIC=]RATE", requires = "max_drop", conflicts_with = "test")]
     pub(crate) disagreement: Vec<Expectation>,
     /// The model to compare with: a column of the table, or a file like --test

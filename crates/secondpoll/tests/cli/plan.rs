@@ -1,6 +1,8 @@
 //! Sample sizes, and a plan's way to the labeller and back.
 
-use crate::verdicts::{class_of, label_plan};
+use rand::RngExt;
+
+use crate::verdicts::{class_of, edit_plan, label_plan};
 use crate::*;
 
 #[test]
@@ -135,4 +137,141 @@ fn an_expected_error_sizes_a_test_that_it_is_likely_to_pass() {
     assert_near(&values(&report, "sample-size")["trials"], 124.0);
     sandbox.assert_refused("plan --max-error 5% --expect 6%", "not below the target");
     sandbox.assert_refused("plan --target aircraft --expect 6%", "--expect needs");
+}
+
+const SCREENING: &str = "--require 'sensitivity>=90%' --require 'specificity>=85%'";
+const EXPECTED: &str = "--expect sensitivity=95% --expect specificity=90%";
+
+fn size(sandbox: &Sandbox, options: &str) -> Value {
+    values(&sandbox.report(&format!("plan {options}")), "sample-size").clone()
+}
+
+#[test]
+fn several_requirements_are_sized_together() {
+    let sandbox = Sandbox::new();
+    // SciPy: the exact joint power first reaches 80% at 3,843 images. With 239 positives and 371
+    // negatives, each exact power first reaches the root of 80%.
+    let joint = size(&sandbox, &format!("{SCREENING} {EXPECTED} --prevalence 5%"));
+    assert_within(&joint["trials"], 3830.0, 3860.0);
+    assert_eq!(joint["requirements"][0]["text"], "sensitivity at least 90.0%");
+    assert_within(&joint["by_label"]["positives"], 191.0, 193.0);
+    let chosen = size(&sandbox, &format!("{SCREENING} {EXPECTED}"));
+    assert!(chosen["trials"].is_null());
+    assert_eq!(chosen["enriched"], serde_json::json!({"positives": 239, "negatives": 371}));
+    // Without an error, 29 positives show 90%, and 666 images hold so many four times in five.
+    let least = size(&sandbox, &format!("{SCREENING} --prevalence 5%"));
+    assert_eq!([&least["trials"], &least["enriched"]["positives"]], [666, 29]);
+    for same in ["--require 'error<=5%' --expect 3%", "--require 'accuracy>=95%' --expect error=3%"]
+    {
+        assert_eq!(size(&sandbox, same)["trials"], 601, "{same}");
+    }
+}
+
+#[test]
+fn what_cannot_be_sized_says_what_it_needs() {
+    let sandbox = Sandbox::new();
+    for (options, advice) in [
+        (format!("{SCREENING} --expect 95%"), "say which metric"),
+        (format!("{SCREENING} --expect sensitivity=95%"), "--expect 'specificity=RATE'"),
+        (
+            format!("{SCREENING} --expect sensitivity=88% --expect specificity=90%"),
+            "misses the target",
+        ),
+        (format!("{SCREENING} {EXPECTED} --expect map=50%"), "is about no requirement"),
+        (format!("{SCREENING} --failures 2"), "--failures is for one limit"),
+        ("--require 'recall[each]>=80%'".into(), "--test PREDICTIONS"),
+        ("--require 'balanced_accuracy>=80%' --expect 90%".into(), "--test PREDICTIONS"),
+        ("--require 'sensitivity>=90'".into(), "write 90%"),
+        ("--max-drop 2%".into(), "--disagreement RATE"),
+        ("--max-drop 2% --disagreement 5% --expect drop=3%".into(), "misses the target"),
+    ] {
+        sandbox.assert_refused(&format!("plan {options}"), advice);
+    }
+}
+
+/// Draws rows of a screening model with a sensitivity of 93% and a specificity of 90%, beside a
+/// reader who is as good and disagrees with it on 6% of the images.
+fn screened(images: usize, prevalence: f64, seed: u64) -> String {
+    let mut random = learn::random(seed, "screened");
+    let row = |image: usize| {
+        let is_ill = random.random_bool(prevalence);
+        let (luck, error) = (random.random::<f64>(), if is_ill { 0.07 } else { 0.1 });
+        let answer = |is_wrong: bool| if is_ill != is_wrong { "very ill" } else { "well" };
+        let [label, model, reader] =
+            [false, luck < error, (0.03..error + 0.03).contains(&luck)].map(answer);
+        format!("{image}.jpg,{label},{model},{reader}\n")
+    };
+    format!("file,label,prediction,reader\n{}", String::from_iter((0..images).map(row)))
+}
+
+#[test]
+fn samples_of_the_planned_size_pass_four_times_in_five() {
+    const DRAWS: u64 = 150;
+    let sandbox = Sandbox::new();
+    sandbox.write("pilot.csv", screened(40_000, 0.5, DRAWS));
+    let stated = "--prevalence 30% --expect sensitivity=93% --expect specificity=90%";
+    for (claim, basis) in [
+        ("--require 'sensitivity>=85%' --require 'specificity>=84%'", stated),
+        ("--require 'ppv>=70%' --require 'f1>=79%' --require 'error<=14%'", stated),
+        (
+            "--require 'npv>=93%' --require 'balanced_accuracy>=86%'",
+            "--test pilot.csv --prevalence 30%",
+        ),
+    ] {
+        let claim = format!("{claim} --positive 'very ill'");
+        let images = number(&size(&sandbox, &format!("{claim} {basis}"))["trials"]) as usize;
+        let passes = (0..DRAWS).filter(|&seed| {
+            sandbox.write("sample.csv", screened(images, 0.3, seed));
+            sandbox.run(&format!("trust sample.csv {claim} --random-sample --only verdict")).status
+                == 0
+        });
+        let rate = passes.count() as f64 / DRAWS as f64;
+        println!("{claim}: {images} images pass in {rate:.2}");
+        // Three standard errors of 150 draws are ten points.
+        assert!((0.7..=0.9).contains(&rate), "{claim}: {rate}");
+    }
+}
+
+#[test]
+fn each_next_command_leads_on_to_the_verdict() {
+    let sandbox = Sandbox::new();
+    let field = screened(5000, 0.3, 1).replace("file,label,prediction", "file,biopsy,guess");
+    sandbox.write("field.csv", &field);
+    sandbox.write(
+        "my test.csv",
+        screened(2000, 0.3, 2).replace("file,label,prediction", "file,biopsy,guess"),
+    );
+    let next = |line: &str| {
+        let run = sandbox.run(line);
+        assert_eq!(run.status, 0, "{line}: {}{}", run.err, run.out);
+        let (_, next) = run.out.split_once("Next: secondpoll ").unwrap();
+        next.lines().next().unwrap().replace("FIELD", "field.csv")
+    };
+    let claim =
+        "--require 'sensitivity>=75%' --require 'precision[very ill]>=60%' --positive 'very ill'";
+    let sizing = next(&format!("trust 'my test.csv' --label biopsy --prediction guess {claim}"));
+    let planned = number(
+        &values(&sandbox.report(sizing.split(" #").next().unwrap()), "sample-size")["trials"],
+    );
+    let judging = next(&next(&sizing));
+    fs::rename(sandbox.path("to-label.csv"), sandbox.path("plan.csv")).unwrap();
+    let truths = Vec::from_iter(field.lines().skip(1).map(|line| line.split(',').nth(1).unwrap()));
+    assert!(
+        !fs::read_to_string(sandbox.path("plan.csv"))
+            .unwrap()
+            .lines()
+            .next()
+            .unwrap()
+            .contains("biopsy")
+    );
+    edit_plan(&sandbox, |row| {
+        row.set("label", truths[row.number()]);
+        true
+    });
+    let judging = judging.split(" #").next().unwrap().replace("to-label.csv", "plan.csv");
+    let report: Value =
+        serde_json::from_str(&sandbox.run(&format!("{judging} --json -")).out).unwrap();
+    assert_near(&report["datasets"][0]["images"], planned);
+    assert_eq!(length(&values(&report, "verdict")["requirements"]), 2);
+    assert_eq!(values(&report, "verdict")["verdict"], "demonstrated");
 }

@@ -130,8 +130,15 @@ fn claim_size(
         ));
     }
     let (disagreement, prevalence) = (&options.disagreement, options.prevalence);
-    let assumptions =
-        Assumptions { expected, disagreement, prevalence, has_pilot: test.is_some(), tail };
+    let has_positive = prevalence.is_some() || options.columns.positive.is_some();
+    let assumptions = Assumptions {
+        expected,
+        disagreement,
+        prevalence,
+        has_positive,
+        has_pilot: test.is_some(),
+        tail,
+    };
     if let Some(test) = test {
         let metrics = test.claim.requirements.iter().map(|wanted| wanted.recipe);
         assumptions.ensure_used(metrics, false).map_err(Error::new)?;
