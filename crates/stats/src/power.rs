@@ -16,7 +16,9 @@ const MOST_IMAGES: f64 = 1e13;
 /// Luck beyond so many standard deviations is left out.
 const REACH: f64 = 4.5;
 /// A sum over the number of cases has at most so many terms.
-const MOST_TERMS: f64 = 100.0;
+const MOST_TERMS: f64 = 200.0;
+/// So many sizes are tried below the first that is found to serve.
+const SMALLER_SIZES: f64 = 100.0;
 /// A normal law describes no bound on fewer images.
 const FEWEST_FOR_NORMAL: f64 = 30.0;
 /// Beyond this shape the continued fraction of a beta loses digits.
@@ -176,7 +178,7 @@ pub fn joint_size(
         return Some(enough);
     }
     let first = (0.85 * enough).ceil();
-    let step = ((enough - first) / MOST_TERMS).ceil().max(1.0);
+    let step = ((enough - first) / SMALLER_SIZES).ceil().max(1.0);
     let smaller = (0..).map(|steps| first + f64::from(steps) * step);
     smaller.take_while(|&images| images < enough).find(|&images| serves(images)).or(Some(enough))
 }

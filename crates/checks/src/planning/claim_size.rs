@@ -112,7 +112,7 @@ pub(super) fn in_words(size: &ClaimSize, name: &str, confidence: Confidence) -> 
                 + &String::from_iter(within.into_iter().chain(labels))
         }
         (None, Some(enriched)) => labels_in_words(enriched),
-        (None, None) => "the cases below".into(),
+        (None, None) => list(size.parts.iter().map(cases_in_words), usize::MAX),
     };
     let basis = match size.pilot {
         _ if size.is_least => "if the model makes no error on them. Only a far better model is likely to pass that; --expect 'METRIC=RATE' allows for yours".into(),
@@ -122,6 +122,7 @@ pub(super) fn in_words(size: &ClaimSize, name: &str, confidence: Confidence) -> 
         ),
         None => "four times in five, if the model scores as you expect".to_owned(),
     };
+    let caveat = size.caveat.as_ref().map(|sentence| format!(" {sentence}"));
     let deciding = (size.images.is_some() && size.parts.len() > 1)
         .then(|| format!(" The {} decides the size.", size.parts[0].part.name));
     let is_worthwhile = |&(images, enriched): &(f64, [f64; 2])| {
@@ -144,7 +145,7 @@ pub(super) fn in_words(size: &ClaimSize, name: &str, confidence: Confidence) -> 
     format!(
         "It takes {amount}: that shows {name} with {} {basis}.{} Draw them at random, and fix the number beforehand: testing until it passes proves nothing.",
         words::confidence(confidence),
-        String::from_iter([deciding, saving, lack].into_iter().flatten())
+        String::from_iter([caveat, deciding, saving, lack].into_iter().flatten())
     )
 }
 

@@ -50,7 +50,7 @@ impl Assumptions<'_> {
             let is_required =
                 keys.iter().any(|key| expected.is_about(key, expected.class.as_deref()));
             match expected.key {
-                None if keys.len() + usize::from(is_paired) > 1 || self.expected.len() > 1 => {
+                None if keys.len() + usize::from(is_paired) > 1 => {
                     return Err(format!(
                         "say which metric --expect {expected} is about, like --expect 'sensitivity=95%'"
                     ));
@@ -115,6 +115,8 @@ pub struct ClaimSize {
     pub pilot: Option<Pilot>,
     /// Nothing was expected, so this is the least size, at which no error is allowed.
     pub is_least: bool,
+    /// A sentence on what was assumed without being stated.
+    pub caveat: Option<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -161,7 +163,7 @@ impl ClaimSize {
         if images.is_some() {
             parts.sort_by(|a, b| a.chance.total_cmp(&b.chance));
         }
-        Ok(Self { images, parts, enriched, prevalence, pilot: None, is_least: false })
+        Ok(Self { images, parts, enriched, prevalence, pilot: None, is_least: false, caveat: None })
     }
 }
 

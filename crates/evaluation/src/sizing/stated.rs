@@ -28,6 +28,13 @@ impl ClaimSize {
         {
             return Err(format!("the size depends on how common each class is; {NEEDS_PILOT}"));
         }
+        let only = requirements.first().map_or(DROP, |stated| stated.recipe.key());
+        let named = |expected: &Expectation| Expectation {
+            key: expected.key.or(Some(only)),
+            ..expected.clone()
+        };
+        let expected = &Vec::from_iter(assumptions.expected.iter().map(named));
+        let assumptions = &Assumptions { expected, ..*assumptions };
         let model = ExpectedModel::new(assumptions, class);
         let of_requirement = |stated: &StatedRequirement| {
             let part = stated.check_range(1.0).and_then(|()| model.part(stated));
@@ -38,7 +45,17 @@ impl ClaimSize {
             parts.extend(model.paired_parts(requirements, limit)?);
         }
         let is_least = assumptions.expected.is_empty() && max_drop.is_none();
-        Ok(Self { is_least, ..Self::new(parts, assumptions.prevalence)? })
+        let is_stated = |key: &str| expected_of(expected, key, class).is_some();
+        let caveat = match model.cells {
+            Some([found, missed, ..]) if !expected.is_empty() && !is_stated("sensitivity") && !is_stated("specificity") => {
+                Some(format!("That takes the sensitivity to be {}.", words::rate(found / (found + missed))))
+            }
+            _ if max_drop.is_some() && requirements.is_empty() && !assumptions.has_positive => Some(
+                "With two classes, `trust` compares both sensitivity and specificity; --prevalence RATE sizes that.".into(),
+            ),
+            _ => None,
+        };
+        Ok(Self { is_least, caveat, ..Self::new(parts, assumptions.prevalence)? })
     }
 }
 
@@ -61,8 +78,7 @@ impl<'a> ExpectedModel<'a> {
     /// share. Where only a precision or an F1 is expected, the sensitivity is taken to equal it.
     fn solved(&self, prevalence: f64) -> Option<[f64; 4]> {
         let expected = self.assumptions.expected;
-        let named = Vec::from_iter(expected.iter().filter(|score| score.key.is_some()).cloned());
-        let stated = |key: &str| expected_of(&named, key, self.class);
+        let stated = |key: &str| expected_of(expected, key, self.class);
         let rates = match [stated("sensitivity"), stated("specificity")] {
             _ if expected.is_empty() => [Some(1.0); 2],
             [None, None] => [stated("f1").or(stated("ppv")), None],
@@ -84,7 +100,7 @@ impl<'a> ExpectedModel<'a> {
         match rates {
             [Some(_), Some(_)] => Some(cells(1.0)),
             [None, None] => None,
-            _ => named.iter().find_map(by_expectation),
+            _ => expected.iter().find_map(by_expectation),
         }
     }
 

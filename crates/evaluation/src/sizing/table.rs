@@ -30,9 +30,9 @@ impl Cases {
             Self::Images | Self::Counted => "images",
             Self::Positives | Self::OfEachLabel => "positives",
             Self::Negatives => "negatives",
-            Self::CalledPositive => "called positive",
-            Self::CalledNegative => "called negative",
-            Self::PositiveOrCalledSo => "positive or called so",
+            Self::CalledPositive => "images called positive",
+            Self::CalledNegative => "images called negative",
+            Self::PositiveOrCalledSo => "hits and errors",
         }
     }
 

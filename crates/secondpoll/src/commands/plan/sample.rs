@@ -204,9 +204,11 @@ fn to_fill_in<'a>(
     };
     let prediction =
         (!has_predictions).then(|| columns.prediction.as_deref().unwrap_or("prediction"));
-    let mut blanks =
-        Vec::from_iter([Some("label"), prediction, columns.loss.as_deref()].into_iter().flatten());
-    let names = list(blanks.iter().map(|name| format!("`{name}`")), 3);
+    let reader = options.versus.as_deref().filter(|other| !other.exists()).and_then(Path::to_str);
+    let reader = reader.filter(|name| matches!(table.column(&[name]), Ok(None)));
+    let blanks = [Some("label"), prediction, columns.loss.as_deref(), reader];
+    let mut blanks = Vec::from_iter(blanks.into_iter().flatten());
+    let names = list(blanks.iter().map(|name| format!("`{name}`")), 4);
     if has_predictions || columns.loss.is_some() || !super::size::is_about_errors(options) {
         return Ok((blanks, format!("Fill in {names} for every row")));
     }

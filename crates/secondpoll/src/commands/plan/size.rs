@@ -92,9 +92,7 @@ pub(super) fn sizing(options: &Plan, test: Option<&Evaluation>) -> Result<Sizing
             matches!(&options.expect[..], [only] if only.key.is_none_or(|key| key == "error"));
         return match options.expect.is_empty() || is_of_error && options.margin.is_some() {
             true => Ok(sizing),
-            false => Err(Error::new(
-                "--expect needs --margin and an error rate, or a target for each image",
-            )),
+            false => Err(Error::new("--expect needs --margin, or a target for each image")),
         };
     };
     let metric = stated.recipe.definition;
