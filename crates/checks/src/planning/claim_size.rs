@@ -102,13 +102,14 @@ fn cases_in_words(sized: &SizedPart) -> String {
 }
 
 pub(super) fn in_words(size: &ClaimSize, name: &str, confidence: Confidence) -> String {
+    let unit = if size.pilot.is_some_and(|pilot| pilot.is_per_case) { "case" } else { "image" };
     let amount = match (size.images, size.enriched) {
         (Some(images), _) => {
             let within =
                 clusters(size).map(|n| format!(" in about {}", count(n as usize, "cluster")));
             let labels =
                 of_each_label(size).map(|both| format!(", with about {}", labels_in_words(both)));
-            count(images as usize, "random image")
+            count(images as usize, &format!("random {unit}"))
                 + &String::from_iter(within.into_iter().chain(labels))
         }
         (None, Some(enriched)) => labels_in_words(enriched),
@@ -118,7 +119,7 @@ pub(super) fn in_words(size: &ClaimSize, name: &str, confidence: Confidence) -> 
         _ if size.is_least => "if the model makes no error on them. Only a far better model is likely to pass that; --expect 'METRIC=RATE' allows for yours".into(),
         Some(pilot) => format!(
             "four times in five, if the model scores as on its {}. Those scores are estimates; --expect 'METRIC=VALUE' tries a worse one",
-            count(pilot.images, "test image")
+            count(pilot.images, &format!("test {unit}"))
         ),
         None => "four times in five, if the model scores as you expect".to_owned(),
     };
@@ -132,7 +133,7 @@ pub(super) fn in_words(size: &ClaimSize, name: &str, confidence: Confidence) -> 
         format!(
             " If you can draw by label, {} are enough, which saves {}.",
             labels_in_words(enriched),
-            count((images - enriched.iter().sum::<f64>()) as usize, "image")
+            count((images - enriched.iter().sum::<f64>()) as usize, unit)
         )
     });
     let lack = size.images.is_none().then(|| {
@@ -151,6 +152,7 @@ pub(super) fn in_words(size: &ClaimSize, name: &str, confidence: Confidence) -> 
 
 pub(super) fn block(size: &ClaimSize) -> Block {
     let has_counts = size.parts.iter().any(|sized| sized.errors_allowed.is_some());
+    let units = if size.pilot.is_some_and(|pilot| pilot.is_per_case) { "cases" } else { "images" };
     let row = |sized: &SizedPart| {
         let (part, definition) = (&sized.part, sized.part.definition);
         let expected = part
@@ -158,7 +160,12 @@ pub(super) fn block(size: &ClaimSize) -> Block {
             .map_or(definition.spell(part.expected), |score| definition.in_words(score));
         let allowed = has_counts.then(|| String::from_iter(sized.errors_allowed.map(figure)));
         let chance = if sized.chance > 0.999 { "over 99.9%".into() } else { rate(sized.chance) };
-        let numbers = [Some(expected), Some(cases_in_words(sized)), allowed, Some(chance)];
+        let numbers = [
+            Some(expected),
+            Some(cases_in_words(sized).replace("images", units)),
+            allowed,
+            Some(chance),
+        ];
         let numbers = numbers.into_iter().flatten().map(Cell::Number);
         [Cell::Text(requirement_in_words(sized))].into_iter().chain(numbers).collect()
     };

@@ -35,7 +35,7 @@ pub struct Assumptions<'a> {
 
 impl Assumptions<'_> {
     /// Refuses an expectation that could be about several of the required `metrics`, or that is about
-    /// none and tells nothing of them. `is_paired` says that a stated disagreement sizes a comparison.
+    /// none and tells nothing of them. `is_paired` says that a drop is limited too.
     pub fn ensure_used(
         &self,
         metrics: impl Iterator<Item = Recipe>,
@@ -69,6 +69,12 @@ impl Assumptions<'_> {
         }
         Ok(())
     }
+}
+
+/// "drop in sensitivity", "rise in error"
+fn drop_in(recipe: Recipe) -> String {
+    let change = if recipe.definition.sign() > 0.0 { "rise" } else { "drop" };
+    format!("{change} in {}", recipe.definition.name)
 }
 
 /// Whether a metric is a detector's or a segmenter's mean over classes.
@@ -123,6 +129,8 @@ pub struct ClaimSize {
 pub struct Pilot {
     pub images: usize,
     pub clusters: usize,
+    /// Its rows are cases of several images each, and so is the size.
+    pub is_per_case: bool,
 }
 
 impl ClaimSize {

@@ -4,12 +4,15 @@ use rayon::prelude::*;
 use stats::power::{Law, Prospect, Spread};
 use stats::survey::Observation;
 
-use super::expectation::expected_of;
+use super::expectation::{DROP, expected_of};
 use super::table::{Cases, TwoByTwo};
-use super::{Assumptions, ClaimSize, MOST_CORRELATED, Part, Pilot, as_share, harms, length, unit};
+use super::{
+    Assumptions, ClaimSize, MOST_CORRELATED, Part, Pilot, as_share, drop_in, harms, length, unit,
+};
 use crate::claim::Requirement;
+use crate::comparison::Pair;
 use crate::input::Evaluation;
-use crate::metric::{Metric, Score, Scorer};
+use crate::metric::{Metric, Score, Scorer, gaps, only};
 use crate::subgroups::Subgroup;
 use crate::task::Query;
 
@@ -45,8 +48,11 @@ impl ClaimSize {
             conditions.into_par_iter().filter_map(|(wanted, group)| projection.part(wanted, group));
         let parts = Vec::from_par_iter(parts).into_iter().collect::<Result<_, _>>()?;
         let prevalence = share_of_positives(pilot, &weights);
-        let pilot =
-            Pilot { images: pilot.row_count(), clusters: pilot.test.design.cluster_count() };
+        let pilot = Pilot {
+            images: pilot.row_count(),
+            clusters: pilot.test.design.cluster_count(),
+            is_per_case: pilot.cases.is_some(),
+        };
         Ok(Self { pilot: Some(pilot), ..Self::new(parts, prevalence)? })
     }
 }
@@ -73,11 +79,36 @@ fn at_prevalence(pilot: &Evaluation, prevalence: f64) -> Result<Vec<f64>, String
     Ok(positives.into_iter().zip(&pilot.weights).map(weigh).collect())
 }
 
-/// Returns the standard error of a score with these `weights`, by the delta method.
-fn standard_error(metric: &dyn Metric, scorer: Scorer, weights: &[f64]) -> Option<f64> {
-    let (harms, rows) = (harms(metric, metric.definition(), weights)?, weights.len() as f64);
-    let observe = |row: usize| Observation::new(row, 1.0, rows * weights[row].sqrt() * harms[row]);
-    Some(scorer.design.mean_of(scorer.design.rows().map(observe))?.variance.sqrt())
+/// One requirement on some rows of the pilot.
+struct Subject<'a> {
+    wanted: &'a Requirement,
+    metric: &'a dyn Metric,
+    /// The scores of both sides, where the metric is the drop from theirs to ours.
+    pair: Option<Pair>,
+    rows: Vec<usize>,
+    cases: Cases,
+}
+
+impl Subject<'_> {
+    fn harms(&self, weights: &[f64]) -> Option<Vec<f64>> {
+        let weights = &only(weights, &self.rows);
+        let Some(pair) = &self.pair else {
+            return harms(self.metric, self.wanted.definition(), weights);
+        };
+        let [ours, theirs] = pair.both().map(|side| {
+            let harms = harms(side, side.definition(), weights)?;
+            Some(harms.into_iter().map(move |harm| side.unscaled(harm)))
+        });
+        Some(ours?.zip(theirs?).map(|(ours, theirs)| ours - theirs).collect())
+    }
+
+    /// Returns the standard error of the score by the delta method.
+    fn standard_error(&self, scorer: Scorer) -> Option<f64> {
+        let (harms, rows) = (self.harms(scorer.weights)?, scorer.weights.len() as f64);
+        let influence = |row: usize| rows * scorer.weights[row].sqrt() * harms[row];
+        let observe = |row: usize| Observation::new(row, 1.0, influence(row));
+        Some(scorer.design.mean_of(scorer.design.rows().map(observe))?.variance.sqrt())
+    }
 }
 
 /// A pilot, as it stands for a random sample of the field.
@@ -94,127 +125,159 @@ impl Projection<'_> {
     /// Returns `None` for a group that is a class which the requirement is not about.
     fn part(&self, wanted: &Requirement, group: Option<&Subgroup>) -> Option<Result<Part, String>> {
         let task = &*self.pilot.task;
-        let of_class = match group.and_then(|group| group.class) {
-            Some(_) if wanted.class.is_some() => return None,
-            Some(class) => {
-                Some(wanted.recipe.build(task, Query { class: Some(class), ..Query::default() })?)
-            }
+        let of_group = group.and_then(|group| group.class);
+        (of_group.is_none() || wanted.class.is_none()).then_some(())?;
+        let query = Query { class: of_group.or(wanted.class), ..Query::default() };
+        let of_class = match of_group {
+            Some(_) => Some(wanted.metric_of(self.pilot, query)?),
             None => None,
         };
-        let metric = &**of_class.as_ref().unwrap_or(&wanted.metric);
-        let class = wanted.class.map(|class| format!(" of `{}`", task.class_names()[class]));
-        let scope = group.map(|group| format!(" for {}", group.name));
-        let name =
-            [Some(metric.name().into()), class, scope].into_iter().flatten().collect::<String>();
+        let other = wanted.versus.as_ref().and(self.pilot.comparison.as_ref());
         let rows: Vec<usize> =
             group.map_or_else(|| self.pilot.rows().collect(), |group| group.rows().collect());
-        let part = self.projected(wanted, metric, &rows, name.clone());
-        // Labels alone do not tell which images are of a group.
-        let cases = |part: &Part| {
-            if group.is_some() && part.cases.is_by_label() { Cases::Counted } else { part.cases }
+        let cases = self.table.cases(wanted.recipe, wanted.class.is_some());
+        // A label alone does not tell which images are of a group, or of a class among many.
+        let is_of_positive = group.is_none()
+            && task
+                .positive()
+                .is_some_and(|positive| wanted.class.is_none_or(|class| class == positive));
+        let subject = Subject {
+            wanted,
+            metric: &**of_class.as_ref().unwrap_or(&wanted.metric),
+            pair: other.and_then(|other| other.pair(task, wanted.recipe, query)),
+            rows: other.map_or_else(|| rows.clone(), |other| other.shared(rows.iter().copied())),
+            cases,
         };
-        Some(part.map(|part| Part { cases: cases(&part), ..part }).ok_or_else(|| {
-            format!(
+        let change = other.map(|_| drop_in(wanted.recipe));
+        let name = [
+            change.or(Some(subject.metric.name().into())),
+            wanted.class.map(|class| format!(" of `{}`", task.class_names()[class])),
+            group.map(|group| format!(" for {}", group.name)),
+        ];
+        let name = String::from_iter(name.into_iter().flatten());
+        let Some(mut part) = self.projected(&subject, name.clone()) else {
+            return Some(Err(format!(
                 "--test has too few images to tell how much the {name} varies; give a larger pilot"
-            )
-        }))
+            )));
+        };
+        if !is_of_positive || matches!(part.prospect.law, Law::Normal(_)) {
+            part.cases = Cases::Images;
+        }
+        Some(Ok(part))
     }
 
-    fn projected(
-        &self,
-        wanted: &Requirement,
-        metric: &dyn Metric,
-        rows: &[usize],
-        name: String,
-    ) -> Option<Part> {
-        let (scorer, definition, tail) =
-            (self.pilot.scorer(), wanted.definition(), self.assumptions.tail);
-        let within = |weights: &[f64]| {
-            let mut kept = vec![0.0; weights.len()];
-            rows.iter().for_each(|&row| kept[row] = weights[row]);
-            kept
-        };
-        let (key, images) = (wanted.recipe.key(), self.pilot.row_count() as f64);
-        let class = wanted.class.map(|class| &*self.pilot.task.class_names()[class]);
-        let stated = expected_of(self.assumptions.expected, key, class);
-        let score = metric.score(scorer, rows)?;
-        let shown = match self.assumptions.prevalence {
-            Some(_) => metric.score(self.field, rows)?,
+    fn projected(&self, subject: &Subject, name: String) -> Option<Part> {
+        let &Subject { wanted, metric, cases, .. } = subject;
+        let (definition, scale) = (wanted.definition(), metric.unscaled(1.0));
+        let score = metric.score(self.pilot.scorer(), &subject.rows)?;
+        let in_field = match self.assumptions.prevalence {
+            Some(_) => metric.score(self.field, &subject.rows)?,
             None => score.clone(),
         };
-        let shown = shown.interval(definition, self.pilot.confidence.tail());
-        let mut distance =
-            definition.oriented(stated.map_or(shown.value, |score| score / metric.unscaled(1.0)));
-        let in_field = || harms(metric, definition, &within(self.field.weights));
-        let cases = match self.pilot.task.classification() {
-            Some(_) => self.table.cases(wanted.recipe, class.is_some()),
-            None => Cases::Counted,
-        };
-        let (law, limit, share, cases) = match score {
-            Score::Mean(mean) if definition.range == [0.0, 1.0] => {
-                let rarity = metric.weight(self.field, rows) / metric.weight(scorer, rows);
-                // A pilot without an error does not show that there is none, so it counts as half of one.
-                if mean.is_simple && stated.is_none() && distance == 0.0 {
-                    distance = (0.5 / (mean.rows + 1.0)).min(wanted.limit / 2.0);
-                }
-                let law = match mean.is_simple {
-                    true => Law::Share { error: distance },
-                    false => Law::Survey { pilot: mean, error: distance },
-                };
-                (law, wanted.limit, (rarity * mean.rows / images).min(1.0), cases)
-            }
-            _ if cases == Cases::PositiveOrCalledSo && self.pilot.overall().is_simple => {
-                let share = metric.weight(self.field, rows) / self.field.design.total();
-                (
-                    Law::Share { error: as_share(key, distance) },
-                    as_share(key, wanted.limit),
-                    share,
-                    cases,
-                )
-            }
-            score => {
-                let bounds = score.bounds(definition, tail).map(|end| definition.oriented(end));
-                // At another prevalence, so many images would vary as little as the pilot does.
-                let widening = match self.assumptions.prevalence.and_then(|_| in_field()) {
-                    Some(in_field) => {
-                        length(&in_field)
-                            / length(&harms(metric, definition, &within(scorer.weights))?)
-                    }
-                    None => self.rarest_label_ratio().sqrt(),
-                };
-                let widening =
-                    if widening.is_finite() { widening } else { self.rarest_label_ratio().sqrt() };
-                let is_over_classes = !metric.by_class(scorer.weights).is_empty();
-                bounds.high.is_finite().then_some(())?;
-                let bounds = bounds.plus(distance - bounds.value);
-                let standard_error = match score {
-                    Score::Resampled(score) => Some(score.variance.sqrt()),
-                    _ => standard_error(metric, scorer, &within(scorer.weights)),
-                };
-                let images = images * widening * widening;
-                let law = Law::Normal(Spread { bounds, standard_error, images, is_over_classes });
-                (law, wanted.limit, 1.0, Cases::Images)
-            }
-        };
-        let in_unit = |distance: f64| metric.unscaled(definition.oriented(distance));
+        let seen = in_field.interval(definition, self.pilot.confidence.tail());
+        let key = subject.pair.as_ref().map_or(wanted.recipe.key(), |_| DROP);
+        let class = wanted.class.map(|class| &*self.pilot.task.class_names()[class]);
+        let stated = expected_of(self.assumptions.expected, key, class);
+        let mut distance = definition.oriented(stated.map_or(seen.value, |score| score / scale));
+        // A pilot without an error does not show that there is none, so it counts as half of one.
+        if let Score::Mean(mean) = &score
+            && mean.is_simple
+            && stated.is_none()
+            && distance == 0.0
+        {
+            distance = (0.5 / (mean.rows + 1.0)).min(wanted.limit / 2.0);
+        }
+        let prospect = (self.of_counts(subject, &score, distance))
+            .or_else(|| self.of_bounds(subject, &score, distance))?;
+        let in_unit = |distance: f64| scale * definition.oriented(distance);
         Some(Part {
             name,
             definition,
             limit: in_unit(wanted.limit),
             expected: in_unit(distance),
-            piloted: stated.is_none().then(|| shown.map(|end| metric.unscaled(end))),
-            // The positives of one class are the negatives of another.
-            cases: if wanted.class.is_some_and(|class| Some(class) != self.pilot.task.positive())
-                && cases.is_by_label()
-            {
-                Cases::Counted
-            } else {
-                cases
-            },
-            prospect: Prospect { law, limit, share, tail },
+            piloted: stated.is_none().then(|| seen.map(|end| scale * end)),
+            cases,
+            prospect,
             has_share: true,
-            influences: self.is_correlated.then(|| unit(in_field()?)).flatten(),
+            influences: self
+                .is_correlated
+                .then(|| unit(subject.harms(self.field.weights)?))
+                .flatten(),
         })
+    }
+
+    /// Returns the prospect of a score that is a share of cases, or the difference of two.
+    fn of_counts(&self, subject: &Subject, score: &Score, distance: f64) -> Option<Prospect> {
+        let Subject { wanted, metric, rows, .. } = subject;
+        let (limit, tail, images) =
+            (wanted.limit, self.assumptions.tail, self.pilot.row_count() as f64);
+        if let Score::Mean(mean) = *score {
+            (wanted.definition().range == [0.0, 1.0]).then_some(())?;
+            let rarity = metric.weight(self.field, rows) / metric.weight(self.pilot.scorer(), rows);
+            let law = match mean.is_simple {
+                true => Law::Share { error: distance },
+                false => Law::Survey { pilot: mean, error: distance },
+            };
+            return Some(Prospect {
+                law,
+                limit,
+                share: (rarity * mean.rows / images).min(1.0),
+                tail,
+            });
+        }
+        let overall = self.pilot.mean(self.pilot.rows())?;
+        (overall.is_simple && self.pilot.task.is_binary()).then_some(())?;
+        // Each image is then one trial, and this is their weight together with any that abstain.
+        let total = self.field.design.total() * images / overall.rows;
+        if let Some(pair) = &subject.pair {
+            let gaps = gaps(pair.both(), rows, [self.field.weights; 2])?;
+            let weight: f64 = gaps.iter().map(|gap| gap.weight).sum();
+            let discordant =
+                gaps.iter().map(|gap| gap.weight * gap.drop.abs()).sum::<f64>() / weight;
+            let discordant = discordant.max(distance.abs()).max(0.5 / (gaps.len() + 1) as f64);
+            let [worse, better] = [distance, -distance].map(|drop| (discordant + drop) / 2.0);
+            return Some(Prospect {
+                law: Law::Paired { worse, better },
+                limit,
+                share: weight / total,
+                tail,
+            });
+        }
+        let is_of_one_class = metric.by_class(self.field.weights).is_empty();
+        (subject.cases == Cases::PositiveOrCalledSo && is_of_one_class).then(|| {
+            let [error, limit] = [distance, limit].map(|end| as_share(wanted.recipe.key(), end));
+            Prospect {
+                law: Law::Share { error },
+                limit,
+                share: metric.weight(self.field, rows) / total,
+                tail,
+            }
+        })
+    }
+
+    /// Returns the prospect of any score, from the width of its bounds.
+    fn of_bounds(&self, subject: &Subject, score: &Score, distance: f64) -> Option<Prospect> {
+        let (scorer, definition, tail) =
+            (self.pilot.scorer(), subject.wanted.definition(), self.assumptions.tail);
+        let bounds = score.bounds(definition, tail).map(|end| definition.oriented(end));
+        bounds.high.is_finite().then_some(())?;
+        // At another prevalence, it takes so many times the images to vary as little as the pilot does.
+        let growth = self.assumptions.prevalence.map_or(1.0, |_| {
+            let [in_field, in_pilot] =
+                [self.field, scorer].map(|scorer| subject.harms(scorer.weights));
+            let ratio = in_field.zip(in_pilot).map(|(a, b)| (length(&a) / length(&b)).powi(2));
+            ratio.filter(|ratio| ratio.is_normal()).unwrap_or_else(|| self.rarest_label_ratio())
+        });
+        let spread = Spread {
+            bounds: bounds.plus(distance - bounds.value),
+            standard_error: match score {
+                Score::Resampled(score) => Some(score.variance.sqrt()),
+                _ => subject.standard_error(scorer),
+            },
+            images: growth * self.pilot.row_count() as f64,
+            is_over_classes: !subject.metric.by_class(scorer.weights).is_empty(),
+        };
+        Some(Prospect { law: Law::Normal(spread), limit: subject.wanted.limit, share: 1.0, tail })
     }
 
     /// Returns how many times rarer than in the pilot either label is in the field. No variance

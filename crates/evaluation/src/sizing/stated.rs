@@ -6,7 +6,7 @@ use stats::power::{Law, Prospect};
 use super::expectation::{DROP, expected_of};
 use super::table::{Cases, TwoByTwo};
 use super::{
-    Assumptions, ClaimSize, Expectation, Part, as_share, harms, is_mean_over_classes, unit,
+    Assumptions, ClaimSize, Expectation, Part, as_share, drop_in, harms, is_mean_over_classes, unit,
 };
 use crate::metric::{Definition, Direction};
 use crate::registry::{ERROR, Recipe};
@@ -119,7 +119,7 @@ impl<'a> ExpectedModel<'a> {
             ));
         }
         let class = self.class.filter(|_| cases != Cases::Images);
-        let of_table = || share.as_ref()?.value(&self.cells?);
+        let of_table = || share.as_ref().filter(|_| key != "coverage")?.value(&self.cells?);
         let is_flawless =
             self.assumptions.expected.is_empty() && cases != Cases::OfEachLabel && !is_of_set;
         let expected = (expected_of(self.assumptions.expected, key, class).or_else(of_table))
@@ -211,10 +211,7 @@ impl<'a> ExpectedModel<'a> {
         let (law, share) =
             (Law::Paired { worse, better }, self.share_of_cases(recipe, names_class));
         Ok(Part {
-            name: format!(
-                "{} in {name}",
-                if recipe.definition.sign() > 0.0 { "rise" } else { "drop" }
-            ),
+            name: drop_in(recipe),
             definition: Definition::rate(DROP, DROP, Direction::LowerIsBetter),
             limit,
             expected: drop,

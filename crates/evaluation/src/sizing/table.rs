@@ -20,14 +20,12 @@ pub enum Cases {
     CalledPositive,
     CalledNegative,
     PositiveOrCalledSo,
-    /// The images that hold any of its objects or pixels.
-    Counted,
 }
 
 impl Cases {
     pub fn name(self) -> &'static str {
         match self {
-            Self::Images | Self::Counted => "images",
+            Self::Images => "images",
             Self::Positives | Self::OfEachLabel => "positives",
             Self::Negatives => "negatives",
             Self::CalledPositive => "images called positive",

@@ -336,6 +336,15 @@ pub(crate) struct GuideOptions {
     pub(crate) answers: AnswerOptions,
     #[command(flatten)]
     pub(crate) boxes: BoxOptions,
+    /// Score each case of that test set once: the images with one value of these columns. The size is then in cases
+    #[arg(
+        long,
+        value_name = "COLUMN,...",
+        value_delimiter = ',',
+        requires = "test",
+        conflicts_with = "from"
+    )]
+    pub(crate) per: Vec<String>,
     /// Score only this split of that test set
     #[arg(long, value_name = "NAME", requires = "test")]
     pub(crate) split: Option<String>,

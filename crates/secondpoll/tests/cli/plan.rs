@@ -217,6 +217,7 @@ fn samples_of_the_planned_size_pass_four_times_in_five() {
             "--require 'npv>=93%' --require 'balanced_accuracy>=86%'",
             "--test pilot.csv --prevalence 30%",
         ),
+        ("--max-drop 6% --versus reader", "--prevalence 30% --disagreement 6%"),
     ] {
         let claim = format!("{claim} --positive 'very ill'");
         let images = number(&size(&sandbox, &format!("{claim} {basis}"))["trials"]) as usize;

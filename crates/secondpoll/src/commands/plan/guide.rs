@@ -37,6 +37,7 @@ pub(super) fn config(options: &Plan) -> TrustConfig {
     };
     TrustConfig {
         by: options.by.clone(),
+        per: options.guide.per.clone(),
         versus: options.versus.clone(),
         columns: options.columns.config(),
         goal: options.goal.config(),

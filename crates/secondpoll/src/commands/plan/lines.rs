@@ -77,7 +77,8 @@ impl Line {
         let blank = config.blank_label.and_then(|blank| name_of(&BlankLabel::NAMED, &blank));
         let line = (self.with_paths("test", [&config.predictions]))
             .with_paths("data", &config.data)
-            .with_paths("versus", &config.versus)
+            .with_paths("versus", config.goal.max_drop.and(config.versus.as_ref()))
+            .with("per", (!config.per.is_empty()).then(|| config.per.join(",")))
             .with("split", &config.split)
             .with("label", &config.columns.label)
             .with("blank-label", blank)

@@ -44,6 +44,16 @@ pub(super) fn run(options: &Plan, context: &RunContext) -> Result<Report> {
         }
         (Some(_), _) if options.rounds > 1 => format!("{trust}   # after each round"),
         (Some(_), _) => format!("{trust}   # once every row is labelled"),
+        (None, Some(_)) if !config.per.is_empty() => {
+            let per =
+                Line::new("trust PREDICTIONS --random-sample").with("per", [config.per.join(",")]);
+            let versus = config.goal.max_drop.map(|_| "OTHER");
+            let data = config.data.as_ref().map(|_| "ANNOTATED");
+            per.with("data", data)
+                .with_claim(&config)
+                .with("versus", versus)
+                .with_comment("once you have drawn the cases at random")
+        }
         (None, Some(trials)) if trials <= MOST_TO_LABEL => {
             draw_command(options, &config, &sizing, trials)
         }
@@ -138,7 +148,7 @@ fn trust_command(
     let versus =
         config.goal.max_drop.map(|_| column.map_or("OTHER".into(), |name| name.to_string_lossy()));
     let mut line = Line::new(&format!("trust {input}"));
-    if !config.has_target() && config.goal.max_drop.is_none() {
+    if !config.has_target() {
         line =
             line.followed_by(test.map_or("--max-error RATE", |test| test.task.terms().target_flag));
     }

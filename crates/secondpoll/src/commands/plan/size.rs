@@ -138,8 +138,8 @@ fn claim_size(
         tail,
     };
     if let Some(test) = test {
-        let metrics = test.claim.requirements.iter().map(|wanted| wanted.recipe);
-        assumptions.ensure_used(metrics, false).map_err(Error::new)?;
+        let metrics = test.claim.on_scores().map(|wanted| wanted.recipe);
+        assumptions.ensure_used(metrics, goal.max_drop.is_some()).map_err(Error::new)?;
         return Ok(ClaimSize::of_pilot(test, &assumptions));
     }
     let requirements = requirements(options)?;
