@@ -20,7 +20,7 @@ pub(crate) struct Pair {
 }
 
 impl Pair {
-    pub(super) fn both(&self) -> [&dyn Metric; 2] {
+    pub(crate) fn both(&self) -> [&dyn Metric; 2] {
         [&*self.scores[0], &*self.scores[1]]
     }
 
