@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use readings::{Candidate, Evidence, Guess, Reading, Topic};
 use words::list;
 
+use super::predicted::AnswerColumn;
 use super::{Columns, Probabilities};
 use crate::table::is_among;
 use crate::{Levels, Table, column_key, is_missing};
@@ -50,7 +51,8 @@ impl Columns {
         let (normal, mut kinds): (Vec<_>, Vec<_>) = names.partition(|name| is_among(name, NORMAL));
         let [normal] = <[String; 1]>::try_from(normal).ok().filter(|_| !kinds.is_empty())?;
         let has_probabilities = Probabilities::find(table, &mut classes.clone()).ok()?.is_some();
-        let (column, is_score) = self.answer_column(table, has_probabilities).ok()??;
+        let AnswerColumn { column, is_score } =
+            self.answer_column(table, has_probabilities).ok()??;
         let defect = match (is_score, kinds.len()) {
             (true, 1) if self.positive.is_none() => kinds.pop()?,
             (_, 1) => return None,

@@ -22,7 +22,7 @@ pub(super) const SCORE: &[&str] = &[
     "score", "y_score", "probability", "prob", "proba", "y_prob", "y_proba", "pred_prob", "p", "p1",
     "logit", "pred_score", "anomaly_score",
 ];
-/// How many of those compare two images.
+/// So many of the first of those compare two images.
 pub(super) const OF_PAIRS: usize = 7;
 pub(super) const CONFIDENCE: &[&str] = &[
     "confidence",
@@ -40,7 +40,7 @@ const USUAL_FALSE_MATCH_RATE: f64 = 0.01;
 
 #[derive(Default)]
 pub struct Predictions {
-    /// Empty where the table has no predictions.
+    /// It is empty where the table has no predictions, or only scores without a threshold.
     pub classes: Vec<u32>,
     pub probabilities: Option<Probabilities>,
     pub cut: Option<Cut>,
@@ -60,6 +60,14 @@ pub struct Cut {
     pub(super) classes: [u32; 2],
     /// The column of the table that it was made for.
     pub(super) column: usize,
+}
+
+/// The column that holds the model's answers.
+#[derive(Clone, Copy)]
+pub(super) struct AnswerColumn {
+    pub(super) column: usize,
+    /// It holds a single score, and no classes.
+    pub(super) is_score: bool,
 }
 
 /// What the labels say about a single score.
@@ -100,16 +108,16 @@ impl Cut {
     }
 
     /// Returns no classes where there is no threshold.
-    pub fn apply(self, table: &Table, column: usize) -> Result<Vec<u32>> {
+    fn apply(self, table: &Table) -> Result<Vec<u32>> {
         if !self.has_threshold() {
             return Ok(Vec::new());
         }
         let class = |score| self.class_of(self.oriented(score), self.oriented(self.threshold));
-        Ok(scores(table, column)?.into_iter().map(class).collect())
+        Ok(scores(table, self.column)?.into_iter().map(class).collect())
     }
 }
 
-/// Not a number where the cell is empty.
+/// Returns a column's numbers, with NaN for an empty cell.
 pub(super) fn scores(table: &Table, column: usize) -> Result<Vec<f64>> {
     let score = |row: crate::Row| match row.cell(column) {
         cell if is_missing(cell) => Ok(f64::NAN),
@@ -123,7 +131,7 @@ pub fn is_confidence(column: &str) -> bool {
 }
 
 impl Predictions {
-    /// How sure the model is of each answer, if the table tells it for all.
+    /// Returns how sure the model is of each answer, if the table tells it for all.
     pub fn confidence(&self, table: &Table) -> Option<Vec<f64>> {
         match (table.column(CONFIDENCE).ok()?, &self.probabilities) {
             (Some(column), _) => table.numbers(column, "", |sure| (0.0..=1.0).contains(&sure)).ok(),
@@ -147,7 +155,7 @@ impl Predictions {
 impl Columns {
     /// Empties the answers that are this `label`, so that it is no class, and returns which were.
     pub fn take_abstentions(&self, table: &mut Table, label: &str) -> Result<Vec<bool>> {
-        let Some((column, _)) = self.answer_column(table, false)? else {
+        let Some(AnswerColumn { column, .. }) = self.answer_column(table, false)? else {
             let advice = "--abstain needs a column of predictions; name it with --prediction";
             return Err(Error::new(&table.path, advice));
         };
@@ -159,12 +167,12 @@ impl Columns {
         Ok(abstains)
     }
 
-    /// Returns the column of classes, or else that of a single score, and whether it is the second.
+    /// Returns the column of classes, or else that of a single score.
     pub(super) fn answer_column(
         &self,
         table: &Table,
         has_probabilities: bool,
-    ) -> Result<Option<(usize, bool)>> {
+    ) -> Result<Option<AnswerColumn>> {
         let score = table
             .column(SCORE)?
             .filter(|&column| !lists_scores(table, column))
@@ -177,18 +185,22 @@ impl Columns {
         let named =
             self.prediction_column(table)?.or_else(|| only_prediction(table).filter(|_| is_bare()));
         let is_fraction = |cell| text::rate(cell).is_some_and(|number| number.fract() != 0.0);
-        Ok(match named {
+        let found = match named {
             Some(column) if table.cells(column).take(1000).any(is_fraction) => Some((column, true)),
             Some(_) if self.prediction.is_none() && score.is_some() && self.states_cut() => score,
             Some(column) => Some((column, self.prediction.is_some() && self.states_cut())),
             None if has_probabilities && !self.states_cut() => None,
             None => score,
-        })
+        };
+        Ok(found.map(|(column, is_score)| AnswerColumn { column, is_score }))
     }
 
-    /// The column of predicted classes, unless the prediction is a score.
+    /// Returns the column of predicted classes, unless the prediction is a score.
     pub(super) fn class_column(&self, table: &Table) -> Result<Option<usize>> {
-        Ok(self.answer_column(table, true)?.filter(|column| !column.1).map(|column| column.0))
+        Ok(self
+            .answer_column(table, true)?
+            .filter(|found| !found.is_score)
+            .map(|found| found.column))
     }
 
     pub fn has_predictions(&self, table: &Table) -> Result<bool> {
@@ -222,9 +234,11 @@ impl Columns {
             _ => None,
         };
         let source = match (column, &probabilities) {
-            (Some((column, false)), _) if self.prediction.is_none() => Some(&table.columns[column])
-                .filter(|name| !is_among(name, &PREDICTION[..1]))
-                .map(|name| format!("the column `{name}`")),
+            (Some(AnswerColumn { column, is_score: false }), _) if self.prediction.is_none() => {
+                Some(&table.columns[column])
+                    .filter(|name| !is_among(name, &PREDICTION[..1]))
+                    .map(|name| format!("the column `{name}`"))
+            }
             (None, Some(all)) => {
                 Some(format!("the largest of {}", count(all.classes.len(), "class score")))
             }
@@ -232,7 +246,7 @@ impl Columns {
         };
         notes.extend(source.map(|source| format!("Read {source} as the prediction.")));
         let mut predictions = read(table, classes, column, probabilities, cut)?;
-        if matches!(column, Some((_, false))) && predictions.scores_contradict(table) {
+        if column.is_some_and(|found| !found.is_score) && predictions.scores_contradict(table) {
             predictions.probabilities = None;
             notes.push(
                 "Its class scores mostly contradict the predictions, as if in another order, and \
@@ -243,7 +257,7 @@ impl Columns {
         Ok(predictions)
     }
 
-    /// The answers in a further table of the same model or its rival, whose labels are not looked at.
+    /// Returns the answers in a further table of the same model or its rival, whose labels are not looked at.
     pub fn further_predictions(
         &self,
         table: &Table,
@@ -256,7 +270,7 @@ impl Columns {
         let probabilities = Probabilities::find(table, classes)?;
         let column = columns
             .answer_column(table, probabilities.is_some())?
-            .filter(|c| !c.1 || cut.is_some());
+            .filter(|found| !found.is_score || cut.is_some());
         read(table, classes, column, probabilities, cut)
     }
 
@@ -339,15 +353,15 @@ impl Columns {
 fn read(
     table: &Table,
     classes: &mut Levels,
-    column: Option<(usize, bool)>,
+    column: Option<AnswerColumn>,
     probabilities: Option<Probabilities>,
     cut: Option<Cut>,
 ) -> Result<Predictions> {
-    let score = column.filter(|&(_, is_score)| is_score);
-    let cut = cut.zip(score).map(|(cut, (column, _))| Cut { column, ..cut });
+    let score = column.filter(|found| found.is_score);
+    let cut = cut.zip(score).map(|(cut, score)| Cut { column: score.column, ..cut });
     let classes = match (column, cut, &probabilities) {
-        (Some((column, true)), Some(cut), _) => cut.apply(table, column)?,
-        (Some((column, _)), ..) => classes.predicted(table.cells(column)),
+        (_, Some(cut), _) => cut.apply(table)?,
+        (Some(found), ..) => classes.predicted(table.cells(found.column)),
         (None, _, Some(all)) => {
             table.rows().map(|row| all.likeliest(row)).collect::<Result<_>>()?
         }

@@ -23,7 +23,7 @@ const SUMMARIES: &[&str] = &[
 
 pub struct Probabilities {
     pub classes: Vec<u32>,
-    /// One for each class, or a single one that lists them.
+    /// There is one for each class, or a single one that lists them.
     pub columns: Vec<usize>,
     /// What the table calls each class.
     pub(super) names: Vec<String>,
@@ -43,7 +43,7 @@ impl Probabilities {
         Ok(found.map(|found| Self::new(&found, classes)))
     }
 
-    /// For scores that name their classes where the labels number them, or the other way round.
+    /// Finds scores that name their classes where the labels number them, or the other way round.
     ///
     /// Named columns are numbered in their order. Numbered ones are left as they are, so that their
     /// predictions are refused with the names that fit them best.
@@ -114,7 +114,7 @@ impl Probabilities {
         })
     }
 
-    /// The scores, if they are probabilities.
+    /// Returns the scores, if they are probabilities.
     pub fn chances(&self, row: Row) -> Option<Vec<f64>> {
         let sums_to_one = |scores: &Vec<f64>| (scores.iter().sum::<f64>() - 1.0).abs() < 0.02;
         self.scores(row)
@@ -134,7 +134,7 @@ impl Probabilities {
     }
 }
 
-/// As when `predictions` holds logits.
+/// Whether a column lists scores in each cell, as when `predictions` holds logits.
 pub(super) fn lists_scores(table: &Table, column: usize) -> bool {
     let first =
         table.cells(column).find(|cell| !is_missing(cell)).filter(|cell| cell.starts_with('['));
@@ -145,7 +145,7 @@ pub(super) fn lists_scores(table: &Table, column: usize) -> bool {
 /// The name and the column of each class.
 type ScoreColumns = Vec<(String, usize)>;
 
-/// The sets of columns with one prefix, and then a column of lists.
+/// Returns the sets of columns with one prefix, and then a column of lists.
 fn candidates(table: &Table, classes: &Levels) -> Result<Vec<ScoreColumns>> {
     // One damaged cell must be refused, and not make its class vanish.
     let holds_numbers = |column: usize| {

@@ -36,7 +36,7 @@ pub(super) struct Values {
     pub(super) is_below_baseline: bool,
     #[serde(skip)]
     pub(super) class_count: usize,
-    /// The worst first.
+    /// The worst class comes first.
     #[serde(skip)]
     pub(super) worst: Vec<ClassError>,
 }
@@ -45,7 +45,7 @@ pub(super) struct ClassError {
     level: usize,
     pub(super) name: String,
     pub(super) images: usize,
-    /// `None` where its images have no weight.
+    /// It is `None` where its images have no weight.
     pub(super) error: Option<Estimate>,
 }
 
@@ -54,7 +54,7 @@ pub(super) struct ClassError {
 pub(super) struct NeverPredicted {
     pub(super) classes: Vec<String>,
     pub(super) images: usize,
-    /// Of the whole test set.
+    /// It counts those of the whole test set.
     pub(super) all_errors: usize,
 }
 
@@ -121,15 +121,15 @@ pub(super) fn weak(
         .iter()
         .filter(|class| !never.contains(&class.name) && class.name != NO_CLASS)
         .filter_map(|class| {
-            let own = class.error.filter(|own| {
-                own.low > evaluation.overall().interval(evaluation.confidence).value
+            let error = class.error.filter(|error| {
+                error.low > evaluation.overall().interval(evaluation.confidence).value
             })?;
             let others = (0..evaluation.size())
                 .filter(|&row| task.written_labels()[row] as usize != class.level);
             Some(ClassErrors {
                 name: class.name.clone(),
                 images: class.images,
-                own,
+                own: error,
                 others: evaluation.error(others)?,
             })
         });
