@@ -6,9 +6,10 @@ use std::path::Path;
 use corpus::loading::Loader;
 use corpus::{Corpus, Error, Result};
 use data::detections::Detections;
-use data::predictions::{Columns, Predictions, ready_outcomes};
+use data::predictions::{Columns, Predictions, Scores, ready_outcomes};
 use data::{Levels, Table, is_missing};
 
+use super::classification::answerable;
 use super::{Predicted, TestSetReader, boxes, masks};
 use crate::comparison::ComparisonModel;
 use crate::metric::Metric;
@@ -126,10 +127,31 @@ fn of_classifier(
     let column = (!is_file).then(|| table.required(&[&name])).transpose()?;
     let (columns, counts) = (&reader.columns, &mut reader.counts);
     let graded = task.loss.ceiling.zip(columns.loss.as_ref());
-    let predictions = match graded.is_some() || task.predictions.classes.is_empty() {
-        true => Predictions::default(),
-        false => predictions(columns, &other, column, task)?,
+    let predictions =
+        match graded.is_some() || task.predictions.classes.is_empty() && !task.only_ranks() {
+            true => Predictions::default(),
+            false => predictions(columns, &other, column, task)?,
+        };
+    // The other scores of our own table are ours.
+    let scores = match is_file || predictions.cut.is_some() {
+        true => Scores::read(
+            &other,
+            &predictions,
+            answerable(&task.classes, &task.defects),
+            &mut counts.notes,
+        )?,
+        false => Scores::default(),
     };
+    let rows = Vec::from_iter(places.iter().map(|&place| Vec::from_iter(place)));
+    if task.only_ranks() {
+        let theirs =
+            task.with(task.labels.clone(), predictions, Vec::new()).with_scores(&scores, &rows);
+        let stated = theirs.scores(None).filter(|_| theirs.only_ranks()).ok_or_else(|| {
+            Error::new(format!("--versus {name}: it has answers, and our scores have no threshold; give --threshold"))
+        })?;
+        let is_shared = stated.scores.iter().map(|score| !score.is_nan()).collect();
+        return Ok(Answers { task: Box::new(theirs), is_shared });
+    }
     if predictions.classes.is_empty() {
         let of_loss =
             graded.filter(|_| is_file).map(|(_, loss)| other.required(&[loss])).transpose()?;
@@ -163,7 +185,8 @@ fn of_classifier(
         task.labels.iter().zip(&classes).map(|(label, class)| f64::from(label != class)).collect();
     let is_shared = classes.iter().map(|&class| class != Levels::MISSING).collect();
     let predictions = Predictions { classes, probabilities: None, cut: predictions.cut };
-    Ok(Answers { task: Box::new(task.with(task.labels.clone(), predictions, losses)), is_shared })
+    let theirs = task.with(task.labels.clone(), predictions, losses).with_scores(&scores, &rows);
+    Ok(Answers { task: Box::new(theirs), is_shared })
 }
 
 /// Removes the rows that are blank in a column, and returns the `places` among those that are left.

@@ -8,6 +8,7 @@ mod mean_loss;
 mod paired;
 mod share;
 mod tipping;
+mod where_known;
 
 use std::sync::Arc;
 
@@ -18,9 +19,10 @@ pub use mean_loss::MeanLoss;
 pub use paired::Paired;
 pub(crate) use paired::{drop_between, gaps, only};
 pub use share::{Counts, Share};
-use stats::survey::{Design, Mean};
+use stats::survey::{Design, Linearised, Mean};
 use stats::{Confidence, Estimate, Resampled};
 pub use tipping::Tipping;
+pub(crate) use where_known::WhereKnown;
 
 /// Wherever a method takes `rows`, they are in rising order.
 pub trait Metric: Send + Sync {
@@ -73,6 +75,11 @@ pub trait Metric: Send + Sync {
         Vec::new()
     }
 
+    /// Returns the score of a model that gives every image the same scores, where that has one.
+    fn baseline(&self, _weights: &[f64]) -> Option<f64> {
+        None
+    }
+
     /// Returns a score in the units of the user's column.
     fn unscaled(&self, value: f64) -> f64 {
         value
@@ -93,6 +100,7 @@ pub enum Score {
     /// The mean of each image's distance from the best score.
     Mean(Mean),
     Resampled(Resampled),
+    Linearised(Linearised),
     /// Gives the score with any tail beyond each of its bounds.
     Bounded(Arc<dyn Fn(f64) -> Estimate + Send + Sync>),
 }
@@ -107,6 +115,7 @@ impl Score {
         match self {
             Self::Mean(mean) => metric.oriented(mean.value),
             Self::Resampled(score) => score.value,
+            Self::Linearised(score) => score.value,
             Self::Bounded(bounds) => bounds(0.25).value,
         }
     }
@@ -116,6 +125,7 @@ impl Score {
         match self {
             Self::Mean(mean) => mean.guarded_bounds(tail).map(|end| metric.oriented(end)),
             Self::Resampled(score) => score.bounds(tail, metric.range),
+            Self::Linearised(score) => score.guarded_bounds(tail),
             Self::Bounded(bounds) => bounds(tail),
         }
     }
@@ -125,6 +135,7 @@ impl Score {
         match self {
             Self::Mean(mean) => mean.bounds(tail).map(|end| metric.oriented(end)),
             Self::Resampled(score) if metric.range == [0.0, 1.0] => score.interval(tail),
+            Self::Linearised(score) => score.bounds(tail),
             _ => self.bounds(metric, tail),
         }
     }

@@ -1,17 +1,28 @@
 //! Every metric that can be asked for by name. A new one is a file here, and a line in the list.
 
-use crate::metric::{Definition, Metric};
+use crate::metric::{Definition, Metric, WhereKnown};
 use crate::task::{Query, Task};
 
+mod areas;
 mod balanced_accuracy;
+mod brier;
+mod coverage;
 mod dice;
+mod ece;
 mod error;
 mod f1;
 mod map;
+mod mean_f1;
 mod miou;
 mod negatives;
 mod positives;
+mod predictive;
+#[cfg(test)]
+mod tests;
 
+pub use areas::AUC;
+pub use coverage::COVERAGE;
+pub use ece::{ECE, calibration};
 pub use error::ERROR;
 pub use map::{MAP, MASK_MAP};
 pub use miou::MIOU;
@@ -29,6 +40,11 @@ pub const RECIPES: &[Recipe] = &[
     PRECISION,
     negatives::NPV,
     f1::RECIPE,
+    AUC,
+    areas::AVERAGE_PRECISION,
+    ECE,
+    brier::RECIPE,
+    COVERAGE,
     MAP,
     map::MAP50,
     MASK_MAP,
@@ -94,7 +110,11 @@ impl Recipe {
     }
 
     pub fn build(&self, task: &dyn Task, query: Query) -> Option<Box<dyn Metric>> {
-        (self.build)(self.definition, task, query)
+        let metric = (self.build)(self.definition, task, query)?;
+        Some(match query.class.and_then(|class| task.known_rows(class)) {
+            Some(is_known) => Box::new(WhereKnown { metric, is_known }),
+            None => metric,
+        })
     }
 }
 
@@ -102,5 +122,9 @@ impl Recipe {
 pub fn primary_recipe(task: &dyn Task) -> Recipe {
     let has_masks = task.detection().is_some_and(|task| task.of_boxes.is_some());
     let usual = Recipe::named(task.primary().definition().key).unwrap_or(ERROR);
-    if has_masks { MASK_MAP } else { usual }
+    match () {
+        () if has_masks => MASK_MAP,
+        () if task.only_ranks() => AUC,
+        () => usual,
+    }
 }

@@ -5,14 +5,28 @@ use std::collections::BTreeMap;
 use data::Levels;
 use data::predictions::Predictions;
 
-use super::Classification;
+use super::{Classification, Task};
 use crate::cases::{Merged, Unmergeable};
 
 /// Each case's first image has its label.
 pub(super) fn merge(task: &Classification, cases: &[Vec<usize>]) -> Result<Merged, Unmergeable> {
     let labels = cases.iter().filter(|_| !task.labels.is_empty()).map(|images| label(task, images));
     let labels = labels.collect::<Result<Vec<u32>, _>>()?;
-    if task.loss.ceiling.is_some() {
+    let scored = |merged: Classification| {
+        let kinds = cases.iter().filter_map(|images| task.defects.get(images[0]).copied());
+        Box::new(
+            Classification { defects: kinds.collect(), ..merged }
+                .with_scores(&task.scores.stated, cases),
+        )
+    };
+    if task.only_ranks() {
+        let predictions = Predictions { cut: task.predictions.cut, ..Predictions::default() };
+        let rule = "A case has the positive class if any of its images has, and the strongest of their scores.";
+        return Ok(Merged {
+            task: scored(task.with(labels, predictions, Vec::new())),
+            rule: rule.into(),
+        });
+    } else if task.loss.ceiling.is_some() {
         let mean = |images: &Vec<usize>| {
             let losses = Vec::from_iter(
                 images.iter().map(|&image| task.loss.losses[image]).filter(|loss| !loss.is_nan()),
@@ -34,7 +48,7 @@ pub(super) fn merge(task: &Classification, cases: &[Vec<usize>]) -> Result<Merge
         None => "A case's answer is that of most of its images, and a tie is an error. With --positive CLASS, one image is enough.".into(),
     };
     let predictions = Predictions { classes, cut: task.predictions.cut, ..Predictions::default() };
-    Ok(Merged { task: Box::new(task.with(labels, predictions, losses)), rule })
+    Ok(Merged { task: scored(task.with(labels, predictions, losses)), rule })
 }
 
 fn label(task: &Classification, images: &[usize]) -> Result<u32, Unmergeable> {

@@ -1,16 +1,24 @@
 //! A classifier's answers beside the labels, or only whether each was right.
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use data::Levels;
-use data::predictions::Predictions;
+use data::predictions::{Predictions, Scores};
+use stats::Ranking;
 use stats::detection::Tally;
 use stats::survey::ClassPart;
 
-use super::{Answer, Counts, ErrorKind, Query, Task, Terms};
+use super::{
+    Abstentions, Answer, Candidate, ClassScores, ClassifierScores, Counts, ErrorKind, Query, Task,
+    Terms,
+};
 use crate::cases::{Merged, Unmergeable};
 use crate::metric::{MeanLoss, Metric};
+
+/// The first two classes of an anomaly task. The kinds of defect follow them.
+const NORMAL: usize = 0;
+const DEFECT: usize = 1;
 
 pub struct Classification {
     /// The error, or a graded loss.
@@ -24,6 +32,14 @@ pub struct Classification {
     pub positive: Option<u32>,
     pub classes: Levels,
     pub top_k: Vec<usize>,
+    pub(crate) scores: ClassifierScores,
+    /// Each label as it is written, where `labels` has several kinds of defect as one class.
+    pub(crate) defects: Vec<u32>,
+    /// The threshold that half of the clusters chose for scores that only rank.
+    pub(crate) chosen_threshold: Option<f64>,
+    /// The stated share of the population that has the positive class.
+    pub(crate) prevalence: Option<f64>,
+    pub(crate) abstentions: Option<Abstentions>,
     /// For each class, the rows that have it or are said to.
     pub(crate) class_rows: OnceLock<Vec<Vec<u32>>>,
 }
@@ -41,6 +57,11 @@ impl Classification {
             positive: None,
             classes,
             top_k: Vec::new(),
+            scores: ClassifierScores::default(),
+            defects: Vec::new(),
+            chosen_threshold: None,
+            prevalence: None,
+            abstentions: None,
             class_rows: OnceLock::new(),
         }
     }
@@ -60,23 +81,73 @@ impl Classification {
             positive: self.positive,
             classes: self.classes.clone(),
             top_k: self.top_k.clone(),
+            scores: ClassifierScores::default(),
+            defects: self.defects.clone(),
+            chosen_threshold: None,
+            prevalence: self.prevalence,
+            abstentions: None,
             class_rows: OnceLock::new(),
         }
     }
 
-    /// Returns the class that a query is about, if the table names the predicted classes.
-    fn class_of(&self, query: Query) -> Option<usize> {
-        query.class.or(self.positive()).filter(|_| !self.predictions.classes.is_empty())
+    /// Gives each row the `scores` of a group of other rows, as of a case's images.
+    pub(crate) fn with_scores(self, scores: &Scores, groups: &[Vec<usize>]) -> Self {
+        let pooled = scores.pooled(groups, self.positive);
+        let mut task =
+            Self { scores: ClassifierScores::new(pooled, self.classes.names.len()), ..self };
+        if let Some(ranking) = task.ranking(None).filter(|_| task.only_ranks()) {
+            let weights = Vec::from_iter(groups.iter().map(|rows| f64::from(!rows.is_empty())));
+            task.loss.losses = ranking.misrankings(&weights).unwrap_or(vec![0.0; groups.len()]);
+        }
+        task
     }
 
-    fn answer(&self, row: usize, class: usize, constant: Option<usize>) -> Answer {
-        let predicted =
-            Some(self.predictions.classes[row]).filter(|&class| class != Levels::MISSING);
-        let predicted = constant.or(predicted.map(|class| class as usize));
-        Answer {
-            has_class: self.labels[row] as usize == class,
-            names_class: predicted.map(|predicted| predicted == class),
-        }
+    /// Returns the class that a query is about, if the model's answers are known or can be made.
+    fn class_of(&self, query: Query) -> Option<usize> {
+        let has_answers = !self.predictions.classes.is_empty() || self.only_ranks();
+        query.class.or(self.positive()).filter(|_| has_answers)
+    }
+
+    /// Returns each row's label as it is written, where `labels` may have all defects as one.
+    pub fn written_labels(&self) -> &[u32] {
+        if self.defects.is_empty() { &self.labels } else { &self.defects }
+    }
+
+    /// Whether a class is one of several kinds of defect, which the model does not tell apart.
+    pub fn is_kind_of_defect(&self, class: usize) -> bool {
+        !self.defects.is_empty() && class > DEFECT
+    }
+
+    /// Returns the labels among which to look for a class, and the class that the model calls it.
+    fn view_of(&self, class: usize) -> (&[u32], usize) {
+        if self.is_kind_of_defect(class) { (&self.defects, DEFECT) } else { (&self.labels, class) }
+    }
+
+    /// Returns the predicted classes. Scores that only rank are cut at this threshold, or else at
+    /// the chosen one.
+    pub(crate) fn predicted(&self, threshold: Option<f64>) -> Cow<'_, [u32]> {
+        let cut = self.predictions.cut.filter(|_| self.only_ranks());
+        let Some((cut, ClassScores { scores, .. })) =
+            cut.and_then(|cut| Some((cut, self.scores(None)?)))
+        else {
+            return Cow::Borrowed(&self.predictions.classes);
+        };
+        let least = threshold.or(self.chosen_threshold).map_or(f64::MAX, |at| cut.oriented(at));
+        scores.into_iter().map(|score| cut.class_of(score, least)).collect()
+    }
+
+    fn answers_of(&self, query: Query, rows: impl Iterator<Item = usize>) -> Option<Vec<Answer>> {
+        let class = self.class_of(query)?;
+        let ((labels, called), predicted) = (self.view_of(class), self.predicted(query.threshold));
+        let answer = |row: usize| {
+            let predicted = Some(predicted[row]).filter(|&class| class != Levels::MISSING);
+            let predicted = query.constant.or(predicted.map(|class| class as usize));
+            Answer {
+                has_class: labels[row] as usize == class,
+                names_class: predicted.map(|predicted| predicted == called),
+            }
+        };
+        Some(rows.map(answer).collect())
     }
 
     fn rows_of(&self, class: usize) -> &[u32] {
@@ -104,6 +175,11 @@ impl Classification {
                 .then(|| usize::from(2 * of_second <= self.labels.len()))
         };
         self.class_of(Query { class: self.positive().or_else(rarer), ..Query::default() })
+    }
+
+    /// Returns for each row how many classes score higher than its label, if all have a score.
+    pub fn label_ranks(&self) -> Option<Vec<usize>> {
+        self.scores.stated.ranks(&self.labels)
     }
 
     /// Whether each row is a pair of images, which match or not.
@@ -142,6 +218,8 @@ impl Task for Classification {
     fn class_sizes(&self) -> Vec<usize> {
         let mut sizes = vec![0; self.classes.names.len()];
         self.labels.iter().for_each(|&label| sizes[label as usize] += 1);
+        let kinds = self.defects.iter().filter(|&&label| self.is_kind_of_defect(label as usize));
+        kinds.for_each(|&label| sizes[label as usize] += 1);
         sizes
     }
 
@@ -150,26 +228,85 @@ impl Task for Classification {
     }
 
     fn tallies(&self, class: Option<usize>) -> Option<Cow<'_, [Tally]>> {
+        let class = class.filter(|_| !self.only_ranks());
         let answers = self.answers(Query { class: Some(class?), ..Query::default() })?;
         Some(answers.into_iter().map(Answer::tally).collect())
     }
 
     fn hits(&self, query: Query) -> Option<Vec<(usize, Tally)>> {
         let class = self.class_of(query)?;
-        let hit = |row: usize| (row, self.answer(row, class, query.constant).tally());
-        Some(match query.constant {
-            Some(_) => (0..self.labels.len()).map(hit).collect(),
-            None => self.rows_of(class).iter().map(|&row| hit(row as usize)).collect(),
-        })
+        let rows: Vec<usize> = match query.constant {
+            None if !self.only_ranks() && !self.is_kind_of_defect(class) => {
+                self.rows_of(class).iter().map(|&row| row as usize).collect()
+            }
+            _ => (0..self.labels.len()).collect(),
+        };
+        let answers = self.answers_of(query, rows.iter().copied())?;
+        Some(rows.into_iter().zip(answers.into_iter().map(Answer::tally)).collect())
     }
 
     fn answers(&self, query: Query) -> Option<Vec<Answer>> {
-        let class = self.class_of(query)?;
-        Some((0..self.labels.len()).map(|row| self.answer(row, class, query.constant)).collect())
+        self.answers_of(query, 0..self.labels.len())
+    }
+
+    fn scores(&self, class: Option<usize>) -> Option<ClassScores> {
+        let class = class.or(self.positive())?;
+        let (labels, called) = self.view_of(class);
+        Some(ClassScores {
+            scores: self.scores.stated.of_class(called)?,
+            has_class: labels.iter().map(|&label| label as usize == class).collect(),
+            are_probabilities: self.scores.stated.are_probabilities && class == called,
+        })
+    }
+
+    fn only_ranks(&self) -> bool {
+        self.predictions.cut.is_some_and(|cut| !cut.has_threshold())
+    }
+
+    fn thresholds(&self, weights: &[f64]) -> Option<Vec<Candidate>> {
+        let cut = self.predictions.cut.filter(|_| self.only_ranks())?;
+        let in_unit =
+            |found: Candidate| Candidate { threshold: cut.oriented(found.threshold), ..found };
+        Some(self.scores(None)?.candidates(weights).into_iter().map(in_unit).collect())
+    }
+
+    fn prevalence(&self, class: Option<usize>) -> Option<f64> {
+        let (stated, positive) = (self.prevalence?, self.positive()?);
+        match class.unwrap_or(positive) {
+            class if class == positive => Some(stated),
+            class => {
+                (class < 2 && self.labels.iter().all(|&label| label < 2)).then_some(1.0 - stated)
+            }
+        }
+    }
+
+    fn abstentions(&self) -> Option<&Abstentions> {
+        self.abstentions.as_ref()
+    }
+
+    /// A kind of defect is set against the normal images alone.
+    fn known_rows(&self, class: usize) -> Option<Vec<bool>> {
+        let counts = |&label: &u32| label as usize == class || label as usize == NORMAL;
+        self.is_kind_of_defect(class).then(|| self.defects.iter().map(counts).collect())
+    }
+
+    fn ranking(&self, class: Option<usize>) -> Option<Arc<Ranking>> {
+        let class = class.or(self.positive())?;
+        self.scores.ranking(class, || self.scores(Some(class)))
+    }
+
+    fn confidences(&self) -> Option<ClassScores> {
+        let answers = self.labels.iter().zip(&self.predictions.classes);
+        Some(ClassScores {
+            scores: self.scores.stated.confidences.clone()?,
+            has_class: answers.map(|(label, predicted)| label == predicted).collect(),
+            are_probabilities: true,
+        })
     }
 
     fn counts(&self, row: usize) -> Option<Counts> {
-        self.loss.ceiling.is_none().then(|| Counts { trials: 1.0, errors: self.loss.losses[row] })
+        let trials = f64::from(self.abstentions().is_none_or(|all| !all.abstains[row]));
+        self.loss.ceiling.is_none().then(|| Counts { trials, errors: self.loss.losses[row] })
     }
 
     fn representative(&self, images: &[usize]) -> usize {
@@ -190,7 +327,7 @@ impl Task for Classification {
             true => ["false match rate", "false non-match rate"],
             false => ["false positive rate", "false negative rate"],
         };
-        let class = self.positive_or_rarer();
+        let class = self.positive_or_rarer().filter(|_| !self.only_ranks());
         let sides =
             names.into_iter().zip([false_positives, Counts::misses]).filter(|_| class.is_some());
         let whole = ErrorKind { name: self.loss.name(), class: None, count: None };
@@ -213,8 +350,8 @@ impl Task for Classification {
 
     fn caption(&self, row: usize) -> String {
         let name = |classes: &[u32]| self.classes.names.get(*classes.get(row)? as usize);
-        match (name(&self.labels), name(&self.predictions.classes)) {
-            (Some(label), Some(predicted)) if label != predicted => {
+        match (name(self.written_labels()), name(&self.predictions.classes)) {
+            (Some(label), Some(predicted)) if self.labels[row] != self.predictions.classes[row] => {
                 format!("{label}, taken for {predicted}")
             }
             (label, _) => label.cloned().unwrap_or_default(),

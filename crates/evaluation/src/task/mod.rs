@@ -1,20 +1,28 @@
 //! A task turns each image's truth and prediction into the statistics that metrics are made from.
 
+mod abstentions;
 mod average_precision;
 mod case_answers;
 mod classification;
+mod classifier_scores;
 mod detection;
 mod segmentation;
 
 use std::any::Any;
 use std::borrow::Cow;
+use std::sync::Arc;
 
+pub use abstentions::{Abstentions, RiskCoverage};
 pub(crate) use average_precision::AtHalfOverlap;
 pub use average_precision::{MeanAveragePrecision, Precisions, Scoring};
 pub use classification::Classification;
+pub use classifier_scores::Candidate;
+pub(crate) use classifier_scores::ClassifierScores;
+use data::predictions::NO_CLASS;
 pub use detection::{Detection, Outcome};
 use report::Finding;
 pub use segmentation::{MeanIou, Segmentation};
+use stats::Ranking;
 use stats::detection::Tally;
 use stats::survey::ClassPart;
 
@@ -70,6 +78,41 @@ pub trait Task: Any + Send + Sync {
 
     /// Returns each image's score for a class, or for the positive one, where the model gives scores.
     fn scores(&self, _class: Option<usize>) -> Option<ClassScores> {
+        None
+    }
+
+    /// Returns the order of the images by those scores. A task may keep it, so as to sort only once.
+    fn ranking(&self, class: Option<usize>) -> Option<Arc<Ranking>> {
+        self.scores(class).map(|scores| Arc::new(Ranking::new(&scores.has_class, &scores.scores)))
+    }
+
+    /// Returns the stated chance that each answer is right, and as `has_class` whether it is.
+    fn confidences(&self) -> Option<ClassScores> {
+        None
+    }
+
+    /// Whether its scores have no threshold. Its loss then counts the pairs that are ranked wrongly.
+    fn only_ranks(&self) -> bool {
+        false
+    }
+
+    /// Returns thresholds for such scores, from the strictest on, with their merits at these weights.
+    fn thresholds(&self, _weights: &[f64]) -> Option<Vec<Candidate>> {
+        None
+    }
+
+    /// Returns the stated share of the population that has a class, or the positive one.
+    fn prevalence(&self, _class: Option<usize>) -> Option<f64> {
+        None
+    }
+
+    fn abstentions(&self) -> Option<&Abstentions> {
+        None
+    }
+
+    /// Returns whether each image is known to have a class or to lack it, if any is not. A recipe's
+    /// metric of that class leaves the others out.
+    fn known_rows(&self, _class: usize) -> Option<Vec<bool>> {
         None
     }
 
@@ -165,7 +208,7 @@ pub struct Terms {
 pub struct Query {
     /// Without one, a metric is about the positive class or about all classes together.
     pub class: Option<usize>,
-    /// The score from which a detection counts, in place of `--threshold`.
+    /// The score from which a detection counts, or an image is positive, in place of `--threshold`.
     pub threshold: Option<f64>,
     /// The class of a constant answer, which then takes the model's place.
     pub constant: Option<usize>,
@@ -215,6 +258,24 @@ impl dyn Task {
     /// Returns the metric by which the task is usually judged.
     pub fn primary(&self) -> &dyn Metric {
         self.set_metric().unwrap_or(self.loss())
+    }
+
+    /// Returns what must follow the name of the metric with this key: " at a prevalence of 2%".
+    pub fn proviso(&self, key: &str, class: Option<usize>) -> String {
+        let prevalence =
+            self.prevalence(class).filter(|_| ["ppv", "npv", "precision"].contains(&key));
+        let spelt = |share: f64| format!(" at a prevalence of {}%", words::figure(100.0 * share));
+        prevalence.map(spelt).unwrap_or_default()
+    }
+
+    /// Returns the class that a query is about, or else each class that some image has.
+    pub fn classes_of(&self, query: Query) -> Vec<usize> {
+        let all = || {
+            let (sizes, names) = (self.class_sizes(), self.class_names());
+            let is_present = |&class: &usize| sizes[class] > 0 && names[class] != NO_CLASS;
+            (0..sizes.len()).filter(is_present).collect()
+        };
+        query.class.or(self.positive()).map_or_else(all, |class| vec![class])
     }
 
     /// Puts a figure of the set metric under the report's two keys for it: `map`, then `miou`.

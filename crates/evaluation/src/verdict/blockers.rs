@@ -41,6 +41,8 @@ pub enum Blocker {
     },
     AbsentClasses(Vec<String>),
     GuessedCeiling,
+    /// The model answers only this share of the images, and the claim sets no limit on that.
+    LowCoverage(f64),
     /// `--versus` has no answer for so many images, on which it could be ahead by more than the margin.
     Uncompared(usize),
     /// It meets the target with this score. The model is not shown to beat it, or else hardly ever
@@ -86,6 +88,7 @@ pub(super) fn all(evidence: &Evidence, conditions: &[Condition]) -> Vec<Blocker>
     ];
     let of_score = [
         gaps.is_ceiling_guessed.then_some(Blocker::GuessedCeiling),
+        evaluation.unstated_low_coverage().map(Blocker::LowCoverage),
         constant_answer(evidence),
         uncompared(evaluation, conditions).map(Blocker::Uncompared),
         unread_images(evaluation),

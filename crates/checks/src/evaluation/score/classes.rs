@@ -36,7 +36,7 @@ pub(super) struct Values {
     pub(super) is_below_baseline: bool,
     #[serde(skip)]
     pub(super) class_count: usize,
-    /// The worst first.
+    /// The worst class comes first.
     #[serde(skip)]
     pub(super) worst: Vec<ClassError>,
 }
@@ -45,7 +45,7 @@ pub(super) struct ClassError {
     level: usize,
     pub(super) name: String,
     pub(super) images: usize,
-    /// `None` where its images have no weight.
+    /// It is `None` where its images have no weight.
     pub(super) error: Option<Estimate>,
 }
 
@@ -54,7 +54,7 @@ pub(super) struct ClassError {
 pub(super) struct NeverPredicted {
     pub(super) classes: Vec<String>,
     pub(super) images: usize,
-    /// Of the whole test set.
+    /// It counts those of the whole test set.
     pub(super) all_errors: usize,
 }
 
@@ -62,10 +62,13 @@ pub(super) fn measure(evaluation: &Evaluation, metrics: &Estimates) -> Option<Va
     let task = evaluation.task.classification().filter(|_| evaluation.task.is_binary())?;
     let (design, class_count) = (&evaluation.test.design, *task.labels.iter().max()? as usize + 1);
     let majority_share = design.shares(&task.labels, class_count).into_iter().fold(0.0, f64::max);
-    let (mut weights, mut errors) = (vec![f64::MIN_POSITIVE; class_count], vec![0.0; class_count]);
+    // Each kind of defect has an error of its own.
+    let (labels, written) =
+        (task.written_labels(), *task.written_labels().iter().max()? as usize + 1);
+    let (mut weights, mut errors) = (vec![f64::MIN_POSITIVE; written], vec![0.0; written]);
     for (row, weight) in design.weights().iter().enumerate() {
-        weights[task.labels[row] as usize] += weight;
-        errors[task.labels[row] as usize] += weight * task.loss.losses[row];
+        weights[labels[row] as usize] += weight;
+        errors[labels[row] as usize] += weight * task.loss.losses[row];
     }
     errors.iter_mut().zip(weights).for_each(|(errors, weight)| *errors /= weight);
     let (error, baseline) = (metrics["error"], 1.0 - majority_share);
@@ -93,7 +96,8 @@ fn worst_classes(
     let mut classes: Vec<usize> = (0..errors.len()).collect();
     classes.sort_by(|&a, &b| errors[b].total_cmp(&errors[a]));
     let of_class = |class: usize| {
-        let rows = (0..evaluation.size()).filter(|&row| task.labels[row] as usize == class);
+        let rows =
+            (0..evaluation.size()).filter(|&row| task.written_labels()[row] as usize == class);
         ClassError {
             level: class,
             name: task.classes.names[class].clone(),
@@ -101,7 +105,7 @@ fn worst_classes(
             error: evaluation.error(rows),
         }
     };
-    classes.into_iter().take(WORST_CLASSES).map(of_class).collect()
+    classes.into_iter().take(WORST_CLASSES).map(of_class).filter(|class| class.images > 0).collect()
 }
 
 /// A class that is never predicted has a finding of its own.
@@ -117,19 +121,19 @@ pub(super) fn weak(
         .iter()
         .filter(|class| !never.contains(&class.name) && class.name != NO_CLASS)
         .filter_map(|class| {
-            let own = class.error.filter(|own| {
-                own.low > evaluation.overall().interval(evaluation.confidence).value
+            let error = class.error.filter(|error| {
+                error.low > evaluation.overall().interval(evaluation.confidence).value
             })?;
-            let others =
-                (0..evaluation.size()).filter(|&row| task.labels[row] as usize != class.level);
+            let others = (0..evaluation.size())
+                .filter(|&row| task.written_labels()[row] as usize != class.level);
             Some(ClassErrors {
                 name: class.name.clone(),
                 images: class.images,
-                own,
+                own: error,
                 others: evaluation.error(others)?,
             })
         });
-    weak_classes::weak(candidates, values.class_count, alpha)
+    weak_classes::weak(candidates, values.class_count.max(values.worst.len()), alpha)
 }
 
 pub(super) fn never_predicted(task: &Classification) -> Option<NeverPredicted> {
@@ -138,6 +142,10 @@ pub(super) fn never_predicted(task: &Classification) -> Option<NeverPredicted> {
     for &predicted in &task.predictions.classes {
         sizes.get_mut(predicted as usize).into_iter().for_each(|size| *size = 0);
     }
+    // The model has one answer for all kinds of defect.
+    (0..sizes.len())
+        .filter(|&class| task.is_kind_of_defect(class))
+        .for_each(|kind| sizes[kind] = 0);
     let named = task.classes.names.iter().zip(sizes);
     let (classes, sizes): (Vec<String>, Vec<usize>) = named
         .filter(|&(name, size)| size >= FEWEST_NEVER_PREDICTED && name != NO_CLASS)
@@ -155,9 +163,9 @@ fn top_k(evaluation: &Evaluation, task: &Classification) -> BTreeMap<usize, Esti
     let Some(all) = &task.predictions.probabilities else { return BTreeMap::new() };
     let wanted: Vec<usize> =
         task.top_k.iter().copied().filter(|&k| k < all.classes.len()).collect();
-    let rank = |(row, &label)| all.rank(row, label).unwrap_or(usize::MAX);
-    let rows = evaluation.test.table.rows().zip(&task.labels);
-    let ranks: Vec<usize> = if wanted.is_empty() { Vec::new() } else { rows.map(rank).collect() };
+    let Some(ranks) = wanted.first().and_then(|_| task.label_ranks()) else {
+        return BTreeMap::new();
+    };
     let score = |k: usize| {
         let misses =
             evaluation.test.design.mean(0..evaluation.size(), |row| f64::from(ranks[row] >= k))?;

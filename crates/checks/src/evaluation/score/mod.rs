@@ -2,10 +2,12 @@
 
 mod class_row;
 mod classes;
+mod curves;
 mod detection;
 mod detection_blocks;
 mod metrics;
 mod missed_cases;
+mod positive_class;
 mod present;
 mod segmentation;
 mod versus;
@@ -105,6 +107,10 @@ struct Values {
     #[serde(flatten)]
     classes: Option<classes::Values>,
     #[serde(flatten)]
+    positive_class: Option<positive_class::Values>,
+    #[serde(flatten)]
+    curves: curves::Values,
+    #[serde(flatten)]
     boxes: Option<detection::Values>,
     #[serde(flatten)]
     masks: Option<segmentation::Values>,
@@ -126,9 +132,12 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
     let errors = error_count(assessment, design.rows());
     let mut known = boxes.as_ref().map(detection::Values::estimates).unwrap_or_default();
     known.extend(masks.as_ref().map(|masks| ("miou", masks.miou)));
-    known.insert("error", assessment.unscaled(error));
+    known.extend((!assessment.task.only_ranks()).then(|| ("error", assessment.unscaled(error))));
     known.extend(assessment.task.is_binary().then(|| ("accuracy", error.complement())));
     let metrics = metrics::of_all(assessment, known);
+    // A ranking error is made of pairs, so it has the interval of the AUC.
+    let ranking = metrics.get("auc").filter(|_| assessment.task.only_ranks());
+    let error = ranking.map_or(error, |auc| auc.complement());
     let classes = classes::measure(assessment, &metrics);
     Ok(Measurement {
         weak_classes: classes
@@ -136,7 +145,7 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
             .map_or(Vec::new(), |values| classes::weak(assessment, values, alpha)),
         error,
         naive_error: errors.filter(|_| !mean.is_simple).map(|errors| naive(assessment, errors)),
-        size_caveat: size_caveat(mean, effective_n, assessment.size()),
+        size_caveat: size_caveat(mean, effective_n, scored_rows(assessment)),
         too_few_clusters: Some(mean.clusters as usize).filter(|&count| count < FEWEST_CLUSTERS),
         problems: problems(assessment),
         values: Values {
@@ -154,6 +163,8 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
             missing: counts.missing,
             unlabelled: counts.unlabelled,
             classes,
+            positive_class: positive_class::measure(assessment),
+            curves: curves::measure(assessment),
             boxes,
             masks,
             class_rows: metrics::of_classes(assessment, of_objects.or(of_pixels)),
@@ -167,6 +178,11 @@ fn naive(evaluation: &Evaluation, errors: usize) -> Estimate {
     let counts = (0..evaluation.size()).filter_map(|row| evaluation.task.counts(row));
     let trials = counts.map(|counts| counts.trials).sum();
     Mean::of_trials(errors as f64, trials).interval(evaluation.confidence)
+}
+
+/// Returns the number of rows, less the abstentions.
+fn scored_rows(evaluation: &Evaluation) -> usize {
+    evaluation.task.abstentions().map_or(evaluation.size(), |_| evaluation.weighted_rows())
 }
 
 fn size_caveat(mean: Mean, effective_n: f64, images: usize) -> Option<SizeCaveat> {

@@ -8,7 +8,8 @@ use words::{count, figure, grouped, list, percent, rate};
 
 use super::classes::{ClassError, NeverPredicted};
 use super::{
-    Measurement, Problem, SizeCaveat, Values, classes, detection_blocks, metrics, segmentation,
+    Measurement, Problem, SizeCaveat, Values, classes, curves, detection_blocks, metrics,
+    segmentation,
 };
 use crate::engine::Outcome;
 use crate::evaluation::ranged;
@@ -20,12 +21,20 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
     let mut summary = match (boxes, masks) {
         (Some((boxes, metric)), _) => detection_blocks::in_words(assessment, metric, boxes),
         (_, Some(masks)) => segmentation::in_words(assessment, masks, rows),
+        (None, None) if assessment.task.only_ranks() => String::new(),
         (None, None) => loss_in_words(assessment, &found),
     };
     let mut blocks = vec![sampling_block(assessment, &found)];
+    let Values { positive_class, curves, metrics: all, .. } = &found.values;
+    if let Some(positive) = positive_class {
+        summary = format!("{} {summary}", positive.in_words(assessment, all)).trim_end().into();
+        blocks.splice(..0, positive.blocks(assessment, rows));
+    }
+    summary.extend(assessment.abstentions_in_words().map(|words| format!(" {words}")));
     let mut findings: Vec<Finding> =
         found.problems.iter().map(|problem| finding(assessment, problem)).collect();
     findings.extend(assessment.task.findings().iter().cloned());
+    findings.extend(curves::findings(assessment, all));
     findings.extend(crate::weak_classes::finding(&found.weak_classes));
     if let Some((boxes, metric)) = boxes {
         blocks.extend(detection_blocks::all(assessment, metric, boxes, rows));
@@ -39,19 +48,20 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
     if let Some(classes) = classes {
         let baseline = classes.baseline;
         summary += &format!(" Always naming the commonest class errs on {}.", rate(baseline));
-        blocks.push(accuracy_block(assessment, found.error.complement(), classes));
+        let accuracy = accuracy_block(assessment, found.error.complement(), classes);
+        blocks.push(accuracy.on_screen_if(positive_class.is_none()));
         blocks.push(class_error_block(assessment, classes));
         if classes.is_below_baseline {
             findings.push(below_baseline(assessment, found.error, baseline));
         }
     }
     let has_positive = assessment.task.positive().is_some();
-    let all = &found.values.metrics;
-    blocks
-        .extend((has_positive || classes.is_none() && all.len() > 2).then(|| {
-            metrics::block(assessment, all).on_screen_if(has_positive && masks.is_none())
-        }));
+    blocks.extend(
+        (has_positive || all.contains_key("f1") || classes.is_none() && all.len() > 2)
+            .then(|| metrics::block(assessment, all).on_screen_if(has_positive && masks.is_none())),
+    );
     blocks.extend(class_rows.as_deref().map(metrics::class_block));
+    blocks.extend(curves.blocks(assessment));
     if let Some(versus) = versus {
         summary += &format!(" {}", versus.in_words(assessment));
         findings.extend(versus.finding(assessment));
@@ -77,7 +87,10 @@ fn loss_in_words(evaluation: &Evaluation, found: &Measurement) -> String {
         "The {} on the test set is {}: {}{caveat}.",
         evaluation.loss().name(),
         evaluation.in_words(found.error),
-        count(evaluation.size(), evaluation.unit())
+        count(
+            super::scored_rows(evaluation),
+            evaluation.task.abstentions().map_or(evaluation.unit(), |_| "answer")
+        )
     )
 }
 
@@ -167,7 +180,8 @@ fn sampling_block(assessment: &Assessment, found: &Measurement) -> Block {
         )
     });
     let table = Table::figure(header, [naive, Some(tested), forecast].into_iter().flatten());
-    Block::new(format!("The {name}"), caption, table).on_screen_if(has_more)
+    Block::new(format!("The {name}"), caption, table)
+        .on_screen_if(has_more && !assessment.task.only_ranks())
 }
 
 fn design_in_words(evaluation: &Evaluation) -> String {
@@ -205,7 +219,7 @@ fn class_error_block(evaluation: &Evaluation, classes: &classes::Values) -> Bloc
     let caption = format!(
         "The worst {} of {}, without a correction for their number.",
         classes.worst.len(),
-        classes.class_count
+        classes.class_count.max(classes.worst.len())
     );
     let table = Table::figure(["class", "images", "error"], classes.worst.iter().filter_map(line));
     Block::new("Error by class", caption, table)

@@ -64,9 +64,14 @@ impl Presenter<'_> {
     /// "error", or "recall at a score of 0.4"
     pub(super) fn score_name(&self, condition: &Condition) -> String {
         let threshold = self.wanted(condition).recipe.best_threshold.and(self.verdict.threshold);
-        let threshold = threshold.map(|threshold| format!(" at a score of {}", figure(threshold)));
+        let threshold = threshold.map(|threshold| format!(" at a score of {threshold}"));
+        let Requirement { recipe, class, .. } = self.wanted(condition);
+        let proviso = self.evaluation.task.proviso(recipe.key(), *class);
         let other = self.wanted(condition).versus.as_ref().map(|other| format!(" against {other}"));
-        self.metric_name(condition) + &threshold.unwrap_or_default() + &other.unwrap_or_default()
+        self.metric_name(condition)
+            + &threshold.unwrap_or_default()
+            + &proviso
+            + &other.unwrap_or_default()
     }
 
     /// Returns the words for a bound on the good side, and for one on the bad side.

@@ -210,6 +210,7 @@ impl Presenter<'_> {
                 list(&gaps.classes, 3)
             )
         });
+        let abstentions = self.evaluation.abstentions_in_words().map(|words| format!(" {words}"));
         let is_compared = gaps.is_some()
             && self.evaluation.claim.requirements.iter().any(|wanted| wanted.versus.is_some());
         let other = self
@@ -224,6 +225,9 @@ impl Presenter<'_> {
                 other.name
             )
         });
-        [gamma, origin, undetected, unscored, uncompared, classes].into_iter().flatten().collect()
+        [abstentions, gamma, origin, undetected, unscored, uncompared, classes]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }
