@@ -21,9 +21,10 @@ impl ClaimSize {
     pub fn of_pilot(pilot: &Evaluation, assumptions: &Assumptions) -> Result<Self, String> {
         let unleaked = pilot.without_leaks();
         let (pilot, claim) = (unleaked.as_ref().unwrap_or(pilot), &pilot.claim);
-        let chooses_threshold = claim.at_threshold().next().is_some() && !claim.has_fixed_threshold;
-        if chooses_threshold && pilot.task.detection().is_some() {
-            return Err("the size depends on the score from which a detection counts; give --threshold SCORE, which `trust` can choose on the pilot".into());
+        let is_open = pilot.task.only_ranks()
+            || pilot.task.detection().is_some() && !claim.has_fixed_threshold;
+        if is_open && claim.at_threshold().next().is_some() {
+            return Err("the size depends on the threshold on the scores; give --threshold SCORE, which `trust` can choose on the pilot".into());
         }
         let weights = match assumptions.prevalence {
             Some(prevalence) => at_prevalence(pilot, prevalence)?,
@@ -58,8 +59,10 @@ impl ClaimSize {
 }
 
 fn positives(pilot: &Evaluation) -> Option<Vec<bool>> {
-    let answers = pilot.task.answers(Query::default())?;
-    Some(answers.iter().map(|answer| answer.has_class).collect())
+    let of_answers = || {
+        pilot.task.answers(Query::default())?.iter().map(|answer| Some(answer.has_class)).collect()
+    };
+    pilot.task.scores(None).map(|scores| scores.has_class).or_else(of_answers)
 }
 
 fn share_of_positives(pilot: &Evaluation, weights: &[f64]) -> Option<f64> {

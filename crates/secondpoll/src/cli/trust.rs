@@ -165,9 +165,9 @@ pub(crate) struct Columns {
     /// With class probabilities, count an answer as right among the first K [default: 2,3,5]
     #[arg(long, value_name = "K,...", value_delimiter = ',',  value_parser = values::whole)]
     pub(crate) top_k: Option<Vec<usize>>,
-    /// The share of the field's images that have the positive class, at which to give the predictive values
+    /// The share of the field's images that have the positive class, for predictive values and for the size of a plan
     #[arg(long, value_name = "RATE", value_parser = values::rate)]
-    pub(super) prevalence: Option<f64>,
+    pub(crate) prevalence: Option<f64>,
     /// The answer by which the model abstains. Scores are then among its other answers, whose share is `coverage`
     #[arg(long, value_name = "LABEL", allow_negative_numbers = true, conflicts_with = "loss")]
     pub(super) abstain: Option<String>,
@@ -304,9 +304,6 @@ pub(crate) struct Plan {
     /// model passes four times in five [default for --margin: 50%, the worst case]
     #[arg(long, value_name = "[METRIC=]VALUE", conflicts_with = "failures")]
     pub(crate) expect: Vec<Expectation>,
-    /// The share of the field's images that have the positive class [default: as in --test]
-    #[arg(long, value_name = "RATE", requires = "limits", value_parser = values::rate)]
-    pub(crate) prevalence: Option<f64>,
     /// The share of the cases on which just one of the two models is right, such as 6% or sensitivity=8%
     #[arg(long, value_name = "[METRIC=]RATE", requires = "max_drop", conflicts_with = "test")]
     pub(crate) disagreement: Vec<Expectation>,

@@ -240,7 +240,8 @@ fn plan_for_claim(options: &TrustConfig, evaluation: &Assessment, verdict: &Verd
         });
     if is_likely && can_be_pilot(&options) {
         let line = Line::new("plan").with_pilot(&options).with_claim(&options);
-        line.with("cluster", options.input.cluster.typed())
+        line.with("prevalence", options.columns.prevalence)
+            .with("cluster", options.input.cluster.typed())
             .with_comment("the size of a fresh random sample")
     } else if evaluation.task.set_metric().is_some() {
         "secondpoll explain verdict".into()

@@ -234,6 +234,30 @@ fn samples_of_the_planned_size_pass_four_times_in_five() {
 }
 
 #[test]
+fn an_auc_and_a_brier_score_are_sized_from_a_pilot() {
+    let sandbox = Sandbox::new();
+    // Exponential scores whose means are 9 to 1 have an AUC of 0.9, as in Hanley and McNeil's model.
+    let mut random = learn::random(0, "scores");
+    let row = |image: usize| {
+        let is_positive = image.is_multiple_of(5);
+        let amount = -random.random::<f64>().ln() * if is_positive { 9.0 } else { 1.0 };
+        format!("{},{}\n", u8::from(is_positive), 1.0 - (-amount / 4.0).exp())
+    };
+    sandbox.write("pilot.csv", format!("label,score\n{}", String::from_iter((0..20_000).map(row))));
+    let trials = |options: &str| {
+        number(&size(&sandbox, &format!("--require 'auc>=0.85' {options}"))["trials"])
+    };
+    for prevalence in ["20%", "5%"] {
+        let options = format!("--expect 0.9 --prevalence {prevalence}");
+        let (stated, piloted) = (trials(&options), trials(&format!("{options} --test pilot.csv")));
+        assert!((piloted / stated - 1.0).abs() < 0.15, "{stated} {piloted}");
+    }
+    let both = size(&sandbox, "--require 'auc>=0.8' --require 'brier<=0.1' --test pilot.csv");
+    assert_eq!(both["requirements"][0]["text"], "Brier score at most 0.1");
+    sandbox.assert_refused("plan --require 'brier<=0.1' --expect 0.08", "--test PREDICTIONS");
+}
+
+#[test]
 fn each_next_command_leads_on_to_the_verdict() {
     let sandbox = Sandbox::new();
     let field = screened(5000, 0.3, 1).replace("file,label,prediction", "file,biopsy,guess");

@@ -6,7 +6,7 @@ use corpus::config::InputConfig;
 use corpus::loading::{Loader, Source};
 use corpus::{Result, RunContext};
 use data::predictions::Columns;
-use evaluation::config::{DeploymentConfig, TrustConfig};
+use evaluation::config::{ColumnsConfig, DeploymentConfig, TrustConfig};
 use evaluation::loading::{Guide, read_guide};
 
 use super::size;
@@ -39,7 +39,8 @@ pub(super) fn config(options: &Plan) -> TrustConfig {
         by: options.by.clone(),
         per: options.guide.per.clone(),
         versus: options.versus.clone(),
-        columns: options.columns.config(),
+        // A random sample has the field's prevalence, and its predictive values are counted.
+        columns: ColumnsConfig { prevalence: None, ..options.columns.config() },
         goal: options.goal.config(),
         predictions: test.into(),
         data: guide.data.clone(),

@@ -58,6 +58,7 @@ impl Line {
             .with("prediction", &columns.prediction)
             .with("threshold", columns.threshold)
             .with("false-match-rate", columns.false_match_rate)
+            .with("abstain", &columns.abstain)
             .with("loss", &columns.loss)
             .with("max-loss", columns.max_loss)
     }

@@ -58,8 +58,10 @@ pub(super) fn run(options: &Plan, context: &RunContext) -> Result<Report> {
             draw_command(options, &config, &sizing, trials)
         }
         (None, None) if sizing.claim.is_some() => {
-            let lack =
-                options.prevalence.map_or("--prevalence RATE", |_| "--expect sensitivity=RATE");
+            let lack = options
+                .columns
+                .prevalence
+                .map_or("--prevalence RATE", |_| "--expect sensitivity=RATE");
             with_question(Line::new("plan"), options, &config).followed_by(lack).text()
         }
         (None, Some(_)) => trust,
@@ -68,7 +70,7 @@ pub(super) fn run(options: &Plan, context: &RunContext) -> Result<Report> {
     let settings = [
         ("require", goal.require.iter().map(ToString::to_string).collect()),
         ("max_drop", goal.max_drop.into()),
-        ("prevalence", options.prevalence.into()),
+        ("prevalence", options.columns.prevalence.into()),
         ("by", options.by.clone().into()),
         ("max_error", goal.max_error.into()),
         ("min_map", options.min_map.into()),
@@ -97,7 +99,7 @@ fn with_question(line: Line, options: &Plan, config: &TrustConfig) -> Line {
         None => line.with("versus", options.versus.iter().map(|other| other.display())),
     };
     line.with_claim(config)
-        .with("prevalence", options.prevalence)
+        .with("prevalence", options.columns.prevalence)
         .with("expect", &options.expect)
         .with("disagreement", &options.disagreement)
         .with("failures", Some(options.failures).filter(|&failures| failures > 0))

@@ -219,7 +219,7 @@ fn to_fill_in<'a>(
 fn wanted(options: &Plan, from: &Path, images: usize, sizing: &Sizing) -> Result<usize> {
     let wanted = options.count.or(sizing.trials(sizing.failures).map(|trials| trials as usize));
     let wanted = wanted.ok_or_else(|| {
-        let other = match (&sizing.claim, options.prevalence) {
+        let other = match (&sizing.claim, options.columns.prevalence) {
             (None, _) => "a target or --margin",
             (Some(_), None) => "--prevalence RATE",
             (Some(_), Some(_)) => "--expect 'sensitivity=RATE'",

@@ -127,7 +127,7 @@ fn claim_size(
             "--failures is for one limit on the error; give --expect 'METRIC=RATE' for each requirement",
         ));
     }
-    let (disagreement, prevalence) = (&options.disagreement, options.prevalence);
+    let (disagreement, prevalence) = (&options.disagreement, options.columns.prevalence);
     let has_positive = prevalence.is_some() || options.columns.positive.is_some();
     let assumptions = Assumptions {
         expected,
