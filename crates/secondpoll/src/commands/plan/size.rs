@@ -5,7 +5,7 @@ use corpus::{Error, Result};
 use evaluation::Evaluation;
 use evaluation::registry::{ERROR, MAP, MIOU};
 use evaluation::sampling::file::at_each_look;
-use evaluation::sizing::{Assumptions, ClaimSize, is_mean_over_classes};
+use evaluation::sizing::{Assumptions, ClaimSize, Expectation, is_mean_over_classes};
 use evaluation::stated::StatedRequirement;
 use words::figure;
 
@@ -37,28 +37,24 @@ pub(super) fn is_about_errors(options: &Plan) -> bool {
 /// Whether the claim is one limit that counts failures, and needs no pilot. `--test` then only
 /// guides the draw.
 pub(super) fn counts_failures(options: &Plan) -> bool {
-    let Plan { goal, min_map, min_miou, expect, .. } = options;
-    let has_short_form =
-        goal.max_error.or(*min_map).or(*min_miou).is_some() || goal.target.is_some();
-    let is_of_set = min_map.or(*min_miou).is_some()
-        || goal.require.iter().any(|stated| is_mean_over_classes(stated.recipe));
-    let is_settled = !expect.is_empty()
-        || !is_of_set && (options.failures > 0 || options.count.is_some() || goal.target.is_some());
-    match usize::from(has_short_form) + goal.require.len() {
-        0 => goal.max_drop.is_none(),
-        1 => {
-            let is_named =
-                |key| expect.iter().all(|expected| expected.key.is_none_or(|named| named == key));
-            let key = goal.require.first().map_or("error", |stated| stated.recipe.key());
-            let is_graded = options.columns.loss.is_some() && options.guide.test.is_some();
-            is_about_errors(options)
-                && expect.len() <= 1
-                && is_named(key)
-                && !is_graded
-                && (options.guide.test.is_none() || is_settled)
-        }
-        _ => false,
+    let Plan { goal, expect, .. } = options;
+    if options.columns.loss.is_some() && options.guide.test.is_some() && goal.max_error.is_some() {
+        return false;
     }
+    // A limit that is out of range is refused when the plan is sized.
+    let recipe = match &requirements(options).unwrap_or_default()[..] {
+        [] => return goal.max_drop.is_none(),
+        [only] if goal.target.is_none() || goal.require.is_empty() => only.recipe,
+        _ => return false,
+    };
+    let is_of_recipe = |expected: &Expectation| expected.key.is_none_or(|key| key == recipe.key());
+    let states_size = options.failures > 0 || options.count.is_some() || goal.target.is_some();
+    let is_settled = !expect.is_empty() || states_size && !is_mean_over_classes(recipe);
+    let needs_pilot = options.columns.loss.is_some() || !is_settled;
+    is_about_errors(options)
+        && expect.len() <= 1
+        && expect.iter().all(is_of_recipe)
+        && !(needs_pilot && options.guide.test.is_some())
 }
 
 pub(super) fn sizing(options: &Plan, test: Option<&Evaluation>) -> Result<Sizing> {
