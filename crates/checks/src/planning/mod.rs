@@ -5,4 +5,4 @@ mod replication;
 mod sample_size;
 
 pub use replication::Replication;
-pub use sample_size::Sizing;
+pub use sample_size::{DrawnSample, Sizing};

@@ -36,7 +36,7 @@ impl Subject for Sizing {
     const CHECKS: &[&dyn Runnable<Self>] = &[&CHECK];
 
     fn coverage(&self, _: &[corpus::Need]) -> report::Coverage {
-        report::Coverage::whole(self.drawn.as_ref().map_or(0, |&(_, images, _)| images))
+        report::Coverage::whole(self.drawn.as_ref().map_or(0, |drawn| drawn.images))
     }
 }
 
@@ -64,10 +64,17 @@ pub struct Sizing {
     /// An interval's half-width, and the error that is expected.
     pub margin: Option<[f64; 2]>,
     pub confidence: Confidence,
-    /// What was drawn, in words, its number of images, and its effective size at most.
-    pub drawn: Option<(String, usize, f64)>,
+    pub drawn: Option<DrawnSample>,
     /// It was drawn from a detector's results, and not from a list of all images.
     pub omits_undetected: bool,
+}
+
+pub struct DrawnSample {
+    /// It says what was drawn, and how to label it.
+    pub summary: String,
+    pub images: usize,
+    /// It is worth at most so many independent images.
+    pub effective_n: f64,
 }
 
 struct Measurement {
@@ -148,7 +155,7 @@ impl Sizing {
 fn measure(sizing: &Sizing, _: AlphaBudget) -> Result<Measurement, SkipReason> {
     let trials = sizing.trials(sizing.failures);
     let (drawn, effective_n) =
-        sizing.drawn.as_ref().map(|&(_, images, effective_n)| (images, effective_n)).unzip();
+        sizing.drawn.as_ref().map(|drawn| (drawn.images, drawn.effective_n)).unzip();
     Ok(Measurement {
         values: Values {
             trials: trials.map(|trials| trials as u64),
@@ -184,7 +191,7 @@ fn present(sizing: &Sizing, measurement: Measurement) -> Outcome {
 }
 
 fn sample_in_words(sizing: &Sizing, measurement: &Measurement) -> Option<String> {
-    let (design, ..) = sizing.drawn.as_ref()?;
+    let design = &sizing.drawn.as_ref()?.summary;
     let Some(best) =
         measurement.best_bound.filter(|_| !sizing.is_dense && sizing.claim.is_none()).map(rate)
     else {
@@ -279,7 +286,7 @@ mod tests {
     #[test]
     fn a_sample_is_short_of_the_zero_failure_bound_by_one_trial() {
         let sized = |effective_n: f64| {
-            let drawn = Some((String::new(), 400, effective_n));
+            let drawn = Some(DrawnSample { summary: String::new(), images: 400, effective_n });
             let (per_image, per_hour) = (Some(0.01), Some(0.001));
             measured(&CHECK, &Sizing { per_image, per_hour, drawn, ..Sizing::default() })
         };

@@ -20,7 +20,7 @@ pub(super) fn config(options: &Plan) -> TrustConfig {
     let holds_test = |folder: &&std::path::PathBuf| {
         let table = || Columns::default().read_table(test, &[]);
         guide.data.is_none()
-            && table().and_then(|own| own.has_images(Some(folder))).unwrap_or(false)
+            && table().and_then(|table| table.has_images(Some(folder))).unwrap_or(false)
     };
     let input = InputConfig {
         images: options.images.iter().filter(holds_test).cloned().collect(),

@@ -20,9 +20,9 @@ const MOST_IMAGES: usize = 5000;
 /// A plan as it is about to be written.
 pub(super) struct Sheet<'a> {
     pub(super) table: &'a Table,
-    /// The drawn ones, in order.
+    /// These rows of the table were drawn, in this order.
     pub(super) rows: &'a [usize],
-    /// For each row of the table.
+    /// Each row of the table has its round here.
     pub(super) rounds: &'a [usize],
     /// The header, and then each drawn row.
     pub(super) cells: &'a [Vec<String>],
@@ -32,7 +32,7 @@ pub(super) struct Sheet<'a> {
 }
 
 impl Sheet<'_> {
-    /// `None` without the images, or without the model's answers to judge the labels by.
+    /// Returns `None` without the images, or without the model's answers to judge the labels by.
     pub(super) fn page(
         &self,
         options: &Plan,

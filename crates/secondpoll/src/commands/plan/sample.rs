@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use checks::planning::Sizing;
+use checks::planning::{DrawnSample, Sizing};
 use corpus::guard::{ensure_outside, resolved};
 use corpus::{Error, Result, RunContext};
 use data::{Table, number_distinct};
@@ -46,7 +46,7 @@ pub(super) fn draw(
     let stated = options.risk.as_deref().map(|name| read_risks(&table, name)).transpose()?;
     let risks =
         stated.or_else(|| Some(ranked(&mut table, guide.as_ref()?.risks.as_ref()?, &mut notes)));
-    notes.extend(guide.iter().flat_map(|own| own.notes.clone()));
+    notes.extend(guide.iter().flat_map(|guide| guide.notes.clone()));
     let wanted = wanted(options, from, table.len(), sizing)?;
     let has_guide = guide.as_ref().is_some_and(|guide| guide.risks.is_some());
     let is_guided = has_guide && options.strata.is_empty() && clustering.column().is_none();
@@ -94,17 +94,17 @@ pub(super) fn draw(
     }
     if table.len() < all {
         table.add_column(POOL, vec![table.len().to_string(); table.len()]);
-        for own in &mut drawn {
-            own.chance *= table.len() as f64 / all as f64;
+        for image in &mut drawn {
+            image.chance *= table.len() as f64 / all as f64;
         }
     }
     let mut rounds = vec![1; table.len()];
     if options.rounds > 1 {
         let dealt = deal_rounds(&drawn, &strata.codes, options.rounds.into());
-        drawn.iter().zip(dealt).for_each(|(own, round)| rounds[own.row] = round);
+        drawn.iter().zip(dealt).for_each(|(image, round)| rounds[image.row] = round);
         // Dealing follows the order of the draw, which would otherwise show the strata.
         drawn.shuffle(&mut learn::random(options.common.seed, "rounds"));
-        drawn.sort_by_key(|own| rounds[own.row]);
+        drawn.sort_by_key(|image| rounds[image.row]);
         table.add_column(ROUND, rounds.iter().map(usize::to_string));
     }
     let (blanks, task) = to_fill_in(options, &table, sizing)?;
@@ -114,9 +114,10 @@ pub(super) fn draw(
         (cluster.is_some(), "clustered"),
         (risks.is_some() && !is_guided, "risk-weighted"),
     ];
-    let kind = Some(list(kinds.iter().filter(|own| own.0).map(|own| own.1), 3))
-        .filter(|own| !own.is_empty())
-        .unwrap_or("simple".into());
+    let kind =
+        Some(list(kinds.into_iter().filter_map(|(applies, kind)| applies.then_some(kind)), 3))
+            .filter(|kinds| !kinds.is_empty())
+            .unwrap_or("simple".into());
     let in_rounds =
         if options.rounds > 1 { format!(" in {} rounds", options.rounds) } else { String::new() };
     let recorded = Recorded {
@@ -149,7 +150,7 @@ pub(super) fn draw(
         trust,
     };
     let page = match options.common.html.is_some() && !sizing.is_dense {
-        true => sheet.page(options, guide.as_ref().map(|own| &own.test), context)?,
+        true => sheet.page(options, guide.as_ref().map(|guide| &guide.test), context)?,
         false => None,
     };
     if options.common.html.is_some() && page.is_none() {
@@ -173,7 +174,7 @@ pub(super) fn draw(
         out.display(),
         recorded.seed
     );
-    sizing.drawn = Some((summary, drawn.len(), worth));
+    sizing.drawn = Some(DrawnSample { summary, images: drawn.len(), effective_n: worth });
     let name = from.file_stem().unwrap_or_default().to_string_lossy().into();
     let read = DatasetSummary {
         name,
