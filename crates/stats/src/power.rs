@@ -58,9 +58,9 @@ pub struct Spread {
     /// Where it is unknown, it is taken to account for the whole interval.
     pub standard_error: Option<f64>,
     pub images: f64,
-    /// It is a mean over classes. A test that is smaller than the pilot lacks some of them, so its
-    /// bound widens faster.
-    pub is_over_classes: bool,
+    /// A smaller test than this, and than the pilot, lacks classes that a mean over classes must
+    /// allow for, so its bound widens faster.
+    pub lacks_classes_below: f64,
 }
 
 impl Spread {
@@ -69,7 +69,8 @@ impl Spread {
     fn chance(self, images: f64, limit: f64, z: f64) -> f64 {
         let Estimate { value, low, high } = self.bounds;
         let growth = images / self.images;
-        let growth = if self.is_over_classes { growth.min(growth * growth) } else { growth };
+        let growth =
+            if images < self.lacks_classes_below { growth.min(growth * growth) } else { growth };
         let (above, below) = (high - value, (value - low).min(high - value));
         let (half, bend) = ((above + below) / 2.0, (above - below) / (2.0 * z * z));
         let slope = self.standard_error.map_or(half / z, |error| error.min(half / z));

@@ -16,6 +16,9 @@ use crate::metric::{Metric, Score, Scorer, gaps, only};
 use crate::subgroups::Subgroup;
 use crate::task::Query;
 
+/// A class with fewer images or objects than this adds more to a mean than its standard error.
+const FEWEST_OF_CLASS: f64 = 20.0;
+
 impl ClaimSize {
     /// Returns the problem in words, if the pilot's claim cannot be sized.
     pub fn of_pilot(pilot: &Evaluation, assumptions: &Assumptions) -> Result<Self, String> {
@@ -271,14 +274,17 @@ impl Projection<'_> {
             let ratio = in_field.zip(in_pilot).map(|(a, b)| (length(&a) / length(&b)).powi(2));
             ratio.filter(|ratio| ratio.is_normal()).unwrap_or_else(|| self.rarest_label_ratio())
         });
+        let images = self.pilot.row_count() as f64;
+        let rarest = self.pilot.task.class_sizes().into_iter().filter(|&size| size > 0).min();
+        let rarest = rarest.filter(|_| !subject.metric.by_class(scorer.weights).is_empty());
         let spread = Spread {
             bounds: bounds.plus(distance - bounds.value),
             standard_error: match score {
                 Score::Resampled(score) => Some(score.variance.sqrt()),
                 _ => subject.standard_error(scorer),
             },
-            images: growth * self.pilot.row_count() as f64,
-            is_over_classes: !subject.metric.by_class(scorer.weights).is_empty(),
+            images: growth * images,
+            lacks_classes_below: rarest.map_or(0.0, |size| images * FEWEST_OF_CLASS / size as f64),
         };
         Some(Prospect { law: Law::Normal(spread), limit: subject.wanted.limit, share: 1.0, tail })
     }
