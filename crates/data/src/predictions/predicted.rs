@@ -226,7 +226,9 @@ impl Columns {
             probabilities = Probabilities::by_position(table, classes)?;
         }
         let cut = match column {
-            Some((column, true)) => Some(self.cut(table, column, classes, labels, kind, notes)?),
+            Some(AnswerColumn { column, is_score: true }) => {
+                Some(self.cut(table, column, classes, labels, kind, notes)?)
+            }
             _ if self.states_cut() => {
                 let advice = "a threshold needs a column with one score; name it with --prediction";
                 return Err(Error::new(&table.path, advice));
