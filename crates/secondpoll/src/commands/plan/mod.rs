@@ -60,7 +60,6 @@ pub(super) fn run(options: &Plan, context: &RunContext) -> Result<Report> {
         (None, None) if sizing.claim.is_some() => {
             let lack = options
                 .columns
-                .columns
                 .prevalence
                 .map_or("--prevalence RATE", |_| "--expect sensitivity=RATE");
             with_question(Line::new("plan"), options, &config).followed_by(lack).text()
