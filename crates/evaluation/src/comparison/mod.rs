@@ -55,8 +55,14 @@ impl ComparisonModel {
     pub fn changes(&self, ours: &dyn Task) -> Changes {
         let (our_losses, their_losses) = (ours.shortfalls(), self.task.shortfalls());
         let scale = ours.loss().ceiling.unwrap_or(1.0);
-        let least =
-            if ours.counts(0).is_some() { f64::MIN_POSITIVE } else { SMALLEST_CHANGE * scale };
+        let least = match ours.counts(0) {
+            Some(_) => f64::MIN_POSITIVE,
+            // A loss without a ceiling has no range, so the change must be as large as its mean.
+            None if ours.loss().is_unbounded() => {
+                (our_losses.iter().sum::<f64>() / our_losses.len() as f64).max(f64::MIN_POSITIVE)
+            }
+            None => SMALLEST_CHANGE * scale,
+        };
         let changed = |sign: f64| {
             let change = |row: usize| sign * (our_losses[row] - their_losses[row]);
             let mut rows = self.shared((0..our_losses.len()).filter(|&row| change(row) >= least));

@@ -16,6 +16,7 @@ pub(super) fn read(reader: &mut TestSetReader) -> Result<Classification> {
     let mut classes = Levels::with_synonyms(reader.map.clone());
     let abstentions = abstentions(reader)?;
     let mut scored = reader.columns.score(&reader.table, &mut classes)?;
+    classes.add_single_labels();
     let only_ranks = scored.predictions.cut.is_some_and(|cut| !cut.has_threshold());
     let ceiling = scale_losses(&mut scored, reader.options)?;
     let scores = Scores::read(
@@ -40,8 +41,10 @@ pub(super) fn read(reader: &mut TestSetReader) -> Result<Classification> {
         Some(_) => ("loss", ceiling),
         None => ("error", None),
     };
-    let (loss, top_k) =
-        (MeanLoss { name, losses: outcomes, ceiling }, reader.options.columns.top_k());
+    let (loss, top_k) = (
+        MeanLoss { name, losses: outcomes, ceiling, amounts: None },
+        reader.options.columns.top_k(),
+    );
     Ok(Classification {
         loss,
         labels,
@@ -56,6 +59,7 @@ pub(super) fn read(reader: &mut TestSetReader) -> Result<Classification> {
         prevalence: reader.options.columns.prevalence,
         abstentions,
         class_rows: Default::default(),
+        members: Default::default(),
     })
 }
 

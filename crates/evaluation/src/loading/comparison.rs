@@ -10,16 +10,11 @@ use data::predictions::{Columns, Predictions, Scores, ready_outcomes};
 use data::{Levels, Table, is_missing};
 
 use super::classification::answerable;
-use super::{Predicted, TestSetReader, boxes, masks};
+use super::other_model::{Answers, OtherRows};
+use super::{Predicted, TestSetReader, boxes, labels, masks, numbers};
 use crate::comparison::ComparisonModel;
 use crate::metric::Metric;
 use crate::task::{Classification, Query, Task};
-
-/// The other side's task, and for each row whether it has an answer.
-struct Answers {
-    task: Box<dyn Task>,
-    is_shared: Vec<bool>,
-}
 
 pub(super) fn read(
     reader: &mut TestSetReader,
@@ -33,7 +28,18 @@ pub(super) fn read(
     let Answers { task: theirs, is_shared } = match (task.downcast_mut(), reader.predicted) {
         (Some(task), _) => of_classifier(reader, task, path)?,
         (_, Predicted::Objects) => of_detector(reader, task, path, corpus)?,
-        _ => of_segmenter(reader, path, loader)?,
+        (_, Predicted::Pixels) => of_segmenter(reader, path, loader)?,
+        (_, Predicted::Classes) => {
+            let other = OtherRows::read(reader, path)?;
+            match task.downcast() {
+                Some(ours) => numbers::read_other(reader, ours, &other)?,
+                None => labels::read_other(
+                    reader,
+                    task.downcast().expect("a table has no further task"),
+                    &other,
+                )?,
+            }
+        }
     };
     if !is_shared.contains(&true) {
         return Err(Error::new(format!(
@@ -93,20 +99,6 @@ fn of_segmenter(reader: &mut TestSetReader, path: &Path, loader: &Loader) -> Res
     Ok(Answers { task: Box::new(masks::compare(reader, path, &files, loader)?), is_shared })
 }
 
-/// Returns for each test row its place in the `other` table.
-fn places_in(reader: &mut TestSetReader, other: &Table) -> Result<Vec<Option<usize>>> {
-    let TestSetReader { table, counts, .. } = reader;
-    if table.key_column().is_ok() && other.key_column().is_ok() {
-        return Ok(table.places_in(other)?);
-    } else if other.len() != table.len() || !counts.skipped.is_empty() {
-        let problem =
-            "cannot be matched to the predictions row by row; give both a column `file` or `id`";
-        return Err(Error::about(&other.path, problem));
-    }
-    counts.notes.push("Matched it row by row, as no column names the images.".into());
-    Ok((0..table.len()).map(Some).collect())
-}
-
 /// Reads a file like the predictions, or a column of theirs. A blank is an image that it has not read.
 fn of_classifier(
     reader: &mut TestSetReader,
@@ -114,16 +106,8 @@ fn of_classifier(
     path: &Path,
 ) -> Result<Answers> {
     let (table, name) = (reader.table.clone(), path.to_string_lossy());
-    let is_file = path.exists() || data::is_table(path);
-    let (mut other, mut places) = match is_file {
-        true => {
-            let mut other = reader.columns.read_table(path, &[])?;
-            reader.counts.notes.extend(reader.columns.read_as_submission(&mut other));
-            let places = places_in(reader, &other)?;
-            (Cow::Owned(other), places)
-        }
-        false => (Cow::Borrowed(&*table), (0..table.len()).map(Some).collect()),
-    };
+    let OtherRows { file, mut places, .. } = OtherRows::read(reader, path)?;
+    let (is_file, mut other) = (file.is_some(), file.map_or(Cow::Borrowed(&*table), Cow::Owned));
     let column = (!is_file).then(|| table.required(&[&name])).transpose()?;
     let (columns, counts) = (&reader.columns, &mut reader.counts);
     let graded = task.loss.ceiling.zip(columns.loss.as_ref());

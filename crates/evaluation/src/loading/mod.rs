@@ -20,11 +20,14 @@ mod gaps;
 mod groups;
 mod guide;
 mod images;
+mod labels;
 mod margins;
 mod mask_numbering;
 mod mask_values;
 mod masks;
 mod non_inferiority;
+mod numbers;
+mod other_model;
 mod plan;
 mod population;
 mod predicted_masks;
@@ -36,6 +39,7 @@ use corpus::images::Input;
 use corpus::loading::Loader;
 use corpus::relations::leaks::Leaked;
 use corpus::{Corpus, Result};
+use data::predictions::TaskKind;
 use report::ScanSummary;
 
 use crate::attribute::Attribute;
@@ -64,15 +68,18 @@ pub fn read(
     let (mut reader, outputs) = TestSetReader::new(options, loader)?;
     cases::prepare(&mut reader)?;
     let kind = outputs.kind();
-    let mut classification =
-        (kind == Predicted::Classes).then(|| classification::read(&mut reader)).transpose()?;
+    let mut of_table = (kind == Predicted::Classes).then(|| read_table(&mut reader)).transpose()?;
     // An image has several classes of objects or pixels, so those are no column of it.
     let (by_class, columns): (Vec<&String>, Vec<&String>) = options.by.iter().partition(|name| {
         kind != Predicted::Classes && ["label", "class"].contains(&&*data::column_key(name))
     });
     let stated =
         columns.iter().map(|name| reader.stated_attribute(name)).collect::<Result<Vec<_>>>()?;
-    let mut deployment = deployment::read(&reader, classification.as_mut(), &outputs)?;
+    let mut deployment = deployment::read(
+        &reader,
+        of_table.as_mut().and_then(|task| task.downcast_mut()),
+        &outputs,
+    )?;
 
     let training = images::read_training(&mut reader)?;
     let mut datasets = reader.dataset.iter().map(|(dataset, _)| dataset).chain(&training);
@@ -86,7 +93,7 @@ pub fn read(
     // Boxes are matched only now, as that may take the images' sizes.
     let path = &options.predictions;
     let mut task: Box<dyn Task> = match outputs {
-        Outputs::Table => Box::new(classification.expect("a table was read as one")),
+        Outputs::Table => of_table.expect("a table was read as one"),
         Outputs::Detections(found) => {
             Box::new(boxes::match_detections(&mut reader, path, found, corpus.as_ref())?)
         }
@@ -116,7 +123,7 @@ pub fn read(
     let is_label = |name: &String| {
         reader.column(name).is_ok() && reader.column(name).ok() == reader.column("label").ok()
     };
-    let is_by_label = kind == Predicted::Classes && options.by.iter().any(is_label);
+    let is_by_label = task.classification().is_some() && options.by.iter().any(is_label);
     if let Some(wanted) =
         claim.requirements.iter().find(|wanted| is_by_label && wanted.metric.as_mean().is_none())
     {
@@ -188,6 +195,26 @@ pub fn read(
         inputs: Arc::new(inputs),
     };
     Ok((answers::settle(evaluation, options)?, scan))
+}
+
+fn read_table(reader: &mut TestSetReader) -> Result<Box<dyn Task>> {
+    let stated = &reader.options.columns;
+    let has_option = stated.prevalence.is_some() || stated.abstain.is_some();
+    if let Some(task) =
+        reader.columns.task.filter(|&task| has_option && task != TaskKind::Classification)
+    {
+        return Err(corpus::Error::new(format!(
+            "--prevalence and --abstain are for one class an image, and this task is {}; leave them out",
+            task.name()
+        )));
+    }
+    Ok(match reader.columns.labels.clone() {
+        Some(layout) => Box::new(labels::read(reader, &layout)?),
+        None if reader.columns.task.is_some_and(TaskKind::has_numbers) => {
+            Box::new(numbers::read(reader)?)
+        }
+        None => Box::new(classification::read(reader)?),
+    })
 }
 
 /// Returns the scored rows with their design, in which each image still weighs as a whole.

@@ -4,6 +4,7 @@
 mod bootstrap;
 mod definition;
 mod differences;
+mod mean_amount;
 mod mean_loss;
 mod paired;
 mod share;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 pub use bootstrap::{Bootstrap, ROUNDS};
 pub use definition::{Definition, Direction};
 pub use differences::LeakPrice;
+pub use mean_amount::MeanAmount;
 pub use mean_loss::MeanLoss;
 pub use paired::Paired;
 pub(crate) use paired::{drop_between, gaps, only};

@@ -189,10 +189,10 @@ impl Scorer<'_> {
     /// Compares two scores trial by trial. Only the trials on which they differ vary.
     pub(crate) fn discordant(self, scores: [&dyn Metric; 2], rows: &[usize]) -> Option<Paired> {
         let gaps = gaps(scores, rows, [self.design.weights(), self.weights])?;
-        let is_graded = scores[0].as_mean().is_some_and(|loss| loss.ceiling.is_some());
         let mean = |part: fn(f64) -> f64| {
             let observe = |gap: &Gap| Observation::new(gap.row, gap.weight, part(gap.drop));
-            Some(self.design.mean_of(gaps.iter().map(observe))?.graded(is_graded))
+            let mean = self.design.mean_of(gaps.iter().map(observe))?;
+            Some(scores[0].as_mean().map_or(mean, |loss| loss.graded(mean)))
         };
         let (lost, gained) = (mean(|drop| drop.max(0.0))?, mean(|drop| (-drop).max(0.0))?);
         let spread = 2.0 * (lost.variance * gained.variance).sqrt();

@@ -23,6 +23,11 @@ fn build(_: Definition, task: &dyn Task, query: Query) -> Option<Box<dyn Metric>
         true => Vec::from_iter(0..task.class_names().len()),
         false => task.classes_of(query),
     };
+    // The labels of a mean would each have images of their own.
+    (classes.len() == 1
+        || are_exclusive
+        || classes.iter().all(|&class| task.known_rows(class).is_none()))
+    .then_some(())?;
     let mut squares = vec![0.0; task.loss().losses.len()];
     let mut members = Vec::new();
     for &class in &classes {
@@ -38,7 +43,7 @@ fn build(_: Definition, task: &dyn Task, query: Query) -> Option<Box<dyn Metric>
     let most = if are_exclusive { 2.0 } else { classes.len() as f64 };
     let losses = squares.into_iter().map(|sum| (sum / most).min(1.0)).collect();
     let ceiling = Some(if are_exclusive && classes.len() > 2 { 2.0 } else { 1.0 });
-    let loss = MeanLoss { name: RECIPE.definition.name, losses, ceiling };
+    let loss = MeanLoss { name: RECIPE.definition.name, losses, ceiling, amounts: None };
     Some(Box::new(Brier { loss, members, most }))
 }
 

@@ -5,18 +5,22 @@ use crate::task::{Query, Task};
 
 mod areas;
 mod balanced_accuracy;
+mod bias;
 mod brier;
 mod coverage;
 mod dice;
 mod ece;
 mod error;
 mod f1;
+mod false_alarms;
+mod mae;
 mod map;
 mod mean_f1;
 mod miou;
 mod negatives;
 mod positives;
 mod predictive;
+mod rmse;
 #[cfg(test)]
 mod tests;
 
@@ -45,9 +49,13 @@ pub const RECIPES: &[Recipe] = &[
     ECE,
     brier::RECIPE,
     COVERAGE,
+    mae::RECIPE,
+    rmse::RECIPE,
+    bias::RECIPE,
     MAP,
     map::MAP50,
     MASK_MAP,
+    false_alarms::RECIPE,
     MIOU,
     dice::RECIPE,
 ];

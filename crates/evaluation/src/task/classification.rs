@@ -42,6 +42,8 @@ pub struct Classification {
     pub(crate) abstentions: Option<Abstentions>,
     /// For each class, the rows that have it or are said to.
     pub(crate) class_rows: OnceLock<Vec<Vec<u32>>>,
+    /// For each class, the classes that are its labels, where cells list several.
+    pub(crate) members: OnceLock<Option<Vec<Vec<u32>>>>,
 }
 
 impl Classification {
@@ -50,7 +52,12 @@ impl Classification {
         let losses =
             labels.iter().zip(&predicted).map(|(label, predicted)| f64::from(label != predicted));
         Self {
-            loss: MeanLoss { name: "error", losses: losses.collect(), ceiling: None },
+            loss: MeanLoss {
+                name: "error",
+                losses: losses.collect(),
+                ceiling: None,
+                amounts: None,
+            },
             labels,
             errors: None,
             predictions: Predictions { classes: predicted, ..Predictions::default() },
@@ -63,6 +70,7 @@ impl Classification {
             prevalence: None,
             abstentions: None,
             class_rows: OnceLock::new(),
+            members: OnceLock::new(),
         }
     }
 
@@ -87,6 +95,7 @@ impl Classification {
             prevalence: self.prevalence,
             abstentions: None,
             class_rows: OnceLock::new(),
+            members: OnceLock::new(),
         }
     }
 
@@ -106,6 +115,22 @@ impl Classification {
     fn class_of(&self, query: Query) -> Option<usize> {
         let has_answers = !self.predictions.classes.is_empty() || self.only_ranks();
         query.class.or(self.positive()).filter(|_| has_answers)
+    }
+
+    fn members(&self) -> Option<&Vec<Vec<u32>>> {
+        self.members.get_or_init(|| self.classes.members()).as_ref()
+    }
+
+    /// Returns the labels that a class stands for, which is itself unless it is a set of them.
+    fn labels_in<'a>(&'a self, class: &'a u32) -> &'a [u32] {
+        match self.members() {
+            Some(members) => members.get(*class as usize).map_or(&[], Vec::as_slice),
+            None => std::slice::from_ref(class),
+        }
+    }
+
+    fn holds(&self, set: u32, class: usize) -> bool {
+        self.labels_in(&set).contains(&(class as u32))
     }
 
     /// Returns each row's label as it is written, where `labels` may have all defects as one.
@@ -143,8 +168,8 @@ impl Classification {
             let predicted = Some(predicted[row]).filter(|&class| class != Levels::MISSING);
             let predicted = query.constant.or(predicted.map(|class| class as usize));
             Answer {
-                has_class: labels[row] as usize == class,
-                names_class: predicted.map(|predicted| predicted == called),
+                has_class: self.holds(labels[row], class),
+                names_class: predicted.map(|predicted| self.holds(predicted as u32, called)),
             }
         };
         Some(rows.map(answer).collect())
@@ -153,13 +178,14 @@ impl Classification {
     fn rows_of(&self, class: usize) -> &[u32] {
         let index = || {
             let mut rows = vec![Vec::new(); self.classes.names.len()];
-            for (row, (&label, &predicted)) in
+            for (row, (label, predicted)) in
                 (0..).zip(self.labels.iter().zip(&self.predictions.classes))
             {
-                rows[label as usize].push(row);
-                if let Some(rows) = rows.get_mut(predicted as usize).filter(|_| predicted != label)
-                {
-                    rows.push(row);
+                for &class in self.labels_in(label).iter().chain(self.labels_in(predicted)) {
+                    let rows = rows.get_mut(class as usize);
+                    rows.filter(|rows| rows.last() != Some(&row))
+                        .into_iter()
+                        .for_each(|rows| rows.push(row));
                 }
             }
             rows
@@ -171,7 +197,7 @@ impl Classification {
     fn positive_or_rarer(&self) -> Option<usize> {
         let rarer = || {
             let of_second = self.labels.iter().filter(|&&label| label == 1).count();
-            (self.labels.iter().max() == Some(&1))
+            (self.labels.iter().max() == Some(&1) && self.members().is_none())
                 .then(|| usize::from(2 * of_second <= self.labels.len()))
         };
         self.class_of(Query { class: self.positive().or_else(rarer), ..Query::default() })
@@ -223,6 +249,13 @@ impl Task for Classification {
         sizes
     }
 
+    fn label_sizes(&self) -> Option<Vec<usize>> {
+        let mut sizes = vec![0; self.members()?.len()];
+        let labels = self.labels.iter().flat_map(|set| self.labels_in(set));
+        labels.for_each(|&label| sizes[label as usize] += 1);
+        Some(sizes)
+    }
+
     fn positive(&self) -> Option<usize> {
         self.positive.map(|class| class as usize)
     }
@@ -254,7 +287,7 @@ impl Task for Classification {
         let (labels, called) = self.view_of(class);
         Some(ClassScores {
             scores: self.scores.stated.of_class(called)?,
-            has_class: labels.iter().map(|&label| label as usize == class).collect(),
+            has_class: labels.iter().map(|&label| self.holds(label, class)).collect(),
             are_probabilities: self.scores.stated.are_probabilities && class == called,
         })
     }

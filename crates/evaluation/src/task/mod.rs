@@ -6,6 +6,8 @@ mod case_answers;
 mod classification;
 mod classifier_scores;
 mod detection;
+mod multi_label;
+mod regression;
 mod segmentation;
 
 use std::any::Any;
@@ -20,6 +22,8 @@ pub use classifier_scores::Candidate;
 pub(crate) use classifier_scores::ClassifierScores;
 use data::predictions::NO_CLASS;
 pub use detection::{Detection, Outcome};
+pub use multi_label::MultiLabel;
+pub use regression::Regression;
 use report::Finding;
 pub use segmentation::{MeanIou, Segmentation};
 use stats::Ranking;
@@ -43,6 +47,16 @@ pub trait Task: Any + Send + Sync {
 
     /// Returns each class's objects, or else the images that have it.
     fn class_sizes(&self) -> Vec<usize>;
+
+    /// Returns the images that have each class as one of their labels, where they may have several.
+    fn label_sizes(&self) -> Option<Vec<usize>> {
+        None
+    }
+
+    /// Returns the best models that always give one answer, where that answer is no single class.
+    fn constant_models(&self, _weights: &[f64]) -> Vec<ConstantModel> {
+        Vec::new()
+    }
 
     /// Returns the mean over classes by which the task is usually judged, if it has one.
     fn set_metric(&self) -> Option<&dyn Metric> {
@@ -177,6 +191,13 @@ pub trait Task: Any + Send + Sync {
     }
 }
 
+/// A model that gives every image the same answer.
+pub struct ConstantModel {
+    /// That answer in words, such as "the median (42)".
+    pub answer: String,
+    pub task: Box<dyn Task>,
+}
+
 pub struct SizeBand {
     pub name: &'static str,
     pub metric: Box<dyn Metric>,
@@ -260,6 +281,11 @@ impl dyn Task {
         self.set_metric().unwrap_or(self.loss())
     }
 
+    /// Returns the sizes of the classes that have metrics of their own. Those of the others are zero.
+    pub fn scored_sizes(&self) -> Vec<usize> {
+        self.label_sizes().unwrap_or_else(|| self.class_sizes())
+    }
+
     /// Returns what must follow the name of the metric with this key: " at a prevalence of 2%".
     pub fn proviso(&self, key: &str, class: Option<usize>) -> String {
         let prevalence =
@@ -271,7 +297,7 @@ impl dyn Task {
     /// Returns the class that a query is about, or else each class that some image has.
     pub fn classes_of(&self, query: Query) -> Vec<usize> {
         let all = || {
-            let (sizes, names) = (self.class_sizes(), self.class_names());
+            let (sizes, names) = (self.scored_sizes(), self.class_names());
             let is_present = |&class: &usize| sizes[class] > 0 && names[class] != NO_CLASS;
             (0..sizes.len()).filter(is_present).collect()
         };

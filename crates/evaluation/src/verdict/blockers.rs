@@ -16,7 +16,7 @@ use crate::gaps::{Cause, Unscored};
 use crate::input::{Evaluation, FrameKind};
 use crate::metric::Score;
 use crate::registry::BestThreshold;
-use crate::task::Query;
+use crate::task::{ConstantModel, Query};
 
 pub enum Blocker {
     /// The condition at this place fails, or is not shown to hold.
@@ -25,6 +25,8 @@ pub enum Blocker {
     FieldDiffers(String),
     /// This open reading leaves the labels or the splits of the truth in doubt.
     Doubt(Reading),
+    /// The predictions are not shown to be those of the examined model, as this text says.
+    OtherModel(String),
     OmitsUndetected,
     LostFrame,
     AddedRows(usize),
@@ -52,6 +54,8 @@ pub enum Blocker {
         score: f64,
         missed: Option<usize>,
     },
+    /// Always giving this answer meets the claim, and the model is not shown to beat that.
+    ConstantModel(String),
     /// The search for leaks could not read every test and training image.
     UnreadImages(Coverage),
     /// So many images have no value in a cluster column, and may leak by it.
@@ -74,6 +78,7 @@ pub(super) fn all(evidence: &Evidence, conditions: &[Condition]) -> Vec<Blocker>
     let (leaked_classes, mut firsts) = (leaked_classes(evidence), BTreeSet::new());
     let of_population = [
         difference.clone().map(Blocker::FieldDiffers),
+        evidence.examination.other_model.clone().map(Blocker::OtherModel),
         gaps.omits_undetected.then_some(Blocker::OmitsUndetected),
         gaps.has_lost_frame.then_some(Blocker::LostFrame),
         (gaps.added_rows > 0).then_some(Blocker::AddedRows(gaps.added_rows)),
@@ -90,6 +95,7 @@ pub(super) fn all(evidence: &Evidence, conditions: &[Condition]) -> Vec<Blocker>
         gaps.is_ceiling_guessed.then_some(Blocker::GuessedCeiling),
         evaluation.unstated_low_coverage().map(Blocker::LowCoverage),
         constant_answer(evidence),
+        constant_model(evaluation),
         uncompared(evaluation, conditions).map(Blocker::Uncompared),
         unread_images(evaluation),
         blank_clusters(evidence, conditions),
@@ -228,6 +234,22 @@ fn constant_answer(evidence: &Evidence) -> Option<Blocker> {
         Some(Blocker::ConstantAnswer { class: constant.class, score: scores[0], missed })
     };
     blocker(None).or_else(|| blocker(Some(subject?)))
+}
+
+fn constant_model(evaluation: &Evaluation) -> Option<Blocker> {
+    evaluation.claim.on_scores().next()?;
+    let models = evaluation.task.constant_models(&evaluation.weights);
+    let meets_claim = |constant: &&ConstantModel| {
+        evaluation.claim.on_scores().all(|wanted| {
+            let query = Query { class: wanted.class, ..Query::default() };
+            let metric = wanted.recipe.build(&*constant.task, query);
+            let score = metric.and_then(|metric| metric.value(&evaluation.weights));
+            score.is_some_and(|score| wanted.is_met_by(wanted.definition().oriented(score)))
+        })
+    };
+    let unbeaten =
+        models.iter().filter(meets_claim).find(|constant| !evaluation.beats(constant))?;
+    Some(Blocker::ConstantModel(unbeaten.answer.clone()))
 }
 
 /// Returns `None` for a metric that a constant answer does not have, such as AUC.

@@ -83,6 +83,17 @@ impl Condition {
         &evaluation.claim.requirements[self.requirement]
     }
 
+    /// Counts the rows that its score rests on, such as the positive ones, and then their clusters.
+    pub fn sample(&self, evaluation: &Evaluation) -> [usize; 2] {
+        match &self.score {
+            Some(Score::Mean(mean)) => [mean.rows as usize, mean.clusters as usize],
+            _ if self.rows == evaluation.size() => {
+                [self.rows, evaluation.test.design.cluster_count()]
+            }
+            _ => [self.rows; 2],
+        }
+    }
+
     /// Judges a requirement on a subgroup, or else on all rows that count. `tests` conditions share
     /// the chance of a false failure. Returns `None` for a class that the requirement is not about.
     pub(super) fn of_rows(
@@ -145,7 +156,7 @@ impl Condition {
 
     fn unknown(evaluation: &Evaluation, requirement: usize, scope: Scope, rows: usize) -> Self {
         let wanted = &evaluation.claim.requirements[requirement];
-        let needed = wanted.metric.as_mean().map(|_| {
+        let needed = wanted.metric.as_mean().filter(|loss| !loss.is_unbounded()).map(|_| {
             trials_needed(wanted.limit.min(0.999), 0.0, evaluation.confidence.one_sided())
         });
         Self {
@@ -187,7 +198,7 @@ impl Condition {
             ConditionStatus::Fails if !attempt.method.reweights() => ConditionStatus::Open,
             standing => standing,
         };
-        let after_one = metric.as_mean().and_then(|_| {
+        let after_one = metric.as_mean().filter(|loss| !loss.is_unbounded()).and_then(|_| {
             Mean::of_trials(bounds.value, 1.0)
                 .more_needed(wanted.limit, |mean| mean.bounds(tail).high)
         });
@@ -208,7 +219,8 @@ impl Condition {
         let (wanted, tail) = (self.wanted(evaluation), evaluation.confidence.one_sided());
         let definition = wanted.definition();
         let bounds = |tail| score.bounds(definition, tail).map(|end| definition.oriented(end));
-        let growth = growth_needed(bounds(tail), wanted.limit, tail);
+        let growth =
+            growth_needed(bounds(tail), wanted.limit, tail).filter(|growth| growth.is_finite());
         Self {
             bounds: Some(bounds(tail)),
             standing: wanted.standing(bounds, tail, tests),
@@ -250,7 +262,7 @@ impl Condition {
         Self {
             bounds: Some(bounds(mean, tail)),
             standing,
-            bound: Some(bound),
+            bound: mean.amounts.is_none().then_some(bound),
             counted: Some(mean.rows as usize),
             // Only some of the further images will hold a trial.
             needed: needed.map(|more| {

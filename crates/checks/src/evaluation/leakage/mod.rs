@@ -146,7 +146,7 @@ fn of_metrics(assessment: &Assessment) -> BTreeMap<&'static str, MetricPrice> {
         Some((recipe.key(), MetricPrice { unleaked: leak.unseen, price: leak.price? }))
     };
     let priced = [
-        "error",
+        assessment.loss().definition().key,
         "accuracy",
         assessment.task.set_metric().map_or("error", |_| primary_recipe(&*assessment.task).key()),
     ];

@@ -1,12 +1,15 @@
 //! The score on the test set, with the sampling error that its design gives it.
 
+mod baseline;
 mod class_row;
 mod classes;
 mod curves;
 mod detection;
 mod detection_blocks;
+mod labels;
 mod metrics;
 mod missed_cases;
+mod numbers;
 mod positive_class;
 mod present;
 mod segmentation;
@@ -15,6 +18,7 @@ mod versus_blocks;
 
 use corpus::{AlphaBudget, EffectThresholds, FEWEST_CLUSTERS, Mode, SkipReason};
 use evaluation::listing::Estimates;
+use evaluation::metric::Metric;
 use evaluation::{Assessment, Evaluation};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -114,6 +118,10 @@ struct Values {
     boxes: Option<detection::Values>,
     #[serde(flatten)]
     masks: Option<segmentation::Values>,
+    #[serde(flatten)]
+    constant: Option<baseline::Values>,
+    #[serde(flatten)]
+    numbers: Option<numbers::Values>,
     #[serde(rename = "classes", skip_serializing_if = "Option::is_none")]
     class_rows: Option<Vec<class_row::ClassRow>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -132,7 +140,8 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
     let errors = error_count(assessment, design.rows());
     let mut known = boxes.as_ref().map(detection::Values::estimates).unwrap_or_default();
     known.extend(masks.as_ref().map(|masks| ("miou", masks.miou)));
-    known.extend((!assessment.task.only_ranks()).then(|| ("error", assessment.unscaled(error))));
+    let key = assessment.loss().definition().key;
+    known.extend((!assessment.task.only_ranks()).then(|| (key, assessment.unscaled(error))));
     known.extend(assessment.task.is_binary().then(|| ("accuracy", error.complement())));
     let metrics = metrics::of_all(assessment, known);
     // A ranking error is made of pairs, so it has the interval of the AUC.
@@ -167,6 +176,8 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
             curves: curves::measure(assessment),
             boxes,
             masks,
+            constant: baseline::measure(assessment),
+            numbers: numbers::measure(assessment),
             class_rows: metrics::of_classes(assessment, of_objects.or(of_pixels)),
             versus: versus::measure(assessment, alpha),
         },

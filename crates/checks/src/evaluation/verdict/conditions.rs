@@ -96,6 +96,19 @@ impl Presenter<'_> {
     pub(super) fn condition_name(&self, condition: &Condition) -> String {
         match self.wanted(condition).is_in_name {
             true => self.scope_in_words(condition),
+            // Such a metric may have a limit on each side.
+            false
+                if self.wanted(condition).recipe.definition.direction
+                    == Direction::NearZeroIsBetter =>
+            {
+                let ([_, side], limit) =
+                    (self.sides(condition), self.spell(condition, self.wanted(condition).limit));
+                format!(
+                    "{} {side} {limit} {}",
+                    self.metric_name(condition),
+                    self.scope_in_words(condition)
+                )
+            }
             false => format!("{} {}", self.metric_name(condition), self.scope_in_words(condition)),
         }
     }
@@ -104,39 +117,32 @@ impl Presenter<'_> {
     pub(super) fn score_in_words(&self, condition: &Condition) -> String {
         let wanted = self.wanted(condition);
         let (name, scope) = (self.score_name(condition), self.scope_in_words(condition));
-        let Some(Estimate { value, low, high }) = condition.bounds else {
+        let Some(figures) = self.figures(condition) else {
             return match (condition.is_forecast(), wanted.is_in_name) {
                 (true, _) => format!("there is no forecast of the {name} in the field"),
                 (_, false) => format!("too few images {scope} can judge the {name}"),
                 _ => format!("nothing is left to score {scope}"),
             };
         };
-        let [better, worse] = self.sides(condition);
-        let [value, low, high] = [value, low, high].map(|end| self.spell(condition, end));
-        let bound = match condition.standing {
-            ConditionStatus::Holds => format!("and {worse} {high}"),
-            ConditionStatus::Open => format!("but may be {high}"),
-            ConditionStatus::Fails => format!("and {better} {low}"),
-        };
         let probably = if condition.is_forecast() { "probably " } else { "" };
         let role = if wanted.versus.is_some() { "the margin" } else { "required" };
         let required = (!wanted.is_in_name)
             .then(|| format!(", where {} is {role}", self.spell(condition, wanted.limit)));
-        format!("the {name} {scope} is {probably}{value}, {bound}{}", required.unwrap_or_default())
+        format!("the {name} {scope} is {probably}{figures}{}", required.unwrap_or_default())
     }
 
-    pub(super) fn unmet_in_words(&self, condition: &Condition) -> String {
-        match condition.standing {
-            ConditionStatus::Fails => format!(
-                "The claim fails, as {}. Improve the model, or narrow the claim.",
-                self.score_in_words(condition)
-            ),
-            _ => format!(
-                "The claim is not shown, as {}.{}",
-                self.score_in_words(condition),
-                self.need_in_words(condition)
-            ),
-        }
+    /// Gives the estimate and the bound that decides, as in "12.5%, and at least 7.6%".
+    pub(super) fn figures(&self, condition: &Condition) -> Option<String> {
+        let (Estimate { value, low, high }, [better, worse]) =
+            (condition.bounds?, self.sides(condition));
+        let has_bound = high.is_finite();
+        let [value, low, high] = [value, low, high].map(|end| self.spell(condition, end));
+        Some(match condition.standing {
+            ConditionStatus::Holds => format!("{value}, and {worse} {high}"),
+            ConditionStatus::Open if !has_bound => format!("{value}, but nothing bounds it"),
+            ConditionStatus::Open => format!("{value}, but may be {high}"),
+            ConditionStatus::Fails => format!("{value}, and {better} {low}"),
+        })
     }
 
     /// Names a bound that is not an end of the interval which the rest of the report shows.
@@ -278,7 +284,10 @@ impl Presenter<'_> {
                 baseline: Some(self.in_unit(condition, self.wanted(condition).limit)),
                 spelt: [
                     self.spell(condition, bounds.value),
-                    format!("bound {}", self.spell(condition, bound)),
+                    match bound.is_finite() {
+                        true => format!("bound {}", self.spell(condition, bound)),
+                        false => "no bound".into(),
+                    },
                 ],
             }))
         };
