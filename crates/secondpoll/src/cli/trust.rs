@@ -346,6 +346,9 @@ pub(crate) struct GuideOptions {
     pub(crate) answers: AnswerOptions,
     #[command(flatten)]
     pub(crate) boxes: BoxOptions,
+    /// What the model does, as for `trust` [default: as its predictions show]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) task: Option<TaskKind>,
     /// Score each case of that test set once: the images with one value of these columns. The size is then in cases
     #[arg(
         long,

@@ -37,6 +37,7 @@ pub(super) fn config(options: &Plan) -> TrustConfig {
     };
     TrustConfig {
         by: options.by.clone(),
+        task: guide.task,
         per: options.guide.per.clone(),
         versus: options.versus.clone(),
         // A random sample has the field's prevalence, and its predictive values are counted.

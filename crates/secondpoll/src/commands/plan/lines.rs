@@ -54,6 +54,7 @@ impl Line {
             .with("max-drop", goal.max_drop)
             .with("demand-rate", goal.demand_rate)
             .with("by", (!config.by.is_empty()).then(|| config.by.join(",")))
+            .with("task", config.task.map(|task| task.name()))
             .with("positive", &columns.positive)
             .with("prediction", &columns.prediction)
             .with("threshold", columns.threshold)
