@@ -146,8 +146,11 @@ impl Prospect {
             Law::Auc { .. } if others < 1.0 => 0.0,
             Law::Auc { area } => {
                 let logit = |rate: f64| (rate / (1.0 - rate)).ln();
-                let spread = auc_variance(area, cases, others).sqrt() / (area * (1.0 - area));
-                normal_probability((logit(area) + logit(limit)) / spread - z)
+                let error = auc_variance(area, cases, others).sqrt();
+                let on_logit_scale = (logit(area) + logit(limit)) * area * (1.0 - area) / error - z;
+                // The bound also allows for a share of the rarer label that the sample lacks.
+                let guarded = (1.0 - limit) / tail.powf(cases.min(others).recip());
+                normal_probability(on_logit_scale.min((area - guarded) / error))
             }
             Law::Survey { pilot, error } => {
                 let sample = |error: f64| pilot.with_rows(cases, error.clamp(0.0, 1.0));
@@ -216,7 +219,7 @@ fn chance_of_both(first: f64, second: f64, correlation: f64) -> f64 {
 /// Hanley and McNeil (1982), formula 1.
 fn auc_variance(area: f64, positives: f64, negatives: f64) -> f64 {
     let [of_positives, of_negatives] =
-        [2.0 * area * area / (1.0 + area), area / (2.0 - area)].map(|both| both - area * area);
+        [area / (2.0 - area), 2.0 * area * area / (1.0 + area)].map(|both| both - area * area);
     (area * (1.0 - area) + (positives - 1.0) * of_positives + (negatives - 1.0) * of_negatives)
         / (positives * negatives)
 }
@@ -326,7 +329,7 @@ mod tests {
     #[test]
     fn an_auc_has_the_standard_error_of_hanley_and_mcneil() {
         // Their formula 1 with Q1 = A / (2 - A) and Q2 = 2 A^2 / (1 + A), evaluated in NumPy.
-        assert!((auc_variance(0.893, 51.0, 58.0).sqrt() - 0.03117997).abs() < 1e-8);
+        assert!((auc_variance(0.893, 51.0, 58.0).sqrt() - 0.03251158).abs() < 1e-8);
     }
 
     #[test]
