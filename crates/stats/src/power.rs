@@ -26,6 +26,7 @@ const LARGE_SHAPE: f64 = 1e4;
 
 /// How a score and its bound vary from one test to the next.
 #[derive(Clone, Copy)]
+#[allow(clippy::large_enum_variant, reason = "a plan has few of them, and copies them")]
 pub enum Law {
     /// Each case is independent, and wrong with this chance. Its bound is the exact one.
     Share { error: f64 },
