@@ -87,12 +87,7 @@ impl Line {
             .with("layout", &config.input.layout)
             .with_paths("masks", &config.input.masks)
             .with_answers(config);
-        config
-            .input
-            .mask_options()
-            .flags()
-            .into_iter()
-            .fold(line, |line, flag| line.followed_by(&flag))
+        config.input.mask_options().flags().fold(line, |line, flag| line.followed_by(&flag))
     }
 
     pub(crate) fn text(self) -> String {
