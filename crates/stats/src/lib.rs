@@ -9,6 +9,7 @@ mod exact;
 mod exchange;
 mod line;
 mod order;
+pub mod power;
 mod proportion;
 mod quantiles;
 mod ranking;

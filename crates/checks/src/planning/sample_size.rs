@@ -1,14 +1,20 @@
 //! How many trials or hours a target needs.
 
-use corpus::{AlphaBudget, Mode, SkipReason};
+use corpus::{AlphaBudget, Error, Mode, Result, SkipReason};
+use evaluation::metric::Definition;
+use evaluation::sizing::ClaimSize;
 use evaluation::target::HOURS_A_YEAR;
 use report::{Block, Cell, Table};
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::survey::POWER;
-use stats::{Confidence, clopper_pearson, hours_needed, least, trials_for_margin, trials_needed};
+use stats::{
+    Confidence, clopper_pearson, failures_to_allow, hours_needed, least, trials_for_margin,
+    trials_needed,
+};
 use words::{count, figure, rate};
 
+use super::claim_size::{self, ClaimValues};
 use crate::engine::{Check, CheckInfo, Outcome, Runnable, Subject, no_needs};
 
 const CHECK: Check<Sizing, Measurement> = Check {
@@ -30,7 +36,7 @@ impl Subject for Sizing {
     const CHECKS: &[&dyn Runnable<Self>] = &[&CHECK];
 
     fn coverage(&self, _: &[corpus::Need]) -> report::Coverage {
-        report::Coverage::whole(self.drawn.as_ref().map_or(0, |&(_, images, _)| images))
+        report::Coverage::whole(self.drawn.as_ref().map_or(0, |drawn| drawn.images))
     }
 }
 
@@ -49,43 +55,34 @@ pub struct Sizing {
     pub failures: f64,
     /// The model's expected error, for which `failures` was chosen.
     pub expected: Option<f64>,
-    pub of_set: Option<SetSizing>,
+    /// The name of the mean over classes that the target is on, which is sized as if it were a share.
+    pub set_metric: Option<&'static str>,
+    /// The size of a claim that is more than a limit on failures, or else why that is unknown.
+    pub claim: Option<Result<ClaimSize, String>>,
     /// The images are to get boxes or masks.
     pub is_dense: bool,
     /// An interval's half-width, and the error that is expected.
     pub margin: Option<[f64; 2]>,
     pub confidence: Confidence,
-    /// What was drawn, in words, its number of images, and its effective size at most.
-    pub drawn: Option<(String, usize, f64)>,
+    pub drawn: Option<DrawnSample>,
     /// It was drawn from a detector's results, and not from a list of all images.
     pub omits_undetected: bool,
 }
 
-/// For a target on mAP or mIoU.
-pub struct SetSizing {
-    pub metric: &'static str,
-    /// The model's expected score.
-    pub score: f64,
-    /// The test images that gave it, and the images that it takes by their spread.
-    pub tested: Option<(usize, f64)>,
+pub struct DrawnSample {
+    /// It says what was drawn, and how to label it.
+    pub summary: String,
+    pub images: usize,
+    /// It is worth at most so many independent images.
+    pub effective_n: f64,
 }
 
 struct Measurement {
     values: Values,
-    /// With the failures that the plan allows.
-    required: Requirement,
-    /// With each of `FAILURES_TABULATED`.
-    alternatives: [Requirement; 5],
     /// The upper bound on the error if none of the drawn images fails.
     best_bound: Option<f64>,
     /// The sample's effective size is below the trials that are required.
     is_short: bool,
-}
-
-struct Requirement {
-    failures: f64,
-    trials: Option<f64>,
-    hours: Option<f64>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -103,12 +100,33 @@ struct Values {
     /// The independent images that they are worth if none fails.
     #[serde(skip_serializing_if = "Option::is_none")]
     effective_n: Option<f64>,
+    #[serde(flatten)]
+    claim: ClaimValues,
 }
 
 impl Sizing {
+    /// Sets a limit on a metric, and allows the failures that an `expected` score is likely to bring.
+    pub fn require(&mut self, metric: Definition, limit: f64, expected: Option<f64>) -> Result<()> {
+        let (limit, tail) = (metric.oriented(limit), self.confidence.one_sided());
+        (self.per_image, self.expected) = (Some(limit), expected.map(|rate| metric.oriented(rate)));
+        let Some(expected) = self.expected else { return Ok(()) };
+        if expected >= limit {
+            let side = if metric.sign() < 0.0 { "above" } else { "below" };
+            return Err(Error::new(format!(
+                "--expect is not {side} the target, so no test is likely to pass; improve the model first"
+            )));
+        }
+        self.failures = failures_to_allow(limit.min(LARGEST_LIMIT), expected, tail, POWER);
+        Ok(())
+    }
+
+    pub fn claim_size(&self) -> Option<&ClaimSize> {
+        self.claim.as_ref()?.as_ref().ok()
+    }
+
     pub fn trials(&self, failures: f64) -> Option<f64> {
-        if let Some(SetSizing { tested: Some((_, images)), .. }) = self.of_set {
-            return Some(images);
+        if self.claim.is_some() {
+            return self.claim_size()?.images;
         }
         let of_target = self.per_image.map(|limit| {
             trials_needed(limit.min(LARGEST_LIMIT), failures, self.confidence.one_sided())
@@ -129,47 +147,40 @@ impl Sizing {
         })
     }
 
-    fn requirement(&self, failures: f64) -> Requirement {
-        let hours =
-            self.per_hour.map(|limit| hours_needed(limit, failures, self.confidence.one_sided()));
-        Requirement { failures, trials: self.trials(failures), hours }
+    fn hours(&self, failures: f64) -> Option<f64> {
+        Some(hours_needed(self.per_hour?, failures, self.confidence.one_sided()))
     }
 }
 
 fn measure(sizing: &Sizing, _: AlphaBudget) -> Result<Measurement, SkipReason> {
-    let required = sizing.requirement(sizing.failures);
+    let trials = sizing.trials(sizing.failures);
     let (drawn, effective_n) =
-        sizing.drawn.as_ref().map(|&(_, images, effective_n)| (images, effective_n)).unzip();
+        sizing.drawn.as_ref().map(|drawn| (drawn.images, drawn.effective_n)).unzip();
     Ok(Measurement {
         values: Values {
-            trials: required.trials.map(|trials| trials as u64),
-            hours: required.hours,
+            trials: trials.map(|trials| trials as u64),
+            hours: sizing.hours(sizing.failures),
             failures: sizing.failures as u64,
             drawn,
             effective_n,
+            claim: sizing.claim_size().map(ClaimValues::new).unwrap_or_default(),
         },
-        alternatives: FAILURES_TABULATED.map(|failures| sizing.requirement(failures)),
         best_bound: effective_n
             .map(|n| clopper_pearson(0.0, n, sizing.confidence.one_sided()).high),
-        is_short: effective_n.zip(required.trials).is_some_and(|(n, trials)| n.round() < trials),
-        required,
+        is_short: effective_n.zip(trials).is_some_and(|(n, trials)| n.round() < trials),
     })
 }
 
 fn present(sizing: &Sizing, measurement: Measurement) -> Outcome {
-    let sentences = [
-        sample_in_words(sizing, &measurement),
-        target_in_words(sizing, &measurement.required),
-        margin_in_words(sizing, &measurement.required),
-    ];
+    let sentences =
+        [sample_in_words(sizing, &measurement), target_in_words(sizing), margin_in_words(sizing)];
     let summary = sentences.into_iter().flatten().collect::<Vec<_>>().join(" ");
-    let Measurement { values, alternatives, is_short, .. } = measurement;
-    let blocks = sizing
-        .target
-        .iter()
-        .filter(|_| sizing.of_set.is_none())
-        .map(|_| failures_block(sizing, &alternatives))
-        .collect();
+    let Measurement { values, is_short, .. } = measurement;
+    let has_choice =
+        sizing.target.is_some() && sizing.set_metric.is_none() && sizing.claim.is_none();
+    let blocks = Vec::from_iter(
+        has_choice.then(|| failures_block(sizing)).or(sizing.claim_size().map(claim_size::block)),
+    );
     let request = sizing.omits_undetected.then(|| {
         "This sample cannot pass as it is: a results file omits the images without a detection, \
          where the model may be blind. Name a folder or a table of all the field's images: with \
@@ -180,8 +191,10 @@ fn present(sizing: &Sizing, measurement: Measurement) -> Outcome {
 }
 
 fn sample_in_words(sizing: &Sizing, measurement: &Measurement) -> Option<String> {
-    let (design, ..) = sizing.drawn.as_ref()?;
-    let Some(best) = measurement.best_bound.filter(|_| !sizing.is_dense).map(rate) else {
+    let design = &sizing.drawn.as_ref()?.summary;
+    let Some(best) =
+        measurement.best_bound.filter(|_| !sizing.is_dense && sizing.claim.is_none()).map(rate)
+    else {
         return Some(format!(
             "{design}{}",
             if measurement.is_short { " That falls short; raise --count." } else { "" }
@@ -196,28 +209,29 @@ fn sample_in_words(sizing: &Sizing, measurement: &Measurement) -> Option<String>
     ))
 }
 
-fn target_in_words(sizing: &Sizing, required: &Requirement) -> Option<String> {
+fn target_in_words(sizing: &Sizing) -> Option<String> {
     let (name, origin) = sizing.target.as_ref()?;
-    if let Some(SetSizing { metric, score, tested }) = sizing.of_set {
-        let basis = match tested {
-        Some((images, _)) => format!(", as on its {}.", count(images, "test image")),
-        None => ". That takes each image to be all right or all wrong; rare classes need more, which --test allows for.".into(),
-    };
+    match &sizing.claim {
+        Some(Ok(size)) => return Some(claim_size::in_words(size, name, sizing.confidence)),
+        Some(Err(lack)) => return Some(format!("It is not known whether that is enough: {lack}.")),
+        None => {}
+    }
+    if let Some((metric, expected)) = sizing.set_metric.zip(sizing.expected) {
         return Some(format!(
-            "It takes about {} images, drawn at random: that shows {name} with {} four times in five, if the {metric} is {}{basis}",
-            figure(required.trials?),
+            "It takes about {} images, drawn at random: that shows {name} with {} four times in five, if the {metric} is {}. That takes each image to be all right or all wrong; rare classes need more, which --test allows for.",
+            figure(sizing.trials(sizing.failures)?),
             words::confidence(sizing.confidence),
-            rate(score)
+            rate(1.0 - expected)
         ));
     }
-    let time = required.hours.map(|hours| {
+    let time = sizing.hours(sizing.failures).map(|hours| {
         format!("{} hours ({} years)", figure(hours.ceil()), figure(hours / HOURS_A_YEAR))
     });
-    let images = required.trials.map(|trials| {
+    let images = sizing.trials(sizing.failures).map(|trials| {
         format!("{} independent trial{}", figure(trials), if trials == 1.0 { "" } else { "s" })
     });
     let amounts = time.into_iter().chain(images).collect::<Vec<_>>().join(" or ");
-    let failures = match required.failures as usize {
+    let failures = match sizing.failures as usize {
         0 => "no failure".into(),
         allowed => format!("at most {}", count(allowed, "failure")),
     };
@@ -225,7 +239,7 @@ fn target_in_words(sizing: &Sizing, required: &Requirement) -> Option<String> {
         Some(error) => {
             format!(" A model with an error of {} passes that four times in five.", rate(error))
         }
-        None if sizing.per_image.is_some() && required.failures == 0.0 => {
+        None if sizing.per_image.is_some() && sizing.failures == 0.0 => {
             " Only a far better model is likely to pass that; --expect RATE allows for yours."
                 .into()
         }
@@ -239,26 +253,27 @@ fn target_in_words(sizing: &Sizing, required: &Requirement) -> Option<String> {
     ))
 }
 
-fn margin_in_words(sizing: &Sizing, required: &Requirement) -> Option<String> {
+fn margin_in_words(sizing: &Sizing) -> Option<String> {
     let [margin, expected] = sizing.margin?;
     Some(format!(
         "It takes {} independent trials: that measures an error of {} to within about {} points, \
          with {}.",
-        figure(required.trials?),
+        figure(sizing.trials(sizing.failures)?),
         rate(expected),
         figure(100.0 * margin),
         words::confidence(sizing.confidence)
     ))
 }
 
-fn failures_block(sizing: &Sizing, alternatives: &[Requirement]) -> Block {
-    let line = |&Requirement { failures, trials, hours }: &Requirement| {
-        let amounts = [Some(failures), trials, hours.map(f64::ceil)];
+fn failures_block(sizing: &Sizing) -> Block {
+    let line = |failures: f64| {
+        let amounts =
+            [Some(failures), sizing.trials(failures), sizing.hours(failures).map(f64::ceil)];
         amounts.into_iter().flatten().map(figure).map(Cell::Number).collect()
     };
     let header =
         [Some("failures"), sizing.per_image.map(|_| "trials"), sizing.per_hour.map(|_| "hours")];
-    let table = Table::figure(header.into_iter().flatten(), alternatives.iter().map(line));
+    let table = Table::figure(header.into_iter().flatten(), FAILURES_TABULATED.map(line));
     Block::new("If you allow failures", "Choose one line before testing (--failures).", table)
         .on_screen()
 }
@@ -271,7 +286,7 @@ mod tests {
     #[test]
     fn a_sample_is_short_of_the_zero_failure_bound_by_one_trial() {
         let sized = |effective_n: f64| {
-            let drawn = Some((String::new(), 400, effective_n));
+            let drawn = Some(DrawnSample { summary: String::new(), images: 400, effective_n });
             let (per_image, per_hour) = (Some(0.01), Some(0.001));
             measured(&CHECK, &Sizing { per_image, per_hour, drawn, ..Sizing::default() })
         };

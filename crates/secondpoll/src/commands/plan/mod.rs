@@ -2,21 +2,22 @@
 
 mod frames;
 mod guide;
+pub(super) mod lines;
 mod page;
 mod population;
 mod sample;
+mod size;
 
 use checks::planning::Sizing;
-use corpus::{Error, Mode, Result, RunContext};
+use corpus::{Mode, Result, RunContext};
 use evaluation::Evaluation;
-use evaluation::sampling::file::at_each_look;
+use evaluation::config::TrustConfig;
 use report::Report;
-use stats::failures_to_allow;
-use stats::survey::POWER;
-use words::{figure, quoted};
+use words::quoted;
 
 use crate::cli::Plan;
 use crate::{catalogue, reporting};
+use lines::Line;
 
 /// Beyond this, drawing a sample to label is no useful advice.
 const MOST_TO_LABEL: f64 = 1e6;
@@ -25,15 +26,12 @@ pub(super) fn run(options: &Plan, context: &RunContext) -> Result<Report> {
     let (goal, common) = (options.goal.config(), &options.common);
     let selection = catalogue::select(Mode::Plan, &common.only, &common.skip)?;
     options.out.iter().try_for_each(|out| sample::ensure_free(options, out))?;
-    let guide = options
-        .guide
-        .test
-        .as_deref()
-        .map(|test| guide::read(options, test, context))
-        .transpose()?;
+    let guide = options.guide.test.as_deref().map(|test| guide::read(options, test, context));
+    let guide = guide.transpose()?;
     let test = guide.as_ref().map(|guide| &guide.test);
-    let mut sizing = sizing(options, test)?;
-    let trust = trust_command(options, test);
+    let mut sizing = size::sizing(options, test)?;
+    let config = guide::config(options);
+    let trust = trust_command(options, &config, test, sizing.is_dense);
     let tested = test.map(super::trust::test_summary);
     let files = options.from.as_ref().zip(options.out.as_ref());
     let drawn = files
@@ -46,13 +44,34 @@ pub(super) fn run(options: &Plan, context: &RunContext) -> Result<Report> {
         }
         (Some(_), _) if options.rounds > 1 => format!("{trust}   # after each round"),
         (Some(_), _) => format!("{trust}   # once every row is labelled"),
+        (None, Some(_)) if !config.per.is_empty() => {
+            let per =
+                Line::new("trust PREDICTIONS --random-sample").with("per", [config.per.join(",")]);
+            let versus = config.goal.max_drop.map(|_| "OTHER");
+            let data = config.data.as_ref().map(|_| "ANNOTATED");
+            per.with("data", data)
+                .with_claim(&config)
+                .with("versus", versus)
+                .with_comment("once you have drawn the cases at random")
+        }
         (None, Some(trials)) if trials <= MOST_TO_LABEL => {
-            format!("secondpoll plan --from FIELD --count {trials} --out to-label.csv")
+            draw_command(options, &config, &sizing, trials)
+        }
+        (None, None) if sizing.claim.is_some() => {
+            let lack = options
+                .columns
+                .prevalence
+                .map_or("--prevalence RATE", |_| "--expect sensitivity=RATE");
+            with_question(Line::new("plan"), options, &config).followed_by(lack).text()
         }
         (None, Some(_)) => trust,
         (None, None) => format!("{trust} --hours N"),
     };
     let settings = [
+        ("require", goal.require.iter().map(ToString::to_string).collect()),
+        ("max_drop", goal.max_drop.into()),
+        ("prevalence", options.columns.prevalence.into()),
+        ("by", options.by.clone().into()),
         ("max_error", goal.max_error.into()),
         ("min_map", options.min_map.into()),
         ("min_miou", options.min_miou.into()),
@@ -73,87 +92,72 @@ pub(super) fn run(options: &Plan, context: &RunContext) -> Result<Report> {
     })
 }
 
-fn sizing(options: &Plan, test: Option<&Evaluation>) -> Result<Sizing> {
-    let (goal, confidence) =
-        (options.goal.config(), at_each_look(options.common.confidence, options.rounds.into()));
-    let least = options
-        .min_map
-        .map(|least| ("mAP", least))
-        .or(options.min_miou.map(|least| ("mIoU", least)));
-    let per_image = least.map(|(_, least)| 1.0 - least).or(goal.per_image(goal.demand_rate, 1.0)?);
-    let expected = options
-        .expect
-        .filter(|_| options.margin.is_none())
-        .map(|own| if least.is_some() { 1.0 - own } else { own });
-    let failures = match (expected, per_image) {
-        (None, _) => options.failures.into(),
-        (Some(expected), Some(limit)) if expected < limit => {
-            failures_to_allow(limit.min(0.999), expected, confidence.one_sided(), POWER)
-        }
-        (Some(_), Some(_)) => {
-            let side = if least.is_some() { "above" } else { "below" };
-            return Err(Error::new(format!(
-                "--expect is not {side} the target, so no test is likely to pass; improve the model first"
-            )));
-        }
-        (Some(_), None) => {
-            return Err(Error::new("--expect needs --margin, or a target for each image"));
-        }
+/// Adds the claim, and all that its size goes by.
+fn with_question(line: Line, options: &Plan, config: &TrustConfig) -> Line {
+    let line = match options.guide.test {
+        Some(_) => line.with_pilot(config),
+        None => line.with("versus", options.versus.iter().map(|other| other.display())),
     };
-    let of_set = match (least, test, options.expect) {
-        (None, ..) => None,
-        (Some((metric, _)), _, Some(score)) => {
-            Some(checks::planning::SetSizing { metric, score, tested: None })
-        }
-        (Some(_), Some(test), None) => Some(guide::sized(test, confidence)?),
-        (Some((metric, _)), None, None) => {
-            return Err(Error::new(format!(
-                "the size depends on the model's {metric}; give its results with --test PREDICTIONS --data DATA, or give --expect RATE"
-            )));
-        }
-    };
-    let name = least
-        .map(|(_, least)| format!("the {}% target", figure(100.0 * least)))
-        .or(goal.in_words(true));
-    Ok(Sizing {
-        target: name.map(|name| (name, goal.target.map(|standard| standard.origin))),
-        per_image,
-        per_hour: goal.target.and_then(|standard| standard.per_hour()),
-        failures,
-        expected,
-        is_dense: least.is_some() || test.is_some_and(|test| test.task.set_metric().is_some()),
-        of_set,
-        margin: options.margin.map(|margin| [margin, options.expect.unwrap_or(0.5)]),
-        confidence,
-        drawn: None,
-        omits_undetected: false,
-    })
+    line.with_claim(config)
+        .with("prevalence", options.columns.prevalence)
+        .with("expect", &options.expect)
+        .with("disagreement", &options.disagreement)
+        .with("failures", Some(options.failures).filter(|&failures| failures > 0))
+        .with(
+            "confidence",
+            Some(options.common.confidence)
+                .filter(|&level| level != Default::default())
+                .map(|level| level.0),
+        )
 }
 
-/// The command that judges the labelled sample.
-fn trust_command(options: &Plan, test: Option<&Evaluation>) -> String {
-    let (goal, task) = (options.goal.config(), test.map(|test| &test.task));
-    let stated = [
-        goal.target.map(|standard| format!("--target {}", standard.name)),
-        goal.max_error.map(|limit| format!("--max-error {limit}")),
-        options.min_map.map(|least| format!("--min-map {least}")),
-        options.min_miou.map(|least| format!("--min-miou {least}")),
-        task.map(|task| task.terms().target_flag.into()),
-    ];
-    let target = stated.into_iter().flatten().next().unwrap_or("--max-error RATE".into());
-    let rate = goal.demand_rate.map_or(String::new(), |rate| format!(" --demand-rate {rate}"));
-    let is_dense =
-        target.starts_with("--min") || task.is_some_and(|task| task.set_metric().is_some());
-    let input = match (&options.out, options.from.as_ref().filter(|_| test.is_some())) {
-        (Some(out), from) if is_dense => {
-            format!(
-                "{} --data ANNOTATED --plan {}",
-                from.map_or("PREDICTIONS".into(), |own| quoted(own)),
-                quoted(out)
-            )
-        }
-        (Some(out), _) => quoted(out),
-        (None, _) => "PREDICTIONS".into(),
+/// Returns the command that draws a sample of the planned size.
+fn draw_command(options: &Plan, config: &TrustConfig, sizing: &Sizing, trials: f64) -> String {
+    if sizing.claim.is_none() && options.goal.require.is_empty() {
+        return format!("secondpoll plan --from FIELD --count {trials} --out to-label.csv");
+    }
+    // Beside --from, --cluster would ask for a draw by clusters.
+    let count = options.cluster.as_ref().map(|_| trials);
+    let is_of_results = options.guide.test.is_some() && sizing.is_dense;
+    let omits_images = is_of_results && data::detections::omits_undetected(&config.predictions);
+    let line = Line::new(if is_of_results {
+        "plan --from FIELD_PREDICTIONS"
+    } else {
+        "plan --from FIELD"
+    })
+    .with("images", omits_images.then_some("FIELD_IMAGES"))
+    .with("count", count);
+    with_question(line, options, config).followed_by("--out to-label.csv").text()
+}
+
+/// Returns the command that judges the labelled sample. A random sample has the field's own
+/// prevalence, so that is not stated.
+fn trust_command(
+    options: &Plan,
+    config: &TrustConfig,
+    test: Option<&Evaluation>,
+    is_dense: bool,
+) -> String {
+    let answers = options.from.as_deref().filter(|_| test.is_some());
+    let answers = answers.map_or("PREDICTIONS".into(), quoted);
+    let input = match &options.out {
+        Some(out) if is_dense => format!("{answers} --data ANNOTATED --plan {}", quoted(out)),
+        Some(out) => quoted(out),
+        None => answers,
     };
-    format!("secondpoll trust {input} {target}{rate}")
+    // The pilot's file has no answers for the drawn images.
+    let column = options.versus.as_ref().filter(|other| !other.exists());
+    let versus =
+        config.goal.max_drop.map(|_| column.map_or("OTHER".into(), |name| name.to_string_lossy()));
+    let mut line = Line::new(&format!("trust {input}"));
+    if !config.has_target() {
+        line =
+            line.followed_by(test.map_or("--max-error RATE", |test| test.task.terms().target_flag));
+    }
+    let confidence = Some(options.common.confidence).filter(|&level| level != Default::default());
+    line.with_claim(config)
+        .with("versus", versus)
+        .with_answers(config)
+        .with("confidence", confidence.map(|level| level.0))
+        .text()
 }

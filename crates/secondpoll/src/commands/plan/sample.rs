@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use checks::planning::Sizing;
+use checks::planning::{DrawnSample, Sizing};
 use corpus::guard::{ensure_outside, resolved};
 use corpus::{Error, Result, RunContext};
-use data::predictions::Columns;
 use data::{Table, number_distinct};
 use evaluation::Attribute;
 use evaluation::forecast::Risks;
@@ -47,9 +46,10 @@ pub(super) fn draw(
     let stated = options.risk.as_deref().map(|name| read_risks(&table, name)).transpose()?;
     let risks =
         stated.or_else(|| Some(ranked(&mut table, guide.as_ref()?.risks.as_ref()?, &mut notes)));
-    notes.extend(guide.iter().flat_map(|own| own.notes.clone()));
+    notes.extend(guide.iter().flat_map(|guide| guide.notes.clone()));
     let wanted = wanted(options, from, table.len(), sizing)?;
-    let is_guided = guide.is_some() && options.strata.is_empty() && clustering.column().is_none();
+    let has_guide = guide.as_ref().is_some_and(|guide| guide.risks.is_some());
+    let is_guided = has_guide && options.strata.is_empty() && clustering.column().is_none();
     let strata = match risks.as_deref().filter(|_| is_guided) {
         Some(risks) => by_risk(risks, wanted / usize::from(options.rounds)),
         None => stated_strata(options, &table, wanted)?,
@@ -67,7 +67,7 @@ pub(super) fn draw(
         clusters: &clusters,
         // Within one stratum of like risk, all images have the same chance.
         risks: risks.as_deref().filter(|_| !is_guided || strata.levels.len() > 1),
-        even_share: if guide.is_some() { guided::EVEN_SHARE } else { EVEN_SHARE },
+        even_share: if has_guide { guided::EVEN_SHARE } else { EVEN_SHARE },
         trials: trials as usize,
     };
     let draw = |count: usize| frame.draw(count, &mut learn::random(options.common.seed, "plan"));
@@ -94,40 +94,30 @@ pub(super) fn draw(
     }
     if table.len() < all {
         table.add_column(POOL, vec![table.len().to_string(); table.len()]);
-        for own in &mut drawn {
-            own.chance *= table.len() as f64 / all as f64;
+        for image in &mut drawn {
+            image.chance *= table.len() as f64 / all as f64;
         }
     }
     let mut rounds = vec![1; table.len()];
     if options.rounds > 1 {
         let dealt = deal_rounds(&drawn, &strata.codes, options.rounds.into());
-        drawn.iter().zip(dealt).for_each(|(own, round)| rounds[own.row] = round);
+        drawn.iter().zip(dealt).for_each(|(image, round)| rounds[image.row] = round);
         // Dealing follows the order of the draw, which would otherwise show the strata.
         drawn.shuffle(&mut learn::random(options.common.seed, "rounds"));
-        drawn.sort_by_key(|own| rounds[own.row]);
+        drawn.sort_by_key(|image| rounds[image.row]);
         table.add_column(ROUND, rounds.iter().map(usize::to_string));
     }
-    let has_predictions = Columns::default().has_predictions(&table)?;
-    let (blanks, task): (&[&str], _) = match has_predictions {
-        _ if sizing.is_dense => (
-            &[EMPTY],
-            "Annotate each of them, and write `yes` under `empty` for those without an object",
-        ),
-        true => (&["label"], "Fill in `label` for every row"),
-        false => (
-            &["label", "prediction", "error"],
-            "Fill in `label` and `prediction`, or else `error`, for every row",
-        ),
-    };
+    let (blanks, task) = to_fill_in(options, &table, sizing)?;
     let kinds = [
         (is_guided, GUIDED),
         (!options.strata.is_empty(), "stratified"),
         (cluster.is_some(), "clustered"),
         (risks.is_some() && !is_guided, "risk-weighted"),
     ];
-    let kind = Some(list(kinds.iter().filter(|own| own.0).map(|own| own.1), 3))
-        .filter(|own| !own.is_empty())
-        .unwrap_or("simple".into());
+    let kind =
+        Some(list(kinds.into_iter().filter_map(|(applies, kind)| applies.then_some(kind)), 3))
+            .filter(|kinds| !kinds.is_empty())
+            .unwrap_or("simple".into());
     let in_rounds =
         if options.rounds > 1 { format!(" in {} rounds", options.rounds) } else { String::new() };
     let recorded = Recorded {
@@ -149,7 +139,7 @@ pub(super) fn draw(
         )?;
         staging.publish(context)?;
     }
-    let cells = recorded.cells(&table, &drawn, blanks);
+    let cells = recorded.cells(&table, &drawn, &blanks);
     let sheet = page::Sheet {
         table: &table,
         rows: &rows,
@@ -160,7 +150,7 @@ pub(super) fn draw(
         trust,
     };
     let page = match options.common.html.is_some() && !sizing.is_dense {
-        true => sheet.page(options, guide.as_ref().map(|own| &own.test), context)?,
+        true => sheet.page(options, guide.as_ref().map(|guide| &guide.test), context)?,
         false => None,
     };
     if options.common.html.is_some() && page.is_none() {
@@ -177,14 +167,14 @@ pub(super) fn draw(
         .html
         .as_ref()
         .filter(|_| page.is_some())
-        .map_or(task.into(), |page| format!("Label them in {}", page.display()));
+        .map_or(task, |page| format!("Label them in {}", page.display()));
     let summary = format!(
         "Drew {}{within} into {}: a {kind} random sample{in_rounds}, seed {}. {task}.",
         count(drawn.len(), "image"),
         out.display(),
         recorded.seed
     );
-    sizing.drawn = Some((summary, drawn.len(), worth));
+    sizing.drawn = Some(DrawnSample { summary, images: drawn.len(), effective_n: worth });
     let name = from.file_stem().unwrap_or_default().to_string_lossy().into();
     let read = DatasetSummary {
         name,
@@ -197,10 +187,45 @@ pub(super) fn draw(
     Ok((read, page))
 }
 
+/// Returns the columns that the labeller is to fill in, and that task in words.
+fn to_fill_in<'a>(
+    options: &'a Plan,
+    table: &Table,
+    sizing: &Sizing,
+) -> Result<(Vec<&'a str>, String)> {
+    if sizing.is_dense {
+        let task =
+            "Annotate each of them, and write `yes` under `empty` for those without an object";
+        return Ok((vec![EMPTY], task.into()));
+    }
+    let columns = &options.columns;
+    let has_predictions = match &columns.prediction {
+        Some(name) => table.column(&[name])?.is_some(),
+        None => super::guide::config(options).stated_columns().has_predictions(table)?,
+    };
+    let prediction =
+        (!has_predictions).then(|| columns.prediction.as_deref().unwrap_or("prediction"));
+    let reader = options.versus.as_deref().filter(|other| !other.exists()).and_then(Path::to_str);
+    let reader = reader.filter(|name| matches!(table.column(&[name]), Ok(None)));
+    let blanks = [Some("label"), prediction, columns.loss.as_deref(), reader];
+    let mut blanks = Vec::from_iter(blanks.into_iter().flatten());
+    let names = list(blanks.iter().map(|name| format!("`{name}`")), 4);
+    if has_predictions || columns.loss.is_some() || !super::size::is_about_errors(options) {
+        return Ok((blanks, format!("Fill in {names} for every row")));
+    }
+    blanks.push("error");
+    Ok((blanks, format!("Fill in {names}, or else `error`, for every row")))
+}
+
 fn wanted(options: &Plan, from: &Path, images: usize, sizing: &Sizing) -> Result<usize> {
     let wanted = options.count.or(sizing.trials(sizing.failures).map(|trials| trials as usize));
     let wanted = wanted.ok_or_else(|| {
-        Error::new("say how many images to draw with --count N, or give a target or --margin")
+        let other = match (&sizing.claim, options.columns.prevalence) {
+            (None, _) => "a target or --margin",
+            (Some(_), None) => "--prevalence RATE",
+            (Some(_), Some(_)) => "--expect 'sensitivity=RATE'",
+        };
+        Error::new(format!("say how many images to draw with --count N, or give {other}"))
     })?;
     if wanted > images {
         let problem = format!(
