@@ -3,43 +3,6 @@
 use std::collections::BTreeSet;
 
 use crate::input::Evaluation;
-use crate::task::Task;
-
-pub struct Cases {
-    /// For each case, its images with the representative first. The representatives are in rising order.
-    pub(crate) members: Vec<Vec<usize>>,
-    pub(crate) of_image: Vec<usize>,
-    /// The table's names for all those images.
-    pub image_names: Vec<String>,
-}
-
-/// A task with one row for each case.
-pub struct Merged {
-    pub task: Box<dyn Task>,
-    /// How a case's images were combined, in whole sentences.
-    pub rule: String,
-}
-
-pub enum Unmergeable {
-    /// Predictions of this kind cannot be combined.
-    Predictions,
-    /// No rule gives one label to a case with these two images.
-    Labels([usize; 2]),
-}
-
-impl Cases {
-    pub fn images(&self) -> usize {
-        self.of_image.len()
-    }
-}
-
-pub(crate) fn case_of_each_image(cases: &[Vec<usize>]) -> Vec<usize> {
-    let mut of_image = vec![0; cases.iter().map(Vec::len).sum()];
-    for (case, images) in cases.iter().enumerate() {
-        images.iter().for_each(|&image| of_image[image] = case);
-    }
-    of_image
-}
 
 impl Evaluation {
     /// Returns the noun for one row.

@@ -3,7 +3,6 @@
 use stats::survey::Mean;
 use stats::{Estimate, poisson_rate};
 
-use crate::input::Evaluation;
 use crate::metric::{Definition, Direction, Metric};
 use crate::registry::Recipe;
 use crate::stated::StatedRequirement;
@@ -85,18 +84,6 @@ impl Requirement {
             demand_rate: None,
             is_timed: false,
         })
-    }
-
-    /// Returns its metric for another class or threshold.
-    pub(crate) fn metric_of(
-        &self,
-        evaluation: &Evaluation,
-        query: Query,
-    ) -> Option<Box<dyn Metric>> {
-        match self.versus.as_ref().and(evaluation.comparison.as_ref()) {
-            Some(other) => Some(Box::new(other.pair(&*evaluation.task, self.recipe, query)?)),
-            None => self.recipe.build(&*evaluation.task, query),
-        }
     }
 
     /// Returns the metric's definition, whose direction is that of the requirement.

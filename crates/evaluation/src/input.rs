@@ -17,9 +17,7 @@ use stats::{Confidence, Estimate};
 use words::{count, figure, grouped, list};
 
 use crate::attribute::Attribute;
-use crate::cases::Cases;
 use crate::claim::Claim;
-use crate::comparison::ComparisonModel;
 use crate::gaps::Gaps;
 use crate::method::Method;
 use crate::metric::{MeanLoss, Metric, Scorer};
@@ -121,6 +119,32 @@ pub struct Sample {
     pub is_random: bool,
     pub rounds: Option<Rounds>,
     pub notes: Vec<String>,
+}
+
+/// What `--versus` names, on the same rows.
+pub struct ComparisonModel {
+    pub name: String,
+    /// What it says of a row that is not shared means nothing.
+    pub task: Box<dyn Task>,
+    /// For each row, whether it has an answer.
+    pub(crate) is_shared: Arc<[bool]>,
+    /// The images in which only we detect anything, if they are so many that it may not have been run on them.
+    pub undetected: Option<usize>,
+}
+
+/// The exams or volumes that `--per` makes of the images.
+pub struct Cases {
+    /// For each case, its images with the representative first. The representatives are in rising order.
+    pub(crate) members: Vec<Vec<usize>>,
+    pub(crate) of_image: Vec<usize>,
+    /// The table's names for all those images.
+    pub image_names: Vec<String>,
+}
+
+impl Cases {
+    pub fn images(&self) -> usize {
+        self.of_image.len()
+    }
 }
 
 /// What is known of deployment.

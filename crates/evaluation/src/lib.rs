@@ -3,7 +3,7 @@
 
 mod assessment;
 mod attribute;
-pub mod cases;
+mod cases;
 pub mod claim;
 pub mod comparison;
 pub mod config;

@@ -5,27 +5,15 @@ mod pair;
 #[cfg(test)]
 mod simulation;
 
-use std::sync::Arc;
-
 pub use breakdown::{Breakdown, Difference, Part, PartKind, Regression};
 pub(crate) use pair::Pair;
 
+pub use crate::input::ComparisonModel;
 use crate::registry::{Cost, Recipe};
 use crate::task::{Query, Task};
 
 /// Where nothing is counted, an image is lost or gained if its score moves by this share of its range.
 const SMALLEST_CHANGE: f64 = 0.1;
-
-/// What `--versus` names, on the same rows.
-pub struct ComparisonModel {
-    pub name: String,
-    /// What it says of a row that is not shared means nothing.
-    pub task: Box<dyn Task>,
-    /// For each row, whether it has an answer.
-    pub(crate) is_shared: Arc<[bool]>,
-    /// The images in which only we detect anything, if they are so many that it may not have been run on them.
-    pub undetected: Option<usize>,
-}
 
 /// The shared rows on which one side does clearly better, the largest change first.
 pub struct Changes {

@@ -9,10 +9,8 @@ use words::{count, list};
 
 use super::TestSetReader;
 use crate::attribute::Attribute;
-use crate::cases::{Cases, Merged, Unmergeable, case_of_each_image};
-use crate::comparison::ComparisonModel;
-use crate::input::Deployment;
-use crate::task::Task;
+use crate::input::{Cases, ComparisonModel, Deployment};
+use crate::task::{Merged, Task, Unmergeable, case_of_each_image};
 
 /// All that has been read with a row for each image.
 pub(super) struct ByImage<'a> {

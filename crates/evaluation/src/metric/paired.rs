@@ -16,6 +16,7 @@ pub struct Paired {
 }
 
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "the larger one is the usual one")]
 enum SamplingError {
     /// The drop is the share of the trials that we lose, less the share that we gain.
     Discordant {
@@ -35,7 +36,7 @@ enum SamplingError {
 enum SampleSize {
     Clusters(f64),
     /// It is the number of trials that would give our own score its interval.
-    LikeScore(Score),
+    LikeScore(Box<Score>),
 }
 
 /// Gives the interval that reports show, or the bounds that a verdict rests on.
@@ -216,7 +217,7 @@ impl Scorer<'_> {
         let mut drop =
             Resampled::new(drop_between(scores, &weights)?, [], influence.clusters as usize);
         drop.variance = influence.variance;
-        let size = SampleSize::LikeScore(ours.score(self, rows)?);
+        let size = SampleSize::LikeScore(ours.score(self, rows)?.into());
         Some(Paired { definition: ours.definition(), error: SamplingError::Spread { drop, size } })
     }
 }

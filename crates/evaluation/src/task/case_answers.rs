@@ -6,7 +6,7 @@ use data::Levels;
 use data::predictions::Predictions;
 
 use super::Classification;
-use crate::cases::{Merged, Unmergeable};
+use crate::task::{Merged, Unmergeable};
 
 /// Each case's first image has its label.
 pub(super) fn merge(task: &Classification, cases: &[Vec<usize>]) -> Result<Merged, Unmergeable> {

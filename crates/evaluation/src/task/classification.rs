@@ -9,8 +9,8 @@ use stats::detection::Tally;
 use stats::survey::ClassPart;
 
 use super::{Answer, Counts, ErrorKind, Query, Task, Terms};
-use crate::cases::{Merged, Unmergeable};
 use crate::metric::{MeanLoss, Metric};
+use crate::task::{Merged, Unmergeable};
 
 pub struct Classification {
     /// The error, or a graded loss.

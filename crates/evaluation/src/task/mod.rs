@@ -4,6 +4,7 @@ mod average_precision;
 mod case_answers;
 mod classification;
 mod detection;
+mod merging;
 mod segmentation;
 
 use std::any::Any;
@@ -13,12 +14,13 @@ pub(crate) use average_precision::AtHalfOverlap;
 pub use average_precision::{MeanAveragePrecision, Precisions, Scoring};
 pub use classification::Classification;
 pub use detection::{Detection, Outcome};
+pub(crate) use merging::case_of_each_image;
+pub use merging::{Merged, Unmergeable};
 use report::Finding;
 pub use segmentation::{MeanIou, Segmentation};
 use stats::detection::Tally;
 use stats::survey::ClassPart;
 
-use crate::cases::{Merged, Unmergeable};
 pub use crate::metric::Counts;
 use crate::metric::{MeanLoss, Metric};
 

@@ -9,8 +9,7 @@ use stats::segmentation::{Cell, Overlaps, dice};
 use stats::survey::ClassPart;
 use stats::{Estimate, Resampled};
 
-use super::{Confusion, Counts, ErrorKind, Task, Terms};
-use crate::cases::{Merged, Unmergeable, case_of_each_image};
+use super::{Confusion, Counts, ErrorKind, Merged, Task, Terms, Unmergeable, case_of_each_image};
 use crate::metric::{Definition, Direction, MeanLoss, Metric, Score, Scorer};
 
 pub struct Segmentation {

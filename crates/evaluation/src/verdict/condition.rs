@@ -9,7 +9,7 @@ use super::Evidence;
 use crate::claim::{ConditionStatus, Requirement};
 use crate::forecast::{ForecastAttempt, SetForecast};
 use crate::input::Evaluation;
-use crate::metric::Score;
+use crate::metric::{Metric, Score};
 use crate::registry::{Cost, ERROR};
 use crate::subgroups::Subgroup;
 use crate::task::Query;
@@ -71,6 +71,16 @@ impl Scope {
     pub(super) fn rows(self, evaluation: &Evaluation) -> Vec<usize> {
         self.subgroup(evaluation)
             .map_or_else(|| evaluation.rows().collect(), |group| group.rows().collect())
+    }
+}
+
+impl Requirement {
+    /// Returns its metric for another class or threshold.
+    fn metric_of(&self, evaluation: &Evaluation, query: Query) -> Option<Box<dyn Metric>> {
+        match self.versus.as_ref().and(evaluation.comparison.as_ref()) {
+            Some(other) => Some(Box::new(other.pair(&*evaluation.task, self.recipe, query)?)),
+            None => self.recipe.build(&*evaluation.task, query),
+        }
     }
 }
 
