@@ -16,8 +16,8 @@ use serde::Serialize;
 use stats::Estimate;
 use vision::Canvas;
 
-use super::{affordable_images, ensure_enough};
-use crate::engine::{Check, CheckInfo, no_needs};
+use super::{affordable_images, classifier_only, ensure_enough};
+use crate::engine::{Check, CheckInfo};
 
 pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
     info: CheckInfo {
@@ -29,10 +29,7 @@ pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
     },
     thresholds: Some(EffectThresholds { smallest: 0.05, largest_missed: 0.15 }),
     inputs: &[Input::Labels, Input::Splits, Input::ObjectRegions],
-    needs: |under_test| match under_test.dense {
-        Some(_) => Err(SkipReason::Replaced),
-        None => no_needs(under_test),
-    },
+    needs: |under_test| classifier_only(under_test).or(Err(SkipReason::Replaced)),
     measure,
     present: present::present,
 };
@@ -46,7 +43,7 @@ const EXAMPLES: usize = 5;
 pub(crate) struct Measurement {
     values: Values,
     conclusion: Conclusion,
-    /// Correct on a background of their own class, and wrong on another's.
+    /// These images are right on a background of their own class, and wrong on another's.
     fooled: Vec<ImageId>,
     /// Those that were fooled come first.
     examples: Vec<Example>,
@@ -54,7 +51,7 @@ pub(crate) struct Measurement {
 
 #[derive(Debug, PartialEq)]
 enum Conclusion {
-    /// With the classes whose own gap is significant.
+    /// It lists the classes whose own gap is significant.
     Reliant {
         classes: Vec<String>,
         severity: Severity,
@@ -74,11 +71,8 @@ struct Example {
 struct Values {
     /// `same_background` less `other_background`.
     gap: Estimate,
-    original: Estimate,
-    object_only: Estimate,
-    background_only: Estimate,
-    same_background: Estimate,
-    other_background: Estimate,
+    #[serde(flatten)]
+    accuracies: Variants<Estimate>,
     chance: f64,
     n: usize,
     /// Images without an object, without room beside it, or alone in their class.
@@ -97,8 +91,8 @@ struct Row {
     n: usize,
 }
 
-/// A value for each version of an image.
-#[derive(Clone, Copy)]
+// It holds a value for each version of an image.
+#[derive(Clone, Copy, Serialize, JsonSchema)]
 struct Variants<T> {
     original: T,
     object_only: T,
@@ -136,14 +130,17 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
         let is_correct = |image: &Scored| image.is_correct(under_test, variant(&image.predictions));
         under_test.rate(scored.iter().map(is_correct))
     };
-    let classes = by_class(under_test, &scored);
-    let values = Values {
-        gap: background_gap(under_test, &scored),
+    let accuracies = Variants {
         original: accuracy(|variants| variants.original),
         object_only: accuracy(|variants| variants.object_only),
         background_only: accuracy(|variants| variants.background_only),
         same_background: accuracy(|variants| variants.same_background),
         other_background: accuracy(|variants| variants.other_background),
+    };
+    let classes = by_class(under_test, &scored);
+    let values = Values {
+        gap: background_gap(under_test, &scored),
+        accuracies,
         chance: classes.iter().map(|row| row.n).max().unwrap_or(0) as f64 / n as f64,
         n,
         left_out: objects.sought - n,
@@ -178,7 +175,7 @@ fn draw_backgrounds<'a>(under_test: &ModelUnderTest, objects: &'a Objects) -> Ve
     usable.iter().copied().filter_map(composite).collect()
 }
 
-/// The accuracy on backgrounds of the same class, less that on another's.
+/// Returns the accuracy on backgrounds of the same class, less that on another's.
 fn background_gap<'a>(
     under_test: &ModelUnderTest,
     scored: impl IntoIterator<Item = &'a Scored<'a>>,
@@ -187,7 +184,7 @@ fn background_gap<'a>(
     under_test.paired_gap(&pairs.collect::<Vec<_>>())
 }
 
-/// The gap with the highest lower bound first.
+/// The gap with the highest lower bound comes first.
 fn by_class(under_test: &ModelUnderTest, scored: &[Scored]) -> Vec<Row> {
     let mut classes: BTreeMap<&str, Vec<&Scored>> = BTreeMap::new();
     for image in scored {
@@ -209,7 +206,8 @@ fn conclude(values: &Values, objects: &Objects, alpha: AlphaBudget) -> Conclusio
     let classes: Vec<String> = reliant.map(|row| row.class.clone()).collect();
     let overall = alpha.among(TEST_FAMILIES).decide(values.gap);
     // No gap can show if pasting alone takes the accuracy halfway to chance.
-    let is_ruined = values.same_background.value < (values.original.value + values.chance) / 2.0;
+    let Variants { original, same_background, .. } = values.accuracies;
+    let is_ruined = same_background.value < (original.value + values.chance) / 2.0;
     if overall == Decision::Found || !classes.is_empty() {
         let fails = values.gap.low > FAILING_GAP && !objects.is_estimate();
         Conclusion::Reliant {
@@ -245,10 +243,11 @@ impl Composite<'_> {
         })
     }
 
-    /// The output with the highest score, for each variant.
+    /// Returns the output with the highest score, for each variant.
     fn predictions(&self, under_test: &ModelUnderTest, canvas: Canvas) -> Result<Variants<usize>> {
         let canvases = self.canvases(under_test, canvas)?;
-        let predict = |canvas| under_test.logits(canvas).map(|logits| argmax(&logits));
+        let predict =
+            |canvas| under_test.logits_of(&self.object.case, canvas).map(|logits| argmax(&logits));
         Ok(Variants {
             original: argmax(&self.object.case.logits),
             object_only: predict(&canvases.object_only)?,
@@ -290,7 +289,10 @@ mod tests {
     #[test]
     fn a_cue_in_the_background_opens_the_whole_gap() {
         let found = measured(&CHECK, &examined(COLOURED_BACKGROUND, None));
-        assert_eq!((found.values.gap.value, found.values.background_only.value), (1.0, 1.0));
+        assert_eq!(
+            (found.values.gap.value, found.values.accuracies.background_only.value),
+            (1.0, 1.0)
+        );
         assert_eq!(found.fooled.len(), IMAGES);
         let classes = vec!["blue".into(), "red".into()];
         assert_eq!(found.conclusion, Conclusion::Reliant { classes, severity: Severity::Fail });
@@ -300,8 +302,8 @@ mod tests {
     fn a_cue_on_the_object_opens_none() {
         let Measurement { values, conclusion, .. } =
             measured(&CHECK, &examined(COLOURED_OBJECT, None));
-        assert_eq!((values.gap.value, values.object_only.value), (0.0, 1.0));
-        assert_eq!(values.background_only.value, 0.5);
+        assert_eq!((values.gap.value, values.accuracies.object_only.value), (0.0, 1.0));
+        assert_eq!(values.accuracies.background_only.value, 0.5);
         assert_eq!(conclusion, Conclusion::NotReliant);
     }
 }

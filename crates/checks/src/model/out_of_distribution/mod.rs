@@ -39,9 +39,9 @@ const UNBOUNDED_RANKS: f64 = 2.0;
 
 pub(crate) struct Measurement {
     values: Values,
-    /// `None` without a field, or with too few test images to set a threshold.
+    /// It is `None` without a field, or with too few test images to set a threshold.
     strongest: Option<Detection>,
-    /// On whether the field is out of distribution. `None` without a field.
+    /// It decides whether the field is out of distribution, and is `None` without a field.
     decision: Option<Decision>,
     /// Field images, the highest by the strongest score first.
     most_atypical: Vec<Case>,
@@ -50,7 +50,7 @@ pub(crate) struct Measurement {
 /// How one score tells the field from the test set.
 #[derive(Clone, Copy)]
 struct Detection {
-    score: Score,
+    score: &'static str,
     flagged: Estimate,
     auroc: Estimate,
 }
@@ -71,8 +71,7 @@ struct Values {
 #[schemars(rename = "OutOfDistributionRow")]
 struct Row {
     /// `softmax`, `energy`, `confidence`, `mahalanobis` or `nearest`.
-    #[schemars(with = "String")]
-    score: Score,
+    score: &'static str,
     /// The test error at each of the coverages.
     errors: [Estimate; 6],
     /// The same in the field, where it has labels.
@@ -92,9 +91,9 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
     let activations = under_test.activations()?;
     let (n, field_n) = (activations.test.len(), activations.field.len());
     ensure_enough(CHECK.info.name, n, "to test")?;
-    let rows: Vec<Row> = scores::all(activations)
+    let rows: Vec<Row> = scores::all(under_test.profile().uncertainties, activations)
         .into_iter()
-        .filter_map(|(score, values)| Row::new(under_test, activations, score, &values))
+        .filter_map(|score| Row::new(under_test, activations, score))
         .collect();
     if rows.is_empty() {
         return Err(SkipReason::needs("a model that gives scores, and test images with objects"));
@@ -125,16 +124,10 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
 }
 
 impl Row {
-    /// `values` run over the test images and then the field.
-    fn new(
-        under_test: &ModelUnderTest,
-        activations: &Activations,
-        score: Score,
-        values: &[f32],
-    ) -> Option<Self> {
-        let (test, field) = values.split_at(activations.test.len());
+    fn new(under_test: &ModelUnderTest, activations: &Activations, score: Score) -> Option<Self> {
+        let (test, field) = score.values.split_at(activations.test.len());
         Some(Self {
-            score,
+            score: score.name,
             errors: risk_coverage(under_test, &activations.test, test)?,
             field_errors: risk_coverage(under_test, &activations.field, field),
             flagged: (!field.is_empty()).then(|| flagged(under_test, test, field)).flatten(),
@@ -158,7 +151,7 @@ impl Detection {
     }
 }
 
-/// The error among the images with the lowest scores, at each coverage. `None` without labels.
+/// Returns the error among the images with the lowest scores at each coverage, given labels.
 fn risk_coverage(
     under_test: &ModelUnderTest,
     images: &[Viewed],
@@ -170,12 +163,12 @@ fn risk_coverage(
     known.sort_by(|(_, a), (_, b)| a.total_cmp(b));
     let error = |coverage: f64| {
         let kept = known.iter().take((coverage * known.len() as f64).ceil() as usize);
-        under_test.rate(kept.map(|(case, _)| !under_test.is_hit(case, &case.logits)))
+        under_test.rate(kept.map(|(case, _)| !under_test.gets_right(case)))
     };
     (!known.is_empty()).then(|| COVERAGES.map(error))
 }
 
-/// The share of the field above a conformal threshold that is set on the test images.
+/// Returns the share of the field above a conformal threshold that is set on the test images.
 ///
 /// The interval adds the threshold's sampling error to the field's, in quadrature.
 fn flagged(under_test: &ModelUnderTest, test: &[f32], field: &[f32]) -> Option<Estimate> {
@@ -202,7 +195,7 @@ fn flagged(under_test: &ModelUnderTest, test: &[f32], field: &[f32]) -> Option<E
     })
 }
 
-/// The images with the highest scores, as many as a gallery shows.
+/// Returns the images with the highest scores, as many as a gallery shows.
 fn highest(images: &[Viewed], scores: &[f32]) -> Vec<Case> {
     let mut ranked: Vec<_> = images.iter().zip(scores).collect();
     ranked.sort_by(|(_, a), (_, b)| b.total_cmp(a));

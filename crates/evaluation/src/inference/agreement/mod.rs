@@ -3,9 +3,9 @@
 //! Two runtimes never agree to the last digit, so a few answers may differ slightly. They may not
 //! differ clearly, often, or always in the file's favour.
 
-mod boxes;
-mod classes;
-mod pixels;
+pub(super) mod boxes;
+pub(super) mod classes;
+pub(super) mod pixels;
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
@@ -17,9 +17,10 @@ use corpus::{Corpus, ImageId, Result, RunContext};
 use data::detections::holds_detections;
 use rand::seq::SliceRandom;
 use report::Coverage;
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::ModelUnderTest;
-use super::dense::{Dense, Predicted};
+use super::{Case, ModelUnderTest};
 use crate::config::{DeploymentConfig, TrustConfig};
 use crate::input::Evaluation;
 
@@ -50,18 +51,32 @@ struct Row {
     image: Option<ImageId>,
 }
 
-#[derive(Default)]
+/// The predictions in a file, with their images and the rows that were drawn for the comparison.
+pub(super) struct Given<'a> {
+    evaluation: &'a Evaluation,
+    corpus: &'a Corpus,
+    rows: Vec<Row>,
+}
+
+/// The error says why the answers cannot be compared.
+pub type Compared = Result<Agreement, &'static str>;
+const OTHER_KIND: Compared = Err("they are those of another kind of model");
+
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Agreement {
     /// The images that were drawn for the comparison, and those on which the model could be run.
+    #[serde(skip)]
     pub images: Coverage,
-    /// A classifier and a segmenter have one answer for each image, and a detector one for each box.
+    /// The answers that were compared: one for each image, or for a detector one for each box.
     pub answers: usize,
     pub different: usize,
+    /// Those that differ by more than a change of runtime explains.
     pub clearly_different: usize,
-    /// Of the different answers, those in which the file is better than the model, and worse.
+    /// Of the different answers, those in which the predictions are better than the model, and worse.
     pub better: usize,
     pub worse: usize,
     /// The same for a classifier's answers on the field, where those and their images are at hand.
+    #[serde(skip)]
     pub field: Option<Box<Agreement>>,
 }
 
@@ -91,67 +106,33 @@ impl Agreement {
 }
 
 impl ModelUnderTest {
-    /// Runs the model on the images that `trust` scores with these options. The inner error says why
-    /// the answers cannot be compared.
-    pub fn agreement(
-        &self,
-        options: &TrustConfig,
-        context: &RunContext,
-    ) -> Result<Result<Agreement, &'static str>> {
-        let given = read_predictions(options, context)?;
-        let Some(corpus) = given.corpus.as_ref().filter(|corpus| corpus.has_pixels) else {
+    /// Runs the model on the images that `trust` scores with these options.
+    pub fn agreement(&self, options: &TrustConfig, context: &RunContext) -> Result<Compared> {
+        let evaluation = &read_predictions(options, context)?;
+        let Some(corpus) = evaluation.corpus.as_ref().filter(|corpus| corpus.has_pixels) else {
             return Ok(Err("the images that they name were not found"));
         };
-        let is_segmenter = self.dense.as_ref().map(Dense::is_semantic);
-        let mut rows = self.draw_rows(corpus, given.size());
-        let wanted = rows.len();
-        // A classifier can be run on any image, such as those of a plan.
-        rows.retain(|row| match self.dense {
-            Some(_) => row.image.is_some(),
-            None => !corpus.unreadable.contains(&row.place),
-        });
-        let task = &*given.task;
-        let comparisons =
-            match (task.classification(), task.detection(), task.downcast(), is_segmenter) {
-                (Some(task), .., None) if classes::are_comparable(task, &rows) => {
-                    classes::compare(self, task, corpus, &rows)?
-                }
-                (Some(_), .., None) => return Ok(Err("they name no predicted class")),
-                (_, Some(task), _, Some(false)) => boxes::compare(self, task, &rows)?,
-                (.., Some(task), Some(true)) => pixels::compare(self, task, &rows)?,
-                _ => return Ok(Err("they are those of another kind of model")),
-            };
-        if comparisons.is_empty() {
-            return Ok(Err("the model gave no answer to compare them with"));
-        }
-        let field = match given.task.classification().zip(given.deployment.field.as_ref()) {
-            Some((task, field)) => classes::compare_field(self, task, corpus, &rows, field)?,
-            None => Vec::new(),
-        };
-        let field =
-            (!field.is_empty()).then(|| Agreement::new(Coverage::whole(field.len()), field).into());
-        Ok(Ok(Agreement {
-            field,
-            ..Agreement::new(Coverage { wanted, used: rows.len() }, comparisons)
-        }))
+        let given = Given { evaluation, corpus, rows: self.draw_rows(corpus, evaluation.size()) };
+        Ok(match self.kind.compare(self, &given)? {
+            Ok(Agreement { answers: 0, .. }) => {
+                Err("the model gave no answer to compare them with")
+            }
+            compared => compared,
+        })
     }
 
-    /// Lets `compare` judge a detector's or a segmenter's answer for each row. The model is run only
-    /// on the images that it has not seen yet.
-    fn compare_densely(
+    /// Lets `compare` judge the model's case for each row whose image it has, given the row's place.
+    fn compare_cases(
         &self,
         rows: &[Row],
-        compare: impl Fn(&Row, ImageId, &Predicted) -> Vec<Comparison>,
-    ) -> Result<Vec<Comparison>> {
-        let dense = self.dense.as_ref().expect("it is a detector or a segmenter");
-        let mut answers: HashMap<ImageId, &Predicted> =
-            dense.predictions.images.iter().map(|(image, answer)| (*image, answer)).collect();
-        let images = rows.iter().filter_map(|row| row.image);
-        let unseen = Vec::from_iter(images.filter(|image| !answers.contains_key(image)));
-        let (_, further) = self.predict_densely(dense, &unseen)?;
-        answers.extend(further.images.iter().map(|(image, answer)| (*image, answer)));
-        let of_row = |row: &Row| row.image.map(|image| compare(row, image, answers[&image]));
-        Ok(rows.iter().filter_map(of_row).flatten().collect())
+        compare: impl Fn(usize, &Case) -> Vec<Comparison>,
+    ) -> Result<Compared> {
+        let (places, images): (Vec<_>, Vec<_>) =
+            rows.iter().filter_map(|row| Some((row.place, row.image?))).unzip();
+        let cases = self.cases_of(&images)?;
+        let comparisons =
+            places.into_iter().zip(&cases).flat_map(|(place, case)| compare(place, case));
+        Ok(Ok(Agreement::new(Coverage { wanted: rows.len(), used: images.len() }, comparisons)))
     }
 
     /// The first images of the `given` corpus are those of the predictions' rows.
@@ -200,7 +181,7 @@ fn read_predictions(options: &TrustConfig, context: &RunContext) -> Result<Evalu
 mod tests {
     use super::*;
 
-    /// Of a thousand answers, with so many slight differences for and against the file, and clear ones.
+    /// Judges a thousand answers, with so many slight differences each way and so many clear ones.
     fn is_refuted(better: usize, worse: usize, clear: usize) -> bool {
         let some = |count, is_clear, merit| vec![Comparison::Different { is_clear, merit }; count];
         let mut comparisons = [

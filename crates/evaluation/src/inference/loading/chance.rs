@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use corpus::images::tally;
 use corpus::{Error, FEWEST_CLUSTERS};
 use learn::argmax;
 use words::{count, percent};
 
-use crate::inference::dense::Scores;
-use crate::inference::{Alternatives, ModelUnderTest};
+use crate::inference::{Alternatives, ModelUnderTest, Scores};
 
 /// A model is near chance when its Cohen's kappa is below this.
 const LEAST_KAPPA: f64 = 0.15;
@@ -16,18 +16,15 @@ const LEAST_SCORE: f64 = 0.05;
 /// An alternative names the likely cause when its kappa reaches this.
 const FIXED_KAPPA: f64 = 0.4;
 
-/// The share of the way from chance to 100% that this accuracy covers.
+/// Returns the share of the way from chance to 100% that this accuracy covers.
 fn kappa(under_test: &ModelUnderTest, accuracy: f64) -> f64 {
     (accuracy - under_test.chance()) / (1.0 - under_test.chance())
 }
 
 pub(super) fn is_near(under_test: &ModelUnderTest) -> bool {
     // A detector with low scores may still rank its objects well.
-    let scores_poorly = under_test.dense.as_ref().is_none_or(|dense| match dense.scores {
-        Some(Scores::Detection { map50: score, .. } | Scores::Segmentation { miou: score }) => {
-            score.value < LEAST_SCORE
-        }
-        None => false,
+    let scores_poorly = under_test.scores.as_ref().is_some_and(|Scores { metrics, .. }| {
+        metrics.get("map50").or(metrics.get("miou")).is_none_or(|score| score.value < LEAST_SCORE)
     });
     scores_poorly
         && under_test.test.len() >= 2 * FEWEST_CLUSTERS
@@ -40,25 +37,17 @@ pub(super) fn refusal(under_test: &ModelUnderTest) -> Error {
     let (accuracy, chance) = (under_test.accuracy().value, under_test.chance());
     let is_fixed = |accuracy: f64| kappa(under_test, accuracy) >= FIXED_KAPPA;
     let Alternatives { preprocessing, class_order, .. } = &under_test.alternatives;
-    let mut causes: Vec<(f64, String)> = [preprocessing, class_order]
-        .into_iter()
-        .flatten()
-        .map(|other| (other.accuracy.value, other.change.clone()))
-        .filter(|&(accuracy, _)| is_fixed(accuracy))
-        .collect();
-    if under_test.dense.is_none()
-        && !class_order.as_ref().is_some_and(|order| is_fixed(order.accuracy.value))
-    {
-        let change = "if its outputs are named in another order with --classes".into();
-        causes.extend(
-            Some((relabelled_accuracy(under_test), change)).filter(|cause| is_fixed(cause.0)),
-        );
+    let tried = preprocessing.iter().chain(class_order);
+    let mut fixes = Vec::from_iter(tried.map(|other| (other.accuracy.value, &*other.change)));
+    let is_ordered = class_order.as_ref().is_some_and(|order| is_fixed(order.accuracy.value));
+    if !under_test.profile().locates && !is_ordered {
+        let change = "if its outputs are named in another order with --classes";
+        fixes.push((relabelled_accuracy(under_test), change));
     }
-    causes.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let causes: Vec<String> = causes
-        .iter()
-        .map(|(accuracy, change)| format!("{} {change}", percent(*accuracy)))
-        .collect();
+    fixes.retain(|&(accuracy, _)| is_fixed(accuracy));
+    fixes.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+    let causes =
+        Vec::from_iter(fixes.iter().map(|&(gets, change)| format!("{} {change}", percent(gets))));
     let cause = match causes.is_empty() {
         false => format!("It gets {}", causes.join(", and ")),
         true => {
@@ -68,7 +57,7 @@ pub(super) fn refusal(under_test: &ModelUnderTest) -> Error {
         }
     };
     let images = count(under_test.test.len(), "image");
-    if under_test.dense.is_some() {
+    if under_test.profile().locates {
         return Error::new(format!(
             "finds the main object in only {} of {images}. {cause}",
             percent(accuracy)
@@ -81,7 +70,7 @@ pub(super) fn refusal(under_test: &ModelUnderTest) -> Error {
     ))
 }
 
-/// With each output taken for the label that it most often has among the other images.
+/// Returns the accuracy if each output stood for the label that it most often has elsewhere.
 fn relabelled_accuracy(under_test: &ModelUnderTest) -> f64 {
     let mut counts: BTreeMap<usize, BTreeMap<Option<usize>, usize>> = BTreeMap::new();
     under_test.test.iter().for_each(|case| {
@@ -92,11 +81,7 @@ fn relabelled_accuracy(under_test: &ModelUnderTest) -> f64 {
         sizes.sort_unstable_by(|a, b| b.cmp(a));
         (sizes[0] > sizes[1] + 1).then_some(sizes[0])
     });
-    let commonest = under_test
-        .test
-        .iter()
-        .map(|case| under_test.test.iter().filter(|other| other.label == case.label).count())
-        .max();
+    let commonest = tally(under_test.test.iter().map(|case| case.label)).into_values().max();
     Some(hits.sum::<usize>()).filter(|&hits| Some(hits) > commonest).unwrap_or(0) as f64
         / under_test.test.len() as f64
 }

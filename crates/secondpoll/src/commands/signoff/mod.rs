@@ -2,17 +2,18 @@
 
 mod answers;
 mod first_page;
+mod for_signer;
 mod further;
 mod hashes;
 mod not_checked;
 mod out_folder;
 mod project;
+mod statement;
 mod steps;
 mod stored;
 mod version_1;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use corpus::guard::resolved;
 use corpus::output::{self, unwritable};
@@ -45,6 +46,7 @@ pub(super) fn run(options: &SignOff, context: &RunContext, execute: Execute) -> 
     };
     let mut project = Project::read(&file)?;
     hand_down(common, &mut project)?;
+    project.further_requirements = options.require.iter().map(ToString::to_string).collect();
     if options.verify {
         let check = Stored::read(out)?.verify(&project, out, context)?;
         return Ok(Report {
@@ -74,12 +76,12 @@ fn sign(
         .map_err(|error| unwritable(&std::env::temp_dir(), error))?;
     opened::ignore(scratch.path());
     let form = steps::form_of_answers(project)?;
-    let steps = Steps::new(project, scratch.path(), form)?;
+    let mut steps = Steps::new(project, scratch.path(), form)?;
     let inputs = steps.inputs(project);
     let folder = OutFolder::claim(out, &steps.written, &inputs, common.force, context)?;
     // Hashed first, so that a file which changes during the run fails --verify.
     let hashed = hashes::of_each(&inputs, context).collect::<Result<_>>()?;
-    let (mut sections, exit_statuses) = run_sections(&steps, scratch.path(), execute)?;
+    let (mut sections, exit_statuses) = steps.run(execute)?;
     let entries = Vec::from_iter(context.guard.journal.iter().flat_map(Journal::entries));
     let opened = further::record(project.folder(), &entries, &inputs, &hashed, context)?;
 
@@ -97,20 +99,24 @@ fn sign(
             false => own_files.insert(name.clone(), answers.hash),
         };
     }
-    first_page::block_unless_same_model(&mut sections);
-    let (verdict, check) = first_page::verdict(&sections);
+    let (mut ruling, check) =
+        first_page::verdict(sections.iter().find(|section| section.command == "trust"));
+    let readings = first_page::readings(&sections);
+    first_page::add_remedies(&mut ruling, &readings);
     let priorities = first_page::priorities(&sections);
     let not_checked = not_checked::lines(&sections, steps.common_options());
     let document = Document {
         document_version: Document::VERSION,
-        verdict,
+        verdict: ruling.category,
         date: jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M UTC").to_string(),
         hashes,
         files: own_files,
-        title: title(project),
-        page: first_page::entries(steps.trust(), &sections, &check, &priorities, &not_checked),
+        title: project.statement.title.clone().unwrap_or_else(|| title(project)),
+        document: project.statement.clone(),
+        page: first_page::entries(&sections, &ruling, &priorities, &not_checked),
+        ruling,
         not_checked,
-        readings: first_page::readings(&sections),
+        readings,
         sections: sections.into_iter().map(Report::into_section).collect(),
         opened,
         exit_statuses,
@@ -125,19 +131,6 @@ fn sign(
     context.cancel.check()?;
     folder.publish(&files, entries)?;
     Ok(report)
-}
-
-/// Gives each command's report and exit status. They name the model's answers without the `scratch`
-/// folder, which is about to go.
-fn run_sections(steps: &Steps, scratch: &Path, execute: Execute) -> Result<(Vec<Report>, Vec<u8>)> {
-    let (commands, prefix) = (steps.commands(), scratch.join("").to_string_lossy().into_owned());
-    let run = |command: &&Command| {
-        let (mut section, exit_status) = execute(command, commands.len() - 1)
-            .map_err(|error| Error::new(error.to_string().replace(&prefix, "")))?;
-        section.rewrite(&|text| text.replace(&prefix, "").into());
-        Ok((section, exit_status))
-    };
-    commands.iter().map(run).collect()
 }
 
 /// Gives the document's four files. The record is made last, as it holds the hashes of the others.
@@ -181,7 +174,7 @@ fn hand_down(common: &Common, project: &mut Project) -> Result<()> {
     Ok(())
 }
 
-/// "model.onnx on data.yaml"
+/// Names an untitled document for its inputs, as in "model.onnx on data.yaml".
 fn title(project: &Project) -> String {
     let paths = [project.path("model").or(project.path("predictions")), project.path("data")];
     let name = |path: std::path::PathBuf| {
