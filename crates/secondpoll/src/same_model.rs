@@ -32,18 +32,10 @@ struct Values {
 }
 
 /// Its summary can stand alone as a blocker of the verdict, unless its status is `ok`.
-<<<<<<< HEAD
-pub(crate) fn report(agreement: Result<Agreement, &str>) -> CheckReport {
+pub(crate) fn report(agreement: Compared) -> CheckReport {
     let unshown =
         |reason: &str| format!("The predictions cannot be shown to be this model's, as {reason}.");
-    let agreement = match agreement {
-=======
-pub(crate) fn report(agreement: Compared) -> CheckReport {
-    let unshown = |reason: &str| {
-        format!("The predictions cannot be shown to be this model's, as {reason}. {ADVICE}")
-    };
     let mut agreement = match agreement {
->>>>>>> examine
         Ok(agreement) => agreement,
         Err(reason) => return INFO.report(SkipReason::TooLittleEvidence(unshown(reason)).into()),
     };
