@@ -95,12 +95,11 @@ impl Condition {
 
     /// Counts the rows that its score rests on, such as the positive ones, and then their clusters.
     pub fn sample(&self, evaluation: &Evaluation) -> [usize; 2] {
+        let rows = self.counted.unwrap_or(self.rows);
         match &self.score {
             Some(Score::Mean(mean)) => [mean.rows as usize, mean.clusters as usize],
-            _ if self.rows == evaluation.size() => {
-                [self.rows, evaluation.test.design.cluster_count()]
-            }
-            _ => [self.rows; 2],
+            _ if rows == evaluation.size() => [rows, evaluation.test.design.cluster_count()],
+            _ => [rows; 2],
         }
     }
 

@@ -149,6 +149,9 @@ impl Presenter<'_> {
         let in_full = |number: f64| format!("{number:.9e}").parse().unwrap_or(number);
         let limit = match self.in_unit(whole, wanted.limit) {
             _ if wanted.demand_rate.is_some() => self.spell(whole, wanted.limit),
+            limit if wanted.definition().is_rate && wanted.versus.is_some() => {
+                format!("{} points", in_full(100.0 * limit))
+            }
             limit if wanted.definition().is_rate => format!("{}%", in_full(100.0 * limit)),
             limit => in_full(limit).to_string(),
         };
@@ -181,7 +184,7 @@ impl Presenter<'_> {
             };
         };
         let [images, clusters] = condition.sample(self.evaluation);
-        let mut sample = count(images, "image");
+        let mut sample = count(images, self.evaluation.unit());
         if clusters < images {
             sample += &format!(" in {}", count(clusters, "cluster"));
         }
