@@ -13,8 +13,8 @@ use super::{
     Abstentions, Answer, Candidate, ClassScores, ClassifierScores, Counts, ErrorKind, Query, Task,
     Terms,
 };
-use crate::cases::{Merged, Unmergeable};
 use crate::metric::{MeanLoss, Metric};
+use crate::task::{Merged, Unmergeable};
 
 /// The first two classes of an anomaly task. The kinds of defect follow them.
 const NORMAL: usize = 0;

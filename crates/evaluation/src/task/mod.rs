@@ -6,6 +6,7 @@ mod case_answers;
 mod classification;
 mod classifier_scores;
 mod detection;
+mod merging;
 mod multi_label;
 mod regression;
 mod segmentation;
@@ -22,6 +23,8 @@ pub use classifier_scores::Candidate;
 pub(crate) use classifier_scores::ClassifierScores;
 use data::predictions::NO_CLASS;
 pub use detection::{Detection, Outcome};
+pub(crate) use merging::case_of_each_image;
+pub use merging::{Merged, Unmergeable};
 pub use multi_label::MultiLabel;
 pub use regression::Regression;
 use report::Finding;
@@ -30,7 +33,6 @@ use stats::Ranking;
 use stats::detection::Tally;
 use stats::survey::ClassPart;
 
-use crate::cases::{Merged, Unmergeable};
 pub use crate::metric::Counts;
 use crate::metric::{MeanLoss, Metric};
 

@@ -9,7 +9,7 @@ use super::Evidence;
 use crate::claim::{ConditionStatus, Requirement};
 use crate::forecast::{ForecastAttempt, SetForecast};
 use crate::input::Evaluation;
-use crate::metric::Score;
+use crate::metric::{Metric, Score};
 use crate::registry::{Cost, ERROR};
 use crate::subgroups::Subgroup;
 use crate::task::Query;
@@ -74,6 +74,16 @@ impl Scope {
     }
 }
 
+impl Requirement {
+    /// Returns its metric for another class or threshold.
+    fn metric_of(&self, evaluation: &Evaluation, query: Query) -> Option<Box<dyn Metric>> {
+        match self.versus.as_ref().and(evaluation.comparison.as_ref()) {
+            Some(other) => Some(Box::new(other.pair(&*evaluation.task, self.recipe, query)?)),
+            None => self.recipe.build(&*evaluation.task, query),
+        }
+    }
+}
+
 impl Condition {
     pub fn is_forecast(&self) -> bool {
         self.scope == Scope::Field
@@ -85,12 +95,11 @@ impl Condition {
 
     /// Counts the rows that its score rests on, such as the positive ones, and then their clusters.
     pub fn sample(&self, evaluation: &Evaluation) -> [usize; 2] {
+        let rows = self.counted.unwrap_or(self.rows);
         match &self.score {
             Some(Score::Mean(mean)) => [mean.rows as usize, mean.clusters as usize],
-            _ if self.rows == evaluation.size() => {
-                [self.rows, evaluation.test.design.cluster_count()]
-            }
-            _ => [self.rows; 2],
+            _ if rows == evaluation.size() => [rows, evaluation.test.design.cluster_count()],
+            _ => [rows; 2],
         }
     }
 

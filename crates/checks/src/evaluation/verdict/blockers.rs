@@ -53,11 +53,12 @@ impl Presenter<'_> {
             ),
             Blocker::Uncompared(images) => Obstacle::new(
                 format!(
-                    "--versus has no answer for {}, on which it could be ahead by more than the margin.",
+                    "The other side of the comparison has no answer for {}, on which it could be \
+                     ahead by more than the margin.",
                     count(*images, evaluation.unit())
                 ),
                 format!(
-                    "Add its answers{}, or test on the others alone.",
+                    "Add its answers{} to --versus, or test on the others alone.",
                     evaluation.task.detection().map_or("", |_| " down to a low score")
                 ),
             ),
