@@ -10,6 +10,7 @@ use words::{count, list, percent};
 
 use crate::engine::outcome::{ROW_LENGTH, gallery};
 use crate::engine::{Check, CheckInfo, Outcome};
+use crate::priorities::{Cause, Diagnosis, Evidence, Weight};
 
 pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
     info: CheckInfo {
@@ -98,6 +99,11 @@ fn present(corpus: &Corpus, measurement: Measurement) -> Outcome {
             count(values.groups.len(), "set")
         ),
     };
+    let copies = |finding| {
+        let later = corpus.relations.copies.iter().flat_map(|set| &set[1..]);
+        Diagnosis::new(finding, Cause::Copies, Weight::Minor)
+            .shown_by(Evidence::Surplus(later.copied().collect()))
+    };
     let findings = [
         finding(
             corpus,
@@ -105,21 +111,24 @@ fn present(corpus: &Corpus, measurement: Measurement) -> Outcome {
             &conflicts,
             "Copies of one image have different labels",
             "Decide on one label for each set, and keep one image of it.",
-        ),
+        )
+        .map(|finding| Diagnosis::notable(finding).shown_by(Evidence::Surplus(conflicts.concat()))),
         finding(
             corpus,
             "identical",
             &identical,
             "Some files are identical",
             "Keep one of each set. Copies weigh double in training and in a score.",
-        ),
+        )
+        .map(copies),
         finding(
             corpus,
             "near",
             &near,
             "Some images are nearly identical",
             "Keep one of each set, or at least keep each set within one split.",
-        ),
+        )
+        .map(copies),
         shared_view(corpus),
     ];
     let blocks = [
@@ -151,21 +160,20 @@ fn finding(corpus: &Corpus, id: &str, sets: &[Set], lead: &str, action: &str) ->
     })
 }
 
-fn shared_view(corpus: &Corpus) -> Option<Finding> {
+fn shared_view(corpus: &Corpus) -> Option<Diagnosis> {
     let views = &corpus.relations.views;
     let (images, example) = (views.concat(), corpus.path(views.first()?[0]));
     let summary = format!(
-        "{} of {} show {}, as from a fixed camera, such as {example}. They are not copies, but a \
-         score on them says nothing of another view.",
+        "{} of {} show {}, as from a fixed camera, such as {example}.",
         images.len(),
         count(corpus.members[0].len(), "image"),
         count(views.len(), "unchanging view")
     );
     let action = "Keep them. If the model will meet other views, collect those and hold them out.";
-    Some(Finding {
-        paths: corpus.paths(images),
-        ..Finding::warning("shared-view", summary, action)
-    })
+    let finding =
+        Finding { paths: corpus.paths(images), ..Finding::warning("shared-view", summary, action) };
+    let meaning = "They are not copies, but a score on them says nothing of another view.";
+    Some(Diagnosis::new(finding, Cause::OneView, Weight::Notable).continued(meaning))
 }
 
 fn examples(corpus: &Corpus, title: &str, sets: &[Set]) -> Option<Block> {

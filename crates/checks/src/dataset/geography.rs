@@ -12,6 +12,7 @@ use words::{count, grouped, list, percent, percent_with_interval};
 use world::Country;
 
 use crate::engine::{Check, CheckInfo, Outcome, clusters_only};
+use crate::priorities::Diagnosis;
 
 pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
     info: CheckInfo {
@@ -174,7 +175,9 @@ fn present(corpus: &Corpus, Measurement { values, scarce, is_thin }: Measurement
         table("By region", &values.by_region),
         table("By income group", &values.by_income),
     ];
-    Outcome::new(summary, values, blocks).inconclusive_if(is_thin).with(finding)
+    Outcome::new(summary, values, blocks)
+        .inconclusive_if(is_thin)
+        .with(finding.map(Diagnosis::harm))
 }
 
 fn unrecognised_in_words(names: &[String]) -> String {

@@ -9,6 +9,7 @@ use words::{count, list};
 use world::vocabulary::{Concern, concern, person, synset_id};
 
 use crate::engine::{Check, CheckInfo, Outcome, no_needs};
+use crate::priorities::Diagnosis;
 
 pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
     info: CheckInfo {
@@ -161,7 +162,9 @@ fn present(_: &Corpus, found: Measurement) -> Outcome {
     let (summary, findings) = (summary(&found.values), findings(&found));
     let unread = (!found.unread.is_empty())
         .then(|| format!("Those lists say nothing of labels such as {}.", list(&found.unread, 4)));
-    Outcome::new(summary, found.values, Vec::new()).lacking(unread).with(findings)
+    Outcome::new(summary, found.values, Vec::new())
+        .lacking(unread)
+        .with(findings.into_iter().map(Diagnosis::harm))
 }
 
 fn summary(values: &Values) -> String {

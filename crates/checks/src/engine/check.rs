@@ -10,6 +10,7 @@ use schemars::{Schema, SchemaGenerator};
 use words::{count, grouped};
 
 use super::Outcome;
+use crate::priorities::Diagnosis;
 
 /// What a command hands to its checks.
 pub trait Subject: Sized + 'static {
@@ -101,23 +102,23 @@ pub(crate) fn clusters_only(_: &Corpus) -> Result<Vec<Need>, SkipReason> {
 
 impl CheckInfo {
     pub fn report(&self, outcome: Outcome) -> CheckReport {
-        self.report_in("image", outcome)
+        self.report_in("image", outcome).0
     }
 
     /// An all-clear needs evidence: only a check that used all that it wanted is `ok`.
-    pub(super) fn report_in(&self, unit: &str, outcome: Outcome) -> CheckReport {
+    pub(super) fn report_in(&self, unit: &str, outcome: Outcome) -> (CheckReport, Vec<Diagnosis>) {
         let Outcome {
             mut status,
             mut summary,
             values,
-            mut findings,
+            findings: diagnoses,
             hints,
             blocks,
             coverage,
             has_error,
-            causes: _,
         } = outcome;
         let (name, question, coverage) = (self.name, self.question, coverage.unwrap_or_default());
+        let mut findings = Vec::from_iter(diagnoses.iter().map(|found| found.finding.clone()));
         findings.iter_mut().for_each(|finding| finding.id = format!("{name}/{}", finding.id));
         if let Some(worst) = findings.iter().map(|finding| finding.severity).max() {
             status = worst.into();
@@ -126,7 +127,7 @@ impl CheckInfo {
             let (used, wanted) = (grouped(coverage.used), count(coverage.wanted, unit));
             summary = format!("Only {used} of {wanted} could be used. {summary}");
         }
-        CheckReport {
+        let report = CheckReport {
             name,
             question,
             status,
@@ -138,6 +139,7 @@ impl CheckInfo {
             findings,
             hints,
             blocks,
-        }
+        };
+        (report, diagnoses)
     }
 }

@@ -1,20 +1,19 @@
 //! What a check returns.
 
 use corpus::SkipReason;
-use report::{Block, Coverage, Figure, Finding, Gallery, Status, Tile};
+use report::{Block, Coverage, Figure, Gallery, Status, Tile};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::priorities::Cause;
+use crate::priorities::Diagnosis;
 
 pub struct Outcome {
     /// Stands unless there is a finding.
     pub(super) status: Status,
     pub(super) summary: String,
     pub(super) values: Map<String, Value>,
-    pub(super) findings: Vec<Finding>,
+    pub(super) findings: Vec<Diagnosis>,
     pub(super) hints: Vec<(String, String)>,
-    pub(super) causes: Vec<Cause>,
     pub(super) blocks: Vec<Block>,
     /// Left to the engine, unless the check knows better.
     pub(super) coverage: Option<Coverage>,
@@ -32,7 +31,6 @@ impl Outcome {
             values,
             findings: Vec::new(),
             hints: Vec::new(),
-            causes: Vec::new(),
             blocks,
             coverage: None,
             has_error: false,
@@ -63,13 +61,9 @@ impl Outcome {
         Self { hints: hints.into_iter().collect(), ..self }
     }
 
-    /// For the findings of which the check knows more than their id tells.
-    pub(crate) fn caused_by(self, causes: impl IntoIterator<Item = Cause>) -> Self {
-        Self { causes: causes.into_iter().collect(), ..self }
-    }
-
-    pub fn with(self, findings: impl IntoIterator<Item = Finding>) -> Self {
-        Self { findings: findings.into_iter().collect(), ..self }
+    /// A bare finding is a minor priority of its own.
+    pub fn with(self, findings: impl IntoIterator<Item = impl Into<Diagnosis>>) -> Self {
+        Self { findings: findings.into_iter().map(Into::into).collect(), ..self }
     }
 }
 

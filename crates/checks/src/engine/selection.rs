@@ -9,7 +9,7 @@ use report::{CheckReport, Coverage, Report};
 use stats::Confidence;
 
 use super::{CheckInfo, Outcome, Runnable, Subject, doubts};
-use crate::priorities::Cause;
+use crate::priorities::Diagnosis;
 
 pub struct Selection<S: Subject> {
     checks: Vec<&'static dyn Runnable<S>>,
@@ -106,17 +106,17 @@ impl<S: Subject> Selection<S> {
         confidence: Confidence,
         cancel: &CancelToken,
     ) -> Result<Vec<CheckReport>> {
-        Ok(self.run_with_causes(subject, confidence, cancel)?.0)
+        Ok(self.run_and_diagnose(subject, confidence, cancel)?.0)
     }
 
     /// Also gives what the checks know of their findings' causes.
-    pub fn run_with_causes(
+    pub fn run_and_diagnose(
         &self,
         subject: &S,
         confidence: Confidence,
         cancel: &CancelToken,
-    ) -> Result<(Vec<CheckReport>, Vec<Cause>)> {
-        let (mut causes, doubts) = (Vec::new(), subject.doubts());
+    ) -> Result<(Vec<CheckReport>, Vec<Diagnosis>)> {
+        let (mut diagnoses, doubts) = (Vec::new(), subject.doubts());
         let run = |check: &&dyn Runnable<S>| {
             cancel.check()?;
             let alpha = match check.thresholds() {
@@ -126,17 +126,20 @@ impl<S: Subject> Selection<S> {
             let alpha = alpha.among(self.statistical);
             let needs = check.needs(subject);
             let usual = subject.coverage(needs.as_deref().unwrap_or_default());
-            let mut outcome = match needs.and_then(|_| check.run(subject, alpha)) {
+            let outcome = match needs.and_then(|_| check.run(subject, alpha)) {
                 Err(SkipReason::Replaced) => return Ok(None),
                 Err(SkipReason::OtherTask(_)) if !self.is_named => return Ok(None),
                 measured => measured.unwrap_or_else(Outcome::from),
             };
-            causes.append(&mut outcome.causes);
             let usual = if outcome.has_error { Coverage { used: 0, ..usual } } else { usual };
             let coverage = outcome.coverage.unwrap_or(usual);
-            let mut report = check.info().report_in(S::UNIT, outcome.covering(coverage));
+            let (mut report, found) = check.info().report_in(S::UNIT, outcome.covering(coverage));
             if let Some(doubt) = doubts::concerning(check.inputs(), &doubts) {
                 doubts::hold_back(&mut report, doubt);
+            }
+            for (diagnosis, finding) in found.into_iter().zip(&report.findings) {
+                let (finding, footing) = (finding.clone(), report.footing(finding));
+                diagnoses.push(Diagnosis { finding, footing, ..diagnosis });
             }
             Ok(Some(report))
         };
@@ -145,6 +148,6 @@ impl<S: Subject> Selection<S> {
         let files =
             S::CHECKS.iter().find(|check| lacks_files && check.info().name == Report::FILES);
         let checks = files.into_iter().chain(&self.checks);
-        Ok((checks.map(run).filter_map(Result::transpose).collect::<Result<_>>()?, causes))
+        Ok((checks.map(run).filter_map(Result::transpose).collect::<Result<_>>()?, diagnoses))
     }
 }

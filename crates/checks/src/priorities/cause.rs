@@ -1,41 +1,69 @@
-//! What lies behind a finding, and how to price it.
+//! What a check says of each finding: what lies behind it, how much that matters and how to price it.
 
 use std::collections::HashMap;
 
-use corpus::{Corpus, ImageId, Mode};
-use report::{Finding, Severity};
+use corpus::ImageId;
+use report::{Finding, Footing};
 use stats::Estimate;
 
-pub struct Cause {
-    /// The finding's id, with its check.
-    pub(crate) finding: String,
-    /// Findings with one key make one priority.
-    pub(crate) key: String,
+pub struct Diagnosis {
+    pub finding: Finding,
+    pub(crate) footing: Footing,
+    /// Findings with one cause make one priority. A finding without one stands alone.
+    pub(crate) cause: Option<Cause>,
+    /// Findings with this other cause only follow from this one, and join its priority.
+    pub(crate) explains: Option<Cause>,
     pub(crate) title: String,
-    /// A sentence for the priority's title, whichever of its findings leads.
+    /// Of a cause's findings, the one with the lowest number is the easiest to understand.
+    pub(crate) obscurity: u8,
+    /// The priority's title gains this sentence, whichever of its findings leads.
     pub(crate) detail: Option<String>,
-    /// In place of the finding's own.
-    pub(crate) action: Option<String>,
-    pub(crate) evidence: Evidence,
+    /// The priority gives this action in place of the finding's.
+    pub(crate) action: Option<&'static str>,
+    pub evidence: Evidence,
     pub(crate) weight: Weight,
 }
 
-pub(crate) enum Evidence {
+#[derive(Clone, PartialEq)]
+pub(crate) enum Cause {
+    Leak,
+    OneView,
+    Copies,
+    Outliers,
+    ClassIds,
+    ClassMix,
+    Labels,
+    Splits,
+    /// A class has a look of its own in `audit`, and a dataset in `compare`.
+    Source,
+    /// A class comes with another class.
+    Context,
+    Attribute(String),
+}
+
+#[derive(PartialEq)]
+pub enum Evidence {
     None,
     Cost(Estimate),
     Leak,
-    /// A cue that says something of the label.
+    /// A cue says something of the label.
     Cue(CueLevels),
-    /// The share of the scored labels that is wrong.
+    /// This share of the scored labels is wrong.
     WrongLabels(Estimate),
-    /// Images that could be removed.
+    /// These images could be removed.
     Surplus(Vec<ImageId>),
     /// The held-out images differ from the training ones.
     Splits,
+    /// A split calls `class` what the training split calls `in_training`.
+    Renamed {
+        class: String,
+        in_training: String,
+    },
 }
 
-pub(crate) struct CueLevels {
-    /// By whole image.
+#[derive(PartialEq)]
+pub struct CueLevels {
+    /// Each whole image has one level.
     pub levels: HashMap<ImageId, usize>,
     /// The cue is the presence of this class, whose own objects always have it.
     pub own_class: Option<usize>,
@@ -51,92 +79,57 @@ pub(crate) enum Weight {
     /// Nearly every dataset has some of it, so it takes a large cost to be major.
     Commonplace,
     Minor,
-    /// Major where it cannot be priced.
+    /// It is major where it cannot be priced.
     Notable,
-    /// Major whatever it costs.
+    /// It is major whatever it costs.
     Serious,
     Harm,
 }
 
-/// Its key with a class's own look in `audit`, and with a dataset's in `compare`.
-pub(crate) const SOURCE: &str = "source";
-pub(super) const CLASS_IDS: &str = "class ids";
-
-impl Cause {
-    pub(crate) fn new(finding: impl Into<String>, key: impl Into<String>, title: String) -> Self {
-        let (finding, key) = (finding.into(), key.into());
-        Self {
-            finding,
-            key,
-            title,
-            detail: None,
-            action: None,
-            evidence: Evidence::None,
-            weight: Weight::Notable,
-        }
-    }
-
-    /// What a finding's id tells. `has` says whether the run has a finding with another id.
-    pub(super) fn of(
-        corpus: &Corpus,
-        finding: &Finding,
-        has: &dyn Fn(&str) -> bool,
-        images: &[ImageId],
-    ) -> Self {
-        use Weight::{Harm, Minor, Notable};
-        let (check, name) = finding.id.split_once('/').unwrap_or_default();
-        let is_audit = corpus.settings.mode == Mode::Audit;
-        let surplus = || {
-            Evidence::Surplus(
-                corpus.relations.copies.iter().flat_map(|set| &set[1..]).copied().collect(),
-            )
-        };
-        let (key, weight, evidence) = match (check, name) {
-            ("leakage", "same-recording") | ("duplicates", "shared-view") => {
-                ("one view", Notable, Evidence::None)
-            }
-            ("leakage", _) => ("leak", Notable, Evidence::Leak),
-            ("files", "shared-splits") => ("leak", Minor, Evidence::None),
-            ("duplicates", "conflicting-labels") => {
-                ("conflicts", Notable, Evidence::Surplus(images.into()))
-            }
-            ("duplicates", _) if has("leakage/copies") => ("leak", Minor, Evidence::None),
-            ("duplicates", _) => ("copies", Minor, surplus()),
-            ("outliers", _) => ("outliers", Minor, Evidence::Surplus(images.into())),
-            ("annotations", "class-id-mismatch" | "renumbered-classes") => {
-                (CLASS_IDS, Notable, Evidence::None)
-            }
-            ("class-balance", "split-mix") | ("name-that-dataset", _)
-                if has("annotations/class-id-mismatch") =>
-            {
-                (CLASS_IDS, Minor, Evidence::None)
-            }
-            ("class-balance", "split-mix") | ("name-that-dataset", _) if is_audit => {
-                ("splits", Minor, Evidence::Splits)
-            }
-            ("shift", "prior") => ("class mix", Minor, Evidence::None),
-            ("shift", "label") | ("label-agreement", _) => ("labels", Notable, Evidence::None),
-            ("leave-one-out" | "dataset-value" | "negative-set", _) => {
-                (SOURCE, Notable, Evidence::None)
-            }
-            ("name-that-dataset" | "shift", _) => (SOURCE, Minor, Evidence::None),
-            ("files" | "annotations", _) | ("capture", "position") => {
-                (&*finding.id, Notable, Evidence::None)
-            }
-            ("people" | "vocabulary" | "provenance" | "representation" | "geography", _) => {
-                (&*finding.id, Harm, Evidence::None)
-            }
-            _ => (&*finding.id, Minor, Evidence::None),
-        };
-        let is_serious = weight != Harm && finding.severity == Severity::Fail;
-        let weight = if is_serious { Weight::Serious } else { weight };
-        Self { evidence, weight, ..Self::new(&finding.id, key, opening(&finding.summary)) }
+impl From<Finding> for Diagnosis {
+    fn from(finding: Finding) -> Self {
+        Self::new(finding, None, Weight::Minor)
     }
 }
 
-/// Its first sentence, with the second if that says too little.
-fn opening(summary: &str) -> String {
-    const SHORTEST: usize = 45;
-    let mut ends = summary.match_indices(". ").map(|(end, _)| end + 1);
-    summary[..ends.find(|&end| end >= SHORTEST).unwrap_or(summary.len())].into()
+impl Diagnosis {
+    /// The finding's summary so far is its title.
+    pub(crate) fn new(finding: Finding, cause: impl Into<Option<Cause>>, weight: Weight) -> Self {
+        Self {
+            title: finding.summary.clone(),
+            finding,
+            footing: Footing::Firm,
+            cause: cause.into(),
+            explains: None,
+            obscurity: u8::MAX,
+            detail: None,
+            action: None,
+            evidence: Evidence::None,
+            weight,
+        }
+    }
+
+    pub(crate) fn notable(finding: Finding) -> Self {
+        Self::new(finding, None, Weight::Notable)
+    }
+
+    pub(crate) fn harm(finding: Finding) -> Self {
+        Self::new(finding, None, Weight::Harm)
+    }
+
+    /// Adds sentences to the finding's summary that its title does without.
+    pub(crate) fn continued(mut self, sentences: &str) -> Self {
+        self.finding.summary =
+            format!("{} {}", self.finding.summary, sentences.trim()).trim().into();
+        self
+    }
+
+    /// Gives it a title in the data's own terms, which leads ahead of a mere summary.
+    pub(crate) fn titled(self, title: String) -> Self {
+        Self { title, obscurity: u8::MAX - 1, ..self }
+    }
+
+    pub(crate) fn shown_by(self, evidence: Evidence) -> Self {
+        Self { evidence, ..self }
+    }
 }

@@ -21,7 +21,7 @@ pub(super) enum Price {
 pub(super) fn price(scoring: &Scoring, evidence: &Evidence) -> Price {
     let cost = match evidence {
         Evidence::Cue(cue) => return reweighted(scoring.corpus, &scoring.outcomes(), cue),
-        Evidence::None => None,
+        Evidence::None | Evidence::Renamed { .. } => None,
         Evidence::Cost(cost) => Some(*cost),
         Evidence::Leak => of_leak(scoring),
         Evidence::WrongLabels(share) => of_wrong_labels(scoring, *share),

@@ -13,9 +13,9 @@ const FEWEST_TILES: usize = 4;
 
 /// The most costly priorities get the most room.
 pub fn add_tiles(corpus: &Corpus, checks: &[CheckReport], priorities: &mut [Priority]) {
-    let (by_path, leaked, mut room) =
-        (super::images_by_path(corpus), Leaked::find(corpus), MOST_TILES);
-    let mut left = priorities.len();
+    let by_path: HashMap<_, _> =
+        corpus.members[0].iter().map(|&image| (corpus.path(image), image)).collect();
+    let (leaked, mut room, mut left) = (Leaked::find(corpus), MOST_TILES, priorities.len());
     for priority in priorities {
         let own = priority.findings.iter().filter_map(|id| {
             checks

@@ -13,6 +13,7 @@ use stats::Estimate;
 use words::{grouped, list, percent, percent_with_interval};
 
 use crate::engine::{Check, CheckInfo, Outcome};
+use crate::priorities::{Cause, Diagnosis, Weight};
 
 pub(crate) const CHECK: Check<ProbedCorpus, Measurement> = Check {
     info: CheckInfo {
@@ -148,7 +149,9 @@ fn present(corpus: &ProbedCorpus, measurement: Measurement) -> Outcome {
     let finding = found.then(|| Finding::warning("uncovered", summary.clone(), action));
     let caption = format!("In percent, {method}. {protocol}; {}.", corpus.settings.intervals());
     let blocks = vec![table(&results, caption).on_screen()];
-    Outcome::new(summary, values, blocks).inconclusive_if(is_unclear).with(finding)
+    Outcome::new(summary, values, blocks)
+        .inconclusive_if(is_unclear)
+        .with(finding.map(|finding| Diagnosis::new(finding, Cause::Source, Weight::Notable)))
 }
 
 fn in_words(held: &HeldOut) -> String {

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use checks::{Selection, priorities};
 use corpus::loading::{FeatureSource, Loader, Source};
 use corpus::probes::ProbedCorpus;
-use corpus::relations::leaks::can_keep_test;
 use corpus::settings::Settings;
 use corpus::{Corpus, Error, Mode, Result, RunContext, SkipReason, output};
 use report::{Priority, PriorityKind, Report};
@@ -82,13 +81,19 @@ impl<'a> Pipeline<'a> {
             [single_recordings_note(&corpus), recordings_note(&corpus), classes_note(&corpus)];
         corpus.corpus_mut().notes.extend(notes.into_iter().flatten());
 
-        let (mut checks, causes) = self.selection.run_with_causes(
+        let (mut checks, diagnoses) = self.selection.run_and_diagnose(
             &corpus,
             self.common.confidence,
             &self.context.cancel,
         )?;
-        let (mut priorities, basis) = priorities::rank(&corpus, &checks, causes);
-        priorities.iter_mut().for_each(|priority| self.complete(&corpus, priority));
+        let fix_split = self.command_line().of("fix split");
+        let (mut priorities, basis) = priorities::rank(&corpus, diagnoses, &fix_split);
+        let single = list(single_recordings(&corpus), 3);
+        for priority in
+            priorities.iter_mut().filter(|priority| !single.is_empty() && priority.cost.is_some())
+        {
+            priority.title += &format!(" For {single}, this holds for that one recording only.");
+        }
         if self.context.wants_page && corpus.has_pixels {
             priorities::add_tiles(&corpus, &checks, &mut priorities);
             let mut all = tiles(&mut checks);
@@ -104,28 +109,6 @@ impl<'a> Pipeline<'a> {
 
     fn command_line(&self) -> CommandLine {
         CommandLine::new(&self.loader, self.input)
-    }
-
-    /// Adds what depends on the command line.
-    fn complete(&self, corpus: &Corpus, priority: &mut Priority) {
-        let lead = &*priority.findings[0];
-        // `fix` writes nothing while there is a doubt.
-        if lead.starts_with("leakage/")
-            && corpus.datasets[0].doubts().next().is_none()
-            && lead != "leakage/same-recording"
-        {
-            let (keep, action) = match can_keep_test(corpus) {
-                true => (" --keep-test", "Remove their training side, then train and score again."),
-                false => ("", "Split anew, then train and score again."),
-            };
-            priority.command =
-                Some(format!("{}{keep} --out fixed", self.command_line().of("fix split")));
-            priority.action = action.into();
-        }
-        let single = list(single_recordings(corpus), 3);
-        if !single.is_empty() && priority.cost.is_some() {
-            priority.title += &format!(" For {single}, this holds for that one recording only.");
-        }
     }
 
     /// Returns the `inspect` for the first dataset whose labels or splits are in doubt.

@@ -8,6 +8,8 @@ use data::masks::{GRID, Regions, Segmentation, centre_of};
 use report::Finding;
 use words::{count, list};
 
+use crate::priorities::Diagnosis;
+
 /// More empty masks than this share are taken for negatives, unless all are empty.
 const MOST_EMPTY: f64 = 0.1;
 /// Of a mask's objects, the share that may lie outside the boxes.
@@ -140,7 +142,7 @@ fn is_outside_boxes(
     objects.iter().filter(is_outside).count() as f64 > MOST_OUTSIDE * objects.len() as f64
 }
 
-pub(super) fn finding(corpus: &Corpus, flaw: MaskFlaw, found: &[ImageId]) -> Finding {
+pub(super) fn finding(corpus: &Corpus, flaw: MaskFlaw, found: &[ImageId]) -> Diagnosis {
     let (id, lead, action) = flaw.wording();
     let regions = found.iter().filter_map(|&image| corpus.image(image).regions.as_ref());
     let unknown: BTreeSet<&u32> = regions.flat_map(|own| &own.unknown).collect();
@@ -152,9 +154,9 @@ pub(super) fn finding(corpus: &Corpus, flaw: MaskFlaw, found: &[ImageId]) -> Fin
     };
     let (all, first) = (count(corpus.members[0].len(), "image"), corpus.path(found[0]));
     let summary = format!("{lead}{values}: {} of {all}, such as {first}.", found.len());
-    Finding {
+    Diagnosis::notable(Finding {
         per_image: true,
         paths: corpus.paths(found.iter().copied()),
         ..Finding::warning(id, summary, action)
-    }
+    })
 }

@@ -11,6 +11,7 @@ use super::class_ids::{Evidence, Mismatch};
 use super::{Measurement, Unchecked, masks};
 use crate::engine::Outcome;
 use crate::engine::outcome::{ROW_LENGTH, gallery};
+use crate::priorities::{self, Cause, Diagnosis, Weight};
 
 const MISMATCHES_SHOWN: usize = 4;
 
@@ -57,7 +58,8 @@ pub(super) fn present(corpus: &ProbedCorpus, measurement: Measurement) -> Outcom
         .with(findings)
 }
 
-fn mismatch_finding(corpus: &Corpus, mismatches: &[Mismatch]) -> Option<Finding> {
+fn mismatch_finding(corpus: &Corpus, mismatches: &[Mismatch]) -> Option<Diagnosis> {
+    let Mismatch { class, in_training, .. } = mismatches.first()?;
     let summary = format!(
         "Class ids change their meaning between splits: {}.",
         list(mismatches.iter().map(mismatch_clause), 3)
@@ -65,10 +67,18 @@ fn mismatch_finding(corpus: &Corpus, mismatches: &[Mismatch]) -> Option<Finding>
     let action = "Look at the images to see which side is wrong, and renumber it or join the two \
                   with --map. Until then a score on that split, and any other finding on these \
                   classes, means little.";
-    (!mismatches.is_empty()).then(|| Finding {
+    let finding = Finding {
         severity: Severity::Fail,
         paths: corpus.paths(mismatches.iter().flat_map(|mismatch| &mismatch.images).copied()),
         ..Finding::warning("class-id-mismatch", summary, action)
+    };
+    Some(Diagnosis {
+        explains: Some(Cause::ClassMix),
+        evidence: priorities::Evidence::Renamed {
+            class: class.clone(),
+            in_training: in_training.clone(),
+        },
+        ..Diagnosis::new(finding, Cause::ClassIds, Weight::Serious)
     })
 }
 
@@ -87,7 +97,7 @@ fn mismatch_clause(mismatch: &Mismatch) -> String {
     }
 }
 
-fn flaw_finding(corpus: &Corpus, flaw: Flaw, found: &[ImageId], boxes: usize) -> Finding {
+fn flaw_finding(corpus: &Corpus, flaw: Flaw, found: &[ImageId], boxes: usize) -> Diagnosis {
     let (lead, action) = wording(flaw);
     let all = if flaw.is_of_image() {
         count(corpus.members[0].len(), "image")
@@ -96,11 +106,11 @@ fn flaw_finding(corpus: &Corpus, flaw: Flaw, found: &[ImageId], boxes: usize) ->
     };
     let summary =
         format!("{lead}: {} of {all}, such as in {}.", found.len(), corpus.path(found[0]));
-    Finding {
+    Diagnosis::notable(Finding {
         per_image: true,
         paths: corpus.paths(found.iter().copied()),
         ..Finding::warning(flaw.id(), summary, action)
-    }
+    })
 }
 
 /// What is wrong, and what to do.
@@ -135,7 +145,7 @@ fn wording(flaw: Flaw) -> (&'static str, &'static str) {
     }
 }
 
-fn fault_finding(kind: FaultKind, faults: &[Fault], label_files: usize) -> Finding {
+fn fault_finding(kind: FaultKind, faults: &[Fault], label_files: usize) -> Diagnosis {
     let (id, severity, lead, action) = match kind {
         FaultKind::IdChangesMeaning => (
             "renumbered-classes",
@@ -171,7 +181,13 @@ fn fault_finding(kind: FaultKind, faults: &[Fault], label_files: usize) -> Findi
     };
     let mut paths: Vec<String> = faults.iter().map(|fault| fault.path.clone()).collect();
     paths.dedup();
-    Finding { severity, paths, ..Finding::warning(id, format!("{lead}: {details}."), action) }
+    let finding =
+        Finding { severity, paths, ..Finding::warning(id, format!("{lead}: {details}."), action) };
+    Diagnosis::new(
+        finding,
+        (kind == FaultKind::IdChangesMeaning).then_some(Cause::ClassIds),
+        Weight::Notable,
+    )
 }
 
 fn mismatch_gallery(corpus: &Corpus, mismatches: &[Mismatch]) -> Option<Block> {

@@ -9,15 +9,16 @@ use words::{count, decimal_with_interval, grouped, list, percent, percent_with_i
 use super::placement::{Placement, Region};
 use super::{Class, Habit, MOST_CLASSES, Measurement, Values, measured_properties, pictures, pool};
 use crate::engine::Outcome;
-use crate::priorities::{Cause, CueLevels, Evidence, SOURCE, Weight};
+use crate::priorities::{Cause, CueLevels, Diagnosis, Evidence, Weight};
 
 pub(super) fn present(corpus: &Corpus, Measurement { values, is_unclear }: Measurement) -> Outcome {
     let classes = &values.classes;
     let findings = [
-        position_finding(corpus, classes),
-        size_finding(corpus, classes),
-        appearance_finding(corpus, &values),
-        facing_finding(corpus, classes),
+        position_finding(corpus, classes).map(Diagnosis::notable),
+        size_finding(corpus, classes).map(Diagnosis::from),
+        appearance_finding(corpus, &values)
+            .and_then(|finding| diagnose_look(corpus, &values, finding)),
+        facing_finding(corpus, classes).map(Diagnosis::from),
     ];
     let verdict = match (findings.iter().any(Option::is_some), is_unclear) {
         (true, _) => "Some classes are photographed in one way",
@@ -32,9 +33,7 @@ pub(super) fn present(corpus: &Corpus, Measurement { values, is_unclear }: Measu
     let mut blocks = pictures::blocks(corpus, classes);
     blocks.extend(box_table(classes));
     blocks.extend(corpus.has_pixels.then(|| property_table(corpus, classes)));
-    let cause = appearance_cause(corpus, &values);
     Outcome::new(summary, values, blocks)
-        .caused_by(cause)
         .lacking((!corpus.has_pixels).then(|| unseen.into()))
         .inconclusive_if(is_unclear)
         .with(findings.into_iter().flatten())
@@ -113,7 +112,11 @@ fn appearance_finding(
 }
 
 /// The cue is the side of the value midway between the class's median and the others'.
-fn appearance_cause(corpus: &Corpus, Values { classes, differences }: &Values) -> Option<Cause> {
+fn diagnose_look(
+    corpus: &Corpus,
+    Values { classes, differences }: &Values,
+    finding: Finding,
+) -> Option<Diagnosis> {
     let found =
         differences.iter().max_by(|a, b| a.separation.value.total_cmp(&b.separation.value))?;
     let (property, auc) = (properties(&[found.property])[0], found.separation.value);
@@ -121,16 +124,14 @@ fn appearance_cause(corpus: &Corpus, Values { classes, differences }: &Values) -
         Some((corpus.whole(image), usize::from(property.of(corpus, image)? > found.midpoint())))
     };
     let levels = classes.iter().flat_map(|class| &class.images).filter_map(level).collect();
-    Some(Cause {
-        evidence: Evidence::Cue(CueLevels {
-            levels,
-            own_class: None,
-            is_exact: false,
-            separates_a_class: auc >= 0.99 && corpus.unit_of(pool(corpus)) == "image",
-        }),
-        weight: Weight::Commonplace,
-        ..Cause::new("capture/look", SOURCE, format!("{}, with AUC {auc:.2}.", found.in_words()))
-    })
+    let separates_a_class = auc >= 0.99 && corpus.unit_of(pool(corpus)) == "image";
+    let cue = CueLevels { levels, own_class: None, is_exact: false, separates_a_class };
+    let title = format!("{}, with AUC {auc:.2}.", found.in_words());
+    Some(
+        Diagnosis::new(finding, Cause::Source, Weight::Commonplace)
+            .titled(title)
+            .shown_by(Evidence::Cue(cue)),
+    )
 }
 
 fn facing_finding(corpus: &Corpus, classes: &[Class]) -> Option<Finding> {

@@ -10,6 +10,7 @@ use super::split_mix::{Count, Gap};
 use super::{Measurement, Row, TooSmall};
 use crate::engine::Outcome;
 use crate::engine::outcome::{ROW_LENGTH, gallery};
+use crate::priorities::{Cause, Diagnosis, Evidence, Weight};
 
 const CLASSES_SHOWN: usize = 100;
 const NEGATIVES_SHOWN: usize = 2 * ROW_LENGTH;
@@ -20,11 +21,15 @@ pub(super) fn present(corpus: &Corpus, found: Measurement) -> Outcome {
     let (range, negatives) = (range(&found.rows), found.values.negatives.as_ref());
     let imbalance = found.values.imbalance.filter(|_| found.is_imbalanced);
     let findings = [
-        imbalance.map(|ratio| imbalance_finding(ratio, &range)),
-        too_small_finding(corpus, &found.too_small, found.rows.len()),
+        imbalance.map(|ratio| imbalance_finding(ratio, &range).into()),
+        too_small_finding(corpus, &found.too_small, found.rows.len()).map(Diagnosis::from),
         split_mix_finding(&found.gaps),
-        negatives.filter(|negatives| negatives.are_missing).map(|_| no_negatives_finding(corpus)),
-        negatives.and_then(|negatives| narrow_negatives_finding(corpus, negatives)),
+        negatives
+            .filter(|negatives| negatives.are_missing)
+            .map(|_| no_negatives_finding(corpus).into()),
+        negatives
+            .and_then(|negatives| narrow_negatives_finding(corpus, negatives))
+            .map(Diagnosis::from),
     ];
     let summary = if findings.iter().any(Option::is_some) {
         format!("Some classes need attention: {range}.")
@@ -72,7 +77,7 @@ fn too_small_finding(corpus: &Corpus, too_small: &TooSmall, all: usize) -> Optio
     })
 }
 
-fn split_mix_finding(gaps: &[Gap]) -> Option<Finding> {
+fn split_mix_finding(gaps: &[Gap]) -> Option<Diagnosis> {
     let side = |count: Count, split: &Split| {
         let [images, total] = [count.images, count.total].map(grouped);
         format!("{} of {split} ({images} of {total})", percent(count.share()))
@@ -84,7 +89,9 @@ fn split_mix_finding(gaps: &[Gap]) -> Option<Finding> {
     let summary =
         format!("The class mix differs between splits: {}.", list(gaps.iter().map(clause), 3));
     let action = "Unless that is meant, split again within each class.";
-    (!gaps.is_empty()).then(|| Finding::warning("split-mix", summary, action))
+    let finding = Finding::warning("split-mix", summary, action);
+    (!gaps.is_empty())
+        .then(|| Diagnosis::new(finding, Cause::ClassMix, Weight::Minor).shown_by(Evidence::Splits))
 }
 
 fn no_negatives_finding(corpus: &Corpus) -> Finding {

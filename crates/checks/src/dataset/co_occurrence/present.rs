@@ -8,7 +8,7 @@ use words::{count, list, percent, percent_with_interval};
 use super::{Measurement, Pair};
 use crate::engine::Outcome;
 use crate::engine::outcome::{ROW_LENGTH, gallery};
-use crate::priorities::{Cause, CueLevels, Evidence, Weight};
+use crate::priorities::{Cause, CueLevels, Diagnosis, Evidence, Weight};
 
 const PAIRS_SHOWN: usize = 25;
 const PAIRS_PICTURED: usize = 5;
@@ -40,15 +40,11 @@ pub(super) fn present(corpus: &Corpus, Measurement { values, images }: Measureme
         ),
     ];
     let blocks = table(&values.pairs).into_iter().chain(examples(corpus, &values.pairs)).collect();
-    let causes = [("never-apart", &never_apart), ("tied", &tied)]
-        .map(|(id, pairs)| Some(cause(corpus, id, pairs.first()?)));
-    Outcome::new(summary, values, blocks)
-        .caused_by(causes.into_iter().flatten())
-        .with(findings.into_iter().flatten())
+    Outcome::new(summary, values, blocks).with(findings.into_iter().flatten())
 }
 
 /// A context that is an attribute's value is also a cue of `shortcuts`.
-fn cause(corpus: &Corpus, id: &str, pair: &Pair) -> Cause {
+fn diagnose(corpus: &Corpus, pair: &Pair, finding: Finding) -> Diagnosis {
     let (images, own_class) =
         (&corpus.members[0], corpus.classes().iter().position(|own| *own == pair.context));
     let of_attribute = || {
@@ -58,14 +54,14 @@ fn cause(corpus: &Corpus, id: &str, pair: &Pair) -> Cause {
                 .iter()
                 .position(|name| format!("{}={name}", values.attribute) == pair.context)?;
             Some((
-                format!("attribute {}", values.attribute),
+                Some(Cause::Attribute(values.attribute.clone())),
                 Vec::from_iter(values.of_image.iter().map(|own| *own == Some(level))),
             ))
         })
     };
-    let (key, has) = match own_class {
+    let (cause, has) = match own_class {
         Some(class) => (
-            "context".into(),
+            Some(Cause::Context),
             images.iter().map(|&image| corpus.labels(image).contains(&class)).collect(),
         ),
         None => of_attribute().unwrap_or_default(),
@@ -76,19 +72,12 @@ fn cause(corpus: &Corpus, id: &str, pair: &Pair) -> Cause {
         "{own} of the images of {} have {}, and {others} of the others.",
         pair.class, pair.context
     );
-    Cause {
-        evidence: Evidence::Cue(CueLevels {
-            levels,
-            own_class,
-            is_exact: true,
-            separates_a_class: false,
-        }),
-        weight: if own_class.is_some() { Weight::Commonplace } else { Weight::Minor },
-        ..Cause::new(format!("co-occurrence/{id}"), key, title)
-    }
+    let cue = CueLevels { levels, own_class, is_exact: true, separates_a_class: false };
+    let weight = if own_class.is_some() { Weight::Commonplace } else { Weight::Minor };
+    Diagnosis::new(finding, cause, weight).titled(title).shown_by(Evidence::Cue(cue))
 }
 
-fn finding(corpus: &Corpus, id: &str, lead: &str, pairs: &[&Pair]) -> Option<Finding> {
+fn finding(corpus: &Corpus, id: &str, lead: &str, pairs: &[&Pair]) -> Option<Diagnosis> {
     let clause = |pair: &&Pair| {
         format!(
             "{} appears with {} in {} of its {}, against {} of the other images",
@@ -102,10 +91,11 @@ fn finding(corpus: &Corpus, id: &str, lead: &str, pairs: &[&Pair]) -> Option<Fin
     let summary = format!("{lead}: {}.", list(pairs.iter().map(clause), 3));
     let action = "Add images of the class without that context, and of the context without the \
                   class. Test on both.";
-    (!pairs.is_empty()).then(|| Finding {
+    let finding = Finding {
         paths: corpus.paths(pairs.iter().flat_map(|pair| pair.together.iter().copied())),
         ..Finding::warning(id, summary, action)
-    })
+    };
+    Some(diagnose(corpus, pairs.first()?, finding))
 }
 
 fn table(pairs: &[Pair]) -> Option<Block> {

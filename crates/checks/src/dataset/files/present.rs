@@ -8,6 +8,7 @@ use words::{count, grouped, list};
 
 use super::{Content, Measurement, Problem, ProblemKind, Vanished};
 use crate::engine::Outcome;
+use crate::priorities::{Cause, Diagnosis, Weight};
 
 pub(super) fn present(Measurement { values, problems, content, coverage }: Measurement) -> Outcome {
     let summary = match (problems.len(), content) {
@@ -24,13 +25,21 @@ pub(super) fn present(Measurement { values, problems, content, coverage }: Measu
         .with(problems.into_iter().map(finding))
 }
 
-fn finding(Problem { kind, paths, dataset }: Problem) -> Finding {
+fn finding(Problem { kind, paths, dataset }: Problem) -> Diagnosis {
     let mut finding = in_words(&kind, &paths);
     if let Some(name) = dataset {
         finding.id = format!("{}/{name}", finding.id);
         finding.summary = format!("In {name}: {}", finding.summary);
     }
-    Finding { per_image: !paths.is_empty(), paths, ..finding }
+    let finding = Finding { per_image: !paths.is_empty(), paths, ..finding };
+    match kind {
+        ProblemKind::Unreadable { .. } => {
+            Diagnosis::notable(finding).continued("No check says anything about them.")
+        }
+        ProblemKind::SharedSplits(_) => Diagnosis::new(finding, Cause::Leak, Weight::Minor)
+            .continued("Each file is counted once, in the first."),
+        _ => Diagnosis::notable(finding),
+    }
 }
 
 fn in_words(kind: &ProblemKind, paths: &[String]) -> Finding {
@@ -40,8 +49,7 @@ fn in_words(kind: &ProblemKind, paths: &[String]) -> Finding {
         ProblemKind::Unreadable { first_reason } => Finding::warning(
             "unreadable",
             format!(
-                "{} could not be read, such as {} ({first_reason}). No check says anything about \
-                 them.",
+                "{} could not be read, such as {} ({first_reason}).",
                 count(paths.len(), "file"),
                 paths[0]
             ),
@@ -150,7 +158,7 @@ fn shared_splits(pairs: &BTreeMap<(Split, Split), usize>) -> String {
     let clauses = pairs.iter().map(|((first, second), &files)| {
         format!("{first} and {second} name the same {}", count(files, "file"))
     });
-    format!("The splits {}. Each file is counted once, in the first.", list(clauses, 3))
+    format!("The splits {}.", list(clauses, 3))
 }
 
 fn vanished(gone: &Vanished) -> String {

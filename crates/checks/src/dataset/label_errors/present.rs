@@ -9,7 +9,7 @@ use words::{count, percent, percent_with_interval};
 use super::{Measurement, Suspect};
 use crate::engine::Outcome;
 use crate::engine::outcome::{ROW_LENGTH, gallery};
-use crate::priorities::{Cause, Evidence, Weight};
+use crate::priorities::{Cause, Diagnosis, Evidence, Weight};
 
 const SERIOUS_SHARE: f64 = 0.03;
 const SUSPECTS_SHOWN: usize = 3 * ROW_LENGTH;
@@ -34,7 +34,8 @@ pub(super) fn present(corpus: &ProbedCorpus, measurement: Measurement) -> Outcom
         )
     };
     let hints: Vec<_> = values.details.iter().map(hint).collect();
-    let cause = scored_share.zip(values.wrong_share).map(|(scored, all)| {
+    let diagnosis = finding.map(|finding| {
+let Some((scored, all)) = scored_share.zip(values.wrong_share) else { return finding.into() };
         let Suspect { path, label, suggestion, .. } = &likely_errors[0];
         let title = format!(
             "About {} of the labels look wrong, such as {path}: labelled {label}, predicted {suggestion}.",
@@ -42,13 +43,12 @@ pub(super) fn present(corpus: &ProbedCorpus, measurement: Measurement) -> Outcom
         );
         // So many harm training too, which the cost leaves out.
         let weight = if all.low >= SERIOUS_SHARE { Weight::Serious } else { Weight::Notable };
-        Cause { evidence: Evidence::WrongLabels(scored), weight, ..Cause::new("label-errors/suspects", "labels", title) }
+Diagnosis::new(finding, Cause::Labels, weight).titled(title).shown_by(Evidence::WrongLabels(scored))
     });
     Outcome::new(summary, values, blocks)
-        .caused_by(cause)
         .inconclusive_if(!is_reliable)
         .hinting(hints)
-        .with(finding)
+        .with(diagnosis)
 }
 
 fn summary(corpus: &Corpus, measurement: &Measurement) -> String {

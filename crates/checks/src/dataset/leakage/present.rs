@@ -14,13 +14,14 @@ use words::{count, grouped, list, percent};
 use super::{GapUnit, Measurement, Overlap, OverlapKind, RecordingValues};
 use crate::engine::Outcome;
 use crate::engine::outcome::{ROW_LENGTH, gallery};
+use crate::priorities::{Cause, Diagnosis, Evidence, Weight};
 
 const RECORDINGS_SHOWN: usize = 20;
 
 pub(super) fn present(corpus: &Corpus, found: Measurement) -> Outcome {
-    let mut findings: Vec<Finding> =
+    let mut findings: Vec<Diagnosis> =
         found.overlaps.iter().map(|overlap| finding(corpus, overlap, &found)).collect();
-    findings.sort_by_key(|finding| Reverse(finding.paths.len()));
+    findings.sort_by_key(|diagnosis| Reverse(diagnosis.finding.paths.len()));
     let blocks = [pairs_block(corpus, &found.pairs), recordings_block(&found.values.recordings)];
     Outcome::new(summary(corpus, &found), found.values, blocks.into_iter().flatten().collect())
         .covering(corpus.searched_for_copies())
@@ -50,47 +51,58 @@ fn of_held_out(images: usize, held_out: usize) -> String {
     format!("{} of {} ({share})", grouped(images), count(held_out, "held-out image"))
 }
 
-fn finding(corpus: &Corpus, overlap: &Overlap, found: &Measurement) -> Finding {
+fn finding(corpus: &Corpus, overlap: &Overlap, found: &Measurement) -> Diagnosis {
     let share = of_held_out(overlap.images.len(), found.values.held_out);
-    let (id, summary, action) = match overlap.kind {
+    let (id, title, meaning, action) = match overlap.kind {
         OverlapKind::Copy => (
             "copies",
-            format!(
-                "Held-out images have copies in training: {share}. A score on them measures \
-                 memorisation."
-            ),
+            format!("Held-out images have copies in training: {share}."),
+            "A score on them measures memorisation.".into(),
             "Split anew with `secondpoll fix split`, then train and score again.",
         ),
         OverlapKind::NeighbouringFrame => (
             "neighbours",
-            format!(
-                "Held-out images have a neighbouring frame in training: {share}. The model has all \
-                 but seen them."
-            ),
+            format!("Held-out images have a neighbouring frame in training: {share}."),
+            "The model has all but seen them.".into(),
             "Split by recording, or into blocks with gaps between them, as `secondpoll fix split` \
              does. Then train and score again.",
         ),
         OverlapKind::Cluster => (
             "clusters",
             same_cluster(corpus, &found.pairs.clustered, &share),
+            String::new(),
             "Keep each cluster on one side, as `secondpoll fix split` does with these options.",
         ),
-        OverlapKind::Recording => (
-            "same-recording",
-            same_recording(corpus, found, &share),
-            "Hold out whole recordings, made at other times and places.",
-        ),
+        OverlapKind::Recording => {
+            let (title, meaning) = same_recording(corpus, found, &share);
+            (
+                "same-recording",
+                title,
+                meaning,
+                "Hold out whole recordings, made at other times and places.",
+            )
+        }
     };
     let action = if found.can_keep_test && overlap.kind != OverlapKind::Recording {
         "Remove their training side with `secondpoll fix split --keep-test`, then train and score again."
     } else {
         action
     };
-    Finding {
+    let finding = Finding {
         severity: overlap.severity,
         per_image: overlap.kind != OverlapKind::Recording,
         paths: corpus.paths(overlap.images.iter().copied()),
-        ..Finding::warning(id, summary, action)
+        ..Finding::warning(id, title, action)
+    };
+    let (cause, evidence) = match overlap.kind {
+        OverlapKind::Recording => (Cause::OneView, Evidence::None),
+        _ => (Cause::Leak, Evidence::Leak),
+    };
+    let explains = (overlap.kind == OverlapKind::Copy).then_some(Cause::Copies);
+    Diagnosis {
+        evidence,
+        explains,
+        ..Diagnosis::new(finding, cause, Weight::Notable).continued(&meaning)
     }
 }
 
@@ -113,20 +125,23 @@ fn same_cluster(corpus: &Corpus, pairs: &Leaks, share: &str) -> String {
     )
 }
 
-fn same_recording(corpus: &Corpus, found: &Measurement, share: &str) -> String {
-    let sentence = if found.is_one_recording {
-        let RecordingValues { name, frames, .. } = &found.values.recordings[0];
-        format!(
-            "This dataset is one recording across its splits: {name} holds {} of {}. A score on it \
-             says nothing of another recording.",
-            grouped(*frames),
-            count(corpus.members[0].len(), "image")
-        )
-    } else {
-        format!("Held-out images come from the same recordings as training: {share}.")
-    };
+/// Returns the finding's title, and the rest of its summary.
+fn same_recording(corpus: &Corpus, found: &Measurement, share: &str) -> (String, String) {
     // This may be the only finding, and must not hide that nothing leaks.
-    if found.leaked == 0 { format!("{sentence} {}", summary(corpus, found)) } else { sentence }
+    let no_leak = if found.leaked == 0 { summary(corpus, found) } else { String::new() };
+    if !found.is_one_recording {
+        return (
+            format!("Held-out images come from the same recordings as training: {share}."),
+            no_leak,
+        );
+    }
+    let RecordingValues { name, frames, .. } = &found.values.recordings[0];
+    let title = format!(
+        "This dataset is one recording across its splits: {name} holds {} of {}.",
+        grouped(*frames),
+        count(corpus.members[0].len(), "image")
+    );
+    (title, format!("A score on it says nothing of another recording. {no_leak}"))
 }
 
 /// Says how many images could share a cluster with any other, as these columns have no value for them.

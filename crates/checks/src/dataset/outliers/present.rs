@@ -10,6 +10,7 @@ use words::{count, grouped, list};
 use super::{Extremes, Measurement, Outlier, Reason};
 use crate::engine::Outcome;
 use crate::engine::outcome::{ROW_LENGTH, gallery};
+use crate::priorities::{Cause, Diagnosis, Evidence, Weight};
 
 const IMAGES_SHOWN: usize = 3 * ROW_LENGTH;
 
@@ -52,7 +53,7 @@ fn second_kind(images: usize) -> String {
     )
 }
 
-fn finding(id: &str, lead: &str, outliers: &[Outlier]) -> Option<Finding> {
+fn finding(id: &str, lead: &str, outliers: &[Outlier]) -> Option<Diagnosis> {
     let example = |outlier: &Outlier| format!("{} ({})", outlier.path, outlier.reason);
     let summary = format!(
         "{lead}: {}, such as {}.",
@@ -61,10 +62,13 @@ fn finding(id: &str, lead: &str, outliers: &[Outlier]) -> Option<Finding> {
     );
     let action = "Look at them, and remove those that are broken or do not belong. Keep those that \
                   the model will really meet.";
-    (!outliers.is_empty()).then(|| Finding {
+    let finding = Finding {
         paths: outliers.iter().map(|outlier| outlier.path.clone()).collect(),
         ..Finding::warning(id, summary, action)
-    })
+    };
+    let evidence = Evidence::Surplus(outliers.iter().map(|outlier| outlier.image).collect());
+    (!outliers.is_empty())
+        .then(|| Diagnosis::new(finding, Cause::Outliers, Weight::Minor).shown_by(evidence))
 }
 
 /// As in the JSON.

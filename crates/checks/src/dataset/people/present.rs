@@ -6,6 +6,7 @@ use words::{count, grouped, percent, percent_with_interval};
 
 use super::{Consent, Measurement, Source, Unanswered};
 use crate::engine::Outcome;
+use crate::priorities::Diagnosis;
 
 pub(super) fn present(corpus: &Corpus, found: Measurement) -> Outcome {
     let (summary, findings) = (summary(corpus, &found), findings(corpus, &found));
@@ -17,7 +18,7 @@ pub(super) fn present(corpus: &Corpus, found: Measurement) -> Outcome {
         .lacking(unanswered)
         .lacking(found.is_exif_unread.then(|| "Without the images, EXIF was not read.".into()))
         .inconclusive_if(found.lacks_consent_column)
-        .with(findings)
+        .with(findings.into_iter().map(Diagnosis::harm))
 }
 
 fn summary(corpus: &Corpus, Measurement { values, source, .. }: &Measurement) -> String {

@@ -8,6 +8,7 @@ use world::registry::Status;
 use super::licences::{Holder, Problem, Terms, Unlicensed};
 use super::{Evidence, Match, Measurement};
 use crate::engine::Outcome;
+use crate::priorities::Diagnosis;
 
 pub(super) fn present(_: &Corpus, Measurement { values, licences }: Measurement) -> Outcome {
     let matched = match values.matches.len() {
@@ -16,12 +17,12 @@ pub(super) fn present(_: &Corpus, Measurement { values, licences }: Measurement)
     };
     let terms = terms_sentence(&licences.terms);
     let summary = format!("Its names match {matched} known as withdrawn or disputed. {terms}");
-    let mut findings: Vec<Finding> = values.matches.iter().map(match_finding).collect();
-    findings.extend(licences.problems.iter().map(licence_finding));
+    let mut findings: Vec<Diagnosis> = values.matches.iter().map(match_finding).collect();
+    findings.extend(licences.problems.iter().map(licence_finding).map(Diagnosis::harm));
     Outcome::new(summary, values, Vec::new()).with(findings)
 }
 
-fn match_finding(found: &Match) -> Finding {
+fn match_finding(found: &Match) -> Diagnosis {
     let Match { dataset, parent, reason, source, .. } = found;
     let standing = match found.listed_as {
         Status::Withdrawn => "is withdrawn",
@@ -33,8 +34,7 @@ fn match_finding(found: &Match) -> Finding {
     let drawn =
         parent.as_ref().map_or(String::new(), |parent| format!(" was drawn from {parent}, which"));
     let evidence = evidence_in_words(&found.by);
-    let summary =
-        format!("{evidence} {dataset}, which{drawn} {standing}. {reason} (source: {source}).");
+    let summary = format!("{evidence} {dataset}, which{drawn} {standing}.");
     let (severity, action) = if found.is_withdrawn_itself {
         (Severity::Fail, "If it is that dataset, stop using it, and what was trained on it.")
     } else {
@@ -44,7 +44,9 @@ fn match_finding(found: &Match) -> Finding {
              publish.",
         )
     };
-    Finding { severity, ..Finding::warning(world::words(dataset).join("-"), summary, action) }
+    let finding = Finding::warning(world::words(dataset).join("-"), summary, action);
+    Diagnosis::harm(Finding { severity, ..finding })
+        .continued(&format!("{reason} (source: {source})."))
 }
 
 /// The start of a sentence, up to the name of the matched dataset.

@@ -12,6 +12,7 @@ use super::crossing::MOST_SUBGROUPS;
 use super::measure::FEWEST_TO_TEST;
 use super::{ClassRow, Flag, Measurement, Reference, Row, Unit, Values};
 use crate::engine::Outcome;
+use crate::priorities::Diagnosis;
 
 const ROWS_ON_SCREEN: usize = 24;
 const CLASS_ROWS_SHOWN: usize = 40;
@@ -60,14 +61,14 @@ fn strongest_first(rows: &[ClassRow]) -> Vec<&ClassRow> {
     rows
 }
 
-fn missing_finding(rows: &[Row], counted: &str) -> Option<Finding> {
+fn missing_finding(rows: &[Row], counted: &str) -> Option<Diagnosis> {
     let names = list(rows.iter().map(|row| &row.group), 6);
     let summary = format!("Some groups are missing from {counted}: {names}.");
     let action = "Collect them, or say that the model is not for them.";
-    (!rows.is_empty()).then(|| Finding::warning("missing", summary, action))
+    (!rows.is_empty()).then(|| Diagnosis::harm(Finding::warning("missing", summary, action)))
 }
 
-fn short_finding(rows: &[Row], counted: &str, reference: &str) -> Option<Finding> {
+fn short_finding(rows: &[Row], counted: &str, reference: &str) -> Option<Diagnosis> {
     let clause = |row: &Row| {
         let (share, expected) = (percent_with_interval(row.share), row.expected.unwrap_or(0.0));
         format!("{} has a share of {share} against an expected {}", row.group, percent(expected))
@@ -75,10 +76,10 @@ fn short_finding(rows: &[Row], counted: &str, reference: &str) -> Option<Finding
     let clauses = list(rows.iter().map(clause), 4);
     let summary = format!("Some groups fall short of {reference}, among {counted}: {clauses}.");
     let action = "Collect more of them, and report errors by group: `secondpoll trust --by`.";
-    (!rows.is_empty()).then(|| Finding::warning("short", summary, action))
+    (!rows.is_empty()).then(|| Diagnosis::harm(Finding::warning("short", summary, action)))
 }
 
-fn too_few_finding(rows: &[Row]) -> Option<Finding> {
+fn too_few_finding(rows: &[Row]) -> Option<Diagnosis> {
     let clause = |row: &Row| match row.effective_size.round() as usize {
         effective if effective == row.n => format!("{} ({effective})", row.group),
         effective => {
@@ -86,15 +87,18 @@ fn too_few_finding(rows: &[Row]) -> Option<Finding> {
         }
     };
     let summary = format!(
-        "Some groups are too small for an error rate to mean anything: {}. Showing that it is \
-         under 5% takes {FEWEST_TO_TEST} independent cases without an error.",
+        "Some groups are too small for an error rate to mean anything: {}.",
         list(rows.iter().map(clause), 6)
     );
+    let needed = format!(
+        "Showing that it is under 5% takes {FEWEST_TO_TEST} independent cases without an error."
+    );
     let action = "Collect more of them before you quote a score for them.";
-    (!rows.is_empty()).then(|| Finding::warning("too-few", summary, action))
+    (!rows.is_empty())
+        .then(|| Diagnosis::harm(Finding::warning("too-few", summary, action)).continued(&needed))
 }
 
-fn leaning_finding(rows: &[&ClassRow]) -> Option<Finding> {
+fn leaning_finding(rows: &[&ClassRow]) -> Option<Diagnosis> {
     let clause = |row: &&ClassRow| {
         format!(
             "{} makes up {} of the {} of {}, against {} outside that class",
@@ -109,7 +113,9 @@ fn leaning_finding(rows: &[&ClassRow]) -> Option<Finding> {
     let summary = format!("Some groups are over-represented in a class: {clauses}.");
     let action = "A model may use the group as a shortcut to the class. Collect the other groups, \
                   or run `secondpoll fix balance --per-class`.";
-    rows.iter().any(|row| row.leans).then(|| Finding::warning("leaning", summary, action))
+    rows.iter()
+        .any(|row| row.leans)
+        .then(|| Diagnosis::harm(Finding::warning("leaning", summary, action)))
 }
 
 fn shares_table(Values { rows, unit, .. }: &Values, caption: String) -> Block {

@@ -2,13 +2,14 @@
 
 use corpus::Corpus;
 use corpus::probes::Categories;
+use report::Finding;
 use words::percent;
 
 use super::cues::Cue;
 use super::present::phrase;
 use super::task::Task;
 use super::{CueResult, Shortcut};
-use crate::priorities::{Cause, CueLevels, Evidence, SOURCE, Weight};
+use crate::priorities::{Cause, CueLevels, Diagnosis, Evidence, Weight};
 
 /// From this AUC the images on which class and cue disagree are only the probe's own mistakes.
 const SEPARATING_AUC: f64 = 0.99;
@@ -17,25 +18,17 @@ const TELLING_AUC: f64 = 0.95;
 const ANOTHER_SOURCE: &str = "Unless that is what defines the class, it comes from another source: \
                               collect every class from the same sources.";
 
-/// The plainest first.
-pub(super) fn of(corpus: &Corpus, task: &Task, shortcuts: &[Shortcut]) -> Vec<Cause> {
-    let mut shortcuts = Vec::from_iter(shortcuts);
-    shortcuts.sort_by_key(|own| {
-        (
-            !matches!(own.result.cue, Cue::Mark(_)),
-            own.difference.is_none(),
-            !["headers", "brightness"].contains(&&*own.result.key),
-        )
-    });
-    shortcuts.into_iter().map(|shortcut| cause(corpus, task, shortcut)).collect()
-}
-
-fn cause(corpus: &Corpus, task: &Task, Shortcut { result, difference }: &Shortcut) -> Cause {
+pub(super) fn diagnose(
+    corpus: &Corpus,
+    task: &Task,
+    Shortcut { result, difference }: &Shortcut,
+    finding: Finding,
+) -> Diagnosis {
     let CueResult { cue, key, exposed, levels, .. } = result;
     let auc = exposed.auc.value;
-    let (merged, title) = match (cue, difference) {
+    let (cause, title) = match (cue, difference) {
         (Cue::Mark(mark), _) => (
-            SOURCE.into(),
+            Cause::Source,
             commonest(task, levels, |level| (level == 1).then(|| mark.phrase().into())),
         ),
         (Cue::Attribute(name), _) => {
@@ -43,14 +36,14 @@ fn cause(corpus: &Corpus, task: &Task, Shortcut { result, difference }: &Shortcu
                 .into_iter()
                 .find(|own| own.attribute == *name);
             (
-                format!("attribute {name}"),
+                Cause::Attribute(name.clone()),
                 commonest(task, levels, |level| {
                     Some(format!("{name} = {}", values.as_ref()?.names[level]))
                 }),
             )
         }
         (_, Some(difference)) => (
-            SOURCE.into(),
+            Cause::Source,
             format!(
                 "{}, and can be told by {} alone (AUC {auc:.2}).",
                 difference.in_words(),
@@ -58,7 +51,7 @@ fn cause(corpus: &Corpus, task: &Task, Shortcut { result, difference }: &Shortcu
             ),
         ),
         _ => (
-            SOURCE.into(),
+            Cause::Source,
             format!("{} can be told by {} alone (AUC {auc:.2}).", exposed.class, phrase(cue)),
         ),
     };
@@ -69,16 +62,25 @@ fn cause(corpus: &Corpus, task: &Task, Shortcut { result, difference }: &Shortcu
         |level: usize| if is_of_one_class { usize::from(level == exposed.label) } else { level };
     let levels =
         task.images.iter().zip(levels).filter_map(|(&image, own)| Some((image, level((*own)?))));
-    Cause {
-        action: (is_pixels && auc >= TELLING_AUC).then(|| ANOTHER_SOURCE.into()),
+    let weight = if is_pixels && auc < TELLING_AUC { Weight::Commonplace } else { Weight::Notable };
+    let is_plain = [
+        matches!(cue, Cue::Mark(_)),
+        difference.is_some(),
+        ["headers", "brightness"].contains(&&**key),
+    ];
+    Diagnosis {
+        title,
+        obscurity: is_plain
+            .iter()
+            .fold(0, |obscurity, &is_plain| 2 * obscurity + u8::from(!is_plain)),
+        action: (is_pixels && auc >= TELLING_AUC).then_some(ANOTHER_SOURCE),
         evidence: Evidence::Cue(CueLevels {
             levels: levels.collect(),
             own_class: None,
             is_exact: !is_pixels,
             separates_a_class: auc >= SEPARATING_AUC,
         }),
-        weight: if is_pixels && auc < TELLING_AUC { Weight::Commonplace } else { Weight::Notable },
-        ..Cause::new(format!("shortcuts/{key}"), merged, title)
+        ..Diagnosis::new(finding, cause, weight)
     }
 }
 

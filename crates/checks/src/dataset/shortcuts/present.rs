@@ -5,6 +5,7 @@ use corpus::{Corpus, Pool};
 use report::{Block, Cell, Finding, Table};
 use words::{count, decimal_with_interval, percent, percent_with_interval};
 
+use super::causes::diagnose;
 use super::cues::Cue;
 use super::{CueResult, Measurement, Shortcut, Values};
 use crate::engine::Outcome;
@@ -40,13 +41,15 @@ pub(super) fn present(corpus: &Corpus, measurement: Measurement) -> Outcome {
     let table =
         Block { on_screen: !shortcuts.is_empty(), ..table(&results, values.chance, caption) };
     let blocks = [table].into_iter().chain(examples(corpus, &shortcuts)).collect();
-    let findings: Vec<_> = shortcuts.iter().map(|one| finding(corpus, one, &values)).collect();
-    let causes = super::causes::of(corpus, &task, &shortcuts);
+    let findings = Vec::from_iter(
+        shortcuts
+            .iter()
+            .map(|shortcut| diagnose(corpus, &task, shortcut, finding(corpus, shortcut, &values))),
+    );
     let untried = "Without the images, their headers, light and backgrounds were not tried.";
     Outcome::new(summary, values, blocks)
         .lacking((!corpus.has_pixels).then(|| untried.into()))
         .inconclusive_if(is_unclear)
-        .caused_by(causes)
         .with(findings)
 }
 

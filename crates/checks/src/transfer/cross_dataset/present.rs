@@ -12,7 +12,7 @@ use super::table::{CrossTable, mean_of_others};
 use super::{Loss, Measurement, Values};
 use crate::engine::Outcome;
 use crate::engine::outcome::{ROW_LENGTH, gallery};
-use crate::priorities::{Cause, Evidence, SOURCE, Weight};
+use crate::priorities::{Cause, Diagnosis, Evidence, Weight};
 
 const CLASSES_SHOWN: usize = 30;
 const ACTION: &str = "Quote the score on another dataset, not the one at home, and add training \
@@ -21,8 +21,8 @@ const ACTION: &str = "Quote the score on another dataset, not the one at home, a
 pub(super) fn present(corpus: &ProbedCorpus, measured: Measurement) -> Outcome {
     let (summary, Values { table, classic, classes, .. }) =
         (summary(corpus, &measured), &measured.values);
-    let findings: Vec<Finding> =
-        measured.losses.iter().map(|loss| finding(loss, &measured, &summary)).collect();
+    let diagnose = |loss| diagnose(corpus, loss, finding(loss, &measured, &summary), &measured);
+    let findings = Vec::from_iter(measured.losses.iter().map(diagnose));
     let matrix = |table, features| matrix_block(corpus, &measured, table, &features);
     let mut blocks = vec![
         matrix(table, Transfer::features(corpus)).on_screen(),
@@ -31,15 +31,7 @@ pub(super) fn present(corpus: &ProbedCorpus, measured: Measurement) -> Outcome {
     blocks.extend(classic.iter().map(|table| matrix(table, FeatureSet::classic())));
     blocks.extend(class_block(corpus, classes));
     blocks.extend(misses_block(corpus, &measured.misses));
-    let causes = Vec::from_iter(
-        measured
-            .losses
-            .iter()
-            .zip(&findings)
-            .map(|(loss, own)| cause(corpus, loss, own, &measured)),
-    );
     Outcome::new(summary, measured.values, blocks)
-        .caused_by(causes)
         .inconclusive_if(measured.decision == Decision::Unclear)
         .with(findings)
 }
@@ -129,7 +121,7 @@ fn finding(
     }
 }
 
-fn cause(corpus: &Corpus, loss: &Loss, finding: &Finding, measured: &Measurement) -> Cause {
+fn diagnose(corpus: &Corpus, loss: &Loss, finding: Finding, measured: &Measurement) -> Diagnosis {
     let (table, metric) = (&measured.values.table, &measured.metric);
     let (model, [home, elsewhere], worst) = match *loss {
         Loss::OfDataset { dataset, .. } => {
@@ -142,19 +134,17 @@ fn cause(corpus: &Corpus, loss: &Loss, finding: &Finding, measured: &Measurement
         }
         _ => ("A model".into(), [table.mean_self, table.mean_others], worst_case(corpus, table)),
     };
-    let (key, reason) = match loss {
-        Loss::ClassMix { .. } => ("class mix", ", mostly as the class mix differs"),
-        _ => (SOURCE, ""),
+    let (cause, reason) = match loss {
+        Loss::ClassMix { .. } => (Cause::ClassMix, ", mostly as the class mix differs"),
+        _ => (Cause::Source, ""),
     };
     let [own, other] = [home, elsewhere].map(|score| percent(score.value));
     let title = format!(
         "{model} has {metric} {own} on its own dataset and {other} on the others{reason}.{worst}"
     );
-    Cause {
-        evidence: Evidence::Cost(home.minus(elsewhere)),
-        weight: Weight::Serious,
-        ..Cause::new(format!("cross-dataset/{}", finding.id), key, title)
-    }
+    Diagnosis::new(finding, cause, Weight::Serious)
+        .titled(title)
+        .shown_by(Evidence::Cost(home.minus(elsewhere)))
 }
 
 fn labelled(label: &str, cells: impl IntoIterator<Item = Cell>) -> Vec<Cell> {

@@ -7,6 +7,7 @@ use words::{figure, list};
 
 use super::{Bound, Measurement, Pair, Point, Values, Worth};
 use crate::engine::Outcome;
+use crate::priorities::{Cause, Diagnosis, Weight};
 
 pub(super) fn present(corpus: &Corpus, measurement: Measurement) -> Outcome {
     let Measurement { values, pair_count, pairs, is_unclear, baselines } = measurement;
@@ -49,7 +50,9 @@ pub(super) fn present(corpus: &Corpus, measurement: Measurement) -> Outcome {
     blocks.extend(
         (0..names.len()).map(|target| curves_block(corpus, &values, target, baselines[target])),
     );
-    Outcome::new(summary, values, blocks).inconclusive_if(is_unclear).with(finding)
+    Outcome::new(summary, values, blocks)
+        .inconclusive_if(is_unclear)
+        .with(finding.map(|finding| Diagnosis::new(finding, Cause::Source, Weight::Notable)))
 }
 
 fn in_words(worth: Worth) -> String {

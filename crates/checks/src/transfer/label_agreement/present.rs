@@ -7,6 +7,7 @@ use words::{count, list};
 use super::{Conflict, Evidence, Match, Measurement, Values};
 use crate::engine::Outcome;
 use crate::engine::outcome::{ROW_LENGTH, gallery};
+use crate::priorities::{Cause, Diagnosis, Weight};
 
 const ROWS_SHOWN: usize = 8;
 
@@ -45,26 +46,25 @@ fn conflict(corpus: &Corpus, pair: [ImageId; 2]) -> Conflict {
     }
 }
 
-fn findings(corpus: &Corpus, measurement: &Measurement) -> Vec<Finding> {
+fn findings(corpus: &Corpus, measurement: &Measurement) -> Vec<Diagnosis> {
     let Measurement { copy_count, conflicts, synonyms, swapped, .. } = measurement;
     let named = |matches: &[Match]| {
         Some(list(matches.iter().map(Match::in_words), 4)).filter(|own| !own.is_empty())
     };
+    let diagnose = |finding| Diagnosis::new(finding, Cause::Labels, Weight::Notable);
     let findings = [
         conflicts.first().map(|&pair| {
             let Conflict { datasets, paths, labels } = conflict(corpus, pair);
             let summary = format!(
-                "The same images have different labels: {} of {} across the datasets. For one, {} \
-                 is {} in {} and {} in {}.",
+                "The same images have different labels: {} of {} across the datasets.",
                 conflicts.len(),
-                count(*copy_count, "matching pair"),
-                paths[0],
-                labels[0],
-                datasets[0],
-                labels[1],
-                datasets[1]
+                count(*copy_count, "matching pair")
             );
-            Finding {
+            let example = format!(
+                "For one, {} is {} in {} and {} in {}.",
+                paths[0], labels[0], datasets[0], labels[1], datasets[1]
+            );
+            diagnose(Finding {
                 paths: corpus.paths(conflicts.concat()),
                 per_image: true,
                 ..Finding::warning(
@@ -72,23 +72,28 @@ fn findings(corpus: &Corpus, measurement: &Measurement) -> Vec<Finding> {
                     summary,
                     "Decide which label is right, and write down what each class means.",
                 )
-            }
+            })
+            .continued(&example)
         }),
-        named(synonyms).map(|named| {
-            Finding::warning(
-                "synonyms",
-                format!("Some classes look like synonyms: {named}."),
-                "Write them down with --write-map FILE, check the lines, and give the file to \
+        named(synonyms)
+            .map(|named| {
+                Finding::warning(
+                    "synonyms",
+                    format!("Some classes look like synonyms: {named}."),
+                    "Write them down with --write-map FILE, check the lines, and give the file to \
                  --map.",
-            )
-        }),
-        named(swapped).map(|named| {
-            Finding::warning(
-                "swapped",
-                format!("Some classes seem to go by each other's name: {named}."),
-                "Look at them with --html, and rename one side.",
-            )
-        }),
+                )
+            })
+            .map(diagnose),
+        named(swapped)
+            .map(|named| {
+                Finding::warning(
+                    "swapped",
+                    format!("Some classes seem to go by each other's name: {named}."),
+                    "Look at them with --html, and rename one side.",
+                )
+            })
+            .map(diagnose),
     ];
     findings.into_iter().flatten().collect()
 }

@@ -9,21 +9,18 @@ use words::{count, list, percent, percent_with_interval};
 use super::blocks::blocks;
 use super::{ClassMix, CueScore, Measurement, Pair, Values};
 use crate::engine::Outcome;
-use crate::priorities::{Cause, Evidence, SOURCE, Weight};
+use crate::priorities::{Cause, Diagnosis, Evidence, Weight};
 
 pub(super) fn present(corpus: &Corpus, measured: Measurement) -> Outcome {
     let Measurement { decision, control_failed, .. } = measured;
-    let (source, chance) = (corpus.settings.mode.source(), measured.values.chance);
-    let summary = summary(corpus, &measured);
+    let (summary, chance) = (summary(corpus, &measured), measured.values.chance);
     let findings = [
-        (decision == Decision::Found).then(|| distinguishable(corpus, &measured, &summary)),
-        measured.telling_headers.map(|accuracy| headers(source, accuracy, chance)),
-        missed_cues(source, &measured.missed_cues, chance),
+        (decision == Decision::Found).then(|| diagnose_source(corpus, &measured, &summary)),
+        measured.telling_headers.map(|accuracy| headers(corpus, accuracy, chance)),
+        missed_cues(corpus, &measured.missed_cues, chance),
     ];
     let blocks = blocks(corpus, &measured);
-    let cause = cause(corpus, &measured);
     Outcome::new(summary, measured.values, blocks)
-        .caused_by([cause])
         .inconclusive_if(control_failed || decision == Decision::Unclear)
         .with(findings.into_iter().flatten().filter(|_| !control_failed))
 }
@@ -97,7 +94,19 @@ fn distinguishable(corpus: &Corpus, measured: &Measurement, summary: &str) -> Fi
     }
 }
 
-fn cause(corpus: &Corpus, measured: &Measurement) -> Cause {
+/// Splits that differ are priced here, and datasets that differ by `cross-dataset`.
+fn diagnose(corpus: &Corpus, finding: Finding) -> Diagnosis {
+    match corpus.settings.mode {
+        Mode::Audit => Diagnosis {
+            explains: Some(Cause::ClassMix),
+            evidence: Evidence::Splits,
+            ..Diagnosis::new(finding, Cause::Splits, Weight::Minor)
+        },
+        _ => Diagnosis::new(finding, Cause::Source, Weight::Minor),
+    }
+}
+
+fn diagnose_source(corpus: &Corpus, measured: &Measurement, summary: &str) -> Diagnosis {
     let Values { accuracy, chance, differences: found, .. } = &measured.values;
     let title = format!(
         "The {}s can be told apart in {} of cases, against {} by chance.",
@@ -106,15 +115,9 @@ fn cause(corpus: &Corpus, measured: &Measurement) -> Cause {
         percent(*chance)
     );
     let clearest = found.iter().max_by(|a, b| a.separation.value.total_cmp(&b.separation.value));
-    let (key, evidence) = match corpus.settings.mode {
-        Mode::Audit => ("splits", Evidence::Splits),
-        _ => (SOURCE, Evidence::None),
-    };
-    Cause {
-        detail: clearest.map(|own| format!("{}.", own.in_words())),
-        evidence,
-        weight: Weight::Minor,
-        ..Cause::new("name-that-dataset/distinguishable", key, title)
+    Diagnosis {
+        detail: clearest.map(|difference| format!("{}.", difference.in_words())),
+        ..diagnose(corpus, distinguishable(corpus, measured, summary)).titled(title)
     }
 }
 
@@ -149,36 +152,32 @@ fn most_alike(pairs: &[Pair]) -> Option<String> {
     ))
 }
 
-fn headers(source: &str, accuracy: Estimate, chance: f64) -> Finding {
-    let summary = format!(
+fn headers(corpus: &Corpus, accuracy: Estimate, chance: f64) -> Diagnosis {
+    let source = corpus.settings.mode.source();
+    let title = format!(
         "The {source}s were saved differently. File headers alone (size, format, JPEG \
          quality) name the source in {} of cases, against {} by chance, without a look at the \
-         picture. Resizing and compression leave traces in the pixels, so telling the \
-         {source}s apart does not prove that their content differs.",
+         picture.",
         percent_with_interval(accuracy),
         percent(chance),
     );
-    Finding::warning(
-        "headers",
-        summary,
-        "Export all sources from their originals at one size and quality, and compare again. \
-         Saving the present files again would keep their traces.",
-    )
+    let action = "Export all sources from their originals at one size and quality, and compare \
+                  again. Saving the present files again would keep their traces.";
+    diagnose(corpus, Finding::warning("headers", title, action)).continued(&format!(
+        "Resizing and compression leave traces in the pixels, so telling the {source}s apart does \
+         not prove that their content differs."
+    ))
 }
 
-fn missed_cues(source: &str, cues: &[CueScore], chance: f64) -> Option<Finding> {
-    let best = cues.first()?;
-    let summary = format!(
-        "The {source}s differ in a way that the chosen features miss. Their source is named \
-         from {}: at best in {} of cases, against {} by chance.",
+fn missed_cues(corpus: &Corpus, cues: &[CueScore], chance: f64) -> Option<Diagnosis> {
+    let (best, source) = (cues.first()?, corpus.settings.mode.source());
+    let title = format!("The {source}s differ in a way that the chosen features miss.");
+    let action = "Find what differs in how they were captured, and check that your model does not \
+                  depend on it.";
+    Some(diagnose(corpus, Finding::warning("cues", title, action)).continued(&format!(
+        "Their source is named from {}: at best in {} of cases, against {} by chance.",
         list(cues.iter().map(|score| score.cue.label), 3),
         percent_with_interval(best.accuracy),
         percent(chance),
-    );
-    Some(Finding::warning(
-        "cues",
-        summary,
-        "Find what differs in how they were captured, and check that your model does not \
-         depend on it.",
-    ))
+    )))
 }

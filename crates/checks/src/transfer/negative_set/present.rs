@@ -8,6 +8,7 @@ use words::{grouped, list, percent, percent_with_interval};
 use super::{MOST_CLASSES, Measurement, NarrowSet, Row, Values};
 use crate::engine::Outcome;
 use crate::engine::outcome::gallery;
+use crate::priorities::{Cause, Diagnosis, Weight};
 
 const ROWS_SHOWN: usize = 12;
 
@@ -25,8 +26,12 @@ pub(super) fn present(corpus: &Corpus, measurement: Measurement) -> Outcome {
     };
     let Row { dataset, loss, .. } = &values.rows[worst];
     let summary = format!("{lead}{among}. At worst, for {dataset}, {}.", in_words(corpus, loss));
-    let (blocks, findings) =
-        (blocks(corpus, &values), narrow.iter().map(|set| finding(corpus, set)));
+    let (blocks, findings) = (
+        blocks(corpus, &values),
+        narrow
+            .iter()
+            .map(|set| Diagnosis::new(finding(corpus, set), Cause::Source, Weight::Notable)),
+    );
     Outcome::new(summary, values, blocks).inconclusive_if(is_unclear).with(findings)
 }
 

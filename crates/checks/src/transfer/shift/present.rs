@@ -8,6 +8,7 @@ use words::{compact, count, gap, list, percent};
 use super::{Kind, Measurement, Pair, Shift};
 use crate::engine::Outcome;
 use crate::engine::outcome::{ROW_LENGTH, gallery};
+use crate::priorities::{Cause, Diagnosis, Weight};
 
 const PAIRS_PICTURED: usize = 6;
 
@@ -24,7 +25,8 @@ pub(super) fn present(corpus: &ProbedCorpus, measurement: Measurement) -> Outcom
         ),
         (false, _) => format!("Kinds of shift that show: {} ({method}).", names(&values.kinds)),
     };
-    let findings: Vec<Finding> = shifts.iter().map(|shift| finding(shift, &values.pairs)).collect();
+    let findings: Vec<Diagnosis> =
+        shifts.iter().map(|shift| finding(shift, &values.pairs)).collect();
     let blocks = [cost_table(corpus, &values.pairs), pictures(corpus, &values.pairs)];
     Outcome::new(summary, values, blocks.into_iter().flatten().collect())
         .inconclusive_if(!unresolved.is_empty())
@@ -68,7 +70,7 @@ fn names<'a>(kinds: impl IntoIterator<Item = &'a Kind>) -> String {
     list(kinds.into_iter().map(|kind| kind.name()), 4)
 }
 
-fn finding(shift: &Shift, pairs: &[Pair]) -> Finding {
+fn finding(shift: &Shift, pairs: &[Pair]) -> Diagnosis {
     let (kind, pair) = (shift.kind, &pairs[shift.pair]);
     let (name, (meaning, action)) = (kind.name(), kind.meaning_and_action());
     let (source, target) = (&pair.datasets[shift.source], &pair.datasets[1 - shift.source]);
@@ -83,14 +85,19 @@ fn finding(shift: &Shift, pairs: &[Pair]) -> Finding {
             names(&pair.unresolved).replace(" and ", " or ")
         )
     });
-    let summary = format!(
-        "{meaning}: {name} shift, in {} of {}. From {source} to {target} it {cost}.{}{}",
+    let title = format!(
+        "{meaning}: {name} shift, in {} of {}.",
         pairs.iter().filter(|pair| pair.kinds.contains(&kind)).count(),
-        count(pairs.len(), "pair"),
-        evidence(shift, pair).unwrap_or_default(),
-        open.unwrap_or_default()
+        count(pairs.len(), "pair")
     );
-    Finding::warning(name, summary, action)
+    let [evidence, open] = [evidence(shift, pair), open].map(Option::unwrap_or_default);
+    let (cause, weight) = match kind {
+        Kind::Prior => (Cause::ClassMix, Weight::Minor),
+        Kind::Label => (Cause::Labels, Weight::Notable),
+        Kind::Covariate | Kind::Domain => (Cause::Source, Weight::Minor),
+    };
+    Diagnosis::new(Finding::warning(name, title, action), cause, weight)
+        .continued(&format!("From {source} to {target} it {cost}.{evidence}{open}"))
 }
 
 fn evidence(shift: &Shift, pair: &Pair) -> Option<String> {

@@ -4,6 +4,7 @@ mod writing;
 
 use std::path::PathBuf;
 
+use checks::priorities::{Diagnosis, Evidence};
 use checks::{CheckInfo, Outcome};
 use corpus::loading::{self, FeatureSource, Loader};
 use corpus::probes::ProbedCorpus;
@@ -104,27 +105,30 @@ impl FixRun<'_> {
         Ok(corpus)
     }
 
-    fn audit(&mut self, datasets: Vec<Dataset>, check: &str) -> Result<(Corpus, CheckReport)> {
+    fn audit(
+        &mut self,
+        datasets: Vec<Dataset>,
+        check: &str,
+    ) -> Result<(Corpus, CheckReport, Vec<Diagnosis>)> {
         let selection = catalogue::select::<ProbedCorpus>(Mode::Audit, &[check.into()], &[])?;
         let corpus = self.scan(datasets, |corpus| selection.needs(corpus).0)?;
-        let mut reports =
-            selection.run(&corpus, self.options.common.confidence, &self.loader.context.cancel)?;
-        Ok((corpus.into_corpus(), reports.remove(0)))
+        let (mut reports, diagnoses) = selection.run_and_diagnose(
+            &corpus,
+            self.options.common.confidence,
+            &self.loader.context.cancel,
+        )?;
+        Ok((corpus.into_corpus(), reports.remove(0), diagnoses))
     }
 
     fn split(&mut self, options: &options::Split, datasets: Vec<Dataset>) -> Done {
-        let (corpus, annotations) = self.audit(datasets, "annotations")?;
-        if let Some(mismatch) =
-            annotations.findings.iter().find(|finding| finding.id.ends_with("class-id-mismatch"))
-        {
-            let names = &annotations.values["class_id_mismatches"][0];
-            let [trained, mismatched] =
-                ["in_training", "class"].map(|key| names[key].as_str().unwrap_or_default());
+        let (corpus, _, diagnoses) = self.audit(datasets, "annotations")?;
+        for Diagnosis { finding, evidence, .. } in diagnoses {
+            let Evidence::Renamed { class, in_training } = evidence else { continue };
             return Err(Error::new(format!(
                 "{} A new split would mix them. If they are one class, give --map FILE with the \
-                 line `{trained} = {mismatched}`, the right name last; `secondpoll audit --html` \
+                 line `{in_training} = {class}`, the right name last; `secondpoll audit --html` \
                  shows the images",
-                mismatch.summary
+                finding.summary
             )));
         }
         let (fixed, outcome) = split::plan(&corpus, &options.config())?;
