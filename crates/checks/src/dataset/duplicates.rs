@@ -90,7 +90,8 @@ fn labels_differ(corpus: &Corpus, set: &[ImageId]) -> bool {
 
 fn present(corpus: &Corpus, measurement: Measurement) -> Outcome {
     let Measurement { values, identical, near, conflicts, surplus } = measurement;
-    let images = count(corpus.members[0].len(), "image");
+    let all = corpus.members[0].len();
+    let images = count(all, "image");
     let summary = match surplus {
         0 => format!("No copies among {images}. {MISSED_EDITS}"),
         _ => format!(
@@ -102,6 +103,7 @@ fn present(corpus: &Corpus, measurement: Measurement) -> Outcome {
     let copies = |finding| {
         let later = corpus.relations.copies.iter().flat_map(|set| &set[1..]);
         Diagnosis::new(finding, Cause::Copies, Weight::Minor)
+            .touching(surplus, all)
             .shown_by(Evidence::Surplus(later.copied().collect()))
     };
     let findings = [
@@ -112,7 +114,12 @@ fn present(corpus: &Corpus, measurement: Measurement) -> Outcome {
             "Copies of one image have different labels",
             "Decide on one label for each set, and keep one image of it.",
         )
-        .map(|finding| Diagnosis::notable(finding).shown_by(Evidence::Surplus(conflicts.concat()))),
+        .map(|finding| {
+            let images = conflicts.concat();
+            Diagnosis::notable(finding)
+                .touching(images.len(), all)
+                .shown_by(Evidence::Surplus(images))
+        }),
         finding(
             corpus,
             "identical",
@@ -170,10 +177,13 @@ fn shared_view(corpus: &Corpus) -> Option<Diagnosis> {
         count(views.len(), "unchanging view")
     );
     let action = "Keep them. If the model will meet other views, collect those and hold them out.";
-    let finding =
-        Finding { paths: corpus.paths(images), ..Finding::warning("shared-view", summary, action) };
+    let finding = Finding {
+        paths: corpus.paths(images.iter().copied()),
+        ..Finding::warning("shared-view", summary, action)
+    };
     let meaning = "They are not copies, but a score on them says nothing of another view.";
-    Some(Diagnosis::new(finding, Cause::OneView, Weight::Notable).continued(meaning))
+    let diagnosis = Diagnosis::new(finding, Cause::OneView, Weight::Notable).continued(meaning);
+    Some(diagnosis.touching(images.len(), corpus.members[0].len()))
 }
 
 fn examples(corpus: &Corpus, title: &str, sets: &[Set]) -> Option<Block> {

@@ -162,12 +162,16 @@ fn present(corpus: &Corpus, Measurement { values, scarce, is_thin }: Measurement
         )
     };
     let finding = (!scarce.is_empty()).then(|| {
-        Finding::warning(
+        let absent = format!("Nearly absent: {}.", list(scarce.iter().map(clause), 4));
+        let (share, images) = (percent(largest.share.value), count(located, "located image"));
+        let title = format!("{share} of {images} are from {}. {absent}", largest.name);
+        let finding = Finding::warning(
             "scarce",
-            format!("{summary} Nearly absent: {}.", list(scarce.iter().map(clause), 4)),
+            format!("{summary} {absent}"),
             "If the model will work there, collect there too. `secondpoll trust --by region` \
              shows what it costs.",
-        )
+        );
+        Diagnosis { title, ..Diagnosis::harm(finding) }
     });
     let blocks = vec![
         map(&values.countries, located),
@@ -175,9 +179,7 @@ fn present(corpus: &Corpus, Measurement { values, scarce, is_thin }: Measurement
         table("By region", &values.by_region),
         table("By income group", &values.by_income),
     ];
-    Outcome::new(summary, values, blocks)
-        .inconclusive_if(is_thin)
-        .with(finding.map(Diagnosis::harm))
+    Outcome::new(summary, values, blocks).inconclusive_if(is_thin).with(finding)
 }
 
 fn unrecognised_in_words(names: &[String]) -> String {

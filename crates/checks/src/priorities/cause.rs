@@ -16,12 +16,16 @@ pub struct Diagnosis {
     pub(crate) title: String,
     /// Of a cause's findings, the one with the lowest number is the easiest to understand.
     pub(crate) obscurity: u8,
-    /// The priority's title gains this sentence, whichever of its findings leads.
+    /// The title only says how it was found, so the facts of its priority come before it.
+    pub(crate) is_statistic: bool,
+    /// The priority's title gains this fact, whichever of its findings leads.
     pub(crate) detail: Option<String>,
     /// The priority gives this action in place of the finding's.
     pub(crate) action: Option<&'static str>,
     pub evidence: Evidence,
     pub(crate) weight: Weight,
+    /// It touches this share of the dataset, where that can be counted.
+    pub(crate) extent: Option<f64>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -79,9 +83,9 @@ pub(crate) enum Weight {
     /// Nearly every dataset has some of it, so it takes a large cost to be major.
     Commonplace,
     Minor,
-    /// It is major where it cannot be priced.
+    /// It is major where it cannot be priced, unless it touches little of the dataset.
     Notable,
-    /// It is major whatever it costs.
+    /// It is major unless it is shown to cost next to nothing.
     Serious,
     Harm,
 }
@@ -102,10 +106,12 @@ impl Diagnosis {
             cause: cause.into(),
             explains: None,
             obscurity: u8::MAX,
+            is_statistic: false,
             detail: None,
             action: None,
             evidence: Evidence::None,
             weight,
+            extent: None,
         }
     }
 
@@ -127,6 +133,10 @@ impl Diagnosis {
     /// Gives it a title in the data's own terms, which leads ahead of a mere summary.
     pub(crate) fn titled(self, title: String) -> Self {
         Self { title, obscurity: u8::MAX - 1, ..self }
+    }
+
+    pub(crate) fn touching(self, part: usize, whole: usize) -> Self {
+        Self { extent: Some(part as f64 / whole.max(part).max(1) as f64), ..self }
     }
 
     pub(crate) fn shown_by(self, evidence: Evidence) -> Self {

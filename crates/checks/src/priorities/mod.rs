@@ -11,6 +11,7 @@ use corpus::probes::{ProbedCorpus, Transfer};
 use corpus::relations::leaks::can_keep_test;
 use corpus::{Corpus, Mode};
 use report::{Footing, Priority, PriorityKind, Severity};
+use stats::Estimate;
 
 pub(crate) use cause::{Cause, Weight};
 pub use cause::{CueLevels, Diagnosis, Evidence};
@@ -18,11 +19,16 @@ use costs::Price;
 pub use pictures::add_tiles;
 use scoring::Scoring;
 
-/// A cost that is shown to be above zero is major from here.
+/// A cost that is shown to be above zero is major from here. So is an unpriced flaw in this share of
+/// the dataset, as it could cost that much.
 const LEAST_MAJOR: f64 = 0.02;
 /// A probe leans on colour and background a little, on nearly every dataset.
 const LEAST_COMMONPLACE: f64 = 0.05;
-/// Where what has no price ranks among the costs.
+/// A cost whose whole interval lies this close to zero is never major.
+const MOST_NEGLIGIBLE: f64 = 0.01;
+/// These place the other priorities among the costs. An unpriced one rises by its extent.
+const RANK_OF_NEGLIGIBLE: f64 = -3.0;
+const RANK_OF_UNPRICED: f64 = -2.0;
 const RANK_OF_CONFOUNDED: f64 = 0.25;
 const RANK_OF_SERIOUS: f64 = 1.0;
 /// Of one cause's findings the plainest leads, if it shows this much of their highest cost.
@@ -71,7 +77,10 @@ pub fn rank(
     let lowest =
         majors.filter_map(|entry| Some(entry.priority.cost?.value)).fold(f64::MAX, f64::min);
     for Ranked { priority, .. } in &mut ranked {
-        if priority.cost.is_some_and(|cost| cost.low > 0.0 && cost.value > lowest) {
+        if priority
+            .cost
+            .is_some_and(|cost| cost.low > 0.0 && cost.value > lowest && !is_negligible(cost))
+        {
             priority.kind = PriorityKind::Major;
         }
     }
@@ -110,6 +119,10 @@ fn by_cause(mut diagnoses: Vec<Diagnosis>) -> Vec<Vec<Diagnosis>> {
     groups
 }
 
+fn is_negligible(cost: Estimate) -> bool {
+    cost.low >= -MOST_NEGLIGIBLE && cost.high <= MOST_NEGLIGIBLE
+}
+
 fn standing(diagnosis: &Diagnosis, price: Price, is_users_model: bool) -> (PriorityKind, f64) {
     use PriorityKind::{Harm, Major, Minor};
     let fails = diagnosis.finding.severity == Severity::Fail && diagnosis.weight != Weight::Harm;
@@ -122,8 +135,13 @@ fn standing(diagnosis: &Diagnosis, price: Price, is_users_model: bool) -> (Prior
         (Weight::Harm, _) => (Harm, 0.0),
         (_, Price::Confounded) => (Major, RANK_OF_CONFOUNDED),
         (Weight::Serious, Price::Unknown) => (Major, RANK_OF_SERIOUS),
-        (Weight::Notable, Price::Unknown) => (Major, -1.0),
-        (_, Price::Unknown) => (Minor, -1.0),
+        (_, Price::Unknown) => {
+            let is_wide = diagnosis.extent.is_none_or(|extent| extent >= LEAST_MAJOR);
+            let kind = if weight == Weight::Notable && is_wide { Major } else { Minor };
+            (kind, RANK_OF_UNPRICED + diagnosis.extent.unwrap_or(0.0))
+        }
+        (Weight::Serious, Price::Measured(cost)) if is_negligible(cost) => (Minor, cost.value),
+        (_, Price::Measured(cost)) if is_negligible(cost) => (Minor, RANK_OF_NEGLIGIBLE),
         (_, Price::Measured(cost)) => {
             let least = if weight == Weight::Commonplace && !is_users_model {
                 LEAST_COMMONPLACE
@@ -155,14 +173,6 @@ fn merge(corpus: &Corpus, mut all: Vec<Priced>, fix_split: Option<&str>) -> Rank
     all[..=place].rotate_right(1);
 
     let Priced { diagnosis: lead, price, kind, rank } = &all[0];
-    let mut sentences = vec![lead.title.clone()];
-    sentences.extend(is_confounded.then(|| "No score on this data can tell the two apart.".into()));
-    let of_sources =
-        if corpus.settings.mode == Mode::Compare { Cause::Source } else { Cause::Splits };
-    let visible =
-        if lead.cause == Some(of_sources) { visible::differences(corpus) } else { Vec::new() };
-    let details = all.iter().filter_map(|entry| entry.diagnosis.detail.clone());
-    sentences.extend(visible.into_iter().chain(details).take(2));
     let remedy = fix_split.filter(|_| lead.evidence == Evidence::Leak).map(|command| {
         match can_keep_test(corpus) {
             true => (
@@ -175,7 +185,7 @@ fn merge(corpus: &Corpus, mut all: Vec<Priced>, fix_split: Option<&str>) -> Rank
     let (command, action) = remedy.unzip();
     let action = action.or(lead.action).filter(|_| lead.footing == Footing::Firm);
     let priority = Priority {
-        title: sentences.join(" "),
+        title: title(corpus, &all),
         kind: *kind,
         findings: all.iter().map(|entry| entry.diagnosis.finding.id.clone()).collect(),
         cost: if let Price::Measured(cost) = price { Some(*cost) } else { None },
@@ -189,4 +199,26 @@ fn merge(corpus: &Corpus, mut all: Vec<Priced>, fix_split: Option<&str>) -> Rank
     let fails = lead.finding.severity == Severity::Fail && *price == Price::Unknown;
     let raised = rank + f64::from(fails) + f64::from(lead.cause == Some(Cause::ClassIds));
     Ranked { priority, footing: lead.footing, rank: if is_confounded { highest } else { raised } }
+}
+
+/// Returns the title of the first finding, with up to two facts that the others or the images show.
+fn title(corpus: &Corpus, all: &[Priced]) -> String {
+    let Priced { diagnosis: lead, price, .. } = &all[0];
+    let of_sources =
+        if corpus.settings.mode == Mode::Compare { Cause::Source } else { Cause::Splits };
+    let visible =
+        if lead.cause == Some(of_sources) { visible::differences(corpus) } else { Vec::new() };
+    let details = |of_statistics: bool| {
+        let diagnoses = all.iter().map(|entry| &entry.diagnosis);
+        diagnoses
+            .filter(move |found| found.is_statistic == of_statistics)
+            .filter_map(|found| found.detail.clone())
+    };
+    let facts = details(false).chain(visible).chain(details(true));
+    let mut sentences = Vec::from_iter(facts.filter(|fact| !lead.title.contains(fact)).take(2));
+    sentences.insert(if lead.is_statistic { sentences.len() } else { 0 }, lead.title.clone());
+    if *price == Price::Confounded {
+        sentences.insert(1, "No score on this data can tell the two apart.".into());
+    }
+    sentences.join(" ")
 }

@@ -30,8 +30,8 @@ pub(super) fn ensure_settled(dataset: &Dataset) -> Result<()> {
     })
 }
 
-/// The cost is unknown where a major priority's interval reaches beyond the limit, where a failure
-/// has no price, or where a check met an error.
+/// The cost is unknown where the interval of a major priority or a failure reaches beyond the limit,
+/// where a failure has no price, or where a check met an error.
 fn by_cost(content: &Report, limit: f64) -> u8 {
     let new = || content.priorities.iter().flatten().filter(|own| !content.is_accepted(own));
     let findings = || content.checks.iter().flat_map(|check| &check.findings);
@@ -43,7 +43,11 @@ fn by_cost(content: &Report, limit: f64) -> u8 {
         Some(cost) => cost.high > limit,
         None => priority.findings.iter().any(|id| fails(id) || id.starts_with("shortcuts/")),
     };
-    let is_unknown = new().filter(|priority| priority.kind == PriorityKind::Major).any(may_exceed);
+    let is_grave = |priority: &&Priority| {
+        priority.kind == PriorityKind::Major
+            || priority.cost.is_some() && priority.findings.iter().any(fails)
+    };
+    let is_unknown = new().filter(is_grave).any(may_exceed);
     if is_unknown {
         output::tell("A priority may cost more than --max-cost, so the gate cannot pass.");
     }

@@ -159,4 +159,5 @@ pub(super) fn finding(corpus: &Corpus, flaw: MaskFlaw, found: &[ImageId]) -> Dia
         paths: corpus.paths(found.iter().copied()),
         ..Finding::warning(id, summary, action)
     })
+    .touching(found.len(), corpus.members[0].len())
 }

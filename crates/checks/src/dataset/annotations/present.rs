@@ -99,18 +99,20 @@ fn mismatch_clause(mismatch: &Mismatch) -> String {
 
 fn flaw_finding(corpus: &Corpus, flaw: Flaw, found: &[ImageId], boxes: usize) -> Diagnosis {
     let (lead, action) = wording(flaw);
-    let all = if flaw.is_of_image() {
-        count(corpus.members[0].len(), "image")
-    } else {
-        count(boxes, "box")
-    };
-    let summary =
-        format!("{lead}: {} of {all}, such as in {}.", found.len(), corpus.path(found[0]));
+    let (all, unit) =
+        if flaw.is_of_image() { (corpus.members[0].len(), "image") } else { (boxes, "box") };
+    let summary = format!(
+        "{lead}: {} of {}, such as in {}.",
+        found.len(),
+        count(all, unit),
+        corpus.path(found[0])
+    );
     Diagnosis::notable(Finding {
         per_image: true,
         paths: corpus.paths(found.iter().copied()),
         ..Finding::warning(flaw.id(), summary, action)
     })
+    .touching(found.len(), all)
 }
 
 /// What is wrong, and what to do.

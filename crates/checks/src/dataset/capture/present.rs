@@ -14,11 +14,14 @@ use crate::priorities::{Cause, CueLevels, Diagnosis, Evidence, Weight};
 pub(super) fn present(corpus: &Corpus, Measurement { values, is_unclear }: Measurement) -> Outcome {
     let classes = &values.classes;
     let findings = [
-        position_finding(corpus, classes).map(Diagnosis::notable),
+        position_finding(corpus, classes).map(|finding| {
+            let images = finding.paths.len();
+            Diagnosis::notable(finding).touching(images, corpus.members[0].len())
+        }),
         size_finding(corpus, classes).map(Diagnosis::from),
         appearance_finding(corpus, &values)
             .and_then(|finding| diagnose_look(corpus, &values, finding)),
-        facing_finding(corpus, classes).map(Diagnosis::from),
+        facing_finding(corpus, classes),
     ];
     let verdict = match (findings.iter().any(Option::is_some), is_unclear) {
         (true, _) => "Some classes are photographed in one way",
@@ -134,7 +137,7 @@ fn diagnose_look(
     )
 }
 
-fn facing_finding(corpus: &Corpus, classes: &[Class]) -> Option<Finding> {
+fn facing_finding(corpus: &Corpus, classes: &[Class]) -> Option<Diagnosis> {
     let found: Vec<&Class> = classes.iter().filter(|class| class.has(Habit::Facing)).collect();
     let clause = |class: &&Class| {
         Some(format!("{} in {}", class.class, percent_with_interval(class.facing?)))
@@ -146,10 +149,13 @@ fn facing_finding(corpus: &Corpus, classes: &[Class]) -> Option<Finding> {
     );
     let action = "Mirror these images in training, unless left and right matter, as they do in \
                   text. Test on both directions.";
-    (!found.is_empty()).then(|| Finding {
+    let finding = Finding {
         paths: corpus.paths(found.iter().flat_map(|class| &class.typical).copied()),
         ..Finding::warning("facing", summary, action)
-    })
+    };
+    let names = list(found.iter().map(|class| &class.class), 4);
+    let title = format!("The images of {names} tend to face one way.");
+    (!found.is_empty()).then(|| Diagnosis { title, ..finding.into() })
 }
 
 fn box_table(classes: &[Class]) -> Option<Block> {

@@ -90,8 +90,17 @@ fn split_mix_finding(gaps: &[Gap]) -> Option<Diagnosis> {
         format!("The class mix differs between splits: {}.", list(gaps.iter().map(clause), 3));
     let action = "Unless that is meant, split again within each class.";
     let finding = Finding::warning("split-mix", summary, action);
-    (!gaps.is_empty())
-        .then(|| Diagnosis::new(finding, Cause::ClassMix, Weight::Minor).shown_by(Evidence::Splits))
+    let widest = gaps.first()?;
+    let [trained, tested] =
+        [widest.in_training, widest.in_split].map(|count| percent(count.share()));
+    let fact =
+        format!("{} is in {trained} of train and {tested} of {}.", widest.class, widest.split);
+    Some(Diagnosis {
+        title: format!("The class mix differs: {fact}"),
+        detail: Some(fact),
+        evidence: Evidence::Splits,
+        ..Diagnosis::new(finding, Cause::ClassMix, Weight::Minor)
+    })
 }
 
 fn no_negatives_finding(corpus: &Corpus) -> Finding {

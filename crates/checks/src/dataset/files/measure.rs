@@ -19,7 +19,11 @@ pub(super) fn measure(corpus: &Corpus) -> Measurement {
             .chain(unread_records(dataset))
             .chain(missing_splits(dataset))
             .chain(left_aside(dataset));
-        problems.extend(found.map(|problem| Problem { dataset: name.cloned(), ..problem }));
+        problems.extend(found.map(|problem| Problem {
+            dataset: name.cloned(),
+            extent: extent(dataset, &problem),
+            ..problem
+        }));
     }
     if let Some(baseline) = &corpus.baseline_labels {
         problems.extend(vanished_label_files(baseline, &without_label_file));
@@ -42,7 +46,27 @@ pub(super) fn measure(corpus: &Corpus) -> Measurement {
 }
 
 fn problem(kind: ProblemKind, paths: Vec<String>) -> Problem {
-    Problem { kind, paths, dataset: None }
+    Problem { kind, paths, dataset: None, extent: None }
+}
+
+/// A file that stands for one image concerns that image. A table can only tell the label or the
+/// split of an image that lacks one, and an archive may hold any number of images.
+fn extent(dataset: &Dataset, Problem { kind, paths, .. }: &Problem) -> Option<f64> {
+    use ProblemKind::*;
+    let is_unlabelled = |image: &&data::Image| image.labels.is_empty() && !dataset.has_boxes;
+    let images = dataset.images.iter();
+    let concerned = match kind {
+        Unreadable { .. } if paths.iter().all(|path| data::is_named_as_image(path.as_ref())) => {
+            paths.len()
+        }
+        UnreadImages | OutsideSplits | UnreadMasks | UnreadLabelFiles => paths.len(),
+        UnreadTables => {
+            images.filter(|image| is_unlabelled(image) || image.split.is_none()).count()
+        }
+        UnreadOthers => images.filter(is_unlabelled).count(),
+        _ => return None,
+    };
+    Some((concerned as f64 / dataset.images.len().max(1) as f64).min(1.0))
 }
 
 fn doubts(dataset: &Dataset) -> Option<Problem> {

@@ -66,6 +66,8 @@ struct Problem {
     paths: Vec<String>,
     /// Named where there are several.
     dataset: Option<String>,
+    /// It can concern this share of the dataset at most, where that can be counted.
+    extent: Option<f64>,
 }
 
 #[derive(Debug, PartialEq)]

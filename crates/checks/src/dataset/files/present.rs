@@ -25,21 +25,22 @@ pub(super) fn present(Measurement { values, problems, content, coverage }: Measu
         .with(problems.into_iter().map(finding))
 }
 
-fn finding(Problem { kind, paths, dataset }: Problem) -> Diagnosis {
+fn finding(Problem { kind, paths, dataset, extent }: Problem) -> Diagnosis {
     let mut finding = in_words(&kind, &paths);
     if let Some(name) = dataset {
         finding.id = format!("{}/{name}", finding.id);
         finding.summary = format!("In {name}: {}", finding.summary);
     }
     let finding = Finding { per_image: !paths.is_empty(), paths, ..finding };
-    match kind {
+    let diagnosis = match kind {
         ProblemKind::Unreadable { .. } => {
             Diagnosis::notable(finding).continued("No check says anything about them.")
         }
         ProblemKind::SharedSplits(_) => Diagnosis::new(finding, Cause::Leak, Weight::Minor)
             .continued("Each file is counted once, in the first."),
         _ => Diagnosis::notable(finding),
-    }
+    };
+    Diagnosis { extent, ..diagnosis }
 }
 
 fn in_words(kind: &ProblemKind, paths: &[String]) -> Finding {

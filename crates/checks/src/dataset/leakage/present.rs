@@ -99,10 +99,11 @@ fn finding(corpus: &Corpus, overlap: &Overlap, found: &Measurement) -> Diagnosis
         _ => (Cause::Leak, Evidence::Leak),
     };
     let explains = (overlap.kind == OverlapKind::Copy).then_some(Cause::Copies);
+    let diagnosis = Diagnosis::new(finding, cause, Weight::Notable).continued(&meaning);
     Diagnosis {
         evidence,
         explains,
-        ..Diagnosis::new(finding, cause, Weight::Notable).continued(&meaning)
+        ..diagnosis.touching(overlap.images.len(), found.values.held_out)
     }
 }
 

@@ -116,6 +116,7 @@ fn diagnose_source(corpus: &Corpus, measured: &Measurement, summary: &str) -> Di
     );
     let clearest = found.iter().max_by(|a, b| a.separation.value.total_cmp(&b.separation.value));
     Diagnosis {
+        is_statistic: true,
         detail: clearest.map(|difference| format!("{}.", difference.in_words())),
         ..diagnose(corpus, distinguishable(corpus, measured, summary)).titled(title)
     }
