@@ -4,6 +4,7 @@ mod cause;
 mod costs;
 mod pictures;
 mod reweighting;
+mod scored;
 mod scoring;
 mod visible;
 
@@ -66,7 +67,7 @@ pub fn rank(
                 Some(other) => other.price,
                 None => costs::price(&scoring, &diagnosis.evidence),
             };
-            let (kind, rank) = standing(&diagnosis, price, scoring.is_users_model());
+            let (kind, rank) = standing(&diagnosis, price, scoring.of_model.is_some());
             priced.push(Priced { diagnosis, price, kind, rank });
         }
         // `fix` writes nothing while there is a doubt.

@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use corpus::images::tally;
 use corpus::{Corpus, FEWEST_CLUSTERS, ImageId, Pool};
-use stats::{Estimate, wilson};
+use stats::Estimate;
 
 use super::cause::CueLevels;
 use super::costs::Price;
-use super::scoring::Outcomes;
+use super::scored::Scored;
 
 /// Where each further band begins, in a cell's due over what it holds.
 const BAND_STARTS: [f64; 3] = [0.7, 1.5, 3.5];
@@ -21,8 +21,11 @@ const MOST_MISSING: f64 = 0.1;
 const MOST_DILUTION: f64 = 0.2;
 const FEWEST_IN_BAND: usize = 3;
 
-/// A class and a level of the cue.
-type Cell = (usize, usize);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Cell {
+    class: usize,
+    level: usize,
+}
 
 struct Table {
     cells: BTreeMap<Cell, usize>,
@@ -33,8 +36,10 @@ struct Table {
 
 impl Table {
     fn of(cells: impl Iterator<Item = Cell> + Clone) -> Self {
-        let (classes, levels) =
-            (tally(cells.clone().map(|own| own.0)), tally(cells.clone().map(|own| own.1)));
+        let (classes, levels) = (
+            tally(cells.clone().map(|cell| cell.class)),
+            tally(cells.clone().map(|cell| cell.level)),
+        );
         Self { total: cells.clone().count() as f64, cells: tally(cells), classes, levels }
     }
 
@@ -42,22 +47,24 @@ impl Table {
         self.cells.get(&cell).map_or(0.0, |&images| images as f64)
     }
 
-    /// The images that it would hold under independence.
-    fn due(&self, (class, level): Cell) -> f64 {
+    /// Returns the images that a cell would hold under independence.
+    fn due(&self, Cell { class, level }: Cell) -> f64 {
         (self.classes[&class] * self.levels[&level]) as f64 / self.total
     }
 
     fn all_cells(&self) -> impl Iterator<Item = Cell> {
-        self.classes.keys().flat_map(|&class| self.levels.keys().map(move |&level| (class, level)))
+        self.classes
+            .keys()
+            .flat_map(|&class| self.levels.keys().map(move |&level| Cell { class, level }))
     }
 }
 
-pub(super) fn reweighted(corpus: &Corpus, outcomes: &Outcomes, cue: &CueLevels) -> Price {
+pub(super) fn reweighted(corpus: &Corpus, scored: &Scored, cue: &CueLevels) -> Price {
     let cell = |image: ImageId| {
         let class = corpus.class(image).filter(|&class| Some(class) != cue.own_class)?;
-        Some((class, *cue.levels.get(&corpus.whole(image))?))
+        Some(Cell { class, level: *cue.levels.get(&corpus.whole(image))? })
     };
-    let known = BTreeSet::from_iter(corpus.pools.only(Pool::Task).iter().chain(outcomes.keys()));
+    let known = BTreeSet::from_iter(corpus.pools.only(Pool::Task).iter().chain(&scored.images));
     let all = Table::of(known.iter().filter_map(|&&image| cell(image)));
     let empty = all.all_cells().filter(|&cell| all.count(cell) == 0.0).map(|cell| all.due(cell));
     let independent = corpus.effective_size(known.iter().map(|&&image| image)) / known.len() as f64;
@@ -66,61 +73,57 @@ pub(super) fn reweighted(corpus: &Corpus, outcomes: &Outcomes, cue: &CueLevels) 
         return Price::Confounded;
     }
 
-    let scored = Vec::from_iter(
-        outcomes.iter().filter_map(|(&image, &is_right)| Some((image, cell(image)?, is_right))),
-    );
-    let test = Table::of(scored.iter().map(|own| own.1));
-    let mut bands = BTreeMap::from_iter(test.all_cells().map(|cell| {
+    let cells = Vec::from_iter(scored.images.iter().map(|&image| cell(image)));
+    let Scored { evaluation, images } = scored;
+    let cost = factors(corpus, images, &cells, &all).and_then(|factors| {
+        evaluation.scorer().reweighting_price(evaluation.task.primary(), &factors)
+    });
+    cost.map_or(Price::Unknown, |cost| {
+        let diluted = if cue.is_exact { 0.0 } else { MOST_DILUTION * cost.value.max(0.0) };
+        Price::Measured(Estimate { high: cost.high + diluted, ..cost })
+    })
+}
+
+/// Returns the weight that gives each image's band its due, or `None` if a band that is due much
+/// has too few images. `all` has more images than the test, so it decides the bands.
+fn factors(
+    corpus: &Corpus,
+    images: &[ImageId],
+    cells: &[Option<Cell>],
+    all: &Table,
+) -> Option<Vec<f64>> {
+    let test = Table::of(cells.iter().flatten().copied());
+    let band_of = |cell: Cell| {
         let shortfall = (all.due(cell) + 1.0) / (all.count(cell) + 1.0);
-        (cell, BAND_STARTS.partition_point(|&start| start <= shortfall))
-    }));
-    let (mut cost, mut widths, mut shares) = (0.0, [0.0f64; 2], Vec::new());
+        BAND_STARTS.partition_point(|&start| start <= shortfall)
+    };
+    let (mut factors, mut pooled) = (vec![0.0; images.len()], BTreeSet::new());
     for band in (0..=BAND_STARTS.len()).rev() {
-        let cells = Vec::from_iter(bands.iter().filter(|own| *own.1 == band).map(|own| *own.0));
-        let members = Vec::from_iter(scored.iter().filter(|own| bands[&own.1] == band));
-        let due = cells.iter().map(|&cell| test.due(cell)).sum::<f64>() / test.total;
-        if corpus.count_clusters(members.iter().map(|own| own.0)) < FEWEST_IN_BAND {
-            if due > MOST_MISSING || scored.is_empty() {
-                return Price::Unknown;
-            } else if band > 0 || members.is_empty() {
-                bands.extend(cells.into_iter().map(|cell| (cell, band.saturating_sub(1))));
+        pooled.extend(test.all_cells().filter(|&cell| band_of(cell) == band));
+        let rows = Vec::from_iter(
+            (0..images.len()).filter(|&row| cells[row].is_some_and(|cell| pooled.contains(&cell))),
+        );
+        let due: f64 = pooled.iter().map(|&cell| test.due(cell)).sum();
+        if corpus.count_clusters(rows.iter().map(|&row| images[row])) < FEWEST_IN_BAND {
+            (due <= MOST_MISSING * test.total).then_some(())?;
+            if band > 0 {
                 continue;
             }
         }
         // Within a band each class gets its due, since classes differ in difficulty.
         let mut of_class: BTreeMap<usize, [f64; 2]> = BTreeMap::new();
-        for &cell in &cells {
-            let [due, count] = of_class.entry(cell.0).or_default();
+        for cell in std::mem::take(&mut pooled) {
+            let [due, count] = of_class.entry(cell.class).or_default();
             (*due, *count) = (*due + test.due(cell), *count + test.count(cell));
         }
-        let (mut by_cluster, mut hits) = (BTreeMap::<ImageId, f64>::new(), [0.0; 2]);
-        for &&(image, (class, _), is_right) in &members {
-            let weight = of_class[&class][0] / of_class[&class][1];
-            *by_cluster.entry(corpus.cluster(image)).or_default() += weight;
-            hits = [hits[0] + f64::from(is_right), hits[1] + weight * f64::from(is_right)];
+        let reached: f64 =
+            of_class.values().filter(|[_, count]| *count > 0.0).map(|[due, _]| due).sum();
+        for row in rows {
+            let [class_due, count] = of_class[&cells[row]?.class];
+            factors[row] = class_due / count * due / reached;
         }
-        let share = (hits[1] / by_cluster.values().sum::<f64>()).min(1.0);
-        let accuracy = wilson(
-            share,
-            stats::effective_size(by_cluster.into_values()),
-            corpus.settings.confidence,
-        );
-        cost += hits[0] / test.total - due * accuracy.value;
-        shares.push((members.len() as f64 / test.total, accuracy.value));
-        // The band moves the cost by as much weight as it gains or loses.
-        let moved = accuracy.map(|own| (members.len() as f64 / test.total - due) * own);
-        widths =
-            [widths[0].hypot(moved.value - moved.low), widths[1].hypot(moved.high - moved.value)];
     }
-    // Another test set would also put other shares of its images into the bands.
-    let mean: f64 = shares.iter().map(|(share, accuracy)| share * accuracy).sum();
-    let variance: f64 =
-        shares.iter().map(|(share, accuracy)| share * (accuracy - mean).powi(2)).sum();
-    let trials = corpus.effective_size(scored.iter().map(|own| own.0));
-    let [below, above] =
-        widths.map(|own| own.hypot(corpus.settings.confidence.z() * (variance / trials).sqrt()));
-    let diluted = if cue.is_exact { 0.0 } else { MOST_DILUTION * cost.max(0.0) };
-    Price::Measured(Estimate { value: cost, low: cost - below, high: cost + above + diluted })
+    Some(factors)
 }
 
 #[cfg(test)]
@@ -136,10 +139,10 @@ mod tests {
         let is_usual = |image: ImageId| image % 200 < usual;
         let levels =
             (0..400).map(|image| (image, usize::from((image < 200) == is_usual(image)))).collect();
-        let outcomes = (0..400).map(|image| (image, is_right(image, is_usual(image)))).collect();
+        let answers = (0..400).map(|image| (image, is_right(image, is_usual(image)))).collect();
         reweighted(
             &corpus,
-            &outcomes,
+            &Scored::of_answers(&corpus, answers),
             &CueLevels { levels, own_class: None, is_exact: true, separates_a_class: false },
         )
     }

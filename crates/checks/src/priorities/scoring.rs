@@ -1,4 +1,4 @@
-//! Whether a model gets each held-out image right: the user's model, or the run's probe.
+//! The models whose scores a flaw can move: the user's, and probes that are trained for a price.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashSet};
@@ -9,15 +9,14 @@ use corpus::{FEWEST_CLUSTERS, ImageId, Pool};
 use learn::{assign_parts, interleave};
 use rayon::prelude::*;
 
+use super::scored::Scored;
+
 const FOLDS: usize = 3;
 /// For the reduced features, and for the full ones, on which the probe memorises as a network does.
 const COST: f32 = 0.05;
 const MEMORISING_COST: f32 = 1.0;
 /// Of training, and of each kind of held-out image, for the probe on the full features.
 const MOST_IMAGES: usize = 1500;
-
-/// By image, or by crop where there are boxes.
-pub(super) type Outcomes = BTreeMap<ImageId, bool>;
 
 /// The places in the task's sample to train on, and to test on.
 type Fold = [Vec<usize>; 2];
@@ -26,7 +25,8 @@ pub(super) struct Scoring<'a> {
     pub corpus: &'a ProbedCorpus,
     /// The dataset's own split, or else a cross-validation by cluster. None without a probe.
     folds: Vec<Fold>,
-    of_probe: OnceCell<Outcomes>,
+    pub of_model: Option<Scored>,
+    of_probe: OnceCell<Scored>,
 }
 
 impl<'a> Scoring<'a> {
@@ -40,7 +40,15 @@ impl<'a> Scoring<'a> {
                 .iter()
                 .all(|&part| corpus.features.get(image, part).is_some())
         };
-        let mut scoring = Self { corpus, folds: Vec::new(), of_probe: OnceCell::new() };
+        // The model counts on the held-out images, or on all if none is marked as training.
+        let is_scored = |image: ImageId| !is_training(corpus, image) || is_held_out(corpus, image);
+        let answers =
+            corpus.predictions.iter().flatten().map(|(&image, answer)| (image, answer.is_right));
+        let answers = Vec::from_iter(
+            answers.filter(|&(image, _)| is_scored(image) && !corpus.unreadable.contains(&image)),
+        );
+        let of_model = (!answers.is_empty()).then(|| Scored::of_answers(corpus, answers));
+        let mut scoring = Self { corpus, folds: Vec::new(), of_model, of_probe: OnceCell::new() };
         // With `--class` the score is that class's AP, and its negatives may have no label.
         let is_accuracy = corpus.settings.class.is_none();
         if is_accuracy && images.iter().all(has_features) && corpus.by_class(images).len() > 1 {
@@ -68,8 +76,8 @@ impl<'a> Scoring<'a> {
         let side = |fold: usize, is_test: bool| {
             rows.iter()
                 .zip(&parts)
-                .filter(|own| (*own.1 == fold) == is_test)
-                .map(|own| *own.0)
+                .filter(|&(_, &part)| (part == fold) == is_test)
+                .map(|(&row, _)| row)
                 .collect()
         };
         (0..FOLDS).map(|fold| [side(fold, false), side(fold, true)]).collect()
@@ -92,41 +100,26 @@ impl<'a> Scoring<'a> {
             (false, _) => "held-out accuracy on the boxes' crops",
             (true, _) => "cross-validated accuracy on the boxes' crops",
         };
-        match self.of_model() {
-            Some(outcomes) => format!(
+        match &self.of_model {
+            Some(scored) => format!(
                 "your model's accuracy on {}, and of {probe} for copies, outliers and splits",
-                words::count(outcomes.len(), "image")
+                words::count(scored.images.len(), "image")
             ),
             None => format!("{score}, for {probe}"),
         }
     }
 
-    /// On the held-out images that `--predictions` has, or on all if none is marked as training.
-    fn of_model(&self) -> Option<Outcomes> {
-        let corpus = self.corpus;
-        let is_scored = |image: ImageId| {
-            (is_held_out(corpus, image) || !is_training(corpus, image))
-                && !corpus.unreadable.contains(&image)
-        };
-        let scored = corpus.predictions.as_ref()?.iter().filter(|own| is_scored(*own.0));
-        Some(Outcomes::from_iter(scored.map(|(&image, own)| (image, own.is_right))))
-            .filter(|all| !all.is_empty())
+    /// Returns the results of the user's model, or else those of the probe.
+    pub fn scored(&self) -> &Scored {
+        self.of_model.as_ref().unwrap_or_else(|| self.of_probe())
     }
 
-    pub fn is_users_model(&self) -> bool {
-        self.of_model().is_some()
-    }
-
-    pub fn outcomes(&self) -> Outcomes {
-        self.of_model().unwrap_or_else(|| self.of_probe().clone())
-    }
-
-    pub fn of_probe(&self) -> &Outcomes {
+    pub fn of_probe(&self) -> &Scored {
         self.of_probe.get_or_init(|| self.fitted(&self.folds))
     }
 
-    /// The probe's, with these whole images gone from training and test.
-    pub fn without(&self, gone: &HashSet<ImageId>) -> Outcomes {
+    /// Scores the probe with these whole images gone from training and test.
+    pub fn without(&self, gone: &HashSet<ImageId>) -> Scored {
         let images = self.corpus.pools.only(Pool::Task);
         let kept = |rows: &Vec<usize>| {
             rows.iter()
@@ -137,20 +130,17 @@ impl<'a> Scoring<'a> {
         self.fitted(&Vec::from_iter(self.folds.iter().map(|fold| fold.each_ref().map(kept))))
     }
 
-    /// Of one probe, on training images that it did not see and on the held-out ones.
-    pub fn at_home_and_held_out(&self) -> Option<[Outcomes; 2]> {
+    /// Scores one probe on training images that it did not see and on the held-out ones.
+    pub fn at_home_and_held_out(&self) -> Option<Scored> {
         let [[training, held_out]] = &self.folds[..] else { return None };
         let [learnt, home] = self.cross_validation(training).swap_remove(0);
-        let all = self.fitted(&[[learnt, [home, held_out.clone()].concat()]]);
-        let (held_out, home) =
-            all.into_iter().partition(|&(image, _)| is_held_out(self.corpus, image));
-        Some([home, held_out])
+        Some(self.fitted(&[[learnt, [home, held_out.clone()].concat()]]))
     }
 
-    fn fitted(&self, folds: &[Fold]) -> Outcomes {
+    fn fitted(&self, folds: &[Fold]) -> Scored {
         let corpus = self.corpus;
         let Some(space) = folds.first().map(|_| ReducedFeatures::of(corpus, Pool::Task)) else {
-            return Outcomes::new();
+            return Scored::of_answers(corpus, Vec::new());
         };
         let label = |&row: &usize| corpus.labels(space.images[row])[0];
         let fit = |[train, test]: &Fold| {
@@ -160,28 +150,21 @@ impl<'a> Scoring<'a> {
             Vec::from_iter(
                 test.iter()
                     .zip(predicted)
-                    .map(|(row, own)| (space.images[*row], own == label(row))),
+                    .map(|(row, class)| (space.images[*row], class == label(row))),
             )
         };
-        folds
-            .par_iter()
-            .filter(|fold| fold.iter().all(|rows| !rows.is_empty()))
-            .flat_map_iter(fit)
-            .collect()
+        let usable = folds.par_iter().filter(|fold| fold.iter().all(|rows| !rows.is_empty()));
+        Scored::of_answers(corpus, usable.flat_map_iter(fit).collect())
     }
 
-    /// For the held-out images that leak and that do not. A probe trains on a sample, so it is
-    /// tested on the leaked images that this sample gives away.
-    pub fn leaked_and_not(&self, leaks: &[(ImageId, ImageId)]) -> Option<[Outcomes; 2]> {
-        let (corpus, leaked) =
-            (self.corpus, HashSet::<ImageId>::from_iter(leaks.iter().map(|leak| leak.0)));
-        let is_leaked = |image: ImageId| leaked.contains(&corpus.whole(image));
-        let parted = |all: Outcomes| {
-            <[Outcomes; 2]>::from(all.into_iter().partition(|own| is_leaked(own.0)))
-        };
-        if let Some(outcomes) = self.of_model() {
-            return Some(parted(outcomes));
-        }
+    /// Scores a probe that memorises. It trains on a sample, so of the leaked images it is tested on
+    /// those that this sample gives away.
+    pub fn of_memorising_probe(
+        &self,
+        leaks: &[(ImageId, ImageId)],
+        is_leaked: impl Fn(ImageId) -> bool,
+    ) -> Option<Scored> {
+        let corpus = self.corpus;
         let [[training, held_out]] = &self.folds[..] else { return None };
         let capped = |images: Vec<ImageId>, most: usize| {
             Vec::from_iter(interleave(&images, |image| corpus.class(image)).into_iter().take(most))
@@ -200,9 +183,7 @@ impl<'a> Scoring<'a> {
         let (mut seen, unseen): (Vec<_>, Vec<_>) =
             held_out.into_iter().partition(|&image| is_leaked(image));
         seen.retain(|&image| given.contains(&corpus.whole(image)));
-        if seen.is_empty() || corpus.count_clusters(unseen.iter().copied()) < FEWEST_CLUSTERS {
-            return None;
-        }
+        seen.first()?;
         let tested = [capped(seen, MOST_IMAGES), capped(unseen, MOST_IMAGES)].concat();
         let [known, asked] = [&training, &tested]
             .map(|images| corpus.features.matrix(&corpus.settings.features.parts, images));
@@ -212,7 +193,9 @@ impl<'a> Scoring<'a> {
             .fit(known, &self.labels(&training), MEMORISING_COST)
             .predict(&asked);
         let is_right =
-            predicted.into_iter().zip(self.labels(&tested)).map(|(own, label)| own == label);
-        Some(parted(tested.iter().copied().zip(is_right).collect()))
+            predicted.into_iter().zip(self.labels(&tested)).map(|(class, label)| class == label);
+        // A held-out image may be in both pools.
+        let answers = BTreeMap::from_iter(tested.iter().copied().zip(is_right));
+        Some(Scored::of_answers(corpus, answers.into_iter().collect()))
     }
 }

@@ -5,6 +5,7 @@ mod bootstrap;
 mod definition;
 mod differences;
 mod mean_loss;
+mod reweighting;
 mod share;
 
 pub use bootstrap::{Bootstrap, ROUNDS};

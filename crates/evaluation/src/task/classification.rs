@@ -25,6 +25,16 @@ pub struct Classification {
 }
 
 impl Classification {
+    /// Makes the task from each image's label, and whether the answer was right.
+    pub fn of_answers<'a>(answers: impl Iterator<Item = (&'a str, bool)>) -> Self {
+        let mut classes = Levels::default();
+        let (labels, losses) =
+            answers.map(|(label, is_right)| (classes.code(label), f64::from(!is_right))).unzip();
+        let (loss, predictions) =
+            (MeanLoss { name: "error", losses, ceiling: None }, Predictions::default());
+        Self { loss, labels, errors: None, predictions, positive: None, classes, top_k: Vec::new() }
+    }
+
     fn tally(&self, row: usize, class: usize) -> Tally {
         let [has, says] =
             [&self.labels, &self.predictions.classes].map(|all| all[row] as usize == class);

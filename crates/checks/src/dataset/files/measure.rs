@@ -167,7 +167,9 @@ mod tests {
 
         corpus.skip(&[(7, "truncated".into())].into());
         let Measurement { problems, coverage, .. } = measure(&corpus);
-        let [Problem { kind, paths, dataset }] = &problems[..] else { panic!("one is planted") };
+        let [Problem { kind, paths, dataset, .. }] = &problems[..] else {
+            panic!("one is planted")
+        };
         assert_eq!(*kind, ProblemKind::Unreadable { first_reason: "truncated".into() });
         assert_eq!((dataset.as_deref(), &*paths[0]), (Some("b"), "2.jpg"));
         assert_eq!(coverage, Coverage { wanted: 10, used: 9 });

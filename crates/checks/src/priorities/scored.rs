@@ -1,0 +1,51 @@
+//! A model's results on some images of the corpus, as the evaluation that `trust` would make of them.
+
+use std::collections::HashMap;
+
+use corpus::{Corpus, FEWEST_CLUSTERS, ImageId};
+use evaluation::Evaluation;
+use evaluation::task::{Classification, Task};
+use stats::Estimate;
+
+pub(super) struct Scored {
+    pub evaluation: Evaluation,
+    /// Each row is one of these images, or of these crops where a probe classifies boxes.
+    pub images: Vec<ImageId>,
+}
+
+impl Scored {
+    pub fn new(corpus: &Corpus, task: Box<dyn Task>, images: Vec<ImageId>) -> Self {
+        let mut numbers = HashMap::new();
+        let number = |cluster| {
+            let next = numbers.len() as u32;
+            *numbers.entry(cluster).or_insert(next)
+        };
+        let clusters = corpus.clusters(&images).into_iter().map(number).collect();
+        let settings = &corpus.settings;
+        Self {
+            evaluation: Evaluation::of_task(task, clusters, settings.confidence, settings.seed),
+            images,
+        }
+    }
+
+    /// Scores a classifier by whether it got each image right.
+    pub fn of_answers(corpus: &Corpus, answers: Vec<(ImageId, bool)>) -> Self {
+        let label =
+            |image| corpus.class(image).map_or("no class", |class| &corpus.classes()[class]);
+        let task = Classification::of_answers(
+            answers.iter().map(|&(image, is_right)| (label(image), is_right)),
+        );
+        Self::new(corpus, Box::new(task), answers.into_iter().map(|(image, _)| image).collect())
+    }
+
+    pub fn rows(&self, is_wanted: impl Fn(ImageId) -> bool) -> Vec<usize> {
+        (0..self.images.len()).filter(|&row| is_wanted(self.images[row])).collect()
+    }
+
+    /// Returns the error on the wanted images, if enough of them are independent.
+    pub fn error(&self, corpus: &Corpus, is_wanted: impl Fn(ImageId) -> bool) -> Option<Estimate> {
+        let rows = self.rows(is_wanted);
+        let clusters = corpus.count_clusters(rows.iter().map(|&row| self.images[row]));
+        self.evaluation.error(rows).filter(|_| clusters >= FEWEST_CLUSTERS)
+    }
+}
