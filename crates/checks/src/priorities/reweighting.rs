@@ -76,7 +76,7 @@ pub(super) fn reweighted(corpus: &Corpus, scored: &Scored, cue: &CueLevels) -> P
     let cells = Vec::from_iter(scored.images.iter().map(|&image| cell(image)));
     let Scored { evaluation, images } = scored;
     let cost = factors(corpus, images, &cells, &all).and_then(|factors| {
-        evaluation.scorer().reweighting_price(evaluation.task.primary(), &factors)
+        evaluation.scorer().price_of_factors(evaluation.task.primary(), &factors)
     });
     cost.map_or(Price::Unknown, |cost| {
         let diluted = if cue.is_exact { 0.0 } else { MOST_DILUTION * cost.value.max(0.0) };

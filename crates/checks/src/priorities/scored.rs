@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use corpus::{Corpus, FEWEST_CLUSTERS, ImageId};
+use data::Levels;
 use evaluation::Evaluation;
 use evaluation::task::{Classification, Task};
 use stats::Estimate;
