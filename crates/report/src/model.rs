@@ -204,6 +204,12 @@ pub struct Priority {
     /// What it moves the held-out score by, where that can be measured. 0.05 is five points.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<Estimate>,
+    /// What `cost` is measured in: `accuracy`, `map`, `mask_map`, `miou` or `average_precision`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metric: Option<&'static str>,
+    /// The cost is a probe's, although other costs are those of the user's model.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub probe_stands_in: bool,
     /// A class and a cue do not overlap, so no score on this data can tell them apart.
     pub confounded: bool,
     pub action: String,

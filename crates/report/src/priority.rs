@@ -5,7 +5,8 @@ use stats::Estimate;
 use crate::{Priority, PriorityKind, Report, Status};
 
 impl Priority {
-    /// "24 points (18 to 30)", or why there is no such figure.
+    /// Returns "24 points (18 to 30)", or why there is no such figure. A star marks a probe's cost
+    /// among those of the user's model.
     pub fn cost_in_words(&self) -> String {
         let points = |share: f64, decimals: i32| {
             let scale = 10f64.powi(decimals);
@@ -15,11 +16,10 @@ impl Priority {
             _ if self.confounded => "confounded".into(),
             Some(Estimate { value, low, high }) => {
                 let [value, low, high] =
-                    [value, low, high].map(|own| points(own, (high - low < 0.02).into()));
-                format!(
-                    "{value} point{} ({low} to {high})",
-                    if value.trim_start_matches('-') == "1" { "" } else { "s" }
-                )
+                    [value, low, high].map(|end| points(end, (high - low < 0.02).into()));
+                let plural = if value.trim_start_matches('-') == "1" { "" } else { "s" };
+                let star = if self.probe_stands_in { "*" } else { "" };
+                format!("{value} point{plural}{star} ({low} to {high})")
             }
             None => "not measured".into(),
         }
@@ -36,7 +36,7 @@ impl Report {
         priority.findings.iter().all(|id| self.is_known(id))
     }
 
-    /// The sentence above the priorities.
+    /// Returns the sentence above the priorities.
     pub(crate) fn priorities_lead(&self) -> String {
         let is_priced = self.priorities.iter().flatten().any(|priority| priority.cost.is_some());
         let lead = match self.priorities.as_deref().unwrap_or_default() {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use corpus::relations::leaks::{Leaked, is_held_out};
-use corpus::{ImageId, Pool};
+use corpus::{Corpus, FEWEST_CLUSTERS, ImageId, Pool};
 use stats::Estimate;
 
 use super::cause::Evidence;
@@ -19,12 +19,13 @@ pub(super) enum Price {
 }
 
 pub(super) fn price(scoring: &Scoring, evidence: &Evidence) -> Price {
+    let scored = || scoring.model_for(evidence).unwrap_or_else(|| scoring.of_probe());
     let cost = match evidence {
-        Evidence::Cue(cue) => return reweighted(scoring.corpus, scoring.scored(), cue),
+        Evidence::Cue(cue) => return reweighted(scoring.corpus, scored(), cue),
         Evidence::None | Evidence::Renamed { .. } => None,
         Evidence::Cost(cost) => Some(*cost),
         Evidence::Leak => of_leak(scoring),
-        Evidence::WrongLabels(share) => of_wrong_labels(scoring, *share),
+        Evidence::WrongLabels(share) => of_wrong_labels(scoring.corpus, scored(), *share),
         Evidence::Surplus(images) => of_surplus(scoring, images),
         Evidence::Splits => of_splits(scoring),
     };
@@ -44,7 +45,8 @@ fn of_leak(scoring: &Scoring) -> Option<Estimate> {
     let is_leaked = |image: ImageId| leaked.contains(&corpus.whole(image));
     let price = |scored: &Scored| {
         let (evaluation, rows) = (&scored.evaluation, BTreeSet::from_iter(scored.rows(is_leaked)));
-        rows.first().zip(scored.error(corpus, |image| !is_leaked(image)))?;
+        let others = scored.images.iter().copied().filter(|&image| !is_leaked(image));
+        rows.first().filter(|_| corpus.count_clusters(others) >= FEWEST_CLUSTERS)?;
         evaluation
             .scorer()
             .leak_price(evaluation.task.primary(), &rows, &evaluation.stand_ins(&rows))?
@@ -62,9 +64,8 @@ fn of_leak(scoring: &Scoring) -> Option<Estimate> {
 }
 
 /// Returns the accuracy against the true labels less that against the given ones, if errors are at random.
-fn of_wrong_labels(scoring: &Scoring, share: Estimate) -> Option<Estimate> {
-    let corpus = scoring.corpus;
-    let given = 1.0 - scoring.scored().error(corpus, |_| true)?.value;
+fn of_wrong_labels(corpus: &Corpus, scored: &Scored, share: Estimate) -> Option<Estimate> {
+    let given = 1.0 - scored.error(corpus, |_| true)?.value;
     let others = (corpus.by_class(corpus.pools.only(Pool::Task)).len().max(2) - 1) as f64;
     Some(share.map(|wrong| {
         let by_luck = wrong / others;

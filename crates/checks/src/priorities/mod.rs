@@ -11,6 +11,7 @@ mod visible;
 use corpus::probes::{ProbedCorpus, Transfer};
 use corpus::relations::leaks::can_keep_test;
 use corpus::{Corpus, Mode};
+use evaluation::loading::AuditedTask;
 use report::{Footing, Priority, PriorityKind, Severity};
 use stats::Estimate;
 
@@ -18,6 +19,7 @@ pub(crate) use cause::{Cause, Weight};
 pub use cause::{CueLevels, Diagnosis, Evidence};
 use costs::Price;
 pub use pictures::add_tiles;
+use scored::ACCURACY;
 use scoring::Scoring;
 
 /// A cost that is shown to be above zero is major from here. So is an unpriced flaw in this share of
@@ -28,8 +30,9 @@ const LEAST_COMMONPLACE: f64 = 0.05;
 /// A cost whose whole interval lies this close to zero is never major.
 const MOST_NEGLIGIBLE: f64 = 0.01;
 /// These place the other priorities among the costs. An unpriced one rises by its extent.
-const RANK_OF_NEGLIGIBLE: f64 = -3.0;
-const RANK_OF_UNPRICED: f64 = -2.0;
+const RANK_OF_NEGLIGIBLE: f64 = -4.0;
+const RANK_OF_UNPRICED: f64 = -3.0;
+const RANK_OF_UNLIKE: f64 = -1.5;
 const RANK_OF_CONFOUNDED: f64 = 0.25;
 const RANK_OF_SERIOUS: f64 = 1.0;
 /// Of one cause's findings the plainest leads, if it shows this much of their highest cost.
@@ -54,10 +57,11 @@ struct Ranked {
 pub fn rank(
     corpus: &ProbedCorpus,
     diagnoses: Vec<Diagnosis>,
+    model: Option<AuditedTask>,
     fix_split: &str,
 ) -> (Vec<Priority>, String) {
     let is_in_doubt = corpus.datasets.iter().any(|dataset| dataset.doubts().next().is_some());
-    let (scoring, mut ranked) = (Scoring::new(corpus), Vec::new());
+    let (scoring, mut ranked) = (Scoring::new(corpus, model), Vec::new());
     for of_cause in by_cause(diagnoses) {
         let mut priced = Vec::<Priced>::new();
         for diagnosis in of_cause {
@@ -71,30 +75,42 @@ pub fn rank(
             priced.push(Priced { diagnosis, price, kind, rank });
         }
         // `fix` writes nothing while there is a doubt.
-        ranked.push(merge(corpus, priced, (!is_in_doubt).then_some(fix_split)));
+        ranked.push(merge(&scoring, priced, (!is_in_doubt).then_some(fix_split)));
     }
-    // What surely costs more than a major priority is no minor one.
-    let majors = ranked.iter().filter(|entry| entry.priority.kind == PriorityKind::Major);
-    let lowest =
-        majors.filter_map(|entry| Some(entry.priority.cost?.value)).fold(f64::MAX, f64::min);
-    for Ranked { priority, .. } in &mut ranked {
-        if priority
-            .cost
-            .is_some_and(|cost| cost.low > 0.0 && cost.value > lowest && !is_negligible(cost))
-        {
-            priority.kind = PriorityKind::Major;
+    let of_model = scoring.of_model.as_ref().map(|model| model.metric().key);
+    for Ranked { priority, rank, .. } in &mut ranked {
+        // Points of a probe's accuracy are not points of mAP, so they follow the model's costs.
+        if priority.probe_stands_in && priority.metric != of_model {
+            *rank += RANK_OF_UNLIKE;
         }
     }
+    promote(&mut ranked);
     let place = |entry: &Ranked| (entry.priority.kind, entry.footing);
     ranked.sort_by(|a, b| place(a).cmp(&place(b)).then(b.rank.total_cmp(&a.rank)));
     let basis = match corpus.settings.mode {
-        Mode::Audit => scoring.basis(),
+        Mode::Audit => scoring.basis(ranked.iter().any(|entry| entry.priority.probe_stands_in)),
         _ if corpus.settings.class.is_some() => {
             format!("AP ({})", corpus.settings.method(&Transfer::features(corpus)))
         }
         _ => format!("accuracy, for {}", corpus.settings.probe_in_words()),
     };
     (ranked.into_iter().map(|entry| entry.priority).collect(), basis)
+}
+
+/// Makes major whatever surely costs more than a major priority does in the same metric.
+fn promote(ranked: &mut [Ranked]) {
+    let majors = ranked
+        .iter()
+        .map(|entry| &entry.priority)
+        .filter(|priority| priority.kind == PriorityKind::Major);
+    let bars = Vec::from_iter(majors.filter_map(|major| Some((major.metric, major.cost?.value))));
+    for Ranked { priority, .. } in ranked {
+        let is_sure = |cost: &Estimate| cost.low > 0.0 && !is_negligible(*cost);
+        let Some(cost) = priority.cost.filter(is_sure) else { continue };
+        if bars.iter().any(|&(metric, bar)| metric == priority.metric && cost.value > bar) {
+            priority.kind = PriorityKind::Major;
+        }
+    }
 }
 
 /// Returns the diagnoses of each cause, the plainest first.
@@ -155,7 +171,8 @@ fn standing(diagnosis: &Diagnosis, price: Price, is_users_model: bool) -> (Prior
     }
 }
 
-fn merge(corpus: &Corpus, mut all: Vec<Priced>, fix_split: Option<&str>) -> Ranked {
+fn merge(scoring: &Scoring, mut all: Vec<Priced>, fix_split: Option<&str>) -> Ranked {
+    let corpus = scoring.corpus;
     // A cost that was measured says more than a finding without one.
     let is_priced = all.iter().any(|entry| entry.price != Price::Unknown);
     let counts = |entry: &Priced| {
@@ -185,11 +202,16 @@ fn merge(corpus: &Corpus, mut all: Vec<Priced>, fix_split: Option<&str>) -> Rank
     });
     let (command, action) = remedy.unzip();
     let action = action.or(lead.action).filter(|_| lead.footing == Footing::Firm);
+    let cost = if let Price::Measured(cost) = price { Some(*cost) } else { None };
+    let model = scoring.model_for(&lead.evidence);
+    let of_probe = if corpus.settings.class.is_some() { "average_precision" } else { ACCURACY.key };
     let priority = Priority {
         title: title(corpus, &all),
         kind: *kind,
         findings: all.iter().map(|entry| entry.diagnosis.finding.id.clone()).collect(),
-        cost: if let Price::Measured(cost) = price { Some(*cost) } else { None },
+        cost,
+        metric: cost.map(|_| model.map_or(of_probe, |model| model.metric().key)),
+        probe_stands_in: cost.is_some() && model.is_none() && scoring.of_model.is_some(),
         confounded: is_confounded,
         action: action.unwrap_or(&lead.finding.action).into(),
         command,

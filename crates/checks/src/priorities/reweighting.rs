@@ -60,11 +60,19 @@ impl Table {
 }
 
 pub(super) fn reweighted(corpus: &Corpus, scored: &Scored, cue: &CueLevels) -> Price {
+    // A detector or a segmenter is scored on whole images, where a probe is scored on their crops.
+    let is_of_scenes = scored.evaluation.task.set_metric().is_some();
     let cell = |image: ImageId| {
-        let class = corpus.class(image).filter(|&class| Some(class) != cue.own_class)?;
-        Some(Cell { class, level: *cue.levels.get(&corpus.whole(image))? })
+        let class = match is_of_scenes {
+            true => largest_class(corpus, image, cue.own_class),
+            false => corpus.class(image).filter(|&class| Some(class) != cue.own_class),
+        };
+        Some(Cell { class: class?, level: *cue.levels.get(&corpus.whole(image))? })
     };
-    let known = BTreeSet::from_iter(corpus.pools.only(Pool::Task).iter().chain(&scored.images));
+    let known = match is_of_scenes {
+        true => BTreeSet::from_iter(cue.levels.keys()),
+        false => BTreeSet::from_iter(corpus.pools.only(Pool::Task).iter().chain(&scored.images)),
+    };
     let all = Table::of(known.iter().filter_map(|&&image| cell(image)));
     let empty = all.all_cells().filter(|&cell| all.count(cell) == 0.0).map(|cell| all.due(cell));
     let independent = corpus.effective_size(known.iter().map(|&&image| image)) / known.len() as f64;
@@ -82,6 +90,16 @@ pub(super) fn reweighted(corpus: &Corpus, scored: &Scored, cue: &CueLevels) -> P
         let diluted = if cue.is_exact { 0.0 } else { MOST_DILUTION * cost.value.max(0.0) };
         Price::Measured(Estimate { high: cost.high + diluted, ..cost })
     })
+}
+
+/// Returns the class of an image's largest object, apart from those of the class that is the cue.
+/// The images without any object are a class of their own.
+fn largest_class(corpus: &Corpus, image: ImageId, of_cue: Option<usize>) -> Option<usize> {
+    let boxes = &corpus.image(image).boxes;
+    let objects = boxes.iter().filter(|object| Some(object.class) != of_cue);
+    let largest = objects.max_by(|a, b| a.rect.area().total_cmp(&b.rect.area()));
+    let bare = || corpus.class(image).unwrap_or(corpus.classes().len());
+    largest.map(|object| object.class).or_else(|| boxes.is_empty().then(bare))
 }
 
 /// Returns the weight that gives each image's band its due, or `None` if a band that is due much

@@ -5,8 +5,13 @@ use std::collections::HashMap;
 use corpus::{Corpus, FEWEST_CLUSTERS, ImageId};
 use data::Levels;
 use evaluation::Evaluation;
+use evaluation::metric::{Definition, Direction};
+use evaluation::registry::primary_recipe;
 use evaluation::task::{Classification, Task};
 use stats::Estimate;
+
+pub(super) const ACCURACY: Definition =
+    Definition::rate("accuracy", "accuracy", Direction::HigherIsBetter);
 
 pub(super) struct Scored {
     pub evaluation: Evaluation,
@@ -37,6 +42,15 @@ impl Scored {
             answers.iter().map(|&(image, is_right)| (label(image), is_right)),
         );
         Self::new(corpus, Box::new(task), answers.into_iter().map(|(image, _)| image).collect())
+    }
+
+    /// Returns the metric that its costs are in. A classifier's error and accuracy move alike.
+    pub fn metric(&self) -> Definition {
+        let task = &*self.evaluation.task;
+        task.set_metric().map_or(ACCURACY, |metric| Definition {
+            key: primary_recipe(task).key(),
+            ..metric.definition()
+        })
     }
 
     pub fn rows(&self, is_wanted: impl Fn(ImageId) -> bool) -> Vec<usize> {

@@ -6,9 +6,11 @@ use std::collections::{BTreeMap, HashSet};
 use corpus::probes::{ProbedCorpus, ReducedFeatures};
 use corpus::relations::leaks::{is_held_out, is_training};
 use corpus::{FEWEST_CLUSTERS, ImageId, Pool};
+use evaluation::loading::AuditedTask;
 use learn::{assign_parts, interleave};
 use rayon::prelude::*;
 
+use super::cause::Evidence;
 use super::scored::Scored;
 
 const FOLDS: usize = 3;
@@ -30,7 +32,8 @@ pub(super) struct Scoring<'a> {
 }
 
 impl<'a> Scoring<'a> {
-    pub fn new(corpus: &'a ProbedCorpus) -> Self {
+    /// `model` is the user's detector or segmenter. The answers of a classifier are in the corpus.
+    pub fn new(corpus: &'a ProbedCorpus, model: Option<AuditedTask>) -> Self {
         let images = corpus.pools.only(Pool::Task);
         let has_features = |&image: &ImageId| {
             corpus
@@ -47,7 +50,10 @@ impl<'a> Scoring<'a> {
         let answers = Vec::from_iter(
             answers.filter(|&(image, _)| is_scored(image) && !corpus.unreadable.contains(&image)),
         );
-        let of_model = (!answers.is_empty()).then(|| Scored::of_answers(corpus, answers));
+        let of_model = match model {
+            Some(AuditedTask { task, images }) => Some(Scored::new(corpus, task, images)),
+            None => (!answers.is_empty()).then(|| Scored::of_answers(corpus, answers)),
+        };
         let mut scoring = Self { corpus, folds: Vec::new(), of_model, of_probe: OnceCell::new() };
         // With `--class` the score is that class's AP, and its negatives may have no label.
         let is_accuracy = corpus.settings.class.is_none();
@@ -91,8 +97,8 @@ impl<'a> Scoring<'a> {
         images.iter().map(|&image| self.corpus.labels(image)[0]).collect()
     }
 
-    /// "held-out accuracy, for a linear probe on classic features"
-    pub fn basis(&self) -> String {
+    /// Says what costs are of: "held-out accuracy, for a linear probe on classic features".
+    pub fn basis(&self, probe_stands_in: bool) -> String {
         let probe = self.corpus.settings.probe_in_words();
         let score = match (self.folds.len() > 1, self.corpus.unit_of(Pool::Task)) {
             (false, "image") => "held-out accuracy",
@@ -100,18 +106,27 @@ impl<'a> Scoring<'a> {
             (false, _) => "held-out accuracy on the boxes' crops",
             (true, _) => "cross-validated accuracy on the boxes' crops",
         };
-        match &self.of_model {
-            Some(scored) => format!(
-                "your model's accuracy on {}, and of {probe} for copies, outliers and splits",
-                words::count(scored.images.len(), "image")
-            ),
-            None => format!("{score}, for {probe}"),
-        }
+        let Some(scored) = &self.of_model else { return format!("{score}, for {probe}") };
+        let others = if probe_stands_in {
+            format!("; those with a * are in points of {score}, for {probe}")
+        } else {
+            String::new()
+        };
+        format!(
+            "your model's {} on {}{others}",
+            scored.metric().name,
+            words::count(scored.images.len(), "image")
+        )
     }
 
-    /// Returns the results of the user's model, or else those of the probe.
-    pub fn scored(&self) -> &Scored {
-        self.of_model.as_ref().unwrap_or_else(|| self.of_probe())
+    /// Returns the user's model, if it can price this evidence. Some prices take a model that is
+    /// trained again, and that of wrong labels takes a classifier.
+    pub fn model_for(&self, evidence: &Evidence) -> Option<&Scored> {
+        self.of_model.as_ref().filter(|scored| match evidence {
+            Evidence::Leak | Evidence::Cue(_) => true,
+            Evidence::WrongLabels(_) => scored.evaluation.task.is_binary(),
+            _ => false,
+        })
     }
 
     pub fn of_probe(&self) -> &Scored {

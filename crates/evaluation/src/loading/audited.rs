@@ -1,35 +1,136 @@
-//! A classifier's table of predictions, for the audit of the dataset that they are about.
+//! A model's predictions, for the audit of the dataset that they are about.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, HashMap};
 
 use corpus::images::{ModelPredictions, Prediction, tally};
-use corpus::{Error, Result};
+use corpus::loading::Loader;
+use corpus::{Corpus, Error, ImageId, Result};
 use data::detections::is_detections;
-use data::predictions::{Columns, Counts, keep_scored_rows};
-use data::{ClassMap, Dataset, Levels, Table};
+use data::predictions::{Counts, keep_scored_rows};
+use data::{ClassMap, Dataset, Levels, Split, Table};
 use words::{count, list};
 
-use super::reader::join_dataset;
+use super::reader::{Outputs, TestSetReader, join_dataset};
+use super::{boxes, masks};
+use crate::config::TrustConfig;
+use crate::task::Task;
 
-/// Also gives notes on what was read and left out, and adds its readings to the dataset's.
+/// A detector's or a segmenter's results on the held-out images of a corpus.
+pub struct AuditedTask {
+    pub task: Box<dyn Task>,
+    /// Each row of the task is one of these images.
+    pub images: Vec<ImageId>,
+}
+
+/// Gives the corpus a classifier's answers, or returns the task of another model. The corpus also
+/// gains the readings of the predictions, and notes on what was read and left out.
 pub fn read_audited(
-    path: &Path,
-    dataset: &mut Dataset,
-    map: Option<&Path>,
-    columns: &Columns,
-) -> Result<(ModelPredictions, Vec<String>)> {
-    if dataset.has_boxes || is_detections(path) {
+    options: &TrustConfig,
+    loader: &Loader,
+    corpus: &mut Corpus,
+) -> Result<Option<AuditedTask>> {
+    let (path, dataset) = (&options.predictions, &mut corpus.datasets[0]);
+    let (audited, counts) = if data::masks::is_folder_of_masks(path) || is_detections(path) {
+        let (audited, counts) = read_task(options, loader, dataset)?;
+        (Some(audited), counts)
+    } else {
+        let (answers, counts) = read_answers(options, dataset)?;
+        corpus.predictions = Some(answers);
+        (None, counts)
+    };
+    for reading in counts.readings {
+        if dataset.readings.iter().all(|known| known.question != reading.question) {
+            dataset.readings.push(reading);
+        }
+    }
+    let skipped = counts.skipped.iter().map(|row| format!("{} ({})", row.path, row.reason));
+    let left_out = (!counts.skipped.is_empty()).then(|| {
+        format!("Left out {}: {}.", count(counts.skipped.len(), "prediction"), list(skipped, 2))
+    });
+    let notes = counts.notes.into_iter().filter(|note| !dataset.notes.contains(note));
+    corpus.notes.extend(notes.chain(left_out));
+    Ok(audited)
+}
+
+/// Reads the truth anew as `trust` does, since an audit derives boxes and masks that no score uses.
+fn read_task(
+    options: &TrustConfig,
+    loader: &Loader,
+    audited: &Dataset,
+) -> Result<(AuditedTask, Counts)> {
+    let (path, (mut reader, outputs)) =
+        (&options.predictions, TestSetReader::new(options, loader)?);
+    let task: Box<dyn Task> = match outputs {
+        Outputs::Detections(found) => {
+            Box::new(boxes::match_detections(&mut reader, path, found, None)?)
+        }
+        Outputs::Masks(files) => Box::new(masks::compare(&mut reader, path, &files, loader)?),
+        Outputs::Table => unreachable!("a table is read as a classifier's answers"),
+    };
+    let (mut counts, (truth, places)) =
+        (reader.counts, reader.dataset.expect("the audited dataset is the truth"));
+    let by_path: HashMap<_, _> = audited.images.iter().map(|image| &image.path).zip(0..).collect();
+    let audited_image = |&place: &usize| {
+        let file = &truth.images[place].path;
+        by_path.get(file).copied().ok_or_else(|| {
+            let shown = truth.shown(file);
+            Error::about(path, format!("is about {shown}, which the audit does not read; `secondpoll inspect` shows how the dataset is read"))
+        })
+    };
+    let images: Vec<ImageId> = places.iter().map(audited_image).collect::<Result<_>>()?;
+    if images.iter().any(|&image| audited.images[image].split == Some(Split::Train)) {
         return Err(Error::about(
             path,
-            "an audit takes a classifier's predictions; price a detector's leaks with `secondpoll \
-             trust DETECTIONS --data DATA`",
+            "would be scored on training images, which the model has seen; give its predictions for a held-out split, or name that with --split",
+        ));
+    }
+    counts.readings.extend(truth.readings);
+    counts.notes.extend((counts.missing > 0).then(|| {
+        format!(
+            "No prediction is about {}. {}.",
+            count(counts.missing, "scored image"),
+            task.terms().fate_of_missing
+        )
+    }));
+    counts.notes.extend((counts.unmatched > 0).then(|| {
+        format!(
+            "Left out {} about images that the dataset lacks.",
+            count(counts.unmatched, "prediction")
+        )
+    }));
+    counts.notes.extend(
+        (!task.left_out().is_empty())
+            .then(|| format!("Left out {}.", list(task.left_out(), usize::MAX))),
+    );
+    counts
+        .notes
+        .extend(task.findings().iter().map(|doubt| format!("{} {}", doubt.summary, doubt.action)));
+    Ok((AuditedTask { task, images }, counts))
+}
+
+fn read_answers(options: &TrustConfig, dataset: &Dataset) -> Result<(ModelPredictions, Counts)> {
+    let (path, columns) = (&options.predictions, &options.stated_columns());
+    if dataset.has_boxes {
+        return Err(Error::about(
+            path,
+            "is a classifier's table, and this dataset has boxes or masks; give a detector's results, or a folder of predicted masks",
+        ));
+    }
+    if !options.box_format.is_empty() || options.join.is_some() || options.max_detections.is_some()
+    {
+        return Err(Error::about(
+            path,
+            "holds no detections; leave out --box-format, --join and --max-detections",
         ));
     }
     let mut counts = Counts::default();
     let mut table = columns.read_table(path, &[])?;
     join_dataset(&mut table, dataset, columns, &mut counts)?;
+    if let Some(split) = &options.split {
+        counts.notes.extend(table.keep_split(Some(split))?);
+    }
     keep_scored_rows(&mut table, columns, &mut counts)?;
+    let map = options.input.map.as_deref();
     let mut levels =
         Levels::with_synonyms(map.map(ClassMap::read).transpose()?.unwrap_or_default());
     let scored = columns.score(&table, &mut levels)?;
@@ -57,15 +158,12 @@ pub fn read_audited(
         };
         predictions.entry(image).or_insert(Prediction { is_right, class, probabilities });
     }
-    dataset.readings.extend(counts.readings.into_iter().chain(scored.reading));
-    let skipped = counts.skipped.iter().map(|row| format!("{} ({})", row.path, row.reason));
-    let left_out = (!counts.skipped.is_empty()).then(|| {
-        format!("Left out {}: {}.", count(counts.skipped.len(), "prediction"), list(skipped, 2))
-    });
-    Ok((predictions, counts.notes.into_iter().chain(scored.notes).chain(left_out).collect()))
+    counts.readings.extend(scored.reading);
+    counts.notes.extend(scored.notes);
+    Ok((predictions, counts))
 }
 
-/// By name, or where the table numbers its labels, by the images that have them.
+/// Finds each class by name, or where the table numbers its labels, by the images that have them.
 fn classes_of_levels(
     dataset: &Dataset,
     levels: &Levels,
@@ -94,5 +192,5 @@ fn softmax(scores: Vec<f64>) -> Vec<f64> {
     let largest = scores.iter().copied().fold(f64::MIN, f64::max);
     let odds = scores.iter().map(|&score| if are_logits { (score - largest).exp() } else { score });
     let total = odds.clone().sum::<f64>().max(f64::MIN_POSITIVE);
-    odds.map(|own| own / total).collect()
+    odds.map(|odds| odds / total).collect()
 }

@@ -44,7 +44,7 @@ use crate::subgroups::Subgroup;
 use crate::task::Task;
 use reader::{Outputs, Predicted, TestSetReader, named_columns, read_dataset};
 
-pub use audited::read_audited;
+pub use audited::{AuditedTask, read_audited};
 pub(crate) use box_protocol::Protocol;
 pub(crate) use boxes::USUAL_THRESHOLD;
 pub use design::read_strata;

@@ -125,6 +125,25 @@ impl Trust {
     }
 }
 
+impl super::Audit {
+    /// Returns what `trust` would be asked of `--predictions`, if they are given.
+    pub(crate) fn of_predictions(&self) -> Option<TrustConfig> {
+        Some(TrustConfig {
+            predictions: self.predictions.clone()?,
+            data: Some(path_of(&self.data)),
+            split: self.split.clone(),
+            numbering: self.answers.numbering,
+            blank_label: self.answers.blank_label,
+            box_format: self.boxes.box_format.clone(),
+            join: self.boxes.join,
+            max_detections: self.max_detections,
+            input: self.corpus_options.input.config(),
+            run: self.corpus_options.common.config(),
+            ..TrustConfig::default()
+        })
+    }
+}
+
 impl Columns {
     pub(crate) fn config(&self) -> ColumnsConfig {
         ColumnsConfig {

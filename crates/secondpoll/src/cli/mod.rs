@@ -195,9 +195,17 @@ pub(crate) struct Audit {
     /// A folder, a manifest, or a COCO, YOLO, VOC, CVAT or Open Images file
     #[arg(value_name = "DATA", value_hint = clap::ValueHint::AnyPath)]
     pub(crate) data: OsString,
-    /// Your classifier's table of predictions, to use in place of a probe
-    #[arg(long, value_name = "TABLE")]
+    /// Your model's predictions, to use in place of a probe: a table, detections or a folder of masks
+    #[arg(long, value_name = "PREDICTIONS")]
     pub(crate) predictions: Option<PathBuf>,
+    /// Score only this split of the predictions
+    #[arg(long, value_name = "NAME", requires = "predictions")]
+    pub(crate) split: Option<String>,
+    /// The detections that count towards mAP in an image [default: 100 of each class; for LVIS 300 in all]
+    #[arg(long, value_name = "N", requires = "predictions", value_parser = values::whole)]
+    pub(crate) max_detections: Option<usize>,
+    #[command(flatten)]
+    pub(crate) boxes: trust::BoxOptions,
     #[command(flatten)]
     pub(crate) answers: trust::AnswerOptions,
     /// Write a table with one row for each image and finding

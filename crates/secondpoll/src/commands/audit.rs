@@ -3,7 +3,6 @@
 use corpus::config::{Features, MetadataConfig};
 use corpus::images::Input;
 use corpus::{Corpus, Mode, Pool, Result, RunContext, loading};
-use data::predictions::Columns;
 use evaluation::loading::read_audited;
 use report::Report;
 use words::{count, grouped};
@@ -41,15 +40,12 @@ pub(super) fn run_with(
     let features = pipeline.loader.feature_source(Features::Classic, &datasets)?;
     let mut corpus = Corpus::new(datasets, pipeline.settings(&features));
     (corpus.notes, corpus.metadata) = (notes, metadata);
-    if let Some(path) = &options.predictions {
-        let map = corpus_options.input.map.as_deref();
-        let (numbering, blank_label) = (options.answers.numbering, options.answers.blank_label);
-        let columns = Columns { numbering, blank_label, ..Columns::default() };
-        let (predictions, notes) = read_audited(path, &mut corpus.datasets[0], map, &columns)?;
-        corpus.predictions = Some(predictions);
-        corpus.notes.extend(notes);
-    }
-    let (mut report, corpus) = pipeline.finish(corpus, features, note_sample)?;
+    let model = options
+        .of_predictions()
+        .map(|config| read_audited(&config, &pipeline.loader, &mut corpus))
+        .transpose()?
+        .flatten();
+    let (mut report, corpus) = pipeline.finish(corpus, features, model, note_sample)?;
     if context.withholds_paths {
         report.image_paths = crate::privacy::paths_in(&corpus);
     }

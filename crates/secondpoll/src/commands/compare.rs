@@ -75,7 +75,7 @@ pub(super) fn run(options: &Compare, context: &RunContext) -> Result<Report> {
             note_unshared_classes(corpus);
             note_copies(corpus);
         };
-        pipeline.finish(corpus, features, add_notes).map(|(report, _)| report)
+        pipeline.finish(corpus, features, None, add_notes).map(|(report, _)| report)
     };
     let earlier = sizes.len() - 1;
     pipeline.selection.set_look(Look::Early);

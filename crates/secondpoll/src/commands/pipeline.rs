@@ -7,6 +7,7 @@ use corpus::loading::{FeatureSource, Loader, Source};
 use corpus::probes::ProbedCorpus;
 use corpus::settings::Settings;
 use corpus::{Corpus, Error, Mode, Result, RunContext, SkipReason, output};
+use evaluation::loading::AuditedTask;
 use report::{Priority, PriorityKind, Report};
 use words::{count, list};
 
@@ -58,6 +59,7 @@ impl<'a> Pipeline<'a> {
         &self,
         mut corpus: Corpus,
         features: FeatureSource,
+        model: Option<AuditedTask>,
         add_notes: impl FnOnce(&mut Corpus),
     ) -> Result<(Report, Corpus)> {
         corpus.baseline_labels = self.context.baseline_labels.clone();
@@ -87,7 +89,7 @@ impl<'a> Pipeline<'a> {
             &self.context.cancel,
         )?;
         let fix_split = self.command_line().of("fix split");
-        let (mut priorities, basis) = priorities::rank(&corpus, diagnoses, &fix_split);
+        let (mut priorities, basis) = priorities::rank(&corpus, diagnoses, model, &fix_split);
         let single = list(single_recordings(&corpus), 3);
         for priority in
             priorities.iter_mut().filter(|priority| !single.is_empty() && priority.cost.is_some())

@@ -117,6 +117,148 @@ fn an_attribute_costs_what_a_model_that_follows_it_would_lose_and_harms_keep_the
     assert!(screen.contains("Whatever the score\n!") && screen.contains("Consent"), "{screen}");
 }
 
+/// Writes a YOLO dataset whose first `copies` training images are held out again, beside 60 fresh
+/// ones. The detector finds every object in the copies, and half of each class in the others.
+fn leaky_detector(sandbox: &Sandbox, copies: usize) {
+    sandbox.yolo("set", &[("train", 60), ("val", 60)]);
+    let label =
+        |name: &str| fs::read_to_string(sandbox.path(format!("set/labels/{name}.txt"))).unwrap();
+    let answer = |name: &str, line: String| {
+        sandbox.write(format!("found/{name}.txt"), format!("{} 0.9\n", line.trim()))
+    };
+    for image in (61..=120).filter(|image| image % 4 < 2) {
+        answer(&format!("{image:03}"), label(&format!("val/{image:03}")));
+    }
+    for image in 1..=copies {
+        let (original, copy) = (format!("train/{image:03}"), format!("again-{image}x"));
+        let bytes = fs::read(sandbox.path(format!("set/images/{original}.jpg"))).unwrap();
+        sandbox.write(format!("set/images/val/{copy}.jpg"), bytes);
+        sandbox.write(format!("set/labels/val/{copy}.txt"), label(&original));
+        answer(&copy, label(&original));
+    }
+}
+
+#[test]
+fn a_detectors_leak_costs_the_map_that_trust_gives_and_a_probes_cost_is_marked() {
+    let sandbox = Sandbox::new();
+    leaky_detector(&sandbox, 20);
+    sandbox.save("set/images/train/blank.jpg", &RgbImage::new(64, 64));
+    sandbox.write("set/labels/train/blank.txt", "0 0.5 0.5 0.3 0.4\n");
+    let audit = "audit set/data.yaml --predictions found --only leakage,outliers";
+    let report = sandbox.report_with_status(&format!("{audit} --max-cost 5%"), 1);
+    // With no false detection, COCO's AP is the share of its 101 recall levels that are reached.
+    assert_near(&first(&report)["cost"], (63.0 - 51.0) / 101.0);
+    assert_eq!(
+        (&first(&report)["metric"], first(&report).get("probe_stands_in")),
+        (&json!("map"), None)
+    );
+    let trusted =
+        sandbox.report("trust found --data set/data.yaml --train set/images/train --only leakage");
+    assert_eq!(first(&report)["cost"], values(&trusted, "leakage")["map_price"]);
+
+    let blank = &report["priorities"][1];
+    assert_eq!((&blank["metric"], &blank["probe_stands_in"]), (&json!("accuracy"), &json!(true)));
+    let screen = sandbox.run(audit).out.replace('\n', " ");
+    assert!(screen.contains("your model's mAP on 80 images") && screen.contains("* ("), "{screen}");
+    sandbox.assert_refused("audit set/data.yaml --predictions set/labels/train", "training images");
+}
+
+#[test]
+fn a_cue_costs_a_detector_the_map_that_it_loses_where_the_cue_misleads() {
+    let sandbox = Sandbox::new();
+    // Nine in ten of each class are at their own site, and only those are found.
+    let object = |image: usize| (image, image % 2, [100.0, 100.0, 50.0, 50.0]);
+    let is_usual = |image: usize| image / 2 % 10 > 0;
+    let found = (0..400).filter(|&image| is_usual(image)).map(|image| (object(image), 0.9));
+    sandbox.detected(400, &Vec::from_iter((0..400).map(object)), &Vec::from_iter(found));
+    let site =
+        |image: usize| ["north", "south"][usize::from(image.is_multiple_of(2) == is_usual(image))];
+    let rows = (0..400).map(|image| format!("{image}.jpg,{}\n", site(image)));
+    sandbox.write("sites.csv", format!("file,site\n{}", String::from_iter(rows)));
+    let report = sandbox.report(
+        "audit truth.json --metadata sites.csv --predictions results.json --only shortcuts",
+    );
+    assert_eq!(first(&report)["metric"], "map");
+    assert_within(&first(&report)["cost"], 0.9 - 0.5 - 0.015, 0.9 - 0.5 + 0.015);
+}
+
+#[test]
+fn a_segmenters_leak_costs_the_miou_that_trust_gives() {
+    let sandbox = Sandbox::new();
+    sandbox.scenes("d/train", 30);
+    sandbox.scenes("d/test", 60);
+    for image in 0..15 {
+        let path = |split| sandbox.path(format!("d/{split}/images/{image}.png"));
+        fs::copy(path("train"), path("test")).unwrap();
+    }
+    sandbox.masks("found/test", 60, |image| if image < 15 { 0 } else { 10 });
+    let report = sandbox.report("audit d --predictions found --only leakage");
+    // Sky is right. With a shift of s, the road's IoU is 20 / (20 + s) and the verge's (20 - s) / 20.
+    let miou = |shift: f64| (1.0 + 20.0 / (20.0 + shift) + (20.0 - shift) / 20.0) / 3.0;
+    assert_near(&first(&report)["cost"], miou(7.5) - miou(10.0));
+    assert_eq!(first(&report)["metric"], "miou");
+    let trusted = sandbox.report("trust found --data d --only leakage");
+    assert_eq!(first(&report)["cost"], values(&trusted, "leakage")["miou_price"]);
+}
+
+#[test]
+fn a_failure_is_minor_only_if_it_is_shown_to_cost_next_to_nothing() {
+    for (fresh, leaked, kind, status) in [(4000, 100, "minor", 0), (40, 40, "major", 3)] {
+        let sandbox = Sandbox::new();
+        let row = |split, image: usize, patient: usize| {
+            format!("{split}{image}.jpg,c{},{split},{patient}\n", image % 2)
+        };
+        let training = (0..leaked).map(|image| row("train", image, image));
+        let test = (0..fresh + leaked).map(|image| row("test", image, image));
+        sandbox.write(
+            "d.csv",
+            format!("file,label,split,patient\n{}", String::from_iter(training.chain(test))),
+        );
+        let answers = (0..fresh + leaked).map(|image| format!("test{image}.jpg,c{}\n", image % 2));
+        sandbox.write("p.csv", format!("file,prediction\n{}", String::from_iter(answers)));
+        let audit = "audit d.csv --predictions p.csv --only leakage --max-cost";
+        let report = sandbox.report_with_status(&format!("{audit} 2%"), status);
+        assert_near(&first(&report)["cost"], 0.0);
+        assert_eq!(first(&report)["kind"], kind);
+        sandbox.report_with_status(&format!("{audit} 0.01%"), 3);
+    }
+}
+
+#[test]
+fn a_fault_without_a_price_is_major_only_if_it_touches_enough_of_the_dataset() {
+    for (faulty, kind) in [(1, "minor"), (20, "major")] {
+        let sandbox = Sandbox::new();
+        let object = |image: usize| (image % 200, image % 2, [100.0, 100.0, 50.0, 50.0]);
+        sandbox.annotated("truth.json", 0..200, &Vec::from_iter((0..200 + faulty).map(object)));
+        let report = sandbox.report("audit truth.json --only annotations");
+        assert_says(&first(&report)["title"], "Boxes are drawn twice");
+        assert_eq!(first(&report)["kind"], kind);
+    }
+}
+
+#[test]
+fn splits_that_differ_are_introduced_by_what_differs() {
+    let sandbox = Sandbox::new();
+    for image in 0..300 {
+        let (split, is_bike) =
+            if image < 200 { ("train", image % 20 < 7) } else { ("test", image % 100 < 7) };
+        let picture =
+            imageops::brighten(&landscape(image, 48, 48), if image < 200 { 0 } else { -70 });
+        sandbox.save(
+            &format!("d/{split}/{}/{image}x.png", if is_bike { "bike" } else { "car" }),
+            &picture,
+        );
+    }
+    let report = sandbox.report("audit d --only name-that-dataset,class-balance");
+    let title = first(&report)["title"].as_str().unwrap();
+    let (facts, _) = title.split_once("The splits can be told apart").unwrap();
+    let mixes = [
+        "bike is in 35.0% of train and 7.0% of test.",
+        "car is in 65.0% of train and 93.0% of test.",
+    ];
+    assert!(mixes.iter().any(|mix| facts.starts_with(mix)), "{title}");
+}
+
 #[test]
 fn compare_leaves_out_a_tiny_dataset_and_prices_the_drop_in_points() {
     let sandbox = Sandbox::new();

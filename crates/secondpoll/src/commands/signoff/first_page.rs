@@ -99,6 +99,8 @@ pub(super) fn priorities(sections: &[Report]) -> Vec<Priority> {
             kind: PriorityKind::Major,
             findings: vec![finding.id.clone()],
             cost: None,
+            metric: None,
+            probe_stands_in: false,
             confounded: false,
             action: finding.action.clone(),
             command: None,
