@@ -71,10 +71,19 @@ pub struct CueLevels {
     pub levels: HashMap<ImageId, usize>,
     /// The cue is the presence of this class, whose own objects always have it.
     pub own_class: Option<usize>,
-    /// The levels are facts, and no estimates from pixels.
-    pub is_exact: bool,
+    pub origin: LevelOrigin,
     /// The cue alone tells some class from all the others.
     pub separates_a_class: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum LevelOrigin {
+    /// The dataset states them.
+    Stated,
+    /// A mark was sought in the pixels, and may have been missed or imagined.
+    Detected,
+    /// They were cut to tell the classes apart, so a level that a class lacks proves nothing.
+    Fitted,
 }
 
 /// How much a finding matters unless its cost shows that it matters more.

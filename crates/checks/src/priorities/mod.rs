@@ -16,7 +16,7 @@ use report::{Footing, Priority, PriorityKind, Severity};
 use stats::Estimate;
 
 pub(crate) use cause::{Cause, Weight};
-pub use cause::{CueLevels, Diagnosis, Evidence};
+pub use cause::{CueLevels, Diagnosis, Evidence, LevelOrigin};
 use costs::Price;
 pub use pictures::add_tiles;
 use scored::ACCURACY;

@@ -9,7 +9,7 @@ use corpus::images::tally;
 use corpus::{Corpus, FEWEST_CLUSTERS, ImageId, Pool};
 use stats::Estimate;
 
-use super::cause::CueLevels;
+use super::cause::{CueLevels, LevelOrigin};
 use super::costs::Price;
 use super::scored::Scored;
 
@@ -17,8 +17,10 @@ use super::scored::Scored;
 const BAND_STARTS: [f64; 3] = [0.7, 1.5, 3.5];
 /// If this much of the weight is due to cells without any image, no reweighting exists.
 const MOST_MISSING: f64 = 0.1;
-/// Levels that are estimated from pixels put some images on the wrong side, which hides a part of the cost.
-const MOST_DILUTION: f64 = 0.2;
+/// Of levels that come from pixels, up to this share is taken to be no better than a random one.
+const MOST_MISPLACED: f64 = 0.1;
+/// Misplaced images are taken to hide at most this share of a cost.
+const MOST_DILUTION: f64 = 0.5;
 const FEWEST_IN_BAND: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,19 +79,41 @@ pub(super) fn reweighted(corpus: &Corpus, scored: &Scored, cue: &CueLevels) -> P
     let empty = all.all_cells().filter(|&cell| all.count(cell) == 0.0).map(|cell| all.due(cell));
     let independent = corpus.effective_size(known.iter().map(|&&image| image)) / known.len() as f64;
     let missing: f64 = empty.filter(|&due| due * independent >= FEWEST_CLUSTERS as f64).sum();
-    if cue.separates_a_class || (cue.is_exact && missing > MOST_MISSING * all.total) {
+    if cue.separates_a_class
+        || (cue.origin != LevelOrigin::Fitted && missing > MOST_MISSING * all.total)
+    {
         return Price::Confounded;
     }
 
     let cells = Vec::from_iter(scored.images.iter().map(|&image| cell(image)));
     let Scored { evaluation, images } = scored;
     let cost = factors(corpus, images, &cells, &all).and_then(|factors| {
-        evaluation.scorer().price_of_factors(evaluation.task.primary(), &factors)
+        let metric = evaluation.task.primary();
+        let cost = evaluation.scorer().price_of_factors(metric, &factors)?;
+        let is_stated = cue.origin == LevelOrigin::Stated;
+        Some(if is_stated {
+            cost
+        } else {
+            allow_for_dilution(cost, &factors, metric.as_mean().is_some())
+        })
     });
-    cost.map_or(Price::Unknown, |cost| {
-        let diluted = if cue.is_exact { 0.0 } else { MOST_DILUTION * cost.value.max(0.0) };
-        Price::Measured(Estimate { high: cost.high + diluted, ..cost })
-    })
+    cost.map_or(Price::Unknown, Price::Measured)
+}
+
+/// Raises the upper end by what misplaced images may hide. They fall into each cell by its due, so
+/// a cell with the factor f holds f times their usual share, and there they score as ordinary
+/// images do. The rarer the images that contradict the cue, the more of the cost is hidden.
+fn allow_for_dilution(cost: Estimate, factors: &[f64], is_mean: bool) -> Estimate {
+    let gains =
+        || factors.iter().filter(|&&factor| factor > 1.0).map(|factor| (factor, factor - 1.0));
+    let gained: f64 = gains().map(|(_, gain)| gain).sum();
+    let misplaced: f64 = gains().map(|(factor, gain)| gain * MOST_MISPLACED * factor).sum();
+    let dilution = (misplaced / gained.max(f64::MIN_POSITIVE)).min(MOST_DILUTION);
+    let hidden = cost.value.max(0.0) * dilution / (1.0 - dilution);
+    // A mean cannot lose more than the weight that changes hands.
+    let moved = gained / factors.iter().sum::<f64>() / (1.0 - MOST_MISPLACED);
+    let most = if is_mean { moved.max(cost.high) } else { 1.0 };
+    Estimate { high: (cost.high + hidden).min(most), ..cost }
 }
 
 /// Returns the class of an image's largest object, apart from those of the class that is the cue.
@@ -161,7 +185,12 @@ mod tests {
         reweighted(
             &corpus,
             &Scored::of_answers(&corpus, answers),
-            &CueLevels { levels, own_class: None, is_exact: true, separates_a_class: false },
+            &CueLevels {
+                levels,
+                own_class: None,
+                origin: LevelOrigin::Stated,
+                separates_a_class: false,
+            },
         )
     }
 
@@ -171,6 +200,23 @@ mod tests {
         assert!((follows.value - (0.9 - 0.5)).abs() < 1e-9 && follows.low > 0.35);
         let Price::Measured(ignores) = price(180, |image, _| image % 4 > 0) else { panic!() };
         assert!(ignores.value.abs() < 1e-9 && ignores.low < -0.02 && ignores.high > 0.02);
+    }
+
+    #[test]
+    fn the_interval_reaches_the_cost_that_misplaced_levels_hide() {
+        // The model follows a cue that 90% of each class have, but 4% of the levels were misread.
+        let corpus = corpus(Mode::Audit, &[table("label", &[("cat", 2000), ("dog", 2000)])]);
+        let is_usual = |image: ImageId| image % 2000 < 1800;
+        let level = |image: ImageId| (image < 2000) ^ is_usual(image) ^ image.is_multiple_of(25);
+        let scored =
+            Scored::of_answers(&corpus, (0..4000).map(|image| (image, is_usual(image))).collect());
+        let [stated, detected] = [LevelOrigin::Stated, LevelOrigin::Detected].map(|origin| {
+            let levels = (0..4000).map(|image| (image, usize::from(level(image)))).collect();
+            let cue = CueLevels { levels, own_class: None, origin, separates_a_class: false };
+            let Price::Measured(cost) = reweighted(&corpus, &scored, &cue) else { panic!() };
+            cost.high
+        });
+        assert!(stated < 0.3 && (0.4..0.45).contains(&detected), "{stated} {detected}");
     }
 
     #[test]

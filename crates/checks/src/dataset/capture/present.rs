@@ -9,7 +9,7 @@ use words::{count, decimal_with_interval, grouped, list, percent, percent_with_i
 use super::placement::{Placement, Region};
 use super::{Class, Habit, MOST_CLASSES, Measurement, Values, measured_properties, pictures, pool};
 use crate::engine::Outcome;
-use crate::priorities::{Cause, CueLevels, Diagnosis, Evidence, Weight};
+use crate::priorities::{Cause, CueLevels, Diagnosis, Evidence, LevelOrigin, Weight};
 
 pub(super) fn present(corpus: &Corpus, Measurement { values, is_unclear }: Measurement) -> Outcome {
     let classes = &values.classes;
@@ -128,7 +128,7 @@ fn diagnose_look(
     };
     let levels = classes.iter().flat_map(|class| &class.images).filter_map(level).collect();
     let separates_a_class = auc >= 0.99 && corpus.unit_of(pool(corpus)) == "image";
-    let cue = CueLevels { levels, own_class: None, is_exact: false, separates_a_class };
+    let cue = CueLevels { levels, own_class: None, origin: LevelOrigin::Fitted, separates_a_class };
     let title = format!("{}, with AUC {auc:.2}.", found.in_words());
     Some(
         Diagnosis::new(finding, Cause::Source, Weight::Commonplace)

@@ -8,7 +8,7 @@ use words::{count, list, percent, percent_with_interval};
 use super::{Measurement, Pair};
 use crate::engine::Outcome;
 use crate::engine::outcome::{ROW_LENGTH, gallery};
-use crate::priorities::{Cause, CueLevels, Diagnosis, Evidence, Weight};
+use crate::priorities::{Cause, CueLevels, Diagnosis, Evidence, LevelOrigin, Weight};
 
 const PAIRS_SHOWN: usize = 25;
 const PAIRS_PICTURED: usize = 5;
@@ -72,7 +72,8 @@ fn diagnose(corpus: &Corpus, pair: &Pair, finding: Finding) -> Diagnosis {
         "{own} of the images of {} have {}, and {others} of the others.",
         pair.class, pair.context
     );
-    let cue = CueLevels { levels, own_class, is_exact: true, separates_a_class: false };
+    let cue =
+        CueLevels { levels, own_class, origin: LevelOrigin::Stated, separates_a_class: false };
     let weight = if own_class.is_some() { Weight::Commonplace } else { Weight::Minor };
     Diagnosis::new(finding, cause, weight).titled(title).shown_by(Evidence::Cue(cue))
 }

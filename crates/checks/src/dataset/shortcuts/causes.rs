@@ -9,7 +9,7 @@ use super::cues::Cue;
 use super::present::phrase;
 use super::task::Task;
 use super::{CueResult, Shortcut};
-use crate::priorities::{Cause, CueLevels, Diagnosis, Evidence, Weight};
+use crate::priorities::{Cause, CueLevels, Diagnosis, Evidence, LevelOrigin, Weight};
 
 /// From this AUC the images on which class and cue disagree are only the probe's own mistakes.
 const SEPARATING_AUC: f64 = 0.99;
@@ -77,7 +77,11 @@ pub(super) fn diagnose(
         evidence: Evidence::Cue(CueLevels {
             levels: levels.collect(),
             own_class: None,
-            is_exact: !is_pixels,
+            origin: match cue {
+                Cue::Attribute(_) => LevelOrigin::Stated,
+                Cue::Mark(_) => LevelOrigin::Detected,
+                Cue::Pixels(_) => LevelOrigin::Fitted,
+            },
             separates_a_class: auc >= SEPARATING_AUC,
         }),
         ..Diagnosis::new(finding, cause, weight)
