@@ -36,11 +36,14 @@ impl Scored {
 
     /// Scores a classifier by whether it got each image right.
     pub fn of_answers(corpus: &Corpus, answers: Vec<(ImageId, bool)>) -> Self {
-        let label =
-            |image| corpus.class(image).map_or("no class", |class| &corpus.classes()[class]);
-        let task = Classification::of_answers(
-            answers.iter().map(|&(image, is_right)| (label(image), is_right)),
-        );
+        let mut classes = Levels::default();
+        let codes = |&(image, is_right): &(ImageId, bool)| {
+            let label = classes
+                .code(corpus.class(image).map_or("no class", |class| &corpus.classes()[class]));
+            (label, if is_right { label } else { Levels::MISSING })
+        };
+        let (labels, predicted) = answers.iter().map(codes).unzip();
+        let task = Classification::of_answers(labels, predicted, classes);
         Self::new(corpus, Box::new(task), answers.into_iter().map(|(image, _)| image).collect())
     }
 

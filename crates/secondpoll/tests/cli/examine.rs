@@ -6,26 +6,39 @@ use rten_onnx::onnx::*;
 
 use crate::*;
 
-/// It names the larger of the mean red and the mean blue, through one hidden layer.
-pub fn model(sandbox: &Sandbox, name: &str, activation: &str, metadata: &[(&str, &str)]) {
-    let node = |operator: &str, inputs: &[&str], output: &str| NodeProto {
+pub fn node(operator: &str, inputs: &[&str], output: &str) -> NodeProto {
+    NodeProto {
         op_type: Some(operator.into()),
-        input: inputs.iter().map(|&own| own.into()).collect(),
+        input: inputs.iter().map(|&name| name.into()).collect(),
         output: vec![output.into()],
         ..Default::default()
-    };
-    let weights = |name: &str, dims: &[i64], values: &[f32]| TensorProto {
+    }
+}
+
+pub fn weights(name: &str, dims: &[i64], values: &[f32]) -> TensorProto {
+    TensorProto {
         name: Some(name.into()),
         dims: dims.into(),
         data_type: Some(DataType::FLOAT),
         float_data: values.into(),
         ..Default::default()
+    }
+}
+
+/// Declares a tensor of floats. A length of 0 is left free.
+pub fn port(name: &str, dims: &[i64]) -> ValueInfoProto {
+    let dimension = |&length: &i64| Dimension {
+        dim_value: (length > 0).then_some(length),
+        dim_param: (length == 0).then(|| "side".into()),
     };
-    let dim = [1, 3, 32, 32].map(|own| Dimension { dim_value: Some(own), dim_param: None }).into();
-    let tensor_type = Some(TypeProtoTensor {
-        elem_type: Some(DataType::FLOAT),
-        shape: Some(TensorShapeProto { dim }),
-    });
+    let shape = Some(TensorShapeProto { dim: dims.iter().map(dimension).collect() });
+    let tensor_type = Some(TypeProtoTensor { elem_type: Some(DataType::FLOAT), shape });
+    let r#type = Some(TypeProto { tensor_type, sequence: None });
+    ValueInfoProto { name: Some(name.into()), r#type }
+}
+
+/// It names the larger of the mean red and the mean blue, through one hidden layer.
+pub fn model(sandbox: &Sandbox, name: &str, activation: &str, metadata: &[(&str, &str)]) {
     let graph = GraphProto {
         node: vec![
             node("Conv", &["image", "pick"], "picked"),
@@ -39,10 +52,7 @@ pub fn model(sandbox: &Sandbox, name: &str, activation: &str, metadata: &[(&str,
             weights("pick", &[2, 3, 1, 1], &[0.0, 0.0, 1.0, 1.0, 0.0, 0.0]),
             weights("head", &[2, 2], &[50.0, 0.0, 0.0, 50.0]),
         ],
-        input: vec![ValueInfoProto {
-            name: Some("image".into()),
-            r#type: Some(TypeProto { tensor_type, sequence: None }),
-        }],
+        input: vec![port("image", &[1, 3, 32, 32])],
         output: vec![ValueInfoProto { name: Some("output".into()), r#type: None }],
         ..Default::default()
     };
@@ -82,7 +92,7 @@ pub fn scenes(sandbox: &Sandbox, name: &str, [inside, outside]: [u8; 2], light: 
                 } else {
                     outside
                 };
-            Rgb(pixel.map(|own| (f32::from(own) * light) as u8))
+            Rgb(pixel.map(|level| (f32::from(level) * light) as u8))
         });
         image.save(sandbox.path(format!("{name}/{number}x.png"))).unwrap();
         rows += &format!(
@@ -123,9 +133,9 @@ fn a_colour_on_the_object_is_cleared_and_one_behind_it_condemned() {
         assert_eq!(finding_ids(&ground), ["background/gap", "saliency/wrong-reason"]);
         assert_near(&values(&object, "background")["gap"], 0.0);
         assert_near(&values(&ground, "background")["gap"], 1.0);
-        let own = values(&object, "saliency");
-        assert_near(&own["area"], 144.0 / 1024.0);
-        assert!(number(&own["deletion"]) < number(&own["random_deletion"]));
+        let saliency = values(&object, "saliency");
+        assert_near(&saliency["area"], 144.0 / 1024.0);
+        assert!(number(&saliency["deletion"]) < number(&saliency["random_deletion"]));
     }
 }
 
@@ -152,11 +162,11 @@ fn radii_and_failure_levels_match_those_worked_out_by_hand() {
     assert_eq!(values(&report, "mutation")["seeding"]["real_found"], 0);
 
     model(&sandbox, "wave.onnx", "Sin", STATED);
-    let own =
+    let robustness =
         &sandbox.report("examine wave.onnx test.csv --only robustness")["checks"]["robustness"];
     assert!(
-        own["summary"].as_str().unwrap().contains("operator Sin")
-            && own["values"]["certified"].is_null()
+        robustness["summary"].as_str().unwrap().contains("operator Sin")
+            && robustness["values"]["certified"].is_null()
     );
 }
 

@@ -46,7 +46,7 @@ pub(super) fn present(corpus: &Corpus, Measurement { values, images }: Measureme
 /// A context that is an attribute's value is also a cue of `shortcuts`.
 fn diagnose(corpus: &Corpus, pair: &Pair, finding: Finding) -> Diagnosis {
     let (images, own_class) =
-        (&corpus.members[0], corpus.classes().iter().position(|own| *own == pair.context));
+        (&corpus.members[0], corpus.classes().iter().position(|class| *class == pair.context));
     let of_attribute = || {
         Categories::of_all(corpus, images).into_iter().find_map(|values| {
             let level = values
@@ -55,7 +55,7 @@ fn diagnose(corpus: &Corpus, pair: &Pair, finding: Finding) -> Diagnosis {
                 .position(|name| format!("{}={name}", values.attribute) == pair.context)?;
             Some((
                 Some(Cause::Attribute(values.attribute.clone())),
-                Vec::from_iter(values.of_image.iter().map(|own| *own == Some(level))),
+                Vec::from_iter(values.of_image.iter().map(|value| *value == Some(level))),
             ))
         })
     };
@@ -67,9 +67,10 @@ fn diagnose(corpus: &Corpus, pair: &Pair, finding: Finding) -> Diagnosis {
         None => of_attribute().unwrap_or_default(),
     };
     let levels = images.iter().copied().zip(has.into_iter().map(usize::from)).collect();
-    let [own, others] = [pair.with_class, pair.without_class].map(|share| percent(share.value));
+    let [of_class, others] =
+        [pair.with_class, pair.without_class].map(|share| percent(share.value));
     let title = format!(
-        "{own} of the images of {} have {}, and {others} of the others.",
+        "{of_class} of the images of {} have {}, and {others} of the others.",
         pair.class, pair.context
     );
     let cue =

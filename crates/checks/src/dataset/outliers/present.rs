@@ -71,7 +71,7 @@ fn finding(id: &str, lead: &str, outliers: &[Outlier]) -> Option<Diagnosis> {
         .then(|| Diagnosis::new(finding, Cause::Outliers, Weight::Minor).shown_by(evidence))
 }
 
-/// As in the JSON.
+/// Writes the name that the JSON has.
 impl fmt::Display for Reason {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         self.serialize(formatter)

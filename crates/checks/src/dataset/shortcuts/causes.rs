@@ -34,7 +34,7 @@ pub(super) fn diagnose(
         (Cue::Attribute(name), _) => {
             let values = Categories::of_all(corpus, &task.images)
                 .into_iter()
-                .find(|own| own.attribute == *name);
+                .find(|values| values.attribute == *name);
             (
                 Cause::Attribute(name.clone()),
                 commonest(task, levels, |level| {
@@ -61,7 +61,7 @@ pub(super) fn diagnose(
     let level =
         |level: usize| if is_of_one_class { usize::from(level == exposed.label) } else { level };
     let levels =
-        task.images.iter().zip(levels).filter_map(|(&image, own)| Some((image, level((*own)?))));
+        task.images.iter().zip(levels).filter_map(|(&image, &code)| Some((image, level(code?))));
     let weight = if is_pixels && auc < TELLING_AUC { Weight::Commonplace } else { Weight::Notable };
     let is_plain = [
         matches!(cue, Cue::Mark(_)),
@@ -105,10 +105,10 @@ fn commonest(
     });
     shares.max_by(|a, b| (a.0 - a.1).total_cmp(&(b.0 - b.1))).map_or(
         String::new(),
-        |(own, others, class, name)| {
+        |(share, others, class, name)| {
             format!(
                 "{} of the images of {class} have {name}, and {} of the others.",
-                percent(own),
+                percent(share),
                 percent(others)
             )
         },
