@@ -54,7 +54,7 @@ def train(images: Pixels, labels: Labels) -> Callable[[Pixels], NDArray[np.float
             nn.functional.cross_entropy(network(inputs[batch]), targets[batch]).backward()
             optimiser.step()
     network.eval().requires_grad_(False)
-    return lambda own: network(torch.tensor(own).permute(0, 3, 1, 2) / 255).softmax(1).numpy()
+    return lambda new: network(torch.tensor(new).permute(0, 3, 1, 2) / 255).softmax(1).numpy()
 
 
 @dataclass
@@ -102,9 +102,9 @@ def run(photos: Pixels, truth: Labels, flaw: str, share: float, seed: int, root:
     costs, check = [], CHECKS.get(flaw, "shortcuts")
     for options in ([], ["--predictions", str(root / "test.csv")]):
         ranked = json.loads(measure(*audit, "--json", "-", *options).output)["priorities"]
-        own = [each for each in ranked if any(id.startswith(check) for id in each["findings"])]
-        costs.append(own[0].get("cost") if own else None)
-    return Trial(f"{flaw} {share:.0%}", float(loss), costs[0], costs[1], own[:1] == ranked[:1])
+        found = [each for each in ranked if any(id.startswith(check) for id in each["findings"])]
+        costs.append(found[0].get("cost") if found else None)
+    return Trial(f"{flaw} {share:.0%}", float(loss), costs[0], costs[1], found[:1] == ranked[:1])
 
 
 def spelt(cost: dict[str, float] | None) -> str:

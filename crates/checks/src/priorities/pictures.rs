@@ -17,13 +17,13 @@ pub fn add_tiles(corpus: &Corpus, checks: &[CheckReport], priorities: &mut [Prio
         corpus.members[0].iter().map(|&image| (corpus.path(image), image)).collect();
     let (leaked, mut room, mut left) = (Leaked::find(corpus), MOST_TILES, priorities.len());
     for priority in priorities {
-        let own = priority.findings.iter().filter_map(|id| {
-            checks
-                .iter()
-                .find_map(|check| Some((check, check.findings.iter().find(|own| own.id == *id)?)))
+        let findings = priority.findings.iter().filter_map(|id| {
+            checks.iter().find_map(|check| {
+                Some((check, check.findings.iter().find(|finding| finding.id == *id)?))
+            })
         });
         let (mut seen, mut images) = (HashSet::new(), Vec::new());
-        for (check, finding) in own.clone().filter(|_| corpus.settings.mode == Mode::Audit) {
+        for (check, finding) in findings.clone().filter(|_| corpus.settings.mode == Mode::Audit) {
             let hints: HashMap<_, _> =
                 check.hints.iter().map(|(path, hint)| (path, hint)).collect();
             for (&image, path) in
@@ -36,15 +36,17 @@ pub fn add_tiles(corpus: &Corpus, checks: &[CheckReport], priorities: &mut [Prio
                     .filter(|_| check.name == "leakage");
                 let both = [(image, hints.get(path).copied())]
                     .into_iter()
-                    .chain(partner.map(|&own| (own, None)));
-                images.extend(both.filter(|own| seen.insert(own.0)));
+                    .chain(partner.map(|&partner| (partner, None)));
+                images.extend(both.filter(|&(image, _)| seen.insert(image)));
             }
         }
         left -= 1;
         let most = (room / if left > 0 { 2 } else { 1 }).max(FEWEST_TILES);
         priority.images = images.len();
         priority.tiles = match &images[..] {
-            [] => own.flat_map(|(check, _)| check.tiles()).take(FEWEST_TILES).cloned().collect(),
+            [] => {
+                findings.flat_map(|(check, _)| check.tiles()).take(FEWEST_TILES).cloned().collect()
+            }
             _ => images.iter().take(most).map(|&(image, hint)| tile(corpus, image, hint)).collect(),
         };
         room = room.saturating_sub(priority.tiles.len());

@@ -17,7 +17,7 @@ pub(super) fn differences(corpus: &Corpus) -> Vec<String> {
     for (mark, has) in Mark::among(corpus, sets) {
         let mut has = has.into_iter();
         let shares = sets.iter().map(|set| {
-            Some(has.by_ref().take(set.len()).filter(|&own| own).count() as f64 / set.len() as f64)
+            Some(has.by_ref().take(set.len()).filter(|&has| has).count() as f64 / set.len() as f64)
         });
         if let Some([(few, least), (many, most)]) = extremes(shares)
             && most - least >= LEAST_GAP_IN_SHARE
@@ -62,10 +62,10 @@ pub(super) fn differences(corpus: &Corpus) -> Vec<String> {
     sentences
 }
 
-/// The place and value of the least and of the greatest.
+/// Returns the place and value of the least and of the greatest.
 fn extremes(values: impl Iterator<Item = Option<f64>>) -> Option<[(usize, f64); 2]> {
     let mut known =
-        Vec::from_iter(values.enumerate().filter_map(|(place, own)| Some((place, own?))));
+        Vec::from_iter(values.enumerate().filter_map(|(place, value)| Some((place, value?))));
     known.sort_by(|a, b| a.1.total_cmp(&b.1));
     Some([*known.first()?, *known.last()?])
 }
