@@ -131,12 +131,14 @@ def main() -> None:
     for name in ("of_probe", "of_network"):
         costs = [getattr(trial, name) for trial in trials]
         rank = spearmanr(losses, [cost["value"] if cost else 0 for cost in costs]).statistic
-        covered = [
-            c["low"] <= loss <= c["high"] for c, loss in zip(costs, losses, strict=True) if c
-        ]
-        print(
-            f"{name}: rank correlation {rank:.2f}; {sum(covered)} of {len(covered)} intervals cover"
-        )
+        print(f"{name}: rank correlation {rank:.2f}")
+        for kind, is_cue in [("cues", True), ("leaks and labels", False)]:
+            covered = [
+                cost["low"] <= trial.loss <= cost["high"]
+                for cost, trial in zip(costs, trials, strict=True)
+                if cost and is_cue == (trial.flaw.split()[0] not in CHECKS)
+            ]
+            print(f"  {kind}: {sum(covered)} of {len(covered)} intervals cover")
 
 
 if __name__ == "__main__":

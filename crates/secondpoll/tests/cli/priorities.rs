@@ -160,7 +160,8 @@ fn a_detectors_leak_costs_the_map_that_trust_gives_and_a_probes_cost_is_marked()
     assert_eq!((&blank["metric"], &blank["probe_stands_in"]), (&json!("accuracy"), &json!(true)));
     let screen = sandbox.run(audit).out.replace('\n', " ");
     assert!(screen.contains("your model's mAP on 80 images") && screen.contains("* ("), "{screen}");
-    sandbox.assert_refused("audit set/data.yaml --predictions set/labels/train", "training images");
+    sandbox.write("seen/001.txt", "1 0.34 0.5 0.3 0.4 0.9\n");
+    sandbox.assert_refused("audit set/data.yaml --predictions seen", "training images");
 }
 
 #[test]
@@ -220,7 +221,7 @@ fn a_failure_is_minor_only_if_it_is_shown_to_cost_next_to_nothing() {
         let report = sandbox.report_with_status(&format!("{audit} 2%"), status);
         assert_near(&first(&report)["cost"], 0.0);
         assert_eq!(first(&report)["kind"], kind);
-        sandbox.report_with_status(&format!("{audit} 0.01%"), 3);
+        sandbox.report_with_status(&format!("{audit} 0.001%"), 3);
     }
 }
 
