@@ -78,10 +78,13 @@ fn read_task(
         })
     };
     let images: Vec<ImageId> = places.iter().map(audited_image).collect::<Result<_>>()?;
-    if images.iter().any(|&image| audited.images[image].split == Some(Split::Train)) {
+    let has_held_out =
+        audited.images.iter().any(|image| image.split.as_ref().is_some_and(Split::is_held_out));
+    let is_training = |&image: &ImageId| audited.images[image].split == Some(Split::Train);
+    if has_held_out && images.iter().any(is_training) {
         return Err(Error::about(
             path,
-            "would be scored on training images, which the model has seen; give its predictions for a held-out split, or name that with --split",
+            "would be scored on training images, which the model has seen; give its predictions for a held-out split",
         ));
     }
     counts.readings.extend(truth.readings);
