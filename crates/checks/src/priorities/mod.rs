@@ -27,7 +27,7 @@ use scoring::Scoring;
 const LEAST_MAJOR: f64 = 0.02;
 /// A probe leans on colour and background a little, on nearly every dataset.
 const LEAST_COMMONPLACE: f64 = 0.05;
-/// A cost whose whole interval lies this close to zero is never major.
+/// A cost that is surely no more than this is never major, unless it may be far below zero.
 const MOST_NEGLIGIBLE: f64 = 0.01;
 /// These place the other priorities among the costs. An unpriced one rises by its extent.
 const RANK_OF_NEGLIGIBLE: f64 = -4.0;
@@ -137,7 +137,7 @@ fn by_cause(mut diagnoses: Vec<Diagnosis>) -> Vec<Vec<Diagnosis>> {
 }
 
 fn is_negligible(cost: Estimate) -> bool {
-    cost.low >= -MOST_NEGLIGIBLE && cost.high <= MOST_NEGLIGIBLE
+    cost.low > -LEAST_MAJOR && cost.high <= MOST_NEGLIGIBLE
 }
 
 fn standing(diagnosis: &Diagnosis, price: Price, is_users_model: bool) -> (PriorityKind, f64) {

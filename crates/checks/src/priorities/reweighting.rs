@@ -197,7 +197,7 @@ mod tests {
     #[test]
     fn a_model_that_follows_the_cue_falls_to_chance_and_one_that_ignores_it_loses_nothing() {
         let Price::Measured(follows) = price(180, |_, is_usual| is_usual) else { panic!() };
-        assert!((follows.value - (0.9 - 0.5)).abs() < 1e-9 && follows.low > 0.3);
+        assert!((follows.value - (0.9 - 0.5)).abs() < 1e-9 && follows.low > 0.35);
         let Price::Measured(ignores) = price(180, |image, _| image % 4 > 0) else { panic!() };
         assert!(ignores.value.abs() < 1e-9 && ignores.low < -0.02 && ignores.high > 0.02);
     }
