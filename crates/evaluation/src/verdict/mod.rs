@@ -5,7 +5,6 @@ mod condition;
 mod worst_case;
 
 use rayon::prelude::*;
-use serde::Serialize;
 
 use crate::claim::ConditionStatus;
 use crate::forecast::ForecastAttempt;
@@ -15,6 +14,7 @@ use crate::threshold::OperatingPoint;
 
 pub use blockers::Blocker;
 pub use condition::{Bound, Condition, Scope};
+pub use report::Category;
 
 pub struct Verdict {
     pub category: Category,
@@ -24,25 +24,39 @@ pub struct Verdict {
     pub standing: ConditionStatus,
     /// Why it is no pass. It is one exactly if there are none.
     pub blockers: Vec<Blocker>,
+    /// Only a conditional verdict has any.
+    pub provisos: Vec<Proviso>,
     /// The lowest of the conditions'.
     pub tipping_gamma: Option<f64>,
     /// The score threshold at which the requirements are judged.
     pub threshold: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Category {
-    Demonstrated,
-    Conditional,
-    Failed,
-    Inconclusive,
+/// What `examine` found of the model, which its predictions cannot show. A sign-off hands it on.
+#[derive(Clone, Default)]
+pub struct Examination {
+    /// The sentences that say why the predictions are not shown to be the examined model's.
+    pub other_model: Option<String>,
+    /// The model is shown to go by the background or the context of its objects.
+    pub leans_on_surroundings: bool,
+}
+
+/// What a conditional verdict takes for granted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Proviso {
+    /// Objects appear in surroundings like those of the test images.
+    UsualSurroundings,
+    /// The model did not learn from test images that are marked as training data.
+    NotTrainedOn,
+    /// Any hidden bias lies below the tipping point.
+    LittleHiddenBias,
 }
 
 /// What a verdict rests on.
 pub(crate) struct Evidence<'a> {
     pub(crate) with_leaks: &'a Evaluation,
     pub(crate) unleaked: &'a Evaluation,
+    pub(crate) examination: &'a Examination,
     /// The forecast that counts.
     pub(crate) attempt: Option<&'a ForecastAttempt>,
     /// Where the requirements that depend on a threshold are judged.
@@ -60,16 +74,16 @@ impl Verdict {
             .map(|condition| tipping_gamma(evaluation, condition))
             .try_fold(f64::MAX, |least, gamma| Some(least.min(gamma?)));
         let mut blockers = blockers::all(evidence, &conditions);
+        let mut provisos = provisos(evidence, &conditions);
         let category = match standing {
             ConditionStatus::Fails => Category::Failed,
             _ if !blockers.is_empty() => Category::Inconclusive,
-            _ if evidence.attempt.is_none() && can_demonstrate(evaluation, &conditions) => {
-                Category::Demonstrated
-            }
+            _ if provisos.is_empty() => Category::Demonstrated,
             _ => Category::Conditional,
         };
+        provisos.retain(|_| category == Category::Conditional);
         let is_missed = |&least: &f64| {
-            category == Category::Conditional && tipping_gamma.unwrap_or(1.0) < least
+            provisos.contains(&Proviso::LittleHiddenBias) && tipping_gamma.unwrap_or(1.0) < least
         };
         blockers.extend(evaluation.claim.min_gamma.filter(is_missed).map(Blocker::BelowMinGamma));
         Self {
@@ -77,6 +91,7 @@ impl Verdict {
             conditions,
             standing,
             blockers,
+            provisos,
             tipping_gamma,
             threshold: evidence.point.as_ref().and_then(|point| point.threshold),
         }
@@ -142,8 +157,15 @@ fn tipping_gamma(evaluation: &Evaluation, condition: &Condition) -> Option<f64> 
 }
 
 /// Only a probability sample can demonstrate a target, and only if nothing of it has leaked.
-fn can_demonstrate(evaluation: &Evaluation, conditions: &[Condition]) -> bool {
-    evaluation.test.is_random
-        && !evaluation.is_marked_as_training()
-        && conditions[0].scope == Scope::Test
+fn provisos(evidence: &Evidence, conditions: &[Condition]) -> Vec<Proviso> {
+    let is_training = evidence.unleaked.is_marked_as_training();
+    let is_sampled = evidence.unleaked.test.is_random
+        && evidence.attempt.is_none()
+        && conditions[0].scope == Scope::Test;
+    let provisos = [
+        evidence.examination.leans_on_surroundings.then_some(Proviso::UsualSurroundings),
+        is_training.then_some(Proviso::NotTrainedOn),
+        (is_training || !is_sampled).then_some(Proviso::LittleHiddenBias),
+    ];
+    provisos.into_iter().flatten().collect()
 }

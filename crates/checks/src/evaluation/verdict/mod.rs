@@ -5,6 +5,7 @@ mod conditions;
 mod measure;
 mod population;
 mod present;
+mod ruling;
 
 use std::collections::BTreeMap;
 
@@ -19,6 +20,7 @@ use stats::Estimate;
 use crate::engine::{Check, CheckInfo, no_needs};
 use measure::{Basis, Measurement};
 use population::Population;
+pub use ruling::ruling;
 
 pub(crate) const CHECK: Check<Assessment, Measurement> = Check {
     info: CheckInfo {
@@ -31,7 +33,7 @@ pub(crate) const CHECK: Check<Assessment, Measurement> = Check {
     thresholds: None,
     inputs: &[Input::FieldFeatures],
     needs: no_needs,
-    measure: measure::measure,
+    measure: |assessment, _| measure::measure(assessment),
     present: present::present,
 };
 
@@ -44,6 +46,10 @@ struct Values {
     population: Population,
     /// Why it is no pass, each with what would lift it. A pass has none.
     blockers: Vec<String>,
+    /// The conditions on which a conditional verdict holds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Option<Vec<String>>")]
+    provisos: Vec<String>,
     /// The short forms come first, and then each `--require`. `[each]` gives one for each class.
     requirements: Vec<RequirementValues>,
     /// The first requirement's limit, in the unit of its metric or in failures an hour.

@@ -6,18 +6,13 @@ use words::{count, grouped, list};
 use crate::cli::Common;
 use crate::{catalogue, same_model};
 
-/// A check's question, with its name for `secondpoll explain`.
-fn asked(name: &str, question: &str) -> String {
-    format!("{question} ({name})")
-}
-
-fn with_status(section: &Report, status: Status) -> Vec<String> {
+fn with_status(section: &Report, status: Status) -> Vec<&'static str> {
     let is_listed = |check: &&CheckReport| check.status == status && check.name != Report::VERDICT;
-    section.checks.iter().filter(is_listed).map(|check| asked(check.name, check.question)).collect()
+    section.checks.iter().filter(is_listed).map(|check| check.question).collect()
 }
 
-/// The checks that `only` or `skip` kept from running.
-fn left_out(section: &Report, Common { only, skip, .. }: &Common) -> Vec<String> {
+/// Returns the checks that `only` or `skip` kept from running.
+fn left_out(section: &Report, Common { only, skip, .. }: &Common) -> Vec<&'static str> {
     let is_among = |typed: &[String], name: &str| {
         typed.iter().any(|typed| catalogue::named(typed).is_ok_and(|check| check.name == name))
     };
@@ -28,10 +23,10 @@ fn left_out(section: &Report, Common { only, skip, .. }: &Common) -> Vec<String>
     }));
     // Each kind of model may have its own check of one name.
     checks.dedup_by_key(|check| check.name);
-    checks.iter().map(|check| asked(check.name, check.question)).collect()
+    checks.iter().map(|check| check.question).collect()
 }
 
-/// The files and rows that could not be used.
+/// Counts the files and rows that could not be used.
 fn unread(section: &Report) -> Option<String> {
     let skipped = section.datasets.iter().filter(|dataset| !dataset.skipped.is_empty());
     let counts = skipped.map(|dataset| {
@@ -57,7 +52,7 @@ fn of_field(sections: &[Report]) -> Option<String> {
     }
 }
 
-/// One line for each section with a gap. `options` are those of each section in turn.
+/// Returns one line for each section with a gap. `options` are those of each section in turn.
 pub(super) fn lines<'a>(
     sections: &[Report],
     options: impl Iterator<Item = &'a Common>,
@@ -69,17 +64,25 @@ pub(super) fn lines<'a>(
             ("Left out by the settings", left_out(section, options)),
         ];
         let reasons = reasons.into_iter().filter(|(_, checks)| !checks.is_empty());
-        let sentences = reasons.map(|(reason, checks)| format!("{reason}: {}.", checks.join("; ")));
+        let sentences = reasons.map(|(reason, checks)| format!("{reason}: {}", checks.join(" ")));
         let gaps = Vec::from_iter(sentences.chain(unread(section))).join(" ");
         (!gaps.is_empty()).then(|| format!("{}. {gaps}", SignOff::heading(&section.command)))
     };
-    let absent = [
-        ("examine", "The model itself was not examined."),
-        ("trust", "No predictions were scored."),
-    ];
-    let absent = absent
-        .into_iter()
-        .filter(|(command, _)| sections.iter().all(|section| section.command != *command));
     let gaps = sections.iter().zip(options).filter_map(of_section);
-    gaps.chain(of_field(sections)).chain(absent.map(|(_, line)| line.into())).collect()
+    absent(sections).into_iter().chain(gaps).chain(of_field(sections)).collect()
+}
+
+/// Says which sections the document lacks.
+fn absent(sections: &[Report]) -> Option<String> {
+    let has = |command: &str| sections.iter().any(|section| section.command == command);
+    let line = match ["audit", "examine", "trust"].map(has) {
+        [false, ..] => {
+            "This document rests on the predictions alone, so the images were not audited for wrong \
+             labels, copies or shortcuts, and the model itself was not examined."
+        }
+        [_, true, _] => return None,
+        [_, false, true] => "The model itself was not examined.",
+        [_, false, false] => "The model itself was not examined, and no predictions were scored.",
+    };
+    Some(line.into())
 }
