@@ -169,7 +169,7 @@ fn a_cue_costs_a_detector_the_map_that_it_loses_where_the_cue_misleads() {
     let sandbox = Sandbox::new();
     // Nine in ten of each class are at their own site, and only those are found.
     let object = |image: usize| (image, image % 2, [100.0, 100.0, 50.0, 50.0]);
-    let is_usual = |image: usize| image / 2 % 10 > 0;
+    let is_usual = |image: usize| !(image / 2).is_multiple_of(10);
     let found = (0..400).filter(|&image| is_usual(image)).map(|image| (object(image), 0.9));
     sandbox.detected(400, &Vec::from_iter((0..400).map(object)), &Vec::from_iter(found));
     let site =
