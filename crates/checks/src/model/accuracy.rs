@@ -4,12 +4,12 @@ use corpus::images::{Input, tally};
 use corpus::{AlphaBudget, EffectThresholds, Mode, SkipReason};
 use evaluation::ModelUnderTest;
 use evaluation::inference::Alternative;
-use evaluation::inference::dense::Scores;
+use evaluation::listing::Estimates;
 use report::Finding;
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::Estimate;
-use words::{count, gap, percent, percent_with_interval};
+use words::{count, gap, percent_with_interval};
 
 use crate::engine::{Check, CheckInfo, Outcome, no_needs};
 use crate::weak_classes::{self, ClassErrors};
@@ -35,6 +35,8 @@ const SMALLEST_GAIN: f64 = 0.03;
 pub(crate) struct Measurement {
     values: Values,
     is_inconclusive: bool,
+    /// Whether each alternative gains after correction for all that were tried.
+    are_significant: Vec<bool>,
     weak_classes: Vec<ClassErrors>,
 }
 
@@ -43,6 +45,8 @@ pub(crate) struct Measurement {
 struct Values {
     /// For a detector or a segmenter, the share of the images' main objects that it finds.
     accuracy: Estimate,
+    /// The metrics that `trust` gives for these answers, by their names in `--require`.
+    metrics: Estimates,
     #[serde(skip_serializing_if = "Option::is_none")]
     map: Option<Estimate>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -59,86 +63,36 @@ struct Values {
     /// How many other preprocessings and class orders were tried.
     alternatives_tried: usize,
     /// The best of each kind, where the interval of its gain excludes zero.
-    alternatives: Vec<Row>,
-}
-
-#[derive(Serialize, JsonSchema)]
-#[schemars(rename = "AccuracyAlternative")]
-struct Row {
-    /// `preprocessing` or `class order`.
-    #[schemars(with = "String")]
-    kind: Assumption,
-    /// How to choose it.
-    change: String,
-    /// The outputs' names, for another class order.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    classes: Option<Vec<String>>,
-    accuracy: Estimate,
-    gain: Estimate,
-    n: usize,
-    /// After correction for all the alternatives.
-    #[serde(skip)]
-    is_significant: bool,
-}
-
-#[derive(Serialize)]
-enum Assumption {
-    #[serde(rename = "preprocessing")]
-    Preprocessing,
-    #[serde(rename = "class order")]
-    ClassOrder,
+    alternatives: Vec<Alternative>,
 }
 
 fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
-    let (accuracy, chance) = (under_test.accuracy(), under_test.chance());
+    let scores = under_test.scores.as_ref().ok_or_else(|| {
+        SkipReason::TooLittleEvidence("The test images have no object to score.".into())
+    })?;
+    let (accuracy, chance) = (scores.hit_rate, under_test.chance());
     let alternatives_tried = under_test.alternatives.tried;
     let (for_classes, alpha) = (alpha.among(2), alpha.among(2 * alternatives_tried));
-    let row = |(_, other): (_, &Alternative)| Row {
-        kind: match other.classes {
-            Some(_) => Assumption::ClassOrder,
-            None => Assumption::Preprocessing,
-        },
-        change: other.change.clone(),
-        classes: other.classes.clone(),
-        accuracy: other.accuracy,
-        gain: other.gain,
-        n: other.images,
-        is_significant: alpha.finds(other.gain),
-    };
-    let promising = under_test.alternatives.promising().map(row);
-    let alternatives: Vec<Row> = promising.filter(|row| row.gain.value >= SMALLEST_GAIN).collect();
-    let (dense, left_out) = (under_test.dense.as_ref(), under_test.left_out);
-    let n = dense.map_or(under_test.test.len(), |dense| dense.predictions.len());
-    let [map, map50, mask_map, miou] = match dense.map(|dense| dense.scores) {
-        Some(Some(Scores::Detection { map, map50, mask_map, .. })) => {
-            [Some(map), Some(map50), mask_map, None]
-        }
-        Some(Some(Scores::Segmentation { miou })) => [None, None, None, Some(miou)],
-        Some(None) => {
-            return Err(SkipReason::TooLittleEvidence(
-                "The test images have no object to score.".into(),
-            ));
-        }
-        None => [None; 4],
-    };
+    let promising = under_test.alternatives.promising();
+    let alternatives =
+        Vec::from_iter(promising.filter(|other| other.gain.value >= SMALLEST_GAIN).cloned());
+    let are_significant = Vec::from_iter(alternatives.iter().map(|other| alpha.finds(other.gain)));
     // A model that is fed wrongly may fail on any class.
-    let is_fed_wrongly = alternatives.iter().any(|row| row.is_significant);
+    let is_fed_wrongly = are_significant.contains(&true);
     Ok(Measurement {
-        weak_classes: if is_fed_wrongly || dense.is_some() {
-            Vec::new()
-        } else {
-            weak(under_test, for_classes)
-        },
+        weak_classes: if is_fed_wrongly { Vec::new() } else { weak(under_test, for_classes) },
         is_inconclusive: accuracy.low <= chance || !alternatives.is_empty(),
+        are_significant,
         values: Values {
             accuracy,
-            map,
-            map50,
-            mask_map,
-            miou,
+            metrics: scores.metrics.clone(),
+            map: scores.metrics.get("map").copied(),
+            map50: scores.metrics.get("map50").copied(),
+            mask_map: scores.metrics.get("mask_map").copied(),
+            miou: scores.metrics.get("miou").copied(),
             chance,
-            n,
-            left_out,
+            n: under_test.scored.len(),
+            left_out: under_test.left_out,
             alternatives_tried,
             alternatives,
         },
@@ -146,10 +100,12 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
 }
 
 fn weak(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Vec<ClassErrors> {
-    let sizes = tally(under_test.test.iter().filter_map(|case| case.label));
-    let errors = |class: usize, is_own: bool| {
-        let cases = under_test.test.iter().filter(|case| (case.label == Some(class)) == is_own);
-        under_test.rate(cases.map(|case| !under_test.is_hit(case, &case.logits)))
+    let classified = under_test.test.iter().filter(|case| under_test.answer(case).is_some());
+    let sizes = tally(classified.filter_map(|case| case.label));
+    let errors = |class: usize, is_of_class: bool| {
+        let cases =
+            under_test.test.iter().filter(|case| (case.label == Some(class)) == is_of_class);
+        under_test.rate(cases.map(|case| !under_test.gets_right(case)))
     };
     let candidates =
         sizes.iter().filter(|_| sizes.len() > 1).map(|(&class, &images)| ClassErrors {
@@ -162,71 +118,44 @@ fn weak(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Vec<ClassErrors> {
 }
 
 fn present(under_test: &ModelUnderTest, measurement: Measurement) -> Outcome {
-    let Measurement { values, is_inconclusive, weak_classes } = measurement;
-    let Values { accuracy, chance, n, left_out, ref alternatives, .. } = values;
-    let images = count(n, "test image");
-    let mut sentences = vec![match under_test.dense.as_ref().and_then(|dense| dense.scores) {
-        Some(Scores::Detection { map, map50, mask_map, objects }) => format!(
-            "Its mAP is {} and its AP50 {}, on {} in {images}.{}",
-            percent_with_interval(map),
-            percent_with_interval(map50),
-            count(objects, "object"),
-            mask_map.map_or(String::new(), |own| format!(
-                " Its mask mAP is {}.",
-                percent_with_interval(own)
-            ))
-        ),
-        Some(Scores::Segmentation { miou }) => {
-            format!("Its mIoU is {}, on {images}.", percent_with_interval(miou))
-        }
-        None => format!(
-            "It gets {} of {images} right, against {} by chance.",
-            percent_with_interval(accuracy),
-            percent(chance)
-        ),
-    }];
+    let Measurement { values, is_inconclusive, are_significant, weak_classes } = measurement;
+    let Values { n, left_out, ref alternatives, .. } = values;
+    let mut sentences =
+        Vec::from_iter(under_test.scores.iter().map(|scores| scores.summary.clone()));
     sentences.extend((left_out > 0).then(|| {
         format!("That leaves out {} without a class of the model.", count(left_out, "image"))
     }));
-    sentences.extend(alternatives.iter().map(alternative_in_words));
-    let findings: Vec<Finding> = alternatives
-        .iter()
-        .filter(|row| row.is_significant)
-        .map(finding)
-        .chain(weak_classes::finding(&weak_classes))
-        .collect();
+    let mut findings = Vec::new();
+    for (other, is_significant) in alternatives.iter().zip(are_significant) {
+        sentences.push(in_words(other, is_significant));
+        findings.extend(is_significant.then(|| finding(other)));
+    }
+    findings.extend(weak_classes::finding(&weak_classes));
     Outcome::new(sentences.join(" "), values, Vec::new())
         .covering(under_test.coverage_of(n, 0))
         .inconclusive_if(is_inconclusive)
         .with(findings)
 }
 
-fn alternative_in_words(row: &Row) -> String {
-    let assumption = match row.kind {
-        Assumption::Preprocessing => "preprocessing",
-        Assumption::ClassOrder => "class order",
-    };
+fn in_words(other: &Alternative, is_significant: bool) -> String {
     format!(
-        "The assumed {assumption} {} wrong: {} the model gets {} of {} right, a gain of {}.",
-        if row.is_significant { "is probably" } else { "may be" },
-        row.change,
-        percent_with_interval(row.accuracy),
-        count(row.n, "test image"),
-        gap(row.gain)
+        "The assumed {} {} wrong: {} the model gets {} of {} right, a gain of {}.",
+        other.kind,
+        if is_significant { "is probably" } else { "may be" },
+        other.change,
+        percent_with_interval(other.accuracy),
+        count(other.n, "test image"),
+        gap(other.gain)
     )
 }
 
-fn finding(row: &Row) -> Finding {
-    let id = match row.kind {
-        Assumption::Preprocessing => "preprocessing",
-        Assumption::ClassOrder => "class-order",
-    };
+fn finding(other: &Alternative) -> Finding {
     let action = format!(
         "Check how the model was trained, and run again {}. Until then, every result here may \
          understate it.",
-        row.change
+        other.change
     );
-    Finding::warning(id, alternative_in_words(row), action)
+    Finding::warning(other.kind.replace(' ', "-"), in_words(other, true), action)
 }
 
 #[cfg(test)]
@@ -242,5 +171,9 @@ mod tests {
         assert_eq!((values.n, values.accuracy.value, values.chance), (IMAGES, 0.75, 0.5));
         assert!(values.alternatives_tried > 0 && values.alternatives.is_empty());
         assert!(!is_inconclusive);
+        // SciPy gives these for binomtest(48, 64).proportion_ci(method="exact").
+        let Estimate { low, high, .. } = values.metrics["accuracy"];
+        assert!((low - 0.6260).abs() < 1e-4 && (high - 0.8498).abs() < 1e-4);
+        assert_eq!((values.accuracy.low, values.metrics["balanced_accuracy"].value), (low, 0.75));
     }
 }

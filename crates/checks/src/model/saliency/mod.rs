@@ -39,12 +39,12 @@ pub(crate) const CHECK: Check<ModelUnderTest, Measurement> = Check {
 const LARGEST_AREA: f64 = 0.6;
 /// A map favours the object when the odds of its saliency are this many times those of its area.
 const LEAST_ODDS_RATIO: f64 = 1.5;
-/// Bounds the time under a large budget.
+/// This bounds the time under a large budget.
 const MOST_IMAGES: usize = 150;
 
 pub(crate) struct Measurement {
     values: Values,
-    /// On whether most maps fail to favour the object.
+    /// It decides whether most maps fail to favour the object.
     decision: Decision,
     are_objects_estimated: bool,
     /// The images whose map does not favour the object, the lowest odds ratio first.
@@ -66,8 +66,7 @@ struct Example {
 #[schemars(rename = "Saliency")]
 struct Values {
     /// `occlusion` or `rise`.
-    #[schemars(with = "String")]
-    method: Method,
+    method: &'static str,
     /// The mean share of the evidence that lies on the object.
     on_object: Estimate,
     /// The same for evidence that is spread evenly, and for evidence that is always at the centre.
@@ -81,13 +80,6 @@ struct Values {
     n: usize,
     /// `masks`, `boxes` or `estimate`.
     regions: &'static str,
-}
-
-#[derive(Clone, Copy, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Method {
-    Occlusion,
-    Rise,
 }
 
 /// The object's share of one image's saliency, of its area, and of the centre baseline.
@@ -108,7 +100,7 @@ struct Explanation {
 fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
     let objects = under_test.objects()?;
     let is_informative = |Located { case, region }: &&Located| {
-        under_test.is_hit(case, &case.logits) && region.area() <= LARGEST_AREA
+        under_test.gets_right(case) && region.area() <= LARGEST_AREA
     };
     let sample: Vec<&Located> =
         objects.found.iter().filter(is_informative).take(sample_size(under_test)?).collect();
@@ -130,7 +122,7 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
         (0..DELETED.len()).map(|step| mean_of(&|image| curve(&image.curves)[step]).value).collect()
     };
     let values = Values {
-        method: under_test.rise.map_or(Method::Occlusion, |_| Method::Rise),
+        method: under_test.rise.map_or("occlusion", |_| "rise"),
         on_object: mean_of(&|image| image.shares.saliency),
         area: mean_of(&|image| image.shares.area),
         centre: mean_of(&|image| image.shares.centre),
@@ -154,7 +146,7 @@ fn measure(under_test: &ModelUnderTest, alpha: AlphaBudget) -> Result<Measuremen
     })
 }
 
-/// As many as the budget allows. RISE is asked for by name, so it gets enough in any case.
+/// Returns the images that the budget allows. RISE is asked for by name, so it always gets enough.
 fn sample_size(under_test: &ModelUnderTest) -> Result<usize, SkipReason> {
     let deletion_passes = 2 * (DELETED.len() - 1);
     let passes = under_test.rise.unwrap_or(maps::OCCLUSIONS) + deletion_passes;
@@ -185,7 +177,7 @@ impl Shares {
     }
 }
 
-/// Of a deletion curve, by the trapezoid rule.
+/// Integrates a deletion curve by the trapezoid rule.
 fn area_under(curve: &[f64]) -> f64 {
     DELETED.windows(2).zip(curve.windows(2)).map(|(x, y)| (x[1] - x[0]) * (y[0] + y[1]) / 2.0).sum()
 }

@@ -5,7 +5,7 @@ use vision::{Canvas, Plane};
 use words::{count, percent, percent_with_interval};
 
 use super::maps::DELETED;
-use super::{Example, Measurement, Method, Values};
+use super::{Example, Measurement, Values};
 use crate::engine::Outcome;
 use crate::engine::outcome::gallery;
 use crate::model::{objects_in_words, tile};
@@ -40,10 +40,7 @@ fn summary(under_test: &ModelUnderTest, measurement: &Measurement) -> String {
         Decision::Absent => "The evidence mostly lies on the object",
         Decision::Unclear => "Whether the evidence lies on the object is unclear",
     };
-    let method = match values.method {
-        Method::Occlusion => "occlusion",
-        Method::Rise => "rise",
-    };
+    let method = values.method;
     format!(
         "{lead}. The object holds {} of the evidence, against {} of the area and {} for always \
          pointing at the centre. In {} of {}, it does not favour the object ({method} maps; {}).",
@@ -98,7 +95,7 @@ fn map_tile(under_test: &ModelUnderTest, example: &Example) -> Tile {
     }
 }
 
-/// The image, dimmed where it does not matter and red where it does.
+/// Dims the image where it does not matter, and reddens it where it does.
 fn overlay(canvas: &Canvas, map: &Plane) -> Canvas {
     let ([width, height], side) = (canvas.size(), map.width() as f32);
     let top = map.values().iter().copied().fold(f32::MIN_POSITIVE, f32::max);
