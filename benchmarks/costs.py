@@ -54,7 +54,7 @@ def train(images: Pixels, labels: Labels) -> Callable[[Pixels], NDArray[np.float
             nn.functional.cross_entropy(network(inputs[batch]), targets[batch]).backward()
             optimiser.step()
     network.eval().requires_grad_(False)
-    return lambda own: network(torch.tensor(own).permute(0, 3, 1, 2) / 255).softmax(1).numpy()
+    return lambda new: network(torch.tensor(new).permute(0, 3, 1, 2) / 255).softmax(1).numpy()
 
 
 @dataclass
@@ -102,9 +102,9 @@ def run(photos: Pixels, truth: Labels, flaw: str, share: float, seed: int, root:
     costs, check = [], CHECKS.get(flaw, "shortcuts")
     for options in ([], ["--predictions", str(root / "test.csv")]):
         ranked = json.loads(measure(*audit, "--json", "-", *options).output)["priorities"]
-        own = [each for each in ranked if any(id.startswith(check) for id in each["findings"])]
-        costs.append(own[0].get("cost") if own else None)
-    return Trial(f"{flaw} {share:.0%}", float(loss), costs[0], costs[1], own[:1] == ranked[:1])
+        found = [each for each in ranked if any(id.startswith(check) for id in each["findings"])]
+        costs.append(found[0].get("cost") if found else None)
+    return Trial(f"{flaw} {share:.0%}", float(loss), costs[0], costs[1], found[:1] == ranked[:1])
 
 
 def spelt(cost: dict[str, float] | None) -> str:
@@ -131,12 +131,14 @@ def main() -> None:
     for name in ("of_probe", "of_network"):
         costs = [getattr(trial, name) for trial in trials]
         rank = spearmanr(losses, [cost["value"] if cost else 0 for cost in costs]).statistic
-        covered = [
-            c["low"] <= loss <= c["high"] for c, loss in zip(costs, losses, strict=True) if c
-        ]
-        print(
-            f"{name}: rank correlation {rank:.2f}; {sum(covered)} of {len(covered)} intervals cover"
-        )
+        print(f"{name}: rank correlation {rank:.2f}")
+        for kind, is_cue in [("cues", True), ("leaks and labels", False)]:
+            covered = [
+                cost["low"] <= trial.loss <= cost["high"]
+                for cost, trial in zip(costs, trials, strict=True)
+                if cost and is_cue == (trial.flaw.split()[0] not in CHECKS)
+            ]
+            print(f"  {kind}: {sum(covered)} of {len(covered)} intervals cover")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ use words::{count, list, percent};
 
 use crate::engine::outcome::{ROW_LENGTH, gallery};
 use crate::engine::{Check, CheckInfo, Outcome};
+use crate::priorities::{Cause, Diagnosis, Evidence, Weight};
 
 pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
     info: CheckInfo {
@@ -89,7 +90,8 @@ fn labels_differ(corpus: &Corpus, set: &[ImageId]) -> bool {
 
 fn present(corpus: &Corpus, measurement: Measurement) -> Outcome {
     let Measurement { values, identical, near, conflicts, surplus } = measurement;
-    let images = count(corpus.members[0].len(), "image");
+    let all = corpus.members[0].len();
+    let images = count(all, "image");
     let summary = match surplus {
         0 => format!("No copies among {images}. {MISSED_EDITS}"),
         _ => format!(
@@ -98,6 +100,12 @@ fn present(corpus: &Corpus, measurement: Measurement) -> Outcome {
             count(values.groups.len(), "set")
         ),
     };
+    let copies = |finding| {
+        let later = corpus.relations.copies.iter().flat_map(|set| &set[1..]);
+        Diagnosis::new(finding, Cause::Copies, Weight::Minor)
+            .touching(surplus, all)
+            .shown_by(Evidence::Surplus(later.copied().collect()))
+    };
     let findings = [
         finding(
             corpus,
@@ -105,21 +113,29 @@ fn present(corpus: &Corpus, measurement: Measurement) -> Outcome {
             &conflicts,
             "Copies of one image have different labels",
             "Decide on one label for each set, and keep one image of it.",
-        ),
+        )
+        .map(|finding| {
+            let images = conflicts.concat();
+            Diagnosis::notable(finding)
+                .touching(images.len(), all)
+                .shown_by(Evidence::Surplus(images))
+        }),
         finding(
             corpus,
             "identical",
             &identical,
             "Some files are identical",
             "Keep one of each set. Copies weigh double in training and in a score.",
-        ),
+        )
+        .map(copies),
         finding(
             corpus,
             "near",
             &near,
             "Some images are nearly identical",
             "Keep one of each set, or at least keep each set within one split.",
-        ),
+        )
+        .map(copies),
         shared_view(corpus),
     ];
     let blocks = [
@@ -151,21 +167,23 @@ fn finding(corpus: &Corpus, id: &str, sets: &[Set], lead: &str, action: &str) ->
     })
 }
 
-fn shared_view(corpus: &Corpus) -> Option<Finding> {
+fn shared_view(corpus: &Corpus) -> Option<Diagnosis> {
     let views = &corpus.relations.views;
     let (images, example) = (views.concat(), corpus.path(views.first()?[0]));
     let summary = format!(
-        "{} of {} show {}, as from a fixed camera, such as {example}. They are not copies, but a \
-         score on them says nothing of another view.",
+        "{} of {} show {}, as from a fixed camera, such as {example}.",
         images.len(),
         count(corpus.members[0].len(), "image"),
         count(views.len(), "unchanging view")
     );
     let action = "Keep them. If the model will meet other views, collect those and hold them out.";
-    Some(Finding {
-        paths: corpus.paths(images),
+    let finding = Finding {
+        paths: corpus.paths(images.iter().copied()),
         ..Finding::warning("shared-view", summary, action)
-    })
+    };
+    let meaning = "They are not copies, but a score on them says nothing of another view.";
+    let diagnosis = Diagnosis::new(finding, Cause::OneView, Weight::Notable).continued(meaning);
+    Some(diagnosis.touching(images.len(), corpus.members[0].len()))
 }
 
 fn examples(corpus: &Corpus, title: &str, sets: &[Set]) -> Option<Block> {

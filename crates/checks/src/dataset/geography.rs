@@ -12,6 +12,7 @@ use words::{count, grouped, list, percent, percent_with_interval};
 use world::Country;
 
 use crate::engine::{Check, CheckInfo, Outcome, clusters_only};
+use crate::priorities::Diagnosis;
 
 pub(crate) const CHECK: Check<Corpus, Measurement> = Check {
     info: CheckInfo {
@@ -161,12 +162,16 @@ fn present(corpus: &Corpus, Measurement { values, scarce, is_thin }: Measurement
         )
     };
     let finding = (!scarce.is_empty()).then(|| {
-        Finding::warning(
+        let absent = format!("Nearly absent: {}.", list(scarce.iter().map(clause), 4));
+        let (share, images) = (percent(largest.share.value), count(located, "located image"));
+        let title = format!("{share} of {images} are from {}. {absent}", largest.name);
+        let finding = Finding::warning(
             "scarce",
-            format!("{summary} Nearly absent: {}.", list(scarce.iter().map(clause), 4)),
+            format!("{summary} {absent}"),
             "If the model will work there, collect there too. `secondpoll trust --by region` \
              shows what it costs.",
-        )
+        );
+        Diagnosis { title, ..Diagnosis::harm(finding) }
     });
     let blocks = vec![
         map(&values.countries, located),

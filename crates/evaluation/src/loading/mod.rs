@@ -51,7 +51,7 @@ use crate::subgroups::Subgroup;
 use crate::task::Task;
 use reader::{Outputs, Predicted, TestSetReader, named_columns, read_dataset};
 
-pub use audited::read_audited;
+pub use audited::{AuditedTask, read_audited};
 pub(crate) use boxes::{USUAL_THRESHOLD, match_outputs};
 pub use design::read_strata;
 pub use guide::{Guide, read_guide};

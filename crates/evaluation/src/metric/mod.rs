@@ -7,6 +7,7 @@ mod differences;
 mod mean_amount;
 mod mean_loss;
 mod paired;
+mod reweighting;
 mod share;
 mod tipping;
 mod where_known;
