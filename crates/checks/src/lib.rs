@@ -3,6 +3,7 @@
 mod dataset;
 pub mod engine;
 mod evaluation;
+pub mod handover;
 mod model;
 pub mod planning;
 pub mod priorities;

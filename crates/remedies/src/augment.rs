@@ -1,5 +1,6 @@
 //! Variants of the training images, strongest along what `capture` has found.
 
+use checks::handover::{Captures, ClassCapture, Habit};
 use checks::{CheckInfo, Outcome};
 use corpus::relations::VARIANT;
 use corpus::{Corpus, ImageId, Mode};
@@ -24,11 +25,11 @@ pub const INFO: CheckInfo = CheckInfo {
     values_schema: Values::json_schema,
 };
 
-/// The findings of `capture`, each with its measure's place under a class and its name.
-const HABITS: [(&str, &str, &str); 3] = [
-    ("facing", "/facing", "told from its mirror image"),
-    ("position", "/placement/one_place", "in one place"),
-    ("size", "/placement/one_size", "of one size"),
+/// The habits that are measured as a share, each with the name of that share.
+const MEASURES: [(Habit, &str); 3] = [
+    (Habit::Facing, "told from its mirror image"),
+    (Habit::Position, "in one place"),
+    (Habit::Size, "of one size"),
 ];
 const UNTOUCHED: [&str; 4] = [
     "viewpoint",
@@ -50,8 +51,8 @@ const ROWS_SHOWN: usize = 12;
 struct Values {
     added: usize,
     /// The findings of `capture` in the training images, before and after.
-    before: Vec<String>,
-    after: Vec<String>,
+    before: Vec<&'static str>,
+    after: Vec<&'static str>,
     rows: Vec<Row>,
     /// What no such variant changes.
     untouched: [&'static str; 4],
@@ -70,24 +71,28 @@ pub fn is_for_training(image: &Image) -> bool {
     image.split.as_ref().is_none_or(|split| *split == Split::Train)
 }
 
-fn habits(capture: &CheckReport) -> Vec<String> {
-    capture
-        .findings
-        .iter()
-        .map(|finding| finding.id.trim_start_matches("capture/").into())
-        .collect()
+fn classes(capture: &CheckReport) -> &[ClassCapture] {
+    capture.handed().map_or(&[], |Captures(classes)| classes)
+}
+
+fn has_habit(capture: &CheckReport, habit: Habit) -> bool {
+    classes(capture).iter().any(|class| class.habits.contains(&habit))
+}
+
+fn habits(capture: &CheckReport) -> Vec<&'static str> {
+    Habit::ALL.into_iter().filter(|&habit| has_habit(capture, habit)).map(Habit::id).collect()
 }
 
 /// All classes are varied alike, or the variation itself would give a class away.
 pub fn plan(corpus: &Corpus, options: &AugmentConfig, capture: &CheckReport) -> FixedDataset {
-    let has = |habit: &str| habits(capture).iter().any(|found| found == habit);
-    let least_side = CROPS[if has("position") || has("size") {
+    let has = |habit| has_habit(capture, habit);
+    let least_side = CROPS[if has(Habit::Position) || has(Habit::Size) {
         2
     } else {
         usize::from(corpus.datasets[0].has_boxes)
     }];
     let (jitter, mut fixed) = (
-        JITTERS[usize::from(has("look"))],
+        JITTERS[usize::from(has(Habit::Appearance))],
         FixedDataset::keeping(corpus, corpus.members[0].clone()),
     );
     // Trainers refuse a mix of objects with masks and without.
@@ -212,33 +217,14 @@ fn variant(
 
 pub fn outcome(options: &AugmentConfig, added: usize, captures: [&CheckReport; 2]) -> Outcome {
     let [before, after] = captures.map(habits);
-    let classes = |when: usize| {
-        captures[when]
-            .values
-            .get("classes")
-            .and_then(|classes| classes.as_array())
-            .into_iter()
-            .flatten()
-    };
     let mut rows = Vec::new();
-    for (old, new) in classes(0)
-        .filter_map(|old| Some((old, classes(1).find(|new| new["class"] == old["class"])?)))
-    {
-        let row = |&(habit, place, measure): &(&str, &str, &'static str)| {
-            (before.is_empty() || before.iter().any(|found| found == habit)).then_some(())?;
-            let estimate = |class: &serde_json::Value| {
-                let [value, low, high] =
-                    ["value", "low", "high"].map(|key| class.pointer(place)?[key].as_f64());
-                Some(Estimate { value: value?, low: low?, high: high? })
-            };
-            Some(Row {
-                class: old["class"].as_str()?.into(),
-                measure,
-                before: estimate(old)?,
-                after: estimate(new)?,
-            })
-        };
-        rows.extend(HABITS.iter().filter_map(row));
+    for old in classes(captures[0]) {
+        let new = classes(captures[1]).iter().find(|new| new.class == old.class);
+        rows.extend(MEASURES.iter().filter_map(|&(habit, measure)| {
+            (before.is_empty() || has_habit(captures[0], habit)).then_some(())?;
+            let (before, after) = (old.share(habit)?, new?.share(habit)?);
+            Some(Row { class: old.class.clone(), measure, before, after })
+        }));
     }
     rows.sort_by(|a, b| b.before.value.total_cmp(&a.before.value));
     let is_unclear = captures[0].status == report::Status::Inconclusive;

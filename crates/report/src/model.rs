@@ -1,5 +1,6 @@
 //! The report. Its serialised form is the JSON contract.
 
+use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
@@ -218,6 +219,9 @@ pub struct Priority {
     pub probe_stands_in: bool,
     /// A class and a cue do not overlap, so no score on this data can tell them apart.
     pub confounded: bool,
+    /// A shortcut is among its causes, and may cost any amount while it has no price.
+    #[serde(skip)]
+    pub is_shortcut: bool,
     pub action: String,
     /// A command that does the action.
     #[serde(skip)]
@@ -288,6 +292,9 @@ pub struct CheckReport {
     pub hints: Vec<(String, String)>,
     #[serde(skip)]
     pub blocks: Vec<Block>,
+    /// What a command may act on, in a type of the check's own.
+    #[serde(skip)]
+    pub handover: Option<Box<dyn Any + Send + Sync>>,
 }
 
 /// The images or rows that a check wanted, and those that it could use. A stated sample is all that
@@ -299,6 +306,11 @@ pub struct Coverage {
 }
 
 impl CheckReport {
+    /// Returns what the check handed over, if that has this type.
+    pub fn handed<T: Any>(&self) -> Option<&T> {
+        self.handover.as_ref()?.downcast_ref()
+    }
+
     pub fn footing(&self, finding: &Finding) -> Footing {
         match finding.id.starts_with(Report::IN_DOUBT) {
             true => Footing::Doubt,

@@ -19,6 +19,9 @@ pub(crate) const INFO: CheckInfo = CheckInfo {
 const ADVICE: &str = "Predict again with this model, or leave out `predictions` so that the \
                       sign-off makes them.";
 
+/// The check hands this over if it compared the field's table with the model.
+pub(crate) struct FieldCompared;
+
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "SameModel")]
 struct Values {
@@ -44,7 +47,9 @@ pub(crate) fn report(agreement: Compared) -> CheckReport {
     let (field_answers, field_different) =
         field.as_ref().map(|field| (field.answers, field.different)).unzip();
     let values = Values { agreement, field_answers, field_different };
-    let outcome = |summary| Outcome::new(summary, values, Vec::new()).covering(images);
+    let handover = field_answers.map(|_| FieldCompared);
+    let outcome =
+        |summary| Outcome::new(summary, values, Vec::new()).covering(images).handing_over(handover);
     let differences = format!(
         "on {}, they differ in {} of {}",
         count(images.used, "image"),

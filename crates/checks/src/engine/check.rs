@@ -116,6 +116,7 @@ impl CheckInfo {
             blocks,
             coverage,
             has_error,
+            handover,
         } = outcome;
         let (name, question, coverage) = (self.name, self.question, coverage.unwrap_or_default());
         let mut findings = Vec::from_iter(diagnoses.iter().map(|found| found.finding.clone()));
@@ -139,6 +140,7 @@ impl CheckInfo {
             findings,
             hints,
             blocks,
+            handover,
         };
         (report, diagnoses)
     }

@@ -1,5 +1,7 @@
 //! What a check returns.
 
+use std::any::Any;
+
 use corpus::SkipReason;
 use report::{Block, Coverage, Figure, Gallery, Status, Tile};
 use serde::Serialize;
@@ -18,6 +20,7 @@ pub struct Outcome {
     /// Left to the engine, unless the check knows better.
     pub(super) coverage: Option<Coverage>,
     pub(super) has_error: bool,
+    pub(super) handover: Option<Box<dyn Any + Send + Sync>>,
 }
 
 impl Outcome {
@@ -34,6 +37,7 @@ impl Outcome {
             blocks,
             coverage: None,
             has_error: false,
+            handover: None,
         }
     }
 
@@ -59,6 +63,11 @@ impl Outcome {
     /// Paths for the sheet of findings, each with the reason to look at it.
     pub fn hinting(self, hints: impl IntoIterator<Item = (String, String)>) -> Self {
         Self { hints: hints.into_iter().collect(), ..self }
+    }
+
+    /// Gives a command what it acts on, so that none has to read the JSON of `values`.
+    pub fn handing_over(self, handover: Option<impl Any + Send + Sync>) -> Self {
+        Self { handover: handover.map(|handover| Box::new(handover) as _), ..self }
     }
 
     /// A bare finding is a minor priority of its own.

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use corpus::{AlphaBudget, Mode, SkipReason};
 use evaluation::Evaluation;
 use evaluation::task::{Confusion, Counts};
-use report::{Block, Cell, Table, Tile};
+use report::{Block, Cell, Table};
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::Estimate;
 use words::{count, grouped, percent, rate_with_interval};
 
-use super::tile_with_objects;
+use super::tile_of_answer;
 use crate::engine::outcome::{ROW_LENGTH, gallery};
 use crate::engine::{Check, CheckInfo, Outcome, no_needs};
 
@@ -124,7 +124,7 @@ fn present(
             )
         },
     );
-    let tiles = worst.into_iter().filter_map(|row| tile(evaluation, row)).collect();
+    let tiles = worst.into_iter().filter_map(|row| tile_of_answer(evaluation, row)).collect();
     let caption = evaluation
         .task
         .detection()
@@ -134,16 +134,6 @@ fn present(
         gallery("The images with the most errors", caption, [(String::new(), tiles)]),
     ];
     Outcome::new(summary, values, blocks.into_iter().flatten().collect())
-}
-
-fn tile(evaluation: &Evaluation, row: usize) -> Option<Tile> {
-    let objects = evaluation.task.detection().into_iter();
-    let truths = objects
-        .clone()
-        .flat_map(|task| task.truths_of(row))
-        .filter(|truth| truth.kind.must_be_found());
-    let detected = objects.flat_map(|task| task.judgements_of(row)).map(|judged| &judged.detected);
-    tile_with_objects(evaluation, row, evaluation.task.caption(row), truths, detected)
 }
 
 fn matrix(names: &[String], totals: &BTreeMap<Pair, f64>, unit: &str) -> Block {

@@ -99,6 +99,15 @@ fn tile_with_objects<'a>(
     })
 }
 
+/// Returns an image with the model's answer, and with all the objects that count.
+fn tile_of_answer(evaluation: &Evaluation, row: usize) -> Option<Tile> {
+    let objects = evaluation.task.detection().into_iter();
+    let truths = objects.clone().flat_map(|task| task.truths_of(row));
+    let truths = truths.filter(|truth| truth.kind.must_be_found());
+    let detected = objects.flat_map(|task| task.judgements_of(row)).map(|judged| &judged.detected);
+    tile_with_objects(evaluation, row, evaluation.task.caption(row), truths, detected)
+}
+
 /// What hidden bias lets into a test set, and what it keeps out.
 fn outcomes_in_words(evaluation: &Evaluation) -> [&'static str; 2] {
     match evaluation.task.set_metric() {

@@ -18,6 +18,8 @@ pub struct Diagnosis {
     pub(crate) obscurity: u8,
     /// The title only says how it was found, so the facts of its priority come before it.
     pub(crate) is_statistic: bool,
+    /// A cue alone is shown to give the label away.
+    pub(crate) is_shortcut: bool,
     /// The priority's title gains this fact, whichever of its findings leads.
     pub(crate) detail: Option<String>,
     /// The priority gives this action in place of the finding's.
@@ -116,6 +118,7 @@ impl Diagnosis {
             explains: None,
             obscurity: u8::MAX,
             is_statistic: false,
+            is_shortcut: false,
             detail: None,
             action: None,
             evidence: Evidence::None,

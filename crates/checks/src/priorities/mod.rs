@@ -213,6 +213,7 @@ fn merge(scoring: &Scoring, mut all: Vec<Priced>, fix_split: Option<&str>) -> Ra
         metric: cost.map(|_| model.map_or(of_probe, |model| model.metric().key)),
         probe_stands_in: cost.is_some() && model.is_none() && scoring.of_model.is_some(),
         confounded: is_confounded,
+        is_shortcut: all.iter().any(|entry| entry.diagnosis.is_shortcut),
         action: action.unwrap_or(&lead.finding.action).into(),
         command,
         tiles: Vec::new(),

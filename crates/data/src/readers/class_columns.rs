@@ -116,11 +116,6 @@ fn has(table: &Table, column: usize, value: f64) -> bool {
 }
 
 impl Dataset {
-    /// Whether it tells absent classes from unknown ones.
-    pub fn has_unknown_labels(&self) -> bool {
-        self.attribute_names.iter().any(|name| name == UNKNOWN_LABELS)
-    }
-
     /// The classes for which an image is neither a positive nor a negative.
     pub fn unknown_classes(&self, image: &Image) -> Vec<usize> {
         let column = self.attribute_names.iter().position(|name| name == UNKNOWN_LABELS);

@@ -1,5 +1,6 @@
 //! `compare`: will a model trained on one of these datasets work on the others?
 
+use checks::handover::{Headline, SynonymLines};
 use corpus::settings::{Settings, TrainSize};
 use corpus::{Corpus, Error, Look, Mode, Pool, Result, RunContext, loading};
 use data::{ClassMap, Dataset};
@@ -87,11 +88,8 @@ pub(super) fn run(options: &Compare, context: &RunContext) -> Result<Report> {
     pipeline.selection.set_look(Look::Last { earlier });
     let report = early.unwrap_or_else(|| look(&pipeline, datasets, features, settings.sample))?;
     if let Some(path) = &options.write_map {
-        let found = report
-            .checks
-            .iter()
-            .find_map(|check| check.values.get("map")?.as_str())
-            .unwrap_or_default();
+        let found = report.checks.iter().find_map(CheckReport::handed);
+        let found = found.map_or("", |SynonymLines(lines)| lines);
         let kept = corpus_options
             .input
             .map
@@ -126,15 +124,7 @@ fn sample_sizes(datasets: &[Dataset], settings: &Settings) -> Vec<usize> {
 /// Every check could rule, and the two headline figures are known well enough.
 fn is_clear(report: &Report) -> bool {
     let is_narrow = |check: &CheckReport| {
-        let ends = match check.name {
-            "name-that-dataset" => {
-                ["low", "high"].map(|end| check.values.get("accuracy")?.get(end))
-            }
-            "cross-dataset" => [0, 1].map(|end| check.values.get("drop_interval")?.get(end)),
-            _ => return true,
-        };
-        let [low, high] = ends.map(|end| end?.as_f64());
-        high.zip(low).is_none_or(|(high, low)| high - low <= WIDEST_INTERVAL)
+        check.handed().is_none_or(|Headline(figure)| figure.high - figure.low <= WIDEST_INTERVAL)
     };
     let has_ruled = |check: &CheckReport| check.status != Status::Inconclusive;
     report.checks.iter().all(|check| has_ruled(check) && is_narrow(check))

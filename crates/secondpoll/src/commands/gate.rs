@@ -46,7 +46,7 @@ fn by_cost(content: &Report, limit: f64) -> u8 {
     }
     let may_exceed = |priority: &Priority| match priority.cost {
         Some(cost) => cost.high > limit,
-        None => priority.findings.iter().any(|id| fails(id) || id.starts_with("shortcuts/")),
+        None => priority.is_shortcut || priority.findings.iter().any(fails),
     };
     let is_grave = |priority: &&Priority| {
         priority.kind == PriorityKind::Major

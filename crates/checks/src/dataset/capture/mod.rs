@@ -19,6 +19,7 @@ use serde::Serialize;
 use stats::Estimate;
 
 use crate::engine::{Check, CheckInfo};
+use crate::handover::{ClassCapture, Habit};
 use placement::Placement;
 use present::present;
 
@@ -43,8 +44,6 @@ const LEAST_EXCESS: f64 = 0.15;
 const MOST_CLASSES: usize = 100;
 /// Classes do look different, so only an AUC this high is put down to the photography.
 const LEAST_AUC: f64 = 0.85;
-/// One for each [`Habit`].
-const TESTS_PER_CLASS: usize = 4;
 const PIXEL_PROPERTIES: [&str; 5] =
     ["brightness", "contrast", "sharpness", "colourfulness", "warmth"];
 
@@ -83,18 +82,17 @@ struct Class {
     habits: Vec<Habit>,
 }
 
-/// A respect in which a class is photographed in one way.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Habit {
-    Position,
-    Size,
-    Appearance,
-    Facing,
-}
-
 impl Class {
     fn has(&self, habit: Habit) -> bool {
         self.habits.contains(&habit)
+    }
+
+    fn handover(&self) -> ClassCapture {
+        let of_boxes = self.placement.iter().flat_map(|placement| {
+            [(Habit::Position, placement.one_place), (Habit::Size, placement.one_size)]
+        });
+        let shares = of_boxes.chain(self.facing.map(|share| (Habit::Facing, share))).collect();
+        ClassCapture { class: self.class.clone(), habits: self.habits.clone(), shares }
     }
 }
 
@@ -136,7 +134,7 @@ fn measure(corpus: &Corpus, alpha: AlphaBudget) -> Result<Measurement, SkipReaso
              ones."
         )));
     }
-    let alpha = alpha.among(TESTS_PER_CLASS * classes.len());
+    let alpha = alpha.among(Habit::ALL.len() * classes.len());
     // The differences of two classes mirror each other, so only the second's are tested.
     let untested = usize::from(classes.len() == 2);
     let differences = classes[untested..].par_iter_mut().flat_map_iter(|class| {

@@ -9,6 +9,7 @@ use words::{count, decimal_with_interval, grouped, list, percent, percent_with_i
 use super::placement::{Placement, Region};
 use super::{Class, Habit, MOST_CLASSES, Measurement, Values, measured_properties, pictures, pool};
 use crate::engine::Outcome;
+use crate::handover::Captures;
 use crate::priorities::{Cause, CueLevels, Diagnosis, Evidence, LevelOrigin, Weight};
 
 pub(super) fn present(corpus: &Corpus, Measurement { values, is_unclear }: Measurement) -> Outcome {
@@ -36,7 +37,9 @@ pub(super) fn present(corpus: &Corpus, Measurement { values, is_unclear }: Measu
     let mut blocks = pictures::blocks(corpus, classes);
     blocks.extend(box_table(classes));
     blocks.extend(corpus.has_pixels.then(|| property_table(corpus, classes)));
+    let captures = Captures(classes.iter().map(Class::handover).collect());
     Outcome::new(summary, values, blocks)
+        .handing_over(Some(captures))
         .lacking((!corpus.has_pixels).then(|| unseen.into()))
         .inconclusive_if(is_unclear)
         .with(findings.into_iter().flatten())
@@ -59,7 +62,7 @@ fn position_finding(corpus: &Corpus, classes: &[Class]) -> Option<Finding> {
     let (clauses, paths) = boxes_with(corpus, classes, Habit::Position, clause)?;
     let summary = format!("Some objects always sit in one place: {clauses}.");
     let action = "Shift and crop in training, and test on objects elsewhere in the frame.";
-    Some(Finding { paths, ..Finding::warning("position", summary, action) })
+    Some(Finding { paths, ..Finding::warning(Habit::Position.id(), summary, action) })
 }
 
 fn size_finding(corpus: &Corpus, classes: &[Class]) -> Option<Finding> {
@@ -70,7 +73,7 @@ fn size_finding(corpus: &Corpus, classes: &[Class]) -> Option<Finding> {
     let (clauses, paths) = boxes_with(corpus, classes, Habit::Size, clause)?;
     let summary = format!("Some objects always have one size: {clauses}.");
     let action = "Vary the scale in training, and test on nearer and further objects.";
-    Some(Finding { paths, ..Finding::warning("size", summary, action) })
+    Some(Finding { paths, ..Finding::warning(Habit::Size.id(), summary, action) })
 }
 
 fn share_of_boxes(share: Estimate, placement: &Placement, class: &str) -> String {
@@ -110,7 +113,7 @@ fn appearance_finding(
     let found = classes.iter().filter(|class| class.has(Habit::Appearance));
     (!differences.is_empty()).then(|| Finding {
         paths: corpus.paths(found.flat_map(|class| &class.images).copied()),
-        ..Finding::warning("look", summary, action)
+        ..Finding::warning(Habit::Appearance.id(), summary, action)
     })
 }
 
@@ -151,7 +154,7 @@ fn facing_finding(corpus: &Corpus, classes: &[Class]) -> Option<Diagnosis> {
                   text. Test on both directions.";
     let finding = Finding {
         paths: corpus.paths(found.iter().flat_map(|class| &class.typical).copied()),
-        ..Finding::warning("facing", summary, action)
+        ..Finding::warning(Habit::Facing.id(), summary, action)
     };
     let names = list(found.iter().map(|class| &class.class), 4);
     let title = format!("The images of {names} tend to face one way.");

@@ -70,6 +70,7 @@ pub(super) fn diagnose(
     ];
     Diagnosis {
         title,
+        is_shortcut: true,
         obscurity: is_plain
             .iter()
             .fold(0, |obscurity, &is_plain| 2 * obscurity + u8::from(!is_plain)),

@@ -7,7 +7,7 @@ use words::{count, figure, grouped, list};
 
 use super::versus::{Better, Values};
 use crate::engine::outcome::{ROW_LENGTH, gallery};
-use crate::evaluation::{metric_cell, tile_with_objects};
+use crate::evaluation::{metric_cell, tile_of_answer};
 
 const MOST_REGRESSIONS: usize = 6;
 const MOST_LINES: usize = 100;
@@ -120,13 +120,7 @@ impl Values {
     }
 
     fn pictures(&self, evaluation: &Evaluation) -> Option<Block> {
-        let tile = |&row: &usize| {
-            let objects = evaluation.task.detection().into_iter();
-            let truths = objects.clone().flat_map(|task| task.truths_of(row));
-            let detected =
-                objects.flat_map(|task| task.judgements_of(row)).map(|judged| &judged.detected);
-            tile_with_objects(evaluation, row, evaluation.task.caption(row), truths, detected)
-        };
+        let tile = |&row: &usize| tile_of_answer(evaluation, row);
         let tiles = self.changes.lost.iter().take(2 * ROW_LENGTH).filter_map(tile).collect();
         gallery(
             &format!("Lost against {}", self.name),

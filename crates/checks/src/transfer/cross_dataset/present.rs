@@ -12,6 +12,7 @@ use super::table::{CrossTable, mean_of_others};
 use super::{Loss, Measurement, Values};
 use crate::engine::Outcome;
 use crate::engine::outcome::{ROW_LENGTH, gallery};
+use crate::handover::Headline;
 use crate::priorities::{Cause, Diagnosis, Evidence, Weight};
 
 const CLASSES_SHOWN: usize = 30;
@@ -31,7 +32,9 @@ pub(super) fn present(corpus: &ProbedCorpus, measured: Measurement) -> Outcome {
     blocks.extend(classic.iter().map(|table| matrix(table, FeatureSet::classic())));
     blocks.extend(class_block(corpus, classes));
     blocks.extend(misses_block(corpus, &measured.misses));
+    let headline = table.overall_drop.map(Headline);
     Outcome::new(summary, measured.values, blocks)
+        .handing_over(headline)
         .inconclusive_if(measured.decision == Decision::Unclear)
         .with(findings)
 }

@@ -7,6 +7,7 @@ use words::{count, list};
 use super::{Conflict, Evidence, Match, Measurement, Values};
 use crate::engine::Outcome;
 use crate::engine::outcome::{ROW_LENGTH, gallery};
+use crate::handover::SynonymLines;
 use crate::priorities::{Cause, Diagnosis, Weight};
 
 const ROWS_SHOWN: usize = 8;
@@ -31,7 +32,11 @@ pub(super) fn present(corpus: &Corpus, measurement: Measurement) -> Outcome {
         synonyms,
         swapped,
     };
-    Outcome::new(summary, values, block.into_iter().collect()).lacking(thin).with(findings)
+    let lines = SynonymLines(values.map.clone());
+    Outcome::new(summary, values, block.into_iter().collect())
+        .handing_over(Some(lines))
+        .lacking(thin)
+        .with(findings)
 }
 
 fn labels(corpus: &Corpus, image: ImageId) -> String {

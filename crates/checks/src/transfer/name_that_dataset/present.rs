@@ -9,6 +9,7 @@ use words::{count, list, percent, percent_with_interval};
 use super::blocks::blocks;
 use super::{ClassMix, CueScore, Measurement, Pair, Values};
 use crate::engine::Outcome;
+use crate::handover::Headline;
 use crate::priorities::{Cause, Diagnosis, Evidence, Weight};
 
 pub(super) fn present(corpus: &Corpus, measured: Measurement) -> Outcome {
@@ -20,7 +21,9 @@ pub(super) fn present(corpus: &Corpus, measured: Measurement) -> Outcome {
         missed_cues(corpus, &measured.missed_cues, chance),
     ];
     let blocks = blocks(corpus, &measured);
+    let headline = Headline(measured.values.accuracy);
     Outcome::new(summary, measured.values, blocks)
+        .handing_over(Some(headline))
         .inconclusive_if(control_failed || decision == Decision::Unclear)
         .with(findings.into_iter().flatten().filter(|_| !control_failed))
 }

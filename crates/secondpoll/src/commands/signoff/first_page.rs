@@ -83,6 +83,7 @@ pub(super) fn priorities(sections: &[Report]) -> Vec<Priority> {
             metric: None,
             probe_stands_in: false,
             confounded: false,
+            is_shortcut: false,
             action: finding.action.clone(),
             command: None,
             tiles: Vec::new(),

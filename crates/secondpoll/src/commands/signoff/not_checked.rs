@@ -3,8 +3,9 @@
 use report::{CheckReport, Report, SignOff, Status};
 use words::{count, grouped, list};
 
+use crate::catalogue;
 use crate::cli::Common;
-use crate::{catalogue, same_model};
+use crate::same_model::FieldCompared;
 
 fn with_status(section: &Report, status: Status) -> Vec<&'static str> {
     let is_listed = |check: &&CheckReport| check.status == status && check.name != Report::VERDICT;
@@ -41,8 +42,7 @@ fn unread(section: &Report) -> Option<String> {
 fn of_field(sections: &[Report]) -> Option<String> {
     let section = |command: &str| sections.iter().find(|section| section.command == command);
     let (examined, answered) = (section("examine")?, section("trust")?.datasets.get(1)?.images);
-    let same_model = examined.checks.iter().find(|check| check.name == same_model::INFO.name);
-    let is_compared = same_model.is_some_and(|check| check.values.contains_key("field_answers"));
+    let is_compared = examined.checks.iter().any(|check| check.handed::<FieldCompared>().is_some());
     match examined.datasets.get(1).map(|field| field.images) {
         Some(all) => (answered < all).then(|| {
             let answered = grouped(answered);

@@ -1,0 +1,48 @@
+//! What checks hand over to the commands that act on their results.
+
+use stats::Estimate;
+
+/// The figure that a check of `compare` leads with. The sample grows until it is known well enough.
+pub struct Headline(pub Estimate);
+
+/// The lines of a `--map` file that join the classes that look like synonyms.
+pub struct SynonymLines(pub String);
+
+/// How each class is photographed, with the largest class first.
+pub struct Captures(pub Vec<ClassCapture>);
+
+pub struct ClassCapture {
+    pub class: String,
+    pub habits: Vec<Habit>,
+    /// The share of its images or boxes that keep to each habit that could be measured.
+    pub shares: Vec<(Habit, Estimate)>,
+}
+
+/// A respect in which a class is photographed in one way.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Habit {
+    Position,
+    Size,
+    Appearance,
+    Facing,
+}
+
+impl Habit {
+    pub const ALL: [Self; 4] = [Self::Position, Self::Size, Self::Appearance, Self::Facing];
+
+    /// Returns the id of its finding.
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Position => "position",
+            Self::Size => "size",
+            Self::Appearance => "look",
+            Self::Facing => "facing",
+        }
+    }
+}
+
+impl ClassCapture {
+    pub fn share(&self, habit: Habit) -> Option<Estimate> {
+        self.shares.iter().find_map(|&(measured, share)| (measured == habit).then_some(share))
+    }
+}
