@@ -203,6 +203,27 @@ def test_scores_are_among_the_answers(trust):
     assert found["missing"] == 0
 
 
+def test_a_reader_is_compared_on_the_answers_alone(trust):
+    table = answering()
+    is_answered = table.confidence > 0.5
+    table["reader"] = table.label.where(table.index % 10 > 0, table.prediction)
+    table["reader"] = table.reader.where(table.index % 7 > 0, -1)
+    table["prediction"] = table.prediction.where(is_answered, -1)
+    both = table[is_answered & (table.reader != -1)]
+    ours, theirs = (both[name] != both.label for name in ["prediction", "reader"])
+    found = trust(table, "--abstain", "-1", "--versus", "reader")["score"]["values"]["versus"]
+    assert (found["n"], found["unanswered"]) == (len(both), is_answered.sum() - len(both))
+    assert found["differences"]["error"]["value"] == approx(ours.mean() - theirs.mean(), abs=1e-5)
+    assert (len(found["lost"]), found["gained"]) == ((ours > theirs).sum(), (ours < theirs).sum())
+
+
+def test_a_row_of_totals_is_no_kind_of_defect(trust):
+    table = inspection()
+    totals = pd.DataFrame([["Total", table.iloc[:, 1].sum()]], columns=table.columns[:2])
+    clean, summed = (trust(each)["score"]["values"] for each in [table, pd.concat([table, totals])])
+    assert (summed["n"], summed["metrics"]) == (clean["n"], clean["metrics"])
+
+
 def test_the_confidence_cut_meets_both_requirements(trust):
     table = answering()
     checks = trust(table, "--require", "error<=2%", "--require", "coverage>=80%")

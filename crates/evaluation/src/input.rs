@@ -126,8 +126,10 @@ pub struct ComparisonModel {
     pub name: String,
     /// What it says of a row that is not shared means nothing.
     pub task: Box<dyn Task>,
-    /// For each row, whether it has an answer.
+    /// For each row, whether both sides have an answer.
     pub(crate) is_shared: Arc<[bool]>,
+    /// We abstain on so many rows, which are not shared for that reason.
+    pub(crate) abstentions: usize,
     /// The images in which only we detect anything, if they are so many that it may not have been run on them.
     pub undetected: Option<usize>,
 }

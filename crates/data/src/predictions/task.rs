@@ -93,6 +93,7 @@ impl Columns {
     pub fn settle_task(&mut self, table: &mut Table, counts: &mut Counts) -> Result<()> {
         counts.notes.append(&mut table.notes);
         counts.notes.extend(self.settle_submission(table)?);
+        skip_totals(table, counts);
         let stated = self.task;
         if let Some(task) = stated.filter(|&task| task != TaskKind::Classification) {
             self.refuse_options(table, task)?;
@@ -121,15 +122,6 @@ impl Columns {
             Guess::new(Topic::Values, "What does the model predict?", first, second).resolve();
         counts.readings.push(reading);
         self.task = stated.or(Some(task).filter(|&task| task != TaskKind::Classification));
-        if task != TaskKind::Classification {
-            // A spreadsheet's last row holds numbers like any other.
-            let last = table.len().saturating_sub(1);
-            counts.keep(table, "it sums up the other rows", |row| {
-                row.place != last
-                    || last == 0
-                    || !is_one_of(row.cell(0).trim_end_matches(':'), SUMMARIES)
-            });
-        }
         if task == TaskKind::MultiLabel {
             let mut layout = layout.ok_or_else(|| LabelLayout::lacking(table))?;
             layout.settle(table, self, counts)?;
@@ -157,6 +149,17 @@ impl Columns {
             let problem = format!("{flag} does not go with --task {}; leave one out", task.name());
             Err(Error::new(&table.path, problem))
         })
+    }
+}
+
+/// Skips a last row that sums up a spreadsheet. A class such as `average` has other rows too.
+fn skip_totals(table: &mut Table, counts: &mut Counts) {
+    let Some(last) = table.len().checked_sub(1).filter(|&last| last > 0) else { return };
+    let name = table.row(last).cell(0);
+    let is_summary = is_one_of(name.trim_end_matches(':'), SUMMARIES)
+        && table.cells(0).take(last).all(|cell| !cell.eq_ignore_ascii_case(name));
+    if is_summary {
+        counts.keep(table, "it sums up the other rows", |row| row.place != last);
     }
 }
 

@@ -9,7 +9,7 @@ pub use breakdown::{Breakdown, Difference, Part, PartKind, Regression};
 pub(crate) use pair::Pair;
 
 pub use crate::input::ComparisonModel;
-use crate::registry::{Cost, Recipe};
+use crate::registry::{COVERAGE, Cost, Recipe};
 use crate::task::{Query, Task};
 
 /// Where nothing is counted, an image is lost or gained if its score moves by this share of its range.
@@ -26,13 +26,21 @@ impl ComparisonModel {
         rows.into_iter().filter(|&row| self.is_shared[row]).collect()
     }
 
-    /// Returns how many rows it has no answer for.
+    /// Returns how many of the rows that we answer it has no answer for.
     pub fn unanswered(&self) -> usize {
-        self.is_shared.iter().filter(|&&is_shared| !is_shared).count()
+        self.is_shared.iter().filter(|&&is_shared| !is_shared).count() - self.abstentions
     }
 
-    /// Returns `None` unless both sides have the metric.
+    /// Leaves out the rows on which we abstain, so that both sides are scored among our answers.
+    pub(crate) fn leave_out(&mut self, abstains: &[bool]) {
+        let rows = self.is_shared.iter().zip(abstains);
+        self.is_shared = rows.map(|(&is_shared, &abstains)| is_shared && !abstains).collect();
+        self.abstentions = abstains.iter().filter(|&&abstains| abstains).count();
+    }
+
+    /// Returns `None` unless both sides have the metric. Shared rows have no coverage to compare.
     pub(crate) fn pair(&self, ours: &dyn Task, recipe: Recipe, query: Query) -> Option<Pair> {
+        (recipe.key() != COVERAGE.key()).then_some(())?;
         let scores = [recipe.build(ours, query)?, recipe.build(&*self.task, query)?];
         let is_of_set = recipe.cost == Cost::Bootstrap && ours.set_metric().is_some();
         let mut parts = if is_of_set { ours.class_parts() } else { Vec::new() };

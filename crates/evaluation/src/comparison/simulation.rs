@@ -164,6 +164,7 @@ fn assert_paired_valid(key: &str, runs: usize, model: fn(&[Image], usize) -> Box
             name: String::new(),
             task: model(images, 1),
             is_shared,
+            abstentions: 0,
             undetected: None,
         };
         let pair = || other.pair(&*task, Recipe::named(key).unwrap(), Query::default()).unwrap();

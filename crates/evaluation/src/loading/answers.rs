@@ -51,7 +51,6 @@ fn refuse_misfits(evaluation: &Evaluation, options: &TrustConfig) -> Result<()> 
         ("--field", options.deployment.field.is_some()),
         ("--margins", options.deployment.margins.is_some()),
         ("--per", !options.per.is_empty()),
-        ("--versus", options.versus.is_some()),
         ("--reference", options.bias.reference.is_some()),
     ];
     let of_all_images = of_all_images.iter().find(|(_, is_given)| *is_given);
@@ -130,6 +129,9 @@ fn abstain(evaluation: &mut Evaluation) -> Result<()> {
         (task.loss.losses[row], task.predictions.classes[row]) = (0.0, Levels::MISSING);
     }
     evaluation.test.design = evaluation.image_design();
+    if let Some(other) = &mut inputs(evaluation).comparison {
+        other.leave_out(&abstains);
+    }
     let task = classifier(evaluation);
     (task.abstentions, task.class_rows) =
         (Some(Abstentions { abstains, weights, cut, curve }), Default::default());

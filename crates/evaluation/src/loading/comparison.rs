@@ -51,7 +51,13 @@ pub(super) fn read(
         reading.question = format!("{name}: {}", reading.question);
     }
     let undetected = task.detection().and_then(|_| undetected(task, &*theirs));
-    Ok(Some(ComparisonModel { name, task: theirs, is_shared: is_shared.into(), undetected }))
+    Ok(Some(ComparisonModel {
+        name,
+        task: theirs,
+        is_shared: is_shared.into(),
+        abstentions: 0,
+        undetected,
+    }))
 }
 
 /// A results file cannot tell an image that was not run from one without a detection, so all are shared.
@@ -110,6 +116,13 @@ fn of_classifier(
     let (is_file, mut other) = (file.is_some(), file.map_or(Cow::Borrowed(&*table), Cow::Owned));
     let column = (!is_file).then(|| table.required(&[&name])).transpose()?;
     let (columns, counts) = (&reader.columns, &mut reader.counts);
+    let stated = Columns {
+        prediction: column.map(|_| name.to_string()).or(columns.prediction.clone()),
+        ..columns.clone()
+    };
+    if let Some(label) = &columns.abstain {
+        stated.take_abstentions(other.to_mut(), label)?;
+    }
     let graded = task.loss.ceiling.zip(columns.loss.as_ref());
     let predictions =
         match graded.is_some() || task.predictions.classes.is_empty() && !task.only_ranks() {
@@ -160,10 +173,6 @@ fn of_classifier(
             .iter()
             .map(|place| place.map_or(Levels::MISSING, |place| predictions.classes[place])),
     );
-    let stated = Columns {
-        prediction: column.map(|_| name.into()).or(columns.prediction.clone()),
-        ..columns.clone()
-    };
     counts.notes.extend(stated.check_classes(&other, &task.labels, &classes, &task.classes)?);
     let losses =
         task.labels.iter().zip(&classes).map(|(label, class)| f64::from(label != class)).collect();

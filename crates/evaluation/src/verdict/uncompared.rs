@@ -20,7 +20,8 @@ pub(super) fn uncompared(evaluation: &Evaluation, conditions: &[Condition]) -> O
         let class =
             condition.scope.subgroup(evaluation).and_then(|group| group.class).or(wanted.class);
         let ours = wanted.recipe.build(&*evaluation.task, Query { class, ..Query::default() })?;
-        let mut rows = Vec::from_iter(all.iter().copied().filter(|&row| !other.is_shared[row]));
+        let is_uncompared = |&row: &usize| !other.is_shared[row] && scorer.weights[row] > 0.0;
+        let mut rows = Vec::from_iter(all.iter().copied().filter(is_uncompared));
         let weight = match ours.as_share() {
             Some(share) => {
                 rows = share.within(&rows).into_iter().map(|(row, _)| row).collect();
