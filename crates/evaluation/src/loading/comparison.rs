@@ -120,7 +120,7 @@ fn of_classifier(
         prediction: column.map(|_| name.to_string()).or(columns.prediction.clone()),
         ..columns.clone()
     };
-    if let Some(label) = &columns.abstain {
+    if let Some(label) = &reader.options.columns.abstain {
         stated.take_abstentions(other.to_mut(), label)?;
     }
     let graded = task.loss.ceiling.zip(columns.loss.as_ref());

@@ -76,7 +76,7 @@ impl Scope {
 
 impl Requirement {
     /// Returns its metric for another class or threshold.
-    fn metric_of(&self, evaluation: &Evaluation, query: Query) -> Option<Box<dyn Metric>> {
+    pub(crate) fn metric_of(&self, evaluation: &Evaluation, query: Query) -> Option<Box<dyn Metric>> {
         match self.versus.as_ref().and(evaluation.comparison.as_ref()) {
             Some(other) => Some(Box::new(other.pair(&*evaluation.task, self.recipe, query)?)),
             None => self.recipe.build(&*evaluation.task, query),
