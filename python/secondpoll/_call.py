@@ -24,6 +24,7 @@ Model = Callable[[NDArray[np.float32]], Any]
 """From N x 3 x H x W, RGB in 0-1, to features, class scores, detections or masks."""
 
 WITH_COMMAS = {"mean", "std", "shares", "sizes"}
+WITH_NAMES = {"to", "expect", "disagreement"}
 Subset = tuple[list[int], int | None]
 """Some parts of a dataset and the number of all, or else the keys of some images."""
 # A command that a message suggests keeps its flags.
@@ -117,8 +118,10 @@ def flags(name: str, value: Any, scratch: Path) -> Iterator[str]:
     elif name == "size":
         height, width = height_and_width(value)
         yield f"{flag}={width}x{height}"
-    elif name == "to" and isinstance(value, Mapping):
-        yield from (f"{flag}={group}={share}" for group, share in value.items())
+    elif name in WITH_NAMES and isinstance(value, Mapping):
+        yield from (f"{flag}={key}={number}" for key, number in value.items())
+    elif name == "require" and isinstance(value, Mapping):
+        raise UsageError('require takes a list, such as ["sensitivity>=90%", "error<=5%"]')
     else:
         is_several = isinstance(value, list | tuple) and (
             name == "embeddings" or all(map(is_simple, value))

@@ -47,6 +47,8 @@ def rows(table: Any) -> Iterable[Mapping[str, Any]] | None:
     if hasattr(table, "to_pylist"):  # Arrow
         return (row for batch in table.to_batches() for row in batch.to_pylist())
     if hasattr(table, "iloc"):  # pandas
+        if table.ndim == 1:
+            raise InputError("a Series is no table; make it a column of the frame, and name that")
         table = table.reset_index() if any(table.index.names) else table
         return table.astype(object).where(table.notna(), None).to_dict("records")  # type: ignore[no-any-return]
     if isinstance(table, np.ndarray) and table.dtype.names:

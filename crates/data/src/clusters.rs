@@ -1,6 +1,6 @@
 //! Finds the columns whose values tie images together, such as `patient_id` or `video`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use serde::Deserialize;
@@ -120,7 +120,7 @@ pub fn cluster_key(value: &str) -> String {
 pub fn number_distinct(values: impl Iterator<Item = Option<impl Hash>>) -> Vec<u32> {
     // Only hashes are kept, since a million names would outweigh the table.
     let (hasher, mut numbers, mut next) =
-        (BuildHasherDefault::<DefaultHasher>::new(), HashMap::new(), 0);
+        (BuildHasherDefault::<DefaultHasher>::new(), foldhash::HashMap::default(), 0);
     let number = |value: Option<_>| {
         let number =
             value.map_or(next, |value| *numbers.entry(hasher.hash_one(value)).or_insert(next));

@@ -19,7 +19,7 @@ pub struct Levels {
     /// The class that a predicted value stands for, where the files state a numbering.
     pub(crate) translation: HashMap<String, String>,
     by_key: HashMap<String, u32>,
-    by_spelling: HashMap<Box<str>, u32>,
+    by_spelling: foldhash::HashMap<Box<str>, u32>,
 }
 
 impl Levels {

@@ -1,5 +1,7 @@
 //! A classifier that may abstain: what it answers, and the confidence below which it should abstain.
 
+use std::collections::BTreeSet;
+
 use rayon::prelude::*;
 use stats::Estimate;
 use words::{rate, rate_with_interval};
@@ -131,11 +133,28 @@ impl Evaluation {
         self.scorer().interval(&*metric, rows)
     }
 
-    /// Returns the coverage, if it is low and the claim sets no limit on it.
-    pub(crate) fn unstated_low_coverage(&self) -> Option<f64> {
-        self.task.abstentions().filter(|_| !self.claim.requirements.iter().any(is_coverage))?;
-        let coverage = self.coverage(None, &Vec::from_iter(self.rows()))?.value;
-        (coverage < LEAST_UNSTATED_COVERAGE).then_some(coverage)
+    /// Returns a low coverage on which the claim sets no limit: that of all images, or else that of a
+    /// class which the claim is about. A sensitivity among few answers says little of the class.
+    pub(crate) fn unstated_low_coverage(&self) -> Option<(Option<usize>, f64)> {
+        self.task.abstentions()?;
+        let (of_coverage, of_answers): (Vec<_>, Vec<_>) =
+            self.claim.requirements.iter().partition(|wanted| is_coverage(wanted));
+        let classes_of = |wanted: &&Requirement| match (wanted.class, self.task.positive()) {
+            (Some(class), _) => class..class + 1,
+            (None, Some(_)) if wanted.metric.as_mean().is_none() => {
+                0..self.task.class_names().len()
+            }
+            (None, _) => 0..0,
+        };
+        let classes = BTreeSet::from_iter(of_answers.iter().flat_map(classes_of).map(Some));
+        let is_unstated = |class: &Option<usize>| {
+            !of_coverage.iter().any(|wanted| class.is_none() || wanted.class == *class)
+        };
+        let rows = Vec::from_iter(self.rows());
+        let subjects = [None].into_iter().chain(classes).filter(is_unstated);
+        subjects
+            .filter_map(|class| Some((class, self.coverage(class, &rows)?.value)))
+            .find(|&(_, coverage)| coverage < LEAST_UNSTATED_COVERAGE)
     }
 
     /// Says how much the model answers, and names the class or group of which it answers far less.

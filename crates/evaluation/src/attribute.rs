@@ -39,7 +39,11 @@ impl Attribute {
         let is_blank =
             |cell: &str| data::is_unknown(cell) || cell.parse().is_ok_and(f64::is_infinite);
         let (mut numbers, mut texts, mut filled) = (Vec::new(), Vec::new(), 0);
+        let rows = cells.clone().count();
         for (row, cell) in cells.clone().enumerate() {
+            if FEWEST_NUMBERS_PER_TEXT * texts.len() > rows {
+                break;
+            }
             let number = data::rate(cell);
             numbers.push(number.or_else(|| data::bound(cell)).unwrap_or(f64::NAN));
             filled += usize::from(number.is_some());

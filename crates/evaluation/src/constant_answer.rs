@@ -5,7 +5,8 @@ use stats::survey::Mean;
 
 use crate::input::Evaluation;
 use crate::metric::MeanLoss;
-use crate::task::{ConstantModel, Counts};
+use crate::registry::{SENSITIVITY, SPECIFICITY};
+use crate::task::{ConstantModel, Counts, Query};
 
 /// A constant answer has a Youden index of zero. A model tells the classes apart from this one on.
 const LEAST_YOUDEN_INDEX: f64 = 0.1;
@@ -54,6 +55,19 @@ impl Evaluation {
     pub fn beats(&self, constant: &ConstantModel) -> bool {
         let gap = self.scorer().difference(self.loss(), constant.task.loss());
         gap.is_some_and(|gap| gap.high < 0.0)
+    }
+
+    /// Whether the model is shown to tell the images with a label from those without it.
+    pub(crate) fn tells_apart(&self, label: usize) -> bool {
+        let (query, rows) =
+            (Query { class: Some(label), ..Query::default() }, Vec::from_iter(self.rows()));
+        let [found, cleared] = [SENSITIVITY, SPECIFICITY].map(|recipe| {
+            let score = recipe.build(&*self.task, query)?.score(self.scorer(), &rows)?;
+            Some(score.interval(recipe.definition, self.confidence.one_sided()))
+        });
+        let youden_index =
+            found.zip(cleared).map(|(found, cleared)| found.minus(cleared.complement()));
+        youden_index.is_some_and(|index| index.low > LEAST_YOUDEN_INDEX)
     }
 
     /// Always gives this class, or else the commonest. Returns `None` for a detector, or a table

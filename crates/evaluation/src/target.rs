@@ -85,6 +85,8 @@ pub struct TargetConfig {
     pub require: Vec<StatedRequirement>,
     pub max_error: Option<f64>,
     pub max_drop: Option<f64>,
+    /// That margin was written with a percent sign, which suits only a rate.
+    pub is_drop_in_percent: bool,
     pub target: Option<Standard>,
     pub demand_rate: Option<f64>,
 }

@@ -32,6 +32,8 @@ pub enum Law {
     Share { error: f64 },
     /// Of two models on each case, only ours is wrong with one chance, and only theirs with the other.
     Paired { worse: f64, better: f64 },
+    /// Two models' cases come in clusters or with weights, as those that they lose and gain in a pilot do.
+    PairedSurvey { pilot: [Mean; 2], worse: f64, better: f64 },
     /// The cases are the positives of a model with this AUC, whose variance is Hanley and McNeil's.
     Auc { area: f64 },
     /// The cases come in clusters or with weights, as the rows of this pilot do.
@@ -142,7 +144,21 @@ impl Prospect {
             _ if cases < 1.0 => 0.0,
             Law::Share { error } => at_most(self.errors_allowed(cases), cases, error),
             Law::Paired { worse, better } => {
-                chance_of_luck(|luck| paired_bound(worse, better, cases, luck, tail) <= limit)
+                let bounds = |_, share: f64| clopper_pearson(share * cases, cases, tail);
+                chance_of_luck(|luck| paired_bound([worse, better], cases, luck, bounds) <= limit)
+            }
+            Law::PairedSurvey { pilot, worse, better } => {
+                // A side without disagreements in the pilot has them in whole clusters.
+                let sample = |side: usize, share: f64| {
+                    let mut sample = pilot[side].with_rows(cases, share);
+                    if pilot[side].variance == 0.0 {
+                        sample.variance = share * (1.0 - share) / sample.kish();
+                    }
+                    sample
+                };
+                let trials = sample(0, worse).trials(tail);
+                let bounds = |side, share| sample(side, share).guarded_bounds(tail);
+                chance_of_luck(|luck| paired_bound([worse, better], trials, luck, bounds) <= limit)
             }
             Law::Auc { .. } if others < 1.0 => 0.0,
             Law::Auc { area } => {
@@ -226,15 +242,20 @@ fn auc_variance(area: f64, positives: f64, negatives: f64) -> f64 {
 }
 
 /// Returns the upper bound on a paired difference that came out `luck` standard errors too high.
-fn paired_bound(worse: f64, better: f64, cases: f64, luck: f64, tail: f64) -> f64 {
+/// `bounds` gives those of the share that is lost (side 0) or gained (side 1).
+fn paired_bound(
+    [worse, better]: [f64; 2],
+    cases: f64,
+    luck: f64,
+    bounds: impl Fn(usize, f64) -> Estimate,
+) -> f64 {
     let gap = worse - better;
     let shift = luck / (cases * (worse + better - gap * gap)).sqrt().max(f64::MIN_POSITIVE);
     let [worse, better] =
         [worse + worse * (1.0 - gap) * shift, better - better * (1.0 + gap) * shift]
             .map(|share| share.clamp(0.0, 1.0));
     let odds = worse * better / ((1.0 - worse) * (1.0 - better)).max(f64::MIN_POSITIVE);
-    let bounds = |share: f64| clopper_pearson(share * cases, cases, tail);
-    bounds(worse).minus_correlated(bounds(better), -odds.sqrt().min(1.0)).high
+    bounds(0, worse).minus_correlated(bounds(1, better), -odds.sqrt().min(1.0)).high
 }
 
 /// Returns the chance that a standard normal value `passes`, given that all lower ones then do.

@@ -66,9 +66,18 @@ impl Ranking {
 
     /// Returns the ranking of these rows alone, which it numbers from zero.
     pub fn among(&self, rows: &[usize]) -> Self {
-        let split = |&row: &usize| (self.places[row] % 2 == 1, -f64::from(self.places[row] / 2));
-        let (is_positive, scores): (Vec<bool>, Vec<f64>) = rows.iter().map(split).unzip();
-        Self::new(&is_positive, &scores)
+        let mut places = Vec::from_iter(rows.iter().map(|&row| self.places[row]));
+        let mut has_positive = vec![false; self.steps];
+        places.iter().for_each(|&place| has_positive[place as usize / 2] |= place % 2 == 1);
+        // A step without a positive joins the gaps beside it.
+        let mut cuts = 0;
+        let renumber = |has_positive: bool| {
+            cuts += u32::from(has_positive);
+            2 * cuts - u32::from(has_positive)
+        };
+        let steps = Vec::from_iter(has_positive.into_iter().map(renumber));
+        places.iter_mut().for_each(|place| *place = 2 * steps[*place as usize / 2] + *place % 2);
+        Self { places, steps: 2 * cuts as usize + 1 }
     }
 
     pub fn row_count(&self) -> usize {

@@ -44,7 +44,7 @@ fn ends_word(sign: char) -> bool {
 }
 
 fn rewritten(text: &str, new_query: fn(&str) -> String) -> Cow<'_, str> {
-    if !text.contains(AFTER_SCHEME) || !text.contains(['@', '?', '#']) {
+    if !text.bytes().any(|sign| b"@?#".contains(&sign)) || !text.contains(AFTER_SCHEME) {
         return text.into();
     }
     let cleaned = text.split_inclusive(ends_word).map(|word| {

@@ -96,8 +96,10 @@ fn present(
     Measurement { values, is_met, is_missed }: Measurement,
 ) -> Outcome {
     let evaluation = assessment.unleaked();
+    let is_by_class = evaluation.claim.at_threshold().any(|wanted| wanted.class.is_some());
     let judged = format!(
-        "recall is {} and precision {}, on {} that did not choose it",
+        "{}recall is {} and precision {}, on {} that did not choose it",
+        if is_by_class { "over all classes, " } else { "" },
         rate_with_interval(values.recall),
         values.precision.map_or("unknown".into(), rate_with_interval),
         count(values.n, "image")
@@ -110,7 +112,8 @@ fn present(
             (1, None) => String::new(),
             (classes, _) => format!(" for each of {classes} classes"),
         };
-        format!("a {} of {value}{classes}", wanted.metric.name())
+        let side = if wanted.definition().sign() < 0.0 { "more" } else { "less" };
+        format!("a {} of {value} or {side}{classes}", wanted.metric.name())
     };
     let all = Vec::from_iter(evaluation.claim.at_threshold());
     let alike = all.chunk_by(|a, b| {
@@ -123,7 +126,7 @@ fn present(
             "The best F1 is at a score of {threshold}: {judged}. --min-recall or --min-precision chooses another."
         ),
         Some(required) if is_met => {
-            format!("A threshold of {threshold} gives {required} or more: {judged}.")
+            format!("A threshold of {threshold} gives {required}: {judged}.")
         }
         Some(required) if is_missed => {
             format!("No threshold was found that gives {required}. At {threshold}, {judged}.")

@@ -1,11 +1,13 @@
 //! Tells the masks among a source's image files from the photos.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use readings::{Reading, Topic};
 use words::{count, quoted};
 
 use super::families::{self, Kind};
+use super::pairing::lower_stem;
 use super::stated::Stated;
 use super::usual_places;
 use crate::vocabulary::speaks_of_predictions;
@@ -22,8 +24,10 @@ pub(crate) fn set_apart(
     if matches!(stated, Some(Stated::Nothing)) {
         return Ok(());
     }
+    let mut mask_stems = HashSet::new();
     if let Some(stated) = &stated {
         let masks = stated.files(dataset, files)?;
+        mask_stems.extend(masks.iter().map(|mask| lower_stem(mask)));
         files.retain(|file| masks.binary_search(file).is_err());
         dataset.leave_unread(UnreadKind::Mask, masks);
     }
@@ -35,7 +39,12 @@ pub(crate) fn set_apart(
     let is_usual = usual_places::are_masks(&all);
     let others =
         all.iter().zip(&is_usual).filter(|(_, is_usual)| !**is_usual).map(|(file, _)| *file);
-    let mut by_looks = families::kinds(&dataset.root, &Vec::from_iter(others)).into_iter();
+    let others = Vec::from_iter(others);
+    let mut by_looks = families::kinds(&dataset.root, &others);
+    let usual = all.iter().zip(&is_usual).filter(|(_, is_usual)| **is_usual);
+    mask_stems.extend(usual.map(|(mask, _)| lower_stem(mask)));
+    keep_flat_photos(&others, &mut by_looks, &mask_stems);
+    let mut by_looks = by_looks.into_iter();
     let kind = |is_usual: &bool| if *is_usual { Some(Kind::Mask) } else { by_looks.next() };
     let kinds: Vec<Kind> = is_usual.iter().filter_map(kind).collect();
 
@@ -78,4 +87,25 @@ pub(crate) fn set_apart(
     }
     dataset.leave_unread(UnreadKind::Mask, [masks, likely].concat());
     Ok(())
+}
+
+/// A dark tile has as few values as a mask. It is a photo if it lies among photos, and a mask has its
+/// stem while none of them does.
+fn keep_flat_photos(files: &[&Path], kinds: &mut [Kind], mask_stems: &HashSet<String>) {
+    let is_mask = |kind: &Kind| matches!(kind, Kind::Mask | Kind::LikelyMask);
+    if mask_stems.is_empty() || !kinds.iter().any(is_mask) {
+        return;
+    }
+    let photos = files.iter().zip(&*kinds).filter(|(_, kind)| **kind == Kind::Photo);
+    let (folders, stems): (HashSet<_>, HashSet<_>) =
+        photos.map(|(photo, _)| (photo.parent(), (photo.parent(), lower_stem(photo)))).unzip();
+    for (file, kind) in files.iter().zip(kinds).filter(|(_, kind)| is_mask(kind)) {
+        let (folder, stem) = (file.parent(), lower_stem(file));
+        if folders.contains(&folder)
+            && mask_stems.contains(&stem)
+            && !stems.contains(&(folder, stem))
+        {
+            *kind = Kind::Photo;
+        }
+    }
 }

@@ -54,7 +54,9 @@ impl Columns {
             None => predicted_tasks(table),
         };
         let of_task = |task: &String| {
-            let bare = || table.columns.iter().position(|name| column_key(name) == *task);
+            // `real` is also the name of a class, so it marks the truth only before a task.
+            let keys = [task.clone(), format!("real{task}")];
+            let bare = || table.columns.iter().position(|name| keys.contains(&column_key(name)));
             with_side(table, Side::Truth, task).or_else(|| bare().filter(|_| !task.is_empty()))
         };
         match tasks.iter().filter_map(of_task).collect::<Vec<_>>()[..] {

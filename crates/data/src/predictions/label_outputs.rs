@@ -129,9 +129,10 @@ impl Output {
             None if self.role == Role::Logit => Ok(0.0),
             None if !scores.iter().any(|score| *score < 0.0 || *score > 1.0) => Ok(USUAL_THRESHOLD),
             None => {
-                let name = &table.columns[self.column];
                 let problem = format!(
-                    "`{name}` is a score, and no probability; say where to cut it with --threshold"
+                    "the score of `{}` is no probability; say where to cut it with --threshold, \
+                     which changes no AUC",
+                    self.name
                 );
                 Err(Error::new(&table.path, problem))
             }

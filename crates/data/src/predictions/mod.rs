@@ -212,7 +212,10 @@ impl Columns {
                 table
                     .numbers(table.required(&[name])?, "a loss of 0 or more", |loss| loss >= 0.0)?
             }
-            (_, None, Some(ready)) if predictions.classes.is_empty() => ready.outcomes(table)?,
+            (_, None, Some(ready)) if predictions.classes.is_empty() => {
+                notes.extend(label.map(|_| ready.note(table)));
+                ready.outcomes(table)?
+            }
             (_, None, None) if predictions.classes.is_empty() => {
                 return Err(no_outcome(table, "a prediction"));
             }

@@ -15,6 +15,10 @@ const ROWS_GLANCED: usize = 5000;
 /// distance between two different labels.
 const FEWEST_NEAR_MISSES: usize = 10;
 const NEARNESS: f64 = 0.8;
+/// They are taken for amounts, such as ages, if they have so many values, and most answers are wrong
+/// but within this share of that distance.
+const FEWEST_AMOUNTS: usize = 15;
+const CLOSENESS: f64 = 0.5;
 
 pub struct Numbers {
     pub truths: Vec<f64>,
@@ -59,9 +63,18 @@ impl Columns {
         let is_count = are_truths_whole
             && side(0).all(|truth| truth >= 0.0)
             && [label, prediction].iter().any(|&column| names_count(&table.columns[column]));
+        let is_mostly_wrong =
+            2 * pairs.iter().filter(|[truth, said]| truth != said).count() > pairs.len();
         let evidence = match (are_truths_whole, are_predictions_whole) {
             _ if is_count => Evidence::Shown,
-            (true, true) if are_misses_near(&pairs) => Evidence::Possible,
+            (true, true)
+                if labels.len() >= FEWEST_AMOUNTS
+                    && is_mostly_wrong
+                    && are_misses_near(&pairs, CLOSENESS) =>
+            {
+                Evidence::Usual
+            }
+            (true, true) if are_misses_near(&pairs, NEARNESS) => Evidence::Possible,
             (true, true) => return Ok(None),
             // Beside class ids, numbers from 0 to 1 are the model's confidence.
             (true, false) if side(1).all(|said| (0.0..=1.0).contains(&said)) => return Ok(None),
@@ -156,7 +169,7 @@ fn names_count(heading: &str) -> bool {
 
 /// Whether the wrong answers, both those above the truth and those below it, lie nearer to it than
 /// the ids of unrelated classes would.
-fn are_misses_near(pairs: &[[f64; 2]]) -> bool {
+fn are_misses_near(pairs: &[[f64; 2]], nearness: f64) -> bool {
     let labels = Vec::from_iter(BTreeSet::from_iter(pairs.iter().map(|pair| pair[0] as i64)));
     // Two different ones of evenly spaced labels lie this far apart on average.
     let steps = labels.len() as f64 - 1.0;
@@ -168,6 +181,6 @@ fn are_misses_near(pairs: &[[f64; 2]]) -> bool {
     };
     let sides = [misses(1.0), misses(-1.0)];
     let is_near =
-        |side: &Vec<f64>| side.iter().sum::<f64>() <= NEARNESS * usual * side.len() as f64;
+        |side: &Vec<f64>| side.iter().sum::<f64>() <= nearness * usual * side.len() as f64;
     sides.iter().map(Vec::len).sum::<usize>() >= FEWEST_NEAR_MISSES && sides.iter().all(is_near)
 }

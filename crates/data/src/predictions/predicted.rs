@@ -1,5 +1,6 @@
 //! A model's answer in each row: a class, the likeliest of several, or a score beyond a threshold.
 
+use rayon::prelude::*;
 use words::{count, list, percent};
 
 use super::anomaly::is_anomaly_score;
@@ -373,7 +374,10 @@ fn read(
         (_, Some(cut), _) => cut.apply(table)?,
         (Some(found), ..) => classes.predicted(table.cells(found.column)),
         (None, _, Some(all)) => {
-            table.rows().map(|row| all.likeliest(row)).collect::<Result<_>>()?
+            let likeliest = |place: usize| all.likeliest(table.row(place));
+            // The error is that of the first faulty row, whatever the threads.
+            let answers = Vec::from_par_iter((0..table.len()).into_par_iter().map(likeliest));
+            answers.into_iter().collect::<Result<_>>()?
         }
         (None, _, None) => Vec::new(),
     };

@@ -35,6 +35,11 @@ impl Ready {
         table.rows().map(outcome).collect()
     }
 
+    pub(super) fn note(self, table: &Table) -> String {
+        let name = &table.columns[self.0];
+        format!("Scored by the column `{name}` alone; name the model's answers with --prediction.")
+    }
+
     pub(super) fn contradiction(self, table: &Table, outcomes: &[f64]) -> Option<String> {
         let differing =
             self.outcomes(table).ok()?.iter().zip(outcomes).filter(|(a, b)| a != b).count();

@@ -21,6 +21,8 @@ pub struct Counts {
     pub doubled: usize,
     /// Images without a prediction.
     pub missing: usize,
+    /// Those of them that hold no object, so that a detector is right to be silent.
+    pub rightly_silent: usize,
     /// Images with predictions in other splits than those that are scored.
     pub of_other_splits: usize,
     pub notes: Vec<String>,
@@ -31,6 +33,13 @@ pub struct Counts {
     pub unlabelled_rows: Option<Table>,
     /// The rows without a predicted number, for which no error can stand in.
     pub unanswered_rows: Option<Table>,
+}
+
+impl Counts {
+    /// Returns the images that lack a prediction and should have one.
+    pub fn unanswered(&self) -> usize {
+        self.missing - self.rightly_silent
+    }
 }
 
 impl Table {

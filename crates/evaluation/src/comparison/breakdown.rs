@@ -58,8 +58,8 @@ impl Breakdown {
     pub fn new(evaluation: &Evaluation, other: &ComparisonModel) -> Self {
         let (task, scorer) = (&*evaluation.task, evaluation.scorer());
         let rows = other.shared(evaluation.rows());
-        let comparer =
-            Comparer { evaluation, task, other, scorer, rows, primary: primary_recipe(task) };
+        let (primary, has_labels) = (primary_recipe(task), task.label_sizes().is_some());
+        let comparer = Comparer { evaluation, task, other, scorer, rows, primary, has_labels };
         let whole = comparer.listed(None, |_| true);
         let ((all, classes), (sizes, groups)) = rayon::join(
             || rayon::join(|| comparer.whole(&whole), || comparer.classes(&whole)),
@@ -100,6 +100,8 @@ struct Comparer<'a> {
     /// The shared ones.
     rows: Vec<usize>,
     primary: Recipe,
+    /// An image may have several labels.
+    has_labels: bool,
 }
 
 type Listed = (Recipe, Pair);
@@ -143,7 +145,10 @@ impl Comparer<'_> {
                 has_threshold
             }
             (PartKind::Group, "sensitivity" | "specificity") => true,
+            // A false class is another class's miss, and a false label is not.
+            (PartKind::Class, "specificity") => self.has_labels,
             (PartKind::Whole, _) => false,
+            (PartKind::Class, _) if self.has_labels => false,
             _ => self.is_primary(recipe),
         }
     }
@@ -224,7 +229,8 @@ impl Comparer<'_> {
         }
         let is_thorough = self.can_afford(members.iter().filter(|rows| !rows.is_empty()).count());
         let is_wanted = |recipe: &Recipe| {
-            recipe.cost == Cost::ClassRows && (is_thorough || self.is_tested(recipe, kind))
+            let is_quick = recipe.cost == Cost::ClassRows;
+            is_quick && is_thorough || (is_quick || self.has_labels) && self.is_tested(recipe, kind)
         };
         let mut of_set = self.of_set_by_class(whole);
         of_set.resize_with(names.len(), || None);

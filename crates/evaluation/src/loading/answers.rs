@@ -59,6 +59,13 @@ fn refuse_misfits(evaluation: &Evaluation, options: &TrustConfig) -> Result<()> 
     } else if stated.prevalence.is_some() && task.prevalence(None).is_none() {
         "--prevalence is the share of a classifier's positive class; name that with --positive"
             .into()
+    } else if let Some((flag, _)) =
+        of_all_images.filter(|_| stated.abstain.is_some() || may_abstain(evaluation))
+    {
+        format!(
+            "{flag} goes by all images, and a model that abstains is scored on its answers alone; \
+             leave out {flag}, or count abstentions as errors by leaving out --abstain and coverage"
+        )
     } else if stated.abstain.is_some() && task.abstentions().is_none() {
         "--abstain is for a classifier's table of answers; leave it out".into()
     } else if task.only_ranks() && stated.abstain.is_some() {
@@ -72,11 +79,6 @@ fn refuse_misfits(evaluation: &Evaluation, options: &TrustConfig) -> Result<()> 
         format!(
             "the scores have no threshold, so the model has no {key}; give --threshold, or require \
              auc, or sensitivity and specificity, for which a threshold is chosen"
-        )
-    } else if let Some((flag, _)) = of_all_images.filter(|_| may_abstain(evaluation)) {
-        format!(
-            "{flag} goes by all images, and a model that abstains is scored on its answers alone; \
-             leave out {flag}, or count abstentions as errors by leaving out --abstain and coverage"
         )
     } else {
         return Ok(());

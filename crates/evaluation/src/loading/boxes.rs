@@ -62,7 +62,11 @@ pub(super) fn answered_rows(
     if let Some(plan) = plan {
         super::plan::join(&mut table, plan)?;
     }
-    counts.missing = table.rows().filter(|row| !answered.contains(&row.origin())).count();
+    let silent = table.rows().map(|row| row.origin()).filter(|image| !answered.contains(image));
+    let silent = Vec::from_iter(silent);
+    counts.missing = silent.len();
+    counts.rightly_silent =
+        silent.iter().filter(|&&image| dataset.images[image].boxes.is_empty()).count();
     Ok(table)
 }
 

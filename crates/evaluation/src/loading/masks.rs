@@ -69,6 +69,7 @@ pub(super) fn rows(
         return Err(Error::about(&options.predictions, advice));
     }
     counts.missing = table.rows().filter(|row| files[row.origin()].is_empty()).count();
+    counts.rightly_silent = 0;
     counts.unmatched = if plan.is_some() { 0 } else { strays };
     Ok((table, files))
 }

@@ -98,6 +98,12 @@ pub fn read(
         }
         Outputs::Masks(files) => Box::new(masks::compare(&mut reader, path, &files, loader)?),
     };
+    if options.task == Some(TaskKind::Segmentation)
+        && task.detection().is_some_and(|task| task.of_boxes.is_none())
+    {
+        let problem = "can be scored only by boxes, as it or --data has no masks; leave out --task";
+        return Err(corpus::Error::about(path, problem));
+    }
     let mut comparison = comparison::read(&mut reader, &mut *task, corpus.as_ref(), loader)?;
     let by_image = cases::ByImage {
         task: &mut task,

@@ -7,7 +7,7 @@ use crate::claim::{Claim, Requirement};
 use crate::comparison::ComparisonModel;
 use crate::config::TrustConfig;
 use crate::metric::Direction;
-use crate::registry::{RECALL, Recipe, primary_recipe};
+use crate::registry::{RECALL, Recipe, SENSITIVITY, SPECIFICITY, primary_recipe};
 use crate::stated::StatedRequirement;
 use crate::task::{Query, Task};
 
@@ -76,6 +76,13 @@ pub(super) fn require(
             "--max-drop {limit}: the {name} cannot change by more; write a margin like 1% or 0.01"
         )));
     }
+    let is_amount = |drop: &&Requirement| !drop.recipe.definition.is_bounded();
+    if let Some(drop) = drops.iter().find(is_amount).filter(|_| options.goal.is_drop_in_percent) {
+        return Err(Error::new(format!(
+            "--max-drop: the {} is an amount, and no share; give the margin in its own unit, without the %",
+            drop.metric.name()
+        )));
+    }
     claim.requirements.extend(drops);
     claim.requirements.iter_mut().for_each(|wanted| wanted.is_in_name = false);
     claim.name = Some("the claim".into());
@@ -83,16 +90,18 @@ pub(super) fn require(
     Ok(notes)
 }
 
-/// Returns both kinds of right answer to a yes-or-no question. Fewer false alarms must not make up
+/// Returns both kinds of right answer to each yes-or-no question. Fewer false alarms must not make up
 /// for more misses, as they do in the error.
-fn sides(task: &dyn Task) -> Option<[Subject; 2]> {
+fn sides(task: &dyn Task) -> Option<Vec<Subject>> {
     task.is_binary().then_some(())?;
+    let both = |class| [SENSITIVITY, SPECIFICITY].map(|recipe| Subject { recipe, class });
     if task.positive().is_some() {
-        let [sensitivity, specificity] = ["sensitivity", "specificity"].map(Recipe::named);
-        return Some([sensitivity?, specificity?].map(|recipe| Subject { recipe, class: None }));
+        return Some(both(None).into());
     }
-    let sizes = task.class_sizes();
-    let classes: [usize; 2] =
-        Vec::from_iter((0..sizes.len()).filter(|&class| sizes[class] > 0)).try_into().ok()?;
-    Some(classes.map(|class| Subject { recipe: RECALL, class: Some(class) }))
+    let classes = task.classes_of(Query::default()).into_iter().map(Some);
+    match task.label_sizes() {
+        Some(_) => Some(classes.flat_map(both).collect()),
+        None => (classes.len() == 2)
+            .then(|| classes.map(|class| Subject { recipe: RECALL, class }).collect()),
+    }
 }

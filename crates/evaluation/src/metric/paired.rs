@@ -76,6 +76,14 @@ impl Paired {
         self.bounds(tail, Score::bounds)
     }
 
+    /// Returns the shares of the trials that we lose and that we gain, if the scores count trials.
+    pub(crate) fn lost_and_gained(&self) -> Option<[Mean; 2]> {
+        match self.error {
+            SamplingError::Discordant { lost, gained, .. } => Some([lost, gained]),
+            SamplingError::Spread { .. } => None,
+        }
+    }
+
     /// Marks a bootstrapped score as resting on no more clusters than these, as a rare class's does.
     pub(crate) fn among(mut self, most: f64) -> Self {
         if let SamplingError::Spread { drop, size: SampleSize::Clusters(clusters) } =
@@ -146,7 +154,7 @@ pub(crate) fn gaps(
     }
     let (ours, theirs) = (ours.as_share()?.within(rows), theirs.as_share()?.within(rows));
     (ours.len() == theirs.len()).then_some(())?;
-    let pairs = ours.into_iter().zip(theirs).map(|((row, ours), (their_row, theirs))| {
+    let pairs = ours.iter().zip(&*theirs).map(|(&(row, ours), &(their_row, theirs))| {
         (row == their_row && ours.trials == theirs.trials).then(|| Gap {
             row,
             weight: of_images[row] * ours.trials,

@@ -1,5 +1,8 @@
 //! A share of trials that went wrong or right, where an image may hold any number of trials.
 
+use std::borrow::Cow;
+use std::cmp::Ordering;
+
 use stats::detection::Tally;
 
 use super::{Definition, Metric, Score, Scorer};
@@ -41,24 +44,42 @@ impl Share {
         Self { is_of_answers, ..self }
     }
 
-    /// Walks the shorter of the two lists, so that a rare class and a small group are both cheap.
-    pub(crate) fn within(&self, rows: &[usize]) -> Vec<(usize, Counts)> {
-        let find = |row: &usize| self.rows.binary_search_by_key(row, |&(row, _)| row).ok();
-        match rows.last() {
-            Some(&last) if last + 1 == rows.len() => {
-                self.rows[..self.rows.partition_point(|&(row, _)| row <= last)].into()
+    pub(crate) fn within(&self, rows: &[usize]) -> Cow<'_, [(usize, Counts)]> {
+        of_rows(&self.rows, |&(row, _)| row, rows)
+    }
+}
+
+/// Returns the `items` of some `rows`. Both are in the rising order of their rows, and a rare class
+/// and a small group are both cheap.
+pub(crate) fn of_rows<'a, T: Clone>(
+    mut items: &'a [T],
+    row_of: impl Fn(&T) -> usize,
+    mut rows: &[usize],
+) -> Cow<'a, [T]> {
+    if rows.last().is_some_and(|&last| last + 1 == rows.len()) {
+        return items[..items.partition_point(|item| row_of(item) < rows.len())].into();
+    }
+    let mut found = Vec::new();
+    while let Some((item, &row)) = items.first().zip(rows.first()) {
+        match row_of(item).cmp(&row) {
+            Ordering::Less => items = skip(items, |item| row_of(item) < row),
+            Ordering::Greater => rows = skip(rows, |&row| row < row_of(item)),
+            Ordering::Equal => {
+                found.push(item.clone());
+                items = &items[1..];
             }
-            _ if rows.len() < self.rows.len() => {
-                rows.iter().filter_map(find).map(|place| self.rows[place]).collect()
-            }
-            _ => self
-                .rows
-                .iter()
-                .copied()
-                .filter(|(row, _)| rows.binary_search(row).is_ok())
-                .collect(),
         }
     }
+    found.into()
+}
+
+/// Drops the leading items that are `passed`, in steps that double.
+fn skip<T>(items: &[T], passed: impl Fn(&T) -> bool) -> &[T] {
+    let mut end = 8;
+    while items.get(end).is_some_and(&passed) {
+        end *= 2;
+    }
+    &items[items[..end.min(items.len())].partition_point(passed)..]
 }
 
 impl Metric for Share {
@@ -76,10 +97,10 @@ impl Metric for Share {
     }
 
     fn score(&self, scorer: Scorer, rows: &[usize]) -> Option<Score> {
-        let observe = |(row, Counts { trials, errors })| {
+        let observe = |&(row, Counts { trials, errors })| {
             stats::survey::Observation::new(row, scorer.weights[row] * trials, errors / trials)
         };
-        let mean = scorer.design.mean_of(self.within(rows).into_iter().map(observe))?;
+        let mean = scorer.design.mean_of(self.within(rows).iter().map(observe))?;
         if !self.is_of_answers {
             return Some(Score::Mean(mean));
         }

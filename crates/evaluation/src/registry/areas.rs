@@ -86,6 +86,9 @@ impl MeanArea {
         };
         let sums: Vec<_> =
             self.rankings.par_chunks(BATCH).enumerate().map(of_batch).collect::<Option<_>>()?;
+        if self.rankings.len() == 1 {
+            return sums.into_iter().next();
+        }
         let mut mean = Expansion::new(weights.len());
         sums.iter().for_each(|sum| mean.add(sum, 1.0 / self.rankings.len() as f64));
         Some(mean)

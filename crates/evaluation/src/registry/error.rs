@@ -2,8 +2,8 @@
 
 use super::Recipe;
 use super::positives::share;
-use crate::metric::{Counts, Definition, Direction, MeanLoss, Metric, Score, Scorer};
-use crate::task::{Query, Task};
+use crate::metric::{Counts, Definition, Direction, MeanLoss, Metric, Score, Scorer, Share};
+use crate::task::{Answer, Query, Task};
 
 pub const ERROR: Recipe = Recipe {
     is_listed: |task, class| class.is_none() && !task.only_ranks(),
@@ -21,15 +21,9 @@ pub(super) const ACCURACY: Recipe = Recipe {
     ..ERROR
 };
 
-/// That of one class is the share of its images, objects or pixels that was missed.
 fn error(definition: Definition, task: &dyn Task, query: Query) -> Option<Box<dyn Metric>> {
     match query.class {
-        Some(_) => share(
-            Definition { name: task.loss().name(), ..definition },
-            task,
-            query,
-            Counts::misses,
-        ),
+        Some(_) => of_class(Definition { name: task.loss().name(), ..definition }, task, query),
         None if task.loss().is_unbounded() => None,
         None => Some(Box::new(task.loss().clone())),
     }
@@ -39,9 +33,22 @@ fn error(definition: Definition, task: &dyn Task, query: Query) -> Option<Box<dy
 fn accuracy(definition: Definition, task: &dyn Task, query: Query) -> Option<Box<dyn Metric>> {
     (task.loss().ceiling.is_none() && task.terms().all_errors.is_none()).then_some(())?;
     match query.class {
-        Some(_) => share(definition, task, query, Counts::misses),
+        Some(_) => of_class(definition, task, query),
         None => Some(Box::new(Accuracy(task.loss().clone()))),
     }
+}
+
+/// One of several labels is a question of its own, which every image answers rightly or wrongly. Any
+/// other class errs by the share of its images, objects or pixels that was missed.
+fn of_class(definition: Definition, task: &dyn Task, query: Query) -> Option<Box<dyn Metric>> {
+    if task.label_sizes().is_none() {
+        return share(definition, task, query, Counts::misses);
+    }
+    let trial = |answer: Answer| Counts {
+        trials: 1.0,
+        errors: f64::from(answer.names_class != Some(answer.has_class)),
+    };
+    Some(Box::new(Share::new(definition, task.answers(query)?.into_iter().map(trial).enumerate())))
 }
 
 struct Accuracy(MeanLoss);

@@ -16,6 +16,8 @@ pub const MAP: Recipe = Recipe {
 pub(super) const MAP50: Recipe = Recipe {
     definition: Definition::rate("map50", "AP50", Direction::HigherIsBetter),
     build: |definition, task, query| {
+        let name = task.detection()?.of_boxes.as_ref().map_or(definition.name, |_| "box AP50");
+        let definition = Definition { name, ..definition };
         Some(Box::new(AtHalfOverlap { definition, map: of_boxes(task, query)? }))
     },
     ..MAP
@@ -28,6 +30,16 @@ pub const MASK_MAP: Recipe = Recipe {
         task.detection()?.of_boxes.as_ref().and_then(|_| task.set_metric_of(query.class))
     },
     ..MAP
+};
+
+pub(super) const MASK_MAP50: Recipe = Recipe {
+    definition: Definition::rate("mask_map50", "mask AP50", Direction::HigherIsBetter),
+    build: |definition, task, query| {
+        let task = task.detection().filter(|task| task.of_boxes.is_some())?;
+        let map = task.scoring.map.part(query.class, |_| true);
+        Some(Box::new(AtHalfOverlap { definition, map }))
+    },
+    ..MASK_MAP
 };
 
 fn of_boxes(task: &dyn Task, query: Query) -> Option<MeanAveragePrecision> {

@@ -1,9 +1,11 @@
 //! The mean over a classifier's classes of their F1, each against the rest.
 
+use std::borrow::Cow;
+
 use stats::segmentation::dice;
 use stats::survey::Expansion;
 
-use crate::metric::{Definition, Metric, Score, Scorer};
+use crate::metric::{Definition, Metric, Score, Scorer, of_rows};
 use crate::task::{Query, Task};
 
 pub(super) struct MeanF1 {
@@ -56,14 +58,8 @@ impl MeanF1 {
         Some(Self { definition, classes, trials })
     }
 
-    fn within(&self, rows: &[usize]) -> Vec<Trial> {
-        let of_row = |&row: &usize| {
-            let first = self.trials.partition_point(|trial| trial.row < row);
-            self.trials[first..].iter().take_while(move |trial| trial.row == row)
-        };
-        let is_all = rows.last().is_some_and(|&last| last + 1 == rows.len())
-            && self.trials.last().is_some_and(|last| last.row < rows.len());
-        if is_all { self.trials.clone() } else { rows.iter().flat_map(of_row).copied().collect() }
+    fn within(&self, rows: &[usize]) -> Cow<'_, [Trial]> {
+        of_rows(&self.trials, |trial| trial.row, rows)
     }
 
     fn totals(&self, trials: &[Trial], weights: &[f64]) -> Vec<Totals> {
@@ -90,7 +86,7 @@ impl MeanF1 {
             mean.bias -= share * 2.0 * variance / (1.0 + jaccard).powi(3);
         }
         let mut place = 0;
-        for Trial { row, class, has_class, is_hit } in trials {
+        for &Trial { row, class, has_class, is_hit } in &*trials {
             place += rows[place..].iter().take_while(|&&other| other < row).count();
             let (class, jaccard) = (totals[class], totals[class].jaccard()?);
             let slope = 2.0 / (1.0 + jaccard).powi(2) / class.trials;

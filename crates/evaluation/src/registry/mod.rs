@@ -30,16 +30,17 @@ pub use ece::{ECE, calibration};
 pub use error::ERROR;
 pub use map::{MAP, MASK_MAP};
 pub use miou::MIOU;
-pub use positives::{PRECISION, RECALL};
+pub use negatives::SPECIFICITY;
+pub use positives::{PRECISION, RECALL, SENSITIVITY};
 
 /// Reports list the metrics in this order.
 pub const RECIPES: &[Recipe] = &[
     ERROR,
     error::ACCURACY,
     balanced_accuracy::RECIPE,
-    positives::SENSITIVITY,
+    SENSITIVITY,
     RECALL,
-    negatives::SPECIFICITY,
+    SPECIFICITY,
     positives::PPV,
     PRECISION,
     negatives::NPV,
@@ -55,6 +56,7 @@ pub const RECIPES: &[Recipe] = &[
     MAP,
     map::MAP50,
     MASK_MAP,
+    map::MASK_MAP50,
     false_alarms::RECIPE,
     MIOU,
     dice::RECIPE,

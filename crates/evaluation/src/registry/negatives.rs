@@ -9,7 +9,7 @@ use crate::task::{Answer, Query, Task};
 const NEEDS: &str = "a classifier's predicted classes, and one class to be about";
 
 /// An image without an answer counts against it, as it counts against the sensitivity.
-pub(super) const SPECIFICITY: Recipe = Recipe {
+pub const SPECIFICITY: Recipe = Recipe {
     best_threshold: Some(BestThreshold::Highest),
     ..Recipe::new(
         Definition::rate("specificity", "specificity", Direction::HigherIsBetter),

@@ -31,7 +31,7 @@ pub const PRECISION: Recipe = Recipe {
     ..RECALL
 };
 
-pub(super) const SENSITIVITY: Recipe = Recipe {
+pub const SENSITIVITY: Recipe = Recipe {
     definition: named("sensitivity", "sensitivity"),
     is_listed: |task, _| task.terms().trials == "images",
     ..RECALL

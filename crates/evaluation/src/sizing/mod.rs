@@ -19,6 +19,7 @@ pub use table::Cases;
 const MOST_CORRELATED: usize = 40;
 
 /// What the user expects of the model and of the field.
+#[derive(Default)]
 pub struct Assumptions<'a> {
     pub expected: &'a [Expectation],
     /// The share of the cases on which just one of two compared models is right.
@@ -79,7 +80,7 @@ fn drop_in(recipe: Recipe) -> String {
 
 /// Whether a metric is a detector's or a segmenter's mean over classes.
 pub fn is_mean_over_classes(recipe: Recipe) -> bool {
-    ["map", "map50", "mask_map", "miou"].contains(&recipe.key())
+    ["map", "map50", "mask_map", "mask_map50", "miou"].contains(&recipe.key())
 }
 
 /// One requirement, on all images or on a group.

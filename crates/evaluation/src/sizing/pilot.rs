@@ -1,8 +1,8 @@
 //! Sizes a claim from a pilot, whose scores, clusters and mix of classes are taken to be the field's.
 
 use rayon::prelude::*;
-use stats::power::{Law, Prospect, Spread};
-use stats::survey::Observation;
+use stats::power::{Law, Prospect, Spread, joint_size};
+use stats::survey::{Observation, assumed_rate};
 
 use super::expectation::{DROP, expected_of};
 use super::table::{Cases, TwoByTwo};
@@ -12,7 +12,7 @@ use super::{
 use crate::claim::Requirement;
 use crate::comparison::Pair;
 use crate::input::Evaluation;
-use crate::metric::{Metric, Score, Scorer, gaps, only};
+use crate::metric::{Gap, Metric, Score, Scorer, gaps, only};
 use crate::subgroups::Subgroup;
 use crate::task::Query;
 
@@ -47,6 +47,7 @@ impl ClaimSize {
             assumptions,
             table: TwoByTwo::new(),
             is_correlated: (2..=MOST_CORRELATED).contains(&conditions.len()),
+            allows_for_luck: false,
         };
         let parts =
             conditions.into_par_iter().filter_map(|(wanted, group)| projection.part(wanted, group));
@@ -58,6 +59,29 @@ impl ClaimSize {
             is_per_case: pilot.cases.is_some(),
         };
         Ok(Self { pilot: Some(pilot), ..Self::new(parts, prevalence)? })
+    }
+}
+
+impl Evaluation {
+    /// Returns how many times larger this test set must be to show one requirement four times in five.
+    pub(crate) fn growth_needed(
+        &self,
+        wanted: &Requirement,
+        group: Option<&Subgroup>,
+    ) -> Option<f64> {
+        let assumptions =
+            Assumptions { tail: self.confidence.one_sided(), ..Assumptions::default() };
+        let projection = Projection {
+            pilot: self,
+            field: self.scorer(),
+            assumptions: &assumptions,
+            table: TwoByTwo::new(),
+            is_correlated: false,
+            allows_for_luck: true,
+        };
+        let part = projection.part(wanted, group)?.ok()?;
+        part.ensure_likely().ok()?;
+        Some(joint_size(&[part.prospect], |_, _| 0.0)? / self.row_count() as f64)
     }
 }
 
@@ -125,6 +149,8 @@ struct Projection<'a> {
     assumptions: &'a Assumptions<'a>,
     table: TwoByTwo,
     is_correlated: bool,
+    /// The true score is taken to lie somewhat nearer to the limit than the pilot's.
+    allows_for_luck: bool,
 }
 
 impl Projection<'_> {
@@ -193,6 +219,9 @@ impl Projection<'_> {
         {
             distance = (0.5 / (mean.rows + 1.0)).min(wanted.limit / 2.0);
         }
+        if self.allows_for_luck {
+            distance = assumed_rate(distance, wanted.limit);
+        }
         let prospect = (self.of_counts(subject, &score, distance))
             .or_else(|| self.of_bounds(subject, &score, distance))?;
         let in_unit = |distance: f64| scale * definition.oriented(distance);
@@ -231,24 +260,13 @@ impl Projection<'_> {
                 tail,
             });
         }
+        if let Some(pair) = &subject.pair {
+            return self.of_disagreements(subject, pair, distance);
+        }
         let overall = self.pilot.mean(self.pilot.rows())?;
         (overall.is_simple && self.pilot.task.is_binary()).then_some(())?;
         // Each image is then one trial, and this is their weight together with any that abstain.
         let total = self.field.design.total() * images / overall.rows;
-        if let Some(pair) = &subject.pair {
-            let gaps = gaps(pair.both(), rows, [self.field.weights; 2])?;
-            let weight: f64 = gaps.iter().map(|gap| gap.weight).sum();
-            let discordant =
-                gaps.iter().map(|gap| gap.weight * gap.drop.abs()).sum::<f64>() / weight;
-            let discordant = discordant.max(distance.abs()).max(0.5 / (gaps.len() + 1) as f64);
-            let [worse, better] = [distance, -distance].map(|drop| (discordant + drop) / 2.0);
-            return Some(Prospect {
-                law: Law::Paired { worse, better },
-                limit,
-                share: weight / total,
-                tail,
-            });
-        }
         let is_of_one_class = metric.by_class(self.field.weights).is_empty();
         (subject.cases == Cases::PositiveOrCalledSo && is_of_one_class).then(|| {
             let [error, limit] = [distance, limit].map(|end| as_share(wanted.recipe.key(), end));
@@ -259,6 +277,29 @@ impl Projection<'_> {
                 tail,
             }
         })
+    }
+
+    /// Returns the prospect of a drop between two models that are compared trial by trial.
+    fn of_disagreements(&self, subject: &Subject, pair: &Pair, drop: f64) -> Option<Prospect> {
+        let Subject { wanted, rows, .. } = subject;
+        (pair.both()[0].definition().range == [0.0, 1.0]).then_some(())?;
+        let pilot = self.pilot.scorer().discordant(pair.both(), rows)?.lost_and_gained()?;
+        let [in_field, in_pilot] = [self.field, self.pilot.scorer()]
+            .map(|scorer| gaps(pair.both(), rows, [scorer.weights; 2]));
+        let (in_field, in_pilot) = (in_field?, in_pilot?);
+        let weight = |gaps: &[Gap]| gaps.iter().map(|gap| gap.weight).sum::<f64>();
+        let discordant: f64 = in_field.iter().map(|gap| gap.weight * gap.drop.abs()).sum();
+        // A pilot without a disagreement does not show that there is none, so it counts as half of one.
+        let least = drop.abs().max(0.5 / (pilot[0].rows + 1.0));
+        let discordant = least.max(discordant / weight(&in_field));
+        let [worse, better] = [drop, -drop].map(|drop| (discordant + drop) / 2.0);
+        let law = match pilot.iter().all(|side| side.is_simple) {
+            true => Law::Paired { worse, better },
+            false => Law::PairedSurvey { pilot, worse, better },
+        };
+        let rarity = weight(&in_field) / weight(&in_pilot);
+        let share = (rarity * pilot[0].rows / self.pilot.row_count() as f64).min(1.0);
+        Some(Prospect { law, limit: wanted.limit, share, tail: self.assumptions.tail })
     }
 
     /// Returns the prospect of any score, from the width of its bounds.

@@ -43,8 +43,11 @@ pub enum Blocker {
     },
     AbsentClasses(Vec<String>),
     GuessedCeiling,
-    /// The model answers only this share of the images, and the claim sets no limit on that.
-    LowCoverage(f64),
+    /// The model answers only this share of all images or of a class, and the claim sets no limit on that.
+    LowCoverage {
+        class: Option<usize>,
+        coverage: f64,
+    },
     /// `--versus` has no answer for so many images, on which it could be ahead by more than the margin.
     Uncompared(usize),
     /// It meets the target with this score. The model is not shown to beat it, or else hardly ever
@@ -54,8 +57,12 @@ pub enum Blocker {
         score: f64,
         missed: Option<usize>,
     },
-    /// Always giving this answer meets the claim, and the model is not shown to beat that.
-    ConstantModel(String),
+    /// Always giving this answer meets the claim, or all that it requires of one label, and the model
+    /// is not shown to beat that.
+    ConstantModel {
+        answer: String,
+        label: Option<usize>,
+    },
     /// The search for leaks could not read every test and training image.
     UnreadImages(Coverage),
     /// So many images have no value in a cluster column, and may leak by it.
@@ -93,7 +100,9 @@ pub(super) fn all(evidence: &Evidence, conditions: &[Condition]) -> Vec<Blocker>
     ];
     let of_score = [
         gaps.is_ceiling_guessed.then_some(Blocker::GuessedCeiling),
-        evaluation.unstated_low_coverage().map(Blocker::LowCoverage),
+        evaluation
+            .unstated_low_coverage()
+            .map(|(class, coverage)| Blocker::LowCoverage { class, coverage }),
         constant_answer(evidence),
         constant_model(evaluation),
         uncompared(evaluation, conditions).map(Blocker::Uncompared),
@@ -236,20 +245,27 @@ fn constant_answer(evidence: &Evidence) -> Option<Blocker> {
     blocker(None).or_else(|| blocker(Some(subject?)))
 }
 
+/// Each label is judged by itself, as a model may be constant in one and good at the others.
 fn constant_model(evaluation: &Evaluation) -> Option<Blocker> {
-    evaluation.claim.on_scores().next()?;
+    let subjects = BTreeSet::from_iter(evaluation.claim.on_scores().map(|wanted| wanted.class));
+    subjects.first()?;
     let models = evaluation.task.constant_models(&evaluation.weights);
-    let meets_claim = |constant: &&ConstantModel| {
-        evaluation.claim.on_scores().all(|wanted| {
-            let query = Query { class: wanted.class, ..Query::default() };
-            let metric = wanted.recipe.build(&*constant.task, query);
-            let score = metric.and_then(|metric| metric.value(&evaluation.weights));
-            score.is_some_and(|score| wanted.is_met_by(wanted.definition().oriented(score)))
-        })
-    };
-    let unbeaten =
-        models.iter().filter(meets_claim).find(|constant| !evaluation.beats(constant))?;
-    Some(Blocker::ConstantModel(unbeaten.answer.clone()))
+    subjects.into_iter().find_map(|label| {
+        let meets_claim = |constant: &&ConstantModel| {
+            evaluation.claim.on_scores().filter(|wanted| wanted.class == label).all(|wanted| {
+                let query = Query { class: label, ..Query::default() };
+                let metric = wanted.recipe.build(&*constant.task, query);
+                let score = metric.and_then(|metric| metric.value(&evaluation.weights));
+                score.is_some_and(|score| wanted.is_met_by(wanted.definition().oriented(score)))
+            })
+        };
+        let is_beaten = |constant| match label {
+            Some(label) => evaluation.tells_apart(label),
+            None => evaluation.beats(constant),
+        };
+        let unbeaten = models.iter().filter(meets_claim).find(|constant| !is_beaten(constant))?;
+        Some(Blocker::ConstantModel { answer: unbeaten.answer.clone(), label })
+    })
 }
 
 /// Returns `None` for a metric that a constant answer does not have, such as AUC.

@@ -76,7 +76,11 @@ impl Scope {
 
 impl Requirement {
     /// Returns its metric for another class or threshold.
-    pub(crate) fn metric_of(&self, evaluation: &Evaluation, query: Query) -> Option<Box<dyn Metric>> {
+    pub(crate) fn metric_of(
+        &self,
+        evaluation: &Evaluation,
+        query: Query,
+    ) -> Option<Box<dyn Metric>> {
         match self.versus.as_ref().and(evaluation.comparison.as_ref()) {
             Some(other) => Some(Box::new(other.pair(&*evaluation.task, self.recipe, query)?)),
             None => self.recipe.build(&*evaluation.task, query),
@@ -228,11 +232,18 @@ impl Condition {
         let (wanted, tail) = (self.wanted(evaluation), evaluation.confidence.one_sided());
         let definition = wanted.definition();
         let bounds = |tail| score.bounds(definition, tail).map(|end| definition.oriented(end));
-        let growth =
-            growth_needed(bounds(tail), wanted.limit, tail).filter(|growth| growth.is_finite());
+        let standing = wanted.standing(bounds, tail, tests);
+        // A guard against one unseen cluster shrinks faster than the root of the size.
+        let is_guarded = wanted.versus.is_some() || wanted.metric.as_share().is_some();
+        let growth = match is_guarded && standing == ConditionStatus::Open {
+            true => evaluation.growth_needed(wanted, self.scope.subgroup(evaluation)),
+            false => {
+                growth_needed(bounds(tail), wanted.limit, tail).filter(|growth| growth.is_finite())
+            }
+        };
         Self {
             bounds: Some(bounds(tail)),
-            standing: wanted.standing(bounds, tail, tests),
+            standing,
             needed: growth.map(|growth| (self.rows as f64 * (growth - 1.0)).ceil().max(1.0)),
             needs_no_errors: false,
             ..self

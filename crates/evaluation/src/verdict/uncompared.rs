@@ -24,7 +24,7 @@ pub(super) fn uncompared(evaluation: &Evaluation, conditions: &[Condition]) -> O
         let mut rows = Vec::from_iter(all.iter().copied().filter(is_uncompared));
         let weight = match ours.as_share() {
             Some(share) => {
-                rows = share.within(&rows).into_iter().map(|(row, _)| row).collect();
+                rows = share.within(&rows).iter().map(|&(row, _)| row).collect();
                 ours.weight(scorer, &rows)
             }
             None => {

@@ -192,7 +192,8 @@ impl Goal {
         TargetConfig {
             require: self.require.clone(),
             max_error: self.max_error,
-            max_drop: self.max_drop,
+            max_drop: self.max_drop.map(|margin| margin.size),
+            is_drop_in_percent: self.max_drop.is_some_and(|margin| margin.is_in_percent),
             target: self.target,
             demand_rate: self.demand_rate,
         }

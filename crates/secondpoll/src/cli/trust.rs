@@ -230,8 +230,8 @@ pub(crate) struct Goal {
     #[arg(long, value_name = "RATE", group = "limit", value_parser = values::amount)]
     pub(crate) max_error: Option<f64>,
     /// The most that a score may fall below that of --versus, such as 1%. It rules on non-inferiority
-    #[arg(long, value_name = "RATE", value_parser = values::amount)]
-    pub(crate) max_drop: Option<f64>,
+    #[arg(long, value_name = "RATE", value_parser = values::margin)]
+    pub(crate) max_drop: Option<values::Margin>,
     /// sil1 to sil4, sil1-hourly to sil4-hourly, or an industry's: see `explain verdict`
     #[arg(long, value_name = "NAME", group = "limit", value_parser = Standard::named)]
     pub(crate) target: Option<Standard>,
@@ -358,6 +358,9 @@ pub(crate) struct GuideOptions {
         conflicts_with = "from"
     )]
     pub(crate) per: Vec<String>,
+    /// Join a table to that test set, as for `trust`
+    #[arg(long, value_name = "TABLE", requires = "test")]
+    pub(crate) metadata: Vec<PathBuf>,
     /// Score only this split of that test set
     #[arg(long, value_name = "NAME", requires = "test")]
     pub(crate) split: Option<String>,

@@ -90,6 +90,16 @@ pub(super) fn amount(text: &str) -> Result<f64, &'static str> {
     data::rate(&text).filter(|&number| number > 0.0).ok_or("write a number above zero")
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct Margin {
+    pub(super) size: f64,
+    pub(super) is_in_percent: bool,
+}
+
+pub(super) fn margin(text: &str) -> Result<Margin, &'static str> {
+    Ok(Margin { size: amount(text)?, is_in_percent: text.contains('%') })
+}
+
 pub(super) fn whole(text: &str) -> Result<usize, &'static str> {
     let number = amount(text).ok().filter(|number| number.fract() == 0.0);
     number.map(|number| number as usize).ok_or("write a whole number above zero")

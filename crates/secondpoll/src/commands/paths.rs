@@ -137,7 +137,7 @@ pub(super) fn inputs(command: &Command) -> Vec<PathBuf> {
                 &guide.masks,
                 &guide.map,
             ];
-            vec![given(&files), features(&options.features)]
+            vec![given(&files), guide.metadata.clone(), features(&options.features)]
         }
         Command::Replicate(options) => vec![vec![options.scores.clone()]],
         Command::Examine(options) => vec![

@@ -160,3 +160,24 @@ fn without_a_positive_class_the_majority_decides() {
     let report = sandbox.report("trust test.csv --per plant");
     assert_eq!([&values(&report, "score")["n"], &values(&report, "score")["errors"]], [4, 2]);
 }
+
+#[test]
+fn a_dark_tile_with_a_mask_of_its_own_is_an_image() {
+    let sandbox = Sandbox::new();
+    for folder in ["data/images", "data/masks", "found"] {
+        fs::create_dir_all(sandbox.path(folder)).unwrap();
+        for (eye, tile) in (0..10).flat_map(|eye| ["aa", "ab", "ba"].map(|tile| (eye, tile))) {
+            let level = |x: u32, y: u32| match (folder, tile) {
+                ("data/images", "aa") => u8::from(x > 30 + eye),
+                ("data/images", _) => (x * x * (eye + 3) + y * y * 7 + x * y) as u8,
+                _ => 255 * u8::from(x < 10),
+            };
+            let picture = GrayImage::from_fn(48, 48, |x, y| Luma([level(x, y)]));
+            picture.save(sandbox.path(format!("{folder}/e{eye:02}{tile}.png"))).unwrap();
+        }
+    }
+    for masks in ["", "--masks data/masks"] {
+        let report = sandbox.report(&format!("trust found --data data {masks} --only score"));
+        assert_eq!(values(&report, "score")["n"], 30);
+    }
+}

@@ -221,3 +221,29 @@ fn a_requirement_that_the_input_cannot_answer_says_what_it_needs() {
         sandbox.assert_refused(&format!("trust t.csv {options}"), advice);
     }
 }
+
+#[test]
+fn a_sensitivity_among_few_answers_is_no_pass() {
+    let lines = [("cancer,cancer", 60), ("cancer,unsure", 140), ("normal,normal", 800)];
+    let sandbox = with_table("label,prediction", &lines);
+    let claim = format!("t.csv {CLINIC} --abstain unsure --require 'coverage>=80%'");
+    assert!(blockers(&verdict(&sandbox, &claim, 3)).contains("70.0% of the images of `cancer`"));
+    verdict(&sandbox, &format!("{claim} --require 'coverage[cancer]>=20%'"), 0);
+    sandbox.assert_refused(&format!("trust {claim} --per file"), "--per goes by all images");
+}
+
+#[test]
+fn a_verdict_quotes_its_weakest_requirement() {
+    let sandbox = with_table("label,prediction", &SOUND);
+    let report = sandbox.report("trust t.csv --require 'recall[each]>=85%'");
+    let summary = report["checks"]["verdict"]["summary"].as_str().unwrap();
+    assert!(summary.contains("recall of `normal` on the test set is 90.0%"), "{summary}");
+}
+
+#[test]
+fn a_requirement_under_trust_adds_to_those_above_the_tables() {
+    let sandbox = with_table("label,prediction", &SOUND);
+    let project = "predictions = 't.csv'\nrequire = 'error<=5%'\n[trust]\nrequire = ['error<=20%']";
+    sandbox.write("secondpoll.toml", project);
+    assert_eq!(sandbox.run("signoff").status, 1);
+}

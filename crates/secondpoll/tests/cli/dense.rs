@@ -86,6 +86,11 @@ fn a_mask_that_misses_its_object_is_wrong_although_its_box_is_right() {
         let report = sandbox.report_with_status(&format!("{BOXES} --min-map 50%"), status);
         assert_near(&values(&report, "score")["map"], 1.0);
         assert_near(&values(&report, "score")["mask_map"], mask_map);
+        let claim = "--require 'map50>=50%' --require 'mask_map50>=50%'";
+        let report = sandbox.report_with_status(&format!("{BOXES} {claim}"), status);
+        let requirements = &values(&report, "verdict")["requirements"];
+        assert_eq!(requirements[0]["text"], "box AP50 at least 50.0%");
+        assert_near(&requirements[1]["estimate"], mask_map);
     }
 }
 

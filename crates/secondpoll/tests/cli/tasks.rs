@@ -261,3 +261,75 @@ fn cases_and_other_models_go_by_each_tasks_metrics() {
     sandbox.manifest("reader.csv", "Edema,Mass", &[("1,1", 50), ("0,0", 150)]);
     assert_near(&score(&sandbox, "t.csv --versus reader.csv")["versus"]["error"], 0.15);
 }
+
+const TWO_LABELS: &str = "Edema,Mass,Edema_prob,Mass_prob";
+
+/// The model says Edema for every image, and is always right about Mass.
+const ALWAYS_EDEMA: [(&str, usize); 3] =
+    [("1,1,0.9,0.9", 100), ("0,0,0.9,0.1", 200), ("0,1,0.9,0.9", 100)];
+
+#[test]
+fn the_accuracy_of_a_label_counts_its_false_alarms() {
+    let sandbox = Sandbox::new();
+    sandbox.manifest("t.csv", TWO_LABELS, &FINDINGS);
+    // scikit-learn's accuracy_score on the 170 images whose Edema is known
+    for (claim, expected) in
+        [("accuracy[Edema]>=95%", 14.0 / 17.0), ("error[Edema]<=5%", 3.0 / 17.0)]
+    {
+        let report = sandbox.report_with_status(&format!("trust t.csv --require '{claim}'"), 1);
+        assert_near(&values(&report, "verdict")["requirements"][0]["estimate"], expected);
+    }
+}
+
+#[test]
+fn a_label_that_is_always_given_passes_no_claim_on_its_sensitivity() {
+    let sandbox = Sandbox::new();
+    sandbox.manifest("t.csv", TWO_LABELS, &ALWAYS_EDEMA);
+    let claim = "t.csv --require 'sensitivity[Edema]>=95%' --require 'specificity[Mass]>=90%'";
+    assert!(blockers(&sandbox, claim).contains("what is required of `Edema`"));
+    let report = sandbox.report("trust t.csv --require 'sensitivity[Mass]>=95%'");
+    assert!(finding_ids(&report).contains(&"score/always-predicted"));
+}
+
+#[test]
+fn a_label_that_is_never_given_or_ranked_backwards_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.manifest("t.csv", TWO_LABELS, &[("1,1,0.3,0.2", 50), ("0,0,0.1,0.8", 50)]);
+    let findings = &sandbox.report("trust t.csv")["checks"]["score"]["findings"];
+    let summaries = findings.as_array().unwrap().iter().map(|finding| &finding["summary"]);
+    let expected = [
+        "The model never gives `Edema`.",
+        "The scores rank the images worse than chance for `Mass`.",
+    ];
+    assert_eq!(Vec::from_iter(summaries), expected);
+}
+
+#[test]
+fn each_label_is_compared_in_its_sensitivity_and_its_specificity() {
+    let sandbox = Sandbox::new();
+    sandbox.manifest("new.csv", TWO_LABELS, &ALWAYS_EDEMA);
+    // It gets no image wholly right, but never says Edema wrongly.
+    let old = [("1,1,0.9,0.1", 100), ("0,0,0.1,0.9", 200), ("0,1,0.1,0.1", 100)];
+    sandbox.manifest("old.csv", TWO_LABELS, &old);
+    let report = sandbox.report_with_status("trust new.csv --versus old.csv --max-drop 5%", 1);
+    let requirements = values(&report, "verdict")["requirements"].as_array().unwrap();
+    let statuses = Vec::from_iter(requirements.iter().map(|row| &row["status"]));
+    assert_eq!(statuses, ["holds", "fails", "holds", "holds"]);
+    assert_eq!(values(&report, "score")["versus"]["better"], "unclear");
+}
+
+#[test]
+fn a_margin_on_an_amount_is_no_percentage() {
+    let sandbox = with_ages();
+    sandbox.assert_refused("trust t.csv --versus t.csv --max-drop 5%", "without the %");
+    sandbox.report("trust t.csv --versus t.csv --max-drop 5");
+}
+
+#[test]
+fn whole_ages_that_are_seldom_exact_are_amounts() {
+    let sandbox = Sandbox::new();
+    let errors = (20..80).zip([-3, 2, 0, 4, -1].into_iter().cycle());
+    let lines = errors.map(|(age, error)| format!("{age},{},{error}\n", age + error));
+    sandbox.write("t.csv", format!("real_age,pred_age,error\n{}", String::from_iter(lines)));
+    assert_near(&score(&sandbox, "t.csv")["metrics"]["mae"], 2.0);
+}

@@ -18,6 +18,7 @@ pub struct Design {
 
 struct Units {
     clusters: Vec<u32>,
+    cluster_count: usize,
     strata: Vec<u32>,
     /// For each stratum, its clusters and the share of its population that they are.
     sizes: Vec<(f64, f64)>,
@@ -39,14 +40,27 @@ impl Observation {
     }
 }
 
-/// Some rows' totals over one cluster.
-#[derive(Default)]
+/// Some rows' totals over one cluster, or over each of several that are alike.
+#[derive(Clone, Copy, Default, PartialEq)]
 struct Totals {
-    stratum: usize,
+    stratum: u32,
+    copies: u32,
     weight: f64,
     outcome: f64,
     residual: f64,
 }
+
+/// Some rows, added up by cluster.
+struct Clusters {
+    totals: Vec<Totals>,
+    rows: usize,
+    /// Each row is a failure or not.
+    is_binary: bool,
+}
+
+/// A lone row is counted with one of so many first kinds, if it is like that. Most samples have only
+/// right and wrong rows of one weight, and then take neither memory nor a second pass.
+const KINDS: usize = 4;
 
 impl Design {
     pub fn simple(rows: usize) -> Self {
@@ -71,8 +85,13 @@ impl Design {
         let size = |(stratum, count): (usize, f64)| {
             (count, populations.get(stratum).map_or(0.0, |all| (count / all).min(1.0)))
         };
+        let cluster_count = counts.iter().sum::<f64>() as usize;
         let sizes = counts.into_iter().enumerate().map(size).collect();
-        Self { weights, units: Arc::new(Units { clusters, strata, sizes }), pool: None }
+        Self {
+            weights,
+            units: Arc::new(Units { clusters, cluster_count, strata, sizes }),
+            pool: None,
+        }
     }
 
     pub fn reweighted(&self, weights: Vec<f64>) -> Self {
@@ -112,7 +131,7 @@ impl Design {
     }
 
     pub fn cluster_count(&self) -> usize {
-        self.units.sizes.iter().map(|size| size.0 as usize).sum()
+        self.units.cluster_count
     }
 
     /// A stratum with one cluster, whose variance cannot be known.
@@ -154,30 +173,20 @@ impl Design {
         rows: impl IntoIterator<Item = usize>,
         outcome: impl Fn(usize) -> f64,
     ) -> Option<Mean> {
-        let rows = rows.into_iter().filter(|&row| self.weights[row] > 0.0);
-        self.mean_of(rows.map(|row| Observation::new(row, self.weights[row], outcome(row))))
+        self.mean_of(
+            rows.into_iter()
+                .filter(|&row| self.weights[row] > 0.0)
+                .map(|row| Observation::new(row, self.weights[row], outcome(row))),
+        )
     }
 
     /// The mean of observations that bring weights of their own, as the rows of a ratio do.
     pub fn mean_of(&self, observations: impl IntoIterator<Item = Observation>) -> Option<Mean> {
-        let mut seen = Vec::from_iter(observations.into_iter().filter(|seen| seen.weight > 0.0));
-        let mean = self.summarise(&mut seen, None)?;
+        let seen = self.by_cluster(observations);
+        let mean = self.summarise(&seen, None)?;
         let is_whole = mean.is_binary && mean.clusters == self.weights.len() as f64;
-        let strata = self.pool.filter(|_| is_whole).and_then(|pool| self.counted(&seen, pool));
+        let strata = self.pool.filter(|_| is_whole).and_then(|pool| counted(&seen.totals, pool));
         Some(Mean { strata, ..mean })
-    }
-
-    /// `None` unless the strata are few, and the rows of each weigh the same.
-    fn counted(&self, seen: &[Observation], pool: f64) -> Option<Strata> {
-        let mut strata = Strata { pool, ..Strata::default() };
-        let all: f64 = seen.iter().map(|seen| seen.weight).sum();
-        for &Observation { row, weight, outcome, .. } in seen {
-            let ([share, failures, trials], weight) =
-                (strata.counts.get_mut(self.strata()[row] as usize)?, weight / all);
-            ((*trials * weight - *share).abs() <= 1e-4 * *share).then_some(())?;
-            (*share, *failures, *trials) = (*share + weight, *failures + outcome, *trials + 1.0);
-        }
-        Some(strata)
     }
 
     /// As `mean`, but only the `residual` of each outcome varies from sample to sample, about
@@ -194,49 +203,72 @@ impl Design {
             ..Observation::new(row, self.weights[row], outcome(row))
         };
         let rows = rows.into_iter().filter(|&row| self.weights[row] > 0.0);
-        self.summarise(&mut Vec::from_iter(rows.map(observe)), centre)
+        self.summarise(&self.by_cluster(rows.map(observe)), centre)
     }
 
-    fn summarise(&self, rows: &mut [Observation], centre: Option<f64>) -> Option<Mean> {
-        let Units { clusters, strata, sizes } = &*self.units;
-        let first = rows.first()?.weight;
-        rows.sort_by_key(|seen| clusters[seen.row]);
-        let totals = |members: &[Observation]| {
-            let stratum = strata[members[0].row] as usize;
-            members.iter().fold(Totals { stratum, ..Totals::default() }, |sum, seen| Totals {
-                stratum,
-                weight: sum.weight + seen.weight,
-                outcome: sum.outcome + seen.weight * seen.outcome,
-                residual: sum.residual + seen.weight * seen.residual,
-            })
-        };
-        let all = totals(rows);
+    fn by_cluster(&self, observations: impl IntoIterator<Item = Observation>) -> Clusters {
+        let Units { clusters, strata, .. } = &*self.units;
+        let are_lone = self.cluster_count() == clusters.len();
+        // Each cluster that has been met has one more than its place among the totals.
+        let mut places = vec![0_u32; if are_lone { 0 } else { self.cluster_count() }];
+        let (mut totals, mut rows, mut is_binary) = (Vec::<Totals>::new(), 0, true);
+        for Observation { row, weight, outcome, residual } in
+            observations.into_iter().filter(|seen| seen.weight > 0.0)
+        {
+            (rows, is_binary) = (rows + 1, is_binary & ((outcome == 0.0) | (outcome == 1.0)));
+            let (stratum, outcome, residual) = (strata[row], weight * outcome, weight * residual);
+            let of_row = Totals { stratum, copies: 1, weight, outcome, residual };
+            if are_lone {
+                let is_alike = |kind: &&mut Totals| Totals { copies: 1, ..**kind } == of_row;
+                match totals.iter_mut().take(KINDS).find(is_alike) {
+                    Some(kind) => kind.copies += 1,
+                    None => totals.push(of_row),
+                }
+                continue;
+            }
+            match &mut places[clusters[row] as usize] {
+                place @ 0 => {
+                    totals.push(of_row);
+                    *place = totals.len() as u32;
+                }
+                place => totals[*place as usize - 1].add(of_row),
+            }
+        }
+        Clusters { totals, rows, is_binary }
+    }
+
+    fn summarise(&self, seen: &Clusters, centre: Option<f64>) -> Option<Mean> {
+        let (sizes, first) = (&self.units.sizes, seen.totals.first()?.weight);
+        let mut all = Totals::default();
+        seen.totals.iter().for_each(|&cluster| all.add(cluster));
         let centre = centre.unwrap_or(all.residual / all.weight);
         let (mut mean, mut sums) = (Mean::default(), vec![[0.0; 3]; sizes.len()]);
         let (mut with_errors, mut with_right) = (0.0_f64, 0.0);
         let (mut all_squares, mut all_cubes) = (0.0_f64, 0.0);
         // Most clusters weigh as much as the one before, which spares them a logarithm.
         let (mut last_share, mut log) = (1.0, 0.0);
-        for cluster in rows.chunk_by(|a, b| clusters[a.row] == clusters[b.row]).map(totals) {
-            let share = cluster.weight / all.weight;
+        for cluster in &seen.totals {
+            let (copies, share) = (f64::from(cluster.copies), cluster.weight / all.weight);
             let z = cluster.residual / all.weight - share * centre;
-            let [count, sum, squares] = sums[cluster.stratum];
-            sums[cluster.stratum] = [count + 1.0, sum + z, squares + z * z];
-            (all_squares, all_cubes) = (all_squares + z * z, all_cubes + z * z * z);
+            let [count, sum, squares] = &mut sums[cluster.stratum as usize];
+            (*count, *sum, *squares) =
+                (*count + copies, *sum + copies * z, *squares + copies * z * z);
+            all_squares += copies * z * z;
+            all_cubes += copies * z * z * z;
             mean.extremes = [mean.extremes[0].min(z), mean.extremes[1].max(z)];
             if share > mean.heaviest * (1.0 + 1e-9) {
                 (mean.heaviest, mean.tied_heaviest) = (share, 0.0);
             }
-            mean.tied_heaviest += f64::from(share >= mean.heaviest * (1.0 - 1e-9));
+            mean.tied_heaviest += copies * f64::from(share >= mean.heaviest * (1.0 - 1e-9));
             if share != last_share {
                 (last_share, log) = (share, share.ln());
             }
             let [logs, log_squares] = mean.log_shares;
-            mean.log_shares = [logs + log, log_squares + log * log];
-            mean.weight_squares += share * share;
-            mean.outcome_squares += (cluster.outcome / all.weight).powi(2);
-            with_errors += f64::from(cluster.outcome > 0.0);
-            with_right += f64::from(cluster.outcome < cluster.weight);
+            mean.log_shares = [logs + copies * log, log_squares + copies * log * log];
+            mean.weight_squares += copies * share * share;
+            mean.outcome_squares += copies * (cluster.outcome / all.weight).powi(2);
+            with_errors += copies * f64::from(cluster.outcome > 0.0);
+            with_right += copies * f64::from(cluster.outcome < cluster.weight);
         }
         // Clusters without any of these rows count too, with totals of zero.
         for (&[present, sum, squares], &(count, share)) in sums.iter().zip(sizes) {
@@ -247,13 +279,13 @@ impl Design {
         }
         mean.value = all.outcome / all.weight;
         mean.skewness = all_cubes / all_squares.powf(1.5).max(f64::MIN_POSITIVE);
-        mean.rows = rows.len() as f64;
+        mean.rows = seen.rows as f64;
         mean.rarer_kind = with_errors.min(with_right);
-        mean.is_binary = rows.iter().all(|seen| matches!(seen.outcome, 0.0 | 1.0));
+        mean.is_binary = seen.is_binary;
         mean.is_simple = mean.is_binary
             && mean.clusters == mean.rows
             && sizes.iter().all(|size| size.1 == 0.0)
-            && rows.iter().all(|seen| (seen.weight / first - 1.0).abs() < 1e-9);
+            && seen.totals.iter().all(|cluster| (cluster.weight / first - 1.0).abs() < 1e-9);
         Some(mean)
     }
 
@@ -272,4 +304,29 @@ impl Design {
             });
         Estimate::around(value, margin)
     }
+}
+
+impl Totals {
+    fn add(&mut self, other: Self) {
+        let copies = f64::from(other.copies);
+        self.weight += copies * other.weight;
+        self.outcome += copies * other.outcome;
+        self.residual += copies * other.residual;
+    }
+}
+
+/// Counts the failures among lone rows. It is `None` unless the strata are few, and the rows of each
+/// weigh the same.
+fn counted(rows: &[Totals], pool: f64) -> Option<Strata> {
+    let mut strata = Strata { pool, ..Strata::default() };
+    let all: f64 = rows.iter().map(|row| f64::from(row.copies) * row.weight).sum();
+    for row in rows {
+        let [share, failures, trials] = strata.counts.get_mut(row.stratum as usize)?;
+        let (copies, weight) = (f64::from(row.copies), row.weight / all);
+        ((*trials * weight - *share).abs() <= 1e-4 * *share).then_some(())?;
+        *share += copies * weight;
+        *failures += copies * f64::from(row.outcome > 0.0);
+        *trials += copies;
+    }
+    Some(strata)
 }

@@ -14,8 +14,9 @@ const ALLOWANCE: f64 = 0.2;
 const HEAVIER_CHANCE: f64 = 0.1;
 const MOST_STEPS: f64 = 1e18;
 
-fn assumed_rate(estimate: f64, limit: f64) -> f64 {
-    estimate + ALLOWANCE * (limit.min(1.0) - estimate)
+/// Returns the score that a larger sample is sized for, which allows for some luck in the `estimate`.
+pub fn assumed_rate(estimate: f64, limit: f64) -> f64 {
+    estimate + ALLOWANCE * (limit - estimate)
 }
 
 /// The factor by which a sample must grow, given its one-sided `bounds` with `tail` beyond each, if
@@ -32,7 +33,7 @@ impl Mean {
     /// is below the limit, as no number of rows is then likely to be enough.
     pub fn more_needed(self, limit: f64, upper_bound: impl Fn(Self) -> f64) -> Option<f64> {
         (self.value < limit).then_some(())?;
-        let rate = if self.value > 0.0 { assumed_rate(self.value, limit) } else { 0.0 };
+        let rate = if self.value > 0.0 { assumed_rate(self.value, limit.min(1.0)) } else { 0.0 };
         let passes = |clusters: f64| {
             let luck = normal_quantile(POWER) * self.grown(clusters, rate).variance.sqrt();
             upper_bound(self.grown(clusters, (rate + luck).min(1.0))) <= limit * (1.0 + 1e-12)

@@ -41,12 +41,11 @@ impl Expansion {
         let mut by_cluster = Vec::from_iter((0..rows.len()).filter(|&place| weights[place] > 0.0));
         let cluster = |&place: &usize| design.clusters()[rows[place]];
         by_cluster.sort_by_key(cluster);
-        let (mut influences, mut heaviest, mut stake_squares) = (Vec::new(), 0.0_f64, [0.0; 2]);
+        let (mut heaviest, mut stake_squares) = (0.0_f64, [0.0; 2]);
         let (mut squares, mut fourth_powers) = (0.0, 0.0);
-        for members in by_cluster.chunk_by(|a, b| cluster(a) == cluster(b)) {
+        let influences = by_cluster.chunk_by(|a, b| cluster(a) == cluster(b)).map(|members| {
             let influence: f64 =
                 members.iter().map(|&place| weights[place] * self.derivatives[place]).sum();
-            influences.push(Observation::new(rows[members[0]], 1.0, influence));
             squares += influence.powi(2);
             fourth_powers += influence.powi(4);
             for (side, squares) in stake_squares.iter_mut().enumerate() {
@@ -54,9 +53,11 @@ impl Expansion {
                 heaviest = heaviest.max(stake);
                 *squares += stake * stake;
             }
-        }
+            Observation::new(rows[members[0]], 1.0, influence)
+        });
+        let influence = design.mean_of(influences);
         let clusters = stake_squares[0].max(stake_squares[1]).recip();
-        let variance = design.mean_of(influences).map_or(0.0, |mean| {
+        let variance = influence.map_or(0.0, |mean| {
             // The rarer side loses a degree of freedom, where the design takes one from all.
             let correction = (1.0 - mean.rows.recip()) / (1.0 - clusters.recip()).max(0.5);
             mean.variance * mean.rows.powi(2) * correction.max(1.0)

@@ -115,7 +115,7 @@ impl Mean {
     }
 
     /// The same, but a row that is more than right or wrong may be worth several trials.
-    fn trials(self, tail: f64) -> f64 {
+    pub(crate) fn trials(self, tail: f64) -> f64 {
         let spread = self.value * (1.0 - self.value);
         if self.is_simple {
             return self.rows;

@@ -16,7 +16,7 @@ mod strata;
 pub use adjust::{Adjusted, Shift, post_stratify, rake};
 pub use amounts::{AmountKind, Amounts};
 pub use design::{Design, Observation};
-pub use growth::{POWER, growth_needed};
+pub use growth::{POWER, assumed_rate, growth_needed};
 pub use label_shift::{shares_by_confusion, shares_by_likelihood};
 pub use linear::{Expansion, Linearised};
 pub use mean::Mean;

@@ -1,11 +1,12 @@
 //! Directional bias amplification (Wang and Russakovsky 2021), and that of Zhao and others (2017).
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeSet;
 
 use corpus::{AlphaBudget, Decision, SkipReason};
 use data::Levels;
 use evaluation::task::Classification;
 use evaluation::{Attribute, Evaluation};
+use foldhash::{HashMap, HashSet};
 use stats::Estimate;
 
 use super::{LabelSource, Measurement, Row, SMALLEST_GROUP, Values};
@@ -62,7 +63,7 @@ fn large_groups(attribute: &Attribute) -> HashSet<u32> {
 /// How often each group comes with each class.
 #[derive(Default)]
 struct Counts {
-    pairs: BTreeMap<(u32, u32), f64>,
+    pairs: HashMap<(u32, u32), f64>,
     groups: HashMap<u32, f64>,
     classes: HashMap<u32, f64>,
     all: f64,
@@ -105,20 +106,22 @@ impl SumOfMeans {
     fn of(evaluation: &Evaluation, conditions: &[u32], term: impl Fn(usize) -> f64) -> Self {
         let (weights, all) = (evaluation.test.design.weights(), evaluation.test.design.total());
         let terms: Vec<f64> = (0..evaluation.size()).map(term).collect();
-        let mut totals = BTreeMap::<u32, [f64; 2]>::new();
-        for (row, &condition) in conditions.iter().enumerate() {
-            let [weight, sum] = totals.entry(condition).or_default();
+        // A missing answer is a condition too, and takes the first place.
+        let place = |row: usize| conditions[row].wrapping_add(1) as usize;
+        let last = (0..terms.len()).map(place).max().unwrap_or(0);
+        let mut totals = vec![[0.0; 2]; last + 1];
+        for (row, term) in terms.iter().enumerate() {
+            let [weight, sum] = &mut totals[place(row)];
             *weight += weights[row];
-            *sum += weights[row] * terms[row];
+            *sum += weights[row] * term;
         }
-        totals.retain(|_, [weight, _]| *weight > 0.0);
-        let influence = |row: usize| {
-            totals
-                .get(&conditions[row])
-                .map_or(0.0, |[weight, sum]| (terms[row] - sum / weight) * all / weight)
+        let influence = |row: usize| match totals[place(row)] {
+            [0.0, _] => 0.0,
+            [weight, sum] => (terms[row] - sum / weight) * all / weight,
         };
+        let met = totals.iter().filter(|[weight, _]| *weight > 0.0);
         Self {
-            sum: totals.values().map(|[weight, sum]| sum / weight).sum(),
+            sum: met.map(|[weight, sum]| sum / weight).sum(),
             influences: (0..evaluation.size()).map(influence).collect(),
         }
     }
@@ -183,7 +186,8 @@ impl Ties {
         if self.is_of_training {
             let share =
                 |&(group, class): &(u32, u32)| skew(group, class) * self.counts.share(group, class);
-            rise.sum -= self.counts.pairs.keys().map(share).sum::<f64>();
+            let pairs = BTreeSet::from_iter(self.counts.pairs.keys());
+            rise.sum -= pairs.into_iter().map(share).sum::<f64>();
         } else {
             let labelled = SumOfMeans::of(evaluation, labels, |row| skew(groups[row], labels[row]));
             rise.sum -= labelled.sum;

@@ -16,7 +16,7 @@ use crate::weak_classes::{self, ClassErrors};
 /// Each of the worst classes takes a pass over all rows.
 const WORST_CLASSES: usize = 20;
 /// A class with fewer images may go unpredicted by chance.
-const FEWEST_NEVER_PREDICTED: usize = 10;
+pub(super) const FEWEST_NEVER_PREDICTED: usize = 10;
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "ClassScores")]
@@ -116,14 +116,13 @@ pub(super) fn weak(
 ) -> Vec<ClassErrors> {
     let Some(task) = evaluation.task.classification() else { return Vec::new() };
     let never = never_predicted(task).map_or(Vec::new(), |never| never.classes);
+    let overall = evaluation.overall().value;
     let candidates = values
         .worst
         .iter()
         .filter(|class| !never.contains(&class.name) && class.name != NO_CLASS)
         .filter_map(|class| {
-            let error = class.error.filter(|error| {
-                error.low > evaluation.overall().interval(evaluation.confidence).value
-            })?;
+            let error = class.error.filter(|error| error.low > overall)?;
             let others = (0..evaluation.size())
                 .filter(|&row| task.written_labels()[row] as usize != class.level);
             Some(ClassErrors {
@@ -139,6 +138,12 @@ pub(super) fn weak(
 pub(super) fn never_predicted(task: &Classification) -> Option<NeverPredicted> {
     task.predictions.classes.first()?;
     let mut sizes = task.class_sizes();
+    // An abstention is no error.
+    let abstains = task.abstentions().into_iter().flat_map(|all| &all.abstains);
+    for (&label, _) in task.written_labels().iter().zip(abstains).filter(|(_, abstains)| **abstains)
+    {
+        sizes[label as usize] -= 1;
+    }
     for &predicted in &task.predictions.classes {
         sizes.get_mut(predicted as usize).into_iter().for_each(|size| *size = 0);
     }

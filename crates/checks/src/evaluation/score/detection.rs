@@ -61,9 +61,11 @@ struct MaskValues {
 
 impl Values {
     pub(super) fn estimates(&self) -> Estimates {
-        let mask_map = self.masks.as_ref().map(|masks| masks.mask_map);
+        let (mask_map, mask_map50) =
+            self.masks.as_ref().map(|masks| (masks.mask_map, masks.mask_map50)).unzip();
         let of_boxes = [("map", self.map), ("map50", self.map50), ("recall", self.recall)];
-        let others = [("precision", self.precision), ("mask_map", mask_map)];
+        let others =
+            [("precision", self.precision), ("mask_map", mask_map), ("mask_map50", mask_map50)];
         others
             .into_iter()
             .filter_map(|(key, estimate)| Some((key, estimate?)))

@@ -38,11 +38,12 @@ pub(super) fn in_words(evaluation: &Evaluation, metric: &dyn Metric, values: &Va
         )
     });
     format!(
-        "The {} on the test set is {}: {} in {}. AP50 is {}, and recall at a score of {} is {}.{}",
+        "The {} on the test set is {}: {} in {}. {} is {}, and recall at a score of {} is {}.{}",
         metric.name(),
         rate_with_interval(map),
         count(values.objects, "object"),
         count(evaluation.size(), "image"),
+        values.box_map.map_or("AP50", |_| "Mask AP50"),
         rate_with_interval(map50),
         figure(values.score_threshold),
         rate_with_interval(values.recall),

@@ -53,8 +53,13 @@ pub(super) fn of_classes(
     let few = if has_labels { FEW_LABELS } else { FEW_CLASSES };
     let most = if rows.len() <= few { Cost::AllRows } else { Cost::ClassRows };
     rows.par_iter_mut().for_each(|row| {
-        let known =
-            [("map", row.ap), ("map50", row.ap50), ("mask_map", row.mask_ap), ("miou", row.iou)];
+        let known = [
+            ("map", row.ap),
+            ("map50", row.ap50),
+            ("mask_map", row.mask_ap),
+            ("mask_map50", row.mask_ap50),
+            ("miou", row.iou),
+        ];
         row.metrics =
             known.into_iter().filter_map(|(key, estimate)| Some((key, estimate?))).collect();
         let listing =
@@ -65,7 +70,7 @@ pub(super) fn of_classes(
 }
 
 /// Each metric stands beside that of always naming the commonest class, where that has one.
-pub(super) fn block(evaluation: &Evaluation, metrics: &Estimates) -> Block {
+pub(super) fn block(evaluation: &Evaluation, metrics: &Estimates) -> Option<Block> {
     let (task, weights) = (&*evaluation.task, evaluation.class_weights());
     let commonest = (0..weights.len()).max_by(|&a, &b| weights[a].total_cmp(&weights[b]));
     let query = Query { constant: commonest.filter(|_| task.is_binary()), ..Query::default() };
@@ -90,8 +95,9 @@ pub(super) fn block(evaluation: &Evaluation, metrics: &Estimates) -> Block {
         .positive()
         .map(|class| format!("The positive class is {}.", task.class_names()[class]));
     let header = ["".into(), evaluation.interval_name(), "baseline".into()];
-    let table = Table::figure(header, RECIPES.iter().filter(is_further).filter_map(line));
-    Block::new("Metrics", positive.unwrap_or_default(), table)
+    let lines = Vec::from_iter(RECIPES.iter().filter(is_further).filter_map(line));
+    (!lines.is_empty())
+        .then(|| Block::new("Metrics", positive.unwrap_or_default(), Table::figure(header, lines)))
 }
 
 pub(super) fn class_block(classes: &[ClassRow]) -> Block {

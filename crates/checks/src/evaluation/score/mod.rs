@@ -212,7 +212,8 @@ fn problems(evaluation: &Evaluation) -> Vec<Problem> {
     let (counts, tolerated) = (&evaluation.counts, evaluation.task.terms().usual_missing_share);
     let problems = [
         (counts.unmatched > 0).then_some(Problem::Unmatched),
-        (counts.missing as f64 / evaluation.size() as f64 > tolerated).then_some(Problem::Missing),
+        (counts.unanswered() as f64 / evaluation.size() as f64 > tolerated)
+            .then_some(Problem::Missing),
         evaluation.task.detection().filter(|_| counts.doubled > 0).map(|_| Problem::Doubled),
         evaluation
             .task

@@ -56,6 +56,7 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
         }
     }
     blocks.extend(super::labels::block(assessment, rows));
+    findings.extend(super::labels::findings(assessment, rows));
     if let Some(constant) = &found.values.constant {
         summary += &constant.in_words(assessment);
         findings.extend(constant.finding(assessment, found.error));
@@ -72,7 +73,9 @@ pub(super) fn present(assessment: &Assessment, found: Measurement) -> Outcome {
         (has_positive
             || all.contains_key("f1")
             || classes.is_none() && found.values.numbers.is_none() && all.len() > 2)
-            .then(|| metrics::block(assessment, all).on_screen_if(has_positive && masks.is_none())),
+            .then(|| metrics::block(assessment, all))
+            .flatten()
+            .map(|block| block.on_screen_if(has_positive && masks.is_none())),
     );
     blocks.extend(class_rows.as_deref().map(metrics::class_block));
     blocks.extend(curves.blocks(assessment));
@@ -126,7 +129,10 @@ fn finding(evaluation: &Evaluation, problem: &Problem) -> Finding {
             };
             Finding::warning(
                 "missing",
-                format!("Predictions are missing for {}. {fate}.", count(counts.missing, "image")),
+                format!(
+                    "Predictions are missing for {}. {fate}.",
+                    count(counts.unanswered(), "image")
+                ),
                 "Run the model on them too: images on which it gave up are seldom easy ones.",
             )
         }
@@ -151,7 +157,7 @@ fn finding(evaluation: &Evaluation, problem: &Problem) -> Finding {
                     count(*all_errors, "error")
                 ),
                 if is_cut {
-                    "Lower --threshold, or train the model on more such images."
+                    "Choose another --threshold, or train the model on more such images."
                 } else {
                     "Train the model on more such images. If the label is another spelling, join it \
                      with --map FILE; if it marks unlabelled rows, empty those cells."

@@ -57,8 +57,9 @@ impl Values {
         let action = match self.lost.len() {
             0 => "Decide whether you accept this loss; --max-drop RATE rules on that.".into(),
             lost => format!(
-                "Look at the {} on which it does worse, and decide whether you accept this loss.",
-                count(lost, evaluation.unit())
+                "Look at the {} on which it does {}worse, and decide whether you accept this loss.",
+                count(lost, evaluation.unit()),
+                degree(evaluation)
             ),
         };
         Some(Finding {
@@ -68,8 +69,9 @@ impl Values {
     }
 
     pub(super) fn blocks(&self, evaluation: &Evaluation) -> impl Iterator<Item = Block> {
+        let degree = degree(evaluation);
         let overall = format!(
-            "The model does worse on {} and better on {}. A difference is this model's score less that of {}, \
+            "The model does {degree}worse on {} and {degree}better on {}. A difference is this model's score less that of {}, \
              and may be clear although the two scores' own intervals overlap.",
             count(self.changes.lost.len(), evaluation.unit()),
             grouped(self.changes.gained.len()),
@@ -128,6 +130,11 @@ impl Values {
             [(String::new(), tiles)],
         )
     }
+}
+
+/// Where errors cannot be counted, only a large change makes an image a lost or a gained one.
+fn degree(evaluation: &Evaluation) -> &'static str {
+    evaluation.task.counts(0).map_or("much ", |_| "")
 }
 
 /// "recall of `cancer`", "mAP of small objects", "error for night"

@@ -109,10 +109,19 @@ impl Presenter<'_> {
                 ),
                 "State the largest possible loss with --max-loss, and clip a loss that has none.",
             ),
-            Blocker::LowCoverage(coverage) => Obstacle::new(
-                format!("The model abstains on {} of the images.", words::rate(1.0 - coverage)),
-                "State how many it must answer, with --require 'coverage>=RATE'.",
-            ),
+            Blocker::LowCoverage { class, coverage } => {
+                let name = class.map(|class| &evaluation.task.class_names()[class]);
+                let of_class = name.map(|name| format!(" of `{name}`")).unwrap_or_default();
+                let brackets = name.map(|name| format!("[{name}]")).unwrap_or_default();
+                let requirement = words::quoted(format!("coverage{brackets}>=RATE").as_ref());
+                Obstacle::new(
+                    format!(
+                        "The model abstains on {} of the images{of_class}.",
+                        words::rate(1.0 - coverage)
+                    ),
+                    format!("State how many it must answer, with --require {requirement}."),
+                )
+            }
             Blocker::ConstantAnswer { class, score, missed } => {
                 let (names, metric) =
                     (evaluation.task.class_names(), &evaluation.claim.requirements[0].metric);
@@ -153,12 +162,17 @@ impl Presenter<'_> {
                 );
                 Obstacle::new(reason, format!("{remedy}, or {stricter}."))
             }
-            Blocker::ConstantModel(answer) => Obstacle::new(
-                format!(
-                    "A model that always gives {answer} meets the claim too, and this one is not shown to beat it."
-                ),
-                "Test more images that differ from that answer, or require more.",
-            ),
+            Blocker::ConstantModel { answer, label } => {
+                let claim = label.map_or("the claim".into(), |label| {
+                    format!("what is required of `{}`", evaluation.task.class_names()[label])
+                });
+                Obstacle::new(
+                    format!(
+                        "A model that always gives {answer} meets {claim} too, and this one is not shown to beat it."
+                    ),
+                    "Test more images that differ from that answer, or require more.",
+                )
+            }
             Blocker::UnreadImages(coverage) => Obstacle::new(
                 format!(
                     "A leak is not ruled out: {} of {} for testing and training could not be read.",

@@ -52,7 +52,7 @@ pub(super) fn measure(assessment: &Assessment) -> Result<Measurement, SkipReason
     Ok(Measurement {
         basis,
         recalls: if says_nothing { recalls(assessment.unleaked()) } else { Vec::new() },
-        deciding: deciding(verdict, assessment.deployment.has_heuristic()),
+        deciding: deciding(assessment.unleaked(), verdict),
         needed,
         needed_in_all: needed_in_all(assessment.unleaked(), verdict)
             .filter(|&in_all| basis == Basis::Test && needed.is_some_and(|most| in_all > most)),
@@ -60,7 +60,8 @@ pub(super) fn measure(assessment: &Assessment) -> Result<Measurement, SkipReason
             && (gamma < ORDINARY_GAMMA || verdict.provisos != [Proviso::LittleHiddenBias]),
         has_uneven_clusters: overall.kish() < LEAST_EVENNESS * overall.clusters,
         is_mostly_undetected: assessment.task.terms().usual_missing_share > 0.0
-            && assessment.counts.missing as f64 > MOST_UNDETECTED_SHARE * assessment.size() as f64,
+            && assessment.counts.unanswered() as f64
+                > MOST_UNDETECTED_SHARE * assessment.size() as f64,
     })
 }
 
@@ -75,16 +76,30 @@ fn recalls(evaluation: &Evaluation) -> Vec<(String, Estimate)> {
     recalls
 }
 
-/// The first condition that stands as the verdict does. An open one yields to the one that needs the most images, unless it
-/// is the forecast's. A heuristic forecast that holds decides nothing.
-fn deciding(verdict: &Verdict, has_heuristic: bool) -> usize {
+/// Returns a condition that stands as the verdict does: the weakest on the first such one's images.
+/// An open one yields to the one that needs the most images, unless it is the forecast's. A
+/// heuristic forecast that holds decides nothing.
+fn deciding(evaluation: &Evaluation, verdict: &Verdict) -> usize {
     let Verdict { conditions, standing, .. } = verdict;
-    let skips_forecasts = has_heuristic && *standing == ConditionStatus::Holds;
+    let skips_forecasts =
+        evaluation.deployment.has_heuristic() && *standing == ConditionStatus::Holds;
     let decides = |condition: &Condition| {
         condition.standing == *standing && !(skips_forecasts && condition.is_forecast())
     };
     let first = conditions.iter().position(decides).unwrap_or(0);
-    most_demanding(verdict).filter(|_| !conditions[first].is_forecast()).unwrap_or(first)
+    let slack = |&place: &usize| {
+        let (condition, limit) = (&conditions[place], conditions[place].wanted(evaluation).limit);
+        condition.bounds.map_or(f64::MAX, |bounds| (limit - bounds.high) / limit.abs())
+    };
+    let weakest = (first..conditions.len())
+        .filter(|&place| {
+            decides(&conditions[place]) && conditions[place].scope == conditions[first].scope
+        })
+        .min_by(|a, b| slack(a).total_cmp(&slack(b)));
+    most_demanding(verdict)
+        .filter(|_| !conditions[first].is_forecast())
+        .or(weakest)
+        .unwrap_or(first)
 }
 
 /// Of an open verdict, the place of the first condition that needs the most further images.

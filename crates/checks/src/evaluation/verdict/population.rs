@@ -77,10 +77,11 @@ impl Population {
             few @ ([_, _] | [_, _, _]) => Some(format!("the classes {}", list(few, 3))),
             many => Some(count(many.len(), "class")),
         };
-        let groups = evaluation
-            .by
-            .iter()
-            .map(|attribute| format!("{} {}", attribute.name, list(&attribute.levels, 4)));
+        let groups = evaluation.by.iter().map(|attribute| match attribute.numbers {
+            // The name of a band begins with that of its column.
+            Some(_) => list(&attribute.levels, 4),
+            None => format!("{} {}", attribute.name, list(&attribute.levels, 4)),
+        });
         let groups = (!evaluation.by.is_empty())
             .then(|| format!("; groups judged: {}", Vec::from_iter(groups).join("; ")));
         let parts = Vec::from_iter(clusters.into_iter().chain(classes));

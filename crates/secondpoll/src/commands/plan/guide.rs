@@ -27,6 +27,7 @@ pub(super) fn config(options: &Plan) -> TrustConfig {
         masks: Vec::from_iter(guide.masks.clone().filter(|_| guide.data.is_some())),
         layout: if guide.data.is_some() { options.layout.clone() } else { Vec::new() },
         map: guide.map.clone(),
+        metadata: guide.metadata.clone(),
         ignore_index: guide.mask_reading.ignore_index,
         mask_values: guide.mask_reading.mask_values,
         palette: guide.mask_reading.palette,

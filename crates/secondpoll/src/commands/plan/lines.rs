@@ -79,6 +79,7 @@ impl Line {
         let blank = config.blank_label.and_then(|blank| name_of(&BlankLabel::NAMED, &blank));
         let line = (self.with_paths("test", [&config.predictions]))
             .with_paths("data", &config.data)
+            .with_paths("metadata", &config.input.metadata)
             .with_paths("versus", config.goal.max_drop.and(config.versus.as_ref()))
             .with("per", (!config.per.is_empty()).then(|| config.per.join(",")))
             .with("split", &config.split)
@@ -102,8 +103,7 @@ impl Line {
 /// Whether `plan --test` can read this test set as `trust` did, and take it for a random sample.
 pub(crate) fn can_be_pilot(config: &TrustConfig) -> bool {
     let (input, sampling) = (&config.input, &config.sampling);
-    input.metadata.is_empty()
-        && input.masks.len() <= 1
+    input.masks.len() <= 1
         && input.format.is_none()
         && input.data_box_format.is_none()
         && input.fps.is_none()

@@ -55,6 +55,12 @@ fn normalised(table: Map<String, Value>) -> Map<String, Value> {
     table.into_iter().map(|(typed, value)| (key(typed), value)).collect()
 }
 
+/// Returns a setting's one value, or each of a list's, as it would be typed.
+fn texts(setting: &Value) -> Vec<String> {
+    let items = setting.as_array().map_or(std::slice::from_ref(setting), Vec::as_slice);
+    items.iter().map(|item| item.as_str().map_or(item.to_string(), String::from)).collect()
+}
+
 /// Returns a setting as a document records it: without a URL's credentials or this machine's folders.
 pub(super) fn safe_to_send(setting: &Value) -> Value {
     match setting {
@@ -231,8 +237,10 @@ impl Project {
                     .map(|value| OsString::from_iter([format!("--{key}=").into(), value])),
             );
         }
-        let further = self.further_requirements.iter().filter(|_| name == "trust");
-        words.extend(further.map(|requirement| format!("--require={requirement}").into()));
+        if name == "trust" {
+            let all = self.added_requirements();
+            words.extend(all.map(|requirement| format!("--require={requirement}").into()));
+        }
         words.extend(["--".into()].into_iter().chain(inputs.iter().map(OsString::from)));
         Cli::try_parse_from(words).map(|cli| cli.command).map_err(|error| {
             let text = error.to_string().replace("--", "");
@@ -244,12 +252,16 @@ impl Project {
         })
     }
 
+    /// Returns what is required beside the list under `[trust]`, which overrides no requirement.
+    fn added_requirements(&self) -> impl Iterator<Item = String> {
+        let has_list = self.tables.get("trust").is_some_and(|table| table.contains_key("require"));
+        let shared = self.top.get("require").filter(|_| has_list).into_iter().flat_map(texts);
+        shared.chain(self.further_requirements.iter().cloned())
+    }
+
     /// Returns a value for each time that the flag is given.
     fn spelt(&self, flag: &Arg, value: &Value) -> Vec<OsString> {
-        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        let mut texts = Vec::from_iter(
-            items.iter().map(|item| item.as_str().map_or(item.to_string(), String::from)),
-        );
+        let mut texts = texts(value);
         if !matches!(flag.get_action(), ArgAction::Append) {
             texts = vec![texts.join(",")];
         }
