@@ -92,7 +92,7 @@ pub(super) fn amount(text: &str) -> Result<f64, &'static str> {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Margin {
-    pub(super) size: f64,
+    pub(crate) size: f64,
     pub(super) is_in_percent: bool,
 }
 

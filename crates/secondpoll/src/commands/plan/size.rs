@@ -149,5 +149,9 @@ fn claim_size(
     if !options.by.is_empty() {
         return Ok(Err("the size depends on how common each group is; give a pilot's predictions with --test PREDICTIONS".into()));
     }
-    Ok(ClaimSize::of_expectations(&requirements, goal.max_drop, &assumptions))
+    Ok(ClaimSize::of_expectations(
+        &requirements,
+        goal.max_drop.map(|margin| margin.size),
+        &assumptions,
+    ))
 }
