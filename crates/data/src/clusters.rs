@@ -118,16 +118,18 @@ pub fn cluster_key(value: &str) -> String {
 
 /// Numbers values from 0 in the order met. Each `None` gets a number of its own.
 pub fn number_distinct(values: impl Iterator<Item = Option<impl Hash>>) -> Vec<u32> {
-    // Only hashes are kept, since a million names would outweigh the table.
-    let (hasher, mut numbers, mut next) =
-        (BuildHasherDefault::<DefaultHasher>::new(), foldhash::HashMap::default(), 0);
-    let number = |value: Option<_>| {
-        let number =
-            value.map_or(next, |value| *numbers.entry(hasher.hash_one(value)).or_insert(next));
+    // Only hashes are kept, since a million names would outweigh the table. They are all made first,
+    // which lets the processor overlap the lookups.
+    let hasher = BuildHasherDefault::<DefaultHasher>::new();
+    let hashes = Vec::from_iter(values.map(|value| value.map(|value| hasher.hash_one(value))));
+    let mut numbers = foldhash::HashMap::with_capacity_and_hasher(hashes.len(), Default::default());
+    let mut next = 0;
+    let number = |hash: &Option<u64>| {
+        let number = hash.map_or(next, |hash| *numbers.entry(hash).or_insert(next));
         next += u32::from(number == next);
         number
     };
-    values.map(number).collect()
+    hashes.iter().map(number).collect()
 }
 
 /// A column's values, numbered from 0. An unknown value is `None`.

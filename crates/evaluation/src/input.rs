@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use corpus::relations::leaks::Leaked;
 use corpus::{Corpus, Pool};
@@ -35,6 +35,8 @@ pub struct Evaluation {
     /// The leaked rows, where those have no weight.
     pub(crate) excluded: BTreeSet<usize>,
     pub(crate) inputs: Arc<Inputs>,
+    /// The mean loss of all rows, which most checks ask for. Whatever changes the losses or the design empties it.
+    pub(crate) overall: OnceLock<Mean>,
 }
 
 /// What stays the same whether or not the leaked rows count.
@@ -225,7 +227,14 @@ impl Evaluation {
             notes: Vec::new(),
         };
         let inputs = Arc::new(Inputs::of_task(task, confidence, seed));
-        Self { test, weights, subgroups: Vec::new(), excluded: BTreeSet::new(), inputs }
+        Self {
+            test,
+            weights,
+            subgroups: Vec::new(),
+            excluded: BTreeSet::new(),
+            inputs,
+            overall: OnceLock::new(),
+        }
     }
 
     pub fn size(&self) -> usize {
@@ -349,7 +358,9 @@ impl Evaluation {
     }
 
     pub fn overall(&self) -> Mean {
-        self.mean(0..self.size()).expect("a sample without weight is refused when it is read")
+        *self.overall.get_or_init(|| {
+            self.mean(0..self.size()).expect("a sample without weight is refused when it is read")
+        })
     }
 
     /// Returns the weight that each other row takes over from the leaked rows of its class and groups.
@@ -383,6 +394,7 @@ impl Evaluation {
             subgroups: self.subgroups.iter().map(|group| group.without(&leaked)).collect(),
             inputs: self.inputs.clone(),
             excluded: leaked,
+            overall: OnceLock::new(),
         })
     }
 

@@ -54,9 +54,7 @@ impl Columns {
             None => predicted_tasks(table),
         };
         let of_task = |task: &String| {
-            // `real` is also the name of a class, so it marks the truth only before a task.
-            let keys = [task.clone(), format!("real{task}")];
-            let bare = || table.columns.iter().position(|name| keys.contains(&column_key(name)));
+            let bare = || table.columns.iter().position(|name| column_key(name) == *task);
             with_side(table, Side::Truth, task).or_else(|| bare().filter(|_| !task.is_empty()))
         };
         match tasks.iter().filter_map(of_task).collect::<Vec<_>>()[..] {

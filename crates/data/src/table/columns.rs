@@ -59,7 +59,14 @@ const OF_SCORES: &[&str] = &[
 /// Whether a heading such as `true_class_name` or `predictedRegion` names labels or predictions,
 /// and of which task. The task is empty where the heading names none.
 pub(crate) fn side(heading: &str) -> Option<(Side, String)> {
-    let words = words(heading);
+    let mut words = words(heading);
+    // `real` is also the name of a class, so it marks the truth only before another word.
+    if let [first, second, ..] = &mut words[..]
+        && first == "real"
+        && !OF_PREDICTION.contains(&second.as_str())
+    {
+        *first = OF_TRUTH[0].into();
+    }
     let has = |known: &[&str]| words.iter().any(|word| known.contains(&word.as_str()));
     let known = [OF_TRUTH, OF_PREDICTION, OF_CLASSES, FILLERS].concat();
     let task: String =

@@ -36,6 +36,7 @@ fn may_abstain(evaluation: &Evaluation) -> bool {
 }
 
 fn inputs(evaluation: &mut Evaluation) -> &mut Inputs {
+    evaluation.overall.take();
     Arc::get_mut(&mut evaluation.inputs).expect("nothing shares them yet")
 }
 
@@ -131,6 +132,7 @@ fn abstain(evaluation: &mut Evaluation) -> Result<()> {
         (task.loss.losses[row], task.predictions.classes[row]) = (0.0, Levels::MISSING);
     }
     evaluation.test.design = evaluation.image_design();
+    evaluation.overall.take();
     if let Some(other) = &mut inputs(evaluation).comparison {
         other.leave_out(&abstains);
     }

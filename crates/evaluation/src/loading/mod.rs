@@ -197,6 +197,7 @@ pub fn read(
         weights,
         subgroups,
         excluded: Default::default(),
+        overall: Default::default(),
         inputs: Arc::new(inputs),
     };
     Ok((answers::settle(evaluation, options)?, scan))

@@ -104,7 +104,8 @@ impl Metric for Share {
         if !self.is_of_answers {
             return Some(Score::Mean(mean));
         }
-        let heaviest = rows.iter().map(|&row| scorer.weights[row]).fold(0.0, f64::max);
+        // No weight is negative, so their bits are in the same order, and are compared much faster.
+        let heaviest = f64::from_bits(rows.iter().map(|&row| scorer.weights[row].to_bits()).max()?);
         Some(Score::Mean(mean.allowing_for(heaviest / self.weight(scorer, rows))))
     }
 

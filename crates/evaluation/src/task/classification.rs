@@ -129,8 +129,12 @@ impl Classification {
         }
     }
 
+    #[inline]
     fn holds(&self, set: u32, class: usize) -> bool {
-        self.labels_in(&set).contains(&(class as u32))
+        match self.members() {
+            Some(_) => self.labels_in(&set).contains(&(class as u32)),
+            None => set as usize == class,
+        }
     }
 
     /// Returns each row's label as it is written, where `labels` may have all defects as one.

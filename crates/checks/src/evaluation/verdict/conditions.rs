@@ -221,6 +221,9 @@ impl Presenter<'_> {
             self.wanted(other).is_in_name,
         ) {
             (Some(group), true) => group.name.clone(),
+            (None, true) if !self.wanted(condition).is_in_name => {
+                format!("{} {}", self.score_name(other), self.scope_in_words(other))
+            }
             _ => self.condition_name(other),
         };
         let others: Vec<_> = self.verdict.conditions.iter().filter(is_like).map(name).collect();
