@@ -149,16 +149,18 @@ impl Prospect {
             }
             Law::PairedSurvey { pilot, worse, better } => {
                 // A side without disagreements in the pilot has them in whole clusters.
-                let sample = |side: usize, share: f64| {
-                    let mut sample = pilot[side].with_rows(cases, share);
+                let sample = |side: usize, share: f64, luck: f64| {
+                    let mut sample = self.drawn(pilot[side], cases, share, luck);
                     if pilot[side].variance == 0.0 {
                         sample.variance = share * (1.0 - share) / sample.kish();
                     }
                     sample
                 };
-                let trials = sample(0, worse).trials(tail);
-                let bounds = |side, share| sample(side, share).guarded_bounds(tail);
-                chance_of_luck(|luck| paired_bound([worse, better], trials, luck, bounds) <= limit)
+                let trials = sample(0, worse, 0.0).trials(tail);
+                chance_of_luck(|luck| {
+                    let bounds = |side, share| sample(side, share, luck).guarded_bounds(tail);
+                    paired_bound([worse, better], trials, luck, bounds) <= limit
+                })
             }
             Law::Auc { .. } if others < 1.0 => 0.0,
             Law::Auc { area } => {
@@ -170,14 +172,21 @@ impl Prospect {
                 normal_probability(on_logit_scale.min((area - guarded) / error))
             }
             Law::Survey { pilot, error } => {
-                let sample = |error: f64| pilot.with_rows(cases, error.clamp(0.0, 1.0));
-                let spread = sample(error).variance.sqrt();
+                let spread = pilot.with_rows(cases, error).variance.sqrt();
                 chance_of_luck(|luck| {
-                    sample(error + luck * spread).guarded_bounds(tail).high <= limit
+                    let error = (error + luck * spread).clamp(0.0, 1.0);
+                    self.drawn(pilot, cases, error, luck).guarded_bounds(tail).high <= limit
                 })
             }
             Law::Normal(spread) => spread.chance(cases, limit, z),
         }
+    }
+
+    /// Returns a sample like the `pilot` with this mean. Where only some images are cases, bad `luck`
+    /// also brings fewer of them than expected, which is cautious.
+    fn drawn(&self, pilot: Mean, cases: f64, value: f64, luck: f64) -> Mean {
+        let spread = ((1.0 - self.share) / pilot.with_rows(cases, value).kish()).sqrt();
+        pilot.with_rows(cases * (-luck * spread).exp(), value)
     }
 }
 

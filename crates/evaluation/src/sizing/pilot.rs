@@ -219,6 +219,10 @@ impl Projection<'_> {
         {
             distance = (0.5 / (mean.rows + 1.0)).min(wanted.limit / 2.0);
         }
+        // A lead over the other side counts only as far as the pilot shows it.
+        if subject.pair.is_some() && stated.is_none() {
+            distance = distance.max(seen.high.min(0.0));
+        }
         if self.allows_for_luck {
             distance = assumed_rate(distance, wanted.limit);
         }

@@ -233,6 +233,49 @@ fn samples_of_the_planned_size_pass_four_times_in_five() {
     }
 }
 
+/// Writes two equally good detectors' results on images of which a few hold many chairs.
+fn write_chairs(sandbox: &Sandbox, images: usize, seed: u64) {
+    let mut random = learn::random(seed, "chairs");
+    let (mut objects, mut results) = (Vec::new(), [Vec::new(), Vec::new()]);
+    for image in 0..images {
+        let crowd = [1, 1, 2, 3, 6, 12][random.random_range(0..6)];
+        for place in 0..if random.random_bool(0.3) { crowd } else { 0 } {
+            let bbox = [100 * place, 10, 60, 60];
+            objects.push(serde_json::json!({"id": objects.len() + 1, "image_id": image, "category_id": 1, "bbox": bbox}));
+            let is_easy = random.random_bool(0.7);
+            for found in results.iter_mut().filter(|_| is_easy != random.random_bool(0.01)) {
+                found.push(serde_json::json!({"image_id": image, "category_id": 1, "bbox": bbox, "score": 0.9}));
+            }
+        }
+    }
+    let image = |id| serde_json::json!({"id": id, "file_name": format!("{id}.jpg"), "width": 2000, "height": 100});
+    let (images, categories) =
+        (Vec::from_iter((0..images).map(image)), serde_json::json!([{"id": 1, "name": "chair"}]));
+    let truth =
+        serde_json::json!({"images": images, "annotations": objects, "categories": categories});
+    sandbox.write("truth.json", truth.to_string());
+    for (name, found) in ["new.json", "old.json"].into_iter().zip(results) {
+        sandbox.write(name, serde_json::json!(found).to_string());
+    }
+}
+
+#[test]
+fn a_paired_test_of_detectors_passes_at_the_planned_size() {
+    const DRAWS: u64 = 100;
+    let sandbox = Sandbox::new();
+    let claim =
+        "--data truth.json --threshold 0.5 --versus old.json --max-drop 3% --require 'recall>=40%'";
+    write_chairs(&sandbox, 20_000, DRAWS);
+    let images = number(&size(&sandbox, &format!("--test new.json {claim}"))["trials"]) as usize;
+    let passes = (0..DRAWS).filter(|&seed| {
+        write_chairs(&sandbox, images, seed);
+        sandbox.run(&format!("trust new.json {claim} --random-sample --only verdict")).status == 0
+    });
+    // Three standard errors of 100 draws are twelve points.
+    let passes = passes.count();
+    assert!((68..=95).contains(&passes), "{passes} pass with {images} images");
+}
+
 #[test]
 fn an_auc_and_a_brier_score_are_sized_from_a_pilot() {
     let sandbox = Sandbox::new();

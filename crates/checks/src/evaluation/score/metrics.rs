@@ -31,6 +31,7 @@ pub(super) fn of_all(evaluation: &Evaluation, mut known: Estimates) -> Estimates
 pub(super) fn of_classes(
     evaluation: &Evaluation,
     rows: Option<Vec<ClassRow>>,
+    of_all: &Estimates,
 ) -> Option<Vec<ClassRow>> {
     let (names, all_rows) = (evaluation.task.class_names(), Vec::from_iter(0..evaluation.size()));
     let has_labels = evaluation.task.label_sizes().is_some();
@@ -62,8 +63,13 @@ pub(super) fn of_classes(
         ];
         row.metrics =
             known.into_iter().filter_map(|(key, estimate)| Some((key, estimate?))).collect();
-        let listing =
+        let mut listing =
             evaluation.listing(Some(row.place), most, &Vec::from_iter(row.metrics.keys().copied()));
+        // The metrics of the whole are those of its positive class, and need no second pass.
+        if evaluation.task.positive() == Some(row.place) {
+            let known = listing.0.extract_if(.., |(recipe, _)| of_all.contains_key(recipe.key()));
+            row.metrics.extend(known.map(|(recipe, _)| (recipe.key(), of_all[recipe.key()])));
+        }
         row.metrics.extend(listing.estimates(evaluation.scorer(), &all_rows));
     });
     rows.iter().any(|row| !row.metrics.is_empty()).then_some(rows)

@@ -147,7 +147,10 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
     // A ranking error is made of pairs, so it has the interval of the AUC.
     let ranking = metrics.get("auc").filter(|_| assessment.task.only_ranks());
     let error = ranking.map_or(error, |auc| auc.complement());
-    let classes = classes::measure(assessment, &metrics);
+    let ((classes, curves), class_rows) = rayon::join(
+        || (classes::measure(assessment, &metrics), curves::measure(assessment)),
+        || metrics::of_classes(assessment, of_objects.or(of_pixels), &metrics),
+    );
     Ok(Measurement {
         weak_classes: classes
             .as_ref()
@@ -173,12 +176,12 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
             unlabelled: counts.unlabelled,
             classes,
             positive_class: positive_class::measure(assessment),
-            curves: curves::measure(assessment),
+            curves,
             boxes,
             masks,
             constant: baseline::measure(assessment),
             numbers: numbers::measure(assessment),
-            class_rows: metrics::of_classes(assessment, of_objects.or(of_pixels)),
+            class_rows,
             versus: versus::measure(assessment, alpha),
         },
     })
