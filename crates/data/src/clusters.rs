@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
+use rayon::prelude::*;
 use serde::Deserialize;
 use words::list;
 
@@ -118,10 +119,16 @@ pub fn cluster_key(value: &str) -> String {
 
 /// Numbers values from 0 in the order met. Each `None` gets a number of its own.
 pub fn number_distinct(values: impl Iterator<Item = Option<impl Hash>>) -> Vec<u32> {
-    // Only hashes are kept, since a million names would outweigh the table. They are all made first,
-    // which lets the processor overlap the lookups.
-    let hasher = BuildHasherDefault::<DefaultHasher>::new();
-    let hashes = Vec::from_iter(values.map(|value| value.map(|value| hasher.hash_one(value))));
+    number_hashes(&Vec::from_iter(values.map(|value| value.map(hash))))
+}
+
+/// Only hashes are kept, since a million names would outweigh the table.
+pub(crate) fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
+}
+
+/// The hashes are all made first, which lets the processor overlap the lookups.
+pub(crate) fn number_hashes(hashes: &[Option<u64>]) -> Vec<u32> {
     let mut numbers = foldhash::HashMap::with_capacity_and_hasher(hashes.len(), Default::default());
     let mut next = 0;
     let number = |hash: &Option<u64>| {
@@ -264,8 +271,11 @@ impl Dataset {
 impl Table {
     /// Gives rows the same number if they have the same known value in this column.
     pub fn cluster_numbers(&self, name: &str) -> Result<Vec<u32>> {
-        let known = |cell| (!is_unknown(cell)).then(|| cluster_key(cell));
-        Ok(number_distinct(self.cells(self.required(&[name])?).map(known)))
+        let column = self.required(&[name])?;
+        let known = |row| Some(self.row(row).cell(column)).filter(|cell| !is_unknown(cell));
+        let hashes =
+            (0..self.len()).into_par_iter().map(|row| known(row).map(cluster_key).map(hash));
+        Ok(number_hashes(&Vec::from_par_iter(hashes)))
     }
 }
 

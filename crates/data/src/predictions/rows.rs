@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use rayon::prelude::*;
 use readings::Reading;
 use words::{count, list};
 
 use super::absent::empty_absent_labels;
 use super::{Columns, TaskKind};
+use crate::clusters::{hash, number_hashes};
 use crate::table::{FILE, SPLIT};
 use crate::{Clustering, Error, Result, Row, Skipped, Split, Table, is_missing, number_distinct};
 
@@ -49,16 +51,13 @@ impl Table {
         let within = clustering.of_table(self, None);
         let within: Vec<usize> =
             within.iter().map(|name| self.required(&[name])).collect::<Result<_>>()?;
-        let within = &within;
-        let names = |column| {
-            self.rows().map(move |row| {
-                let cluster = Vec::from_iter(within.iter().map(|&column| row.cell(column)));
-                (!is_missing(row.cell(column))).then(|| (row.cell(column), cluster))
-            })
+        let Some(column) = self.column(&[FILE, &["image_id"]].concat())? else { return Ok(None) };
+        let name = |row: Row| {
+            let cluster = within.iter().fold(0, |before, &other| hash((before, row.cell(other))));
+            (!is_missing(row.cell(column))).then(|| hash((row.cell(column), cluster)))
         };
-        Ok(self
-            .column(&[FILE, &["image_id"]].concat())?
-            .map(|column| number_distinct(names(column))))
+        let hashes = (0..self.len()).into_par_iter().map(|row| name(self.row(row)));
+        Ok(Some(number_hashes(&Vec::from_par_iter(hashes))))
     }
 
     pub fn split_column(&self) -> Result<Option<usize>> {

@@ -1,11 +1,13 @@
 //! A share of trials that went wrong or right, where an image may hold any number of trials.
 
 use std::borrow::Cow;
-use std::cmp::Ordering;
 
 use stats::detection::Tally;
 
 use super::{Definition, Metric, Score, Scorer};
+
+/// A search passes over more rows than this faster than single steps do.
+const LEAP: usize = 24;
 
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
@@ -52,34 +54,40 @@ impl Share {
 /// Returns the `items` of some `rows`. Both are in the rising order of their rows, and a rare class
 /// and a small group are both cheap.
 pub(crate) fn of_rows<'a, T: Clone>(
-    mut items: &'a [T],
+    items: &'a [T],
     row_of: impl Fn(&T) -> usize,
     mut rows: &[usize],
 ) -> Cow<'a, [T]> {
     if rows.last().is_some_and(|&last| last + 1 == rows.len()) {
         return items[..items.partition_point(|item| row_of(item) < rows.len())].into();
     }
-    let mut found = Vec::new();
-    while let Some((item, &row)) = items.first().zip(rows.first()) {
-        match row_of(item).cmp(&row) {
-            Ordering::Less => items = skip(items, |item| row_of(item) < row),
-            Ordering::Greater => rows = skip(rows, |&row| row < row_of(item)),
-            Ordering::Equal => {
-                found.push(item.clone());
-                items = &items[1..];
+    let (mut places, mut found, mut next) = (vec![0_u32; LEAP], 0, 0);
+    while let Some((item, &row)) = items.get(next).map(&row_of).zip(rows.first()) {
+        if items.get(next + LEAP).is_some_and(|far| row_of(far) < row) {
+            next += leading(&items[next..], |item| row_of(item) < row);
+        } else if rows.get(LEAP).is_some_and(|&far| far < item) {
+            rows = &rows[leading(rows, |&row| row < item)..];
+        } else {
+            // Which of the two comes first cannot be foreseen, so this step does not branch on it.
+            if found == places.len() {
+                places.resize(2 * found, 0);
             }
+            places[found] = next as u32;
+            found += usize::from(item == row);
+            next += usize::from(item <= row);
+            rows = &rows[usize::from(row < item)..];
         }
     }
-    found.into()
+    places[..found].iter().map(|&place| items[place as usize].clone()).collect()
 }
 
-/// Drops the leading items that are `passed`, in steps that double.
-fn skip<T>(items: &[T], passed: impl Fn(&T) -> bool) -> &[T] {
-    let mut end = 8;
+/// Counts the leading items that are `passed`, in steps that double.
+fn leading<T>(items: &[T], passed: impl Fn(&T) -> bool) -> usize {
+    let mut end = 2 * LEAP;
     while items.get(end).is_some_and(&passed) {
         end *= 2;
     }
-    &items[items[..end.min(items.len())].partition_point(passed)..]
+    items[..end.min(items.len())].partition_point(passed)
 }
 
 impl Metric for Share {
@@ -100,13 +108,14 @@ impl Metric for Share {
         let observe = |&(row, Counts { trials, errors })| {
             stats::survey::Observation::new(row, scorer.weights[row] * trials, errors / trials)
         };
-        let mean = scorer.design.mean_of(self.within(rows).iter().map(observe))?;
+        let within = self.within(rows);
+        let mean = scorer.design.mean_of(within.iter().map(observe))?;
         if !self.is_of_answers {
             return Some(Score::Mean(mean));
         }
         // No weight is negative, so their bits are in the same order, and are compared much faster.
         let heaviest = f64::from_bits(rows.iter().map(|&row| scorer.weights[row].to_bits()).max()?);
-        Some(Score::Mean(mean.allowing_for(heaviest / self.weight(scorer, rows))))
+        Some(Score::Mean(mean.allowing_for(heaviest / weight_of(&within, scorer))))
     }
 
     fn derivatives(&self, weights: &[f64]) -> Option<Vec<f64>> {
@@ -124,6 +133,10 @@ impl Metric for Share {
     }
 
     fn weight(&self, scorer: Scorer, rows: &[usize]) -> f64 {
-        self.within(rows).iter().map(|&(row, counts)| scorer.weights[row] * counts.trials).sum()
+        weight_of(&self.within(rows), scorer)
     }
+}
+
+fn weight_of(rows: &[(usize, Counts)], scorer: Scorer) -> f64 {
+    rows.iter().map(|&(row, counts)| scorer.weights[row] * counts.trials).sum()
 }

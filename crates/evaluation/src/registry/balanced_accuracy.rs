@@ -1,6 +1,6 @@
 //! The mean over a classifier's classes of their recall.
 
-use stats::survey::post_stratify;
+use stats::survey::Observation;
 
 use super::Recipe;
 use crate::metric::{Definition, Direction, Metric, Score, Scorer};
@@ -58,16 +58,18 @@ impl Metric for BalancedAccuracy {
 
     /// Rows that lack one of the test set's classes have none, as it could be anything there.
     fn score(&self, scorer: Scorer, rows: &[usize]) -> Option<Score> {
-        let classes =
-            |totals: Vec<Totals>| totals.iter().filter(|class| class.images > 0.0).count();
-        let all = classes(self.totals(scorer.weights, 0..self.labels.len()));
-        (classes(self.totals(scorer.weights, rows.iter().copied())) == all).then_some(())?;
-        let mut weights = vec![0.0; self.labels.len()];
-        rows.iter().for_each(|&row| weights[row] = scorer.weights[row]);
-        let design = scorer.design.reweighted(weights);
-        let (balanced, _) =
-            post_stratify(&design, &self.errors, &self.labels, &vec![1.0; self.classes])?;
-        Some(Score::Mean(balanced.mean))
+        let classes = |totals: &[Totals]| totals.iter().filter(|class| class.images > 0.0).count();
+        let totals = self.totals(scorer.weights, rows.iter().copied());
+        let has_all = classes(&totals) == self.classes
+            || classes(&totals) == classes(&self.totals(scorer.weights, 0..self.labels.len()));
+        has_all.then_some(())?;
+        // It is a mean in which each class weighs the same, and varies only within classes.
+        let observe = |&row: &usize| {
+            let Totals { images, errors } = totals[self.labels[row] as usize];
+            Observation::new(row, scorer.weights[row] / images, self.errors[row])
+                .around(errors / images)
+        };
+        Some(Score::Mean(scorer.design.adjusted_mean_of(rows.iter().map(observe))?))
     }
 
     fn derivatives(&self, weights: &[f64]) -> Option<Vec<f64>> {

@@ -21,7 +21,7 @@ pub(super) const RECIPE: Recipe = Recipe {
 
 fn build(definition: Definition, task: &dyn Task, query: Query) -> Option<Box<dyn Metric>> {
     let mut values = vec![0.0; task.detection()?.tallies.len()];
-    task.hits(query)?.into_iter().for_each(|(row, tally)| values[row] = tally.false_alarms);
+    task.hits(query)?.for_each(|(row, tally)| values[row] = tally.false_alarms);
     let amounts = Amounts { kind: AmountKind::Sizes, unit: 1.0 };
     Some(Box::new(MeanAmount { definition, values, amounts }))
 }

@@ -47,7 +47,7 @@ impl MeanF1 {
         let mut trials = Vec::new();
         for &class in &classes {
             let hits = task.hits(Query { class: Some(class), ..query })?;
-            trials.extend(hits.into_iter().map(|(row, tally)| Trial {
+            trials.extend(hits.map(|(row, tally)| Trial {
                 row,
                 class,
                 has_class: tally.objects > 0.0,

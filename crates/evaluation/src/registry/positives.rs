@@ -62,6 +62,6 @@ fn counted(
     query: Query,
     count: fn(&Tally) -> Counts,
 ) -> Option<Share> {
-    let rows = task.hits(query)?.into_iter().map(|(row, tally)| (row, count(&tally)));
+    let rows = task.hits(query)?.map(|(row, tally)| (row, count(&tally)));
     Some(Share::new(definition, rows))
 }

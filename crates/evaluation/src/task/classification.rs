@@ -10,8 +10,8 @@ use stats::detection::Tally;
 use stats::survey::ClassPart;
 
 use super::{
-    Abstentions, Answer, Candidate, ClassScores, ClassifierScores, Counts, ErrorKind, Query, Task,
-    Terms,
+    Abstentions, Answer, Candidate, ClassScores, ClassifierScores, Counts, ErrorKind, Hits, Query,
+    Task, Terms,
 };
 use crate::metric::{MeanLoss, Metric};
 use crate::task::{Merged, Unmergeable};
@@ -165,18 +165,18 @@ impl Classification {
         scores.into_iter().map(|score| cut.class_of(score, least)).collect()
     }
 
-    fn answers_of(&self, query: Query, rows: impl Iterator<Item = usize>) -> Option<Vec<Answer>> {
+    /// Returns what gives each row's yes or no on the class in question.
+    fn answerer(&self, query: Query) -> Option<impl Fn(usize) -> Answer> {
         let class = self.class_of(query)?;
         let ((labels, called), predicted) = (self.view_of(class), self.predicted(query.threshold));
-        let answer = |row: usize| {
+        Some(move |row: usize| {
             let predicted = Some(predicted[row]).filter(|&class| class != Levels::MISSING);
             let predicted = query.constant.or(predicted.map(|class| class as usize));
             Answer {
                 has_class: self.holds(labels[row], class),
                 names_class: predicted.map(|predicted| self.holds(predicted as u32, called)),
             }
-        };
-        Some(rows.map(answer).collect())
+        })
     }
 
     fn rows_of(&self, class: usize) -> &[u32] {
@@ -270,20 +270,19 @@ impl Task for Classification {
         Some(answers.into_iter().map(Answer::tally).collect())
     }
 
-    fn hits(&self, query: Query) -> Option<Vec<(usize, Tally)>> {
-        let class = self.class_of(query)?;
-        let rows: Vec<usize> = match query.constant {
+    fn hits(&self, query: Query) -> Option<Hits<'_>> {
+        let (class, answer) = (self.class_of(query)?, self.answerer(query)?);
+        let hit = move |row: usize| (row, answer(row).tally());
+        Some(match query.constant {
             None if !self.only_ranks() && !self.is_kind_of_defect(class) => {
-                self.rows_of(class).iter().map(|&row| row as usize).collect()
+                Box::new(self.rows_of(class).iter().map(move |&row| hit(row as usize)))
             }
-            _ => (0..self.labels.len()).collect(),
-        };
-        let answers = self.answers_of(query, rows.iter().copied())?;
-        Some(rows.into_iter().zip(answers.into_iter().map(Answer::tally)).collect())
+            _ => Box::new((0..self.labels.len()).map(hit)),
+        })
     }
 
     fn answers(&self, query: Query) -> Option<Vec<Answer>> {
-        self.answers_of(query, 0..self.labels.len())
+        Some((0..self.labels.len()).map(self.answerer(query)?).collect())
     }
 
     fn scores(&self, class: Option<usize>) -> Option<ClassScores> {

@@ -10,7 +10,8 @@ use stats::detection::{Matches, Object, Rules, SIZES, Tally};
 use stats::survey::ClassPart;
 
 use super::{
-    Confusion, Counts, MeanAveragePrecision, Query, Scoring, SizeBand, Task, Terms, without_empty,
+    Confusion, Counts, Hits, MeanAveragePrecision, Query, Scoring, SizeBand, Task, Terms,
+    without_empty,
 };
 use crate::metric::{MeanLoss, Metric};
 
@@ -160,8 +161,8 @@ impl Task for Detection {
         )
     }
 
-    fn hits(&self, Query { class, threshold, .. }: Query) -> Option<Vec<(usize, Tally)>> {
-        Some(without_empty(&self.tallies_at(class, threshold.unwrap_or(self.threshold))))
+    fn hits(&self, Query { class, threshold, .. }: Query) -> Option<Hits<'_>> {
+        Some(without_empty(self.tallies_at(class, threshold.unwrap_or(self.threshold))))
     }
 
     fn counts(&self, row: usize) -> Option<Counts> {

@@ -82,9 +82,9 @@ pub trait Task: Any + Send + Sync {
     }
 
     /// Returns the tallies of the rows that have the class in question, or are said to.
-    fn hits(&self, query: Query) -> Option<Vec<(usize, Tally)>> {
+    fn hits(&self, query: Query) -> Option<Hits<'_>> {
         let class = query.class.or(self.positive()).filter(|_| query.constant.is_none())?;
-        Some(without_empty(&self.tallies(Some(class))?))
+        Some(without_empty(self.tallies(Some(class))?.into_owned()))
     }
 
     /// Returns each image's yes or no on the class in question, where whole images have classes.
@@ -343,7 +343,10 @@ impl dyn Task {
     }
 }
 
-fn without_empty(tallies: &[Tally]) -> Vec<(usize, Tally)> {
-    let rows = tallies.iter().copied().enumerate();
-    rows.filter(|(_, tally)| tally.objects + tally.false_alarms > 0.0).collect()
+/// Rows with their tallies, in rising order. They are made on demand, as there may be millions.
+pub type Hits<'a> = Box<dyn Iterator<Item = (usize, Tally)> + 'a>;
+
+fn without_empty(tallies: Vec<Tally>) -> Hits<'static> {
+    let rows = tallies.into_iter().enumerate();
+    Box::new(rows.filter(|(_, tally)| tally.objects + tally.false_alarms > 0.0))
 }

@@ -38,6 +38,11 @@ impl Observation {
     pub fn new(row: usize, weight: f64, outcome: f64) -> Self {
         Self { row, weight, outcome, residual: outcome }
     }
+
+    /// Lets only the outcome's distance from this fitted value vary.
+    pub fn around(self, fitted: f64) -> Self {
+        Self { residual: self.outcome - fitted, ..self }
+    }
 }
 
 /// Some rows' totals over one cluster, or over each of several that are alike.
@@ -187,6 +192,14 @@ impl Design {
         let is_whole = mean.is_binary && mean.clusters == self.weights.len() as f64;
         let strata = self.pool.filter(|_| is_whole).and_then(|pool| counted(&seen.totals, pool));
         Some(Mean { strata, ..mean })
+    }
+
+    /// The mean of observations whose weights were fitted to the sample, so that strata gain nothing.
+    pub fn adjusted_mean_of(
+        &self,
+        observations: impl IntoIterator<Item = Observation>,
+    ) -> Option<Mean> {
+        self.summarise(&self.by_cluster(observations), None)
     }
 
     /// As `mean`, but only the `residual` of each outcome varies from sample to sample, about

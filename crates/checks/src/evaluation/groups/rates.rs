@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use evaluation::Evaluation;
 use evaluation::subgroups::Subgroup;
 use evaluation::task::{Classification, ErrorKind};
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::Estimate;
@@ -38,7 +39,7 @@ impl<'a> Kind<'a> {
             let kind = Self { evaluation, kind, tallies, overall: 0.0 };
             Self { overall: kind.mean(0..evaluation.size()).map_or(0.0, |mean| mean.value), ..kind }
         };
-        evaluation.task.error_kinds().into_iter().map(measured).collect()
+        evaluation.task.error_kinds().into_par_iter().map(measured).collect()
     }
 
     pub(super) fn inside(&self, group: &Subgroup) -> Option<Mean> {
