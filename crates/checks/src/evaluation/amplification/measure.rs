@@ -7,6 +7,7 @@ use data::Levels;
 use evaluation::task::Classification;
 use evaluation::{Attribute, Evaluation};
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 use stats::Estimate;
 
 use super::{LabelSource, Measurement, Row, SMALLEST_GROUP, Values};
@@ -35,7 +36,7 @@ pub(super) fn measure(
         return Err(lacking());
     }
     let rows: Vec<Row> =
-        attributes.iter().map(|attribute| of_attribute(evaluation, task, attribute)).collect();
+        attributes.par_iter().map(|attribute| of_attribute(evaluation, task, attribute)).collect();
     let alpha = alpha.among(rows.len());
     let thin: Vec<String> = attributes
         .iter()
