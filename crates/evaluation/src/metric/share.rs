@@ -113,8 +113,9 @@ impl Metric for Share {
         if !self.is_of_answers {
             return Some(Score::Mean(mean));
         }
-        // No weight is negative, so their bits are in the same order, and are compared much faster.
-        let heaviest = f64::from_bits(rows.iter().map(|&row| scorer.weights[row].to_bits()).max()?);
+        // Without a sign, the bits of weights are in their order, and are compared much faster.
+        let bits = rows.iter().map(|&row| scorer.weights[row].abs().to_bits());
+        let heaviest = f64::from_bits(bits.max()?);
         Some(Score::Mean(mean.allowing_for(heaviest / weight_of(&within, scorer))))
     }
 
