@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde::Deserialize;
 use words::list;
 
-use crate::{Dataset, Result, Table, class_key, column_key, flag, is_unknown, number};
+use crate::{Dataset, Result, Row, Table, class_key, column_key, flag, is_unknown, number};
 
 /// What `--cluster` says.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -128,7 +128,7 @@ pub(crate) fn hash(value: impl Hash) -> u64 {
 }
 
 /// The hashes are all made first, which lets the processor overlap the lookups.
-pub(crate) fn number_hashes(hashes: &[Option<u64>]) -> Vec<u32> {
+fn number_hashes(hashes: &[Option<u64>]) -> Vec<u32> {
     let mut numbers = foldhash::HashMap::with_capacity_and_hasher(hashes.len(), Default::default());
     let mut next = 0;
     let number = |hash: &Option<u64>| {
@@ -272,10 +272,17 @@ impl Table {
     /// Gives rows the same number if they have the same known value in this column.
     pub fn cluster_numbers(&self, name: &str) -> Result<Vec<u32>> {
         let column = self.required(&[name])?;
-        let known = |row| Some(self.row(row).cell(column)).filter(|cell| !is_unknown(cell));
-        let hashes =
-            (0..self.len()).into_par_iter().map(|row| known(row).map(cluster_key).map(hash));
-        Ok(number_hashes(&Vec::from_par_iter(hashes)))
+        let known = |cell| (!is_unknown(cell)).then(|| cluster_key(cell));
+        Ok(self.number_rows(|row| known(row.cell(column))))
+    }
+
+    /// Numbers the rows by their `value`, as [`number_distinct`] does, on all threads.
+    pub(crate) fn number_rows<'a, T: Hash>(
+        &'a self,
+        value: impl Fn(Row<'a>) -> Option<T> + Sync,
+    ) -> Vec<u32> {
+        let hashes = (0..self.len()).into_par_iter().map(|row| value(self.row(row)).map(hash));
+        number_hashes(&Vec::from_par_iter(hashes))
     }
 }
 

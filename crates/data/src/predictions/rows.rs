@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use rayon::prelude::*;
 use readings::Reading;
 use words::{count, list};
 
 use super::absent::empty_absent_labels;
 use super::{Columns, TaskKind};
-use crate::clusters::{hash, number_hashes};
+use crate::clusters::hash;
 use crate::table::{FILE, SPLIT};
 use crate::{Clustering, Error, Result, Row, Skipped, Split, Table, is_missing, number_distinct};
 
@@ -52,12 +51,10 @@ impl Table {
         let within: Vec<usize> =
             within.iter().map(|name| self.required(&[name])).collect::<Result<_>>()?;
         let Some(column) = self.column(&[FILE, &["image_id"]].concat())? else { return Ok(None) };
-        let name = |row: Row| {
+        Ok(Some(self.number_rows(|row| {
             let cluster = within.iter().fold(0, |before, &other| hash((before, row.cell(other))));
-            (!is_missing(row.cell(column))).then(|| hash((row.cell(column), cluster)))
-        };
-        let hashes = (0..self.len()).into_par_iter().map(|row| name(self.row(row)));
-        Ok(Some(number_hashes(&Vec::from_par_iter(hashes))))
+            (!is_missing(row.cell(column))).then(|| (row.cell(column), cluster))
+        })))
     }
 
     pub fn split_column(&self) -> Result<Option<usize>> {

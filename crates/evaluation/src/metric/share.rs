@@ -68,10 +68,10 @@ pub(crate) fn of_rows<'a, T: Clone>(
         } else if rows.get(LEAP).is_some_and(|&far| far < item) {
             rows = &rows[leading(rows, |&row| row < item)..];
         } else {
-            // Which of the two comes first cannot be foreseen, so this step does not branch on it.
             if found == places.len() {
                 places.resize(2 * found, 0);
             }
+            // Which of the two comes first cannot be foreseen, so this step does not branch on it.
             places[found] = next as u32;
             found += usize::from(item == row);
             next += usize::from(item <= row);
