@@ -117,11 +117,7 @@ fn with_a_row_for_each_box(rows: &[(u64, &str, Vec<&str>)]) -> Option<Vec<Record
 
 fn from_rows(path: &Path, rows: &[Record]) -> Result<Table> {
     const MOST_CELLS: usize = 1 << 28;
-    let filled = |row: &Record| {
-        let last = row.cells.iter().enumerate().filter(|(_, cell)| !cell.trim().is_empty()).last();
-        last.map_or(0, |(place, _)| place + 1)
-    };
-    let width = rows.iter().map(filled).max().unwrap_or_default();
+    let width = rows.iter().map(Record::width).max().unwrap_or_default();
     if width == 0 || width * rows.len() > MOST_CELLS {
         return Err(Error::new(path, "is no list of images; give each image a line"));
     }

@@ -127,6 +127,12 @@ impl Record {
         self.cells.iter().all(|cell| cell.trim().is_empty())
     }
 
+    /// Returns the number of cells up to the last one that is filled.
+    fn width(&self) -> usize {
+        let filled = self.cells.iter().enumerate().filter(|(_, cell)| !cell.trim().is_empty());
+        filled.last().map_or(0, |(place, _)| place + 1)
+    }
+
     fn pairs_truth_with_prediction(&self) -> bool {
         let sides: Vec<(Side, String)> = self.cells.iter().filter_map(side).collect();
         let has_prediction = |task: &String| sides.contains(&(Side::Prediction, task.clone()));
@@ -145,11 +151,18 @@ fn find_header<Reading: Copy, Rows: Iterator<Item = Record>>(
     let expected: Vec<String> = expected.iter().map(|name| column_key(name)).collect();
     let mut best = None;
     for (reading, rows) in readings {
+        let mut widest_candidate = 0;
         for (place, row) in rows.take(ROWS_SEARCHED_FOR_HEADER).enumerate() {
             // `True` in several cells of a row of data is no better than one known name.
             let keys: HashSet<String> = row.cells.iter().map(column_key).collect();
+            // Data can look like such a pair, as patient `p1` does beside label 1. So a pair counts
+            // only in a row that is too wide to stand under an earlier header.
+            let is_paired = row.width() > widest_candidate && row.pairs_truth_with_prediction();
             let known = keys.iter().filter(|key| expected.contains(key)).count()
-                + 2 * usize::from(row.pairs_truth_with_prediction());
+                + 2 * usize::from(is_paired);
+            if known > 0 {
+                widest_candidate = row.width().max(widest_candidate);
+            }
             let merit = (known, Reverse(row.line), row.cells.len());
             if known > 0 && best.is_none_or(|(most, _, _)| merit > most) {
                 best = Some((merit, reading, place));

@@ -30,6 +30,18 @@ fn a_mark_for_thousands_is_never_read_as_a_decimal_sign() {
 }
 
 #[test]
+fn data_that_looks_like_a_truth_beside_its_prediction_is_no_header() {
+    for (content, header) in [
+        ("who,label,risk\np0,1,0.3\np1,1,0.9", "who label risk"),
+        ("run,label\noutput_dog,cat\noutput_cat,cat", "run label"),
+        ("Label,all,\nid,Mass,p_Mass\na,1,0.9\nb,0,0.1", "id Mass p_Mass"),
+    ] {
+        let table = table(content);
+        assert_eq!((table.columns.join(" "), table.len()), (header.into(), 2));
+    }
+}
+
+#[test]
 fn a_fence_and_a_last_separator_add_nothing() {
     let table = table("```csv\nlabel,n,\ncat,1,\n```");
     assert_eq!((table.columns.join(" "), table.len()), ("label n".into(), 1));
