@@ -63,6 +63,15 @@ def test_every_command_is_a_function():
     assert sp.plan(max_error="1%").to_dict()["checks"]["sample-size"]["values"]["trials"] == 299
 
 
+def test_expectations_may_be_a_dictionary():
+    report = sp.plan(
+        require=["sensitivity>=90%", "specificity>=85%"],
+        expect={"sensitivity": 0.95, "specificity": "90%"},
+    )
+    enriched = report.to_dict()["checks"]["sample-size"]["values"]["enriched"]
+    assert enriched == {"positives": 239, "negatives": 371}
+
+
 @pytest.mark.parametrize("form", [dict, pd.DataFrame, pl.DataFrame, pa.table])
 def test_tables_give_the_files_numbers(secondpoll, tmp_path, form):
     random = np.random.default_rng(0)

@@ -126,6 +126,19 @@ fn a_detector_is_compared_by_size_and_ruled_on_by_map() {
 }
 
 #[test]
+fn a_detector_that_lists_no_empty_image_has_answered_them() {
+    let sandbox = Sandbox::new();
+    let truths = objects(200, &mut learn::random(0, "objects"));
+    let found = Vec::from_iter(truths.iter().map(|&object| (object, 0.9)));
+    sandbox.detected(1000, &truths, &found);
+    sandbox.results("old.json", &found);
+    let line = "trust results.json --data truth.json --only score";
+    let report = sandbox.report(&format!("{line} --versus old.json --max-drop 5%"));
+    assert_eq!(values(&report, "score")["versus"]["unanswered"], 0);
+    sandbox.assert_refused(&format!("{line} --task segmentation"), "only by boxes");
+}
+
+#[test]
 fn masks_that_the_other_lacks_do_not_count_against_it() {
     let sandbox = Sandbox::new();
     sandbox.lesions(&[20; 40]);
