@@ -5,7 +5,7 @@
 use statrs::function::beta::beta_reg;
 use statrs::function::gamma::gamma_ur;
 
-use crate::survey::{Mean, POWER};
+use crate::survey::{Linearised, Mean, POWER};
 use crate::{
     Estimate, clopper_pearson, failures_to_allow, normal_probability, normal_quantile,
     trials_needed,
@@ -38,6 +38,8 @@ pub enum Law {
     Auc { area: f64 },
     /// The cases come in clusters or with weights, as the rows of this pilot do.
     Survey { pilot: Mean, error: f64 },
+    /// The score is an area or the like, which varies as in a pilot of so many images.
+    Linearised { pilot: Linearised, images: f64, score: f64 },
     /// All that is known is the interval of a pilot, whose images are the cases.
     Normal(Spread),
 }
@@ -178,6 +180,9 @@ impl Prospect {
                     self.drawn(pilot, cases, error, luck).guarded_bounds(tail).high <= limit
                 })
             }
+            Law::Linearised { pilot, images, score } => chance_of_luck(|luck| {
+                1.0 - pilot.drawn(cases / images, score, luck).guarded_bounds(tail).low <= limit
+            }),
             Law::Normal(spread) => spread.chance(cases, limit, z),
         }
     }

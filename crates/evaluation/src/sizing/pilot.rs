@@ -192,7 +192,7 @@ impl Projection<'_> {
                 "--test has too few images to tell how much the {name} varies; give a larger pilot"
             )));
         };
-        if !is_of_positive || matches!(part.prospect.law, Law::Normal(_)) {
+        if !is_of_positive || matches!(part.prospect.law, Law::Linearised { .. } | Law::Normal(_)) {
             part.cases = Cases::Images;
         }
         Some(Ok(part))
@@ -322,7 +322,12 @@ impl Projection<'_> {
         let images = self.pilot.row_count() as f64;
         let rarest = self.pilot.task.class_sizes().into_iter().filter(|&size| size > 0).min();
         let rarest = rarest.filter(|_| !subject.metric.by_class(scorer.weights).is_empty());
-        let spread = Spread {
+        let prospect = |law| Some(Prospect { law, limit: subject.wanted.limit, share: 1.0, tail });
+        if let (&Score::Linearised(pilot), None) = (score, rarest) {
+            let (images, score) = (growth * images, definition.oriented(distance));
+            return prospect(Law::Linearised { pilot, images, score });
+        }
+        prospect(Law::Normal(Spread {
             bounds: bounds.plus(distance - bounds.value),
             standard_error: match score {
                 Score::Resampled(score) => Some(score.variance.sqrt()),
@@ -330,8 +335,7 @@ impl Projection<'_> {
             },
             images: growth * images,
             lacks_classes_below: rarest.map_or(0.0, |size| images * FEWEST_OF_CLASS / size as f64),
-        };
-        Some(Prospect { law: Law::Normal(spread), limit: subject.wanted.limit, share: 1.0, tail })
+        }))
     }
 
     /// Returns how many times rarer than in the pilot either label is in the field. No variance

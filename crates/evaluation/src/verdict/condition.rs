@@ -234,7 +234,9 @@ impl Condition {
         let bounds = |tail| score.bounds(definition, tail).map(|end| definition.oriented(end));
         let standing = wanted.standing(bounds, tail, tests);
         // A guard against one unseen cluster shrinks faster than the root of the size.
-        let is_guarded = wanted.versus.is_some() || wanted.metric.as_share().is_some();
+        let is_guarded = wanted.versus.is_some()
+            || wanted.metric.as_share().is_some()
+            || matches!(score, Score::Linearised(score) if score.rests_on_guard(tail));
         let growth = match is_guarded && standing == ConditionStatus::Open {
             true => evaluation.growth_needed(wanted, self.scope.subgroup(evaluation)),
             false => {

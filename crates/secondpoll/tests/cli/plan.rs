@@ -300,6 +300,73 @@ fn an_auc_and_a_brier_score_are_sized_from_a_pilot() {
     sandbox.assert_refused("plan --require 'brier<=0.1' --expect 0.08", "--test PREDICTIONS");
 }
 
+/// Draws about so many images of patients, of whom a few have many. Its AUC is 0.9.
+fn patients(images: usize, seed: u64) -> String {
+    let mut random = learn::random(seed, "patients");
+    let mut rows = Vec::new();
+    while rows.len() < images {
+        let (patient, is_ill) = (rows.len(), random.random_bool(0.1));
+        for _ in 0..[1, 1, 1, 1, 1, 2, 2, 3, 5, 12][random.random_range(0..10)] {
+            let amount = -random.random::<f64>().ln() * if is_ill { 9.0 } else { 1.0 };
+            rows.push(format!("p{patient},{},{}\n", u8::from(is_ill), amount / (1.0 + amount)));
+        }
+    }
+    format!("patient_id,label,score\n{}", rows.concat())
+}
+
+/// Returns how many of 100 samples of patients show a claim.
+fn passes_among_patients(sandbox: &Sandbox, claim: &str, images: usize) -> usize {
+    let passes = (0..100).filter(|&seed| {
+        sandbox.write("sample.csv", patients(images, seed));
+        sandbox.run(&format!("trust sample.csv {claim} --random-sample --only verdict")).status == 0
+    });
+    passes.count()
+}
+
+#[test]
+fn an_auc_of_patients_passes_at_the_planned_size_and_needs_most_of_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("pilot.csv", patients(20_000, 100));
+    for claim in ["--require 'auc>=0.75'", "--require 'auc>=0.85'"] {
+        let images = number(&size(&sandbox, &format!("--test pilot.csv {claim}"))["trials"]);
+        let [whole, fewer] = [images, 0.75 * images]
+            .map(|images| passes_among_patients(&sandbox, claim, images as usize));
+        println!("{claim}: {images} images pass in {whole}, and a quarter fewer in {fewer}");
+        // The chance rises steeply where the guard decides, so the size is checked from both sides.
+        assert!(whole >= 68 && fewer < 80, "{whole} and {fewer} of {images}: {claim}");
+    }
+}
+
+#[test]
+fn an_open_auc_asks_for_as_many_more_patients_as_settle_it() {
+    let (sandbox, claim) = (Sandbox::new(), "--require 'auc>=0.8'");
+    sandbox.write("test.csv", patients(1500, 101));
+    let report = sandbox.report_with_status(&format!("trust test.csv {claim}"), 3);
+    let images = 1500 + number(&values(&report, "verdict")["needed"]) as usize;
+    let [whole, third] =
+        [images, images / 3].map(|images| passes_among_patients(&sandbox, claim, images));
+    println!("{images} images pass in {whole}, and a third of them in {third}");
+    assert!(whole >= 68 && third < 50, "{whole} and {third} of {images}");
+}
+
+#[test]
+fn a_pilots_labels_may_come_from_metadata() {
+    let sandbox = Sandbox::new();
+    let pilot = screened(3000, 0.3, 0);
+    let columns = |[first, second]: [usize; 2]| {
+        let cells = pilot.lines().map(|line| Vec::from_iter(line.split(',')));
+        String::from_iter(cells.map(|cells| format!("{},{}\n", cells[first], cells[second])))
+    };
+    sandbox.write("pilot.csv", &pilot);
+    sandbox.write("truth.csv", columns([0, 1]));
+    sandbox.write("answers.csv", columns([0, 2]));
+    let trials = |source: &str| {
+        let claim = "--require 'sensitivity>=85%' --positive 'very ill'";
+        number(&size(&sandbox, &format!("{claim} --test {source}"))["trials"])
+    };
+    assert_eq!(trials("answers.csv --metadata truth.csv"), trials("pilot.csv"));
+}
+
 #[test]
 fn each_next_command_leads_on_to_the_verdict() {
     let sandbox = Sandbox::new();

@@ -2,7 +2,7 @@
 //!
 //! For the area under the ROC curve, this variance is DeLong's, and with clusters Obuchowski's.
 
-use super::{Design, Observation};
+use super::{Design, Mean, Observation};
 use crate::Estimate;
 use crate::quantiles::t_quantile;
 
@@ -56,7 +56,9 @@ impl Expansion {
             Observation::new(rows[members[0]], 1.0, influence)
         });
         let influence = design.mean_of(influences);
-        let clusters = stake_squares[0].max(stake_squares[1]).recip();
+        let rarer = usize::from(stake_squares[1] > stake_squares[0]);
+        let clusters = stake_squares[rarer].recip();
+        let stake = |&place: &usize| Observation::new(rows[place], self.stakes[place][rarer], 0.0);
         let variance = influence.map_or(0.0, |mean| {
             // The rarer side loses a degree of freedom, where the design takes one from all.
             let correction = (1.0 - mean.rows.recip()) / (1.0 - clusters.recip()).max(0.5);
@@ -68,6 +70,7 @@ impl Expansion {
             variance,
             clusters,
             heaviest,
+            rarer_side: design.adjusted_mean_of(by_cluster.iter().map(stake)).unwrap_or_default(),
             is_regular: clusters >= MANY_CLUSTERS
                 && squares * squares > FEWEST_VARYING * fourth_powers,
         }
@@ -83,6 +86,8 @@ pub struct Linearised {
     clusters: f64,
     /// The largest share of a side that one cluster has.
     heaviest: f64,
+    /// Its clusters' sizes tell how heavy those of a larger sample are.
+    rarer_side: Mean,
     is_regular: bool,
 }
 
@@ -101,6 +106,32 @@ impl Linearised {
             value,
             low: low.min(value * (1.0 - unseen)),
             high: high.max(value + (1.0 - value) * unseen),
+        }
+    }
+
+    /// Whether the guard, and not the variance, sets the lower bound.
+    pub fn rests_on_guard(self, tail: f64) -> bool {
+        self.guarded_bounds(tail).low < self.on_logit_scale(tail).low
+    }
+
+    /// Returns the score of `growth` times as many like clusters, whose true score is `value` and
+    /// which came out `luck` standard errors too low. Bad luck also brings fewer of the rarer side.
+    pub(crate) fn drawn(self, growth: f64, value: f64, luck: f64) -> Self {
+        let variance_at = |value: f64| {
+            let ratio = value * (1.0 - value) / (self.value * (1.0 - self.value));
+            if ratio.is_finite() { self.variance * ratio / growth } else { 0.0 }
+        };
+        let value = (value - luck * variance_at(value).sqrt()).clamp(0.0, 1.0);
+        let clusters = self.clusters * growth;
+        let grown = self.rarer_side.with_rows(growth * self.rarer_side.rows, 0.0);
+        let heaviest = grown.heaviest.max(self.heaviest / growth);
+        Self {
+            value,
+            variance: variance_at(value),
+            bias: self.bias / growth,
+            clusters,
+            heaviest: (heaviest * (luck / clusters.sqrt()).exp()).min(1.0),
+            ..self
         }
     }
 
