@@ -248,7 +248,7 @@ fn at_least(scores: &[f64], threshold: f64) -> Vec<Option<bool>> {
 }
 
 /// One damaged cell must be refused, and not make its label vanish.
-fn holds_numbers(table: &Table, column: usize) -> bool {
+pub(super) fn holds_numbers(table: &Table, column: usize) -> bool {
     let cells = table.cells(column).filter(|cell| !is_missing(cell)).take(CELLS_GLANCED);
     let begins_as_number =
         |cell: &str| cell.split(' ').next().is_some_and(|first| text::rate(first).is_some());

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use readings::{Candidate, Guess, Topic};
 use words::{count, figure, grouped, list};
 
-use super::label_outputs::{LabelOutput, Outputs, holds_fractions, membership};
+use super::label_outputs::{LabelOutput, Outputs, holds_fractions, holds_numbers, membership};
 use super::ready::ready;
 use super::{BlankLabel, Columns, Counts, NO_CLASS, TaskKind};
 use crate::cells::{LabelLists, NO_LABEL};
@@ -315,8 +315,15 @@ impl Label {
 
 impl Columns {
     /// Renames the model's columns that are named as their labels, where the table to be joined has
-    /// the truth under the same names. `places` gives each row's place there.
-    pub fn rename_outputs(&self, table: &mut Table, truth: &Table, places: &[Option<usize>]) {
+    /// the truth under the same names. `places` gives each row's place there, and `attributes` names the
+    /// columns that options take for something else.
+    pub fn rename_outputs(
+        &self,
+        table: &mut Table,
+        truth: &Table,
+        places: &[Option<usize>],
+        attributes: &[&str],
+    ) {
         let namesake = |(column, name): (usize, &String)| {
             let theirs =
                 truth.column(&[name]).ok()?.filter(|&theirs| holds_flags(truth, theirs))?;
@@ -338,11 +345,36 @@ impl Columns {
         let fewest = if self.task == Some(TaskKind::MultiLabel) { 1 } else { 2 };
         if shared.len() >= fewest && shared.iter().any(|&(_, differs)| differs) && !is_classifiers {
             let word = if has_scores { "prob" } else { "pred" };
-            shared
-                .iter()
-                .for_each(|&(column, _)| table.columns[column].insert_str(0, &format!("{word}_")));
+            let mut outputs = Vec::from_iter(shared.into_iter().map(|(column, _)| column));
+            let strays = stray_outputs(table, truth, outputs[0]).into_iter();
+            outputs.extend(strays.filter(|&column| !is_among(&table.columns[column], attributes)));
+            for column in outputs {
+                table.columns[column].insert_str(0, &format!("{word}_"));
+            }
         }
     }
+}
+
+/// Returns the columns that hold what one known `output` does, under a name that the truth lacks.
+/// While a label of the truth has no output, any of them may be that label in another spelling.
+fn stray_outputs(table: &Table, truth: &Table, output: usize) -> Vec<usize> {
+    let unshared = |ours: &Table, theirs: &Table| {
+        let names = Vec::from_iter(theirs.columns.iter().map(String::as_str));
+        let is_unshared = |&column: &usize| !is_among(&ours.columns[column], &names);
+        Vec::from_iter((0..ours.columns.len()).filter(is_unshared))
+    };
+    let has_spare_label = unshared(truth, table).into_iter().any(|at| holds_flags(truth, at));
+    let kind = |column: usize| {
+        let mut numbers = table.cells(column).filter_map(text::rate);
+        let are_shares = numbers.all(|number| (0.0..=1.0).contains(&number));
+        [holds_flags(table, column), holds_fractions(table, column), are_shares]
+    };
+    let wanted = kind(output);
+    let is_stray = |&column: &usize| {
+        let is_bare = headings(&table.columns[column]).iter().all(|found| found.role == Role::Bare);
+        has_spare_label && is_bare && holds_numbers(table, column) && kind(column) == wanted
+    };
+    unshared(table, truth).into_iter().filter(is_stray).collect()
 }
 
 fn blank_guess(stated: Option<BlankLabel>, shows_absent: bool) -> Guess<BlankLabel> {

@@ -174,7 +174,7 @@ impl<'a> TestSetReader<'a> {
             let other = columns.read_table(path, &named_columns(options))?;
             training_rows = training_rows.or(training_of(&other, &columns)?);
             let places = table.places_in(&other)?;
-            columns.rename_outputs(&mut table, &other, &places);
+            columns.rename_outputs(&mut table, &other, &places, &named_columns(options));
             // A row that the metadata lacks gets blank cells, which say nothing of its image.
             if places.contains(&None) && columns.label_column(&table)?.is_none() {
                 columns.blank_label.get_or_insert(BlankLabel::Missing);
@@ -182,6 +182,10 @@ impl<'a> TestSetReader<'a> {
             table.extend_from(&other, &places);
             let (joined, rows) = (places.iter().flatten().count(), count(table.len(), "row"));
             counts.notes.push(format!("Joined {} to {joined} of {rows}.", path.display()));
+            let unused = other.len() - HashSet::<&usize>::from_iter(places.iter().flatten()).len();
+            counts.notes.extend((unused > 0).then(|| {
+                format!("No prediction is about {} of {}.", count(unused, "row"), path.display())
+            }));
         }
         if outputs.kind() == Predicted::Classes {
             let has_others = table.training_rows().len() < table.len();
