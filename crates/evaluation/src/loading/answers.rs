@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use corpus::{Error, Result};
 use data::Levels;
+use stats::Estimate;
+use words::percent;
 
 use crate::abstaining::{Answers, is_coverage};
 use crate::config::TrustConfig;
@@ -12,8 +14,12 @@ use crate::input::{Evaluation, Inputs};
 use crate::task::{Abstentions, Classification, Query};
 use crate::threshold::OperatingPoint;
 
+/// A random sample of the field so seldom strays from its prevalence, on either side.
+const MIX_TAIL: f64 = 0.0005;
+
 pub(super) fn settle(mut evaluation: Evaluation, options: &TrustConfig) -> Result<Evaluation> {
     refuse_misfits(&evaluation, options)?;
+    other_mix(&evaluation).map_or(Ok(()), |problem| Err(Error::new(problem)))?;
     if evaluation.task.only_ranks() {
         choose_threshold(&mut evaluation)?;
     } else if may_abstain(&evaluation) {
@@ -85,6 +91,32 @@ fn refuse_misfits(evaluation: &Evaluation, options: &TrustConfig) -> Result<()> 
         return Ok(());
     };
     Err(Error::new(problem))
+}
+
+/// Returns the problem in words, if a requirement would be judged at a mix of classes that
+/// `--prevalence` says is not the field's.
+fn other_mix(evaluation: &Evaluation) -> Option<String> {
+    let task = &*evaluation.task;
+    let stated = task.prevalence(None)?;
+    let wanted = evaluation.claim.requirements.iter().find(|wanted| {
+        !wanted.recipe.ignores_mix
+            && task.prevalence_for(wanted.recipe.key(), wanted.class).is_none()
+    })?;
+    let positives = task.positives()?;
+    let seen = evaluation.test.design.mean(evaluation.rows(), |row| positives[row].into())?;
+    let Estimate { value, low, high } = seen.bounds(MIX_TAIL);
+    let class = wanted.class.map(|class| format!(" of `{}`", task.class_names()[class]));
+    (!(low..=high).contains(&stated)).then(|| {
+        format!(
+            "the {}{} depends on the mix of classes, and {} of the test set is positive where \
+             --prevalence says {}; require the sensitivity, specificity, auc, ppv or npv of the \
+             positive class, or leave out --prevalence to judge it at the test set's own mix",
+            wanted.recipe.definition.name,
+            class.unwrap_or_default(),
+            percent(value),
+            percent(stated)
+        )
+    })
 }
 
 fn choose_threshold(evaluation: &mut Evaluation) -> Result<()> {

@@ -100,7 +100,6 @@ pub trait Metric: Send + Sync {
 
 /// A metric's value on some images, with its sampling error.
 #[derive(Clone)]
-#[expect(clippy::large_enum_variant, reason = "the larger one is the usual one")]
 pub enum Score {
     /// The mean of each image's distance from the best score.
     Mean(Mean),

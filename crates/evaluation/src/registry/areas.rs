@@ -16,11 +16,14 @@ const NEEDS: &str = "a score for the class, or a probability for each class";
 /// Classes are added up in batches of a fixed size, so that the sum does not depend on the threads.
 const BATCH: usize = 32;
 
-pub const AUC: Recipe = Recipe::new(
-    Definition { is_rate: false, ..Definition::rate("auc", "AUC", Direction::HigherIsBetter) },
-    NEEDS,
-    |definition, task, query| build(definition, task, query, Area::Roc),
-);
+pub const AUC: Recipe = Recipe {
+    ignores_mix: true,
+    ..Recipe::new(
+        Definition { is_rate: false, ..Definition::rate("auc", "AUC", Direction::HigherIsBetter) },
+        NEEDS,
+        |definition, task, query| build(definition, task, query, Area::Roc),
+    )
+};
 
 pub(super) const AVERAGE_PRECISION: Recipe = Recipe::new(
     Definition::rate("average_precision", "average precision", Direction::HigherIsBetter),

@@ -6,11 +6,14 @@ use super::Recipe;
 use crate::metric::{Definition, Direction, Metric, Score, Scorer};
 use crate::task::{Query, Task};
 
-pub(super) const RECIPE: Recipe = Recipe::new(
-    Definition::rate("balanced_accuracy", "balanced accuracy", Direction::HigherIsBetter),
-    "a classifier's labels, and is about all classes together",
-    build,
-);
+pub(super) const RECIPE: Recipe = Recipe {
+    ignores_mix: true,
+    ..Recipe::new(
+        Definition::rate("balanced_accuracy", "balanced accuracy", Direction::HigherIsBetter),
+        "a classifier's labels, and is about all classes together",
+        build,
+    )
+};
 
 fn build(_: Definition, task: &dyn Task, query: Query) -> Option<Box<dyn Metric>> {
     let task = task.classification().filter(|_| task.is_binary() && query.class.is_none())?;

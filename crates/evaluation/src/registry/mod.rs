@@ -74,6 +74,8 @@ pub struct Recipe {
     /// It is present where the metric is counted from answers, which a threshold on scores changes.
     pub best_threshold: Option<BestThreshold>,
     pub cost: Cost,
+    /// Whether it stays the same however common each class is.
+    pub ignores_mix: bool,
     /// Whether reports give it unasked, for the whole task or for one class.
     pub is_listed: fn(&dyn Task, Option<usize>) -> bool,
     build: Builder,
@@ -103,6 +105,7 @@ impl Recipe {
             needs,
             best_threshold: None,
             cost: Cost::AllRows,
+            ignores_mix: false,
             is_listed: |_, _| true,
             build,
         }

@@ -11,6 +11,7 @@ const NEEDS: &str = "a classifier's predicted classes, and one class to be about
 /// An image without an answer counts against it, as it counts against the sensitivity.
 pub const SPECIFICITY: Recipe = Recipe {
     best_threshold: Some(BestThreshold::Highest),
+    ignores_mix: true,
     ..Recipe::new(
         Definition::rate("specificity", "specificity", Direction::HigherIsBetter),
         NEEDS,

@@ -13,6 +13,7 @@ pub(super) const NEEDS: &str = "predicted classes, and one class to be about";
 pub const RECALL: Recipe = Recipe {
     best_threshold: Some(BestThreshold::Lowest),
     cost: Cost::ClassRows,
+    ignores_mix: true,
     is_listed: |task, _| task.terms().trials != "images",
     ..Recipe::new(named("recall", "recall"), NEEDS, |definition, task, query| {
         share(definition, task, query, Counts::misses)
@@ -22,6 +23,7 @@ pub const RECALL: Recipe = Recipe {
 pub const PRECISION: Recipe = Recipe {
     definition: named("precision", "precision"),
     best_threshold: Some(BestThreshold::Highest),
+    ignores_mix: false,
     build: |definition, task, query| {
         at_prevalence(definition, task, query, true).or_else(|| {
             let share = counted(definition, task, query, Counts::false_answers)?;

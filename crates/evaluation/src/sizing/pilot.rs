@@ -85,23 +85,16 @@ impl Evaluation {
     }
 }
 
-fn positives(pilot: &Evaluation) -> Option<Vec<bool>> {
-    let of_answers = || {
-        pilot.task.answers(Query::default())?.iter().map(|answer| Some(answer.has_class)).collect()
-    };
-    pilot.task.scores(None).map(|scores| scores.has_class).or_else(of_answers)
-}
-
 fn share_of_positives(pilot: &Evaluation, weights: &[f64]) -> Option<f64> {
     let of_row = |(is_positive, weight): (bool, &f64)| weight * f64::from(is_positive);
-    let of_positives: f64 = positives(pilot)?.into_iter().zip(weights).map(of_row).sum();
+    let of_positives: f64 = pilot.task.positives()?.into_iter().zip(weights).map(of_row).sum();
     Some(of_positives / weights.iter().sum::<f64>())
 }
 
 /// Returns weights with the same total, of which the positives have this share.
 fn at_prevalence(pilot: &Evaluation, prevalence: f64) -> Result<Vec<f64>, String> {
     let seen = share_of_positives(pilot, &pilot.weights).filter(|&seen| 0.0 < seen && seen < 1.0);
-    let (seen, positives) = seen.zip(positives(pilot)).ok_or(
+    let (seen, positives) = seen.zip(pilot.task.positives()).ok_or(
         "--prevalence needs a pilot with images of the positive class and of another; give --positive CLASS",
     )?;
     let factors = [(1.0 - prevalence) / (1.0 - seen), prevalence / seen];

@@ -288,10 +288,22 @@ impl dyn Task {
         self.label_sizes().unwrap_or_else(|| self.class_sizes())
     }
 
+    /// Returns for each row whether it has the positive class.
+    pub fn positives(&self) -> Option<Vec<bool>> {
+        let of_answers = || {
+            self.answers(Query::default())?.iter().map(|answer| Some(answer.has_class)).collect()
+        };
+        self.scores(None).map(|scores| scores.has_class).or_else(of_answers)
+    }
+
+    /// Returns the stated prevalence, if the metric with this key is computed at it.
+    pub fn prevalence_for(&self, key: &str, class: Option<usize>) -> Option<f64> {
+        self.prevalence(class).filter(|_| ["ppv", "npv", "precision"].contains(&key))
+    }
+
     /// Returns what must follow the name of the metric with this key: " at a prevalence of 2%".
     pub fn proviso(&self, key: &str, class: Option<usize>) -> String {
-        let prevalence =
-            self.prevalence(class).filter(|_| ["ppv", "npv", "precision"].contains(&key));
+        let prevalence = self.prevalence_for(key, class);
         let spelt = |share: f64| format!(" at a prevalence of {}%", words::figure(100.0 * share));
         let of_answers = self.abstentions().and_then(|abstentions| match key {
             "coverage" => abstentions.cut.map(|cut| format!(" at a confidence of {cut} or more")),
