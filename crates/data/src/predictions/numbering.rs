@@ -180,8 +180,11 @@ impl Columns {
             ..sides.numbers(if is_mapped { Evidence::Stated } else { answers.evidence })
         };
         let Settled { meanings, reading, note } = numbers.resolve().map_err(|stop| {
-            let of_score =
-                if answers.are_cut { ", or name the score's class with --positive" } else { "" };
+            let of_score = if answers.are_cut && self.positive.is_none() {
+                ", or name the score's class with --positive"
+            } else {
+                ""
+            };
             Error::new(&table.path, format!("{stop}{of_score}"))
         })?;
         let doubt = other_order(&numbers, &meanings);

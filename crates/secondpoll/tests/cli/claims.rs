@@ -233,6 +233,32 @@ fn a_sensitivity_among_few_answers_is_no_pass() {
 }
 
 #[test]
+fn no_requirement_passes_at_another_mix_than_the_stated_one() {
+    let sandbox = with_table("label,prediction", &SOUND);
+    let line = |metric: &str, prevalence: &str| {
+        format!("trust t.csv --positive cancer --require '{metric}>=50%' --prevalence {prevalence}")
+    };
+    for metric in ["f1", "accuracy"] {
+        sandbox.assert_refused(&line(metric, "1%"), "20.0% of the test set is positive");
+        sandbox.report(&line(metric, "21%"));
+    }
+    for metric in ["sensitivity", "specificity", "balanced_accuracy", "npv"] {
+        sandbox.report(&line(metric, "1%"));
+    }
+    let lines = [("good,1.5", 190), ("good,9", 10), ("cut,9", 100), ("hole,9", 100)];
+    sandbox.manifest("t.csv", "label,anomaly_score", &lines);
+    let line = "trust t.csv --threshold 5 --prevalence 1% --require 'ppv[cut]>=50%'";
+    sandbox.assert_refused(line, "of `cut` depends on the mix");
+}
+
+#[test]
+fn a_weak_class_is_counted_in_its_answers() {
+    let lines = [("a,a", 300), ("b,b", 300), ("c,c", 20), ("c,a", 20), ("c,unsure", 60)];
+    let report = with_table("label,prediction", &lines).report("trust t.csv --abstain unsure");
+    assert!(report["checks"]["score"]["findings"].to_string().contains("errors in 40 images"));
+}
+
+#[test]
 fn a_verdict_quotes_its_weakest_requirement() {
     let sandbox = with_table("label,prediction", &SOUND);
     let report = sandbox.report("trust t.csv --require 'recall[each]>=85%'");

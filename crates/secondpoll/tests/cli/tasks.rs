@@ -164,6 +164,34 @@ fn every_form_of_a_table_of_labels_gives_the_same_metrics() {
 }
 
 #[test]
+fn a_misspelt_label_beside_metadata_blocks_a_claim_on_each() {
+    let sandbox = Sandbox::new();
+    sandbox.manifest("truth.csv", "Edema,Mass,Hernia", &[("1,1,1", 100), ("0,0,0", 150)]);
+    let claim = "t.csv --metadata truth.csv --require 'sensitivity[each]>=80%'";
+    for [positive, negative] in [["0.9,0.9,0.1", "0.1,0.1,0.2"], ["1,1,0", "0,0,1"]] {
+        let lines = [(positive, 99), (negative, 101)];
+        sandbox.manifest("t.csv", "Edema,Mass,Hernie", &lines);
+        assert!(blockers(&sandbox, claim).contains("Hernie"), "{positive}");
+    }
+    sandbox.manifest("t.csv", "Edema,Mass,age", &[("0.9,0.9,41.5", 100), ("0.1,0.1,63", 100)]);
+    let run = sandbox.run(&format!("trust {claim}"));
+    assert!(run.status == 0 && run.out.contains("No prediction is about 50 rows"), "{}", run.out);
+}
+
+#[test]
+fn missing_scores_do_not_make_the_others_run_backwards() {
+    let sandbox = Sandbox::new();
+    let is_reversed = |header, lines: &[(&str, usize)]| {
+        sandbox.manifest("t.csv", header, lines);
+        finding_ids(&sandbox.report("trust t.csv --numbering ids"))
+            .iter()
+            .any(|id| id.ends_with("reversed"))
+    };
+    assert!(!is_reversed("label,score", &[("1,0.9", 100), ("0,0.1", 100), ("1,", 90), ("0,", 90)]));
+    assert!(is_reversed("label,score", &[("1,0.1", 100), ("0,0.9", 100), ("1,", 90), ("0,", 90)]));
+}
+
+#[test]
 fn each_label_has_its_requirement_and_none_may_be_absent() {
     let sandbox = Sandbox::new();
     sandbox.manifest("t.csv", "Edema,Mass,Edema_prob,Mass_prob", &FINDINGS);

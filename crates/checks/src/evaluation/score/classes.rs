@@ -123,11 +123,13 @@ pub(super) fn weak(
         .filter(|class| !never.contains(&class.name) && class.name != NO_CLASS)
         .filter_map(|class| {
             let error = class.error.filter(|error| error.low > overall)?;
-            let others = (0..evaluation.size())
-                .filter(|&row| task.written_labels()[row] as usize != class.level);
+            let is_of_class = |&row: &usize| task.written_labels()[row] as usize == class.level;
+            let others = evaluation.rows().filter(|row| !is_of_class(row));
+            let abstains = |&row: &usize| task.abstentions().is_some_and(|all| all.abstains[row]);
             Some(ClassErrors {
                 name: class.name.clone(),
-                images: class.images,
+                images: class.images
+                    - evaluation.rows().filter(is_of_class).filter(abstains).count(),
                 own: error,
                 others: evaluation.error(others)?,
             })

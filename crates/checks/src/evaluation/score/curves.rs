@@ -96,6 +96,21 @@ fn curve(evaluation: &Evaluation, class: Option<usize>) -> Vec<Point> {
     points.chunk_by(|a, b| cell(a) == cell(b)).map(|alike| alike[alike.len() - 1]).collect()
 }
 
+/// Returns the AUC of a class if it is shown to be below chance, among so many `classes`. An image
+/// without a score ranks worst, but says nothing of which way the scores run.
+pub(super) fn reversed_auc(
+    evaluation: &Evaluation,
+    class: Option<usize>,
+    classes: usize,
+) -> Option<Estimate> {
+    let task = &*evaluation.task;
+    let given = task.scores(class);
+    let has_score = |&row: &usize| given.as_ref().is_none_or(|given| !given.scores[row].is_nan());
+    let rows = Vec::from_iter(evaluation.rows().filter(has_score));
+    let auc = AUC.build(task, Query { class, ..Query::default() })?;
+    evaluation.scorer().among(classes).interval(&*auc, &rows).filter(|auc| auc.high < 0.5)
+}
+
 pub(super) fn findings(evaluation: &Evaluation, metrics: &Estimates) -> Vec<Finding> {
     let task = &*evaluation.task;
     // A stated prevalence says that the test set's mix is not the one that the probabilities are for.
@@ -109,7 +124,11 @@ pub(super) fn findings(evaluation: &Evaluation, metrics: &Estimates) -> Vec<Find
                       have the field's mix of classes.";
         Finding::warning("miscalibrated", summary, action)
     });
-    let reversed = metrics.get("auc").filter(|auc| auc.high < 0.5).map(|&auc| {
+    let reversed = metrics
+        .get("auc")
+        .filter(|auc| auc.high < 0.5)
+        .and_then(|_| reversed_auc(evaluation, None, 1));
+    let reversed = reversed.map(|auc| {
         let summary = format!(
             "The scores rank the images worse than chance, with an AUC of {}.",
             AUC.definition.in_words(auc)

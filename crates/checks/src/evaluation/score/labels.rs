@@ -8,6 +8,7 @@ use words::{count, grouped, list};
 
 use super::class_row::ClassRow;
 use super::classes::FEWEST_NEVER_PREDICTED;
+use super::curves::reversed_auc;
 
 /// The screen has less room beside a verdict or groups.
 const MOST_ON_SCREEN: usize = 15;
@@ -62,12 +63,8 @@ pub(super) fn findings(evaluation: &Evaluation, rows: &[ClassRow]) -> Vec<Findin
             && answers.filter(|answer| answer.has_class == said).count() >= FEWEST_NEVER_PREDICTED
     };
     let is_reversed = |row: &ClassRow| {
-        let corrected = || {
-            let (scorer, images) = (evaluation.scorer().among(rows.len()), evaluation.rows());
-            scorer.interval(&*AUC.build(task, query(row))?, &Vec::from_iter(images))
-        };
         row.metrics.get(AUC.key()).is_some_and(|auc| auc.high < 0.5)
-            && corrected().is_some_and(|auc| auc.high < 0.5)
+            && reversed_auc(evaluation, Some(row.place), rows.len()).is_some()
     };
     let finding = |id, applies: &dyn Fn(&ClassRow) -> bool, lead: &str, action: &str| {
         let names = rows.iter().filter(|row| applies(row)).map(|row| format!("`{}`", row.class));
