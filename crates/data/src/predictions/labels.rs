@@ -1,5 +1,6 @@
 //! Tables in which an image may have several labels, and the model has a column for each.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use readings::{Candidate, Guess, Topic};
@@ -346,7 +347,7 @@ impl Columns {
         if shared.len() >= fewest && shared.iter().any(|&(_, differs)| differs) && !is_classifiers {
             let word = if has_scores { "prob" } else { "pred" };
             let mut outputs = Vec::from_iter(shared.into_iter().map(|(column, _)| column));
-            let strays = stray_outputs(table, truth, outputs[0]).into_iter();
+            let strays = stray_outputs(table, truth, &outputs).into_iter();
             outputs.extend(strays.filter(|&column| !is_among(&table.columns[column], attributes)));
             for column in outputs {
                 table.columns[column].insert_str(0, &format!("{word}_"));
@@ -355,24 +356,26 @@ impl Columns {
     }
 }
 
-/// Returns the columns that hold what one known `output` does, under a name that the truth lacks.
+/// Returns the columns that hold what any of the known `outputs` does, under a name that the truth lacks.
 /// While a label of the truth has no output, any of them may be that label in another spelling.
-fn stray_outputs(table: &Table, truth: &Table, output: usize) -> Vec<usize> {
+fn stray_outputs(table: &Table, truth: &Table, outputs: &[usize]) -> Vec<usize> {
     let unshared = |ours: &Table, theirs: &Table| {
         let names = Vec::from_iter(theirs.columns.iter().map(String::as_str));
         let is_unshared = |&column: &usize| !is_among(&ours.columns[column], &names);
         Vec::from_iter((0..ours.columns.len()).filter(is_unshared))
     };
-    let has_spare_label = unshared(truth, table).into_iter().any(|at| holds_flags(truth, at));
+    if !unshared(truth, table).into_iter().any(|column| holds_flags(truth, column)) {
+        return Vec::new();
+    }
     let kind = |column: usize| {
         let mut numbers = table.cells(column).filter_map(text::rate);
         let are_shares = numbers.all(|number| (0.0..=1.0).contains(&number));
         [holds_flags(table, column), holds_fractions(table, column), are_shares]
     };
-    let wanted = kind(output);
+    let kinds = LazyCell::new(|| Vec::from_iter(outputs.iter().copied().map(kind)));
     let is_stray = |&column: &usize| {
         let is_bare = headings(&table.columns[column]).iter().all(|found| found.role == Role::Bare);
-        has_spare_label && is_bare && holds_numbers(table, column) && kind(column) == wanted
+        is_bare && holds_numbers(table, column) && kinds.contains(&kind(column))
     };
     unshared(table, truth).into_iter().filter(is_stray).collect()
 }

@@ -173,6 +173,8 @@ fn a_misspelt_label_beside_metadata_blocks_a_claim_on_each() {
         sandbox.manifest("t.csv", "Edema,Mass,Hernie", &lines);
         assert!(blockers(&sandbox, claim).contains("Hernie"), "{positive}");
     }
+    sandbox.manifest("t.csv", "Edema,Mass,Hernie", &[("1.01,0.9,0.1", 100), ("0.1,0.1,0.2", 100)]);
+    assert!(blockers(&sandbox, &format!("{claim} --threshold 0.5")).contains("Hernie"));
     sandbox.manifest("t.csv", "Edema,Mass,age", &[("0.9,0.9,41.5", 100), ("0.1,0.1,63", 100)]);
     let run = sandbox.run(&format!("trust {claim}"));
     assert!(run.status == 0 && run.out.contains("No prediction is about 50 rows"), "{}", run.out);
