@@ -14,12 +14,11 @@ use crate::input::{Evaluation, Inputs};
 use crate::task::{Abstentions, Classification, Query};
 use crate::threshold::OperatingPoint;
 
-/// A random sample of the field so seldom strays from its prevalence, on either side.
+/// This is the chance, on each side, that a random sample of the field is taken for another mix.
 const MIX_TAIL: f64 = 0.0005;
 
 pub(super) fn settle(mut evaluation: Evaluation, options: &TrustConfig) -> Result<Evaluation> {
     refuse_misfits(&evaluation, options)?;
-    other_mix(&evaluation).map_or(Ok(()), |problem| Err(Error::new(problem)))?;
     if evaluation.task.only_ranks() {
         choose_threshold(&mut evaluation)?;
     } else if may_abstain(&evaluation) {
@@ -87,6 +86,8 @@ fn refuse_misfits(evaluation: &Evaluation, options: &TrustConfig) -> Result<()> 
             "the scores have no threshold, so the model has no {key}; give --threshold, or require \
              auc, or sensitivity and specificity, for which a threshold is chosen"
         )
+    } else if let Some(problem) = other_mix(evaluation) {
+        problem
     } else {
         return Ok(());
     };

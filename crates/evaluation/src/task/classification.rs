@@ -341,7 +341,7 @@ impl Task for Classification {
     }
 
     fn counts(&self, row: usize) -> Option<Counts> {
-        let trials = f64::from(self.abstentions().is_none_or(|all| !all.abstains[row]));
+        let trials = f64::from(!self.abstains(row));
         self.loss.ceiling.is_none().then(|| Counts { trials, errors: self.loss.losses[row] })
     }
 

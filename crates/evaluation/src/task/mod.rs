@@ -126,6 +126,10 @@ pub trait Task: Any + Send + Sync {
         None
     }
 
+    fn abstains(&self, row: usize) -> bool {
+        self.abstentions().is_some_and(|all| all.abstains[row])
+    }
+
     /// Returns whether each image is known to have a class or to lack it, if any is not. A recipe's
     /// metric of that class leaves the others out.
     fn known_rows(&self, _class: usize) -> Option<Vec<bool>> {

@@ -125,11 +125,10 @@ pub(super) fn weak(
             let error = class.error.filter(|error| error.low > overall)?;
             let is_of_class = |&row: &usize| task.written_labels()[row] as usize == class.level;
             let others = evaluation.rows().filter(|row| !is_of_class(row));
-            let abstains = |&row: &usize| task.abstentions().is_some_and(|all| all.abstains[row]);
+            let answers = evaluation.rows().filter(|row| is_of_class(row) && !task.abstains(*row));
             Some(ClassErrors {
                 name: class.name.clone(),
-                images: class.images
-                    - evaluation.rows().filter(is_of_class).filter(abstains).count(),
+                images: answers.count(),
                 own: error,
                 others: evaluation.error(others)?,
             })

@@ -63,8 +63,8 @@ pub(super) fn measure(assessment: &Assessment) -> Option<Values> {
 
 fn two_by_two(evaluation: &Evaluation) -> Option<TwoByTwo> {
     let (answers, mut table) = (evaluation.task.answers(Query::default())?, TwoByTwo::default());
-    let abstains = |row: usize| evaluation.task.abstentions().is_some_and(|all| all.abstains[row]);
-    for (_, answer) in answers.iter().enumerate().filter(|&(row, _)| !abstains(row)) {
+    for (_, answer) in answers.iter().enumerate().filter(|&(row, _)| !evaluation.task.abstains(row))
+    {
         *match (answer.has_class, answer.names_class == Some(answer.has_class)) {
             (true, true) => &mut table.true_positives,
             (true, false) => &mut table.false_negatives,
