@@ -1,0 +1,1 @@
+"""The benchmark of `--describe`: names for biases in real photos, false names, and repair."""
