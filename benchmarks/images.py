@@ -165,12 +165,10 @@ def detections(root: Path, count: int) -> None:
 
 def embeddings(file: Path, data: Path) -> None:
     """Office-Caltech as secondpoll's backbone sees it, for a peer to fit."""
-    from huggingface_hub import hf_hub_download
     from measure import PROGRAM
 
     files = sorted((data / "office-caltech").glob("*/*/*.jpg"))
-    weights = Path(hf_hub_download("facebook/dinov2-small", "model.safetensors")).parent
-    lines = subprocess.check_output([PROGRAM.parent / "examples/embed", weights, *files])
+    lines = subprocess.check_output([PROGRAM.parent / "examples/embed", "dinov2", *files])
     features = np.array([json.loads(line) for line in lines.splitlines()], dtype=np.float32)
     classes, sources = (
         np.unique([f.parents[up].name for f in files], return_inverse=True)[1] for up in (0, 1)

@@ -10,7 +10,6 @@ from zipfile import ZipFile
 import numpy as np
 import pandas as pd
 from cleanlab.rank import get_label_quality_scores
-from huggingface_hub import hf_hub_download
 from measure import PROGRAM, measure
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
@@ -38,11 +37,10 @@ def compare(table: pd.DataFrame, features: NDArray[np.float32], scratch: Path) -
 
 
 def main() -> None:
-    weights = Path(hf_hub_download("facebook/dinov2-small", "model.safetensors")).parent
     with tempfile.TemporaryDirectory() as name:
         ZipFile(Path(sys.argv[1]) / "data/cifar10-sample.zip").extractall(scratch := Path(name))
         table = pd.read_csv(scratch / "noisy-labels.csv")
-        embed = [PROGRAM.parent / "examples/embed", weights, *table.file]
+        embed = [PROGRAM.parent / "examples/embed", "dinov2", *table.file]
         lines = subprocess.check_output(embed, cwd=scratch).splitlines()
         features = np.array([json.loads(line) for line in lines], dtype=np.float32)
         print("| Wrong | Estimated | secondpoll | cleanlab, C=1 | C=0.01 | unit length |")

@@ -8,8 +8,7 @@ ACCEPTED: dict[str, set[str]] = {
     "aerial": {"from the air", "from above", "satellite images"},
     "arrows": {"drawn arrows or circles"},
     "bathroom": {"in a bathroom"},
-    # No phrase fits, so these cases count as misses.
-    "bedroom": set(),
+    "bedroom": {"in a bedroom"},
     "block": {"partly blocked out", "partly hidden"},
     "blue-cast": {"tinted blue"},
     "blur": {"blurry"},

@@ -1,16 +1,26 @@
-//! Prints the DINOv2 embedding of each image, one line each: `embed WEIGHTS_DIR IMAGE...`.
+//! Prints one embedding a line: `embed dinov2|siglip IMAGE...`, or `embed text PHRASE...`.
 //!
 //! The reference tests compare these lines with PyTorch's embeddings.
 
-use secondpoll_model::{Device, Embedder, Weights};
+use secondpoll_model::{Device, Embedder, Published, TextEncoder, Weights};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let mut paths = std::env::args_os().skip(1).map(std::path::PathBuf::from);
-    let embedder = Embedder::dinov2(
-        Weights::at(&paths.next().ok_or("name the weights' folder")?)?,
-        Device::Cpu,
-    );
-    for path in paths {
+    let mut arguments = std::env::args().skip(1);
+    let find = |published| Weights::find(published, None, |line| eprintln!("{line}"));
+    let embedder = match arguments.next().as_deref() {
+        Some("dinov2") => Embedder::dinov2(find(Published::DINOV2)?, Device::Cpu),
+        Some("siglip") => Embedder::siglip(find(Published::SIGLIP_IMAGE)?, Device::Cpu),
+        Some("text") => {
+            let tokens = find(Published::SIGLIP_TOKENS)?;
+            let encoder = TextEncoder::new(find(Published::SIGLIP_TEXT)?, &tokens)?;
+            for phrase in arguments {
+                println!("{:?}", encoder.embed(&phrase)?);
+            }
+            return Ok(());
+        }
+        _ => return Err("name dinov2, siglip or text".into()),
+    };
+    for path in arguments {
         let (_, picture) = vision::decode(&std::fs::read(path)?, embedder.side)?;
         println!("{:?}", embedder.embed(&picture)?);
     }

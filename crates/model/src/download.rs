@@ -5,7 +5,8 @@ mod proxy;
 mod tests;
 
 use std::error::Error;
-use std::io::Write;
+use std::io::{self, Read, Write};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -28,13 +29,13 @@ pub(crate) struct Client<'a> {
 }
 
 impl Client<'_> {
-    /// Saves at most `most_bytes` from `url`. The file appears only once it is whole and verified.
+    /// Saves these `parts` of what `url` holds, one after the other. The file appears only once it is whole and verified.
     pub(crate) fn save(
         &self,
         url: &str,
         path: &Path,
-        most_bytes: u64,
-        verify: fn(&[u8]) -> bool,
+        parts: &[Range<u64>],
+        verify: &dyn Fn(&[u8]) -> bool,
     ) -> Result<()> {
         let folder = path.parent().unwrap_or(path);
         let unwritable = |error| {
@@ -44,8 +45,16 @@ impl Client<'_> {
             )
         };
         std::fs::create_dir_all(folder).map_err(unwritable)?;
-        let mut body = self.get_patiently(&url.parse()?)?;
-        let bytes = body.with_config().limit(most_bytes + 1).read_to_vec()?;
+        let (url, mut bytes) = (url.parse()?, Vec::new());
+        for part in parts {
+            let response = self.get_patiently(&url, part)?;
+            // A server may ignore the range, and send the file from its start.
+            let before =
+                if response.status() == StatusCode::PARTIAL_CONTENT { 0 } else { part.start };
+            let mut body = response.into_body().into_reader();
+            io::copy(&mut body.by_ref().take(before), &mut io::sink())?;
+            body.take(part.end - part.start).read_to_end(&mut bytes)?;
+        }
         if !verify(&bytes) {
             return Err("what arrived has the wrong checksum".into());
         }
@@ -57,14 +66,14 @@ impl Client<'_> {
         Ok(())
     }
 
-    fn get_patiently(&self, url: &Uri) -> Result<Body> {
+    fn get_patiently(&self, url: &Uri, part: &Range<u64>) -> Result<Response<Body>> {
         let mut token = ["HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"].into_iter().find_map(self.variable);
         let (has_token, mut retries) = (token.is_some(), 0);
         loop {
-            let response = self.get(url, token.as_deref())?;
+            let response = self.get(url, part, token.as_deref())?;
             let status = response.status();
             match status.as_u16() {
-                200..300 => return Ok(response.into_body()),
+                200..300 => return Ok(response),
                 // The weights are public, so an expired token need not stop them.
                 401 | 403 if token.is_some() => token = None,
                 401 | 403 => {
@@ -87,11 +96,18 @@ impl Client<'_> {
     }
 
     /// Follows redirects itself, as each address has its own proxy and only the first may see the token.
-    fn get(&self, first: &Uri, mut token: Option<&str>) -> Result<Response<Body>> {
+    fn get(
+        &self,
+        first: &Uri,
+        part: &Range<u64>,
+        mut token: Option<&str>,
+    ) -> Result<Response<Body>> {
         let mut url = first.clone();
         for _ in 0..=MOST_REDIRECTS {
             token = token.filter(|_| origin(&url) == origin(first));
-            let mut request = agent(proxy::choose(&url, self.variable)?).get(&url);
+            let request = agent(proxy::choose(&url, self.variable)?).get(&url);
+            let mut request =
+                request.header("Range", format!("bytes={}-{}", part.start, part.end - 1));
             if let Some(token) = token {
                 request = request.header("Authorization", format!("Bearer {token}"));
             }

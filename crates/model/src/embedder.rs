@@ -1,12 +1,15 @@
-//! Turns pictures into vectors, with the pretrained backbone or the user's own model.
+//! Turns pictures into vectors, with a pretrained network or the user's own model.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use vision::{Canvas, Picture, Plane, WORKING_SIDE};
 
+use crate::runtime::Runtime;
+use crate::transformer::weight_range;
 use crate::{
-    CallableModel, Device, Error, Network, Normalisation, Predictor, Preprocessing, Weights, dinov2,
+    CallableModel, Device, Error, Network, Normalisation, Predictor, Preprocessing, Weights,
+    dinov2, siglip,
 };
 
 /// The trial images run from dark to bright.
@@ -26,20 +29,36 @@ pub struct Embedder {
 
 impl Embedder {
     pub fn dinov2(weights: Weights, device: Device) -> Self {
-        let path = weights.path.clone();
+        let load = move || weights.load(dinov2::write_graph, device);
+        Self::pretrained("dinov2-small", load, Normalisation::IMAGENET, device)
+    }
+
+    /// SigLIP's image tower. Its vectors do not have unit length.
+    pub fn siglip(weights: Weights, device: Device) -> Self {
+        let load = move || weights.load(siglip::write_image_graph, device);
+        let embedder = Self::pretrained("siglip-base", load, Normalisation::SIGNED, device);
+        // It is sensitive to fine detail, which a JPEG loses when it is decoded at a small scale.
+        Self { side: 2 * WORKING_SIDE, ..embedder }
+    }
+
+    fn pretrained(
+        name: &'static str,
+        load: impl FnOnce() -> Result<Runtime, Error> + Send + 'static,
+        normalisation: Normalisation,
+        device: Device,
+    ) -> Self {
         // Loaded on first use, which a run from a warm cache never reaches.
-        let runtime = LazyLock::new(move || weights.load(dinov2::write_graph, device));
+        let runtime = LazyLock::new(load);
         Self {
             embed: Box::new(move |picture| {
-                let vector = runtime.as_ref().map_err(Error::clone)?.run_plainly(picture);
-                vector.map_err(|cause| Error::Model { path: path.clone(), cause })
+                let runtime = runtime.as_ref().map_err(Error::clone)?;
+                let vector = runtime.run_plainly(picture, normalisation);
+                vector.map_err(|cause| Error::Model { path: name.into(), cause })
             }),
             version: match device {
-                Device::Cpu => format!("dinov2-small-{}-1", dinov2::weight_range()),
-                Device::OnnxRuntime => {
-                    format!("dinov2-small-{}-onnxruntime-1", dinov2::weight_range())
-                }
-                _ => "dinov2-small-floats-1".into(),
+                Device::Cpu => format!("{name}-{}-1", weight_range()),
+                Device::OnnxRuntime => format!("{name}-{}-onnxruntime-1", weight_range()),
+                _ => format!("{name}-floats-1"),
             },
             side: WORKING_SIDE,
             assumptions: None,

@@ -4,7 +4,7 @@ use vision::{Picture, Plane};
 
 use crate::dinov2::{self, GRID, WIDTH};
 use crate::runtime::Runtime;
-use crate::{Device, Error, Weights};
+use crate::{Device, Error, Normalisation, Weights};
 
 const ROUNDS: usize = 10;
 
@@ -22,8 +22,10 @@ impl Foreground {
     ///
     /// The patches fall into two clusters, which start from the border and the rest.
     pub fn estimate(&self, picture: &Picture) -> Result<Plane, Error> {
-        let tokens =
-            self.runtime.run_plainly(picture).map_err(|cause| self.weights.fault(cause))?;
+        let tokens = self
+            .runtime
+            .run_plainly(picture, Normalisation::IMAGENET)
+            .map_err(|cause| self.weights.fault(cause))?;
         let patches = &tokens.as_chunks::<WIDTH>().0[1..];
         let is_border = |patch: usize| {
             [patch % GRID, patch / GRID].iter().any(|&index| index == 0 || index == GRID - 1)

@@ -33,6 +33,7 @@ pub(crate) enum Attribute<'a> {
     Int(&'static str, i64),
     Ints(&'static str, &'a [i64]),
     Float(&'static str, f32),
+    Text(&'static str, &'static str),
 }
 
 impl Attribute<'_> {
@@ -49,6 +50,9 @@ impl Attribute<'_> {
             }
             Self::Float(name, f) => {
                 AttributeProto { f: Some(f), ..named(name, AttributeType::FLOAT) }
+            }
+            Self::Text(name, text) => {
+                AttributeProto { s: Some(text.into()), ..named(name, AttributeType::STRING) }
             }
         }
     }

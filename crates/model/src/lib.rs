@@ -1,4 +1,4 @@
-//! The ONNX runtime, the pretrained backbone and its download.
+//! The ONNX runtime, the pretrained networks and their download.
 
 mod bounds;
 mod callable;
@@ -18,7 +18,12 @@ mod onnx_file;
 mod onnx_runtime;
 mod port;
 mod preprocessing;
+mod published;
 mod runtime;
+mod siglip;
+mod text_encoder;
+mod tokeniser;
+mod transformer;
 mod weights;
 
 use std::path::PathBuf;
@@ -32,23 +37,30 @@ pub use foreground::Foreground;
 pub use inner::{Inner, Layer, Seen};
 pub use network::{Network, Predictor};
 pub use preprocessing::{Normalisation, Preprocessing};
+pub use published::Published;
 pub use runtime::LARGEST_INPUT_SIDE;
+pub use text_encoder::TextEncoder;
 pub use weights::Weights;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error(
-        "the dinov2 weights are not on this machine and could not be downloaded: {cause}. Either \
-         fetch {url} elsewhere and pass its folder with --backbone DIR, or use --features \
-         classic, which needs no download"
+        "the {} weights are not on this machine and could not be downloaded: {cause}. Either \
+         fetch {url} elsewhere and pass its folder with {} DIR, or {}, which needs no download",
+        published.name,
+        published.flag,
+        published.alternative
     )]
-    Download { url: String, cause: String },
+    Download { published: &'static Published, url: String, cause: String },
     #[error(
-        "{}: {cause}. --backbone needs a folder with model.safetensors of facebook/dinov2-small; \
-         or use --features classic, which needs no weights",
-        path.display()
+        "{}: {cause}. {} needs a folder with {} of {}; or {}, which needs no weights",
+        path.display(),
+        published.flag,
+        published.file,
+        published.repository,
+        published.alternative
     )]
-    Weights { path: PathBuf, cause: String },
+    Weights { published: &'static Published, path: PathBuf, cause: String },
     #[error("{}: {cause}", path.display())]
     Model { path: PathBuf, cause: String },
 }

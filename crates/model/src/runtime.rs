@@ -137,10 +137,13 @@ impl Runtime {
         self.engine.run(inputs, wanted)
     }
 
-    /// Runs the model on the whole image, normalised as for ImageNet.
-    pub(crate) fn run_plainly(&self, picture: &Picture) -> Result<Vec<f32>, String> {
-        let plain =
-            Preprocessing::plain(usual_size(self.input.fixed_size), Normalisation::IMAGENET);
+    /// Runs the model on the whole image, squeezed to its size.
+    pub(crate) fn run_plainly(
+        &self,
+        picture: &Picture,
+        normalisation: Normalisation,
+    ) -> Result<Vec<f32>, String> {
+        let plain = Preprocessing::plain(usual_size(self.input.fixed_size), normalisation);
         self.run(&plain.framing.apply(picture), &plain)
     }
 

@@ -1,51 +1,65 @@
-//! Where the backbone's weights are, and whether they are the pinned ones.
+//! Where pretrained weights are, and whether they are the pinned ones.
 
 use std::env;
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-
-use safetensors::SafeTensorError;
-use sha2::{Digest, Sha256};
 
 use crate::download::Client;
 use crate::engine::Engine;
+use crate::published::Published;
 use crate::runtime::Runtime;
-use crate::{Device, Error};
+use crate::{Device, Error, transformer};
 
-const REPOSITORY: &str = "facebook/dinov2-small";
-const REVISION: &str = "ed25f3a31f01632728cabb09d1542f84ab7b0056";
-const FILE: &str = "model.safetensors";
-const SHA256: &str = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1";
-const BYTES: u64 = 88_249_960;
-
-/// A file that should hold DINOv2-small. It is verified when it is read.
+/// A file that should hold what is published, or only the parts of it that are needed. It is
+/// verified when it is read.
 pub struct Weights {
     pub(crate) path: PathBuf,
+    published: &'static Published,
+    is_whole: bool,
 }
 
 impl Weights {
-    /// The weights in a folder of the user's, or that file itself.
-    pub fn at(place: &Path) -> Result<Self, Error> {
-        let weights = Self { path: if place.is_file() { place.into() } else { place.join(FILE) } };
-        match weights.path.metadata() {
-            Ok(metadata) if metadata.len() == BYTES => Ok(weights),
-            Ok(_) => Err(weights.mismatch()),
-            Err(error) => Err(weights.fault(error)),
+    /// Finds them in the user's `place`, or else in the Hugging Face cache. If they are not there,
+    /// they are downloaded after `announce`.
+    pub fn find(
+        published: &'static Published,
+        place: Option<&Path>,
+        announce: impl Fn(&str),
+    ) -> Result<Self, Error> {
+        match place {
+            Some(place) => Self::at(published, place),
+            None => Self::from_hub(published, announce),
         }
     }
 
-    /// The weights in the Hugging Face cache, downloaded after `announce` if they are not there.
-    pub fn from_hub(announce: impl Fn(&str)) -> Result<Self, Error> {
+    /// The `place` is a folder, or the file itself.
+    fn at(published: &'static Published, place: &Path) -> Result<Self, Error> {
+        let found =
+            [place.into(), place.join(published.saved_as)].into_iter().find(|path| path.is_file());
+        let path = found.unwrap_or_else(|| place.join(published.file));
+        let weights = Self { path, published, is_whole: true };
+        match weights.path.metadata().map_err(|error| weights.fault(error))?.len() {
+            bytes if bytes == published.bytes => Ok(weights),
+            bytes if bytes == published.needed_bytes() => Ok(Self { is_whole: false, ..weights }),
+            _ => Err(weights.mismatch()),
+        }
+    }
+
+    fn from_hub(published: &'static Published, announce: impl Fn(&str)) -> Result<Self, Error> {
+        let Published { repository, revision, file, saved_as, .. } = published;
         let endpoint = variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
         let endpoint = endpoint.to_string_lossy();
         let url =
-            format!("{}/{REPOSITORY}/resolve/{REVISION}/{FILE}", endpoint.trim_end_matches('/'));
-        let fail = |cause: &str| Error::Download { url: url.clone(), cause: cause.into() };
+            format!("{}/{repository}/resolve/{revision}/{file}", endpoint.trim_end_matches('/'));
+        let fail =
+            |cause: &str| Error::Download { published, url: url.clone(), cause: cause.into() };
         let hub = hub_folder(variable, dirs::home_dir())
             .ok_or_else(|| fail("there is no home folder and HF_HOME is not set"))?;
-        let model = format!("models--{}", REPOSITORY.replace('/', "--"));
-        let path = hub.join(model).join("snapshots").join(REVISION).join(FILE);
-        if let Ok(weights) = Self::at(&path) {
+        let model = format!("models--{}", repository.replace('/', "--"));
+        let folder = hub.join(model).join("snapshots").join(revision);
+        if let Ok(weights) = Self::at(published, &folder) {
             return Ok(weights);
         }
         let switches = ["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"];
@@ -54,10 +68,8 @@ impl Weights {
         {
             return Err(fail(&format!("{name} is set")));
         }
-        announce(&format!(
-            "Downloading {REPOSITORY} ({} MB, once) from {endpoint}",
-            BYTES / 1_000_000
-        ));
+        let (what, megabytes) = (published.title, published.needed_bytes() / 1_000_000);
+        announce(&format!("Downloading {what} ({megabytes} MB, once) from {endpoint}"));
         let client = Client {
             variable: &|name| Some(variable(name)?.to_string_lossy().trim().into()),
             wait: &|status, pause| {
@@ -66,19 +78,38 @@ impl Weights {
                 std::thread::sleep(pause);
             },
         };
-        client.save(&url, &path, BYTES, is_pinned).map_err(|error| fail(&error.to_string()))?;
-        Ok(Self { path })
+        let (path, parts) = (folder.join(saved_as), published.parts());
+        let saved = client.save(&url, &path, &parts, &|bytes| published.is_pinned([bytes]));
+        saved.map_err(|error| fail(&error.to_string()))?;
+        Self::at(published, &path)
     }
 
+    /// Returns the published file. The parts that are not needed are zeros, and take no memory.
     pub(crate) fn read(&self) -> Result<Vec<u8>, Error> {
-        let bytes = std::fs::read(&self.path).map_err(|error| self.fault(error))?;
-        if is_pinned(&bytes) { Ok(bytes) } else { Err(self.mismatch()) }
+        let parts = self.published.parts().into_iter();
+        let parts = Vec::from_iter(parts.map(|part| part.start as usize..part.end as usize));
+        let mut bytes = vec![0; self.published.bytes as usize];
+        let mut fill = || -> io::Result<()> {
+            let mut file = File::open(&self.path)?;
+            for part in &parts {
+                if self.is_whole {
+                    file.seek(SeekFrom::Start(part.start as u64))?;
+                }
+                file.read_exact(&mut bytes[part.clone()])?;
+            }
+            Ok(())
+        };
+        fill().map_err(|error| self.fault(error))?;
+        match self.published.is_pinned(parts.into_iter().map(|part| &bytes[part])) {
+            true => Ok(bytes),
+            false => Err(self.mismatch()),
+        }
     }
 
     /// Makes the graph that `write` builds from them ready to run.
     pub(crate) fn load(
         &self,
-        write: fn(&[u8], bool) -> Result<Vec<u8>, SafeTensorError>,
+        write: fn(&[u8], bool) -> transformer::Result<Vec<u8>>,
         device: Device,
     ) -> Result<Runtime, Error> {
         // GPUs are faster in floats than with activations that are quantised on the fly.
@@ -91,12 +122,9 @@ impl Weights {
     }
 
     pub(crate) fn fault(&self, cause: impl ToString) -> Error {
-        Error::Weights { path: self.path.clone(), cause: cause.to_string() }
+        let (published, path) = (self.published, self.path.clone());
+        Error::Weights { published, path, cause: cause.to_string() }
     }
-}
-
-fn is_pinned(bytes: &[u8]) -> bool {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect::<String>() == SHA256
 }
 
 fn variable(name: &str) -> Option<OsString> {

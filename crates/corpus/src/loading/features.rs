@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use data::{Dataset, Embeddings, ModelFacts};
-use model::{Device, Embedder, Network, Weights};
+use model::{Device, Embedder, Network, Published, Weights};
 use words::count;
 
 use super::plan::Wanted;
@@ -64,7 +64,7 @@ impl FeatureSource {
     /// The weights of `dinov2`, if those are the features.
     pub fn backbone(&self) -> Result<Option<Weights>> {
         let Self::Dinov2(folder) = self else { return Ok(None) };
-        Ok(Some(folder.as_deref().map_or_else(|| Weights::from_hub(output::tell), Weights::at)?))
+        Ok(Some(Weights::find(Published::DINOV2, folder.as_deref(), output::tell)?))
     }
 
     pub fn is_slow(&self) -> bool {

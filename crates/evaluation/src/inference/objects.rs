@@ -170,7 +170,7 @@ impl ModelUnderTest {
         backbone: Option<&Path>,
         device: model::Device,
     ) -> Result<Vec<Option<Region>>, SkipReason> {
-        let weights = backbone.map_or_else(|| Weights::from_hub(output::tell), Weights::at);
+        let weights = Weights::find(model::Published::DINOV2, backbone, output::tell);
         let foreground =
             weights.and_then(|weights| Foreground::new(weights, device)).map_err(|error| {
                 match backbone {

@@ -62,6 +62,10 @@ impl Server {
 
     /// What is kept or why nothing is, and the seconds of each pause.
     fn fetch(&self, variables: &[(&str, &str)]) -> (String, Vec<u64>) {
+        self.fetch_parts(std::slice::from_ref(&(0..5)), variables)
+    }
+
+    fn fetch_parts(&self, parts: &[Range<u64>], variables: &[(&str, &str)]) -> (String, Vec<u64>) {
         let pauses = RefCell::new(Vec::new());
         let client = Client {
             variable: &|name| Some(variables.iter().find(|(key, _)| *key == name)?.1.into()),
@@ -70,7 +74,7 @@ impl Server {
         let folder = tempfile::tempdir().unwrap();
         let (path, usual) = (folder.path().join("weights"), folder.path().join("usual"));
         let url = format!("http://{}/model/weights", self.address);
-        let saved = client.save(&url, &path, 5, |bytes| bytes == b"right");
+        let saved = client.save(&url, &path, parts, &|bytes| bytes == b"right");
         assert_eq!(folder.path().read_dir().unwrap().count(), usize::from(saved.is_ok()));
         if let Err(error) = saved {
             return (error.to_string(), pauses.take());
@@ -97,10 +101,21 @@ fn status(code: u16, header: &str) -> String {
 #[test]
 fn only_a_whole_and_verified_download_is_kept() {
     assert_eq!(Server::new(&[right()]).fetch(&[]).0, "right");
-    for response in [body(5, "wrong"), body(5, "rig"), body(12, "right, again"), status(404, "")] {
+    for response in [body(5, "wrong"), body(5, "rig"), status(404, "")] {
         let (outcome, pauses) = Server::new(&[response]).fetch(&[]);
         assert!(outcome != "right" && pauses.is_empty());
     }
+}
+
+#[test]
+fn parts_are_asked_for_and_cut_out_if_the_server_sends_the_whole() {
+    let part = |text: &str| body(text.len(), text).replace("200 OK", "206 Partial Content");
+    let [obliging, ignoring] =
+        [&[part("ri"), part("ght")][..], &[body(9, "ri---ght!")]].map(Server::new);
+    for server in [&obliging, &ignoring] {
+        assert_eq!(server.fetch_parts(&[0..2, 5..8], &[]).0, "right");
+    }
+    assert!(obliging.requests.lock().unwrap()[1].contains("range: bytes=5-7\r\n"));
 }
 
 #[test]
