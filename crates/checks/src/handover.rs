@@ -46,3 +46,6 @@ impl ClassCapture {
         self.shares.iter().find_map(|&(measured, share)| (measured == habit).then_some(share))
     }
 }
+
+/// A weak slice is known only by its pictures, so `--describe` may have words for it.
+pub struct UnnamedSlice;

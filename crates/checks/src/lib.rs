@@ -5,6 +5,7 @@ pub mod engine;
 mod evaluation;
 pub mod handover;
 mod model;
+mod names;
 pub mod planning;
 pub mod priorities;
 #[cfg(test)]
@@ -27,6 +28,7 @@ impl Subject for ProbedCorpus {
         &dataset::duplicates::CHECK,
         &dataset::annotations::CHECK,
         &dataset::shortcuts::CHECK,
+        &names::OF_CORPUS,
         &transfer::name_that_dataset::CHECK,
         &transfer::cross_dataset::CHECK,
         &transfer::collect::CHECK,

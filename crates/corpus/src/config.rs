@@ -104,6 +104,20 @@ impl From<PathBuf> for Features {
     }
 }
 
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct DescribeConfig {
+    pub describe: bool,
+    pub concepts: Option<PathBuf>,
+    pub siglip: Option<PathBuf>,
+}
+
+impl DescribeConfig {
+    pub fn is_on(&self) -> bool {
+        self.describe || self.concepts.is_some()
+    }
+}
+
 /// It overrides what a model states.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]

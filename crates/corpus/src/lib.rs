@@ -5,6 +5,7 @@ pub mod bootstrap;
 pub mod cache;
 pub mod config;
 mod context;
+pub mod describing;
 mod error;
 pub mod features;
 pub mod guard;

@@ -2,7 +2,9 @@
 
 use std::borrow::Borrow;
 use std::ops::Deref;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
+
+use corpus::describing::Naming;
 
 use crate::forecast::{self, Forecast, ForecastAttempt};
 use crate::input::Evaluation;
@@ -16,6 +18,8 @@ pub struct Assessment {
     forecasts: OnceLock<Vec<ForecastAttempt>>,
     verdict: OnceLock<Verdict>,
     pub examination: Examination,
+    /// What `--describe` found.
+    pub naming: Option<Arc<Naming>>,
 }
 
 impl Assessment {
@@ -27,6 +31,7 @@ impl Assessment {
             forecasts: OnceLock::new(),
             verdict: OnceLock::new(),
             examination: Examination::default(),
+            naming: None,
         }
     }
 

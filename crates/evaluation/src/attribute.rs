@@ -177,6 +177,11 @@ impl Attribute {
         parts[1..].iter().fold(Self { numbers: None, ..parts[0].clone() }, cross)
     }
 
+    /// Whether SigLIP gave its values.
+    pub fn is_model_labelled(&self) -> bool {
+        self.levels.iter().any(|level| corpus::describing::is_model_labelled(level))
+    }
+
     /// The rows of each level.
     pub fn members(&self) -> Vec<Vec<u32>> {
         let mut members = vec![Vec::new(); self.levels.len()];

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use corpus::config::{FeatureConfig, InputConfig, PreprocessingConfig, RunConfig};
+use corpus::config::{DescribeConfig, FeatureConfig, InputConfig, PreprocessingConfig, RunConfig};
 use data::detections::{BoxWord, JoinRule};
 use data::predictions::{BlankLabel, TaskKind};
 use readings::Numbering;
@@ -53,6 +53,8 @@ pub struct TrustConfig {
     pub input: InputConfig,
     #[serde(default)]
     pub features: FeatureConfig,
+    #[serde(default)]
+    pub describing: DescribeConfig,
     #[serde(default)]
     pub run: RunConfig,
 }

@@ -9,6 +9,7 @@ pub mod claim;
 pub mod comparison;
 pub mod config;
 pub mod constant_answer;
+mod contrasts;
 pub mod forecast;
 pub mod gaps;
 pub mod inference;

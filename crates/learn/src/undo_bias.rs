@@ -27,8 +27,15 @@ pub struct Weights {
 }
 
 impl UndoBias {
-    /// The rows hold their own constant feature. `sources` gives each one's dataset.
-    pub fn fit(self, x: &Matrix, is_positive: &[bool], sources: &[usize]) -> Weights {
+    /// The rows hold their own constant feature. `sources` gives each one's dataset, and
+    /// `weights` multiplies its cost.
+    pub fn fit(
+        self,
+        x: &Matrix,
+        is_positive: &[bool],
+        sources: &[usize],
+        weights: &[f32],
+    ) -> Weights {
         let (rows, width) = (x.row_count(), x.column_count());
         let (mut shared, mut biases) = (
             vec![0.0; width],
@@ -58,7 +65,8 @@ impl UndoBias {
                     * (dot(&shared, features)
                         + if share > 0.0 { dot(bias, features) } else { 0.0 })
                     - 1.0;
-                let dual = (duals[place] - slope / (norms[row] * (1.0 + share))).clamp(0.0, cost);
+                let dual = (duals[place] - slope / (norms[row] * (1.0 + share)))
+                    .clamp(0.0, cost * weights[row]);
                 let step = dual - std::mem::replace(&mut duals[place], dual);
                 if step != 0.0 {
                     worst = worst.max(slope.abs());
@@ -105,6 +113,7 @@ mod tests {
             &Matrix::from_rows((0..400).map(row)),
             &is_positive,
             &sources,
+            &[1.0; 400],
         )
     }
 
@@ -125,11 +134,12 @@ mod tests {
 
     #[test]
     fn two_points_match_the_solution_by_hand() {
-        // Both hinges stay active, so w = 2 (C1 + C2) x and Δ = 2 C2 x / λ.
+        // Both hinges stay active, and the weights add up to 2, so w = 2 (C1 + C2) x and Δ = 2 C2 x / λ.
         let fitted = UndoBias { cost: 0.03, lambda: Some(0.5) }.fit(
             &Matrix::new(2, 1, vec![1.0, -1.0]),
             &[true, false],
             &[0, 0],
+            &[1.5, 0.5],
         );
         assert!(
             (fitted.shared[0] - 0.06).abs() < 1e-6 && (fitted.biases[0][0] - 0.04).abs() < 1e-6

@@ -46,6 +46,7 @@ pub struct TrainConfig {
     pub method: Option<TrainMethod>,
     pub cost: Option<f64>,
     pub lambda: Option<f64>,
+    pub by: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]

@@ -222,6 +222,9 @@ pub struct Priority {
     /// A shortcut is among its causes, and may cost any amount while it has no price.
     #[serde(skip)]
     pub is_shortcut: bool,
+    /// It is a difference in how images look, which `--describe` has not named.
+    #[serde(skip)]
+    pub lacks_name: bool,
     pub action: String,
     /// A command that does the action.
     #[serde(skip)]
@@ -416,6 +419,7 @@ impl Report {
     /// The check of `signoff --verify`.
     pub const SIGN_OFF: &str = "signoff";
     /// The check of what was read, which answers no question about the data.
+    pub const CONCEPTS: &str = "concepts";
     pub const FILES: &str = "files";
     /// The id of its finding that labels or splits are in doubt begins with this.
     const IN_DOUBT: &str = "files/in-doubt";

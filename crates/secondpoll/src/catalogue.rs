@@ -37,8 +37,13 @@ pub(crate) fn named(name: &str) -> Result<CheckInfo> {
 }
 
 /// Returns the checks that the options ask for. A gate also needs to know that every file was read.
-pub(crate) fn select_gated<S: Subject>(mode: Mode, common: &Common) -> Result<Selection<S>> {
-    let mut selection = select(mode, &common.only, &common.skip)?;
+pub(crate) fn select_gated<S: Subject>(
+    mode: Mode,
+    common: &Common,
+    describes: bool,
+) -> Result<Selection<S>> {
+    let mut selection =
+        Selection::new(mode, &all_named(&common.only)?, &all_named(&common.skip)?, describes)?;
     let is_files = |name: &String| named(name).is_ok_and(|check| check.name == Report::FILES);
     if common.fail_on.is_some() && !common.skip.iter().any(is_files) {
         selection.insist_on(Report::FILES);
@@ -51,7 +56,9 @@ pub(crate) fn select<S: Subject>(
     only: &[String],
     skip: &[String],
 ) -> Result<Selection<S>> {
-    let [only, skip] =
-        [only, skip].map(|typed| typed.iter().map(|name| named(name)).collect::<Result<Vec<_>>>());
-    Selection::new(mode, &only?, &skip?)
+    Selection::new(mode, &all_named(only)?, &all_named(skip)?, false)
+}
+
+fn all_named(typed: &[String]) -> Result<Vec<CheckInfo>> {
+    typed.iter().map(|name| named(name)).collect()
 }

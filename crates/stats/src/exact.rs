@@ -13,6 +13,29 @@ pub fn fisher_greater([hits, trials]: [usize; 2], [other_hits, other_trials]: [u
     (hits..=all_hits.min(trials)).map(chance).sum::<f64>().min(1.0)
 }
 
+/// The same for several strata at once: the exact form of the Cochran-Mantel-Haenszel test. Each
+/// table has the hits and trials of the first sample, and then those of the other.
+pub fn stratified_fisher_greater(tables: &[[[usize; 2]; 2]]) -> f64 {
+    let ways = |of: usize, chosen: usize| ln_binomial(of as u64, chosen as u64);
+    // This holds the chance of each number of hits in the first sample, over the strata so far.
+    let mut chances = vec![1.0];
+    for &[[hits, trials], [other_hits, other_trials]] in tables {
+        let all_hits = hits + other_hits;
+        let (total, mut next) =
+            (ways(trials + other_trials, all_hits), vec![0.0; chances.len() + trials]);
+        for count in 0..=all_hits.min(trials) {
+            let chance = (ways(trials, count) + ways(other_trials, all_hits - count) - total).exp();
+            next[count..]
+                .iter_mut()
+                .zip(&chances)
+                .for_each(|(sum, earlier)| *sum += chance * earlier);
+        }
+        chances = next;
+    }
+    let hits: usize = tables.iter().map(|table| table[0][0]).sum();
+    chances[hits..].iter().sum::<f64>().min(1.0)
+}
+
 /// Fisher's two-sided p-value: the chance of a table that is no likelier than this one.
 pub fn fisher([hits, trials]: [usize; 2], [other_hits, other_trials]: [usize; 2]) -> f64 {
     let all_hits = hits + other_hits;
@@ -68,6 +91,13 @@ pub fn chi_squared(shares: [&[f64]; 2], sizes: [f64; 2]) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// The value is the tail of the convolution of two of SciPy's `hypergeom`.
+    #[test]
+    fn strata_add_their_evidence() {
+        let tables = [[[7, 10], [2, 10]], [[4, 5], [2, 9]], [[3, 3], [0, 0]]];
+        assert!((stratified_fisher_greater(&tables) - 0.00343655).abs() < 1e-8);
+    }
 
     #[test]
     fn three_shares_have_two_degrees_of_freedom() {

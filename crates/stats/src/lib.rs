@@ -24,7 +24,7 @@ pub use demonstration::{
     failures_to_allow, hours_needed, poisson_rate, trials_for_margin, trials_needed,
 };
 pub use estimate::{Confidence, Estimate, normal_probability, normal_quantile};
-pub use exact::{chi_squared, fisher, fisher_greater, holm, mcnemar};
+pub use exact::{chi_squared, fisher, fisher_greater, holm, mcnemar, stratified_fisher_greater};
 pub use exchange::Exchange;
 pub use line::{Line, spearman};
 pub use order::{median, quantile};

@@ -21,9 +21,27 @@ pub struct Selection<S: Subject> {
 }
 
 impl<S: Subject> Selection<S> {
-    pub fn new(mode: Mode, only: &[CheckInfo], skip: &[CheckInfo]) -> Result<Self> {
-        let offered =
+    /// The check of names is offered only to a run that `describes`.
+    pub fn new(
+        mode: Mode,
+        only: &[CheckInfo],
+        skip: &[CheckInfo],
+        describes: bool,
+    ) -> Result<Self> {
+        let of_mode =
             || S::CHECKS.iter().copied().filter(|check| check.info().modes.contains(&mode));
+        let is_off =
+            |check: &&dyn Runnable<S>| !describes && check.inputs().contains(&Input::Names);
+        let offered = || of_mode().filter(|check| !is_off(check));
+        if of_mode()
+            .filter(is_off)
+            .any(|off| only.iter().any(|wanted| wanted.name == off.info().name))
+        {
+            return Err(Error::new(format!(
+                "{} runs only with --describe; add that",
+                Report::CONCEPTS
+            )));
+        }
         if let Some(CheckInfo { name, modes, .. }) =
             only.iter().find(|wanted| offered().all(|check| check.info().name != wanted.name))
         {
@@ -57,6 +75,13 @@ impl<S: Subject> Selection<S> {
 
     pub fn set_look(&mut self, look: Look) {
         self.look = look;
+    }
+
+    /// Returns the names' share of the false-alarm budget, if they are wanted. They are tested
+    /// once, however often the sample grows.
+    pub fn budget_for_names(&self, confidence: Confidence) -> Option<AlphaBudget> {
+        let alpha = AlphaBudget::new(EffectThresholds::NONE, confidence).among(self.statistical);
+        self.inputs().contains(&Input::Names).then_some(alpha)
     }
 
     pub fn count(&self) -> usize {

@@ -35,6 +35,7 @@ impl Subject for Assessment {
         &field::CHECK,
         &leakage::CHECK,
         &groups::CHECK,
+        &crate::names::OF_EVALUATION,
         &slices::CHECK,
         &threshold::CHECK,
         &confusion::CHECK,

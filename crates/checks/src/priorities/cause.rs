@@ -69,7 +69,7 @@ pub enum Evidence {
 
 #[derive(PartialEq)]
 pub struct CueLevels {
-    /// Each whole image has one level.
+    /// Each whole image has one level, or else each crop.
     pub levels: HashMap<ImageId, usize>,
     /// The cue is the presence of this class, whose own objects always have it.
     pub own_class: Option<usize>,

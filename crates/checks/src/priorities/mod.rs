@@ -12,7 +12,7 @@ use corpus::probes::{ProbedCorpus, Transfer};
 use corpus::relations::leaks::can_keep_test;
 use corpus::{Corpus, Mode};
 use evaluation::loading::AuditedTask;
-use report::{Footing, Priority, PriorityKind, Severity};
+use report::{Footing, Priority, PriorityKind, Report, Severity};
 use stats::Estimate;
 
 pub(crate) use cause::{Cause, Weight};
@@ -205,8 +205,13 @@ fn merge(scoring: &Scoring, mut all: Vec<Priced>, fix_split: Option<&str>) -> Ra
     let cost = if let Price::Measured(cost) = price { Some(*cost) } else { None };
     let model = scoring.model_for(&lead.evidence);
     let of_probe = if corpus.settings.class.is_some() { "average_precision" } else { ACCURACY.key };
+    let is_named = all.iter().any(|entry| entry.diagnosis.finding.id.starts_with(Report::CONCEPTS));
+    let lacks_name = matches!(lead.cause, Some(Cause::Source | Cause::Splits)) && !is_named;
+    let unnamed = (lacks_name && corpus.naming.is_some())
+        .then_some(" The difference has no name that could be confirmed.");
     let priority = Priority {
-        title: title(corpus, &all),
+        title: title(corpus, &all) + unnamed.unwrap_or_default(),
+        lacks_name,
         kind: *kind,
         findings: all.iter().map(|entry| entry.diagnosis.finding.id.clone()).collect(),
         cost,

@@ -69,7 +69,10 @@ pub(super) fn reweighted(corpus: &Corpus, scored: &Scored, cue: &CueLevels) -> P
             true => largest_class(corpus, image, cue.own_class),
             false => corpus.class(image).filter(|&class| Some(class) != cue.own_class),
         };
-        Some(Cell { class: class?, level: *cue.levels.get(&corpus.whole(image))? })
+        Some(Cell {
+            class: class?,
+            level: *cue.levels.get(&image).or(cue.levels.get(&corpus.whole(image)))?,
+        })
     };
     let known = match is_of_scenes {
         true => BTreeSet::from_iter(cue.levels.keys()),

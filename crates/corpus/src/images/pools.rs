@@ -79,6 +79,8 @@ pub enum Input {
     FieldFeatures,
     /// Where each test image's object is. Without annotations, that takes the backbone's weights.
     ObjectRegions,
+    /// The names that SigLIP finds. Such a check is offered only with `--describe` or `--concepts`.
+    Names,
 }
 
 #[derive(Default)]

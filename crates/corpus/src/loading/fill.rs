@@ -8,7 +8,7 @@ use model::Embedder;
 use report::{ScanSummary, Tile};
 use words::{count, list};
 
-use super::plan::{self, ExtractionPlan, Wanted, request};
+use super::plan::{self, ExtractionPlan, Wanted};
 use super::{FeatureSource, Loader, features};
 use crate::cache::{Key, key_of};
 use crate::error::{Error, Result};
@@ -16,7 +16,7 @@ use crate::features::{Feature, FeatureTable, ImageId};
 use crate::images::{Corpus, Fingerprints, Need, Relations};
 use crate::output;
 use crate::relations::{Footage, FootageSearch};
-use crate::scan::{self, Extractor, Job, ScanOutcome, Scanned};
+use crate::scan::{self, Extractor, Job, Request, ScanOutcome, Scanned};
 
 /// What a scan adds to a corpus.
 #[derive(Default)]
@@ -260,7 +260,7 @@ impl Loader<'_> {
         images.dedup();
         let job = |&image: &ImageId| Job {
             blob: corpus.blob(image),
-            wanted: vec![request(corpus, image, extractor)],
+            wanted: vec![Request::of(corpus, image, extractor)],
         };
         let keep = |&image: &ImageId, outcome: ScanOutcome| {
             values

@@ -11,14 +11,18 @@ mod sources;
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use data::masks::MaskOptions;
 use data::{ClassMap, Dataset, Format, ReadOptions, Role};
 use readings::Topic;
 use words::{count, list};
 
-use crate::config::{FeatureConfig, Features, InputConfig, ManifestColumns, RunConfig};
+use crate::config::{
+    DescribeConfig, FeatureConfig, Features, InputConfig, ManifestColumns, RunConfig,
+};
 use crate::context::RunContext;
+use crate::describing::Describer;
 use crate::error::{Error, Result};
 use crate::guard::{ensure_outside, is_own_output, resolved};
 use crate::settings::{Mode, Settings};
@@ -35,6 +39,8 @@ pub struct Loader<'a> {
     /// The columns that options name, which stay attributes even if they look like classes.
     pub attributes: Vec<String>,
     pub context: &'a RunContext,
+    /// It is there with `--describe` or `--concepts`.
+    pub describer: Option<Arc<Describer>>,
     input: InputConfig,
     features: FeatureConfig,
     run: RunConfig,
@@ -71,9 +77,28 @@ impl<'a> Loader<'a> {
             ManifestColumns::default(),
             input.cluster.column().into_iter().map(String::from).collect(),
         );
-        let loader = Self { sources, columns, attributes, input, features, run, context, cache };
+        let loader = Self {
+            sources,
+            columns,
+            attributes,
+            describer: None,
+            input,
+            features,
+            run,
+            context,
+            cache,
+        };
         ensure_outside(&loader.cache, "--cache", loader.inputs())?;
         Ok(loader)
+    }
+
+    /// Gets ready to describe images, if that is asked for. `grouped_by` has the columns that the
+    /// options name, any of which may be a phrase of the vocabulary.
+    pub fn describing(mut self, config: &DescribeConfig, grouped_by: &[String]) -> Result<Self> {
+        let describer =
+            config.is_on().then(|| Describer::new(config, grouped_by, &self.cache, self.context));
+        self.describer = describer.transpose()?.map(Arc::new);
+        Ok(self)
     }
 
     fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
@@ -85,6 +110,7 @@ impl<'a> Loader<'a> {
             .chain(metadata)
             .chain(map)
             .chain(&self.features.embeddings)
+            .chain(self.describer.iter().flat_map(|describer| &describer.file))
             .chain(self.features.model())
     }
 
@@ -186,6 +212,7 @@ impl<'a> Loader<'a> {
         data::align_classes(&mut datasets, &map);
         for dataset in &mut datasets {
             dataset.cluster_columns = self.input.cluster.of_dataset(dataset);
+            self.describer.iter().try_for_each(|describer| describer.label_dataset(dataset))?;
         }
         let columns = datasets.iter().flat_map(|dataset| &dataset.cluster_columns);
         let clusters = self.input.cluster.note(BTreeSet::from_iter(columns));

@@ -75,23 +75,10 @@ impl<'a> ExtractionPlan<'a> {
     /// The job asks for the image's `features` in their order, and then for any fingerprint.
     pub(super) fn job(&self, whole: ImageId) -> Job {
         let features = self.features(whole).filter_map(|(image, feature)| {
-            Some(request(self.corpus, image, self.extractor(feature)?))
+            Some(Request::of(self.corpus, image, self.extractor(feature)?))
         });
-        let fingerprint =
-            self.is_clustered[whole].then(|| request(self.corpus, whole, Extractor::Fingerprint));
+        let fingerprint = self.is_clustered[whole]
+            .then(|| Request::of(self.corpus, whole, Extractor::Fingerprint));
         Job { blob: self.corpus.blob(whole), wanted: features.chain(fingerprint).collect() }
-    }
-}
-
-pub(super) fn request(corpus: &Corpus, image: ImageId, extractor: Extractor) -> Request {
-    let entry = corpus.image(image);
-    let boxes = match extractor {
-        Extractor::Background => &entry.boxes,
-        _ => corpus.object(image).map_or(&[][..], std::slice::from_ref),
-    };
-    Request {
-        extractor,
-        boxes: boxes.iter().map(|object| object.rect.edges()).collect(),
-        extent: entry.space.extent(),
     }
 }

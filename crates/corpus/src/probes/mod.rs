@@ -15,7 +15,7 @@ mod transfer;
 
 use std::borrow::Borrow;
 use std::ops::Deref;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 pub use attributes::{Categories, names_people};
 pub use domain_classifier::{DomainClassifier, DomainPredictions};
@@ -29,12 +29,15 @@ pub use reduced::{ReducedFeatures, out_of_fold, out_of_fold_from, probabilities}
 pub use scores::Scores;
 pub use transfer::Transfer;
 
+use crate::describing::Naming;
 use crate::images::Corpus;
 use crate::skip::SkipReason;
 
 /// A corpus with the probes' results that several checks share, each computed by the first to ask.
 pub struct ProbedCorpus {
     corpus: Corpus,
+    /// What `--describe` found.
+    pub naming: Option<Arc<Naming>>,
     transfer: OnceLock<Result<Vec<Vec<Scores>>, SkipReason>>,
     out_of_fold: OnceLock<out_of_fold::PredictedLabels>,
     reduced: [OnceLock<ReducedFeatures>; 2],
@@ -44,6 +47,7 @@ impl ProbedCorpus {
     pub fn new(corpus: Corpus) -> Self {
         Self {
             corpus,
+            naming: None,
             transfer: OnceLock::new(),
             out_of_fold: OnceLock::new(),
             reduced: Default::default(),

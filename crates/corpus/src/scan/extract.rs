@@ -5,6 +5,8 @@ use vision::{BACKGROUND_VERSION, Descriptor, Fingerprint, Header, Picture, Pyram
 
 use crate::cache::{Key, key_of};
 use crate::error::Result;
+use crate::features::ImageId;
+use crate::images::Corpus;
 
 pub const PREVIEW_SIDE: u32 = 176;
 /// A crop for a model is cut from a picture this many times finer than the model's input.
@@ -47,6 +49,20 @@ impl Extractor {
 }
 
 impl Request {
+    /// Asks for a value of one of the corpus's images or crops.
+    pub(crate) fn of(corpus: &Corpus, image: ImageId, extractor: Extractor) -> Self {
+        let entry = corpus.image(image);
+        let boxes = match extractor {
+            Extractor::Background => &entry.boxes,
+            _ => corpus.object(image).map_or(&[][..], std::slice::from_ref),
+        };
+        Self {
+            extractor,
+            boxes: boxes.iter().map(|object| object.rect.edges()).collect(),
+            extent: entry.space.extent(),
+        }
+    }
+
     pub(super) fn key(&self, content: Key) -> Key {
         if self.boxes.is_empty() {
             return content;

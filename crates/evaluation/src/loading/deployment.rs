@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use corpus::describing::Describer;
 use corpus::{Error, Result};
 use data::Table;
 use data::detections::holds_detections;
@@ -22,6 +23,7 @@ pub(super) fn read(
     reader: &TestSetReader,
     task: Option<&mut Classification>,
     outputs: &Outputs,
+    describer: Option<&Describer>,
 ) -> Result<Deployment> {
     let TrustConfig { deployment: asked, features, .. } = reader.options;
     let margins = asked
@@ -50,7 +52,7 @@ pub(super) fn read(
     let is_label = |name: &&String| {
         name.eq_ignore_ascii_case("label") || (label.is_some() && reader.column(name).ok() == label)
     };
-    let mut field = read_field(path, reader, task, &is_label)?;
+    let mut field = read_field(path, reader, task, &is_label, describer)?;
     let has_predictions = !field.predictions.classes.is_empty();
     let of_labels = [Method::LabelShift, Method::LabelShiftEm];
     let of_labels = &of_labels[..1 + usize::from(field.predictions.probabilities.is_some())];
@@ -157,6 +159,7 @@ fn read_field(
     reader: &TestSetReader,
     mut task: Option<&mut Classification>,
     is_label: &dyn Fn(&&String) -> bool,
+    describer: Option<&Describer>,
 ) -> Result<Field> {
     let TestSetReader { options, columns, table: test, .. } = reader;
     let expected: Vec<&str> = named_columns(options)
@@ -184,6 +187,13 @@ fn read_field(
                 table.columns[column]
             ),
         ));
+    }
+    let folder = reader.field_folder();
+    // A field without images can still be adjusted on its own columns.
+    if let Some(describer) = describer.filter(|_| table.has_images(folder).unwrap_or(false)) {
+        describer.label_table(&mut table, |table| {
+            Ok(table.images(&Vec::from_iter(0..table.len()), folder)?)
+        })?;
     }
 
     let predictions = match task.as_mut().filter(|task| !task.predictions.classes.is_empty()) {

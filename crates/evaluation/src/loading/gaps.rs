@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use corpus::Result;
+use corpus::describing::PRESENT;
 use data::predictions::{Counts, keep_scored_rows};
 use data::{Dataset, Format, Image, ReadOptions, Split, Table, column_key};
 
@@ -63,6 +64,11 @@ pub(super) fn read(
             Gaps::default()
         }
     };
+    // A condition that the model is to work in is a group even if no image meets it.
+    let unmet = by
+        .iter()
+        .filter(|by| by.is_model_labelled() && !by.levels.iter().any(|level| level == PRESENT));
+    finder.groups.extend(unmet.map(|condition| format!("{}={PRESENT}", condition.name)));
     if let Some(field) = &deployment.field {
         finder.groups.extend(absent(by, &levels_in(reader, by, &field.sample.table)?));
         gaps.omits_undetected |=

@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use corpus::config::Features;
+use corpus::describing::Describer;
 use corpus::guard::resolved;
 use corpus::images::Input;
 use corpus::loading::Loader;
@@ -33,6 +35,15 @@ impl TestSetReader<'_> {
             .as_ref()
             .or(self.options.input.images.last())
             .map(PathBuf::as_path)
+    }
+
+    /// Gives the table a column for each of the user's conditions.
+    pub(super) fn label(&mut self, describer: &Describer) -> Result<()> {
+        if describer.conditions.is_empty() {
+            return Ok(());
+        }
+        let images = self.images()?;
+        describer.label_table(Arc::make_mut(&mut self.table), |_| Ok(images))
     }
 
     /// One image for each row, with its cluster columns as its only attributes.

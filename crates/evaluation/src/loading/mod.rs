@@ -66,6 +66,7 @@ pub fn read(
 ) -> Result<(Evaluation, Option<ScanSummary>)> {
     let (mut reader, outputs) = TestSetReader::new(options, loader)?;
     cases::prepare(&mut reader)?;
+    loader.describer.iter().try_for_each(|describer| reader.label(describer))?;
     let kind = outputs.kind();
     let mut of_table = (kind == Predicted::Classes).then(|| read_table(&mut reader)).transpose()?;
     // An image has several classes of objects or pixels, so those are no column of it.
@@ -78,6 +79,7 @@ pub fn read(
         &reader,
         of_table.as_mut().and_then(|task| task.downcast_mut()),
         &outputs,
+        loader.describer.as_deref(),
     )?;
 
     let training = images::read_training(&mut reader)?;

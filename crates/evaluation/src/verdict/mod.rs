@@ -7,6 +7,7 @@ mod worst_case;
 
 use rayon::prelude::*;
 
+use crate::attribute::Attribute;
 use crate::claim::ConditionStatus;
 use crate::forecast::ForecastAttempt;
 use crate::input::Evaluation;
@@ -47,6 +48,8 @@ pub struct Examination {
 pub enum Proviso {
     /// Objects appear in surroundings like those of the test images.
     UsualSurroundings,
+    /// SigLIP put each image into its right group.
+    ModelLabelledGroups,
     /// The model did not learn from test images that are marked as training data.
     NotTrainedOn,
     /// Any hidden bias lies below the tipping point.
@@ -165,6 +168,12 @@ fn provisos(evidence: &Evidence, conditions: &[Condition]) -> Vec<Proviso> {
         && conditions[0].scope == Scope::Test;
     let provisos = [
         evidence.examination.leans_on_surroundings.then_some(Proviso::UsualSurroundings),
+        evidence
+            .unleaked
+            .by
+            .iter()
+            .any(Attribute::is_model_labelled)
+            .then_some(Proviso::ModelLabelledGroups),
         is_training.then_some(Proviso::NotTrainedOn),
         (is_training || !is_sampled).then_some(Proviso::LittleHiddenBias),
     ];

@@ -77,12 +77,15 @@ pub(super) fn targets(levels: &[String], stated: &[String]) -> Result<Vec<f64>> 
         let share = data::rate(share.trim())
             .filter(|share| *share >= 0.0)
             .ok_or_else(|| Error::new(format!("--to {entry}: write it like night=30%")))?;
-        let level = known.find(name).ok_or_else(|| {
-            Error::new(format!(
-                "--to {entry}: no image has this value; the values are {}",
-                list(levels, 12)
-            ))
-        })?;
+        let level = known
+            .find(name)
+            .or_else(|| known.find(&format!("{} (model-labelled)", name.trim())))
+            .ok_or_else(|| {
+                Error::new(format!(
+                    "--to {entry}: no image has this value; the values are {}",
+                    list(levels, 12)
+                ))
+            })?;
         shares[level as usize] = Some(share);
     }
     if let Some(level) = shares.iter().position(Option::is_none) {

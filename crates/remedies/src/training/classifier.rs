@@ -7,9 +7,13 @@ use learn::{Matrix, Scaler, UndoBias, Weights, align, argmax, assign_parts, inte
 use rayon::prelude::*;
 
 use super::PredictedClasses;
+use super::weighting::Weighting;
 
 /// The costs suit rows of about unit length. The first wins a tie.
 const COSTS: [f32; 3] = [1.0, 10.0, 0.1];
+/// At a higher cost the fit separates all its images, and then their weights change nothing. The few
+/// images that weigh much are too few to tune it by.
+const COST_WITH_WEIGHTS: f32 = 0.1;
 const LAMBDAS: [f32; 3] = [1.0, 10.0, 0.1];
 const MOST_TUNING_IMAGES: usize = 300;
 
@@ -39,8 +43,10 @@ impl Classifier {
         corpus: &Corpus,
         images: &[ImageId],
         settings: UndoBias,
+        weighting: Weighting,
         target: Option<&[ImageId]>,
     ) -> Self {
+        let weights = weighting.of(corpus, images);
         let standardised = |images| {
             let x = features(corpus, images);
             let scaler = Scaler::standardising(&x);
@@ -66,6 +72,7 @@ impl Classifier {
                     .map(|&image| corpus.main_class(image) == Some(class))
                     .collect::<Vec<_>>(),
                 &sources,
+                &weights,
             )
         };
         Self { settings, weights: classes.par_iter().map(fit).collect(), classes, scaler }
@@ -113,9 +120,12 @@ impl Classifier {
 pub(super) fn tune(
     corpus: &Corpus,
     lists: &[Vec<ImageId>],
+    weighting: Weighting,
     cost: Option<f32>,
     lambda: Option<f32>,
 ) -> [UndoBias; 2] {
+    let is_weighted = weighting.groups.is_some() || !weighting.stated.is_empty();
+    let cost = cost.or(is_weighted.then_some(COST_WITH_WEIGHTS));
     let stratum = |image: ImageId| corpus.main_class(image).unwrap_or_default();
     let most = MOST_TUNING_IMAGES.max(4 * corpus.classes().len());
     let mut parts: Vec<Vec<ImageId>> = lists
@@ -146,8 +156,8 @@ pub(super) fn tune(
                 .filter(|&part| part != held)
                 .flat_map(|part| parts[part].clone())
                 .collect();
-            let predicted =
-                Classifier::fit(corpus, &training, settings, None).predicted(corpus, &parts[held]);
+            let predicted = Classifier::fit(corpus, &training, settings, weighting, None)
+                .predicted(corpus, &parts[held]);
             let hits = predicted.iter().filter(|&&(image, class)| stratum(image) == class).count();
             hits as f64 / predicted.len() as f64
         };

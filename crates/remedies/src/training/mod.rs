@@ -1,12 +1,16 @@
 //! Trains a classifier on several datasets, and measures what undoing their bias, or adapting, gains.
 
 mod classifier;
+mod groups;
 mod outcome;
+mod repair;
 mod scores;
+mod weighting;
 
 use std::collections::{BTreeMap, HashSet};
 
 use checks::{CheckInfo, Outcome};
+use corpus::describing::Describer;
 use corpus::relations::leaks::is_held_out;
 use corpus::{Corpus, Error, FEWEST_CLUSTERS, ImageId, Mode, Pool, Result};
 use learn::assign_parts;
@@ -15,8 +19,11 @@ use stats::{Estimate, wilson};
 
 use crate::config::{TrainConfig, TrainMethod};
 use classifier::{Classifier, tune};
+pub use groups::Groups;
 use outcome::{Values, outcome};
+use repair::{Repair, names_in_words};
 use scores::{Comparison, Score};
+use weighting::{StatedWeights, Weighting};
 
 pub const INFO: CheckInfo = CheckInfo {
     name: "train",
@@ -39,6 +46,8 @@ pub struct Trained {
     pub field: PredictedClasses,
     /// Each prediction is from a model that did not see the image's dataset.
     pub left_out: PredictedClasses,
+    /// What it was refitted by, if anything.
+    pub groups: Option<Groups>,
     pub outcome: Outcome,
 }
 
@@ -77,7 +86,12 @@ fn hold_out(corpus: &Corpus, lists: &[Vec<ImageId>]) -> HashSet<ImageId> {
 }
 
 /// The first `sources` datasets are learnt from. Any further one is the field to adapt to.
-pub fn train(corpus: &Corpus, sources: usize, options: &TrainConfig) -> Result<Trained> {
+pub fn train(
+    corpus: &Corpus,
+    sources: usize,
+    options: &TrainConfig,
+    describer: Option<&Describer>,
+) -> Result<Trained> {
     let pools = corpus.pools.get(Pool::Sample);
     let lists: Vec<Vec<ImageId>> = pools[..sources]
         .iter()
@@ -102,11 +116,12 @@ pub fn train(corpus: &Corpus, sources: usize, options: &TrainConfig) -> Result<T
     }
     let (cost, lambda) =
         (options.cost.map(|cost| cost as f32), options.lambda.map(|lambda| lambda as f32));
+    let stated = StatedWeights::read(corpus, &lists.concat())?;
     let without = |lists: &[Vec<ImageId>], groups: &HashSet<ImageId>| {
         let rest = lists.iter().map(|list| {
             list.iter()
                 .copied()
-                .filter(|&image| !groups.contains(&corpus.cluster(image)))
+                .filter(|&image| !groups.contains(&corpus.cluster(image)) && stated.of(image) > 0.0)
                 .collect::<Vec<_>>()
         });
         rest.filter(|list| !list.is_empty()).collect::<Vec<_>>()
@@ -126,10 +141,33 @@ pub fn train(corpus: &Corpus, sources: usize, options: &TrainConfig) -> Result<T
              more images",
         ));
     }
-    let settings = tune(corpus, &training, cost, lambda)[usize::from(undoes_bias)];
-    let plain = Classifier::fit(corpus, &training.concat(), settings, None);
-    let adapted =
-        target.map(|target| Classifier::fit(corpus, &training.concat(), settings, Some(target)));
+    let tested: Vec<ImageId> =
+        lists.concat().into_iter().filter(|&image| held.contains(&corpus.cluster(image))).collect();
+    let learnt = training.concat();
+    let (naming, groups) = match describer {
+        _ if !options.by.is_empty() => {
+            (None, Some(Groups::of_columns(corpus, &lists.concat(), &options.by)?))
+        }
+        Some(describer) => Groups::of_concepts(corpus, describer, [&learnt, &tested])
+            .map(|(naming, groups)| (Some(naming), groups))?,
+        None => (None, None),
+    };
+    let weighting = Weighting { stated: &stated, groups: groups.as_ref() };
+    let fit = |weighting: Weighting| {
+        let settings = tune(corpus, &training, weighting, cost, lambda)[usize::from(undoes_bias)];
+        Classifier::fit(corpus, &learnt, settings, weighting, None)
+    };
+    let plain = fit(weighting);
+    let repair = groups.as_ref().map(|groups| {
+        Repair::of(
+            corpus,
+            groups,
+            [&fit(Weighting { groups: None, ..weighting }), &plain],
+            [&learnt, &tested],
+        )
+    });
+    let adapted = target
+        .map(|target| Classifier::fit(corpus, &learnt, plain.settings, weighting, Some(target)));
     let model = adapted.as_ref().unwrap_or(&plain);
 
     let (mut leave_one_out, mut left_out) = (BTreeMap::new(), Vec::new());
@@ -138,16 +176,14 @@ pub fn train(corpus: &Corpus, sources: usize, options: &TrainConfig) -> Result<T
         if others.is_empty() {
             continue;
         }
-        let models = tune(corpus, &others, cost, lambda)
-            .map(|settings| Classifier::fit(corpus, &others.concat(), settings, None));
+        let models = tune(corpus, &others, weighting, cost, lambda)
+            .map(|settings| Classifier::fit(corpus, &others.concat(), settings, weighting, None));
         left_out.extend(models[usize::from(undoes_bias)].predicted(corpus, tested));
         leave_one_out.extend(
             Comparison::of(corpus, models.each_ref(), tested)
                 .map(|comparison| (corpus.names()[dataset].to_owned(), comparison)),
         );
     }
-    let tested: Vec<ImageId> =
-        lists.concat().into_iter().filter(|&image| held.contains(&corpus.cluster(image))).collect();
     let named = |dataset: usize| {
         let rows = tested
             .iter()
@@ -174,7 +210,10 @@ pub fn train(corpus: &Corpus, sources: usize, options: &TrainConfig) -> Result<T
         cost: model.settings.cost,
         lambda: model.settings.lambda,
         classes: model.classes.iter().map(|&class| corpus.classes()[class].clone()).collect(),
-        trained_on: training.iter().map(Vec::len).sum(),
+        trained_on: learnt.len(),
+        effective_n: (!stated.is_empty())
+            .then(|| stats::effective_size(learnt.iter().map(|&image| stated.of(image)))),
+        repair,
         held_out: Score::of(corpus, &held_out),
         gain: (!gains.is_empty()).then(|| Estimate::mean_of_independent(&gains)),
         leave_one_out,
@@ -188,6 +227,7 @@ pub fn train(corpus: &Corpus, sources: usize, options: &TrainConfig) -> Result<T
         held_out,
         field,
         left_out,
-        outcome: outcome(corpus, sources, values),
+        outcome: outcome(corpus, sources, values, naming.as_ref().map(names_in_words)),
+        groups,
     })
 }

@@ -10,6 +10,7 @@ use serde::Serialize;
 use stats::Estimate;
 use words::{count, gap, grouped, percent, percent_with_interval};
 
+use super::repair::Repair;
 use super::scores::{Comparison, Score};
 
 #[derive(Serialize, JsonSchema)]
@@ -21,6 +22,12 @@ pub(super) struct Values {
     pub(super) lambda: Option<f32>,
     pub(super) classes: Vec<String>,
     pub(super) trained_on: usize,
+    /// With a `weight` column: the number of equal images that those are worth.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) effective_n: Option<f64>,
+    /// With `--by` or `--describe`.
+    #[serde(flatten)]
+    pub(super) repair: Option<Repair>,
     /// On the held-out images of the training datasets.
     pub(super) held_out: Option<Score>,
     /// On each dataset after training on the others: pooled, and then with undo-bias.
@@ -45,7 +52,13 @@ impl Comparison {
     }
 }
 
-pub(super) fn outcome(corpus: &Corpus, sources: usize, values: Values) -> Outcome {
+/// `names` says what `--describe` found.
+pub(super) fn outcome(
+    corpus: &Corpus,
+    sources: usize,
+    values: Values,
+    names: Option<String>,
+) -> Outcome {
     let change = |gain: Estimate| match () {
         _ if gain.low > 0.0 => format!("gains {}", gap(gain)),
         _ if gain.high < 0.0 => format!("loses {}", gap(gain.map(|points| -points))),
@@ -59,6 +72,14 @@ pub(super) fn outcome(corpus: &Corpus, sources: usize, values: Values) -> Outcom
             count(values.classes.len(), "class"),
             corpus.settings.features.name
         )),
+        values.effective_n.map(|worth| {
+            format!(
+                "With the weights of their column they count as {}.",
+                grouped(worth.round() as usize)
+            )
+        }),
+        names,
+        values.repair.as_ref().map(Repair::summary),
         values.held_out.map(|score| {
             format!(
                 "{} gets {} of {} right, against {} at baseline.",
@@ -108,7 +129,9 @@ pub(super) fn outcome(corpus: &Corpus, sources: usize, values: Values) -> Outcom
             .on_screen()
         })
     };
+    let finding = values.repair.as_ref().and_then(Repair::finding);
     let blocks = [
+        values.repair.as_ref().map(|repair| repair.block(corpus)),
         table(
             "Trained and tuned on the others",
             ["left out", "pooled", "undo-bias"],
@@ -129,4 +152,5 @@ pub(super) fn outcome(corpus: &Corpus, sources: usize, values: Values) -> Outcom
         values,
         blocks.into_iter().flatten().collect(),
     )
+    .with(finding)
 }

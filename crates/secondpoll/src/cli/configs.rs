@@ -1,7 +1,8 @@
 //! From flags to the typed configurations that the other crates take.
 
 use corpus::config::{
-    self, FeatureConfig, InputConfig, MetadataConfig, PreprocessingConfig, RunConfig,
+    self, DescribeConfig, FeatureConfig, InputConfig, MetadataConfig, PreprocessingConfig,
+    RunConfig,
 };
 use corpus::loading::path_of;
 use evaluation::config::{
@@ -13,7 +14,10 @@ use remedies::config::{AugmentConfig, BalanceConfig, SplitConfig, TrainConfig};
 use super::remedies::{Augment, Balance, Split, Train};
 use super::shared::PreprocessingOptions;
 use super::trust::{Bias, Columns, DeploymentOptions, Goal, Sampling};
-use super::{Common, Examine, FeatureOptions, Input, ManifestColumns, MetadataOptions, Trust};
+use super::{
+    Common, DescribeOptions, Examine, FeatureOptions, Input, ManifestColumns, MetadataOptions,
+    Trust,
+};
 
 impl Common {
     pub(crate) fn config(&self) -> RunConfig {
@@ -54,6 +58,16 @@ impl FeatureOptions {
             embeddings: self.embeddings.clone(),
             backbone: self.backbone.clone(),
             preprocessing: self.preprocessing.config(),
+        }
+    }
+}
+
+impl DescribeOptions {
+    pub(crate) fn config(&self) -> DescribeConfig {
+        DescribeConfig {
+            describe: self.describe,
+            concepts: self.concepts.clone(),
+            siglip: self.siglip.clone(),
         }
     }
 }
@@ -122,6 +136,7 @@ impl Trust {
             bias: self.bias.config(),
             input: self.input.config(),
             features: self.features.config(),
+            describing: self.describing.config(),
             run: self.common.config(),
         }
     }
@@ -258,7 +273,12 @@ impl Augment {
 
 impl Train {
     pub(crate) fn config(&self) -> TrainConfig {
-        TrainConfig { method: self.method, cost: self.cost, lambda: self.lambda }
+        TrainConfig {
+            method: self.method,
+            cost: self.cost,
+            lambda: self.lambda,
+            by: self.by.clone(),
+        }
     }
 }
 

@@ -20,7 +20,9 @@ use corpus::settings::{TrainSize, Unit};
 pub(crate) use examine::Examine;
 pub(crate) use manifest::ManifestColumns;
 pub(crate) use metadata::{Datasheet, MetadataOptions};
-pub(crate) use shared::{Common, CorpusOptions, FeatureOptions, Input, ProbeOptions};
+pub(crate) use shared::{
+    Common, CorpusOptions, DescribeOptions, FeatureOptions, Input, ProbeOptions,
+};
 pub(crate) use signoff::{Init, PROJECT_FILE, SignOff};
 pub(crate) use trust::{Plan, Replicate, Trust};
 
@@ -165,6 +167,8 @@ pub(crate) struct Compare {
     #[arg(long, default_value = "auto", ignore_case = true, value_parser = values::one_of([("auto", Unit::Auto), ("images", Unit::Images), ("crops", Unit::Crops)]))]
     pub(crate) unit: Unit,
     #[command(flatten)]
+    pub(crate) describing: DescribeOptions,
+    #[command(flatten)]
     pub(crate) corpus_options: CorpusOptions,
 }
 
@@ -215,6 +219,8 @@ pub(crate) struct Audit {
     pub(crate) columns: ManifestColumns,
     #[command(flatten)]
     pub(crate) metadata: MetadataOptions,
+    #[command(flatten)]
+    pub(crate) describing: DescribeOptions,
     #[command(flatten)]
     pub(crate) corpus_options: CorpusOptions,
 }

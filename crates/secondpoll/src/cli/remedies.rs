@@ -6,10 +6,12 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use remedies::config::TrainMethod;
 
-use super::{Common, FeatureOptions, Input, values};
+use super::{Common, DescribeOptions, FeatureOptions, Input, values};
 
 pub(super) const TRAIN_EXAMPLES: &str = "Examples:
   secondpoll train lab/ web/ phone/ --out model/
+  secondpoll train photos.csv --by light --out model/
+  secondpoll train photos/ --describe --out model/
   secondpoll train lab/ --method pooled --adapt field/ --out model/";
 
 #[derive(Subcommand)]
@@ -25,6 +27,7 @@ pub(crate) enum Fix {
     #[command(after_help = "Examples:
   secondpoll fix balance photos.csv --by light --out balanced/
   secondpoll fix balance photos.csv --by light --to day=70%,night=30% --weights --out balanced/
+  secondpoll fix balance photos/ --describe --by 'at night' --per-class --weights --out balanced/
   secondpoll fix balance people/ --metadata people.csv --by gender --per-class --private --out \
                             balanced/")]
     Balance(Balance),
@@ -131,6 +134,8 @@ pub(crate) struct Balance {
     pub(crate) split: Option<String>,
     #[command(flatten)]
     pub(crate) fix: FixOptions,
+    #[command(flatten)]
+    pub(crate) describing: DescribeOptions,
 }
 
 #[derive(Args)]
@@ -179,7 +184,10 @@ pub(crate) struct Train {
     /// Align the features to these images from where the model will work (CORAL)
     #[arg(long, value_name = "DATA")]
     pub(crate) adapt: Option<OsString>,
-    /// The SVM's C [default: tuned]
+    /// Refit so that the class no longer goes with this column, or with `source`; several are crossed
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
+    pub(crate) by: Vec<String>,
+    /// The SVM's C [default: tuned; 0.1 with groups or weights]
     #[arg(long, value_name = "C", value_parser = values::amount)]
     pub(crate) cost: Option<f64>,
     /// The penalty on the bias vectors [default: tuned]
@@ -192,6 +200,8 @@ pub(crate) struct Train {
     pub(crate) destination: Destination,
     #[command(flatten)]
     pub(crate) input: Input,
+    #[command(flatten)]
+    pub(crate) describing: DescribeOptions,
     #[command(flatten)]
     pub(crate) features: FeatureOptions,
     #[command(flatten)]

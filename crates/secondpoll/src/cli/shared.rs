@@ -76,11 +76,25 @@ pub(crate) struct FeatureOptions {
     /// Your own vectors: once per dataset, rows in the order of its manifest
     #[arg(long, value_name = "FILE.npy", conflicts_with = "features")]
     pub(crate) embeddings: Vec<PathBuf>,
-    /// Read the dinov2 weights from this folder and download nothing
+    /// Read the dinov2 weights from this folder, in place of downloading them
     #[arg(long, value_name = "DIR")]
     pub(crate) backbone: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) preprocessing: PreprocessingOptions,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Words")]
+pub(crate) struct DescribeOptions {
+    /// Name biases in words, with SigLIP (one 372 MB download). --by then takes its phrases too
+    #[arg(long)]
+    pub(crate) describe: bool,
+    /// Your own phrases, one on each line. Each becomes a model-labelled column; implies --describe
+    #[arg(long, value_name = "FILE")]
+    pub(crate) concepts: Option<PathBuf>,
+    /// Read SigLIP from this folder, in place of downloading it
+    #[arg(long, value_name = "DIR")]
+    pub(crate) siglip: Option<PathBuf>,
 }
 
 #[derive(Args, Default)]

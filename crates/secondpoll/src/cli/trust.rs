@@ -12,7 +12,7 @@ use evaluation::stated::StatedRequirement;
 use evaluation::target::Standard;
 use readings::Numbering;
 
-use super::{Common, FeatureOptions, Input, values};
+use super::{Common, DescribeOptions, FeatureOptions, Input, values};
 
 pub(super) const TRUST_EXAMPLES: &str = "Examples:
   secondpoll trust test.csv --by light --cluster recording --field field.csv --max-error 5%
@@ -116,6 +116,8 @@ pub(crate) struct Trust {
     pub(crate) bias: Bias,
     #[command(flatten)]
     pub(crate) input: Input,
+    #[command(flatten)]
+    pub(crate) describing: DescribeOptions,
     #[command(flatten)]
     pub(crate) features: FeatureOptions,
     /// The most images of the test, and of the field, that get features
@@ -324,6 +326,8 @@ pub(crate) struct Plan {
     pub(crate) columns: Columns,
     #[command(flatten)]
     pub(crate) guide: GuideOptions,
+    #[command(flatten)]
+    pub(crate) describing: DescribeOptions,
     #[command(flatten)]
     pub(crate) features: FeatureOptions,
     #[command(flatten)]

@@ -23,7 +23,14 @@ pub(super) fn run_with(
 ) -> Result<(Report, Corpus)> {
     let Audit { data, findings, corpus_options, .. } = options;
     let sources = loading::sources(std::slice::from_ref(data))?;
-    let mut pipeline = Pipeline::new(Mode::Audit, &sources, corpus_options, context)?;
+    let mut pipeline = Pipeline::new(
+        Mode::Audit,
+        &sources,
+        corpus_options,
+        &options.describing.config(),
+        &metadata.by,
+        context,
+    )?;
     if !runs_checks {
         pipeline.selection.clear();
     }

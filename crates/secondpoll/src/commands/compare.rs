@@ -28,7 +28,14 @@ pub(super) fn run(options: &Compare, context: &RunContext) -> Result<Report> {
              into this one with `secondpoll audit`",
         ));
     }
-    let mut pipeline = Pipeline::new(Mode::Compare, &sources, corpus_options, context)?;
+    let mut pipeline = Pipeline::new(
+        Mode::Compare,
+        &sources,
+        corpus_options,
+        &options.describing.config(),
+        &[],
+        context,
+    )?;
     let (mut datasets, mut map, mut notes) = pipeline.loader.read()?;
     let (large, small): (Vec<usize>, Vec<usize>) =
         (0..datasets.len()).partition(|&place| datasets[place].images.len() >= FEWEST_IMAGES);
@@ -126,7 +133,10 @@ fn is_clear(report: &Report) -> bool {
     let is_narrow = |check: &CheckReport| {
         check.handed().is_none_or(|Headline(figure)| figure.high - figure.low <= WIDEST_INTERVAL)
     };
-    let has_ruled = |check: &CheckReport| check.status != Status::Inconclusive;
+    // A larger sample would not change the names.
+    let has_ruled = |check: &CheckReport| {
+        check.status != Status::Inconclusive || check.name == Report::CONCEPTS
+    };
     report.checks.iter().all(|check| has_ruled(check) && is_narrow(check))
 }
 

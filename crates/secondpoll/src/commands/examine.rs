@@ -25,7 +25,7 @@ const MOST_TRAINING_IMAGES: usize = 3000;
 
 pub(super) fn run(options: &Examine, context: &RunContext) -> Result<Report> {
     let Examine { input, common, predictions, .. } = options;
-    let selection = catalogue::select_gated::<ModelUnderTest>(Mode::Examine, common)?
+    let selection = catalogue::select_gated::<ModelUnderTest>(Mode::Examine, common, false)?
         .beside(context.other_commands);
     let config = options.config();
     let opened = inference::loading::open(&config, context)?;

@@ -9,7 +9,7 @@ use opened::Journal;
 use remedies::datasheet::{ANSWERS, DOCUMENTS, RECORD, is_own_document};
 
 use crate::cli::remedies::Fix;
-use crate::cli::{Audit, Command, Common, CorpusOptions, FeatureOptions, Input};
+use crate::cli::{Audit, Command, Common, CorpusOptions, DescribeOptions, FeatureOptions, Input};
 
 pub(super) const SIGN_OFF_FILES: [&str; 4] =
     ["signoff.json", "signoff.html", "signoff.md", "signoff.xml"];
@@ -92,7 +92,11 @@ pub(super) fn inputs(command: &Command) -> Vec<PathBuf> {
     let given = |paths: &[&Option<PathBuf>]| paths.iter().copied().flatten().cloned().collect();
     let groups: Vec<Vec<PathBuf>> = match command {
         Command::Compare(options) => {
-            vec![datasets(&options.data), corpus_options(&options.corpus_options)]
+            vec![
+                datasets(&options.data),
+                corpus_options(&options.corpus_options),
+                describing(&options.describing),
+            ]
         }
         Command::Scan(options) => {
             vec![datasets(&options.data), corpus_options(&options.corpus_options)]
@@ -123,6 +127,7 @@ pub(super) fn inputs(command: &Command) -> Vec<PathBuf> {
                     .collect(),
                 reading(&options.input),
                 features(&options.features),
+                describing(&options.describing),
             ]
         }
         Command::Plan(options) => {
@@ -137,7 +142,12 @@ pub(super) fn inputs(command: &Command) -> Vec<PathBuf> {
                 &guide.masks,
                 &guide.map,
             ];
-            vec![given(&files), guide.metadata.clone(), features(&options.features)]
+            vec![
+                given(&files),
+                guide.metadata.clone(),
+                features(&options.features),
+                describing(&options.describing),
+            ]
         }
         Command::Replicate(options) => vec![vec![options.scores.clone()]],
         Command::Examine(options) => vec![
@@ -152,6 +162,9 @@ pub(super) fn inputs(command: &Command) -> Vec<PathBuf> {
                 let reviewed = given(&[&remedy.reviewed]);
                 groups.extend([datasets(&remedy.pool), reviewed, features(&remedy.features)]);
             }
+            if let Fix::Balance(remedy) = &**fix {
+                groups.push(describing(&remedy.describing));
+            }
             if let Fix::Review(remedy) = &**fix {
                 groups.push(vec![remedy.decisions.clone()]);
             }
@@ -161,6 +174,7 @@ pub(super) fn inputs(command: &Command) -> Vec<PathBuf> {
             datasets(options.data.iter().chain(&options.adapt)),
             reading(&options.input),
             features(&options.features),
+            describing(&options.describing),
         ],
         Command::Signoff(options) => vec![vec![options.project.clone()]],
         Command::Demo(_)
@@ -183,6 +197,7 @@ fn audit(options: &Audit) -> Vec<Vec<PathBuf>> {
         datasets([&options.data]),
         metadata,
         Vec::from_iter(options.predictions.clone()),
+        describing(&options.describing),
         corpus_options(&options.corpus_options),
     ]
 }
@@ -200,6 +215,10 @@ fn reading(input: &Input) -> Vec<PathBuf> {
         .chain(&input.map)
         .cloned()
         .collect()
+}
+
+fn describing(options: &DescribeOptions) -> Vec<PathBuf> {
+    options.concepts.iter().chain(&options.siglip).cloned().collect()
 }
 
 fn features(options: &FeatureOptions) -> Vec<PathBuf> {

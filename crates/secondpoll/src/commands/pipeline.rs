@@ -1,8 +1,12 @@
 //! The steps that `compare` and `audit` share, from their options to a report.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use checks::{Selection, priorities};
+use corpus::config::DescribeConfig;
+use corpus::describing::{Contrast, Naming};
 use corpus::loading::{FeatureSource, Loader, Source};
 use corpus::probes::ProbedCorpus;
 use corpus::settings::Settings;
@@ -24,6 +28,8 @@ pub(super) struct Pipeline<'a> {
     probing: &'a ProbeOptions,
     common: &'a Common,
     context: &'a RunContext,
+    /// The names are found at the first look, and hold for the later ones.
+    naming: OnceCell<Arc<Naming>>,
 }
 
 impl<'a> Pipeline<'a> {
@@ -31,17 +37,30 @@ impl<'a> Pipeline<'a> {
         mode: Mode,
         sources: &'a [Source],
         CorpusOptions { input, probing, common, .. }: &'a CorpusOptions,
+        describing: &DescribeConfig,
+        grouped_by: &[String],
         context: &'a RunContext,
     ) -> Result<Self> {
-        let selection = catalogue::select_gated(mode, common)?.beside(context.other_commands);
+        let selection = catalogue::select_gated(mode, common, describing.is_on())?
+            .beside(context.other_commands);
         let loader = Loader::new(
             sources,
             input.config(),
             probing.features.config(),
             common.config(),
             context,
-        )?;
-        Ok(Self { loader, mode, selection, input, probing, common, context })
+        )?
+        .describing(describing, grouped_by)?;
+        Ok(Self {
+            loader,
+            mode,
+            selection,
+            input,
+            probing,
+            common,
+            context,
+            naming: OnceCell::new(),
+        })
     }
 
     pub(super) fn settings(&self, features: &FeatureSource) -> Settings {
@@ -82,6 +101,7 @@ impl<'a> Pipeline<'a> {
         let notes =
             [single_recordings_note(&corpus), recordings_note(&corpus), classes_note(&corpus)];
         corpus.corpus_mut().notes.extend(notes.into_iter().flatten());
+        corpus.naming = self.naming(&corpus)?;
 
         let (mut checks, diagnoses) = self.selection.run_and_diagnose(
             &corpus,
@@ -109,6 +129,18 @@ impl<'a> Pipeline<'a> {
         Ok((report, corpus.into_corpus()))
     }
 
+    fn naming(&self, corpus: &Corpus) -> Result<Option<Arc<Naming>>> {
+        let alpha =
+            self.selection.budget_for_names(self.common.confidence).filter(|_| corpus.has_pixels);
+        if let (None, Some((describer, alpha))) =
+            (self.naming.get(), self.loader.describer.as_ref().zip(alpha))
+        {
+            let naming = describer.name(corpus, Contrast::of_corpus(corpus), &[], alpha)?;
+            self.naming.get_or_init(|| naming.into());
+        }
+        Ok(self.naming.get().cloned())
+    }
+
     fn command_line(&self) -> CommandLine {
         CommandLine::new(&self.loader, self.input)
     }
@@ -125,7 +157,20 @@ impl<'a> Pipeline<'a> {
     /// The first priority's command, or else a look at its images or its manual page.
     fn next(&self, corpus: &Corpus, first: &Priority) -> Option<String> {
         let check = first.findings[0].split('/').next()?;
+        let is_named_shortcut = first.findings.iter().any(|id| id.starts_with("concepts/class/"));
+        if is_named_shortcut
+            && !first.confounded
+            && !corpus.datasets[0].has_boxes
+            && self.loader.columns.file.is_none()
+            && self.loader.columns.label.is_none()
+        {
+            return Some(format!("{} --describe --out repaired", self.command_line().of("train")));
+        }
+        let may_be_named = first.lacks_name && corpus.has_pixels && self.loader.describer.is_none();
         Some(first.command.clone().unwrap_or_else(|| match self.common.html {
+            _ if may_be_named => {
+                format!("secondpoll explain {check}   # or add --describe to name it in words")
+            }
             None if corpus.has_pixels && first.kind != PriorityKind::Harm => {
                 format!(
                     "secondpoll explain {check}   # or add --html report.html to see the images"

@@ -19,7 +19,8 @@ pub(super) fn run(
     } else {
         (Mode::Audit, Features::Classic)
     };
-    let pipeline = Pipeline::new(mode, &sources, corpus_options, context)?;
+    let pipeline =
+        Pipeline::new(mode, &sources, corpus_options, &Default::default(), &[], context)?;
     let (datasets, _, notes) = pipeline.loader.read()?;
     pipeline.loader.ensure_images(&datasets)?;
     let features = pipeline.loader.feature_source(usual, &datasets)?;

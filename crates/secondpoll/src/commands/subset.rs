@@ -13,7 +13,14 @@ use crate::cli::Audit;
 /// As JSON, in which an image is its key, or its key and its path.
 pub(super) fn search(options: &Audit, context: &RunContext) -> Result<String> {
     let sources = loading::sources(std::slice::from_ref(&options.data))?;
-    let mut pipeline = Pipeline::new(Mode::Audit, &sources, &options.corpus_options, context)?;
+    let mut pipeline = Pipeline::new(
+        Mode::Audit,
+        &sources,
+        &options.corpus_options,
+        &Default::default(),
+        &[],
+        context,
+    )?;
     pipeline.loader.columns = options.columns.config();
     let (datasets, ..) = pipeline.loader.read()?;
     pipeline.loader.ensure_images(&datasets)?;

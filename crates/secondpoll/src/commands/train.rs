@@ -7,7 +7,7 @@ use corpus::staging::StagingDir;
 use corpus::{Corpus, ImageId, Mode, Need, Pool, Result, RunContext};
 use learn::argmax;
 use model::{Classifier, Embedder, Normalisation};
-use remedies::training::{self, PredictedClasses, Trained};
+use remedies::training::{self, Groups, PredictedClasses, Trained};
 use report::Report;
 use words::{count, quoted};
 
@@ -22,11 +22,15 @@ pub(super) fn run(options: &Train, context: &RunContext) -> Result<Report> {
     let Train { destination, input, features, common, .. } = options;
     let sources = loading::sources(&[&options.data[..], options.adapt.as_slice()].concat())?;
     let loader =
-        Loader::new(&sources, input.config(), features.config(), common.config(), context)?;
+        Loader::new(&sources, input.config(), features.config(), common.config(), context)?
+            .describing(&options.describing.config(), &options.by)?;
     let staging = StagingDir::new(&context.guard, &destination.out, common.force)?;
     let (datasets, _, notes) = loader.read()?;
     // The images of --adapt need no labels.
     datasets[..options.data.len()].iter().try_for_each(gate::ensure_settled)?;
+    if loader.describer.is_some() {
+        loader.ensure_images(&datasets)?;
+    }
     let features = loader.required_features(&datasets)?;
     let settings = Settings { sample: options.sample, ..loader.settings(Mode::Train, &features) };
     let (backbone, need) =
@@ -36,8 +40,12 @@ pub(super) fn run(options: &Train, context: &RunContext) -> Result<Report> {
     let scan = loader.fill(&mut corpus, features, &[need])?;
     note_unused(&mut corpus, options.data.len());
 
-    let Trained { classes, rows, held_out, field, left_out, outcome } =
-        training::train(&corpus, options.data.len(), &options.config())?;
+    let Trained { classes, rows, held_out, field, left_out, groups, outcome } = training::train(
+        &corpus,
+        options.data.len(),
+        &options.config(),
+        loader.describer.as_deref(),
+    )?;
     let names: Vec<&String> = classes.iter().map(|&class| &corpus.classes()[class]).collect();
     staging.save(
         MODEL,
@@ -66,10 +74,10 @@ pub(super) fn run(options: &Train, context: &RunContext) -> Result<Report> {
                 })?;
             }
         }
-        staging.save(name, sheet(&corpus, &predicted))?;
+        staging.save(name, sheet(&corpus, &predicted, groups.as_ref()))?;
     }
     if !left_out.is_empty() {
-        staging.save("leave-one-out.csv", sheet(&corpus, &left_out))?;
+        staging.save("leave-one-out.csv", sheet(&corpus, &left_out, groups.as_ref()))?;
     }
     staging.publish(context)?;
     let input = if exported.is_some() {
@@ -81,7 +89,8 @@ pub(super) fn run(options: &Train, context: &RunContext) -> Result<Report> {
         .notes
         .push(format!("Wrote {}, which takes {input}.", destination.out.join(MODEL).display()));
     let next = options.adapt.is_none().then(|| {
-        format!("secondpoll trust {} --by source", quoted(&destination.out.join(PREDICTIONS)))
+        let by = if groups.is_some() { "label,group" } else { "source" };
+        format!("secondpoll trust {} --by {by}", quoted(&destination.out.join(PREDICTIONS)))
     });
     Ok(Report {
         next,
@@ -116,7 +125,7 @@ fn note_unused(corpus: &mut Corpus, sources: usize) {
     }
 }
 
-fn sheet(corpus: &Corpus, predicted: &PredictedClasses) -> Vec<u8> {
+fn sheet(corpus: &Corpus, predicted: &PredictedClasses, groups: Option<&Groups>) -> Vec<u8> {
     let row = |&(image, answer): &(ImageId, usize)| {
         let (dataset, name) = (&corpus.datasets[corpus.dataset_of(image)], |class: usize| {
             corpus.classes()[class].clone()
@@ -125,17 +134,19 @@ fn sheet(corpus: &Corpus, predicted: &PredictedClasses) -> Vec<u8> {
             true => resolved(&corpus.file(image)).to_string_lossy().into(),
             false => format!("{}/{}", dataset.name, corpus.path(image)),
         };
-        [
+        let group = groups.map(|groups| groups.name_of(image).unwrap_or_default().to_owned());
+        let cells = [
             file,
             dataset.name.clone(),
             corpus.main_class(image).map(name).unwrap_or_default(),
             name(answer),
-        ]
+        ];
+        Vec::from_iter(cells.into_iter().chain(group))
     };
+    let header =
+        ["file", "source", "label", "prediction"].into_iter().chain(groups.map(|_| "group"));
     data::sheet(
         b',',
-        [["file", "source", "label", "prediction"].map(String::from)]
-            .into_iter()
-            .chain(predicted.iter().map(row)),
+        [header.map(String::from).collect()].into_iter().chain(predicted.iter().map(row)),
     )
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use checks::handover::UnnamedSlice;
 use corpus::loading::{Loader, Source};
 use corpus::output;
 use corpus::{Error, Mode, Result, RunContext};
@@ -10,7 +11,7 @@ use evaluation::config::TrustConfig;
 use evaluation::input::Sample;
 use evaluation::verdict::{Blocker, Category, Verdict};
 use evaluation::{Assessment, Evaluation};
-use report::{DatasetSummary, Report, SkippedFile};
+use report::{CheckReport, DatasetSummary, Report, SkippedFile};
 use serde_json::Value;
 use words::quoted;
 
@@ -24,8 +25,8 @@ const USUAL_COUNT: f64 = 400.0;
 
 pub(super) fn run(flags: &Trust, context: &RunContext) -> Result<Report> {
     let (options, common) = (&flags.config(), &flags.common);
-    let mut selection =
-        catalogue::select_gated(Mode::Trust, common)?.beside(context.other_commands);
+    let mut selection = catalogue::select_gated(Mode::Trust, common, options.describing.is_on())?
+        .beside(context.other_commands);
     if options.has_target() {
         selection.insist_on(Report::VERDICT);
     }
@@ -38,10 +39,18 @@ pub(super) fn run(flags: &Trust, context: &RunContext) -> Result<Report> {
         options.features.clone(),
         options.run.clone(),
         context,
-    )?;
+    )?
+    .describing(&options.describing, &[&options.by[..], &options.deployment.adjust].concat())?;
     let (evaluation, scan) = evaluation::loading::read(options, &selection.inputs(), &loader)?;
     let mut evaluation = Assessment::new(evaluation);
     evaluation.examination = flags.examination.clone();
+    let pictured = evaluation.corpus.as_ref().filter(|corpus| corpus.has_pixels);
+    if let (Some(describer), Some(corpus), Some(alpha)) =
+        (&loader.describer, pictured, selection.budget_for_names(common.confidence))
+    {
+        let contrasts = evaluation.unleaked().contrasts(corpus);
+        evaluation.naming = Some(describer.name(corpus, contrasts, &[], alpha)?.into());
+    }
     if let Some(path) = &flags.objects {
         let sheet = evaluation::objects_sheet(&evaluation);
         context.guard.save(
@@ -77,7 +86,7 @@ pub(super) fn run(flags: &Trust, context: &RunContext) -> Result<Report> {
             false => Vec::new(),
         },
         ruling: checks::ruling(&evaluation),
-        next: Some(next(options, &evaluation)),
+        next: Some(offer_names(next(options, &evaluation), options, &checks)),
         ..Report::new(Mode::Trust.name(), checks)
     })
 }
@@ -150,6 +159,15 @@ fn settings(options: &TrustConfig, evaluation: &Evaluation) -> Vec<(&'static str
             evaluation.corpus.as_ref().map(|corpus| corpus.settings.features.name.clone()).into(),
         ),
     ]
+}
+
+/// Puts `--describe` in the place of a mere page of the manual, if a weak slice has no name.
+fn offer_names(next: String, options: &TrustConfig, checks: &[CheckReport]) -> String {
+    let is_unnamed = checks.iter().any(|check| check.handed::<UnnamedSlice>().is_some());
+    match is_unnamed && !options.describing.is_on() && next.starts_with("secondpoll explain") {
+        true => "secondpoll explain slices   # or add --describe to name them in words".into(),
+        false => next,
+    }
 }
 
 fn next(options: &TrustConfig, evaluation: &Assessment) -> String {

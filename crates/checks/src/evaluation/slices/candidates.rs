@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use corpus::describing::Naming;
 use corpus::probes::PROPERTIES;
 use corpus::{Corpus, ImageId};
 use evaluation::Evaluation;
@@ -15,11 +16,26 @@ const SMALLEST_CLUSTER: usize = 20;
 pub(super) struct Slice {
     pub(super) id: String,
     pub(super) name: String,
+    /// Nothing but its pictures says what it is.
+    pub(super) lacks_name: bool,
     /// For each image of the sample.
     pub(super) has: Vec<bool>,
 }
 
 impl Slice {
+    /// Adds a confirmed name, if one fits the slice's part of the sample's `images`.
+    pub(super) fn put_in_words(&mut self, naming: &Naming, images: &[ImageId]) {
+        let [inside, outside] = [true, false].map(|side| {
+            let members = images.iter().zip(&self.has).filter(|(_, has)| **has == side);
+            Vec::from_iter(members.map(|(&image, _)| image))
+        });
+        if let Some(concept) = naming.lend([&inside, &outside]) {
+            self.name +=
+                &format!(", most of which {}", crate::names::in_words(&concept.predicate()));
+            self.lacks_name = false;
+        }
+    }
+
     /// The share of the smaller of the two that lies in both.
     pub(super) fn share_within(&self, other: &Self) -> f64 {
         let size = |slice: &Self| slice.has.iter().filter(|&&has| has).count();
@@ -57,6 +73,7 @@ pub(super) fn all(
             slices.push(Slice {
                 id,
                 name: format!("images like {}{class}", corpus.path(images[centre])),
+                lacks_name: true,
                 has,
             });
         }
@@ -80,7 +97,7 @@ fn ends_of_properties(corpus: &Corpus, images: &[ImageId]) -> Vec<Slice> {
                     property.name,
                     (property.show)(sign * least)
                 );
-                slices.push(Slice { id: phrase.replace(' ', "-"), name, has });
+                slices.push(Slice { id: phrase.replace(' ', "-"), name, lacks_name: false, has });
             }
         }
     }
@@ -104,7 +121,7 @@ fn like_errors(
     let (has, _) = top(&risks, END_SHARES[1]);
     let name =
         format!("images that look like its other errors{}", mostly(evaluation, images, &has));
-    Slice { id: "like-errors".into(), name, has }
+    Slice { id: "like-errors".into(), name, lacks_name: true, has }
 }
 
 /// " (mostly mug)", if one class makes up most of a slice.

@@ -4,6 +4,7 @@ mod candidates;
 mod objects;
 mod present;
 
+use corpus::describing::Naming;
 use corpus::images::Input;
 use corpus::{AlphaBudget, Corpus, EffectThresholds, ImageId, Mode, Pool, SkipReason};
 use evaluation::listing::{Estimates, Listing};
@@ -58,6 +59,8 @@ pub(crate) struct Measurement {
 struct Tried {
     id: String,
     name: String,
+    /// Nothing but its pictures says what it is.
+    lacks_name: bool,
     n: usize,
     error: Estimate,
     others_error: Estimate,
@@ -149,6 +152,7 @@ impl Halves<'_> {
             metrics: listing.estimates(self.evaluation.scorer(), &rows),
             id: slice.id.clone(),
             name: slice.name.clone(),
+            lacks_name: slice.lacks_name,
             n: inside.rows as usize,
             error: inside.interval(self.evaluation.confidence),
             others_error: outside.interval(self.evaluation.confidence),
@@ -169,9 +173,9 @@ impl Halves<'_> {
 fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
     let evaluation = assessment.unleaked();
     super::require_weight(evaluation)?;
-    let Some(task) = evaluation.task.detection() else { return of_images(evaluation, alpha) };
+    let Some(task) = evaluation.task.detection() else { return of_images(assessment, alpha) };
     let objects = objects::search(evaluation, task, alpha.among(2));
-    let mut found = match of_images(evaluation, alpha.among(2)) {
+    let mut found = match of_images(assessment, alpha.among(2)) {
         Err(reason) if !objects.is_empty() => Measurement {
             values: Values::default(),
             tried: Vec::new(),
@@ -184,7 +188,8 @@ fn measure(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, S
     Ok(found)
 }
 
-fn of_images(evaluation: &Evaluation, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
+fn of_images(assessment: &Assessment, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
+    let evaluation = assessment.unleaked();
     evaluation
         .cases
         .is_none()
@@ -196,12 +201,13 @@ fn of_images(evaluation: &Evaluation, alpha: AlphaBudget) -> Result<Measurement,
         .filter(|corpus| corpus.features.has(&corpus.settings.features.parts));
     let corpus = corpus
         .ok_or_else(|| SkipReason::needs("the images; say where they are with --images DIR"))?;
-    search(evaluation, corpus, alpha)
+    search(evaluation, corpus, assessment.naming.as_deref(), alpha)
 }
 
 fn search(
     evaluation: &Evaluation,
     corpus: &Corpus,
+    naming: Option<&Naming>,
     alpha: AlphaBudget,
 ) -> Result<Measurement, SkipReason> {
     let images = &corpus.pools.get(Pool::Sample)[0];
@@ -217,7 +223,8 @@ fn search(
     let halves =
         assign_parts(&vec![0; images.len()], &clusters, &[0.5; 2], &mut corpus.random("halves"));
     let held_out = halves.iter().sum::<usize>();
-    let all = candidates::all(evaluation, corpus, images, &halves);
+    let mut all = candidates::all(evaluation, corpus, images, &halves);
+    naming.inspect(|naming| all.iter_mut().for_each(|slice| slice.put_in_words(naming, images)));
     let halves = Halves { evaluation, images, halves };
     let chosen = halves.shortlist(&all);
     let (alpha, listing) =
@@ -263,7 +270,7 @@ mod tests {
         let mut images = corpus(Mode::Trust, std::slice::from_ref(&predictions));
         embed(&mut images, |_, image| vec![if image < 500 { 0.0 } else { distance }]);
         let alpha = AlphaBudget::new(CHECK.thresholds.unwrap(), Default::default());
-        search(&evaluation(&predictions, json!({})), &images, alpha).unwrap()
+        search(&evaluation(&predictions, json!({})), &images, None, alpha).unwrap()
     }
 
     #[test]

@@ -9,6 +9,7 @@ use words::{count, grouped, list};
 use super::{Measurement, Tried, objects};
 use crate::engine::Outcome;
 use crate::engine::outcome::{ROW_LENGTH, gallery};
+use crate::handover::UnnamedSlice;
 
 pub(super) fn present(evaluation: &Evaluation, found: Measurement) -> Outcome {
     let Measurement { values, tried, is_untested, unsearched } = found;
@@ -57,7 +58,10 @@ pub(super) fn present(evaluation: &Evaluation, found: Measurement) -> Outcome {
         }
         other => format!("Only kinds of object were tried. {}", other.reason()),
     });
+    let is_unnamed =
+        tried.iter().any(|slice| slice.lacks_name && slice.confirmed_members.is_some());
     Outcome::new(summary, values, blocks.into_iter().flatten().collect())
+        .handing_over(is_unnamed.then_some(UnnamedSlice))
         .covering(
             corpus.map_or(Coverage::whole(images), |corpus| evaluation.sample_coverage(corpus)),
         )

@@ -129,7 +129,9 @@ impl Presenter<'_> {
                  figures, {reason}.{bound}{others}"
             ),
             Category::Conditional
-                if self.verdict.provisos.contains(&Proviso::UsualSurroundings) =>
+                if [Proviso::UsualSurroundings, Proviso::ModelLabelledGroups]
+                    .iter()
+                    .any(|proviso| self.verdict.provisos.contains(proviso)) =>
             {
                 format!(
                     "Conditional: with {sure} {reason}.{bound} {}{others}",

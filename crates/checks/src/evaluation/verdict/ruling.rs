@@ -90,6 +90,11 @@ impl Presenter<'_> {
             Proviso::UsualSurroundings => "The model leans on the background or the context, so \
                 the claim holds only where objects appear in surroundings like those tested."
                 .into(),
+            Proviso::ModelLabelledGroups => {
+                "The groups are model-labelled, so the claim holds for \
+                them only as far as SigLIP sorted the images rightly."
+                    .into()
+            }
             Proviso::NotTrainedOn => "The test images are marked as training data, so the claim \
                 holds only if the model did not learn from them."
                 .into(),

@@ -87,6 +87,8 @@ struct Description {
     /// The class and the dataset of most of its images, where there is one.
     class: Option<String>,
     source: Option<String>,
+    /// What `--describe` says of it, such as "are sketches".
+    predicate: Option<String>,
     /// How it differs from the dataset that lacks it, the clearest first.
     traits: Vec<&'static str>,
     /// The path of its most typical image.
@@ -187,7 +189,7 @@ fn lacking(
 }
 
 fn describe(
-    corpus: &Corpus,
+    corpus: &ProbedCorpus,
     kind: &[ImageId],
     held: &[ImageId],
     alpha: AlphaBudget,
@@ -203,6 +205,10 @@ fn describe(
         class: majority(&|image| corpus.class(image)).map(|class| corpus.classes()[class].clone()),
         source: majority(&|image| Some(corpus.dataset_of(image)))
             .map(|dataset| corpus.names()[dataset].into()),
+        predicate: corpus
+            .naming
+            .as_ref()
+            .and_then(|naming| Some(naming.lend([kind, held])?.predicate())),
         traits: traits.iter().take(TRAITS_NAMED).map(|difference| difference.phrase).collect(),
         example: corpus.path(kind[0]),
     }

@@ -24,6 +24,11 @@ pub(super) fn present(
 impl fmt::Display for Description {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let class = self.class.as_deref().unwrap_or("images");
+        if let Some(predicate) = &self.predicate {
+            let of_class =
+                self.class.as_ref().map_or(String::new(), |class| format!(" of {class}"));
+            return write!(out, "images{of_class} that {}", crate::names::in_words(predicate));
+        }
         if self.traits.is_empty() {
             return write!(out, "{class} like {}", self.example);
         }

@@ -43,8 +43,11 @@ pub(super) fn run(fix: &Fix, context: &RunContext) -> Result<Report> {
         _ => (&[][..], &usual),
     };
     let sources = loading::sources(&[std::slice::from_ref(data), pool].concat())?;
-    let loader =
+    let mut loader =
         Loader::new(&sources, input.config(), features.config(), common.config(), context)?;
+    if let Fix::Balance(remedy) = fix {
+        loader = loader.describing(&remedy.describing.config(), &remedy.by)?;
+    }
     let staging = StagingDir::new(&context.guard, &destination.out, common.force)?;
     let (mut datasets, map, notes) = loader.read()?;
     datasets.iter_mut().filter(|_| options.drop_unread).for_each(Dataset::drop_unread);

@@ -1,10 +1,12 @@
 //! Reads the field that a plan draws from, and describes it for the verdict.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use corpus::guard::{WriteGuard, resolved};
+use corpus::describing::Describer;
+use corpus::guard::{WriteGuard, ensure_outside, resolved};
+use corpus::loading::usual_cache;
 use corpus::relations::join_numberings;
-use corpus::{Error, Result};
+use corpus::{Error, Result, RunContext};
 use data::detections::{ClassIndex, omits_undetected};
 use data::predictions::Columns;
 use data::{Levels, ReadOptions, Table};
@@ -112,6 +114,24 @@ pub(super) fn read_field(
         }
     }
     Ok(Field { table, classes, notes, source })
+}
+
+/// Gives the field a column for each phrase of `--concepts`, and for any that `--strata` names.
+pub(super) fn label(
+    options: &Plan,
+    from: &Path,
+    table: &mut Table,
+    context: &RunContext,
+) -> Result<()> {
+    let config = options.describing.config();
+    if !config.is_on() {
+        return Ok(());
+    }
+    let cache = options.common.cache.clone().map_or_else(usual_cache, Ok)?;
+    let folder = options.images.as_deref().or(from.is_dir().then_some(from));
+    ensure_outside(&cache, "--cache", folder.map(PathBuf::from).iter())?;
+    let describer = Describer::new(&config, &options.strata, &cache, context)?;
+    describer.label_table(table, |table| Ok(table.images(&Vec::from_iter(0..table.len()), folder)?))
 }
 
 /// Returns the record of the field. Its classes are the `declared` ones, the test set's, and those

@@ -41,6 +41,7 @@ pub(super) fn draw(
         read_field(options, [from, out], listed, guard)?;
     let test = guide.as_ref().map(|guide| &guide.test);
     let population = population::describe(options, from, &table, classes, test, &mut notes)?;
+    population::label(options, from, &mut table, context)?;
     sizing.omits_undetected = population.omits_undetected;
     let (all, clustering) = (table.len(), options.clustering());
     let stated = options.risk.as_deref().map(|name| read_risks(&table, name)).transpose()?;

@@ -84,6 +84,7 @@ pub(super) fn priorities(sections: &[Report]) -> Vec<Priority> {
             probe_stands_in: false,
             confounded: false,
             is_shortcut: false,
+            lacks_name: false,
             action: finding.action.clone(),
             command: None,
             tiles: Vec::new(),
