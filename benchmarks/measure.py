@@ -91,6 +91,17 @@ def dinov2(reference: Path, scratch: Path) -> Iterator[Row]:
     yield by_threads(work, one, two)
 
 
+def siglip(reference: Path, scratch: Path) -> Iterator[Row]:
+    """Our side is the whole command, with loading the model and scanning all the images."""
+    sources = [reference / "data/office-caltech" / name for name in ("amazon", "dslr")]
+    options = ["--describe", "--only", "concepts", "--features", "classic", "--threads", "1"]
+    command: list[str | Path] = [PROGRAM, "compare", *sources, *options, "--cache", scratch]
+    cold, warm = (measure(*command) for _ in range(2))
+    theirs = peer("pytorch_siglip", *sources)
+    yield Row("`--describe` on 1,115 photos, of which SigLIP sees 300", cold, "PyTorch", theirs)
+    yield Row("The same, with a warm cache", warm, "the cold run", cold.seconds)
+
+
 def cache(reference: Path, scratch: Path) -> Iterator[Row]:
     sources = sorted((reference / "data/office-caltech").iterdir())
     report, stored = scratch / "report.json", scratch / "features.npz"
@@ -303,7 +314,7 @@ def examine(reference: Path, scratch: Path) -> Iterator[Row]:
 
 BENCHMARKS: list[Callable[[Path, Path], Iterator[Row]]]
 BENCHMARKS = [demo, dinov2, cache, audit, other_photos, compare, many_datasets, frames, scaling]
-BENCHMARKS += [inventory, trust, detections, resnet, examine]
+BENCHMARKS += [siglip, inventory, trust, detections, resnet, examine]
 
 
 def main() -> None:

@@ -31,6 +31,24 @@ def pytorch_dinov2(folders: list[Path]) -> float:
     return time.process_time() - start
 
 
+def pytorch_siglip(folders: list[Path]) -> float:
+    """Decodes and embeds 300 of the images with SigLIP's image tower in fp32."""
+    import torch
+    from transformers import AutoImageProcessor, SiglipVisionModel
+
+    torch.set_num_threads(1)
+    name = "google/siglip-base-patch16-224"
+    model = SiglipVisionModel.from_pretrained(name)
+    processor = AutoImageProcessor.from_pretrained(name)
+    files = sorted(file for folder in folders for file in folder.rglob("*.jpg"))[:300]
+    start = time.process_time()
+    with torch.inference_mode():
+        for first in range(0, len(files), 8):
+            images = [Image.open(file).convert("RGB") for file in files[first:][:8]]
+            model(**processor(images, return_tensors="pt"))
+    return time.process_time() - start
+
+
 def onnx_runtime_dinov2(folders: list[Path]) -> float:
     """The same, exported into the first folder and quantised as ONNX Runtime advises."""
     import torch

@@ -40,9 +40,9 @@ def hub(tmp_path_factory):
 def secondpoll(tmp_path_factory, hub):
     """Runs a command and returns its report, which must fit the published schema."""
     cache = tmp_path_factory.mktemp("cache")
-    environment = {**os.environ, "SECONDPOLL_CACHE": str(cache), "HF_HUB_CACHE": str(hub)}
 
     def run(*arguments, status=0):
+        environment = {**os.environ, "SECONDPOLL_CACHE": str(cache), "HF_HUB_CACHE": str(hub)}
         command = [BUILD / "secondpoll", *map(str, arguments), "--json", "-"]
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
         assert done.returncode == status, done.stderr
@@ -65,3 +65,15 @@ def shapes(secondpoll, tmp_path_factory):
 def example():
     """Runs one of the crates' examples and returns what it prints."""
     return lambda name, *arguments: subprocess.check_output([BUILD / "examples" / name, *arguments])
+
+
+@pytest.fixture(scope="session")
+def embed(hub):
+    """Returns the vectors that `dinov2`, `siglip` or `text` gives some images or phrases."""
+
+    def run(*arguments):
+        environment = {**os.environ, "HF_HUB_CACHE": str(hub)}
+        lines = subprocess.check_output([BUILD / "examples/embed", *arguments], env=environment)
+        return [json.loads(line) for line in lines.splitlines()]
+
+    return run

@@ -27,16 +27,12 @@ def normalised(paths):
     return ((pixels / 255 - MEAN) / STD).transpose(0, 3, 1, 2).astype(np.float32)
 
 
-def test_dinov2_matches_pytorch_on_the_same_pixels(
-    secondpoll, example, shapes, data, hub, tmp_path
-):
-    secondpoll("compare", shapes / "studio", shapes / "street", "--sample", 20)
-    [weights] = hub.glob("*/snapshots/*")
+def test_dinov2_matches_pytorch_on_the_same_pixels(embed, data, tmp_path):
     photos = sorted(data.glob("office-caltech/*/*/*.jpg"))[::80]
     squares = [tmp_path / f"{i}.png" for i in range(len(photos))]
     for photo, square in zip(photos, squares, strict=True):
         Image.open(photo).resize((224, 224)).save(square)
-    ours = torch.tensor([json.loads(v) for v in example("embed", weights, *squares).splitlines()])
+    ours = torch.tensor(embed("dinov2", *squares))
     model = AutoModel.from_pretrained("facebook/dinov2-small")
     with torch.inference_mode():
         theirs = model(torch.from_numpy(normalised(squares))).pooler_output

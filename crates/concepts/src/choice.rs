@@ -7,9 +7,13 @@ use stats::stratified_fisher_greater;
 use crate::vocabulary::{ConceptId, Scores, Vocabulary};
 
 /// A smaller difference in the mean cosine is within what unrelated contents cause.
-const LEAST_SHIFT: f32 = 0.025;
+const LEAST_SHIFT: f32 = 0.03;
 /// One change moves many concepts a little. A name must move nearly as much as the one that moves most.
 const LEAST_SHARE_OF_TOP: f32 = 0.8;
+/// A further name must move nearly as much as the first, or it is mostly a side effect of that.
+const LEAST_SHARE_OF_FIRST: f32 = 0.9;
+/// A concept that most of the others have too says little, and SigLIP may be imagining it everywhere.
+const MOST_RATIO: f64 = 0.6;
 /// A name must be present in this much more of the subject's images than of the others.
 const LEAST_GAP: f64 = 0.15;
 const MOST_NAMES: usize = 3;
@@ -59,7 +63,7 @@ impl Tally {
 
     pub fn is_marked(&self) -> bool {
         let [own, others] = self.counts.map(|[having, all]| having as f64 / all as f64);
-        own - others >= LEAST_GAP
+        own - others >= LEAST_GAP && others <= MOST_RATIO * own
     }
 }
 
@@ -97,6 +101,10 @@ pub fn choose(
     for candidate in ranked.into_iter().take_while(|candidate| candidate.shift >= least) {
         let kind = concepts[candidate.concept].kind;
         if chosen.len() < MOST_NAMES
+            && candidate.shift >= concepts[candidate.concept].least_cosine()
+            && chosen
+                .first()
+                .is_none_or(|first| candidate.shift >= LEAST_SHARE_OF_FIRST * first.shift)
             && chosen.iter().all(|earlier| concepts[earlier.concept].kind != kind)
             && Tally::of(candidate.concept, sides).is_marked()
         {

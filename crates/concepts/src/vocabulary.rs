@@ -12,8 +12,19 @@ const TEXT: &str = include_str!("../vocabulary.txt");
 const VECTORS: &[u8] = include_bytes!("../vectors.bin");
 const CHECKSUM_BYTES: usize = 32;
 
-/// A style changes the whole image, and a true one scores about 0.1. A lower score is a mere likeness.
-const LEAST_STYLE_SCORE: f32 = 0.04;
+/// A concept is present from this cosine. On photos without it, its cosine is below zero on the
+/// whole, but by how much depends on their content.
+const USUAL_LEAST_COSINE: f32 = 0.03;
+/// These kinds have a limit of their own. An overlay covers little of its image, and a true style
+/// scores about 0.1. Many upright photos reach 0.05 for being turned.
+const LEAST_COSINES: [(&str, f32); 6] = [
+    ("overlay", 0.0),
+    ("light", 0.01),
+    ("quality", 0.01),
+    ("colour", 0.01),
+    ("style", 0.04),
+    ("orientation", 0.06),
+];
 /// A concept that trails the best of its kind by more than this is only a likeness of that one.
 const MOST_BEHIND: f32 = 0.04;
 
@@ -70,6 +81,11 @@ impl Concept {
         predicate
             .strip_prefix("are ")
             .map_or_else(|| format!("do not {predicate}"), |rest| format!("are not {rest}"))
+    }
+
+    pub(crate) fn least_cosine(&self) -> f32 {
+        let own = LEAST_COSINES.iter().find(|(kind, _)| *kind == self.kind && self.verb.is_some());
+        own.map_or(USUAL_LEAST_COSINE, |&(_, least)| least)
     }
 
     fn is_object(&self) -> bool {
@@ -187,13 +203,13 @@ impl Vocabulary {
         let cosines = self.cosines(embedding);
         let all = || self.concepts.iter().zip(cosines.iter().copied());
         let mut best = std::collections::HashMap::new();
-        for (concept, cosine) in all() {
+        // A user's phrase takes nothing from the built-in ones, whose labels must not depend on it.
+        for (concept, cosine) in all().filter(|(concept, _)| concept.verb.is_some()) {
             let most = best.entry(concept.kind).or_insert(cosine);
             *most = cosine.max(*most);
         }
         let margin = |(concept, cosine): (&Concept, f32)| {
-            let least = if concept.kind == "style" { LEAST_STYLE_SCORE } else { 0.0 };
-            cosine - least.max(best[concept.kind] - MOST_BEHIND)
+            cosine - concept.least_cosine().max(best[concept.kind] - MOST_BEHIND)
         };
         Scores { margins: all().map(margin).collect(), cosines }
     }

@@ -461,7 +461,11 @@ impl Report {
             // What a remedy did is news, whatever it warns of.
             let is_answer = ["score", "accuracy"].contains(check)
                 && findings.iter().all(|finding| !summary.contains(&finding.summary));
-            if findings.is_empty() || is_answer || self.command.starts_with("fix") {
+            if findings.is_empty()
+                || is_answer
+                || self.command.starts_with("fix")
+                || self.command == "train"
+            {
                 headlines.push(Headline {
                     status: match findings.is_empty() {
                         true => *status,

@@ -1,6 +1,6 @@
 //! How many of the images meet each of the user's conditions.
 
-use corpus::describing::{Naming, PRESENT};
+use corpus::describing::{Naming, is_present};
 use corpus::images::is_held_out;
 use corpus::{Corpus, ImageId, Mode};
 use evaluation::Evaluation;
@@ -83,8 +83,11 @@ pub(super) fn of_corpus(corpus: &Corpus, naming: &Naming) -> Vec<ConditionRow> {
         let (subject, images) =
             if held_out.is_empty() { (&*dataset.name, members) } else { ("test", &held_out) };
         for phrase in &naming.conditions {
-            let has =
-                |image: &ImageId| corpus.cell(*image, dataset.attribute(phrase)) == Some(PRESENT);
+            let has = |image: &ImageId| {
+                corpus
+                    .cell(*image, dataset.attribute(phrase))
+                    .is_some_and(|cell| is_present(phrase, cell))
+            };
             let having = Vec::from_iter(images.iter().copied().filter(has));
             let independent = corpus.count_clusters(having.iter().copied());
             rows.push(ConditionRow::new(phrase, subject, images.len(), having, independent));
@@ -98,7 +101,7 @@ pub(super) fn of_evaluation(evaluation: &Evaluation, naming: &Naming) -> Vec<Con
     let row = |phrase: &String| {
         let column = test.table.column(&[phrase]).ok()??;
         let rows = Vec::from_iter(
-            evaluation.rows().filter(|&row| test.table.row(row).cell(column) == PRESENT),
+            evaluation.rows().filter(|&row| is_present(phrase, test.table.row(row).cell(column))),
         );
         let clusters = std::collections::BTreeSet::from_iter(
             rows.iter().map(|&row| test.design.clusters()[row]),

@@ -51,7 +51,11 @@ pub(super) fn diagnose(
     evaluation: Option<&Evaluation>,
     found: &Description,
 ) -> Diagnosis {
-    let (name, contrast, title) = (&found.names[0], &found.contrast, sentence(evaluation, found));
+    let (name, contrast) = (&found.names[0], &found.contrast);
+    let limit = found.few_clusters.map(|clusters| {
+        format!(" They come from only {clusters} recordings or other clusters, and it holds for those alone.")
+    });
+    let title = sentence(evaluation, found) + &limit.unwrap_or_default();
     let further = found.names[1..].iter().map(|name| {
         let [share, others] = name.shares.map(|share| percent(share.value));
         format!("{} ({share} against {others})", name.concept.predicate())
@@ -88,16 +92,24 @@ pub(super) fn diagnose(
         },
         separates_a_class: false,
     };
-    let of_class = name.column.clone().map_or(Cause::Source, Cause::Attribute);
     let (cause, evidence) = match contrast.role {
-        Role::Class => (of_class, Evidence::Cue(cue())),
+        Role::Class => (Cause::Source, Evidence::Cue(cue())),
         Role::Split => (Cause::Splits, Evidence::Splits),
         _ => (Cause::Source, Evidence::None),
     };
-    let is_commonplace = contrast.role == Role::Class && !name.concept.is_artefact();
-    let weight = if is_commonplace { Weight::Commonplace } else { Weight::Notable };
+    let weight = match contrast.role {
+        // What a dataset's look costs is for the other checks to say.
+        Role::Dataset => Weight::Minor,
+        Role::Class if !name.concept.is_artefact() => Weight::Commonplace,
+        _ => Weight::Notable,
+    };
     let diagnosis = Diagnosis {
         obscurity: 0,
+        explains: name
+            .column
+            .clone()
+            .filter(|_| contrast.role == Role::Class)
+            .map(Cause::Attribute),
         is_shortcut: contrast.role == Role::Class,
         detail: Some(title),
         evidence,

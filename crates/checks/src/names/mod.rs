@@ -6,7 +6,7 @@ mod present;
 
 use std::sync::Arc;
 
-use corpus::describing::{Naming, State};
+use corpus::describing::{MODEL_LABELLED, Naming, State};
 use corpus::images::Input;
 use corpus::probes::{APPEARANCE, ProbedCorpus};
 use corpus::{Corpus, EffectThresholds, Mode, Need, Pool, SkipReason};
@@ -94,6 +94,9 @@ struct Row {
     error: Option<Estimate>,
     #[serde(skip_serializing_if = "Option::is_none")]
     others_error: Option<Estimate>,
+    /// The images come from only so many clusters, and the name says nothing of any others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    holds_for_clusters: Option<usize>,
     /// Where features label the images that SigLIP did not see: how often they agree with it.
     #[serde(skip_serializing_if = "Option::is_none")]
     agreement: Option<Estimate>,
@@ -136,7 +139,7 @@ impl Measurement {
 
 /// Says what a name is, wherever one is shown.
 pub(crate) fn in_words(predicate: &str) -> String {
-    format!("{predicate} (model-labelled)")
+    format!("{predicate}{MODEL_LABELLED}")
 }
 
 fn unit(is_of_crops: bool) -> &'static str {

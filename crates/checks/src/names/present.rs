@@ -101,6 +101,7 @@ fn row(evaluation: Option<&Evaluation>, found: &Description, name: &Name) -> Row
         others_n: found.tested[1].len(),
         error: errors.map(|errors| errors[0]),
         others_error: errors.map(|errors| errors[1]),
+        holds_for_clusters: found.few_clusters,
         agreement: name.labels.agreement,
     }
 }

@@ -15,14 +15,23 @@ use crate::error::{Error, Result};
 use crate::output;
 use crate::scan::{self, Extractor, Job, Request};
 
-/// The values say where they come from, so that this holds in every table that they reach.
-pub const PRESENT: &str = "yes (model-labelled)";
-pub const ABSENT: &str = "no (model-labelled)";
+/// A condition's values end in this, so that it is said in every table that they reach.
+pub const MODEL_LABELLED: &str = " (model-labelled)";
 const MOST_PHRASES: usize = 100;
 const LONGEST_PHRASE: usize = 200;
 
 pub fn is_model_labelled(value: &str) -> bool {
-    value.contains("(model-labelled)")
+    value.contains(MODEL_LABELLED)
+}
+
+/// Returns the value of an image that has the condition of this name, or lacks it.
+pub fn value_of(name: &str, is_present: bool) -> String {
+    format!("{}{name}{MODEL_LABELLED}", if is_present { "" } else { "not " })
+}
+
+/// Whether a cell of the condition's column says that it is present.
+pub fn is_present(name: &str, cell: &str) -> bool {
+    column_key(cell) == column_key(&value_of(name, true))
 }
 
 pub struct Condition {
@@ -153,11 +162,7 @@ impl Describer {
     }
 
     /// Returns a column for each condition. An image that cannot be read has blank cells.
-    fn columns(
-        &self,
-        images: &Dataset,
-        conditions: &[&Condition],
-    ) -> Result<Vec<Vec<&'static str>>> {
+    fn columns(&self, images: &Dataset, conditions: &[&Condition]) -> Result<Vec<Vec<String>>> {
         if !images.has_images {
             return Err(Error::new(format!(
                 "`{}` is labelled from pixels, but the images of {} were not found; say where they \
@@ -174,13 +179,11 @@ impl Describer {
             }],
         };
         let rows = self.score(&images.images, job, |scores| {
-            let label = |condition: &&Condition| {
-                if scores.has(condition.concept) { PRESENT } else { ABSENT }
-            };
-            Vec::from_iter(conditions.iter().map(label))
+            Vec::from_iter(conditions.iter().map(|condition| scores.has(condition.concept)))
         })?;
         let column = |place: usize| {
-            rows.iter().map(|row| row.as_ref().map_or("", |row| row[place])).collect()
+            let cell = |row: &Vec<bool>| value_of(&conditions[place].name, row[place]);
+            rows.iter().map(|row| row.as_ref().map(cell).unwrap_or_default()).collect()
         };
         Ok((0..conditions.len()).map(column).collect())
     }
@@ -200,7 +203,7 @@ impl Describer {
                 .images
                 .iter_mut()
                 .zip(cells)
-                .for_each(|(image, cell)| image.attributes.push(cell.into()));
+                .for_each(|(image, cell)| image.attributes.push(cell));
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ mod labels;
 mod naming;
 mod sampling;
 
-pub use conditions::{ABSENT, Condition, PRESENT, is_model_labelled};
+pub use conditions::{Condition, MODEL_LABELLED, is_model_labelled, is_present, value_of};
 pub use contrast::{Contrast, Role, View};
 pub use describer::Describer;
 pub use labels::Labels;

@@ -41,6 +41,8 @@ pub struct Description {
     pub names: Vec<Name>,
     /// The views of each side on which the names were tested.
     pub tested: [Vec<View>; 2],
+    /// The images come from only so many clusters, so the names hold for those alone.
+    pub few_clusters: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -138,14 +140,16 @@ impl Describer {
             state,
             names: Vec::new(),
             tested: Default::default(),
+            few_clusters: None,
         };
         let mut descriptions = Vec::from_iter(contrasts.into_iter().zip(states).map(unnamed));
         for (&(place, _), (names, tested)) in chosen.iter().zip(confirmed) {
             let Description { contrast, .. } = &descriptions[place];
             let names = names
                 .into_iter()
-                .map(|(candidate, tally)| sample.name(contrast, candidate, &tally));
+                .map(|(candidate, tally)| sample.name(contrast, candidate, &tally, &tested));
             (descriptions[place].names, descriptions[place].tested) = (names.collect(), tested);
+            descriptions[place].few_clusters = halves[place].few_clusters;
         }
         let shift = |found: &Description| found.names.first().map_or(0.0, |name| name.shift);
         descriptions.sort_by(|a, b| shift(b).total_cmp(&shift(a)));
@@ -157,11 +161,8 @@ impl Describer {
 
 /// Of too many classes, those are searched whose light and colour stand out most in the first half.
 fn first_states(corpus: &Corpus, contrasts: &[Contrast], halves: &[Halves]) -> Vec<State> {
-    let is_enough = |halves: &Halves| {
-        halves.choosing.iter().chain(&halves.testing).all(|queue| queue.len() >= FEWEST_CLUSTERS)
-    };
     let mut states = vec![State::TooFew; contrasts.len()];
-    let mut able = Vec::from_iter((0..contrasts.len()).filter(|&place| is_enough(&halves[place])));
+    let mut able = Vec::from_iter((0..contrasts.len()).filter(|&place| halves[place].is_enough()));
     if able.len() > MOST_SUBJECTS {
         let oddness = Vec::from_iter(halves.iter().map(|halves| oddness(corpus, &halves.choosing)));
         let is_class = |place: usize| contrasts[place].role == Role::Class;
@@ -228,13 +229,16 @@ impl Sample<'_> {
         contrast: &Contrast,
         Candidate { concept, shift }: Candidate,
         tally: &Tally,
+        tested: &[Vec<View>; 2],
     ) -> Name {
         let margin = |view: &View| Some(self.scores.get(view)?.as_ref()?.margin(concept));
         let own = contrast.sides[0].iter().filter_map(|(view, _)| Some((*view, margin(view)?)));
         let mut examples = Vec::from_iter(own.filter(|&(_, margin)| margin > 0.0));
         examples.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let share = |[having, all]: [usize; 2]| {
-            wilson(having as f64 / all as f64, all as f64, self.corpus.settings.confidence)
+        let share = |side: usize| {
+            let [having, all] = tally.counts[side];
+            let trials = self.corpus.effective_size(tested[side].iter().map(|view| view.image));
+            wilson(having as f64 / all as f64, trials, self.corpus.settings.confidence)
         };
         let column = self
             .describer
@@ -245,7 +249,7 @@ impl Sample<'_> {
             concept: self.describer.vocabulary.concepts()[concept].clone(),
             column: column.map(|condition| condition.name.clone()),
             shift,
-            shares: tally.counts.map(share),
+            shares: [0, 1].map(share),
             examples: examples.into_iter().map(|(view, _)| view).collect(),
             labels: Labels::new(self, contrast, concept),
         }

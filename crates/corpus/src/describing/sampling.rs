@@ -1,16 +1,18 @@
 //! Decides which few images SigLIP sees, and keeps what it makes of them.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use concepts::{Scores, Seen};
 use learn::assign_parts;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::contrast::{Contrast, View};
+use super::contrast::{Contrast, Role, View};
 use super::describer::Describer;
 use crate::error::Result;
+use crate::features::ImageId;
 use crate::images::Corpus;
 use crate::scan::{Extractor, Job, Request};
+use crate::skip::FEWEST_CLUSTERS;
 
 /// The views of one side in one half, in a random order, and at most one of each cluster.
 pub(super) type Queue = Vec<(View, usize)>;
@@ -19,6 +21,14 @@ pub(super) type Queue = Vec<(View, usize)>;
 pub(super) struct Halves {
     pub(super) choosing: [Queue; 2],
     pub(super) testing: [Queue; 2],
+    /// The number of clusters, if they were too few to be kept whole.
+    pub(super) few_clusters: Option<usize>,
+}
+
+impl Halves {
+    pub(super) fn is_enough(&self) -> bool {
+        self.choosing.iter().chain(&self.testing).all(|queue| queue.len() >= FEWEST_CLUSTERS)
+    }
 }
 
 /// Returns all the contrasts' views in the one random order in which they are looked at. Sharing
@@ -34,28 +44,54 @@ pub(super) fn in_order(corpus: &Corpus, contrasts: &[Contrast]) -> Vec<View> {
     views
 }
 
-/// No cluster lies in both halves, and each subject is divided about evenly.
+/// No cluster lies in both halves. Where that leaves too few images, as of a few long recordings,
+/// the frames are dealt singly, and a name then holds for those recordings alone.
 pub(super) fn deal(corpus: &Corpus, contrasts: &[Contrast], order: &[View]) -> Vec<Halves> {
-    let places =
-        std::collections::HashMap::<View, usize>::from_iter(order.iter().copied().zip(0..));
+    let by_clusters = deal_units(corpus, contrasts, order, |image| corpus.cluster(image));
+    let copies =
+        corpus.relations.copies.iter().flat_map(|set| set.iter().map(|&image| (image, set[0])));
+    let originals = HashMap::<ImageId, ImageId>::from_iter(copies);
+    let original = |image: ImageId| originals.get(&image).copied().unwrap_or(image);
+    let by_frames = deal_units(corpus, contrasts, order, |image| original(corpus.whole(image)));
+    let choose = |(contrast, (by_clusters, by_frames)): (&Contrast, (Halves, Halves))| {
+        // Every object of a recording shares its look, which would be named for each class in turn.
+        let is_of_objects = contrast.role == Role::Class && corpus.datasets[0].has_boxes;
+        if by_clusters.is_enough() || is_of_objects {
+            return by_clusters;
+        }
+        let clusters =
+            corpus.count_clusters(contrast.sides.iter().flatten().map(|(view, _)| view.image));
+        Halves { few_clusters: Some(clusters), ..by_frames }
+    };
+    contrasts.iter().zip(by_clusters.into_iter().zip(by_frames)).map(choose).collect()
+}
+
+/// Keeps each `unit` in one half, and divides each subject about evenly.
+fn deal_units(
+    corpus: &Corpus,
+    contrasts: &[Contrast],
+    order: &[View],
+    unit: impl Fn(ImageId) -> usize,
+) -> Vec<Halves> {
+    let places = HashMap::<View, usize>::from_iter(order.iter().copied().zip(0..));
     let mut subjects = vec![0; order.len()];
     for (subject, contrast) in contrasts.iter().enumerate().rev() {
         contrast.sides[0].iter().for_each(|(view, _)| subjects[places[view]] = 1 + subject);
     }
-    let clusters = Vec::from_iter(order.iter().map(|view| corpus.cluster(view.image)));
-    let halves = assign_parts(&subjects, &clusters, &[0.5; 2], &mut corpus.random("names"));
+    let units = Vec::from_iter(order.iter().map(|view| unit(view.image)));
+    let halves = assign_parts(&subjects, &units, &[0.5; 2], &mut corpus.random("names"));
     let queue = |side: &[(View, usize)], half: usize| {
         let mut queue =
             Vec::from_iter(side.iter().map(|&(view, stratum)| (places[&view], stratum)));
         queue.retain(|&(place, _)| halves[place] == half);
         queue.sort_unstable();
         let mut met = HashSet::new();
-        queue.retain(|&(place, _)| met.insert(clusters[place]));
+        queue.retain(|&(place, _)| met.insert(units[place]));
         queue.into_iter().map(|(place, stratum)| (order[place], stratum)).collect()
     };
     let of_contrast = |Contrast { sides, .. }: &Contrast| {
         let [choosing, testing] = [0, 1].map(|half| sides.each_ref().map(|side| queue(side, half)));
-        Halves { choosing, testing }
+        Halves { choosing, testing, few_clusters: None }
     };
     contrasts.iter().map(of_contrast).collect()
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use corpus::Result;
-use corpus::describing::PRESENT;
+use corpus::describing::{is_present, value_of};
 use data::predictions::{Counts, keep_scored_rows};
 use data::{Dataset, Format, Image, ReadOptions, Split, Table, column_key};
 
@@ -65,10 +65,11 @@ pub(super) fn read(
         }
     };
     // A condition that the model is to work in is a group even if no image meets it.
-    let unmet = by
-        .iter()
-        .filter(|by| by.is_model_labelled() && !by.levels.iter().any(|level| level == PRESENT));
-    finder.groups.extend(unmet.map(|condition| format!("{}={PRESENT}", condition.name)));
+    for Attribute { name, levels, .. } in by.iter().filter(|by| by.is_model_labelled()) {
+        let is_unmet = levels.iter().any(|level| is_present(&format!("not {name}"), level))
+            && !levels.iter().any(|level| is_present(name, level));
+        finder.groups.extend(is_unmet.then(|| value_of(name, true)));
+    }
     if let Some(field) = &deployment.field {
         finder.groups.extend(absent(by, &levels_in(reader, by, &field.sample.table)?));
         gaps.omits_undetected |=

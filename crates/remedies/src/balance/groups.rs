@@ -1,5 +1,6 @@
 //! The groups that `--by` makes, and the shares that `--to` gives them.
 
+use corpus::describing::MODEL_LABELLED;
 use corpus::loading::column;
 use corpus::{Corpus, Error, ImageId, Result};
 use data::{Levels, Split};
@@ -79,7 +80,7 @@ pub(super) fn targets(levels: &[String], stated: &[String]) -> Result<Vec<f64>> 
             .ok_or_else(|| Error::new(format!("--to {entry}: write it like night=30%")))?;
         let level = known
             .find(name)
-            .or_else(|| known.find(&format!("{} (model-labelled)", name.trim())))
+            .or_else(|| known.find(&format!("{}{MODEL_LABELLED}", name.trim())))
             .ok_or_else(|| {
                 Error::new(format!(
                     "--to {entry}: no image has this value; the values are {}",

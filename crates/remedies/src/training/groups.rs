@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use corpus::describing::{Contrast, Describer, Name, Naming, is_model_labelled};
+use corpus::describing::{Contrast, Describer, MODEL_LABELLED, Name, Naming, is_model_labelled};
 use corpus::{AlphaBudget, Corpus, EffectThresholds, Error, ImageId, Result};
 use evaluation::Attribute;
 use words::{count, list};
@@ -11,7 +11,7 @@ const MOST_GROUPS: usize = 50;
 const MOST_CONCEPTS: usize = 3;
 /// A class's name makes a group only if it is nearly as marked as the most marked one. Weaker names
 /// are often just its opposite, or the nature of their class.
-const LEAST_SHARE_OF_TOP: f32 = 0.8;
+const LEAST_SHARE_OF_TOP: f64 = 0.8;
 
 pub struct Groups {
     /// It says what they go by, and follows "no longer goes with".
@@ -74,12 +74,9 @@ impl Groups {
         }
         let is_model_labelled =
             parts.iter().flat_map(|part| &part.levels).any(|level| is_model_labelled(level));
-        let named = |level: String| {
-            if is_model_labelled { format!("{}={level}", by.join("/")) } else { level }
-        };
         Ok(Self {
             title: list(by, usize::MAX),
-            names: levels.into_iter().map(named).collect(),
+            names: levels,
             of_image: known.into_iter().zip(codes.into_iter().map(|code| code as usize)).collect(),
             is_model_labelled,
         })
@@ -95,10 +92,16 @@ impl Groups {
         let contrasts = Contrast::of_classes(corpus, training);
         let most = MOST_CONCEPTS.min(contrasts.len().saturating_sub(1));
         let naming = describer.name(corpus, contrasts, held_out, alpha)?;
+        // The name with the widest gap divides the images most as their classes do.
+        let gap = |name: &Name| name.shares[0].value - name.shares[1].value;
+        let mut firsts =
+            Vec::from_iter(naming.descriptions.iter().filter_map(|found| found.names.first()));
+        firsts.sort_by(|a, b| gap(b).total_cmp(&gap(a)));
         let mut names = Vec::<&Name>::new();
-        for name in naming.descriptions.iter().filter_map(|found| found.names.first()) {
-            let is_marked =
-                names.first().is_none_or(|top| name.shift >= LEAST_SHARE_OF_TOP * top.shift);
+        for name in firsts {
+            let is_marked = names.first().is_none_or(|top| {
+                f64::from(name.shift / top.shift).min(gap(name) / gap(top)) >= LEAST_SHARE_OF_TOP
+            });
             if is_marked
                 && names.len() < most
                 && names.iter().all(|known| known.concept.phrase != name.concept.phrase)
@@ -118,7 +121,7 @@ impl Groups {
                 "whether images {}",
                 Vec::from_iter(names.iter().map(|name| name.concept.predicate())).join(" or ")
             ),
-            names: phrases.chain([rest]).map(|name| format!("{name} (model-labelled)")).collect(),
+            names: phrases.chain([rest]).map(|name| name + MODEL_LABELLED).collect(),
             of_image: training.iter().chain(held_out).filter_map(group).collect(),
             is_model_labelled: true,
         });

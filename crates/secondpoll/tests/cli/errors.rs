@@ -10,6 +10,9 @@ fn bad_usage_and_input_name_their_cause() {
     sandbox.write("lost.csv", "file,label\nnowhere.jpg,cat\n");
     sandbox.write("weights/model.safetensors", "not them");
     sandbox.write("model.onnx", "not one");
+    sandbox.write("people.txt", "fog\nelderly people\n");
+    sandbox.write("joined.txt", "fog, rain\n");
+    sandbox.write("blank.txt", "# Conditions\n\n");
     let vectors = sandbox.gaussians("v", &[10, 10], either_side);
     let narrow = sandbox.embeddings("narrow", &[(0, vec![1.0])]);
     let undefined = sandbox.embeddings("undefined", &[(0, vec![0.0; 8]), (1, vec![f32::NAN; 8])]);
@@ -22,6 +25,13 @@ fn bad_usage_and_input_name_their_cause() {
         ("compare a lost.csv", "none of its images was found"),
         ("compare a b", "--backbone DIR, or use --features classic"),
         ("compare a b --backbone weights", "checksum"),
+        ("audit a --describe", "--siglip DIR, or leave out --describe"),
+        ("audit a --describe --siglip weights", "checksum"),
+        ("audit a --only concepts", "only with --describe"),
+        ("audit a --concepts people.txt", "`elderly people` is about gender"),
+        ("audit a --concepts joined.txt", "one on each line"),
+        ("audit a --concepts blank.txt", "has 0 phrases"),
+        ("audit a --concepts joined.txt --json joined.txt", "is an input"),
         ("compare a b --features model.onnx", "model.onnx: is no ONNX model"),
         ("compare a b --features clasic", "--features takes classic, dinov2"),
         ("compare a b --class cat", "their classes are lying and standing"),

@@ -1,5 +1,8 @@
 //! `train`, on features whose best rule is known.
 
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
 use crate::scenes::either_side;
 use crate::*;
 
@@ -43,4 +46,78 @@ fn adapting_undoes_a_shift_of_the_features() {
     let adaptation = &values(&report, "train")["adaptation"];
     assert_within(&adaptation["before"]["accuracy"], 0.54, 0.62);
     assert_within(&adaptation["after"]["accuracy"], 0.81, 0.865);
+}
+
+/// The first feature tells the class at the Bayes rate of 0.841, and the second tells the light
+/// without fail. In training, class and light go together in all but `exceptions` of 1,000 images.
+fn tied_to_light(sandbox: &Sandbox, exceptions: usize) -> String {
+    let mut random = learn::random(0, "light");
+    let (mut rows, mut table) = (Vec::new(), String::from("label,split,light\n"));
+    for row in 0..3000 {
+        let (class, is_test) = (row % 2, row >= 1000);
+        let is_night = if is_test { row % 4 < 2 } else { (class == 1) != (row < exceptions) };
+        let centre = [either_side(class)[0], 8.0 * f32::from(is_night)];
+        rows.push((
+            class,
+            centre.map(|mean| mean + random.sample::<f32, _>(StandardNormal)).into(),
+        ));
+        let (split, light) =
+            (["train", "test"][usize::from(is_test)], ["day", "night"][usize::from(is_night)]);
+        table += &format!("c{class},{split},{light}\n");
+    }
+    let arguments = sandbox.embeddings("tied", &rows);
+    sandbox.write("tied.csv", table);
+    arguments
+}
+
+#[test]
+fn a_refit_by_groups_brings_the_worst_group_near_the_bayes_rate() {
+    let sandbox = Sandbox::new();
+    let data = tied_to_light(&sandbox, 60);
+    let report = sandbox.report(&format!("train {data} --by light --out model"));
+    let worst = &values(&report, "train")["worst_group"];
+    assert_within(&worst["before"], 0.0, 0.4);
+    assert_within(&worst["after"], 0.72, 0.86);
+    assert!(finding_ids(&report).is_empty());
+
+    let trusted = sandbox.report("trust model/predictions.csv --by label,group");
+    let groups = values(&trusted, "groups")["rows"].as_array().unwrap().iter();
+    let highest = groups.map(|group| number(&group["error"])).fold(0.0, f64::max);
+    assert_near(&worst["after"], 1.0 - highest);
+    sandbox.assert_refused(&format!("train {data} --by hour --out x"), "no such column");
+}
+
+#[test]
+fn a_class_without_counter_examples_is_told_what_to_collect() {
+    let sandbox = Sandbox::new();
+    let data = tied_to_light(&sandbox, 0);
+    let report = sandbox.report(&format!("train {data} --by light --out model"));
+    let finding = report["checks"]["train"]["findings"][0]["summary"].as_str().unwrap();
+    assert!(finding.contains("c0 in the group `night` (0 images)"), "{finding}");
+    assert_within(&values(&report, "train")["worst_group"]["after"], 0.0, 0.3);
+}
+
+#[test]
+fn a_weight_column_is_obeyed() {
+    let sandbox = Sandbox::new();
+    let data = tied_to_light(&sandbox, 60);
+    let accuracy = |out: &str| {
+        number(
+            &values(&sandbox.report(&format!("train {data} --out {out}")), "train")["held_out"]["accuracy"],
+        )
+    };
+    assert!(accuracy("plain") < 0.7);
+    let table = fs::read_to_string(sandbox.path("tied.csv")).unwrap();
+    let weighted = |rare: &str| {
+        let line = |(row, line)| match row {
+            0 => format!("{line},Weight\n"),
+            1..=60 => format!("{line},{rare}\n"),
+            _ => format!("{line},0.53\n"),
+        };
+        sandbox.write("tied.csv", String::from_iter(table.lines().enumerate().map(line)));
+    };
+    weighted("8.33");
+    assert!(accuracy("weighted") > 0.81);
+    weighted("heavy");
+    sandbox.assert_refused(&format!("train {data} --out x"), "`heavy`");
 }

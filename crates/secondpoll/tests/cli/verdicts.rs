@@ -521,3 +521,20 @@ fn a_gate_sees_unread_files_whatever_only_says() {
         assert!(finding_ids(&sandbox.report_with_status(&line, 1)).contains(&"files/unreadable"));
     }
 }
+
+#[test]
+fn model_labelled_groups_demonstrate_nothing() {
+    let sandbox = Sandbox::new();
+    let verdict = |[having, lacking]: [&str; 2], status| {
+        let lines =
+            [having, lacking].map(|fog| ["a,a", "b,b"].map(|answer| format!("{answer},{fog}")));
+        let lines = Vec::from_iter(lines.iter().flatten().map(|line| (&**line, 200)));
+        sandbox.table("test.csv", "label,prediction,fog", &lines);
+        let line = "trust test.csv --by fog --random-sample --max-error 5%";
+        values(&sandbox.report_with_status(line, status), "verdict").clone()
+    };
+    let [fog, clear] = ["fog (model-labelled)", "not fog (model-labelled)"];
+    assert_eq!(verdict(["fog", "not fog"], 0)["category"], "demonstrated");
+    assert_eq!(verdict([fog, clear], 0)["category"], "conditional");
+    assert!(verdict([clear, clear], 3)["blockers"][0].as_str().unwrap().contains(fog));
+}
