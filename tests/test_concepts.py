@@ -8,7 +8,7 @@ from pathlib import Path
 import onnxruntime
 import pytest
 import torch
-from PIL import Image, ImageFilter
+from PIL import Image, ImageOps
 from transformers import AutoProcessor, SiglipModel
 
 SIGLIP = "google/siglip-base-patch16-224"
@@ -55,20 +55,21 @@ def test_both_towers_match_transformers(embed, data):
 
 
 @pytest.fixture(scope="module")
-def blurred(data, tmp_path_factory):
-    """Training has 90% of its laptops blurred, and 10% of its monitors. The test has half."""
-    folder, rows, draw = tmp_path_factory.mktemp("blurred"), [], random.Random(0)
-    for label, usual in (("laptop", True), ("monitor", False)):
-        photos = sorted(data.glob(f"office-caltech/[ac]*/{label}*/*.jpg"))
+def toned(data, tmp_path_factory):
+    """In training, 93% of the shop's photos are sepia and 7% of the web's. The test has half."""
+    folder, rows, draw = tmp_path_factory.mktemp("toned"), [], random.Random(0)
+    for label, source, usual in (("shop", "amazon", True), ("web", "caltech10", False)):
+        photos = sorted(data.glob(f"office-caltech/{source}/*/*.jpg"))
         for number, photo in enumerate(draw.sample(photos, 150)):
-            is_test = number < 48
-            is_blurred = usual != (number % (2 if is_test else 10) == 0)
+            is_test = number < 60
+            is_toned = usual != (number % (2 if is_test else 15) == 0)
             image = Image.open(photo).convert("RGB").resize((224, 224))
             file = "".join(draw.choices("abcdefghij", k=12)) + ".png"
-            image.filter(ImageFilter.GaussianBlur(4 * is_blurred)).save(folder / file)
+            toned = ImageOps.colorize(image.convert("L"), "#2b1a08", "#f5deb3", "#a07840")
+            (toned if is_toned else image).save(folder / file)
             split = "test" if is_test else "train"
-            rows.append({"file": file, "label": label, "split": split, "blurred": is_blurred})
-    truth = {row["file"]: row.pop("blurred") for row in rows}
+            rows.append({"file": file, "label": label, "split": split, "toned": is_toned})
+    truth = {row["file"]: row.pop("toned") for row in rows}
     return write_table(folder / "photos.csv", rows), truth
 
 
@@ -80,14 +81,14 @@ def worst_group(predictions, truth):
     return min(sum(hits) / len(hits) for hits in groups.values())
 
 
-def test_a_shortcut_is_named_priced_and_repaired(secondpoll, blurred, hub, tmp_path):
-    table, truth = blurred
+def test_a_shortcut_is_named_priced_and_repaired(secondpoll, toned, hub, tmp_path):
+    table, truth = toned
     assert "concepts" not in secondpoll("audit", table, "--only", "shortcuts")["checks"]
     audit = secondpoll("audit", table, "--describe", "--html", tmp_path / "audit.html")
-    assert names(audit)["laptop"][0] == "blurry" and values(audit)["seen"] <= 300
-    [first] = (each for each in audit["priorities"] if "concepts/class/laptop" in each["findings"])
-    assert "are blurry" in first["title"] and "model-labelled" in first["title"]
-    assert "cost" in first and "laptop: blurry" in (tmp_path / "audit.html").read_text()
+    assert names(audit)["shop"][0] == "sepia" and values(audit)["seen"] <= 300
+    [first] = (each for each in audit["priorities"] if "concepts/class/shop" in each["findings"])
+    assert "are sepia" in first["title"] and "model-labelled" in first["title"]
+    assert "cost" in first and "shop: sepia" in (tmp_path / "audit.html").read_text()
     assert not list(hub.glob("*siglip*/snapshots/*/model.safetensors"))
 
     options = ["--features", "classic", "--out"]
@@ -99,10 +100,10 @@ def test_a_shortcut_is_named_priced_and_repaired(secondpoll, blurred, hub, tmp_p
     assert after >= before + 0.2
     assert values(repair, "train")["worst_group"]["after"]["value"] == pytest.approx(after, abs=0.1)
 
-    by = ["--describe", "--by", "blurry", "--per-class", "--weights"]
+    by = ["--describe", "--by", "sepia", "--per-class", "--weights"]
     secondpoll("fix", "balance", table, *by, "--out", tmp_path / "balanced")
     [balanced] = (tmp_path / "balanced").glob("*.csv")
-    for label in ("laptop", "monitor"):
+    for label in ("shop", "web"):
         rows = [
             row for row in read_table(balanced) if (row["label"], row["split"]) == (label, "train")
         ]
@@ -110,9 +111,9 @@ def test_a_shortcut_is_named_priced_and_repaired(secondpoll, blurred, hub, tmp_p
         assert weight / len(rows) == pytest.approx(0.5, abs=0.1)
 
 
-def test_errors_are_named_and_a_missing_condition_blocks_a_pass(secondpoll, blurred, tmp_path):
-    table, truth = blurred
-    draw, other = random.Random(0), {"laptop": "monitor", "monitor": "laptop"}
+def test_errors_are_named_and_a_missing_condition_blocks_a_pass(secondpoll, toned, tmp_path):
+    table, truth = toned
+    draw, other = random.Random(0), {"shop": "web", "web": "shop"}
     rows = [
         {"file": table.parent / row["file"], "label": row["label"]} for row in read_table(table)
     ]
@@ -121,15 +122,15 @@ def test_errors_are_named_and_a_missing_condition_blocks_a_pass(secondpoll, blur
         row["prediction"] = other[row["label"]] if is_wrong else row["label"]
     answers = write_table(tmp_path / "answers.csv", rows)
     row = values(secondpoll("trust", answers, "--describe"))["rows"][0]
-    assert (row["subject"], row["phrase"]) == ("errors", "blurry")
+    assert (row["subject"], row["phrase"]) == ("errors", "sepia")
     assert row["error"]["low"] < 0.5 < row["error"]["high"] and row["others_error"]["value"] < 0.1
 
-    (tmp_path / "concepts.txt").write_text("Snow\nout of focus\na lighthouse\n")
+    (tmp_path / "concepts.txt").write_text("Snow\nsepia tones\na lighthouse\n")
     claim = ["--concepts", tmp_path / "concepts.txt", "--random-sample", "--max-error", "70%"]
-    report = secondpoll("trust", answers, *claim, "--by", "out of focus")
-    assert values(report, "verdict")["category"] == "conditional"
+    report = secondpoll("trust", answers, *claim, "--by", "sepia tones")
+    assert values(report, "verdict")["verdict"] == "conditional"
     counts = {row["phrase"]: row["images"] for row in values(report)["conditions"]}
-    assert counts["out of focus"] == pytest.approx(sum(truth.values()), abs=20)
+    assert counts["sepia tones"] == pytest.approx(sum(truth.values()), abs=20)
     assert counts["a lighthouse"] == 0 and counts["Snow"] < 5
     assert "a lighthouse: 0 images" in str(report["checks"]["concepts"]["findings"])
     secondpoll("trust", answers, *claim, "--by", "a lighthouse", status=3)
@@ -141,19 +142,19 @@ def test_errors_are_named_and_a_missing_condition_blocks_a_pass(secondpoll, blur
     assert (unbiased["rows"], unbiased["unnamed"]) == ([], ["errors"])
 
 
-def test_a_condition_serves_as_strata_and_to_adjust(secondpoll, blurred, tmp_path):
-    table, truth = blurred
+def test_a_condition_serves_as_strata_and_to_adjust(secondpoll, toned, tmp_path):
+    table, truth = toned
     rows = [{"file": table.parent / file, "error": int(has)} for file, has in truth.items()]
-    sharp = [{"file": row["file"]} for row in rows if not row["error"]]
-    test, field = write_table(tmp_path / "test.csv", rows), write_table(tmp_path / "f.csv", sharp)
-    report = secondpoll("trust", test, "--field", field, "--describe", "--adjust", "blurry")
-    assert values(report, "field")["error"]["value"] < 0.1 and names(report)["test"][0] == "blurry"
+    plain = [{"file": row["file"]} for row in rows if not row["error"]]
+    test, field = write_table(tmp_path / "test.csv", rows), write_table(tmp_path / "f.csv", plain)
+    report = secondpoll("trust", test, "--field", field, "--describe", "--adjust", "sepia")
+    assert values(report, "field")["error"]["value"] < 0.1 and names(report)["test"][0] == "sepia"
     plan = tmp_path / "plan.csv"
     secondpoll(
-        "plan", "--from", test, "--describe", "--strata", "blurry", "--count", 20, "--out", plan
+        "plan", "--from", test, "--describe", "--strata", "sepia", "--count", 20, "--out", plan
     )
     strata = {row["plan_stratum"] for row in read_table(plan)}
-    assert strata == {"blurry (model-labelled)", "not blurry (model-labelled)"}
+    assert strata == {"sepia (model-labelled)", "not sepia (model-labelled)"}
 
 
 def test_shop_photos_are_named_from_300_images(secondpoll, data):

@@ -28,7 +28,7 @@ ACCEPTED: dict[str, set[str]] = {
     "night": {"at night"},
     "noise": {"noisy"},
     # These are the fronts of houses, against their rooms.
-    "outdoors": {"in a suburb", "a building"},
+    "outdoors": {"outdoors", "in a suburb", "a building"},
     "overexposure": {"overexposed"},
     "painting": {"paintings"},
     "pixelation": {"pixelated"},

@@ -22,6 +22,11 @@ PLAIN = "a photo of *"
 Captions = tuple[str, ...]
 
 
+def filled(wordings: list[str], subjects: list[str]) -> Captions:
+    forms = [wording if "*" in wording else f"{PLAIN} {wording}" for wording in wordings]
+    return tuple(form.replace("*", subject) for form in forms for subject in subjects)
+
+
 def captions(vocabulary: str) -> Iterator[tuple[Captions, Captions]]:
     """Yields each concept's captions with it, and those without it."""
     usual: list[str] = []
@@ -33,9 +38,9 @@ def captions(vocabulary: str) -> Iterator[tuple[Captions, Captions]]:
         elif first.startswith("["):
             subjects = rest or usual
         elif first and not first.startswith("#"):
-            forms = [wording if "*" in wording else f"{PLAIN} {wording}" for wording in rest]
-            having = tuple(form.replace("*", subject) for form in forms for subject in subjects)
-            yield having, tuple(PLAIN.replace("*", subject) for subject in subjects)
+            having = [wording for wording in rest if not wording.startswith("!")]
+            lacking = [wording[1:] for wording in rest if wording.startswith("!")]
+            yield filled(having, subjects), filled(lacking or [PLAIN], subjects)
 
 
 def main() -> None:

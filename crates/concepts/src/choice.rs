@@ -7,7 +7,7 @@ use stats::stratified_fisher_greater;
 use crate::vocabulary::{ConceptId, Scores, Vocabulary};
 
 /// A smaller difference in the mean cosine is within what unrelated contents cause.
-const LEAST_SHIFT: f32 = 0.03;
+const LEAST_SHIFT: f32 = 0.035;
 /// One change moves many concepts a little. A name must move nearly as much as the one that moves most.
 const LEAST_SHARE_OF_TOP: f32 = 0.8;
 /// A further name must move nearly as much as the first, or it is mostly a side effect of that.
@@ -16,6 +16,8 @@ const LEAST_SHARE_OF_FIRST: f32 = 0.9;
 const MOST_RATIO: f64 = 0.6;
 /// A name must be present in this much more of the subject's images than of the others.
 const LEAST_GAP: f64 = 0.15;
+/// Harsh contrast makes some X-rays look like CT scans, so a modality must fit most of a subject.
+const LEAST_SHARE_OF_MODALITY: f64 = 0.7;
 const MOST_NAMES: usize = 3;
 
 /// An image that SigLIP has seen. Only images of one stratum, such as a class, are compared.
@@ -61,9 +63,17 @@ impl Tally {
         Self { counts: [0, 1].map(total), p_value: stratified_fisher_greater(&tables) }
     }
 
+    fn shares(&self) -> [f64; 2] {
+        self.counts.map(|[having, all]| having as f64 / all as f64)
+    }
+
+    fn gap(&self) -> f64 {
+        self.shares()[0] - self.shares()[1]
+    }
+
     pub fn is_marked(&self) -> bool {
-        let [own, others] = self.counts.map(|[having, all]| having as f64 / all as f64);
-        own - others >= LEAST_GAP && others <= MOST_RATIO * own
+        let [own, others] = self.shares();
+        self.gap() >= LEAST_GAP && others <= MOST_RATIO * own
     }
 }
 
@@ -90,6 +100,7 @@ pub fn choose(
     vocabulary: &Vocabulary,
     sides: [&[Seen]; 2],
     is_allowed: impl Fn(ConceptId) -> bool,
+    are_crops: bool,
 ) -> Vec<Candidate> {
     let concepts = vocabulary.concepts();
     let ranked = shifts(concepts.len(), sides).into_iter().enumerate();
@@ -97,20 +108,33 @@ pub fn choose(
     let mut ranked = Vec::from_iter(ranked.map(|(concept, shift)| Candidate { concept, shift }));
     ranked.sort_by(|a, b| b.shift.total_cmp(&a.shift));
     let least = LEAST_SHIFT.max(LEAST_SHARE_OF_TOP * ranked.first().map_or(0.0, |top| top.shift));
+    let is_scan = |seen: &&Seen| {
+        (0..concepts.len()).any(|id| concepts[id].is_modality() && seen.scores.has(id))
+    };
+    let are_scans = sides.iter().all(|side| 2 * side.iter().filter(is_scan).count() > side.len());
+    let is_credible = |id: ConceptId| {
+        let (concept, tally) = (&concepts[id], Tally::of(id, sides));
+        // A crop is enlarged, which blurs it the more, the smaller its object is.
+        let is_of_enlarging = are_crops && concept.kind == "quality";
+        let is_doubtful = concept.is_modality() && tally.shares()[0] < LEAST_SHARE_OF_MODALITY;
+        tally.is_marked() && concept.suits(are_scans) && !is_of_enlarging && !is_doubtful
+    };
     let mut chosen = Vec::<Candidate>::new();
     for candidate in ranked.into_iter().take_while(|candidate| candidate.shift >= least) {
         let kind = concepts[candidate.concept].kind;
         if chosen.len() < MOST_NAMES
-            && candidate.shift >= concepts[candidate.concept].least_cosine()
             && chosen
                 .first()
                 .is_none_or(|first| candidate.shift >= LEAST_SHARE_OF_FIRST * first.shift)
             && chosen.iter().all(|earlier| concepts[earlier.concept].kind != kind)
-            && Tally::of(candidate.concept, sides).is_marked()
+            && is_credible(candidate.concept)
         {
             chosen.push(candidate);
         }
     }
+    // They moved about equally, so the one that is present in the most images comes first.
+    let gap = |candidate: &Candidate| Tally::of(candidate.concept, sides).gap();
+    chosen.sort_by(|a, b| gap(b).total_cmp(&gap(a)));
     chosen
 }
 
@@ -134,7 +158,7 @@ mod tests {
                 images.iter().map(|(scores, stratum)| Seen { scores, stratum: *stratum }),
             )
         });
-        let chosen = choose(&vocabulary, [&own, &others], |_| true);
+        let chosen = choose(&vocabulary, [&own, &others], |_| true, false);
         chosen.iter().map(|name| vocabulary.concepts()[name.concept].phrase.to_string()).collect()
     }
 

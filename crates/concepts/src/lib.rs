@@ -10,3 +10,4 @@ pub use choice::{Candidate, Seen, Tally, choose};
 pub use sensitive::is_sensitive;
 pub use spreading::{Known, Spreader};
 pub use vocabulary::{Concept, ConceptId, Scores, Vocabulary};
+pub use words::is_negated;

@@ -2,26 +2,30 @@
 
 use crate::words::stems;
 
-const SENSITIVE: &str = "man men woman women male female boy girl lady ladie gentleman gentlemen \
-    gender sex masculine feminine transgender nonbinary child children kid baby babie toddler \
-    infant teen teenager adult elderly senior age aged youth ethnic ethnicity racial caucasian \
-    asian african hispanic latino latina arab indigenou skinned complexion fitzpatrick";
+const SENSITIVE: &str = "man men male female boy girl lady ladie gender sex masculine feminine \
+    transgender nonbinary child children kid baby babie toddler infant teen teenager adult elderly \
+    senior age aged youth ethnic ethnicity racial caucasian hispanic latino latina skinned \
+    complexion fitzpatrick gentleman gentlemen businessman businessmen";
 const PEOPLE: &str = "people person pedestrian face patient worker driver skin customer";
-/// These are harmless unless the phrase is also about people.
-const OF_PEOPLE: &str = "old older young younger race black white brown pale fair tone color colour \
-    indian chinese european";
+/// These describe things too, unless they stand alone or before a word for people.
+const ORIGINS: &str = "asian african arab indigenou indian chinese european";
+const LOOKS: &str = "old older young younger black white brown pale fair";
+const HARMLESS: [[&str; 2]; 3] = [["man", "made"], ["child", "seat"], ["baby", "carriage"]];
 
 pub fn is_sensitive(phrase: &str) -> bool {
     let words = stems(phrase);
-    let is_among = |list: &str, word: &String| list.split_whitespace().any(|known| known == word);
-    let has = |list: &str| words.iter().any(|word| is_among(list, word));
-    let shades_skin =
-        |pair: &[String]| is_among("dark darker light lighter", &pair[0]) && pair[1] == "skin";
-    let describes_people = |pair: &[String]| {
-        is_among(OF_PEOPLE, &pair[0]) && is_among(PEOPLE, &pair[1])
-            || is_among("skin people person", &pair[0]) && is_among("tone color colour", &pair[1])
-    };
-    has(SENSITIVE) || words.windows(2).any(|pair| shades_skin(pair) || describes_people(pair))
+    let is_among = |list: &str, word: &str| list.split_whitespace().any(|known| known == word);
+    words.iter().enumerate().any(|(place, word)| {
+        let next = words.get(place + 1).map_or("", String::as_str);
+        let is_of_people = is_among(PEOPLE, next);
+        is_among(SENSITIVE, word) && !HARMLESS.contains(&[word, next])
+            || word.ends_with("woman")
+            || word.ends_with("women")
+            || is_among(ORIGINS, word) && (is_of_people || next.is_empty())
+            || is_among(LOOKS, word) && is_of_people
+            || is_among("dark darker light lighter", word) && next == "skin"
+            || word == "skin" && is_among("tone color colour type", next)
+    })
 }
 
 #[cfg(test)]
@@ -30,13 +34,26 @@ mod tests {
 
     #[test]
     fn traits_of_people_are_told_from_conditions() {
-        for phrase in
-            ["Women", "a dark-skinned driver", "dark skin", "old people", "skin tone", "babies"]
-        {
+        for phrase in [
+            "Women",
+            "a dark-skinned driver",
+            "dark skin",
+            "old people",
+            "skin tone",
+            "babies",
+            "Asian",
+            "a policewoman",
+        ] {
             assert!(is_sensitive(phrase), "{phrase}");
         }
-        for phrase in ["a skin lesion", "an old car", "a race track", "a worker in a white helmet"]
-        {
+        for phrase in [
+            "a skin lesion",
+            "an Asian hornet",
+            "a man-made lake",
+            "an old car",
+            "a race track",
+            "a worker in a white helmet",
+        ] {
             assert!(!is_sensitive(phrase), "{phrase}");
         }
     }

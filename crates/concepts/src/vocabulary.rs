@@ -17,14 +17,18 @@ const CHECKSUM_BYTES: usize = 32;
 const USUAL_LEAST_COSINE: f32 = 0.03;
 /// These kinds have a limit of their own. An overlay covers little of its image, and a true style
 /// scores about 0.1. Many upright photos reach 0.05 for being turned.
-const LEAST_COSINES: [(&str, f32); 6] = [
+const LEAST_COSINES: [(&str, f32); 8] = [
+    ("place", 0.0),
+    ("modality", 0.06),
     ("overlay", 0.0),
     ("light", 0.01),
     ("quality", 0.01),
     ("colour", 0.01),
-    ("style", 0.04),
+    ("style", 0.06),
     ("orientation", 0.06),
 ];
+/// Nothing has tried a user's phrase on photos without it, and even nonsense often reaches 0.03.
+const LEAST_COSINE_OF_USERS: f32 = 0.04;
 /// A concept that trails the best of its kind by more than this is only a likeness of that one.
 const MOST_BEHIND: f32 = 0.04;
 
@@ -83,9 +87,24 @@ impl Concept {
             .map_or_else(|| format!("do not {predicate}"), |rest| format!("are not {rest}"))
     }
 
-    pub(crate) fn least_cosine(&self) -> f32 {
-        let own = LEAST_COSINES.iter().find(|(kind, _)| *kind == self.kind && self.verb.is_some());
-        own.map_or(USUAL_LEAST_COSINE, |&(_, least)| least)
+    fn least_cosine(&self) -> f32 {
+        let own = LEAST_COSINES.iter().find(|(kind, _)| *kind == self.kind);
+        let least = own.map_or(USUAL_LEAST_COSINE, |&(_, least)| least);
+        if self.verb.is_some() { least } else { LEAST_COSINE_OF_USERS }
+    }
+
+    pub(crate) fn is_modality(&self) -> bool {
+        self.kind == "modality" && self.verb.is_some()
+    }
+
+    /// Whether it can be said of scans and microscope images, or else of ordinary pictures.
+    pub(crate) fn suits(&self, are_scans: bool) -> bool {
+        match self.kind {
+            _ if self.verb.is_none() => true,
+            "clinical" => are_scans,
+            "modality" | "orientation" | "quality" | "colour" | "overlay" => true,
+            _ => !are_scans,
+        }
     }
 
     fn is_object(&self) -> bool {
@@ -94,7 +113,8 @@ impl Concept {
 
     /// Whether it comes from how an image was made or edited, and not from what is in it.
     pub fn is_artefact(&self) -> bool {
-        ["style", "light", "orientation", "quality", "colour", "overlay"].contains(&self.kind)
+        ["style", "modality", "light", "orientation", "quality", "colour", "overlay"]
+            .contains(&self.kind)
     }
 
     /// Whether a class's name has a word of the phrase, or the last word of a wording.
@@ -106,7 +126,11 @@ impl Concept {
 
     fn is_spelt(&self, words: &[String]) -> bool {
         let texts = [&*self.phrase].into_iter().chain(self.wordings.iter().copied());
-        texts.map(stems).any(|own| !own.is_empty() && own == words)
+        texts.map(stems).any(|own| {
+            !own.is_empty()
+                && own.len() == words.len()
+                && own.iter().zip(words).all(|(a, b)| are_akin(a, b))
+        })
     }
 }
 
@@ -125,7 +149,10 @@ impl Vocabulary {
                     phrase: first.into(),
                     kind,
                     verb: Some(verb),
-                    wordings: fields(line).skip(1).collect(),
+                    wordings: fields(line)
+                        .skip(1)
+                        .filter(|wording| !wording.starts_with('!'))
+                        .collect(),
                 }),
                 (None, None) => {}
             }
@@ -209,7 +236,9 @@ impl Vocabulary {
             *most = cosine.max(*most);
         }
         let margin = |(concept, cosine): (&Concept, f32)| {
-            cosine - concept.least_cosine().max(best[concept.kind] - MOST_BEHIND)
+            // All scans resemble each other, and an image is of one modality only.
+            let behind = if concept.is_modality() { 0.01 } else { MOST_BEHIND };
+            cosine - concept.least_cosine().max(best[concept.kind] - behind)
         };
         Scores { margins: all().map(margin).collect(), cosines }
     }
@@ -250,7 +279,7 @@ mod tests {
         let vocabulary = Vocabulary::built_in();
         let found =
             |phrase| vocabulary.find(phrase).map(|place| &*vocabulary.concepts[place].phrase);
-        let found = ["Fog", "night", "the rain", "sketch", "no rain", "..."].map(found);
+        let found = ["Foggy", "night", "the rain", "sketch", "no rain", "..."].map(found);
         let expected = ["in fog or haze", "at night", "in rain", "sketches"].map(Some);
         assert_eq!((&found[..4], &found[4..]), (&expected[..], &[None, None][..]));
     }
@@ -266,6 +295,7 @@ mod tests {
             !is_possible("in fog or haze", ["03_Foggy", "clear"])
                 && !is_possible("a dog", ["0", "1"])
         );
+        assert!(!is_possible("on or by water", ["dRiverLake", "aGrass"]));
         assert!(
             !is_possible("underexposed", ["night", "day"])
                 && !is_possible("in harsh sunlight", ["day", "night"])

@@ -1,5 +1,6 @@
 //! A column's values as levels, and as numbers where they are those.
 
+use corpus::describing::{MODEL_LABELLED, is_model_labelled};
 use data::{Levels, Unit, column_key};
 use words::figure;
 
@@ -179,7 +180,12 @@ impl Attribute {
 
     /// Whether SigLIP gave its values.
     pub fn is_model_labelled(&self) -> bool {
-        self.levels.iter().any(|level| corpus::describing::is_model_labelled(level))
+        self.levels.iter().any(|level| is_model_labelled(level))
+    }
+
+    /// Returns its name, which says so if it is model-labelled.
+    pub fn title(&self) -> String {
+        self.name.clone() + if self.is_model_labelled() { MODEL_LABELLED } else { "" }
     }
 
     /// The rows of each level.

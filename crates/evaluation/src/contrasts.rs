@@ -7,8 +7,7 @@ use stats::survey::Mean;
 use crate::input::Evaluation;
 use crate::task::Counts;
 
-/// The crop of a smaller object shows nothing but blur. These are COCO's limits, in pixels.
-const SMALL_AREA: f32 = 32.0 * 32.0;
+/// This is COCO's limit for a large object, in pixels.
 const LARGE_AREA: f32 = 96.0 * 96.0;
 const ERRORS: &str = "errors";
 
@@ -49,10 +48,8 @@ impl Evaluation {
     fn missed_objects(&self) -> Option<[Vec<(View, usize)>; 2]> {
         let (task, mut sides) = (self.task.detection()?, [Vec::new(), Vec::new()]);
         for outcome in task.outcomes().into_iter().filter(|_| self.cases.is_none()) {
-            let is_usable = |object: &&stats::detection::Object| {
-                object.area >= SMALL_AREA && !self.excluded.contains(&object.image)
-            };
-            if let Some(object) = outcome.truth.filter(is_usable)
+            if let Some(object) =
+                outcome.truth.filter(|object| !self.excluded.contains(&object.image))
                 && let Some(edges) = task.place(object)
             {
                 let stratum = 2 * object.class + usize::from(object.area >= LARGE_AREA);

@@ -20,7 +20,7 @@ pub(super) struct ConditionRow {
     pub(super) phrase: String,
     /// A dataset, or `test` for the held-out images.
     pub(super) subject: String,
-    /// Its images that are model-labelled with the phrase, and all its images.
+    /// Its images that are model-labelled with the phrase, and all that could be read.
     pub(super) images: usize,
     pub(super) of: usize,
     /// The first count, with copies and neighbouring frames counted once.
@@ -66,8 +66,7 @@ impl ConditionRow {
         } else {
             format!("few/{phrase}")
         };
-        let action =
-            "Collect test images in this condition, or state that the model is not meant for it.";
+        let action = "SigLIP can miss a faint or a very general condition, so check the count. If it holds, collect such test images, or state that the model is not meant for them.";
         (*independent < FEWEST_IMAGES)
             .then(|| Diagnosis::notable(Finding::warning(id, summary, action)))
     }
@@ -106,10 +105,18 @@ pub(super) fn of_evaluation(evaluation: &Evaluation, naming: &Naming) -> Vec<Con
         let clusters = std::collections::BTreeSet::from_iter(
             rows.iter().map(|&row| test.design.clusters()[row]),
         );
+        let blank =
+            evaluation.rows().filter(|&row| test.table.row(row).cell(column).is_empty()).count();
         let members = rows.iter().map(|&row| evaluation.image(row)).collect();
         Some(ConditionRow {
             error: evaluation.error(rows).map(|error| evaluation.unscaled(error)),
-            ..ConditionRow::new(phrase, "test", evaluation.row_count(), members, clusters.len())
+            ..ConditionRow::new(
+                phrase,
+                "test",
+                evaluation.row_count() - blank,
+                members,
+                clusters.len(),
+            )
         })
     };
     naming.conditions.iter().filter_map(row).collect()

@@ -1,6 +1,7 @@
 //! Each named subject as a finding, with its cause and what to do about it.
 
 use corpus::describing::{Description, Name, Role};
+use corpus::probes::Transfer;
 use corpus::{Corpus, ImageId};
 use evaluation::Evaluation;
 use evaluation::metric::Metric;
@@ -53,7 +54,10 @@ pub(super) fn diagnose(
 ) -> Diagnosis {
     let (name, contrast) = (&found.names[0], &found.contrast);
     let limit = found.few_clusters.map(|clusters| {
-        format!(" They come from only {clusters} recordings or other clusters, and it holds for those alone.")
+        format!(
+            " One side has only {}, such as recordings, so this holds for these images alone.",
+            count(clusters, "cluster")
+        )
     });
     let title = sentence(evaluation, found) + &limit.unwrap_or_default();
     let further = found.names[1..].iter().map(|name| {
@@ -98,8 +102,8 @@ pub(super) fn diagnose(
         _ => (Cause::Source, Evidence::None),
     };
     let weight = match contrast.role {
-        // What a dataset's look costs is for the other checks to say.
-        Role::Dataset => Weight::Minor,
+        // What a dataset's look costs is for the other checks to say, if they can.
+        Role::Dataset if Transfer::possible(corpus).is_ok() => Weight::Minor,
         Role::Class if !name.concept.is_artefact() => Weight::Commonplace,
         _ => Weight::Notable,
     };

@@ -94,7 +94,7 @@ struct Row {
     error: Option<Estimate>,
     #[serde(skip_serializing_if = "Option::is_none")]
     others_error: Option<Estimate>,
-    /// The images come from only so many clusters, and the name says nothing of any others.
+    /// A side comes from only so many clusters, and the name says nothing of any others.
     #[serde(skip_serializing_if = "Option::is_none")]
     holds_for_clusters: Option<usize>,
     /// Where features label the images that SigLIP did not see: how often they agree with it.

@@ -45,6 +45,12 @@ struct Priced {
     rank: f64,
 }
 
+impl Priced {
+    fn is_name(&self) -> bool {
+        self.diagnosis.finding.id.starts_with(Report::CONCEPTS)
+    }
+}
+
 /// A priority, with what places it among the others of its kind.
 struct Ranked {
     priority: Priority,
@@ -205,7 +211,7 @@ fn merge(scoring: &Scoring, mut all: Vec<Priced>, fix_split: Option<&str>) -> Ra
     let cost = if let Price::Measured(cost) = price { Some(*cost) } else { None };
     let model = scoring.model_for(&lead.evidence);
     let of_probe = if corpus.settings.class.is_some() { "average_precision" } else { ACCURACY.key };
-    let is_named = all.iter().any(|entry| entry.diagnosis.finding.id.starts_with(Report::CONCEPTS));
+    let is_named = all.iter().any(Priced::is_name);
     let lacks_name = matches!(lead.cause, Some(Cause::Source | Cause::Splits)) && !is_named;
     let unnamed = (lacks_name && corpus.naming.is_some())
         .then_some(" The difference has no name that could be confirmed.");
@@ -243,7 +249,12 @@ fn title(corpus: &Corpus, all: &[Priced]) -> String {
             .filter(move |found| found.is_statistic == of_statistics)
             .filter_map(|found| found.detail.clone())
     };
-    let facts = details(false).chain(visible).chain(details(true));
+    // A name is model-labelled, so it does not push out what was measured of a shortcut.
+    let measured = all
+        .iter()
+        .find(|entry| all[0].is_name() && !entry.is_name() && entry.diagnosis.is_shortcut);
+    let measured = measured.map(|entry| entry.diagnosis.title.clone());
+    let facts = measured.into_iter().chain(details(false)).chain(visible).chain(details(true));
     let mut sentences = Vec::from_iter(facts.filter(|fact| !lead.title.contains(fact)).take(2));
     sentences.insert(if lead.is_statistic { sentences.len() } else { 0 }, lead.title.clone());
     if *price == Price::Confounded {

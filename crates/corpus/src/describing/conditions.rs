@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::path::Path;
 
-use concepts::{ConceptId, Vocabulary, is_sensitive};
+use concepts::{ConceptId, Vocabulary, is_negated, is_sensitive};
 use data::{Dataset, Table, column_key};
 use model::{Published, TextEncoder, Weights};
 use words::count;
@@ -81,6 +81,10 @@ fn read_phrases(file: &Path) -> Result<Vec<String>> {
         } else if phrase.contains([',', ';', '\t']) {
             return refuse(format!(
                 "`{phrase}` may be several phrases; write one on each line, without commas or semicolons"
+            ));
+        } else if is_negated(phrase) {
+            return refuse(format!(
+                "`{phrase}` is a negation, which SigLIP does not understand; name the thing itself, as its column also shows where that is absent"
             ));
         } else if is_sensitive(phrase) {
             return refuse(format!(

@@ -9,6 +9,9 @@ use crate::settings::Mode;
 /// With more classes, a sample has too few images of each to compare them class by class.
 const MOST_STRATA: usize = 30;
 
+/// SigLIP makes nonsense of a crop whose shorter side has fewer pixels.
+const SMALLEST_CROP: f64 = 48.0;
+
 /// An image or a crop of the corpus, or an object that the corpus does not list.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct View {
@@ -28,6 +31,16 @@ impl View {
 
     pub fn region(self) -> Option<[f32; 4]> {
         self.region.map(|bits| bits.map(f32::from_bits))
+    }
+
+    fn is_large_enough(self, corpus: &Corpus) -> bool {
+        let edges = self.region().or_else(|| Some(corpus.place(self.image)?.edges()));
+        edges.zip(corpus.header(self.image)).is_none_or(|([left, top, right, bottom], header)| {
+            let sides = [(right - left, header.width), (bottom - top, header.height)];
+            sides
+                .iter()
+                .all(|&(share, pixels)| f64::from(share) * f64::from(pixels) >= SMALLEST_CROP)
+        })
     }
 
     pub fn is_crop(self, corpus: &Corpus) -> bool {
@@ -62,13 +75,14 @@ impl Contrast {
         subject: &str,
         mut sides: [Vec<(View, usize)>; 2],
     ) -> Self {
+        let is_of_crops = sides.iter().flatten().any(|(view, _)| view.is_crop(corpus));
+        sides.iter_mut().for_each(|side| side.retain(|(view, _)| view.is_large_enough(corpus)));
         let [own, others] =
             sides.each_ref().map(|side| BTreeSet::from_iter(side.iter().map(|&(_, class)| class)));
         let shared = sides[0].iter().filter(|(_, class)| others.contains(class)).count();
         if role == Role::Class || own.len() > MOST_STRATA || 2 * shared < sides[0].len() {
             sides.iter_mut().flatten().for_each(|(_, stratum)| *stratum = 0);
         }
-        let is_of_crops = sides[0].first().is_some_and(|(view, _)| view.is_crop(corpus));
         Self { role, subject: subject.into(), sides, is_of_crops }
     }
 

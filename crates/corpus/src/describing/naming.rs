@@ -41,7 +41,7 @@ pub struct Description {
     pub names: Vec<Name>,
     /// The views of each side on which the names were tested.
     pub tested: [Vec<View>; 2],
-    /// The images come from only so many clusters, so the names hold for those alone.
+    /// A side comes from only so many clusters, so the names hold for those alone.
     pub few_clusters: Option<usize>,
 }
 
@@ -201,9 +201,8 @@ impl Sample<'_> {
         let possible = (contrast.role == Role::Class)
             .then(|| vocabulary.possible_shortcuts(&contrast.subject, self.corpus.classes()));
         let [own, others] = halves.choosing.each_ref().map(|queue| self.all_of(queue));
-        choose(vocabulary, [&own, &others], |concept| {
-            possible.as_ref().is_none_or(|all| all[concept])
-        })
+        let is_allowed = |concept: usize| possible.as_ref().is_none_or(|all| all[concept]);
+        choose(vocabulary, [&own, &others], is_allowed, contrast.is_of_crops)
     }
 
     /// Tests the candidates in their order and stops at the first that fails, which lets each have

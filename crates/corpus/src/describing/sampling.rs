@@ -21,7 +21,7 @@ pub(super) type Queue = Vec<(View, usize)>;
 pub(super) struct Halves {
     pub(super) choosing: [Queue; 2],
     pub(super) testing: [Queue; 2],
-    /// The number of clusters, if they were too few to be kept whole.
+    /// The clusters of the side with fewer, if they were too few to be kept whole.
     pub(super) few_clusters: Option<usize>,
 }
 
@@ -59,9 +59,11 @@ pub(super) fn deal(corpus: &Corpus, contrasts: &[Contrast], order: &[View]) -> V
         if by_clusters.is_enough() || is_of_objects {
             return by_clusters;
         }
-        let clusters =
-            corpus.count_clusters(contrast.sides.iter().flatten().map(|(view, _)| view.image));
-        Halves { few_clusters: Some(clusters), ..by_frames }
+        let clusters = contrast
+            .sides
+            .iter()
+            .map(|side| corpus.count_clusters(side.iter().map(|(view, _)| view.image)));
+        Halves { few_clusters: clusters.min(), ..by_frames }
     };
     contrasts.iter().zip(by_clusters.into_iter().zip(by_frames)).map(choose).collect()
 }

@@ -44,6 +44,13 @@ pub fn names_people(column: &str) -> bool {
     names_a_role || data::Unit::of(column).is_some_and(data::Unit::is_personal)
 }
 
+/// These columns hold training weights. `fix balance` writes the first where there is a `weight` already.
+pub const WEIGHT_COLUMNS: [&str; 3] = ["balance_weight", "weight", "sample_weight"];
+
+fn is_weight(column: &str) -> bool {
+    WEIGHT_COLUMNS.iter().any(|name| data::column_key(name) == data::column_key(column))
+}
+
 fn restates_label(column: &str) -> bool {
     const WORDS: [&str; 7] =
         ["label", "labels", "class", "classid", "category", "target", "synset"];
@@ -60,19 +67,25 @@ impl Categories {
             2 * known.count() < images.len()
         };
         let passed_over = list(names.iter().filter(|name| restates_label(name)), 4);
+        let weights = list(names.iter().filter(|name| is_weight(name)), 4);
         let sparse = list((0..names.len()).filter(is_sparse).map(|column| &names[column]), 4);
-        [("Not tried, as named like a label", passed_over), ("Unknown for most images", sparse)]
-            .into_iter()
-            .filter(|(_, columns)| !columns.is_empty())
-            .map(|(lead, columns)| format!(" {lead}: {columns}."))
-            .collect()
+        [
+            ("Not tried, as named like a label", passed_over),
+            ("Not tried, as named like a training weight", weights),
+            ("Unknown for most images", sparse),
+        ]
+        .into_iter()
+        .filter(|(_, columns)| !columns.is_empty())
+        .map(|(lead, columns)| format!(" {lead}: {columns}."))
+        .collect()
     }
 
-    /// Leaves out the cluster columns, and columns that only restate the label.
+    /// Leaves out the cluster columns, training weights, and columns that only restate the label.
     pub fn of_all(corpus: &Corpus, images: &[ImageId]) -> Vec<Self> {
         let dataset = &corpus.datasets[0];
-        let is_tried =
-            |name: &String| !dataset.cluster_columns.contains(name) && !restates_label(name);
+        let is_tried = |name: &String| {
+            !dataset.cluster_columns.contains(name) && !restates_label(name) && !is_weight(name)
+        };
         let columns = dataset.attribute_names.iter().enumerate().filter(|(_, name)| is_tried(name));
         let values = |column: usize| {
             images

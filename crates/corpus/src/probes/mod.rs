@@ -17,7 +17,7 @@ use std::borrow::Borrow;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-pub use attributes::{Categories, names_people};
+pub use attributes::{Categories, WEIGHT_COLUMNS, names_people};
 pub use domain_classifier::{DomainClassifier, DomainPredictions};
 pub use draw::{Draw, Mix, match_strata};
 pub use marks::Mark;

@@ -18,6 +18,7 @@ use stats::survey::{Adjusted, Design};
 use stats::{Confidence, Estimate};
 use words::{gap, list};
 
+use crate::attribute::Attribute;
 use crate::input::{Evaluation, Field};
 use crate::method::Method;
 use crate::metric::MeanLoss;
@@ -44,7 +45,7 @@ impl Method {
             Self::CalibratedScores => "the scores of its detections there".into(),
             Self::Opinions => "how many other models agree with it".into(),
             Self::SecondOpinion => "how often a second model agrees with it".into(),
-            _ => format!("the field's mix of {}", list(shared.map(|attribute| &attribute.name), 6)),
+            _ => format!("the field's mix of {}", list(shared.map(Attribute::title), 6)),
         }
     }
 }

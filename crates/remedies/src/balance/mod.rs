@@ -96,6 +96,19 @@ pub fn plan(corpus: &Corpus, options: &BalanceConfig) -> Result<(FixedDataset, O
         )));
     }
 
+    let gaps = [false, true].map(|is_after| {
+        let amount = |rows: &Vec<usize>| {
+            if is_after { rows.iter().map(|&row| weights[row]).sum() } else { rows.len() as f64 }
+        };
+        let gaps = scopes.values().flat_map(|members| {
+            let total: f64 = members.iter().map(amount).sum();
+            members
+                .iter()
+                .zip(&targets)
+                .map(move |(rows, target)| (amount(rows) / total - target).abs())
+        });
+        gaps.fold(0.0, f64::max)
+    });
     let row = |(level, rows): (usize, Vec<u32>)| Row {
         group: groups.levels[level].clone(),
         target: targets[level],
@@ -116,7 +129,7 @@ pub fn plan(corpus: &Corpus, options: &BalanceConfig) -> Result<(FixedDataset, O
         unknown,
         incomplete,
     };
-    Ok((fixed, outcome(options, values)))
+    Ok((fixed, outcome(options, values, gaps)))
 }
 
 /// The images of some weight, or with `--weights` all, each with its own.

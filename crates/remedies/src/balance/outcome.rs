@@ -32,14 +32,14 @@ pub(super) struct Row {
     pub(super) after: f64,
 }
 
-pub(super) fn outcome(options: &BalanceConfig, values: Values) -> Outcome {
+/// `gaps` has the largest distance from a target, before and after.
+pub(super) fn outcome(options: &BalanceConfig, values: Values, gaps: [f64; 2]) -> Outcome {
     let Values { rows, removed, effective_n, unknown, incomplete } = &values;
     let (before, after): (usize, f64) =
         (rows.iter().map(|row| row.before).sum(), rows.iter().map(|row| row.after).sum());
     let shares = |row: &Row| [row.before as f64 / before as f64, row.after / after];
-    let [was, is] = [0, 1].map(|when| {
-        100.0 * rows.iter().map(|row| (shares(row)[when] - row.target).abs()).fold(0.0, f64::max)
-    });
+    let [was, is] = gaps.map(|gap| 100.0 * gap);
+    let within = if options.per_class { " within a class" } else { "" };
     let loss = match options.weights {
         true => format!(
             "With their weights, {} count as {}",
@@ -54,7 +54,7 @@ pub(super) fn outcome(options: &BalanceConfig, values: Values) -> Outcome {
         ),
     };
     let mut summary = format!(
-        "Balanced: the largest gap from the target went from {was:.1} to {is:.1} points. {loss}."
+        "Balanced: the largest gap from the target{within} went from {was:.1} to {is:.1} points. {loss}."
     );
     summary.extend((*unknown > 0).then(|| {
         format!(" Kept {} without a single value, unbalanced.", count(*unknown, "image"))

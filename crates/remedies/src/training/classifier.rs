@@ -11,9 +11,9 @@ use super::weighting::Weighting;
 
 /// The costs suit rows of about unit length. The first wins a tie.
 const COSTS: [f32; 3] = [1.0, 10.0, 0.1];
-/// At a higher cost the fit separates all its images, and then their weights change nothing. The few
-/// images that weigh much are too few to tune it by.
-const COST_WITH_WEIGHTS: f32 = 0.1;
+/// At a high cost the fit separates all its images, and then their weights change nothing. The few
+/// images that weigh much make the tuning noisy, so the lowest cost gets this lead in accuracy.
+const LEAD_WITH_WEIGHTS: (f32, f64) = (0.1, 0.05);
 const LAMBDAS: [f32; 3] = [1.0, 10.0, 0.1];
 const MOST_TUNING_IMAGES: usize = 300;
 
@@ -125,7 +125,6 @@ pub(super) fn tune(
     lambda: Option<f32>,
 ) -> [UndoBias; 2] {
     let is_weighted = weighting.groups.is_some() || !weighting.stated.is_empty();
-    let cost = cost.or(is_weighted.then_some(COST_WITH_WEIGHTS));
     let stratum = |image: ImageId| corpus.main_class(image).unwrap_or_default();
     let most = MOST_TUNING_IMAGES.max(4 * corpus.classes().len());
     let mut parts: Vec<Vec<ImageId>> = lists
@@ -150,18 +149,25 @@ pub(super) fn tune(
             .collect();
     }
     parts.retain(|images| !images.is_empty());
+    let all: usize = lists.iter().map(Vec::len).sum();
     let accuracy = |settings: UndoBias| {
         let of_part = |held: usize| {
             let training: Vec<ImageId> = (0..parts.len())
                 .filter(|&part| part != held)
                 .flat_map(|part| parts[part].clone())
                 .collect();
-            let predicted = Classifier::fit(corpus, &training, settings, weighting, None)
+            // A cost counts once for each image, so on fewer images it must be higher to do the same.
+            let scale = if is_weighted { all as f32 / training.len() as f32 } else { 1.0 };
+            let scaled = UndoBias { cost: settings.cost * scale, ..settings };
+            let predicted = Classifier::fit(corpus, &training, scaled, weighting, None)
                 .predicted(corpus, &parts[held]);
-            let hits = predicted.iter().filter(|&&(image, class)| stratum(image) == class).count();
-            hits as f64 / predicted.len() as f64
+            let weighted = predicted.iter().zip(weighting.of(corpus, &parts[held]));
+            let hits = weighted.filter(|&(&(image, class), _)| stratum(image) == class);
+            hits.map(|(_, weight)| f64::from(weight)).sum::<f64>() / predicted.len() as f64
         };
-        (0..parts.len()).map(of_part).sum::<f64>()
+        let (favoured, lead) = LEAD_WITH_WEIGHTS;
+        let lead = if is_weighted && settings.cost == favoured { lead } else { 0.0 };
+        (0..parts.len()).map(|held| of_part(held) + lead).sum::<f64>()
     };
     let best = |tried: Vec<UndoBias>| match tried[..] {
         [first, ..] if tried.len() == 1 || parts.len() < 2 => first,

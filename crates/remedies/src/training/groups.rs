@@ -14,7 +14,7 @@ const MOST_CONCEPTS: usize = 3;
 const LEAST_SHARE_OF_TOP: f64 = 0.8;
 
 pub struct Groups {
-    /// It says what they go by, and follows "no longer goes with".
+    /// It says what they go by, and follows "by".
     pub(super) title: String,
     pub(super) names: Vec<String>,
     of_image: HashMap<ImageId, usize>,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use checks::Outcome;
 use corpus::Corpus;
-use report::{Block, Cell, Table};
+use report::{Block, Cell, Finding, Table};
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::Estimate;
@@ -129,7 +129,20 @@ pub(super) fn outcome(
             .on_screen()
         })
     };
-    let finding = values.repair.as_ref().and_then(Repair::finding);
+    let is_useless =
+        |score: &Score| score.accuracy.value <= score.baseline && corpus.datasets.len() == sources;
+    let useless = values.held_out.filter(is_useless).map(|_| {
+        let summary =
+            "On the held-out images it does no better than always naming the commonest class."
+                .into();
+        Finding::warning(
+            "at-baseline",
+            summary,
+            "Check the labels and any weights, or try other --features.",
+        )
+    });
+    let findings =
+        Vec::from_iter(useless.into_iter().chain(values.repair.iter().flat_map(Repair::findings)));
     let blocks = [
         values.repair.as_ref().map(|repair| repair.block(corpus)),
         table(
@@ -152,5 +165,5 @@ pub(super) fn outcome(
         values,
         blocks.into_iter().flatten().collect(),
     )
-    .with(finding)
+    .with(findings)
 }

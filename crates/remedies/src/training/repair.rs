@@ -143,7 +143,7 @@ impl Repair {
         let [training, held_out] = self.ungrouped;
         let sentences = [
             Some(format!(
-                "Refitted so that the class no longer goes with {}{}.",
+                "Refitted with equal weight for each class and group, by {}{}.",
                 self.title,
                 if self.model_labelled { " (model-labelled)" } else { "" }
             )),
@@ -159,8 +159,21 @@ impl Repair {
         Vec::from_iter(sentences.into_iter().flatten()).join(" ")
     }
 
+    pub(super) fn findings(&self) -> impl Iterator<Item = Finding> + use<> {
+        let no_gain =
+            self.worst_group.filter(|worst| worst.after.value <= worst.before.value).map(|_| {
+                let summary = "The refit did not raise the accuracy of the worst group.".into();
+                Finding::warning(
+                    "no-gain",
+                    summary,
+                    "Do not prefer this model to one that is trained without the groups.",
+                )
+            });
+        no_gain.into_iter().chain(self.lack())
+    }
+
     /// Says what to collect where a class has next to no images in a group.
-    pub(super) fn finding(&self) -> Option<Finding> {
+    fn lack(&self) -> Option<Finding> {
         let mut thin =
             Vec::from_iter(self.groups.iter().filter(|row| row.trained_on < FEWEST_IN_CELL));
         thin.sort_by_key(|row| row.trained_on);

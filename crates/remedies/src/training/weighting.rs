@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use corpus::probes::WEIGHT_COLUMNS;
 use corpus::{Corpus, Error, ImageId, Result};
 
 use super::groups::Groups;
 
-/// `fix balance` writes the first where a dataset has the second already.
-const COLUMNS: [&str; 2] = ["balance_weight", "weight"];
 /// A smaller cell weighs as if it had this many images, so that no single one decides the fit.
 pub(super) const FEWEST_IN_CELL: usize = 5;
 
@@ -24,8 +23,9 @@ pub(super) struct Weighting<'a> {
 
 impl StatedWeights {
     pub(super) fn read(corpus: &Corpus, images: &[ImageId]) -> Result<Self> {
-        let column =
-            |dataset: &data::Dataset| COLUMNS.iter().find_map(|name| dataset.attribute(name));
+        let column = |dataset: &data::Dataset| {
+            WEIGHT_COLUMNS.iter().find_map(|name| dataset.attribute(name))
+        };
         let (columns, mut weights) =
             (Vec::from_iter(corpus.datasets.iter().map(column)), HashMap::new());
         for &image in images {
@@ -42,6 +42,11 @@ impl StatedWeights {
                 ))
             };
             weights.insert(image, weight.ok_or_else(refusal)?);
+        }
+        let mut all = images.iter().map(|image| weights.get(image).copied().unwrap_or(1.0));
+        // Equal weights are no weights.
+        if all.next().is_some_and(|first| first > 0.0 && all.all(|weight| weight == first)) {
+            weights.clear();
         }
         Ok(Self(weights))
     }

@@ -187,7 +187,7 @@ pub(crate) struct Train {
     /// Refit so that the class no longer goes with this column, or with `source`; several are crossed
     #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
     pub(crate) by: Vec<String>,
-    /// The SVM's C [default: tuned; 0.1 with groups or weights]
+    /// The SVM's C [default: tuned]
     #[arg(long, value_name = "C", value_parser = values::amount)]
     pub(crate) cost: Option<f64>,
     /// The penalty on the bias vectors [default: tuned]

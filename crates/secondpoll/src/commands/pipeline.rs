@@ -159,6 +159,7 @@ impl<'a> Pipeline<'a> {
         let check = first.findings[0].split('/').next()?;
         let is_named_shortcut = first.findings.iter().any(|id| id.starts_with("concepts/class/"));
         if is_named_shortcut
+            && first.kind == PriorityKind::Major
             && !first.confounded
             && !corpus.datasets[0].has_boxes
             && self.loader.columns.file.is_none()

@@ -12,6 +12,7 @@ fn bad_usage_and_input_name_their_cause() {
     sandbox.write("model.onnx", "not one");
     sandbox.write("people.txt", "fog\nelderly people\n");
     sandbox.write("joined.txt", "fog, rain\n");
+    sandbox.write("negated.txt", "no fog\n");
     sandbox.write("blank.txt", "# Conditions\n\n");
     let vectors = sandbox.gaussians("v", &[10, 10], either_side);
     let narrow = sandbox.embeddings("narrow", &[(0, vec![1.0])]);
@@ -30,6 +31,7 @@ fn bad_usage_and_input_name_their_cause() {
         ("audit a --only concepts", "only with --describe"),
         ("audit a --concepts people.txt", "`elderly people` is about gender"),
         ("audit a --concepts joined.txt", "one on each line"),
+        ("audit a --concepts negated.txt", "is a negation"),
         ("audit a --concepts blank.txt", "has 0 phrases"),
         ("audit a --concepts joined.txt --json joined.txt", "is an input"),
         ("compare a b --features model.onnx", "model.onnx: is no ONNX model"),

@@ -106,7 +106,8 @@ fn a_weight_column_is_obeyed() {
             &values(&sandbox.report(&format!("train {data} --out {out}")), "train")["held_out"]["accuracy"],
         )
     };
-    assert!(accuracy("plain") < 0.7);
+    let plain = accuracy("plain");
+    assert!(plain < 0.7);
     let table = fs::read_to_string(sandbox.path("tied.csv")).unwrap();
     let weighted = |rare: &str| {
         let line = |(row, line)| match row {
@@ -118,6 +119,30 @@ fn a_weight_column_is_obeyed() {
     };
     weighted("8.33");
     assert!(accuracy("weighted") > 0.81);
+    weighted("0.53");
+    assert_eq!(accuracy("equal"), plain);
     weighted("heavy");
     sandbox.assert_refused(&format!("train {data} --out x"), "`heavy`");
+}
+
+#[test]
+fn weights_do_not_make_a_small_set_answer_one_class() {
+    let sandbox = Sandbox::new();
+    let data = sandbox.gaussians("small", &[30, 30], |class| [4.0 * class as f32, 0.0]);
+    sandbox.table("small.csv", "label,weight", &[("c0,1", 30), ("c1,3", 30)]);
+    let report = sandbox.report(&format!("train {data} --out model"));
+    assert_within(&values(&report, "train")["held_out"]["accuracy"], 0.8, 1.0);
+    let report = sandbox.report(&format!("train {data} --cost 0.001 --out underfit"));
+    assert_eq!(finding_ids(&report), ["train/at-baseline"]);
+}
+
+#[test]
+fn training_weights_are_no_shortcut() {
+    let sandbox = Sandbox::new();
+    let lines = [("cat,a", 90), ("cat,b", 110), ("dog,a", 95), ("dog,b", 105)];
+    sandbox.manifest("photos.csv", "label,camera", &lines);
+    sandbox.report("fix balance photos.csv --by camera --per-class --weights --out balanced");
+    assert!(
+        finding_ids(&sandbox.report("audit balanced/manifest.csv --only shortcuts")).is_empty()
+    );
 }

@@ -534,7 +534,7 @@ fn model_labelled_groups_demonstrate_nothing() {
         values(&sandbox.report_with_status(line, status), "verdict").clone()
     };
     let [fog, clear] = ["fog (model-labelled)", "not fog (model-labelled)"];
-    assert_eq!(verdict(["fog", "not fog"], 0)["category"], "demonstrated");
-    assert_eq!(verdict([fog, clear], 0)["category"], "conditional");
+    assert_eq!(verdict(["fog", "not fog"], 0)["verdict"], "demonstrated");
+    assert_eq!(verdict([fog, clear], 0)["verdict"], "conditional");
     assert!(verdict([clear, clear], 3)["blockers"][0].as_str().unwrap().contains(fog));
 }

@@ -1,6 +1,7 @@
 //! Each shortcut as a cause: what the class has that the others lack.
 
 use corpus::Corpus;
+use corpus::describing::is_model_labelled;
 use corpus::probes::Categories;
 use report::Finding;
 use words::percent;
@@ -38,7 +39,12 @@ pub(super) fn diagnose(
             (
                 Cause::Attribute(name.clone()),
                 commonest(task, levels, |level| {
-                    Some(format!("{name} = {}", values.as_ref()?.names[level]))
+                    let value = &values.as_ref()?.names[level];
+                    Some(if is_model_labelled(value) {
+                        format!("the value `{value}`")
+                    } else {
+                        format!("{name} = {value}")
+                    })
                 }),
             )
         }

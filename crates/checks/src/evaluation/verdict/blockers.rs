@@ -83,6 +83,17 @@ impl Presenter<'_> {
                 "Remove those that were added.",
             ),
             Blocker::Unscored { cause, images } => self.unscored(*cause, *images),
+            Blocker::AbsentGroups(groups)
+                if groups.iter().all(|group| corpus::describing::is_model_labelled(group)) =>
+            {
+                Obstacle::new(
+                    format!(
+                        "No scored image is of {}, for which the claim is to hold.",
+                        quoted(groups)
+                    ),
+                    "Label such images, or leave that condition out of --by.",
+                )
+            }
             Blocker::AbsentGroups(groups) => Obstacle::new(
                 format!("No scored image is of {}, which the population has.", quoted(groups)),
                 "Label such images; `plan --strata` draws from every group.",

@@ -80,6 +80,7 @@ impl Population {
         let groups = evaluation.by.iter().map(|attribute| match attribute.numbers {
             // The name of a band begins with that of its column.
             Some(_) => list(&attribute.levels, 4),
+            None if attribute.is_model_labelled() => list(&attribute.levels, 4),
             None => format!("{} {}", attribute.name, list(&attribute.levels, 4)),
         });
         let groups = (!evaluation.by.is_empty())
