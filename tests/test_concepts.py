@@ -56,16 +56,16 @@ def test_both_towers_match_transformers(embed, data):
 
 @pytest.fixture(scope="module")
 def toned(data, tmp_path_factory):
-    """In training, 93% of the shop's photos are sepia and 7% of the web's. The test has half."""
+    """In training, 93% of the laptops are sepia and 7% of the monitors. The test has half."""
     folder, rows, draw = tmp_path_factory.mktemp("toned"), [], random.Random(0)
-    for label, source, usual in (("shop", "amazon", True), ("web", "caltech10", False)):
-        photos = sorted(data.glob(f"office-caltech/{source}/*/*.jpg"))
+    for label, usual in (("laptop", True), ("monitor", False)):
+        photos = sorted(data.glob(f"office-caltech/[ac]*/{label}*/*.jpg"))
         for number, photo in enumerate(draw.sample(photos, 150)):
             is_test = number < 60
             is_toned = usual != (number % (2 if is_test else 15) == 0)
             image = Image.open(photo).convert("RGB").resize((224, 224))
             file = "".join(draw.choices("abcdefghij", k=12)) + ".png"
-            toned = ImageOps.colorize(image.convert("L"), "#2b1a08", "#f5deb3", "#a07840")
+            toned = ImageOps.colorize(image.convert("L"), "#1a0f04", "#a08050")
             (toned if is_toned else image).save(folder / file)
             split = "test" if is_test else "train"
             rows.append({"file": file, "label": label, "split": split, "toned": is_toned})
@@ -85,10 +85,10 @@ def test_a_shortcut_is_named_priced_and_repaired(secondpoll, toned, hub, tmp_pat
     table, truth = toned
     assert "concepts" not in secondpoll("audit", table, "--only", "shortcuts")["checks"]
     audit = secondpoll("audit", table, "--describe", "--html", tmp_path / "audit.html")
-    assert names(audit)["shop"][0] == "sepia" and values(audit)["seen"] <= 300
-    [first] = (each for each in audit["priorities"] if "concepts/class/shop" in each["findings"])
+    assert names(audit)["laptop"][0] == "sepia" and values(audit)["seen"] <= 300
+    [first] = (each for each in audit["priorities"] if "concepts/class/laptop" in each["findings"])
     assert "are sepia" in first["title"] and "model-labelled" in first["title"]
-    assert "cost" in first and "shop: sepia" in (tmp_path / "audit.html").read_text()
+    assert "cost" in first and "laptop: sepia" in (tmp_path / "audit.html").read_text()
     assert not list(hub.glob("*siglip*/snapshots/*/model.safetensors"))
 
     options = ["--features", "classic", "--out"]
@@ -103,7 +103,7 @@ def test_a_shortcut_is_named_priced_and_repaired(secondpoll, toned, hub, tmp_pat
     by = ["--describe", "--by", "sepia", "--per-class", "--weights"]
     secondpoll("fix", "balance", table, *by, "--out", tmp_path / "balanced")
     [balanced] = (tmp_path / "balanced").glob("*.csv")
-    for label in ("shop", "web"):
+    for label in ("laptop", "monitor"):
         rows = [
             row for row in read_table(balanced) if (row["label"], row["split"]) == (label, "train")
         ]
@@ -113,7 +113,7 @@ def test_a_shortcut_is_named_priced_and_repaired(secondpoll, toned, hub, tmp_pat
 
 def test_errors_are_named_and_a_missing_condition_blocks_a_pass(secondpoll, toned, tmp_path):
     table, truth = toned
-    draw, other = random.Random(0), {"shop": "web", "web": "shop"}
+    draw, other = random.Random(0), {"laptop": "monitor", "monitor": "laptop"}
     rows = [
         {"file": table.parent / row["file"], "label": row["label"]} for row in read_table(table)
     ]

@@ -1,6 +1,6 @@
 //! Chooses the concepts that set some images apart, and tests them on other images.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use stats::stratified_fisher_greater;
 
@@ -114,28 +114,22 @@ pub fn choose(
     let are_scans = sides.iter().all(|side| 2 * side.iter().filter(is_scan).count() > side.len());
     let is_credible = |id: ConceptId| {
         let (concept, tally) = (&concepts[id], Tally::of(id, sides));
-        // A crop is enlarged, which blurs it the more, the smaller its object is.
-        let is_of_enlarging = are_crops && concept.kind == "quality";
+        // A crop is enlarged, which blurs it the more, the smaller its object is. Its modality is
+        // that of its image.
+        let is_of_cropping = are_crops && (concept.kind == "quality" || concept.is_modality());
         let is_doubtful = concept.is_modality() && tally.shares()[0] < LEAST_SHARE_OF_MODALITY;
-        tally.is_marked() && concept.suits(are_scans) && !is_of_enlarging && !is_doubtful
+        tally.is_marked() && concept.suits(are_scans) && !is_of_cropping && !is_doubtful
     };
-    let mut chosen = Vec::<Candidate>::new();
-    for candidate in ranked.into_iter().take_while(|candidate| candidate.shift >= least) {
-        let kind = concepts[candidate.concept].kind;
-        if chosen.len() < MOST_NAMES
-            && chosen
-                .first()
-                .is_none_or(|first| candidate.shift >= LEAST_SHARE_OF_FIRST * first.shift)
-            && chosen.iter().all(|earlier| concepts[earlier.concept].kind != kind)
-            && is_credible(candidate.concept)
-        {
-            chosen.push(candidate);
-        }
-    }
+    ranked.retain(|candidate| candidate.shift >= least && is_credible(candidate.concept));
+    let least = LEAST_SHARE_OF_FIRST * ranked.first().map_or(0.0, |first| first.shift);
+    ranked.retain(|candidate| candidate.shift >= least);
     // They moved about equally, so the one that is present in the most images comes first.
     let gap = |candidate: &Candidate| Tally::of(candidate.concept, sides).gap();
-    chosen.sort_by(|a, b| gap(b).total_cmp(&gap(a)));
-    chosen
+    ranked.sort_by(|a, b| gap(b).total_cmp(&gap(a)));
+    let mut kinds = BTreeSet::new();
+    ranked.retain(|candidate| kinds.insert(concepts[candidate.concept].kind));
+    ranked.truncate(MOST_NAMES);
+    ranked
 }
 
 #[cfg(test)]

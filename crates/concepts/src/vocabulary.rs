@@ -15,9 +15,12 @@ const CHECKSUM_BYTES: usize = 32;
 /// A concept is present from this cosine. On photos without it, its cosine is below zero on the
 /// whole, but by how much depends on their content.
 const USUAL_LEAST_COSINE: f32 = 0.03;
-/// These kinds have a limit of their own. An overlay covers little of its image, and a true style
-/// scores about 0.1. Many upright photos reach 0.05 for being turned.
-const LEAST_COSINES: [(&str, f32); 8] = [
+/// These phrases and kinds have a limit of their own. Any bright picture is a little like daylight.
+/// An overlay covers little of its image, and a true style
+/// scores about 0.1. Many upright photos reach 0.05 for being tilted.
+const LEAST_COSINES: [(&str, f32); 10] = [
+    ("partly hidden", 0.06),
+    ("in daylight", 0.04),
     ("place", 0.0),
     ("modality", 0.06),
     ("overlay", 0.0),
@@ -88,7 +91,7 @@ impl Concept {
     }
 
     fn least_cosine(&self) -> f32 {
-        let own = LEAST_COSINES.iter().find(|(kind, _)| *kind == self.kind);
+        let own = LEAST_COSINES.iter().find(|(name, _)| [&*self.phrase, self.kind].contains(name));
         let least = own.map_or(USUAL_LEAST_COSINE, |&(_, least)| least);
         if self.verb.is_some() { least } else { LEAST_COSINE_OF_USERS }
     }
@@ -184,11 +187,17 @@ impl Vocabulary {
             let named = kinds.iter().filter(|&&other| other == kind).count();
             2 * named >= classes.len() && (named > 1 || kind != "setting")
         };
-        let own = self.find(class).filter(|&own| !self.concepts[own].is_object());
-        let likeness = own.map(|own| self.cosines(self.vector(own).into()));
+        let own = self.find(class);
+        // "Black bear" shares a word with "black and white", but says nothing of its like.
+        let is_own = |&(place, concept): &(usize, &Concept)| {
+            let is_scene = !concept.is_artefact() && concept.defines(class);
+            !concept.is_object() && (is_scene || own == Some(place))
+        };
+        let likenesses = self.concepts.iter().enumerate().filter(is_own);
+        let likenesses =
+            Vec::from_iter(likenesses.map(|(own, _)| self.cosines(self.vector(own).into())));
         let is_possible = |(place, concept): (usize, &Concept)| {
-            let is_synonym =
-                likeness.as_ref().is_some_and(|all| all[place] >= LEAST_SYNONYM_COSINE);
+            let is_synonym = likenesses.iter().any(|all| all[place] >= LEAST_SYNONYM_COSINE);
             !(concept.is_object() || concept.defines(class) || is_synonym || is_task(concept.kind))
         };
         self.concepts.iter().enumerate().map(is_possible).collect()

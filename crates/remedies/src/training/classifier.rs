@@ -12,8 +12,8 @@ use super::weighting::Weighting;
 /// The costs suit rows of about unit length. The first wins a tie.
 const COSTS: [f32; 3] = [1.0, 10.0, 0.1];
 /// At a high cost the fit separates all its images, and then their weights change nothing. The few
-/// images that weigh much make the tuning noisy, so the lowest cost gets this lead in accuracy.
-const LEAD_WITH_WEIGHTS: (f32, f64) = (0.1, 0.05);
+/// images that weigh much make the tuning noisy, so another cost must beat this one by a standard error.
+const COST_WITH_WEIGHTS: f32 = 0.1;
 const LAMBDAS: [f32; 3] = [1.0, 10.0, 0.1];
 const MOST_TUNING_IMAGES: usize = 300;
 
@@ -150,6 +150,8 @@ pub(super) fn tune(
     }
     parts.retain(|images| !images.is_empty());
     let all: usize = lists.iter().map(Vec::len).sum();
+    let weights = weighting.of(corpus, &parts.concat()).into_iter().map(f64::from);
+    let standard_error = 0.5 / stats::effective_size(weights).sqrt();
     let accuracy = |settings: UndoBias| {
         let of_part = |held: usize| {
             let training: Vec<ImageId> = (0..parts.len())
@@ -165,8 +167,8 @@ pub(super) fn tune(
             let hits = weighted.filter(|&(&(image, class), _)| stratum(image) == class);
             hits.map(|(_, weight)| f64::from(weight)).sum::<f64>() / predicted.len() as f64
         };
-        let (favoured, lead) = LEAD_WITH_WEIGHTS;
-        let lead = if is_weighted && settings.cost == favoured { lead } else { 0.0 };
+        let lead =
+            if is_weighted && settings.cost == COST_WITH_WEIGHTS { standard_error } else { 0.0 };
         (0..parts.len()).map(|held| of_part(held) + lead).sum::<f64>()
     };
     let best = |tried: Vec<UndoBias>| match tried[..] {
