@@ -161,5 +161,5 @@ def scikit_learn(files: list[Path]) -> float:
 
 if __name__ == "__main__":
     peers = (pytorch_dinov2, onnx_runtime_dinov2, cleanvision, fairlearn, pycocotools, scikit_learn)
-    peer = {each.__name__: each for each in (*peers, onnx_runtime)}[sys.argv[1]]
+    peer = {each.__name__: each for each in (*peers, onnx_runtime, pytorch_siglip)}[sys.argv[1]]
     print(peer([Path(argument) for argument in sys.argv[2:]]))

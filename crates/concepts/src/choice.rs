@@ -123,11 +123,12 @@ pub fn choose(
     ranked.retain(|candidate| candidate.shift >= least && is_credible(candidate.concept));
     let least = LEAST_SHARE_OF_FIRST * ranked.first().map_or(0.0, |first| first.shift);
     ranked.retain(|candidate| candidate.shift >= least);
+    // Two concepts of a kind may both be present, as sketches are a little like cartoons.
+    let mut kinds = BTreeSet::new();
+    ranked.retain(|candidate| kinds.insert(concepts[candidate.concept].kind));
     // They moved about equally, so the one that is present in the most images comes first.
     let gap = |candidate: &Candidate| Tally::of(candidate.concept, sides).gap();
     ranked.sort_by(|a, b| gap(b).total_cmp(&gap(a)));
-    let mut kinds = BTreeSet::new();
-    ranked.retain(|candidate| kinds.insert(concepts[candidate.concept].kind));
     ranked.truncate(MOST_NAMES);
     ranked
 }

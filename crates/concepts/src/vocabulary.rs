@@ -15,9 +15,9 @@ const CHECKSUM_BYTES: usize = 32;
 /// A concept is present from this cosine. On photos without it, its cosine is below zero on the
 /// whole, but by how much depends on their content.
 const USUAL_LEAST_COSINE: f32 = 0.03;
-/// These phrases and kinds have a limit of their own. Any bright picture is a little like daylight.
-/// An overlay covers little of its image, and a true style
-/// scores about 0.1. Many upright photos reach 0.05 for being tilted.
+/// These phrases and kinds have a limit of their own. An overlay covers little of its image, and a
+/// true style scores about 0.1. Many plain photos come close to seeming tilted, partly hidden or
+/// taken in daylight.
 const LEAST_COSINES: [(&str, f32); 10] = [
     ("partly hidden", 0.06),
     ("in daylight", 0.04),

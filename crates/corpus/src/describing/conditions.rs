@@ -17,6 +17,8 @@ use crate::scan::{self, Extractor, Job, Request};
 
 /// A condition's values end in this, so that it is said in every table that they reach.
 pub const MODEL_LABELLED: &str = " (model-labelled)";
+/// Bullets, quotes and punctuation around a phrase are no part of it.
+const MARKS: &str = "-*+•–—=@\"'`“”‘’.,;:!?";
 const MOST_PHRASES: usize = 100;
 const LONGEST_PHRASE: usize = 200;
 
@@ -50,7 +52,7 @@ fn phrases(text: &str) -> Vec<String> {
         let item =
             [". ", ") "].iter().find_map(|mark| unnumbered.strip_prefix(mark)).unwrap_or(line);
         let words =
-            item.trim_matches(|letter: char| !letter.is_alphanumeric() && !"()%".contains(letter));
+            item.trim_matches(|letter: char| letter.is_whitespace() || MARKS.contains(letter));
         let phrase = Vec::from_iter(words.split_whitespace()).join(" ");
         let key = column_key(&phrase);
         if !key.is_empty() && phrases.iter().all(|earlier| column_key(earlier) != key) {
@@ -241,7 +243,7 @@ mod tests {
 
     #[test]
     fn a_list_gives_its_phrases_however_it_is_typed() {
-        let typed = "# Conditions\r\n\r\n- fog\r\n2. wet  road,\r\"FOG\"\n* 3 lanes.\n";
-        assert_eq!(phrases(typed), ["fog", "wet road", "3 lanes"]);
+        let typed = "# Conditions\r\n\r\n- fog\r\n2. wet  road,\r\"FOG\"\n• 3 lanes.\ncafe\u{301}";
+        assert_eq!(phrases(typed), ["fog", "wet road", "3 lanes", "cafe\u{301}"]);
     }
 }
