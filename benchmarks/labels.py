@@ -40,7 +40,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         ZipFile(Path(sys.argv[1]) / "data/cifar10-sample.zip").extractall(scratch := Path(name))
         table = pd.read_csv(scratch / "noisy-labels.csv")
-        embed = [PROGRAM.parent / "examples/embed", "dinov2", *table.file]
+        embed: list[str | Path] = [PROGRAM.parent / "examples/embed", "dinov2", *table.file]
         lines = subprocess.check_output(embed, cwd=scratch).splitlines()
         features = np.array([json.loads(line) for line in lines], dtype=np.float32)
         print("| Wrong | Estimated | secondpoll | cleanlab, C=1 | C=0.01 | unit length |")

@@ -169,7 +169,7 @@ impl Repair {
                     "Do not prefer this model to one that is trained without the groups.",
                 )
             });
-        no_gain.into_iter().chain(self.lack())
+        self.lack().into_iter().chain(no_gain)
     }
 
     /// Says what to collect where a class has next to no images in a group.
