@@ -3,28 +3,33 @@
 use statrs::function::beta::beta_reg;
 use statrs::function::factorial::ln_binomial;
 
-/// Fisher's one-sided p-value: that `hits` in `trials` is a higher rate than the other sample's.
-pub fn fisher_greater([hits, trials]: [usize; 2], [other_hits, other_trials]: [usize; 2]) -> f64 {
+/// Returns the hypergeometric chance of each number of hits in the first sample, given the margins.
+fn chance_of_hits(
+    [hits, trials]: [usize; 2],
+    [other_hits, other_trials]: [usize; 2],
+) -> impl Fn(usize) -> f64 {
     let ways = |of: usize, chosen: usize| ln_binomial(of as u64, chosen as u64);
     let all_hits = hits + other_hits;
     let total = ways(trials + other_trials, all_hits);
-    let chance =
-        |count: usize| (ways(trials, count) + ways(other_trials, all_hits - count) - total).exp();
-    (hits..=all_hits.min(trials)).map(chance).sum::<f64>().min(1.0)
+    move |count| (ways(trials, count) + ways(other_trials, all_hits - count) - total).exp()
+}
+
+/// Fisher's one-sided p-value: that `hits` in `trials` is a higher rate than the other sample's.
+pub fn fisher_greater([hits, trials]: [usize; 2], other: [usize; 2]) -> f64 {
+    let chance = chance_of_hits([hits, trials], other);
+    (hits..=trials.min(hits + other[0])).map(chance).sum::<f64>().min(1.0)
 }
 
 /// The same for several strata at once: the exact form of the Cochran-Mantel-Haenszel test. Each
 /// table has the hits and trials of the first sample, and then those of the other.
 pub fn stratified_fisher_greater(tables: &[[[usize; 2]; 2]]) -> f64 {
-    let ways = |of: usize, chosen: usize| ln_binomial(of as u64, chosen as u64);
     // This holds the chance of each number of hits in the first sample, over the strata so far.
     let mut chances = vec![1.0];
-    for &[[hits, trials], [other_hits, other_trials]] in tables {
-        let all_hits = hits + other_hits;
-        let (total, mut next) =
-            (ways(trials + other_trials, all_hits), vec![0.0; chances.len() + trials]);
-        for count in 0..=all_hits.min(trials) {
-            let chance = (ways(trials, count) + ways(other_trials, all_hits - count) - total).exp();
+    for &[[hits, trials], other] in tables {
+        let chance_of = chance_of_hits([hits, trials], other);
+        let mut next = vec![0.0; chances.len() + trials];
+        for count in 0..=trials.min(hits + other[0]) {
+            let chance = chance_of(count);
             next[count..]
                 .iter_mut()
                 .zip(&chances)

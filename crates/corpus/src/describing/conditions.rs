@@ -117,8 +117,7 @@ pub(super) fn read(
         known.map_or_else(
             || {
                 let vector = encoder.as_ref().map_err(Clone::clone)?.embed(text)?;
-                store
-                    .put(key, &Vec::from_iter(vector.iter().flat_map(|value| value.to_le_bytes())));
+                store.put(key, &scan::bytes_of(&vector));
                 embedded.insert(key, vector.clone());
                 Ok(vector)
             },

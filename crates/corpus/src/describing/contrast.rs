@@ -121,12 +121,9 @@ impl Contrast {
         let sources = pools.sources.iter().zip(pools.get(Pool::Sources));
         let sources = Vec::from_iter(sources.map(|(name, images)| (&**name, &images[..])));
         let mut all = Self::of_lists(corpus, role, &sources);
-        all.extend(
-            is_audit
-                .then(|| Self::of_classes(corpus, pools.only(Pool::Sample)))
-                .into_iter()
-                .flatten(),
-        );
+        if is_audit {
+            all.extend(Self::of_classes(corpus, pools.only(Pool::Sample)));
+        }
         if corpus.unit_of(Pool::Task) == corpus.unit_of(Pool::Sources) {
             return all;
         }
@@ -145,12 +142,9 @@ impl Contrast {
             role,
             &Vec::from_iter(by_source.iter().map(|(name, images)| (&**name, &images[..]))),
         ));
-        all.extend(
-            is_audit
-                .then(|| Self::of_classes(corpus, pools.only(Pool::Task)))
-                .into_iter()
-                .flatten(),
-        );
+        if is_audit {
+            all.extend(Self::of_classes(corpus, pools.only(Pool::Task)));
+        }
         all
     }
 }

@@ -48,6 +48,9 @@ pub(super) fn in_order(corpus: &Corpus, contrasts: &[Contrast]) -> Vec<View> {
 /// the frames are dealt singly, and a name then holds for those recordings alone.
 pub(super) fn deal(corpus: &Corpus, contrasts: &[Contrast], order: &[View]) -> Vec<Halves> {
     let by_clusters = deal_units(corpus, contrasts, order, |image| corpus.cluster(image));
+    if by_clusters.iter().all(Halves::is_enough) {
+        return by_clusters;
+    }
     let copies =
         corpus.relations.copies.iter().flat_map(|set| set.iter().map(|&image| (image, set[0])));
     let originals = HashMap::<ImageId, ImageId>::from_iter(copies);

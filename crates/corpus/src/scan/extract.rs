@@ -118,7 +118,7 @@ impl<'a> Extractors<'a> {
                 }
             }
         };
-        Ok(floats.iter().flat_map(|value| value.to_le_bytes()).collect())
+        Ok(bytes_of(&floats))
     }
 
     fn view(&mut self, edges: Option<&[f32; 4]>) -> &Picture {
@@ -137,6 +137,10 @@ impl<'a> Extractors<'a> {
         }
         self.finer.as_ref().map_or(&self.picture, |(_, picture)| picture)
     }
+}
+
+pub(crate) fn bytes_of(floats: &[f32]) -> Vec<u8> {
+    floats.iter().flat_map(|value| value.to_le_bytes()).collect()
 }
 
 pub fn floats(value: &[u8]) -> Vec<f32> {

@@ -19,6 +19,7 @@ use crate::error::Result;
 use crate::workers::{CancelToken, map_with_progress};
 use extract::Extractors;
 
+pub(crate) use extract::bytes_of;
 pub use extract::{Extractor, PREVIEW_SIDE, Request, floats};
 
 /// Raise this whenever decoding gives other pixels, headers or refusals: every cached value depends on it.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use corpus::describing::{Contrast, Describer, MODEL_LABELLED, Name, Naming, is_model_labelled};
+use corpus::describing::{Contrast, Describer, MODEL_LABELLED, Name, Naming};
 use corpus::{AlphaBudget, Corpus, EffectThresholds, Error, ImageId, Result};
 use evaluation::Attribute;
 use words::{count, list};
@@ -72,13 +72,11 @@ impl Groups {
                 count(levels.len(), "group")
             )));
         }
-        let is_model_labelled =
-            parts.iter().flat_map(|part| &part.levels).any(|level| is_model_labelled(level));
         Ok(Self {
             title: list(by, usize::MAX),
             names: levels,
             of_image: known.into_iter().zip(codes.into_iter().map(|code| code as usize)).collect(),
-            is_model_labelled,
+            is_model_labelled: parts.iter().any(Attribute::is_model_labelled),
         })
     }
 

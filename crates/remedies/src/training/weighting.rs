@@ -11,7 +11,6 @@ use super::groups::Groups;
 pub(super) const FEWEST_IN_CELL: usize = 5;
 
 /// The weights that the datasets state. An image without one has the weight 1.
-#[derive(Default)]
 pub(super) struct StatedWeights(HashMap<ImageId, f64>);
 
 #[derive(Clone, Copy)]
