@@ -159,13 +159,34 @@ def styles(reference: Path, scratch: Path, count: int, size: int) -> list[Path]:
     return sorted(folder.iterdir())
 
 
+def beside_pytorch(work: str, sources: list[Path], cache: Path) -> Iterator[Row]:
+    """PyTorch takes as long for every image, so it embeds one class, and is scaled up."""
+    timed = min(sources[0].iterdir())
+    each = peer("pytorch_dinov2", timed) / len(list(timed.glob("*.jpg")))
+    images = sum(len(list(source.glob("*/*"))) for source in sources)
+    cold, warm = (measure(PROGRAM, "compare", *sources, "--cache", cache) for _ in range(2))
+    yield Row(f"`compare` of {work}", cold, f"PyTorch embedding all {images:,}", images * each)
+    yield Row("The same, with a warm cache", warm, "the cold run", cold.seconds)
+
+
 def compare(reference: Path, scratch: Path) -> Iterator[Row]:
-    """PyTorch takes as long for every image, so it embeds one class of 6,000 and is scaled up."""
     sources = styles(reference, scratch, 4, 1500)
-    timed = [source / "cat" for source in sources[:2]]
-    each = peer("pytorch_dinov2", *timed) / sum(len(list(own.iterdir())) for own in timed)
-    ours = measure(PROGRAM, "compare", *sources, "--cache", scratch / "cache")
-    yield Row("`compare` of four datasets of 1,500", ours, "PyTorch embedding them", 6000 * each)
+    yield from beside_pytorch("four datasets of 1,500", sources, scratch / "cache")
+
+
+def pacs(reference: Path, scratch: Path) -> Iterator[Row]:
+    if (folder := reference / "data/pacs").is_dir():
+        yield from beside_pytorch("PACS", sorted(folder.iterdir()), scratch / "cache")
+
+
+def caltech_101(reference: Path, scratch: Path) -> Iterator[Row]:
+    if not (images := reference / "data/caltech-101").is_dir():
+        return
+    work, cache = "Cold audit of Caltech-101", scratch / "cache"
+    audit: list[str | Path] = [PROGRAM, "audit", images, "--cache", cache]
+    one, every = fastest(*audit, "--threads", "1", cache=cache), fastest(*audit, cache=cache)
+    yield Row(work, one, "CleanVision", peer("cleanvision", images))
+    yield by_threads(work, one, every, os.cpu_count() or 1)
 
 
 def many_datasets(reference: Path, scratch: Path) -> Iterator[Row]:
@@ -195,8 +216,9 @@ def frames(reference: Path, scratch: Path) -> Iterator[Row]:
     yield Row("Cold audit of CamVid", ours, "our decoding of images and masks alone", theirs)
 
 
-def by_threads(work: str, one: Cost, two: Cost) -> Row:
-    return Row(f"{work}: wall time on two cores", replace(two, seconds=two.wall), "one", one.wall)
+def by_threads(work: str, one: Cost, many: Cost, cores: int = 2) -> Row:
+    work = f"{work}: wall time on {cores} cores"
+    return Row(work, replace(many, seconds=many.wall), "one", one.wall)
 
 
 def scaling(reference: Path, scratch: Path) -> Iterator[Row]:
@@ -314,7 +336,7 @@ def examine(reference: Path, scratch: Path) -> Iterator[Row]:
 
 BENCHMARKS: list[Callable[[Path, Path], Iterator[Row]]]
 BENCHMARKS = [demo, dinov2, cache, audit, other_photos, compare, many_datasets, frames, scaling]
-BENCHMARKS += [siglip, inventory, trust, detections, resnet, examine]
+BENCHMARKS += [pacs, caltech_101, siglip, inventory, trust, detections, resnet, examine]
 
 
 def main() -> None:

@@ -2,8 +2,11 @@
 
 use stats::Estimate;
 
-/// The figure that a check of `compare` leads with. The sample grows until it is known well enough.
-pub struct Headline(pub Estimate);
+/// The smallest effects that a check of `compare` rules out where it found nothing, in words.
+pub struct RuledOut(pub Vec<String>);
+
+/// The check has no answer, and DINOv2's features might give one.
+pub struct WeakFeatures;
 
 /// The lines of a `--map` file that join the classes that look like synonyms.
 pub struct SynonymLines(pub String);

@@ -41,12 +41,11 @@ pub struct AlphaBudget {
     budget: f64,
     thresholds: EffectThresholds,
     confidence: Confidence,
-    is_early: bool,
 }
 
 impl AlphaBudget {
     pub fn new(thresholds: EffectThresholds, confidence: Confidence) -> Self {
-        Self { budget: FALSE_ALARM_BUDGET, thresholds, confidence, is_early: false }
+        Self { budget: FALSE_ALARM_BUDGET, thresholds, confidence }
     }
 
     /// The share of each of `tests` that share this budget (Bonferroni).
@@ -54,18 +53,13 @@ impl AlphaBudget {
         Self { budget: self.budget / tests.max(1) as f64, ..self }
     }
 
-    /// An early all-clear must rule out every finding, or more images might have made one.
+    /// The share of one look.
     pub fn at(self, look: Look) -> Self {
-        match look {
-            Look::Early => {
-                let smallest = self.thresholds.smallest;
-                let thresholds = EffectThresholds { smallest, largest_missed: smallest };
-                Self { budget: self.budget * EARLY_SHARE, thresholds, is_early: true, ..self }
-            }
-            Look::Last { earlier } => {
-                Self { budget: self.budget * (1.0 - EARLY_SHARE * earlier as f64), ..self }
-            }
-        }
+        let share = match look {
+            Look::Early => EARLY_SHARE,
+            Look::Last { earlier } => 1.0 - EARLY_SHARE * earlier as f64,
+        };
+        Self { budget: self.budget * share, ..self }
     }
 
     /// Rules on an effect that is zero without bias and positive with it.
@@ -98,10 +92,14 @@ impl AlphaBudget {
         self.decide(effect) == Decision::Found
     }
 
-    /// For a class or a dataset within a check that is otherwise clear: its effect is large
-    /// enough, and only the images of a later look can tell whether it is real.
-    pub fn may_find_later(self, effect: Estimate) -> bool {
-        self.is_early && effect.value >= self.thresholds.smallest && !self.finds(effect)
+    /// Whether more images are unlikely to change the ruling: the effect is a finding, or it is
+    /// measured as too small for one.
+    pub fn settles(self, effect: Estimate) -> bool {
+        match self.decide(effect) {
+            Decision::Found => true,
+            Decision::Absent => effect.value < self.thresholds.smallest,
+            Decision::Unclear => false,
+        }
     }
 }
 
@@ -126,18 +124,13 @@ mod tests {
     }
 
     #[test]
-    fn an_early_look_clears_only_what_could_not_become_a_finding() {
+    fn an_effect_that_could_become_a_finding_is_not_settled() {
         let thresholds = EffectThresholds { smallest: 0.05, largest_missed: 0.25 };
         let alpha = AlphaBudget::new(thresholds, Confidence::default());
         let (early, last) = (alpha.at(Look::Early), alpha.at(Look::Last { earlier: 2 }));
-        assert_eq!(early.decide(effect(0.04, 0.03)), Decision::Unclear);
-        assert_eq!(last.decide(effect(0.04, 0.03)), Decision::Absent);
-        assert_eq!(early.decide(effect(0.01, 0.01)), Decision::Absent);
-        assert_eq!(early.decide(effect(0.30, 0.03)), Decision::Found);
-        assert!(early.may_find_later(effect(0.14, 0.1)) && !last.may_find_later(effect(0.14, 0.1)));
-        assert!(
-            !early.may_find_later(effect(0.04, 0.1)) && !early.may_find_later(effect(0.3, 0.03))
-        );
+        assert!(early.settles(effect(0.30, 0.03)) && early.settles(effect(0.04, 0.03)));
+        assert!(!early.settles(effect(0.07, 0.03)) && last.finds(effect(0.07, 0.03)));
+        assert!(!early.settles(effect(0.06, 0.04)) && !early.settles(effect(0.01, 0.2)));
         assert!((2.0 * early.budget() + last.budget() - 0.05).abs() < 1e-12);
     }
 }

@@ -1,9 +1,14 @@
 //! What can be computed from an image, and the table that holds it for a run.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use learn::Matrix;
+use rayon::prelude::*;
 use vision::Descriptor;
+
+/// Fewer are copied sooner than another thread wakes.
+const VALUES_A_THREAD: usize = 1 << 19;
 
 /// Numbers every image that the run's datasets list, and after them the crop of every box.
 pub type ImageId = usize;
@@ -67,8 +72,15 @@ impl FeatureTable {
     pub fn matrix(&self, features: &[Feature], images: &[ImageId]) -> Matrix {
         let parts = |&image: &ImageId| features.iter().map(move |&feature| self.of(image, feature));
         let width = images.first().map_or(0, |image| parts(image).map(<[f32]>::len).sum());
-        let mut values = Vec::with_capacity(images.len() * width);
-        images.iter().flat_map(parts).for_each(|part| values.extend_from_slice(part));
+        let mut values = vec![0.0; images.len() * width];
+        let rows = values.par_chunks_mut(width.max(1)).zip(images);
+        rows.with_min_len(VALUES_A_THREAD / width.max(1)).for_each(|(mut row, image)| {
+            for part in parts(image) {
+                row.split_off_mut(..part.len())
+                    .expect("rows have one length")
+                    .copy_from_slice(part);
+            }
+        });
         Matrix::new(images.len(), width, values)
     }
 }

@@ -65,7 +65,7 @@ pub struct Settings {
     pub mode: Mode,
     pub features: FeatureSet,
     pub probe: Probe,
-    /// The probe's cost, where it is not tuned on each training fold.
+    /// The probe's cost, where it is not tuned.
     pub cost: Option<f32>,
     pub seed: u64,
     pub confidence: Confidence,

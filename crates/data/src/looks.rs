@@ -44,13 +44,18 @@ impl Look {
             pixel.iter().all(|&level| level <= NEARLY)
                 || pixel.iter().all(|&level| !level <= NEARLY)
         };
-        let (width, height) = picture.pixels().dimensions();
+        let [width, height] =
+            <[u32; 2]>::from(picture.pixels().dimensions()).map(|side| side as usize);
         let mut cells = [(0.0, 0.0); GRID * GRID];
-        for (x, y, pixel) in picture.pixels().enumerate_pixels() {
-            let [column, row] =
-                [(x, width), (y, height)].map(|(at, side)| at as usize * GRID / side as usize);
-            let (sum, count) = &mut cells[row * GRID + column];
-            (*sum, *count) = (*sum + f64::from(pixel[1]), *count + 1.0);
+        for (y, row) in pixels.chunks_exact(width).enumerate() {
+            let start = |column: usize| (column * width).div_ceil(GRID);
+            for (column, (sum, count)) in
+                cells[y * GRID / height * GRID..][..GRID].iter_mut().enumerate()
+            {
+                let run = &row[start(column)..start(column + 1)];
+                *sum += run.iter().map(|pixel| u64::from(pixel[1])).sum::<u64>() as f64;
+                *count += run.len() as f64;
+            }
         }
         let means = cells.map(|(sum, count): (f64, f64)| sum / count.max(1.0));
         let mean = means.iter().sum::<f64>() / means.len() as f64;

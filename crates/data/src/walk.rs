@@ -1,10 +1,11 @@
 //! Lists the files under a folder, without the litter of operating systems and editors.
 
 use std::collections::{HashSet, VecDeque};
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use words::list;
 
 use crate::blob::frame::is_video;
@@ -32,6 +33,50 @@ pub(crate) struct Listing {
     pub(crate) litter: usize,
 }
 
+enum Entry {
+    Litter,
+    Image,
+    Other,
+    Folder,
+    LinkedFolder,
+}
+
+/// What lies directly in a folder, sorted by name.
+struct Folder {
+    real: PathBuf,
+    entries: std::io::Result<Vec<(OsString, std::io::Result<Entry>)>>,
+}
+
+impl Entry {
+    fn of(entry: &fs::DirEntry) -> std::io::Result<Self> {
+        if is_litter(&entry.file_name()) {
+            return Ok(Self::Litter);
+        }
+        let is_linked = entry.file_type()?.is_symlink();
+        let kind =
+            if is_linked { entry.path().metadata()?.file_type() } else { entry.file_type()? };
+        Ok(match () {
+            _ if kind.is_dir() && is_linked => Self::LinkedFolder,
+            _ if kind.is_dir() => Self::Folder,
+            _ if kind.is_file() && is_image(&entry.path()) => Self::Image,
+            _ => Self::Other,
+        })
+    }
+}
+
+impl Folder {
+    fn read(path: &Path) -> Self {
+        let real = path.canonicalize().unwrap_or_else(|_| path.into());
+        let entries = fs::read_dir(&real).and_then(Iterator::collect).map(|entries: Vec<_>| {
+            let named = entries.par_iter().map(|entry| (entry.file_name(), Entry::of(entry)));
+            let mut named: Vec<_> = named.collect();
+            named.par_sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
+            named
+        });
+        Self { real, entries }
+    }
+}
+
 impl Listing {
     pub(crate) fn of(root: &Path) -> Result<Self> {
         if let Some(members) = files::members_below(root) {
@@ -43,44 +88,42 @@ impl Listing {
         let real_root = root.canonicalize().map_err(|error| Error::unreadable(root, error))?;
         let (mut listing, mut seen) = (Self::default(), HashSet::new());
         // Linked folders wait at the back, so that a folder is listed under its own name if it has one.
-        let mut folders = VecDeque::from([PathBuf::new()]);
-        while let Some(folder) = folders.pop_front() {
-            let real = root.join(&folder).canonicalize().unwrap_or_else(|_| root.join(&folder));
-            if (real != real_root && real_root.starts_with(&real)) || !seen.insert(real.clone()) {
-                listing.repeats.push(folder);
+        let mut folders = VecDeque::from([(PathBuf::new(), None)]);
+        while let Some((path, read)) = folders.pop_front() {
+            let Folder { real, entries } = read.unwrap_or_else(|| Folder::read(&root.join(&path)));
+            if (real != real_root && real_root.starts_with(&real)) || !seen.insert(real) {
+                listing.repeats.push(path);
                 continue;
             }
-            let mut entries: Vec<_> = match fs::read_dir(real).and_then(Iterator::collect) {
+            let entries = match entries {
                 Ok(entries) => entries,
                 Err(error) if seen.len() == 1 => return Err(Error::unreadable(root, error)),
                 Err(error) => {
-                    listing.unreadable.push((folder, error));
+                    listing.unreadable.push((path, error));
                     continue;
                 }
             };
-            entries.sort_by_cached_key(fs::DirEntry::file_name);
-            listing.litter += entries.extract_if(.., |entry| is_litter(&entry.file_name())).count();
-            for entry in &entries {
-                let path = folder.join(entry.file_name());
-                let linked = entry.file_type().is_ok_and(|kind| kind.is_symlink());
-                let kind = if linked {
-                    entry.path().metadata().map(|m| m.file_type())
-                } else {
-                    entry.file_type()
-                };
-                match kind {
-                    Ok(kind) if kind.is_dir() && linked => folders.push_back(path),
-                    Ok(kind) if kind.is_dir() => folders.push_front(path),
-                    Ok(kind) if kind.is_file() && is_image(&entry.path()) => {
-                        listing.images.push(path)
-                    }
-                    Ok(_) => listing.others.push(path),
+            let mut inner = Vec::new();
+            for (name, entry) in entries {
+                let path = path.join(name);
+                match entry {
+                    Ok(Entry::Litter) => listing.litter += 1,
+                    Ok(Entry::Image) => listing.images.push(path),
+                    Ok(Entry::Other) => listing.others.push(path),
+                    Ok(Entry::Folder) => inner.push(path),
+                    Ok(Entry::LinkedFolder) => folders.push_back((path, None)),
                     Err(error) => listing.unreadable.push((path, error)),
                 }
             }
+            let read: Vec<_> =
+                inner.par_iter().map(|path| Folder::read(&root.join(path))).collect();
+            inner
+                .into_iter()
+                .zip(read)
+                .for_each(|(path, read)| folders.push_front((path, Some(read))));
         }
-        listing.images.sort_unstable();
-        listing.others.sort_unstable();
+        listing.images.par_sort_unstable();
+        listing.others.par_sort_unstable();
         Ok(listing)
     }
 

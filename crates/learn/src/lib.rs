@@ -1,6 +1,7 @@
 //! Probes, grouped folds and nearest neighbours. No I/O.
 //!
-//! Every fit runs on one thread, so that its result does not depend on how many there are.
+//! Large work is cut into parts by its size alone, and those are summed in order, so that no result
+//! depends on the number of threads.
 
 mod clusters;
 mod coral;
@@ -33,3 +34,4 @@ pub use ridge::Ridge;
 pub use scaler::Scaler;
 pub use two_samples::{Answer, TwoSamples, unit};
 pub use undo_bias::{UndoBias, Weights};
+pub use vectors::{dot as weighted_sum, exponentiate};

@@ -1,13 +1,21 @@
 //! Logistic regression and the linear SVM, with scikit-learn's objectives.
 
+use rayon::prelude::*;
+
 use crate::matrix::{add_weighted_rows, dots};
-use crate::vectors::{add_scaled, dot, exponentiate};
+use crate::vectors::{add_combination, add_scaled, cross_entropy, dot};
 use crate::{Matrix, lbfgs, span};
 
 /// scikit-learn's default, on the gradient of the mean loss.
 const TOLERANCE: f32 = 1e-4;
 /// Rows are taken in blocks that are still in the processor's cache when the gradient needs them.
 const BLOCK_VALUES: usize = 32_768;
+/// A thread takes rows that need this many multiplications, which dwarfs the cost of waking it.
+const PART_PRODUCTS: usize = 1 << 22;
+/// The loss of one output takes about as long as this many multiplications.
+const PRODUCTS_AN_OUTPUT: usize = 64;
+/// Each part has a gradient of its own, which must be small beside its rows.
+const FEWEST_PART_ROWS: usize = 128;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Loss {
@@ -24,21 +32,7 @@ impl Loss {
             let rows = outputs.rows_mut().zip(labels);
             return rows.map(|(row, &label)| f64::from(self.of_row(row, label))).sum();
         }
-        let mut total = 0.0;
-        for (row, &label) in outputs.rows_mut().zip(labels) {
-            let largest = row.iter().fold(f32::MIN, |a, &b| if b > a { b } else { a });
-            row.iter_mut().for_each(|output| *output -= largest);
-            total -= f64::from(row[label]);
-        }
-        exponentiate(outputs.values_mut());
-        for (row, &label) in outputs.rows_mut().zip(labels) {
-            let sum: f32 = row.iter().sum();
-            let scale = sum.recip();
-            row.iter_mut().for_each(|output| *output *= scale);
-            row[label] -= 1.0;
-            total += f64::from(sum.ln());
-        }
-        total
+        cross_entropy(outputs.values_mut(), labels)
     }
 
     /// The same for outputs that each stand alone.
@@ -88,27 +82,31 @@ impl Linear {
         }
         let (rows, columns) = (x.row_count(), x.column_count());
         let (share, weight_count) = (1.0 / rows as f32, outputs * columns);
-        let (penalty, block_rows) =
-            (share / cost, (BLOCK_VALUES / columns).max(1).next_multiple_of(4));
+        let penalty = share / cost;
         let penalised = if loss == Loss::Logistic { weight_count } else { weight_count + outputs };
+        let block_rows = (BLOCK_VALUES / (columns + outputs)).max(1).next_multiple_of(4);
+        let part_rows = (PART_PRODUCTS / (outputs * (columns + PRODUCTS_AN_OUTPUT)))
+            .max(FEWEST_PART_ROWS)
+            .next_multiple_of(block_rows);
         let parameters = lbfgs::minimise(weight_count + outputs, TOLERANCE, |point, gradient| {
-            let (weight_slopes, intercept_slopes) = gradient.split_at_mut(weight_count);
-            weight_slopes.fill(0.0);
-            intercept_slopes.fill(0.0);
-            let mut total = 0.0;
-            for (block, labels) in
-                x.values().chunks(block_rows * columns).zip(labels.chunks(block_rows))
-            {
-                let mut slopes = evaluate(block, point, outputs);
-                total += loss.differentiate(&mut slopes, labels);
-                for row in slopes.rows_mut() {
-                    for (slope, sum) in row.iter_mut().zip(&mut *intercept_slopes) {
-                        *slope *= share;
-                        *sum += *slope;
-                    }
+            let of_part = |(part, labels): (&[f32], &[usize])| {
+                let (mut total, mut sums) = (0.0, vec![0.0; point.len()]);
+                let (weight_slopes, intercept_slopes) = sums.split_at_mut(weight_count);
+                for (block, labels) in
+                    part.chunks(block_rows * columns).zip(labels.chunks(block_rows))
+                {
+                    let mut slopes = evaluate(block, point, outputs);
+                    total += loss.differentiate(&mut slopes, labels);
+                    add_combination(intercept_slopes, &vec![1.0; labels.len()], slopes.values());
+                    add_weighted_rows(weight_slopes, &slopes, block);
                 }
-                add_weighted_rows(weight_slopes, &slopes, block);
-            }
+                (total, sums)
+            };
+            let parts = x.values().par_chunks(part_rows * columns);
+            let parts: Vec<_> = parts.zip(labels.par_chunks(part_rows)).map(of_part).collect();
+            gradient.fill(0.0);
+            parts.iter().for_each(|(_, sums)| add_scaled(gradient, share, sums));
+            let total: f64 = parts.iter().map(|(total, _)| total).sum();
             let shrunk = &point[..penalised];
             add_scaled(gradient, penalty, shrunk);
             total * f64::from(share) + 0.5 * f64::from(penalty * dot(shrunk, shrunk))

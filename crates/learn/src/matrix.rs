@@ -2,11 +2,14 @@
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
+use rayon::prelude::*;
 
 use crate::vectors::{add_combination, dot, thin_product};
 
 const MOST_THIN_ROWS: usize = 12;
 const FEWEST_THIN_COLUMNS: usize = 128;
+/// A thread takes this many rows of a product at once.
+const PART_ROWS: usize = 128;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Matrix {
@@ -133,6 +136,18 @@ pub(crate) fn add_weighted_rows(sums: &mut [f32], weights: &Matrix, rows: &[f32]
         let rows = MatRef::from_row_major_slice(rows, weights.rows, columns);
         matmul(out, Accum::Add, weights.view().transpose(), rows, 1.0, Par::Seq);
     }
+}
+
+/// The matrix product, in parallel.
+pub(crate) fn product(left: MatRef<f32>, right: MatRef<f32>) -> Matrix {
+    let mut product = Matrix::filled(left.nrows(), right.ncols(), 0.0);
+    let parts = product.values.par_chunks_mut(PART_ROWS * right.ncols());
+    parts.enumerate().for_each(|(part, values)| {
+        let rows = values.len() / right.ncols();
+        let out = MatMut::from_row_major_slice_mut(values, rows, right.ncols());
+        matmul(out, Accum::Replace, left.subrows(part * PART_ROWS, rows), right, 1.0, Par::Seq);
+    });
+    product
 }
 
 /// The position of the first largest value.

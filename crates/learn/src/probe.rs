@@ -83,7 +83,8 @@ impl Probe {
                 .map(|(&i, p)| f32::from(labels[i] == p))
                 .collect::<Vec<_>>()
         };
-        let gains: Vec<f32> = hits(rival).iter().zip(hits(1.0)).map(|(a, b)| a - b).collect();
+        let (of_rival, of_usual) = rayon::join(|| hits(rival), || hits(1.0));
+        let gains: Vec<f32> = of_rival.iter().zip(of_usual).map(|(a, b)| a - b).collect();
         let standard_error = gains.iter().map(|gain| gain.abs()).sum::<f32>().sqrt();
         if gains.iter().sum::<f32>() > standard_error { rival } else { 1.0 }
     }

@@ -1,8 +1,7 @@
 //! Fewer dimensions, found without labels, in which neighbours and probes are cheap.
 
-use faer::Mat;
-
 use crate::Matrix;
+use crate::matrix::product;
 use crate::scaler::Scaler;
 use crate::vectors::dot;
 
@@ -10,7 +9,7 @@ use crate::vectors::dot;
 pub struct Reduction {
     scaler: Scaler,
     /// Without one, there are few enough dimensions already.
-    basis: Option<Mat<f32>>,
+    basis: Option<Matrix>,
 }
 
 impl Reduction {
@@ -23,11 +22,11 @@ impl Reduction {
             return (Self { scaler, basis: None }, x, vec![0.0; rows]);
         }
         // One step of subspace iteration from evenly spaced rows, scaled to stay within floats.
-        let start = Mat::from_fn(columns, dimensions, |column, pick| {
-            x.row(pick * rows / dimensions)[column] / columns as f32
-        });
-        let basis = (x.view().transpose() * (x.view() * start)).qr().compute_thin_Q();
-        let points = projected(&x, &basis);
+        let picks = Vec::from_iter((0..dimensions).map(|pick| pick * rows / dimensions));
+        let start = transposed(x.select(&picks).view(), (columns as f32).recip());
+        let stretched = product(x.view().transpose(), product(x.view(), start.view()).view());
+        let basis = transposed(stretched.view().qr().compute_thin_Q().transpose(), 1.0);
+        let points = product(x.view(), basis.view());
         let remainders =
             x.rows().zip(points.rows()).map(|(x, p)| (dot(x, x) - dot(p, p)).max(0.0)).collect();
         (Self { scaler, basis: Some(basis) }, points, remainders)
@@ -35,14 +34,14 @@ impl Reduction {
 
     pub fn apply(&self, features: Matrix) -> Matrix {
         let x = self.scaler.apply(features);
-        self.basis.as_ref().map(|basis| projected(&x, basis)).unwrap_or(x)
+        self.basis.as_ref().map(|basis| product(x.view(), basis.view())).unwrap_or(x)
     }
 }
 
-fn projected(x: &Matrix, basis: &Mat<f32>) -> Matrix {
-    Matrix::from_rows(
-        (x.view() * basis).row_iter().map(|row| row.iter().copied().collect::<Vec<_>>()),
-    )
+/// Copies the columns, times a `factor`, into rows. A product need not repack those.
+fn transposed(matrix: faer::MatRef<f32>, factor: f32) -> Matrix {
+    let columns = matrix.col_iter();
+    Matrix::from_rows(columns.map(|column| Vec::from_iter(column.iter().map(|x| factor * x))))
 }
 
 /// For each of the `queries`, its `count` nearest centred `points` in other groups, with squared

@@ -3,7 +3,7 @@
 use multiversion::multiversion;
 use pulp::{Arch, Simd, WithSimd};
 
-pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
+pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     Arch::new().dispatch(Dot(a, b))
 }
 
@@ -37,7 +37,7 @@ pub(crate) fn add_combination(target: &mut [f32], factors: &[f32], rows: &[f32])
 
 /// Exponentiates values of at most zero, to single precision. The library's function is not vectorised.
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
-pub(crate) fn exponentiate(values: &mut [f32]) {
+pub fn exponentiate(values: &mut [f32]) {
     /// Adding this rounds a float, and leaves the whole number in its low bits.
     const ROUNDING: f32 = (3 << 22) as f32;
     /// The logarithm of two in two parts, so that the first times a whole number is exact.
@@ -52,19 +52,64 @@ pub(crate) fn exponentiate(values: &mut [f32]) {
     }
 }
 
+/// Returns the total cross-entropy of the softmax of some rows of `outputs`, one for each label, and
+/// replaces the outputs by its slope along each.
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+pub(crate) fn cross_entropy(outputs: &mut [f32], labels: &[usize]) -> f64 {
+    let (classes, mut total) = (outputs.len() / labels.len(), 0.0);
+    for (row, &label) in outputs.chunks_exact_mut(classes).zip(labels) {
+        let largest = fold_in_lanes(row, f32::MIN, |a, b| if b > a { b } else { a });
+        row.iter_mut().for_each(|output| *output -= largest);
+        total -= f64::from(row[label]);
+    }
+    exponentiate(outputs);
+    for (row, &label) in outputs.chunks_exact_mut(classes).zip(labels) {
+        let sum = fold_in_lanes(row, 0.0, |a, b| a + b);
+        let scale = sum.recip();
+        row.iter_mut().for_each(|output| *output *= scale);
+        row[label] -= 1.0;
+        total += f64::from(sum.ln());
+    }
+    total
+}
+
+/// Folds eight values at a time, so that no step waits for the last.
+#[inline(always)]
+fn fold_in_lanes(values: &[f32], neutral: f32, fold: impl Fn(f32, f32) -> f32) -> f32 {
+    let (chunks, rest) = values.as_chunks::<8>();
+    let mut folded = neutral;
+    if let Some((&(mut lanes), chunks)) = chunks.split_first() {
+        for chunk in chunks {
+            for lane in 0..8 {
+                lanes[lane] = fold(lanes[lane], chunk[lane]);
+            }
+        }
+        folded = lanes.into_iter().fold(folded, &fold);
+    }
+    rest.iter().copied().fold(folded, fold)
+}
+
 struct Dot<'a>(&'a [f32], &'a [f32]);
 
 impl WithSimd for Dot<'_> {
     type Output = f32;
 
-    /// Four quarters at once, so that no addition waits for the last.
+    /// Four sums at once, so that no addition waits for the last.
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> f32 {
-        let (Self(a, b), length) = (&self, self.0.len() / 4);
-        let quarters =
-            [0, 1, 2, 3].map(|i| (&a[i * length..][..length], &b[i * length..][..length]));
-        four_dots(simd, quarters).iter().sum::<f32>()
-            + plain_dot(&a[4 * length..], &b[4 * length..])
+        let ((a, a_rest), (b, b_rest)) = (S::as_simd_f32s(self.0), S::as_simd_f32s(self.1));
+        let ((a, a_last), (b, b_last)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+        let mut sums = [simd.splat_f32s(0.0); 4];
+        for (a, b) in a.iter().zip(b) {
+            for i in 0..4 {
+                sums[i] = simd.mul_add_e_f32s(a[i], b[i], sums[i]);
+            }
+        }
+        for (&a, &b) in a_last.iter().zip(b_last) {
+            sums[0] = simd.mul_add_e_f32s(a, b, sums[0]);
+        }
+        let halves = [simd.add_f32s(sums[0], sums[1]), simd.add_f32s(sums[2], sums[3])];
+        simd.reduce_sum_f32s(simd.add_f32s(halves[0], halves[1])) + plain_dot(a_rest, b_rest)
     }
 }
 
@@ -83,40 +128,55 @@ impl WithSimd for ThinProduct<'_> {
         let Self { left, right, columns, out } = self;
         let outputs = right.len() / columns;
         for (rows, out) in left.chunks(4 * columns).zip(out.chunks_mut(4 * outputs)) {
-            let last = rows.len() / columns - 1;
-            let [a, b, c, d] = [0, 1, 2, 3].map(|row| &rows[last.min(row) * columns..][..columns]);
-            for (output, weights) in right.chunks_exact(columns).enumerate() {
-                let products =
-                    four_dots(simd, [(a, weights), (b, weights), (c, weights), (d, weights)]);
-                for row in 0..=last {
-                    out[row * outputs + output] = products[row];
+            // Three at a time fill the registers of AVX2.
+            for (weights, first) in right.chunks(3 * columns).zip((0..).step_by(3)) {
+                let out = &mut out[first..];
+                match weights.len() / columns {
+                    1 => tile::<S, 1>(simd, rows, weights, out, outputs),
+                    2 => tile::<S, 2>(simd, rows, weights, out, outputs),
+                    _ => tile::<S, 3>(simd, rows, weights, out, outputs),
                 }
             }
         }
     }
 }
 
-/// The dot products of four pairs of equally long vectors, computed side by side.
+/// Writes the dot products of up to four `rows` with `N` rows of `weights`, loading each value once.
+/// The results of one row start `stride` values after the last's.
 #[inline(always)]
-fn four_dots<S: Simd>(simd: S, pairs: [(&[f32], &[f32]); 4]) -> [f32; 4] {
-    let (whole, rest) = S::as_simd_f32s(pairs[0].0);
-    let (registers, done) = (whole.len(), pairs[0].0.len() - rest.len());
-    let mut loaded = [(whole, whole); 4];
-    for (loaded, (a, b)) in loaded.iter_mut().zip(pairs) {
-        *loaded = (&S::as_simd_f32s(a).0[..registers], &S::as_simd_f32s(b).0[..registers]);
+fn tile<S: Simd, const N: usize>(
+    simd: S,
+    rows: &[f32],
+    weights: &[f32],
+    out: &mut [f32],
+    stride: usize,
+) {
+    let columns = weights.len() / N;
+    let (count, first) = (rows.len() / columns, S::as_simd_f32s(&rows[..columns]));
+    let (mut left, mut right, registers) = ([first; 4], [first; N], first.0.len());
+    for (row, split) in left.iter_mut().enumerate() {
+        let (whole, rest) = S::as_simd_f32s(&rows[row.min(count - 1) * columns..][..columns]);
+        *split = (&whole[..registers], rest);
     }
-    let mut sums = [simd.splat_f32s(0.0); 4];
+    for (row, split) in right.iter_mut().enumerate() {
+        let (whole, rest) = S::as_simd_f32s(&weights[row * columns..][..columns]);
+        *split = (&whole[..registers], rest);
+    }
+    let mut sums = [[simd.splat_f32s(0.0); N]; 4];
     for register in 0..registers {
         for i in 0..4 {
-            sums[i] = simd.mul_add_e_f32s(loaded[i].0[register], loaded[i].1[register], sums[i]);
+            for j in 0..N {
+                let (a, b) = (left[i].0[register], right[j].0[register]);
+                sums[i][j] = simd.mul_add_e_f32s(a, b, sums[i][j]);
+            }
         }
     }
-    let mut products = [0.0; 4];
     for i in 0..4 {
-        products[i] =
-            simd.reduce_sum_f32s(sums[i]) + plain_dot(&pairs[i].0[done..], &pairs[i].1[done..]);
+        for j in 0..N {
+            let product = simd.reduce_sum_f32s(sums[i][j]) + plain_dot(left[i].1, right[j].1);
+            out[i.min(count - 1) * stride + j] = product;
+        }
     }
-    products
 }
 
 #[inline(always)]
@@ -142,13 +202,13 @@ mod tests {
             (0..length).map(|i| (i * step % 17) as f32 - 8.0).collect::<Vec<_>>()
         };
         for columns in [1, 7, 64, 133] {
-            let (left, right) = (ramp(6 * columns, 3), ramp(3 * columns, 5));
+            let (left, right) = (ramp(6 * columns, 3), ramp(5 * columns, 5));
             let expected: Vec<f32> = left
                 .chunks(columns)
                 .flat_map(|a| right.chunks(columns).map(|b| plain_dot(a, b)))
                 .collect();
             for arch in [Arch::new(), Arch::Scalar] {
-                let mut out = vec![0.0; 18];
+                let mut out = vec![0.0; 30];
                 arch.dispatch(ThinProduct { left: &left, right: &right, columns, out: &mut out });
                 assert_eq!(out, expected);
                 assert_eq!(arch.dispatch(Dot(&left[..columns], &right[..columns])), expected[0]);

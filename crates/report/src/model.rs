@@ -55,6 +55,9 @@ pub struct Report {
     /// A command worth running next.
     #[serde(skip)]
     pub next: Option<String>,
+    /// One line on how to get more evidence than this run had.
+    #[serde(skip)]
+    pub offer: Option<String>,
     /// The screen leaves nothing out.
     #[serde(skip)]
     pub is_verbose: bool,
@@ -444,6 +447,7 @@ impl Report {
             is_section: false,
             own_page: None,
             next: None,
+            offer: None,
             priorities: None,
             cost_basis: None,
             is_verbose: false,

@@ -1,5 +1,6 @@
 //! A check declares what it needs, measures, and presents. It neither prints nor opens files.
 
+use std::any::TypeId;
 use std::borrow::Borrow;
 
 use corpus::images::Input;
@@ -13,7 +14,7 @@ use super::Outcome;
 use crate::priorities::Diagnosis;
 
 /// What a command hands to its checks.
-pub trait Subject: Sized + 'static {
+pub trait Subject: Sized + Sync + 'static {
     /// In the order of the report.
     const CHECKS: &[&dyn Runnable<Self>];
     /// What its coverage counts.
@@ -63,11 +64,13 @@ pub trait Runnable<S>: Sync {
     fn info(&self) -> CheckInfo;
     fn thresholds(&self) -> Option<EffectThresholds>;
     fn inputs(&self) -> &'static [Input];
+    /// Only a check of the whole subject can reach the results that the subject keeps for several.
+    fn shares_results(&self) -> bool;
     fn needs(&self, subject: &S) -> Result<Vec<Need>, SkipReason>;
     fn run(&self, subject: &S, alpha: AlphaBudget) -> Result<Outcome, SkipReason>;
 }
 
-impl<S: Borrow<Part>, Part, M> Runnable<S> for Check<Part, M> {
+impl<S: Borrow<Part> + 'static, Part: 'static, M> Runnable<S> for Check<Part, M> {
     fn info(&self) -> CheckInfo {
         self.info
     }
@@ -78,6 +81,10 @@ impl<S: Borrow<Part>, Part, M> Runnable<S> for Check<Part, M> {
 
     fn inputs(&self) -> &'static [Input] {
         self.inputs
+    }
+
+    fn shares_results(&self) -> bool {
+        TypeId::of::<S>() == TypeId::of::<Part>()
     }
 
     fn needs(&self, subject: &S) -> Result<Vec<Need>, SkipReason> {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use corpus::images::Input;
 use corpus::workers::CancelToken;
 use corpus::{AlphaBudget, EffectThresholds, Error, Look, Mode, Need, Result, SkipReason};
+use rayon::prelude::*;
 use report::{CheckReport, Coverage, Report};
 use stats::Confidence;
 
@@ -17,7 +18,8 @@ pub struct Selection<S: Subject> {
     statistical: usize,
     /// They were named one by one.
     is_named: bool,
-    look: Look,
+    /// The looks at smaller samples that may have come before this one.
+    earlier_looks: usize,
 }
 
 impl<S: Subject> Selection<S> {
@@ -63,7 +65,7 @@ impl<S: Subject> Selection<S> {
         Ok(Self {
             checks,
             is_named: !only.is_empty(),
-            look: Look::Last { earlier: 0 },
+            earlier_looks: 0,
             statistical: BTreeSet::from_iter(statistical.map(|check| check.info().name)).len(),
         })
     }
@@ -73,14 +75,23 @@ impl<S: Subject> Selection<S> {
         Self { statistical: self.statistical * (1 + other_commands), ..self }
     }
 
-    pub fn set_look(&mut self, look: Look) {
-        self.look = look;
+    /// Leaves their share of the false-alarm budget to so many looks at a growing sample.
+    pub fn pay_for_looks(&mut self, looks: usize) {
+        self.earlier_looks = looks;
     }
 
-    /// Returns the names' share of the false-alarm budget, if they are wanted. They are tested
-    /// once, however often the sample grows.
+    /// Returns one statistical check's share of the false-alarm budget, for all its looks.
+    pub(crate) fn budget(
+        &self,
+        thresholds: EffectThresholds,
+        confidence: Confidence,
+    ) -> AlphaBudget {
+        AlphaBudget::new(thresholds, confidence).among(self.statistical)
+    }
+
+    /// Returns the names' share of the false-alarm budget, if they are wanted.
     pub fn budget_for_names(&self, confidence: Confidence) -> Option<AlphaBudget> {
-        let alpha = AlphaBudget::new(EffectThresholds::NONE, confidence).among(self.statistical);
+        let alpha = self.budget(EffectThresholds::NONE, confidence);
         self.inputs().contains(&Input::Names).then_some(alpha)
     }
 
@@ -141,14 +152,15 @@ impl<S: Subject> Selection<S> {
         confidence: Confidence,
         cancel: &CancelToken,
     ) -> Result<(Vec<CheckReport>, Vec<Diagnosis>)> {
-        let (mut diagnoses, doubts) = (Vec::new(), subject.doubts());
-        let run = |check: &&dyn Runnable<S>| {
+        let doubts = subject.doubts();
+        let run = |check: &dyn Runnable<S>| {
             cancel.check()?;
             let alpha = match check.thresholds() {
-                Some(thresholds) => AlphaBudget::new(thresholds, confidence).at(self.look),
-                None => AlphaBudget::new(EffectThresholds::NONE, confidence),
+                Some(thresholds) => self
+                    .budget(thresholds, confidence)
+                    .at(Look::Last { earlier: self.earlier_looks }),
+                None => self.budget(EffectThresholds::NONE, confidence),
             };
-            let alpha = alpha.among(self.statistical);
             let needs = check.needs(subject);
             let usual = subject.coverage(needs.as_deref().unwrap_or_default());
             let outcome = match needs.and_then(|_| check.run(subject, alpha)) {
@@ -162,17 +174,35 @@ impl<S: Subject> Selection<S> {
             if let Some(doubt) = doubts::concerning(check.inputs(), &doubts) {
                 doubts::hold_back(&mut report, doubt);
             }
-            for (diagnosis, finding) in found.into_iter().zip(&report.findings) {
+            let diagnoses = found.into_iter().zip(&report.findings).map(|(diagnosis, finding)| {
                 let (finding, footing) = (finding.clone(), report.footing(finding));
-                diagnoses.push(Diagnosis { finding, footing, ..diagnosis });
-            }
-            Ok(Some(report))
+                Diagnosis { finding, footing, ..diagnosis }
+            });
+            let diagnoses = Vec::from_iter(diagnoses);
+            Ok(Some((report, diagnoses)))
         };
         // A doubt is a finding of `files`, which `--only` must not hide.
         let lacks_files = self.is_named && !doubts.is_empty() && !self.has(Report::FILES);
         let files =
             S::CHECKS.iter().find(|check| lacks_files && check.info().name == Report::FILES);
-        let checks = files.into_iter().chain(&self.checks);
-        Ok((checks.map(run).filter_map(Result::transpose).collect::<Result<_>>()?, diagnoses))
+        let checks = Vec::from_iter(files.into_iter().chain(&self.checks).copied());
+        let done = in_parallel(&checks, run).into_iter().filter_map(Result::transpose);
+        let (reports, diagnoses): (_, Vec<_>) = done.collect::<Result<_>>()?;
+        Ok((reports, diagnoses.into_iter().flatten().collect()))
     }
+}
+
+/// Returns the results in the order of the checks. Those that share results take turns: a thread
+/// that computes one may take up other work meanwhile, and must not come to wait for itself.
+fn in_parallel<S, T: Send>(
+    checks: &[&dyn Runnable<S>],
+    run: impl Fn(&dyn Runnable<S>) -> T + Sync,
+) -> Vec<T> {
+    let (sharing, alone): (Vec<usize>, Vec<usize>) =
+        (0..checks.len()).partition(|&place| checks[place].shares_results());
+    let queues = Vec::from_iter([&sharing[..]].into_iter().chain(alone.chunks(1)));
+    let places = queues.into_par_iter().with_max_len(1).flat_map_iter(<[usize]>::iter);
+    let mut done: Vec<_> = places.map(|&place| (place, run(checks[place]))).collect();
+    done.sort_by_key(|&(place, _)| place);
+    done.into_iter().map(|(_, result)| result).collect()
 }

@@ -12,7 +12,9 @@ use serde::Serialize;
 use stats::Estimate;
 use words::{grouped, list, percent, percent_with_interval};
 
+use super::upper_limit;
 use crate::engine::{Check, CheckInfo, Outcome};
+use crate::handover::RuledOut;
 use crate::priorities::{Cause, Diagnosis, Weight};
 
 pub(crate) const CHECK: Check<ProbedCorpus, Measurement> = Check {
@@ -149,7 +151,16 @@ fn present(corpus: &ProbedCorpus, measurement: Measurement) -> Outcome {
     let finding = found.then(|| Finding::warning("uncovered", summary.clone(), action));
     let caption = format!("In percent, {method}. {protocol}; {}.", corpus.settings.intervals());
     let blocks = vec![table(&results, caption).on_screen()];
+    let covered = results.iter().filter(|held| beats_chance && held.decision != Decision::Found);
+    let ruled_out = upper_limit(covered.map(|held| held.gap)).map(|limit| {
+        let which = if found { "any other" } else { "any" };
+        RuledOut(vec![format!(
+            "a gap of over {:.1} points for {which} dataset that is left out",
+            100.0 * limit
+        )])
+    });
     Outcome::new(summary, values, blocks)
+        .handing_over(ruled_out)
         .inconclusive_if(is_unclear)
         .with(finding.map(|finding| Diagnosis::new(finding, Cause::Source, Weight::Notable)))
 }

@@ -3,6 +3,7 @@
 pub(crate) mod collect;
 pub(crate) mod cross_dataset;
 pub(crate) mod dataset_value;
+mod headlines;
 pub(crate) mod label_agreement;
 pub(crate) mod leave_one_out;
 pub(crate) mod name_that_dataset;
@@ -13,6 +14,7 @@ mod testing;
 
 use corpus::images::tally;
 use corpus::{Corpus, Need, Pool};
+use stats::Estimate;
 
 /// An AUC, or an accuracy between two equally large sides, at chance.
 const EVEN_CHANCE: f64 = 0.5;
@@ -21,6 +23,11 @@ const EVEN_CHANCE: f64 = 0.5;
 fn labelled_images(corpus: &Corpus) -> Vec<Need> {
     let need = |pool| Need { pool, features: corpus.settings.features.parts.clone() };
     vec![need(Pool::Task), need(Pool::Others)]
+}
+
+/// Returns the least size that the intervals of all these effects rule out, if there are any.
+fn upper_limit(effects: impl IntoIterator<Item = Estimate>) -> Option<f64> {
+    effects.into_iter().map(|effect| effect.high.max(0.0)).reduce(f64::max)
 }
 
 fn unordered_pairs(count: usize) -> impl Iterator<Item = [usize; 2]> {

@@ -324,14 +324,23 @@ impl Corpus {
         learn::random(self.settings.seed, purpose)
     }
 
-    /// Scales, tunes and fits the run's probe on these images alone.
-    pub fn fit(&self, features: &[Feature], images: &[ImageId], labels: &[usize]) -> Model {
-        let (probe, matrix) = (self.settings.probe, self.features.matrix(features, images));
-        let cost = self
-            .settings
-            .cost
-            .unwrap_or_else(|| probe.tune(&matrix, labels, &self.clusters(images)));
-        probe.fit(matrix, labels, cost)
+    /// Returns the probe's cost, tuned on these images alone. The repeats of an experiment share it.
+    pub fn tune(&self, features: &[Feature], images: &[ImageId], labels: &[usize]) -> f32 {
+        self.settings.cost.unwrap_or_else(|| {
+            let matrix = self.features.matrix(features, images);
+            self.settings.probe.tune(&matrix, labels, &self.clusters(images))
+        })
+    }
+
+    /// Scales and fits the run's probe on these images alone.
+    pub fn fit(
+        &self,
+        features: &[Feature],
+        images: &[ImageId],
+        labels: &[usize],
+        cost: f32,
+    ) -> Model {
+        self.settings.probe.fit(self.features.matrix(features, images), labels, cost)
     }
 
     /// Fits the run's probe without tuning it, and scores each of `labels` labels for the `tested`.

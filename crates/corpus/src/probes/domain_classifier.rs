@@ -81,9 +81,11 @@ impl<'a> DomainClassifier<'a> {
     ) -> DomainPredictions {
         let (corpus, sides) = (self.corpus, self.rounds[0].train.len());
         let rounds = &self.rounds[..rounds.min(self.rounds.len())];
+        let (images, labels) = labelled(&rounds[0].train, train);
+        let cost = corpus.tune(features, &images, &labels);
         let rows = rounds.par_iter().flat_map_iter(|draw| {
             let (images, labels) = labelled(&draw.train, train);
-            let model = corpus.fit(features, &images, &labels);
+            let model = corpus.fit(features, &images, &labels, cost);
             let (images, labels) = labelled(&draw.test, usize::MAX);
             let scores = model.scores(&corpus.features.matrix(features, &images), sides);
             let prediction = move |i: usize| DomainPrediction {

@@ -1,6 +1,7 @@
 //! The protocols that checks are built from: probes that are trained and scored on a corpus.
 
 mod attributes;
+mod cross_validation;
 mod detector;
 mod domain_classifier;
 mod draw;
@@ -18,6 +19,7 @@ use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 pub use attributes::{Categories, WEIGHT_COLUMNS, names_people};
+pub use cross_validation::{FOLDS, in_first_folds, out_of_fold, probabilities};
 pub use domain_classifier::{DomainClassifier, DomainPredictions};
 pub use draw::{Draw, Mix, match_strata};
 pub use marks::Mark;
@@ -25,7 +27,7 @@ pub use negative_set::{BootstrappedTest, Loss, NegativeSetTest};
 pub use out_of_fold::OutOfFoldPredictions;
 pub use properties::{APPEARANCE, Difference, PROPERTIES, Property, differences, properties};
 pub use ranking::{ClusterBootstrap, Ranking};
-pub use reduced::{ReducedFeatures, out_of_fold, out_of_fold_from, probabilities};
+pub use reduced::ReducedFeatures;
 pub use scores::Scores;
 pub use transfer::Transfer;
 

@@ -289,21 +289,27 @@ impl<'a> Transfer<'a> {
         ));
 
         fits.retain(|(_, train, test)| !train.is_empty() && !test.is_empty());
+        let Some((_, first, _)) = fits.first() else { return Vec::new() };
+        let cost = self.corpus.tune(features, first, &self.labels(first));
         fits.par_iter()
-            .flat_map_iter(|(round, train, test)| self.predict(features, *round, train, test))
+            .flat_map_iter(|(round, train, test)| self.predict(features, cost, *round, train, test))
             .collect()
+    }
+
+    fn labels(&self, images: &[ImageId]) -> Vec<usize> {
+        images.iter().map(|&image| self.corpus.task_label(image)).collect()
     }
 
     fn predict(
         &self,
         features: &[Feature],
+        cost: f32,
         round: usize,
         train: &[ImageId],
         test: &[ImageId],
     ) -> Vec<Prediction> {
         let corpus = self.corpus;
-        let labels: Vec<usize> = train.iter().map(|&image| corpus.task_label(image)).collect();
-        let model = corpus.fit(features, train, &labels);
+        let model = corpus.fit(features, train, &self.labels(train), cost);
         let label_count = if corpus.settings.class.is_some() { 2 } else { corpus.classes().len() };
         let mut predictions = Vec::with_capacity(test.len());
         for images in test.chunks(IMAGES_SCORED_AT_ONCE) {

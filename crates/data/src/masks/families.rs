@@ -3,9 +3,11 @@
 //! Files of one folder, extension and way of naming are a family, and a few stand for all of it. A
 //! family is only looked into if its names point to other images, or speak of masks.
 
-use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
 
 use super::pairing::{lower_stem, mask_keys};
 use crate::looks::Look;
@@ -33,7 +35,7 @@ struct Family {
     /// Its folders and the words around its stems.
     name: String,
     members: Vec<usize>,
-    looks: OnceCell<Vec<Look>>,
+    looks: OnceLock<Vec<Look>>,
 }
 
 struct Files<'a> {
@@ -63,13 +65,18 @@ pub(super) fn kinds(root: &Path, paths: &[&Path]) -> Vec<Kind> {
         let folder = if folder.contains(|sign: char| sign.is_ascii_digit()) { "" } else { folder };
         (folder.to_owned(), affixes.to_owned(), path.extension())
     };
+    // Those that are looked into whatever the others hold need not wait for them.
+    let sure_kind = |(number, family): (usize, &Family)| {
+        (family.members.len() >= LARGE_FAMILY || speaks_of_masks(&family.name))
+            .then(|| files.kind(number))
+    };
+    let sure: Vec<_> = files.families.par_iter().enumerate().map(sure_kind).collect();
     let kind = |(number, family): (usize, &Family)| {
         let alike = photo_families.entry(signature(family)).or_default();
-        let is_minor = family.members.len() < LARGE_FAMILY && !speaks_of_masks(&family.name);
-        if is_minor && *alike >= MOST_PHOTO_FAMILIES {
-            return Kind::Photo;
-        }
-        let kind = files.kind(number);
+        let kind = match sure[number] {
+            None if *alike >= MOST_PHOTO_FAMILIES => return Kind::Photo,
+            kind => kind.unwrap_or_else(|| files.kind(number)),
+        };
         *alike += usize::from(kind == Kind::Photo);
         kind
     };
@@ -84,7 +91,7 @@ pub(super) fn kinds(root: &Path, paths: &[&Path]) -> Vec<Kind> {
 
 impl<'a> Files<'a> {
     fn new(root: &'a Path, paths: &'a [&'a Path]) -> Self {
-        let stems: Vec<String> = paths.iter().map(|path| lower_stem(path)).collect();
+        let stems: Vec<String> = paths.par_iter().map(|path| lower_stem(path)).collect();
         let mut by_key: HashMap<String, Vec<usize>> = HashMap::new();
         for (file, stem) in stems.iter().enumerate() {
             let numbers = Some(numbers_in(stem)).filter(|key| !key.is_empty() && key != stem);
@@ -100,7 +107,8 @@ impl<'a> Files<'a> {
             family_of: vec![0; paths.len()],
             families: Vec::new(),
         };
-        let affixes = Vec::from_iter((0..paths.len()).map(|file| files.affixes(file)));
+        let affixes: Vec<_> =
+            (0..paths.len()).into_par_iter().map(|file| files.affixes(file)).collect();
         let mut uses: HashMap<&str, usize> = HashMap::new();
         affixes.iter().for_each(|letters| *uses.entry(letters).or_default() += 1);
         let mut grouped: BTreeMap<_, Vec<usize>> = BTreeMap::new();
@@ -114,7 +122,7 @@ impl<'a> Files<'a> {
         for ((folder, _, affixes), members) in grouped {
             members.iter().for_each(|&file| files.family_of[file] = files.families.len());
             let name = format!("{}/{affixes}", folder.display());
-            files.families.push(Family { name, members, looks: OnceCell::new() });
+            files.families.push(Family { name, members, looks: OnceLock::new() });
         }
         files
     }

@@ -11,6 +11,7 @@ pub(crate) mod manifest;
 pub(crate) mod object_rows;
 mod open_images;
 mod parts;
+mod read_ahead;
 mod recognise;
 pub(crate) mod shards;
 mod source;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use words::{count, list};
 
 use super::annotated::Annotated;
+use super::read_ahead::read_ahead;
 use super::recognise::Source;
 use super::xml;
 use crate::vocabulary::{name_of, speaks_of_masks};
@@ -32,10 +33,10 @@ pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
             });
         claim_lists(&folder.with_file_name("ImageSets"), into);
         let (mut sets, mut images, mut stated) = (image_sets(folder)?, Vec::new(), Vec::new());
-        for &file in &files {
+        for (&file, parsed) in read_ahead(&files, |file| Parsed::read(file)) {
             let stem = file.file_stem().unwrap_or_default();
             let listed = sets.remove(&*stem.to_string_lossy());
-            match read_file(file, into) {
+            match parsed.map(|parsed| parsed.add_to(into)) {
                 Err(error) => into.skip(file, error),
                 Ok(image) => {
                     // An image that two lists name is in both splits, which is a leak to be found.
@@ -132,47 +133,70 @@ fn image_sets(annotations: &Path) -> Result<BTreeMap<String, BTreeSet<Split>>> {
     Ok(splits)
 }
 
-fn read_file(path: &Path, into: &mut Annotated) -> Result<Image> {
-    let content = xml::read(path)?;
-    let document = xml::parse(path, &content)?;
-    let root = document.root_element();
-    if !root.has_tag_name("annotation") {
-        return Err(xml::lacks(path, root, "place in a VOC file, which begins with <annotation>"));
+/// One XML file, whose classes have no numbers yet.
+struct Parsed {
+    image: Image,
+    /// The class of each box.
+    names: Vec<String>,
+    parts: usize,
+    unread: usize,
+}
+
+impl Parsed {
+    fn add_to(self, into: &mut Annotated) -> Image {
+        let Self { mut image, names, parts, unread } = self;
+        for (object, name) in image.boxes.iter_mut().zip(names) {
+            object.class = into.classes.place(&name);
+        }
+        let inventory = &mut into.dataset.inventory;
+        inventory.ignore_records("parts of objects", parts);
+        inventory.leave_records_unexplained(
+            "objects and boxes in an unknown place of their XML",
+            unread,
+        );
+        image
     }
-    let size = |name| xml::number(xml::children(root, "size").next()?, name);
-    let mut boxes = Vec::new();
-    for object in xml::children(root, "object") {
-        let name = xml::value(object, "name").ok_or_else(|| xml::lacks(path, object, "<name>"))?;
-        let own_box = xml::children(object, "bndbox")
-            .next()
-            .ok_or_else(|| xml::lacks(path, object, "<bndbox>"))?;
-        let rect =
-            Rect::from_corners(xml::numbers(path, own_box, ["xmin", "ymin", "xmax", "ymax"])?);
-        let difficult = xml::value(object, "difficult").and_then(text::flag) == Some(true);
-        boxes.push(BoundingBox {
-            area: None,
-            class: into.classes.place(name),
-            rect,
-            crowd: false,
-            difficult,
-        });
+
+    fn read(path: &Path) -> Result<Self> {
+        let content = xml::read(path)?;
+        let document = xml::parse(path, &content)?;
+        let root = document.root_element();
+        if !root.has_tag_name("annotation") {
+            return Err(xml::lacks(
+                path,
+                root,
+                "place in a VOC file, which begins with <annotation>",
+            ));
+        }
+        let size = |name| xml::number(xml::children(root, "size").next()?, name);
+        let (mut boxes, mut names) = (Vec::new(), Vec::new());
+        for object in xml::children(root, "object") {
+            let name =
+                xml::value(object, "name").ok_or_else(|| xml::lacks(path, object, "<name>"))?;
+            let own_box = xml::children(object, "bndbox")
+                .next()
+                .ok_or_else(|| xml::lacks(path, object, "<bndbox>"))?;
+            let rect =
+                Rect::from_corners(xml::numbers(path, own_box, ["xmin", "ymin", "xmax", "ymax"])?);
+            let difficult = xml::value(object, "difficult").and_then(text::flag) == Some(true);
+            boxes.push(BoundingBox { difficult, ..BoundingBox::new(0, rect) });
+            names.push(name.into());
+        }
+        let named = |name| {
+            root.descendants().filter(move |node| node.tag_name().name().eq_ignore_ascii_case(name))
+        };
+        let is_of_part = |shape: &roxmltree::Node| {
+            shape.parent().is_some_and(|holder| holder.has_tag_name("part"))
+        };
+        let shapes = named("bndbox").filter(|shape| !is_of_part(shape)).count();
+        let unread = shapes.max(named("object").count()).saturating_sub(boxes.len());
+        let image = Image {
+            annotation: Some(path.into()),
+            path: text::portable_path(xml::value(root, "filename").unwrap_or_default()),
+            boxes,
+            space: CoordinateSpace::declared(size("width"), size("height")),
+            ..Image::default()
+        };
+        Ok(Self { image, names, parts: named("part").count(), unread })
     }
-    let named = |name| {
-        root.descendants().filter(move |node| node.tag_name().name().eq_ignore_ascii_case(name))
-    };
-    let inventory = &mut into.dataset.inventory;
-    inventory.ignore_records("parts of objects", named("part").count());
-    let is_of_part =
-        |shape: &roxmltree::Node| shape.parent().is_some_and(|holder| holder.has_tag_name("part"));
-    let shapes = named("bndbox").filter(|shape| !is_of_part(shape)).count();
-    let unread = shapes.max(named("object").count()).saturating_sub(boxes.len());
-    inventory
-        .leave_records_unexplained("objects and boxes in an unknown place of their XML", unread);
-    Ok(Image {
-        annotation: Some(path.into()),
-        path: text::portable_path(xml::value(root, "filename").unwrap_or_default()),
-        boxes,
-        space: CoordinateSpace::declared(size("width"), size("height")),
-        ..Image::default()
-    })
 }

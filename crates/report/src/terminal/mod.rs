@@ -184,6 +184,7 @@ impl Report {
                 .find(|line| clipped(line, 0, 1) == *line);
             text.paragraph(0, PLAIN, &fitting.unwrap_or_default());
         }
+        self.offer.iter().for_each(|offer| text.command(0, offer));
         let checks = match self.checks.len() {
             1 => "the check".into(),
             all => format!("each of the {all} checks"),

@@ -2,6 +2,7 @@
 
 use corpus::config::{Features, MetadataConfig};
 use corpus::images::Input;
+use corpus::probes::ProbedCorpus;
 use corpus::{Corpus, Mode, Pool, Result, RunContext, loading};
 use evaluation::loading::read_audited;
 use report::Report;
@@ -52,7 +53,8 @@ pub(super) fn run_with(
         .map(|config| read_audited(&config, &pipeline.loader, &mut corpus))
         .transpose()?
         .flatten();
-    let (mut report, corpus) = pipeline.finish(corpus, features, model, note_sample)?;
+    let scanned = pipeline.scan(ProbedCorpus::new(corpus), features, Vec::new(), note_sample)?;
+    let (mut report, corpus) = pipeline.check(scanned, model)?;
     if context.withholds_paths {
         report.image_paths = crate::privacy::paths_in(&corpus);
     }

@@ -1,13 +1,16 @@
 //! `compare`: will a model trained on one of these datasets work on the others?
 
-use checks::handover::{Headline, SynonymLines};
+use checks::Selection;
+use checks::handover::{RuledOut, SynonymLines};
+use corpus::probes::ProbedCorpus;
 use corpus::settings::{Settings, TrainSize};
-use corpus::{Corpus, Error, Look, Mode, Pool, Result, RunContext, loading};
+use corpus::{Corpus, Error, Mode, Pool, Result, RunContext, loading};
 use data::{ClassMap, Dataset};
-use report::{CheckReport, Report, Status};
+use report::{CheckReport, Report};
+use stats::Confidence;
 use words::{count, grouped, list};
 
-use super::pipeline::Pipeline;
+use super::pipeline::{Pipeline, Scanned};
 use crate::cli::Compare;
 
 /// Every dataset trains on as many images as the smallest can give, so one with fewer spoils all pairs.
@@ -16,7 +19,6 @@ const FEWEST_IMAGES: usize = 30;
 /// clear answer seldom needs all 1,500.
 const EARLY_SAMPLES: [usize; 2] = [400, 800];
 const FEWEST_A_CLASS: usize = 20;
-const WIDEST_INTERVAL: f64 = 0.15;
 
 pub(super) fn run(options: &Compare, context: &RunContext) -> Result<Report> {
     let Compare { data, corpus_options, .. } = options;
@@ -67,33 +69,26 @@ pub(super) fn run(options: &Compare, context: &RunContext) -> Result<Report> {
         class,
         ..pipeline.settings(&features)
     };
-    let is_free = corpus_options.probing.sample.is_none() && features.is_slow();
-    let sizes = if is_free { sample_sizes(&datasets, &settings) } else { vec![settings.sample] };
-    if sizes.len() > 1 {
-        let sizes = Vec::from_iter(sizes.iter().copied().map(grouped)).join(", ");
-        notes.push(format!(
-            "The sample grows ({sizes}) until every ruling is clear, and the false-alarm budget \
-             pays for each look (--sample)."
-        ));
-    }
-    let look = |pipeline: &Pipeline, datasets: Vec<Dataset>, features, sample: usize| {
+    let corpus_of = |datasets, sample| {
         let mut corpus = Corpus::new(datasets, Settings { sample, ..settings.clone() });
         corpus.notes.clone_from(&notes);
-        let add_notes = |corpus: &mut Corpus| {
-            note_samples(corpus);
-            note_unshared_classes(corpus);
-            note_copies(corpus);
-        };
-        pipeline.finish(corpus, features, None, add_notes).map(|(report, _)| report)
+        ProbedCorpus::new(corpus)
     };
-    let earlier = sizes.len() - 1;
-    pipeline.selection.set_look(Look::Early);
-    let mut early = sizes[..earlier].iter().map(|&size| {
-        look(&pipeline, datasets.clone(), pipeline.loader.required_features(&datasets)?, size)
-    });
-    let early = early.find(|report| report.as_ref().map_or(true, is_clear));
-    pipeline.selection.set_look(Look::Last { earlier });
-    let report = early.unwrap_or_else(|| look(&pipeline, datasets, features, settings.sample))?;
+    let is_free = corpus_options.probing.sample.is_none() && features.is_slow();
+    let sizes = if is_free { early_sizes(&datasets, &settings) } else { Vec::new() };
+    pipeline.selection.pay_for_looks(sizes.len());
+    let early = sizes.into_iter().map(|size| corpus_of(datasets.clone(), size));
+    let report = match first_settled(&pipeline, early, corpus_options.common.confidence)? {
+        Some(scanned) => {
+            let (mut report, corpus) = pipeline.check(scanned, None)?;
+            note_stop(&mut report, corpus.settings.sample, settings.sample);
+            report
+        }
+        None => {
+            let corpus = corpus_of(datasets, settings.sample);
+            pipeline.check(pipeline.scan(corpus, features, Vec::new(), add_notes)?, None)?.0
+        }
+    };
     if let Some(path) = &options.write_map {
         let found = report.checks.iter().find_map(CheckReport::handed);
         let found = found.map_or("", |SynonymLines(lines)| lines);
@@ -117,27 +112,50 @@ pub(super) fn run(options: &Compare, context: &RunContext) -> Result<Report> {
     Ok(report)
 }
 
-/// The samples to look at in turn. Each holds the one before, so no image is embedded twice.
-fn sample_sizes(datasets: &[Dataset], settings: &Settings) -> Vec<usize> {
+/// The smaller samples to look at in turn. Each holds the one before, so no image is embedded twice.
+fn early_sizes(datasets: &[Dataset], settings: &Settings) -> Vec<usize> {
     let largest = datasets.iter().map(|dataset| dataset.images.len()).max().unwrap_or(0);
     let is_worthwhile = |&size: &usize| {
         size >= FEWEST_A_CLASS * datasets[0].classes.len() && 3 * size <= 2 * largest
     };
     let is_sampled = settings.train_size == TrainSize::Equal && !settings.detects;
-    let early = EARLY_SAMPLES.into_iter().filter(|size| is_sampled && is_worthwhile(size));
-    early.chain([settings.sample]).collect()
+    EARLY_SAMPLES.into_iter().filter(|size| is_sampled && is_worthwhile(size)).collect()
 }
 
-/// Every check could rule, and the two headline figures are known well enough.
-fn is_clear(report: &Report) -> bool {
-    let is_narrow = |check: &CheckReport| {
-        check.handed().is_none_or(|Headline(figure)| figure.high - figure.low <= WIDEST_INTERVAL)
-    };
-    // A larger sample would not change the names.
-    let has_ruled = |check: &CheckReport| {
-        check.status != Status::Inconclusive || check.name == Report::CONCEPTS
-    };
-    report.checks.iter().all(|check| has_ruled(check) && is_narrow(check))
+/// Scans one sample after another, until one settles the headline figures.
+fn first_settled(
+    pipeline: &Pipeline,
+    samples: impl Iterator<Item = ProbedCorpus>,
+    confidence: Confidence,
+) -> Result<Option<Scanned>> {
+    for corpus in samples.take_while(|corpus| pipeline.embeds(corpus)) {
+        let features = pipeline.loader.required_features(&corpus.datasets)?;
+        let needs = Selection::needs_of_headlines(&corpus);
+        let scanned = pipeline.scan(corpus, features, needs, add_notes)?;
+        if pipeline.selection.are_headlines_settled(&scanned.corpus, confidence) {
+            return Ok(Some(scanned));
+        }
+    }
+    Ok(None)
+}
+
+/// Says how large an effect each check could still have missed, and how to look closer.
+fn note_stop(report: &mut Report, size: usize, whole: usize) {
+    let mut all = Vec::new();
+    for check in &mut report.checks {
+        let effects = check.handed().map_or(Vec::new(), |RuledOut(effects)| effects.clone());
+        if !effects.is_empty() {
+            check.summary += &format!(" This sample rules out {}.", list(&effects, usize::MAX));
+        }
+        all.extend(effects);
+    }
+    let offer = format!(
+        "The main figures settled at {} a dataset; --sample {whole} seeks smaller effects.",
+        count(size, "image")
+    );
+    let limits = (!all.is_empty()).then(|| format!(" This sample rules out {}.", all.join("; ")));
+    report.notes.push(offer.clone() + &limits.unwrap_or_default());
+    report.offer = Some(offer);
 }
 
 /// The `stated` one, or else that of which every dataset has the most images.
@@ -200,6 +218,12 @@ pub(super) fn find_class(name: &str, map: &ClassMap, datasets: &[Dataset]) -> Re
              synonym with --map FILE"
         ))),
     }
+}
+
+fn add_notes(corpus: &mut Corpus) {
+    note_samples(corpus);
+    note_unshared_classes(corpus);
+    note_copies(corpus);
 }
 
 fn note_samples(corpus: &mut Corpus) {

@@ -75,6 +75,7 @@ pub(super) fn run(
     Ok(Report {
         command: Mode::Datasheet.name().into(),
         next: None,
+        offer: None,
         priorities: None,
         cost_basis: None,
         ..report

@@ -1,18 +1,19 @@
 //! The steps that `compare` and `audit` share, from their options to a report.
 
-use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use checks::handover::WeakFeatures;
 use checks::{Selection, priorities};
 use corpus::config::DescribeConfig;
 use corpus::describing::{Contrast, Naming};
+use corpus::features::Feature;
 use corpus::loading::{FeatureSource, Loader, Source};
 use corpus::probes::ProbedCorpus;
 use corpus::settings::Settings;
-use corpus::{Corpus, Error, Mode, Result, RunContext, SkipReason, output};
+use corpus::{Corpus, Error, Mode, Need, Result, RunContext, SkipReason, output};
 use evaluation::loading::AuditedTask;
-use report::{Priority, PriorityKind, Report};
+use report::{Priority, PriorityKind, Report, ScanSummary};
 use words::{count, list};
 
 use super::command_line::CommandLine;
@@ -28,8 +29,12 @@ pub(super) struct Pipeline<'a> {
     probing: &'a ProbeOptions,
     common: &'a Common,
     context: &'a RunContext,
-    /// The names are found at the first look, and hold for the later ones.
-    naming: OnceCell<Arc<Naming>>,
+}
+
+/// A corpus that holds what its checks need.
+pub(super) struct Scanned {
+    pub(super) corpus: ProbedCorpus,
+    summary: Option<ScanSummary>,
 }
 
 impl<'a> Pipeline<'a> {
@@ -51,16 +56,7 @@ impl<'a> Pipeline<'a> {
             context,
         )?
         .describing(describing, grouped_by)?;
-        Ok(Self {
-            loader,
-            mode,
-            selection,
-            input,
-            probing,
-            common,
-            context,
-            naming: OnceCell::new(),
-        })
+        Ok(Self { loader, mode, selection, input, probing, common, context })
     }
 
     pub(super) fn settings(&self, features: &FeatureSource) -> Settings {
@@ -73,17 +69,25 @@ impl<'a> Pipeline<'a> {
         }
     }
 
-    /// Scans, lets `add_notes` say what came of that, and runs the checks. Gives the corpus back.
-    pub(super) fn finish(
+    /// Whether any chosen check looks at a network's features.
+    pub(super) fn embeds(&self, corpus: &ProbedCorpus) -> bool {
+        self.selection
+            .needs(corpus)
+            .0
+            .iter()
+            .any(|need| need.features.contains(&Feature::Embedding))
+    }
+
+    /// Scans for the checks and for any `further` needs, and lets `add_notes` say what came of that.
+    pub(super) fn scan(
         &self,
-        mut corpus: Corpus,
+        mut corpus: ProbedCorpus,
         features: FeatureSource,
-        model: Option<AuditedTask>,
+        further: Vec<Need>,
         add_notes: impl FnOnce(&mut Corpus),
-    ) -> Result<(Report, Corpus)> {
-        corpus.baseline_labels = self.context.baseline_labels.clone();
-        let mut corpus = ProbedCorpus::new(corpus);
-        let (needs, skipped) = self.selection.needs(&corpus);
+    ) -> Result<Scanned> {
+        corpus.corpus_mut().baseline_labels = self.context.baseline_labels.clone();
+        let (mut needs, skipped) = self.selection.needs(&corpus);
         for (check, reason) in &skipped {
             if self.mode == Mode::Compare
                 && needs.is_empty()
@@ -96,13 +100,22 @@ impl<'a> Pipeline<'a> {
                 output::tell(&format!("Leaving out {check}: {}", reason.reason()));
             }
         }
-        let scan = self.loader.fill(corpus.corpus_mut(), features, &needs)?;
+        needs.extend(further);
+        let summary = self.loader.fill(corpus.corpus_mut(), features, &needs)?;
         add_notes(corpus.corpus_mut());
         let notes =
             [single_recordings_note(&corpus), recordings_note(&corpus), classes_note(&corpus)];
         corpus.corpus_mut().notes.extend(notes.into_iter().flatten());
-        corpus.naming = self.naming(&corpus)?;
+        Ok(Scanned { corpus, summary })
+    }
 
+    /// Runs the checks, and gives the corpus back.
+    pub(super) fn check(
+        &self,
+        Scanned { mut corpus, summary }: Scanned,
+        model: Option<AuditedTask>,
+    ) -> Result<(Report, Corpus)> {
+        corpus.naming = self.naming(&corpus)?;
         let (mut checks, diagnoses) = self.selection.run_and_diagnose(
             &corpus,
             self.common.confidence,
@@ -123,22 +136,24 @@ impl<'a> Pipeline<'a> {
             self.loader.add_previews(&corpus, all)?;
         }
         let next = self.look_at_doubt(&corpus).or_else(|| self.next(&corpus, priorities.first()?));
-        let report = assemble(self.mode.name(), &corpus, checks, scan);
+        let weak = checks.iter().find(|check| check.handed::<WeakFeatures>().is_some());
+        let offer = weak.map(|check| {
+            let line = self.command_line().with("features", "dinov2").with("only", check.name);
+            format!("For {}: {}", check.name, line.of("audit"))
+        });
+        let report = assemble(self.mode.name(), &corpus, checks, summary);
         let report =
-            Report { next, priorities: Some(priorities), cost_basis: Some(basis), ..report };
+            Report { next, offer, priorities: Some(priorities), cost_basis: Some(basis), ..report };
         Ok((report, corpus.into_corpus()))
     }
 
     fn naming(&self, corpus: &Corpus) -> Result<Option<Arc<Naming>>> {
         let alpha =
             self.selection.budget_for_names(self.common.confidence).filter(|_| corpus.has_pixels);
-        if let (None, Some((describer, alpha))) =
-            (self.naming.get(), self.loader.describer.as_ref().zip(alpha))
-        {
-            let naming = describer.name(corpus, Contrast::of_corpus(corpus), &[], alpha)?;
-            self.naming.get_or_init(|| naming.into());
-        }
-        Ok(self.naming.get().cloned())
+        let Some((describer, alpha)) = self.loader.describer.as_ref().zip(alpha) else {
+            return Ok(None);
+        };
+        Ok(Some(describer.name(corpus, Contrast::of_corpus(corpus), &[], alpha)?.into()))
     }
 
     fn command_line(&self) -> CommandLine {

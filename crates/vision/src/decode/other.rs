@@ -5,6 +5,7 @@ use std::io::Cursor;
 use image::buffer::ConvertBuffer;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, RgbImage};
+use multiversion::multiversion;
 
 use super::{DecodeError, MOST_PIXELS, accept_size, corrupt, name, rare_tiff};
 use crate::{Format, Header, Origin};
@@ -46,7 +47,9 @@ pub(super) fn flatten(mut image: DynamicImage, header: &mut Header) -> RgbImage 
     if !image.has_alpha() {
         // `into_rgb8` takes these through floats, which is slower than decoding them.
         return match image {
-            DynamicImage::ImageLuma8(grey) => grey.convert(),
+            DynamicImage::ImageLuma8(grey) => {
+                RgbImage::from_raw(width, height, tripled(&grey)).expect("each level makes a pixel")
+            }
             DynamicImage::ImageLuma16(grey) => grey.convert(),
             DynamicImage::ImageRgb16(deep) => deep.convert(),
             other => other.into_rgb8(),
@@ -60,6 +63,15 @@ pub(super) fn flatten(mut image: DynamicImage, header: &mut Header) -> RgbImage 
         out.0 = std::array::from_fn(|channel| blend(channel) as u8);
     }
     flat
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn tripled(levels: &[u8]) -> Vec<u8> {
+    let mut pixels = vec![[0; 3]; levels.len()];
+    for (pixel, &level) in pixels.iter_mut().zip(levels) {
+        *pixel = [level; 3];
+    }
+    pixels.into_flattened()
 }
 
 /// Sensors and scanners store 10 to 14 bits in 16, which would come out nearly black.

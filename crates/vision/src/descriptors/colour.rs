@@ -8,18 +8,19 @@ const LEVELS: usize = 4;
 pub(super) fn thumbnail(image: &RgbImage, side: usize) -> Vec<f32> {
     let width = image.width() as usize;
     let cell = width / side;
-    let mut means = Vec::with_capacity(side * side * 3);
+    let (mut means, mut sums) = (Vec::with_capacity(side * side), vec![0u32; 3 * width]);
     for band in image.chunks_exact(3 * width * cell) {
-        let mut sums = vec![0u32; 3 * width];
+        sums.fill(0);
         for row in band.chunks_exact(3 * width) {
             sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += u32::from(value));
         }
-        for sums in sums.chunks_exact(3 * cell) {
-            let channel = |c: usize| sums[c..].iter().step_by(3).sum::<u32>() as f32;
-            means.extend((0..3).map(|c| channel(c) / (255 * cell * cell) as f32));
-        }
+        means.extend(sums.as_chunks::<3>().0.chunks_exact(cell).map(|columns| {
+            let add =
+                |[r, g, b]: [u32; 3], next: &[u32; 3]| [r + next[0], g + next[1], b + next[2]];
+            columns.iter().fold([0; 3], add).map(|sum| sum as f32 / (255 * cell * cell) as f32)
+        }));
     }
-    means
+    means.into_flattened()
 }
 
 /// A joint histogram of red, green and blue.

@@ -1,12 +1,14 @@
 //! Ranks the labels that a model contradicts by their probability, and estimates how many are wrong.
 
-use corpus::probes::ProbedCorpus;
+use corpus::features::FeatureSet;
+use corpus::probes::{FOLDS, ProbedCorpus};
 use corpus::relations::leaks::is_held_out;
 use corpus::{AlphaBudget, Corpus, SkipReason};
 use learn::argmax;
 use stats::{Estimate, wilson};
 
 use super::noise::{RandomErrors, confident_learning};
+use super::opinion::Examined;
 use super::{Measurement, Opinion, Suspect, Values};
 
 /// A contradicted label is listed if its probability is at most this part of the other class's.
@@ -23,10 +25,31 @@ const LEAST_STRONG_SHARE_OF_NETWORK: f64 = 0.8;
 const LEAST_WRONG_SHARE: f64 = 0.005;
 /// So many wrong labels leave a probe too unsure for any strong suspect.
 const LEAST_WITHOUT_STRONG: f64 = 0.05;
+/// With fewer images, one fold tells too little, and all folds are quick.
+const FEWEST_FOR_TRIAL: usize = 2500;
+/// The other folds are fitted if the first comes this near to a finding.
+const TRIAL_SHARE: f64 = 0.5;
 
+/// The classic features are too weak for most datasets, so one fold tries them first.
 pub(super) fn measure(corpus: &ProbedCorpus, _: AlphaBudget) -> Result<Measurement, SkipReason> {
-    let opinion = Opinion::of_model(corpus).unwrap_or_else(|| Opinion::of_probe(corpus));
-    let Opinion { images, labels, probabilities, neighbours } = &opinion;
+    if let Some(opinion) = Opinion::of_model(corpus) {
+        return Ok(judge(corpus, &opinion));
+    }
+    let examined = Examined::new(corpus);
+    if corpus.settings.features == FeatureSet::classic()
+        && examined.images.len() >= FEWEST_FOR_TRIAL
+    {
+        let trial = judge(corpus, &examined.opinion(corpus, 1));
+        if !trial.is_promising {
+            let values = Values { suspects: Vec::new(), details: Vec::new(), ..trial.values };
+            return Ok(Measurement { values, is_trial: true, ..trial });
+        }
+    }
+    Ok(judge(corpus, &examined.opinion(corpus, FOLDS)))
+}
+
+fn judge(corpus: &Corpus, opinion: &Opinion) -> Measurement {
+    let Opinion { images, labels, probabilities, neighbours } = opinion;
     let hits = probabilities.rows().zip(labels).filter(|&(row, &label)| argmax(row) == label);
     let (examined, hits, confidence) = (images.len(), hits.count(), corpus.settings.confidence);
     let trials = corpus.effective_size(images.iter().copied());
@@ -36,7 +59,7 @@ pub(super) fn measure(corpus: &ProbedCorpus, _: AlphaBudget) -> Result<Measureme
 
     // The probe treats classes as equal in size, so chance is one over their number.
     let beats_chance = accuracy.low > 1.0 / sizes.iter().filter(|&&size| size > 0.0).count() as f64;
-    let suspects = if beats_chance { ranked_suspects(corpus, &opinion) } else { Vec::new() };
+    let suspects = if beats_chance { ranked_suspects(corpus, opinion) } else { Vec::new() };
     let priors = if neighbours.is_some() { sizes.clone() } else { vec![1.0; sizes.len()] };
     let random = beats_chance
         .then(|| RandomErrors::fit(probabilities, &priors, labels, trials, confidence.z()));
@@ -46,12 +69,15 @@ pub(super) fn measure(corpus: &ProbedCorpus, _: AlphaBudget) -> Result<Measureme
         Some(_) => (1, LEAST_STRONG_SHARE),
         None => (3, LEAST_STRONG_SHARE_OF_NETWORK),
     };
-    let stands_out = strong >= fewest && strong as f64 >= least * (examined - hits) as f64;
-    let found = random.as_ref().filter(|random| {
-        stands_out
-            || random.low >= LEAST_WITHOUT_STRONG
-            || random.low.min(strong as f64 / examined as f64) >= LEAST_WRONG_SHARE
-    });
+    // Whether so large a share of `wrong` labels reaches this `part` of any limit for a finding.
+    let reaches = |wrong: f64, part: f64| {
+        (strong >= fewest && strong as f64 >= part * least * (examined - hits) as f64)
+            || wrong >= part * LEAST_WITHOUT_STRONG
+            || wrong.min(strong as f64 / examined as f64) >= part * LEAST_WRONG_SHARE
+    };
+    let found = random.as_ref().filter(|random| reaches(random.low, 1.0));
+    let is_promising = accuracy.high >= LEAST_ACCURACY
+        || random.as_ref().is_some_and(|random| reaches(random.share, TRIAL_SHARE));
     let likely_errors = found.map_or(Vec::new(), |random| {
         let expected = (random.share * examined as f64).round() as usize;
         let ranked = suspects.iter().enumerate();
@@ -75,11 +101,13 @@ pub(super) fn measure(corpus: &ProbedCorpus, _: AlphaBudget) -> Result<Measureme
             high,
         }
     });
-    Ok(Measurement {
+    Measurement {
         scored_share: (!likely_errors.is_empty())
-            .then(|| scored_share(corpus, &opinion, &priors, is_reliable)),
+            .then(|| scored_share(corpus, opinion, &priors, is_reliable)),
         likely_errors,
         is_reliable,
+        is_promising,
+        is_trial: false,
         is_users_model: neighbours.is_none(),
         values: Values {
             suspects: corpus.paths(suspects.iter().map(|suspect| suspect.image)),
@@ -90,7 +118,7 @@ pub(super) fn measure(corpus: &ProbedCorpus, _: AlphaBudget) -> Result<Measureme
             examined,
             held_out: images.iter().filter(|&&image| is_held_out(corpus, image)).count(),
         },
-    })
+    }
 }
 
 /// Estimates the share of wrong held-out labels, or of all labels if none is held out. Errors on
@@ -144,6 +172,7 @@ fn ranked_suspects(corpus: &Corpus, opinion: &Opinion) -> Vec<Suspect> {
 
 #[cfg(test)]
 mod tests {
+    use corpus::features::Feature;
     use corpus::{ImageId, Mode};
 
     use super::super::CHECK;
@@ -165,6 +194,36 @@ mod tests {
         assert!(found.likely_errors.iter().all(|one| one.image < 4 && one.suggestion == "dog"));
         let clean = measured_with(|image| image < 120);
         assert!(clean.is_reliable && clean.values.suspects.is_empty());
+    }
+
+    /// Of 3,000 images in two classes, `easy` in ten lie far apart. Every `flipped`-th is mislabelled.
+    fn measured_on_classic(easy: usize, flipped: usize) -> Measurement {
+        let mut corpus = corpus(Mode::Audit, &[table("label", &[("cat", 1500), ("dog", 1500)])]);
+        embed(&mut corpus, |_, image| {
+            let side = if (image < 1500) == (image % flipped == flipped - 1) { -1.0 } else { 1.0 };
+            vec![side * if image % 10 < easy { 6.0 } else { 0.3 }]
+        });
+        corpus.settings.features = FeatureSet::classic();
+        for image in corpus.members.concat() {
+            let values = corpus.features.of(image, Feature::Embedding).to_vec();
+            for (place, part) in FeatureSet::classic().parts.into_iter().enumerate() {
+                corpus.features.insert(image, part, vec![values[place]]);
+            }
+        }
+        measured(&CHECK, &ProbedCorpus::new(corpus))
+    }
+
+    #[test]
+    fn one_fold_decides_only_where_the_others_could_show_nothing() {
+        let weak = measured_on_classic(0, usize::MAX);
+        assert!(weak.is_trial && !weak.is_reliable && weak.values.suspects.is_empty());
+        assert_eq!(weak.values.examined, 600);
+        let strong = measured_on_classic(10, usize::MAX);
+        assert!(strong.is_reliable && strong.values.examined == 3000);
+        // The probe is as unreliable, but it is sure of the easy images that are mislabelled.
+        let noisy = measured_on_classic(4, 7);
+        assert!(!noisy.is_reliable && !noisy.likely_errors.is_empty());
+        assert_eq!(noisy.values.examined, 3000);
     }
 
     #[test]

@@ -36,6 +36,10 @@ pub(crate) struct Measurement {
     likely_errors: Vec<Suspect>,
     /// Whether the probe is accurate enough for the lack of a finding to mean anything.
     is_reliable: bool,
+    /// Whether more images might give a finding or an all-clear.
+    is_promising: bool,
+    /// Only the first fold was examined.
+    is_trial: bool,
     is_users_model: bool,
     /// Given a finding: the share of wrong labels among those that a score is on.
     scored_share: Option<Estimate>,

@@ -1,12 +1,15 @@
 //! The share of wrong labels, from out-of-sample class probabilities.
 
-use learn::{Matrix, argmax};
+use learn::{Matrix, argmax, exponentiate, weighted_sum};
+use rayon::prelude::*;
 
 /// Each inverse temperature is this much above the last, from a quarter on.
 const TEMPERATURE_STEP: f32 = 1.15;
 const TEMPERATURES: i32 = 26;
 /// The shares that are tried lie closer together near zero, and end at a half.
 const SHARES: usize = 50;
+/// The product of so many chances cannot underflow, and saves their logarithms.
+const CHANCES_MULTIPLIED: usize = 8;
 
 /// Labels that are wrong whatever the image shows, by maximum likelihood.
 ///
@@ -28,32 +31,40 @@ impl RandomErrors {
         trials: f64,
         z: f64,
     ) -> Self {
-        let others = (priors.iter().filter(|&&prior| prior > 0.0).count().max(2) - 1) as f32;
-        let share = |step: usize| 0.5 * (step as f32 / SHARES as f32).powi(2);
-        let logs = Matrix::from_rows(
-            probabilities.rows().map(|row| Vec::from_iter(row.iter().map(|p| p.max(1e-12).ln()))),
-        );
-        let mut profile = [f64::MIN; SHARES];
-        for power in (0..TEMPERATURES).map(|step| TEMPERATURE_STEP.powi(step) / 4.0) {
-            let of_label = |(row, &label): (&[f32], &usize)| {
-                let largest = row[argmax(row)];
-                let odds = |class: usize| priors[class] * (power * (row[class] - largest)).exp();
-                (odds(label) / (0..row.len()).map(odds).sum::<f32>()).max(1e-30)
+        let others = (priors.iter().filter(|&&prior| prior > 0.0).count().max(2) - 1) as f64;
+        let share = |step: usize| 0.5 * (step as f64 / SHARES as f64).powi(2);
+        let log_odds = |row: usize| {
+            let row = probabilities.row(row);
+            let largest = row[argmax(row)];
+            Vec::from_iter(row.iter().map(|p| (p.max(1e-12) / largest).ln()))
+        };
+        let log_odds: Vec<_> = (0..labels.len()).into_par_iter().map(log_odds).collect();
+        let likelihoods = |step: i32| -> [f64; SHARES] {
+            let (power, mut odds) = (TEMPERATURE_STEP.powi(step) / 4.0, priors.to_vec());
+            let of_label = |(row, &label): (&Vec<f32>, &usize)| {
+                odds.iter_mut().zip(row).for_each(|(odds, log)| *odds = power * log);
+                exponentiate(&mut odds);
+                f64::from(priors[label] * odds[label] / weighted_sum(priors, &odds)).max(1e-30)
             };
-            let tempered: Vec<f32> = logs.rows().zip(labels).map(of_label).collect();
-            for (step, best) in profile.iter_mut().enumerate() {
-                let wrong = share(step);
-                let chance = |p: &f32| ((1.0 - wrong) * p + wrong * (1.0 - p) / others).ln();
-                *best = best.max(tempered.iter().map(|p| f64::from(chance(p))).sum());
-            }
-        }
+            let tempered: Vec<f64> = log_odds.iter().zip(labels).map(of_label).collect();
+            std::array::from_fn(|step| {
+                let (wrong, each) = (share(step), share(step) / others);
+                let chance = |p: &f64| (1.0 - wrong) * p + each * (1.0 - p);
+                let chunks = tempered.chunks(CHANCES_MULTIPLIED);
+                chunks.map(|chunk| chunk.iter().map(chance).product::<f64>().ln()).sum()
+            })
+        };
+        let higher = |a: [f64; SHARES], b: [f64; SHARES]| std::array::from_fn(|i| a[i].max(b[i]));
+        let profile = (0..TEMPERATURES)
+            .into_par_iter()
+            .map(likelihoods)
+            .reduce(|| [f64::MIN; SHARES], higher);
         let most = profile.iter().copied().fold(f64::MIN, f64::max);
         let least = most - z * z / 2.0 * labels.len() as f64 / trials;
         let first =
             |least: f64| profile.iter().position(|&likelihood| likelihood >= least).unwrap_or(0);
         let last = profile.iter().rposition(|&likelihood| likelihood >= least).unwrap_or(0);
-        let [share, low, high] =
-            [first(most), first(least), last + 1].map(|step| share(step).into());
+        let [share, low, high] = [first(most), first(least), last + 1].map(share);
         Self { share, low, high }
     }
 }

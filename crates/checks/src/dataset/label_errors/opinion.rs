@@ -1,6 +1,6 @@
 //! Out-of-sample class probabilities for the labels to be judged by: a probe's, or the user's own.
 
-use corpus::probes::{ProbedCorpus, ReducedFeatures, out_of_fold_from};
+use corpus::probes::{ProbedCorpus, ReducedFeatures, in_first_folds};
 use corpus::{Corpus, FEWEST_CLUSTERS, ImageId, Pool};
 use learn::Matrix;
 
@@ -35,9 +35,19 @@ impl Opinion {
             neighbours: None,
         })
     }
+}
 
-    /// For the task's sample, which it learns from, and then for the other held-out images.
-    pub fn of_probe(corpus: &ProbedCorpus) -> Self {
+/// The task's sample, which a probe learns from, and then the other held-out images.
+pub(super) struct Examined {
+    pub(super) images: Vec<ImageId>,
+    points: Matrix,
+    labels: Vec<usize>,
+    neighbours: Vec<Vec<usize>>,
+    is_learnt: Vec<bool>,
+}
+
+impl Examined {
+    pub(super) fn new(corpus: &ProbedCorpus) -> Self {
         let (space, classes) = (ReducedFeatures::of(corpus, Pool::Task), learnable_classes(corpus));
         let label = |image: ImageId| corpus.labels(image)[0];
         let is_learnable = |image: &ImageId| classes.binary_search(&label(*image)).is_ok();
@@ -54,13 +64,23 @@ impl Opinion {
             })
             .unzip();
         let labels: Vec<usize> = images.iter().map(|&image| label(image)).collect();
-        let is_learnt = trusted(&labels[..images.len() - further.len()], &neighbours);
-        let cost = (COST.0 / space.points.column_count() as f32).clamp(COST.1[0], COST.1[1]);
-        let probabilities =
-            out_of_fold_from(corpus, &images, &Matrix::from_rows(points), &labels, cost, |row| {
-                is_learnt.get(row) == Some(&true)
-            });
-        Self { images, labels, probabilities, neighbours: Some(neighbours) }
+        let mut is_learnt = trusted(&labels[..images.len() - further.len()], &neighbours);
+        is_learnt.resize(images.len(), false);
+        Self { images, points: Matrix::from_rows(points), labels, neighbours, is_learnt }
+    }
+
+    /// Returns a probe's opinion of the images in the first so many `folds`.
+    pub(super) fn opinion(&self, corpus: &Corpus, folds: usize) -> Opinion {
+        let Self { images, points, labels, neighbours, is_learnt } = self;
+        let cost = (COST.0 / points.column_count() as f32).clamp(COST.1[0], COST.1[1]);
+        let (rows, probabilities) =
+            in_first_folds(folds, corpus, images, points, labels, cost, is_learnt);
+        Opinion {
+            images: rows.iter().map(|&row| images[row]).collect(),
+            labels: rows.iter().map(|&row| labels[row]).collect(),
+            probabilities,
+            neighbours: Some(rows.iter().map(|&row| neighbours[row].clone()).collect()),
+        }
     }
 }
 

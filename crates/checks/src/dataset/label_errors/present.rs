@@ -9,6 +9,7 @@ use words::{count, percent, percent_with_interval};
 use super::{Measurement, Suspect};
 use crate::engine::Outcome;
 use crate::engine::outcome::{ROW_LENGTH, gallery};
+use crate::handover::WeakFeatures;
 use crate::priorities::{Cause, Diagnosis, Evidence, Weight};
 
 const SERIOUS_SHARE: f64 = 0.03;
@@ -16,6 +17,7 @@ const SUSPECTS_SHOWN: usize = 3 * ROW_LENGTH;
 
 pub(super) fn present(corpus: &ProbedCorpus, measurement: Measurement) -> Outcome {
     let summary = summary(corpus, &measurement);
+    let weak = lacks_features(corpus, &measurement).then_some(WeakFeatures);
     let Measurement { values, likely_errors, is_reliable, scored_share, .. } = measurement;
     let action = "Look at these images, and correct the labels that are wrong; begin with \
                   validation and test.";
@@ -47,6 +49,7 @@ Diagnosis::new(finding, Cause::Labels, weight).titled(title).shown_by(Evidence::
     });
     Outcome::new(summary, values, blocks)
         .inconclusive_if(!is_reliable)
+        .handing_over(weak)
         .hinting(hints)
         .with(diagnosis)
 }
@@ -56,7 +59,8 @@ fn summary(corpus: &Corpus, measurement: &Measurement) -> String {
     let (model, hints) = (accuracy(corpus, measurement), hints(corpus, measurement));
     match likely_errors.first().zip(values.wrong_share) {
         None if !is_reliable => {
-            format!("Wrong labels cannot be told from hard images: {model}.{hints}")
+            let trial = if measurement.is_trial { ", as one fold in five shows" } else { "" };
+            format!("Wrong labels cannot be told from hard images{trial}: {model}.{hints}")
         }
         None => format!(
             "No more labels look wrong than a model's own mistakes explain: {model}.{hints}"
@@ -87,11 +91,23 @@ fn accuracy(corpus: &Corpus, Measurement { values, is_users_model, .. }: &Measur
     }
 }
 
+fn is_classic(corpus: &Corpus, measurement: &Measurement) -> bool {
+    corpus.settings.features == FeatureSet::classic() && !measurement.is_users_model
+}
+
+/// Whether there is no answer, and stronger features might give one.
+fn lacks_features(corpus: &Corpus, measurement: &Measurement) -> bool {
+    is_classic(corpus, measurement)
+        && !measurement.is_reliable
+        && measurement.likely_errors.is_empty()
+}
+
 /// What to do next when there is no finding.
 fn hints(corpus: &Corpus, measurement: &Measurement) -> String {
-    let is_classic =
-        corpus.settings.features == FeatureSet::classic() && !measurement.is_users_model;
-    let stronger = if is_classic { " Try --features dinov2." } else { "" };
+    let stronger = match is_classic(corpus, measurement) {
+        true => " Try --features dinov2 --only label-errors.",
+        false => "",
+    };
     match measurement.values.details.len() {
         0 => stronger.into(),
         suspects => format!(" --findings lists {} as hints.{stronger}", count(suspects, "suspect")),

@@ -90,19 +90,19 @@ fn needs(corpus: &ProbedCorpus) -> Result<Vec<Need>, SkipReason> {
     Ok([Transfer::need(corpus)?].into_iter().chain(classic).collect())
 }
 
+/// Measures the overall drop alone.
+pub(super) fn headline(corpus: &ProbedCorpus, alpha: AlphaBudget) -> Option<Estimate> {
+    CrossTable::of(corpus, Transfer::draw(corpus).ok()?.chosen_matrix().ok()?)
+        .meaningful_drop(alpha)
+}
+
 fn measure(corpus: &ProbedCorpus, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
     let transfer = Transfer::draw(corpus)?;
     let scores = transfer.chosen_matrix()?;
     let (table, classes) = (CrossTable::of(corpus, scores), classes::rows(corpus, scores));
-    let drop = table.overall_drop.filter(|_| alpha.finds(table.above_baseline()));
     // Half of the budget goes to the overall drop, and the rows share the rest.
-    let half = alpha.among(2);
-    let mut row_drops = table.rows.iter().filter_map(|row| row.relative_drop);
-    let may_drop = row_drops.any(|drop| half.among(table.rows.len()).may_find_later(drop));
-    let decision = match drop.map_or(Decision::Unclear, |drop| half.decide(drop)) {
-        Decision::Absent if may_drop => Decision::Unclear,
-        decision => decision,
-    };
+    let (drop, half) = (table.meaningful_drop(alpha), alpha.among(2));
+    let decision = drop.map_or(Decision::Unclear, |drop| half.decide(drop));
     let losses = match drop {
         Some(drop) if decision == Decision::Found => vec![overall_loss(drop, &classes)],
         Some(_) => losses_by_dataset(&table, half),

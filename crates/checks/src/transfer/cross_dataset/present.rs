@@ -12,8 +12,9 @@ use super::table::{CrossTable, mean_of_others};
 use super::{Loss, Measurement, Values};
 use crate::engine::Outcome;
 use crate::engine::outcome::{ROW_LENGTH, gallery};
-use crate::handover::Headline;
+use crate::handover::RuledOut;
 use crate::priorities::{Cause, Diagnosis, Evidence, Weight};
+use crate::transfer::upper_limit;
 
 const CLASSES_SHOWN: usize = 30;
 const ACTION: &str = "Quote the score on another dataset, not the one at home, and add training \
@@ -32,9 +33,12 @@ pub(super) fn present(corpus: &ProbedCorpus, measured: Measurement) -> Outcome {
     blocks.extend(classic.iter().map(|table| matrix(table, FeatureSet::classic())));
     blocks.extend(class_block(corpus, classes));
     blocks.extend(misses_block(corpus, &measured.misses));
-    let headline = table.overall_drop.map(Headline);
+    let drops = table.rows.iter().filter_map(|row| row.relative_drop);
+    let limit = upper_limit(drops).filter(|_| findings.is_empty() && measured.drop.is_some());
+    let ruled_out = limit
+        .map(|limit| RuledOut(vec![format!("a drop of over {} for any dataset", percent(limit))]));
     Outcome::new(summary, measured.values, blocks)
-        .handing_over(headline)
+        .handing_over(ruled_out)
         .inconclusive_if(measured.decision == Decision::Unclear)
         .with(findings)
 }

@@ -1,7 +1,7 @@
 //! Torralba and Efros's table: the train-by-test matrix and its margins.
 
-use corpus::Corpus;
 use corpus::probes::Scores;
+use corpus::{AlphaBudget, Corpus};
 use schemars::JsonSchema;
 use serde::Serialize;
 use stats::Estimate;
@@ -119,8 +119,9 @@ impl CrossTable {
         self.baselines.iter().sum::<f64>() / self.baselines.len() as f64
     }
 
-    pub(super) fn above_baseline(&self) -> Estimate {
-        self.mean_self.plus(-self.mean_baseline())
+    /// Returns the overall drop, unless the score at home is too near to chance.
+    pub(super) fn meaningful_drop(&self, alpha: AlphaBudget) -> Option<Estimate> {
+        self.overall_drop.filter(|_| alpha.finds(self.mean_self.plus(-self.mean_baseline())))
     }
 
     /// How far this dataset's model lies below the others' own models, on their images.

@@ -7,6 +7,7 @@ use words::{figure, list};
 
 use super::{Bound, Measurement, Pair, Point, Values, Worth};
 use crate::engine::Outcome;
+use crate::handover::RuledOut;
 use crate::priorities::{Cause, Diagnosis, Weight};
 
 pub(super) fn present(corpus: &Corpus, measurement: Measurement) -> Outcome {
@@ -50,16 +51,24 @@ pub(super) fn present(corpus: &Corpus, measurement: Measurement) -> Outcome {
     blocks.extend(
         (0..names.len()).map(|target| curves_block(corpus, &values, target, baselines[target])),
     );
+    let least = pairs.iter().map(|pair| pair.worth.estimate.low).reduce(f64::min);
+    let is_bounded =
+        |&least: &f64| least > 0.0 && discounted.is_empty() && pairs.len() == pair_count;
+    let ruled_out = least.filter(is_bounded).map(|least| {
+        RuledOut(vec![format!("a foreign image's worth of under {}", spell(least.min(1.0)))])
+    });
     Outcome::new(summary, values, blocks)
+        .handing_over(ruled_out)
         .inconclusive_if(is_unclear)
         .with(finding.map(|finding| Diagnosis::new(finding, Cause::Source, Weight::Notable)))
 }
 
+fn spell(worth: f64) -> String {
+    if worth < 0.1 { figure((1e3 * worth).round() / 1e3) } else { format!("{worth:.2}") }
+}
+
 fn in_words(worth: Worth) -> String {
     let Estimate { value, low, high } = worth.estimate;
-    let spell = |worth: f64| {
-        if worth < 0.1 { figure((1e3 * worth).round() / 1e3) } else { format!("{worth:.2}") }
-    };
     let range = if high.is_finite() {
         format!("{} to {}", spell(low), spell(high))
     } else {

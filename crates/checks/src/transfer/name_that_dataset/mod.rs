@@ -107,15 +107,18 @@ fn needs(corpus: &Corpus) -> Result<Vec<Need>, SkipReason> {
     Ok([Need { pool: Pool::Sources, features }].into_iter().chain(class_matched).collect())
 }
 
+fn classifier(corpus: &Corpus) -> Option<DomainClassifier<'_>> {
+    let sources = corpus.pools.get(Pool::Sources);
+    DomainClassifier::draw(corpus, sources, &|image| corpus.class_stratum(image), Mix::Own, "name")
+}
+
+/// Measures the accuracy above chance alone.
+pub(super) fn headline(corpus: &Corpus) -> Option<Estimate> {
+    Some(classifier(corpus)?.predict(&corpus.settings.features.parts).above_chance())
+}
+
 fn measure(corpus: &Corpus, alpha: AlphaBudget) -> Result<Measurement, SkipReason> {
-    let classifier = DomainClassifier::draw(
-        corpus,
-        corpus.pools.get(Pool::Sources),
-        &|image| corpus.class_stratum(image),
-        Mix::Own,
-        "name",
-    )
-    .ok_or_else(|| {
+    let classifier = classifier(corpus).ok_or_else(|| {
         SkipReason::TooLittleEvidence(
             "Too few images are left to test on once copies are kept together.".into(),
         )
@@ -125,11 +128,7 @@ fn measure(corpus: &Corpus, alpha: AlphaBudget) -> Result<Measurement, SkipReaso
     let ablations = Ablations::measure(corpus, &classifier);
     // Half of the budget goes to the chosen features, and the cues share the rest.
     let (alpha, cue_alpha) = (alpha.among(2), alpha.among(2).among(ablations.cues.len()));
-    let may_tell = |score: &CueScore| cue_alpha.may_find_later(score.accuracy.plus(-chance));
-    let decision = match alpha.decide(predictions.above_chance()) {
-        Decision::Absent if ablations.cues.iter().any(may_tell) => Decision::Unclear,
-        decision => decision,
-    };
+    let decision = alpha.decide(predictions.above_chance());
     let beats_chance = |accuracy: Estimate| cue_alpha.finds(accuracy.plus(-chance));
     let (headers, mut missed_cues): (Vec<_>, Vec<_>) = ablations
         .cues

@@ -9,8 +9,9 @@ use words::{count, list, percent, percent_with_interval};
 use super::blocks::blocks;
 use super::{ClassMix, CueScore, Measurement, Pair, Values};
 use crate::engine::Outcome;
-use crate::handover::Headline;
+use crate::handover::RuledOut;
 use crate::priorities::{Cause, Diagnosis, Evidence, Weight};
+use crate::transfer::upper_limit;
 
 pub(super) fn present(corpus: &Corpus, measured: Measurement) -> Outcome {
     let Measurement { decision, control_failed, .. } = measured;
@@ -21,9 +22,14 @@ pub(super) fn present(corpus: &Corpus, measured: Measurement) -> Outcome {
         missed_cues(corpus, &measured.missed_cues, chance),
     ];
     let blocks = blocks(corpus, &measured);
-    let headline = Headline(measured.values.accuracy);
+    let cues = measured.ablations.cues.iter().map(|score| score.accuracy);
+    let limit = upper_limit(cues.chain([measured.values.accuracy]));
+    let ruled_out =
+        limit.filter(|_| !control_failed && findings.iter().all(Option::is_none)).map(|limit| {
+            RuledOut(vec![format!("any cue naming the source in over {} of cases", percent(limit))])
+        });
     Outcome::new(summary, measured.values, blocks)
-        .handing_over(Some(headline))
+        .handing_over(ruled_out)
         .inconclusive_if(control_failed || decision == Decision::Unclear)
         .with(findings.into_iter().flatten().filter(|_| !control_failed))
 }

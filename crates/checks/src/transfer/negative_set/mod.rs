@@ -105,12 +105,11 @@ fn measure(corpus: &Corpus, alpha: AlphaBudget) -> Result<Measurement, SkipReaso
     let narrow = rows.iter().filter_map(|row| narrow_set(row, &classes, row_alpha, class_alpha));
     let is_unclear =
         |row: &Row| !row.beats_chance() || row_alpha.decide(row.loss.drop) == Decision::Unclear;
-    let may_drop = |row: &Row| class_alpha.may_find_later(row.loss.drop);
     let drops = rows.iter().map(|row| (row.dataset.clone(), row.loss.drop)).collect();
     Ok(Measurement {
         worst,
         narrow: narrow.collect(),
-        is_unclear: rows.iter().any(is_unclear) || classes.iter().any(may_drop),
+        is_unclear: rows.iter().any(is_unclear),
         is_capped: corpus.settings.class.is_none() && corpus.shared_classes().len() > MOST_CLASSES,
         values: Values { drops, rows, classes },
     })

@@ -8,7 +8,9 @@ use words::{grouped, list, percent, percent_with_interval};
 use super::{MOST_CLASSES, Measurement, NarrowSet, Row, Values};
 use crate::engine::Outcome;
 use crate::engine::outcome::gallery;
+use crate::handover::RuledOut;
 use crate::priorities::{Cause, Diagnosis, Weight};
+use crate::transfer::upper_limit;
 
 const ROWS_SHOWN: usize = 12;
 
@@ -32,7 +34,21 @@ pub(super) fn present(corpus: &Corpus, measurement: Measurement) -> Outcome {
             .iter()
             .map(|set| Diagnosis::new(finding(corpus, set), Cause::Source, Weight::Notable)),
     );
-    Outcome::new(summary, values, blocks).inconclusive_if(is_unclear).with(findings)
+    let which = if narrow.is_empty() { "any" } else { "any other" };
+    let limits =
+        [(&values.rows, "dataset"), (&values.classes, "dataset's class")].map(|(rows, unit)| {
+            let others =
+                rows.iter().filter(|row| narrow.iter().all(|set| set.dataset != row.dataset));
+            let limit = percent(upper_limit(others.map(|row| row.loss.drop))?);
+            Some(format!(
+                "a loss of over {limit} of the AP of {which} {unit} against pooled negatives"
+            ))
+        });
+    let ruled_out = RuledOut(limits.into_iter().flatten().collect());
+    Outcome::new(summary, values, blocks)
+        .handing_over(Some(ruled_out))
+        .inconclusive_if(is_unclear)
+        .with(findings)
 }
 
 fn in_words(corpus: &Corpus, loss: &Loss) -> String {

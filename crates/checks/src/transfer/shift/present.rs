@@ -8,7 +8,9 @@ use words::{compact, count, gap, list, percent};
 use super::{Kind, Measurement, Pair, Shift};
 use crate::engine::Outcome;
 use crate::engine::outcome::{ROW_LENGTH, gallery};
+use crate::handover::RuledOut;
 use crate::priorities::{Cause, Diagnosis, Weight};
+use crate::transfer::upper_limit;
 
 const PAIRS_PICTURED: usize = 6;
 
@@ -28,7 +30,17 @@ pub(super) fn present(corpus: &ProbedCorpus, measurement: Measurement) -> Outcom
     let findings: Vec<Diagnosis> =
         shifts.iter().map(|shift| finding(shift, &values.pairs)).collect();
     let blocks = [cost_table(corpus, &values.pairs), pictures(corpus, &values.pairs)];
+    let separations = values.pairs.iter().map(|pair| pair.separation).collect::<Option<Vec<_>>>();
+    let limit = separations
+        .filter(|_| !values.kinds.iter().any(|kind| kind.is_of_images()))
+        .and_then(upper_limit);
+    let ruled_out = limit.map(|limit| {
+        RuledOut(vec![format!(
+            "an AUC of over {limit:.2} between two datasets' images of one class"
+        )])
+    });
     Outcome::new(summary, values, blocks.into_iter().flatten().collect())
+        .handing_over(ruled_out)
         .inconclusive_if(!unresolved.is_empty())
         .with(findings)
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::split_of_folder;
 use crate::readers::annotated::Annotated;
+use crate::readers::read_ahead::read_ahead;
 use crate::readers::recognise::Source;
 use crate::walk::entries;
 use crate::{BoundingBox, Error, Image, Rect, Result, files, text};
@@ -25,8 +26,8 @@ pub(crate) fn row(line: &str) -> Option<(&str, Rect)> {
 
 pub(in crate::readers) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
     let mut by_folder: BTreeMap<&Path, Vec<Image>> = BTreeMap::new();
-    for file in &source.files {
-        match read_file(file, into) {
+    for (file, content) in read_ahead(&source.files, |file| text::read(file)) {
+        match content.and_then(|content| read_file(file, &content, into)) {
             Ok(image) => by_folder.entry(file.parent().unwrap_or(file)).or_default().push(image),
             Err(error) => into.skip(file, error),
         }
@@ -45,9 +46,9 @@ pub(in crate::readers) fn read(source: &Source, into: &mut Annotated) -> Result<
     Ok(())
 }
 
-fn read_file(file: &Path, into: &mut Annotated) -> Result<Image> {
+fn read_file(file: &Path, content: &str, into: &mut Annotated) -> Result<Image> {
     let (mut boxes, mut unannotated) = (Vec::new(), Vec::new());
-    for (number, line) in text::lines(&text::read(file)?) {
+    for (number, line) in text::lines(content) {
         let advice = "is no KITTI row; write a class and 14 numbers";
         let (class, rect) = row(line).ok_or_else(|| Error::at(file, number, advice))?;
         if class == DONT_CARE {

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{UNKNOWN_SHAPES, WITHOUT_AREA, items, numbers, read_json, split_of_folder};
 use crate::labels::UNNAMED_CLASS;
 use crate::readers::annotated::Annotated;
+use crate::readers::read_ahead::read_ahead;
 use crate::readers::recognise::Source;
 use crate::{BoundingBox, CoordinateSpace, Error, Image, Rect, Result, files, text};
 
@@ -95,8 +96,8 @@ impl Group {
 
 pub(in crate::readers) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
     let mut by_folder = BTreeMap::<_, Vec<Image>>::new();
-    for file in &source.files {
-        match read_file(file, into) {
+    for (file, document) in read_ahead(&source.files, |file| read_json(file)) {
+        match document.and_then(|document| read_file(file, &document, into)) {
             Ok(image) => by_folder.entry(file.parent()).or_default().push(image),
             Err(error) => into.skip(file, error),
         }
@@ -108,8 +109,7 @@ pub(in crate::readers) fn read(source: &Source, into: &mut Annotated) -> Result<
     Ok(())
 }
 
-fn read_file(file: &Path, into: &mut Annotated) -> Result<Image> {
-    let document = read_json(file)?;
+fn read_file(file: &Path, document: &Value, into: &mut Annotated) -> Result<Image> {
     let shapes = document["shapes"].as_array().ok_or_else(|| {
         Error::new(file, "has no list `shapes`, as LabelMe's files do; save it again")
     })?;

@@ -8,9 +8,11 @@ mod left_out;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use words::{count, list};
 
 use super::annotated::Annotated;
+use super::read_ahead::read_ahead;
 use super::recognise::Source;
 use crate::walk::{Listing, entries, has_extension};
 use crate::{
@@ -24,6 +26,7 @@ pub(crate) use config::{pose_numbers, split_of_key};
 pub(crate) const MOST_CLASSES: u64 = 1 << 16;
 
 /// An image, or where it is absent its name, and the place of its label file.
+#[derive(Clone)]
 struct Pair {
     image: Result<PathBuf, PathBuf>,
     labels: PathBuf,
@@ -76,16 +79,17 @@ pub(super) fn read(source: &Source, into: &mut Annotated) -> Result<()> {
         into.dataset.format = Format::Dota;
     }
     let has_images = pairs.iter().any(|pair| pair.image.is_ok());
-    for Pair { image: found, labels, split } in pairs {
-        let lacks_label_file = !files::is_file(&labels);
+    let content = |Pair { labels, .. }: &Pair| files::is_file(labels).then(|| text::read(labels));
+    for (pair, content) in read_ahead(&pairs, content) {
+        let (Pair { image: found, labels, split }, lacks_label_file) =
+            (pair.clone(), content.is_none());
         if has_images && found.is_err() && !lacks_label_file {
             let error = Error::new(&labels, "no image was found for this label file");
             into.dataset.fault(FaultKind::Unusable, &labels, error.reason());
             into.miss(&labels, error);
             continue;
         }
-        let content = if lacks_label_file { Ok(String::new()) } else { text::read(&labels) };
-        let read = content.and_then(|content| {
+        let read = content.unwrap_or(Ok(String::new())).and_then(|content| {
             if into.dataset.format == Format::Dota {
                 return dota::image(&labels, &content, &mut into.classes);
             }
@@ -244,7 +248,7 @@ fn in_folder(
         image: Ok(images.join(path)),
         split: split_of(path),
     };
-    let mut pairs: Vec<Pair> = listing.images.iter().map(pair).collect();
+    let mut pairs: Vec<Pair> = listing.images.par_iter().map(pair).collect();
     let paired: HashSet<PathBuf> = pairs.iter().map(|pair| pair.labels.clone()).collect();
     let label_listing =
         if files::is_dir(labels) { Listing::of(labels)? } else { Listing::default() };
