@@ -68,6 +68,9 @@ class Bridge:
         self.error: BaseException | None = None
 
     def __call__(self, pixels: bytes) -> bytes:
+        # The run will end with this error, so the images of a failed batch are not tried alone.
+        if self.error:
+            raise self.error
         try:
             images = np.frombuffer(bytearray(pixels), np.float32).reshape(
                 -1, 3, self.height, self.width
@@ -81,7 +84,7 @@ class Bridge:
                     f"{self.name} returned the shape {rows.shape} for {len(images)} images"
                 )
         except BaseException as error:
-            self.error = self.error or error
+            self.error = error
             raise
         if self.gives_scores and is_dense(parts):
             return packed(parts).tobytes()
@@ -177,11 +180,8 @@ def run(
         inputs = [(None, bridge.name), *inputs[1:]]
     elif callable(options.get("features")):
         bridge = Bridge(options.pop("features"), size, gives_scores=False)
-    if bridge:
-        if min(bridge.width, bridge.height, batch) < 1:
-            raise UsageError("image_size and batch_size must be above zero")
-        # Each worker holds one image, and the next batch fills while this one runs.
-        options["threads"] = options.get("threads") or max(2 * batch, os.cpu_count() or 1)
+    if bridge and min(bridge.width, bridge.height, batch) < 1:
+        raise UsageError("image_size and batch_size must be above zero")
     with tempfile.TemporaryDirectory() as folder:
         scratch, arguments = Path(folder), command.split()
         arguments += [

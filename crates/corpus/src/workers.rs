@@ -1,10 +1,11 @@
 //! Long work on many images, with a progress bar and a way to stop it.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, OnceLock};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use model::{Batcher, Seat};
 use opened::Journal;
 
 use crate::error::{Error, Result};
@@ -31,33 +32,52 @@ pub fn map_with_progress<Job: Sync, Done: Send>(
     jobs: &[Job],
     work: impl Fn(&Job) -> Result<Done> + Sync,
 ) -> Result<Vec<Done>> {
+    map_with_model(title, cancel, None, jobs, work)
+}
+
+/// Does the same for work that calls a model, whose `batcher` then gathers the workers' images.
+pub fn map_with_model<Job: Sync, Done: Send>(
+    title: &str,
+    cancel: &CancelToken,
+    batcher: Option<&Batcher>,
+    jobs: &[Job],
+    work: impl Fn(&Job) -> Result<Done> + Sync,
+) -> Result<Vec<Done>> {
     let style =
         ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len}, {eta} left");
     let progress = ProgressBar::new(jobs.len() as u64)
         .with_style(style.expect("the template is valid"))
         .with_message(title.to_owned());
-    let (next, journal) = (AtomicUsize::new(0), Journal::current());
-    let worker = || -> Result<Vec<(usize, Done)>> {
+    let (next, journal, failure) = (AtomicUsize::new(0), Journal::current(), OnceLock::new());
+    let is_stopped = || {
+        let cancelled = cancel.check().map_err(|stopped| failure.set(stopped));
+        cancelled.is_err() || failure.get().is_some()
+    };
+    let worker = || -> Vec<(usize, Done)> {
         Journal::set_current(journal.clone());
-        let turns =
-            std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&i| i < jobs.len());
-        let done = turns
-            .map(|i| cancel.check().and_then(|()| Ok((i, work(&jobs[i])?))))
-            .inspect(|_| progress.inc(1));
-        done.collect::<Result<_>>().inspect_err(|_| next.store(jobs.len(), Relaxed))
+        let turns = std::iter::repeat_with(|| next.fetch_add(1, Relaxed))
+            .take_while(|&i| i < jobs.len() && !is_stopped());
+        turns
+            .map_while(|i| Some((i, work(&jobs[i]).map_err(|error| failure.set(error)).ok()?)))
+            .inspect(|_| progress.inc(1))
+            .collect()
     };
     // Plain threads: a rayon worker that waits on the model would pile up further images meanwhile.
-    let shares: Vec<_> = std::thread::scope(|scope| {
+    let mut done: Vec<_> = std::thread::scope(|scope| {
+        let threads = rayon::current_num_threads();
+        let seats = match batcher {
+            Some(batcher) => batcher.seats(scope, threads, jobs.len(), &is_stopped),
+            None => Seat::without_queue(threads),
+        };
         let workers: Vec<_> =
-            (0..rayon::current_num_threads()).map(|_| scope.spawn(worker)).collect();
+            seats.into_iter().map(|seat| scope.spawn(move || seat.work(worker))).collect();
         workers
             .into_iter()
-            .map(|w| w.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .flat_map(|w| w.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             .collect()
     });
     progress.finish_and_clear();
-    let mut done: Vec<_> =
-        shares.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    failure.into_inner().map_or(Ok(()), Err)?;
     done.sort_unstable_by_key(|&(job, _)| job);
     Ok(done.into_iter().map(|(_, result)| result).collect())
 }

@@ -1,13 +1,16 @@
 //! A model that lives in the calling program, and is fed in batches.
 
-use std::collections::VecDeque;
-use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
 
-use vision::Canvas;
+use rten::Value;
+use rten_tensor::Tensor;
+use rten_tensor::prelude::*;
+use vision::{Canvas, Picture};
 
+use crate::batching::{Answer, Batcher, Batches};
+use crate::embedder::Embed;
 use crate::heads::{Array, Outputs};
+use crate::trial::unlike_images;
 use crate::{Error, Predictor, Preprocessing};
 
 /// Maps N x 3 x H x W values between 0 and 1 to N rows of equal length, one after another.
@@ -15,11 +18,7 @@ pub type Function = Box<dyn Fn(&[f32]) -> Result<Vec<f32>, String> + Send + Sync
 
 /// A row that begins with this holds arrays, each as its rank, its shape and its values.
 const ARRAYS_FOLLOW: f32 = f32::MIN;
-const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(2);
 
-type Waiting = (Vec<f32>, Sender<Result<Vec<f32>, String>>);
-
-/// Whichever worker finds the model free takes along all the images that wait for it.
 pub struct Callable {
     pub name: String,
     /// Anything that changes when its source code does.
@@ -28,13 +27,13 @@ pub struct Callable {
     pub size: [usize; 2],
     batch: usize,
     function: Mutex<Function>,
-    waiting: Mutex<VecDeque<Waiting>>,
 }
 
 /// It normalises its own input, so only the framing and the channel order apply.
 pub struct CallableModel {
-    pub callable: Arc<Callable>,
-    pub preprocessing: Preprocessing,
+    pub(crate) callable: Arc<Callable>,
+    pub(crate) preprocessing: Preprocessing,
+    batcher: Batcher,
 }
 
 impl Callable {
@@ -49,54 +48,56 @@ impl Callable {
         batch: usize,
         function: Function,
     ) -> Arc<Self> {
-        Arc::new(Self {
-            name,
-            code,
-            size,
-            batch: batch.max(1),
-            function: function.into(),
-            waiting: Mutex::default(),
-        })
+        Arc::new(Self { name, code, size, batch: batch.max(1), function: function.into() })
     }
 
-    fn serve(&self, function: &Function) {
-        let (images, replies): (Vec<_>, Vec<_>) = {
-            let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
-            let count = waiting.len().min(self.batch);
-            waiting.drain(..count).unzip()
-        };
-        if images.is_empty() {
-            return;
+    fn call(&self, batch: Value) -> Answer {
+        let images = batch.shape()[0];
+        let batch = Tensor::<f32>::try_from(batch).map_err(|error| error.to_string())?.into_data();
+        let rows = self.function.lock().unwrap_or_else(PoisonError::into_inner)(&batch)?;
+        if rows.is_empty() || rows.len() % images != 0 {
+            return Err("it must return one row of numbers for each image".into());
         }
-        let rows = function(&images.concat()).and_then(|all| match all.len() {
-            length if length == 0 || length % images.len() != 0 => {
-                Err("it must return one row of numbers for each image".into())
-            }
-            _ if !all.iter().all(|value| value.is_finite()) => {
-                Err("its output is not finite".into())
-            }
-            _ => Ok(all),
-        });
-        for (place, reply) in replies.iter().enumerate() {
-            let row = |all: &Vec<f32>| {
-                all[place * all.len() / images.len()..][..all.len() / images.len()].to_vec()
-            };
-            reply.send(rows.as_ref().map(row).map_err(String::clone)).ok();
-        }
+        Ok(vec![Tensor::from_data(&[images, rows.len() / images], rows)])
+    }
+}
+
+fn input(image: &Canvas, preprocessing: &Preprocessing) -> Value {
+    let [width, height] = image.size();
+    let mut values = Vec::with_capacity(3 * width * height);
+    for colour in preprocessing.colours() {
+        values.extend(image.0[colour].values().iter().map(|level| level / 255.0));
+    }
+    Tensor::from_data(&[1, 3, height, width], values).into()
+}
+
+impl CallableModel {
+    /// Tries whether the callable's rows are independent, and otherwise gives it one image at a time.
+    pub fn new(callable: Arc<Callable>, preprocessing: Preprocessing) -> Self {
+        let called = Arc::clone(&callable);
+        let mut batcher = Batcher::new(1, move |batch| called.call(batch));
+        let trial = unlike_images(preprocessing.framing.size);
+        // It may run on a CPU, where padding would cost as much as images do.
+        let batches = Batches { rows: callable.batch, is_padded: false, runners: Some(1) };
+        batcher.share_if_independent(&trial.map(|image| input(&image, &preprocessing)), batches);
+        Self { callable, preprocessing, batcher }
+    }
+}
+
+impl Embed for CallableModel {
+    fn batcher(&self) -> &Batcher {
+        &self.batcher
     }
 
-    fn call(&self, values: Vec<f32>) -> Result<Vec<f32>, Error> {
-        let (sender, reply) = channel();
-        self.waiting.lock().unwrap_or_else(PoisonError::into_inner).push_back((values, sender));
-        // A worker that has its answer must not queue for the model, or the next batch would lack its image.
-        let mut patience = Duration::ZERO;
-        loop {
-            if let Ok(row) = reply.recv_timeout(std::mem::replace(&mut patience, LOOK_AGAIN_AFTER))
-            {
-                return row.map_err(|cause| Error::Model { path: self.name.clone().into(), cause });
-            }
-            self.function.try_lock().into_iter().for_each(|function| self.serve(&function));
-        }
+    fn input(&self, picture: &Picture) -> Value {
+        input(&self.preprocessing.framing.apply(picture), &self.preprocessing)
+    }
+
+    fn vector(&self, answer: Answer) -> Result<Vec<f32>, Error> {
+        let fault = |cause| Error::Model { path: self.callable.name.clone().into(), cause };
+        let row = answer.map_err(fault)?.remove(0).into_data();
+        let is_finite = row.iter().all(|value| value.is_finite());
+        is_finite.then_some(row).ok_or_else(|| fault("its output is not finite".into()))
     }
 }
 
@@ -105,14 +106,16 @@ impl Predictor for CallableModel {
         &self.preprocessing
     }
 
+    fn batcher(&self) -> &Batcher {
+        &self.batcher
+    }
+
     fn logits_with(
         &self,
         image: &Canvas,
         preprocessing: &Preprocessing,
     ) -> Result<Vec<f32>, Error> {
-        let levels =
-            preprocessing.colours().into_iter().flat_map(|colour| image.0[colour].values());
-        self.callable.call(levels.map(|level| level / 255.0).collect())
+        self.vector(self.batcher.submit(input(image, preprocessing)).wait())
     }
 
     fn outputs(&self, image: &Canvas, preprocessing: &Preprocessing) -> Result<Outputs, Error> {

@@ -6,12 +6,14 @@ use vision::Canvas;
 
 use crate::graph::Attribute;
 use crate::onnx_file::{OnnxFile, named, operator};
+use crate::runtime::Wanted;
 use crate::{Device, Network};
 
+const LIST: &str = "secondpoll_list";
 const SHAPES: &str = "secondpoll_shapes";
 
 impl Network {
-    /// Those of its convolutions and matrix products, for this image.
+    /// Those of its convolutions and matrix products, for a batch of `least_rows` such images.
     pub fn multiply_adds(&self, image: &Canvas) -> Option<f64> {
         let elsewhere = Some(self.device).filter(|&device| device != Device::Cpu);
         self.count_on(Device::Cpu, image).or_else(|| self.count_on(elsewhere?, image))
@@ -30,8 +32,8 @@ impl Network {
         });
         let products: Vec<_> = products.collect();
         give_only_shapes(&mut file, products.iter().flat_map(|product| [&product.0, &product.1]));
-        let runtime = file.load_on(device).ok()?;
-        let listed = runtime.all_outputs(image, &self.preprocessing).ok()?.pop()?.to_vec();
+        let runtime = file.load_on(device, Wanted::All).ok()?;
+        let listed = runtime.run(image, &self.preprocessing).ok()?.pop()?.to_vec();
         let mut listed = listed.into_iter().map(f64::from);
         let mut next_shape = || {
             let rank = listed.next()?;
@@ -59,6 +61,14 @@ fn give_only_shapes<'a>(file: &mut OnnxFile, tensors: impl Iterator<Item = &'a S
     file.graph.node.push(NodeProto {
         op_type: Some("Concat".into()),
         input: parts,
+        output: vec![LIST.into()],
+        attribute: vec![Attribute::Int("axis", 0).encode()],
+        ..NodeProto::default()
+    });
+    // As one row, the list cannot be taken for a value for each image of a fixed batch.
+    file.graph.node.push(NodeProto {
+        op_type: Some("Flatten".into()),
+        input: vec![LIST.into()],
         output: vec![SHAPES.into()],
         attribute: vec![Attribute::Int("axis", 0).encode()],
         ..NodeProto::default()

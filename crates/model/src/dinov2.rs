@@ -1,10 +1,11 @@
-//! DINOv2-small as an 8-bit ONNX graph, written from the published weights.
+//! DINOv2-small as an ONNX graph, written from the published weights.
 //!
-//! It maps one normalised image of 3 x 224 x 224 to the class token after the last layer norm.
+//! It maps an image of 224 x 224 to the class token after the last layer norm.
 
+use crate::Normalisation;
 use crate::graph::Attribute::Int;
 use crate::graph::{Graph, Tensor};
-use crate::transformer::{Activations, Precision, Result, SIDE, Writer};
+use crate::transformer::{Activations, Arithmetic, Precision, Result, SIDE, Writer};
 
 const PATCH: usize = 14;
 pub(crate) const GRID: usize = SIDE / PATCH;
@@ -13,39 +14,45 @@ pub(crate) const WIDTH: usize = 384;
 const HEADS: i64 = 6;
 const BLOCKS: usize = 12;
 
-pub(crate) fn write_graph(safetensors: &[u8], is_quantised: bool) -> Result<Vec<u8>> {
-    Ok(embed(safetensors, is_quantised)?.0.finish(&[1, WIDTH], &[]))
+pub(crate) fn write_graph(safetensors: &[u8], arithmetic: Arithmetic) -> Result<Vec<u8>> {
+    let (writer, class) = write(safetensors, arithmetic, false)?;
+    Ok(writer.finish(class, WIDTH))
 }
 
 /// A graph that gives the class token and then every patch's, in one row.
-pub(crate) fn write_token_graph(safetensors: &[u8], is_quantised: bool) -> Result<Vec<u8>> {
-    Ok(write(safetensors, is_quantised, true)?.0.finish(&[1, (1 + GRID * GRID) * WIDTH], &[]))
+pub(crate) fn write_token_graph(safetensors: &[u8], arithmetic: Arithmetic) -> Result<Vec<u8>> {
+    let (writer, tokens) = write(safetensors, arithmetic, true)?;
+    Ok(writer.finish(tokens, (1 + GRID * GRID) * WIDTH))
 }
 
-/// A graph up to the embedding. In floats it is slower, but gives the same on every runtime.
-pub(crate) fn embed(safetensors: &[u8], is_quantised: bool) -> Result<(Graph, Tensor)> {
-    write(safetensors, is_quantised, false)
+/// A graph in floats, up to the embedding.
+pub(crate) fn embed(safetensors: &[u8]) -> Result<(Graph, Tensor)> {
+    let (mut writer, class) = write(safetensors, Arithmetic::Floats, false)?;
+    let embedding = writer.rows(class, WIDTH);
+    Ok((writer.graph, embedding))
 }
 
-fn write(safetensors: &[u8], is_quantised: bool, keeps_patches: bool) -> Result<(Graph, Tensor)> {
-    let precision = if is_quantised { Precision::Bytes } else { Precision::Floats };
-    let mut writer = Writer::new(safetensors, precision)?;
+fn write(
+    safetensors: &[u8],
+    arithmetic: Arithmetic,
+    keeps_patches: bool,
+) -> Result<(Writer<'_>, Tensor)> {
+    let mut writer = Writer::new(safetensors, arithmetic)?;
+    writer.prefer(Precision::Bytes);
     let mut tokens = embed_patches(&mut writer)?;
     for place in 0..BLOCKS {
         tokens = block(&mut writer, tokens, place, keeps_patches || place < BLOCKS - 1)?;
     }
     let normed = writer.norm(tokens, "layernorm")?;
-    let shape = writer.graph.integers(&[1, -1]);
-    let embedding = writer.graph.apply("Reshape", &[normed, shape]);
-    Ok((writer.graph, embedding))
+    Ok((writer, normed))
 }
 
 fn embed_patches(writer: &mut Writer) -> Result<Tensor> {
-    let patches = writer.patches("embeddings.patch_embeddings.projection", PATCH)?;
-    let class = writer.values("embeddings.cls_token")?;
+    let patches =
+        writer.patches("embeddings.patch_embeddings.projection", PATCH, Normalisation::IMAGENET)?;
+    let class = writer.learnt_token("embeddings.cls_token", patches)?;
     let positions = resize_positions(&writer.values("embeddings.position_embeddings")?);
     let graph = &mut writer.graph;
-    let class = graph.floats(&[1, 1, WIDTH], &class);
     let [tokens] = graph.apply_with("Concat", &[class, patches], &[Int("axis", 1)]);
     let positions = graph.floats(&[1, 1 + GRID * GRID, WIDTH], &positions);
     Ok(graph.apply("Add", &[tokens, positions]))

@@ -1,24 +1,42 @@
 //! Turns pictures into vectors, with a pretrained network or the user's own model.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use vision::{Canvas, Picture, Plane, WORKING_SIDE};
+use rten::Value;
+use vision::{Picture, Plane, WORKING_SIDE};
 
-use crate::runtime::Runtime;
+use crate::backbone::Backbone;
+use crate::batching::{Answer, Batcher, Ticket};
 use crate::transformer::weight_range;
+use crate::trial::{TRIAL_IMAGES, trial_image};
 use crate::{
     CallableModel, Device, Error, Network, Normalisation, Predictor, Preprocessing, Weights,
     dinov2, siglip,
 };
 
-/// The trial images run from dark to bright.
-const TRIAL_IMAGES: u8 = 8;
+/// A model that gives one vector for a picture.
+pub(crate) trait Embed: Send + Sync {
+    fn batcher(&self) -> &Batcher;
 
-type Embed = Box<dyn Fn(&Picture) -> Result<Vec<f32>, Error> + Send + Sync>;
+    fn input(&self, picture: &Picture) -> Value;
+
+    fn vector(&self, answer: Answer) -> Result<Vec<f32>, Error>;
+
+    fn submit(&self, picture: &Picture) -> Ticket {
+        self.batcher().submit(self.input(picture))
+    }
+}
+
+/// The embedding of a picture that may still be waiting for its batch.
+pub struct PendingEmbedding<'a> {
+    embedder: &'a Embedder,
+    ticket: Ticket,
+}
 
 pub struct Embedder {
-    embed: Embed,
+    model: Box<dyn Embed>,
+    /// A user's model, and the length of its first vector, which all others must have.
+    expected: Option<(PathBuf, usize)>,
     /// Names the cached vectors: it differs whenever they would.
     pub version: String,
     /// The least side at which a picture should be decoded.
@@ -29,36 +47,27 @@ pub struct Embedder {
 
 impl Embedder {
     pub fn dinov2(weights: Weights, device: Device) -> Self {
-        let load = move || weights.load(dinov2::write_graph, device);
-        Self::pretrained("dinov2-small", load, Normalisation::IMAGENET, device)
+        let backbone = Backbone::new(weights, dinov2::write_graph, Normalisation::IMAGENET, device);
+        Self::pretrained("dinov2-small", backbone, device)
     }
 
     /// SigLIP's image tower. Its vectors do not have unit length.
     pub fn siglip(weights: Weights, device: Device) -> Self {
-        let load = move || weights.load(siglip::write_image_graph, device);
-        let embedder = Self::pretrained("siglip-base", load, Normalisation::SIGNED, device);
+        let backbone =
+            Backbone::new(weights, siglip::write_image_graph, Normalisation::SIGNED, device);
+        let embedder = Self::pretrained("siglip-base", backbone, device);
         // It is sensitive to fine detail, which a JPEG loses when it is decoded at a small scale.
         Self { side: 2 * WORKING_SIDE, ..embedder }
     }
 
-    fn pretrained(
-        name: &'static str,
-        load: impl FnOnce() -> Result<Runtime, Error> + Send + 'static,
-        normalisation: Normalisation,
-        device: Device,
-    ) -> Self {
-        // Loaded on first use, which a run from a warm cache never reaches.
-        let runtime = LazyLock::new(load);
+    fn pretrained(name: &str, backbone: Backbone, device: Device) -> Self {
         Self {
-            embed: Box::new(move |picture| {
-                let runtime = runtime.as_ref().map_err(Error::clone)?;
-                let vector = runtime.run_plainly(picture, normalisation);
-                vector.map_err(|cause| Error::Model { path: name.into(), cause })
-            }),
+            model: Box::new(backbone),
+            expected: None,
             version: match device {
                 Device::Cpu => format!("{name}-{}-1", weight_range()),
                 Device::OnnxRuntime => format!("{name}-{}-onnxruntime-1", weight_range()),
-                _ => format!("{name}-floats-1"),
+                _ => format!("{name}-halves-{}-1", device.provider()),
             },
             side: WORKING_SIDE,
             assumptions: None,
@@ -74,7 +83,7 @@ impl Embedder {
 
     /// Tries the model once, so that a fault shows before any image is read. `input` describes its
     /// preprocessing.
-    pub fn network(network: Network, input: Option<String>) -> Result<Self, Error> {
+    pub fn network(mut network: Network, input: Option<String>) -> Result<Self, Error> {
         let (preprocessing, path) = (network.preprocessing, network.path.clone());
         let framing = preprocessing.framing;
         let mut identity = blake3::Hasher::new();
@@ -87,15 +96,18 @@ impl Embedder {
             let coloured = network.embed(&trial_image(framing.size, TRIAL_IMAGES / 2));
             identity.update(format!("{:?}", coloured.ok()).as_bytes());
         }
+        if network.device != Device::Cpu {
+            identity.update(network.device.provider().as_bytes());
+        }
+        network.start_batching();
         let name = path.file_name().unwrap_or_default().display().to_string();
         Ok(Self {
             assumptions: input
                 .map(|input| format!("{name} gives {} numbers. {input}", trial.len())),
             version: format!("onnx-{}-2", &identity.finalize().to_hex()[..32]),
             side: side(&preprocessing),
-            embed: of_one_length(path, trial.len(), move |picture| {
-                network.embed(&framing.apply(picture))
-            }),
+            expected: Some((path, trial.len())),
+            model: Box::new(network),
         })
     }
 
@@ -112,14 +124,31 @@ impl Embedder {
             version: format!("callable-{}-2", &blake3::hash(identity.as_bytes()).to_hex()[..32]),
             side: side(&preprocessing),
             assumptions: None,
-            embed: of_one_length(name.into(), length, move |picture| {
-                model.logits(&framing.apply(picture))
-            }),
+            expected: Some((name.into(), length)),
+            model: Box::new(model),
         })
     }
 
-    pub fn embed(&self, picture: &Picture) -> Result<Vec<f32>, Error> {
-        (self.embed)(picture)
+    pub fn batcher(&self) -> &Batcher {
+        self.model.batcher()
+    }
+
+    /// The picture is no longer needed once this returns.
+    pub fn submit(&self, picture: &Picture) -> PendingEmbedding<'_> {
+        PendingEmbedding { embedder: self, ticket: self.model.submit(picture) }
+    }
+}
+
+impl PendingEmbedding<'_> {
+    pub fn wait(self) -> Result<Vec<f32>, Error> {
+        let vector = self.embedder.model.vector(self.ticket.wait())?;
+        match &self.embedder.expected {
+            Some((path, length)) if *length != vector.len() => Err(Error::Model {
+                path: path.clone(),
+                cause: "its rows change their length".into(),
+            }),
+            _ => Ok(vector),
+        }
     }
 }
 
@@ -128,38 +157,6 @@ fn side(preprocessing: &Preprocessing) -> u32 {
     width.max(height) as u32
 }
 
-fn of_one_length(
-    path: PathBuf,
-    length: usize,
-    embed: impl Fn(&Picture) -> Result<Vec<f32>, Error> + Send + Sync + 'static,
-) -> Embed {
-    Box::new(move |picture| {
-        let row = Some(embed(picture)?).filter(|row| row.len() == length);
-        row.ok_or_else(|| Error::Model {
-            path: path.clone(),
-            cause: "its rows change their length".into(),
-        })
-    })
-}
-
 fn ramp() -> Picture {
     Picture::from_grey(&Plane::new(16, (0..256).map(|i| i as f32 / 255.0).collect()))
-}
-
-/// Noise on a slope, both different in each channel, so that no flip or swap leaves it unchanged.
-fn trial_image([width, height]: [usize; 2], number: u8) -> Canvas {
-    let brightness = 255.0 * f32::from(number) / f32::from(TRIAL_IMAGES - 1);
-    Canvas([0, 1, 2].map(|channel| {
-        let mut bytes = vec![0; 4 + width * height];
-        blake3::Hasher::new().update(&[number, channel]).finalize_xof().fill(&mut bytes);
-        let random: Vec<f32> = bytes.into_iter().map(|byte| f32::from(byte) - 127.5).collect();
-        let [tint, across, down, contrast] = [0, 1, 2, 3].map(|place| random[place]);
-        let level = |(place, noise): (usize, &f32)| {
-            let [x, y] = [(place % width, width), (place / width, height)]
-                .map(|(at, length)| at as f32 / length as f32 - 0.5);
-            let level = brightness + tint / 2.0 + across * x + down * y + contrast * noise / 127.5;
-            level.round().clamp(0.0, 255.0)
-        };
-        Plane::new(width, random[4..].iter().enumerate().map(level).collect())
-    }))
 }

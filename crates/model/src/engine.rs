@@ -15,7 +15,7 @@ use crate::onnx_runtime::{Sessions, Source};
 use crate::port::{NOT_NUMBERS, Port, PortKind};
 
 thread_local! {
-    /// One image per worker: batches gain nothing, and make 8-bit results depend on the batch.
+    /// Work is spread over images, so each pass keeps to one thread.
     static ONE_THREAD: Arc<ThreadPool> = Arc::new(ThreadPool::with_num_threads(1));
 }
 

@@ -20,7 +20,7 @@ impl Classifier<'_> {
                 let Normalisation { mean, std } = Normalisation::IMAGENET;
                 metadata.extend([("mean", format!("{mean:?}")), ("std", format!("{std:?}"))]);
                 metadata.extend([("resize", r#""squeeze""#.into()), ("bgr", "false".into())]);
-                dinov2::embed(&weights.read()?, false).map_err(|error| weights.fault(error))?
+                dinov2::embed(&weights.read()?).map_err(|error| weights.fault(error))?
             }
             None => {
                 let mut graph = Graph::default();

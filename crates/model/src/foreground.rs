@@ -2,30 +2,33 @@
 
 use vision::{Picture, Plane};
 
+use crate::backbone::Backbone;
 use crate::dinov2::{self, GRID, WIDTH};
-use crate::runtime::Runtime;
-use crate::{Device, Error, Normalisation, Weights};
+use crate::embedder::Embed;
+use crate::{Batcher, Device, Error, Normalisation, Weights};
 
 const ROUNDS: usize = 10;
 
-pub struct Foreground {
-    runtime: Runtime,
-    weights: Weights,
-}
+pub struct Foreground(Backbone);
 
 impl Foreground {
     pub fn new(weights: Weights, device: Device) -> Result<Self, Error> {
-        Ok(Self { runtime: weights.load(dinov2::write_token_graph, device)?, weights })
+        let write = dinov2::write_token_graph;
+        let backbone = Backbone::new(weights, write, Normalisation::IMAGENET, device);
+        backbone.load().map(|()| Self(backbone))
+    }
+
+    pub fn batcher(&self) -> &Batcher {
+        self.0.batcher()
     }
 
     /// One value for each patch, above zero on the object.
     ///
     /// The patches fall into two clusters, which start from the border and the rest.
-    pub fn estimate(&self, picture: &Picture) -> Result<Plane, Error> {
-        let tokens = self
-            .runtime
-            .run_plainly(picture, Normalisation::IMAGENET)
-            .map_err(|cause| self.weights.fault(cause))?;
+    pub fn estimate(&self, picture: Picture) -> Result<Plane, Error> {
+        let ticket = self.0.submit(&picture);
+        drop(picture);
+        let tokens = self.0.vector(ticket.wait())?;
         let patches = &tokens.as_chunks::<WIDTH>().0[1..];
         let is_border = |patch: usize| {
             [patch % GRID, patch / GRID].iter().any(|&index| index == 0 || index == GRID - 1)

@@ -1,5 +1,7 @@
 //! Writes an ONNX graph, one operator at a time.
 
+use half::f16;
+use half::slice::HalfFloatSliceExt;
 use rten_onnx::onnx::{
     AttributeProto, AttributeType, DataType, Dimension, GraphProto, ModelProto, NodeProto,
     OperatorSetIdProto, StringStringEntryProto, TensorProto, TensorShapeProto, TypeProto,
@@ -8,6 +10,11 @@ use rten_onnx::onnx::{
 
 /// The first with `Attention`.
 const OPERATOR_SET: i64 = 23;
+/// The first with `Gelu`. The providers for GPUs lack later versions of common operators, and would
+/// leave those to the CPU.
+const OPERATOR_SET_OF_GPUS: i64 = 20;
+/// ONNX Runtime's own operators.
+const MICROSOFT: &str = "com.microsoft";
 
 /// ONNX requires it, and the writer has no field for it. Readers merge this graph with the next.
 const GRAPH_NAME: &[u8] = b"\x3a\x0c\x12\x0asecondpoll";
@@ -62,9 +69,15 @@ impl Attribute<'_> {
 pub(crate) struct Graph {
     proto: GraphProto,
     tensors: usize,
+    /// It is for a GPU, and its floats have 16 bits.
+    in_halves: bool,
 }
 
 impl Graph {
+    pub(crate) fn in_halves() -> Self {
+        Self { in_halves: true, ..Self::default() }
+    }
+
     fn fresh(&mut self) -> Tensor {
         self.tensors += 1;
         Tensor(self.tensors)
@@ -72,12 +85,40 @@ impl Graph {
 
     /// A length of 0 stands for any.
     pub(crate) fn input(&mut self, shape: &[usize]) -> Tensor {
-        self.proto.input.push(declare(Tensor::INPUT, shape));
+        self.proto.input.push(declare(Tensor::INPUT, DataType::FLOAT, shape));
         Tensor::INPUT
     }
 
+    /// Declares an input of bytes, and returns them as floats of 16 bits.
+    pub(crate) fn input_of_bytes(&mut self, shape: &[usize]) -> Tensor {
+        self.proto.input.push(declare(Tensor::INPUT, DataType::UINT8, shape));
+        self.cast(Tensor::INPUT, DataType::FLOAT16)
+    }
+
+    pub(crate) fn cast(&mut self, tensor: Tensor, to: DataType) -> Tensor {
+        let [cast] = self.apply_with("Cast", &[tensor], &[Attribute::Int("to", to.0.into())]);
+        cast
+    }
+
+    /// A length of 0 is kept as it is, and one of -1 takes the rest.
+    pub(crate) fn reshape(&mut self, tensor: Tensor, shape: &[i64]) -> Tensor {
+        let shape = self.integers(shape);
+        self.apply("Reshape", &[tensor, shape])
+    }
+
+    pub(crate) fn transpose(&mut self, tensor: Tensor, axes: &[i64]) -> Tensor {
+        let [transposed] =
+            self.apply_with("Transpose", &[tensor], &[Attribute::Ints("perm", axes)]);
+        transposed
+    }
+
     pub(crate) fn floats(&mut self, shape: &[usize], values: &[f32]) -> Tensor {
-        self.constant(DataType::FLOAT, shape, bytemuck::cast_slice(values))
+        if !self.in_halves {
+            return self.constant(DataType::FLOAT, shape, bytemuck::cast_slice(values));
+        }
+        let mut halves = vec![f16::ZERO; values.len()];
+        halves.convert_from_f32_slice(values);
+        self.constant(DataType::FLOAT16, shape, bytemuck::cast_slice(halves.reinterpret_cast()))
     }
 
     pub(crate) fn bytes(&mut self, shape: &[usize], values: &[i8]) -> Tensor {
@@ -105,6 +146,7 @@ impl Graph {
         output
     }
 
+    /// The operator's name may begin with its domain.
     pub(crate) fn apply_with<const OUTPUTS: usize>(
         &mut self,
         operator: &str,
@@ -112,8 +154,10 @@ impl Graph {
         attributes: &[Attribute],
     ) -> [Tensor; OUTPUTS] {
         let outputs = std::array::from_fn(|_| self.fresh());
+        let (domain, name) = operator.rsplit_once('.').unzip();
         self.proto.node.push(NodeProto {
-            op_type: Some(operator.into()),
+            domain: domain.map(String::from),
+            op_type: Some(name.unwrap_or(operator).into()),
             input: inputs.iter().map(|tensor| tensor.name()).collect(),
             output: outputs.iter().map(|tensor| tensor.name()).collect(),
             attribute: attributes.iter().map(Attribute::encode).collect(),
@@ -129,29 +173,37 @@ impl Graph {
             .last_mut()
             .into_iter()
             .for_each(|node| node.output = vec![Tensor::OUTPUT.name()]);
-        self.proto.output.push(declare(Tensor::OUTPUT, shape));
+        self.proto.output.push(declare(Tensor::OUTPUT, DataType::FLOAT, shape));
         let entry = |(key, value): &(&str, String)| StringStringEntryProto {
             key: Some((*key).into()),
             value: Some(value.clone()),
+        };
+        let set = |domain: Option<&str>, version| OperatorSetIdProto {
+            domain: domain.map(String::from),
+            version: Some(version),
+        };
+        let opset_import = match self.in_halves {
+            true => vec![set(None, OPERATOR_SET_OF_GPUS), set(Some(MICROSOFT), 1)],
+            false => vec![set(None, OPERATOR_SET)],
         };
         let model = ModelProto {
             metadata_props: metadata.iter().map(entry).collect(),
             ir_version: Some(10),
             graph: Some(self.proto),
-            opset_import: vec![OperatorSetIdProto { domain: None, version: Some(OPERATOR_SET) }],
+            opset_import,
             ..Default::default()
         };
         [GRAPH_NAME, &model.write_buf().expect("writing to memory succeeds")].concat()
     }
 }
 
-fn declare(tensor: Tensor, shape: &[usize]) -> ValueInfoProto {
+fn declare(tensor: Tensor, data_type: DataType, shape: &[usize]) -> ValueInfoProto {
     let dimension = |&length: &usize| Dimension {
         dim_value: (length > 0).then_some(length as i64),
         dim_param: (length == 0).then(|| "n".into()),
     };
     let shape = Some(TensorShapeProto { dim: shape.iter().map(dimension).collect() });
-    let tensor_type = Some(TypeProtoTensor { elem_type: Some(DataType::FLOAT), shape });
+    let tensor_type = Some(TypeProtoTensor { elem_type: Some(data_type), shape });
     ValueInfoProto {
         name: Some(tensor.name()),
         r#type: Some(TypeProto { tensor_type, sequence: None }),

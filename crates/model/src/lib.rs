@@ -1,5 +1,7 @@
 //! The ONNX runtime, the pretrained networks and their download.
 
+mod backbone;
+mod batching;
 mod bounds;
 mod callable;
 mod cost;
@@ -24,14 +26,16 @@ mod siglip;
 mod text_encoder;
 mod tokeniser;
 mod transformer;
+mod trial;
 mod weights;
 
 use std::path::PathBuf;
 
+pub use batching::{Batcher, Seat};
 pub use bounds::Certifier;
 pub use callable::{Callable, CallableModel, Function};
 pub use device::Device;
-pub use embedder::Embedder;
+pub use embedder::{Embedder, PendingEmbedding};
 pub use export::Classifier;
 pub use foreground::Foreground;
 pub use inner::{Inner, Layer, Seen};

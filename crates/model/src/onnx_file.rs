@@ -13,7 +13,7 @@ use rten_onnx::onnx::{
 use crate::Device;
 use crate::engine::{self, Engine};
 use crate::onnx_runtime::{Sessions, Source};
-use crate::runtime::Runtime;
+use crate::runtime::{Runtime, Wanted};
 
 /// These keep the order of the classes, but lose the margins.
 const SQUASHING: [&str; 3] = ["LogSoftmax", "Sigmoid", "Softmax"];
@@ -133,6 +133,11 @@ impl OnnxFile {
             0 => false,
             rows => rows == 1 || outputs.len() < 3,
         }
+    }
+
+    /// It takes the range of its 8-bit numbers from all the images of a batch.
+    pub(crate) fn is_quantised_dynamically(&self) -> bool {
+        self.graph.node.iter().any(|node| operator(node).starts_with("DynamicQuantize"))
     }
 
     /// Also gives the mean of each channel of its middle convolution. That is about where the
@@ -298,20 +303,24 @@ impl OnnxFile {
         engine::load(self.into_bytes()?)
     }
 
-    pub(crate) fn load_on(self, device: Device) -> Result<Runtime, String> {
+    pub(crate) fn load_on(self, device: Device, wanted: Wanted) -> Result<Runtime, String> {
         let engine = Engine::new(self.into_bytes()?, device).map_err(|cause| match device {
             Device::Cpu => {
                 format!("{cause}. Give --device onnxruntime, or export it without that operator")
             }
             _ => cause,
         });
-        Runtime::new(engine?)
+        Runtime::new(engine?, wanted)
     }
 }
 
 /// ONNX Runtime gets the user's own file. A rewritten copy would lack what the parser skips.
-pub(crate) fn load_unchanged(path: &Path, device: Device) -> Result<Runtime, String> {
-    Runtime::new(Engine::OnnxRuntime(Sessions::new(Source::File(path.into()), device)?))
+pub(crate) fn load_unchanged(
+    path: &Path,
+    device: Device,
+    wanted: Wanted,
+) -> Result<Runtime, String> {
+    Runtime::new(Engine::OnnxRuntime(Sessions::new(Source::File(path.into()), device)?), wanted)
 }
 
 /// Reads weights that lie in a file beside the model.

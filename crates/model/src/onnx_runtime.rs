@@ -2,12 +2,13 @@
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Condvar, LazyLock, Mutex, PoisonError};
 
 use half::f16;
 use ort::environment::Environment;
 use ort::ep;
+use ort::ep::coreml::ModelFormat;
+use ort::ep::cuda::ConvAlgorithmSearch;
 use ort::logging::LogLevel;
 use ort::session::{Session, SessionInputValue};
 use ort::value::{
@@ -18,10 +19,8 @@ use rten_tensor::Tensor;
 use rten_tensor::prelude::*;
 
 use crate::Device;
+use crate::device::SESSIONS_A_GPU;
 use crate::port::{NOT_NUMBERS, Port, PortKind};
-
-/// One computes while the other's image is copied.
-const SESSIONS_A_GPU: usize = 2;
 
 static ENVIRONMENT: LazyLock<Result<Environment, String>> = LazyLock::new(|| {
     forbid_telemetry();
@@ -56,23 +55,50 @@ pub(crate) enum Source {
     Graph(Vec<u8>),
 }
 
-/// A session serves one worker at a time, so each is opened when the others are busy.
+/// A session runs one batch at a time, so each is opened when the others are busy.
 pub(crate) struct Sessions {
     source: Source,
     device: Device,
-    sessions: Vec<Mutex<Option<Session>>>,
-    turn: AtomicUsize,
+    /// The open ones come last.
+    idle: Mutex<Vec<Option<Session>>>,
+    one_is_idle: Condvar,
     /// The type of number that each input takes.
     elements: Vec<Option<Element>>,
     pub(crate) inputs: Vec<Port>,
     pub(crate) outputs: Vec<Port>,
 }
 
+/// A session, or the right to open one. It goes back to the idle ones when this is dropped.
+struct Loan<'a> {
+    sessions: &'a Sessions,
+    session: Option<Session>,
+}
+
+impl Drop for Loan<'_> {
+    fn drop(&mut self) {
+        let mut idle = self.sessions.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        idle.push(self.session.take());
+        self.sessions.one_is_idle.notify_one();
+    }
+}
+
+fn cuda(number: u8) -> ep::CUDA {
+    ep::CUDA::default()
+        .with_device_id(number.into())
+        // The usual search times the algorithms, so its choice and its rounding vary between runs.
+        .with_conv_algorithm_search(ConvAlgorithmSearch::Heuristic)
+        // Otherwise a fused layer norm may add up its squares in 16 bits.
+        .with_skip_layer_norm_strict_mode(true)
+}
+
 fn open(source: &Source, device: Device) -> Result<Session, String> {
     let provider = match device {
-        Device::Cpu | Device::OnnxRuntime => None,
-        Device::Cuda(number) => Some(ep::CUDA::default().with_device_id(number.into()).build()),
-        Device::CoreMl => Some(ep::CoreML::default().build()),
+        Device::Cpu | Device::OnnxRuntime | Device::SimulatedGpu => None,
+        Device::Cuda(number) => Some(cuda(number).build()),
+        // The older format has neither 16-bit tensors nor a layer norm.
+        Device::CoreMl => {
+            Some(ep::CoreML::default().with_model_format(ModelFormat::MLProgram).build())
+        }
         Device::DirectMl => Some(ep::DirectML::default().build()),
     };
     let builder = Session::builder(ENVIRONMENT.as_ref()?).map_err(|error| error.to_string())?;
@@ -166,11 +192,18 @@ impl Sessions {
         let [inputs, outputs] =
             [first.inputs(), first.outputs()].map(|all| all.iter().map(port).collect());
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let mut first = Some(first);
-        let sessions =
-            (0..if device.is_gpu() { SESSIONS_A_GPU } else { cores }).map(|_| first.take().into());
-        let sessions = sessions.collect();
-        Ok(Self { sessions, source, device, turn: 0.into(), elements, inputs, outputs })
+        let count = if device.is_gpu() { SESSIONS_A_GPU } else { cores };
+        let idle = Mutex::new((1..count).map(|_| None).chain([Some(first)]).collect());
+        Ok(Self { source, device, idle, one_is_idle: Condvar::new(), elements, inputs, outputs })
+    }
+
+    fn borrow(&self) -> Loan<'_> {
+        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let idle = self.one_is_idle.wait_while(idle, |idle| idle.is_empty());
+        Loan {
+            sessions: self,
+            session: idle.unwrap_or_else(PoisonError::into_inner).pop().flatten(),
+        }
     }
 
     pub(crate) fn run(
@@ -178,17 +211,13 @@ impl Sessions {
         inputs: &[(usize, Value)],
         wanted: &[usize],
     ) -> Result<Vec<Tensor<f32>>, String> {
-        let idle = self.sessions.iter().find_map(|session| session.try_lock().ok());
-        let mut slot = idle.unwrap_or_else(|| {
-            let turn = self.turn.fetch_add(1, Ordering::Relaxed) % self.sessions.len();
-            self.sessions[turn].lock().unwrap_or_else(PoisonError::into_inner)
-        });
-        let session = slot.take().map_or_else(|| open(&self.source, self.device), Ok)?;
         let named = inputs.iter().map(|(place, value)| {
             Ok((&*self.inputs[*place].name, input(value, self.elements[*place])?))
         });
         let named = named.collect::<ort::Result<Vec<_>>>().map_err(|error| error.to_string())?;
-        let outputs = slot.insert(session).run(named).map_err(|error| error.to_string())?;
+        let mut loan = self.borrow();
+        let session = loan.session.take().map_or_else(|| open(&self.source, self.device), Ok)?;
+        let outputs = loan.session.insert(session).run(named).map_err(|error| error.to_string())?;
         let output = |&place: &usize| outputs.get(&self.outputs[place].name).and_then(floats);
         wanted.iter().map(output).collect::<Option<_>>().ok_or(NOT_NUMBERS.into())
     }

@@ -1,16 +1,20 @@
-//! Runs an ONNX model that takes one image and gives one vector.
+//! Runs an ONNX model that takes images.
 
 use rten::Value;
 use rten_tensor::Tensor;
 use rten_tensor::prelude::*;
-use vision::{Canvas, Picture, WORKING_SIDE};
+use vision::{Canvas, WORKING_SIDE};
 
+use crate::batching::{self, Answer, Batcher, Batches};
 use crate::engine::Engine;
 use crate::port::{Port, PortKind};
-use crate::{Normalisation, Preprocessing};
+use crate::trial::unlike_images;
+use crate::{Device, Normalisation, Preprocessing};
 
 pub const LARGEST_INPUT_SIDE: usize = 8192;
 pub(crate) const NOT_FINITE: &str = "its output is not finite; check --mean and --std";
+/// Where an image and its outputs have more values than this, a GPU's batch has fewer rows.
+const VALUES_A_ROW: usize = 2 * 3 * 224 * 224;
 
 /// How a model wants its image.
 #[derive(Clone, Copy)]
@@ -21,22 +25,39 @@ pub(crate) struct Input {
     pub(crate) bytes: bool,
     pub(crate) channels: usize,
     channels_last: bool,
-    pub(crate) batch: usize,
+    /// The rows of a batch, where the graph fixes them.
+    fixed_batch: Option<usize>,
     /// Torchvision's detectors take an image without the batch's axis.
     is_batched: bool,
 }
 
+/// The outputs that a runtime gives.
+#[derive(Clone, Copy)]
+pub(crate) enum Wanted<'a> {
+    All,
+    /// The first with two axes, or else the first.
+    Vector,
+    Named(&'a str),
+}
+
 pub(crate) struct Runtime {
-    engine: Engine,
+    pub(crate) batcher: Batcher,
     pub(crate) input: Input,
+    /// These are the wanted ones.
     pub(crate) outputs: Vec<Port>,
-    /// The place of the one that gives a vector.
-    pub(crate) output: usize,
+}
+
+/// The places of a graph's inputs.
+struct Places {
+    image: usize,
     /// DETR's second input, which marks padding, with any sides that the graph fixes.
     pixel_mask: Option<(usize, [Option<usize>; 2])>,
     /// The input in which RT-DETR's and D-FINE's own exporters take the size that boxes are scaled to.
     target_size: Option<usize>,
-    image: usize,
+}
+
+pub(crate) fn finite(vector: Vec<f32>) -> Result<Vec<f32>, String> {
+    vector.iter().all(|value| value.is_finite()).then_some(vector).ok_or_else(|| NOT_FINITE.into())
 }
 
 pub(crate) fn usual_size(fixed: [Option<usize>; 2]) -> [usize; 2] {
@@ -44,7 +65,7 @@ pub(crate) fn usual_size(fixed: [Option<usize>; 2]) -> [usize; 2] {
 }
 
 impl Runtime {
-    pub(crate) fn new(engine: Engine) -> Result<Self, String> {
+    pub(crate) fn new(engine: Engine, wanted: Wanted) -> Result<Self, String> {
         let [inputs, outputs] = engine.ports();
         let [pixel_mask, target_size] = ["pixel_mask", "orig_target_sizes"]
             .map(|name| inputs.iter().position(|input| input.name == name));
@@ -76,7 +97,7 @@ impl Runtime {
         };
         let fixed_size = [width, height];
         let [width, height] = usual_size(fixed_size);
-        let batch = batch.unwrap_or(1);
+        let (fixed_batch, batch) = (batch, batch.unwrap_or(1));
         if !(1..=LARGEST_INPUT_SIDE.pow(2))
             .contains(&batch.saturating_mul(width).saturating_mul(height))
         {
@@ -92,98 +113,132 @@ impl Runtime {
             return Err("it has no output".into());
         }
         let side = |mask: usize, axis: usize| inputs[mask].shape.get(axis).copied().flatten();
-        Ok(Self {
-            engine,
-            input: Input {
-                fixed_size,
-                bytes: *kind == PortKind::Bytes,
-                channels,
-                channels_last,
-                batch,
-                is_batched: shape.len() == 4,
-            },
-            output: outputs.iter().position(|output| output.shape.len() == 2).unwrap_or(0),
-            outputs,
+        let places = Places {
+            image,
             pixel_mask: pixel_mask.map(|mask| (mask, [2, 1].map(|axis| side(mask, axis)))),
             target_size,
-            image,
-        })
+        };
+        let input = Input {
+            fixed_size,
+            bytes: *kind == PortKind::Bytes,
+            channels,
+            channels_last,
+            fixed_batch,
+            is_batched: shape.len() == 4,
+        };
+        let first = |test: &dyn Fn(&Port) -> bool| vec![outputs.iter().position(test).unwrap_or(0)];
+        let wanted = match wanted {
+            Wanted::All => Vec::from_iter(0..outputs.len()),
+            Wanted::Vector => first(&|output| output.shape.len() == 2),
+            Wanted::Named(name) => first(&|output| output.name == name),
+        };
+        let outputs = wanted.iter().map(|&place| outputs[place].clone()).collect();
+        let run = move |images| engine.run(places.fill(input, images), &wanted);
+        Ok(Self { batcher: Batcher::new(batch, run), input, outputs })
     }
 
-    pub(crate) fn all_outputs(
-        &self,
-        canvas: &Canvas,
-        preprocessing: &Preprocessing,
-    ) -> Result<Vec<Tensor<f32>>, String> {
-        self.outputs(canvas, preprocessing, &Vec::from_iter(0..self.outputs.len()))
+    /// Lets images of the preprocessing's size share batches, if the graph fixes a batch or a GPU
+    /// gains by one, and if a trial shows that they do not affect one another.
+    pub(crate) fn start_batching(&mut self, preprocessing: &Preprocessing, device: Device) {
+        let trial = unlike_images(preprocessing.framing.size)
+            .map(|image| self.input.prepare(&image, preprocessing));
+        let batches = match (self.input.fixed_batch, device.batches()) {
+            (Some(rows), on_gpu) => {
+                Batches { rows, is_padded: true, runners: on_gpu.and_then(|gpu| gpu.runners) }
+            }
+            (None, Some(batches)) => {
+                let Ok(outputs) = self.batcher.submit(trial[0].clone()).wait() else { return };
+                let values = trial[0].len() + outputs.iter().map(Tensor::len).sum::<usize>();
+                Batches { rows: batches.rows.min(batches.rows * VALUES_A_ROW / values), ..batches }
+            }
+            (None, None) => return,
+        };
+        self.batcher.share_if_independent(&trial, batches);
     }
 
-    /// For a canvas that is already framed.
-    pub(crate) fn outputs(
-        &self,
-        canvas: &Canvas,
-        preprocessing: &Preprocessing,
-        wanted: &[usize],
-    ) -> Result<Vec<Tensor<f32>>, String> {
-        let mut inputs = vec![(self.image, self.input.prepare(canvas, preprocessing))];
-        inputs.extend(self.pixel_mask.map(|(mask, fixed)| {
-            let [width, height] = [0, 1].map(|axis| fixed[axis].unwrap_or(canvas.size()[axis]));
-            (mask, Value::from(Tensor::full(&[self.input.batch, height, width], 1i32)))
-        }));
-        inputs.extend(self.target_size.map(|place| {
-            let sizes = canvas.size().map(|side| side as i32).repeat(self.input.batch);
-            (place, Value::from(Tensor::from_data(&[self.input.batch, 2], sizes)))
-        }));
-        self.engine.run(inputs, wanted)
-    }
-
-    /// Runs the model on the whole image, squeezed to its size.
-    pub(crate) fn run_plainly(
-        &self,
-        picture: &Picture,
-        normalisation: Normalisation,
-    ) -> Result<Vec<f32>, String> {
-        let plain = Preprocessing::plain(usual_size(self.input.fixed_size), normalisation);
-        self.run(&plain.framing.apply(picture), &plain)
+    /// Returns the wanted outputs for a canvas that is already framed.
+    pub(crate) fn run(&self, canvas: &Canvas, preprocessing: &Preprocessing) -> Answer {
+        self.batcher.submit(self.input.prepare(canvas, preprocessing)).wait()
     }
 
     /// Feature maps are averaged over their positions, and token sequences over their tokens.
-    pub(crate) fn run(
-        &self,
-        canvas: &Canvas,
-        preprocessing: &Preprocessing,
-    ) -> Result<Vec<f32>, String> {
-        let output = self.outputs(canvas, preprocessing, &[self.output])?.remove(0);
+    pub(crate) fn vector(&self, answer: Answer) -> Result<Vec<f32>, String> {
+        let output = answer?.remove(0);
         let values = output.to_vec();
-        let first = &values[..values.len() / self.input.batch];
         let mean = |sum: f32, count: usize| sum / count as f32;
-        // A model may change its layout within, so a square map's own shape is trusted first.
+        // A model may change its layout within, so a square map's own shape is trusted values.
         let channels_last = match *output.shape() {
             [_, a, b, c] if a != c && (a == b || b == c) => a == b,
             _ => self.input.channels_last,
         };
         let vector: Vec<f32> = match (output.shape(), channels_last) {
-            _ if first.is_empty() => return Err("its output is empty".into()),
+            _ if values.is_empty() => return Err("its output is empty".into()),
             (&[_, _, height, width], false) => {
-                first.chunks(height * width).map(|map| mean(map.iter().sum(), map.len())).collect()
+                values.chunks(height * width).map(|map| mean(map.iter().sum(), map.len())).collect()
             }
             (&[_, _, width] | &[_, _, _, width], _) => (0..width)
-                .map(|i| mean(first[i..].iter().step_by(width).sum(), first.len() / width))
+                .map(|i| mean(values[i..].iter().step_by(width).sum(), values.len() / width))
                 .collect(),
-            _ => first.to_vec(),
+            _ => values,
         };
-        if vector.iter().all(|value| value.is_finite()) {
-            Ok(vector)
-        } else {
-            Err(NOT_FINITE.into())
-        }
+        finite(vector)
+    }
+}
+
+impl Places {
+    /// Returns all the graph's inputs for a batch of images.
+    fn fill(&self, input: Input, images: Value) -> Vec<(usize, Value)> {
+        let shape = images.shape();
+        let down = if input.channels_last { 1 } else { 2 };
+        let (rows, size) = (shape[0], [shape[down + 1], shape[down]]);
+        let mut inputs = vec![(self.image, input.as_declared(images))];
+        inputs.extend(self.pixel_mask.map(|(mask, fixed)| {
+            let [width, height] = [0, 1].map(|axis| fixed[axis].unwrap_or(size[axis]));
+            (mask, Value::from(Tensor::full(&[rows, height, width], 1i32)))
+        }));
+        inputs.extend(self.target_size.map(|place| {
+            let sizes = size.map(|side| side as i32).repeat(rows);
+            (place, Value::from(Tensor::from_data(&[rows, 2], sizes)))
+        }));
+        inputs
     }
 }
 
 impl Input {
-    /// The canvas is already framed.
+    /// Normalised planes of red, green and blue.
+    pub(crate) const PLANES: Self = Self {
+        fixed_size: [None; 2],
+        bytes: false,
+        channels: 3,
+        channels_last: false,
+        fixed_batch: None,
+        is_batched: true,
+    };
+
+    /// Returns the fewest rows that a batch can have.
+    pub(crate) fn least_rows(self) -> usize {
+        self.fixed_batch.unwrap_or(1)
+    }
+
+    /// Returns the input of a graph that is run on this image alone.
+    pub(crate) fn alone(self, canvas: &Canvas, preprocessing: &Preprocessing) -> Value {
+        let image = self.prepare(canvas, preprocessing);
+        self.as_declared(batching::stacked(&[&image], self.least_rows()))
+    }
+
+    /// Removes the batch's axis for a graph that has none.
+    fn as_declared(self, mut images: Value) -> Value {
+        match &mut images {
+            Value::FloatTensor(floats) if !self.is_batched => floats.remove_axis(0),
+            Value::UInt8Tensor(bytes) if !self.is_batched => bytes.remove_axis(0),
+            _ => {}
+        }
+        images
+    }
+
+    /// Returns a batch of one. The canvas is already framed.
     pub(crate) fn prepare(self, canvas: &Canvas, preprocessing: &Preprocessing) -> Value {
-        let (Self { channels, batch, .. }, [width, height]) = (self, canvas.size());
+        let (channels, [width, height]) = (self.channels, canvas.size());
         let Normalisation { mean, std } = preprocessing.normalisation;
         let [red, green, blue] = &canvas.0;
         let grey = (channels == 1).then(|| {
@@ -200,19 +255,10 @@ impl Input {
                 if self.bytes { (0.0, 1.0) } else { (255.0 * mean[channel], 255.0 * std[channel]) };
             values.extend(plane.values().iter().map(|level| (level - shift) / scale));
         }
+        let mut tensor = Tensor::from_data(&[1, channels, height, width], values);
         if self.channels_last {
-            values = (0..values.len())
-                .map(|i| values[i % channels * width * height + i / channels])
-                .collect();
+            tensor = tensor.permuted(&[0, 2, 3, 1]).to_tensor();
         }
-        let shape = if self.channels_last {
-            [batch, height, width, channels]
-        } else {
-            [batch, channels, height, width]
-        };
-        let shape = &shape[usize::from(!self.is_batched)..];
-        let tensor =
-            Tensor::from_data(shape, if batch == 1 { values } else { values.repeat(batch) });
         if self.bytes { tensor.map(|value| value.round() as u8).into() } else { tensor.into() }
     }
 }

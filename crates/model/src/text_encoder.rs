@@ -5,7 +5,7 @@ use rten_tensor::Tensor;
 use crate::engine::Engine;
 use crate::siglip::{self, TEXT_LENGTH, WIDTH};
 use crate::tokeniser::Tokeniser;
-use crate::transformer::{Precision, Writer};
+use crate::transformer::{Arithmetic, Writer};
 use crate::{Device, Error, Weights};
 
 /// It runs on the built-in runtime, as a few phrases would not repay a device.
@@ -24,7 +24,7 @@ impl TextEncoder {
     pub fn new(weights: Weights, tokens: &Weights) -> Result<Self, Error> {
         let tokeniser = Tokeniser::parse(&tokens.read()?).map_err(|error| tokens.fault(error))?;
         let safetensors = weights.read()?;
-        let embeddings = Writer::new(&safetensors, Precision::Floats)
+        let embeddings = Writer::new(&safetensors, Arithmetic::Floats)
             .and_then(|writer| writer.values("text_model.embeddings.token_embedding.weight"))
             .map_err(|error| weights.fault(error))?;
         let graph = siglip::write_text_graph(&safetensors).map_err(|error| weights.fault(error))?;

@@ -6,11 +6,9 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+use crate::Error;
 use crate::download::Client;
-use crate::engine::Engine;
 use crate::published::Published;
-use crate::runtime::Runtime;
-use crate::{Device, Error, transformer};
 
 /// A file that should hold what is published, or only the parts of it that are needed. It is
 /// verified when it is read.
@@ -106,15 +104,8 @@ impl Weights {
         }
     }
 
-    /// Makes the graph that `write` builds from them ready to run.
-    pub(crate) fn load(
-        &self,
-        write: fn(&[u8], bool) -> transformer::Result<Vec<u8>>,
-        device: Device,
-    ) -> Result<Runtime, Error> {
-        // GPUs are faster in floats than with activations that are quantised on the fly.
-        let graph = write(&self.read()?, !device.is_gpu()).map_err(|error| self.fault(error))?;
-        Engine::new(graph, device).and_then(Runtime::new).map_err(|cause| self.fault(cause))
+    pub(crate) fn name(&self) -> &'static str {
+        self.published.name
     }
 
     fn mismatch(&self) -> Error {

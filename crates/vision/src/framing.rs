@@ -143,6 +143,11 @@ impl Framing {
     }
 
     pub fn apply(&self, picture: &Picture) -> Canvas {
+        Canvas::from(&self.pixels(picture))
+    }
+
+    /// Returns the framed picture as bytes.
+    pub fn pixels(&self, picture: &Picture) -> RgbImage {
         let (pixels, size) = (picture.pixels(), self.size.map(|side| side as u32));
         let source = [pixels.width(), pixels.height()];
         let spans = self.spans(source);
@@ -158,11 +163,11 @@ impl Framing {
             .crop(across.2, down.2, across.3, down.3);
         let visible = resize_with(pixels, across.1, down.1, &options);
         if [across.1, down.1] == size {
-            return Canvas::from(&visible);
+            return visible;
         }
         let mut padded = RgbImage::from_pixel(size[0], size[1], self.resize.padding.into());
         image::imageops::replace(&mut padded, &visible, across.0, down.0);
-        Canvas::from(&padded)
+        padded
     }
 
     /// Where a picture of this size lies on the input: its left, top, right and bottom as shares.

@@ -170,7 +170,7 @@ pub fn of_callable(
             ..Settable::default()
         },
     };
-    Ok((CallableModel { callable, preprocessing }, summary))
+    Ok((CallableModel::new(callable, preprocessing), summary))
 }
 
 /// A side that the graph fixes comes before any other.

@@ -1,6 +1,6 @@
 //! What a scan can make from a decoded image, and under which name each is cached.
 
-use model::Embedder;
+use model::{Embedder, PendingEmbedding};
 use vision::{BACKGROUND_VERSION, Descriptor, Fingerprint, Header, Picture, Pyramid, WORKING_SIDE};
 
 use crate::cache::{Key, key_of};
@@ -33,6 +33,21 @@ pub struct Request {
     pub boxes: Vec<[f32; 4]>,
     /// The image's size in the boxes' units, if those are not its pixels.
     pub extent: Option<[f32; 2]>,
+}
+
+/// What a request gave. An embedding may still be waiting for its batch.
+pub(super) enum Extracted<'a> {
+    Value(Vec<u8>),
+    Embedding(PendingEmbedding<'a>),
+}
+
+impl Extracted<'_> {
+    pub(super) fn wait(self) -> Result<Vec<u8>> {
+        match self {
+            Self::Value(value) => Ok(value),
+            Self::Embedding(embedding) => Ok(bytes_of(&embedding.wait()?)),
+        }
+    }
 }
 
 impl Extractor {
@@ -87,11 +102,11 @@ impl<'a> Extractors<'a> {
         Self { bytes, header, picture, crop: None, finer: None }
     }
 
-    pub(super) fn extract(
+    pub(super) fn extract<'model>(
         &mut self,
         request: &Request,
-        embedder: Option<&Embedder>,
-    ) -> Result<Vec<u8>> {
+        embedder: Option<&'model Embedder>,
+    ) -> Extracted<'model> {
         let [width, height] =
             request.extent.unwrap_or([self.header.width as f32, self.header.height as f32]);
         let boxes: Vec<[f32; 4]> = request
@@ -99,26 +114,26 @@ impl<'a> Extractors<'a> {
             .iter()
             .map(|[l, t, r, b]| [l / width, t / height, r / width, b / height])
             .collect();
-        let floats = match request.extractor {
-            Extractor::Fingerprint => return Ok(Fingerprint::bytes(&self.header, &self.picture)),
+        Extracted::Value(match request.extractor {
+            Extractor::Fingerprint => Fingerprint::bytes(&self.header, &self.picture),
             Extractor::Pyramid => {
-                return Ok(
-                    postcard::to_stdvec(&Pyramid::of(&self.picture)).expect("it is plain data")
-                );
+                postcard::to_stdvec(&Pyramid::of(&self.picture)).expect("it is plain data")
             }
-            Extractor::Preview => return Ok(self.view(boxes.first()).preview(PREVIEW_SIDE)),
-            Extractor::Background => vision::background(&self.picture, &boxes),
-            Extractor::Descriptor(descriptor) => descriptor.describe(self.view(boxes.first())),
+            Extractor::Preview => self.view(boxes.first()).preview(PREVIEW_SIDE),
+            Extractor::Background => bytes_of(&vision::background(&self.picture, &boxes)),
+            Extractor::Descriptor(descriptor) => {
+                bytes_of(&descriptor.describe(self.view(boxes.first())))
+            }
             Extractor::Embedding => {
                 let embedder = embedder.expect(HAS_EMBEDDER);
-                match boxes.first() {
-                    Some(&edges) => embedder
-                        .embed(&self.at_least(CROP_DETAIL * embedder.side).cropped(edges))?,
-                    None => embedder.embed(self.at_least(embedder.side))?,
-                }
+                return Extracted::Embedding(match boxes.first() {
+                    Some(&edges) => {
+                        embedder.submit(&self.at_least(CROP_DETAIL * embedder.side).cropped(edges))
+                    }
+                    None => embedder.submit(self.at_least(embedder.side)),
+                });
             }
-        };
-        Ok(bytes_of(&floats))
+        })
     }
 
     fn view(&mut self, edges: Option<&[f32; 4]>) -> &Picture {

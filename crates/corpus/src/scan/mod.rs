@@ -16,7 +16,7 @@ use vision::{DecodeError, Header, WORKING_SIDE};
 
 use crate::cache::{CacheStore, Key, key_of};
 use crate::error::Result;
-use crate::workers::{CancelToken, map_with_progress};
+use crate::workers::{CancelToken, map_with_model};
 use extract::Extractors;
 
 pub(crate) use extract::bytes_of;
@@ -66,7 +66,8 @@ pub fn scan<Item: Sync>(
         blob
     }));
     let scanner = Scanner::open(reader.with_thumbnails(thumbnails), extractors, cache, embedder);
-    let done = map_with_progress("Reading images", cancel, items, |item| {
+    let batcher = embedder.map(Embedder::batcher);
+    let done = map_with_model("Reading images", cancel, batcher, items, |item| {
         keep(item, scanner.read(&job(item))?)
     });
     let summary = ScanSummary {
@@ -139,7 +140,7 @@ impl<'a> Scanner<'a> {
         {
             self.contents.put(stamp, &content);
         }
-        self.recall(content, job).map_or_else(|| self.decode(content, &bytes, job), Ok)
+        self.recall(content, job).map_or_else(|| self.decode(content, bytes, job), Ok)
     }
 
     fn recall(&self, content: Key, job: &Job) -> Option<ScanOutcome> {
@@ -155,8 +156,8 @@ impl<'a> Scanner<'a> {
         Some(Ok(Scanned { content, header, values }))
     }
 
-    fn decode(&self, content: Key, bytes: &[u8], job: &Job) -> Result<ScanOutcome> {
-        let decoded = vision::decode(bytes, WORKING_SIDE);
+    fn decode(&self, content: Key, bytes: Vec<u8>, job: &Job) -> Result<ScanOutcome> {
+        let decoded = vision::decode(&bytes, WORKING_SIDE);
         if self.headers.get(content).is_none() {
             let header = postcard::to_stdvec(&decoded.as_ref().map(|(header, _)| header));
             self.headers.put(content, &header.expect("a header is plain data"));
@@ -166,23 +167,19 @@ impl<'a> Scanner<'a> {
             Err(error) => return Ok(Err(error.to_string())),
         };
         self.decoded.fetch_add(1, Relaxed);
-        let mut extractors = Extractors::new(bytes, header.clone(), picture);
-        let value = |request: &Request| {
+        let mut extractors = Extractors::new(&bytes, header.clone(), picture);
+        let start = |request: &Request| {
             let (store, key) = (&self.values[&request.extractor], request.key(content));
-            store.get(key).map_or_else(
-                || {
-                    extractors
-                        .extract(request, self.embedder)
-                        .inspect(|value| store.put(key, value))
-                },
-                Ok,
-            )
+            store.get(key).ok_or_else(|| (store, key, extractors.extract(request, self.embedder)))
         };
-        Ok(Ok(Scanned {
-            content,
-            header,
-            values: job.wanted.iter().map(value).collect::<Result<_>>()?,
-        }))
+        let started = Vec::from_iter(job.wanted.iter().map(start));
+        // Many workers wait for one batch, so they let go of their files and pictures first.
+        drop(extractors);
+        drop(bytes);
+        let values = started.into_iter().map(|cached| {
+            cached.or_else(|(store, key, new)| new.wait().inspect(|value| store.put(key, value)))
+        });
+        Ok(Ok(Scanned { content, header, values: values.collect::<Result<_>>()? }))
     }
 }
 

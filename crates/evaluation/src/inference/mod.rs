@@ -13,7 +13,7 @@ use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
 
 use corpus::settings::Settings;
-use corpus::workers::{CancelToken, map_with_progress};
+use corpus::workers::{CancelToken, map_with_model};
 use corpus::{Corpus, Error, ImageId, Result, SkipReason};
 use data::number_distinct;
 use learn::{Random, argmax};
@@ -40,6 +40,8 @@ pub struct ModelUnderTest {
     kind: Box<dyn Kind>,
     /// The passes through the model that a check may make.
     pub budget: usize,
+    /// The passes through a rewritten copy of it, which runs on the CPU, one image at a time.
+    pub inner_budget: usize,
     /// The number of masks, if saliency maps are by RISE.
     pub rise: Option<usize>,
     /// The false-positive rate for which out-of-distribution thresholds are set.
@@ -144,7 +146,7 @@ impl ModelUnderTest {
         jobs: &[Job],
         work: impl Fn(&Job) -> Result<Done> + Sync,
     ) -> Result<Vec<Done>> {
-        map_with_progress(title, &self.cancel, jobs, work)
+        map_with_model(title, &self.cancel, Some(self.model.batcher()), jobs, work)
     }
 
     /// Makes the second pass over the pixels, for checks that alter them.

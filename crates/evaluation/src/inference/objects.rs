@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use corpus::workers::map_with_model;
 use corpus::{Corpus, Error, ImageId, Result, SkipReason, output};
 use data::masks::{Segmentation, cell_at};
 use data::{Dataset, Mask, Rect};
@@ -181,8 +182,9 @@ impl ModelUnderTest {
                     ),
                 }
             })?;
-        Ok(self.map("Finding objects", cases, |case| {
-            let map = foreground.estimate(&self.picture(case.image)?)?;
+        let batcher = Some(foreground.batcher());
+        Ok(map_with_model("Finding objects", &self.cancel, batcher, cases, |case| {
+            let map = foreground.estimate(self.picture(case.image)?)?;
             let side = map.width() as f32;
             Ok(self.region(case, |[x, y]| map.between(x * side - 0.5, y * side - 0.5) > 0.0))
         })?)

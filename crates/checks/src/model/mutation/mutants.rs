@@ -71,12 +71,12 @@ fn scaled(layer: &Layer, share: f32, factor: f32, random: &mut Random) -> Vec<f3
 
 /// Runs each mutant on the correctly classified images with the lowest margins, until it errs.
 pub(super) fn test(under_test: &ModelUnderTest, inner: &Inner) -> Result<MutationTest> {
-    let count = (under_test.budget / PASSES_A_MUTANT).clamp(FEWEST_MUTANTS, MOST_MUTANTS);
+    let count = (under_test.inner_budget / PASSES_A_MUTANT).clamp(FEWEST_MUTANTS, MOST_MUTANTS);
     let mut cases: Vec<&Case> = under_test.hits().collect();
     cases.sort_by(|a, b| {
         under_test.margin(a, &a.logits).total_cmp(&under_test.margin(b, &b.logits))
     });
-    cases.truncate(under_test.budget / count);
+    cases.truncate(under_test.inner_budget / count);
     let pictures = under_test
         .each("Reading images", &cases, |_, canvas| Ok(canvas.to_picture().pixels().clone()))?;
     let mutant = |&number: &usize| {

@@ -136,8 +136,8 @@ impl Focus for Classifier {
 
     fn activations(&self, under_test: &ModelUnderTest) -> Result<Activations> {
         let inner = under_test.inner()?.filter(Inner::has_activations);
-        let most =
-            (under_test.budget / if under_test.field.is_empty() { 2 } else { 3 }).min(MOST_IMAGES);
+        let most = (under_test.inner_budget / if under_test.field.is_empty() { 2 } else { 3 })
+            .min(MOST_IMAGES);
         let without_logits = |&image: &ImageId| labelled(&under_test.corpus, image, Vec::new());
         let cases = |images: &[ImageId]| Ok(images.iter().map(without_logits).collect());
         Activations::record(under_test, inner.is_some(), usize::MAX, cases, |cases| {

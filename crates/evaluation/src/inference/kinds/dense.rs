@@ -167,7 +167,7 @@ impl Focus for Dense {
         };
         let has_features =
             inner.is_some() || under_test.test.iter().any(|case| !case.scene.features.is_empty());
-        let most = if has_features { under_test.budget / 3 } else { 0 };
+        let most = if has_features { under_test.inner_budget / 3 } else { 0 };
         let cases = |images: &[ImageId]| self.predict(under_test, images, None);
         Activations::record(under_test, has_features, most, cases, viewed)
     }

@@ -1,6 +1,6 @@
 //! Chooses how a detector's or a segmenter's outputs are read, and stops where that is open and matters.
 
-use corpus::workers::{CancelToken, map_with_progress};
+use corpus::workers::{CancelToken, map_with_model};
 use corpus::{Corpus, ImageId, Result};
 use data::Dataset;
 use model::Predictor;
@@ -84,7 +84,7 @@ impl Clues {
             })
         };
         let title = "Reading the model's outputs";
-        self.samples.extend(map_with_progress(title, cancel, &images, run)?);
+        self.samples.extend(map_with_model(title, cancel, Some(model.batcher()), &images, run)?);
         (self.images, self.present) = (images, corpus.classes_in(0).len());
         Ok(())
     }

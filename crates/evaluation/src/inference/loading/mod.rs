@@ -70,6 +70,11 @@ pub struct Workload {
     pub wants_all: bool,
 }
 
+fn batched(mut network: Network) -> Box<dyn Predictor> {
+    network.start_batching();
+    Box::new(network)
+}
+
 /// Tries the model, so that a fault shows before any image is read.
 pub fn open(options: &ExamineConfig, context: &RunContext) -> Result<Opened> {
     let (path, typed) = (&options.model, &options.preprocessing);
@@ -93,11 +98,11 @@ pub fn open(options: &ExamineConfig, context: &RunContext) -> Result<Opened> {
             let dense = (!is_classifier)
                 .then(|| dense::configure(&mut network, &facts, count(&names), options));
             match dense.transpose()?.flatten() {
-                Some((dense, input)) => (Box::new(network), Some(dense), input),
+                Some((dense, input)) => (batched(network), Some(dense), input),
                 None => {
                     let mut network = if is_classifier { network } else { as_classifier()? };
                     let input = preprocessing::configure(&mut network, path, &facts, typed)?;
-                    (Box::new(network), None, input)
+                    (batched(network), None, input)
                 }
             }
         }
@@ -109,7 +114,8 @@ pub fn open(options: &ExamineConfig, context: &RunContext) -> Result<Opened> {
         Some(_) => drop(model.outputs(&trial, model.preprocessing())?),
         None => drop(model.logits(&trial)?),
     }
-    let seconds_a_pass = start.elapsed().as_secs_f64() / rayon::current_num_threads() as f64;
+    let at_once = model.batcher().passes_at_once(rayon::current_num_threads());
+    let seconds_a_pass = start.elapsed().as_secs_f64() / at_once as f64;
     Ok(Opened { model, dense, outputs, names, seconds_a_pass, input })
 }
 
@@ -125,7 +131,7 @@ pub fn prepare(
     let Opened { model, dense, outputs, names, seconds_a_pass, mut input } = opened;
     let is_dense = dense.is_some();
     let checks = if is_dense { DENSE_CHECKS } else { workload.offered };
-    let budget::Passes { a_check: budget, scored } = budget::passes(
+    let budget::Passes { a_check: budget, scored, inner: inner_budget } = budget::passes(
         options.budget,
         &*model,
         &Canvas::trial(model.size()),
@@ -208,6 +214,7 @@ pub fn prepare(
         model,
         kind,
         budget,
+        inner_budget,
         rise: options.rise,
         false_alarms: options.false_alarms,
         test: Vec::new(),
