@@ -70,7 +70,7 @@ class Bridge:
     def __call__(self, pixels: bytes) -> bytes:
         # The run will end with this error, so the images of a failed batch are not tried alone.
         if self.error:
-            raise self.error
+            raise InputError("stopped")
         try:
             images = np.frombuffer(bytearray(pixels), np.float32).reshape(
                 -1, 3, self.height, self.width

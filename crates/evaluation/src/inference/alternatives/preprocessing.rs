@@ -3,7 +3,7 @@
 use corpus::Result;
 use corpus::preprocessing::{Settable, channel_order_flag, normalisation_flags, resize_flag};
 use model::{Normalisation, Preprocessing};
-use vision::{Fit, Framing};
+use vision::{Canvas, Fit, Framing};
 
 use super::Alternative;
 use crate::inference::{Case, ModelUnderTest, image_size};
@@ -83,13 +83,18 @@ fn likely_gain(under_test: &ModelUnderTest, cases: &[&Case], hits: &[bool], erro
 fn hits(under_test: &ModelUnderTest, case: &Case, candidates: &[Candidate]) -> Result<Vec<bool>> {
     let picture = under_test.picture(case.image)?;
     let (focus, size) = (under_test.kind.focus(), image_size(&under_test.corpus, case.image));
+    let framed = |candidate: &Candidate| {
+        focus.framing(candidate.preprocessing.framing, size).pixels(&picture)
+    };
+    let inputs = Vec::from_iter(candidates.iter().map(framed));
+    // Many workers wait for one batch, and a picture may be far larger than the model's inputs.
+    drop(picture);
     // A model may well fail on an input that it was not made for.
-    let is_hit = |Candidate { preprocessing, .. }: &Candidate| {
-        let canvas = focus.framing(preprocessing.framing, size).apply(&picture);
-        let logits = focus.logits(under_test, case.target(), &canvas, preprocessing);
+    let is_hit = |(Candidate { preprocessing, .. }, pixels): (&Candidate, _)| {
+        let logits = focus.logits(under_test, case.target(), &Canvas::from(pixels), preprocessing);
         logits.is_ok_and(|logits| under_test.is_hit(case, &logits))
     };
-    Ok(candidates.iter().map(is_hit).collect())
+    Ok(candidates.iter().zip(&inputs).map(is_hit).collect())
 }
 
 /// The smaller changes come first, and win a tie.
