@@ -13,12 +13,13 @@ from pathlib import Path
 
 import numpy as np
 from images import real_photos
+from numpy.typing import NDArray
 from PIL import Image
 
 SIZE = (500, 375)
 CLASSES = 10
 BATCH = 64
-# A second run on this share of the images tells the time to start from the time an image.
+# A second run on this share of the images tells the time to start from the time for each image.
 SMALL_SHARE = 0.2
 
 
@@ -37,8 +38,9 @@ def write_photos(folder: Path, photos: list[Path], count: int) -> None:
         list(pool.map(write, range(count)))
 
 
-def pixels_of(files: list[Path]) -> np.ndarray:
-    return np.stack([Image.open(file).convert("RGB").resize((224, 224)) for file in files])
+def pixels_of(files: list[Path]) -> NDArray[np.uint8]:
+    images = (Image.open(file).convert("RGB").resize((224, 224)) for file in files)
+    return np.stack([np.asarray(image) for image in images])
 
 
 def embed_with_pytorch(folder: Path, device: str) -> None:

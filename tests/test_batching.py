@@ -66,9 +66,9 @@ def confidences(model, folder, **options):
     return [float(row["confidence"]) for row in rows]
 
 
-def alone(logits_of):
+def alone(logits_of, tolerance=1e-5):
     logits = np.concatenate([logits_of(image[None]) for image in IMAGES])
-    return pytest.approx(torch.tensor(logits).softmax(1).amax(1).numpy(), abs=1e-5)
+    return pytest.approx(torch.tensor(logits).softmax(1).amax(1).numpy(), abs=tolerance)
 
 
 @pytest.mark.parametrize(
@@ -79,9 +79,14 @@ def alone(logits_of):
 def test_an_answer_does_not_depend_on_the_batch(folder, tmp_path, beginning, batch, device):
     onnx.save(classifier(beginning, batch), model := tmp_path / "m.onnx")
     session = onnxruntime.InferenceSession(classifier(beginning, 1).SerializeToString())
-    expected = alone(lambda image: session.run(None, {"x": image})[0])
+    onnx.save(classifier(beginning, 1), single := tmp_path / "single.onnx")
+    expected = confidences(single, folder, device=device, **SCALING)
+    # The built-in runtime rounds a tie between two 8-bit levels in its own way.
+    tolerance = 1e-3 if (beginning, device) == ("quantised dynamically", "cpu") else 1e-5
+    assert expected == alone(lambda image: session.run(None, {"x": image})[0], tolerance)
     for threads in (1, 3):
-        assert confidences(model, folder, device=device, threads=threads, **SCALING) == expected
+        ours = confidences(model, folder, device=device, threads=threads, **SCALING)
+        assert ours == pytest.approx(expected, abs=2e-6)
 
 
 def test_a_callable_that_mixes_its_rows_gets_one_image_at_a_time(folder):

@@ -346,13 +346,27 @@ def test_a_model_that_leans_on_context_is_condemned(boats, tmp_path, wrap, folde
     assert bad["background"]["status"] == "fail"
 
 
-def test_an_onnx_segmenter_writes_masks_for_trust(secondpoll, boats, tmp_path):
+def export_segmenter(file, **options):
     model = torch.nn.Sequential(torch.nn.Conv2d(3, 2, 2, stride=2))
     model[0].weight.data = torch.tensor([[0.0, 0, 0], [1, -1, 0]])[:, :, None, None].repeat(
         1, 1, 2, 2
     )
     model[0].bias.data = torch.tensor([8.0, 0])
-    torch.onnx.export(model, (torch.zeros(1, 3, SIDE, SIDE),), tmp_path / "m.onnx", dynamo=False)
+    torch.onnx.export(model, (torch.zeros(1, 3, SIDE, SIDE),), file, dynamo=False, **options)
+
+
+def test_a_segmenter_gives_the_same_checks_in_batches(boats, tmp_path):
+    export_segmenter(model := tmp_path / "m.onnx", input_names=["x"], dynamic_axes={"x": [0]})
+    options = {"budget": 500, "cache": tmp_path / "cache", "field": boats / "boxes"}
+    alone, batched = (
+        package.examine(model, boats / "regions", device=device, **options).to_dict()["checks"]
+        for device in ("onnxruntime", "simulated-gpu")
+    )
+    assert batched == alone and batched["stress"]["values"]["n"] >= 10
+
+
+def test_an_onnx_segmenter_writes_masks_for_trust(secondpoll, boats, tmp_path):
+    export_segmenter(tmp_path / "m.onnx")
     flags = ["--predictions", f"{tmp_path}/predicted/", "--field", boats / "boxes", "--budget", 100]
     checks = secondpoll("examine", tmp_path / "m.onnx", boats / "regions", *flags)["checks"]
     score = secondpoll("trust", tmp_path / "predicted", "--data", boats / "regions")["checks"][

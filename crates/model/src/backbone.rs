@@ -7,7 +7,7 @@ use rten_tensor::Tensor;
 use vision::Picture;
 
 use crate::batching::{Answer, Batcher};
-use crate::embedder::Embed;
+use crate::embed::Embed;
 use crate::engine::Engine;
 use crate::runtime::{self, Input};
 use crate::transformer::{self, Arithmetic, SIDE};

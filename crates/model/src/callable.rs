@@ -8,7 +8,7 @@ use rten_tensor::prelude::*;
 use vision::{Canvas, Picture};
 
 use crate::batching::{Answer, Batcher, Batches};
-use crate::embedder::Embed;
+use crate::embed::Embed;
 use crate::heads::{Array, Outputs};
 use crate::trial::unlike_images;
 use crate::{Error, Predictor, Preprocessing};

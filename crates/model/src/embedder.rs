@@ -2,30 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use rten::Value;
 use vision::{Picture, Plane, WORKING_SIDE};
 
 use crate::backbone::Backbone;
-use crate::batching::{Answer, Batcher, Ticket};
+use crate::batching::{Batcher, Ticket};
+use crate::embed::Embed;
 use crate::transformer::weight_range;
 use crate::trial::{TRIAL_IMAGES, trial_image};
 use crate::{
     CallableModel, Device, Error, Network, Normalisation, Predictor, Preprocessing, Weights,
     dinov2, siglip,
 };
-
-/// A model that gives one vector for a picture.
-pub(crate) trait Embed: Send + Sync {
-    fn batcher(&self) -> &Batcher;
-
-    fn input(&self, picture: &Picture) -> Value;
-
-    fn vector(&self, answer: Answer) -> Result<Vec<f32>, Error>;
-
-    fn submit(&self, picture: &Picture) -> Ticket {
-        self.batcher().submit(self.input(picture))
-    }
-}
 
 /// The embedding of a picture that may still be waiting for its batch.
 pub struct PendingEmbedding<'a> {

@@ -4,7 +4,7 @@ use vision::{Picture, Plane};
 
 use crate::backbone::Backbone;
 use crate::dinov2::{self, GRID, WIDTH};
-use crate::embedder::Embed;
+use crate::embed::Embed;
 use crate::{Batcher, Device, Error, Normalisation, Weights};
 
 const ROUNDS: usize = 10;

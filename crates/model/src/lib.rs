@@ -8,6 +8,7 @@ mod cost;
 mod device;
 mod dinov2;
 mod download;
+mod embed;
 mod embedder;
 mod engine;
 mod export;

@@ -9,7 +9,7 @@ use rten_tensor::prelude::*;
 use vision::{Canvas, Picture};
 
 use crate::batching::{Answer, Batcher};
-use crate::embedder::Embed;
+use crate::embed::Embed;
 use crate::heads::{Array, Outputs};
 use crate::onnx_file::{self, FEATURES, OnnxFile};
 use crate::port::PortKind;
