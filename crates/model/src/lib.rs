@@ -1,11 +1,14 @@
 //! The ONNX runtime, the pretrained networks and their download.
 
+mod backbone;
+mod batching;
 mod bounds;
 mod callable;
 mod cost;
 mod device;
 mod dinov2;
 mod download;
+mod embed;
 mod embedder;
 mod engine;
 mod export;
@@ -24,14 +27,16 @@ mod siglip;
 mod text_encoder;
 mod tokeniser;
 mod transformer;
+mod trial;
 mod weights;
 
 use std::path::PathBuf;
 
+pub use batching::{Batcher, Seat};
 pub use bounds::Certifier;
 pub use callable::{Callable, CallableModel, Function};
 pub use device::Device;
-pub use embedder::Embedder;
+pub use embedder::{Embedder, PendingEmbedding};
 pub use export::Classifier;
 pub use foreground::Foreground;
 pub use inner::{Inner, Layer, Seen};
