@@ -1,43 +1,86 @@
-"""The search for copies on Ray beside that of one process, on generated images."""
+"""The search for copies on Ray beside that of one process, at several sizes and partitionings."""
 
 import json
-import resource
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from threading import Thread
+from typing import Any
 
+import psutil
 import ray
 import secondpoll.ray
-from measure import HERE, PROGRAM, measure
+from measure import HERE, PROGRAM, Cost, measure
 
-PARTS = 4
-
-
-def peak_bytes() -> int:
-    return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+PARTS = (2, 5, 10)
 
 
-def main(count: int) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        shards = Path(scratch) / "shards"
-        measure(sys.executable, HERE / "images.py", "generated", shards, str(count))
-        ray.init(include_dashboard=False)
-        before, start = peak_bytes(), time.monotonic()
-        found = secondpoll.ray.copies(shards, parts=PARTS)
-        wall, peak = time.monotonic() - start, peak_bytes()
-        print(f"Ray, {PARTS} parts: {len(found['groups'])} sets of copies in {wall:.0f} s.")
-        growth = (peak - before) / count
-        print(f"The driver: {peak / 1e6:.0f} MB, of which {growth:.1f} bytes an image.", flush=True)
-        ray.shutdown()
-        options = ["--only", "duplicates", "--cache", f"{scratch}/cache", "--json", "-"]
-        one = measure(PROGRAM, "audit", shards, *options)
-        groups = json.loads(one.output)["checks"]["duplicates"]["values"]["groups"]
-        theirs = {frozenset(path.split(".tar/")[-1] for path in own) for own in found["groups"]}
-        shared = sum(frozenset(group) in theirs for group in groups)
-        print(f"One process: {len(groups)} sets, of which Ray found {shared},", end=" ")
-        print(f"in {one.wall:.0f} s and {one.megabytes:.0f} MB.")
+def workers() -> list[psutil.Process]:
+    """Ray's workers descend from this process, and take their task's name."""
+    found = []
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            found += [process] if process.name().startswith("ray::") else []
+    return found
+
+
+def kill_a_worker_in_the_shuffle(killed: list[int]) -> None:
+    while not killed:
+        time.sleep(0.05)
+        for worker in workers():
+            with suppress(psutil.Error):
+                if not killed and "MapBatches" in " ".join(worker.cmdline()):
+                    worker.kill()
+                    killed.append(worker.pid)
+
+
+def cpu_seconds() -> float:
+    """Counts this process and Ray's, with those that have ended."""
+    seconds = 0.0
+    for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
+        with suppress(psutil.Error):
+            seconds += sum(process.cpu_times()[:4])
+    return seconds
+
+
+def one_process(shards: Path) -> tuple[dict[str, Any], Cost]:
+    options = ["--only", "duplicates,leakage", "--cache", shards.parent / "cache", "--json", "-"]
+    cost = measure(PROGRAM, "audit", shards, *map(str, options))
+    checks = json.loads(cost.output)["checks"]
+    groups, leaked = checks["duplicates"]["values"]["groups"], checks["leakage"]["values"]["leaked"]
+    return {"groups": sorted(map(sorted, groups)), "leaked": sorted(leaked)}, cost
+
+
+def rows(count: int, scratch: Path) -> Iterator[str]:
+    shards = scratch / "shards"
+    measure(sys.executable, HERE / "images.py", "generated", shards, str(count))
+    expected, cost = one_process(shards)
+    sets = len(expected["groups"])
+    yield f"| {count:,} | One process | {cost.seconds:.0f} | {cost.wall:.0f} | {sets:,} sets |"
+    for parts, kills in [*((parts, False) for parts in PARTS), (PARTS[1], True)]:
+        killed: list[int] = []
+        if kills:
+            Thread(target=kill_a_worker_in_the_shuffle, args=[killed], daemon=True).start()
+        before, start = cpu_seconds(), time.monotonic()
+        found = secondpoll.ray.copies(shards, parts=parts)
+        seconds, wall = cpu_seconds() - before, time.monotonic() - start
+        is_same = all(found[name] == value for name, value in expected.items())
+        search = f"{parts} parts{', a worker killed' if killed else ''}"
+        findings = "The same" if is_same else "**Different**"
+        yield f"| {count:,} | {search} | {seconds:.0f} | {wall:.0f} | {findings} |"
+
+
+def main(counts: list[int]) -> None:
+    ray.init(address="local", include_dashboard=False)
+    print("| Images | Search | CPU s | Wall s | Findings |")
+    for count in counts:
+        with tempfile.TemporaryDirectory() as scratch:
+            for row in rows(count, Path(scratch)):
+                print(row, flush=True)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(list(map(int, sys.argv[1:])))

@@ -8,7 +8,7 @@ use std::time::Duration;
 use pyo3::exceptions::{PyOSError, PyRuntimeError};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use secondpoll::python::{self, Answer, Callable, Caller, Function, Subset};
+use secondpoll::python::{self, Answer, Callable, Caller, Function, Parcels, Part, Share, Subset};
 
 const LOOK_FOR_SIGNALS_EVERY: Duration = Duration::from_millis(50);
 
@@ -26,12 +26,30 @@ fn function(model: Py<PyAny>) -> Function {
     })
 }
 
-/// Some parts and the number of all, or else the keys of some images.
-fn subset((chosen, count): (Vec<u64>, Option<u64>)) -> Subset {
-    match count {
-        Some(count) => Subset::Parts { chosen, count },
-        None => Subset::Images(chosen.into_iter().collect()),
+/// A part to scan with the number of all, or the keys of the images to judge, or else neither.
+type Images = (Option<[u64; 2]>, Option<Vec<u64>>);
+
+fn share((part, keys): Images) -> Share {
+    match part {
+        Some([part, count]) => Share::Scan(Subset::Part { part, count }),
+        None => Share::Judge(keys.map(|keys| Subset::Images(keys.into_iter().collect()))),
     }
+}
+
+/// Takes one step of a search for copies with one part's images, and returns what that sends.
+#[pyfunction]
+fn step(
+    py: Python,
+    name: &str,
+    part: usize,
+    parts: usize,
+    images: &[u8],
+    parcels: Vec<Bound<PyBytes>>,
+    threads: usize,
+) -> PyResult<Parcels> {
+    let parcels = Vec::from_iter(parcels.iter().map(|parcel| parcel.as_bytes()));
+    py.detach(|| python::step(name, &Part::new(part, parts, images), &parcels, threads))
+        .map_err(|error| PyRuntimeError::new_err(error.to_string()))
 }
 
 /// The kind of answer, an exit status, and its texts.
@@ -40,13 +58,13 @@ fn run(
     py: Python,
     arguments: Vec<OsString>,
     model: Option<Model>,
-    images: Option<(Vec<u64>, Option<u64>)>,
+    images: Option<Images>,
 ) -> PyResult<(&'static str, u8, Vec<String>)> {
     let callable = model.map(|(name, code, size, batch, call)| {
         Callable::with_code(name, code, size, batch, function(call))
     });
     let caller =
-        Caller { callable, wants_page: true, subset: images.map(subset), ..Caller::default() };
+        Caller { callable, wants_page: true, share: images.map(share), ..Caller::default() };
     let (sender, mut receiver) = channel();
     let (token, calls_back) = (caller.cancel.clone(), caller.callable.is_some());
     let worker = std::thread::spawn(move || {
@@ -100,7 +118,7 @@ fn is_own_output(file: PathBuf) -> bool {
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::{command_line, is_own_output, run, usual_cache};
+    use super::{command_line, is_own_output, run, step, usual_cache};
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

@@ -71,7 +71,11 @@ def test_paths_are_meant_from_the_callers_folder(cluster, shapes, tmp_path, monk
     assert report["datasets"][0]["name"] == "town" and "round" in report["datasets"][0]["classes"]
 
 
-def test_a_failure_comes_back_as_it_is_and_ends_the_other_shards(cluster, shapes, tmp_path):
+def test_a_failure_comes_back_as_it_is_and_starts_no_other_shard(
+    cluster, shapes, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(ray, "cancel", lambda _: pytest.fail("cancelling can abort the process"))
+
     def failing(images):
         (tmp_path / f"began-{uuid.uuid4()}").touch()
         raise ZeroDivisionError
@@ -83,49 +87,86 @@ def test_a_failure_comes_back_as_it_is_and_ends_the_other_shards(cluster, shapes
     assert len(list(tmp_path.glob("began-*"))) < 100
 
 
-@pytest.fixture(scope="module", params=["folders", "shards"])
-def with_copies(request, tmp_path_factory):
-    """Of 600 images, 60 have a cropped copy and 20 of those an exact one, each in any split."""
-    folder, random = tmp_path_factory.mktemp("copies"), np.random.default_rng(0)
-    grids = random.integers(0, 256, (600, 8, 8), np.uint8)
-    images = [Image.fromarray(grid).resize((64, 64)) for grid in grids]
+def write_with_copies(folder, originals, is_sharded):
+    """Each image lies in any split, and some are tied to others in each way that `audit` knows."""
+    random = np.random.default_rng(0)
+
+    def smooth(width):
+        return Image.fromarray(random.integers(0, 256, (8, width // 8), np.uint8)).resize((width, 64))
+
+    images = [smooth(64) for _ in range(originals)]
     images += [image.resize((56, 56), box=(2, 1, 62, 63)) for image in images[:60]] + images[:20]
-    for image in images:
+    images += [Image.new("L", (64, 64), level) for level in (0, 0, 9)]
+    named = {random.bytes(6).hex(): image for image in images}
+    for number in range(10):
+        image = smooth(64)
+        named[f"{number:x}shot_jpg.rf.a"] = image
+        named[f"{number:x}shot_jpg.rf.b"] = Image.blend(image, smooth(64), 0.3)
+    pan = smooth(256)
+    named |= {f"frame{number}": pan.crop((number, 0, number + 64, 64)) for number in range(40)}
+    for name, image in named.items():
         split = random.choice(["train-0", "train-1", "train-2", "test-0"])
         (folder / split).mkdir(exist_ok=True)
-        image.save(folder / split / f"{random.bytes(6).hex()}.jpg")
+        image.save(folder / split / f"{name}.jpg")
     for part in list(folder.iterdir()):
-        if request.param == "shards":
+        if is_sharded:
             with tarfile.open(f"{part}.tar", "w") as shard:
-                for file in part.iterdir():
+                for file in sorted(part.iterdir()):
                     shard.add(file, file.name)
         else:
             shutil.copytree(part, folder / part.name[:-2] / "things", dirs_exist_ok=True)
         shutil.rmtree(part)
-    return folder
+    return len(named)
 
 
-@pytest.mark.parametrize("is_killed", [False, True])
-def test_parts_find_the_copies_and_leaks_of_one_process(
-    cluster, with_copies, tmp_path, monkeypatch, is_killed
-):
-    search, mark = pickle.dumps(_parts.search_parts), tmp_path / "killed"
-
-    def dying(*arguments):
-        if not mark.exists():
-            mark.touch()
-            os.kill(os.getpid(), signal.SIGKILL)
-        return pickle.loads(search)(*arguments)
-
-    if is_killed:
-        monkeypatch.setattr(_parts, "search_parts", dying)
-    monkeypatch.setattr(ray, "cancel", lambda _: pytest.fail("it cancelled a finished task"))
-    found = secondpoll.ray.copies(with_copies, parts=4)
-    checks = sp.audit(with_copies, cache=tmp_path, only="duplicates,leakage").to_dict()["checks"]
+@pytest.fixture(scope="module", params=[(400, False), (2500, True)], ids=["folders", "shards"])
+def audited(request, tmp_path_factory):
+    """A dataset, and what one process finds in it. The larger one's index has many cells."""
+    folder, cache = tmp_path_factory.mktemp("copies"), tmp_path_factory.mktemp("cache")
+    images = write_with_copies(folder, *request.param)
+    checks = sp.audit(folder, cache=cache, only="duplicates,leakage").to_dict()["checks"]
     groups, leaks = checks["duplicates"]["values"]["groups"], checks["leakage"]["values"]
-    assert len(groups) >= 55 and mark.exists() == is_killed
-    # A part cannot know whether a name is in another shard too, so it always gives the shard.
-    named = [sorted(path.split(".tar/")[-1] for path in own) for own in found["groups"]]
-    assert sorted(named) == sorted(map(sorted, groups))
-    leaked = sorted(path.split(".tar/")[-1] for path in found["leaked"])
-    assert (found["images"], leaked) == (680, sorted(leaks["leaked"]))
+    assert len(groups) >= 65 and leaks["recordings"]
+    return folder, {
+        "images": images,
+        "held_out": leaks["held_out"],
+        "skipped": [],
+        "groups": sorted(map(sorted, groups)),
+        "leaked": sorted(leaks["leaked"]),
+    }
+
+
+@pytest.mark.parametrize("parts", [1, 3, 5])
+def test_any_number_of_parts_finds_what_one_process_does(cluster, audited, parts):
+    folder, expected = audited
+    assert secondpoll.ray.copies(folder, parts=parts) == expected
+
+
+def test_workers_that_are_killed_in_the_search_change_nothing(
+    cluster, audited, tmp_path, monkeypatch
+):
+    (folder, expected), take_step = audited, pickle.dumps(_parts.take_step)
+
+    def dying(table, step, *arguments):
+        if step in ("search", "compare") and not (tmp_path / step).exists():
+            (tmp_path / step).touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        yield from pickle.loads(take_step)(table, step, *arguments)
+
+    monkeypatch.setattr(_parts, "take_step", dying)
+    assert secondpoll.ray.copies(folder, parts=4) == expected
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_only_copies_finds_the_same_sets_and_no_neighbouring_frames(cluster, audited):
+    folder, expected = audited
+    found = secondpoll.ray.copies(folder, parts=3, only_copies=True)
+
+    def named(paths):
+        """Some of the images cannot show that a name is in no other shard, so each has its shard."""
+        return sorted(path.split(".tar/")[-1] for path in paths)
+
+    assert sorted(map(named, found["groups"])) == expected["groups"]
+    assert (found["images"], found["held_out"]) == (expected["images"], expected["held_out"])
+    otherwise_leaked = set(expected["leaked"]) ^ set(named(found["leaked"]))
+    assert len(found["leaked"]) > 10 and all("frame" in path for path in otherwise_leaked)

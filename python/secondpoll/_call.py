@@ -25,8 +25,8 @@ Model = Callable[[NDArray[np.float32]], Any]
 
 WITH_COMMAS = {"mean", "std", "shares", "sizes"}
 WITH_NAMES = {"to", "expect", "disagreement"}
-Subset = tuple[list[int], int | None]
-"""Some parts of a dataset and the number of all, or else the keys of some images."""
+Subset = tuple[tuple[int, int] | None, list[int] | None]
+"""A part to scan with the number of all, or the keys of the images to judge, or else neither."""
 # A command that a message suggests keeps its flags.
 FLAG = re.compile(r"`secondpoll [^`]*`|(?<![\w/.-])--([a-z][a-z-]*)(?![\w/]|\.\w)")
 

@@ -1,77 +1,86 @@
-"""The tasks of a search for copies that is spread over Ray. An image goes by a 64-bit key."""
+"""The tasks of a scan, or of a search for copies, that is spread over Ray.
+
+`crates/corpus/src/relations/copies/parts.rs` has the search's steps. Their parcels travel as the
+rows of a Ray dataset, each with the part that it goes to.
+"""
 
 import json
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import ray
-from numpy.typing import NDArray
 
+from . import _core
 from ._call import Subset, run
+from ._files import publish
 
-Keys = NDArray[np.uint64]
-Named = list[tuple[int, str]]
+Segments = dict[str, bytes]
 
 
-def _search(data: str, options: dict[str, Any], subset: Subset, cache: str) -> Any:
+def segments_in(cache: str) -> Segments:
+    """Each segment goes by its path in the cache."""
+    files = Path(cache).rglob("*.segment")
+    return {file.relative_to(cache).as_posix(): file.read_bytes() for file in files}
+
+
+def add_segments(cache: Path, segments: Segments) -> None:
+    for path, content in segments.items():
+        (cache / path).parent.mkdir(parents=True, exist_ok=True)
+        publish(cache / path, content)
+
+
+def _read(data: str, options: Mapping[str, Any], subset: Subset, cache: str) -> Any:
     return json.loads(run("audit", [(None, data)], {**options, "cache": cache}, subset)[1][0])
 
 
-def _pairs(pairs: list[list[int]]) -> Keys:
-    return np.array(pairs, np.uint64).reshape(-1, 2)
+def _table(parcels: list[tuple[int, bytes]]) -> Any:
+    parts, contents = zip(*parcels, strict=True)
+    return pa.table({"part": parts, "parcel": pa.array(contents, pa.large_binary())})
 
 
-def scan_part(data: str, options: dict[str, Any], part: int, parts: int) -> Iterator[Any]:
-    """What was read, and then each segment with its path in the cache."""
+def _parcels(tables: list[Any]) -> Iterator[bytes]:
+    for table in map(ray.get, tables):
+        yield from table["parcel"].to_pylist() if len(table) else []
+
+
+def scan(
+    data: str, options: Mapping[str, Any], part: int, parts: int
+) -> tuple[dict[str, Any], Segments, bytes, Any]:
+    """Returns what was read, the cache's segments, the part's images and its first parcel."""
     with tempfile.TemporaryDirectory() as cache:
-        settings = {**options, "cache": cache, "only": "duplicates", "sample": 20}
-        report = run("scan", [(None, data)], settings, ([part], parts))[1][0]
-        yield json.loads(report)["datasets"][0]
-        for file in Path(cache).rglob("*.segment"):
-            yield file.relative_to(cache).as_posix(), file.read_bytes()
+        found = _read(data, options, ((part, parts), None), cache)
+        images = (Path(cache) / "images").read_bytes()
+        sample = _core.step("sample", part, parts, images, [], options["threads"])
+        read = {name: found[name] for name in ("images", "held_out", "skipped")}
+        return read, segments_in(cache), images, _table(sample)
 
 
-def search_parts(
-    data: str, options: dict[str, Any], subset: Subset, segments: list[Any]
-) -> tuple[tuple[int, Keys, Named], Keys]:
-    """The held-out images, the pairs of copies and the other leaks; and apart, the look-alikes."""
+def take_step(table: Any, step: str, images: list[Any], threads: int) -> Iterator[Any]:
+    """Takes a step for each part that the table has parcels for."""
+    receivers = table["part"].to_numpy() if len(table) else np.empty(0)
+    for part in np.unique(receivers).tolist():
+        parcels = [table["parcel"][row].as_py() for row in np.flatnonzero(receivers == part)]
+        yield _table(_core.step(step, part, len(images), ray.get(images[part]), parcels, threads))
+
+
+def judge(
+    data: str,
+    options: Mapping[str, Any],
+    matches: list[Any],
+    segments: list[Any],
+    chosen: list[Any] | None,
+) -> Any:
+    """Returns the sets of copies and the leaks among all the images, or among the `chosen` ones."""
+    keys = None if chosen is None else np.frombuffer(b"".join(_parcels(chosen)), "<u8").tolist()
+    if keys == []:
+        return {"groups": [], "leaked": []}
     with tempfile.TemporaryDirectory() as cache:
-        for segment in segments:
-            path, content = ray.get(segment)
-            (Path(cache) / path).parent.mkdir(parents=True, exist_ok=True)
-            (Path(cache) / path).write_bytes(content)
-        found = _search(data, options, subset, cache)
-    summary = found["held_out"], _pairs(found["ties"]), found["otherwise_leaked"]
-    return summary, _pairs(found["look_alikes"])
-
-
-def settle(
-    data: str, options: dict[str, Any], keys: Keys, look_alikes: list[Any]
-) -> tuple[list[list[str]], Named]:
-    """The sets of copies and the leaks among these images, judged beside all their look-alikes."""
-    own, wanted = set(keys.tolist()), [keys]
-    for pairs in map(ray.get, look_alikes):
-        wanted.append(pairs[np.isin(pairs, keys).any(axis=1)].ravel())
-    with tempfile.TemporaryDirectory() as cache:
-        found = _search(data, options, (np.unique(np.concatenate(wanted)).tolist(), None), cache)
-    groups = [group for group in found["groups"] if any(key in own for key, _ in group)]
-    leaked = [(key, path) for key, path in found["copied"] if key in own]
-    return [[path for _, path in group] for group in groups], leaked
-
-
-def batches(ties: Keys, size: int) -> list[Keys]:
-    """About `size` images each. Those that ties connect stay together."""
-    keys, places = np.unique(ties, return_inverse=True)
-    first, second = places.reshape(-1, 2).T
-    roots = np.arange(len(keys))
-    while (roots[first] != roots[second]).any():
-        least = np.minimum(roots[first], roots[second])
-        for side in (first, second):
-            np.minimum.at(roots, side, least)
-        roots = roots[roots]
-    order = np.argsort(roots, kind="stable")
-    starts = np.unique(np.searchsorted(roots[order], roots[order][::size]))
-    return np.split(keys[order], starts[1:]) if len(keys) else []
+        for own in segments:
+            add_segments(Path(cache), ray.get(own))
+        with (Path(cache) / "matches").open("wb") as file:
+            file.writelines(_parcels(matches))
+        return _read(data, options, (None, keys), cache)

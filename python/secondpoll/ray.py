@@ -4,22 +4,21 @@ Each task scans one shard into a folder of its own, and its segments come back t
 store. So the nodes must see the dataset under the same path, but share no disk for the results.
 """
 
-import itertools
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import ray
+import ray.data
 
 from . import _core, _parts
 from . import scan as scan_here
 from ._errors import UsageError
-from ._files import publish
 
 SHARDS_A_CPU = 4
+SEARCH = ("divide", "route", "search", "rank", "compare")
 PATH_OPTIONS = {"backbone", "embeddings", "features", "images", "map", "masks", "metadata"}
 
 
@@ -29,9 +28,30 @@ def _scan_shard(
     """Its report, and each segment by its path in the cache."""
     with tempfile.TemporaryDirectory() as cache:
         report = scan_here(*data, shard=shard, cache=cache, **options)
-        files = Path(cache).rglob("*.segment")
-        segments = {file.relative_to(cache).as_posix(): file.read_bytes() for file in files}
-        return report.to_dict(), segments
+        return report.to_dict(), _parts.segments_in(cache)
+
+
+def _in_turn(
+    submit: Callable[[int], list[Any]], count: int, task: Mapping[str, Any]
+) -> Iterator[tuple[int, Any, list[Any]]]:
+    """Yields each task's number, its first result and references to the others, as it finishes.
+
+    Only one task waits for room in the cluster, so a failure or Ctrl-C leaves next to none behind.
+    None is cancelled, since Ray can abort this process if the task ends at that moment.
+    """
+    needs = {"CPU": task["num_cpus"], "GPU": task.get("num_gpus"), **task.get("resources", {})}
+    running: dict[Any, tuple[int, list[Any]]] = {}
+    started = 0
+    while running or started < count:
+        cluster = ray.cluster_resources()
+        room = min((cluster.get(name, 0) / n for name, n in needs.items() if n), default=count)
+        while started < count and len(running) <= room:
+            first, *others = submit(started)
+            running[first] = started, others
+            started += 1
+        (done,), _ = ray.wait(list(running))
+        number, others = running.pop(done)
+        yield number, ray.get(done), others
 
 
 def _absolute(value: Any) -> Any:
@@ -64,25 +84,18 @@ def scan(
     settings = {"num_cpus": 1, **(task or {})}
     if not callable(options.get("features")):
         options.setdefault("threads", max(1, int(settings["num_cpus"])))
-    remote = ray.remote(**settings)(_scan_shard)
+    remote = ray.remote(**settings, num_returns=2)(_scan_shard)
     for name in PATH_OPTIONS & options.keys():
         if name != "features" or options[name] not in ("classic", "dinov2"):
             options[name] = _absolute(options[name])
     # Stored once: as a plain argument, a model would be copied for each task.
     paths, shared = _absolute(data), ray.put(options)
-    pending = {remote.remote(paths, f"{shard}/{count}", shared): shard for shard in range(count)}
     reports = {}
-    try:
-        while pending:
-            (done,), _ = ray.wait(list(pending))
-            reports[pending.pop(done)], segments = ray.get(done)
-            for path, content in segments.items():
-                (folder / path).parent.mkdir(parents=True, exist_ok=True)
-                publish(folder / path, content)
-    finally:
-        # After a failure or Ctrl-C, Ray would go on with shards that nobody collects.
-        for unfinished in pending:
-            ray.cancel(unfinished)
+    for shard, report, (segments,) in _in_turn(
+        lambda shard: remote.remote(paths, f"{shard}/{count}", shared), count, settings
+    ):
+        reports[shard] = report
+        _parts.add_segments(folder, ray.get(segments))
     return [reports[shard] for shard in range(count)]
 
 
@@ -91,60 +104,53 @@ def copies(
     /,
     *,
     parts: int = 4,
+    only_copies: bool = False,
     task: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     """The `groups` of copies and the `leaked` images that `audit` finds, with what was read.
 
-    Each task searches two of the `parts`. A last step judges all that they tied together.
+    The findings do not depend on the number of `parts`. The last task lists every image, unless
+    `only_copies` spares it the search for neighbouring frames and other ties.
     """
-    if parts < 3:
-        raise UsageError("parts must be 3 or more, or one task would hold the whole dataset")
+    if parts < 1:
+        raise UsageError("parts must be 1 or more")
     if not ray.is_initialized():
         ray.init()
     settings, path = {"num_cpus": 1, **(task or {})}, _absolute(data)
     options.setdefault("threads", max(1, int(settings["num_cpus"])))
     options |= {name: _absolute(options[name]) for name in PATH_OPTIONS & options.keys()}
-    scan_part = ray.remote(**settings)(_parts.scan_part)
-    search_parts = ray.remote(**settings, num_returns=2)(_parts.search_parts)
-    settle = ray.remote(**settings)(_parts.settle)
-    started: list[Any] = []
-    try:
-        started += [scan_part.remote(path, options, part, parts) for part in range(parts)]
-        # Only the references come here. The segments stay in the object store.
-        scans = [list(each) for each in started]
-        for each in started:
-            ray.get(each.completed())
-        read = ray.get([scan[0] for scan in scans])
-        searches = [
-            search_parts.remote(path, options, ([a, b], parts), scans[a][1:] + scans[b][1:])
-            for a, b in itertools.combinations(range(parts), 2)
-        ]
-        started += [summary for summary, _ in searches]
-        held_out, ties, leaked = 0, np.empty((0, 2), np.uint64), {}
-        for summary, _ in searches:
-            own_held_out, own_ties, own_leaked = ray.get(summary)
-            held_out += own_held_out
-            ties = np.unique(np.concatenate([ties, own_ties]), axis=0)
-            leaked.update(own_leaked)
-        images, look_alikes = sum(own["images"] for own in read), [own for _, own in searches]
-        batches = _parts.batches(ties, max(1, images // parts))
-        settled = [settle.remote(path, options, batch, look_alikes) for batch in batches]
-        started += settled
-        groups: set[tuple[str, ...]] = set()
-        for own_groups, own_leaked in map(ray.get, settled):
-            groups.update(tuple(sorted(group)) for group in own_groups)
-            leaked.update(own_leaked)
-    except BaseException:
-        # Only now: cancelling a task just as it completes can make Ray abort this process.
-        for each in started:
-            ray.cancel(each)
-        raise
-    skipped = {(file["path"], file["reason"]) for own in read for file in own["skipped"]}
+    scan_part = ray.remote(**settings, num_returns=4)(_parts.scan)
+    scans = _in_turn(lambda part: scan_part.remote(path, options, part, parts), parts, settings)
+    # Only references come here. What they name stays in the object store.
+    _, reads, references = zip(*sorted(scans), strict=True)
+    segments, images, samples = map(list, zip(*references, strict=True))
+
+    def take(parcels: Any, *steps: str) -> Any:
+        """Before each step, Ray's sort brings all the parcels for one part into one block."""
+        for step in steps:
+            shuffled = parcels.sort("part", boundaries=list(range(1, parts)) or None)
+            parcels = shuffled.map_batches(
+                _parts.take_step,
+                fn_args=(step, images, options["threads"]),
+                batch_size=None,
+                batch_format="pyarrow",
+                **settings,
+            ).materialize()
+        return parcels
+
+    matches = take(ray.data.from_arrow_refs(samples), *SEARCH)
+    chosen = take(matches, "mark", "choose").to_arrow_refs() if only_copies else None
+    judge = ray.remote(**settings)(_parts.judge)
+    found = ray.get(
+        judge.remote(path, options, matches.to_arrow_refs(), [] if only_copies else segments, chosen)
+    )
+    reads = reads if only_copies else (found,)
+    skipped = {tuple(file) for read in reads for file in read["skipped"]}
     return {
-        "images": images,
-        "held_out": held_out // (parts - 1),
+        "images": sum(read["images"] for read in reads),
+        "held_out": sum(read["held_out"] for read in reads),
         "skipped": [{"path": path, "reason": reason} for path, reason in sorted(skipped)],
-        "groups": [list(group) for group in sorted(groups)],
-        "leaked": sorted(leaked.values()),
+        "groups": sorted(map(sorted, found["groups"])),
+        "leaked": sorted(found["leaked"]),
     }

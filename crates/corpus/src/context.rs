@@ -17,6 +17,8 @@ pub struct RunContext {
     pub device: Device,
     /// The images that this process reads, where several share a dataset.
     pub subset: Option<data::Subset>,
+    /// What a search on many machines has found, which then stands in for the search for copies.
+    pub matches: Option<Vec<crate::relations::Matched>>,
     /// A page will be made, so galleries need their pictures.
     pub wants_page: bool,
     /// The report is for a document that must name no image.

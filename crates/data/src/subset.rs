@@ -11,8 +11,8 @@ const BITS_WITHIN_SHARD: u32 = 40;
 
 #[derive(Clone, Debug)]
 pub enum Subset {
-    /// These of `count` parts, which are whole shards if there are enough of those.
-    Parts { chosen: Vec<u64>, count: u64 },
+    /// One of `count` parts, which are whole shards if there are enough of those.
+    Part { part: u64, count: u64 },
     /// The images with these keys.
     Images(BTreeSet<u64>),
 }
@@ -31,9 +31,7 @@ impl Subset {
 
     pub(crate) fn needs_shard(&self, shard: usize, shards: usize) -> bool {
         match self {
-            Self::Parts { chosen, count } => {
-                (shards as u64) < *count || chosen.contains(&(shard as u64 % count))
-            }
+            Self::Part { part, count } => (shards as u64) < *count || shard as u64 % count == *part,
             // A shard may name files that lie outside it, whose keys do not tell it.
             Self::Images(keys) => {
                 let [start, end, beyond] =
@@ -46,8 +44,8 @@ impl Subset {
     /// Of an image from a shard that it needs, or from no shard.
     pub(crate) fn has(&self, image: &Image, shards: usize) -> bool {
         match self {
-            Self::Parts { chosen, count } => {
-                shards as u64 >= *count || chosen.contains(&(Self::key(image) % count))
+            Self::Part { part, count } => {
+                shards as u64 >= *count || Self::key(image) % count == *part
             }
             Self::Images(keys) => keys.contains(&Self::key(image)),
         }

@@ -5,7 +5,7 @@
 mod clusters;
 mod coral;
 mod folds;
-mod index;
+pub mod index;
 mod kernel;
 mod lbfgs;
 mod linear;
@@ -24,7 +24,6 @@ mod vectors;
 pub use clusters::k_means;
 pub use coral::align;
 pub use folds::{Random, assign_parts, interleave, random};
-pub use index::{NeighbourIndex, dot};
 pub use matrix::{Matrix, argmax};
 pub use novelty::{mahalanobis, nearest_distances};
 pub use probe::{Model, Probe};

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use vision::Fingerprint;
 
@@ -12,71 +12,63 @@ use crate::features::ImageId;
 
 const MOST_IN_MEMORY: usize = 20_000;
 
+/// Any number of threads can write and read them at once.
 #[derive(Clone, Default)]
 pub struct Fingerprints {
-    /// Whether each image has a fingerprint.
-    is_known: Vec<bool>,
-    store: Store,
+    /// An image's slot is set once it has a fingerprint, to `None` if that lies in the file.
+    slots: Vec<OnceLock<Option<Fingerprint>>>,
+    file: Option<Arc<File>>,
 }
 
-#[derive(Clone)]
-enum Store {
-    Memory(Vec<Option<Fingerprint>>),
-    Disk(Arc<Mutex<File>>),
+fn offset(image: ImageId) -> u64 {
+    image as u64 * Fingerprint::BYTES as u64
 }
 
-impl Default for Store {
-    fn default() -> Self {
-        Self::Memory(Vec::new())
+#[cfg(unix)]
+use std::os::unix::fs::FileExt;
+
+/// Windows has these under other names, and reads or writes all of a regular file's bytes at once.
+#[cfg(windows)]
+trait FileExt: std::os::windows::fs::FileExt {
+    fn read_exact_at(&self, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+        let is_whole = self.seek_read(bytes, offset)? == bytes.len();
+        is_whole.then_some(()).ok_or(io::ErrorKind::UnexpectedEof.into())
+    }
+
+    fn write_all_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
+        let is_whole = self.seek_write(bytes, offset)? == bytes.len();
+        is_whole.then_some(()).ok_or(io::ErrorKind::WriteZero.into())
     }
 }
 
-fn at<T>(
-    file: &Mutex<File>,
-    image: ImageId,
-    act: impl FnOnce(&mut File) -> io::Result<T>,
-) -> io::Result<T> {
-    let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
-    file.seek(SeekFrom::Start((image * Fingerprint::BYTES) as u64))?;
-    act(&mut file)
-}
+#[cfg(windows)]
+impl FileExt for File {}
 
 impl Fingerprints {
     /// Makes room for `wanted` of the `images`. The file lies in the cache, as the temporary folder
     /// may be memory.
     pub fn new(images: usize, wanted: usize, cache: &Path) -> Self {
-        let file = (wanted > MOST_IN_MEMORY)
-            .then(|| {
-                std::fs::create_dir_all(cache).and_then(|()| tempfile::tempfile_in(cache)).ok()
-            })
-            .flatten();
-        let store = file.map_or_else(
-            || Store::Memory(vec![None; images]),
-            |file| Store::Disk(Arc::new(file.into())),
-        );
-        Self { is_known: vec![false; images], store }
+        let create = || std::fs::create_dir_all(cache).and_then(|()| tempfile::tempfile_in(cache));
+        let file = (wanted > MOST_IN_MEMORY).then(create).and_then(Result::ok);
+        Self { slots: vec![OnceLock::new(); images], file: file.map(Arc::new) }
     }
 
-    pub fn insert(&mut self, image: ImageId, bytes: Vec<u8>) -> io::Result<()> {
-        match &mut self.store {
-            Store::Memory(all) => all[image] = Some(Fingerprint::from_bytes(bytes)),
-            Store::Disk(file) => at(file, image, |file| file.write_all(&bytes))?,
+    pub fn insert(&self, image: ImageId, fingerprint: Fingerprint) -> io::Result<()> {
+        if let Some(file) = &self.file {
+            file.write_all_at(fingerprint.as_bytes(), offset(image))?;
         }
-        self.is_known[image] = true;
+        self.slots[image].get_or_init(|| self.file.is_none().then_some(fingerprint));
         Ok(())
     }
 
     pub fn get(&self, image: ImageId) -> Option<Cow<'_, Fingerprint>> {
-        self.is_known.get(image).filter(|&&is_known| is_known)?;
-        match &self.store {
-            Store::Memory(all) => all[image].as_ref().map(Cow::Borrowed),
-            Store::Disk(file) => {
-                let mut bytes = vec![0; Fingerprint::BYTES];
-                at(file, image, |file| file.read_exact(&mut bytes))
-                    .expect("the run's own scratch file can be read");
-                Some(Cow::Owned(Fingerprint::from_bytes(bytes)))
-            }
+        if let Some(fingerprint) = self.slots.get(image)?.get()? {
+            return Some(Cow::Borrowed(fingerprint));
         }
+        let mut bytes = vec![0; Fingerprint::BYTES];
+        let read = self.file.as_ref()?.read_exact_at(&mut bytes, offset(image));
+        read.expect("the run's own scratch file can be read");
+        Some(Cow::Owned(Fingerprint::from_bytes(bytes)))
     }
 
     /// Returns the fingerprint of one of its `images`.
@@ -84,15 +76,18 @@ impl Fingerprints {
         self.get(image).expect("only images with a fingerprint are compared")
     }
 
+    pub fn has(&self, image: ImageId) -> bool {
+        self.slots.get(image).is_some_and(|slot| slot.get().is_some())
+    }
+
     pub fn images(&self) -> Vec<ImageId> {
-        (0..self.is_known.len()).filter(|&image| self.is_known[image]).collect()
+        (0..self.slots.len()).filter(|&image| self.has(image)).collect()
     }
 
     pub fn retain(&mut self, keeps: impl Fn(ImageId) -> bool) {
-        self.is_known
-            .iter_mut()
-            .enumerate()
-            .for_each(|(image, is_known)| *is_known &= keeps(image));
+        for (_, slot) in self.slots.iter_mut().enumerate().filter(|(image, _)| !keeps(*image)) {
+            slot.take();
+        }
     }
 }
 
@@ -106,7 +101,8 @@ mod tests {
         for wanted in [3, MOST_IN_MEMORY + 1] {
             let mut fingerprints = Fingerprints::new(9, wanted, cache.path());
             [7, 2, 4].into_iter().for_each(|image| {
-                fingerprints.insert(image, vec![image as u8; Fingerprint::BYTES]).unwrap()
+                let bytes = vec![image as u8; Fingerprint::BYTES];
+                fingerprints.insert(image, Fingerprint::from_bytes(bytes)).unwrap()
             });
             fingerprints.retain(|image| image != 4);
             assert_eq!(

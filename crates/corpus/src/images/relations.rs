@@ -20,8 +20,6 @@ pub struct Relations {
     pub links: Vec<Vec<ImageId>>,
     /// Sets of different images that show one fixed view.
     pub views: Vec<Vec<ImageId>>,
-    /// Pairs that match, and are no copies.
-    pub look_alikes: Vec<[ImageId; 2]>,
     pub recordings: Vec<Recording>,
     /// For each video, its frames and those of the videos that it shares footage with.
     pub video_sources: Vec<Vec<ImageId>>,

@@ -26,16 +26,16 @@ struct ScanResults {
     headers: HashMap<ImageId, vision::Header>,
     pyramids: HashMap<ImageId, vision::Pyramid>,
     features: FeatureTable,
-    fingerprints: Fingerprints,
 }
 
 impl ScanResults {
+    /// Returns the packed fingerprint, if the image has one.
     fn add(
         &mut self,
         plan: &ExtractionPlan,
         whole: ImageId,
         Scanned { content, header, values }: Scanned,
-    ) -> std::io::Result<()> {
+    ) -> Option<Vec<u8>> {
         let mut values = values.into_iter();
         for (image, feature) in plan.features(whole) {
             match (feature, plan.extractor(feature).and_then(|_| values.next())) {
@@ -49,7 +49,7 @@ impl ScanResults {
         }
         self.contents.push((whole, content));
         self.headers.insert(whole, header);
-        values.next().map_or(Ok(()), |fingerprint| self.fingerprints.insert(whole, fingerprint))
+        values.next()
     }
 }
 
@@ -100,7 +100,7 @@ impl Loader<'_> {
             Some(search) => search.finish(corpus, fps, &self.context.cancel)?,
             None => Footage::default(),
         };
-        corpus.relations = Relations::find(corpus, &corpus.contents, &footage);
+        corpus.relations = Relations::find(corpus, &footage, self.context.matches.as_deref());
         corpus.notes.extend(burnt_in_note(corpus));
         if self.context.withholds_paths {
             // A recording is named after its files.
@@ -128,16 +128,17 @@ impl Loader<'_> {
         let plan = ExtractionPlan::new(corpus, needs, wanted, embedder.is_some());
         let fingerprints =
             Fingerprints::new(corpus.relations.clusters.len(), plan.clustered(), &self.cache);
-        let results = Mutex::new(ScanResults { features, fingerprints, ..ScanResults::default() });
+        let results = Mutex::new(ScanResults { features, ..ScanResults::default() });
         let keep = |&whole: &ImageId, outcome: ScanOutcome| {
             let mut results = results.lock().unwrap_or_else(PoisonError::into_inner);
-            match outcome {
-                Ok(scanned) => results
-                    .add(&plan, whole, scanned)
-                    .map_err(|error| self.unwritable_cache(error))?,
-                Err(reason) => drop(results.skipped.insert(whole, reason)),
-            }
-            Ok(())
+            let packed = match outcome {
+                Ok(scanned) => results.add(&plan, whole, scanned),
+                Err(reason) => results.skipped.insert(whole, reason).and(None),
+            };
+            drop(results);
+            let Some(packed) = packed else { return Ok(()) };
+            let kept = fingerprints.insert(whole, vision::Fingerprint::unpacked(&packed));
+            kept.map_err(|error| self.unwritable_cache(error))
         };
         let scan = scan::scan(
             &plan.images(),
@@ -155,7 +156,7 @@ impl Loader<'_> {
                  read the images again; choose another --cache"
             ));
         }
-        let ScanResults { skipped, contents, headers, pyramids, features, fingerprints } =
+        let ScanResults { skipped, contents, headers, pyramids, features } =
             results.into_inner().unwrap_or_else(PoisonError::into_inner);
         (corpus.contents, corpus.headers, corpus.pyramids, corpus.features, corpus.fingerprints) =
             (contents, headers, pyramids, features, fingerprints);
@@ -271,6 +272,16 @@ impl Loader<'_> {
         };
         scan::scan(&images, job, keep, &self.cache, model, None, &self.context.cancel)?;
         Ok(values.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Returns each image's fingerprint as the cache has it.
+    pub fn packed_fingerprints(&self, corpus: &Corpus) -> Result<HashMap<ImageId, Vec<u8>>> {
+        let images = corpus.fingerprints.images();
+        let values = self.values(corpus, &images, Extractor::Fingerprint, None)?;
+        let packed = |(image, value): (ImageId, Result<_, String>)| {
+            Ok((image, value.map_err(|reason| Error::about(&corpus.file(image), reason))?))
+        };
+        values.into_iter().map(packed).collect()
     }
 
     /// A model's output for each of these images.

@@ -10,10 +10,12 @@ mod variants;
 use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 
-use crate::cache::Key;
+use rayon::prelude::*;
+
 use crate::features::ImageId;
 use crate::images::{Corpus, Relations};
 
+pub use copies::{Matched, parts};
 pub(crate) use footage::{Footage, FootageSearch};
 pub use variants::VARIANT;
 
@@ -22,20 +24,19 @@ pub const MISSED_EDITS: &str =
     "Crops beyond 25%, rotations beyond 15 degrees, collages and other viewpoints would be missed.";
 
 impl Relations {
-    /// `contents` is equal for identical images. The rest is found among those with a fingerprint.
-    pub(crate) fn find(corpus: &Corpus, contents: &[(ImageId, Key)], footage: &Footage) -> Self {
+    /// Identical images have equal contents. The rest is found among those with a fingerprint.
+    /// The `known` matches stand in for the search for copies.
+    pub(crate) fn find(corpus: &Corpus, footage: &Footage, known: Option<&[Matched]>) -> Self {
+        let contents = &corpus.contents;
         let mut joined = UnionFind::new(corpus.relations.clusters.len());
         let identical = sets(contents.iter().copied());
         identical.iter().for_each(|set| joined.join_all(set));
 
-        let mut seen = HashMap::new();
-        let distinct: Vec<ImageId> = corpus
-            .fingerprints
-            .images()
-            .into_iter()
-            .filter(|&image| seen.insert(joined.first(image), ()).is_none())
-            .collect();
-        let found = copies::find(corpus, &distinct);
+        let seen = contents.iter().filter(|(image, _)| corpus.fingerprints.has(*image));
+        let mut distinct = Vec::from_iter(seen.map(|&(image, content)| (content, image)));
+        distinct.par_sort_unstable();
+        distinct.dedup_by_key(|(content, _)| *content);
+        let found = copies::find(corpus, &distinct, known);
         found.sets.iter().for_each(|set| joined.join_all(set));
         variants::pairs(corpus, contents.iter().map(|&(image, _)| image))
             .iter()
@@ -65,7 +66,6 @@ impl Relations {
             views,
             identical,
             video_sources: sources.frames(),
-            look_alikes: found.look_alikes,
             ..Self::with_copies(corpus, copies, links)
         }
     }

@@ -100,7 +100,7 @@ impl<'a> Extractors<'a> {
             .map(|[l, t, r, b]| [l / width, t / height, r / width, b / height])
             .collect();
         let floats = match request.extractor {
-            Extractor::Fingerprint => return Ok(Fingerprint::bytes(&self.header, &self.picture)),
+            Extractor::Fingerprint => return Ok(Fingerprint::packed(&self.header, &self.picture)),
             Extractor::Pyramid => {
                 return Ok(
                     postcard::to_stdvec(&Pyramid::of(&self.picture)).expect("it is plain data")

@@ -17,8 +17,8 @@ mod plan;
 mod reference;
 mod replicate;
 mod scan;
+pub(crate) mod share;
 mod signoff;
-mod subset;
 mod train;
 mod trust;
 
@@ -53,18 +53,15 @@ pub struct Caller {
     pub withholds_paths: bool,
     /// How many other commands share the false-alarm budget with this one.
     pub other_commands: usize,
-    /// With this, `scan` reads those images alone, and `audit` answers as `subset::search` does.
-    pub subset: Option<data::Subset>,
+    /// With this, `audit` takes one step of a search on many machines.
+    pub share: Option<share::Share>,
 }
 
 pub(crate) fn execute(command: &Command, caller: Caller) -> Result<CommandOutput> {
-    if let (Command::Audit(options), Some(_)) = (command, &caller.subset) {
-        let context =
-            RunContext { cancel: caller.cancel, subset: caller.subset, ..RunContext::default() };
-        return on_threads(&options.corpus_options.common, None, || {
-            subset::search(options, &context)
-        })
-        .map(CommandOutput::Text);
+    if let (Command::Audit(options), Some(share)) = (command, caller.share.clone()) {
+        let context = RunContext { cancel: caller.cancel, ..RunContext::default() };
+        let run = || share::run(options, share, context);
+        return on_threads(&options.corpus_options.common, None, run).map(CommandOutput::Text);
     }
     let run = |common, run: &(dyn Fn(&RunContext) -> Result<report::Report> + Sync)| {
         reported(command, common, caller, run)
@@ -147,7 +144,7 @@ fn on_threads<T: Send>(
 fn reported(
     command: &Command,
     common: &Common,
-    Caller { callable, cancel, wants_page, withholds_paths, other_commands, subset }: Caller,
+    Caller { callable, cancel, wants_page, withholds_paths, other_commands, .. }: Caller,
     run: impl FnOnce(&RunContext) -> Result<report::Report> + Send,
 ) -> Result<CommandOutput> {
     common.device.ensure_present().map_err(Error::new)?;
@@ -163,11 +160,11 @@ fn reported(
         guard,
         callable,
         other_commands,
-        subset,
         device: common.device,
         wants_page: (wants_page || common.html.is_some()) && !is_document_without_pictures,
         withholds_paths: withholds_paths || is_document_without_pictures,
         baseline_labels: baseline.as_ref().and_then(baseline::Earlier::labels),
+        ..RunContext::default()
     };
     let mut content = on_threads(common, context.guard.journal.clone(), || run(&context))?;
     context.cancel.check()?;

@@ -123,17 +123,9 @@ pub(super) fn denoising(pair: [&Fingerprint; 2]) -> f32 {
 }
 
 fn least_ground(pair: [&Fingerprint; 2]) -> f32 {
-    ground_share(pair[0]).min(ground_share(pair[1]))
+    pair[0].ground_share().min(pair[1].ground_share())
 }
 
 fn shortest_side(pair: [&Fingerprint; 2]) -> f32 {
     pair.iter().flat_map(|print| print.size()).fold(f32::MAX, f32::min)
-}
-
-/// The largest share of the pixels that lies within seven neighbouring levels.
-fn ground_share(fingerprint: &Fingerprint) -> f32 {
-    let (levels, mut counts) = (fingerprint.detail(), [0u16; 256]);
-    levels.iter().for_each(|&level| counts[usize::from(level)] += 1);
-    let most = counts.windows(7).map(|near| near.iter().sum::<u16>()).fold(0, u16::max);
-    f32::from(most) / levels.len() as f32
 }

@@ -19,6 +19,19 @@ pub(super) fn rounded(value: f32) -> i16 {
     (value + (3 << 22) as f32).to_bits() as i16
 }
 
+/// Adds the halves until one number is left, which takes few vector instructions.
+#[inline(always)]
+pub(super) fn total<const N: usize>(mut lanes: [f32; N]) -> f32 {
+    for width in [32, 16, 8, 4, 2, 1] {
+        if width < N {
+            for x in 0..width {
+                lanes[x] += lanes[x + width];
+            }
+        }
+    }
+    lanes[0]
+}
+
 impl<const N: usize> Grid<N> {
     #[inline(always)]
     pub fn from_fn(value: impl Fn(usize, usize) -> f32) -> Self {
@@ -67,19 +80,12 @@ impl<const N: usize> Grid<N> {
                 lanes[x] += a[x] * b[x];
             }
         }
-        let mut width = N;
-        while width > 1 {
-            width /= 2;
-            for x in 0..width {
-                lanes[x] += lanes[x + width];
-            }
-        }
-        lanes[0]
+        total(lanes)
     }
 
     /// What lies where `warp` leads, by bilinear interpolation. The edge pixels go on for ever.
     pub fn warped<const M: usize>(&self, warp: &Affine) -> Grid<M> {
-        warped(self, warp)
+        warped(&self.0, warp)
     }
 
     /// Filters both axes with these weights for the pixel and those one and two `step`s away.
@@ -130,28 +136,40 @@ fn inside<const N: usize>(warps: &[Affine; 3], margin: f32) -> Grid<N> {
     })
 }
 
-#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
-fn warped<const N: usize, const M: usize>(grid: &Grid<N>, warp: &Affine) -> Grid<M> {
-    let (flat, mut rows) = (grid.0.as_flattened(), [[0.0; M]; M]);
-    for (y, row) in rows.iter_mut().enumerate() {
-        let (mut corners, mut across, mut down) = ([0; M], [0.0; M], [0.0; M]);
+/// Only the fetching of each two neighbours is left to scalar code.
+#[multiversion(targets("x86_64+avx512bw", "x86_64+avx2"))]
+pub(super) fn warped<T: Copy + Default + Into<f32>, const N: usize, const M: usize>(
+    source: &[[T; N]; N],
+    warp: &Affine,
+) -> Grid<M> {
+    let (mut corners, mut across, mut down) = ([[0u16; M]; M], [[0.0; M]; M], [[0.0; M]; M]);
+    for y in 0..M {
         for x in 0..M {
-            let pixel =
-                |place: f32| ((place + 0.5) * N as f32 - 0.5).max(0.0).min(N as f32 - 1.001);
+            let pixel = |place: f32| {
+                let (place, last) = ((place + 0.5) * N as f32 - 0.5, N as f32 - 1.001);
+                let place = if place > 0.0 { place } else { 0.0 };
+                if place < last { place } else { last }
+            };
             let [from_x, from_y] = warp.apply(centre::<M>(x), centre::<M>(y));
             let (from_x, from_y) = (pixel(from_x), pixel(from_y));
             let (left, top) = (from_x.floor(), from_y.floor());
-            corners[x] = rounded(top * N as f32 + left) as u16 as u32;
-            (across[x], down[x]) = (from_x - left, from_y - top);
-        }
-        for x in 0..M {
-            let corner = (corners[x] as usize).min(N * N - N - 2);
-            let mix = |at: usize| flat[at] + across[x] * (flat[at + 1] - flat[at]);
-            let (above, below) = (mix(corner), mix(corner + N));
-            row[x] = above + down[x] * (below - above);
+            corners[y][x] = (rounded(top * N as f32 + left) as u16).min((N * N - N - 2) as u16);
+            (across[y][x], down[y][x]) = (from_x - left, from_y - top);
         }
     }
-    Grid(rows)
+    let flat = source.as_flattened();
+    let (mut above, mut below) = ([[[T::default(); 2]; M]; M], [[[T::default(); 2]; M]; M]);
+    let pairs = above.as_flattened_mut().iter_mut().zip(below.as_flattened_mut());
+    for ((above, below), &corner) in pairs.zip(corners.as_flattened()) {
+        let around = &flat[corner.into()..][..N + 2];
+        above.copy_from_slice(&around[..2]);
+        below.copy_from_slice(&around[N..]);
+    }
+    Grid::from_fn(|y, x| {
+        let mix = |[left, right]: [T; 2]| left.into() + across[y][x] * (right.into() - left.into());
+        let (above, below) = (mix(above[y][x]), mix(below[y][x]));
+        above + down[y][x] * (below - above)
+    })
 }
 
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]

@@ -23,9 +23,12 @@ pub use recolouring::Colouring;
 pub use signature::Signature;
 pub use thumbnail::{Background, Thumbnail, mirrored};
 
+use std::cell::{LazyCell, OnceCell};
+
 use crate::Fingerprint;
 use affine::{Affine, Turn};
 use recolouring::Tones;
+use signature::{CROPS, FULL_LIKENESS, Table};
 use verify::Side;
 use view::{Image, View};
 
@@ -39,91 +42,94 @@ const TURN_HANDICAP: f32 = 0.03;
 
 /// What an index stores for an image: its signature, and that of what a border encloses.
 pub fn signatures(fingerprint: &Fingerprint) -> Vec<Signature> {
-    let image = Image::new(fingerprint);
+    let image = Image { fingerprint };
     image.places().map(|place| image.view(place).signature()).collect()
 }
 
-/// The search for one image's copies.
+/// The search for one image's copies. It is small, since many wait for an index together.
 pub struct Search<'a> {
     image: Image<'a>,
-    views: Vec<View>,
-    /// The parts that a copy may show, and their signatures. The whole image comes first.
-    windows: Vec<Window>,
-    signatures: Vec<Signature>,
-}
-
-#[derive(Clone, Copy)]
-struct Window {
-    view: usize,
-    place: Affine,
-    /// In how many of the eight turns the index is asked for it.
-    turns: usize,
+    /// The views are the whole image, what any border encloses, and the rotations.
+    places: Vec<Affine>,
+    /// The windows are the parts that a copy may show: the first view's crops, and each other view.
+    windows: Vec<Signature>,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(fingerprint: &'a Fingerprint) -> Self {
-        let image = Image::new(fingerprint);
-        let mut views: Vec<View> = image.places().map(|place| image.view(place)).collect();
+    /// The least dot products with [`Self::unmoved`] and [`Self::moved`] that are worth comparing.
+    pub const LEAST_LIKENESSES: [i16; 2] =
+        [(LEAST_UNMOVED * FULL_LIKENESS) as i16, (LEAST_MOVED * FULL_LIKENESS) as i16];
 
+    pub fn new(fingerprint: &'a Fingerprint) -> Self {
+        let image = Image { fingerprint };
+        let mut places = Vec::from_iter(image.places());
         let [width, height] = fingerprint.size();
         for degrees in ANGLES {
             // A rotation may keep the canvas, or enlarge it to keep the corners.
             for scale in [1.0, 1.0 - degrees.abs() / 75.0] {
-                let aspect = (width / height).clamp(0.5, 2.0);
-                views.push(image.view(Affine::rotation(degrees, aspect, scale)));
+                places.push(Affine::rotation(degrees, (width / height).clamp(0.5, 2.0), scale));
             }
         }
-        let crops = signature::of_crops(&views[0].shapes).map(|(place, signature)| {
-            // Mirrored larger crops would cost half as much again.
-            let is_slight = place.0[0][0].min(place.0[1][1]) > 0.8;
-            let turns = if place == Affine::IDENTITY { 8 } else { 1 + usize::from(is_slight) };
-            (Window { view: 0, place, turns }, signature)
-        });
-        let others = (1..views.len()).map(|view| {
-            let window = Window { view, place: Affine::IDENTITY, turns: 2 };
-            (window, views[view].signature())
-        });
-        let (windows, signatures) = crops.chain(others).unzip();
-        Self { image, views, windows, signatures }
+        let mut windows = signature::of_crops(&image.view(places[0]).shapes);
+        windows.extend(places[1..].iter().map(|&place| image.view(place).signature()));
+        Self { image, places, windows }
     }
 
     /// What to ask an index for to find the copies that show the whole image, as it is.
-    pub fn unmoved(&self) -> &[Signature] {
-        &self.signatures[..1]
+    pub fn unmoved(&self) -> Signature {
+        self.windows[0]
     }
 
     /// The same for those that are turned, cropped, rotated or without its border.
-    pub fn moved(&self) -> Vec<Signature> {
-        let all = self.windows.iter().zip(&self.signatures);
-        all.flat_map(|(window, signature)| {
-            Turn::all().take(window.turns).map(|turn| signature::turned(signature, turn))
+    pub fn moved(&self) -> impl Iterator<Item = Signature> {
+        self.windows.iter().enumerate().flat_map(|(window, signature)| {
+            let [[width, ..], [_, height, _]] = locate(window).1.0;
+            // Mirrored larger crops would cost half as much again.
+            let turns = if window == 0 { 8 } else { 1 + usize::from(width.min(height) > 0.8) };
+            Turn::all().take(turns).map(|turn| signature::turned(signature, turn))
         })
-        .collect()
     }
 
+    pub fn comparison(&self) -> Comparison<'_> {
+        let views = self.places.iter().map(|_| OnceCell::new()).collect();
+        Comparison { search: self, windows: Table::new(&self.windows), views }
+    }
+}
+
+/// Returns a window's view, and its place in that.
+fn locate(window: usize) -> (usize, Affine) {
+    match window.checked_sub(CROPS) {
+        Some(beyond) => (beyond + 1, Affine::IDENTITY),
+        None => (0, signature::crop(window)),
+    }
+}
+
+/// Compares one image with its candidates.
+pub struct Comparison<'a> {
+    search: &'a Search<'a>,
+    windows: Table,
+    views: Vec<OnceCell<Box<View>>>,
+}
+
+impl Comparison<'_> {
     /// How `other`, which has these [`signatures`], matches this image or a part of it.
-    pub fn compare(&self, other: &Fingerprint, signatures: &[Signature]) -> Option<Match> {
-        let is_near = signature::nearest(self.unmoved(), &signatures[0]).1 >= LEAST_UNMOVED;
-        let nearest = self.nearest_window(signatures);
-        if !is_near && nearest.is_none() {
-            return None;
-        }
-        let image = Image::new(other);
-        let whole = is_near.then(|| image.view(Affine::IDENTITY));
-        let in_place = whole.as_ref().and_then(|view| {
-            let (query, other) = (self.side(0), Side { image: &image, view });
+    pub fn with(&self, other: &Fingerprint, signatures: &[Signature]) -> Option<Match> {
+        let image = Image { fingerprint: other };
+        let whole = LazyCell::new(|| image.view(Affine::IDENTITY));
+        let is_near =
+            signature::correlation(&self.search.unmoved(), &signatures[0]) >= LEAST_UNMOVED;
+        let in_place = is_near.then_some(()).and_then(|()| {
+            let (query, other) = (self.side(0), Side { image, view: &whole });
             Some(graded(query, other, Affine::IDENTITY, verify::in_place(query, other)?))
         });
         if in_place.is_some_and(|found| found.grade > Grade::Similar) {
             return in_place;
         }
-        let aligned = nearest.and_then(|(window, view, turn)| {
-            let view = match whole {
-                Some(whole) if view == 0 => whole,
-                _ => image.view(image.places().nth(view)?),
-            };
-            let (query, other) = (self.side(window.view), Side { image: &image, view: &view });
-            let start = window.place.after(&turn.affine().inverse());
+        let aligned = self.nearest_window(signatures).and_then(|(window, view, turn)| {
+            let view = if view == 0 { &*whole } else { &image.view(image.places().nth(view)?) };
+            let (own_view, place) = locate(window);
+            let (query, other) = (self.side(own_view), Side { image, view });
+            let start = place.after(&turn.affine().inverse());
             let (warp, agreement) = verify::aligned(query, other, start)?;
             Some(graded(query, other, warp, agreement))
         });
@@ -131,19 +137,22 @@ impl<'a> Search<'a> {
     }
 
     fn side(&self, view: usize) -> Side<'_> {
-        Side { image: &self.image, view: &self.views[view] }
+        let Search { image, places, .. } = self.search;
+        Side {
+            image: *image,
+            view: self.views[view].get_or_init(|| image.view(places[view]).into()),
+        }
     }
 
     /// With the other image's view that it resembles, and that view's turn.
-    fn nearest_window(&self, signatures: &[Signature]) -> Option<(Window, usize, Turn)> {
+    fn nearest_window(&self, signatures: &[Signature]) -> Option<(usize, usize, Turn)> {
         let mut best = (LEAST_MOVED, None);
         for (view, signature) in signatures.iter().enumerate() {
             for turn in Turn::all() {
-                let turned = signature::turned(signature, turn);
-                let (window, likeness) = signature::nearest(&self.signatures, &turned);
+                let (window, likeness) = self.windows.nearest(&signature::turned(signature, turn));
                 let likeness = likeness - if turn == Turn::NONE { 0.0 } else { TURN_HANDICAP };
                 if likeness > best.0 {
-                    best = (likeness, Some((self.windows[window], view, turn)));
+                    best = (likeness, Some((window, view, turn)));
                 }
             }
         }
@@ -159,7 +168,7 @@ fn graded(query: Side, other: Side, warp: Affine, agreement: patches::Agreement)
     if found.grade == Grade::Similar {
         return found;
     }
-    let tones = |image: &Image, warp: &Affine| Tones {
+    let tones = |image: Image, warp: &Affine| Tones {
         levels: image.sampled(warp),
         colours: colours::sampled(image.fingerprint, warp),
     };

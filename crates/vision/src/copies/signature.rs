@@ -49,31 +49,38 @@ pub(super) fn of_whole(grid: &Grid<SIDE>) -> Signature {
     of_spans::<PADDED>(grid)[0]
 }
 
-/// A window and its signature for each pair of spans. The whole image comes first.
-pub(super) fn of_crops(grid: &Grid<SIDE>) -> impl Iterator<Item = (Affine, Signature)> + use<> {
-    let windows = SPANS.into_iter().flat_map(|down| SPANS.map(|across| Affine::crop(across, down)));
-    windows.zip(of_spans::<WAVES>(grid))
+/// There is a crop for each pair of spans. The whole image comes first.
+pub(super) const CROPS: usize = SPANS.len() * SPANS.len();
+
+pub(super) fn crop(number: usize) -> Affine {
+    Affine::crop(SPANS[number % SPANS.len()], SPANS[number / SPANS.len()])
+}
+
+pub(super) fn of_crops(grid: &Grid<SIDE>) -> Vec<Signature> {
+    of_spans::<WAVES>(grid)
 }
 
 /// For each pair of the spans that the first `W` waves belong to, row by row.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn of_spans<const W: usize>(grid: &Grid<SIDE>) -> Vec<Signature> {
     let (weights, mut signatures) = (&*WEIGHTS, Vec::with_capacity((W / PADDED).pow(2)));
     for first in (0..W).step_by(PADDED) {
-        let mut spectra = [[0.0; W]; ORDERS];
-        for (wave, spectrum) in (first..).zip(&mut spectra) {
-            let mut columns = [0.0; SIDE];
-            for (row, weights) in grid.0.iter().zip(weights) {
-                (0..SIDE).for_each(|x| columns[x] += weights[wave] * row[x]);
+        // All the orders are summed side by side, so that no sum waits for its own last addition.
+        let mut columns = [[0.0; SIDE]; ORDERS];
+        for (row, weights) in grid.0.iter().zip(weights) {
+            for (columns, weight) in columns.iter_mut().zip(&weights[first..][..ORDERS]) {
+                (0..SIDE).for_each(|x| columns[x] += weight * row[x]);
             }
-            let mut sums = [0.0; W];
-            for (column, weights) in columns.iter().zip(weights) {
-                (0..W).for_each(|wave| sums[wave] += column * weights[wave]);
-            }
-            *spectrum = sums;
         }
         for span in 0..W / PADDED {
-            signatures.push(quantised(spectra.each_ref().map(|row| row.as_chunks().0[span])));
+            let mut spectrum = [[0.0; PADDED]; ORDERS];
+            for (x, weights) in weights.iter().enumerate() {
+                let weights: &[f32; PADDED] = &weights.as_chunks().0[span];
+                for (sums, columns) in spectrum.iter_mut().zip(&columns) {
+                    (0..PADDED).for_each(|wave| sums[wave] += columns[x] * weights[wave]);
+                }
+            }
+            signatures.push(quantised(spectrum));
         }
     }
     signatures
@@ -98,24 +105,65 @@ fn quantised(mut spectrum: [[f32; PADDED]; ORDERS]) -> Signature {
 
 /// Mirroring changes the signs of the odd frequencies, and swapping the axes transposes them.
 pub(super) fn turned(signature: &Signature, turn: Turn) -> Signature {
+    static SIGNS: LazyLock<[Signature; 4]> = LazyLock::new(|| {
+        let sign = |flips: usize, place: usize| {
+            let (down, across) = (place / ORDERS, place % ORDERS);
+            if (flips / 2 * down + flips % 2 * across).is_multiple_of(2) { 1 } else { -1 }
+        };
+        std::array::from_fn(|flips| std::array::from_fn(|place| sign(flips, place + 1)))
+    });
     let [swaps, flips_down, flips_across] = turn.parts();
-    std::array::from_fn(|place| {
-        let (down, across) = ((place + 1) / ORDERS, (place + 1) % ORDERS);
-        let value = signature[if swaps { across * ORDERS + down - 1 } else { place }];
-        let is_negated = (flips_down && down % 2 == 1) != (flips_across && across % 2 == 1);
-        if is_negated { -value } else { value }
-    })
-}
-
-/// The place and the correlation of the one among `signatures` that is most like `other`.
-#[multiversion(targets("x86_64+avx2"))]
-pub(super) fn nearest(signatures: &[Signature], other: &Signature) -> (usize, f32) {
-    let mut best = (0, i32::MIN);
-    for (place, signature) in signatures.iter().enumerate() {
-        let product = signature.iter().zip(other).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum();
-        if product > best.1 {
-            best = (place, product);
+    let mut turned = *signature;
+    if swaps {
+        for place in 1..ORDERS * ORDERS {
+            turned[place - 1] = signature[place % ORDERS * ORDERS + place / ORDERS - 1];
         }
     }
-    (best.0, best.1 as f32 / (127.0 * 127.0))
+    let signs = &SIGNS[2 * usize::from(flips_down) + usize::from(flips_across)];
+    turned.iter_mut().zip(signs).for_each(|(value, &sign)| *value = value.wrapping_mul(sign));
+    turned
+}
+
+/// Two equal signatures have this dot product.
+pub(super) const FULL_LIKENESS: f32 = 127.0 * 127.0;
+
+pub(super) fn correlation(a: &Signature, b: &Signature) -> f32 {
+    a.iter().zip(b).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum::<i32>() as f32 / FULL_LIKENESS
+}
+
+/// The signatures of an image's windows by frequency, so that one instruction serves many windows.
+pub(super) struct Table([[i16; MOST_WINDOWS]; size_of::<Signature>()]);
+const MOST_WINDOWS: usize = 96;
+
+impl Table {
+    pub fn new(signatures: &[Signature]) -> Self {
+        let mut rows = [[0; MOST_WINDOWS]; size_of::<Signature>()];
+        for (window, signature) in signatures.iter().enumerate() {
+            rows.iter_mut().zip(signature).for_each(|(row, &value)| row[window] = value.into());
+        }
+        Self(rows)
+    }
+
+    /// Returns the place and the correlation of the first window that is most like `other`. Where no
+    /// correlation is positive, the place may be none of theirs.
+    pub fn nearest(&self, other: &Signature) -> (usize, f32) {
+        let best = nearest(self, other);
+        (usize::from(!(best as u16)), (best >> 16) as f32 / FULL_LIKENESS)
+    }
+}
+
+/// The result has the dot product in its upper half, and the inverted place in its lower.
+#[multiversion(targets("x86_64+avx512bw", "x86_64+avx2"))]
+fn nearest(table: &Table, other: &Signature) -> i32 {
+    let mut sums = [0i16; MOST_WINDOWS];
+    for (row, &weight) in table.0.iter().zip(other) {
+        for window in 0..MOST_WINDOWS {
+            sums[window] = sums[window].wrapping_add(row[window].wrapping_mul(weight.into()));
+        }
+    }
+    let mut best = i32::MIN;
+    for (window, &sum) in sums.iter().enumerate() {
+        best = best.max(i32::from(sum) << 16 | i32::from(!(window as u16)));
+    }
+    best
 }

@@ -1,7 +1,7 @@
 //! Lays one view over another, from coarse to fine, and gives up as soon as they plainly differ.
 
 use super::affine::Affine;
-use super::align::Template;
+use super::align::{Template, correlation};
 use super::filters;
 use super::grade;
 use super::grid::Grid;
@@ -22,7 +22,7 @@ const FURTHEST: f32 = 0.25;
 /// One side of a comparison.
 #[derive(Clone, Copy)]
 pub(super) struct Side<'a> {
-    pub image: &'a Image<'a>,
+    pub image: Image<'a>,
     pub view: &'a View,
 }
 
@@ -93,16 +93,18 @@ pub(super) fn aligned(query: Side, other: Side, start: Affine) -> Option<(Affine
 }
 
 fn coarsely(query: Side, other: Side, start: Affine) -> Option<Affine> {
-    let template = Template::<16>::new(&other.view.shapes.halved());
+    let template = Template::<16>::new(other.view.shapes.halved());
     let mut warp = start;
     for least in COARSE_ROUNDS {
-        let seen = query.view.shapes.warped(&warp);
-        let step = template.step(&warp, &seen, &query.overlap(&warp, MARGIN / 2.0), 1.5);
-        (step.correlation >= least && step.warp.distance(&start) < FURTHEST).then_some(())?;
-        if step.warp.distance(&warp) < 0.008 {
-            return (step.correlation >= COARSE_ROUNDS[5]).then_some(step.warp);
+        let (seen, overlap) = (query.view.shapes.warped(&warp), query.overlap(&warp, MARGIN / 2.0));
+        let reached = correlation(&template.image, &seen, &overlap);
+        (reached >= least).then_some(())?;
+        let next = template.step(&warp, &seen, &overlap, 1.5);
+        (next.distance(&start) < FURTHEST).then_some(())?;
+        if next.distance(&warp) < 0.008 {
+            return (reached >= COARSE_ROUNDS[5]).then_some(next);
         }
-        warp = step.warp;
+        warp = next;
     }
     Some(warp)
 }
@@ -115,16 +117,18 @@ fn finely<const N: usize>(
 ) -> Option<(Affine, Agreement)> {
     let [blur, other_blur] = blurs(query, other, &warp);
     let edges = other.edges::<N>(&Affine::IDENTITY, other_blur);
-    let (template, last) = (Template::new(&filters::normalised(&edges)), rounds.len() - 1);
+    let (template, last) = (Template::new(filters::normalised(&edges)), rounds.len() - 1);
     for (round, &least) in rounds.iter().enumerate() {
         let (seen, overlap) = (query.edges(&warp, blur), query.overlap(&warp, MARGIN));
-        let step = template.step(&warp, &filters::normalised(&seen), &overlap, 0.7);
-        (step.correlation >= least).then_some(())?;
-        if round == last || step.warp.distance(&warp) < 0.15 / N as f32 {
-            (step.correlation >= rounds[last]).then_some(())?;
-            return Some((step.warp, Agreement::of(&seen, &edges, &overlap)?));
+        let evened = filters::normalised(&seen);
+        let reached = correlation(&template.image, &evened, &overlap);
+        (reached >= least).then_some(())?;
+        let next = template.step(&warp, &evened, &overlap, 0.7);
+        if round == last || next.distance(&warp) < 0.15 / N as f32 {
+            (reached >= rounds[last]).then_some(())?;
+            return Some((next, Agreement::of(&seen, &edges, &overlap)?));
         }
-        warp = step.warp;
+        warp = next;
     }
     None
 }

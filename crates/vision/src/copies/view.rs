@@ -1,8 +1,10 @@
 //! The parts of a thumbnail that may be the picture: all of it, and what a constant border encloses.
 
+use multiversion::multiversion;
+
 use super::affine::Affine;
 use super::filters;
-use super::grid::Grid;
+use super::grid::{Grid, warped};
 use super::signature::{self, Signature};
 use crate::Fingerprint;
 
@@ -13,9 +15,9 @@ const BORDER_TOLERANCE: u8 = 5;
 const LARGEST_CONTENT: f32 = 0.85;
 const SHORTEST_CONTENT: usize = SIDE / 5;
 
+#[derive(Clone, Copy)]
 pub(super) struct Image<'a> {
     pub fingerprint: &'a Fingerprint,
-    detail: Box<Grid<SIDE>>,
 }
 
 pub(super) struct View {
@@ -24,11 +26,7 @@ pub(super) struct View {
     pub shapes: Grid<32>,
 }
 
-impl<'a> Image<'a> {
-    pub fn new(fingerprint: &'a Fingerprint) -> Self {
-        Self { fingerprint, detail: Grid::from_bytes(fingerprint.detail()).into() }
-    }
-
+impl Image<'_> {
     /// The whole image, and then what any border encloses.
     pub fn places(&self) -> impl Iterator<Item = Affine> {
         let within = std::iter::once_with(|| within_border(self.fingerprint.detail()));
@@ -36,11 +34,8 @@ impl<'a> Image<'a> {
     }
 
     pub fn sampled<const N: usize>(&self, place: &Affine) -> Grid<N> {
-        match N {
-            _ if *place != Affine::IDENTITY => self.detail.warped(place),
-            SIDE => Grid::from_fn(|y, x| self.detail.0[y][x]),
-            _ => self.detail.halved(),
-        }
+        let rows = self.fingerprint.detail().as_chunks().0.first_chunk().expect("it is square");
+        if *place == Affine::IDENTITY { unmoved(rows) } else { warped(rows, place) }
     }
 
     pub fn view(&self, place: Affine) -> View {
@@ -52,6 +47,17 @@ impl View {
     pub fn signature(&self) -> Signature {
         signature::of_whole(&self.shapes)
     }
+}
+
+/// Returns the thumbnail at its own size or at half of it.
+#[multiversion(targets("x86_64+avx512bw", "x86_64+avx2"))]
+fn unmoved<const N: usize>(rows: &[[u8; SIDE]; SIDE]) -> Grid<N> {
+    if N == SIDE {
+        return Grid::from_fn(|y, x| rows[y][x].into());
+    }
+    assert!(2 * N == SIDE);
+    let pair = |y: usize, x: usize| u16::from(rows[y][2 * x]) + u16::from(rows[y][2 * x + 1]);
+    Grid::from_fn(|y, x| f32::from(pair(2 * y, x) + pair(2 * y + 1, x)) / 4.0)
 }
 
 /// The box around all that differs from the first pixel or, failing that, from the last.

@@ -1,21 +1,29 @@
 //! Finds the pairs of images that match, through an index, so that the work grows with their number alone.
+//!
+//! An image goes by its content here, so that the pairs depend neither on the order of the files nor
+//! on how `parts` spreads them over machines.
 
 use std::collections::BTreeMap;
 
-use learn::NeighbourIndex;
+use learn::index::{Nearest, NeighbourIndex};
 use rayon::prelude::*;
-use vision::copies::{Colouring, Grade, Match, Search, Signature, signatures};
+use serde::{Deserialize, Serialize};
+use vision::Fingerprint;
+use vision::copies::{Colouring, Comparison, Grade, Match, Search, Signature};
 
-use super::Pair;
+use crate::cache::{Key, key_of};
 use crate::features::ImageId;
 use crate::images::Corpus;
 
+pub(super) const DIMENSIONS: usize = size_of::<Signature>();
+pub(super) type Point = learn::index::Point<DIMENSIONS>;
+pub(super) type Query = learn::index::Query<DIMENSIONS>;
+
 /// Each image is compared with this many that resemble it as it is, and that resemble a part of it.
-const UNMOVED: usize = 5;
-const MOVED: usize = 6;
+const CANDIDATES: [usize; 2] = [5, 6];
 /// A large index is read from main memory, so the images are looked up in about this many batches.
-const BATCHES: usize = 2000;
-const LARGEST_BATCH: usize = 1024;
+const BATCHES: usize = 400;
+pub(super) const LARGEST_BATCH: usize = 2048;
 /// Roboflow names the variants of an image `STEM.rf.HASH.jpg`.
 const ROBOFLOW: &str = ".rf.";
 /// Each image is compared with this many others of its stem.
@@ -23,91 +31,132 @@ const MOST_OF_SAME_STEM: usize = 8;
 /// With a stem in common, this correlation shows a copy. Unrelated images seldom reach it.
 const LEAST_WITH_SAME_STEM: f32 = 0.75;
 
-/// Returns the pairs in order, each once.
-pub(super) fn pairs(corpus: &Corpus, images: &[ImageId]) -> Vec<Pair> {
-    let same_stem = same_stem(corpus, images);
-    let inputs = ("copies", images, &corpus.contents, &same_stem);
+/// How the second content matched when it was a candidate of the first.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Matched {
+    pub(super) contents: [Key; 2],
+    pub(super) found: Match,
+}
+
+/// `images` has one image of each content, in the order of the contents. A pair may come twice.
+pub(super) fn matches(corpus: &Corpus, images: &[(Key, ImageId)]) -> Vec<Matched> {
+    let item = |content: &Key| images.binary_search_by_key(content, |image| image.0).ok();
+    let stems = corpus
+        .contents
+        .iter()
+        .filter_map(|(image, content)| Some((stem(corpus, *image)?, item(content)? as u32)));
+    let same_stem = same_stem(stems.collect());
+    let inputs = ("copies", Vec::from_iter(images.iter().map(|image| image.0)), &same_stem);
     corpus.results.get_or_compute(images.len(), &inputs, || search(corpus, images, &same_stem))
 }
 
 fn search(
     corpus: &Corpus,
-    images: &[ImageId],
-    same_stem: &BTreeMap<ImageId, Vec<ImageId>>,
-) -> Vec<Pair> {
-    let of_image = |&image: &ImageId| {
-        let fingerprint = corpus.fingerprints.of(image);
-        let all = if fingerprint.is_blank() { Vec::new() } else { signatures(&fingerprint) };
-        all.into_iter().map(move |signature| (image, signature))
-    };
-    let (owners, points): (Vec<ImageId>, Vec<Signature>) =
-        images.par_iter().flat_map_iter(of_image).unzip();
-    let points_of = |image: ImageId| {
-        &points[owners.partition_point(|&owner| owner < image)
-            ..owners.partition_point(|&owner| owner <= image)]
-    };
+    images: &[(Key, ImageId)],
+    same_stem: &BTreeMap<u32, Vec<u32>>,
+) -> Vec<Matched> {
+    let content = |item: u32| images[item as usize].0;
+    let fingerprint = |item: u32| corpus.fingerprints.of(images[item as usize].1);
+    let points_of = |item: u32| points(&fingerprint(item), item);
+    let points: Vec<Point> =
+        (0..images.len() as u32).into_par_iter().flat_map_iter(points_of).collect();
     let index = NeighbourIndex::new(&points);
-    let pairs_of = |image: ImageId, search: &Search, [unmoved, moved]: [&[usize]; 2]| {
-        // An image may have two points, and its own are found too.
-        let nearest = |places: &[usize], count: usize| {
-            let mut seen = vec![image];
-            let is_new = move |other: &ImageId| {
-                !seen.contains(other) && {
-                    seen.push(*other);
-                    true
-                }
-            };
-            Vec::from_iter(places.iter().map(|&place| owners[place]).filter(is_new).take(count))
-        };
-        let named = same_stem.get(&image).map_or(&[][..], Vec::as_slice);
-        let mut others = [nearest(unmoved, UNMOVED), nearest(moved, MOVED)].concat();
-        others.extend(named.iter().filter(|&&other| !points_of(other).is_empty()));
-        others.sort_unstable();
-        others.dedup();
-        let pair = |other: ImageId| {
-            let found = search.compare(&corpus.fingerprints.of(other), points_of(other))?;
-            let is_confirmed = named.contains(&other) && found.correlation >= LEAST_WITH_SAME_STEM;
-            let confirmed = Match { grade: Grade::Exact, colouring: Colouring::Same, ..found };
-            Some(Pair {
-                images: [image.min(other), image.max(other)],
-                found: if is_confirmed { confirmed } else { found },
-            })
-        };
-        others.into_iter().filter_map(pair).collect::<Vec<_>>()
+    let mut signed = vec![Vec::new(); images.len()];
+    points.into_iter().for_each(|point| signed[point.item as usize].push(point.vector));
+
+    let matches_of_batch = |batch: &[u32]| {
+        let fingerprints = Vec::from_iter(batch.iter().map(|&item| fingerprint(item)));
+        let searches = Vec::from_iter(fingerprints.iter().map(|own| Search::new(own)));
+        let mut groups = Vec::from_iter(batch.iter().flat_map(|_| rankings()));
+        index.search(queries(&searches).iter().collect(), &mut groups);
+        let mut matches = Vec::new();
+        for ((&item, search), rankings) in batch.iter().zip(&searches).zip(groups.as_chunks().0) {
+            let named = same_stem.get(&item).map_or(&[][..], Vec::as_slice);
+            let comparison = search.comparison();
+            for (other, is_named) in candidates(item, rankings, named) {
+                let other_signed = &signed[other as usize];
+                let found = compare(&comparison, &fingerprint(other), other_signed, is_named);
+                let contents = [item, other].map(content);
+                matches.extend(found.map(|found| Matched { contents, found }));
+            }
+        }
+        matches
     };
-    let pairs_of_batch = |batch: &[ImageId]| {
-        let fingerprints = Vec::from_iter(batch.iter().map(|&image| corpus.fingerprints.of(image)));
-        let searches =
-            Vec::from_iter(fingerprints.iter().map(|fingerprint| Search::new(fingerprint)));
-        let unmoved = Vec::from_iter(searches.iter().map(|search| search.unmoved().to_vec()));
-        let moved = Vec::from_iter(searches.iter().map(Search::moved));
-        let unmoved = index.search(&unmoved, 2 * UNMOVED + 2);
-        let moved = index.search_near(&moved, 2 * MOVED + 2);
-        let of_place = |i: usize| pairs_of(batch[i], &searches[i], [&unmoved[i], &moved[i]]);
-        Vec::from_iter((0..batch.len()).flat_map(of_place))
-    };
-    let mut searched = owners.clone();
-    searched.dedup();
+    let searched =
+        Vec::from_iter((0..images.len() as u32).filter(|&item| !signed[item as usize].is_empty()));
     let batch = (searched.len() / BATCHES).clamp(1, LARGEST_BATCH);
-    let mut pairs: Vec<Pair> = searched.par_chunks(batch).flat_map_iter(pairs_of_batch).collect();
-    pairs.par_sort_by(|a, b| {
-        let by_grade = a.images.cmp(&b.images).then(b.found.grade.cmp(&a.found.grade));
-        by_grade.then(b.found.correlation.total_cmp(&a.found.correlation))
-    });
-    pairs.dedup_by_key(|pair| pair.images);
-    pairs
+    searched.par_chunks(batch).with_max_len(1).flat_map_iter(matches_of_batch).collect()
 }
 
-/// Gives each image with a Roboflow name some others of its stem.
-fn same_stem(corpus: &Corpus, images: &[ImageId]) -> BTreeMap<ImageId, Vec<ImageId>> {
-    let stem = |&image: &ImageId| {
-        Some((image, corpus.image(image).path.file_name()?.to_str()?.rsplit_once(ROBOFLOW)?.0))
-    };
-    let mut same_stem = BTreeMap::new();
-    for set in crate::relations::sets(images.iter().filter_map(stem)) {
-        for (place, &image) in set.iter().enumerate() {
-            let others = set[place + 1..].iter().chain(&set[..place]);
-            same_stem.insert(image, others.copied().take(MOST_OF_SAME_STEM).collect());
+/// A blank image has none, and takes no part in the search.
+pub(super) fn signatures(fingerprint: &Fingerprint) -> Vec<Signature> {
+    if fingerprint.is_blank() { Vec::new() } else { vision::copies::signatures(fingerprint) }
+}
+
+pub(super) fn points(fingerprint: &Fingerprint, item: u32) -> Vec<Point> {
+    signatures(fingerprint).into_iter().map(|vector| Point { vector, item }).collect()
+}
+
+/// Returns an image's rankings of unmoved and of moved candidates. They have room for itself.
+pub(super) fn rankings<Item: Copy + Ord>() -> [Nearest<Item>; 2] {
+    [0, 1].map(|kind| Nearest::new(CANDIDATES[kind] + 1, Search::LEAST_LIKENESSES[kind]))
+}
+
+/// The queries' groups are the searches' [`rankings`], one after another.
+pub(super) fn queries(searches: &[Search]) -> Vec<Query> {
+    let mut queries = Vec::new();
+    for (search, group) in searches.iter().zip((0..).step_by(2)) {
+        queries.push(Query { vector: search.unmoved(), group, is_wide: true });
+        queries.extend(search.moved().map(|vector| Query {
+            vector,
+            group: group + 1,
+            is_wide: false,
+        }));
+    }
+    queries
+}
+
+/// Returns the images to compare with `image`, and whether each is among those `named` like it.
+pub(super) fn candidates<Item: Copy + Ord>(
+    image: Item,
+    rankings: &[Nearest<Item>; 2],
+    named: &[Item],
+) -> BTreeMap<Item, bool> {
+    let nearest = rankings.iter().zip(CANDIDATES).flat_map(|(ranking, count)| {
+        ranking.found().map(|(other, _)| other).filter(move |&other| other != image).take(count)
+    });
+    nearest.chain(named.iter().copied()).map(|other| (other, named.contains(&other))).collect()
+}
+
+pub(super) fn compare(
+    comparison: &Comparison,
+    other: &Fingerprint,
+    signatures: &[Signature],
+    is_named: bool,
+) -> Option<Match> {
+    let found = (!signatures.is_empty()).then(|| comparison.with(other, signatures))??;
+    let is_confirmed = is_named && found.correlation >= LEAST_WITH_SAME_STEM;
+    let confirmed = Match { grade: Grade::Exact, colouring: Colouring::Same, ..found };
+    Some(if is_confirmed { confirmed } else { found })
+}
+
+/// Returns a hash of the stem of a Roboflow name.
+pub(super) fn stem(corpus: &Corpus, image: ImageId) -> Option<Key> {
+    let name = corpus.image(image).path.file_name()?.to_str()?;
+    Some(key_of(name.rsplit_once(ROBOFLOW)?.0.as_bytes()))
+}
+
+/// Gives each image some others of its stem.
+pub(super) fn same_stem<Item: Copy + Ord>(
+    mut stems: Vec<(Key, Item)>,
+) -> BTreeMap<Item, Vec<Item>> {
+    stems.sort_unstable();
+    stems.dedup();
+    let mut same_stem = BTreeMap::<Item, Vec<Item>>::new();
+    for set in stems.chunk_by(|a, b| a.0 == b.0) {
+        for (place, &(_, image)) in set.iter().enumerate() {
+            let others = set[place + 1..].iter().chain(&set[..place]).take(MOST_OF_SAME_STEM);
+            same_stem.entry(image).or_default().extend(others.map(|other| other.1));
         }
     }
     same_stem

@@ -1,17 +1,19 @@
 //! Decides which matching images are copies, and sorts them into sets.
 
 mod candidates;
+pub mod parts;
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 use vision::copies::{Colouring, Grade, Match, Search, signatures};
 
 use super::{UnionFind, sets};
+use crate::cache::Key;
 use crate::features::ImageId;
 use crate::images::Corpus;
+pub use candidates::Matched;
 
 /// Where an image has this many other look-alikes, a likeness short of exact is no evidence.
 const CROWD: usize = 3;
@@ -21,7 +23,6 @@ const LOOK_ALIKE: f32 = 0.85;
 const SAME_VIEW: f32 = 0.8;
 const FEWEST_IN_VIEW: usize = 10;
 
-#[derive(Serialize, Deserialize)]
 struct Pair {
     images: [ImageId; 2],
     found: Match,
@@ -34,12 +35,19 @@ pub(super) struct Copies {
     /// Those of the `pairs` in which one image is cropped, rotated or turned.
     pub moved: Vec<[ImageId; 2]>,
     pub views: Vec<Vec<ImageId>>,
-    pub look_alikes: Vec<[ImageId; 2]>,
 }
 
-/// `images` are sorted, and no two are identical.
-pub(super) fn find(corpus: &Corpus, images: &[ImageId]) -> Copies {
-    let all = candidates::pairs(corpus, images);
+/// `images` has one image of each content, in the order of the contents. The `known` matches stand
+/// in for a search.
+pub(super) fn find(
+    corpus: &Corpus,
+    images: &[(Key, ImageId)],
+    known: Option<&[Matched]>,
+) -> Copies {
+    let all = match known {
+        Some(matches) => pairs(images, matches),
+        None => pairs(images, &candidates::matches(corpus, images)),
+    };
     let look_alikes = LookAlikes::new(&all);
     let recoloured = all.iter().filter(|pair| pair.found.colouring == Colouring::Recoloured);
     let in_several_colours: HashSet<ImageId> = recoloured.flat_map(|pair| pair.images).collect();
@@ -56,7 +64,6 @@ pub(super) fn find(corpus: &Corpus, images: &[ImageId]) -> Copies {
         Grade::Similar => false,
     };
     let (copies, others): (Vec<&Pair>, Vec<&Pair>) = all.iter().partition(is_copy);
-    let look_alikes = others.iter().map(|pair| pair.images).collect();
     let shows_view = |Pair { found, .. }: &&Pair| {
         !found.is_moved && !found.is_plain && !found.is_turned && found.correlation >= SAME_VIEW
     };
@@ -71,7 +78,27 @@ pub(super) fn find(corpus: &Corpus, images: &[ImageId]) -> Copies {
     let chains = components(corpus, joinable.into_iter());
     let sets =
         chains.into_par_iter().flat_map_iter(|chain| divide(corpus, chain, &matches)).collect();
-    Copies { sets, pairs, moved, views, look_alikes }
+    Copies { sets, pairs, moved, views }
+}
+
+/// Returns the pairs in order, each once, with the better of its two matches.
+fn pairs(images: &[(Key, ImageId)], matches: &[Matched]) -> Vec<Pair> {
+    let image =
+        |content: &Key| Some(images[images.binary_search_by_key(content, |own| own.0).ok()?].1);
+    let pair = |Matched { contents: [query, other], found }: &Matched| {
+        let (query, other) = (image(query)?, image(other)?);
+        Some((Pair { images: [query.min(other), query.max(other)], found: *found }, query))
+    };
+    let mut pairs: Vec<_> = matches.par_iter().filter_map(pair).collect();
+    pairs.par_sort_unstable_by(|(a, a_query), (b, b_query)| {
+        let by_grade = a.images.cmp(&b.images).then(b.found.grade.cmp(&a.found.grade));
+        // Identical files in two parts are compared twice, and perhaps once with a name in common.
+        let rest = |pair: &Pair, query| (query, pair.found.colouring != Colouring::Same);
+        let by_correlation = b.found.correlation.total_cmp(&a.found.correlation);
+        by_grade.then(by_correlation).then(rest(a, *a_query).cmp(&rest(b, *b_query)))
+    });
+    pairs.dedup_by_key(|(pair, _)| pair.images);
+    pairs.into_iter().map(|(pair, _)| pair).collect()
 }
 
 /// A 6 turned over is a 9, and a left arrow mirrored is a right one.
@@ -155,7 +182,7 @@ fn divide(corpus: &Corpus, mut chain: Vec<ImageId>, matches: &Neighbours) -> Vec
 fn reaches(corpus: &Corpus, images: [ImageId; 2], grade: Grade) -> bool {
     let [a, b] = images.map(|image| corpus.fingerprints.of(image));
     [[&a, &b], [&b, &a]].into_iter().any(|[query, other]| {
-        Search::new(query).compare(other, &signatures(other)).is_some_and(|found| {
+        Search::new(query).comparison().with(other, &signatures(other)).is_some_and(|found| {
             found.grade >= grade
                 && found.colouring != Colouring::Recoloured
                 && !is_turned_across_labels(corpus, &Pair { images, found })

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use learn::{NeighbourIndex, dot};
+use learn::index::{Nearest, NeighbourIndex, Point, Query};
 use vision::copies::{Background, Signature, mirrored};
 
 use super::keyframes::{Condensed, Player};
@@ -45,8 +45,7 @@ struct Passage {
 /// The indexed keyframes of the training videos, or those of the others.
 struct Index {
     entries: Vec<Entry>,
-    signatures: Vec<Signature>,
-    trees: NeighbourIndex<{ size_of::<Signature>() }>,
+    signatures: NeighbourIndex<{ size_of::<Signature>() }>,
 }
 
 struct Entry {
@@ -143,20 +142,19 @@ impl Passage {
 
 impl Index {
     fn new(signed: Vec<(Entry, Signature)>) -> Self {
-        let (entries, signatures): (Vec<_>, Vec<_>) = signed.into_iter().unzip();
-        Self { trees: NeighbourIndex::new(&signatures), entries, signatures }
+        let point = |((entry, vector), item)| (entry, Point { vector, item });
+        let (entries, points): (Vec<_>, Vec<_>) = signed.into_iter().zip(0..).map(point).unzip();
+        Self { signatures: NeighbourIndex::new(&points), entries }
     }
 
-    /// Returns the entries that resemble any of the `queries`, each with its likeness.
-    fn near(&self, queries: &[Signature]) -> impl Iterator<Item = (&Entry, i16)> {
-        let groups = Vec::from_iter(queries.iter().map(|&query| vec![query]));
-        let found = queries.iter().zip(self.trees.search_near(&groups, NEIGHBOURS));
-        let rated = found.flat_map(move |(query, places)| {
-            let rate =
-                move |place: usize| (&self.entries[place], dot(query, &self.signatures[place]));
-            places.into_iter().map(rate)
-        });
-        rated.filter(|&(_, likeness)| likeness >= LEAST_LIKENESS)
+    /// Returns the entries that resemble any of the `signatures`, each with its likeness.
+    fn near(&self, signatures: &[Signature]) -> Vec<(&Entry, i16)> {
+        let query = |(&vector, group)| Query { vector, group, is_wide: true };
+        let queries = Vec::from_iter(signatures.iter().zip(0..).map(query));
+        let mut groups = vec![Nearest::new(NEIGHBOURS, LEAST_LIKENESS); queries.len()];
+        self.signatures.search(queries.iter().collect(), &mut groups);
+        let found = groups.iter().flat_map(Nearest::found);
+        found.map(|(item, likeness)| (&self.entries[item as usize], likeness)).collect()
     }
 }
 

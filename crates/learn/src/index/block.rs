@@ -1,0 +1,33 @@
+//! Points laid out by dimension, so that one vector instruction serves many of them.
+
+pub(super) const LANES: usize = 64;
+
+#[derive(Clone)]
+#[repr(align(64))]
+pub(super) struct Block<const N: usize>([[i8; LANES]; N]);
+
+impl<const N: usize> Block<N> {
+    /// The last block is filled up with zeros.
+    pub fn all<'a>(points: impl ExactSizeIterator<Item = &'a [i8; N]>) -> Vec<Self> {
+        let mut blocks = vec![Self([[0; LANES]; N]); points.len().div_ceil(LANES)];
+        for (place, point) in points.enumerate() {
+            for (row, &value) in blocks[place / LANES].0.iter_mut().zip(point) {
+                row[place % LANES] = value;
+            }
+        }
+        blocks
+    }
+
+    /// Adds each point's dot product with the `query` to its sum. The sums wrap beyond 16 bits,
+    /// which vectors of a length up to 180 do not reach.
+    #[inline(always)]
+    pub fn dots(&self, query: &[i8; N], mut sums: [i16; LANES]) -> [i16; LANES] {
+        for (values, &weight) in self.0.iter().zip(query) {
+            for lane in 0..LANES {
+                let product = i16::from(weight).wrapping_mul(i16::from(values[lane]));
+                sums[lane] = sums[lane].wrapping_add(product);
+            }
+        }
+        sums
+    }
+}
