@@ -22,10 +22,12 @@ impl<const N: usize> Block<N> {
     /// which vectors of a length up to 180 do not reach.
     #[inline(always)]
     pub fn dots(&self, query: &[i8; N], mut sums: [i16; LANES]) -> [i16; LANES] {
-        for (values, &weight) in self.0.iter().zip(query) {
+        const { assert!(N.is_multiple_of(4)) };
+        for (rows, weights) in self.0.as_chunks::<4>().0.iter().zip(query.as_chunks::<4>().0) {
             for lane in 0..LANES {
-                let product = i16::from(weight).wrapping_mul(i16::from(values[lane]));
-                sums[lane] = sums[lane].wrapping_add(product);
+                let term = |i: usize| i16::from(weights[i]).wrapping_mul(i16::from(rows[i][lane]));
+                let halves = [term(0).wrapping_add(term(1)), term(2).wrapping_add(term(3))];
+                sums[lane] = sums[lane].wrapping_add(halves[0].wrapping_add(halves[1]));
             }
         }
         sums

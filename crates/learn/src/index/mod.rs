@@ -1,7 +1,7 @@
 //! An index for approximate nearest neighbours: cells within cells, around the centres of k-means.
 //!
-//! Queries far outnumber points, so each point is stored in several cells, and most queries look
-//! into one. A cell depends on nothing but its own points, whatever their order, so the top cells
+//! Queries far outnumber points, so each point is stored in several cells, and a query looks into
+//! few. A cell depends on nothing but its own points, whatever their order, so the top cells
 //! can be built and searched on different machines. Likeness is exact integer arithmetic, so every
 //! processor finds the same neighbours.
 
@@ -16,16 +16,14 @@ use block::{Block, LANES};
 pub use cells::{Cells, Sample};
 pub use nearest::Nearest;
 
-fn knob(i: usize) -> usize {
-    static K: std::sync::LazyLock<Vec<usize>> = std::sync::LazyLock::new(|| {
-        std::env::var("KNOBS")
-            .unwrap_or("4,3,256,768".into())
-            .split(',')
-            .map(|x| x.parse().unwrap())
-            .collect()
-    });
-    K[i]
-}
+/// At the top and then further down, a point is stored in this many of the nearest cells, and a query
+/// and a wide query look into this many. A query takes one top cell, since it may travel to it.
+const STORED_IN: [usize; 3] = [6, 2, 1];
+const PROBES: [usize; 3] = [1, 2, 2];
+const WIDE_PROBES: [usize; 3] = [6, 4, 4];
+const USUAL_LEAF: usize = 256;
+/// Up to this many points are not divided, so their search is exact.
+const LARGEST_LEAF: usize = 3 * USUAL_LEAF;
 const MOST_CELLS: usize = 4096;
 /// The cells at this depth are not divided, since their points may be too close to be told apart.
 const DEEPEST: usize = 6;
@@ -45,7 +43,7 @@ pub struct Query<const N: usize> {
     pub vector: [i8; N],
     /// The place of the [`Nearest`] that takes its results.
     pub group: u32,
-    /// It looks into as many cells as a point is stored in, and so finds more distant neighbours.
+    /// It looks into more cells, and so finds more distant neighbours.
     pub is_wide: bool,
 }
 
@@ -59,21 +57,21 @@ enum Node<const N: usize> {
     Divided { cells: Cells<N>, children: Vec<NeighbourIndex<N>> },
 }
 
-fn spill(depth: usize) -> usize {
-    if depth < 2 { knob(depth) } else { 1 }
+fn at(depth: usize, counts: [usize; 3]) -> usize {
+    counts[depth.min(2)]
 }
 
 impl<const N: usize> Cells<N> {
     /// Returns the top cells of an index, which are about as many as each has leaves.
     pub fn top(sample: &Sample<N>) -> Self {
         let points = sample.population();
-        let leaves = if points > knob(3) { points * spill(0) * spill(1) / knob(2) } else { 1 };
-        Self::fit(sample, leaves.isqrt().min(MOST_CELLS))
+        let leaves = points * STORED_IN[0] * STORED_IN[1] / USUAL_LEAF;
+        Self::fit(sample, if points > LARGEST_LEAF { leaves.isqrt().min(MOST_CELLS) } else { 1 })
     }
 
     /// Lists the points of each top cell.
     pub fn points<'a>(&self, points: &'a [Point<N>]) -> Vec<Vec<&'a Point<N>>> {
-        let deal = |points| self.deal(points, |point: &Point<N>| (&point.vector, spill(0)));
+        let deal = |points| self.deal(points, |point: &Point<N>| (&point.vector, STORED_IN[0]));
         let dealt: Vec<_> = points.par_chunks(1024).map(deal).collect();
         let of_cell = |cell: usize| dealt.iter().flat_map(|cells| &cells[cell]).copied().collect();
         (0..self.centres().len()).into_par_iter().map(of_cell).collect()
@@ -87,7 +85,7 @@ impl<const N: usize> Cells<N> {
 
 impl<const N: usize> Query<N> {
     fn place(&self, depth: usize) -> (&[i8; N], usize) {
-        (&self.vector, if self.is_wide { spill(depth) } else { 1 })
+        (&self.vector, at(depth, if self.is_wide { WIDE_PROBES } else { PROBES }))
     }
 }
 
@@ -104,12 +102,12 @@ impl<const N: usize> NeighbourIndex<N> {
     }
 
     fn grow(mut points: Vec<&Point<N>>, depth: usize) -> Self {
-        if points.len() > knob(3) {
+        if points.len() > LARGEST_LEAF {
             let sample = Sample::of(points.iter().map(|point| &point.vector));
-            if sample.population() > knob(3) && depth < DEEPEST {
-                let count = sample.population() * spill(depth) / knob(2);
+            if sample.population() > LARGEST_LEAF && depth < DEEPEST {
+                let count = sample.population() * at(depth, STORED_IN) / USUAL_LEAF;
                 let cells = Cells::fit(&sample, count.min(MOST_CELLS));
-                let dealt = cells.deal(points, |point| (&point.vector, spill(depth)));
+                let dealt = cells.deal(points, |point| (&point.vector, at(depth, STORED_IN)));
                 let children = dealt.into_par_iter().map(|own| Self::grow(own, depth + 1));
                 return Self { depth, node: Node::Divided { children: children.collect(), cells } };
             }
@@ -149,15 +147,16 @@ fn look_into<const N: usize>(
         let nearest = &mut groups[query.group as usize];
         for (block, items) in blocks.iter().zip(items.chunks(LANES)) {
             let likenesses = block.dots(&query.vector, [0; LANES]);
-            let mut admitted = 0u64;
-            for (lane, &likeness) in likenesses.iter().enumerate() {
-                admitted |= u64::from(nearest.admits(likeness)) << lane;
+            let mut most = i16::MIN;
+            for likeness in likenesses {
+                most = most.max(likeness);
             }
-            admitted &= u64::MAX >> (LANES - items.len());
-            while admitted != 0 {
-                let lane = admitted.trailing_zeros() as usize;
-                nearest.offer(items[lane], likenesses[lane]);
-                admitted &= admitted - 1;
+            if nearest.admits(most) {
+                for (&item, likeness) in items.iter().zip(likenesses) {
+                    if nearest.admits(likeness) {
+                        nearest.offer(item, likeness);
+                    }
+                }
             }
         }
     }

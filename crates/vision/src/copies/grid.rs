@@ -5,6 +5,7 @@ use multiversion::multiversion;
 use super::affine::Affine;
 
 #[derive(Clone)]
+#[repr(align(64))]
 pub(super) struct Grid<const N: usize>(pub [[f32; N]; N]);
 
 /// The coordinate of a pixel's centre.
@@ -19,9 +20,22 @@ pub(super) fn rounded(value: f32) -> i16 {
     (value + (3 << 22) as f32).to_bits() as i16
 }
 
+/// Hides from the compiler what becomes of these lanes, so that it computes them as whole vectors.
+#[inline(always)]
+pub(super) fn whole<Lanes>(lanes: Lanes) -> Lanes {
+    std::hint::black_box(lanes)
+}
+
+/// In a loop over rows, this keeps the compiler from vectorising down the columns with slow gathers.
+#[inline(always)]
+pub(super) fn row_by_row() {
+    std::hint::black_box(());
+}
+
 /// Adds the halves until one number is left, which takes few vector instructions.
 #[inline(always)]
-pub(super) fn total<const N: usize>(mut lanes: [f32; N]) -> f32 {
+pub(super) fn total<const N: usize>(lanes: [f32; N]) -> f32 {
+    let mut lanes = whole(lanes);
     for width in [32, 16, 8, 4, 2, 1] {
         if width < N {
             for x in 0..width {
@@ -37,6 +51,7 @@ impl<const N: usize> Grid<N> {
     pub fn from_fn(value: impl Fn(usize, usize) -> f32) -> Self {
         let mut rows = [[0.0; N]; N];
         for (y, row) in rows.iter_mut().enumerate() {
+            row_by_row();
             for (x, cell) in row.iter_mut().enumerate() {
                 *cell = value(y, x);
             }
@@ -144,6 +159,7 @@ pub(super) fn warped<T: Copy + Default + Into<f32>, const N: usize, const M: usi
 ) -> Grid<M> {
     let (mut corners, mut across, mut down) = ([[0u16; M]; M], [[0.0; M]; M], [[0.0; M]; M]);
     for y in 0..M {
+        row_by_row();
         for x in 0..M {
             let pixel = |place: f32| {
                 let (place, last) = ((place + 0.5) * N as f32 - 0.5, N as f32 - 1.001);
@@ -174,23 +190,29 @@ pub(super) fn warped<T: Copy + Default + Into<f32>, const N: usize, const M: usi
 
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn blurred<const N: usize>(grid: &Grid<N>, [across, down]: [[f32; 3]; 2], step: usize) -> Grid<N> {
-    const PADDING: usize = 8;
-    assert!(2 * step <= PADDING);
+    const PADDING: usize = 16;
+    #[repr(align(64))]
+    struct Padded<const N: usize>([[[f32; N]; 2]; N]);
+    assert!(2 * step <= PADDING && 2 * PADDING <= N);
     let [centre, near, far] = down;
-    let mut padded = [[[0.0; N]; 2]; N];
+    let padded = &mut Padded([[[0.0; N]; 2]; N]).0;
     for (y, line) in padded.iter_mut().enumerate() {
+        row_by_row();
         let row = |steps: isize| &grid.0[y.saturating_add_signed(steps * step as isize).min(N - 1)];
         let (a, b, c, d, e) = (row(-2), row(-1), row(0), row(1), row(2));
         let line = line.as_flattened_mut();
         for x in 0..N {
             line[PADDING + x] = centre * c[x] + near * (b[x] + d[x]) + far * (a[x] + e[x]);
         }
+    }
+    for line in padded.iter_mut().map(|line| line.as_flattened_mut()) {
         let (first, last) = (line[PADDING], line[PADDING + N - 1]);
         line[..PADDING].fill(first);
         line[PADDING + N..][..PADDING].fill(last);
     }
     let ([centre, near, far], mut rows) = (across, [[0.0; N]; N]);
-    for (row, line) in rows.iter_mut().zip(&padded) {
+    for (row, line) in rows.iter_mut().zip(padded) {
+        row_by_row();
         let from = |steps: usize| &line.as_flattened()[PADDING - 2 * step + steps * step..][..N];
         let (a, b, c, d, e) = (from(0), from(1), from(2), from(3), from(4));
         for x in 0..N {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use multiversion::multiversion;
 
 use super::affine::{Affine, Turn};
-use super::grid::{Grid, rounded};
+use super::grid::{Grid, rounded, whole};
 
 const SIDE: usize = 32;
 const ORDERS: usize = 7;
@@ -30,12 +30,12 @@ const SPANS: [[f32; 2]; 9] = [
 const PADDED: usize = 8;
 const WAVES: usize = SPANS.len() * PADDED;
 
-/// For each pixel, its weight in each frequency of each span.
-static WEIGHTS: LazyLock<[[f32; WAVES]; SIDE]> =
+/// For each pixel, its weight in each frequency of each span. Spans are taken in twos, so a spare follows.
+static WEIGHTS: LazyLock<[[f32; WAVES + PADDED]; SIDE]> =
     LazyLock::new(|| std::array::from_fn(|pixel| std::array::from_fn(|wave| weight(pixel, wave))));
 
 fn weight(pixel: usize, wave: usize) -> f32 {
-    let ([start, end], order) = (SPANS[wave / PADDED], wave % PADDED);
+    let ([start, end], order) = (SPANS[wave / PADDED % SPANS.len()], wave % PADDED);
     let place = f64::from(((pixel as f32 + 0.5) / SIDE as f32 - start) / (end - start));
     // Sines vanish at the ends, so the result changes little when the window is slightly off.
     if order < ORDERS {
@@ -66,24 +66,44 @@ fn of_spans<const W: usize>(grid: &Grid<SIDE>) -> Vec<Signature> {
     let (weights, mut signatures) = (&*WEIGHTS, Vec::with_capacity((W / PADDED).pow(2)));
     for first in (0..W).step_by(PADDED) {
         // All the orders are summed side by side, so that no sum waits for its own last addition.
-        let mut columns = [[0.0; SIDE]; ORDERS];
-        for (row, weights) in grid.0.iter().zip(weights) {
-            for (columns, weight) in columns.iter_mut().zip(&weights[first..][..ORDERS]) {
-                (0..SIDE).for_each(|x| columns[x] += weight * row[x]);
+        let columns = weighted_sums::<SIDE>(|y| &grid.0[y], |y, order| weights[y][first + order]);
+        for wave in (0..W).step_by(2 * PADDED) {
+            let waves = |x: usize| weights[x][wave..].first_chunk().expect("a spare span follows");
+            let spectra = weighted_sums::<{ 2 * PADDED }>(waves, |x, order| columns[order][x]);
+            for span in 0..2.min((W - wave) / PADDED) {
+                let mut spectrum = [[0.0; PADDED]; ORDERS];
+                (0..ORDERS).for_each(|order| spectrum[order] = spectra[order].as_chunks().0[span]);
+                signatures.push(quantised(spectrum));
             }
-        }
-        for span in 0..W / PADDED {
-            let mut spectrum = [[0.0; PADDED]; ORDERS];
-            for (x, weights) in weights.iter().enumerate() {
-                let weights: &[f32; PADDED] = &weights.as_chunks().0[span];
-                for (sums, columns) in spectrum.iter_mut().zip(&columns) {
-                    (0..PADDED).for_each(|wave| sums[wave] += columns[x] * weights[wave]);
-                }
-            }
-            signatures.push(quantised(spectrum));
         }
     }
     signatures
+}
+
+/// Sums the lines with each order's weights.
+#[inline(always)]
+fn weighted_sums<'a, const N: usize>(
+    line: impl Fn(usize) -> &'a [f32; N],
+    weight: impl Fn(usize, usize) -> f32,
+) -> [[f32; N]; ORDERS] {
+    let mut all = [[0.0; N]; ORDERS];
+    for (order, all) in all.iter_mut().enumerate() {
+        // Two sums run side by side, so that neither waits for its last addition.
+        let (mut even, mut odd) = ([0.0; N], [0.0; N]);
+        for place in (0..SIDE / 2).map(|pair| 2 * pair) {
+            let (a, b) = (line(place), line(place + 1));
+            let (of_a, of_b) = (weight(place, order), weight(place + 1, order));
+            for lane in 0..N {
+                even[lane] += of_a * a[lane];
+                odd[lane] += of_b * b[lane];
+            }
+        }
+        let (even, odd) = (whole(even), whole(odd));
+        for lane in 0..N {
+            all[lane] = even[lane] + odd[lane];
+        }
+    }
+    all
 }
 
 #[inline(always)]

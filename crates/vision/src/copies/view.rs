@@ -4,7 +4,7 @@ use multiversion::multiversion;
 
 use super::affine::Affine;
 use super::filters;
-use super::grid::{Grid, warped};
+use super::grid::{Grid, row_by_row, warped};
 use super::signature::{self, Signature};
 use crate::Fingerprint;
 
@@ -63,16 +63,24 @@ fn unmoved<const N: usize>(rows: &[[u8; SIDE]; SIDE]) -> Grid<N> {
 /// The box around all that differs from the first pixel or, failing that, from the last.
 fn within_border(pixels: &[u8]) -> Option<Affine> {
     [pixels[0], pixels[SIDE * SIDE - 1]].into_iter().find_map(|border| {
-        let (mut rows, mut columns) = ([0; SIDE], [0; SIDE]);
-        for (row, levels) in rows.iter_mut().zip(pixels.as_chunks::<SIDE>().0) {
-            for (column, level) in columns.iter_mut().zip(levels) {
-                let gap = level.abs_diff(border);
-                (*row, *column) = (gap.max(*row), gap.max(*column));
-            }
-        }
+        let [rows, columns] = largest_gaps(pixels, border);
         let place = Affine::crop(content(&columns)?, content(&rows)?);
         (place.determinant() <= LARGEST_CONTENT).then_some(place)
     })
+}
+
+/// Returns each row's and each column's largest difference from the `border`.
+#[multiversion(targets("x86_64+avx2"))]
+fn largest_gaps(pixels: &[u8], border: u8) -> [[u8; SIDE]; 2] {
+    let (mut rows, mut columns) = ([0; SIDE], [0; SIDE]);
+    for (row, levels) in rows.iter_mut().zip(pixels.as_chunks::<SIDE>().0) {
+        row_by_row();
+        for (column, level) in columns.iter_mut().zip(levels) {
+            let gap = level.abs_diff(border);
+            (*row, *column) = (gap.max(*row), gap.max(*column));
+        }
+    }
+    [rows, columns]
 }
 
 /// The shares of the side between which lines differ from the border, less those that blend into it.

@@ -1,6 +1,6 @@
 //! Compresses a sharp thumbnail for the cache.
 //!
-//! Each patch is rounded to a step that is small beside its own edges, so a faint or flat patch stays
+//! Each patch is rounded to a step that grows with its own edges, so a faint or flat patch stays
 //! exact. Each pixel is then predicted from three neighbours, and zstd codes the errors.
 
 use std::cell::RefCell;
@@ -14,9 +14,9 @@ const PATCH: usize = 8;
 const PATCHES: usize = SIDE / PATCH;
 /// No pixel changes by more than half of this many 8-bit levels.
 const LARGEST_STEP: usize = 5;
-/// A step is at most this share of its patch's edges, which takes about 0.001 from the correlation
-/// of two such patches.
-const STEP_PER_EDGE: f32 = 0.6;
+/// A step is at most this many times its patch's edges. That takes about 0.002 from the correlation of
+/// two copies, and a quarter from the bytes.
+const STEP_PER_EDGE: f32 = 1.5;
 
 /// For each step, the number of steps that is nearest to each level.
 static ROUNDED: [[u8; 256]; LARGEST_STEP] = {
@@ -68,24 +68,25 @@ pub(super) fn unpack(packed: &[u8], head: usize) -> (Vec<u8>, [u8; SIDE * SIDE])
     )
 }
 
-/// A patch's edges are measured as the mean gap between a blurred pixel and its four neighbours.
+/// A patch's edges are those of its faintest quarter, which may be all of it that a copy shows. They
+/// are measured as the mean gap between a blurred pixel and its four neighbours.
 fn steps(blurred: &Halved) -> [u8; PATCHES * PATCHES] {
     const LAST: usize = SIDE / 2 - 1;
-    const CELLS: usize = PATCH / 2;
-    let mut gaps = [0; PATCHES * PATCHES];
+    let mut quarters = [[0; 2 * PATCHES]; 2 * PATCHES];
     for (y, row) in blurred.iter().enumerate() {
         let (above, below) = (&blurred[y.max(1) - 1], &blurred[LAST.min(y + 1)]);
         for (x, &level) in row.iter().enumerate() {
             let around = [above[x], below[x], row[x.max(1) - 1], row[LAST.min(x + 1)]];
             let around: u16 = around.into_iter().map(u16::from).sum();
-            gaps[y / CELLS * PATCHES + x / CELLS] += around.abs_diff(4 * u16::from(level));
+            quarters[y / 2][x / 2] += around.abs_diff(4 * u16::from(level));
         }
     }
-    let edges = gaps.map(|sum| f32::from(sum) / (4 * CELLS * CELLS) as f32);
-    static K: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| {
-        std::env::var("STEP").map_or(STEP_PER_EDGE, |x| x.parse().unwrap())
-    });
-    edges.map(|edges| ((*K * edges) as u8).clamp(1, LARGEST_STEP as u8))
+    std::array::from_fn(|patch| {
+        let (y, x) = (patch / PATCHES * 2, patch % PATCHES * 2);
+        let [upper, lower] = [y, y + 1].map(|y| quarters[y][x].min(quarters[y][x + 1]));
+        let edges = f32::from(upper.min(lower)) / 16.0;
+        ((STEP_PER_EDGE * edges) as u8).clamp(1, LARGEST_STEP as u8)
+    })
 }
 
 /// Builds the rounded thumbnail row by row. `actual` is given a pixel, the number of steps that its

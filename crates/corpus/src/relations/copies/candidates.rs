@@ -21,8 +21,8 @@ pub(super) type Query = learn::index::Query<DIMENSIONS>;
 
 /// Each image is compared with this many that resemble it as it is, and that resemble a part of it.
 const CANDIDATES: [usize; 2] = [5, 6];
-/// A large index is read from main memory, so the images are looked up in about this many batches.
-const BATCHES: usize = 400;
+/// The larger a batch of images, the more of its queries share the reading of a leaf of the index.
+const BATCHES_A_THREAD: usize = 16;
 pub(super) const LARGEST_BATCH: usize = 2048;
 /// Roboflow names the variants of an image `STEM.rf.HASH.jpg`.
 const ROBOFLOW: &str = ".rf.";
@@ -84,7 +84,8 @@ fn search(
     };
     let searched =
         Vec::from_iter((0..images.len() as u32).filter(|&item| !signed[item as usize].is_empty()));
-    let batch = (searched.len() / BATCHES).clamp(1, LARGEST_BATCH);
+    let batch = (searched.len() / (BATCHES_A_THREAD * rayon::current_num_threads()))
+        .clamp(1, LARGEST_BATCH);
     searched.par_chunks(batch).with_max_len(1).flat_map_iter(matches_of_batch).collect()
 }
 
