@@ -115,7 +115,7 @@ impl<'a> Extractors<'a> {
             .map(|[l, t, r, b]| [l / width, t / height, r / width, b / height])
             .collect();
         Extracted::Value(match request.extractor {
-            Extractor::Fingerprint => Fingerprint::bytes(&self.header, &self.picture),
+            Extractor::Fingerprint => Fingerprint::packed(&self.header, &self.picture),
             Extractor::Pyramid => {
                 postcard::to_stdvec(&Pyramid::of(&self.picture)).expect("it is plain data")
             }

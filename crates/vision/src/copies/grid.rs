@@ -5,6 +5,7 @@ use multiversion::multiversion;
 use super::affine::Affine;
 
 #[derive(Clone)]
+#[repr(align(64))]
 pub(super) struct Grid<const N: usize>(pub [[f32; N]; N]);
 
 /// The coordinate of a pixel's centre.
@@ -19,11 +20,38 @@ pub(super) fn rounded(value: f32) -> i16 {
     (value + (3 << 22) as f32).to_bits() as i16
 }
 
+/// Hides from the compiler what becomes of these lanes, so that it computes them as whole vectors.
+#[inline(always)]
+pub(super) fn whole<Lanes>(lanes: Lanes) -> Lanes {
+    std::hint::black_box(lanes)
+}
+
+/// In a loop over rows, this keeps the compiler from vectorising down the columns with slow gathers.
+#[inline(always)]
+pub(super) fn row_by_row() {
+    std::hint::black_box(());
+}
+
+/// Adds the halves until one number is left, which takes few vector instructions.
+#[inline(always)]
+pub(super) fn total<const N: usize>(lanes: [f32; N]) -> f32 {
+    let mut lanes = whole(lanes);
+    for width in [32, 16, 8, 4, 2, 1] {
+        if width < N {
+            for x in 0..width {
+                lanes[x] += lanes[x + width];
+            }
+        }
+    }
+    lanes[0]
+}
+
 impl<const N: usize> Grid<N> {
     #[inline(always)]
     pub fn from_fn(value: impl Fn(usize, usize) -> f32) -> Self {
         let mut rows = [[0.0; N]; N];
         for (y, row) in rows.iter_mut().enumerate() {
+            row_by_row();
             for (x, cell) in row.iter_mut().enumerate() {
                 *cell = value(y, x);
             }
@@ -67,19 +95,12 @@ impl<const N: usize> Grid<N> {
                 lanes[x] += a[x] * b[x];
             }
         }
-        let mut width = N;
-        while width > 1 {
-            width /= 2;
-            for x in 0..width {
-                lanes[x] += lanes[x + width];
-            }
-        }
-        lanes[0]
+        total(lanes)
     }
 
     /// What lies where `warp` leads, by bilinear interpolation. The edge pixels go on for ever.
     pub fn warped<const M: usize>(&self, warp: &Affine) -> Grid<M> {
-        warped(self, warp)
+        warped(&self.0, warp)
     }
 
     /// Filters both axes with these weights for the pixel and those one and two `step`s away.
@@ -130,49 +151,68 @@ fn inside<const N: usize>(warps: &[Affine; 3], margin: f32) -> Grid<N> {
     })
 }
 
-#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
-fn warped<const N: usize, const M: usize>(grid: &Grid<N>, warp: &Affine) -> Grid<M> {
-    let (flat, mut rows) = (grid.0.as_flattened(), [[0.0; M]; M]);
-    for (y, row) in rows.iter_mut().enumerate() {
-        let (mut corners, mut across, mut down) = ([0; M], [0.0; M], [0.0; M]);
+/// Only the fetching of each two neighbours is left to scalar code.
+#[multiversion(targets("x86_64+avx512bw", "x86_64+avx2"))]
+pub(super) fn warped<T: Copy + Default + Into<f32>, const N: usize, const M: usize>(
+    source: &[[T; N]; N],
+    warp: &Affine,
+) -> Grid<M> {
+    let (mut corners, mut across, mut down) = ([[0u16; M]; M], [[0.0; M]; M], [[0.0; M]; M]);
+    for y in 0..M {
+        row_by_row();
         for x in 0..M {
-            let pixel =
-                |place: f32| ((place + 0.5) * N as f32 - 0.5).max(0.0).min(N as f32 - 1.001);
+            let pixel = |place: f32| {
+                let (place, last) = ((place + 0.5) * N as f32 - 0.5, N as f32 - 1.001);
+                let place = if place > 0.0 { place } else { 0.0 };
+                if place < last { place } else { last }
+            };
             let [from_x, from_y] = warp.apply(centre::<M>(x), centre::<M>(y));
             let (from_x, from_y) = (pixel(from_x), pixel(from_y));
             let (left, top) = (from_x.floor(), from_y.floor());
-            corners[x] = rounded(top * N as f32 + left) as u16 as u32;
-            (across[x], down[x]) = (from_x - left, from_y - top);
-        }
-        for x in 0..M {
-            let corner = (corners[x] as usize).min(N * N - N - 2);
-            let mix = |at: usize| flat[at] + across[x] * (flat[at + 1] - flat[at]);
-            let (above, below) = (mix(corner), mix(corner + N));
-            row[x] = above + down[x] * (below - above);
+            corners[y][x] = (rounded(top * N as f32 + left) as u16).min((N * N - N - 2) as u16);
+            (across[y][x], down[y][x]) = (from_x - left, from_y - top);
         }
     }
-    Grid(rows)
+    let flat = source.as_flattened();
+    let (mut above, mut below) = ([[[T::default(); 2]; M]; M], [[[T::default(); 2]; M]; M]);
+    let pairs = above.as_flattened_mut().iter_mut().zip(below.as_flattened_mut());
+    for ((above, below), &corner) in pairs.zip(corners.as_flattened()) {
+        let around = &flat[corner.into()..][..N + 2];
+        above.copy_from_slice(&around[..2]);
+        below.copy_from_slice(&around[N..]);
+    }
+    Grid::from_fn(|y, x| {
+        let mix = |[left, right]: [T; 2]| left.into() + across[y][x] * (right.into() - left.into());
+        let (above, below) = (mix(above[y][x]), mix(below[y][x]));
+        above + down[y][x] * (below - above)
+    })
 }
 
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn blurred<const N: usize>(grid: &Grid<N>, [across, down]: [[f32; 3]; 2], step: usize) -> Grid<N> {
-    const PADDING: usize = 8;
-    assert!(2 * step <= PADDING);
+    const PADDING: usize = 16;
+    #[repr(align(64))]
+    struct Padded<const N: usize>([[[f32; N]; 2]; N]);
+    assert!(2 * step <= PADDING && 2 * PADDING <= N);
     let [centre, near, far] = down;
-    let mut padded = [[[0.0; N]; 2]; N];
+    let padded = &mut Padded([[[0.0; N]; 2]; N]).0;
     for (y, line) in padded.iter_mut().enumerate() {
+        row_by_row();
         let row = |steps: isize| &grid.0[y.saturating_add_signed(steps * step as isize).min(N - 1)];
         let (a, b, c, d, e) = (row(-2), row(-1), row(0), row(1), row(2));
         let line = line.as_flattened_mut();
         for x in 0..N {
             line[PADDING + x] = centre * c[x] + near * (b[x] + d[x]) + far * (a[x] + e[x]);
         }
+    }
+    for line in padded.iter_mut().map(|line| line.as_flattened_mut()) {
         let (first, last) = (line[PADDING], line[PADDING + N - 1]);
         line[..PADDING].fill(first);
         line[PADDING + N..][..PADDING].fill(last);
     }
     let ([centre, near, far], mut rows) = (across, [[0.0; N]; N]);
-    for (row, line) in rows.iter_mut().zip(&padded) {
+    for (row, line) in rows.iter_mut().zip(padded) {
+        row_by_row();
         let from = |steps: usize| &line.as_flattened()[PADDING - 2 * step + steps * step..][..N];
         let (a, b, c, d, e) = (from(0), from(1), from(2), from(3), from(4));
         for x in 0..N {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use multiversion::multiversion;
 
 use super::affine::{Affine, Turn};
-use super::grid::{Grid, rounded};
+use super::grid::{Grid, rounded, whole};
 
 const SIDE: usize = 32;
 const ORDERS: usize = 7;
@@ -30,12 +30,12 @@ const SPANS: [[f32; 2]; 9] = [
 const PADDED: usize = 8;
 const WAVES: usize = SPANS.len() * PADDED;
 
-/// For each pixel, its weight in each frequency of each span.
-static WEIGHTS: LazyLock<[[f32; WAVES]; SIDE]> =
+/// For each pixel, its weight in each frequency of each span. Spans are taken in twos, so a spare follows.
+static WEIGHTS: LazyLock<[[f32; WAVES + PADDED]; SIDE]> =
     LazyLock::new(|| std::array::from_fn(|pixel| std::array::from_fn(|wave| weight(pixel, wave))));
 
 fn weight(pixel: usize, wave: usize) -> f32 {
-    let ([start, end], order) = (SPANS[wave / PADDED], wave % PADDED);
+    let ([start, end], order) = (SPANS[wave / PADDED % SPANS.len()], wave % PADDED);
     let place = f64::from(((pixel as f32 + 0.5) / SIDE as f32 - start) / (end - start));
     // Sines vanish at the ends, so the result changes little when the window is slightly off.
     if order < ORDERS {
@@ -49,34 +49,61 @@ pub(super) fn of_whole(grid: &Grid<SIDE>) -> Signature {
     of_spans::<PADDED>(grid)[0]
 }
 
-/// A window and its signature for each pair of spans. The whole image comes first.
-pub(super) fn of_crops(grid: &Grid<SIDE>) -> impl Iterator<Item = (Affine, Signature)> + use<> {
-    let windows = SPANS.into_iter().flat_map(|down| SPANS.map(|across| Affine::crop(across, down)));
-    windows.zip(of_spans::<WAVES>(grid))
+/// There is a crop for each pair of spans. The whole image comes first.
+pub(super) const CROPS: usize = SPANS.len() * SPANS.len();
+
+pub(super) fn crop(number: usize) -> Affine {
+    Affine::crop(SPANS[number % SPANS.len()], SPANS[number / SPANS.len()])
+}
+
+pub(super) fn of_crops(grid: &Grid<SIDE>) -> Vec<Signature> {
+    of_spans::<WAVES>(grid)
 }
 
 /// For each pair of the spans that the first `W` waves belong to, row by row.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn of_spans<const W: usize>(grid: &Grid<SIDE>) -> Vec<Signature> {
     let (weights, mut signatures) = (&*WEIGHTS, Vec::with_capacity((W / PADDED).pow(2)));
     for first in (0..W).step_by(PADDED) {
-        let mut spectra = [[0.0; W]; ORDERS];
-        for (wave, spectrum) in (first..).zip(&mut spectra) {
-            let mut columns = [0.0; SIDE];
-            for (row, weights) in grid.0.iter().zip(weights) {
-                (0..SIDE).for_each(|x| columns[x] += weights[wave] * row[x]);
+        // All the orders are summed side by side, so that no sum waits for its own last addition.
+        let columns = weighted_sums::<SIDE>(|y| &grid.0[y], |y, order| weights[y][first + order]);
+        for wave in (0..W).step_by(2 * PADDED) {
+            let waves = |x: usize| weights[x][wave..].first_chunk().expect("a spare span follows");
+            let spectra = weighted_sums::<{ 2 * PADDED }>(waves, |x, order| columns[order][x]);
+            for span in 0..2.min((W - wave) / PADDED) {
+                let mut spectrum = [[0.0; PADDED]; ORDERS];
+                (0..ORDERS).for_each(|order| spectrum[order] = spectra[order].as_chunks().0[span]);
+                signatures.push(quantised(spectrum));
             }
-            let mut sums = [0.0; W];
-            for (column, weights) in columns.iter().zip(weights) {
-                (0..W).for_each(|wave| sums[wave] += column * weights[wave]);
-            }
-            *spectrum = sums;
-        }
-        for span in 0..W / PADDED {
-            signatures.push(quantised(spectra.each_ref().map(|row| row.as_chunks().0[span])));
         }
     }
     signatures
+}
+
+/// Sums the lines with each order's weights.
+#[inline(always)]
+fn weighted_sums<'a, const N: usize>(
+    line: impl Fn(usize) -> &'a [f32; N],
+    weight: impl Fn(usize, usize) -> f32,
+) -> [[f32; N]; ORDERS] {
+    let mut all = [[0.0; N]; ORDERS];
+    for (order, all) in all.iter_mut().enumerate() {
+        // Two sums run side by side, so that neither waits for its last addition.
+        let (mut even, mut odd) = ([0.0; N], [0.0; N]);
+        for place in (0..SIDE / 2).map(|pair| 2 * pair) {
+            let (a, b) = (line(place), line(place + 1));
+            let (of_a, of_b) = (weight(place, order), weight(place + 1, order));
+            for lane in 0..N {
+                even[lane] += of_a * a[lane];
+                odd[lane] += of_b * b[lane];
+            }
+        }
+        let (even, odd) = (whole(even), whole(odd));
+        for lane in 0..N {
+            all[lane] = even[lane] + odd[lane];
+        }
+    }
+    all
 }
 
 #[inline(always)]
@@ -98,24 +125,65 @@ fn quantised(mut spectrum: [[f32; PADDED]; ORDERS]) -> Signature {
 
 /// Mirroring changes the signs of the odd frequencies, and swapping the axes transposes them.
 pub(super) fn turned(signature: &Signature, turn: Turn) -> Signature {
+    static SIGNS: LazyLock<[Signature; 4]> = LazyLock::new(|| {
+        let sign = |flips: usize, place: usize| {
+            let (down, across) = (place / ORDERS, place % ORDERS);
+            if (flips / 2 * down + flips % 2 * across).is_multiple_of(2) { 1 } else { -1 }
+        };
+        std::array::from_fn(|flips| std::array::from_fn(|place| sign(flips, place + 1)))
+    });
     let [swaps, flips_down, flips_across] = turn.parts();
-    std::array::from_fn(|place| {
-        let (down, across) = ((place + 1) / ORDERS, (place + 1) % ORDERS);
-        let value = signature[if swaps { across * ORDERS + down - 1 } else { place }];
-        let is_negated = (flips_down && down % 2 == 1) != (flips_across && across % 2 == 1);
-        if is_negated { -value } else { value }
-    })
-}
-
-/// The place and the correlation of the one among `signatures` that is most like `other`.
-#[multiversion(targets("x86_64+avx2"))]
-pub(super) fn nearest(signatures: &[Signature], other: &Signature) -> (usize, f32) {
-    let mut best = (0, i32::MIN);
-    for (place, signature) in signatures.iter().enumerate() {
-        let product = signature.iter().zip(other).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum();
-        if product > best.1 {
-            best = (place, product);
+    let mut turned = *signature;
+    if swaps {
+        for place in 1..ORDERS * ORDERS {
+            turned[place - 1] = signature[place % ORDERS * ORDERS + place / ORDERS - 1];
         }
     }
-    (best.0, best.1 as f32 / (127.0 * 127.0))
+    let signs = &SIGNS[2 * usize::from(flips_down) + usize::from(flips_across)];
+    turned.iter_mut().zip(signs).for_each(|(value, &sign)| *value = value.wrapping_mul(sign));
+    turned
+}
+
+/// Two equal signatures have this dot product.
+pub(super) const FULL_LIKENESS: f32 = 127.0 * 127.0;
+
+pub(super) fn correlation(a: &Signature, b: &Signature) -> f32 {
+    a.iter().zip(b).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum::<i32>() as f32 / FULL_LIKENESS
+}
+
+/// The signatures of an image's windows by frequency, so that one instruction serves many windows.
+pub(super) struct Table([[i16; MOST_WINDOWS]; size_of::<Signature>()]);
+const MOST_WINDOWS: usize = 96;
+
+impl Table {
+    pub fn new(signatures: &[Signature]) -> Self {
+        let mut rows = [[0; MOST_WINDOWS]; size_of::<Signature>()];
+        for (window, signature) in signatures.iter().enumerate() {
+            rows.iter_mut().zip(signature).for_each(|(row, &value)| row[window] = value.into());
+        }
+        Self(rows)
+    }
+
+    /// Returns the place and the correlation of the first window that is most like `other`. Where no
+    /// correlation is positive, the place may be none of theirs.
+    pub fn nearest(&self, other: &Signature) -> (usize, f32) {
+        let best = nearest(self, other);
+        (usize::from(!(best as u16)), (best >> 16) as f32 / FULL_LIKENESS)
+    }
+}
+
+/// The result has the dot product in its upper half, and the inverted place in its lower.
+#[multiversion(targets("x86_64+avx512bw", "x86_64+avx2"))]
+fn nearest(table: &Table, other: &Signature) -> i32 {
+    let mut sums = [0i16; MOST_WINDOWS];
+    for (row, &weight) in table.0.iter().zip(other) {
+        for window in 0..MOST_WINDOWS {
+            sums[window] = sums[window].wrapping_add(row[window].wrapping_mul(weight.into()));
+        }
+    }
+    let mut best = i32::MIN;
+    for (window, &sum) in sums.iter().enumerate() {
+        best = best.max(i32::from(sum) << 16 | i32::from(!(window as u16)));
+    }
+    best
 }
