@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -40,13 +40,15 @@ class Row:
     their_seconds: float
 
 
-def measure(*command: str | Path, watch: Callable[[int], None] | None = None) -> Cost:
+def measure(
+    *command: str | Path, watch: Callable[[int], None] | None = None, exits: Container[int] = (0,)
+) -> Cost:
     start = time.monotonic()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=ENVIRONMENT) as process:
         Thread(target=watch, args=[process.pid], daemon=True).start()
         output = process.stdout.read() if process.stdout else ""
         _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if os.waitstatus_to_exitcode(status) not in exits:
         sys.exit(f"failed: {command}")
     wall = time.monotonic() - start
     return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / 1024, output)

@@ -32,4 +32,4 @@ pub use reduce::{Reduction, neighbours};
 pub use ridge::Ridge;
 pub use scaler::Scaler;
 pub use two_samples::{Answer, TwoSamples, unit};
-pub use undo_bias::{UndoBias, Weights};
+pub use undo_bias::{Examples, UndoBias, Weights};

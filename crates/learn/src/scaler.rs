@@ -2,6 +2,7 @@
 
 use crate::Matrix;
 
+#[derive(Clone)]
 pub struct Scaler {
     pub means: Vec<f32>,
     pub factors: Vec<f32>,

@@ -3,11 +3,13 @@
 pub mod errors;
 mod matches;
 mod objects;
+mod ranked;
 mod shapes;
 mod sparsity;
 
-pub use matches::{Matches, OVERLAPS, SIZES, Tally};
+pub use matches::{Matches, SIZES, Tally};
 pub use objects::{Annotation, Kind, Limit, Object, Rules, iou, overlap};
+pub use ranked::OVERLAPS;
 pub use shapes::{Mask, Shape};
 pub(crate) use sparsity::Seen;
 pub use sparsity::Sparsity;

@@ -1,6 +1,6 @@
 //! A segmentation mask's values as they are stored, without a palette or any scaling.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::io::Cursor;
 
 use image::imageops::FilterType;
@@ -291,7 +291,7 @@ impl LabelMap {
         grid: usize,
     ) -> Self {
         let [width, height] = size.map(|side| side as usize);
-        let (mut counts, mut edges, mut ramps) = (HashMap::<u32, [u32; 2]>::new(), 0u64, 0u64);
+        let (mut counts, mut edges, mut ramps) = (BTreeMap::<u32, [u32; 2]>::new(), 0u64, 0u64);
         for (y, row) in pixels.chunks(width).enumerate() {
             let above = &pixels[y.saturating_sub(SOLID_REACH) * width..];
             let mut x = 0;
@@ -336,8 +336,12 @@ impl Variation {
         file: &[u8],
     ) -> Result<Vec<u8>, Box<dyn std::error::Error + Send + Sync>> {
         let moved = |mask: DynamicImage| {
-            let moved =
-                self.cropped(&mask).resize_exact(mask.width(), mask.height(), FilterType::Nearest);
+            let [left, top, width, height] = self.window([mask.width(), mask.height()]);
+            let moved = mask.crop_imm(left, top, width, height).resize_exact(
+                mask.width(),
+                mask.height(),
+                FilterType::Nearest,
+            );
             if self.is_mirrored { moved.fliph() } else { moved }
         };
         let mut bytes = Vec::new();

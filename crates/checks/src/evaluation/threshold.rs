@@ -153,10 +153,7 @@ fn plot(evaluation: &Evaluation, task: &Detection, whole: &[Point]) -> Block {
     let of_classes = classes.into_iter().take(shown).map(|(class, (name, _))| {
         line(
             name,
-            &curve(
-                &task.scoring.map.matches.part(|other| other == class, |_| true),
-                evaluation.scorer().weights,
-            ),
+            &curve(&task.scoring.map.matches.of_class(Some(class)), evaluation.scorer().weights),
         )
     });
     let series = [line("all classes", whole)].into_iter().chain(of_classes).collect();

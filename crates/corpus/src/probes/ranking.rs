@@ -22,7 +22,9 @@ impl ClusterBootstrap {
         groups.dedup();
         let (design, seed) = (Design::simple(groups.len()), corpus.settings.seed);
         let mut rounds = vec![design.weights().into()];
-        rounds.extend(bootstrap::rounds([&design], seed, BOOTSTRAP_ROUNDS, |[draws]| Some(draws)));
+        rounds.extend(bootstrap::rounds([&design], seed, BOOTSTRAP_ROUNDS, |[draws]| {
+            Some(draws.to_vec())
+        }));
         Self { groups, rounds }
     }
 }

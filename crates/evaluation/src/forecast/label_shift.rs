@@ -70,7 +70,7 @@ fn redrawn_errors(evaluation: &Evaluation, field: &Field, classes: &[u32]) -> Op
     let task = evaluation.task.classification()?;
     let designs = [&evaluation.test.design, &field.sample.design];
     let rounds = bootstrap::rounds(designs, evaluation.seed, ROUNDS, |[of_test, of_field]| {
-        Some(Mix::infer(task, field, classes, [&of_test, &of_field])?.error())
+        Some(Mix::infer(task, field, classes, [of_test, of_field])?.error())
     });
     (rounds.len() >= ROUNDS * 9 / 10).then_some(rounds)
 }

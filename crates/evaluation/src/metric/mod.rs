@@ -42,6 +42,12 @@ pub trait Metric: Send + Sync {
         Some(Score::Resampled(score))
     }
 
+    /// Returns a metric with the same values for any weights that are zero where these are, if that
+    /// one is quicker. It spares each round of a subgroup's bootstrap a pass over all images.
+    fn narrowed(&self, _weights: &[f64]) -> Option<Box<dyn Metric>> {
+        None
+    }
+
     /// Returns the weight that the score of these rows rests on. So much more weight, all of it
     /// with the worst result, would move the score at most halfway to the worst one.
     fn weight(&self, scorer: Scorer, rows: &[usize]) -> f64 {

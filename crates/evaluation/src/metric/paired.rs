@@ -232,6 +232,8 @@ impl Scorer<'_> {
 
 impl Bootstrap<'_> {
     pub(crate) fn paired(&self, scores: [&dyn Metric; 2]) -> Option<Paired> {
+        let narrowed = scores.map(|score| score.narrowed(self.weights()));
+        let scores = [0, 1].map(|side| narrowed[side].as_deref().unwrap_or(scores[side]));
         let [drop] = self.resample(|weights| Some([drop_between(scores, weights)?]))?;
         Some(self.of_drop(scores[0].definition(), drop))
     }

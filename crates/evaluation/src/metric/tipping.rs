@@ -2,7 +2,7 @@
 
 use stats::selection::{Losses, implied_gamma};
 
-use super::Metric;
+use super::{Metric, only};
 
 /// The bound and the limit are distances from the best score.
 #[derive(Clone, Copy)]
@@ -28,16 +28,16 @@ impl Tipping<'_> {
     /// The worst case for a mean multiplies by Γ the weights of the images that harm it most.
     /// A score that misses its limit already gets a Γ below 1.
     pub fn of_mean(self, metric: &(impl Metric + ?Sized)) -> f64 {
-        let mut weights = vec![0.0; self.weights.len()];
-        self.rows.iter().for_each(|&row| weights[row] = self.weights[row]);
+        let weights = only(self.weights, self.rows);
         let Some(derivatives) = metric.derivatives(&weights).filter(|_| self.bound <= self.limit)
         else {
             return self.limit.abs() / (self.limit.abs() + (self.bound - self.limit).max(0.0));
         };
-        let total: f64 = weights.iter().sum();
-        let harms = derivatives.iter().map(|derivative| self.sign * total * derivative);
+        let weights = self.rows.iter().map(|&row| weights[row]);
+        let total: f64 = weights.clone().sum();
+        let harms = self.rows.iter().map(|&row| self.sign * total * derivatives[row]);
         let least = harms.clone().fold(0.0, f64::min);
-        let losses = Losses::new(weights.into_iter().zip(harms.map(|harm| harm - least)).collect());
+        let losses = Losses::new(weights.zip(harms.map(|harm| harm - least)).collect());
         losses.tipping_gamma(self.limit - self.bound + losses.under_gamma(1.0))
     }
 }

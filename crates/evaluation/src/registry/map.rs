@@ -36,7 +36,7 @@ pub(super) const MASK_MAP50: Recipe = Recipe {
     definition: Definition::rate("mask_map50", "mask AP50", Direction::HigherIsBetter),
     build: |definition, task, query| {
         let task = task.detection().filter(|task| task.of_boxes.is_some())?;
-        let map = task.scoring.map.part(query.class, |_| true);
+        let map = task.scoring.map.of_class(query.class);
         Some(Box::new(AtHalfOverlap { definition, map }))
     },
     ..MASK_MAP
@@ -44,5 +44,5 @@ pub(super) const MASK_MAP50: Recipe = Recipe {
 
 fn of_boxes(task: &dyn Task, query: Query) -> Option<MeanAveragePrecision> {
     let task = task.detection()?;
-    Some(task.of_boxes.as_ref().unwrap_or(&task.scoring).map.part(query.class, |_| true))
+    Some(task.of_boxes.as_ref().unwrap_or(&task.scoring).map.of_class(query.class))
 }

@@ -260,7 +260,7 @@ impl Projection<'_> {
         if let Some(pair) = &subject.pair {
             return self.of_disagreements(subject, pair, distance);
         }
-        let overall = self.pilot.mean(self.pilot.rows())?;
+        let overall = self.pilot.has_weight().then(|| self.pilot.overall())?;
         (overall.is_simple && self.pilot.task.is_binary()).then_some(())?;
         // Each image is then one trial, and this is their weight together with any that abstain.
         let total = self.field.design.total() * images / overall.rows;
@@ -313,8 +313,9 @@ impl Projection<'_> {
             ratio.filter(|ratio| ratio.is_normal()).unwrap_or_else(|| self.rarest_label_ratio())
         });
         let images = self.pilot.row_count() as f64;
-        let rarest = self.pilot.task.class_sizes().into_iter().filter(|&size| size > 0).min();
-        let rarest = rarest.filter(|_| !subject.metric.by_class(scorer.weights).is_empty());
+        let is_over_classes = !subject.metric.by_class(scorer.weights).is_empty();
+        let sizes = if is_over_classes { self.pilot.task.class_sizes() } else { Vec::new() };
+        let rarest = sizes.into_iter().filter(|&size| size > 0).min();
         let prospect = |law| Some(Prospect { law, limit: subject.wanted.limit, share: 1.0, tail });
         if let (&Score::Linearised(pilot), None) = (score, rarest) {
             let (images, score) = (growth * images, definition.oriented(distance));

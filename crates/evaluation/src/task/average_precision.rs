@@ -43,16 +43,20 @@ impl MeanAveragePrecision {
         Self { name, matches, best_case: None, known_classes: 0, declares_classes: true }
     }
 
-    /// Returns the metric of one class or of all, on some of the images.
-    pub(crate) fn part(&self, class: Option<usize>, has_image: impl Fn(usize) -> bool) -> Self {
-        let has_class = |other: usize| class.is_none_or(|class| other == class);
+    /// Returns the metric of one class or of all.
+    pub(crate) fn of_class(&self, class: Option<usize>) -> Self {
         Self {
             name: self.name,
-            matches: self.matches.part(has_class, &has_image),
-            best_case: self.best_case.as_ref().map(|best| best.part(has_class, &has_image)),
+            matches: self.matches.of_class(class),
+            best_case: self.best_case.as_ref().map(|best| best.of_class(class)),
             known_classes: class.map_or(self.known_classes, |_| 1),
             declares_classes: self.declares_classes || class.is_some(),
         }
+    }
+
+    fn in_weighted_images(&self, weights: &[f64]) -> Self {
+        let best_case = self.best_case.as_ref().map(|best| best.narrowed(weights));
+        Self { matches: self.matches.narrowed(weights), best_case, ..*self }
     }
 
     /// `figure` is a place among mAP, AP50 and AP75.
@@ -63,7 +67,7 @@ impl MeanAveragePrecision {
 
     fn score_of(&self, figure: usize, scorer: Scorer, rows: &[usize]) -> Option<Score> {
         let bootstrap = scorer.bootstrap(rows.iter().copied());
-        let part = self.part(None, |image| bootstrap.weights()[image] > 0.0);
+        let part = self.in_weighted_images(bootstrap.weights());
         Some(Score::Resampled(part.resampled(figure, &bootstrap, scorer)?))
     }
 
@@ -137,6 +141,10 @@ impl Metric for MeanAveragePrecision {
         self.score_of(0, scorer, rows)
     }
 
+    fn narrowed(&self, weights: &[f64]) -> Option<Box<dyn Metric>> {
+        Some(Box::new(self.in_weighted_images(weights)))
+    }
+
     fn by_class(&self, weights: &[f64]) -> Vec<Option<f64>> {
         let mean = |levels: [f64; OVERLAPS]| levels.iter().sum::<f64>() / OVERLAPS as f64;
         self.matches.by_class(weights).map(|levels| levels.map(mean)).collect()
@@ -154,6 +162,10 @@ impl Metric for AtHalfOverlap {
 
     fn score(&self, scorer: Scorer, rows: &[usize]) -> Option<Score> {
         self.map.score_of(1, scorer, rows)
+    }
+
+    fn narrowed(&self, weights: &[f64]) -> Option<Box<dyn Metric>> {
+        Some(Box::new(Self { map: self.map.in_weighted_images(weights), ..*self }))
     }
 
     fn by_class(&self, weights: &[f64]) -> Vec<Option<f64>> {

@@ -109,9 +109,7 @@ impl Detection {
     }
 
     fn tallies_at(&self, class: Option<usize>, threshold: f64) -> Vec<Tally> {
-        let matches = &self.scoring.map.matches;
-        let part = class.map(|class| matches.part(|other| other == class, |_| true));
-        part.as_ref().unwrap_or(matches).tallies(self.tallies.len(), threshold)
+        self.scoring.map.matches.of_class(class).tallies(self.tallies.len(), threshold)
     }
 }
 
@@ -152,7 +150,7 @@ impl Task for Detection {
     }
 
     fn set_metric_of(&self, class: Option<usize>) -> Option<Box<dyn Metric>> {
-        Some(Box::new(self.scoring.map.part(class, |_| true)))
+        Some(Box::new(self.scoring.map.of_class(class)))
     }
 
     fn tallies(&self, class: Option<usize>) -> Option<Cow<'_, [Tally]>> {
@@ -189,7 +187,7 @@ impl Task for Detection {
                 class: truth.class,
                 amount: 1.0,
             });
-            SizeBand { name, metric: Box::new(map.part(None, |_| true)), parts: parts.collect() }
+            SizeBand { name, metric: Box::new(map.of_class(None)), parts: parts.collect() }
         });
         bands.collect()
     }

@@ -259,6 +259,10 @@ impl Metric for MeanIou {
         Some(Score::Resampled(part.widened(score, bootstrap.weights(), scorer)))
     }
 
+    fn narrowed(&self, weights: &[f64]) -> Option<Box<dyn Metric>> {
+        Some(Box::new(self.part(None, |image| weights[image] > 0.0)))
+    }
+
     fn by_class(&self, weights: &[f64]) -> Vec<Option<f64>> {
         self.overlaps.by_class(weights).collect()
     }

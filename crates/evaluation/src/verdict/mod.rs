@@ -74,9 +74,9 @@ impl Verdict {
         let standing = conditions.iter().map(|condition| condition.standing).max();
         let standing = standing.expect("the whole is always a condition");
         let tipping_gamma = conditions
-            .iter()
+            .par_iter()
             .map(|condition| tipping_gamma(evaluation, condition))
-            .try_fold(f64::MAX, |least, gamma| Some(least.min(gamma?)));
+            .try_reduce(|| f64::MAX, |least, gamma| Some(least.min(gamma)));
         let mut blockers = blockers::all(evidence, &conditions);
         let mut provisos = provisos(evidence, &conditions);
         let category = match standing {

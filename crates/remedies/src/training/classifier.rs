@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use corpus::{Corpus, ImageId};
-use learn::{Matrix, Scaler, UndoBias, Weights, align, argmax, assign_parts, interleave};
+use learn::{Examples, Matrix, Scaler, UndoBias, Weights, align, argmax, assign_parts, interleave};
 use rayon::prelude::*;
 
 use super::PredictedClasses;
@@ -46,6 +46,17 @@ impl Classifier {
         weighting: Weighting,
         target: Option<&[ImageId]>,
     ) -> Self {
+        Self::fit_each(corpus, images, &[settings], weighting, target).remove(0)
+    }
+
+    /// Fits one for each of the `settings`, from features that are prepared once.
+    pub(super) fn fit_each(
+        corpus: &Corpus,
+        images: &[ImageId],
+        settings: &[UndoBias],
+        weighting: Weighting,
+        target: Option<&[ImageId]>,
+    ) -> Vec<Self> {
         let weights = weighting.of(corpus, images);
         let standardised = |images| {
             let x = features(corpus, images);
@@ -56,26 +67,24 @@ impl Classifier {
             ((source, _), Some((target, scaler))) => (align(&source, &target), scaler),
             (unaligned, None) => unaligned,
         };
-        let (x, sources): (_, Vec<usize>) =
-            (with_constant(&x), images.iter().map(|&image| corpus.dataset_of(image)).collect());
+        let sources = images.iter().map(|&image| corpus.dataset_of(image)).collect();
         let classes: Vec<usize> = images
             .iter()
             .filter_map(|&image| corpus.main_class(image))
             .collect::<BTreeSet<_>>()
             .into_iter()
             .collect();
-        let fit = |&class: &usize| {
-            settings.fit(
-                &x,
-                &images
-                    .iter()
-                    .map(|&image| corpus.main_class(image) == Some(class))
-                    .collect::<Vec<_>>(),
-                &sources,
-                &weights,
-            )
+        let examples =
+            Examples::new(with_constant(&x), sources, weights, settings.len() * classes.len());
+        let fit = |&settings: &UndoBias| {
+            let of_class = |&class: &usize| {
+                let is_positive = |&image: &ImageId| corpus.main_class(image) == Some(class);
+                settings.fit(&examples, &Vec::from_iter(images.iter().map(is_positive)))
+            };
+            let weights = classes.par_iter().map(of_class).collect();
+            Self { settings, weights, classes: classes.clone(), scaler: scaler.clone() }
         };
-        Self { settings, weights: classes.par_iter().map(fit).collect(), classes, scaler }
+        settings.par_iter().map(fit).collect()
     }
 
     /// For each class, a weight for each feature as it comes, and the intercept.
@@ -152,33 +161,36 @@ pub(super) fn tune(
     let all: usize = lists.iter().map(Vec::len).sum();
     let weights = weighting.of(corpus, &parts.concat()).into_iter().map(f64::from);
     let standard_error = 0.5 / stats::effective_size(weights).sqrt();
-    let accuracy = |settings: UndoBias| {
-        let of_part = |held: usize| {
-            let training: Vec<ImageId> = (0..parts.len())
-                .filter(|&part| part != held)
-                .flat_map(|part| parts[part].clone())
-                .collect();
-            // A cost counts once for each image, so on fewer images it must be higher to do the same.
-            let scale = if is_weighted { all as f32 / training.len() as f32 } else { 1.0 };
-            let scaled = UndoBias { cost: settings.cost * scale, ..settings };
-            let predicted = Classifier::fit(corpus, &training, scaled, weighting, None)
-                .predicted(corpus, &parts[held]);
+    let accuracies = |tried: &[UndoBias], held: usize| {
+        let training: Vec<ImageId> = (0..parts.len())
+            .filter(|&part| part != held)
+            .flat_map(|part| parts[part].clone())
+            .collect();
+        // A cost counts once for each image, so on fewer images it must be higher to do the same.
+        let scale = if is_weighted { all as f32 / training.len() as f32 } else { 1.0 };
+        let scaled = |&settings: &UndoBias| UndoBias { cost: settings.cost * scale, ..settings };
+        let scaled = Vec::from_iter(tried.iter().map(scaled));
+        let accuracy = |model: &Classifier| {
+            let predicted = model.predicted(corpus, &parts[held]);
             let weighted = predicted.iter().zip(weighting.of(corpus, &parts[held]));
             let hits = weighted.filter(|&(&(image, class), _)| stratum(image) == class);
             hits.map(|(_, weight)| f64::from(weight)).sum::<f64>() / predicted.len() as f64
         };
-        let lead =
-            if is_weighted && settings.cost == COST_WITH_WEIGHTS { standard_error } else { 0.0 };
-        (0..parts.len()).map(|held| of_part(held) + lead).sum::<f64>()
+        let models = Classifier::fit_each(corpus, &training, &scaled, weighting, None);
+        Vec::from_iter(models.iter().map(accuracy))
     };
-    let best = |tried: Vec<UndoBias>| match tried[..] {
-        [first, ..] if tried.len() == 1 || parts.len() < 2 => first,
-        _ => tried
-            .iter()
-            .rev()
-            .map(|&settings| (accuracy(settings), settings))
-            .max_by(|a, b| a.0.total_cmp(&b.0))
-            .map_or(tried[0], |(_, settings)| settings),
+    let best = |tried: Vec<UndoBias>| {
+        if tried.len() == 1 || parts.len() < 2 {
+            return tried[0];
+        }
+        let by_part: Vec<_> =
+            (0..parts.len()).into_par_iter().map(|held| accuracies(&tried, held)).collect();
+        let total = |place: usize| {
+            let has_lead = is_weighted && tried[place].cost == COST_WITH_WEIGHTS;
+            let lead = if has_lead { standard_error } else { 0.0 };
+            by_part.iter().map(|accuracies| accuracies[place] + lead).sum::<f64>()
+        };
+        tried[(0..tried.len()).rev().max_by(|&a, &b| total(a).total_cmp(&total(b))).unwrap_or(0)]
     };
     let pooled = best(
         cost.map_or(COSTS.into(), |cost| vec![cost])

@@ -176,11 +176,11 @@ pub fn train(
         if others.is_empty() {
             continue;
         }
-        let models = tune(corpus, &others, weighting, cost, lambda)
-            .map(|settings| Classifier::fit(corpus, &others.concat(), settings, weighting, None));
+        let settings = tune(corpus, &others, weighting, cost, lambda);
+        let models = Classifier::fit_each(corpus, &others.concat(), &settings, weighting, None);
         left_out.extend(models[usize::from(undoes_bias)].predicted(corpus, tested));
         leave_one_out.extend(
-            Comparison::of(corpus, models.each_ref(), tested)
+            Comparison::of(corpus, [&models[0], &models[1]], tested)
                 .map(|comparison| (corpus.names()[dataset].to_owned(), comparison)),
         );
     }

@@ -1,37 +1,17 @@
 //! COCO's mean average precision, with matches made once so that images can be reweighted cheaply.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use super::objects::{Annotation, Kind, Object, Rules};
-
-/// Overlaps from 0.5 to 0.95.
-pub const OVERLAPS: usize = 10;
-const RECALL_STEPS: usize = 100;
+use super::ranked::{Class, Judged, OVERLAPS, Workspace};
 
 /// COCO's, in square pixels.
 pub const SIZES: [(&str, RangeInclusive<f32>); 3] =
     [("small", 0.0..=1024.0), ("medium", 1024.0..=9216.0), ("large", 9216.0..=f32::MAX)];
 
-#[derive(Clone, Copy)]
-pub(super) struct Judged {
-    pub(super) image: usize,
-    pub(super) score: f64,
-    /// For each overlap: whether it found an object, or nothing if it is ignored.
-    pub(super) hits: [Option<bool>; OVERLAPS],
-}
-
-#[derive(Default)]
-pub(super) struct Class {
-    /// The image of each object.
-    pub(super) objects: Vec<usize>,
-    /// The highest score first.
-    pub(super) detections: Vec<Judged>,
-    /// The places of the detections that are not plain misses at every overlap.
-    matched: Vec<usize>,
-}
-
 pub struct Matches {
-    pub(super) classes: Vec<Class>,
+    pub(super) classes: Vec<Arc<Class>>,
 }
 
 /// The counts at an overlap of 0.5 and one threshold on the score.
@@ -74,11 +54,12 @@ impl Matches {
             detections.iter().filter(|(object, _)| object.class < rules.classes).collect();
         truths.sort_by_key(|(truth, _)| place(truth));
         detections.sort_by(|a, b| place(&a.0).cmp(&place(&b.0)).then(b.1.total_cmp(&a.1)));
-        let mut classes: Vec<_> = (0..rules.classes).map(|_| Class::default()).collect();
+        let mut objects = vec![Vec::new(); rules.classes];
+        let mut counted = vec![Vec::new(); rules.classes];
         for (truth, _) in
             truths.iter().filter(|(truth, wanted)| *wanted && truth.kind.must_be_found())
         {
-            classes[truth.class].objects.push(truth.image);
+            objects[truth.class].push(truth.image);
         }
         for of_place in detections.chunk_by(|a, b| place(&a.0) == place(&b.0)) {
             let here @ (class, image) = place(&of_place[0].0);
@@ -95,27 +76,25 @@ impl Matches {
                 let hits = claim(detected, truths, rules, &mut taken, unmatched);
                 Judged { image, score: *score, hits }
             });
-            classes[class].detections.extend(judged.filter(|found| found.hits != [None; OVERLAPS]));
+            counted[class].extend(judged.filter(|found| found.hits != [None; OVERLAPS]));
         }
-        Self { classes: classes.into_iter().map(Class::ranked).collect() }
+        let class = |(objects, detections)| Arc::new(Class::new(objects, detections));
+        Self { classes: objects.into_iter().zip(counted).map(class).collect() }
     }
 
-    /// Those of some classes in some images, which are quicker to score again and again.
-    pub fn part(
-        &self,
-        has_class: impl Fn(usize) -> bool,
-        has_image: impl Fn(usize) -> bool,
-    ) -> Self {
-        let part = |(place, class): (usize, &Class)| {
-            if !has_class(place) {
-                return Class::default();
-            }
-            let objects = class.objects.iter().copied().filter(|&image| has_image(image)).collect();
-            let detections =
-                class.detections.iter().copied().filter(|detection| has_image(detection.image));
-            Class { objects, detections: detections.collect(), matched: Vec::new() }.ranked()
+    /// Returns those of one class or of all, without copying any.
+    pub fn of_class(&self, class: Option<usize>) -> Self {
+        let empty = Arc::<Class>::default();
+        let kept = |(place, matches): (usize, &Arc<Class>)| {
+            if class.is_none_or(|class| class == place) { matches } else { &empty }.clone()
         };
-        Self { classes: self.classes.iter().enumerate().map(part).collect() }
+        Self { classes: self.classes.iter().enumerate().map(kept).collect() }
+    }
+
+    /// Returns those in the images with any weight, which are quicker to score again and again.
+    pub fn narrowed(&self, weights: &[f64]) -> Self {
+        let part = |class: &Arc<Class>| Arc::new(class.part(|image| weights[image] > 0.0));
+        Self { classes: self.classes.iter().map(part).collect() }
     }
 
     /// Each detection that counts at an overlap of 0.5, the surest first: its image, its score and
@@ -137,16 +116,18 @@ impl Matches {
 
     /// Each class's average precision at each overlap, if it has any object in the weighted images.
     pub fn by_class(&self, weights: &[f64]) -> impl Iterator<Item = Option<[f64; OVERLAPS]>> {
-        self.classes.iter().map(|class| class.average_precisions(weights))
+        let mut workspace = Workspace::default();
+        self.classes.iter().map(move |class| class.average_precisions(weights, &mut workspace))
     }
 
     /// The mean over classes at each overlap.
     pub fn mean(&self, weights: &[f64]) -> Option<[f64; OVERLAPS]> {
-        let scores: Vec<_> = self.by_class(weights).flatten().collect();
-        let mean = |level: usize| {
-            scores.iter().map(|levels| levels[level]).sum::<f64>() / scores.len() as f64
-        };
-        (!scores.is_empty()).then(|| std::array::from_fn(mean))
+        let (mut sums, mut count) = ([0.0; OVERLAPS], 0.0);
+        for levels in self.by_class(weights).flatten() {
+            sums.iter_mut().zip(levels).for_each(|(sum, level)| *sum += level);
+            count += 1.0;
+        }
+        (count > 0.0).then(|| sums.map(|sum| sum / count))
     }
 
     /// mAP, AP50 and AP75, if the weighted images have any object.
@@ -220,58 +201,6 @@ fn claim(
     })
 }
 
-impl Class {
-    fn ranked(mut self) -> Self {
-        self.detections.sort_by(|a, b| b.score.total_cmp(&a.score));
-        let is_matched = |&place: &usize| self.detections[place].hits != [Some(false); OVERLAPS];
-        self.matched = (0..self.detections.len()).filter(is_matched).collect();
-        self
-    }
-
-    pub(super) fn average_precisions(&self, weights: &[f64]) -> Option<[f64; OVERLAPS]> {
-        let objects: f64 = self.objects.iter().map(|&image| weights[image]).sum();
-        if objects <= 0.0 {
-            return None;
-        }
-        // Only a match changes recall, so plain misses are summed once for all overlaps.
-        let (mut seen, mut start, mut steps) = (0.0, 0, Vec::with_capacity(self.matched.len()));
-        for &place in &self.matched {
-            seen += self.detections[start..=place].iter().map(|d| weights[d.image]).sum::<f64>();
-            start = place + 1;
-            let Judged { image, hits, .. } = &self.detections[place];
-            steps.extend((weights[*image] > 0.0).then_some((weights[*image], seen, hits)));
-        }
-        let mut curve = Vec::with_capacity(steps.len());
-        let at_overlap = |level: usize| {
-            let (mut found, mut ignored) = (0.0, 0.0);
-            for &(weight, seen, hits) in &steps {
-                match hits[level] {
-                    None => ignored += weight,
-                    Some(true) => {
-                        found += weight;
-                        curve.push((found / objects, found / (seen - ignored)));
-                    }
-                    Some(false) => {}
-                }
-            }
-            let (mut best, mut sum) = (0.0f64, 0.0);
-            while let Some((recall, precision)) = curve.pop() {
-                best = best.max(precision);
-                sum += best
-                    * (steps_reached(recall) - curve.last().map_or(0.0, |p| steps_reached(p.0)));
-            }
-            sum / (RECALL_STEPS + 1) as f64
-        };
-        Some(std::array::from_fn(at_overlap))
-    }
-}
-
-/// How many of the recalls 0, 0.01, ... 1 are reached, with the rounding of COCO's own code.
-fn steps_reached(recall: f64) -> f64 {
-    let nearest = f64::from((recall * RECALL_STEPS as f64 + 0.5) as u32);
-    nearest + f64::from(nearest * 0.01 <= recall)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -310,6 +239,19 @@ mod tests {
         assert_eq!(ap50(at(1, 0.0, Kind::Single), &twice, Exhaustive), 84.0);
         assert_eq!(ap50(at(0, 50.0, Kind::Crowd), &twice, Unverified), 101.0);
         assert_eq!(ap50(at(0, 50.0, Kind::Crowd), &twice, Exhaustive), 34.0);
+    }
+
+    #[test]
+    fn images_without_weight_count_as_if_they_were_not_there() {
+        let truths =
+            [0.0, 20.0, 40.0].map(|left| [0, 1].map(|image| at(image, left, Kind::Single)));
+        let detected = [(0, 0.0), (1, 70.0), (1, 0.0), (0, 70.0), (1, 21.0), (0, 20.0), (1, 40.0)];
+        let matches = matched(truths.as_flattened(), &detected, [Annotation::Exhaustive; 2]);
+        let weights = [0.0, 0.7];
+        // The second image has a miss and then three hits, so its best precision is always 3/4.
+        let scores = matches.mean(&weights).unwrap();
+        assert!((scores[0] - 0.75).abs() < 1e-12);
+        assert_eq!(matches.narrowed(&weights).mean(&weights), Some(scores));
     }
 
     #[test]

@@ -6,7 +6,8 @@
 use std::array::from_fn;
 use std::collections::BTreeMap;
 
-use super::matches::{Class, Matches, OVERLAPS, summarised};
+use super::matches::{Matches, summarised};
+use super::ranked::{Class, OVERLAPS, Workspace};
 use crate::quantiles::t_quantile;
 use crate::{Estimate, clopper_pearson, effective_size, normal_quantile};
 
@@ -69,8 +70,9 @@ impl Matches {
         weights: &[f64],
         clusters: &[u32],
     ) -> Vec<Option<[Sparsity; 3]>> {
-        let of_class = |class| Some(Sparsity::of(&[Seen::of(class, weights, clusters)?], 1, true));
-        self.classes.iter().map(of_class).collect()
+        let of_class =
+            |class: &Class| Some(Sparsity::of(&[Seen::of(class, weights, clusters)?], 1, true));
+        self.classes.iter().map(|class| of_class(class)).collect()
     }
 }
 
@@ -140,7 +142,7 @@ fn unseen_classes<const N: usize>(seen: &[Seen<N>], known: usize, is_complete: b
 
 impl Seen<3> {
     fn of(class: &Class, weights: &[f64], clusters: &[u32]) -> Option<Self> {
-        let scores = summarised(class.average_precisions(weights)?);
+        let scores = summarised(class.average_precisions(weights, &mut Workspace::default())?);
         let mut by_cluster: BTreeMap<u32, f64> = BTreeMap::new();
         for &image in class.objects.iter().filter(|&&image| weights[image] > 0.0) {
             *by_cluster.entry(clusters[image]).or_default() += weights[image];

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use rand::{Rng, RngExt};
-
 use super::{Mean, Strata};
 use crate::quantiles::t_quantile;
 use crate::{Confidence, Estimate};
@@ -145,31 +143,9 @@ impl Design {
         sizes.iter().position(|&(count, share)| sizes.len() > 1 && count == 1.0 && share < 1.0)
     }
 
-    /// How often each row comes in a draw of as many clusters, with replacement.
-    pub fn resampled(&self, random: &mut impl Rng) -> Vec<f64> {
-        if self.pool == Some(f64::INFINITY) && self.cluster_count() == self.weights.len() {
-            return self.resampled_within_strata(random);
-        }
-        let mut draws = vec![0.0; self.cluster_count()];
-        for _ in 0..draws.len() {
-            let drawn = random.random_range(0..draws.len());
-            draws[drawn] += 1.0;
-        }
-        self.clusters().iter().map(|&cluster| draws[cluster as usize]).collect()
-    }
-
-    /// Rao and Wu's: one row fewer from each stratum, scaled up, gives the right variance.
-    fn resampled_within_strata(&self, random: &mut impl Rng) -> Vec<f64> {
-        let (mut rows, mut draws) = (Vec::from_iter(self.rows()), vec![0.0; self.weights.len()]);
-        rows.sort_by_key(|&row| self.strata()[row]);
-        for stratum in rows.chunk_by(|&a, &b| self.strata()[a] == self.strata()[b]) {
-            let count = (stratum.len() - 1).max(1);
-            for _ in 0..count {
-                draws[stratum[random.random_range(0..stratum.len())]] +=
-                    stratum.len() as f64 / count as f64;
-            }
-        }
-        draws
+    /// Whether a bootstrap draws lone rows within their strata, as it does for a guided sample.
+    pub(super) fn is_drawn_within_strata(&self) -> bool {
+        self.pool == Some(f64::INFINITY) && self.cluster_count() == self.weights.len()
     }
 
     /// The weighted mean over some rows of an `outcome` from 0 to 1. `None` if they weigh nothing.

@@ -54,7 +54,7 @@ impl Covariates {
     }
 
     pub(super) fn predictor(&self, coefficients: &[f64], row: usize) -> f64 {
-        self.terms(row).map(|(column, value)| coefficients[column] * value).sum()
+        weighted_sum(coefficients, self.terms(row))
     }
 
     /// The weighted total of each column.
@@ -75,16 +75,20 @@ impl Covariates {
         response: impl Fn(usize, f64) -> [f64; 2],
     ) -> Result<Vec<f64>, Vec<f64>> {
         let width = self.width();
-        let (mut coefficients, mut terms) = (vec![0.0; width], Vec::new());
+        let (mut coefficients, mut all_terms, mut starts) = (vec![0.0; width], Vec::new(), vec![0]);
+        for &row in rows {
+            self.terms(row).for_each(|term| all_terms.push(term));
+            starts.push(all_terms.len());
+        }
         for _ in 0..MOST_STEPS {
             let mut gap = Col::from_fn(width, |column| totals[column]);
             // The small ridge lets columns repeat each other.
             let mut slopes = Mat::from_fn(width, width, |a, b| if a == b { 1e-13 } else { 0.0 });
-            for &row in rows {
-                let [value, slope] = response(row, self.predictor(&coefficients, row));
-                terms.clear();
-                terms.extend(self.terms(row));
-                for &(a, x) in &terms {
+            for (&row, ends) in rows.iter().zip(starts.windows(2)) {
+                let terms = &all_terms[ends[0]..ends[1]];
+                let [value, slope] =
+                    response(row, weighted_sum(&coefficients, terms.iter().copied()));
+                for &(a, x) in terms {
                     gap[a] -= value * x;
                     terms.iter().for_each(|&(b, y)| slopes[(b, a)] += slope * x * y);
                 }
@@ -131,6 +135,10 @@ impl Covariates {
         let fit = self.solve(rows, totals, |row, fitted| [weight(row) * fitted, weight(row)]);
         fit.unwrap_or_else(|nearest| nearest)
     }
+}
+
+fn weighted_sum(coefficients: &[f64], terms: impl Iterator<Item = (usize, f64)>) -> f64 {
+    terms.map(|(column, value)| coefficients[column] * value).sum()
 }
 
 pub(super) fn expit(log_odds: f64) -> f64 {

@@ -4,7 +4,7 @@ use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::{RngExt, SeedableRng};
 use secondpoll_stats::Resampled;
 use secondpoll_stats::detection::{Matches, Object, Rules};
-use secondpoll_stats::survey::{Design, growth_needed};
+use secondpoll_stats::survey::{Design, Redraw, growth_needed};
 
 const TAIL: f64 = 0.05;
 const ROUNDS: usize = 50;
@@ -115,8 +115,12 @@ impl World {
     fn estimates(self, sizes: &[usize], random: &mut Random) -> [Resampled; 3] {
         let Sample { matches, design } = self.sample(sizes, random);
         let values = matches.scores(design.weights()).unwrap();
-        let rounds: Vec<_> =
-            (0..ROUNDS).filter_map(|_| matches.scores(&design.resampled(random))).collect();
+        let (redraw, mut weights) = (Redraw::of(&design), vec![0.0; design.weights().len()]);
+        let round = |_| {
+            redraw.fill(&mut weights, random);
+            matches.scores(&weights)
+        };
+        let rounds: Vec<_> = (0..ROUNDS).filter_map(round).collect();
         let sparsity = matches.sparsity(design.weights(), design.clusters(), self.classes, true);
         std::array::from_fn(|figure| {
             Resampled::new(values[figure], rounds.iter().map(|round| round[figure]), sizes.len())

@@ -115,7 +115,7 @@ fn needs(corpus: &Corpus) -> Result<Vec<Need>, SkipReason> {
     }
     Ok(vec![Need {
         pool: pool(corpus),
-        features: [&[APPEARANCE, facing::FEATURE][..], &pictures::FEATURES].concat(),
+        features: [&[APPEARANCE, facing::FEATURE][..], pictures::features(corpus)].concat(),
     }])
 }
 

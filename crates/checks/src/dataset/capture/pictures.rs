@@ -12,11 +12,15 @@ use crate::engine::outcome::{ROW_LENGTH, gallery};
 
 const COLOURS: Feature = Described(Descriptor::Miniature);
 const EDGES: Feature = Described(Descriptor::Edges);
-pub(super) const FEATURES: [Feature; 2] = [COLOURS, EDGES];
 const CLASSES_SHOWN: usize = 3 * ROW_LENGTH;
 const FACING_SHOWN: usize = 4;
 const POSITION_GRID: usize = 32;
 const SIZE_GRID: usize = 10;
+
+/// The edges stand in for the object only where there are no boxes.
+pub(super) fn features(corpus: &Corpus) -> &'static [Feature] {
+    if corpus.datasets[0].has_boxes { &[COLOURS] } else { &[COLOURS, EDGES] }
+}
 
 pub(super) fn blocks(corpus: &Corpus, classes: &[Class]) -> Vec<Block> {
     let has_boxes = corpus.datasets[0].has_boxes;
@@ -43,7 +47,7 @@ pub(super) fn blocks(corpus: &Corpus, classes: &[Class]) -> Vec<Block> {
             "Where the detail lies",
             "The mean edge strength, which stands in for the object where there are no boxes.",
             classes,
-            |class| Some(heat_map(&mean(corpus, class, EDGES).filter(|_| !has_boxes)?)),
+            |class| Some(heat_map(&(!has_boxes).then(|| mean(corpus, class, EDGES))??)),
         ),
         facing_gallery(corpus, classes),
     ];

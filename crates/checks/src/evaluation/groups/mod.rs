@@ -177,10 +177,9 @@ fn row(
         .map(|(wrong, all)| fisher([wrong, group.len()], [all - wrong, rest]));
     let corrected = corrected_tail(evaluation, group);
     let (scorer, rows) = (evaluation.scorer().among(group.peers), Vec::from_iter(group.rows()));
-    let of_set = evaluation
-        .task
-        .set_metric_of(group.class)
-        .and_then(|metric| scorer.interval(&*metric, &rows));
+    let part = group.class.and_then(|_| evaluation.task.set_metric_of(group.class));
+    let set_metric = part.as_deref().or(evaluation.task.set_metric());
+    let of_set = set_metric.and_then(|metric| scorer.interval(metric, &rows));
     let set_key = evaluation.task.set_metric().map(|_| primary_recipe(&*evaluation.task).key());
     let of_class =
         group.class.map(|_| evaluation.listing(group.class, Cost::AllRows, set_key.as_slice()));

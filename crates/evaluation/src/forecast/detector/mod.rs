@@ -96,7 +96,7 @@ impl ResampledScores {
         (binned.correct_detections() >= FEWEST_HITS && clusters >= FEWEST_IMAGES).then_some(())?;
         let observed = scores(task, binned, designs.map(Design::weights))?;
         let rounds = bootstrap::rounds(designs, evaluation.seed, ROUNDS, |[of_test, of_field]| {
-            scores(task, binned, [&of_test, &of_field])
+            scores(task, binned, [of_test, of_field])
         });
         Some(Self { scores: observed, rounds, clusters })
     }
