@@ -30,6 +30,7 @@ __all__ = [
     "fix_augment",
     "fix_balance",
     "fix_negatives",
+    "fix_review",
     "fix_split",
     "init",
     "inspect",
@@ -104,6 +105,11 @@ def fix_negatives(data: Any, /, **options: Any) -> Report:
 def fix_augment(data: Any, /, **options: Any) -> Report:
     """Add variants of the training images, into `out`."""
     return call("fix augment", [(None, data)], options)
+
+
+def fix_review(data: Any, /, **options: Any) -> Report:
+    """Drop and relabel images as `decisions` says, into `out`."""
+    return call("fix review", [(None, data)], options)
 
 
 def datasheet(data: Any, /, **options: Any) -> Report:
