@@ -41,7 +41,7 @@ def classifier(root: Path, table: pandas.DataFrame) -> None:
     images = [
         Image.open(root / file).convert("RGB").resize((MODEL_SIDE,) * 2) for file in table.file
     ]
-    pixels = torch.tensor(np.stack(images)).permute(0, 3, 1, 2) / 255
+    pixels = torch.tensor(np.array(images)).permute(0, 3, 1, 2) / 255
     classes, labels = np.unique(table.label, return_inverse=True)
     is_train = torch.tensor((table.split == "train").to_numpy())
     features = torch.nn.Sequential(
@@ -52,7 +52,7 @@ def classifier(root: Path, table: pandas.DataFrame) -> None:
     optimiser = torch.optim.Adam(model.parameters(), 0.03)
     for _ in range(300):
         optimiser.zero_grad()
-        torch.nn.functional.cross_entropy(model[1](inputs), truth).backward()  # type: ignore[no-untyped-call]
+        torch.nn.functional.cross_entropy(model[1](inputs), truth).backward()
         optimiser.step()
     torch.onnx.export(model.eval(), (pixels[:1],), root / "model.onnx", verbose=False)
     (root / "classes.txt").write_text("\n".join(classes))
