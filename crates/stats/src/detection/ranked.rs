@@ -1,9 +1,13 @@
 //! One class's detections in the order of their scores, and their average precision under any weights.
 
+use std::array::from_fn;
+
 use multiversion::multiversion;
 
 /// Overlaps from 0.5 to 0.95.
 pub const OVERLAPS: usize = 10;
+/// The overlaps are padded to fill whole vectors, or their loops would not be vectorised.
+const LANES: usize = 16;
 const RECALL_STEPS: f64 = 100.0;
 
 #[derive(Clone, Copy)]
@@ -29,8 +33,8 @@ pub(super) struct Class {
 /// so that all overlaps are worked out side by side.
 struct Matched {
     place: usize,
-    is_hit: [f32; OVERLAPS],
-    is_ignored: [f32; OVERLAPS],
+    is_hit: [f32; LANES],
+    is_ignored: [f32; LANES],
 }
 
 /// The memory that one class after another works in.
@@ -44,9 +48,9 @@ pub(super) struct Workspace {
 /// The curve of precision and recall at one match, for each overlap.
 #[derive(Clone, Copy, Default)]
 struct Point {
-    precision: [f64; OVERLAPS],
+    precision: [f64; LANES],
     /// How many of the recalls 0, 0.01, ... 1 it is the first to reach.
-    steps: [f64; OVERLAPS],
+    steps: [f64; LANES],
 }
 
 impl Class {
@@ -55,8 +59,8 @@ impl Class {
         let matched = |(place, Judged { hits, .. }): (usize, &Judged)| {
             hits.iter().any(|&hit| hit != Some(false)).then(|| Matched {
                 place,
-                is_hit: hits.map(|hit| f32::from(hit == Some(true))),
-                is_ignored: hits.map(|hit| f32::from(hit.is_none())),
+                is_hit: from_fn(|level| f32::from(hits.get(level) == Some(&Some(true)))),
+                is_ignored: from_fn(|level| f32::from(hits.get(level) == Some(&None))),
             })
         };
         Self {
@@ -107,10 +111,10 @@ fn areas(
         total += weights[image as usize];
         *seen = total;
     }
-    let [mut found, mut ignored, mut reached] = [[0.0; OVERLAPS]; 3];
+    let [mut found, mut ignored, mut reached] = [[0.0; LANES]; 3];
     for (point, matched) in curve.iter_mut().zip(&class.matched) {
         let (weight, seen) = (weights[class.images[matched.place] as usize], seen[matched.place]);
-        for level in 0..OVERLAPS {
+        for level in 0..LANES {
             found[level] += weight * f64::from(matched.is_hit[level]);
             ignored[level] += weight * f64::from(matched.is_ignored[level]);
             let judged = larger(seen - ignored[level], f64::MIN_POSITIVE);
@@ -119,14 +123,14 @@ fn areas(
             point.steps[level] = steps - std::mem::replace(&mut reached[level], steps);
         }
     }
-    let [mut best, mut sums] = [[0.0; OVERLAPS]; 2];
+    let [mut best, mut sums] = [[0.0; LANES]; 2];
     for point in curve.iter().rev() {
-        for level in 0..OVERLAPS {
+        for level in 0..LANES {
             best[level] = larger(best[level], point.precision[level]);
             sums[level] += best[level] * point.steps[level];
         }
     }
-    sums.map(|sum| sum / (RECALL_STEPS + 1.0))
+    from_fn(|level| sums[level] / (RECALL_STEPS + 1.0))
 }
 
 /// Returns the first `length` items, with whatever they last held.
