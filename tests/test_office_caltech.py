@@ -37,16 +37,24 @@ def test_two_halves_of_one_source_are_indistinguishable(
     assert checks["shift"]["values"]["kinds"] == []
 
 
-def test_the_sample_stops_growing_only_at_a_clear_answer(secondpoll, data, tmp_path):
-    def sampled(*arguments):
-        report = secondpoll("compare", *arguments, "--only", "name-that-dataset")
-        return report["checks"]["name-that-dataset"]["coverage"]["used"]
+def test_the_sample_stops_growing_once_the_main_figures_are_settled(secondpoll, data, tmp_path):
+    def findings(report):
+        return {found["id"] for check in report["checks"].values() for found in check["findings"]}
 
     sources = [data / "office-caltech" / name for name in ("amazon", "caltech10")]
-    assert sampled(*sources) <= 800 < sampled(*sources, "--sample", 900)
+    early, whole = secondpoll("compare", *sources), secondpoll("compare", *sources, "--sample", 900)
+    assert (early["settings"]["sample"], whole["settings"]["sample"]) == (400, 900)
+    assert "name-that-dataset/source" in findings(early) & findings(whole)
+    assert "rules out" in early["checks"]["negative-set"]["summary"]
+    assert "rules out" not in whole["checks"]["negative-set"]["summary"]
+    alone = secondpoll("compare", *sources, "--only", "negative-set")
+    assert alone["checks"]["negative-set"] == early["checks"]["negative-set"]
+
     files = sorted(file for source in sources for file in source.glob("*/*.jpg"))
     random.Random(0).shuffle(files)
     halves = [tmp_path / "a.csv", tmp_path / "b.csv"]
     for start, half in enumerate(halves):
         half.write_text("file,label\n" + "".join(f"{f},{f.parent.name}\n" for f in files[start::2]))
-    assert sampled(*halves) > 800
+    alike = secondpoll("compare", *halves)
+    assert alike["settings"]["sample"] == 400 and not findings(alike)
+    assert "rules out any cue" in alike["checks"]["name-that-dataset"]["summary"]

@@ -33,4 +33,4 @@ pub use ridge::Ridge;
 pub use scaler::Scaler;
 pub use two_samples::{Answer, TwoSamples, unit};
 pub use undo_bias::{Examples, UndoBias, Weights};
-pub use vectors::{dot as weighted_sum, exponentiate};
+pub use vectors::{dot, exponentiate};

@@ -1,6 +1,6 @@
 //! The share of wrong labels, from out-of-sample class probabilities.
 
-use learn::{Matrix, argmax, exponentiate, weighted_sum};
+use learn::{Matrix, argmax, dot, exponentiate};
 use rayon::prelude::*;
 
 /// Each inverse temperature is this much above the last, from a quarter on.
@@ -44,7 +44,7 @@ impl RandomErrors {
             let of_label = |(row, &label): (&Vec<f32>, &usize)| {
                 odds.iter_mut().zip(row).for_each(|(odds, log)| *odds = power * log);
                 exponentiate(&mut odds);
-                f64::from(priors[label] * odds[label] / weighted_sum(priors, &odds)).max(1e-30)
+                f64::from(priors[label] * odds[label] / dot(priors, &odds)).max(1e-30)
             };
             let tempered: Vec<f64> = log_odds.iter().zip(labels).map(of_label).collect();
             std::array::from_fn(|step| {
