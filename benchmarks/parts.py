@@ -11,7 +11,6 @@ from threading import Thread
 from typing import Any
 
 import psutil
-import ray
 import secondpoll.ray
 from measure import HERE, PROGRAM, Cost, measure
 
@@ -38,19 +37,18 @@ def kill_a_worker_in_the_shuffle(killed: list[int]) -> None:
 
 
 def cpu_seconds() -> float:
-    """Counts this process and Ray's, with those that have ended."""
-    seconds = 0.0
-    for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
-        with suppress(psutil.Error):
-            seconds += sum(process.cpu_times()[:4])
-    return seconds
+    """Ray's workers come and go, so this counts the whole machine, which must be otherwise idle."""
+    times = psutil.cpu_times()
+    return float(times.user + times.system)
 
 
 def one_process(shards: Path) -> tuple[dict[str, Any], Cost]:
     options = ["--only", "duplicates,leakage", "--cache", shards.parent / "cache", "--json", "-"]
     cost = measure(PROGRAM, "audit", shards, *map(str, options))
     checks = json.loads(cost.output)["checks"]
-    groups, leaked = checks["duplicates"]["values"]["groups"], checks["leakage"]["values"]["leaked"]
+    groups = checks["duplicates"]["values"]["groups"]
+    # The first shards are all held out, so a small dataset has no leak to seek.
+    leaked = checks["leakage"]["values"].get("leaked", [])
     return {"groups": sorted(map(sorted, groups)), "leaked": sorted(leaked)}, cost
 
 
@@ -74,7 +72,6 @@ def rows(count: int, scratch: Path) -> Iterator[str]:
 
 
 def main(counts: list[int]) -> None:
-    ray.init(address="local", include_dashboard=False)
     print("| Images | Search | CPU s | Wall s | Findings |")
     for count in counts:
         with tempfile.TemporaryDirectory() as scratch:

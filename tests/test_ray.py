@@ -20,7 +20,10 @@ from secondpoll import _parts
 @pytest.fixture(scope="module")
 def cluster():
     node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 100 << 20}
-    cluster = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
+    # On such small nodes Ray would end each idle worker, and start another for the next task.
+    patience = {"idle_worker_killing_time_threshold_ms": 600_000}
+    head = {**node, "include_dashboard": False, "_system_config": patience}
+    cluster = Cluster(initialize_head=True, head_node_args=head)
     cluster.add_node(**node)
     assert cluster.address.startswith("127.0.0.1:")
     ray.init(address=cluster.address, _node_ip_address="127.0.0.1")
@@ -92,7 +95,9 @@ def write_with_copies(folder, originals, is_sharded):
     random = np.random.default_rng(0)
 
     def smooth(width):
-        return Image.fromarray(random.integers(0, 256, (8, width // 8), np.uint8)).resize((width, 64))
+        return Image.fromarray(random.integers(0, 256, (8, width // 8), np.uint8)).resize(
+            (width, 64)
+        )
 
     images = [smooth(64) for _ in range(originals)]
     images += [image.resize((56, 56), box=(2, 1, 62, 63)) for image in images[:60]] + images[:20]
@@ -116,19 +121,19 @@ def write_with_copies(folder, originals, is_sharded):
         else:
             shutil.copytree(part, folder / part.name[:-2] / "things", dirs_exist_ok=True)
         shutil.rmtree(part)
-    return len(named)
 
 
 @pytest.fixture(scope="module", params=[(400, False), (2500, True)], ids=["folders", "shards"])
 def audited(request, tmp_path_factory):
     """A dataset, and what one process finds in it. The larger one's index has many cells."""
     folder, cache = tmp_path_factory.mktemp("copies"), tmp_path_factory.mktemp("cache")
-    images = write_with_copies(folder, *request.param)
-    checks = sp.audit(folder, cache=cache, only="duplicates,leakage").to_dict()["checks"]
+    write_with_copies(folder, *request.param)
+    report = sp.audit(folder, cache=cache, only="duplicates,leakage").to_dict()
+    checks = report["checks"]
     groups, leaks = checks["duplicates"]["values"]["groups"], checks["leakage"]["values"]
     assert len(groups) >= 65 and leaks["recordings"]
     return folder, {
-        "images": images,
+        "images": report["datasets"][0]["images"],
         "held_out": leaks["held_out"],
         "skipped": [],
         "groups": sorted(map(sorted, groups)),
@@ -163,7 +168,7 @@ def test_only_copies_finds_the_same_sets_and_no_neighbouring_frames(cluster, aud
     found = secondpoll.ray.copies(folder, parts=3, only_copies=True)
 
     def named(paths):
-        """Some of the images cannot show that a name is in no other shard, so each has its shard."""
+        """A subset cannot show that a name is in no other shard, so each comes with its shard."""
         return sorted(path.split(".tar/")[-1] for path in paths)
 
     assert sorted(map(named, found["groups"])) == expected["groups"]

@@ -37,9 +37,10 @@ def _read(data: str, options: Mapping[str, Any], subset: Subset, cache: str) -> 
     return json.loads(run("audit", [(None, data)], {**options, "cache": cache}, subset)[1][0])
 
 
-def _table(parcels: list[tuple[int, bytes]]) -> Any:
+def _table(parcels: list[tuple[int, bytes]], is_images: bool = False) -> Any:
     parts, contents = zip(*parcels, strict=True)
-    return pa.table({"part": parts, "parcel": pa.array(contents, pa.large_binary())})
+    columns = {"part": parts, "parcel": pa.array(contents, pa.large_binary())}
+    return pa.table({**columns, "is_images": [is_images] * len(parts)})
 
 
 def _parcels(tables: list[Any]) -> Iterator[bytes]:
@@ -49,22 +50,27 @@ def _parcels(tables: list[Any]) -> Iterator[bytes]:
 
 def scan(
     data: str, options: Mapping[str, Any], part: int, parts: int
-) -> tuple[dict[str, Any], Segments, bytes, Any]:
+) -> tuple[dict[str, Any], Segments, Any, Any]:
     """Returns what was read, the cache's segments, the part's images and its first parcel."""
     with tempfile.TemporaryDirectory() as cache:
         found = _read(data, options, ((part, parts), None), cache)
         images = (Path(cache) / "images").read_bytes()
         sample = _core.step("sample", part, parts, images, [], options["threads"])
         read = {name: found[name] for name in ("images", "held_out", "skipped")}
-        return read, segments_in(cache), images, _table(sample)
+        return read, segments_in(cache), _table([(part, images)], True), _table(sample)
 
 
-def take_step(table: Any, step: str, images: list[Any], threads: int) -> Iterator[Any]:
+def take_step(table: Any, step: str, parts: int, threads: int) -> Iterator[Any]:
     """Takes a step for each part that the table has parcels for."""
-    receivers = table["part"].to_numpy() if len(table) else np.empty(0)
-    for part in np.unique(receivers).tolist():
-        parcels = [table["parcel"][row].as_py() for row in np.flatnonzero(receivers == part)]
-        yield _table(_core.step(step, part, len(images), ray.get(images[part]), parcels, threads))
+    inboxes: dict[int, list[bytes]] = {}
+    images = {}
+    for row in table.to_pylist():
+        if row["is_images"]:
+            images[row["part"]] = row["parcel"]
+        else:
+            inboxes.setdefault(row["part"], []).append(row["parcel"])
+    for part, parcels in inboxes.items():
+        yield _table(_core.step(step, part, parts, images[part], parcels, threads))
 
 
 def judge(

@@ -116,6 +116,8 @@ def copies(
     if parts < 1:
         raise UsageError("parts must be 1 or more")
     if not ray.is_initialized():
+        # Ray would end its idle workers between the steps, and each new one takes seconds to start.
+        os.environ.setdefault("RAY_idle_worker_killing_time_threshold_ms", "60000")
         ray.init()
     settings, path = {"num_cpus": 1, **(task or {})}, _absolute(data)
     options.setdefault("threads", max(1, int(settings["num_cpus"])))
@@ -127,12 +129,14 @@ def copies(
     segments, images, samples = map(list, zip(*references, strict=True))
 
     def take(parcels: Any, *steps: str) -> Any:
-        """Before each step, Ray's sort brings all the parcels for one part into one block."""
+        """Before each step, Ray's sort brings all that is for one part into one block."""
         for step in steps:
-            shuffled = parcels.sort("part", boundaries=list(range(1, parts)) or None)
+            # A task that fetched its images itself would make Ray start another worker meanwhile.
+            rows = parcels.union(ray.data.from_arrow_refs(images))
+            shuffled = rows.sort("part", boundaries=list(range(1, parts)) or None)
             parcels = shuffled.map_batches(
                 _parts.take_step,
-                fn_args=(step, images, options["threads"]),
+                fn_args=(step, parts, options["threads"]),
                 batch_size=None,
                 batch_format="pyarrow",
                 **settings,
@@ -143,7 +147,9 @@ def copies(
     chosen = take(matches, "mark", "choose").to_arrow_refs() if only_copies else None
     judge = ray.remote(**settings)(_parts.judge)
     found = ray.get(
-        judge.remote(path, options, matches.to_arrow_refs(), [] if only_copies else segments, chosen)
+        judge.remote(
+            path, options, matches.to_arrow_refs(), [] if only_copies else segments, chosen
+        )
     )
     reads = reads if only_copies else (found,)
     skipped = {tuple(file) for read in reads for file in read["skipped"]}
