@@ -44,7 +44,7 @@ def test_the_sample_stops_growing_once_the_main_figures_are_settled(secondpoll, 
     sources = [data / "office-caltech" / name for name in ("amazon", "caltech10")]
     early, whole = secondpoll("compare", *sources), secondpoll("compare", *sources, "--sample", 900)
     assert (early["settings"]["sample"], whole["settings"]["sample"]) == (400, 900)
-    assert "name-that-dataset/source" in findings(early) & findings(whole)
+    assert "name-that-dataset/distinguishable" in findings(early) & findings(whole)
     assert "rules out" in early["checks"]["negative-set"]["summary"]
     assert "rules out" not in whole["checks"]["negative-set"]["summary"]
     alone = secondpoll("compare", *sources, "--only", "negative-set")

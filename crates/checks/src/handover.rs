@@ -2,8 +2,8 @@
 
 use stats::Estimate;
 
-/// The smallest effects that a check of `compare` rules out where it found nothing, in words.
-pub struct RuledOut(pub Vec<String>);
+/// The smallest effect that a check of `compare` rules out where it found nothing, in words.
+pub struct RuledOut(pub String);
 
 /// The check has no answer, and DINOv2's features might give one.
 pub struct WeakFeatures;

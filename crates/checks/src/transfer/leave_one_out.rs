@@ -152,12 +152,12 @@ fn present(corpus: &ProbedCorpus, measurement: Measurement) -> Outcome {
     let caption = format!("In percent, {method}. {protocol}; {}.", corpus.settings.intervals());
     let blocks = vec![table(&results, caption).on_screen()];
     let covered = results.iter().filter(|held| beats_chance && held.decision != Decision::Found);
+    let names = list(covered.clone().map(|held| &held.name), 4);
     let ruled_out = upper_limit(covered.map(|held| held.gap)).map(|limit| {
-        let which = if found { "any other" } else { "any" };
-        RuledOut(vec![format!(
-            "a gap of over {:.1} points for {which} dataset that is left out",
+        RuledOut(format!(
+            "a loss of over {:.1} points on {names} when only the other datasets are trained on",
             100.0 * limit
-        )])
+        ))
     });
     Outcome::new(summary, values, blocks)
         .handing_over(ruled_out)

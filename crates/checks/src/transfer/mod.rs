@@ -25,9 +25,10 @@ fn labelled_images(corpus: &Corpus) -> Vec<Need> {
     vec![need(Pool::Task), need(Pool::Others)]
 }
 
-/// Returns the least size that the intervals of all these effects rule out, if there are any.
+/// Returns the least size that the intervals of all these effects rule out, if there are any. It is
+/// a hundredth or more, since an interval at the end of its scale is too narrow.
 fn upper_limit(effects: impl IntoIterator<Item = Estimate>) -> Option<f64> {
-    effects.into_iter().map(|effect| effect.high.max(0.0)).reduce(f64::max)
+    effects.into_iter().map(|effect| effect.high.max(0.01)).reduce(f64::max)
 }
 
 fn unordered_pairs(count: usize) -> impl Iterator<Item = [usize; 2]> {

@@ -1,6 +1,6 @@
 //! Class probabilities from logistic regressions that saw nothing of an image's cluster.
 
-use learn::{Matrix, Probe, assign_parts, exponentiate};
+use learn::{Matrix, Probe, assign_parts};
 use rayon::prelude::*;
 
 use crate::features::ImageId;
@@ -76,9 +76,9 @@ pub fn probabilities(
     let mut scores = Probe::Logistic.fit(train, labels, cost).scores(test, classes);
     for row in scores.rows_mut() {
         let largest = row.iter().copied().fold(f32::MIN, f32::max);
-        row.iter_mut().for_each(|score| *score -= largest);
-        exponentiate(row);
-        row.iter_mut().zip(&counts).for_each(|(score, count)| *score /= count.max(1.0));
+        row.iter_mut()
+            .zip(&counts)
+            .for_each(|(score, count)| *score = (*score - largest).exp() / count.max(1.0));
         let total: f32 = row.iter().sum();
         row.iter_mut().for_each(|score| *score /= total);
     }

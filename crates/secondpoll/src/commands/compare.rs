@@ -143,19 +143,19 @@ fn first_settled(
 fn note_stop(report: &mut Report, size: usize, whole: usize) {
     let mut all = Vec::new();
     for check in &mut report.checks {
-        let effects = check.handed().map_or(Vec::new(), |RuledOut(effects)| effects.clone());
-        if !effects.is_empty() {
-            check.summary += &format!(" This sample rules out {}.", list(&effects, usize::MAX));
+        if let Some(effect) = check.handed().map(|RuledOut(effect)| effect.clone()) {
+            check.summary += &format!(" This sample rules out {effect}.");
+            all.push(effect);
         }
-        all.extend(effects);
     }
-    let offer = format!(
-        "The main figures settled at {} a dataset; --sample {whole} seeks smaller effects.",
-        count(size, "image")
+    let size = count(size, "image");
+    let mut note = format!(
+        "The sample stopped at {size} a dataset, as they settle how well the source is named and the drop (--sample)."
     );
-    let limits = (!all.is_empty()).then(|| format!(" This sample rules out {}.", all.join("; ")));
-    report.notes.push(offer.clone() + &limits.unwrap_or_default());
-    report.offer = Some(offer);
+    note.extend((!all.is_empty()).then(|| format!(" It rules out {}.", all.join("; "))));
+    report.notes.push(note);
+    report.offer =
+        Some(format!("--sample {whole} seeks smaller effects than {size} a dataset can show."));
 }
 
 /// The `stated` one, or else that of which every dataset has the most images.

@@ -139,7 +139,7 @@ impl<'a> Pipeline<'a> {
         let weak = checks.iter().find(|check| check.handed::<WeakFeatures>().is_some());
         let offer = weak.map(|check| {
             let line = self.command_line().with("features", "dinov2").with("only", check.name);
-            format!("For {}: {}", check.name, line.of("audit"))
+            format!("For suspect labels: {}", line.with("findings", "suspects.csv").of("audit"))
         });
         let report = assemble(self.mode.name(), &corpus, checks, summary);
         let report =

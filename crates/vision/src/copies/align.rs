@@ -69,9 +69,7 @@ fn regress<const N: usize>(
             }
         }
     }
-    for i in 0..TERMS {
-        (0..i).for_each(|j| products[j][i] = products[i][j]);
-    }
+    (0..TERMS).for_each(|i| (0..i).for_each(|j| products[j][i] = products[i][j]));
     solve(products, targets)
 }
 

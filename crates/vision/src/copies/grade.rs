@@ -29,7 +29,7 @@ const RETONING: f32 = 10.0;
 /// An edited copy's patches have at least this mean correlation.
 const LEAST_IN_PLACE: f32 = 0.95;
 /// Other products of one outline reach 0.96 once they are aligned.
-const LEAST_MOVED: f32 = 0.968;
+const LEAST_MOVED: f32 = 0.97;
 const LEAST_SMALL: f32 = 0.88;
 /// An exact copy reaches these correlations on average, and in its worst patch.
 const EXACT: [f32; 2] = [0.98, 0.9];

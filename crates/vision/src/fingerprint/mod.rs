@@ -20,7 +20,7 @@ pub struct Fingerprint(Box<[u8]>);
 
 impl Fingerprint {
     /// Names the cached values. Raise the number whenever their bytes change.
-    pub const VERSION: &str = "fingerprint-3";
+    pub const VERSION: &str = "fingerprint-4";
     /// The length of [`Self::as_bytes`].
     pub const BYTES: usize = DETAIL + Self::DETAIL_SIDE.pow(2);
     pub(crate) const DETAIL_SIDE: usize = SMALL_SIDE;
@@ -35,7 +35,7 @@ impl Fingerprint {
         let size = [header.width, header.height].map(|side| side.try_into().unwrap_or(u16::MAX));
         let head = Vec::from_iter(colours.chain(size.into_iter().flat_map(u16::to_le_bytes)));
         let detail = Vec::from_iter(picture.small_grey().values().iter().map(byte));
-        packing::pack(&head, &detail, &blurred(&detail))
+        packing::pack(&head, &detail)
     }
 
     pub fn unpacked(packed: &[u8]) -> Self {

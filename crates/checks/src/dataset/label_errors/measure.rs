@@ -196,12 +196,12 @@ mod tests {
         assert!(clean.is_reliable && clean.values.suspects.is_empty());
     }
 
-    /// Of 3,000 images in two classes, `easy` in ten lie far apart. Every `flipped`-th is mislabelled.
+    /// Of 3,000 images in two classes, `easy` in ten can be told apart. Every `flipped`-th is mislabelled.
     fn measured_on_classic(easy: usize, flipped: usize) -> Measurement {
         let mut corpus = corpus(Mode::Audit, &[table("label", &[("cat", 1500), ("dog", 1500)])]);
         embed(&mut corpus, |_, image| {
             let side = if (image < 1500) == (image % flipped == flipped - 1) { -1.0 } else { 1.0 };
-            vec![side * if image % 10 < easy { 6.0 } else { 0.3 }]
+            vec![side * if image % 10 < easy { 6.0 } else { 0.0 }]
         });
         corpus.settings.features = FeatureSet::classic();
         for image in corpus.members.concat() {

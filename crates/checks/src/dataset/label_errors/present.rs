@@ -109,6 +109,7 @@ fn hints(corpus: &Corpus, measurement: &Measurement) -> String {
         false => "",
     };
     match measurement.values.details.len() {
+        0 if measurement.is_trial => format!(" No suspects are listed.{stronger}"),
         0 => stronger.into(),
         suspects => format!(" --findings lists {} as hints.{stronger}", count(suspects, "suspect")),
     }

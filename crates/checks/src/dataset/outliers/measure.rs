@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use corpus::probes::{ProbedCorpus, ReducedFeatures, properties};
 use corpus::{AlphaBudget, Corpus, ImageId, Pool, SkipReason};
+use rayon::prelude::*;
 use stats::median;
 
 use super::{Extremes, Measurement, Outlier, Reason, Values};
@@ -93,11 +94,10 @@ pub(super) fn measure(corpus: &ProbedCorpus, _: AlphaBudget) -> Result<Measureme
 fn ranked_suspects(corpus: &Corpus, space: &ReducedFeatures) -> Vec<(ImageId, Score)> {
     let mut scores: BTreeMap<ImageId, Score> =
         space.images.iter().copied().zip(highest_scores(corpus, space)).collect();
-    for &image in &corpus.members[0] {
-        if corpus.fingerprints.get(image).is_some_and(|fingerprint| fingerprint.is_blank()) {
-            scores.insert(image, Score { z: f64::INFINITY, reason: Reason::Blank });
-        }
-    }
+    let is_blank =
+        |&&image: &&ImageId| corpus.fingerprints.get(image).is_some_and(|print| print.is_blank());
+    let blank = Score { z: f64::INFINITY, reason: Reason::Blank };
+    scores.par_extend(corpus.members[0].par_iter().filter(is_blank).map(|&image| (image, blank)));
     let mut ranked: Vec<_> =
         scores.into_iter().filter(|(_, score)| score.z >= SUSPECT_SCORE).collect();
     ranked.sort_by(|(_, a), (_, b)| b.z.total_cmp(&a.z));

@@ -35,8 +35,8 @@ pub(super) fn present(corpus: &ProbedCorpus, measured: Measurement) -> Outcome {
     blocks.extend(misses_block(corpus, &measured.misses));
     let drops = table.rows.iter().filter_map(|row| row.relative_drop);
     let limit = upper_limit(drops).filter(|_| findings.is_empty() && measured.drop.is_some());
-    let ruled_out = limit
-        .map(|limit| RuledOut(vec![format!("a drop of over {} for any dataset", percent(limit))]));
+    let ruled_out =
+        limit.map(|limit| RuledOut(format!("a drop of over {} for any dataset", percent(limit))));
     Outcome::new(summary, measured.values, blocks)
         .handing_over(ruled_out)
         .inconclusive_if(measured.decision == Decision::Unclear)

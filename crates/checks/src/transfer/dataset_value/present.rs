@@ -55,7 +55,7 @@ pub(super) fn present(corpus: &Corpus, measurement: Measurement) -> Outcome {
     let is_bounded =
         |&least: &f64| least > 0.0 && discounted.is_empty() && pairs.len() == pair_count;
     let ruled_out = least.filter(is_bounded).map(|least| {
-        RuledOut(vec![format!("a foreign image's worth of under {}", spell(least.min(1.0)))])
+        RuledOut(format!("a foreign image's worth of under {}", spell(least.min(1.0))))
     });
     Outcome::new(summary, values, blocks)
         .handing_over(ruled_out)

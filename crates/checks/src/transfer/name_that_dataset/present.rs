@@ -26,7 +26,7 @@ pub(super) fn present(corpus: &Corpus, measured: Measurement) -> Outcome {
     let limit = upper_limit(cues.chain([measured.values.accuracy]));
     let ruled_out =
         limit.filter(|_| !control_failed && findings.iter().all(Option::is_none)).map(|limit| {
-            RuledOut(vec![format!("any cue naming the source in over {} of cases", percent(limit))])
+            RuledOut(format!("any cue naming the source in over {} of cases", percent(limit)))
         });
     Outcome::new(summary, measured.values, blocks)
         .handing_over(ruled_out)

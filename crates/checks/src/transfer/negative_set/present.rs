@@ -34,21 +34,23 @@ pub(super) fn present(corpus: &Corpus, measurement: Measurement) -> Outcome {
             .iter()
             .map(|set| Diagnosis::new(finding(corpus, set), Cause::Source, Weight::Notable)),
     );
-    let which = if narrow.is_empty() { "any" } else { "any other" };
-    let limits =
-        [(&values.rows, "dataset"), (&values.classes, "dataset's class")].map(|(rows, unit)| {
-            let others =
-                rows.iter().filter(|row| narrow.iter().all(|set| set.dataset != row.dataset));
-            let limit = percent(upper_limit(others.map(|row| row.loss.drop))?);
-            Some(format!(
-                "a loss of over {limit} of the AP of {which} {unit} against pooled negatives"
-            ))
-        });
-    let ruled_out = RuledOut(limits.into_iter().flatten().collect());
+    let ruled_out = ruled_out(&values, &narrow);
     Outcome::new(summary, values, blocks)
-        .handing_over(Some(ruled_out))
+        .handing_over(ruled_out)
         .inconclusive_if(is_unclear)
         .with(findings)
+}
+
+/// One class's interval leaves out how much its probe depends on the sample, so it bounds nothing.
+fn ruled_out(values: &Values, narrow: &[NarrowSet]) -> Option<RuledOut> {
+    let is_clear = |row: &&Row| narrow.iter().all(|set| set.dataset != row.dataset);
+    let limit = |rows: &[Row]| upper_limit(rows.iter().filter(is_clear).map(|row| row.loss.drop));
+    Some(RuledOut(format!(
+        "a drop of over {} in the mean AP of {} against pooled negatives, though one class may drop by {} or more",
+        percent(limit(&values.rows)?),
+        list(values.rows.iter().filter(is_clear).map(|row| &row.dataset), 4),
+        percent(limit(&values.classes)?),
+    )))
 }
 
 fn in_words(corpus: &Corpus, loss: &Loss) -> String {

@@ -35,9 +35,7 @@ pub(super) fn present(corpus: &ProbedCorpus, measurement: Measurement) -> Outcom
         .filter(|_| !values.kinds.iter().any(|kind| kind.is_of_images()))
         .and_then(upper_limit);
     let ruled_out = limit.map(|limit| {
-        RuledOut(vec![format!(
-            "an AUC of over {limit:.2} between two datasets' images of one class"
-        )])
+        RuledOut(format!("an AUC of over {limit:.2} between two datasets' images of one class"))
     });
     Outcome::new(summary, values, blocks.into_iter().flatten().collect())
         .handing_over(ruled_out)

@@ -124,7 +124,7 @@ fn read_file(file: &Path, document: &Value, into: &mut Annotated) -> Result<Imag
         }
     }
     let mut class = |name: &str| into.classes.place(name);
-    let groups = groups(&document);
+    let groups = groups(document);
     let object = |group: &Group| {
         let label = text::from_json(&shapes[group.places[0]]["label"]);
         BoundingBox::new(class(if label.is_empty() { UNNAMED_CLASS } else { &label }), group.rect)
@@ -147,7 +147,7 @@ fn read_file(file: &Path, document: &Value, into: &mut Annotated) -> Result<Imag
         labels,
         boxes,
         unannotated: unannotated.into(),
-        is_outlined: groups.iter().any(|group| !group.polygons(&document).is_empty()),
+        is_outlined: groups.iter().any(|group| !group.polygons(document).is_empty()),
         split: split_of_folder(file),
         space: CoordinateSpace::declared(
             document["imageWidth"].as_f64(),
