@@ -196,12 +196,12 @@ mod tests {
         assert!(clean.is_reliable && clean.values.suspects.is_empty());
     }
 
-    /// Of 3,000 images in two classes, `easy` in ten can be told apart. Every `flipped`-th is mislabelled.
-    fn measured_on_classic(easy: usize, flipped: usize) -> Measurement {
+    /// Each of 3,000 images lies its `distance` from the other class. Every `flipped`-th is mislabelled.
+    fn measured_on_classic(distance: fn(ImageId) -> f32, flipped: usize) -> Measurement {
         let mut corpus = corpus(Mode::Audit, &[table("label", &[("cat", 1500), ("dog", 1500)])]);
         embed(&mut corpus, |_, image| {
             let side = if (image < 1500) == (image % flipped == flipped - 1) { -1.0 } else { 1.0 };
-            vec![side * if image % 10 < easy { 6.0 } else { 0.0 }]
+            vec![side * distance(image)]
         });
         corpus.settings.features = FeatureSet::classic();
         for image in corpus.members.concat() {
@@ -215,13 +215,13 @@ mod tests {
 
     #[test]
     fn one_fold_decides_only_where_the_others_could_show_nothing() {
-        let weak = measured_on_classic(0, usize::MAX);
+        let weak = measured_on_classic(|_| 0.0, usize::MAX);
         assert!(weak.is_trial && !weak.is_reliable && weak.values.suspects.is_empty());
         assert_eq!(weak.values.examined, 600);
-        let strong = measured_on_classic(10, usize::MAX);
+        let strong = measured_on_classic(|_| 6.0, usize::MAX);
         assert!(strong.is_reliable && strong.values.examined == 3000);
         // The probe is as unreliable, but it is sure of the easy images that are mislabelled.
-        let noisy = measured_on_classic(4, 7);
+        let noisy = measured_on_classic(|image| (image % 101) as f32 / 12.0, 4);
         assert!(!noisy.is_reliable && !noisy.likely_errors.is_empty());
         assert_eq!(noisy.values.examined, 3000);
     }
