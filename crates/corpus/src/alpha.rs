@@ -92,12 +92,12 @@ impl AlphaBudget {
         self.decide(effect) == Decision::Found
     }
 
-    /// Whether more images are unlikely to change the ruling: the effect is a finding, or under half
-    /// of the smallest. One that is nearer may still grow, as probes learn more from more images.
-    pub fn settles(self, effect: Estimate) -> bool {
+    /// Whether more images are unlikely to change the ruling: the effect is a finding, or it would be
+    /// too small for one even after this much `growth`.
+    pub fn settles(self, effect: Estimate, growth: f64) -> bool {
         match self.decide(effect) {
             Decision::Found => true,
-            Decision::Absent => effect.value < self.thresholds.smallest / 2.0,
+            Decision::Absent => growth * effect.value < self.thresholds.smallest,
             Decision::Unclear => false,
         }
     }
@@ -128,9 +128,9 @@ mod tests {
         let thresholds = EffectThresholds { smallest: 0.05, largest_missed: 0.25 };
         let alpha = AlphaBudget::new(thresholds, Confidence::default());
         let (early, last) = (alpha.at(Look::Early), alpha.at(Look::Last { earlier: 2 }));
-        assert!(early.settles(effect(0.30, 0.03)) && early.settles(effect(0.02, 0.03)));
-        assert!(!early.settles(effect(0.07, 0.03)) && last.finds(effect(0.07, 0.03)));
-        assert!(!early.settles(effect(0.04, 0.03)) && !early.settles(effect(0.01, 0.2)));
+        assert!(early.settles(effect(0.30, 0.03), 1.0) && early.settles(effect(0.04, 0.03), 1.0));
+        assert!(!early.settles(effect(0.07, 0.03), 1.0) && last.finds(effect(0.07, 0.03)));
+        assert!(!early.settles(effect(0.04, 0.03), 2.0) && !early.settles(effect(0.01, 0.2), 1.0));
         assert!((2.0 * early.budget() + last.budget() - 0.05).abs() < 1e-12);
     }
 }

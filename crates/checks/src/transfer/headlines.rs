@@ -12,16 +12,17 @@ const WIDEST_INTERVAL: f64 = 0.15;
 /// Measures a check's main effect, which takes half of the check's budget.
 type Headline = fn(&ProbedCorpus, AlphaBudget) -> Option<Estimate>;
 
-/// They count whichever checks are chosen, so that `--only` does not change the sample.
-const HEADLINES: [(&dyn Runnable<ProbedCorpus>, Headline); 2] = [
-    (&cross_dataset::CHECK, cross_dataset::headline),
-    (&name_that_dataset::CHECK, |corpus, _| name_that_dataset::headline(corpus)),
+/// They count whichever checks are chosen, so that `--only` does not change the sample. Each comes
+/// with how much it may grow with the sample: a probe learns a faint source only from many images.
+const HEADLINES: [(&dyn Runnable<ProbedCorpus>, Headline, f64); 2] = [
+    (&cross_dataset::CHECK, cross_dataset::headline, 1.0),
+    (&name_that_dataset::CHECK, |corpus, _| name_that_dataset::headline(corpus), 2.0),
 ];
 
 impl Selection<ProbedCorpus> {
     /// Returns the chosen features of the images that the headline figures are measured on.
     pub fn needs_of_headlines(corpus: &ProbedCorpus) -> Vec<Need> {
-        let needs = HEADLINES.iter().filter_map(|(check, _)| check.needs(corpus).ok()).flatten();
+        let needs = HEADLINES.iter().filter_map(|(check, ..)| check.needs(corpus).ok()).flatten();
         needs
             .map(|need| Need { features: corpus.settings.features.parts.clone(), ..need })
             .collect()
@@ -29,14 +30,15 @@ impl Selection<ProbedCorpus> {
 
     /// Takes an early look, which is paid for from the false-alarm budget.
     pub fn are_headlines_settled(&self, corpus: &ProbedCorpus, confidence: Confidence) -> bool {
-        HEADLINES.iter().all(|(check, headline)| {
+        HEADLINES.iter().all(|&(check, headline, growth)| {
             if let Err(reason) = check.needs(corpus) {
                 return matches!(reason, SkipReason::Needs(_));
             }
             let thresholds = check.thresholds().expect("a headline is tested");
             let alpha = self.budget(thresholds, confidence).at(Look::Early);
             headline(corpus, alpha).is_some_and(|effect| {
-                alpha.among(2).settles(effect) && effect.high - effect.low <= WIDEST_INTERVAL
+                alpha.among(2).settles(effect, growth)
+                    && effect.high - effect.low <= WIDEST_INTERVAL
             })
         })
     }
