@@ -39,7 +39,8 @@ def kill_a_worker_in_the_shuffle(killed: list[int]) -> None:
 def cpu_seconds() -> float:
     """Ray's workers come and go, so this counts the whole machine, which must be otherwise idle."""
     times = psutil.cpu_times()
-    return float(times.user + times.system)
+    # Ray lowers its workers' priority, and such time is counted apart.
+    return float(times.user + times.nice + times.system)
 
 
 def one_process(shards: Path) -> tuple[dict[str, Any], Cost]:

@@ -147,6 +147,12 @@ def test_any_number_of_parts_finds_what_one_process_does(cluster, audited, parts
     assert secondpoll.ray.copies(folder, parts=parts) == expected
 
 
+def test_a_part_may_be_larger_than_rays_blocks(cluster, audited, monkeypatch):
+    monkeypatch.setattr(ray.data.DataContext.get_current(), "target_max_block_size", 1000)
+    folder, expected = audited
+    assert secondpoll.ray.copies(folder, parts=2) == expected
+
+
 def test_workers_that_are_killed_in_the_search_change_nothing(
     cluster, audited, tmp_path, monkeypatch
 ):

@@ -5,6 +5,7 @@ store. So the nodes must see the dataset under the same path, but share no disk 
 """
 
 import os
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -133,6 +134,8 @@ def copies(
         for step in steps:
             # A task that fetched its images itself would make Ray start another worker meanwhile.
             rows = parcels.union(ray.data.from_arrow_refs(images))
+            # Ray would cut a large block in two, but a step needs all of its part at once.
+            rows.context.target_max_block_size = sys.maxsize
             shuffled = rows.sort("part", boundaries=list(range(1, parts)) or None)
             parcels = shuffled.map_batches(
                 _parts.take_step,
