@@ -7,6 +7,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+from PIL import Image
 
 ROOT = Path(__file__).parent.parent
 BUILD = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug"
@@ -15,6 +16,14 @@ os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER
 # PyTorch's threads spin while they wait, which is very slow on busy cores.
 os.environ["OMP_NUM_THREADS"] = "1"
 SCHEMA = json.loads((ROOT / "docs/report.schema.json").read_text())
+
+
+def in_three_classes(pixels, folder):
+    """Saves each image under its number, in the class folders 0, 1 and 2 by turns."""
+    for number, image in enumerate(pixels):
+        (folder / str(number % 3)).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(folder / f"{number % 3}/{number}.png")
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ import onnxruntime
 import pytest
 import secondpoll as package
 import torch
+from conftest import in_three_classes
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 from transformers import AutoModel, SiglipVisionModel
@@ -52,10 +53,7 @@ def classifier(beginning, batch):
 
 @pytest.fixture
 def folder(tmp_path):
-    for number, image in enumerate(PIXELS):
-        (tmp_path / f"data/{number % 3}").mkdir(parents=True, exist_ok=True)
-        Image.fromarray(image).save(tmp_path / f"data/{number % 3}/{number}.png")
-    return tmp_path / "data"
+    return in_three_classes(PIXELS, tmp_path / "data")
 
 
 def confidences(model, folder, **options):

@@ -11,10 +11,9 @@ import onnx
 import onnxruntime
 import pytest
 import secondpoll as package
-from conftest import BUILD
+from conftest import BUILD, in_three_classes
 from onnx import TensorProto, helper, numpy_helper
 from onnxruntime import quantization
-from PIL import Image
 
 PIXELS = np.random.default_rng(0).integers(0, 150, (12, 8, 8, 3), dtype=np.uint8)
 for number, image in enumerate(PIXELS):
@@ -150,10 +149,7 @@ SCALING = ["--mean", "0", "--std", "1"]
 
 @pytest.fixture
 def folder(tmp_path):
-    for number, image in enumerate(PIXELS):
-        (tmp_path / f"data/{number % 3}").mkdir(parents=True, exist_ok=True)
-        Image.fromarray(image).save(tmp_path / f"data/{number % 3}/{number}.png")
-    return tmp_path / "data"
+    return in_three_classes(PIXELS, tmp_path / "data")
 
 
 @pytest.mark.parametrize("form", FORMS)
